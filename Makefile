@@ -1,0 +1,53 @@
+PREFIX ?= /usr/local
+GOLANGCI_LINT ?= golangci-lint
+
+PI_VERSIONS := pi-1.4.0 pi-1.10.0
+LINTERS := PATH="$(CURDIR)/.tools/bin:$(CURDIR)/.tools/lint/node_modules/.bin:$$PATH"
+
+.PHONY: build install tools test race lint lint-go lint-ts format cross bench demo
+
+build:
+	CGO_ENABLED=0 go build -o bin/picket ./cmd/picket
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/picket "$(DESTDIR)$(PREFIX)/bin/picket"
+
+tools:
+	@tools/install.sh $(PI_VERSIONS) lint
+
+test:
+	@tools/install.sh $(PI_VERSIONS)
+	go test -timeout 40m ./...
+
+# -short leaves out the tests that drive Pi: their picket is a separate,
+# uninstrumented process.
+race:
+	go test -race -short -timeout 40m ./...
+
+lint: lint-go lint-ts
+
+lint-go:
+	$(GOLANGCI_LINT) run ./...
+
+lint-ts:
+	@tools/install.sh pi-1.10.0 lint
+	$(LINTERS) tsc --strict --project pi
+	$(LINTERS) biome check --error-on-warnings
+
+format:
+	@tools/install.sh lint
+	go fmt ./...
+	$(LINTERS) biome check --write
+
+cross:
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/picket
+
+# One package at a time, so that the benchmarks do not compete for the processor.
+bench:
+	@tools/install.sh $(PI_VERSIONS)
+	go test -p 1 -run '^$$' -bench . -timeout 60m ./...
+
+demo:
+	@tools/install.sh pi-1.10.0
+	@go run ./demo
