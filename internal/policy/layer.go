@@ -1,0 +1,50 @@
+package policy
+
+import (
+	"fmt"
+
+	"picket/internal/tomlfile"
+)
+
+// document is a picket.toml as written.
+type document struct {
+	settingKeys
+	ruleKeys
+	admissionKeys
+}
+
+// layer is one picket.toml on its way into a policy.
+type layer struct {
+	document
+	*tomlfile.File
+	where     Where
+	report    *File
+	project   bool
+	untrusted bool // it may only tighten, and may put no text before the model or the user
+}
+
+func (p *Policy) readTOML(where Where, path string, project bool) {
+	p.read(path, func(next *Policy, file *File, data []byte) (err error) {
+		l := &layer{where: where, report: file, project: project, untrusted: project && !trusted(where, path, data)}
+		if l.untrusted {
+			file.State = Untrusted
+		}
+		if l.File, err = tomlfile.Decode(path, data, &l.document); err != nil {
+			return err
+		}
+		for _, section := range []func(*Policy) error{l.applySettings, l.applyRules, l.applyAdmission} {
+			if err := section(next); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// ignore notes that what is written at path had no effect. It says nothing if
+// nothing is written there.
+func (l *layer) ignore(what string, path ...any) {
+	if l.Has(path...) {
+		l.report.Ignored = append(l.report.Ignored, fmt.Sprintf("%s: %s", l.At(path...), what))
+	}
+}

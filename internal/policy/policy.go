@@ -1,0 +1,149 @@
+// Package policy turns files into one compiled policy. Start with [Load], or
+// with [Watcher] to follow edits. Loading never fails: a file that does not load
+// is named in [Policy.Files], adds nothing, and makes every call ask at least.
+package policy
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"picket/internal/hint"
+	"picket/internal/home"
+	"picket/internal/rule"
+	"picket/internal/tomlfile"
+)
+
+// Where says which files make up a policy.
+type Where struct {
+	Dirs     home.Dirs
+	UserFile string // in place of the user's picket.toml, if set
+	PiAgent  string // Pi's agent folder; empty leaves its governor.json out
+	Cwd      string
+	Project  string
+	// Guest is the project that a subagent works in, where that is not its
+	// parent's. Its file can only tighten the parent's policy.
+	Guest string
+}
+
+// Policy is compiled and never changes. A file is applied to a copy, so the
+// fields must be values, or slices that are only appended to.
+type Policy struct {
+	Rules    *rule.Set
+	Defaults rule.Defaults
+	Files    []File
+
+	FreezeArguments bool
+	DialogTimeout   time.Duration
+	Retention       Retention
+	Admission       Admission
+
+	rules         []*rule.Rule
+	chosenDefault [len(rule.Defaults{})]bool // set by a file, not shipped
+}
+
+// State is what became of a file.
+type State string
+
+// The states of a file.
+const (
+	Absent    State = "absent"
+	Loaded    State = "loaded"
+	Untrusted State = "untrusted" // loaded, but only where it tightens
+	Broken    State = "broken"
+)
+
+// File reports on one file that the policy is read from.
+type File struct {
+	Path    string   `json:"path"`
+	State   State    `json:"state"`
+	Problem string   `json:"problem,omitempty"` // the cause and its hint
+	Ignored []string `json:"ignored,omitempty"` // what had no effect, and where it stands
+}
+
+// Broken reports whether any file failed to load.
+func (p *Policy) Broken() bool {
+	return slices.ContainsFunc(p.Files, func(f File) bool { return f.State == Broken })
+}
+
+// Load reads the layers, each on top of the one before.
+func Load(where Where) *Policy {
+	p := &Policy{
+		Defaults:        rule.Defaults{rule.MCP: rule.DefaultHints, rule.Builtin: rule.DefaultAllow, rule.Extension: rule.DefaultAllow},
+		FreezeArguments: true,
+		DialogTimeout:   defaultDialogTimeout,
+		Retention:       Retention{Age: defaultRetention, Entries: defaultMaxEntries},
+	}
+	p.readTOML(where, where.userFile(), false)
+	if path := where.userGovernor(); path != "" {
+		p.readGovernor(path, false)
+	}
+	if path := where.projectFile(); path != "" {
+		p.readTOML(where, path, true)
+	}
+	if where.Guest != "" {
+		p.readTOML(where, filepath.Join(where.Guest, "picket.toml"), true)
+	}
+	for _, path := range where.projectGovernors() {
+		p.readGovernor(path, true)
+	}
+	p.FreezeArguments = p.FreezeArguments || p.Broken()
+	p.Rules = rule.NewSet(p.rules)
+	return p
+}
+
+// read applies one file, wholly or not at all.
+func (p *Policy) read(path string, apply func(next *Policy, file *File, data []byte) error) {
+	file := File{Path: path, State: Loaded}
+	data, err := tomlfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, notEvenALink := os.Lstat(path); notEvenALink != nil {
+			p.Files = append(p.Files, File{Path: path, State: Absent})
+			return
+		}
+	}
+	next := *p
+	if err == nil {
+		err = apply(&next, &file, data)
+	}
+	if err != nil {
+		p.Files = append(p.Files, File{Path: path, State: Broken, Problem: hint.Text(err)})
+		return
+	}
+	*p = next
+	p.Files = append(p.Files, file)
+}
+
+func (w Where) userFile() string {
+	if w.UserFile != "" {
+		return w.UserFile
+	}
+	return w.Dirs.Policy()
+}
+
+// projectFile is empty where it would be the user's own file over again.
+func (w Where) projectFile() string {
+	if path := filepath.Join(w.Project, "picket.toml"); w.Project != "" && path != w.userFile() {
+		return path
+	}
+	return ""
+}
+
+func (w Where) userGovernor() string {
+	if w.PiAgent == "" {
+		return ""
+	}
+	return filepath.Join(w.PiAgent, "governor.json")
+}
+
+// projectGovernors has two places because Pi takes its working folder as the
+// project, while Picket takes the work tree.
+func (w Where) projectGovernors() []string {
+	if w.Project == "" {
+		return nil
+	}
+	return slices.Compact([]string{filepath.Join(w.Project, ".pi", "governor.json"), filepath.Join(w.Cwd, ".pi", "governor.json")})
+}

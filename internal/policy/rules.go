@@ -1,0 +1,155 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"picket/internal/hint"
+	"picket/internal/rule"
+	"picket/internal/strictjson"
+)
+
+type ruleKeys struct {
+	Rules []writtenRule `toml:"rule"`
+}
+
+type writtenRule struct {
+	ID             string         `toml:"id" json:",omitempty"`
+	Verdict        string         `toml:"verdict" json:",omitempty"`
+	Tool           any            `toml:"tool" json:",omitempty"`
+	Args           map[string]any `toml:"args" json:",omitempty"`
+	When           *string        `toml:"when" json:",omitempty"`
+	Reason         string         `toml:"reason" json:",omitempty"`
+	Title          string         `toml:"title" json:",omitempty"`
+	Window         *string        `toml:"window" json:",omitempty"`
+	TrustedParents []string       `toml:"trusted_parents" json:",omitempty"`
+}
+
+func (l *layer) applyRules(p *Policy) error {
+	places := map[string]string{}
+	for i, written := range l.Rules {
+		r, err := l.compileRule(i, written)
+		if err != nil {
+			return err
+		}
+		if first, taken := places[r.ID]; taken {
+			return l.Errorf([]any{"rule", i, "id"}, "the id %q is already used at %s", r.ID, first).With("give each rule its own id")
+		}
+		places[r.ID] = r.Place
+		if !l.untrusted || l.keepTightening(i, r) {
+			p.rules = append(p.rules, r)
+		}
+	}
+	return nil
+}
+
+func (l *layer) compileRule(index int, written writtenRule) (*rule.Rule, error) {
+	at := func(key string) []any { return []any{"rule", index, key} }
+	r := &rule.Rule{
+		ID: written.ID, Place: l.At("rule", index), Digest: digest(written),
+		Reason: written.Reason, Title: written.Title, TrustedParents: written.TrustedParents,
+		Args: map[string]any{},
+	}
+	if r.ID == "" {
+		r.ID = "rule-" + r.Digest[:8]
+	}
+	if !validID(r.ID) {
+		return nil, l.Errorf(at("id"), "the id %q is not a short name", r.ID).With(`use up to 64 letters, digits, ".", "-" and "_"`)
+	}
+	if written.Verdict == "" {
+		return nil, l.Errorf(at("verdict"), "the rule has no verdict").With(`add verdict = "allow", "ask" or "never"`)
+	}
+	if err := r.Verdict.UnmarshalText([]byte(written.Verdict)); err != nil {
+		return nil, l.Errorf(at("verdict"), "%w", err)
+	}
+	if written.Tool == nil {
+		return nil, l.Errorf(at("tool"), "the rule names nothing to match").With(`add tool = "NAME", or tool = "*" for every tool`)
+	}
+	var err error
+	if table, ok := written.Tool.(map[string]any); ok {
+		if err := l.Check(table, serverTool{}, at("tool")...); err != nil {
+			return nil, err
+		}
+	}
+	if r.Tool, err = toolPattern(written.Tool); err != nil {
+		return nil, l.Errorf(at("tool"), "%w", err)
+	}
+	for name, value := range written.Args {
+		if whole, ok := value.(int64); ok {
+			value = float64(whole)
+		}
+		r.Args[name] = value
+	}
+	if written.When != nil {
+		if r.When, err = rule.CompileWhen(*written.When); err != nil {
+			return nil, l.Errorf(at("when"), "when does not compile: %w", err).With(`write a CEL test of args, such as args.path.endsWith(".md")`)
+		}
+	}
+	if err := l.duration(&r.Window, written.Window, at("window")...); err != nil {
+		return nil, err
+	}
+	if key, err := r.Validate(); err != nil {
+		return nil, l.Errorf(at(key), "%w", err)
+	}
+	return r, nil
+}
+
+// keepTightening strips an untrusted rule of all that loosens or speaks, and
+// reports whether anything is left.
+func (l *layer) keepTightening(index int, r *rule.Rule) bool {
+	if r.Verdict == rule.Allow {
+		l.ignore("an allow rule", "rule", index)
+		return false
+	}
+	for _, key := range []string{"reason", "title", "window", "trusted_parents"} {
+		l.ignore("a rule's "+key, "rule", index, key)
+	}
+	r.Reason, r.Title, r.Window, r.TrustedParents = "", "", 0, nil
+	r.TightensOnly, r.Untrusted = true, true
+	return true
+}
+
+type serverTool struct {
+	Server string `toml:"server"`
+	Tool   string `toml:"tool"`
+}
+
+// toolPattern reads the tool field of a file's or a pack's rule.
+func toolPattern(written any) (rule.ToolPattern, error) {
+	switch written := written.(type) {
+	case string:
+		if written != "" {
+			return rule.NamePattern(written), nil
+		}
+	case map[string]any:
+		server, _ := written["server"].(string)
+		tool, _ := written["tool"].(string)
+		if strings.Contains(server+tool, "*") {
+			return rule.ToolPattern{}, hint.Errorf("server and tool take no wildcard").With(`write tool = "mcp__SERVER__*"`)
+		}
+		if server != "" && tool != "" {
+			return rule.ServerPattern(server, tool), nil
+		}
+	}
+	return rule.ToolPattern{}, hint.Errorf("tool names no tool").With(`write tool = "NAME" or tool = { server = "SERVER", tool = "NAME" }`)
+}
+
+func validID(id string) bool {
+	other := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !slices.Contains([]rune("._-"), r)
+	}
+	return len(id) <= 64 && !strings.ContainsFunc(id, other)
+}
+
+// digest identifies a rule by what is written, wherever it stands.
+func digest(written any) string {
+	text, err := strictjson.Marshal(written)
+	if err != nil { // TOML's nan and inf have no JSON
+		text = fmt.Append(nil, written)
+	}
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
+}

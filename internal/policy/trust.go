@@ -1,0 +1,73 @@
+package policy
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"picket/internal/hint"
+	"picket/internal/home"
+	"picket/internal/tomlfile"
+)
+
+// Pins is the present content of a project's policy. Once saved, it is trusted
+// until any of that content changes.
+type Pins struct {
+	Paths   []string
+	Ignored []string // what had no effect so far
+
+	where Where
+	lines []byte
+}
+
+// Pin reads the project's policy, which must load.
+func Pin(where Where) (*Pins, error) {
+	path := where.projectFile()
+	data, err := tomlfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, hint.Errorf("%s has no picket.toml to trust", where.Project).With("run this inside a project that has one at its root")
+	}
+	if err != nil {
+		return nil, err
+	}
+	pins := &Pins{Paths: []string{path}, where: where, lines: pin(path, data)}
+	for _, file := range Load(where).Files {
+		if file.Path != path {
+			continue
+		}
+		if file.State == Broken {
+			return nil, hint.Errorf("%s", file.Problem).With("mend the file, then trust it")
+		}
+		pins.Ignored = file.Ignored
+	}
+	return pins, nil
+}
+
+// Save makes the pinned content trusted.
+func (p *Pins) Save() error { return home.WriteFile(p.where.trustFile(), p.lines, 0o600) }
+
+// Distrust undoes [Pins.Save].
+func Distrust(where Where) error {
+	if err := os.Remove(where.trustFile()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func trusted(where Where, path string, data []byte) bool {
+	pins, err := os.ReadFile(where.trustFile())
+	return err == nil && bytes.Contains(pins, pin(path, data))
+}
+
+// pin is one line of a trust file.
+func pin(path string, data []byte) []byte {
+	return fmt.Appendf(nil, "%x %q\n", sha256.Sum256(data), path)
+}
+
+func (w Where) trustFile() string {
+	return filepath.Join(w.Dirs.State, "trusted", fmt.Sprintf("%x", sha256.Sum256([]byte(w.Project))))
+}

@@ -1,0 +1,113 @@
+package rule
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+	"unicode/utf16"
+)
+
+// Tool is what the agent knows about the tool that a call names.
+type Tool struct {
+	Name       string `json:"name"`
+	Namespace  string `json:"namespace,omitempty"`
+	ReadOnly   bool   `json:"readOnly,omitzero"`   // it declares readOnlyHint
+	Overridden bool   `json:"overridden,omitzero"` // an extension registered it, whatever its name
+	Unlisted   bool   `json:"unlisted,omitzero"`   // the agent does not list it
+}
+
+const mcpPrefix = "mcp__"
+
+// Source tells which default applies to the tool.
+func (t Tool) Source() Source {
+	if strings.HasPrefix(t.Name, mcpPrefix) || strings.HasPrefix(t.Namespace, mcpPrefix) {
+		return MCP
+	}
+	switch t.Name {
+	case "bash", "powershell", "read", "write", "edit", "grep", "find", "ls":
+		if !t.Overridden {
+			return Builtin
+		}
+	}
+	return Extension
+}
+
+// ToolPattern names tools. The zero value names every tool.
+type ToolPattern struct {
+	text      string
+	names     []string // exact names, if there is no wildcard
+	pieces    []string // else the text between the wildcards
+	namespace string   // of the MCP server, which must own names[0]
+}
+
+// NamePattern matches a registered name; * is the only wildcard.
+func NamePattern(pattern string) ToolPattern {
+	if !strings.Contains(pattern, "*") {
+		return ToolPattern{text: pattern, names: []string{pattern}}
+	}
+	return ToolPattern{text: pattern, pieces: strings.Split(pattern, "*")}
+}
+
+const (
+	maxMCPName = 64
+	hashDigits = 8
+)
+
+// ServerPattern matches an MCP tool by the names that its server gives it,
+// under both names that Pi may register for it.
+func ServerPattern(server, tool string) ToolPattern {
+	plain := mcpSpelling(mcpPrefix + server + "__" + tool)
+	hash := sha256.Sum256([]byte(server + "\x00" + tool))
+	suffixed := plain[:min(len(plain), maxMCPName-hashDigits-1)] + "_" + hex.EncodeToString(hash[:hashDigits/2])
+	return ToolPattern{text: server + "/" + tool, names: []string{plain, suffixed}, namespace: mcpSpelling(mcpPrefix + server)}
+}
+
+// mcpSpelling replaces UTF-16 units, not characters, as Pi does.
+func mcpSpelling(name string) string {
+	var spelt strings.Builder
+	for _, r := range name {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+			spelt.WriteRune(r)
+		} else {
+			spelt.WriteString(strings.Repeat("_", utf16.RuneLen(r)))
+		}
+	}
+	return spelt.String()
+}
+
+func (p ToolPattern) String() string { return p.text }
+
+// Matches reports whether a rule with this pattern and verdict names the tool.
+// A hash suffix cannot carry a tool past a rule that stops it, but neither does
+// it inherit the permission of the tool that it collided with.
+func (p ToolPattern) Matches(tool Tool, verdict Verdict) bool {
+	if p.namespace != "" {
+		ownsPlainName := tool.Namespace == "" || mcpSpelling(tool.Namespace) == p.namespace
+		return tool.Name == p.names[1] || tool.Name == p.names[0] && ownsPlainName
+	}
+	return p.matchesName(tool.Name) || verdict != Allow && p.matchesName(withoutHash(tool.Name))
+}
+
+func (p ToolPattern) matchesName(name string) bool {
+	if p.names != nil {
+		return name == p.names[0]
+	}
+	if p.pieces == nil {
+		return true
+	}
+	rest, ok := strings.CutPrefix(name, p.pieces[0])
+	for _, piece := range p.pieces[1 : len(p.pieces)-1] {
+		if ok {
+			_, rest, ok = strings.Cut(rest, piece)
+		}
+	}
+	return ok && strings.HasSuffix(rest, p.pieces[len(p.pieces)-1])
+}
+
+func withoutHash(name string) string {
+	cut := len(name) - hashDigits - 1
+	if !strings.HasPrefix(name, mcpPrefix) || cut < len(mcpPrefix) || name[cut] != '_' || strings.Trim(name[cut+1:], "0123456789abcdef") != "" {
+		return name
+	}
+	return name[:cut]
+}
