@@ -1,0 +1,33 @@
+package store
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Entry is one line of the journal. It holds no secret.
+type Entry struct {
+	Seq     int64     `json:"seq,omitzero"` // set when read
+	Time    time.Time `json:"time"`
+	Kind    string    `json:"kind"`
+	Agent   string    `json:"agent,omitempty"`
+	Session string    `json:"session,omitempty"`
+	Project string    `json:"project,omitempty"`
+
+	Call    string         `json:"call,omitempty"` // the agent's id for the call
+	Tool    string         `json:"tool,omitempty"`
+	Digest  string         `json:"digest,omitempty"` // of the arguments, keyed
+	Verdict string         `json:"verdict,omitempty"`
+	Outcome string         `json:"outcome,omitempty"`
+	By      string         `json:"by,omitempty"` // what settled an ask
+	Rules   []RuleRef      `json:"rules,omitempty"`
+	Summary string         `json:"summary,omitempty"` // one line for a person
+	Detail  jsontext.Value `json:"detail,omitzero"`   // what else the kind has to say
+}
+
+// RuleRef names a rule behind a decision.
+type RuleRef struct {
+	ID    string `json:"id"`
+	Place string `json:"place,omitempty"`
+}
