@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"picket/internal/guard"
+	"picket/internal/hint"
+	"picket/internal/home"
+	"picket/internal/policy"
+	"picket/internal/rule"
+	"picket/internal/store"
+)
+
+func policyCommands() []*cobra.Command { return []*cobra.Command{checkCommand()} }
+
+func checkCommand() *cobra.Command {
+	var asJSON bool
+	var cwd, policyFile string
+	command := &cobra.Command{
+		Use:   "check {COMMAND | --json}",
+		Short: "Explain the verdict on a call, without running it",
+		Long: `Explains what the policy says about a shell command. Nothing runs, nothing is recorded, and no daemon
+is needed. With --json it reads one call per line from standard input and answers each with one line;
+a line whose "expect" is not its verdict makes the exit status 1, which is how to test a policy.`,
+		Example: `  picket check 'git -C api push -f'
+  echo '{"tool":"read","input":{"path":".env"},"expect":"ask"}' | picket check --json`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if !asJSON && len(args) != 1 {
+				return fmt.Errorf("check takes one command, in quotes, not %d arguments", len(args))
+			}
+			return cobra.MaximumNArgs(1)(nil, args)
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			c, err := newChecker(cwd, policyFile)
+			if err != nil {
+				return err
+			}
+			defer c.guard.Store.Close()
+			if len(args) == 0 {
+				return c.checkLines(os.Stdin)
+			}
+			decision, err := c.check(checkLine{Tool: "bash", Input: map[string]any{"command": args[0]}})
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(answerTo(decision))
+			}
+			explain(decision)
+			if decision.Verdict != rule.Allow {
+				return errFound
+			}
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "read calls and print answers as JSON lines")
+	command.Flags().StringVar(&cwd, "cwd", "", "judge as if the session ran in `DIR`")
+	command.Flags().StringVar(&policyFile, "policy", "", "use `FILE` in place of the user's picket.toml")
+	return command
+}
+
+// checker takes calls down the daemon's own path, with a store that keeps nothing.
+type checker struct {
+	guard    *guard.Guard
+	opening  guard.Opening
+	sessions map[string]*guard.Session
+}
+
+func newChecker(cwd, policyFile string) (*checker, error) {
+	where, err := here()
+	if err != nil {
+		return nil, err
+	}
+	if cwd != "" {
+		if where.Cwd, err = existing(cwd, "--cwd"); err != nil {
+			return nil, err
+		}
+		where.Project = home.Project(where.Cwd)
+	}
+	if policyFile != "" {
+		if where.UserFile, err = existing(policyFile, "--policy"); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range policy.Load(where).Files {
+		if file.State == policy.Broken {
+			warn("%s", file.Problem)
+		}
+		if len(file.Ignored) > 0 && file.State == policy.Untrusted {
+			warn("%s applies only where it tightens, until `picket trust`", file.Path)
+		}
+	}
+	db, err := store.OpenMemory()
+	if err != nil {
+		return nil, err
+	}
+	return &checker{
+		guard:    guard.New(guard.Config{Dirs: where.Dirs, UserFile: where.UserFile, Store: db}),
+		opening:  guard.Opening{Agent: "check", Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment()},
+		sessions: map[string]*guard.Session{},
+	}, nil
+}
+
+func existing(path, flag string) (string, error) {
+	if _, err := os.Stat(path); err != nil {
+		return "", hint.Errorf("%w", err).With("check the path given to %s", flag)
+	}
+	return filepath.Abs(path)
+}
+
+// check gives a line without a session one of its own.
+func (c *checker) check(line checkLine) (guard.Decision, error) {
+	session := c.sessions[line.Session]
+	if session == nil {
+		opening := c.opening
+		opening.Session = rand.Text()
+		var err error
+		if session, err = c.guard.Open(opening, nil); err != nil {
+			return guard.Decision{}, err
+		}
+		if line.Session == "" {
+			defer session.Close()
+		} else {
+			c.sessions[line.Session] = session
+		}
+	}
+	call := guard.Call{Tool: rule.Tool{Name: line.Tool, ReadOnly: line.ReadOnlyHint}, Input: line.Input, CanAsk: true}
+	decision, err := session.Call(call)
+	if err == nil && decision.Outcome == guard.Ask && line.Approve {
+		call.Answer = &guard.Answer{Question: decision.Question.ID, Choice: guard.Once}
+		_, err = session.Call(call)
+	}
+	return decision, err
+}
+
+func explain(decision guard.Decision) {
+	fmt.Println(paint(colourOf(decision.Verdict.String()), decision.Verdict.String()))
+	for _, match := range decision.Ruling.Matches {
+		if match.Rule.Place == "" {
+			say("  rule %s", match.Rule.ID)
+		} else {
+			say("  rule %s (%s)", match.Rule.ID, match.Rule.Place)
+		}
+		if match.Failure != "" {
+			say("    counts as a match, since it could not be evaluated: %s", match.Failure)
+		}
+		if match.Rule.Reason != "" {
+			say("    %s", match.Rule.Reason)
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"picket/internal/guard"
+	"picket/internal/hint"
+	"picket/internal/rule"
+	"picket/internal/strictjson"
+)
+
+type checkLine struct {
+	Tool         string `json:"tool"`
+	Input        any    `json:"input"`
+	Session      string `json:"session"`
+	Approve      bool   `json:"approve"`
+	ReadOnlyHint bool   `json:"readOnlyHint"`
+	Expect       string `json:"expect"`
+}
+
+type checkAnswer struct {
+	Verdict rule.Verdict `json:"verdict"`
+	Rules   []string     `json:"rules"`
+	Reason  string       `json:"reason"`
+	Error   string       `json:"error,omitempty"`
+}
+
+func answerTo(decision guard.Decision) checkAnswer {
+	answer := checkAnswer{Verdict: decision.Verdict}
+	for _, match := range decision.Ruling.Matches {
+		if !slices.Contains(answer.Rules, match.Rule.ID) {
+			answer.Rules = append(answer.Rules, match.Rule.ID)
+		}
+		answer.Reason = cmp.Or(answer.Reason, match.Rule.Reason)
+	}
+	return answer
+}
+
+// checkLines answers every line, so that answers and calls stay in step. One
+// that cannot be read gets never.
+func (c *checker) checkLines(input io.Reader) error {
+	var status exitStatus
+	lines := strictjson.NewLines(input)
+	for number := 1; ; number++ {
+		text, err := lines.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+		if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))); len(text) == 0 {
+			continue
+		}
+		answer, expect, err := c.answer(text)
+		switch {
+		case err != nil:
+			printError(fmt.Errorf("line %d: %w", number, err))
+			answer, status = checkAnswer{Reason: "The call could not be judged.", Error: err.Error()}, errCouldNotRun
+		case expect != "" && expect != answer.Verdict.String():
+			warn("line %d: got %s, expected %s", number, answer.Verdict, expect)
+			status = max(status, errFound)
+		}
+		if err := printJSON(answer); err != nil {
+			return err
+		}
+	}
+	if status != 0 {
+		return status
+	}
+	return nil
+}
+
+func (c *checker) answer(text []byte) (answer checkAnswer, expect string, err error) {
+	const example = `write one call per line, like {"tool":"bash","input":{"command":"ls"}}`
+	var line checkLine
+	if err := strictjson.Unmarshal(text, &line); err != nil {
+		return answer, "", hint.Errorf("%w", err).With("%s", cmp.Or(hint.Of(err), example))
+	}
+	if line.Tool == "" {
+		return answer, "", hint.Errorf("the call names no tool").With(example)
+	}
+	if line.Expect != "" {
+		if err := new(rule.Verdict).UnmarshalText([]byte(line.Expect)); err != nil {
+			return answer, "", err
+		}
+	}
+	if line.Input == nil {
+		line.Input = map[string]any{}
+	}
+	decision, err := c.check(line)
+	return answerTo(decision), line.Expect, err
+}

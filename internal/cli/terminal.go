@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"picket/internal/display"
+	"picket/internal/hint"
+	"picket/internal/strictjson"
+)
+
+// Everything that Picket prints about itself goes through this file: errors on
+// standard error behind the program's name, colour only on a terminal, and no
+// byte of outside text that a terminal would obey.
+
+func printError(err error) {
+	warn("%v", err)
+	if repair := hint.Of(err); repair != "" {
+		warn("hint: %s", repair)
+	}
+}
+
+func warn(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "picket: "+display.Block(strings.TrimSpace(fmt.Sprintf(format, args...)), ""))
+}
+
+func usageError(command *cobra.Command, err error) error {
+	return hint.Errorf("%s", strings.Join(strings.Fields(err.Error()), " ")).With("see `%s --help`", command.CommandPath())
+}
+
+// say prints one line of text that may come from anywhere.
+func say(format string, args ...any) { fmt.Println(display.Line(fmt.Sprintf(format, args...))) }
+
+// printJSON prints one value on one line.
+func printJSON(value any) error {
+	line, err := strictjson.Marshal(value)
+	if err == nil {
+		_, err = os.Stdout.Write(append(line, '\n'))
+	}
+	return err
+}
+
+type colour string
+
+const (
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
+	dim    colour = "2"
+	plain  colour = "0"
+)
+
+// paint makes text safe, as [say] does, and colours it on a terminal.
+func paint(c colour, text string) string {
+	text = display.Line(text)
+	if c == plain || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" || !isTerminal(os.Stdout) {
+		return text
+	}
+	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}
+
+// colourOf gives verdicts, outcomes and results of checks their colour.
+func colourOf(word string) colour {
+	switch strings.TrimSpace(word) {
+	case "allow", "run", "ok":
+		return green
+	case "ask", "warn":
+		return yellow
+	case "never", "block", "fail":
+		return red
+	}
+	return plain
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// confirm asks a question to which anything but yes is no.
+func confirm(question string) bool {
+	fmt.Printf("%s [y/N] ", question)
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	if !isTerminal(os.Stdin) {
+		fmt.Println()
+	}
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}

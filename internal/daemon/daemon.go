@@ -1,0 +1,144 @@
+// Package daemon serves a user's agents on a private Unix socket, and is their
+// Go client. Start with [Serve], or with [Connect]. It translates lines to and
+// from the guard, and decides nothing. docs/protocol.md describes the wire.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"picket/internal/guard"
+	"picket/internal/hint"
+	"picket/internal/home"
+	"picket/internal/store"
+)
+
+// Config says how to serve.
+type Config struct {
+	Dirs    home.Dirs
+	Version string
+	Idle    time.Duration // exit after this long with nobody connected; zero for never
+	Ready   func()        // called once the socket accepts; may be nil
+}
+
+// ErrRunning is returned by [Serve] when the user already has a daemon.
+var ErrRunning = errors.New("the daemon is already running")
+
+type server struct {
+	Config
+	guard  *guard.Guard
+	binary binary
+	stop   context.CancelFunc
+
+	mu          sync.Mutex
+	connections int
+	idle        *time.Timer
+}
+
+// Serve runs the daemon until ctx ends, it has been idle, or a newer binary
+// wants its place.
+func Serve(ctx context.Context, config Config) error {
+	if err := config.Dirs.MakeState(); err != nil {
+		return err
+	}
+	lock, err := takeLock(config.Dirs)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	db, err := store.Open(config.Dirs.State)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	s := &server{Config: config, guard: guard.New(guard.Config{Dirs: config.Dirs, Store: db})}
+	if s.binary, err = ownBinary(); err != nil {
+		return err
+	}
+	if err := s.guard.Prune(); err != nil {
+		return err
+	}
+	listener, err := listen(config.Dirs)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(config.Dirs.Socket())
+
+	var handlers sync.WaitGroup
+	defer handlers.Wait()
+	ctx, s.stop = context.WithCancel(ctx)
+	defer s.stop()
+	context.AfterFunc(ctx, func() { listener.Close() })
+	s.count(0)
+	handlers.Go(func() { s.leaveIfOrphaned(ctx, lock) })
+	if config.Ready != nil {
+		config.Ready()
+	}
+	for {
+		conn, err := listener.Accept()
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // the listener was closed on purpose
+		}
+		if err != nil { // out of descriptors, say: the sessions that are connected carry on
+			time.Sleep(50 * time.Millisecond)
+			continue
+		}
+		s.count(+1)
+		handlers.Go(func() {
+			defer s.count(-1)
+			newConnection(s, conn).serve(ctx)
+		})
+	}
+}
+
+// count tracks connections, and runs the idle timer while there are none.
+func (s *server) count(change int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.idle != nil {
+		s.idle.Stop()
+	}
+	if s.connections += change; s.connections == 0 && s.Idle > 0 {
+		s.idle = time.AfterFunc(s.Idle, s.stop)
+	}
+}
+
+// leaveIfOrphaned stops a daemon whose folder or socket was removed: nobody new
+// can reach it, and it would hold the lock or write to a deleted journal.
+func (s *server) leaveIfOrphaned(ctx context.Context, lock *os.File) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			held, _ := lock.Stat()
+			named, _ := os.Stat(lock.Name())
+			if _, err := os.Stat(s.Dirs.Socket()); err != nil || !os.SameFile(held, named) {
+				s.stop()
+			}
+		}
+	}
+}
+
+// listen replaces any socket that is there: under the lock it can only be stale.
+func listen(dirs home.Dirs) (listener *net.UnixListener, err error) {
+	if err := os.Remove(dirs.Socket()); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, hint.Errorf("cannot replace the old socket: %w", err).With("remove it by hand")
+	}
+	err = withAddress(dirs, func(address string) (err error) {
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", dirs.Socket(), err)
+	}
+	listener.SetUnlinkOnClose(false)
+	return listener, os.Chmod(dirs.Socket(), 0o600)
+}

@@ -1,0 +1,88 @@
+package daemon
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/guard"
+	"picket/internal/hint"
+	"picket/internal/policy"
+	"picket/internal/rule"
+	"picket/internal/strictjson"
+)
+
+type done struct{}
+
+func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
+	switch {
+	case op == "ping":
+		return params, nil
+	case op == "hello":
+		return with(params, c.hello)
+	case !c.greeted:
+		return nil, hint.Errorf("%q came before hello", op).With("send hello first")
+	case op == "open":
+		return with(params, c.open)
+	case c.session == nil:
+		return nil, hint.Errorf("%q came before open", op).With("open a session first")
+	}
+
+	switch s := c.session; op {
+	case "call":
+		return with(params, s.Call)
+	case "packs":
+		return with(params, func(p packsParams) (done, error) { return done{}, s.SetPacks(p.Packs) })
+	case "status":
+		return with(params, func(p statusParams) (string, error) { return s.Status(p.Tools, p.Rules) })
+	case "revoke":
+		return s.Revoke()
+	case "switch":
+		return with(params, func(p switchParams) (done, error) { return done{}, s.Switched(p.On) })
+	}
+	return nil, hint.Errorf("unknown operation %q", op).With("the extension is newer than the binary: upgrade Picket")
+}
+
+type packsParams struct {
+	Packs []policy.Pack `json:"packs"`
+}
+
+type statusParams struct {
+	Tools []rule.Tool `json:"tools"`
+	Rules bool        `json:"rules"`
+}
+
+type switchParams struct {
+	On bool `json:"on"`
+}
+
+// with decodes an operation's parameters and performs it.
+func with[Params, Result any](raw jsontext.Value, perform func(Params) (Result, error)) (any, error) {
+	var params Params
+	if len(raw) > 0 {
+		if err := strictjson.Unmarshal(raw, &params); err != nil {
+			return nil, fmt.Errorf("the parameters are not readable: %w", err)
+		}
+	}
+	return perform(params)
+}
+
+func (c *connection) hello(params helloParams) (Hello, error) {
+	if c.server.binary.supersededBy(params.Binary) {
+		return Hello{}, errRestart
+	}
+	if params.Protocol < 1 || params.Protocol > Protocol {
+		return Hello{}, hint.Errorf("the client speaks protocol %d, and this daemon %d", params.Protocol, Protocol).With("upgrade Picket, then run `picket stop`")
+	}
+	c.greeted = true
+	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid()}, nil
+}
+
+func (c *connection) open(opening guard.Opening) (_ done, err error) {
+	if c.session != nil {
+		return done{}, hint.Errorf("this connection already has a session").With("connect again for another")
+	}
+	c.session, err = c.server.guard.Open(opening, c.evaluate)
+	return done{}, err
+}

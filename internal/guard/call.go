@@ -1,0 +1,105 @@
+package guard
+
+import (
+	"picket/internal/display"
+	"picket/internal/policy"
+	"picket/internal/rule"
+	"picket/internal/store"
+	"picket/internal/strictjson"
+)
+
+// Call is a tool call that an agent proposes.
+type Call struct {
+	ID     string    `json:"call,omitempty"`
+	Tool   rule.Tool `json:"tool"`
+	Input  any       `json:"input"`
+	Parent string    `json:"parentTool,omitempty"` // the tool that the call is nested under
+	CanAsk bool      `json:"canAsk,omitzero"`      // a person can be shown a dialog
+
+	// Answer comes with the call's second sending. The call is judged afresh, so
+	// a restart between question and answer loses nothing.
+	Answer *Answer `json:"answer,omitempty"`
+}
+
+// Outcome is what the agent must do with a call.
+type Outcome string
+
+// The outcomes. An agent treats any other as [Block].
+const (
+	Run   Outcome = "run"
+	Ask   Outcome = "ask" // show the question, and send the call again with the answer
+	Block Outcome = "block"
+)
+
+// Decision answers a [Call].
+type Decision struct {
+	Outcome  Outcome      `json:"outcome"`
+	Verdict  rule.Verdict `json:"verdict"`
+	Reason   string       `json:"reason,omitempty"` // for the model, when blocked
+	Question *Question    `json:"question,omitempty"`
+	Freeze   bool         `json:"freeze,omitzero"` // the arguments must not change from here on
+
+	Ruling rule.Decision `json:"-"`
+}
+
+// judgement is a call with all that was worked out about it.
+type judgement struct {
+	Call
+	policy *policy.Policy
+	digest string
+	ruling rule.Decision
+}
+
+// Call decides a call and records the decision.
+func (s *Session) Call(call Call) (Decision, error) {
+	j, err := s.judge(call)
+	if err != nil {
+		return Decision{}, err
+	}
+	defer s.guard.lock(s.id)()
+	var change store.Change
+	settled, err := s.settle(j, &change)
+	if err != nil {
+		return Decision{}, err
+	}
+	change.Entries = append(change.Entries, j.entry(settled))
+	if err := s.record(change); err != nil {
+		return Decision{}, err
+	}
+
+	decision := Decision{Outcome: settled.outcome, Verdict: j.ruling.Verdict, Ruling: j.ruling}
+	switch settled.outcome {
+	case Run:
+		decision.Freeze = j.policy.FreezeArguments
+	case Ask:
+		decision.Question = settled.question
+	default:
+		decision.Reason = j.refusal(settled.by)
+	}
+	return decision, nil
+}
+
+func (s *Session) judge(call Call) (*judgement, error) {
+	input, err := strictjson.Marshal(call.Input)
+	if err != nil {
+		return nil, err
+	}
+	j := &judgement{Call: call, policy: s.policy.Current(), digest: s.guard.digest([]byte(call.Tool.Name), input)}
+	j.ruling = rule.Decide(rule.Policy{
+		Sets:     append([]*rule.Set{j.policy.Rules}, s.packs.Load().sets...),
+		Defaults: j.policy.Defaults,
+		Broken:   j.policy.Broken(),
+	}, rule.Call{Tool: call.Tool, Input: call.Input})
+	return j, nil
+}
+
+func (j *judgement) entry(settled settlement) store.Entry {
+	entry := store.Entry{
+		Kind: "call", Call: display.Clip(j.ID, maxIDLength, 1), Tool: display.Clip(j.Tool.Name, maxIDLength, 1), Digest: j.digest,
+		Verdict: j.ruling.Verdict.String(), Outcome: string(settled.outcome), By: string(settled.by),
+	}
+	for _, match := range j.ruling.Matches {
+		entry.Rules = append(entry.Rules, store.RuleRef{ID: match.Rule.ID, Place: match.Rule.Place})
+	}
+	return entry
+}

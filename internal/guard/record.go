@@ -1,0 +1,57 @@
+package guard
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+// pruneEvery is how far the journal may overshoot its retention, in commits.
+const pruneEvery = 1000
+
+// Record stamps and commits a change. Whatever the change describes may take
+// effect only if this returns nil.
+func (g *Guard) Record(change store.Change) error {
+	now := g.Now()
+	for i := range change.Entries {
+		change.Entries[i].Time = now
+	}
+	if g.recorded.Add(1)%pruneEvery == 0 {
+		if err := g.Prune(); err != nil {
+			return err
+		}
+	}
+	return g.Store.Commit(change)
+}
+
+// Prune applies the user's retention. While the user's file is broken its
+// retention is unknown, and nothing is dropped.
+func (g *Guard) Prune() error {
+	current := policy.Load(policy.Where{Dirs: g.Dirs, UserFile: g.UserFile})
+	if current.Broken() {
+		return nil
+	}
+	return g.Store.Prune(g.Now(), current.Retention.Age, current.Retention.Entries)
+}
+
+// record is [Guard.Record] for a change that belongs to the session.
+func (s *Session) record(change store.Change) error {
+	for i := range change.Entries {
+		entry := &change.Entries[i]
+		entry.Agent, entry.Session, entry.Project = s.agent, s.id, s.project
+	}
+	return s.guard.Record(change)
+}
+
+// digest is keyed, so that the journal gives no way to guess a short secret.
+func (g *Guard) digest(parts ...[]byte) string {
+	mac := hmac.New(sha256.New, g.digestKey)
+	for _, part := range parts {
+		mac.Write(part)
+		mac.Write([]byte{0})
+	}
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}

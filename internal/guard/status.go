@@ -1,0 +1,137 @@
+package guard
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"picket/internal/display"
+	"picket/internal/policy"
+	"picket/internal/rule"
+	"picket/internal/strictjson"
+)
+
+// Brief is what an agent shows without being asked.
+type Brief struct {
+	Footer   string   `json:"footer"`
+	Warnings []string `json:"warnings,omitempty"` // each to be shown once
+}
+
+// Brief sums up the session's state.
+func (s *Session) Brief() Brief {
+	current := s.policy.Current()
+	brief := Brief{Footer: "on"}
+	if current.Broken() {
+		brief.Footer = "policy broken, asking for every call"
+	}
+	for _, file := range current.Files {
+		switch {
+		case file.State == policy.Broken:
+			brief.Warnings = append(brief.Warnings, display.Line(file.Problem)+". Every call asks until it is mended.")
+		case file.State == policy.Untrusted && len(file.Ignored) > 0:
+			brief.Warnings = append(brief.Warnings, display.Line(file.Path)+" applies only where it tightens. Read it, then run `picket trust`.")
+		}
+	}
+	return brief
+}
+
+// Status describes the session for a person. tools are those that the agent
+// lists now; rules lists each rule too.
+func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
+	approvals, err := s.approvals()
+	if err != nil {
+		return "", err
+	}
+	current, packs := s.policy.Current(), s.packs.Load()
+	var text strings.Builder
+	line := func(format string, args ...any) { text.WriteString(display.Line(fmt.Sprintf(format, args...)) + "\n") }
+
+	line("Project: %s", s.project)
+	line("Files:")
+	for _, described := range DescribeFiles(current.Files) {
+		line("  %s", described)
+	}
+	var defaults []string
+	for source, value := range current.Defaults {
+		if current.Broken() {
+			value = min(value, rule.DefaultAsk)
+		}
+		defaults = append(defaults, fmt.Sprintf("%s %s", rule.Source(source), value))
+	}
+	line("Defaults: %s", strings.Join(defaults, ", "))
+	line("Argument freezing: %s", map[bool]string{true: "on", false: "off"}[current.FreezeArguments])
+
+	var unmatched []string
+	list := func(heading string, set *rule.Set) {
+		line("%s: %s", heading, display.Count(len(set.Rules()), "rule"))
+		for _, r := range set.Rules() {
+			if rules {
+				line("  %s", describeRule(r))
+			}
+			if r.Tool.String() != "" && !slices.ContainsFunc(tools, func(t rule.Tool) bool { return r.Tool.Matches(t, r.Verdict) }) {
+				unmatched = append(unmatched, fmt.Sprintf("%s (%s)", r.ID, r.Tool))
+			}
+		}
+	}
+	list("Policy", current.Rules)
+	for i, pack := range packs.list {
+		list("Pack "+pack.ID, packs.sets[i])
+	}
+	if len(unmatched) > 0 {
+		line("Rules that match no live tool (an MCP server's are known only once it has connected): %s", strings.Join(unmatched, ", "))
+	}
+
+	line("Approvals: %d", len(approvals))
+	for _, approval := range approvals {
+		left := "for this session"
+		if !approval.Expires.IsZero() {
+			left = display.Duration(approval.Expires.Sub(s.guard.Now())) + " left"
+		}
+		line("  %s: %s", left, approval.Covers)
+	}
+	line("Not covered:")
+	for _, gap := range NotCovered(current) {
+		line("  %s", gap)
+	}
+	return strings.TrimSuffix(text.String(), "\n"), nil
+}
+
+// DescribeFiles says in lines what became of each policy file.
+func DescribeFiles(files []policy.File) (lines []string) {
+	for _, file := range files {
+		switch file.State {
+		case policy.Broken:
+			lines = append(lines, fmt.Sprintf("%s: broken, so every call asks at least", file.Path), "  "+file.Problem)
+		case policy.Untrusted:
+			lines = append(lines, fmt.Sprintf("%s: untrusted, so it only tightens until `picket trust`", file.Path))
+		default:
+			lines = append(lines, fmt.Sprintf("%s: %s", file.Path, file.State))
+		}
+		for _, ignored := range file.Ignored {
+			lines = append(lines, "  ignored: "+ignored)
+		}
+	}
+	return lines
+}
+
+func describeRule(r *rule.Rule) string {
+	parts := []string{r.ID + ":", r.Verdict.String()}
+	if tool := r.Tool.String(); tool != "" {
+		parts = append(parts, tool)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Args)) {
+		value, _ := strictjson.Marshal(r.Args[name]) // a scalar
+		parts = append(parts, fmt.Sprintf("%s=%s", name, value))
+	}
+	if r.When != nil {
+		parts = append(parts, "(when: present)")
+	}
+	if r.Window > 0 {
+		parts = append(parts, "(window "+display.Duration(r.Window)+")")
+	}
+	if len(r.TrustedParents) > 0 {
+		parts = append(parts, "(not under "+strings.Join(r.TrustedParents, ", ")+")")
+	}
+	return strings.Join(parts, " ")
+}

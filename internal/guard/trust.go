@@ -1,0 +1,30 @@
+package guard
+
+import (
+	"strings"
+
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+// Trust lets the project's policy, as it stands, loosen and speak.
+func (g *Guard) Trust(where policy.Where) (*policy.Pins, error) {
+	pins, err := policy.Pin(where)
+	if err != nil {
+		return nil, err
+	}
+	entry := store.Entry{Kind: "trust", Project: where.Project, Outcome: "trusted", Summary: "trusted " + strings.Join(pins.Paths, ", ")}
+	if err := g.Record(store.Change{Entries: []store.Entry{entry}, Sync: true}); err != nil {
+		return nil, err
+	}
+	return pins, pins.Save()
+}
+
+// Distrust undoes [Guard.Trust]. It tightens, so it does not wait for the record.
+func (g *Guard) Distrust(where policy.Where) error {
+	if err := policy.Distrust(where); err != nil {
+		return err
+	}
+	entry := store.Entry{Kind: "trust", Project: where.Project, Outcome: "revoked", Summary: "no longer trusted"}
+	return g.Record(store.Change{Entries: []store.Entry{entry}, Sync: true})
+}
