@@ -1,0 +1,211 @@
+package scan
+
+import "strings"
+
+const (
+	maxName  = 96
+	maxValue = 8 << 10
+)
+
+// An assignment is a name and a value, in any of the languages that have both.
+type assignment struct {
+	name    string
+	value   span
+	quoted  bool
+	compact bool // NAME=value, as in a dotenv file, a URL or a connection string
+}
+
+// judgeAssignment is given the end of a name, from its keyword on.
+func judgeAssignment(text string, tail span) (span, bool) {
+	operator, valueStart := operatorAfter(text, tail.end)
+	if valueStart == 0 || tail.len() > maxName {
+		return tail, false
+	}
+	nameSpan := nameEndingAt(text, tail.end)
+	a := assignment{name: nameSpan.of(text), compact: operator == '=' && valueStart == tail.end+1}
+	before := byteAt(text, nameSpan.start-1)
+	switch {
+	case operator == ' ' && !strings.HasPrefix(a.name, "--"), // --token VALUE
+		operator == '>' && before != '<',              // <password>VALUE</password>
+		operator == ',' && count(a.name, isLower) > 0, // define('DB_PASSWORD', 'VALUE')
+		operator == ':' && before == '[' && a.name == "SECRET",
+		operator == ':' && before == '/': // a URL's user, or a file name before grep's line number
+		return tail, false
+	}
+	rating := rateName(a.name)
+	if rating == notSecret {
+		return tail, false
+	}
+	if a.value, a.quoted = quotedValue(text, valueStart); !a.quoted {
+		a.value = bareValue(text, a.value.start)
+	}
+	value := a.value.of(text)
+	if !isLiteralSecret(rating, value) {
+		return a.value, false
+	}
+	return a.value, a.quoted || operator == '>' || operator != ',' && !a.isCode(rating, value, byteAt(text, a.value.end))
+}
+
+func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '-' }
+
+func nameEndingAt(text string, end int) span {
+	floor := max(0, end-maxName)
+	start := floor + skipBack(text[floor:], end-floor, isNameByte)
+	for start < end && isAlnum(text[start]) && !startsWord(text, start) {
+		start++
+	}
+	return span{start, end}
+}
+
+// operatorAfter reads what joins the name that ends at i to a value. The start
+// of the value is 0 if nothing does.
+func operatorAfter(text string, i int) (operator byte, valueStart int) {
+	nameEnd := i
+	if quote := skip(text, i, isBackslash); isQuote(byteAt(text, quote)) {
+		i = quote + 1
+	}
+	quoted := i > nameEnd
+	if byteAt(text, i) == ']' {
+		i++
+	}
+	i = skip(text, i, isBlank)
+	if next := afterStringType(text, i); next > i {
+		i = next
+	}
+	operator, next := byteAt(text, i), byteAt(text, i+1)
+	switch {
+	case operator == ':' && next == '=', operator == '=' && next == '>', operator == '?' && next == '=':
+		operator = '='
+		i += 2
+	case operator == next:
+		return 0, 0
+	case operator == '=', operator == ':', operator == ',' && quoted, operator == '>' && i == nameEnd:
+		i++
+	case i == nameEnd+1 && text[nameEnd] == ' ' && operator != '-':
+		operator = ' '
+	default:
+		return 0, 0
+	}
+	return operator, skip(text, i, isBlank)
+}
+
+// afterStringType skips the type in `password: string = ...` and its likes.
+func afterStringType(text string, i int) int {
+	start := i
+	if byteAt(text, start) == ':' {
+		start = skip(text, start+1, isBlank)
+	}
+	if byteAt(text, start) == '&' {
+		start++
+	}
+	end := skip(text, start, isLetter)
+	if name := text[start:end]; name == "str" || name == "string" || name == "String" {
+		if end = skip(text, end, isBlank); byteAt(text, end) == '=' {
+			return end
+		}
+	}
+	return i
+}
+
+func isBackslash(c byte) bool { return c == '\\' }
+
+// quotedValue reads a string literal at i. Its quotes may be escaped, as they are
+// inside JSON. If none ends on the line, the span starts where a bare value would.
+func quotedValue(text string, i int) (span, bool) {
+	if c := byteAt(text, i); (c == 'b' || c == 'r' || c == '@') && isQuote(byteAt(text, i+1)) {
+		i++
+	}
+	opening := skip(text, i, isBackslash)
+	quote, depth := byteAt(text, opening), opening-i
+	if !isQuote(quote) {
+		return span{i, i}, false
+	}
+	start := opening + 1
+	for end, backslashes := start, 0; end < start+maxValue && !isBreak(byteAt(text, end)); end++ {
+		// Each level of escaping doubles the backslashes and adds one before a quote.
+		if text[end] == quote && backslashes%(2*depth+2) == depth {
+			return span{start, end - depth}, true
+		}
+		if backslashes++; text[end] != '\\' {
+			backslashes = 0
+		}
+	}
+	return span{start, start}, false
+}
+
+// bareValue reads a value without quotes, up to a space or the next assignment.
+func bareValue(text string, start int) span {
+	end := start
+scan:
+	for ; end < min(len(text), start+maxValue); end++ {
+		switch c := text[end]; {
+		case isAlnum(c):
+		case c <= ' ' || isQuote(c) || c == '<' && byteAt(text, end+1) == '/':
+			break scan
+		case c == '\\':
+			if next := byteAt(text, end+1); isEscapedSpace(text, end) || isQuote(next) || next == '\\' || isBreak(next) {
+				break scan
+			}
+		case c == ';' || c == '&' || c == ',':
+			if after := skip(text, end+1, isNameByte); after > end+1 && (byteAt(text, after) == '=' || byteAt(text, after) == ':') {
+				break scan
+			}
+		case c == '=' || c == ':':
+			if byteAt(text, end+1) != '=' && rateName(nameEndingAt(text[start:], end-start).of(text[start:])) != notSecret {
+				break scan
+			}
+		}
+	}
+	value := text[start:end]
+	// What closes the surrounding code or sentence is no part of the value.
+	closers := ",;."
+	if !strings.ContainsAny(value, "([{") {
+		closers += ")]}"
+	}
+	return span{start, start + len(strings.TrimRight(value, closers))}
+}
+
+// isCode reports whether a value without quotes is an expression, not a literal.
+func (a assignment) isCode(rating nameRating, value string, next byte) bool {
+	operand := strings.TrimLeft(value, "&*!@:([{+-")
+	end := skip(operand, 0, func(c byte) bool { return isAlnum(c) || c == '_' })
+	head, rest := operand[:end], operand[end:]
+	isVariable := a.compact && count(a.name, isLower) == 0
+	switch {
+	case isVariable:
+		return false
+	case strings.HasPrefix(value, "0x") && len(value) <= len("0x")+16, count(value, isDigit) == len(value) && rating != passwordName:
+		return true
+	case rest == "":
+		// A lone word: only a password can be as plain as a variable's name is.
+		endsArgument := next == ',' || next == ')' || next == '}' || next == ';' && !a.compact
+		return readsAsName(head) && (rating != passwordName || endsArgument || operand != value || count(head, isDigit) == 0 || namesItsPurpose(head))
+	}
+	for _, access := range []string{".", "(", "[", "{", "<", "->", "::", "?.", "!.", ",", ")", "}", ";", "|", "&&", "+"} {
+		if strings.HasPrefix(rest, access) {
+			return !hasRandomPart(value) && (len(head) <= 4 || readsAsName(head)) || readsAsName(value)
+		}
+	}
+	return false
+}
+
+// isLiteralSecret reports whether text given to a name of this rating is likely a secret.
+func isLiteralSecret(rating nameRating, value string) bool {
+	if len(value) < rating.shortestValue() || strings.ContainsAny(value, " \t\x00") ||
+		isReference(value) || isFiller(value) || isPath(value) || isURL(value) || isHash(value) || isVersion(value) {
+		return false
+	}
+	ascii := count(value, func(c byte) bool { return c < 0x80 })
+	if count(value, isAlnum)*2 < len(value) && (rating != passwordName || count(value, isAlnum) < 4 || ascii*2 < len(value)) {
+		return false
+	}
+	switch {
+	case rating == tokenName:
+		return !isWordy(value) && !isUUID(value) && count(value, isLetter) > 0 && ascii == len(value)
+	case !isWordy(value):
+		return true
+	case isPlainWords(value):
+		return rating == passwordName && len(value) >= 20 && !namesItsPurpose(value) && !strings.ContainsAny(value, "_.")
+	}
+	return !isExample(value) && (rating == passwordName || len(value) >= 16 || !strings.ContainsAny(value, "_-./:"))
+}

@@ -1,0 +1,82 @@
+package scan
+
+import (
+	"encoding/base64"
+	"net/url"
+	"strings"
+	"unicode"
+)
+
+const (
+	optionalQuote = `(?:\\*["'])?`
+	// headerToken may be empty, so that a scheme is never given back to stand for it.
+	headerToken = `([\w.~+/=:-]*)`
+	cookie      = `[\w.-]+=[^\s\x00;"'\\]*`
+	// The host is taken in because a password can hold an @ of its own.
+	urlCredentials = `:(?://|\\/\\/)[^\s\x00:/"'\\]*:([^\s\x00/"'\\<>]+)`
+)
+
+// contextDetectors lists the credentials that only their surroundings give away.
+func contextDetectors() []*builtin {
+	inContext := func(id, pattern string, judge func(string, span) (span, bool), keywords ...string) *builtin {
+		return &builtin{
+			identity: identity{id: id, rank: rankContext},
+			set:      secretsSet, keywords: keywords, midWord: true, pattern: pattern, judge: judge,
+		}
+	}
+	assigned := inContext("assigned-secret", `(?i:pass|pwd|secret|token|key|credential|auth)[\w-]*`, judgeAssignment,
+		"pass", "pwd", "secret", "token", "key", "credential", "auth")
+	assigned.rank = rankAssignment
+	return []*builtin{
+		assigned,
+		inContext("url-password", urlCredentials, judgeURLPassword, "://", `:\/\/`),
+		inContext("authorization-header",
+			`(?i:authorization)`+optionalQuote+`\]?[ \t]*(?:=>|[:=,])[ \t]*`+optionalQuote+`(?:[A-Za-z-]{3,16} +)?`+headerToken,
+			judgeHeaderToken, "authorization"),
+		inContext("authorization-header", `(?i:bearer) +`+headerToken, judgeHeaderToken, "bearer"),
+		inContext("cookie-header", `(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`, judgeValue(hasRandomPart), "cookie"),
+		inContext("command-password", ` (?:-u|--user)[ =]`+optionalQuote+`[\w.@-]+:([^\s\x00"'\\]+)`,
+			judgeValue(func(v string) bool { return count(v, isLetter) > 0 && isLiteralSecret(passwordName, v) }), " -u", " --user"),
+	}
+}
+
+func judgeURLPassword(text string, rest span) (span, bool) {
+	at := strings.LastIndexByte(rest.of(text), '@')
+	if at < 0 {
+		return rest, false
+	}
+	value := span{rest.start, rest.start + at}
+	password := value.of(text)
+	user := text[skipBack(text, value.start-1, func(c byte) bool { return c != '/' }) : value.start-1]
+	afterDigits := byteAt(password, skip(password, 0, isDigit))
+	isPort := isDigit(byteAt(password, 0)) && (afterDigits == '?' || afterDigits == '#')
+	isStandIn := isReference(password) || isFiller(password) || isPlainWords(password) && namesItsPurpose(password)
+	return value, len(password) >= 4 && password != user && !isPort && !isStandIn
+}
+
+// urlPasswords returns the decoded password of a URL, if it has one.
+func urlPasswords(value string) []string {
+	u, err := url.Parse(value)
+	if err != nil {
+		return nil
+	}
+	password, ok := u.User.Password()
+	if !ok {
+		return nil
+	}
+	return []string{password}
+}
+
+func judgeHeaderToken(text string, value span) (span, bool) {
+	value.end = value.start + len(strings.TrimRight(value.of(text), ".:"))
+	token := value.of(text)
+	if len(token) < 8 || byteAt(text, value.end) == '(' || isFiller(token) {
+		return value, false
+	}
+	if basic, err := base64.StdEncoding.DecodeString(token); err == nil {
+		if login := string(basic); strings.Contains(login, ":") && !strings.ContainsFunc(login, func(r rune) bool { return r > '~' || unicode.IsControl(r) }) {
+			return value, true
+		}
+	}
+	return value, len(token) >= 12 && !isWordy(token) && !isPath(token)
+}

@@ -1,0 +1,118 @@
+package scan
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+var knownValue = identity{id: knownValueID, rank: rankKnown}
+
+// KnownValues returns the values worth knowing among variables, those of an
+// environment or of a dotenv file: the values of secret-named variables and the
+// passwords in any variable's URL. It leaves out values of fewer than 12
+// characters, plain words, paths, and URLs without credentials.
+func KnownValues(variables map[string]string) []string {
+	var values []string
+	for name, value := range variables {
+		value = strings.TrimSpace(value)
+		name = strings.TrimPrefix(name, byteOrderMark)
+		candidates := urlPasswords(value)
+		secretNamed := name != "PWD" && max(rateName(name), rateName(strings.ToUpper(name))) != notSecret
+		if secretNamed && (len(candidates) > 0 || !isURL(value) || hasRandomPart(value)) {
+			candidates = append(candidates, value)
+		}
+		for _, v := range candidates {
+			if utf8.RuneCountInString(v) >= minNeedle && !isPlainWords(v) && !isPath(v) && !isReference(v) && !isFiller(v) {
+				values = append(values, v)
+			}
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// WithKnown returns a scanner that also finds values, which come from
+// [KnownValues], as they are and in base64, hex, URL and JSON encoding. It shares
+// everything else with s.
+func (s *Scanner) WithKnown(values []string) *Scanner {
+	if !s.knownValues {
+		return s
+	}
+	var list []needle
+	for _, value := range values {
+		if len(value) < minNeedle || s.allows(value) {
+			continue
+		}
+		for _, form := range spellings(value) {
+			list = append(list, needle{form, &knownValue, wholeOnly})
+		}
+		for _, form := range encodings(value) {
+			list = append(list, needle{form, &knownValue, wrappedPart})
+		}
+	}
+	return s.withNeedles(list)
+}
+
+func (s *Scanner) withNeedles(list []needle) *Scanner {
+	if len(list) == 0 {
+		return s
+	}
+	return &Scanner{s.detectors, append(slices.Clip(s.known), newNeedles(list))}
+}
+
+// spellings returns the forms of a value that count only when whole.
+func spellings(value string) []string {
+	quoted := strconv.Quote(value)
+	quoted = quoted[1 : len(quoted)-1]
+	query := url.QueryEscape(value)
+	percent := strings.ReplaceAll(query, "+", "%20")
+	forms := []string{
+		value, toLF(value), toCRLF(value),
+		quoted, strings.ReplaceAll(quoted, "/", `\/`),
+		strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`).Replace(quoted),
+		query, percent, lowerEscapes(percent), url.PathEscape(value),
+		strings.ReplaceAll(percent, "%2F", "/"),                                                          // as Python writes it
+		strings.NewReplacer("%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*").Replace(percent), // as JavaScript does
+		// These add the last characters, which depend on what follows the value.
+		base64.StdEncoding.EncodeToString([]byte(value)),
+		base64.StdEncoding.EncodeToString([]byte(value + "\n")),
+		base64.RawURLEncoding.EncodeToString([]byte(value)),
+	}
+	// The lines of a value are found alone too, as diffs and grep pull them apart.
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); hasRandomPart(line) {
+			forms = append(forms, line)
+		}
+	}
+	forms = slices.DeleteFunc(forms, func(form string) bool { return len(form) < minNeedle })
+	slices.Sort(forms)
+	return slices.Compact(forms)
+}
+
+func lowerEscapes(escaped string) string {
+	lowered := []byte(escaped)
+	for at := range occurrences(escaped, "%") {
+		copy(lowered[at:], strings.ToLower(escaped[at:at+3]))
+	}
+	return string(lowered)
+}
+
+// encodings returns a value in hex, and in base64 at each of the three places
+// where it can start within a longer text.
+func encodings(value string) []string {
+	lower := hex.EncodeToString([]byte(value))
+	forms := []string{lower, strings.ToUpper(lower)}
+	for before := range 3 {
+		padded := append(make([]byte, before), value...)
+		// Only these characters take all their six bits from the value.
+		own := span{(8*before + 5) / 6, 8 * len(padded) / 6}
+		forms = append(forms, own.of(base64.StdEncoding.EncodeToString(padded)), own.of(base64.URLEncoding.EncodeToString(padded)))
+	}
+	slices.Sort(forms)
+	return slices.Compact(forms)
+}

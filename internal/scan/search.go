@@ -1,0 +1,157 @@
+package scan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// The budget counts bytes that are read again after the pass that finds keywords.
+const (
+	baseBudget    = 4 << 20
+	budgetPerByte = 48
+)
+
+// A search is one scan of one text.
+//
+// Detectors never see placeholders: they see a [view] in which each is one mask
+// byte. What they find is masked too, and the search goes on until a round finds
+// nothing. The last view is the one that a scan of the redacted text would start
+// from, which is why redacted text has no findings.
+type search struct {
+	*Scanner
+	text    string
+	budget  int
+	view    view
+	resume  []int   // by built-in detector, in the view
+	matches []match // of this round, in the text
+
+	// For a stream, unbreakable collects the spans that must be scanned in one piece.
+	streaming   bool
+	unbreakable []span
+}
+
+type match struct {
+	span
+	*identity
+	known bool
+}
+
+func (s *Scanner) newSearch(text string) *search {
+	return &search{
+		Scanner: s,
+		text:    text,
+		budget:  baseBudget + budgetPerByte*len(text),
+		view:    newView(text, s.ownPlaceholders(text)),
+		resume:  make([]int, len(s.builtin)),
+	}
+}
+
+// add records a match, given by its span in the view.
+func (r *search) add(value span, by *identity) {
+	if r.allows(value.of(r.view.text)) {
+		return
+	}
+	for piece := range r.view.unmasked(value) {
+		r.matches = append(r.matches, match{piece, by, by.rank == rankKnown})
+	}
+}
+
+// run returns all matches, in order and without overlap.
+func (r *search) run() ([]match, error) {
+	var found []match
+	// Masking cannot make a known value appear, so one round is enough for them.
+	for _, known := range r.known {
+		r.matchNeedles(known)
+	}
+	for changed := []span{{0, len(r.view.text)}}; ; {
+		clear(r.resume)
+		for _, lines := range changed {
+			r.matchBuiltin(lines)
+		}
+		for _, c := range r.custom {
+			r.matchCustom(c, changed)
+		}
+		if r.privateKeys {
+			r.matchPrivateKeys()
+		}
+		if r.budget -= len(r.view.text); r.budget < 0 {
+			return nil, ErrBudget
+		}
+		if len(r.matches) == 0 {
+			slices.SortFunc(found, func(a, b match) int { return a.start - b.start })
+			return found, nil
+		}
+		fresh := merge(r.matches)
+		found, r.matches = append(found, fresh...), nil
+		r.view, changed = r.view.masking(r.text, fresh)
+	}
+}
+
+// merge joins overlapping matches, in place. The detector of a joined match is
+// one that denies, else the one that matched most, else the best ranked.
+func merge(matches []match) []match {
+	slices.SortStableFunc(matches, func(a, b match) int { return a.start - b.start })
+	merged := matches[:0]
+	for i := 0; i < len(matches); {
+		joined, best := matches[i], matches[i]
+		for i++; i < len(matches) && matches[i].start < joined.end; i++ {
+			m := matches[i]
+			joined.end = max(joined.end, m.end)
+			joined.known = joined.known || m.known
+			if m.outranks(best) {
+				best = m
+			}
+		}
+		joined.identity = best.identity
+		merged = append(merged, joined)
+	}
+	return merged
+}
+
+func (m match) outranks(other match) bool {
+	if m.deny != other.deny {
+		return m.deny
+	}
+	return cmp.Or(other.len()-m.len(), int(m.rank-other.rank)) < 0
+}
+
+func (r *search) findings() ([]Finding, error) {
+	matches, err := r.run()
+	if len(matches) == 0 {
+		return nil, err
+	}
+	hash := r.newHasher()
+	findings := make([]Finding, len(matches))
+	for i, m := range matches {
+		f := Finding{Start: m.start, End: m.end, Detector: m.id, Outcome: Redact, Placeholder: m.fixed, Known: m.known}
+		if m.deny {
+			f.Outcome = Deny
+		}
+		if m.fixed == "" {
+			f.Placeholder = hash.placeholder(m.id, m.of(r.text))
+		}
+		findings[i] = f
+	}
+	return findings, nil
+}
+
+func (r *search) redact() (string, []Finding, error) {
+	findings, err := r.findings()
+	if err != nil {
+		return "", nil, err
+	}
+	if len(findings) == 0 {
+		return r.text, nil, nil
+	}
+	var out strings.Builder
+	out.Grow(len(r.text))
+	done := 0
+	for _, f := range findings {
+		out.WriteString(r.text[done:f.Start])
+		out.WriteString(f.Placeholder)
+		done = f.End
+	}
+	out.WriteString(r.text[done:])
+	return out.String(), findings, nil
+}
