@@ -69,10 +69,15 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 	}
 	root.SetErr(io.Discard) // cobra's usage text, which a hint replaces
 	root.AddCommand(
+		doctorCommand(),
+		extensionCommand(),
+		initCommand(),
 		logCommand(),
+		piCommand(),
 		serveCommand(),
 		stopCommand(),
 		trustCommand(),
+		uninstallCommand(),
 	)
 	root.AddCommand(slices.Concat(policyCommands(), scanCommands(), appaCommands())...)
 	return root

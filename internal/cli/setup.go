@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"picket/internal/daemon"
+	"picket/internal/hint"
+	"picket/internal/setup"
+)
+
+func initCommand() *cobra.Command {
+	var project, yes bool
+	command := &cobra.Command{
+		Use:   "init [pi]",
+		Short: "Guard every session of an agent from now on",
+		Long:  "Connects an agent to Picket. It shows each change first, can be repeated, and `picket uninstall` undoes it.",
+		Example: `  picket init pi
+  picket init pi --project --yes`,
+		ValidArgs: []string{"pi"},
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		RunE: func(*cobra.Command, []string) error {
+			where, err := here()
+			if err != nil {
+				return err
+			}
+			plan, err := setup.PlanInit(where, project)
+			if err != nil {
+				return err
+			}
+			show(plan)
+			if len(plan.Steps) > 0 && !yes && !confirm("Make this change?") {
+				return hint.Errorf("nothing was changed").With("answer y, or add --yes")
+			}
+			if err := plan.Apply(); err != nil {
+				return err
+			}
+			say("Pi is connected. `picket doctor` proves that the guard fires.")
+			for _, note := range plan.Notes {
+				say("%s", note)
+			}
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&project, "project", false, "only for this project")
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	return command
+}
+
+func uninstallCommand() *cobra.Command {
+	var project, yes bool
+	command := &cobra.Command{
+		Use:     "uninstall",
+		Short:   "Undo every init",
+		Long:    "Disconnects the agents that `picket init` connected, in every project, and stops the daemon. Your policy and journal stay.",
+		Example: "  picket uninstall",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			where, err := here()
+			if err != nil {
+				return err
+			}
+			plan, err := setup.PlanUninstall(where, project)
+			if err != nil {
+				return err
+			}
+			show(plan)
+			if len(plan.Steps) > 0 && !yes && isTerminal(os.Stdin) && !confirm("Make these changes?") {
+				return hint.Errorf("nothing was changed").With("answer y, or add --yes")
+			}
+			if err := plan.Apply(); err != nil || project {
+				return err
+			}
+			say("Your policy (%s) and journal (%s) stay.", where.Dirs.Policy(), where.Dirs.State)
+			_, err = daemon.Stop(where.Dirs)
+			return err
+		},
+	}
+	command.Flags().BoolVar(&project, "project", false, "only for this project")
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	return command
+}
+
+func show(plan *setup.Plan) {
+	if len(plan.Steps) == 0 {
+		say("There is nothing to change.")
+	}
+	for _, step := range plan.Steps {
+		if step.After == nil {
+			say("remove %s", step.Path)
+			continue
+		}
+		say("write %s:", step.Path)
+		for line := range strings.Lines(string(step.After)) {
+			fmt.Println(paint(dim, "  "+strings.TrimSuffix(line, "\n")))
+		}
+	}
+}

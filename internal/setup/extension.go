@@ -1,0 +1,54 @@
+// Package setup connects agents to Picket, and disconnects them. Start with
+// [PlanInit] or [PlanUninstall]: a plan changes nothing until it is applied.
+package setup
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"picket/internal/hint"
+	"picket/internal/home"
+	"picket/pi"
+)
+
+// Unpack writes the Pi extension into the state folder, unless it is there
+// unchanged, and returns the file that Pi must load. Each binary has a folder
+// of its own, so two installations do not undo each other.
+func Unpack(dirs home.Dirs) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if err := dirs.MakeState(); err != nil {
+		return "", err
+	}
+	root := filepath.Join(dirs.State, "pi", fmt.Sprintf("%.6x", sha256.Sum256([]byte(self))))
+	err = fs.WalkDir(pi.Files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := pi.Files.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return ensure(filepath.Join(root, name), content)
+	})
+	if err == nil {
+		err = ensure(filepath.Join(root, "binary"), []byte(self))
+	}
+	if err != nil {
+		return "", hint.Errorf("cannot unpack the Pi extension: %w", err).With("free some disk space, or make the folder writable")
+	}
+	return filepath.Join(root, "src", "index.ts"), nil
+}
+
+func ensure(path string, content []byte) error {
+	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, content) {
+		return nil
+	}
+	return home.WriteFile(path, content, 0o600)
+}

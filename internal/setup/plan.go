@@ -1,0 +1,84 @@
+package setup
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"picket/internal/hint"
+	"picket/internal/home"
+)
+
+// Step changes one file.
+type Step struct {
+	Path   string
+	Before []byte // nil if the file is new
+	After  []byte // nil to remove it
+}
+
+// Plan is the steps that are still to be taken.
+type Plan struct {
+	Steps []Step
+	Notes []string // what the person should know once it is applied
+
+	dirs  home.Dirs
+	track func(paths []string) []string // updates the list of connected files
+}
+
+// Apply takes the steps.
+func (p *Plan) Apply() error {
+	for _, step := range p.Steps {
+		if err := step.apply(); err != nil {
+			return hint.Errorf("%w", err).With("make the folder writable, and run this again")
+		}
+	}
+	if err := p.dirs.MakeState(); err != nil {
+		return err
+	}
+	paths := p.track(connected(p.dirs))
+	slices.Sort(paths)
+	return home.WriteFile(connectedList(p.dirs), []byte(strings.Join(slices.Compact(paths), "\n")), 0o600)
+}
+
+func (s Step) apply() error {
+	if s.After != nil {
+		return home.WriteFile(s.Path, s.After, 0o644)
+	}
+	if err := os.Remove(s.Path); err != nil {
+		return err
+	}
+	// Folders that only held this file go with it; Remove leaves any other alone.
+	if dir := filepath.Dir(s.Path); os.Remove(dir) == nil && filepath.Base(filepath.Dir(dir)) == ".pi" {
+		os.Remove(filepath.Dir(dir))
+	}
+	return nil
+}
+
+// add plans for path to hold after, if it does not already.
+func (p *Plan) add(path string, before, after []byte) {
+	if !bytes.Equal(before, after) {
+		p.Steps = append(p.Steps, Step{path, before, after})
+	}
+}
+
+// readIfPresent returns nil for a missing file.
+func readIfPresent(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
+}
+
+// connectedList names every file that init wrote, so that uninstall finds those
+// of other projects too.
+func connectedList(dirs home.Dirs) string { return filepath.Join(dirs.State, "connected") }
+
+func connected(dirs home.Dirs) []string {
+	list, _ := os.ReadFile(connectedList(dirs)) // without it, uninstall still finds the usual places
+	return strings.FieldsFunc(string(list), func(r rune) bool { return r == '\n' })
+}

@@ -1,0 +1,78 @@
+// The gate for tool calls: snapshot, decide, ask, check that nothing changed, freeze.
+
+import { ask } from "./dialog.ts";
+import { explain, Failure } from "./failure.ts";
+import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "./pi.ts";
+import type { Answer, Decision } from "./protocol.ts";
+import type { Session } from "./session.ts";
+import { deepFreeze, snapshot } from "./snapshot.ts";
+
+type Decide = (answer?: Answer) => Promise<Decision>;
+
+export class Calls {
+  readonly #session: Session;
+  /** The tool of each call in this turn, for the calls nested under it. */
+  readonly #tools = new Map<string, string>();
+  #dialogs: Promise<unknown> = Promise.resolve();
+  #waiting = 0;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** Never throws: whatever goes wrong, the call is blocked with the cause and the repair. */
+  async judge(event: ToolCallEvent, ctx: ExtensionContext): Promise<ToolCallEventResult | undefined> {
+    try {
+      const decision = await this.#decide(event, ctx);
+      if (decision.outcome === "run") return undefined;
+      return { block: true, reason: decision.reason ?? "Picket blocked this call." };
+    } catch (error) {
+      const own = error instanceof Failure && (error.code === "input" || error.code === "limit");
+      const cause = own ? `${error.message}; ${error.hint}.` : `${explain(error)} Do not retry it; tell the user this.`;
+      return { block: true, reason: `Picket could not judge this ${event.toolName} call, so it did not run: ${cause}` };
+    }
+  }
+
+  endTurn(): void {
+    this.#tools.clear();
+  }
+
+  async #decide({ toolCallId, toolName, parentToolCallId, input }: ToolCallEvent, ctx: ExtensionContext) {
+    const judged = snapshot(input);
+    const { subagents } = this.#session;
+    if (toolName === "subagent") subagents.refresh();
+    if (toolName === "subagent" && subagents.failed) {
+      throw new Failure(`the subagent would be unguarded: ${subagents.state}`, "");
+    }
+    this.#tools.set(toolCallId, toolName);
+    const call = {
+      call: toolCallId,
+      tool: this.#session.tool(toolName),
+      parentTool: parentToolCallId && this.#tools.get(parentToolCallId),
+      canAsk: ctx.hasUI,
+    };
+    const decide: Decide = (answer) =>
+      this.#session.request("call", `${JSON.stringify({ ...call, answer }).slice(0, -1)},"input":${judged}}`);
+
+    let decision = await decide();
+    if (decision.question) decision = await this.#inTurn(decision, decide, ctx);
+    if (decision.outcome !== "run") return decision;
+    if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
+    if (decision.freeze) deepFreeze(input);
+    return decision;
+  }
+
+  /** Shows one dialog at a time. */
+  #inTurn(first: Decision, decide: Decide, ctx: ExtensionContext): Promise<Decision> {
+    const queued = this.#waiting++ > 0;
+    const settled = this.#dialogs.then(async () => {
+      // The dialog before this one may have granted an approval that covers it.
+      let decision = queued ? await decide() : first;
+      while (decision.question) decision = await decide(await ask(decision.question, ctx));
+      return decision;
+    });
+    const leave = () => this.#waiting--;
+    this.#dialogs = settled.then(leave, leave);
+    return settled;
+  }
+}

@@ -1,0 +1,63 @@
+// /picket, and /governor for those who came from pi-governor.
+
+import { explain } from "./failure.ts";
+import type { ExtensionAPI, ExtensionContext } from "./pi.ts";
+import type { Session } from "./session.ts";
+
+const CONFIRM_TIMEOUT_MS = 60_000;
+
+type Action = (session: Session, ctx: ExtensionContext) => Promise<string>;
+
+const status =
+  (rules: boolean): Action =>
+  async (session) => {
+    const details = await session
+      .request<string>("status", { tools: session.tools(), rules })
+      .catch((error) => `Nothing can be judged: ${explain(error)}`);
+    const state = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
+    return `${state} ${session.versionNote}.\nSubagents: ${session.subagents.state}\n${details}`;
+  };
+
+const revoke: Action = async (session) => {
+  const count = (await session.request<number | undefined>("revoke")) ?? 0;
+  return `Revoked ${count} ${count === 1 ? "approval" : "approvals"}.`;
+};
+
+const on: Action = async (session) => {
+  await session.switchTo(true);
+  return "Picket is on.";
+};
+
+/** A command can be sent by an extension or be a subagent's task; only a person answers a dialog. */
+const off: Action = async (session, ctx) => {
+  if (!ctx.hasUI) return "Picket stays on: only a person can switch it off, and this session cannot show a dialog.";
+  const question = "Nothing in this session is judged or recorded until /picket on.";
+  if ((await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS })) !== true) {
+    return "Picket stays on.";
+  }
+  const recorded = await session.switchTo(false);
+  return `Picket is OFF for this session.${recorded ? "" : " The journal could not record that."}`;
+};
+
+export function registerCommands(pi: ExtensionAPI, sessionOf: (ctx: ExtensionContext) => Session | undefined): void {
+  const register = (name: string, description: string, actions: Record<string, Action>) => {
+    const words = Object.keys(actions).filter(Boolean);
+    pi.registerCommand(name, {
+      description,
+      getArgumentCompletions: (prefix) =>
+        words.filter((word) => word.startsWith(prefix)).map((word) => ({ value: word, label: word })),
+      async handler(text, ctx) {
+        const session = sessionOf(ctx);
+        const action = Object.hasOwn(actions, text.trim()) ? actions[text.trim()] : undefined;
+        if (!session) return;
+        try {
+          session.tell(action ? await action(session, ctx) : `Usage: /${name} [${words.join("|")}]`);
+        } catch (error) {
+          session.tell(`/${name} failed: ${explain(error)}`, "error");
+        }
+      },
+    });
+  };
+  register("picket", "Show what Picket enforces; or on, off, revoke", { "": status(false), on, off, revoke });
+  register("governor", "List the rules, packs and approvals; or revoke", { "": status(true), revoke });
+}

@@ -1,0 +1,94 @@
+// A session's line to the daemon. It starts the daemon, reconnects when it dies, and gives every request a deadline.
+
+import { findBinary, startDaemon, stateDir } from "./binary.ts";
+import { Failure, messageOf } from "./failure.ts";
+import { PROTOCOL } from "./protocol.ts";
+import { type Listener, RESTART_HINT, Wire } from "./wire.ts";
+
+const DEFAULT_TIMEOUT_MS = 5000;
+/** Once the daemon has stalled, each later request waits only this long, or Pi would crawl. */
+const STALLED_TIMEOUT_MS = 500;
+const CHARACTERS_PER_EXTRA_MS = 1000;
+const ATTEMPTS = 4;
+
+export interface Owner extends Listener {
+  /** The parameters of `open`, asked for at every connection. */
+  opening(): object;
+}
+
+export class Connection {
+  readonly #owner: Owner;
+  readonly #timeoutMs = timeoutSetting();
+  #wire: Wire | undefined;
+  #connecting: Promise<Wire> | undefined;
+  #stalled = false;
+  #closed = false;
+
+  constructor(owner: Owner) {
+    this.#owner = owner;
+  }
+
+  /** params is an object, or its JSON text. Every failure rejects with a {@link Failure}. */
+  async request<Result>(op: string, params: object | string = {}): Promise<Result> {
+    const text = typeof params === "string" ? params : JSON.stringify(params);
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const wire = this.#wire?.open ? this.#wire : await this.#reconnect();
+        const result = await wire.request(op, text, this.deadlineFor(text));
+        this.#stalled = false;
+        return result as Result;
+      } catch (error) {
+        const failure =
+          error instanceof Failure ? error : new Failure(`cannot reach the daemon: ${messageOf(error)}`, "", "lost");
+        this.#stalled ||= failure.code === "timeout";
+        if (attempt === ATTEMPTS || (failure.code !== "lost" && failure.code !== "restart")) throw failure;
+      }
+    }
+  }
+
+  deadlineFor(text: string): number {
+    if (this.#stalled) return Math.min(this.#timeoutMs, STALLED_TIMEOUT_MS);
+    return this.#timeoutMs + Math.floor(text.length / CHARACTERS_PER_EXTRA_MS);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#wire?.close(ended());
+  }
+
+  #reconnect(): Promise<Wire> {
+    this.#connecting ??= this.#connect().finally(() => {
+      this.#connecting = undefined;
+    });
+    return this.#connecting;
+  }
+
+  async #connect(): Promise<Wire> {
+    if (this.#closed) throw ended();
+    const dir = stateDir();
+    const wire = await Wire.dial(dir, this.#owner).catch(async () => {
+      await startDaemon();
+      return Wire.dial(dir, this.#owner);
+    });
+    try {
+      await wire.request("hello", JSON.stringify({ protocol: PROTOCOL, binary: findBinary() }), this.deadlineFor(""));
+      this.#stalled = false;
+      await wire.request("open", JSON.stringify(this.#owner.opening()), this.deadlineFor(""));
+      if (this.#closed) throw ended();
+    } catch (error) {
+      wire.close(new Failure(messageOf(error), RESTART_HINT));
+      throw error;
+    }
+    this.#wire = wire;
+    return wire;
+  }
+}
+
+function ended(): Failure {
+  return new Failure("the session has ended", "start a new one", "ended");
+}
+
+function timeoutSetting(): number {
+  const chosen = Number(process.env.PICKET_TIMEOUT_MS);
+  return chosen > 0 ? Math.min(chosen, 3_600_000) : DEFAULT_TIMEOUT_MS;
+}

@@ -1,0 +1,43 @@
+// Shows the daemon's question, and reports what came of it.
+
+import type { ExtensionContext } from "./pi.ts";
+import type { Answer, Question } from "./protocol.ts";
+
+/** How long after its timeout a dialog is given up on, in case the UI ignores the timeout. */
+const GRACE_MS = 2000;
+const TIMER_SLACK_MS = 50;
+
+export async function ask(question: Question, ctx: ExtensionContext): Promise<Answer> {
+  const dismiss = new AbortController();
+  const answer = (choice: string, note?: string): Answer => ({ question: question.id, choice, note });
+  const givenUp = Promise.withResolvers<Answer>();
+  const abort = () => givenUp.resolve(answer("abort"));
+  const turn = ctx.signal;
+  if (turn?.aborted) return answer("abort");
+  turn?.addEventListener("abort", abort);
+  const timer = setTimeout(() => givenUp.resolve(answer("timeout")), question.timeoutMs + GRACE_MS);
+
+  const deadline = performance.now() + question.timeoutMs;
+  const left = () => ({ timeout: Math.max(1, Math.round(deadline - performance.now())), signal: dismiss.signal });
+  const converse = async (): Promise<Answer> => {
+    const labels = question.options.map((option) => option.label);
+    while (!dismiss.signal.aborted && left().timeout > 1) {
+      const picked = await ctx.ui.select(`${question.title}\n\n${question.text}`, labels, left());
+      const option = question.options.find(({ label }) => label === picked);
+      // Pi answers alike for Escape and for a timeout.
+      if (!option) return answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
+      if (option.withNote) return answer(option.choice, await ctx.ui.input("A word to the model", "", left()));
+      if (!option.confirm || (await ctx.ui.confirm(option.label, option.confirm, left())) === true) {
+        return answer(option.choice);
+      }
+    }
+    return answer("timeout");
+  };
+  try {
+    return await Promise.race([givenUp.promise, converse().catch(() => answer("error"))]);
+  } finally {
+    clearTimeout(timer);
+    turn?.removeEventListener("abort", abort);
+    dismiss.abort();
+  }
+}

@@ -1,0 +1,21 @@
+/** An error that knows its repair. */
+export class Failure extends Error {
+  readonly hint: string;
+  readonly code: string;
+
+  constructor(message: string, hint: string, code = "failed") {
+    super(message);
+    this.hint = hint;
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The cause, the repair and the way out, for a person. */
+export function explain(error: unknown): string {
+  const hint = (error instanceof Failure && error.hint) || "run `picket doctor`";
+  return `${messageOf(error)}. To repair it: ${hint}. To work unguarded: /picket off, or start Pi without Picket (\`picket uninstall\`).`;
+}

@@ -1,0 +1,161 @@
+// One guarded conversation: its connection, whether it is switched on, and what the person sees of it.
+
+import { Connection } from "./connection.ts";
+import { explain, Failure } from "./failure.ts";
+import { Packs } from "./packs.ts";
+import type { ExtensionAPI, ExtensionContext, ToolInfo } from "./pi.ts";
+import type { Brief, Tool } from "./protocol.ts";
+import { liveRegistry } from "./registry.ts";
+import { Subagents } from "./subagents.ts";
+
+export const TESTED_VERSIONS = ["1.4.0", "1.10.0"];
+
+/** What the wiring knows about the Pi that it runs in. */
+export interface Host {
+  pi: ExtensionAPI;
+  version: string;
+  agentDir: string;
+  /** The file that Pi loaded, which subagents must load too. */
+  entry: string;
+}
+
+export class Session {
+  readonly id: string;
+  readonly host: Host;
+  readonly subagents: Subagents;
+  readonly ctx: ExtensionContext;
+  readonly #packs = new Packs();
+  readonly #connection: Connection;
+  readonly #warned = new Set<string>();
+  readonly #sessionManager: object;
+  #brief: Brief = { footer: "starting" };
+  #failure: string | undefined;
+  #packsStale = false;
+  #on = true;
+  #closed = false;
+
+  constructor(host: Host, ctx: ExtensionContext) {
+    this.id = ctx.sessionManager.getSessionId();
+    this.host = host;
+    this.ctx = ctx;
+    this.#sessionManager = ctx.sessionManager;
+    this.subagents = new Subagents(host, this.id);
+    const opening = {
+      agent: "pi",
+      session: this.id,
+      parent: this.subagents.parent,
+      cwd: ctx.cwd,
+      piAgent: host.agentDir,
+    };
+    this.#connection = new Connection({
+      opening: () => ({ ...opening, env: process.env, packs: this.#packs.describe() }),
+      evaluate: (packFunction) => this.#packs.evaluate(packFunction),
+      brief: (brief) => {
+        this.#brief = brief;
+        for (const warning of brief.warnings ?? []) this.warnOnce(warning);
+        this.#showFooter();
+      },
+    });
+    this.#cover(true);
+    if (!this.tested) this.warnOnce(`${this.versionNote}. \`picket doctor\` checks that the guard fires.`);
+    // Not awaited, so that Pi starts meanwhile. A failure is shown, and the first call tries again.
+    this.request("ping").catch(() => {});
+  }
+
+  get on(): boolean {
+    return this.#on;
+  }
+
+  get tested(): boolean {
+    return TESTED_VERSIONS.includes(this.host.version);
+  }
+
+  get versionNote(): string {
+    const state = this.tested ? "tested" : `untested (Picket is tested on ${TESTED_VERSIONS.join(" and ")})`;
+    return `Pi ${this.host.version} is ${state}`;
+  }
+
+  /** Asks the daemon, once it knows the packs as they stand. The person is told of a failure. */
+  async request<Result>(op: string, params?: object | string): Promise<Result> {
+    try {
+      if (this.#packsStale || this.#packs.changed) {
+        this.#packsStale = true;
+        await this.#connection.request("packs", { packs: this.#packs.describe() });
+        this.#packsStale = false;
+      }
+      const result = await this.#connection.request<Result>(op, params);
+      this.#setFailure(undefined);
+      return result;
+    } catch (error) {
+      if (!(error instanceof Failure && error.code === "limit")) this.#setFailure(explain(error));
+      throw error;
+    }
+  }
+
+  /** Takes effect at once, whether or not the daemon can record it. Resolves to whether it did. */
+  async switchTo(on: boolean): Promise<boolean> {
+    this.#on = on;
+    this.#cover(on);
+    return this.request("switch", { on }).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  /** Pi's list changes as MCP servers connect, so it is read anew for each call. */
+  tool(name: string): Tool {
+    const info = this.host.pi.getAllTools().find((tool) => tool.name === name);
+    return info ? describeTool(info) : { name, unlisted: true };
+  }
+
+  tools(): Tool[] {
+    return this.host.pi.getAllTools().map(describeTool);
+  }
+
+  tell(text: string, level: "info" | "warning" | "error" = "info"): void {
+    if (this.#closed) return;
+    if (this.ctx.hasUI) this.ctx.ui.notify(text, level);
+    else process.stderr.write(`${text}\n`);
+  }
+
+  warnOnce(text: string): void {
+    if (!this.#warned.has(text)) this.tell(`Picket: ${text}`, "warning");
+    this.#warned.add(text);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#cover(false);
+    this.#connection.close();
+  }
+
+  /** Packs stand down, and subagents are guarded, exactly while this session is. */
+  #cover(covered: boolean): void {
+    liveRegistry()?.covered[covered ? "add" : "delete"](this.#sessionManager);
+    if (covered) this.subagents.register();
+    else this.subagents.unregister();
+    this.#showFooter();
+  }
+
+  #setFailure(failure: string | undefined): void {
+    if (failure === this.#failure) return;
+    this.#failure = failure;
+    if (failure && this.#on) this.tell(`Picket is blocking everything: ${failure}`, "error");
+    this.#showFooter();
+  }
+
+  #showFooter(): void {
+    if (this.#closed) return;
+    const state = !this.#on ? "OFF" : this.#failure ? "no answer, blocking" : this.#brief.footer;
+    this.ctx.ui.setStatus("picket", `picket: ${state}${this.tested ? "" : " (untested Pi)"}`);
+  }
+}
+
+function describeTool({ name, namespace, annotations, sourceInfo }: ToolInfo): Tool {
+  return {
+    name,
+    namespace: namespace?.name,
+    readOnly: annotations?.readOnlyHint === true,
+    overridden: sourceInfo.path !== `builtin:${name}`,
+  };
+}
