@@ -1,0 +1,86 @@
+package guard_test
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/ncruces/go-sqlite3/driver"
+
+	"picket/internal/guard"
+	"picket/internal/hint"
+	"picket/internal/store"
+)
+
+func TestEveryDecisionIsRecordedWithItsRule(t *testing.T) {
+	r := newRig(t, deployPolicy+"[[rule]]\nid = 'no-wipes'\nverdict = 'never'\ntool = 'wipe'\n")
+	s := r.session("s")
+	r.expect(s, callOf("look"), guard.Run)
+	r.expect(s, callOf("wipe"), guard.Block)
+	r.approve(s, callOf("deploy"), guard.Once)
+	r.expect(s, callOf("deploy"), guard.Run)
+
+	var got [][]string
+	for _, entry := range r.journal() {
+		if entry.Kind == "call" {
+			got = append(got, []string{entry.Session, entry.Tool, entry.Verdict, entry.Outcome, entry.By, entry.Rules[0].ID})
+		}
+	}
+	if diff := cmp.Diff([][]string{
+		{"s", "look", "allow", "run", "", "default.extension"},
+		{"s", "wipe", "never", "block", "", "no-wipes"},
+		{"s", "deploy", "ask", "ask", "", "deploys"},
+		{"s", "deploy", "ask", "run", "once", "deploys"},
+		{"s", "deploy", "ask", "run", "approval", "deploys"},
+	}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestNothingTakesEffectUnrecorded(t *testing.T) {
+	r := newRig(t, deployPolicy)
+	s := r.session("s")
+	approval := r.answered(s, callOf("deploy"), guard.ForSession)
+
+	db, err := driver.Open(filepath.Join(r.Dirs.State, "picket.db"))
+	r.must(err)
+	defer db.Close()
+	_, err = db.Exec("CREATE TRIGGER refuse BEFORE INSERT ON journal BEGIN SELECT raise(ABORT, 'no room'); END")
+	r.must(err)
+	for _, call := range []guard.Call{callOf("look"), approval} {
+		if decision, err := s.Call(call); hint.Of(err) == "" || decision.Outcome == guard.Run {
+			t.Errorf("%s: got %q, %v, want an error with a hint", call.Tool.Name, decision.Outcome, err)
+		}
+	}
+
+	_, err = db.Exec("DROP TRIGGER refuse")
+	r.must(err)
+	r.expect(s, callOf("look"), guard.Run)
+	r.expect(s, callOf("deploy"), guard.Ask)
+}
+
+func TestRetentionBoundsABusyJournal(t *testing.T) {
+	r := newRig(t, "[journal]\nmax_entries = 5\n")
+	for range 1000 {
+		r.must(r.Record(store.Change{Entries: []store.Entry{{Kind: "call"}}}))
+	}
+	if kept, err := r.Store.Verify(); kept > 6 || err != nil {
+		t.Errorf("got %d entries, %v, want at most 6", kept, err)
+	}
+}
+
+func TestBrokenPolicyDropsNoEntry(t *testing.T) {
+	r := newRig(t, "[journal]\nretention = '999d'\nmistake = 1\n")
+	r.session("s")
+	r.clock = r.clock.Add(200 * 24 * time.Hour)
+	r.must(r.Prune())
+	if len(r.journal()) == 0 {
+		t.Error("the shipped retention was applied in place of the user's")
+	}
+	r.setPolicy("")
+	r.must(r.Prune())
+	if kept := r.journal(); len(kept) != 0 {
+		t.Errorf("got %v, want entries past the shipped retention gone", kept)
+	}
+}

@@ -1,0 +1,75 @@
+package guard_test
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"picket/internal/guard"
+	"picket/internal/hint"
+	"picket/internal/home"
+	"picket/internal/policy"
+	"picket/internal/rule"
+)
+
+func TestBadOpeningsAreRefused(t *testing.T) {
+	r := newRig(t, "")
+	for name, opening := range map[string]guard.Opening{
+		"no id":           {Cwd: r.project},
+		"long id":         {Session: strings.Repeat("s", 257), Cwd: r.project},
+		"relative folder": {Session: "s", Cwd: "project"},
+		"unknown parent":  {Session: "s", Cwd: r.project, Parent: "nobody"},
+		"bad pack":        {Session: "s", Cwd: r.project, Packs: []policy.Pack{{ID: "p", Rules: []policy.PackRule{{Tool: ""}}}}},
+	} {
+		if _, err := r.Open(opening, nil); hint.Of(err) == "" {
+			t.Errorf("%s: got %v, want an error with a hint", name, err)
+		}
+	}
+}
+
+func TestSubagentTakesItsParentsPolicy(t *testing.T) {
+	r := newRig(t, "")
+	r.must(home.WriteFile(filepath.Join(r.project, "picket.toml"), []byte("[[rule]]\nverdict = 'never'\ntool = 'wipe'\n"), 0o600))
+	pack := policy.Pack{ID: "pack", Rules: []policy.PackRule{{Tool: "deploy", Verdict: rule.Never, When: true}}}
+	parent, err := r.Open(guard.Opening{Session: "parent", Cwd: r.project, Packs: []policy.Pack{pack}},
+		func(when policy.Function) (any, error) { return when.Args["to"] == "production", nil })
+	r.must(err)
+
+	elsewhere := guard.Opening{Session: "child", Parent: "parent", Cwd: t.TempDir()}
+	child, err := r.Open(elsewhere, nil)
+	r.must(err)
+	r.expect(child, callOf("wipe"), guard.Block)
+	r.expect(child, callOf("deploy", "to", "production"), guard.Block)
+	r.expect(child, callOf("deploy", "to", "test"), guard.Run)
+
+	// With the parent gone its function cannot be asked, and counts as a match.
+	parent.Close()
+	r.expect(child, callOf("deploy", "to", "test"), guard.Block)
+	r.restart()
+	child, err = r.Open(elsewhere, nil)
+	r.must(err)
+	r.expect(child, callOf("wipe"), guard.Block)
+	r.expect(child, callOf("deploy", "to", "test"), guard.Block)
+	r.expect(child, callOf("look"), guard.Run)
+}
+
+func TestDialogShowsWhatWillRun(t *testing.T) {
+	r := newRig(t, "")
+	pack := policy.Pack{ID: "pack", Rules: []policy.PackRule{{Tool: "send", Verdict: rule.Ask, Title: "Send\u202e mail", Preview: true}}}
+	s, err := r.Open(guard.Opening{Session: "s", Cwd: r.project, Packs: []policy.Pack{pack}}, func(preview policy.Function) (any, error) {
+		if to, ok := preview.Args["to"].(string); ok {
+			return "Mail for " + to, nil
+		}
+		return nil, errors.New("thrown")
+	})
+	r.must(err)
+
+	question := r.expect(s, callOf("send", "to", "alice", "body", "hi\x1b[2J\nTool: read", "long", strings.Repeat("é", 9000)), guard.Ask).Question
+	r.wantIn(question.Title, "Send<U+202E> mail (send)")
+	r.wantIn(question.Text, "Mail for alice", "body: hi<U+001B>[2J", "9000 characters")
+	if !strings.HasPrefix(question.Text, "Tool: send\n") || strings.Contains(question.Text, "\nTool:") || strings.Count(question.Text, "alice") != 1 {
+		t.Errorf("got text %q", question.Text)
+	}
+	r.wantIn(r.expect(s, callOf("send", "to", 7.0), guard.Ask).Question.Text, "to: 7")
+}
