@@ -1,5 +1,203 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
 
-func scanCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"picket/internal/hint"
+	"picket/internal/policy"
+	"picket/internal/scan"
+	"picket/internal/strictjson"
+)
+
+func scanCommands() []*cobra.Command { return []*cobra.Command{scanCommand(), auditCommand()} }
+
+const standardInput = "-"
+
+func scanCommand() *cobra.Command {
+	var run scanRun
+	command := &cobra.Command{
+		Use:   "scan [FILE...]",
+		Short: "List the findings in files or standard input",
+		Long: `Lists what admission would find in each file, or in standard input: one finding per line, never its value.
+It uses the detectors and known values of a session in this folder, and needs no daemon. A finding makes the
+exit status 1. With --redact it prints the admitted text instead, and a finding does not count as a failure.`,
+		Example: `  picket scan config.yaml
+  git diff | picket scan --json
+  kubectl logs api | picket scan --redact`,
+		RunE: func(_ *cobra.Command, names []string) (err error) {
+			if run.scanner, err = scannerHere(); err != nil {
+				return err
+			}
+			if len(names) == 0 {
+				names = []string{standardInput}
+			}
+			var status exitStatus
+			for _, name := range names {
+				found, err := run.scan(name)
+				if err != nil {
+					printError(err)
+					status = errCouldNotRun
+				} else if found && !run.redact {
+					status = max(status, errFound)
+				}
+			}
+			if status != 0 {
+				return status
+			}
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&run.redact, "redact", false, "print the admitted text")
+	command.Flags().BoolVar(&run.asJSON, "json", false, "print JSON lines")
+	return command
+}
+
+// scannerHere uses the user's own key, so that placeholders are those of history and the journal.
+func scannerHere() (*scan.Scanner, error) {
+	where, err := here()
+	if err != nil {
+		return nil, err
+	}
+	db, err := openStore(where.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	return scannerFor(where, db.Key("placeholder"))
+}
+
+// scannerFor refuses a broken policy, as its detectors would be missing.
+func scannerFor(where policy.Where, key []byte) (*scan.Scanner, error) {
+	current := policy.Load(where)
+	for _, file := range current.Files {
+		if file.State == policy.Broken {
+			return nil, fmt.Errorf("%s", file.Problem)
+		}
+		if len(file.Ignored) > 0 && file.State == policy.Untrusted {
+			warn("%s applies only where it tightens, until `picket trust`", file.Path)
+		}
+	}
+	base, err := current.Scanner(key)
+	if err != nil {
+		return nil, err
+	}
+	known := policy.WatchKnown(where.Project, where.Cwd, environment())
+	scanner := known.Scanner(base)
+	for _, err := range known.Unread() {
+		warn("%v", err)
+	}
+	return scanner, nil
+}
+
+type scanRun struct {
+	scanner        *scan.Scanner
+	redact, asJSON bool
+}
+
+type placedFinding struct {
+	File        string       `json:"file"`
+	Line        int          `json:"line"`
+	Column      int          `json:"column"`
+	Detector    string       `json:"detector"`
+	Outcome     scan.Outcome `json:"outcome"`
+	Placeholder string       `json:"placeholder"`
+}
+
+type admittedFile struct {
+	File     string          `json:"file"`
+	Text     string          `json:"text"`
+	Denied   bool            `json:"denied"`
+	Findings []placedFinding `json:"findings"`
+}
+
+func (r *scanRun) scan(name string) (found bool, err error) {
+	raw, err := readInput(name)
+	if err != nil {
+		return false, err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", name, err)
+	}
+	admitted, findings, err := r.scanner.Redact(text)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", name, err)
+	}
+	found, placed := len(findings) > 0, placeFindings(name, text, findings)
+	if !r.redact {
+		return found, r.list(placed)
+	}
+	denial, denied := scan.Denied(findings)
+	if denied {
+		admitted = fmt.Sprintf("[Picket withheld this text: the detector %s denies it.]\n", denial.Detector)
+	}
+	if r.asJSON {
+		return found, printJSON(admittedFile{name, admitted, denied, placed})
+	}
+	if !found {
+		admitted = raw
+	} else if byteOrderMark, isUTF8 := strings.CutSuffix(raw, text); isUTF8 {
+		admitted = byteOrderMark + admitted
+	}
+	_, err = io.WriteString(os.Stdout, admitted)
+	return found, err
+}
+
+func readInput(name string) (string, error) {
+	file := os.Stdin
+	if name != standardInput {
+		var err error
+		if file, err = os.Open(name); err != nil {
+			return "", err
+		}
+		defer file.Close()
+	}
+	var text strings.Builder
+	if info, err := file.Stat(); err == nil {
+		if info.IsDir() {
+			return "", hint.Errorf("%s is a folder", name).With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
+		}
+		text.Grow(int(min(info.Size(), strictjson.MaxSize)))
+	}
+	if _, err := io.Copy(&text, io.LimitReader(file, strictjson.MaxSize+1)); err != nil {
+		return "", err
+	}
+	if text.Len() > strictjson.MaxSize {
+		return "", hint.Errorf("%s is larger than the limit of %d MiB", name, strictjson.MaxSize>>20).With("scan it in parts, as made by `split -C 60m`")
+	}
+	return text.String(), nil
+}
+
+// placeFindings counts lines and characters from 1.
+func placeFindings(name, text string, findings []scan.Finding) []placedFinding {
+	placed := make([]placedFinding, len(findings))
+	line, column, done := 1, 1, 0
+	for i, f := range findings {
+		passed := text[done:f.Start]
+		if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
+			line, column, passed = line+strings.Count(passed, "\n"), 1, passed[last+1:]
+		}
+		column, done = column+utf8.RuneCountInString(passed), f.Start
+		placed[i] = placedFinding{name, line, column, f.Detector, f.Outcome, f.Placeholder}
+	}
+	return placed
+}
+
+func (r *scanRun) list(findings []placedFinding) error {
+	for _, f := range findings {
+		if !r.asJSON {
+			say("%s:%d:%d: %s %s %s", f.File, f.Line, f.Column, f.Detector, f.Outcome, f.Placeholder)
+		} else if err := printJSON(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -191,7 +191,7 @@ func (a assignment) isCode(rating nameRating, value string, next byte) bool {
 
 // isLiteralSecret reports whether text given to a name of this rating is likely a secret.
 func isLiteralSecret(rating nameRating, value string) bool {
-	if len(value) < rating.shortestValue() || strings.ContainsAny(value, " \t\x00") ||
+	if len(value) < rating.shortestValue() || strings.ContainsAny(value, " \t\r\n\x00") ||
 		isReference(value) || isFiller(value) || isPath(value) || isURL(value) || isHash(value) || isVersion(value) {
 		return false
 	}

@@ -3,11 +3,15 @@ package scan
 import (
 	"encoding/base64"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 )
 
 const (
+	assignedID      = "assigned-secret"
+	authorizationID = "authorization-header"
+
 	optionalQuote = `(?:\\*["'])?`
 	// headerToken may be empty, so that a scheme is never given back to stand for it.
 	headerToken = `([\w.~+/=:-]*)`
@@ -24,19 +28,35 @@ func contextDetectors() []*builtin {
 			set:      secretsSet, keywords: keywords, midWord: true, pattern: pattern, judge: judge,
 		}
 	}
-	assigned := inContext("assigned-secret", `(?i:pass|pwd|secret|token|key|credential|auth)[\w-]*`, judgeAssignment,
+	assigned := inContext(assignedID, `(?i:pass|pwd|secret|token|key|credential|auth)[\w-]*`, judgeAssignment,
 		"pass", "pwd", "secret", "token", "key", "credential", "auth")
 	assigned.rank = rankAssignment
 	return []*builtin{
 		assigned,
 		inContext("url-password", urlCredentials, judgeURLPassword, "://", `:\/\/`),
-		inContext("authorization-header",
+		inContext(authorizationID,
 			`(?i:authorization)`+optionalQuote+`\]?[ \t]*(?:=>|[:=,])[ \t]*`+optionalQuote+`(?:[A-Za-z-]{3,16} +)?`+headerToken,
 			judgeHeaderToken, "authorization"),
-		inContext("authorization-header", `(?i:bearer) +`+headerToken, judgeHeaderToken, "bearer"),
+		inContext(authorizationID, `(?i:bearer) +`+headerToken, judgeHeaderToken, "bearer"),
 		inContext("cookie-header", `(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`, judgeValue(hasRandomPart), "cookie"),
 		inContext("command-password", ` (?:-u|--user)[ =]`+optionalQuote+`[\w.@-]+:([^\s\x00"'\\]+)`,
 			judgeValue(func(v string) bool { return count(v, isLetter) > 0 && isLiteralSecret(passwordName, v) }), " -u", " --user"),
+	}
+}
+
+// matchField judges the whole text as the value of a name.
+func (r *search) matchField(name string) {
+	text := r.view.text
+	value, id, ok := span{0, len(text)}, assignedID, false
+	if strings.HasSuffix(strings.ToLower(name), "authorization") {
+		id = authorizationID
+		value, ok = judgeHeaderToken(text, span{strings.IndexByte(text, ' ') + 1, len(text)})
+		ok = ok && !strings.ContainsAny(value.of(text), " \n\x00")
+	} else if rating := rateName(name); rating != notSecret && len(text) <= maxValue {
+		ok = isLiteralSecret(rating, text)
+	}
+	if i := slices.IndexFunc(r.builtin, func(b *builtin) bool { return b.id == id }); ok && i >= 0 {
+		r.add(value, &r.builtin[i].identity)
 	}
 }
 

@@ -1,14 +1,14 @@
 package scan
 
 import (
-	"errors"
-	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"picket/internal/hint"
 )
 
 // A Detector is a user's own.
@@ -24,10 +24,10 @@ type Detector struct {
 // A FieldError says what is wrong with one field of a [Detector].
 type FieldError struct {
 	Key string // id, pattern, outcome or placeholder
-	Err error
+	Err error  // with a hint
 }
 
-func (e *FieldError) Error() string { return e.Key + " " + e.Err.Error() }
+func (e *FieldError) Error() string { return e.Err.Error() }
 
 // Check returns a [*FieldError] if [New] would refuse the detector.
 func (d Detector) Check() error {
@@ -46,22 +46,24 @@ type custom struct {
 func (d Detector) compile() (*custom, error) {
 	switch {
 	case d.ID == "" || len(d.ID) > maxIDLength || skip(d.ID, 0, isIDByte) < len(d.ID):
-		return nil, &FieldError{"id", fmt.Errorf("must be 1 to %d letters, digits, dots, dashes or underscores", maxIDLength)}
+		return nil, &FieldError{"id", hint.Errorf("the detector's id %q is not a short name", d.ID).
+			With(`use up to %d letters, digits, ".", "-" and "_"`, maxIDLength)}
 	case d.Outcome != "" && d.Outcome != Redact && d.Outcome != Deny:
-		return nil, &FieldError{"outcome", fmt.Errorf("must be %q or %q", Redact, Deny)}
+		return nil, &FieldError{"outcome", hint.Errorf("the outcome cannot be %q", d.Outcome).With("write %q or %q", Redact, Deny)}
 	case d.Placeholder != "" && !isBracketed(d.Placeholder):
-		return nil, &FieldError{"placeholder", errors.New(`must be one line in square or angle brackets, such as "[TICKET]", to stand out from ordinary text`)}
+		return nil, &FieldError{"placeholder", hint.Errorf("the placeholder %q could be taken for ordinary text", d.Placeholder).
+			With(`write one line in square or angle brackets, such as "[TICKET]"`)}
 	}
 	tree, err := syntax.Parse(d.Pattern, syntax.Perl&^syntax.OneLine)
 	if err != nil {
-		return nil, &FieldError{"pattern", fmt.Errorf("is not a regular expression in RE2 syntax: %w", err)}
+		return nil, patternError(err)
 	}
 	re, err := regexp.Compile("(?m)" + d.Pattern)
 	if err != nil {
-		return nil, &FieldError{"pattern", err}
+		return nil, patternError(err)
 	}
 	if re.MatchString("") {
-		return nil, &FieldError{"pattern", errors.New("matches empty text; make it demand at least one character")}
+		return nil, &FieldError{"pattern", hint.Errorf("the pattern matches empty text").With("write one that demands a character, such as 'TKT-[0-9]+'")}
 	}
 	c := &custom{
 		identity: identity{id: d.ID, deny: d.Outcome == Deny, fixed: d.Placeholder, rank: rankCustom},
@@ -71,12 +73,16 @@ func (d Detector) compile() (*custom, error) {
 	}
 	program, err := syntax.Compile(tree.Simplify())
 	if err != nil {
-		return nil, &FieldError{"pattern", err}
+		return nil, patternError(err)
 	}
 	if slices.ContainsFunc(program.Inst, func(inst syntax.Inst) bool { return consumes(&inst, '\n') }) {
 		c.program = program
 	}
 	return c, nil
+}
+
+func patternError(err error) error {
+	return &FieldError{"pattern", hint.Errorf("the pattern does not compile: %w", err).With("write RE2 syntax, which has no look-around, in single quotes")}
 }
 
 func isBracketed(text string) bool {

@@ -180,6 +180,22 @@ func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 	}
 }
 
+func TestFieldsAreJudgedByName(t *testing.T) {
+	s, value := newScanner(t, scan.Config{}), randomText(seeded(), 20)
+	for _, c := range []struct {
+		name, before string
+		found        bool
+	}{{"password", "", true}, {"X-Api-Key", "", true}, {"Authorization", "Token ", true}, {"id", "", false}, {"secret", "it is ", false}} {
+		admitted, findings, err := s.RedactField(c.name, c.before+value)
+		if err != nil || slices.Equal(values(c.before+value, findings), []string{value}) != c.found {
+			t.Errorf("%s: got %q, %v; want found: %v", c.name, admitted, err, c.found)
+		}
+		if _, again, _ := s.RedactField(c.name, admitted); len(again) > 0 {
+			t.Errorf("%s: %q has findings", c.name, admitted)
+		}
+	}
+}
+
 func TestPersonalData(t *testing.T) {
 	r := seeded()
 	card, iban := scantest.New(r, "payment-card").Value, scantest.New(r, "iban").Value

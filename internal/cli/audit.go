@@ -1,0 +1,244 @@
+package cli
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"picket/internal/guard"
+	"picket/internal/hint"
+	"picket/internal/home"
+	"picket/internal/pisession"
+	"picket/internal/policy"
+	"picket/internal/rule"
+	"picket/internal/scan"
+	"picket/internal/store"
+)
+
+func auditCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "audit [PATH...]",
+		Short: "Find the secrets and risky calls in past Pi sessions",
+		Long: `Reads Pi's session files, or the files and folders that you name. It reports the secrets in them, never
+by value, and the calls that today's policy would have stopped. It changes nothing and needs no daemon.
+The exit status is 1 if there is anything to report, and 2 if a session could not be read or judged.`,
+		Example: `  picket audit
+  picket audit --json ~/backup/sessions`,
+		RunE: func(_ *cobra.Command, paths []string) error {
+			where, err := here()
+			if err != nil {
+				return err
+			}
+			if len(paths) == 0 {
+				paths = pisession.Folders(where.Dirs.User, where.PiAgent, os.Getenv)
+			}
+			report, err := audit(where, paths)
+			if err != nil {
+				return err
+			}
+			return report.print(asJSON)
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print the whole report as one JSON object")
+	return command
+}
+
+// An auditor replays sessions through a guard whose store keeps nothing.
+type auditor struct {
+	where    policy.Where
+	guard    *guard.Guard
+	progress *progressbar.ProgressBar
+	scanners map[string]*scan.Scanner // by working folder
+	byValue  map[string]*auditedValue
+	counted  map[string]bool // stamps of entries, as forks repeat them
+	report   auditReport
+}
+
+func audit(where policy.Where, paths []string) (*auditReport, error) {
+	db, err := store.OpenMemory()
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	files, failures := pisession.Find(paths)
+	a := &auditor{
+		where:    where,
+		guard:    guard.New(guard.Config{Dirs: where.Dirs, Store: db}),
+		progress: progressThrough(files),
+		scanners: map[string]*scan.Scanner{},
+		byValue:  map[string]*auditedValue{},
+		counted:  map[string]bool{},
+	}
+	for _, file := range files {
+		if err := a.readFile(file.Path); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", file.Path, err))
+		}
+	}
+	for _, err := range failures {
+		a.report.Failures = append(a.report.Failures, hint.Text(err))
+	}
+	return &a.report, a.progress.Finish()
+}
+
+func progressThrough(files []pisession.File) *progressbar.ProgressBar {
+	size := int64(1) // the bar refuses a total of 0
+	for _, file := range files {
+		size += file.Size
+	}
+	return progressbar.NewOptions64(size,
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
+		progressbar.OptionSetDescription("Reading sessions"),
+		progressbar.OptionShowBytes(true),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionClearOnFinish())
+}
+
+// progressWriter drops the bar's complaint about a file that has grown meanwhile.
+type progressWriter struct{ bar *progressbar.ProgressBar }
+
+func (w progressWriter) Write(read []byte) (int, error) {
+	_ = w.bar.Add(len(read))
+	return len(read), nil
+}
+
+// A replay is one session on its way through the audit.
+type replay struct {
+	*auditor
+	path    string
+	scanner *scan.Scanner
+	session *guard.Session
+}
+
+func (a *auditor) readFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var r *replay
+	for entry, err := range pisession.Read(io.TeeReader(file, progressWriter{a.progress})) {
+		if err != nil {
+			return err
+		}
+		if r == nil {
+			if r, err = a.newReplay(path, entry.Cwd()); err != nil {
+				return err
+			}
+			defer r.session.Close()
+		}
+		if entry.Damaged {
+			a.report.DamagedLines++
+		}
+		for _, step := range []func(pisession.Entry) error{r.scanEntry, r.judgeCalls} {
+			if err := step(entry); err != nil {
+				a.report.Failures = append(a.report.Failures, fmt.Sprintf("%s:%d: %s", path, entry.Line, hint.Text(err)))
+			}
+		}
+	}
+	return nil
+}
+
+// newReplay takes the policy of the session's own folder, or of the current one
+// for a file that has lost its header.
+func (a *auditor) newReplay(path, cwd string) (*replay, error) {
+	where := a.where
+	if cwd != "" {
+		where.Cwd, where.Project = cwd, home.Project(cwd)
+	}
+	if a.scanners[where.Cwd] == nil {
+		scanner, err := scannerFor(where, a.guard.Store.Key("placeholder"))
+		if err != nil {
+			return nil, err
+		}
+		a.scanners[where.Cwd] = scanner
+	}
+	session, err := a.guard.Open(guard.Opening{Agent: "audit", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment()}, nil)
+	if err != nil {
+		return nil, err
+	}
+	a.report.Sessions++
+	return &replay{a, path, a.scanners[where.Cwd], session}, nil
+}
+
+func (r *replay) scanEntry(entry pisession.Entry) error {
+	here := auditPlace{r.path, entry.Line}
+	for name, text := range entry.Texts() {
+		_, findings, err := r.scanner.RedactField(name, text)
+		if err != nil {
+			return err
+		}
+		for _, f := range findings {
+			value := r.byValue[text[f.Start:f.End]]
+			if value == nil {
+				value = &auditedValue{Detector: f.Detector}
+				r.byValue[strings.Clone(text[f.Start:f.End])] = value
+				r.report.Values = append(r.report.Values, value)
+			}
+			if n := len(value.Places); n == 0 || value.Places[n-1] != here {
+				value.Places = append(value.Places, here)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *replay) judgeCalls(entry pisession.Entry) error {
+	calls := entry.Calls()
+	repeated := r.counted[entry.Stamp()]
+	if len(calls) > 0 && entry.Stamp() != "" {
+		r.counted[entry.Stamp()] = true
+	}
+	for _, past := range calls {
+		call := guard.Call{Tool: rule.Tool{Name: past.Tool}, Input: past.Input, CanAsk: true}
+		decision, err := r.session.Call(call)
+		// The call did run, and what it read bears on the calls after it.
+		if err == nil && decision.Outcome == guard.Ask {
+			call.Answer = &guard.Answer{Question: decision.Question.ID, Choice: guard.Once}
+			_, err = r.session.Call(call)
+		}
+		if err != nil {
+			return err
+		}
+		if repeated {
+			continue
+		}
+		r.report.Calls++
+		if decision.Verdict != rule.Allow {
+			r.report.Stopped = append(r.report.Stopped, auditedCall{
+				auditPlace{r.path, entry.Line}, past.Tool, r.subjectOf(past), decision.Verdict, answerTo(decision).Rules,
+			})
+		}
+	}
+	return nil
+}
+
+// subjectOf returns a call's command or path, if that can be admitted.
+func (r *replay) subjectOf(call pisession.Call) string {
+	names := []string{"command", "path", "url"}
+	i := slices.IndexFunc(names, func(name string) bool { return call.Input[name] != nil })
+	if i < 0 {
+		return ""
+	}
+	text, _ := call.Input[names[i]].(string)
+	findings, err := r.scanner.Scan(text)
+	if _, denied := scan.Denied(findings); denied || err != nil {
+		return ""
+	}
+	// Placeholders under the audit's throw-away key would match none that the user sees elsewhere.
+	var subject strings.Builder
+	done := 0
+	for _, f := range findings {
+		subject.WriteString(text[done:f.Start] + "[" + f.Detector + "]")
+		done = f.End
+	}
+	return subject.String() + text[done:]
+}
