@@ -9,10 +9,11 @@ const (
 
 // An assignment is a name and a value, in any of the languages that have both.
 type assignment struct {
-	name    string
-	value   span
-	quoted  bool
-	compact bool // NAME=value, as in a dotenv file, a URL or a connection string
+	name     string
+	value    span
+	quoted   bool
+	compact  bool // NAME=value, as in a dotenv file, a URL or a connection string
+	variable bool // compact and in capitals, so not code
 }
 
 // judgeAssignment is given the end of a name, from its keyword on.
@@ -24,6 +25,7 @@ func judgeAssignment(text string, tail span) (span, bool) {
 	nameSpan := nameEndingAt(text, tail.end)
 	a := assignment{name: nameSpan.of(text), compact: operator == '=' && valueStart == tail.end+1}
 	before := byteAt(text, nameSpan.start-1)
+	a.variable = a.compact && before != '.' && count(a.name, isLower) == 0
 	switch {
 	case operator == ' ' && !strings.HasPrefix(a.name, "--"), // --token VALUE
 		operator == '>' && before != '<',              // <password>VALUE</password>
@@ -37,7 +39,10 @@ func judgeAssignment(text string, tail span) (span, bool) {
 		return tail, false
 	}
 	if a.value, a.quoted = quotedValue(text, valueStart); !a.quoted {
-		a.value = bareValue(text, a.value.start)
+		a.value = bareValue(text, a.value.start, operator == '>')
+	}
+	if operator == '>' && !strings.HasPrefix(text[a.value.end:], "</") {
+		return a.value, false
 	}
 	value := a.value.of(text)
 	if !isLiteralSecret(rating, value) {
@@ -134,20 +139,21 @@ func quotedValue(text string, i int) (span, bool) {
 }
 
 // bareValue reads a value without quotes, up to a space or the next assignment.
-func bareValue(text string, start int) span {
+func bareValue(text string, start int, inElement bool) span {
 	end := start
 scan:
 	for ; end < min(len(text), start+maxValue); end++ {
 		switch c := text[end]; {
 		case isAlnum(c):
-		case c <= ' ' || isQuote(c) || c == '<' && byteAt(text, end+1) == '/':
+		case c <= ' ' || isQuote(c) || c == '<' && (inElement || byteAt(text, end+1) == '/'):
 			break scan
 		case c == '\\':
 			if next := byteAt(text, end+1); isEscapedSpace(text, end) || isQuote(next) || next == '\\' || isBreak(next) {
 				break scan
 			}
 		case c == ';' || c == '&' || c == ',':
-			if after := skip(text, end+1, isNameByte); after > end+1 && (byteAt(text, after) == '=' || byteAt(text, after) == ':') {
+			after := skip(text, end+1, isIDByte)
+			if after > end+1 && (byteAt(text, after) == '=' || byteAt(text, after) == ':') {
 				break scan
 			}
 		case c == '=' || c == ':':
@@ -155,6 +161,9 @@ scan:
 				break scan
 			}
 		}
+	}
+	if inElement {
+		return span{start, end}
 	}
 	value := text[start:end]
 	// What closes the surrounding code or sentence is no part of the value.
@@ -170,23 +179,30 @@ func (a assignment) isCode(rating nameRating, value string, next byte) bool {
 	operand := strings.TrimLeft(value, "&*!@:([{+-")
 	end := skip(operand, 0, func(c byte) bool { return isAlnum(c) || c == '_' })
 	head, rest := operand[:end], operand[end:]
-	isVariable := a.compact && count(a.name, isLower) == 0
 	switch {
-	case isVariable:
+	case a.variable:
 		return false
-	case strings.HasPrefix(value, "0x") && len(value) <= len("0x")+16, count(value, isDigit) == len(value) && rating != passwordName:
+	case strings.HasPrefix(value, "0x") && len(value) <= len("0x")+16,
+		count(value, isDigit) == len(value) && rating != passwordName,
+		value[0] == '/' && strings.ContainsAny(value, `\^[`): // a regular expression
 		return true
-	case rest == "":
+	case rest == "" || rest == "$":
 		// A lone word: only a password can be as plain as a variable's name is.
 		endsArgument := next == ',' || next == ')' || next == '}' || next == ';' && !a.compact
-		return readsAsName(head) && (rating != passwordName || endsArgument || operand != value || count(head, isDigit) == 0 || namesItsPurpose(head))
+		return readsAsName(head) && (rating != passwordName || endsArgument || head != value || count(head, isDigit) == 0 || namesItsPurpose(head))
 	}
-	for _, access := range []string{".", "(", "[", "{", "<", "->", "::", "?.", "!.", ",", ")", "}", ";", "|", "&&", "+"} {
-		if strings.HasPrefix(rest, access) {
-			return !hasRandomPart(value) && (len(head) <= 4 || readsAsName(head)) || readsAsName(value)
-		}
+	continues := hasAnyPrefix(rest, ".", "(", "[", "{", "<", "->", "::", "??", "?.", "!.", "==", "!=", ",", ")", "}", ";", "||", "&&", "+") ||
+		rest[0] == '?' && strings.Contains(rest, ":") || value[0] == '(' && (rest[0] == '=' || rest[0] == ':')
+	if !continues || hasRandomPart(value) {
+		return false
 	}
-	return false
+	if rating == passwordName && !namesItsPurpose(value) {
+		// Generated passwords have dots and plus signs too.
+		t := textureOf(value)
+		isCall := (rest[0] == '(' || rest[0] == '[') && strings.ContainsAny(value[len(value)-1:], "([])")
+		return !strings.ContainsAny(rest, "#%^~@") && (isCall && readsAsName(head) || t.wordBytes >= 2*t.scrapBytes)
+	}
+	return readsAsName(head) || isWordy(value)
 }
 
 // isLiteralSecret reports whether text given to a name of this rating is likely a secret.
@@ -200,12 +216,16 @@ func isLiteralSecret(rating nameRating, value string) bool {
 		return false
 	}
 	switch {
+	case isLabel(value):
+		return false
 	case rating == tokenName:
 		return !isWordy(value) && !isUUID(value) && count(value, isLetter) > 0 && ascii == len(value)
 	case !isWordy(value):
 		return true
 	case isPlainWords(value):
-		return rating == passwordName && len(value) >= 20 && !namesItsPurpose(value) && !strings.ContainsAny(value, "_.")
+		// Words run together, or many of them, are a password; a few are a label or a default.
+		runTogether := len(value) >= 11 && count(value, isLower) == len(value) && !isExample(value)
+		return rating == passwordName && (runTogether || len(value) >= 20 && !namesItsPurpose(value) && !strings.ContainsAny(value, "_."))
 	}
 	return !isExample(value) && (rating == passwordName || len(value) >= 16 || !strings.ContainsAny(value, "_-./:"))
 }

@@ -82,6 +82,10 @@ func judgeValue(accept func(value string) bool) func(string, span) (span, bool) 
 	return func(text string, value span) (span, bool) { return value, accept(value.of(text)) }
 }
 
+// cutLine ends a long line in the output of Pi's grep. The start of a credential
+// right before it is a finding, although it is too short to match.
+const cutLine = "... [truncated]"
+
 // matchBuiltin runs the built-in detectors over whole lines of the masked text.
 func (r *search) matchBuiltin(lines span) {
 	if len(r.builtin) == 0 {
@@ -107,6 +111,9 @@ func (r *search) matchBuiltin(lines span) {
 				r.resume[detector] = end
 				r.judge(b, text, m.value(span{start, end}))
 				break
+			}
+			if b.set == secretsSet && b.rank <= rankLooseFormat && b.lead == 0 && end-start >= minNeedle && strings.HasPrefix(text[end:], cutLine) {
+				r.add(span{start, end}, &b.identity)
 			}
 		}
 		return r.budget >= 0

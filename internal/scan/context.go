@@ -35,7 +35,7 @@ func contextDetectors() []*builtin {
 		assigned,
 		inContext("url-password", urlCredentials, judgeURLPassword, "://", `:\/\/`),
 		inContext(authorizationID,
-			`(?i:authorization)`+optionalQuote+`\]?[ \t]*(?:=>|[:=,])[ \t]*`+optionalQuote+`(?:[A-Za-z-]{3,16} +)?`+headerToken,
+			`(?i:authorization)(?:\\*["'],|`+optionalQuote+`\]?[ \t]*(?:=>|[:=]))[ \t]*`+optionalQuote+`(?:[A-Za-z-]{3,16} +)?`+headerToken,
 			judgeHeaderToken, "authorization"),
 		inContext(authorizationID, `(?i:bearer) +`+headerToken, judgeHeaderToken, "bearer"),
 		inContext("cookie-header", `(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`, judgeValue(hasRandomPart), "cookie"),
@@ -70,7 +70,7 @@ func judgeURLPassword(text string, rest span) (span, bool) {
 	user := text[skipBack(text, value.start-1, func(c byte) bool { return c != '/' }) : value.start-1]
 	afterDigits := byteAt(password, skip(password, 0, isDigit))
 	isPort := isDigit(byteAt(password, 0)) && (afterDigits == '?' || afterDigits == '#')
-	isStandIn := isReference(password) || isFiller(password) || isPlainWords(password) && namesItsPurpose(password)
+	isStandIn := strings.HasPrefix(user, "[") || isReference(password) || isFiller(password) || isPlainWords(password) && namesItsPurpose(password)
 	return value, len(password) >= 4 && password != user && !isPort && !isStandIn
 }
 
@@ -98,5 +98,5 @@ func judgeHeaderToken(text string, value span) (span, bool) {
 			return value, true
 		}
 	}
-	return value, len(token) >= 12 && !isWordy(token) && !isPath(token)
+	return value, len(token) >= 12 && !isWordy(token) && !isPath(token) && !isURL(token)
 }

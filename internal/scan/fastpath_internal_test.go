@@ -41,7 +41,8 @@ func fastPathChecker(t testing.TB) func(testing.TB, string) {
 	}
 	return func(t testing.TB, text string) {
 		// Package regexp takes these two for a K and an s in any case; no credential does.
-		text = strings.NewReplacer("\u212a", "", "\u017f", "").Replace(text)
+		// No expression describes a match that is cut short.
+		text = strings.NewReplacer("\u212a", "", "\u017f", "", cutLine, "").Replace(text)
 		r := s.newSearch(text)
 		r.view = view{text: text}
 		r.matchBuiltin(span{0, len(text)})

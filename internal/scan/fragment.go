@@ -63,7 +63,7 @@ func (r *search) matchOverlaps(whole string, findings []Finding) {
 			overlap := span{max(f.Start-at, 0), min(f.End-at, len(r.text))}
 			// The line break that ends a fragment gives nothing away.
 			overlap.end = max(overlap.start, skipBack(r.text, overlap.end, isBreak))
-			if overlap.len() > 0 && len(r.ownPlaceholders(overlap.of(r.text))) == 0 {
+			if overlap.len() > 0 {
 				r.matches = append(r.matches, match{overlap, identityOf(f), f.Known})
 			}
 		}

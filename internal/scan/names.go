@@ -92,9 +92,12 @@ func rateWord(word, previous string, shouted bool) nameRating {
 		return secretName
 	case strings.HasSuffix(word, "token"):
 		switch previous {
-		case "page", "next", "continuation", "sync", "idempotency", "cancellation", "key":
+		case "page", "next", "continuation", "sync", "idempotency", "cancellation", "key", "per":
 			return notSecret
 		case "api", "auth", "access", "refresh", "bearer", "bot", "private":
+			return secretName
+		}
+		if shouted {
 			return secretName
 		}
 		return tokenName

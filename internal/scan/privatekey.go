@@ -45,8 +45,11 @@ func (r *search) matchPrivateKeys() {
 			}
 		}
 	}
+	done = 0
 	for at := range occurrences(text, puttyLabel) {
-		opened(span{at, at + len(puttyLabel)})
+		if at >= done {
+			opened(span{at, at + len(puttyLabel)})
+		}
 	}
 	if r.streaming {
 		r.holdFrom(keyBefore(text, len(text)))

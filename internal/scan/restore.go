@@ -40,7 +40,7 @@ func (s *Scanner) RestoreWrite(target, content string, issued func(placeholder s
 	if err != nil {
 		return "", nil, err
 	}
-	result, err := r.restore(content, "")
+	result, err := r.restore(content, nil)
 	if err != nil {
 		return "", nil, err
 	}
@@ -60,9 +60,9 @@ func (s *Scanner) RestoreEdits(target string, edits []Edit, issued func(placehol
 	var splices []splice
 	for _, e := range edits {
 		// Old text that stands in the file as it is holds only look-alikes.
-		literal := ""
+		var literal map[string]bool
 		if strings.Contains(r.target, toLF(e.OldText)) {
-			literal = e.OldText
+			literal = s.placeholderSet(e.OldText)
 		}
 		before, err := r.restore(e.OldText, literal)
 		if err != nil {
@@ -100,7 +100,7 @@ func (s *Scanner) newRestorer(target string, issued func(string) bool) (*restore
 		target:   toLF(strings.TrimPrefix(target, byteOrderMark)),
 		values:   map[string][]string{},
 		crlf:     strings.Contains(admitted, "\r\n"),
-		literals: map[string]bool{},
+		literals: s.placeholderSet(target),
 		lines:    countLines(target),
 		admitted: countLines(admitted),
 	}
@@ -111,10 +111,15 @@ func (s *Scanner) newRestorer(target string, issued func(string) bool) (*restore
 			r.values[key] = append(known, value)
 		}
 	}
-	for _, p := range s.Placeholders(target) {
-		r.literals[p.Text] = true
-	}
 	return r, nil
+}
+
+func (s *Scanner) placeholderSet(text string) map[string]bool {
+	set := map[string]bool{}
+	for _, p := range s.Placeholders(text) {
+		set[p.Text] = true
+	}
+	return set
 }
 
 // lineKey leaves out what Pi ignores when it matches a line.
@@ -136,11 +141,12 @@ type restoredText struct {
 	values []Placeholder
 }
 
-// restore puts values back into text, except for placeholders that literal holds.
-func (r *restorer) restore(text, literal string) (restoredText, error) {
+// restore puts values back into text, except for the literal placeholders.
+func (r *restorer) restore(text string, literal map[string]bool) (restoredText, error) {
 	var out strings.Builder
 	var values []Placeholder
 	var line span
+	var asItIs, admitted int // how often the target has that line, and the redacted target
 	// A value of several lines follows the text if that has other line endings than the target.
 	convert := func(value string) string { return value }
 	switch crlf := strings.Contains(text, "\r\n"); {
@@ -153,7 +159,7 @@ func (r *restorer) restore(text, literal string) (restoredText, error) {
 	for _, p := range r.Placeholders(text) {
 		candidates := r.values[valueKey(p.Text)]
 		switch {
-		case len(candidates) == 0 && (r.literals[p.Text] || !r.issued(p.Text)), strings.Contains(literal, p.Text):
+		case len(candidates) == 0 && (r.literals[p.Text] || !r.issued(p.Text)), literal[p.Text]:
 			continue
 		case len(candidates) == 0:
 			return restoredText{}, &RestoreError{Placeholder: p.Text}
@@ -161,13 +167,13 @@ func (r *restorer) restore(text, literal string) (restoredText, error) {
 			// The file has both the value and a look-alike. Only the line can tell which this is.
 			if p.Start >= line.end {
 				line = span{lineStart(text, p.Start), lineEnd(text, p.End)}
+				key := lineKey(line.of(text))
+				asItIs, admitted = r.lines[key], r.admitted[key]
 			}
-			key := lineKey(line.of(text))
-			asItIs, admitted := r.lines[key], r.admitted[key]
 			if asItIs > 0 && asItIs == admitted {
 				continue
 			}
-			if asItIs > 0 || admitted == 0 || r.hasLookAlike(key) {
+			if asItIs > 0 || admitted == 0 || len(r.Placeholders(line.of(text))) > 1 {
 				return restoredText{}, &RestoreError{p.Text, true}
 			}
 		}
@@ -183,9 +189,6 @@ func (r *restorer) restore(text, literal string) (restoredText, error) {
 	out.WriteString(text[done:])
 	return restoredText{out.String(), values}, nil
 }
-
-// hasLookAlike reports whether an admitted line may mix values with look-alikes.
-func (r *restorer) hasLookAlike(line string) bool { return len(r.Placeholders(line)) > 1 }
 
 // A splice is an edit and its place in the target, which starts at -1 if it has none.
 type splice struct {

@@ -3,7 +3,9 @@ package scan_test
 import (
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -100,6 +102,18 @@ func TestEveryDetectorHasSamples(t *testing.T) {
 	}
 }
 
+func TestEveryDetectorIsInTheManual(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/detectors.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, id := range scan.BuiltinIDs() {
+		if !strings.Contains(string(manual), "`"+id+"`") {
+			t.Errorf("the manual does not name %s", id)
+		}
+	}
+}
+
 func TestPlantedTokensAreFound(t *testing.T) {
 	surroundings := []struct{ before, after string }{
 		{"", ""},
@@ -160,7 +174,12 @@ func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 		`//registry.test/:_authToken=«RANDOM»`, `-H "X-Api-Key: «RANDOM»"`, `(secret=«RANDOM»)`, `password = "«RANDOM»`,
 		`+12 client_secret: «RANDOM»`, `.env:3:API_TOKEN=«RANDOM»`, `.env-3-API_TOKEN=«RANDOM»`, `DB_PASSWORD=«correct-horse-battery-staple»`,
 		`https://me:«SHORT@x»@host/path`, `mysql:\/\/me:«SHORT»@host`, `"Authorization": "Basic «LOGIN»"`, `authorization: token «HEX»`,
+		`DB_PASSWORD=«purplemonkeydishwasher»`, `CI_TOKEN=«UUID»`, `a.js:1: x="«ghp_SHORT»... [truncated]`, `set("Authorization", "Bearer «RANDOM»")`,
 
+		`{apiKey:apiKey??null,baseURL:m.baseUrl}`, `this.apiKey=(_a2=o.apiKey)!==null`, `e.ENV_SECRET=ENV_SECRET;e.ENV_KEY=k2`,
+		`authkey = AuthenticationString(authkey)`, `METADATA_TOKEN = "x-aws-ec2-metadata-token"`, `(x as Partial<WorkSecret>).sessions_token2`,
+		`const SECRET = /\b(?:sk|ghp)_[a-z0-9]+/`, `scheme://[user:passwd@]host`, `{authorization,promptForUrl2:s=>s}`,
+		`password = argv[2]`, `password = cfg.DB.Pw1`, `password = m.group(1)`, `password = b64decode(`, `password = self._config.value2`,
 		`password=pw`, `password=pw1234,`, `password = args.password`, `connect(password=db_password2)`, `password: string;`,
 		`password = os.environ["DB_PASSWORD"]`, `password = getpass()`, `secret = sha256.Sum256(data)`, `token = base64EncodedToken`,
 		`secret := pkcs8Key[:32]`, `password: req.body.password2,`, `apiKey: process.env.S3_API_KEY`, `password: &v1.SecretRef{`,
@@ -177,6 +196,29 @@ func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 		`sk-learn-is-a-library-for-machine-learning`, `ghp_` + strings.Repeat("x", 36), `src/auth/token:12:parse2(RANDOM)`,
 	} {
 		checkMarked(t, s, fill.Replace(marked))
+	}
+}
+
+// Generators of passwords use every sign, so some of their output looks like code or words.
+func TestGeneratedPasswordsAreFound(t *testing.T) {
+	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!@#$%^&*-_+.?"
+	s, r := newScanner(t, scan.Config{}), seeded()
+	for _, form := range []string{"DB_PASSWORD=%s", `"password": "%s"`, "password: %s", "password=%s"} {
+		const rounds = 2000
+		var missed []string
+		for range rounds {
+			password := make([]byte, 12+r.IntN(13))
+			for i := range password {
+				password[i] = alphabet[r.IntN(len(alphabet))]
+			}
+			text := fmt.Sprintf(form, password)
+			if _, findings := redact(t, s, text); len(findings) == 0 || findings[0].End-findings[0].Start < len(password)-2 {
+				missed = append(missed, text)
+			}
+		}
+		if len(missed)*100 > rounds {
+			t.Errorf("missed %d of %d: %q", len(missed), rounds, missed[:20])
+		}
 	}
 }
 
@@ -288,7 +330,8 @@ func TestFaultyDetectorsNameTheField(t *testing.T) {
 }
 
 func TestAllowListsAndDisable(t *testing.T) {
-	github, npm, stripe, aws := scantest.Token("github-token"), scantest.Token("npm-token"), scantest.Token("stripe-key"), scantest.Token("aws-access-key")
+	github := "ghs_12345_" + scantest.Token("jwt")
+	npm, stripe, aws := scantest.Token("npm-token"), scantest.Token("stripe-key"), scantest.Token("aws-access-key")
 	s := newScanner(t, scan.Config{
 		Disable:       []string{"npm-token", "git.discard"},
 		AllowValues:   []string{github},
@@ -310,7 +353,7 @@ func denseUnits(r *rand.Rand) []string {
 	return []string{
 		"key=value;", "password=", "password:", "token", `secret="`, "api_key=a ", "ghp_", "sk-", "AKIA", "xoxb-", "eyJ", "://a:", "Bearer ",
 		"password secret token api_key AKIA ghp_ sk- xoxb- -----BEGIN ", "-----BEGIN PRIVATE" + " KEY-----\n", "-----END PRIVATE" + " KEY-----",
-		"[SECRET:", "password=" + randomText(r, 12) + ";", scantest.New(r, "aws-access-key").Value + " ",
+		"<password>", "[SECRET:", "password=" + randomText(r, 12) + ";", scantest.New(r, "aws-access-key").Value + " ",
 	}
 }
 

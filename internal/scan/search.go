@@ -9,7 +9,7 @@ import (
 // The budget counts bytes that are read again after the pass that finds keywords.
 const (
 	baseBudget    = 4 << 20
-	budgetPerByte = 48
+	budgetPerByte = 16
 )
 
 // A search is one scan of one text.
@@ -25,6 +25,7 @@ type search struct {
 	view    view
 	resume  []int   // by built-in detector, in the view
 	matches []match // of this round, in the text
+	allowed []span  // likewise, those that an allow-list names
 
 	// For a stream, unbreakable collects the spans that must be scanned in one piece.
 	streaming   bool
@@ -50,6 +51,7 @@ func (s *Scanner) newSearch(text string) *search {
 // add records a match, given by its span in the view.
 func (r *search) add(value span, by *identity) {
 	if r.allows(value.of(r.view.text)) {
+		r.allowed = append(r.allowed, span{r.view.original(value.start), r.view.original(value.end)})
 		return
 	}
 	for piece := range r.view.unmasked(value) {
@@ -78,7 +80,7 @@ func (r *search) run() ([]match, error) {
 		if r.budget -= len(r.view.text); r.budget < 0 {
 			return nil, ErrBudget
 		}
-		if len(r.matches) == 0 {
+		if r.dropAllowed(); len(r.matches) == 0 {
 			slices.SortFunc(found, func(a, b match) int { return a.start - b.start })
 			return found, nil
 		}
@@ -88,10 +90,26 @@ func (r *search) run() ([]match, error) {
 	}
 }
 
-// merge joins overlapping matches, in place. The detector of a joined match is
+// dropAllowed puts the matches in order and drops those inside an allowed value,
+// such as the JWT in a GitHub token. A known value is allowed only by itself.
+func (r *search) dropAllowed() {
+	slices.SortStableFunc(r.matches, func(a, b match) int { return a.start - b.start })
+	slices.SortFunc(r.allowed, func(a, b span) int { return a.start - b.start })
+	kept, reach := r.matches[:0], 0
+	for _, m := range r.matches {
+		for len(r.allowed) > 0 && r.allowed[0].start <= m.start {
+			reach, r.allowed = max(reach, r.allowed[0].end), r.allowed[1:]
+		}
+		if m.known || m.end > reach {
+			kept = append(kept, m)
+		}
+	}
+	r.matches, r.allowed = kept, nil
+}
+
+// merge joins sorted matches that overlap, in place. The detector of a joined match is
 // one that denies, else the one that matched most, else the best ranked.
 func merge(matches []match) []match {
-	slices.SortStableFunc(matches, func(a, b match) int { return a.start - b.start })
 	merged := matches[:0]
 	for i := 0; i < len(matches); {
 		joined, best := matches[i], matches[i]

@@ -118,7 +118,7 @@ func (m *matcher) value(whole span) span {
 	return whole
 }
 
-// match returns the end of the match of s that starts at i.
+// match returns the end of the match of s that starts at i, or where it failed.
 func (m *matcher) match(s *shape, i int) (end int, ok bool) {
 	end = i
 	switch s.kind {

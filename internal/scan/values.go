@@ -54,7 +54,7 @@ func isSpeakable(piece string) bool {
 			}
 		}
 	}
-	return len(piece) >= 3 && len(piece) <= 20 && vowels*5 >= len(piece)
+	return len(piece) >= 3 && len(piece) <= 20 && vowels*7 >= len(piece)
 }
 
 // isWordy reports whether text is mostly words, as names are and random text is not.
@@ -69,7 +69,7 @@ func readsAsName(text string) bool {
 	t := textureOf(text)
 	size := t.wordBytes + t.scrapBytes
 	if size >= 20 {
-		return t.wordBytes >= 2*t.scrapBytes && t.words >= 3 && t.scraps <= t.words
+		return t.wordBytes >= 2*t.scrapBytes && t.words >= 2 && t.scraps <= t.words+1
 	}
 	return t.scraps <= 2 || t.scraps <= 3 && t.wordBytes >= t.scrapBytes
 }
@@ -165,7 +165,7 @@ func isPath(value string) bool {
 
 func isURL(value string) bool {
 	scheme := skip(value, 0, func(c byte) bool { return isAlnum(c) || c == '+' || c == ':' })
-	return scheme > 1 && strings.HasPrefix(value[scheme-1:], "://") || strings.HasPrefix(value, "arn:")
+	return scheme > 1 && strings.HasPrefix(value[scheme-1:], "://") || hasAnyPrefix(value, "arn:", "urn:")
 }
 
 // isHash reports whether a value says that it is a hash or ciphertext.
@@ -183,4 +183,14 @@ func isVersion(value string) bool {
 	value = strings.TrimLeft(strings.TrimPrefix(value, "npm:"), "^~<>=v")
 	dot := skip(value, 0, isDigit)
 	return dot > 0 && dot <= 4 && byteAt(value, dot) == '.' && byteAt(value, skip(value, dot+1, isDigit)) == '.'
+}
+
+// isLabel is true of the name of a header or a setting, such as x-amz-s3session-token.
+func isLabel(value string) bool {
+	last := strings.LastIndexAny(value, "-_.")
+	switch strings.ToLower(value[last+1:]) {
+	case "token", "key", "secret", "password":
+		return last > 0 && count(value, isDigit) <= 2 && !hasRandomPart(value)
+	}
+	return false
 }
