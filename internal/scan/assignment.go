@@ -182,7 +182,7 @@ func (a assignment) isCode(rating nameRating, value string, next byte) bool {
 	switch {
 	case a.variable:
 		return false
-	case strings.HasPrefix(value, "0x") && len(value) <= len("0x")+16,
+	case strings.HasPrefix(operand, "0x") && len(operand) <= len("0x")+16,
 		count(value, isDigit) == len(value) && rating != passwordName,
 		value[0] == '/' && strings.ContainsAny(value, `\^[`): // a regular expression
 		return true

@@ -179,7 +179,7 @@ func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 		`{apiKey:apiKey??null,baseURL:m.baseUrl}`, `this.apiKey=(_a2=o.apiKey)!==null`, `e.ENV_SECRET=ENV_SECRET;e.ENV_KEY=k2`,
 		`authkey = AuthenticationString(authkey)`, `METADATA_TOKEN = "x-aws-ec2-metadata-token"`, `(x as Partial<WorkSecret>).sessions_token2`,
 		`const SECRET = /\b(?:sk|ghp)_[a-z0-9]+/`, `scheme://[user:passwd@]host`, `{authorization,promptForUrl2:s=>s}`,
-		`password = argv[2]`, `password = cfg.DB.Pw1`, `password = m.group(1)`, `password = b64decode(`, `password = self._config.value2`,
+		`SIOCSLIFTOKEN = -0x7f879679`, `password = argv[2]`, `password = cfg.DB.Pw1`, `password = m.group(1)`, `password = b64decode(`, `password = self._config.value2`,
 		`password=pw`, `password=pw1234,`, `password = args.password`, `connect(password=db_password2)`, `password: string;`,
 		`password = os.environ["DB_PASSWORD"]`, `password = getpass()`, `secret = sha256.Sum256(data)`, `token = base64EncodedToken`,
 		`secret := pkcs8Key[:32]`, `password: req.body.password2,`, `apiKey: process.env.S3_API_KEY`, `password: &v1.SecretRef{`,
