@@ -1,0 +1,28 @@
+package pisession_test
+
+import (
+	"strings"
+	"testing"
+
+	"picket/internal/pitest"
+	"picket/internal/scan/scantest"
+)
+
+// The reader is tried through picket audit, on files that the real Pi wrote.
+func TestAuditOfRealSessions(t *testing.T) {
+	for _, version := range pitest.Versions() {
+		w, token := pitest.NewWorld(t, pitest.Config{Version: version}), scantest.Token("github-token")
+		w.WriteFile("notes.txt", "first\n"+token+"\n")
+		w.Model.Play(pitest.Use(pitest.Bash("cat notes.txt"), pitest.Bash("true")), pitest.Say("done"))
+		if ran := w.Print(pitest.Plain(), "go"); ran.Status != 0 {
+			t.Fatalf("Pi: %+v", ran)
+		}
+		w.SetPolicy("[[rule]]\nid = 'no-cat'\nverdict = 'never'\ntool = 'bash'\nwhen = 'args.command.startsWith(\"cat\")'\n")
+		audit := w.Run("picket", "audit")
+		for _, want := range []string{"1 session with 2 calls", "1 value\n  github-token: 1\n", "1 call\n  never no-cat: 1\n    bash cat notes.txt\n"} {
+			if audit.Status != 1 || !strings.Contains(audit.Stdout, want) || strings.Contains(audit.Stdout+audit.Stderr, token) {
+				t.Errorf("Pi %q: got %+v, want status 1, %q and no token", version, audit, want)
+			}
+		}
+	}
+}
