@@ -1,0 +1,73 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// refusal is an error that is no answer of the policy's: the engine could not
+// decide. Every other error from a call is a block without offers.
+type refusal struct{ error }
+
+func invalid(err error) error { return fmt.Errorf("invalid call: %w", err) }
+
+func (p *Policy) selectRule(call proposal, arguments map[string]any) (*Rule, error) {
+	if why, found := p.Unsupported[call.Tool]; found {
+		return nil, refusal{errors.New(why)}
+	}
+	if p.ProviderRun[call.Tool] {
+		return nil, invalid(fmt.Errorf("%s runs inside the model provider and cannot be proposed", call.Name))
+	}
+	if len(call.Aliases) > 0 {
+		seen := maps.Clone(arguments)
+		for alias, name := range call.Aliases {
+			// A value sent under the alias is one that the tool ignores.
+			seen[alias] = arguments[name]
+		}
+		arguments = seen
+	}
+	rules := p.Rules[call.Tool]
+	switch i := slices.IndexFunc(rules, func(r *Rule) bool { return r.Selector.matches(arguments) }); {
+	case i >= 0:
+		return rules[i], nil
+	case p.Wildcard != nil:
+		return p.Wildcard, nil
+	case len(rules) > 0:
+		return nil, invalid(invalid(errors.New("arguments match no registered contract")))
+	}
+	return nil, refusal{fmt.Errorf("tool %s is not declared in this policy and no wildcard covers it; the call is refused before it runs", call.Tool)}
+}
+
+// contract selects the call's rule and works out what it means for these arguments.
+func (e *Engine) contract(call proposal, arguments object) (Contract, *Rule, error) {
+	rule, err := e.Policy.selectRule(call, arguments.values)
+	if err != nil {
+		return Contract{}, nil, err
+	}
+	if rule.Unsupported != "" {
+		return Contract{}, nil, refusal{errors.New(rule.Unsupported)}
+	}
+	if rule.Parameters != nil {
+		if err := rule.Parameters.validate(arguments.values, "arguments"); err != nil {
+			return Contract{}, nil, invalid(err)
+		}
+	}
+	if rule.Annotator != nil {
+		contract, err := e.annotate(rule, call, arguments)
+		return contract, rule, err
+	}
+	contract := rule.Contract
+	if contract.Delta.Audience, err = e.Policy.Directory.fill(contract.Delta.Audience, arguments.values); err != nil {
+		return Contract{}, nil, invalid(err)
+	}
+	if len(contract.Requires.Contains) > 0 {
+		recipients, err := e.Policy.Directory.fill(contract.Requires.Contains[0], arguments.values)
+		if err != nil {
+			return Contract{}, nil, invalid(err)
+		}
+		contract.Requires.Contains = []Audience{recipients}
+	}
+	return contract, rule, nil
+}
