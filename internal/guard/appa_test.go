@@ -1,0 +1,168 @@
+package guard_test
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"picket/internal/flow"
+	"picket/internal/guard"
+	"picket/internal/policy/appafile"
+	"picket/internal/store"
+)
+
+const appaPolicy = `[policy]
+version = 2
+tool = [
+  { name = "web", delta = { trust = "suspicious" } },
+  { name = "edit", effects = ["edited"] },
+  { name = "push", requires = { trust = "trusted" } },
+]
+authority = [{ name = "owner", permits = { trust_below = "trusted" } }]
+[externals.authorities.owner]
+builtin = "hitl"`
+
+// startRuntime is a process's start: nothing is shared with an earlier one but dir.
+func startRuntime(t testing.TB, dir, text string) (*guard.AppaRuntime, *store.Store) {
+	t.Helper()
+	policy, err := appafile.Compile(appafile.Source{Files: []appafile.File{{Name: "appa.toml", Data: []byte(text)}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	db, err := store.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { db.Close() })
+	runtime, err := guard.New(guard.Config{Store: db}).NewAppaRuntime(policy, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return runtime, db
+}
+
+func appaCall(id, tool, text string) flow.Call {
+	return flow.Call{ID: id, Tool: "host/claude-code/" + tool, Arguments: fmt.Appendf(nil, `{"text":%q}`, text)}
+}
+
+func wantKind(t testing.TB, got flow.Decision, want flow.Kind) flow.Decision {
+	t.Helper()
+	if got.Kind != want {
+		t.Fatalf("got %s %q, want %s", got.Kind, got.Text, want)
+	}
+	return got
+}
+
+func takeFirst(s guard.AppaSession, blocked flow.Decision) flow.Decision {
+	return s.Take(fmt.Appendf(nil, `{"offer_id":%q}`, blocked.Offers[0].ID), func(string, time.Duration) flow.Ruling { return flow.Approved })
+}
+
+func finish(s guard.AppaSession, call flow.Call) flow.Decision {
+	return s.Admit(flow.Result{CallID: call.ID, Tool: call.Tool, Arguments: call.Arguments, Outcome: flow.Success, Body: "text"})
+}
+
+func TestAppaStateSurvivesARestartAfterEveryEvent(t *testing.T) {
+	dir, secret, policy := t.TempDir(), rand.Text(), appaPolicy
+	restarted := func() guard.AppaSession {
+		runtime, _ := startRuntime(t, dir, policy)
+		policy = "[policy]\nversion = 2" // the session keeps the policy that it opened with
+		return runtime.Session("s", "")
+	}
+	web, push := appaCall("1", "web", "page"), appaCall("2", "push", secret)
+	for _, call := range []flow.Call{web, push} {
+		blocked := wantKind(t, restarted().Propose(call), flow.Deny)
+		wantKind(t, takeFirst(restarted(), blocked), flow.Authorize)
+		wantKind(t, restarted().Propose(call), flow.Release)
+		wantKind(t, finish(restarted(), call), flow.Ack)
+	}
+	wantKind(t, restarted().Propose(push), flow.Deny)
+
+	files, _ := filepath.Glob(filepath.Join(dir, "picket.db*"))
+	var stored []byte
+	for _, path := range files {
+		data, _ := os.ReadFile(path)
+		stored = append(stored, data...)
+	}
+	if bytes.Contains(stored, []byte(secret)) || !bytes.Contains(stored, []byte("that rules out push")) {
+		t.Error("the store holds a blocked call's arguments in the clear, or not what lowered the label")
+	}
+}
+
+func TestAnAppaApprovalIsSpentOnceUnderARace(t *testing.T) {
+	runtime, db := startRuntime(t, t.TempDir(), appaPolicy)
+	s := runtime.Session("s", "")
+	takeFirst(s, s.Propose(appaCall("1", "web", "")))
+	var released atomic.Int32
+	var group sync.WaitGroup
+	for i := range 16 {
+		group.Go(func() {
+			if s.Propose(appaCall(strconv.Itoa(i), "web", "")).Kind == flow.Release {
+				released.Add(1)
+			}
+		})
+	}
+	if group.Wait(); released.Load() != 1 {
+		t.Errorf("%d calls were released, want 1", released.Load())
+	}
+	db.Close()
+	wantKind(t, s.Propose(appaCall("x", "edit", "")), flow.Refuse)
+}
+
+// BenchmarkLongSession compares a session of 10,000 calls with one of 100, each
+// in a store of its own, by the medians of interleaved samples.
+func BenchmarkLongSession(b *testing.B) {
+	calls := 0
+	work := func(s guard.AppaSession) {
+		calls++
+		call := appaCall(strconv.Itoa(calls), "edit", strconv.Itoa(calls))
+		wantKind(b, s.Propose(call), flow.Release)
+		wantKind(b, finish(s, call), flow.Ack)
+	}
+	session := func(length int) (string, guard.AppaSession) {
+		dir := b.TempDir()
+		runtime, _ := startRuntime(b, dir, appaPolicy)
+		s := runtime.Session("s", "")
+		for range length {
+			work(s)
+		}
+		return dir, s
+	}
+	var decisions, reopenings [2][]time.Duration
+	timed := func(into *[]time.Duration, do func()) {
+		start := time.Now()
+		do()
+		*into = append(*into, time.Since(start))
+	}
+	longDir, long := session(10_000)
+	for b.Loop() {
+		shortDir, short := session(100)
+		for range 20 {
+			for i, s := range []guard.AppaSession{short, long} {
+				timed(&decisions[i], func() { work(s) })
+			}
+		}
+		for i, dir := range []string{shortDir, longDir} {
+			timed(&reopenings[i], func() {
+				runtime, db := startRuntime(b, dir, appaPolicy)
+				work(runtime.Session("s", ""))
+				db.Close()
+			})
+		}
+	}
+	median := func(samples []time.Duration) float64 {
+		slices.Sort(samples)
+		return float64(samples[len(samples)/2].Microseconds())
+	}
+	b.ReportMetric(median(decisions[1]), "µs/call-and-result")
+	b.ReportMetric(median(decisions[1])/median(decisions[0]), "decision-ratio")
+	b.ReportMetric(median(reopenings[1]), "µs/reopen")
+	b.ReportMetric(median(reopenings[1])/median(reopenings[0]), "reopen-ratio")
+}
