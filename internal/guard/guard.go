@@ -29,6 +29,7 @@ type Guard struct {
 	Config
 	digestKey []byte
 	recorded  atomic.Int64
+	receipts  receiptState
 
 	seed  maphash.Seed
 	locks [256]sync.Mutex // by session id, since two connections may share one session

@@ -10,7 +10,7 @@ import (
 // migrations[n] takes the schema from version n to n+1. A released step never
 // changes.
 func (s *Store) migrations() []func() error {
-	return []func() error{s.createTables}
+	return []func() error{s.createTables, s.createReceiptTables}
 }
 
 func (s *Store) createTables() error {

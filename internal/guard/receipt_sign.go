@@ -1,0 +1,190 @@
+package guard
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"picket/internal/display"
+	"picket/internal/policy"
+	"picket/internal/receipt"
+	"picket/internal/scan"
+	"picket/internal/store"
+	"picket/internal/strictjson"
+)
+
+// Passage is the way that a model request takes. Signer and verifier each work
+// it out for themselves, and a receipt holds only if they agree.
+type Passage struct {
+	Method     string
+	Target     *url.URL       // at the provider
+	Sandbox    string         // empty outside a sandbox
+	Middleware string         // the verifier's name: [OwnEgress], or a registration's
+	Policy     *policy.Policy // from [Guard.UserPolicy]
+}
+
+// OwnEgress is the [Passage.Middleware] of Picket's own egress.
+const OwnEgress = "picket-egress"
+
+func (p Passage) context() receipt.Context {
+	origin, path := receipt.Locate(p.Target)
+	return receipt.Context{Method: p.Method, Origin: origin, Path: path, Sandbox: p.Sandbox, Middleware: p.Middleware, Policy: p.Policy.Digest()}
+}
+
+// UserPolicy returns the policy without any project's part, as it stands now.
+func (g *Guard) UserPolicy() *policy.Policy {
+	g.receipts.watch.Do(func() { g.receipts.policy = policy.Watch(policy.Where{Dirs: g.Dirs, UserFile: g.UserFile}) })
+	return g.receipts.policy.Current()
+}
+
+// Signing asks for a receipt.
+type Signing struct {
+	Passage
+	Body     []byte
+	Lifetime time.Duration // from a second to [receipt.MaxLifetime]
+	// Redact asks, if there are findings, for a receipt for the body without them.
+	Redact bool
+
+	Agent, Session, Project string
+	// Scanner is the session's, and ProjectPolicy the policy that it comes from.
+	// Both are nil to scan by the passage's policy alone.
+	Scanner       *scan.Scanner
+	ProjectPolicy *policy.Policy
+}
+
+// Signed answers a [Signing]. It has either a receipt or a reason.
+type Signed struct {
+	Receipt string          `json:"receipt,omitempty"`
+	Reason  receipt.Reason  `json:"reason,omitempty"`
+	Found   []receipt.Found `json:"found,omitempty"`
+	Body    []byte          `json:"body,omitempty"` // to be sent in place of the original, if that was redacted
+}
+
+// receiptDetail is the journal's detail of a receipt, which ties its signing to its use.
+type receiptDetail struct {
+	ID         string          `json:"receipt,omitempty"`
+	Reason     receipt.Reason  `json:"reason,omitempty"`
+	Origin     string          `json:"origin,omitempty"`
+	Sandbox    string          `json:"sandbox,omitempty"`
+	Middleware string          `json:"middleware,omitempty"`
+	Policy     string          `json:"policy,omitempty"`
+	Found      []receipt.Found `json:"found,omitempty"`
+}
+
+const (
+	maxFoundListed = 20
+	// maxRedactions allows for a redaction inside JSON that brings the text
+	// around it to a finding.
+	maxRedactions = 3
+)
+
+// Sign inspects a request, records the outcome, and returns a receipt if the
+// request is clean. A refusal is an answer; an error means that none was reached.
+func (g *Guard) Sign(signing Signing) (Signed, error) {
+	var signed Signed
+	var err error
+	if signing.Scanner == nil {
+		if signing.Scanner, err = signing.Policy.Scanner(g.Store.Key("placeholder")); err != nil {
+			return Signed{}, err
+		}
+	}
+	body, refusal := g.inspect(signing, &signed)
+	claims := receipt.Claims{Context: signing.context(), Session: signing.Session}
+	entry := store.Entry{Kind: "receipt", Agent: signing.Agent, Session: signing.Session, Project: signing.Project}
+	if errors.As(refusal, &signed.Reason) {
+		signed.Body = nil
+		entry.Outcome, entry.Summary = "refused", fmt.Sprintf("no receipt for a request to %s: %s", claims.Origin, signed.Reason)
+	} else {
+		if signed.Receipt, err = g.issue(&claims, signing, body); err != nil {
+			return Signed{}, err
+		}
+		entry.Outcome, entry.Summary = "signed", fmt.Sprintf("signed a request of %s to %s", display.Count(len(body), "byte"), claims.Origin)
+		if signed.Body != nil {
+			entry.Outcome, entry.Summary = "redacted", entry.Summary+", redacted on the network only"
+		}
+	}
+	if detectors := detectorsOf(signed.Found); len(detectors) > 0 {
+		entry.Summary += " (" + strings.Join(detectors, ", ") + ")"
+	}
+	detail := receiptDetail{claims.ID, signed.Reason, claims.Origin, claims.Sandbox, claims.Middleware, claims.Policy, signed.Found[:min(len(signed.Found), maxFoundListed)]}
+	if entry.Detail, err = strictjson.Marshal(detail); err != nil {
+		return Signed{}, err
+	}
+	if err := g.Record(store.Change{Entries: []store.Entry{entry}}); err != nil {
+		return Signed{}, err
+	}
+	return signed, nil
+}
+
+// inspect returns the body that may be signed, or a [receipt.Reason].
+func (g *Guard) inspect(signing Signing, signed *Signed) ([]byte, error) {
+	// A broken file's detectors are missing, so nothing is known to be clean.
+	if signing.Policy.Broken() || signing.ProjectPolicy != nil && signing.ProjectPolicy.Broken() {
+		return nil, receipt.PolicyBroken
+	}
+	if signing.Method != http.MethodPost {
+		return nil, receipt.Uninspectable
+	}
+	if _, err := receipt.Route(signing.Target); err != nil {
+		return nil, err
+	}
+	query, err := url.QueryUnescape(signing.Target.RawQuery)
+	if err != nil {
+		return nil, receipt.Uninspectable
+	}
+	if signed.Found, err = foundIn(signing.Scanner, signing.Target.Path+"?"+query); err != nil {
+		return nil, err
+	}
+	body := signing.Body
+	for range maxRedactions {
+		found, redacted, err := g.receipts.inspector.Inspect(signing.Scanner, body)
+		if err != nil || len(found) == 0 {
+			return body, err
+		}
+		if signed.Found = append(signed.Found, found...); !signing.Redact {
+			break
+		}
+		body, signed.Body = redacted, redacted
+	}
+	return nil, receipt.NotClean
+}
+
+// foundIn returns [receipt.NotClean] unless text, which cannot be redacted, is clean.
+func foundIn(scanner *scan.Scanner, text string) (found []receipt.Found, err error) {
+	findings, err := scanner.Scan(text)
+	for _, finding := range findings {
+		found = append(found, receipt.Found{Detector: finding.Detector, Placeholder: finding.Placeholder})
+	}
+	if err != nil || len(found) > 0 {
+		return found, receipt.NotClean
+	}
+	return nil, nil
+}
+
+func (g *Guard) issue(claims *receipt.Claims, signing Signing, body []byte) (string, error) {
+	key, err := g.signingKey()
+	if err != nil {
+		return "", err
+	}
+	claims.ID, claims.Body = rand.Text(), receipt.Digest(body)
+	// Rounding up gives even the shortest lifetime its full length.
+	claims.Issued = g.Now().Add(time.Second - 1).Unix()
+	claims.Expires = claims.Issued + int64(signing.Lifetime.Seconds())
+	if signing.ProjectPolicy != nil {
+		claims.Project = signing.ProjectPolicy.Digest()
+	}
+	return receipt.Sign(key, *claims)
+}
+
+func detectorsOf(found []receipt.Found) (ids []string) {
+	for _, f := range found {
+		ids = append(ids, f.Detector)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

@@ -1,0 +1,155 @@
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/textproto"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"picket/internal/policy"
+	"picket/internal/receipt"
+	"picket/internal/store"
+	"picket/internal/strictjson"
+)
+
+const (
+	// spentMargin keeps a spent id past its expiry, for clocks that differ or are set back.
+	spentMargin = 24 * time.Hour
+	forgetEvery = 256
+	// maxStrangers bounds the refusals without a genuine receipt that are recorded
+	// in a minute. Anyone can cause them, and could push all else out of the journal.
+	maxStrangers = 60
+)
+
+// receiptState is the guard's memory for receipts. None of it decides anything
+// that a restart or another replica would decide otherwise.
+type receiptState struct {
+	inspector receipt.Inspector
+	watch     sync.Once
+	policy    *policy.Watcher
+	spent     atomic.Int64
+	minute    atomic.Int64
+	strangers atomic.Int64
+}
+
+// Presented is a model request at a verifier.
+type Presented struct {
+	Passage
+	// Header has the receipt, what describes the body, and whatever else will go
+	// to the provider. It has no credential.
+	Header http.Header
+	// Body is called only for a genuine receipt. Its error should be a [receipt.Reason].
+	Body func() ([]byte, error)
+	// Ready, if set, is called when all checks have passed. Its error, a
+	// [receipt.Reason], refuses the request and leaves the receipt unspent.
+	Ready func() error
+}
+
+// Verify checks a request against its receipt, spends the receipt, and records
+// the outcome. The request may go on only if the error is nil. Any other wraps a
+// [receipt.Reason], which is all that the client may be told.
+func (g *Guard) Verify(request Presented) error {
+	claims, refusal := g.verify(request)
+	origin, _ := receipt.Locate(request.Target)
+	detail := receiptDetail{ID: claims.ID, Origin: origin, Sandbox: request.Sandbox, Middleware: request.Middleware}
+	entry := store.Entry{Kind: "egress", Session: claims.Session, Outcome: "forwarded", Summary: "forwarded a request to " + origin}
+	if refusal != nil {
+		if !errors.As(refusal, &detail.Reason) {
+			detail.Reason, refusal = receipt.StoreFailed, fmt.Errorf("%w: %w", receipt.StoreFailed, refusal)
+		}
+		entry.Outcome, entry.Summary = "refused", fmt.Sprintf("refused a request to %s: %v", origin, refusal)
+		if claims.ID == "" && g.tooManyStrangers() {
+			return refusal
+		}
+	}
+	var err error
+	if entry.Detail, err = strictjson.Marshal(detail); err == nil {
+		// The sync covers the spending too, so that a power cut brings no receipt back.
+		err = g.Record(store.Change{Entries: []store.Entry{entry}, Sync: refusal == nil})
+	}
+	if err != nil && refusal == nil {
+		return fmt.Errorf("%w: %w", receipt.StoreFailed, err)
+	}
+	return refusal
+}
+
+// verify returns the claims whenever they are genuine.
+func (g *Guard) verify(request Presented) (claims receipt.Claims, err error) {
+	keys, err := g.PublicKeys()
+	if err != nil {
+		return claims, err
+	}
+	if claims, err = receipt.Open(request.Header.Values(receipt.Header), keys, g.Now()); err != nil {
+		return claims, err
+	}
+	if request.Policy.Broken() {
+		return claims, receipt.PolicyBroken
+	}
+	if err := claims.Covers(request.context()); err != nil {
+		return claims, err
+	}
+	if err := g.checkHeader(request); err != nil {
+		return claims, err
+	}
+	body, err := request.Body()
+	if err == nil {
+		err = claims.CoversBody(body)
+	}
+	if err == nil && request.Ready != nil {
+		err = request.Ready()
+	}
+	if err == nil {
+		err = g.spend(claims)
+	}
+	return claims, err
+}
+
+// checkHeader scans the headers here, since no receipt binds them.
+func (g *Guard) checkHeader(request Presented) error {
+	if err := receipt.CheckHeader(textproto.MIMEHeader(request.Header)); err != nil {
+		return err
+	}
+	scanner, err := request.Policy.Scanner(g.Store.Key("placeholder"))
+	if err != nil {
+		return fmt.Errorf("%w: %w", receipt.PolicyBroken, err)
+	}
+	var values []string
+	for name, list := range request.Header {
+		if name != receipt.Header {
+			values = append(values, list...)
+		}
+	}
+	if found, err := foundIn(scanner, strings.Join(values, "\n")); err != nil {
+		return fmt.Errorf("%w in a header (%s)", err, strings.Join(detectorsOf(found), ", "))
+	}
+	return nil
+}
+
+func (g *Guard) spend(claims receipt.Claims) error {
+	if g.receipts.spent.Add(1)%forgetEvery == 1 {
+		if err := g.Store.ForgetSpent(g.Now().Add(-spentMargin)); err != nil {
+			return err
+		}
+	}
+	// The body may have been slow to come, and its id forgotten meanwhile.
+	expires := time.Unix(claims.Expires, 0)
+	if g.Now().Sub(expires) > spentMargin/2 {
+		return receipt.Expired
+	}
+	first, err := g.Store.Spend(claims.ID, expires)
+	if err == nil && !first {
+		return receipt.Replayed
+	}
+	return err
+}
+
+func (g *Guard) tooManyStrangers() bool {
+	if minute := g.Now().Unix() / 60; g.receipts.minute.Swap(minute) != minute {
+		g.receipts.strangers.Store(0)
+	}
+	return g.receipts.strangers.Add(1) > maxStrangers
+}

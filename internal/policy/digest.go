@@ -1,0 +1,13 @@
+package policy
+
+import (
+	"fmt"
+
+	"picket/internal/receipt"
+)
+
+// Digest identifies what the policy finds in content. Receipts are bound to it.
+func (p *Policy) Digest() string {
+	a := &p.Admission
+	return receipt.Digest(fmt.Appendf(nil, "%q %q %q %q", a.Sets(), a.detectors, a.allowValues, a.allowPatterns))
+}

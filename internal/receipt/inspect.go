@@ -1,0 +1,127 @@
+package receipt
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"sync"
+	"unicode/utf8"
+	"weak"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/scan"
+	"picket/internal/strictjson"
+)
+
+// Found is a finding in a request. It does not hold the value.
+type Found struct {
+	Detector    string `json:"detector"`
+	Placeholder string `json:"placeholder"`
+}
+
+// An Inspector remembers which messages were clean, so that a conversation that
+// has grown costs one parse, one hash, and a scan of what is new. The zero value
+// is ready, and it is safe for concurrent use.
+type Inspector struct {
+	mu            sync.Mutex
+	recent, older map[part]struct{}
+}
+
+// A part is a member of the body, or one element of a member that is a list.
+type part struct {
+	scanner weak.Pointer[scan.Scanner]
+	path    string
+	sum     [sha256.Size]byte
+}
+
+// generation bounds the memory of an inspector to some 16 MB.
+const generation = 1 << 16
+
+// Inspect parses body strictly and scans every key, string and number in it,
+// but for signatures and media. With findings it also returns the body redacted:
+// only the strings that hold one differ. The error is [Uninspectable] or [Oversized].
+func (i *Inspector) Inspect(scanner *scan.Scanner, body []byte) (found []Found, redacted []byte, err error) {
+	if len(body) > strictjson.MaxSize {
+		return nil, nil, Oversized
+	}
+	w := &walk{scanner: scanner}
+	if !utf8.Valid(body) || i.members(w, body) != nil {
+		return nil, nil, Uninspectable
+	}
+	if len(w.edits) == 0 {
+		return nil, nil, nil
+	}
+	return w.found, w.edited(body), nil
+}
+
+func (i *Inspector) members(w *walk, body []byte) error {
+	// Half a surrogate pair is let through: a JavaScript history can hold one for good.
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true))
+	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
+		return Uninspectable
+	}
+	scanner := weak.Make(w.scanner)
+	inspectPart := func(path, member string) error {
+		raw, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		key := part{scanner, path, sha256.Sum256(raw)}
+		if i.knows(key) {
+			return nil
+		}
+		before := len(w.edits)
+		w.offset, w.depth = int(decoder.InputOffset())-len(raw), decoder.StackDepth()
+		if err := w.value(reread(raw), path, member); err != nil {
+			return err
+		}
+		if len(w.edits) == before && path != elsewhere {
+			i.remember(key)
+		}
+		return nil
+	}
+	for decoder.PeekKind() != '}' {
+		w.offset = 0
+		member, err := w.name(decoder)
+		if err != nil {
+			return err
+		}
+		if path := follow("", member); decoder.PeekKind() == '[' {
+			err = each(decoder, func() error { return inspectPart(path, member) })
+		} else {
+			err = inspectPart(path, member)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := decoder.ReadToken(); err != nil {
+		return err
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return Uninspectable
+	}
+	return nil
+}
+
+func (i *Inspector) knows(key part) bool {
+	i.mu.Lock()
+	_, recent := i.recent[key]
+	_, older := i.older[key]
+	i.mu.Unlock()
+	if older && !recent {
+		i.remember(key)
+	}
+	return recent || older
+}
+
+func (i *Inspector) remember(key part) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.recent == nil || len(i.recent) == generation {
+		i.recent, i.older = map[part]struct{}{}, i.recent
+	}
+	i.recent[key] = struct{}{}
+}
