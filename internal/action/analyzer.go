@@ -1,0 +1,245 @@
+package action
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// analyzer follows one call. It is an interpreter that takes every branch and
+// records actions in place of performing them.
+type analyzer struct {
+	*places
+	actions []Action
+
+	span   Span // of the statement in hand
+	nested bool // in code from a string, whose positions are not the command's
+	remote bool // in a command for another machine
+	depth  int
+	work   int // left to spend
+	limits map[string]bool
+
+	functions map[string]*function
+	aliases   map[string]string
+	traps     []trap
+	jumped    states            // left a loop or a function early
+	written   map[string]string // the text of the files that the command writes
+	made      map[string]bool   // the paths that it creates
+	repeats   bool              // some statement was followed more than once
+}
+
+type function struct {
+	body   *syntax.Stmt
+	state  *state // where it was declared
+	span   Span
+	nested bool
+	called bool
+	active int
+}
+
+type trap struct {
+	code  word
+	state *state
+}
+
+func (a *analyzer) bash(command string) {
+	a.span = Span{0, len(command)}
+	if len(command) > maxCommand {
+		a.giveUp(Oversize, "the command is longer than the limit of 1 MiB")
+		return
+	}
+	a.work = baseWork + workPerByte*len(command)
+	a.shell(states{{cwd: a.Cwd}}, func(in states) outcome {
+		return a.source(command, in, streams{})
+	})
+	if len(a.functions) > 0 {
+		// A function that nothing here calls may be called by a child or a later command.
+		for _, name := range slices.Sorted(maps.Keys(a.functions)) {
+			if f := a.functions[name]; !f.called {
+				a.callFunction(f, []string{anyText}, f.state, streams{})
+			}
+		}
+	}
+	a.links = nil
+	if a.repeats {
+		a.dropRepeats()
+	}
+}
+
+// source parses and follows shell code.
+func (a *analyzer) source(code string, in states, io streams) outcome {
+	var stmts []*syntax.Stmt
+	var failure error
+	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(code)) {
+		if failure = err; err != nil {
+			break
+		}
+		stmts = append(stmts, stmt)
+	}
+	// The shell runs the lines before a mistake.
+	result := a.list(stmts, in, io)
+	if failure != nil {
+		whole := a.span
+		note := "the command does not parse"
+		if parse := (syntax.ParseError{}); errors.As(failure, &parse) {
+			note += ": " + shown(parse.Text)
+			if !a.nested {
+				a.span.Start = min(int(parse.Pos.Offset()), whole.End)
+			}
+		}
+		a.giveUp(Unparsed, note)
+		a.span = whole
+	}
+	return result
+}
+
+// code follows shell code that the command holds as text.
+func (a *analyzer) code(w word, s *state, io streams) outcome {
+	if a.spend(stepWork + 8*len(w.text)); a.spent() || !a.enter() {
+		return either(states{s})
+	}
+	span, nested := a.span, a.nested
+	a.span, a.nested = w.span, true
+	result := a.source(w.text, states{s}, io)
+	a.span, a.nested = span, nested
+	a.depth--
+	return result
+}
+
+// shell follows body in a shell of its own, and then the traps that it set.
+func (a *analyzer) shell(in states, body func(states) outcome) {
+	traps, jumped := a.traps, a.jumped
+	a.traps = nil
+	end := a.after(body(in))
+	for _, t := range a.traps {
+		for _, s := range orElse(end, states{t.state}) {
+			a.code(t.code, s, streams{})
+		}
+	}
+	a.traps, a.jumped = traps, jumped
+}
+
+func orElse(s, fallback states) states {
+	if len(s) == 0 {
+		return fallback
+	}
+	return s
+}
+
+func (a *analyzer) callFunction(f *function, args []string, s *state, io streams) outcome {
+	if f.called && a.spent() {
+		return either(states{s})
+	}
+	if f.active > 2 {
+		a.limit("a function calls itself")
+		return either(states{s})
+	}
+	a.repeats = a.repeats || f.called
+	f.called = true
+	f.active++
+	span, nested, jumped := a.span, a.nested, a.jumped
+	a.span, a.nested, a.jumped = f.span, f.nested, nil
+	outer, _ := a.values(s, "@")
+	end := a.after(a.stmt(f.body, states{s.set("@", args...)}, io))
+	var restored states
+	for _, e := range a.union(end, a.jumped) {
+		restored = append(restored, e.set("@", outer...))
+	}
+	a.span, a.nested, a.jumped = span, nested, jumped
+	f.active--
+	return either(restored)
+}
+
+func (a *analyzer) spanOf(n syntax.Node) Span {
+	if a.nested {
+		return a.span
+	}
+	start := int(n.Pos().Offset())
+	return Span{start, max(start, int(n.End().Offset()))}
+}
+
+func (a *analyzer) add(action Action) {
+	a.spend(stepWork)
+	if a.remote {
+		action.Traits |= Remote
+	}
+	a.actions = append(a.actions, action)
+}
+
+// giveUp records that something runs which cannot be analysed.
+func (a *analyzer) giveUp(why Traits, note string) {
+	a.add(Action{Kind: Run, Traits: why, Note: note, Span: a.span})
+}
+
+// limit records, once, that a bound was met.
+func (a *analyzer) limit(note string) {
+	if !a.limits[note] {
+		put(&a.limits, note, true)
+		a.giveUp(OverLimit, note)
+	}
+}
+
+func (a *analyzer) spend(work int) { a.work -= work }
+
+// spent reports whether the work is used up. From then on nothing is repeated
+// or expanded, but the rest of the command is still read once, so that a
+// blow-up cannot hide what follows it.
+func (a *analyzer) spent() bool {
+	if a.work < 0 {
+		a.limit("the command expands to more than can be analysed")
+	}
+	return a.work < 0
+}
+
+// copied charges for one more use of a text, and withholds a long one once the work is spent.
+func (a *analyzer) copied(text string) string {
+	if a.spend(len(text)); len(text) > stepWork && a.spent() {
+		return anyText
+	}
+	return text
+}
+
+// enter goes one level deeper if the limit allows. The caller then lowers depth.
+func (a *analyzer) enter() bool {
+	if a.depth >= maxDepth {
+		a.limit(fmt.Sprintf("the command is nested deeper than the limit of %d", maxDepth))
+		return false
+	}
+	a.depth++
+	return true
+}
+
+// dropRepeats keeps the first and the last of equal actions. Both matter to
+// flow: in a loop, a sink also follows the source of the round before.
+func (a *analyzer) dropRepeats() {
+	type key struct {
+		kind   Kind
+		text   string
+		traits Traits
+		span   Span
+	}
+	keys := make([]key, len(a.actions))
+	first, last := map[key]int{}, map[key]int{}
+	sources := make([]int, len(a.actions)+1) // how many reads and connects come before each action
+	for i, x := range a.actions {
+		keys[i] = key{x.Kind, strings.Join(x.Argv, "\x00") + x.Path + x.Host + x.Note, x.Traits, x.Span}
+		sources[i+1] = sources[i]
+		if _, seen := first[keys[i]]; !seen {
+			if first[keys[i]] = i; x.Kind == Read || x.Kind == Connect {
+				sources[i+1]++
+			}
+		}
+		last[keys[i]] = i
+	}
+	kept := a.actions[:0]
+	for i, x := range a.actions {
+		if start := first[keys[i]]; i == start || i == last[keys[i]] && sources[i] > sources[start+1] {
+			kept = append(kept, x)
+		}
+	}
+	a.actions = kept
+}

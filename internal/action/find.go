@@ -1,0 +1,217 @@
+package action
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// find does not walk the disk. What it finds is written ROOT/‹anyDepth›/NAME,
+// where NAME is the glob that its tests leave, or is absent for everything.
+func (v *invocation) find() {
+	args := v.args
+	v.options, v.operands = nil, nil
+	for len(args) > 0 && slices.Contains([]string{"-H", "-L", "-P", "-E", "-x", "-s", "-d", "-O2", "-O3", "--"}, args[0].text) {
+		args = args[1:]
+	}
+	var roots []word
+	for len(args) > 0 && !strings.HasPrefix(args[0].text, "-") && args[0].text != "(" && args[0].text != "!" {
+		roots, args = append(roots, args[0]), args[1:]
+	}
+	if roots == nil {
+		roots = []word{{text: ".", span: v.whole}}
+	}
+
+	tests := findTests{groups: []findGroup{{}}}
+	found := func() []string {
+		var items []string
+		for _, name := range tests.names() {
+			for _, root := range roots {
+				if v.spend(stepWork); len(items) == 0 || !v.spent() {
+					items = append(items, foundIn(root.text, name))
+				}
+			}
+		}
+		return items
+	}
+	acted := false
+	for i := 0; i < len(args); i++ {
+		switch test := args[i].text; test {
+		case "-delete":
+			v.imply(test)
+			for _, item := range found() {
+				v.touch(Delete, v.dir, word{text: item, span: v.whole}, access{traits: unresolvedTree(item)})
+			}
+			acted = true
+		case "-exec", "-execdir", "-ok", "-okdir":
+			v.imply(test)
+			end := i + 1
+			for end < len(args) && args[end].text != ";" && (args[end].text != "+" || args[end-1].text != "{}") {
+				end++
+			}
+			if end > i+1 {
+				v.forItems(args[i+1:end], "{}", found(), true)
+			}
+			i, acted = end, true
+		case "-print", "-print0":
+			v.print(strings.Join(found(), "\n") + "\n")
+			acted = true
+		case "-fprint", "-fprint0", "-fprintf", "-fls":
+			if i++; i < len(args) {
+				v.write(args[i], access{})
+			}
+		case "-printf", "-ls":
+			v.print(anyText)
+		default:
+			next := ""
+			if i+1 < len(args) {
+				next = args[i+1].text
+			}
+			i += tests.add(test, next)
+		}
+	}
+	if !acted && v.io.out != nil {
+		v.print(strings.Join(found(), "\n") + "\n")
+	}
+}
+
+func foundIn(root, name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(root, "/")+"/"+anyDepth+"/"+name, "/")
+}
+
+// unresolvedTree makes a delete under an unknown folder count as recursive, whatever its tests.
+func unresolvedTree(item string) Traits {
+	if startsUnknown(item) {
+		return Recursive
+	}
+	return 0
+}
+
+// findTests follows which names can pass find's tests so far: "" for all files,
+// "*" for some files of any name.
+type findTests struct {
+	groups  []findGroup // one for each open parenthesis
+	negated bool
+}
+
+type findGroup struct {
+	earlier []string // of the alternatives before the last -o
+	current []string // nil while the alternative has no test
+	pruned  bool
+	negated bool
+}
+
+func (g *findGroup) names() []string {
+	switch {
+	case g.pruned:
+		return g.earlier
+	case g.current == nil:
+		return append(slices.Clip(g.earlier), "")
+	}
+	return slices.Concat(g.earlier, g.current)
+}
+
+func (g *findGroup) narrow(names ...string) {
+	if g.current == nil || slices.Equal(g.current, []string{"*"}) && !slices.Contains(names, "") {
+		g.current = names
+	}
+}
+
+// names is what reaches an action at this point.
+func (t *findTests) names() []string {
+	for _, g := range slices.Backward(t.groups) {
+		if g.current != nil {
+			return g.current
+		}
+	}
+	return []string{""}
+}
+
+// add takes one test, and returns 1 if it used the argument after it.
+func (t *findTests) add(test, argument string) int {
+	g, negated := &t.groups[len(t.groups)-1], t.negated
+	t.negated = false
+	narrow := func(name string) {
+		if !negated {
+			g.narrow(name)
+		}
+	}
+	switch test {
+	case "!", "-not":
+		t.negated = !negated
+	case "(":
+		t.groups = append(t.groups, findGroup{negated: negated})
+	case ")":
+		if len(t.groups) > 1 {
+			t.groups = t.groups[:len(t.groups)-1]
+			if names := g.names(); !g.negated && len(names) > 0 && !slices.Contains(names, "") {
+				t.groups[len(t.groups)-1].narrow(names...)
+			}
+		}
+	case "-o", "-or", ",":
+		if *g = (findGroup{earlier: g.names(), negated: g.negated}); len(g.earlier) > stepWork {
+			g.earlier = []string{""}
+		}
+	case "-prune":
+		g.pruned = true
+	case "-empty":
+		narrow(someName) // nothing of value is empty
+	case "-name", "-iname", "-path", "-ipath", "-wholename":
+		if test[1] == 'i' {
+			argument = strings.ToLower(argument)
+		}
+		if name := path.Base(argument); isUnknown(name) {
+			narrow("*")
+		} else if strings.Trim(name, "*") != "" {
+			narrow(name)
+		} else if dir := strings.Trim(path.Base(path.Dir(argument)), "*"); dir != "" && dir != "." {
+			narrow(dir)
+		}
+		return 1
+	case "-regex", "-iregex", "-mtime", "-mmin", "-atime", "-amin", "-ctime", "-cmin", "-newer", "-newermt", "-size", "-perm", "-lname":
+		if argument != ".*" {
+			narrow("*")
+		}
+		return 1
+	case "-type", "-xtype":
+		if argument == "l" {
+			narrow(someName)
+		}
+		return 1
+	case "-maxdepth", "-mindepth", "-user", "-group", "-regextype":
+		return 1
+	}
+	return 0
+}
+
+// fd is find with a regular expression, which is taken to match some files of any name.
+func (v *invocation) fd() {
+	args := v.args
+	var command []word
+	if i := slices.IndexFunc(args, func(w word) bool {
+		return slices.Contains([]string{"-x", "--exec", "-X", "--exec-batch"}, w.text)
+	}); i >= 0 {
+		args, command = args[:i], slices.DeleteFunc(slices.Clone(args[i+1:]), func(w word) bool { return w.text == ";" })
+	}
+	own := parseCommand(v.name, args)
+	name, roots := "", []string{"."}
+	if extension, ok := own.valueOf("--extension"); ok {
+		name = "*." + extension.text
+	} else if len(own.operands) > 0 && strings.Trim(own.operands[0].text, ".*") != "" {
+		name = "*" + strings.NewReplacer(`\`, "", "^", "", "$", "", ".*", "*", "/", "").Replace(own.operands[0].text) + "*"
+	}
+	if len(own.operands) > 1 {
+		roots = texts(own.operandWords()[1:])
+	}
+	for i, root := range roots {
+		roots[i] = foundIn(root, name)
+	}
+	if len(command) == 0 {
+		v.print(strings.Join(roots, "\n") + "\n")
+		return
+	}
+	if !slices.ContainsFunc(command, func(w word) bool { return strings.Contains(w.text, "{}") }) {
+		command = append(command, word{text: "{}", span: v.whole})
+	}
+	v.forItems(command, "{}", roots, true)
+}

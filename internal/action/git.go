@@ -1,0 +1,182 @@
+package action
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// git adds what the table cannot say: which repository is meant, what a refspec
+// or a pathspec amounts to, and which settings change what runs.
+func (v *invocation) git() {
+	for _, setting := range append(v.valuesOf("-c"), v.valuesOf("--config-env")...) {
+		v.gitSetting(setting)
+	}
+	if key := v.value(v.state, "GIT_CONFIG_KEY_0") + v.value(v.state, "GIT_CONFIG_PARAMETERS"); strings.Contains(strings.ToLower(key), "core.hookspath") {
+		v.mark(HooksPath)
+	}
+	if len(v.subcommands) == 0 {
+		return
+	}
+	switch v.subcommands[0] {
+	case "push":
+		for _, o := range v.operands {
+			if strings.HasPrefix(o.text, "+") {
+				v.imply("--force")
+			}
+			if ref := strings.TrimPrefix(o.text, "+"); len(ref) > 1 && ref[0] == ':' {
+				v.imply("--delete")
+			}
+		}
+		if v.gitRemote(Upload) {
+			return // an address of its own: where the clone lies says nothing
+		}
+	case "fetch", "pull", "ls-remote":
+		v.gitRemote(0)
+		return
+	case "clone":
+		if v.gitRemote(0); len(v.operands) > 1 {
+			v.write(v.operands[len(v.operands)-1].word, access{})
+		} else if len(v.operands) == 1 {
+			address := v.operands[0].text
+			v.write(v.operands[0].with(strings.TrimSuffix(path.Base(address[strings.LastIndexByte(address, ':')+1:]), ".git")), access{})
+		}
+		return
+	case "clean", "checkout", "restore", "rm":
+		v.gitPaths()
+	case "config":
+		v.gitConfig()
+	case "diff", "show", "log", "blame", "cat-file", "grep":
+		v.gitReads()
+		return
+	case "rev-parse":
+		if v.has("--show-toplevel") && v.within(v.real(v.dir), v.real(v.Project)) {
+			v.print(v.Project + "\n")
+		}
+		return
+	case "reset", "switch", "stash", "read-tree", "checkout-index":
+	default:
+		if !v.actions[v.run].Traits.Has(HooksPath) {
+			return
+		}
+	}
+	if v.inScratchRepository() {
+		v.mark(Temp)
+	}
+}
+
+func (v *invocation) inScratchRepository() bool {
+	dirs := []string{".", v.value(v.state, "GIT_DIR"), v.value(v.state, "GIT_WORK_TREE")}
+	dirs = append(dirs, texts(slices.Concat(v.valuesOf("--git-dir"), v.valuesOf("--work-tree"), v.valuesOf("--file")))...)
+	return !v.has("--global", "--system") && !slices.ContainsFunc(dirs, func(dir string) bool {
+		dir = absolute(v.dir, dir)
+		return isUnknown(dir) || v.zone(v.real(dir)) != Temp
+	})
+}
+
+// gitSetting follows one -c KEY=VALUE.
+func (v *invocation) gitSetting(setting word) {
+	key, value, _ := strings.Cut(setting.text, "=")
+	switch key = strings.ToLower(key); key {
+	case "core.hookspath":
+		v.mark(HooksPath)
+	case "clean.requireforce":
+		v.imply("--force")
+	case "core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "sequence.editor", "diff.external":
+		v.embedded(setting.with(value))
+	}
+	if name, ok := strings.CutPrefix(key, "alias."); ok && len(v.operands) > 0 && strings.EqualFold(v.operands[0].text, name) {
+		code, isShell := strings.CutPrefix(value, "!")
+		if !isShell {
+			code = "git " + code
+		}
+		at := slices.Index(v.args, v.operands[0].word)
+		v.inShell(setting.with(code+" "+quoteAll(texts(v.args[at+1:]))), nil)
+	}
+}
+
+// gitRemote records the connection, and reports whether the command gave an address for it.
+func (v *invocation) gitRemote(traits Traits) bool {
+	remote := word{span: v.whole}
+	if len(v.operands) > 0 {
+		remote = v.operands[0].word
+	}
+	host, isAddress := remoteHost(remote.text)
+	if isAddress || !strings.HasPrefix(remote.text, "/") && !strings.HasPrefix(remote.text, ".") && !strings.HasPrefix(remote.text, "file:") {
+		v.connect(host, traits, remote.span)
+	}
+	return isAddress
+}
+
+// gitPaths tells named files and folders from the whole tree.
+func (v *invocation) gitPaths() {
+	verb, paths := v.subcommands[0], v.operandWords()
+	if verb == "restore" && v.has("--staged") && !v.has("--worktree") || verb == "rm" && v.has("--cached") || v.has("--patch") {
+		return
+	}
+	if verb == "checkout" && v.dashes >= 0 {
+		paths = paths[min(v.dashes, len(paths)):]
+	}
+	named := 0
+	for i, p := range paths {
+		magic, name := "", p.text
+		if strings.HasPrefix(name, ":") {
+			end := max(strings.IndexByte(name, ')')+1, len(name)-len(strings.TrimLeft(name, ":/!^")))
+			magic, name = name[:end], name[end:]
+		}
+		switch {
+		case strings.ContainsAny(magic, "!^") || strings.Contains(magic, "exclude"):
+			continue
+		case p.everyIn == "." || strings.Trim(name, "*/.") == "" && p.text != "" || v.within(v.real(v.Project), v.real(absolute(v.dir, name))):
+			v.mark(WholeTree)
+		case verb == "clean" || verb == "rm":
+			v.touch(Delete, v.dir, p.with(name), access{entry: true})
+		case verb == "restore" || v.dashes >= 0 || i > 0 && !v.has("-b"):
+			v.touch(Write, v.dir, p.with(name), access{})
+		}
+		named++
+	}
+	if named == 0 && (verb == "clean" || len(paths) > 0) || verb == "checkout" && v.has("--force") && v.dashes < 0 && len(paths) < 2 && !v.namesFile(paths) {
+		v.mark(WholeTree)
+	}
+}
+
+func (v *invocation) namesFile(paths []word) bool {
+	return len(paths) == 1 && v.isFile(paths[0].text)
+}
+
+func (v *invocation) gitConfig() {
+	words := texts(v.operandWords())
+	changes := v.has("--unset", "--unset-all", "--add", "--replace-all")
+	if len(words) > 0 && (words[0] == "set" || words[0] == "unset") {
+		words, changes = words[1:], true
+	}
+	changes = changes || len(words) > 1 && !v.has("--get", "--get-all", "--get-regexp")
+	if changes && len(words) > 0 && strings.EqualFold(words[0], "core.hooksPath") {
+		v.mark(HooksPath)
+	}
+	if file, ok := v.valueOf("--file"); ok && changes {
+		v.write(file, access{})
+	} else if ok {
+		v.read(file, access{})
+	}
+}
+
+// gitReads treats every operand that may be a path as one whose text is shown, as in REVISION:PATH.
+func (v *invocation) gitReads() {
+	verb := v.subcommands[0]
+	if v.modes.has(modeLists) || verb == "log" && !v.has("--patch") {
+		return
+	}
+	for _, o := range v.operands {
+		if o.role == "pattern" || strings.HasPrefix(o.text, ":!") || strings.HasPrefix(o.text, ":^") || strings.HasPrefix(o.text, ":(") {
+			continue
+		}
+		name := o.text[strings.IndexByte(o.text, ':')+1:]
+		if v.has("--no-index") {
+			v.read(o.word, access{traits: Recursive})
+		} else if strings.ContainsAny(name, "./") && !strings.Contains(name, "..") || strings.HasPrefix(name, "../") {
+			v.touch(Read, v.dir, o.with(name), access{traits: Guessed})
+		}
+	}
+}

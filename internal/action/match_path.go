@@ -1,0 +1,304 @@
+package action
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// PathPattern matches read, write and delete actions. It is a glob with *, ?,
+// [a-z], {a,b} and **, that starts at "/", "~", "$VARIABLE", "<place>" or
+// otherwise the project. Symlinks are resolved on both sides.
+type PathPattern struct{ globs []*pathGlob }
+
+// pathGlob is one alternative of a pattern.
+type pathGlob struct {
+	anchor string   // "/", "~", "$NAME", "<name>", or "" for the project
+	fixed  string   // the components after it that hold no glob
+	rest   []string // the others
+}
+
+// ParsePathPattern compiles a pattern such as "release/**".
+func ParsePathPattern(text string) (*PathPattern, error) {
+	alternatives, ok := expandBraces(text)
+	switch {
+	case strings.TrimSpace(text) == "":
+		return nil, errors.New("the path pattern is empty")
+	case !ok:
+		return nil, errors.New("the pattern is too long or has too many alternatives")
+	case strings.Contains(text, "${"):
+		return nil, fmt.Errorf("%q: write a variable as $NAME, without braces", text)
+	case !doublestar.ValidatePattern(text):
+		return nil, fmt.Errorf("%q is not a valid glob", text)
+	}
+	p := &PathPattern{}
+	for _, alternative := range alternatives {
+		if len(alternative) > 1 && strings.HasSuffix(alternative, "/") {
+			alternative += "**"
+		}
+		g, parts := &pathGlob{}, strings.Split(alternative, "/")
+		if first := parts[0]; first == "" {
+			g.anchor = "/"
+		} else if first == "~" || first[0] == '$' || first[0] == '<' && strings.HasSuffix(first, ">") {
+			g.anchor, parts = first, parts[1:]
+		}
+		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" || part == "." })
+		n := slices.IndexFunc(parts, isGlob)
+		if n < 0 {
+			n = len(parts)
+		}
+		g.fixed, g.rest = strings.Join(parts[:n], "/"), parts[n:]
+		p.globs = append(p.globs, g)
+	}
+	return p, nil
+}
+
+func isGlob(part string) bool { return strings.ContainsAny(part, `*?[\`) }
+
+// basesOf returns the folders or files at which a glob's fixed part ends, as named and after symlinks.
+func (p *places) basesOf(g *pathGlob) []string {
+	bases, ok := p.bases[g]
+	if ok {
+		return bases
+	}
+	anchors := []string{g.anchor}
+	switch {
+	case g.anchor == "":
+		anchors[0] = p.Project
+	case g.anchor == "~" || g.anchor == "$HOME":
+		anchors[0] = p.Home
+	case g.anchor[0] == '$':
+		if anchors = nil; p.Vars[g.anchor[1:]] != "" {
+			anchors = strings.Split(p.Vars[g.anchor[1:]], ":")
+		}
+	case g.anchor[0] == '<':
+		anchors = p.Places[g.anchor[1:len(g.anchor)-1]]
+	}
+	for _, anchor := range anchors {
+		if !path.IsAbs(anchor) {
+			continue
+		}
+		named := path.Join(anchor, g.fixed)
+		bases = append(bases, named)
+		if resolved := p.real(named); resolved != named {
+			bases = append(bases, resolved, p.realEntry(named))
+		}
+	}
+	if len(anchors) > 0 {
+		if p.bases == nil {
+			p.bases = make(map[*pathGlob][]string, 48)
+		}
+		p.bases[g] = bases
+	}
+	return bases
+}
+
+// Match reports whether the action may touch a path that the pattern names and
+// no exception does. That includes a recursive action on a folder that holds
+// one, unless the pattern begins with **, which any folder could hold.
+func (p *PathPattern) Match(a *Action, except []*PathPattern) bool {
+	t := a.target
+	if t == nil {
+		return false
+	}
+	for i, name := range t.names() {
+		if slices.ContainsFunc(p.globs, func(g *pathGlob) bool { return g.reaches(a, name) }) &&
+			!slices.ContainsFunc(except, func(e *PathPattern) bool { return e.names(t, t.real) || i > 0 && e.names(t, name) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Covers reports whether the action's real target surely is one that the pattern names.
+func (p *PathPattern) Covers(a *Action) bool {
+	return a.target != nil && !a.Traits.Has(Unresolved) && p.names(a.target, a.target.real)
+}
+
+// names lists the real path, then the others by which the target may be known.
+func (t *target) names() []string {
+	names := []string{t.real}
+	if t.named != t.real {
+		names = append(names, t.named)
+	}
+	// An unknown folder may be the project, or the home if a dot follows.
+	if _, rest, ok := strings.Cut(t.real[1:], "/"); ok && startsUnknown(t.real[1:]) {
+		if names = append(names, t.places.Project+"/"+rest); rest[0] == '.' {
+			names = append(names, t.places.Home+"/"+rest)
+		}
+	}
+	return names
+}
+
+// names reports whether the pattern names the path, taking it as plain text.
+func (p *PathPattern) names(t *target, name string) bool {
+	if t.filter != "" {
+		name = path.Join(name, t.filter)
+	}
+	for _, g := range p.globs {
+		for _, base := range t.places.basesOf(g) {
+			if t.places.within(name, base) && matchParts(g.rest, components(name[len(base):]), t.places.matchPart) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (g *pathGlob) reaches(a *Action, name string) bool {
+	t, p := a.target, a.target.places
+	for _, base := range p.basesOf(g) {
+		if !t.loose && !p.within(name, base) && !p.within(base, name) {
+			continue
+		}
+		want, have := append(components(base), g.rest...), components(name)
+		fixed := len(want) - len(g.rest)
+		for i, part := range want[:fixed] {
+			if isGlob(part) { // a folder's own name is never a glob
+				want[i] = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(part)
+			}
+		}
+		same := p.matchPart
+		if t.loose || t.filter != "" {
+			same = func(want, have string) bool { return p.matchPart(want, have) || a.mayBe(have, want, name) }
+		}
+		found := have
+		if t.filter != "" {
+			found = append(slices.Clip(have), t.filter)
+		}
+		if matchParts(want, found, same) {
+			return true
+		}
+		if below, ok := leadsInto(want, have, same); ok && !g.floats() && a.holds(name, base, below) {
+			return true
+		}
+	}
+	return false
+}
+
+// floats reports whether the glob names files at any depth, like **/.env.
+func (g *pathGlob) floats() bool { return g.fixed == "" && len(g.rest) > 1 && g.rest[0] == "**" }
+
+// mayBe reports whether a component that is itself a glob, or holds a hole, could be the wanted one.
+func (a *Action) mayBe(have, want, name string) bool {
+	glob := fill(have, "*")
+	switch {
+	case glob == have && !isGlob(have), strings.Contains(have, someName), startsUnknown(name[1:]) && startsUnknown(have):
+		return false
+	case glob[0] == '*' && have == a.target.filter:
+		return false // holds looks at the files that are really there
+	case glob[0] == '*' && strings.HasSuffix(name, have) && (a.Kind != Read || glob != "*"):
+		return false // *.toml matched no file, so it is none of them
+	}
+	return (want[0] != '.' || glob[0] == '.') && matchName(glob, want)
+}
+
+// leadsInto reports whether the pattern goes on below the folder, and returns its components from there.
+func leadsInto(want, folder []string, same func(want, have string) bool) ([]string, bool) {
+	for i, have := range folder {
+		if i < len(want) && want[i] == "**" {
+			return want[i:], true
+		}
+		if i >= len(want) || !same(want[i], have) {
+			return nil, false
+		}
+	}
+	return want[len(folder):], len(want) > len(folder)
+}
+
+// holds reports whether the action on a folder extends to what lies below it.
+func (a *Action) holds(folder, base string, below []string) bool {
+	t, p := a.target, a.target.places
+	switch {
+	case a.Traits.Has(Guessed): // a folder such as ~/.aws stands for the files right in it
+		return len(below) == 1 && !p.within(p.real(p.Project), t.real) && !p.within(p.real(p.Home), t.real)
+	case t.filter == "" && t.skipsHidden && a.Kind == Read:
+		return a.Traits.Has(Recursive) && !slices.ContainsFunc(below, func(part string) bool { return part[0] == '.' })
+	case t.filter == "":
+		return a.Traits.Has(Recursive) && (!t.skipsHidden || below[0][0] != '.')
+	}
+	for i, part := range below {
+		// A name that the search spells out counts whether or not the file is there yet.
+		if (i == len(below)-1 || a.Traits.Has(Recursive)) && strings.Trim(part, "*") != "" && t.filter[0] != '*' &&
+			(p.matchPart(part, t.filter) || matchName(t.filter, part)) {
+			return true
+		}
+		if a.Traits.Has(Recursive) && !isGlob(part) && matchName(t.filter, part) && p.exists(base) {
+			return true
+		}
+	}
+	budget := 2000
+	return p.finds(folder, below, t.filter, &budget)
+}
+
+// finds looks for a file below dir that fits both the pattern and the filter.
+// When it runs out of budget it says yes.
+func (p *places) finds(dir string, want []string, filter string, budget *int) bool {
+	if len(want) == 0 {
+		return matchName(filter, path.Base(dir)) && p.exists(dir)
+	}
+	if !isGlob(want[0]) {
+		return p.finds(path.Join(dir, want[0]), want[1:], filter, budget)
+	}
+	if want[0] == "**" && p.finds(dir, want[1:], filter, budget) {
+		return true
+	}
+	entries, _ := p.Files.ReadDir(dir)
+	if *budget -= min(len(entries), 1); *budget < 0 {
+		return true
+	}
+	for _, e := range entries {
+		rest := want[1:]
+		if want[0] == "**" && e.IsDir() {
+			rest = want
+		}
+		if p.matchPart(want[0], e.Name()) && p.finds(path.Join(dir, e.Name()), rest, filter, budget) {
+			return true
+		}
+	}
+	return false
+}
+
+func components(name string) []string {
+	if name = strings.Trim(name, "/"); name == "" {
+		return nil
+	}
+	return strings.Split(name, "/")
+}
+
+func (p *places) matchPart(glob, name string) bool {
+	if !isGlob(glob) {
+		return p.same(glob, name)
+	}
+	if p.FoldCase {
+		glob, name = strings.ToLower(glob), strings.ToLower(name)
+	}
+	return doublestar.MatchUnvalidated(glob, name)
+}
+
+// matchParts matches components, where ** stands for any number of them.
+func matchParts(want, have []string, same func(want, have string) bool) bool {
+	w, h, star, resume := 0, 0, -1, 0
+	for h < len(have) {
+		switch {
+		case w < len(want) && want[w] == "**":
+			star, resume = w, h
+			w++
+		case w < len(want) && same(want[w], have[h]):
+			w, h = w+1, h+1
+		case star >= 0:
+			resume++
+			w, h = star+1, resume
+		default:
+			return false
+		}
+	}
+	for w < len(want) && want[w] == "**" {
+		w++
+	}
+	return w == len(want)
+}

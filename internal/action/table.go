@@ -1,0 +1,188 @@
+package action
+
+import (
+	_ "embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+//go:embed programs.txt
+var programsText string
+
+// program is a row of programs.txt, which explains the fields.
+type program struct {
+	name        string // for a subcommand, its first spelling
+	options     map[string]*optionRow
+	operands    []operandRow
+	modes       modes
+	host        string
+	handler     string
+	subcommands map[string]*program
+}
+
+type optionRow struct {
+	name     string // the last spelling in the row
+	role     role   // empty if it takes no value
+	attached bool   // takes a value only in the same word
+	modes    modes
+}
+
+type operandRow struct {
+	role    role
+	repeats bool
+}
+
+// role is what a program does with an argument.
+type role string
+
+const roleNames = "text pattern read write delete guess upload data form mount url host remote-path " +
+	"chdir filter sql sql-file script code shell module command shell-words remote"
+
+// modes is a set of facts about how a program was asked to behave.
+type modes uint32
+
+const (
+	modeRecursive modes = 1 << iota
+	modeDryRun
+	modeInPlace
+	modeEntry
+	modeSkipsHidden
+	modeHidden
+	modeHere
+	modeLists
+	modeScripted
+	modePasses
+	modeSelects
+	modeQuiet
+	modeDecodes
+	modeSetup
+	modeOnline
+	modeInbound
+	modeUpload
+	modeWeb
+	modeWrapper
+	modeSameShell
+	modeSingleDash
+	modeBareCluster
+	modeOwnOptions
+	modeShell
+	modeInterpreter
+	modeSQL
+)
+
+const modeNames = "recursive dry-run in-place entry skips-hidden hidden here lists scripted passes selects quiet " +
+	"decodes setup online inbound upload web wrapper same-shell single-dash bare-cluster own-options shell interpreter sql"
+
+func (m modes) has(mode modes) bool { return m&mode != 0 }
+
+// programs is the table, by program name. A mistake in it is a bug, and panics.
+var programs = sync.OnceValue(func() map[string]*program {
+	t := tableReader{root: &program{}, roles: strings.Fields(roleNames), modes: strings.Fields(modeNames)}
+	for line := range strings.Lines(strings.ReplaceAll(programsText, "\n\t", " ")) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			t.row(line)
+		}
+	}
+	return t.root.subcommands
+})
+
+// lookupProgram finds a program also under a name such as python3.12 or mkfs.ext4.
+func lookupProgram(name string) *program {
+	table := programs()
+	if p := table[name]; p != nil {
+		return p
+	}
+	if strings.HasPrefix(name, "mkfs.") {
+		return table["mkfs"]
+	}
+	return table[strings.TrimRight(name, "0123456789.")]
+}
+
+type tableReader struct {
+	root         *program
+	roles, modes []string
+}
+
+func (t *tableReader) row(line string) {
+	columns := append(strings.Split(line, "|"), "", "", "")
+	row := program{options: t.options(columns[1])}
+	for _, operand := range strings.Fields(columns[2]) {
+		name, repeats := strings.CutSuffix(operand, "*")
+		row.operands = append(row.operands, operandRow{t.role(name), repeats})
+	}
+	for _, note := range strings.Fields(columns[3]) {
+		switch key, value, _ := strings.Cut(note, "="); key {
+		case "host":
+			row.host = value
+		case "handler":
+			row.handler = value
+		default:
+			row.modes |= t.mode(note)
+		}
+	}
+	for names := range strings.SplitSeq(columns[0], ",") {
+		p := t.root
+		for _, spellings := range strings.Fields(names) {
+			p = p.subcommand(strings.Split(spellings, "/"))
+		}
+		row.name, row.subcommands = p.name, p.subcommands
+		*p = row
+	}
+}
+
+func (p *program) subcommand(spellings []string) *program {
+	sub := p.subcommands[spellings[0]]
+	if sub == nil {
+		sub = &program{name: spellings[0]}
+	}
+	for _, spelling := range spellings {
+		put(&p.subcommands, spelling, sub)
+	}
+	return sub
+}
+
+func (t *tableReader) options(column string) map[string]*optionRow {
+	fields := strings.Fields(column)
+	options := make(map[string]*optionRow, 2*len(fields))
+	for _, field := range fields {
+		if other, ok := strings.CutPrefix(field, "@"); ok {
+			maps.Copy(options, t.root.subcommands[other].options)
+			continue
+		}
+		field, modeList, _ := strings.Cut(field, ":")
+		spellings, value, takesValue := strings.Cut(field, "=")
+		row := &optionRow{}
+		if takesValue {
+			value, row.attached = strings.CutPrefix(value, "?")
+			row.role = t.role(value)
+		}
+		for mode := range strings.FieldsFuncSeq(modeList, func(r rune) bool { return r == ':' }) {
+			row.modes |= t.mode(mode)
+		}
+		for spelling := range strings.SplitSeq(spellings, ",") {
+			row.name, options[spelling] = spelling, row
+		}
+	}
+	return options
+}
+
+func (t *tableReader) role(name string) role {
+	if name == "" {
+		return "text"
+	}
+	if !slices.Contains(t.roles, name) {
+		panic(fmt.Sprintf("programs.txt: unknown role %q", name))
+	}
+	return role(name)
+}
+
+func (t *tableReader) mode(name string) modes {
+	i := slices.Index(t.modes, name)
+	if i < 0 {
+		panic(fmt.Sprintf("programs.txt: unknown mode %q", name))
+	}
+	return 1 << i
+}

@@ -1,0 +1,83 @@
+package action
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Traits is a set of facts about an action, which rules select by name.
+type Traits uint32
+
+// The traits, in the order of [TraitNames].
+const (
+	Recursive      Traits = 1 << iota // a folder and all that it holds
+	Unresolved                        // the program, path or host cannot be worked out
+	Guessed                           // a path that an unknown program or inline code names
+	Outside                           // a path in neither the project nor a temp folder
+	Temp                              // a path, or git's repository, in a temp folder
+	DryRun                            // the program only says what it would do
+	WholeTree                         // git acts on all of the work tree
+	HooksPath                         // git's core.hooksPath is changed
+	DestructiveSQL                    // DROP or TRUNCATE reaches a database
+	DownloadedCode                    // downloaded or decoded text is run as code
+	Opaque                            // what the program does with its arguments is not fully known
+	Wrapper                           // the program only starts another, which has its own action
+	Remote                            // the program runs on another machine or in a container
+	Unparsed                          // the command does not parse
+	OverLimit                         // expanding the command met a bound
+	Oversize                          // the command is too long to analyse
+	Inbound                           // the connection brings text in for the model to read
+	Upload                            // the connection sends data out
+	Web                               // the connection is made by curl, wget or their like
+	Local                             // the host is this machine
+)
+
+// TraitNames lists the name of every trait.
+func TraitNames() []string {
+	return []string{
+		"recursive", "unresolved", "guessed", "outside", "temp", "dry-run", "whole-tree", "hooks-path",
+		"destructive-sql", "downloaded-code", "opaque", "wrapper", "remote", "unparsed", "over-limit",
+		"oversize", "inbound", "upload", "web", "local",
+	}
+}
+
+// ParseTrait returns the trait with the given name.
+func ParseTrait(name string) (Traits, bool) {
+	i := slices.Index(TraitNames(), name)
+	if i < 0 {
+		return 0, false
+	}
+	return 1 << i, true
+}
+
+// Has reports whether t holds every one of the given traits.
+func (t Traits) Has(all Traits) bool { return t&all == all }
+
+func (t Traits) names() []string {
+	var names []string
+	for i, name := range TraitNames() {
+		if t.Has(1 << i) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (t Traits) String() string { return strings.Join(t.names(), ", ") }
+
+// MarshalJSON writes the set as a list of names.
+func (t Traits) MarshalJSON() ([]byte, error) { return json.Marshal(t.names()) }
+
+// UnmarshalJSON reads a list of names, leaving out those of a newer version.
+func (t *Traits) UnmarshalJSON(data []byte) error {
+	var names []string
+	err := json.Unmarshal(data, &names)
+	*t = 0
+	for _, name := range names {
+		trait, _ := ParseTrait(name)
+		*t |= trait
+	}
+	return err
+}
