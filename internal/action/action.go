@@ -9,7 +9,10 @@
 // it cannot work out carries a trait that says so.
 package action
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Kind is the sort of thing that an action does.
 type Kind string
@@ -41,6 +44,8 @@ type Action struct {
 	Traits Traits `json:"traits,omitzero"`
 	// Note says why a command could not be analysed.
 	Note string `json:"note,omitempty"`
+	// Dir is the folder in which a program runs.
+	Dir string `json:"-"`
 	// Span is the part of the command that causes the action.
 	Span Span `json:"-"`
 
@@ -102,6 +107,13 @@ func Analyze(tool string, input map[string]any, env Env) []Action {
 		}
 	}
 	return a.actions
+}
+
+// Specific reports whether the action's own fields say all that it does, so
+// that consent to it can be carried over to an equal one.
+func (a Action) Specific() bool {
+	const open = Unresolved | DownloadedCode | DestructiveSQL | Unparsed | OverLimit | Oversize
+	return a.Traits&open == 0 && !strings.Contains(a.String()+a.Dir, "…")
 }
 
 // String describes the action in a few words, such as "read /etc/hosts".

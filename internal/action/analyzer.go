@@ -172,7 +172,7 @@ func (a *analyzer) add(action Action) {
 
 // giveUp records that something runs which cannot be analysed.
 func (a *analyzer) giveUp(why Traits, note string) {
-	a.add(Action{Kind: Run, Traits: why, Note: note, Span: a.span})
+	a.add(Action{Kind: Run, Traits: why, Note: note, Span: a.span, command: &command{}})
 }
 
 // limit records, once, that a bound was met.

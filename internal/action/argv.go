@@ -9,6 +9,7 @@ import (
 // command is a program's arguments, sorted out with the help of the table.
 type command struct {
 	name        string
+	typed       string     // the name with its folder, if one was given
 	rows        []*program // the program's, then its subcommands'; none if it is unknown
 	subcommands []string
 	options     []option

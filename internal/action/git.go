@@ -55,6 +55,10 @@ func (v *invocation) git() {
 		}
 		return
 	case "reset", "switch", "stash", "read-tree", "checkout-index":
+		verb := strings.Join(v.subcommands, " ")
+		if v.has("--hard") || verb == "switch" && v.has("--force") || verb == "stash clear" || v.has("--reset") && v.has("-u") || v.has("--all") && v.has("--force") {
+			v.mark(WholeTree)
+		}
 	default:
 		if !v.actions[v.run].Traits.Has(HooksPath) {
 			return
@@ -80,8 +84,6 @@ func (v *invocation) gitSetting(setting word) {
 	switch key = strings.ToLower(key); key {
 	case "core.hookspath":
 		v.mark(HooksPath)
-	case "clean.requireforce":
-		v.imply("--force")
 	case "core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "sequence.editor", "diff.external":
 		v.embedded(setting.with(value))
 	}
@@ -102,8 +104,10 @@ func (v *invocation) gitRemote(traits Traits) bool {
 		remote = v.operands[0].word
 	}
 	host, isAddress := remoteHost(remote.text)
-	if isAddress || !strings.HasPrefix(remote.text, "/") && !strings.HasPrefix(remote.text, ".") && !strings.HasPrefix(remote.text, "file:") {
+	if isAddress {
 		v.connect(host, traits, remote.span)
+	} else if !strings.HasPrefix(remote.text, "/") && !strings.HasPrefix(remote.text, ".") && !strings.HasPrefix(remote.text, "file:") {
+		v.connect("", traits|Implied, v.whole)
 	}
 	return isAddress
 }
@@ -111,7 +115,7 @@ func (v *invocation) gitRemote(traits Traits) bool {
 // gitPaths tells named files and folders from the whole tree.
 func (v *invocation) gitPaths() {
 	verb, paths := v.subcommands[0], v.operandWords()
-	if verb == "restore" && v.has("--staged") && !v.has("--worktree") || verb == "rm" && v.has("--cached") || v.has("--patch") {
+	if verb == "restore" && v.has("--staged") && !v.has("--worktree") || v.has("--cached", "--patch", "--interactive") {
 		return
 	}
 	if verb == "checkout" && v.dashes >= 0 {

@@ -82,6 +82,10 @@ func (a *analyzer) invoke(words []word, s *state, io streams) outcome {
 		analyzer: a, command: parseCommand(name, words[1:]), args: words[1:], state: s, dir: s.cwd, io: io,
 		whole: Span{words[0].span.Start, max(words[0].span.End, words[len(words)-1].span.End)}, run: len(a.actions),
 	}
+	v.typed = words[0].text
+	if s.vars != nil && a.value(s, "-redirected") != "" {
+		v.typed = anyText + "/" + name
+	}
 	argv := append(make([]string, 0, len(words)), shown(name))
 	for _, w := range v.args[min(v.globals, len(v.args)):] {
 		argv = append(argv, shown(w.text))
@@ -111,9 +115,6 @@ func (v *invocation) follow() {
 	if v.rows == nil {
 		v.mark(Opaque)
 	}
-	if v.modes.has(modeWrapper) {
-		v.mark(Wrapper)
-	}
 	if v.modes.has(modeDryRun) {
 		v.mark(DryRun)
 		v.io.print(anyText)
@@ -124,6 +125,7 @@ func (v *invocation) follow() {
 			v.dir = changeDir(v.dir, o.value.text)
 		}
 	}
+	v.actions[v.run].Dir = shown(v.dir)
 	v.handle(v.row().handler)
 	v.applyRoles()
 

@@ -22,8 +22,8 @@ type pathGlob struct {
 	rest   []string // the others
 }
 
-// ParsePathPattern compiles a pattern such as "release/**".
-func ParsePathPattern(text string) (*PathPattern, error) {
+// ParsePathPattern compiles a pattern such as "release/**". It may name the given places.
+func ParsePathPattern(text string, places ...string) (*PathPattern, error) {
 	alternatives, ok := expandBraces(text)
 	switch {
 	case strings.TrimSpace(text) == "":
@@ -45,6 +45,9 @@ func ParsePathPattern(text string) (*PathPattern, error) {
 			g.anchor = "/"
 		} else if first == "~" || first[0] == '$' || first[0] == '<' && strings.HasSuffix(first, ">") {
 			g.anchor, parts = first, parts[1:]
+		}
+		if strings.HasPrefix(g.anchor, "<") && !slices.Contains(places, strings.Trim(g.anchor, "<>")) {
+			return nil, fmt.Errorf("%s is not a place; the places are <%s>", g.anchor, strings.Join(places, ">, <"))
 		}
 		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" || part == "." })
 		n := slices.IndexFunc(parts, isGlob)
@@ -164,7 +167,7 @@ func (g *pathGlob) reaches(a *Action, name string) bool {
 		}
 		same := p.matchPart
 		if t.loose || t.filter != "" {
-			same = func(want, have string) bool { return p.matchPart(want, have) || a.mayBe(have, want, name) }
+			same = func(want, have string) bool { return p.matchPart(want, have) || a.mayBe(have, want, name, g.floats()) }
 		}
 		found := have
 		if t.filter != "" {
@@ -184,14 +187,14 @@ func (g *pathGlob) reaches(a *Action, name string) bool {
 func (g *pathGlob) floats() bool { return g.fixed == "" && len(g.rest) > 1 && g.rest[0] == "**" }
 
 // mayBe reports whether a component that is itself a glob, or holds a hole, could be the wanted one.
-func (a *Action) mayBe(have, want, name string) bool {
+func (a *Action) mayBe(have, want, name string, floats bool) bool {
 	glob := fill(have, "*")
 	switch {
 	case glob == have && !isGlob(have), strings.Contains(have, someName), startsUnknown(name[1:]) && startsUnknown(have):
 		return false
 	case glob[0] == '*' && have == a.target.filter:
 		return false // holds looks at the files that are really there
-	case glob[0] == '*' && strings.HasSuffix(name, have) && (a.Kind != Read || glob != "*"):
+	case glob[0] == '*' && strings.HasSuffix(name, have) && (a.Kind != Read || glob != "*" || floats):
 		return false // *.toml matched no file, so it is none of them
 	}
 	return (want[0] != '.' || glob[0] == '.') && matchName(glob, want)

@@ -3,6 +3,7 @@ package action
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func ParseRunPattern(text string) (*RunPattern, error) {
 			return nil, fmt.Errorf("%q does not begin with a program", text)
 		}
 		c := parseCommand(programName(words[0].text), words[1:])
-		if c.name != "[" && strings.ContainsAny(c.name, "*?[") {
+		if c.typed = words[0].text; c.name != "[" && strings.ContainsAny(c.name, "*?[") {
 			p.globbed = append(p.globbed, c)
 		} else {
 			p.alternatives[c.name] = append(p.alternatives[c.name], c)
@@ -51,7 +52,7 @@ func ParseRunPattern(text string) (*RunPattern, error) {
 func (p *RunPattern) Match(a *Action) bool { return p.match(a, false) }
 
 // Covers reports whether the action surely is: no word is passed over as the
-// possible value of an unknown option.
+// possible value of an unknown option, and the program is the usual one of its name.
 func (p *RunPattern) Covers(a *Action) bool { return !a.Traits.Has(Unresolved) && p.match(a, true) }
 
 func (p *RunPattern) match(a *Action, surely bool) bool {
@@ -59,7 +60,9 @@ func (p *RunPattern) match(a *Action, surely bool) bool {
 	if c == nil {
 		return false
 	}
-	matches := func(want *command) bool { return c.hasOptionsOf(want) && c.hasWordsOf(want, surely) }
+	matches := func(want *command) bool {
+		return c.hasOptionsOf(want) && c.hasWordsOf(want, surely) && (!surely || c.isProgram(want.typed))
+	}
 	if slices.ContainsFunc(p.alternatives[c.name], matches) {
 		return true
 	}
@@ -67,6 +70,15 @@ func (p *RunPattern) match(a *Action, surely bool) bool {
 		return true // python covers python3.12
 	}
 	return slices.ContainsFunc(p.globbed, func(want *command) bool { return matchWord(want.name, c.name) && matches(want) })
+}
+
+// isProgram tells /usr/bin/make from ./downloads/make.
+func (c *command) isProgram(typed string) bool {
+	if strings.Contains(typed, "/") {
+		return matchWord(path.Clean(typed), path.Clean(c.typed))
+	}
+	dir, _ := path.Split(c.typed)
+	return typed == "*" || slices.Contains([]string{"", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"}, dir)
 }
 
 func (c *command) hasOptionsOf(want *command) bool {

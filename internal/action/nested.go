@@ -96,10 +96,13 @@ func (v *invocation) elsewhere() {
 // shellCode follows code that the program hands to a shell.
 func (v *invocation) shellCode(code word, s *state, io streams) outcome {
 	v.printed = true
-	if v.markIfForeign(code.text); strings.TrimSpace(code.text) == fileText {
-		v.mark(Opaque) // the same as running the file
+	if v.markIfForeign(code.text); strings.Contains(code.text, fileText) {
+		// A file's text at the start of a line is the same as running the file.
+		v.mark(Opaque)
 		io.print(anyText)
-		return either(states{s})
+		if code.text = strings.ReplaceAll("\n"+code.text, "\n"+fileText, "\n"); strings.TrimSpace(code.text) == "" {
+			return either(states{s})
+		}
 	}
 	return v.code(code, s, io)
 }
@@ -175,7 +178,7 @@ func (v *invocation) runWritten(file word) {
 	code := file.with(v.copied(text))
 	first, _, _ := strings.Cut(code.text, "\n")
 	switch {
-	case startsUnknown(text):
+	case startsUnknown(text) && !strings.HasPrefix(text, fileText):
 		v.markIfForeign(code.text)
 	case strings.HasPrefix(first, "#!") && !strings.Contains(first+" ", "sh "):
 		v.inline(code)

@@ -26,7 +26,9 @@ func (a *analyzer) connect(host string, traits Traits, span Span) {
 }
 
 // reach records a connection with the traits that the program's modes give it.
-func (v *invocation) reach(host string, span Span) {
+func (v *invocation) reach(host string, span Span) { v.connect(host, v.connectTraits(), span) }
+
+func (v *invocation) connectTraits() Traits {
 	var traits Traits
 	if v.modes.has(modeInbound) {
 		traits, v.fetched = Inbound, true
@@ -37,7 +39,7 @@ func (v *invocation) reach(host string, span Span) {
 	if v.modes.has(modeWeb) {
 		traits |= Web
 	}
-	v.connect(host, traits, span)
+	return traits
 }
 
 func (v *invocation) url(w word) {

@@ -61,7 +61,7 @@ func (a *analyzer) store(name, text string, appends bool) {
 		return
 	}
 	if appends {
-		text = a.copied(a.written[name]) + text
+		text = a.content(name) + text
 	}
 	put(&a.written, name, text)
 }

@@ -44,7 +44,7 @@ func (v *invocation) applyRoles() {
 		for _, row := range v.rows {
 			host = cmp.Or(row.host, host)
 		}
-		v.reach(host, v.whole)
+		v.connect(host, v.connectTraits()|Implied, v.whole)
 	}
 	if v.modes.has(modeSQL) {
 		v.sql(v.stdin())

@@ -29,6 +29,10 @@ func (b *binding) length() int {
 }
 
 func (s *state) set(name string, values ...string) *state {
+	switch name {
+	case "PATH", "BASH_ENV", "LD_PRELOAD", "LD_LIBRARY_PATH", "DYLD_INSERT_LIBRARIES":
+		s = s.set("-redirected", "on") // a program's name no longer says what runs
+	}
 	return &state{s.cwd, &binding{name, values, s.vars, s.vars.length() + 1}}
 }
 

@@ -63,7 +63,6 @@ const (
 	modeInbound
 	modeUpload
 	modeWeb
-	modeWrapper
 	modeSameShell
 	modeSingleDash
 	modeBareCluster
@@ -74,7 +73,7 @@ const (
 )
 
 const modeNames = "recursive dry-run in-place entry skips-hidden hidden here lists scripted passes selects quiet " +
-	"decodes setup online inbound upload web wrapper same-shell single-dash bare-cluster own-options shell interpreter sql"
+	"decodes setup online inbound upload web same-shell single-dash bare-cluster own-options shell interpreter sql"
 
 func (m modes) has(mode modes) bool { return m&mode != 0 }
 

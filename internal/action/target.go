@@ -71,6 +71,9 @@ func (a *analyzer) touch(kind Kind, dir string, w word, how access) string {
 	} else {
 		t.real = a.real(name)
 	}
+	if text, ok := a.written[t.real]; ok && kind == Read && !hasHole(text) && a.zone(t.real) == Temp {
+		how.traits |= Fresh
+	}
 	t.loose = !how.traits.Has(Guessed) && (isUnknown(name) || strings.ContainsAny(w.text, "*?["))
 	a.addTarget(kind, t, how.traits, w.span)
 	if kind == Write {

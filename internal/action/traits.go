@@ -17,13 +17,14 @@ const (
 	Guessed                           // a path that an unknown program or inline code names
 	Outside                           // a path in neither the project nor a temp folder
 	Temp                              // a path, or git's repository, in a temp folder
+	Fresh                             // a temp file that is read after the command itself wrote all of it
 	DryRun                            // the program only says what it would do
-	WholeTree                         // git acts on all of the work tree
+	WholeTree                         // git discards all uncommitted work, or all stashes
 	HooksPath                         // git's core.hooksPath is changed
 	DestructiveSQL                    // DROP or TRUNCATE reaches a database
 	DownloadedCode                    // downloaded or decoded text is run as code
 	Opaque                            // what the program does with its arguments is not fully known
-	Wrapper                           // the program only starts another, which has its own action
+	Implied                           // a connection that the program makes by its own settings
 	Remote                            // the program runs on another machine or in a container
 	Unparsed                          // the command does not parse
 	OverLimit                         // expanding the command met a bound
@@ -37,8 +38,8 @@ const (
 // TraitNames lists the name of every trait.
 func TraitNames() []string {
 	return []string{
-		"recursive", "unresolved", "guessed", "outside", "temp", "dry-run", "whole-tree", "hooks-path",
-		"destructive-sql", "downloaded-code", "opaque", "wrapper", "remote", "unparsed", "over-limit",
+		"recursive", "unresolved", "guessed", "outside", "temp", "fresh", "dry-run", "whole-tree", "hooks-path",
+		"destructive-sql", "downloaded-code", "opaque", "implied", "remote", "unparsed", "over-limit",
 		"oversize", "inbound", "upload", "web", "local",
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"picket/internal/store"
 )
 
-func policyCommands() []*cobra.Command { return []*cobra.Command{checkCommand()} }
+func policyCommands() []*cobra.Command { return []*cobra.Command{checkCommand(), packsCommand()} }
 
 func checkCommand() *cobra.Command {
 	var asJSON bool
@@ -51,7 +51,7 @@ a line whose "expect" is not its verdict makes the exit status 1, which is how t
 			if asJSON {
 				return printJSON(answerTo(decision))
 			}
-			explain(decision)
+			explain(args[0], decision)
 			if decision.Verdict != rule.Allow {
 				return errFound
 			}
@@ -136,21 +136,4 @@ func (c *checker) check(line checkLine) (guard.Decision, error) {
 		_, err = session.Call(call)
 	}
 	return decision, err
-}
-
-func explain(decision guard.Decision) {
-	fmt.Println(paint(colourOf(decision.Verdict.String()), decision.Verdict.String()))
-	for _, match := range decision.Ruling.Matches {
-		if match.Rule.Place == "" {
-			say("  rule %s", match.Rule.ID)
-		} else {
-			say("  rule %s (%s)", match.Rule.ID, match.Rule.Place)
-		}
-		if match.Failure != "" {
-			say("    counts as a match, since it could not be evaluated: %s", match.Failure)
-		}
-		if match.Rule.Reason != "" {
-			say("    %s", match.Rule.Reason)
-		}
-	}
 }

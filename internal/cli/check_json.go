@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"picket/internal/action"
 	"picket/internal/guard"
 	"picket/internal/hint"
 	"picket/internal/rule"
@@ -24,14 +25,15 @@ type checkLine struct {
 }
 
 type checkAnswer struct {
-	Verdict rule.Verdict `json:"verdict"`
-	Rules   []string     `json:"rules"`
-	Reason  string       `json:"reason"`
-	Error   string       `json:"error,omitempty"`
+	Verdict rule.Verdict    `json:"verdict"`
+	Rules   []string        `json:"rules"`
+	Reason  string          `json:"reason"`
+	Actions []action.Action `json:"actions"`
+	Error   string          `json:"error,omitempty"`
 }
 
 func answerTo(decision guard.Decision) checkAnswer {
-	answer := checkAnswer{Verdict: decision.Verdict}
+	answer := checkAnswer{Verdict: decision.Verdict, Actions: decision.Actions}
 	for _, match := range decision.Ruling.Matches {
 		if !slices.Contains(answer.Rules, match.Rule.ID) {
 			answer.Rules = append(answer.Rules, match.Rule.ID)

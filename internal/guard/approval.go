@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"picket/internal/action"
 	"picket/internal/display"
 	"picket/internal/store"
 )
@@ -19,23 +20,64 @@ type Approval struct {
 	Expires time.Time `json:"expires,omitzero"` // zero for the rest of the session
 }
 
-// scope is what an approval covers: one tool under one set of asking rules.
+// scope is what an approval covers. Under a rule on the call as a whole, that is
+// the tool. Under a rule on actions it is those same actions, or these very
+// arguments where an action does not say all that it does.
 func (j *judgement) scope() string {
 	var parts []string
 	for _, match := range j.ruling.Matches {
-		parts = append(parts, match.Rule.Digest)
+		if match.Actions == nil {
+			parts = append(parts, fmt.Sprintf("%q %q", match.Rule.Digest, j.Tool.Name))
+		}
+		for _, a := range match.Actions {
+			what := j.digest
+			if a.Specific() {
+				what = fmt.Sprint(a, a.Traits, a.Dir)
+			}
+			parts = append(parts, fmt.Sprintf("%q %q", match.Rule.Digest, what))
+		}
 	}
 	slices.Sort(parts)
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", j.Tool.Name, slices.Compact(parts))))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, slices.Compact(parts))))
 }
 
-// covers puts [judgement.scope] into words.
+// covers puts [judgement.scope] into words. They are stored, so they name no
+// argument, which could be a secret.
 func (j *judgement) covers() string {
-	var ids []string
+	var targets []string
 	for _, match := range j.ruling.Matches {
-		ids = append(ids, match.Rule.ID)
+		for _, a := range match.Actions {
+			target := display.Clip(a.String(), maxTargetChars, 1)
+			switch {
+			case !a.Specific():
+				return display.Line(fmt.Sprintf("this very %s call, stopped only by %s", j.Tool.Name, j.ruleNames()))
+			case a.Kind == action.Run:
+				target = "run " + a.Argv[0] + " with the same arguments"
+			}
+			if len(targets) <= maxTargets && !slices.Contains(targets, target) {
+				targets = append(targets, target)
+			}
+		}
 	}
-	return display.Line(fmt.Sprintf("every %s call stopped only by %s, whatever its arguments", j.Tool.Name, strings.Join(slices.Compact(ids), " and ")))
+	if len(targets) > maxTargets {
+		targets[maxTargets] = "the same other actions"
+	}
+	if targets != nil {
+		return display.Line(fmt.Sprintf("calls that %s, stopped only by %s", strings.Join(targets, " and "), j.ruleNames()))
+	}
+	return display.Line(fmt.Sprintf("every %s call stopped only by %s, whatever its arguments", j.Tool.Name, j.ruleNames()))
+}
+
+func (j *judgement) ruleNames() string {
+	var names []string
+	for _, match := range j.ruling.Matches {
+		if name := match.Rule.Name(); match.Rule.Untrusted {
+			names = append(names, "the rule "+name)
+		} else {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(slices.Compact(names), " and ")
 }
 
 // window is the shortest of the asking rules', so none if any has none.

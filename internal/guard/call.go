@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"picket/internal/action"
 	"picket/internal/display"
 	"picket/internal/policy"
 	"picket/internal/rule"
@@ -39,15 +40,17 @@ type Decision struct {
 	Question *Question    `json:"question,omitempty"`
 	Freeze   bool         `json:"freeze,omitzero"` // the arguments must not change from here on
 
-	Ruling rule.Decision `json:"-"`
+	Ruling  rule.Decision   `json:"-"`
+	Actions []action.Action `json:"-"`
 }
 
 // judgement is a call with all that was worked out about it.
 type judgement struct {
 	Call
-	policy *policy.Policy
-	digest string
-	ruling rule.Decision
+	policy  *policy.Policy
+	digest  string
+	actions []action.Action
+	ruling  rule.Decision
 }
 
 // Call decides a call and records the decision.
@@ -67,7 +70,7 @@ func (s *Session) Call(call Call) (Decision, error) {
 		return Decision{}, err
 	}
 
-	decision := Decision{Outcome: settled.outcome, Verdict: j.ruling.Verdict, Ruling: j.ruling}
+	decision := Decision{Outcome: settled.outcome, Verdict: j.ruling.Verdict, Ruling: j.ruling, Actions: j.actions}
 	switch settled.outcome {
 	case Run:
 		decision.Freeze = j.policy.FreezeArguments
@@ -85,11 +88,13 @@ func (s *Session) judge(call Call) (*judgement, error) {
 		return nil, err
 	}
 	j := &judgement{Call: call, policy: s.policy.Current(), digest: s.guard.digest([]byte(call.Tool.Name), input)}
+	args, _ := call.Input.(map[string]any)
+	j.actions = action.Analyze(call.Tool.Name, args, j.policy.Env(s.cwd, s.project, s.env))
 	j.ruling = rule.Decide(rule.Policy{
-		Sets:     append([]*rule.Set{j.policy.Rules}, s.packs.Load().sets...),
+		Sets:     append([]*rule.Set{j.policy.BuiltIn, j.policy.Rules}, s.packs.Load().sets...),
 		Defaults: j.policy.Defaults,
 		Broken:   j.policy.Broken(),
-	}, rule.Call{Tool: call.Tool, Input: call.Input})
+	}, rule.Call{Tool: call.Tool, Input: call.Input, Actions: j.actions})
 	return j, nil
 }
 

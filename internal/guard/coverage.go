@@ -6,6 +6,7 @@ import "picket/internal/policy"
 func NotCovered(current *policy.Policy) []string {
 	gaps := []string{
 		"Code that already runs with your rights: other extensions, MCP servers, and whatever an allowed command starts.",
+		"PowerShell, which is not parsed: no rule on actions can see into it, so every such call asks.",
 		"Commands that you type yourself with !.",
 		"A Pi started without the extension (pi -ne, or a failed reload).",
 	}

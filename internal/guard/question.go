@@ -1,8 +1,10 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -25,14 +27,17 @@ type Option struct {
 	Choice   Choice `json:"choice"`
 	Label    string `json:"label"`
 	WithNote bool   `json:"withNote,omitzero"` // ask for a word to the model
+	Confirm  string `json:"confirm,omitempty"` // show this, and go on only after a yes
 }
 
 // A dialog must fit a terminal, or its first lines scroll out of sight.
 const (
-	maxValueChars = 1500
-	maxValueLines = 12
-	maxArguments  = 30
-	margin        = "  │ "
+	maxValueChars  = 1500
+	maxValueLines  = 12
+	maxArguments   = 30
+	maxTargets     = 3
+	maxTargetChars = 200
+	margin         = "  │ "
 )
 
 // questionID binds an answer to these arguments under these rules.
@@ -55,6 +60,7 @@ func (s *Session) question(j *judgement) *Question {
 	lines = append(lines, "")
 	for _, match := range j.ruling.Matches {
 		lines = append(lines, describeMatch(match))
+		lines = append(lines, j.describeActions(match)...)
 	}
 	question.Text = strings.Join(lines, "\n")
 
@@ -65,21 +71,59 @@ func (s *Session) question(j *judgement) *Question {
 	question.Options = []Option{
 		{Choice: Once, Label: once},
 		{Choice: ForSession, Label: "Allow for this session: " + j.covers()},
-		{Choice: No, Label: "No"},
-		{Choice: No, Label: "No, and tell the model why", WithNote: true},
 	}
+	if exceptions := j.policy.Except(j.ruling.Matches); exceptions != nil {
+		question.Options = append(question.Options, Option{
+			Choice: Always, Label: "Allow always: add an exception to your policy",
+			Confirm: display.Block(fmt.Sprintf("These lines will be added to %s, for every project:\n\n%s", exceptions.Path, exceptions.Lines), ""),
+		})
+	}
+	question.Options = append(question.Options, Option{Choice: No, Label: "No"}, Option{Choice: No, Label: "No, and tell the model why", WithNote: true})
 	return question
 }
 
 func describeMatch(match rule.Match) string {
-	text := "Rule " + match.Rule.ID
+	text := "Rule " + match.Rule.Name()
 	if match.Rule.Reason != "" {
 		text += ": " + match.Rule.Reason
 	}
-	if match.Failure != "" {
+	if match.Failure != "" && match.Rule.Untrusted {
+		text += " (it could not be evaluated)" // the failure can quote the rule
+	} else if match.Failure != "" {
 		text += " (it could not be evaluated: " + display.Clip(match.Failure, 200, 1) + ")"
 	}
 	return display.Line(text)
+}
+
+// describeActions points at the parts of the call that a rule objects to.
+func (j *judgement) describeActions(match rule.Match) (lines []string) {
+	args, _ := j.Input.(map[string]any)
+	command, _ := args["command"].(string)
+	for i, a := range match.Actions {
+		if i == maxTargets {
+			return append(lines, fmt.Sprintf("  … and %d more", len(match.Actions)-i))
+		}
+		line := "  → " + display.Clip(a.String(), maxTargetChars, 1)
+		if part := command[min(a.Span.Start, len(command)):min(a.Span.End, len(command))]; part != "" && !strings.HasSuffix(line, part) {
+			line += "   (from " + display.Clip(part, maxTargetChars, 1) + ")"
+		}
+		lines = append(lines, display.Line(line))
+	}
+	return lines
+}
+
+// argumentOrder puts first what says most about a call, so that padding cannot push it out of sight.
+func argumentOrder(args map[string]any) []string {
+	names := slices.Sorted(maps.Keys(args))
+	weights := make(map[string]int, len(names))
+	if len(names) > maxArguments {
+		for _, name := range names {
+			weights[name] = len(valueText(args[name]))
+		}
+	}
+	weights["command"], weights["path"] = math.MaxInt, math.MaxInt
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(weights[b], weights[a]) })
+	return names
 }
 
 // describeInput gives the first preview, then every argument that it does not show.
@@ -95,9 +139,9 @@ func (j *judgement) describeInput() (lines []string) {
 			lines = append(lines, display.Block(preview, margin))
 		}
 	}
-	for i, name := range slices.Sorted(maps.Keys(args)) {
+	for i, name := range argumentOrder(args) {
 		if i == maxArguments {
-			return append(lines, fmt.Sprintf("… (clipped: %d arguments in all)", len(args)))
+			return append(lines, fmt.Sprintf("… (clipped: %d arguments in all; say no unless you know what the others are)", len(args)))
 		}
 		// A number, a flag or a short word can stand in a preview by chance.
 		text, isText := args[name].(string)

@@ -53,7 +53,13 @@ func (j *judgement) rulesForModel() string {
 
 func (j *judgement) reasonForModel() string {
 	if i := slices.IndexFunc(j.ruling.Matches, func(m rule.Match) bool { return m.Rule.Reason != "" }); i >= 0 {
-		return " " + display.Line(j.ruling.Matches[i].Rule.Reason)
+		match := j.ruling.Matches[i]
+		if match.Actions == nil {
+			return " " + display.Line(match.Rule.Reason)
+		}
+		cause := *match.Actions[0]
+		cause.Argv = cause.Argv[:min(len(cause.Argv), 1)] // an argument may hold a variable's value
+		return " " + display.Line(fmt.Sprintf("%s (Cause: %s)", match.Rule.Reason, display.Clip(cause.String(), maxTargetChars, 1)))
 	}
 	return ""
 }

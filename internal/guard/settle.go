@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"slices"
 
 	"picket/internal/rule"
@@ -21,6 +22,7 @@ type Choice string
 const (
 	Once       Choice = "once"
 	ForSession Choice = "session"
+	Always     Choice = "always" // write an exception to the user's policy
 	No         Choice = "no"
 )
 
@@ -48,7 +50,7 @@ type settlement struct {
 // settle turns a verdict into an outcome, and adds to change any approval that
 // comes of it.
 func (s *Session) settle(j *judgement, change *store.Change) (settlement, error) {
-	if j.Answer != nil && j.Answer.Choice != Once && j.Answer.Choice != ForSession {
+	if j.Answer != nil && !slices.Contains([]Choice{Once, ForSession, Always}, j.Answer.Choice) {
 		return settlement{outcome: Block, by: refusedBy(j.Answer.Choice)}, nil
 	}
 	switch j.ruling.Verdict {
@@ -69,6 +71,9 @@ func (s *Session) settle(j *judgement, change *store.Change) (settlement, error)
 	// An answer to another question, as after an edit to the policy, approves nothing.
 	if j.Answer != nil && j.Answer.Question == s.questionID(j) {
 		change.Sync = true
+		if j.Answer.Choice == Always {
+			return settlement{outcome: Run, by: Always}, s.except(j)
+		}
 		if granted, lasts := j.approval(j.Answer.Choice, s.guard.Now()); lasts {
 			change.States = append(change.States, s.keep(append(held, granted)))
 		}
@@ -82,6 +87,20 @@ func (s *Session) settle(j *judgement, change *store.Change) (settlement, error)
 		return settlement{outcome: Block, by: noDialog}, nil
 	}
 	return settlement{outcome: Ask, question: s.question(j)}, nil
+}
+
+// except writes the exceptions that the dialog showed. The record comes first,
+// since the policy must never be looser than the journal says.
+func (s *Session) except(j *judgement) error {
+	exceptions := j.policy.Except(j.ruling.Matches)
+	if exceptions == nil {
+		return errors.New("no exception can cover this call")
+	}
+	entry := store.Entry{Kind: "exception", Summary: "a person chose always, for " + j.ruleNames()}
+	if err := s.record(store.Change{Entries: []store.Entry{entry}, Sync: true}); err != nil {
+		return err
+	}
+	return exceptions.Append()
 }
 
 func refusedBy(choice Choice) Choice {

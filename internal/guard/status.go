@@ -70,9 +70,13 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 				line("  %s", describeRule(r))
 			}
 			if r.Tool.String() != "" && !slices.ContainsFunc(tools, func(t rule.Tool) bool { return r.Tool.Matches(t, r.Verdict) }) {
-				unmatched = append(unmatched, fmt.Sprintf("%s (%s)", r.ID, r.Tool))
+				unmatched = append(unmatched, fmt.Sprintf("%s (%s)", r.Name(), r.Tool))
 			}
 		}
+	}
+	list("Built-in packs", current.BuiltIn)
+	if len(current.Disabled) > 0 {
+		line("Disabled: %s", strings.Join(current.Disabled, ", "))
 	}
 	list("Policy", current.Rules)
 	for i, pack := range packs.list {
@@ -116,13 +120,16 @@ func DescribeFiles(files []policy.File) (lines []string) {
 }
 
 func describeRule(r *rule.Rule) string {
-	parts := []string{r.ID + ":", r.Verdict.String()}
+	parts := []string{r.Name() + ":", r.Verdict.String()}
 	if tool := r.Tool.String(); tool != "" {
 		parts = append(parts, tool)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Args)) {
 		value, _ := strictjson.Marshal(r.Args[name]) // a scalar
 		parts = append(parts, fmt.Sprintf("%s=%s", name, value))
+	}
+	if r.Actions != nil && len(r.Actions.Exceptions) > 0 {
+		parts = append(parts, "("+display.Count(len(r.Actions.Exceptions), "exception")+")")
 	}
 	if r.When != nil {
 		parts = append(parts, "(when: present)")

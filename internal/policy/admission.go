@@ -44,7 +44,7 @@ func (p *Policy) Scanner(key []byte) (*scan.Scanner, error) {
 		return cached.scanner, nil
 	}
 	scanner, err := scan.New(scan.Config{
-		Sets: a.Sets(), Detectors: a.detectors,
+		Sets: a.Sets(), Disable: p.Disabled, Detectors: a.detectors,
 		AllowValues: a.allowValues, AllowPatterns: a.allowPatterns, Key: key,
 	})
 	if err == nil {

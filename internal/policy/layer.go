@@ -10,6 +10,7 @@ import (
 type document struct {
 	settingKeys
 	ruleKeys
+	narrowingKeys
 	admissionKeys
 }
 
@@ -32,7 +33,7 @@ func (p *Policy) readTOML(where Where, path string, project bool) {
 		if l.File, err = tomlfile.Decode(path, data, &l.document); err != nil {
 			return err
 		}
-		for _, section := range []func(*Policy) error{l.applySettings, l.applyRules, l.applyAdmission} {
+		for _, section := range []func(*Policy) error{l.applySettings, l.applyRules, l.applyDisable, l.applyExceptions, l.applyAdmission} {
 			if err := section(next); err != nil {
 				return err
 			}

@@ -32,7 +32,9 @@ type Where struct {
 // Policy is compiled and never changes. A file is applied to a copy, so the
 // fields must be values, or slices that are only appended to.
 type Policy struct {
+	BuiltIn  *rule.Set // the built-in packs, less what is disabled or excepted
 	Rules    *rule.Set
+	Disabled []string // ids of built-in rules and detectors
 	Defaults rule.Defaults
 	Files    []File
 
@@ -41,6 +43,9 @@ type Policy struct {
 	Retention       Retention
 	Admission       Admission
 
+	where         Where
+	places        map[string][]string
+	builtIn       []*rule.Rule
 	rules         []*rule.Rule
 	chosenDefault [len(rule.Defaults{})]bool // set by a file, not shipped
 }
@@ -76,6 +81,8 @@ func Load(where Where) *Policy {
 		FreezeArguments: true,
 		DialogTimeout:   defaultDialogTimeout,
 		Retention:       Retention{Age: defaultRetention, Entries: defaultMaxEntries},
+		where:           where,
+		builtIn:         builtInRules(),
 	}
 	p.readTOML(where, where.userFile(), false)
 	if path := where.userGovernor(); path != "" {
@@ -91,7 +98,8 @@ func Load(where Where) *Policy {
 		p.readGovernor(path, true)
 	}
 	p.FreezeArguments = p.FreezeArguments || p.Broken()
-	p.Rules = rule.NewSet(p.rules)
+	p.places = p.findPlaces()
+	p.BuiltIn, p.Rules = rule.NewSet(p.builtIn), rule.NewSet(p.rules)
 	return p
 }
 

@@ -26,6 +26,7 @@ type writtenRule struct {
 	Title          string         `toml:"title" json:",omitempty"`
 	Window         *string        `toml:"window" json:",omitempty"`
 	TrustedParents []string       `toml:"trusted_parents" json:",omitempty"`
+	actionKeys
 }
 
 func (l *layer) applyRules(p *Policy) error {
@@ -65,17 +66,22 @@ func (l *layer) compileRule(index int, written writtenRule) (*rule.Rule, error) 
 	if err := r.Verdict.UnmarshalText([]byte(written.Verdict)); err != nil {
 		return nil, l.Errorf(at("verdict"), "%w", err)
 	}
-	if written.Tool == nil {
-		return nil, l.Errorf(at("tool"), "the rule names nothing to match").With(`add tool = "NAME", or tool = "*" for every tool`)
-	}
 	var err error
+	if r.Actions, err = l.compileActions(written.actionKeys, "rule", index); err != nil {
+		return nil, err
+	}
+	if written.Tool == nil && r.Actions == nil {
+		return nil, l.Errorf(at("tool"), "the rule names nothing to match").With(`add run, read, write, delete or connect, or tool = "NAME"`)
+	}
 	if table, ok := written.Tool.(map[string]any); ok {
 		if err := l.Check(table, serverTool{}, at("tool")...); err != nil {
 			return nil, err
 		}
 	}
-	if r.Tool, err = toolPattern(written.Tool); err != nil {
-		return nil, l.Errorf(at("tool"), "%w", err)
+	if written.Tool != nil {
+		if r.Tool, err = toolPattern(written.Tool); err != nil {
+			return nil, l.Errorf(at("tool"), "%w", err)
+		}
 	}
 	for name, value := range written.Args {
 		if whole, ok := value.(int64); ok {

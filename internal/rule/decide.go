@@ -3,6 +3,8 @@ package rule
 import (
 	"fmt"
 	"slices"
+
+	"picket/internal/action"
 )
 
 // Policy is everything that [Decide] consults.
@@ -15,7 +17,8 @@ type Policy struct {
 // Match is one cause of a verdict.
 type Match struct {
 	Rule    *Rule
-	Failure string // why the rule could not be evaluated, and so counts as matching
+	Failure string           // why the rule could not be evaluated, and so counts as matching
+	Actions []*action.Action // those that the rule names, if it names any
 }
 
 // Decision is a verdict with the matches that have that verdict, in policy
@@ -28,16 +31,17 @@ type Decision struct {
 // Decide judges a call.
 func Decide(policy Policy, call Call) Decision {
 	var matches []Match
-	named := false
 	for _, set := range policy.Sets {
 		for _, r := range set.naming(call.Tool) {
 			if match, ok := r.match(call); ok {
 				matches = append(matches, match)
-				named = named || !r.TightensOnly
 			}
 		}
 	}
-	if !named {
+	if !allowsEveryAction(matches, call) {
+		matches = slices.DeleteFunc(matches, func(m Match) bool { return m.Rule.Verdict == Allow && m.Actions != nil })
+	}
+	if !slices.ContainsFunc(matches, func(m Match) bool { return !m.Rule.TightensOnly }) {
 		matches = append(matches, byDefault(policy.Defaults, call.Tool))
 	}
 	if call.Tool.Unlisted {
@@ -52,6 +56,29 @@ func Decide(policy Policy, call Call) Decision {
 		verdict = min(verdict, match.Rule.Verdict)
 	}
 	return Decision{verdict, slices.DeleteFunc(matches, func(m Match) bool { return m.Rule.Verdict != verdict })}
+}
+
+// allowsEveryAction reports whether the allow rules together leave no action
+// out. What is only guessed or implied goes with the program that causes it.
+func allowsEveryAction(matches []Match, call Call) bool {
+	var allowed map[*action.Action]bool
+	for _, match := range matches {
+		if match.Rule.Verdict != Allow {
+			continue
+		}
+		if allowed == nil {
+			allowed = map[*action.Action]bool{}
+		}
+		for _, a := range match.Actions {
+			allowed[a] = true
+		}
+	}
+	for i := range call.Actions {
+		if a := &call.Actions[i]; !allowed[a] && a.Traits&(action.Guessed|action.Implied) == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func byDefault(defaults Defaults, tool Tool) Match {

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"picket/internal/action"
 	"picket/internal/hint"
 )
 
@@ -15,6 +16,8 @@ import (
 type Call struct {
 	Tool  Tool
 	Input any // decoded JSON; anything but an object fails every predicate
+
+	Actions []action.Action // what it does
 }
 
 // Predicate is a rule's own test of a call's arguments.
@@ -31,6 +34,8 @@ type Rule struct {
 	Args map[string]any // string, float64, bool or nil; each must equal the call's
 	When Predicate      // nil for none
 
+	Actions *ActionPattern // nil if the rule is about the call as a whole
+
 	Reason         string
 	Title          string
 	Preview        func(args map[string]any) (string, error) // nil for none
@@ -39,8 +44,18 @@ type Rule struct {
 
 	// TightensOnly keeps the rule from beating a stricter default.
 	TightensOnly bool
+	// BuiltIn marks a rule of Picket's own packs, which an exception can narrow.
+	BuiltIn bool
 	// Untrusted marks a rule of which not even the id may reach the model.
 	Untrusted bool
+}
+
+// Name is what to call the rule before a person: an untrusted id could be a message.
+func (r *Rule) Name() string {
+	if r.Untrusted {
+		return "at " + r.Place
+	}
+	return r.ID
 }
 
 // The limits on a rule's text, in characters.
@@ -84,6 +99,11 @@ func (r *Rule) Validate() (key string, err *hint.Error) {
 // match tests everything but the tool's name.
 func (r *Rule) match(call Call) (Match, bool) {
 	match := Match{Rule: r}
+	if r.Actions != nil {
+		if match.Actions = r.Actions.among(call, r.Verdict); match.Actions == nil {
+			return match, false
+		}
+	}
 	if len(r.Args) == 0 && r.When == nil {
 		return match, true
 	}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"picket/internal/action"
+	"picket/internal/display"
+	"picket/internal/guard"
+)
+
+const (
+	maxCauses      = 5
+	maxActions     = 40
+	maxActionChars = 200
+	excerptBytes   = 60
+)
+
+// explain prints the verdict, each rule behind it with the part of the command that it names, and the actions.
+func explain(command string, decision guard.Decision) {
+	colour := colourOf(decision.Verdict.String())
+	fmt.Println(paint(colour, decision.Verdict.String()))
+	for _, match := range decision.Ruling.Matches {
+		if match.Rule.Place == "" || match.Rule.Untrusted {
+			say("  rule %s", match.Rule.Name())
+		} else {
+			say("  rule %s (%s)", match.Rule.ID, match.Rule.Place)
+		}
+		if match.Failure != "" {
+			say("    counts as a match, since it could not be evaluated: %s", match.Failure)
+		}
+		if match.Rule.Reason != "" {
+			say("    %s", match.Rule.Reason)
+		}
+		for _, cause := range match.Actions[:min(len(match.Actions), maxCauses)] {
+			before, part, after := excerpt(command, cause.Span)
+			say("      %s%s%s", before, part, after)
+			marks := strings.Repeat(" ", utf8.RuneCountInString(before)) + strings.Repeat("^", max(1, utf8.RuneCountInString(part)))
+			fmt.Println("      " + paint(colour, marks+" "+display.Clip(cause.String(), maxActionChars, 1)))
+		}
+	}
+	if len(decision.Actions) > 0 {
+		say("actions")
+	}
+	for i, a := range decision.Actions {
+		if i == maxActions {
+			say("  … and %d more, which --json lists", len(decision.Actions)-i)
+			break
+		}
+		if text := display.Clip(a.String(), maxActionChars, 1); a.Traits == 0 {
+			say("  %s", text)
+		} else {
+			say("  %s (%s)", text, a.Traits)
+		}
+	}
+}
+
+// excerpt returns the span's first line, with a little of what stands on either side.
+func excerpt(command string, span action.Span) (before, part, after string) {
+	shorten := func(text string, n int) string {
+		if len(text) > n {
+			text = strings.ToValidUTF8(text[:n], "") + "…"
+		}
+		return display.Line(text)
+	}
+	before = command[strings.LastIndexByte(command[:span.Start], '\n')+1 : span.Start]
+	if len(before) > excerptBytes {
+		before = "…" + strings.ToValidUTF8(before[len(before)-excerptBytes:], "")
+	}
+	line, _, _ := strings.Cut(command[span.Start:], "\n")
+	end := min(len(line), span.End-span.Start)
+	return display.Line(before), shorten(line[:end], 2*excerptBytes), shorten(line[end:], excerptBytes)
+}

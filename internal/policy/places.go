@@ -1,0 +1,48 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"picket/internal/action"
+)
+
+// The places that a path pattern can name as <NAME>.
+const (
+	ownFiles = "picket"      // Picket's policy, state and binary
+	ownKeys  = "picket-keys" // the keys that Picket holds
+)
+
+// Env returns the surroundings in which a session's calls are analysed.
+func (p *Policy) Env(cwd, project string, vars map[string]string) action.Env {
+	return action.Env{
+		Cwd: cwd, Home: p.where.Dirs.User, Project: project, Vars: vars, Places: p.places,
+		Files: action.Disk{}, FoldCase: runtime.GOOS == "darwin",
+	}
+}
+
+// findPlaces lists Picket's own paths, once the files have been read.
+func (p *Policy) findPlaces() map[string][]string {
+	w := p.where
+	var own []string
+	for _, file := range p.Files {
+		own = append(own, file.Path)
+	}
+	if binary, err := os.Executable(); err == nil {
+		own = append(own, binary)
+	}
+	for _, dir := range []string{w.Dirs.Config, w.Dirs.State} {
+		holds := func(path string) bool { return strings.HasPrefix(path+"/", dir+"/") }
+		if !holds(w.Project) && !holds(w.Dirs.User) {
+			own = append(own, dir)
+			continue
+		}
+		// The folder is shared with ordinary work, so only Picket's part of it counts.
+		for _, name := range []string{"key", "trusted", "picket.db", "picket.db-wal", "picket.db-shm", "picket.sock"} {
+			own = append(own, filepath.Join(dir, name))
+		}
+	}
+	return map[string][]string{ownFiles: own, ownKeys: {filepath.Join(w.Dirs.State, "key")}}
+}
