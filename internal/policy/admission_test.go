@@ -61,6 +61,8 @@ func TestAdmissionLayers(t *testing.T) {
 		{name: "chosen", user: "admission.detectors = ['example']\n" + ticket, found: []string{"example-email", "ticket"}},
 		{name: "allowed", user: "admission.allow = ['" + npm + "']"},
 		{name: "allowed by pattern", user: "admission.allow_patterns = ['npm_.*']"},
+		{name: "disabled", user: "disable = ['npm-token']"},
+		{name: "a project cannot disable", project: "disable = ['npm-token']", found: []string{"npm-token"}, ignored: 1},
 		{
 			name: "a project tightens", project: "[admission]\ndetectors = ['secrets', 'personal']\nstream = false\nimages = 'refuse'",
 			found: []string{"npm-token", "email"}, strict: true,

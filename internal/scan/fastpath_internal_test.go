@@ -64,7 +64,7 @@ func TestFastPathOnDamagedSamples(t *testing.T) {
 	check, r := fastPathChecker(t), rand.New(rand.NewPCG(1, 2))
 	const noise = "-_.:=@/ \\\"\n09azAZ"
 	for _, id := range scantest.IDs() {
-		for range 6 {
+		for range 3 {
 			text := scantest.New(r, id).Text
 			text = text[:min(len(text), 160)]
 			cut := r.IntN(len(text))

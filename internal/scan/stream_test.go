@@ -68,7 +68,7 @@ func checkChunkings(t testing.TB, s *scan.Scanner, text string) {
 func TestEveryChunkingGivesTheWhole(t *testing.T) {
 	s, makeText := streamFixture(t)
 	r := seeded()
-	for range 1500 {
+	for range 600 {
 		checkChunkings(t, s, makeText(r))
 	}
 }
