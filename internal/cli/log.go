@@ -158,10 +158,16 @@ func verifyCommand() *cobra.Command {
 					say("%s", hint.Text(err))
 					return errFound
 				}
-				if err == nil {
-					say("the journal verifies: %s", display.Count(int(count), "entry"))
+				if err != nil {
+					return err
 				}
-				return err
+				say("the journal verifies: %s", display.Count(int(count), "entry"))
+				return db.After(0, func(first store.Entry) bool {
+					if first.Kind == store.Afresh {
+						say("but on %s %s", first.Time.Local().Format(time.DateTime), first.Summary)
+					}
+					return false
+				})
 			})
 		},
 	}

@@ -73,6 +73,10 @@ func (d Dirs) MakeState() error {
 	if info.Mode().Perm()&0o077 == 0 {
 		return nil
 	}
+	// Closing a folder such as /tmp would shut out everyone else who uses it.
+	if info.Mode()&os.ModeSticky != 0 {
+		return hint.Errorf("%s is shared with other users", d.State).With("set PICKET_HOME to a folder of Picket's own")
+	}
 	return os.Chmod(d.State, info.Mode().Perm()&0o700)
 }
 

@@ -68,6 +68,16 @@ func TestStateIsPrivate(t *testing.T) {
 	wantMode(t, dirs.State, 0o700)
 }
 
+func TestSharedFolderIsRefusedAndLeftOpen(t *testing.T) {
+	t.Parallel()
+	dirs := home.Dirs{State: t.TempDir()}
+	must(t, os.Chmod(dirs.State, os.ModeSticky|0o777))
+	if err := dirs.MakeState(); hint.Of(err) == "" {
+		t.Errorf("got %v, want an error with a hint", err)
+	}
+	wantMode(t, dirs.State, 0o777)
+}
+
 func TestProject(t *testing.T) {
 	t.Parallel()
 	root, err := filepath.EvalSymlinks(t.TempDir())

@@ -29,6 +29,9 @@ type State struct {
 func (s *Store) Commit(change Change) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err := s.checkInPlace(); err != nil {
+		return err
+	}
 	if change.Sync {
 		// These take effect when compiled, so they cannot be prepared statements.
 		if _, err := s.conn.ExecContext(context.Background(), "PRAGMA synchronous = FULL"); err != nil {

@@ -47,6 +47,11 @@ func (s *Store) migrate() error {
 				return err
 			}
 		}
+		if version == 0 {
+			if err := s.noteRemoval(); err != nil {
+				return err
+			}
+		}
 		_, err := s.exec(fmt.Sprintf("PRAGMA user_version = %d", len(steps)))
 		return err
 	})

@@ -25,6 +25,7 @@ import (
 // Store is safe for concurrent use, and several processes may share its file.
 type Store struct {
 	path     string
+	file     os.FileInfo // what path named when it was opened; nil in memory
 	master   []byte
 	chainKey []byte
 
@@ -46,7 +47,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Creating the file first gives it, and SQLite's files beside it, a private mode.
+	// Creating the file first gives it, and the write-ahead log beside it, a private mode.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		file.Close()
 	}
@@ -54,17 +55,21 @@ func Open(dir string) (*Store, error) {
 		"_pragma": {"busy_timeout(3000)", "journal_mode(wal)", "synchronous(normal)", "journal_size_limit(8388608)"},
 		"modeof":  {path},
 	}.Encode()}
-	return open(path, name.String(), master)
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, hint.Errorf("cannot create the journal: %w", err).With("free some disk space, or make the folder writable")
+	}
+	defer os.Chmod(path+"-shm", 0o600) //nolint:errcheck // the driver gives it no mode; the folder is private anyway
+	return open(&Store{path: path, file: file, master: master}, name.String())
 }
 
 // OpenMemory returns a store that keeps nothing, for trying a policy out.
 func OpenMemory() (*Store, error) {
-	return open("the store in memory", ":memory:", randomKey())
+	return open(&Store{path: "the store in memory", master: randomKey()}, ":memory:")
 }
 
-func open(path, name string, master []byte) (*Store, error) {
-	s := &Store{path: path, master: master, statements: map[string]*sql.Stmt{}}
-	s.chainKey = s.Key("journal")
+func open(s *Store, name string) (*Store, error) {
+	s.statements, s.chainKey = map[string]*sql.Stmt{}, s.Key("journal")
 	var err error
 	if s.db, err = driver.Open(name); err != nil {
 		return nil, s.failed("open", err)

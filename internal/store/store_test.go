@@ -230,14 +230,20 @@ func TestWritersShareOneChain(t *testing.T) {
 	wantVerified(t, first, writers*each)
 }
 
-func TestEmptyFileIsMigrated(t *testing.T) {
+func TestEmptiedFileIsMigratedAndSaysSo(t *testing.T) {
 	t.Parallel()
 	s, dir := filled(t, 0)
 	must(t, s.Close())
 	must(t, os.Truncate(filepath.Join(dir, "picket.db"), 0))
 	s = open(t, dir)
 	must(t, s.Commit(store.Change{Entries: []store.Entry{{Time: onDay(1)}}}))
-	wantVerified(t, s, 1)
+	wantVerified(t, s, 2)
+	must(t, s.Before(2, func(first store.Entry) bool {
+		if first.Kind != store.Afresh {
+			t.Errorf("got the first entry %+v, want it to tell of the removal", first)
+		}
+		return false
+	}))
 }
 
 func TestUnusableStoreIsReportedAndKept(t *testing.T) {
@@ -276,7 +282,7 @@ func TestUnusableStoreIsReportedAndKept(t *testing.T) {
 func TestFilesArePrivate(t *testing.T) {
 	t.Parallel()
 	_, dir := filled(t, 1)
-	for _, name := range []string{"key", "picket.db", "picket.db-wal"} {
+	for _, name := range []string{"key", "picket.db", "picket.db-wal", "picket.db-shm"} {
 		info, err := os.Stat(filepath.Join(dir, name))
 		must(t, err)
 		if mode := info.Mode().Perm(); mode != 0o600 {

@@ -1,0 +1,42 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"picket/internal/hint"
+)
+
+// The chain cannot show that the whole file was removed; these two checks do.
+
+// Afresh is the kind of the first entry of a journal that took another's place.
+const Afresh = "afresh"
+
+// checkInPlace refuses to write to a file that nobody could read afterwards.
+func (s *Store) checkInPlace() error {
+	if s.file == nil {
+		return nil
+	}
+	if named, err := os.Stat(s.path); err != nil || !os.SameFile(named, s.file) {
+		return hint.Errorf("%s was removed or replaced while in use", s.path).With("run `picket stop`; the daemon starts again by itself")
+	}
+	return nil
+}
+
+// noteRemoval runs as a journal is created. It leaves a mark beside the file,
+// and makes an entry if the mark was there already.
+func (s *Store) noteRemoval() error {
+	if s.file == nil {
+		return nil
+	}
+	mark, err := os.OpenFile(filepath.Join(filepath.Dir(s.path), "journal.started"), os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, os.ErrExist) {
+		return s.append(Entry{Time: time.Now(), Kind: Afresh, Summary: "an earlier journal was removed, and this one started in its place"})
+	}
+	if err != nil {
+		return err
+	}
+	return mark.Close()
+}
