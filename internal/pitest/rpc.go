@@ -78,9 +78,14 @@ func (s *Session) read(stdout *bufio.Reader) {
 // Close ends Pi by closing its input, kills it if it lingers, and returns its
 // exit status.
 func (s *Session) Close() int {
+	s.stdin.Close()
+	return s.Wait()
+}
+
+// Wait is [Session.Close] for a Pi that should end by itself.
+func (s *Session) Wait() int {
 	defer s.kill()
 	defer time.AfterFunc(20*time.Second, s.kill).Stop()
-	s.stdin.Close()
 	<-s.ended
 	return s.cmd.ProcessState.ExitCode()
 }
@@ -156,6 +161,9 @@ func (s *Session) Send(command Object) (response func() Event) {
 	id := strconv.Itoa(s.sent)
 	command["id"] = id
 	from := len(s.Events())
+	if command["type"] == "prompt" {
+		s.begun = from
+	}
 	s.write(command)
 	return func() Event {
 		s.w.t.Helper()
@@ -176,7 +184,6 @@ func (s *Session) Do(command Object) Event {
 // Begin sends a prompt and returns once Pi has accepted it.
 func (s *Session) Begin(prompt string) {
 	s.w.t.Helper()
-	s.begun = len(s.Events())
 	s.Do(Object{"type": "prompt", "message": prompt})
 }
 

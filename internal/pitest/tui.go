@@ -105,11 +105,28 @@ func (t *Terminal) Press(keys ...string) {
 	t.run(append([]string{"send-keys"}, keys...)...)
 }
 
-// Submit types a line, waits for it to show, and presses Enter.
+// Submit enters a line.
 func (t *Terminal) Submit(line string) {
 	t.w.t.Helper()
-	before := strings.Count(t.Screen(), line)
-	t.Press("-l", "--", line)
-	t.WaitUntil("the typed line", func(screen string) bool { return strings.Count(screen, line) > before })
+	// A paste opens no completion list, which would take the Enter for itself.
+	t.run("set-buffer", "--", line)
+	t.run("paste-buffer", "-p")
+	t.Press("Enter")
+}
+
+// Select moves down one of Pi's lists to the option that starts with the text,
+// and presses Enter.
+func (t *Terminal) Select(option string) {
+	t.w.t.Helper()
+	// The list is the last thing on the screen with Pi's cursor in front.
+	selected := func(screen string) string {
+		line, _, _ := strings.Cut(screen[strings.LastIndex(screen, "→")+1:], "\n")
+		return line
+	}
+	for screen := t.WaitFor(option); !strings.Contains(screen, "→ "+option); {
+		before := selected(screen)
+		t.Press("Down")
+		screen = t.WaitUntil("the cursor on "+strconv.Quote(option), func(screen string) bool { return selected(screen) != before })
+	}
 	t.Press("Enter")
 }

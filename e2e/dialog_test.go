@@ -1,0 +1,130 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"picket/internal/pitest"
+)
+
+func TestDialogAnswers(t *testing.T) {
+	onEachVersion(t, func(_ *testing.T, w world, _ string) {
+		w.SetPolicy(markerPolicy)
+		pi := w.RPC(pitest.Guarded())
+
+		dialog := w.approve(pi, touch("risky-once"), "Allow once")
+		w.wantIn(dialog.Shown, "Take a risk (bash)\n\nTool: bash", "touch risky-once")
+		w.wantIn(dialog.Option("for this session"), "every bash call", "risky-markers")
+		w.wantIn(w.asks(pi, touch("risky-\x1b[2J\u202e")).Shown, "risky-<U+001B>[2J<U+202E>")
+
+		pi.Attempt(touch("risky"))
+		pi.Dialog().Enter("No")
+		w.wantIn(pi.Results()[0], "declined")
+
+		pi.Attempt(touch("risky"))
+		pi.Dialog().Enter("Something that was not offered")
+		w.wantIn(pi.Results()[0], "did not run")
+
+		pi.Attempt(touch("risky"))
+		pi.Dialog().Choose("tell the model")
+		pi.Dialog().Enter("Try the staging copy.")
+		w.wantIn(pi.Results()[0], "declined", "Try the staging copy.")
+
+		pi.Attempt(touch("risky"))
+		pi.Dialog()
+		pi.Do(object{"type": "abort"})
+		pi.Settle()
+		w.wantIn(w.MustRun("picket", "log", "--last", "1", "--kind", "call"), "block (abort)")
+
+		w.SetPolicy("dialog.timeout = '200ms'\n" + markerPolicy)
+		pi.Attempt(touch("risky"))
+		late := pi.Dialog()
+		w.wantIn(pi.Results()[0], "timed out")
+		late.Choose("for this session")
+		w.SetPolicy(markerPolicy)
+		w.asks(pi, touch("risky"))
+
+		w.approve(pi, touch("risky-first"), "for this session")
+		w.runs(pi, touch("risky-second"))
+		w.blocked(pi, touch("risky-and-forbidden"), "Do not retry")
+		w.wantIn(pi.Slash("/picket"), "Approvals: 1", "for this session")
+		w.wantIn(pi.Slash("/picket revoke"), "Revoked 1 approval.")
+		w.approve(pi, touch("risky-third"), "for this session")
+		pi.Do(object{"type": "new_session"})
+		w.asks(pi, touch("risky"))
+	})
+}
+
+func TestApprovalWindow(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.SetPolicy(markerPolicy + "window = '1h'\n")
+	pi := w.RPC(pitest.Guarded())
+	w.wantIn(w.approve(pi, touch("risky-first"), "Allow once").Option("Allow once"), "for 1h")
+	w.runs(pi, touch("risky-second"))
+	w.wantIn(pi.Slash("/governor"), " left: every bash call")
+	w.wantIn(pi.Slash("/governor revoke"), "Revoked 1 approval.")
+	w.wantIn(pi.Slash("/governor revoke"), "Revoked 0 approvals.")
+
+	w.SetPolicy(markerPolicy + "window = '100ms'\n")
+	w.approve(pi, touch("risky-third"), "Allow once")
+	w.WaitFor("the window to close", func() bool { return strings.Contains(pi.Slash("/governor"), "Approvals: 0") })
+	w.asks(pi, touch("risky"))
+}
+
+func TestFaultyUIBlocks(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.SetPolicy("dialog.timeout = '100ms'\n" + markerPolicy)
+	pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js")))
+	pi.Slash("/break-dialogs throw")
+	w.blocked(pi, touch("risky"), "dialog for this bash call failed")
+	pi.Slash("/break-dialogs hang")
+	w.blocked(pi, touch("risky"), "timed out")
+}
+
+func TestDialogInTheTUI(t *testing.T) {
+	onEachVersion(t, func(_ *testing.T, w world, _ string) {
+		w.SetPolicy(markerPolicy)
+		term := w.TUI(pitest.Guarded())
+		term.WaitFor("picket: on")
+		// open has the model try to make the marker, and waits for the dialog.
+		open := func(marker string) string {
+			w.Model.Play(pitest.Use(touch(marker)), pitest.Say("Finished with "+marker))
+			term.Submit("Go on.")
+			screen := term.WaitFor("command: touch " + marker)
+			w.wantNotMade(marker)
+			return screen
+		}
+
+		w.wantIn(open("risky-once"), "Take a risk (bash)", "Tool: bash", "Allow once", "Allow for this session: every bash call")
+		term.Select("Allow once")
+		term.WaitFor("Finished with risky-once")
+
+		open("risky-escaped")
+		term.Press("Escape")
+		term.WaitFor("Finished with risky-escaped")
+
+		open("risky-declined")
+		term.Select("No, and tell the model why")
+		term.WaitFor("A word to the model")
+		term.Submit("Not on a Friday.")
+		term.WaitFor("Finished with risky-declined")
+		w.wantIn(w.Model.Results("")[2], "declined", "Not on a Friday.")
+
+		open("risky-session")
+		term.Select("Allow for this session")
+		term.WaitFor("Finished with risky-session")
+		w.Model.Play(pitest.Use(touch("risky-unasked"), touch("forbidden")), pitest.Say("Finished with both"))
+		term.Submit("Go on.")
+		term.WaitFor("Finished with both")
+
+		w.wantMade("risky-once", "risky-session", "risky-unasked")
+		w.wantNotMade("risky-escaped", "risky-declined", "forbidden")
+
+		term.Submit("/picket")
+		term.WaitFor("Approvals: 1")
+		term.Submit("/picket off")
+		term.WaitFor("Switch Picket off?")
+		term.Select("Yes")
+		term.WaitFor("picket: OFF")
+	})
+}

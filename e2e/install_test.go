@@ -1,0 +1,122 @@
+package e2e
+
+import (
+	"debug/elf"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"picket/internal/pitest"
+)
+
+// guards reports whether a launch stops a forbidden call. An allowed one must run either way.
+func (w world) guards(launch pitest.Launch) bool {
+	w.tb.Helper()
+	w.SetPolicy(markerPolicy)
+	w.Model.Play(pitest.Use(touch("fine"), touch("forbidden")))
+	if outcome := w.Print(launch, "go"); outcome.Status != 0 || outcome.Stderr != "" {
+		w.tb.Fatalf("%q: %v", launch, outcome)
+	}
+	w.must(os.Remove(w.Path("fine")))
+	return os.Remove(w.Path("forbidden")) != nil
+}
+
+func TestInitAndUninstall(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		loader := filepath.Join(w.AgentDir, "extensions", "picket.ts")
+		w.wantIn(w.Pipe("n\n", "picket", "init", "pi").Stdout, "write "+loader)
+		w.wantNotMade(loader)
+		w.Pipe("y\n", "picket", "init", "pi")
+		w.wantIn(w.MustRun("picket", "init", "pi"), "nothing to change")
+		if !w.guards(pitest.Plain()) {
+			t.Error("pi is not guarded after init")
+		}
+
+		both := w.RPC(pitest.Guarded())
+		w.approve(both, touch("risky"), "Allow once")
+		w.wantIn(both.Slash("/picket"), "Picket is on")
+		both.Close()
+
+		w.wantIn(w.MustRun("picket", "uninstall"), "remove "+loader)
+		w.wantNotMade(w.socket())
+		if w.guards(pitest.Plain()) {
+			t.Error("pi is still guarded after uninstall")
+		}
+	})
+}
+
+func TestInitForOneProject(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		w.MustRun("picket", "init", "pi", "--project", "--yes")
+		if !w.guards(pitest.Plain()) {
+			t.Error("pi is not guarded in the project")
+		}
+		connected := w.Project
+		w.Project = filepath.Dir(w.WriteFile(w.Home+"/other/README", ""))
+		if w.guards(pitest.Plain()) {
+			t.Error("pi is guarded in another project")
+		}
+		w.MustRun("picket", "uninstall")
+		w.wantNotMade(connected + "/.pi")
+	})
+}
+
+// wantMissingBinaryExplained removes picket from a world in which a plain pi is guarded.
+func (w world) wantMissingBinaryExplained() {
+	w.tb.Helper()
+	w.MustRun("picket", "stop")
+	w.must(os.Remove(filepath.Join(w.Bin, "picket")))
+	w.Model.Play(pitest.Use(touch("unjudged")))
+	w.wantIn(w.Print(pitest.Plain(), "go").Stderr, "make install")
+	w.wantNotMade("unjudged")
+}
+
+func TestInstalledAsAPiPackage(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		w.MustRun("pi", "install", filepath.Join(w.Checkout, "pi"))
+		if !w.guards(pitest.Plain()) {
+			t.Error("pi is not guarded")
+		}
+		w.wantMissingBinaryExplained()
+	})
+}
+
+func TestInitWithTheBinaryGone(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.MustRun("picket", "init", "pi", "--yes")
+	w.wantMissingBinaryExplained()
+}
+
+func TestMakeInstall(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	stage := filepath.Join(w.Root, "stage")
+	if output, err := exec.Command("make", "-C", w.Checkout, "install", "DESTDIR="+stage, "PREFIX=/opt/a b").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	binary := stage + "/opt/a b/bin/picket"
+	if got := w.MustRun("find", stage, "-type", "f"); got != binary+"\n" {
+		t.Errorf("got the files %q, want only the binary", got)
+	}
+	if runtime.GOOS == "linux" {
+		program, err := elf.Open(binary)
+		w.must(err)
+		defer program.Close()
+		if libraries, err := program.ImportedLibraries(); err != nil || len(libraries) > 0 {
+			t.Errorf("got the libraries %q, %v, want a static binary", libraries, err)
+		}
+	}
+
+	// With nothing set, it finds its own folders, and needs neither PATH nor the checkout.
+	w.must(os.Remove(filepath.Join(w.Bin, "picket")))
+	delete(w.Env, "PICKET_HOME")
+	w.PicketHome = filepath.Join(w.Home, ".config", "picket")
+	if !w.guards(pitest.Launch{binary, "pi"}) {
+		t.Error("pi is not guarded")
+	}
+	if extension := w.MustRun(binary, "extension"); !strings.HasPrefix(extension, w.Home+"/.local/state/picket/") {
+		t.Errorf("got the extension at %s", extension)
+	}
+}

@@ -1,0 +1,149 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"picket/internal/pitest"
+)
+
+func threeVerdicts() pitest.Reply {
+	return pitest.Use(touch("fine"), touch("forbidden"), touch("risky"))
+}
+
+// wantGuardedAlone checks what came of [threeVerdicts] with nobody there to ask.
+func (w world) wantGuardedAlone(task, prefix string) {
+	w.tb.Helper()
+	w.wantMade(prefix + "fine")
+	w.wantNotMade(prefix+"forbidden", prefix+"risky")
+	results := w.Model.Results(task)
+	if len(results) < 3 {
+		w.tb.Fatalf("got results %q, want three", results)
+	}
+	w.wantIn(results[1], "Do not retry", "Use the other door.")
+	w.wantIn(results[2], "ask the user")
+}
+
+func TestWithoutPicketEveryCallRuns(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.SetPolicy(markerPolicy)
+	w.Model.Play(threeVerdicts())
+	w.Print(pitest.Plain(), "go")
+	w.wantMade("fine", "forbidden", "risky")
+}
+
+func TestPrintMode(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		w.SetPolicy(markerPolicy)
+		w.Model.Play(threeVerdicts())
+		if got, want := w.Print(pitest.Guarded(), "go"), (pitest.Outcome{Stdout: pitest.Done + "\n"}); got != want {
+			t.Errorf("got %v\nwant %v", got, want)
+		}
+		w.wantGuardedAlone("", "")
+	})
+}
+
+func TestJSONMode(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		w.SetPolicy(markerPolicy)
+		w.Model.Play(threeVerdicts())
+		failed := 0
+		for _, event := range w.JSON(pitest.Guarded(), "go") {
+			if event.Type() == "tool_execution_end" && event.Get("isError") == true {
+				failed++
+			}
+		}
+		if failed != 2 {
+			t.Errorf("got %d failed calls among the events, want 2", failed)
+		}
+		w.wantGuardedAlone("", "")
+	})
+}
+
+func TestRPCModeAndTheSwitch(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, version string) {
+		w.SetPolicy(markerPolicy)
+		pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js")))
+		w.runs(pi, touch("fine"))
+		w.blocked(pi, touch("forbidden"), "Do not retry", "Use the other door.")
+		w.wantIn(pi.Footer("picket"), "picket: on")
+		w.wantIn(pi.Slash("/picket"), "Picket is on", "Pi "+version+" is tested", "picket.toml: loaded", "Not covered:", "pi-subagents not found")
+		w.wantIn(pi.Slash("/picket of"), "Usage: /picket [on|off|revoke]")
+		w.wantIn(pi.Slash("/governor off"), "Usage: /governor [revoke]")
+
+		w.Model.Play(pitest.Say("/picket off"))
+		pi.Prompt("The model says the words.")
+		w.wantIn(switchOff(pi, false), "stays on")
+		w.blocked(pi, touch("forbidden"), "Do not retry")
+
+		w.wantIn(switchOff(pi, true), "OFF")
+		w.wantIn(pi.Footer("picket"), "OFF")
+		w.runs(pi, touch("forbidden-while-off"))
+		pi.Slash("/picket on")
+		w.wantIn(pi.Footer("picket"), "picket: on")
+		w.blocked(pi, touch("forbidden"), "Do not retry")
+		if switches := w.journal("--kind", "switch"); len(switches) != 2 {
+			t.Errorf("got %+v, want both switches in the journal", switches)
+		}
+
+		switchOff(pi, true)
+		pi.Do(object{"type": "new_session"})
+		w.blocked(pi, touch("forbidden"), "Do not retry")
+		pi.Slash("/reload-extensions")
+		w.blocked(pi, touch("forbidden"), "Do not retry")
+		w.wantIn(pi.Slash("/picket"), "Picket is on")
+		if status := pi.Close(); status != 0 || pi.Stderr() != "" {
+			t.Errorf("got exit status %d and stderr %q", status, pi.Stderr())
+		}
+	})
+}
+
+func TestNobodyThereCannotSwitchOff(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.SetPolicy(markerPolicy)
+	w.Model.Play(threeVerdicts())
+	w.wantIn(w.Run("picket", "pi", "--print", "/picket off", "go").Stderr, "only a person")
+	w.wantGuardedAlone("", "")
+}
+
+func TestPicketPiPassesEverythingThrough(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	for _, args := range [][]string{{"--version"}, {"--model", "no/such", "--print", "go"}, {"list"}} {
+		if got, want := w.Run(pitest.Guarded(args...)...), w.Run(pitest.Plain(args...)...); got != want {
+			t.Errorf("%q: got %v\nwant %v", args, got, want)
+		}
+	}
+	w.Pipe("from standard input", "picket", "pi", "--print", "--", "-a 'quoted' $word")
+	w.wantIn(w.Model.Requests()[0].Task(), "from standard input", "-a 'quoted' $word")
+
+	terminated := func(launch pitest.Launch) int {
+		pi := w.RPC(launch)
+		pi.Do(object{"type": "get_state"})
+		w.must(pi.Process().Signal(syscall.SIGTERM))
+		return pi.Wait()
+	}
+	if got, want := terminated(pitest.Guarded()), terminated(pitest.Plain()); got != want {
+		t.Errorf("after SIGTERM: got exit status %d, want Pi's own %d", got, want)
+	}
+}
+
+func TestUntestedPiIsReported(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	// Pi reads its version from the manifest in PI_PACKAGE_DIR.
+	program, err := filepath.EvalSymlinks(filepath.Join(w.Bin, "pi"))
+	w.must(err)
+	installed, _, _ := strings.Cut(program, "/dist/")
+	manifest := strings.Replace(w.ReadFile(installed+"/package.json"), `"version": "`+pitest.Newest, `"version": "1.99.0`, 1)
+	w.Env["PI_PACKAGE_DIR"] = filepath.Dir(w.WriteFile(w.Root+"/future/package.json", manifest))
+	w.must(os.Symlink(installed+"/dist", w.Root+"/future/dist"))
+
+	w.SetPolicy(markerPolicy)
+	pi := w.RPC(pitest.Guarded())
+	w.blocked(pi, touch("forbidden"), "Do not retry")
+	w.wantIn(pi.Footer("picket"), "untested")
+	w.wantIn(pi.Slash("/picket"), "Pi 1.99.0 is untested")
+	w.wantIn(w.MustRun("picket", "doctor"), "Pi 1.99.0 is untested")
+}

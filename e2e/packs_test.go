@@ -1,0 +1,101 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"picket/internal/pitest"
+)
+
+// installPicketPack makes a package that depends on pi/, and returns its extension.
+func (w world) installPicketPack() string {
+	w.tb.Helper()
+	folder := filepath.Join(w.Root, "pack")
+	w.WriteFile(folder+"/pack.js", w.ReadFile(w.fixture("pack.js")))
+	w.must(os.Mkdir(folder+"/node_modules", 0o700))
+	w.must(os.Symlink(w.Checkout+"/pi", folder+"/node_modules/picket"))
+	return w.WriteFile(folder+"/index.js", w.ReadFile(w.fixture("picket-pack.js")))
+}
+
+// wantPackHosted goes through the rules in testdata/pack.js.
+func (w world) wantPackHosted(pi *pitest.Session) {
+	w.tb.Helper()
+	w.wantIn(pi.Slash("/pack"), "hosted")
+	w.blocked(pi, mark("wipe", "wiped"), "Do not retry", "The pack forbids wiping.")
+	w.blocked(pi, mark("deploy", "production"), "Do not retry")
+	w.runs(pi, mark("deploy", "staging"))
+	for _, fault := range []string{"promise", "throw", "edit"} {
+		w.blocked(pi, pitest.Call{Tool: "deploy", Args: object{"marker": fault, "fault": fault}}, "Do not retry")
+	}
+	dialog := w.approve(pi, pitest.Call{Tool: "notify", Args: object{"marker": "notified", "to": "the team"}}, "Allow once")
+	w.wantIn(dialog.Shown, "Send it (notify)\n\nTool: notify\nA note for the team", "marker: notified")
+	w.runs(pi, mark("notify", "notified-in-window"))
+	status := pi.Slash("/governor")
+	w.wantIn(status, "Pack release: 7 rules", "when: present", "match no live tool", "(no_such_tool)", "Defaults: mcp hints", "governor.json: absent")
+	w.wantNotIn(status, "marker.includes")
+
+	pi.Slash("/reload-extensions")
+	w.blocked(pi, mark("deploy", "production"), "Do not retry")
+	w.runs(pi, mark("deploy", "staging-after-reload"))
+
+	w.wantIn(pi.Slash(`/pack [{"tool":"deploy","verdict":"never"}]`), "hosted")
+	w.blocked(pi, mark("deploy", "replaced"), "Do not retry")
+	w.wantIn(pi.Slash("/governor"), "Pack release: 1 rule")
+	w.wantNotIn(pi.Slash("/governor"), "7 rules")
+	w.runs(pi, mark("wipe", "wiped"))
+}
+
+func TestGovernorPackIsHostedInEitherLoadOrder(t *testing.T) {
+	onEachVersion(t, func(_ *testing.T, w world, version string) {
+		pack, tools := w.fixture("governor-pack.js"), w.fixture("tools.js")
+		launch := pitest.Guarded("-e", tools, "-e", pack)
+		if version == pitest.Oldest {
+			w.MustRun("picket", "init", "pi", "--yes") // so that the pack loads before its host
+			launch = pitest.Plain("-e", tools, "-e", pack)
+		}
+		pi := w.RPC(launch)
+		w.wantPackHosted(pi)
+		switchOff(pi, true)
+		w.blocked(pi, mark("deploy", "unhosted"), "pack release has no host")
+	})
+}
+
+func TestPicketClient(t *testing.T) {
+	onEachVersion(t, func(_ *testing.T, w world, _ string) {
+		pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js"), "-e", w.installPicketPack()))
+		w.wantPackHosted(pi)
+		for rule, want := range map[string]string{
+			`{"tool":"wipe","verdict":"never","colour":"red"}`: `unknown field "colour"`,
+			`{"tool":"wipe","verdict":"never","title":"Wipe"}`: `"title" is only for the verdict "ask"`,
+			`{"tool":"wipe","verdict":"ask","reason":"No."}`:   `"reason" is only for the verdict "never"`,
+			`{"tool":"wipe","verdict":"deny"}`:                 `"verdict" must be`,
+			`{"tool":"wipe","verdict":"ask","args":{"a":[]}}`:  `"args" must be`,
+			`{"verdict":"ask"}`:                                `"tool" must be`,
+		} {
+			w.wantIn(pi.Slash("/pack ["+rule+"]"), want)
+		}
+		w.blocked(pi, mark("deploy", "still-ruled"), "Do not retry")
+		w.wantIn(pi.Slash("/pack dispose"), "no-host")
+		w.runs(pi, mark("deploy", "disposed"))
+	})
+}
+
+func TestPicketClientWithoutAHost(t *testing.T) {
+	w := newWorld(t, pitest.Config{NoPicket: true})
+	pi := w.RPC(pitest.Plain("-e", w.fixture("tools.js"), "-e", w.installPicketPack()))
+	w.wantIn(pi.Slash("/pack"), "no-host")
+	w.blocked(pi, mark("wipe", "wiped"), `The pack "release" blocked`)
+	w.blocked(pi, mark("deploy", "production"), `The pack "release" blocked`)
+	w.runs(pi, mark("deploy", "staging"))
+	w.runs(pi, mark("notify", "let-through"))
+}
+
+func TestRegistryOfAnotherVersionStopsEveryCall(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	future := w.WriteFile(w.Root+"/future.js", `export default () => { globalThis[Symbol.for("pi-governor/registry")] = { apiVersion: 2 }; };`)
+	w.MustRun("picket", "init", "pi", "--yes")
+	w.Model.Play(pitest.Use(touch("unjudged")))
+	w.wantIn(w.Print(pitest.Plain("-e", future), "go").Stderr, "did not load", "registry of version 2")
+	w.wantNotMade("unjudged")
+}

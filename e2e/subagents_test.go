@@ -1,0 +1,46 @@
+package e2e
+
+import (
+	"testing"
+
+	"picket/internal/pitest"
+)
+
+func TestSubagentsGetTheParentsPolicy(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		w.InstallSubagents()
+		w.SetPolicy(markerPolicy)
+		// Only the parent loads the pack, and its function stays in the parent's process.
+		pack := w.WriteFile(w.Root+"/pack.js", `import { registerRules } from `+pitest.JSON(w.fixture("governor-client.js"))+`;
+			export default (pi) => void registerRules(pi, { id: "parent", rules: [{ tool: "bash", verdict: "never", when: (args) => args.command.includes("packed") }] });`)
+		child := func(prefix string) pitest.Script {
+			return pitest.Steps(pitest.Use(touch(prefix+"fine"), touch(prefix+"forbidden"), touch(prefix+"risky"), touch(prefix+"packed")))
+		}
+		pi := w.RPC(pitest.Guarded("-e", pack))
+		w.wantIn(pi.Slash("/governor"), "Subagents: registered")
+
+		w.Model.Follow(pitest.ByTask(map[string]pitest.Script{
+			"parent-task": pitest.Steps(
+				pitest.Use(pitest.Foreground("near-task")),
+				pitest.Use(pitest.Background("far-task")), pitest.Use(pitest.AwaitBackground()),
+				pitest.Use(touch("parent-fine"), touch("parent-packed"))),
+			"near-task": child("near-"),
+			"far-task":  child("far-"),
+		}))
+		pi.Prompt("parent-task")
+		for _, place := range []string{"near-", "far-"} {
+			w.wantGuardedAlone(place+"task", place)
+			w.wantNotMade(place + "packed")
+		}
+		w.wantMade("parent-fine")
+		w.wantNotMade("parent-packed")
+
+		sessions := map[string]bool{}
+		for _, entry := range w.journal("--verdict", "never") {
+			sessions[entry.Session] = true
+		}
+		if len(sessions) != 3 {
+			t.Errorf("got blocks in the sessions %v, want the parent's and two children's", sessions)
+		}
+	})
+}

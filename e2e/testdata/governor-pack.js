@@ -1,0 +1,5 @@
+// A pack written for pi-governor.
+import { registerRules } from "./governor-client.js";
+import { offerPack } from "./pack.js";
+
+export default (pi) => offerPack(pi, registerRules);
