@@ -123,8 +123,8 @@ func (g *Guard) Sign(signing Signing) (Signed, error) {
 
 // inspect returns the body that may be signed, or a [receipt.Reason].
 func (g *Guard) inspect(signing Signing, signed *Signed) ([]byte, error) {
-	// A broken file's detectors are missing, so nothing is known to be clean.
-	if signing.Policy.Broken() || signing.ProjectPolicy != nil && signing.ProjectPolicy.Broken() {
+	// Its detectors are missing. A project's broken file loses none: any edit ends its trust.
+	if signing.Policy.Broken() {
 		return nil, receipt.PolicyBroken
 	}
 	if signing.Method != http.MethodPost {

@@ -44,5 +44,11 @@ func (p *Policy) findPlaces() map[string][]string {
 			own = append(own, filepath.Join(dir, name))
 		}
 	}
-	return map[string][]string{ownFiles: own, ownKeys: {filepath.Join(w.Dirs.State, "key")}}
+	keys := []string{filepath.Join(w.Dirs.State, "key")}
+	for _, provider := range p.Egress.Providers {
+		if provider.KeyFile != "" {
+			keys = append(keys, provider.KeyFile)
+		}
+	}
+	return map[string][]string{ownFiles: own, ownKeys: keys}
 }

@@ -42,6 +42,7 @@ type Policy struct {
 	DialogTimeout   time.Duration
 	Retention       Retention
 	Admission       Admission
+	Egress          Egress
 
 	where         Where
 	places        map[string][]string

@@ -1,0 +1,206 @@
+// Package egress stands between agents and their providers, and holds the keys.
+// Start with [NewServer], which follows the policy, or mount [NewHandler]. A key
+// is added only to a request that the guard has verified, goes only to its own
+// upstream, and is never shown to the client.
+package egress
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"picket/internal/guard"
+	"picket/internal/policy"
+	"picket/internal/receipt"
+	"picket/internal/strictjson"
+)
+
+const bodyTimeout = 2 * time.Minute
+
+// Handler serves /NAME/... for each provider of the user's policy.
+type Handler struct {
+	guard     *guard.Guard
+	keys      keys
+	transport *http.Transport
+	buffers   buffers
+}
+
+// NewHandler returns a handler that verifies with g.
+func NewHandler(g *guard.Guard) *Handler {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	// A compressor would hold the stream back, and hide an echo of the key.
+	transport.DisableCompression = true
+	transport.MaxIdleConnsPerHost = 32
+	return &Handler{guard: g, transport: transport}
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	current := h.guard.UserPolicy()
+	provider, target, err := current.Egress.Resolve(r.URL.RequestURI())
+	if current.Broken() {
+		err = receipt.PolicyBroken
+	}
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	var (
+		body []byte
+		api  receipt.API
+		key  string
+	)
+	header := forwarded(r.Header, provider)
+	err = h.guard.Verify(guard.Presented{
+		Passage: guard.Passage{Method: r.Method, Target: target, Middleware: guard.OwnEgress, Policy: current},
+		Header:  header,
+		Body: func() (_ []byte, err error) {
+			body, err = readBody(w, r)
+			return body, err
+		},
+		Ready: func() (err error) {
+			if api, err = receipt.Route(target); err != nil {
+				return err
+			}
+			if key, err = h.keys.get(provider, h.guard.Now()); err != nil {
+				return fmt.Errorf("%w: %w", receipt.KeyUnreadable, err)
+			}
+			return nil
+		},
+	})
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	header.Del(receipt.Header)
+	header.Set(credential(provider, api, key))
+	length, once := int64(len(body)), &sentOnce{rest: body}
+	proxy := httputil.ReverseProxy{
+		Rewrite: func(request *httputil.ProxyRequest) {
+			out := request.Out
+			out.URL, out.Host, out.Header, out.Trailer, out.TransferEncoding = target, "", header, nil, nil
+			out.Body, out.ContentLength = once, length
+		},
+		ModifyResponse: func(reply *http.Response) error {
+			if reply.StatusCode == http.StatusUnauthorized {
+				h.keys.forget(provider)
+			}
+			return vet(reply, key)
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err, key) },
+		Transport:    h.transport, FlushInterval: -1, BufferPool: &h.buffers, ErrorLog: silent(),
+	}
+	proxy.ServeHTTP(w, r)
+}
+
+// forwarded keeps the listed headers only, so that no form of credential that
+// the client sent can reach the provider.
+func forwarded(sent http.Header, provider *policy.Provider) http.Header {
+	usual := []string{
+		receipt.Header, "Content-Type", "Content-Encoding", "Upgrade", // for the verifier
+		"Accept", "User-Agent", "Http-Referer", "X-Title", "X-Openrouter-Title", "X-Openrouter-Categories",
+		"Anthropic-Version", "Anthropic-Beta", "Openai-Beta", "Openai-Organization", "Openai-Project", "X-Goog-Api-Client",
+		"Session_id", "Session-Id", "X-Session-Id", "X-Session-Affinity", "X-Client-Request-Id", "X-Opencode-Session", // for prompt caches
+	}
+	credentials := []string{"Authorization", "Proxy-Authorization", "Cookie", "X-Api-Key", "Api-Key", "X-Goog-Api-Key", provider.KeyHeader}
+	header := http.Header{}
+	for name, values := range sent {
+		if slices.Contains(usual, name) || slices.Contains(provider.Headers, name) && !slices.Contains(credentials, name) {
+			header[name] = values
+		}
+	}
+	return header
+}
+
+func credential(provider *policy.Provider, api receipt.API, key string) (name, value string) {
+	switch {
+	case provider.KeyHeader == "Authorization", provider.KeyHeader == "" && api == receipt.OpenAI:
+		return "Authorization", "Bearer " + key
+	case provider.KeyHeader != "":
+		return provider.KeyHeader, key
+	case api == receipt.Anthropic:
+		return "X-Api-Key", key
+	}
+	return "X-Goog-Api-Key", key
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength > strictjson.MaxSize {
+		return nil, receipt.Oversized
+	}
+	// The deadline must not outlast the reading, or it would end the reply.
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // not every server can
+	defer control.SetReadDeadline(time.Time{})               //nolint:errcheck // the same
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, strictjson.MaxSize))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, receipt.Oversized
+	} else if err != nil {
+		return nil, receipt.Uninspectable
+	}
+	return body.Bytes(), nil
+}
+
+// sentOnce lets go of a body as soon as it is sent: the reply may take minutes.
+type sentOnce struct{ rest []byte }
+
+func (s *sentOnce) Read(p []byte) (int, error) {
+	n := copy(p, s.rest)
+	if s.rest = s.rest[n:]; len(s.rest) == 0 {
+		s.rest = nil
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+func (*sentOnce) Close() error { return nil }
+
+func refuse(w http.ResponseWriter, err error) {
+	reason, _ := errors.AsType[receipt.Reason](err)
+	w.Header().Set("X-Should-Retry", "false")
+	answer(w, http.StatusForbidden, reason.Body())
+}
+
+// fail answers for a provider that did not. Clients retry a 502, with a new receipt.
+func fail(w http.ResponseWriter, err error, key string) {
+	if errors.Is(err, receipt.UpstreamRedirect) {
+		refuse(w, err)
+		return
+	}
+	body, _ := strictjson.Marshal(map[string]any{"type": "error", "error": map[string]any{ // plain values
+		"type": "api_error", "code": http.StatusBadGateway, "status": "UNAVAILABLE",
+		"message": "Picket's egress cannot reach the provider: " + strings.ReplaceAll(err.Error(), key, "*"),
+	}})
+	answer(w, http.StatusBadGateway, body)
+}
+
+func answer(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a client that has left needs no answer
+}
+
+// silent keeps what peers send out of the daemon's standard error.
+func silent() *log.Logger { return log.New(io.Discard, "", 0) }
+
+// buffers are small, since each open stream holds one and events are short.
+type buffers struct{ pool sync.Pool }
+
+const bufferSize = 8 << 10
+
+func (b *buffers) Get() []byte {
+	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {
+		return buffer[:]
+	}
+	return make([]byte, bufferSize)
+}
+
+func (b *buffers) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }

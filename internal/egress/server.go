@@ -1,0 +1,115 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"picket/internal/guard"
+	"picket/internal/hint"
+)
+
+const (
+	followEvery   = time.Second
+	headerTimeout = 30 * time.Second
+	// idleTimeout is longer than clients keep a connection, so that they close first.
+	idleTimeout = 15 * time.Minute
+)
+
+// Server listens for as long as the user's policy has a provider.
+type Server struct {
+	handler *Handler
+	http    *http.Server
+
+	mu       sync.Mutex
+	address  string
+	listener net.Listener
+	closed   bool
+}
+
+// NewServer listens on nothing until [Server.Follow] is called.
+func NewServer(g *guard.Guard) *Server {
+	handler := NewHandler(g)
+	return &Server{handler: handler, http: &http.Server{
+		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10, ErrorLog: silent(),
+	}}
+}
+
+// Run follows edits to the policy until ctx ends, and then ends every stream.
+// It reports each new failure to listen, and keeps trying.
+func (s *Server) Run(ctx context.Context, report func(error)) {
+	defer s.close()
+	ticker := time.NewTicker(followEvery)
+	defer ticker.Stop()
+	for reported := ""; ; {
+		if err := s.Follow(); err == nil {
+			reported = ""
+		} else if err.Error() != reported {
+			reported = err.Error()
+			report(err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// Follow listens where the policy says at this moment. Streams that are open go
+// on. While the policy is broken it stays where it is, and refuses.
+func (s *Server) Follow() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return errors.New("the egress has stopped")
+	}
+	current, address := s.handler.guard.UserPolicy(), ""
+	if len(current.Egress.Providers) > 0 {
+		address = current.Egress.Listen()
+	}
+	if current.Broken() || address == s.address {
+		return nil
+	}
+	s.stopListening()
+	if address == "" {
+		return nil
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return hint.Errorf("the egress cannot listen: %w", err).With("free the port, or choose another with `listen` under [egress] in %s", s.handler.guard.Dirs.Policy())
+	}
+	s.address, s.listener = address, listener
+	go s.http.Serve(listener) //nolint:errcheck // it ends only when the listener is closed
+	return nil
+}
+
+// CheckKeys reads every provider's key as a request would.
+func (s *Server) CheckKeys() error {
+	g := s.handler.guard
+	for _, provider := range g.UserPolicy().Egress.Providers {
+		if _, err := s.handler.keys.get(&provider, g.Now()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Server) stopListening() {
+	if s.listener != nil {
+		s.listener.Close()
+	}
+	s.address, s.listener = "", nil
+}
+
+func (s *Server) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.stopListening()
+	s.http.Close()
+	s.handler.transport.CloseIdleConnections()
+}

@@ -1,0 +1,182 @@
+package policy
+
+import (
+	"cmp"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"picket/internal/receipt"
+)
+
+const (
+	defaultListen   = "127.0.0.1:8788"
+	defaultLifetime = time.Minute
+)
+
+// Egress is what the user's file says about providers. The zero value has none.
+type Egress struct {
+	Providers []Provider
+
+	listen, url string
+	lifetime    time.Duration
+}
+
+// Provider is an upstream whose key Picket holds. Exactly one of KeyFile,
+// KeyCommand and KeyEnv is set.
+type Provider struct {
+	Name       string
+	Upstream   string // without a final slash
+	KeyFile    string // absolute
+	KeyCommand string
+	KeyEnv     string
+	KeyHeader  string   // empty for the one that is usual in the request's format
+	Headers    []string // forwarded besides the usual ones
+}
+
+// Listen is the address that the egress binds.
+func (e *Egress) Listen() string { return cmp.Or(e.listen, defaultListen) }
+
+// URL is where agents reach the egress, without a final slash.
+func (e *Egress) URL() string {
+	address, _ := netip.ParseAddrPort(e.Listen()) // checked when loaded
+	if address.Addr().IsUnspecified() {
+		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), address.Port())
+	}
+	return cmp.Or(e.url, "http://"+address.String())
+}
+
+// Lifetime is how long a receipt is good for.
+func (e *Egress) Lifetime() time.Duration { return cmp.Or(e.lifetime, defaultLifetime) }
+
+// Resolve turns what follows the egress's URL, such as /openai/responses, into
+// the URL at the provider. It drops a key in the query. The error is a [receipt.Reason].
+func (e *Egress) Resolve(requestURI string) (*Provider, *url.URL, error) {
+	for i, provider := range e.Providers {
+		rest, found := strings.CutPrefix(requestURI, "/"+provider.Name+"/")
+		if !found {
+			continue
+		}
+		// Anthropic's client adds a /v1 of its own, also where a provider has several formats under one.
+		if strings.HasSuffix(provider.Upstream, "/v1") {
+			rest = strings.TrimPrefix(rest, "v1/")
+		}
+		target, err := url.Parse(provider.Upstream + "/" + rest)
+		if err != nil {
+			return nil, nil, receipt.RouteUnknown
+		}
+		target.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(target.RawQuery, "&"), isCredential), "&")
+		return &e.Providers[i], target, nil
+	}
+	return nil, nil, receipt.ProviderUnknown
+}
+
+func isCredential(parameter string) bool {
+	name, _, _ := strings.Cut(parameter, "=")
+	name, err := url.QueryUnescape(name)
+	return err != nil || slices.Contains([]string{"key", "api_key", "api-key", "apikey", "access_token"}, strings.ToLower(name))
+}
+
+type egressKeys struct {
+	Egress struct {
+		Listen   *string `toml:"listen"`
+		URL      *string `toml:"url"`
+		Lifetime *string `toml:"receipt_lifetime"`
+	} `toml:"egress"`
+	Providers []writtenProvider `toml:"provider"`
+}
+
+type writtenProvider struct {
+	Name       string   `toml:"name"`
+	Upstream   string   `toml:"upstream"`
+	KeyFile    string   `toml:"key_file"`
+	KeyCommand string   `toml:"key_command"`
+	KeyEnv     string   `toml:"key_env"`
+	KeyHeader  string   `toml:"key_header"`
+	Headers    []string `toml:"headers"`
+}
+
+func (l *layer) applyEgress(p *Policy) (err error) {
+	if l.project {
+		l.ignore("[egress], which only the user's file sets", "egress")
+		l.ignore("[[provider]], which only the user's file sets", "provider")
+		return nil
+	}
+	e := &p.Egress
+	if listen := l.Egress.Listen; listen != nil {
+		e.listen = strings.Replace(strings.TrimSpace(*listen), "localhost:", "127.0.0.1:", 1)
+		if address, err := netip.ParseAddrPort(e.listen); err != nil || address.Port() == 0 {
+			return l.Errorf([]any{"egress", "listen"}, "listen is not an IP address with a port").With("write it like %q", defaultListen)
+		}
+	}
+	if l.Egress.URL != nil {
+		if e.url, err = l.baseURL(*l.Egress.URL, "egress", "url"); err != nil {
+			return err
+		}
+	}
+	if err := l.duration(&e.lifetime, l.Egress.Lifetime, "egress", "receipt_lifetime"); err != nil {
+		return err
+	}
+	if e.Lifetime() < time.Second || e.Lifetime() > receipt.MaxLifetime {
+		return l.Errorf([]any{"egress", "receipt_lifetime"}, "receipt_lifetime is out of range").With(`write "1s" to "5m"`)
+	}
+	for i, written := range l.Providers {
+		provider := Provider(written)
+		if slices.ContainsFunc(e.Providers, func(other Provider) bool { return other.Name == provider.Name }) {
+			return l.Errorf([]any{"provider", i, "name"}, "there is already a provider %q", provider.Name).With("give each provider once")
+		}
+		if err := l.checkProvider(&provider, i); err != nil {
+			return err
+		}
+		e.Providers = append(e.Providers, provider)
+	}
+	return nil
+}
+
+func (l *layer) checkProvider(p *Provider, i int) (err error) {
+	at := func(key string) []any { return []any{"provider", i, key} }
+	if url.QueryEscape(p.Name) != p.Name || strings.Trim(p.Name, ".") == "" {
+		return l.Errorf(at("name"), "the provider has no name that can stand in a URL").With(`write Pi's id for it, such as name = "openrouter"`)
+	}
+	if p.Upstream, err = l.baseURL(p.Upstream, at("upstream")...); err != nil {
+		return err
+	}
+	upstream, _ := url.Parse(p.Upstream)
+	if ip := net.ParseIP(upstream.Hostname()); upstream.Scheme == "http" && ip != nil && !ip.IsLoopback() && !ip.IsPrivate() {
+		return l.Errorf(at("upstream"), "upstream would send the key over the internet in the clear").With("use https")
+	}
+	if len(slices.DeleteFunc([]string{p.KeyFile, p.KeyCommand, p.KeyEnv}, func(s string) bool { return s == "" })) != 1 {
+		return l.Errorf([]any{"provider", i}, "provider %q needs exactly one source for its key", p.Name).With("set one of key_file, key_command and key_env")
+	}
+	if rest, inHome := strings.CutPrefix(p.KeyFile, "~/"); inHome {
+		p.KeyFile = filepath.Join(l.where.Dirs.User, rest)
+	} else if p.KeyFile != "" && !filepath.IsAbs(p.KeyFile) {
+		p.KeyFile = filepath.Join(filepath.Dir(l.report.Path), p.KeyFile)
+	}
+	if p.KeyHeader != "" && !httpguts.ValidHeaderFieldName(p.KeyHeader) {
+		return l.Errorf(at("key_header"), "key_header is not the name of a header").With(`write it like "api-key"`)
+	}
+	p.KeyHeader = http.CanonicalHeaderKey(p.KeyHeader)
+	for n, name := range p.Headers {
+		if p.Headers[n] = http.CanonicalHeaderKey(name); !httpguts.ValidHeaderFieldName(name) {
+			return l.Errorf(append(at("headers"), n), "this is not the name of a header").With(`write it like "x-team"`)
+		}
+	}
+	return nil
+}
+
+// baseURL never quotes text, which might hold a key.
+func (l *layer) baseURL(text string, path ...any) (string, error) {
+	parsed, err := url.Parse(strings.TrimRight(strings.TrimSpace(text), "/"))
+	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" || parsed.Hostname() == "" || parsed.User != nil || strings.ContainsAny(text, "?#") {
+		return "", l.Errorf(path, "%s is not a base URL", path[len(path)-1]).With(`write it like "https://openrouter.ai/api/v1", with no login and no query`)
+	}
+	return parsed.String(), nil
+}
