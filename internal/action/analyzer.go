@@ -26,10 +26,12 @@ type analyzer struct {
 	functions map[string]*function
 	aliases   map[string]string
 	traps     []trap
-	jumped    states            // left a loop or a function early
-	written   map[string]string // the text of the files that the command writes
-	made      map[string]bool   // the paths that it creates
-	repeats   bool              // some statement was followed more than once
+	jumped    states                      // left a loop or a function early
+	written   map[string]*strings.Builder // the text of the files that the command writes
+	copies    map[string]string           // the file that each copy was made from
+	every     map[string]string           // for the items of a loop over FOLDER/*, the folder
+	made      map[string]bool             // the paths that it creates
+	repeats   bool                        // some statement was followed more than once
 }
 
 type function struct {
@@ -143,11 +145,11 @@ func (a *analyzer) callFunction(f *function, args []string, s *state, io streams
 	f.active++
 	span, nested, jumped := a.span, a.nested, a.jumped
 	a.span, a.nested, a.jumped = f.span, f.nested, nil
-	outer, _ := a.values(s, "@")
-	end := a.after(a.stmt(f.body, states{s.set("@", args...)}, io))
+	end := a.after(a.stmt(f.body, states{s.set("@", args...).set("-locals", "@", "-locals")}, io))
 	var restored states
 	for _, e := range a.union(end, a.jumped) {
-		restored = append(restored, e.set("@", outer...))
+		locals, _ := a.values(e, "-locals")
+		restored = append(restored, a.restore(e, s, locals))
 	}
 	a.span, a.nested, a.jumped = span, nested, jumped
 	f.active--

@@ -215,7 +215,10 @@ func (c *command) addOption(name string, row *optionRow, value word, attached bo
 	o := option{name: name, row: row, value: value, hasValue: attached, after: len(c.operands)}
 	if row != nil {
 		if o.name = row.name; row.role != "" && !row.attached && !attached && len(next) > 0 {
-			o.value, o.hasValue, taken = next[0], true, 1
+			if taken = 1; row.named && len(next) > 1 {
+				taken = 2
+			}
+			o.value, o.hasValue = next[taken-1], true
 		}
 		c.modes |= row.modes
 		if v := o.value.text; row.modes.has(modeDryRun) && (v == "false" || v == "none" || v == "0" || hasHole(v) ||

@@ -56,6 +56,9 @@ func (a *analyzer) declare(decl *syntax.DeclClause, s *state) *state {
 	export, reference := decl.Variant.Value == "export", false
 	for _, as := range decl.Args {
 		if as.Name != nil {
+			if locals, _ := a.values(e.state, "-locals"); locals != nil && len(locals) < maxDepth && decl.Variant.Value != "export" && !slices.Contains(locals, as.Name.Value) {
+				e.state = e.state.set("-locals", append(slices.Clip(locals), as.Name.Value)...)
+			}
 			if e.assign(as, export); reference {
 				e.state = e.state.set(as.Name.Value, anyText)
 			}
@@ -149,7 +152,9 @@ func (v *invocation) builtin() {
 		}
 	case "unset":
 		for _, o := range v.operands {
-			if syntax.ValidName(o.text) && !v.has("-f") {
+			if o.text == "IFS" {
+				s = s.set(o.text, blanks)
+			} else if syntax.ValidName(o.text) && !v.has("-f") {
 				s = s.set(o.text, "")
 			}
 		}

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -58,7 +59,10 @@ func (v *invocation) copyFiles() {
 		}
 		if !downloads && (moves || v.has("--remove-source-files")) {
 			how.entry = true
-			v.touch(Delete, v.dir, source.with(source.text), how)
+			// Moving FOLDER/* into a subfolder does not empty it.
+			folder := cmp.Or(source.everyIn, v.every[source.text])
+			how.single = folder == "" || v.within(v.real(absolute(v.dir, dest.text)), v.real(absolute(v.dir, folder)))
+			v.touch(Delete, v.dir, source, how)
 		}
 		if !uploads {
 			v.copyTo(source, dest, intoFolder, text)
@@ -83,7 +87,9 @@ func (v *invocation) copyTo(source, dest word, intoFolder bool, text string) {
 		if v.has("--relative") {
 			v.links[name] = absolute(v.dir, source.text)
 		}
-	case text != fileText && text != "":
+	case text == fileText:
+		put(&v.copies, name, source.text)
+	case text != "":
 		v.store(name, text, false)
 	}
 }

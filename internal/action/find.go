@@ -184,7 +184,23 @@ func (t *findTests) add(test, argument string) int {
 	return 0
 }
 
-// fd is find with a regular expression, which is taken to match some files of any name.
+// regexpFilter turns a plain regular expression on names into a glob, and any other into "*".
+func regexpFilter(expr string) string {
+	name, start := strings.CutPrefix(expr, "^")
+	name, end := strings.CutSuffix(name, "$")
+	if name = strings.ReplaceAll(name, `\.`, "."); name == "" || hasHole(name) || strings.ContainsAny(name, `\/|*+?[({ `) {
+		return "*"
+	}
+	if !start {
+		name = "*" + name
+	}
+	if !end {
+		name += "*"
+	}
+	return name
+}
+
+// fd is find with a regular expression.
 func (v *invocation) fd() {
 	args := v.args
 	var command []word
@@ -198,7 +214,7 @@ func (v *invocation) fd() {
 	if extension, ok := own.valueOf("--extension"); ok {
 		name = "*." + extension.text
 	} else if len(own.operands) > 0 && strings.Trim(own.operands[0].text, ".*") != "" {
-		name = "*" + strings.NewReplacer(`\`, "", "^", "", "$", "", ".*", "*", "/", "").Replace(own.operands[0].text) + "*"
+		name = regexpFilter(own.operands[0].text)
 	}
 	if len(own.operands) > 1 {
 		roots = texts(own.operandWords()[1:])

@@ -12,6 +12,12 @@ func (v *invocation) git() {
 	for _, setting := range append(v.valuesOf("-c"), v.valuesOf("--config-env")...) {
 		v.gitSetting(setting)
 	}
+	for _, name := range [...]string{"GIT_SSH_COMMAND", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_PAGER", "GIT_EXTERNAL_DIFF"} {
+		if code := v.value(v.state, name); code != v.Vars[name] {
+			v.state = v.state.set(name, v.Vars[name]) // so that a git inside it does not follow it again
+			v.embedded(word{text: code, span: v.whole})
+		}
+	}
 	if key := v.value(v.state, "GIT_CONFIG_KEY_0") + v.value(v.state, "GIT_CONFIG_PARAMETERS"); strings.Contains(strings.ToLower(key), "core.hookspath") {
 		v.mark(HooksPath)
 	}
@@ -115,7 +121,8 @@ func (v *invocation) gitRemote(traits Traits) bool {
 // gitPaths tells named files and folders from the whole tree.
 func (v *invocation) gitPaths() {
 	verb, paths := v.subcommands[0], v.operandWords()
-	if verb == "restore" && v.has("--staged") && !v.has("--worktree") || v.has("--cached", "--patch", "--interactive") {
+	if verb == "restore" && v.has("--staged") && !v.has("--worktree") || v.has("--cached", "--patch", "--interactive") ||
+		verb == "clean" && !v.has("--force", "-c") {
 		return
 	}
 	if verb == "checkout" && v.dashes >= 0 {

@@ -97,9 +97,13 @@ func (v *invocation) inline(code word) {
 			return
 		}
 		isCommand := runs && idiom.runs.MatchString(first.before)
+		joiners := " /+\n"
+		if isCommand || strings.Contains(first.before, "join(") || strings.Contains(first.before, "resolve(") {
+			joiners += ",["
+		}
 		// join(home, ".ssh", "id_rsa") and ["git", "push"] are each one thing.
 		for joins := isCommand || usesHome && (first.text == "~" || strings.Contains(strings.ToLower(first.before), "home") || strings.HasSuffix(first.before, "join(")); joins &&
-			i+1 < len(all) && strings.Trim(all[i+1].before, " ,/+[\n") == "" && !idiom.writesAfter.MatchString(all[i].after); i++ {
+			i+1 < len(all) && strings.Trim(all[i+1].before, joiners) == ""; i++ {
 			parts = append(parts, all[i+1].text)
 		}
 		if isCommand {

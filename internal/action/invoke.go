@@ -43,29 +43,49 @@ func (a *analyzer) simple(call *syntax.CallExpr, s *state, io streams) outcome {
 		a.code(word{text: alias + " " + quoteAll(texts(words[1:])), span: a.span}, e.state, io.maybe())
 		a.aliases[words[0].text] = alias
 	}
-	if f := a.functions[words[0].text]; f != nil {
-		result := a.callFunction(f, texts(words[1:]), e.state, io)
-		if lookupProgram(words[0].text) == nil {
-			return result
-		}
-		// The declaration may not have run, so the program of that name is followed too.
-		return a.both(result, a.invoke(words, e.state, io.maybe()))
+	var result outcome
+	f := a.functions[words[0].text]
+	if f != nil {
+		result, io = a.callFunction(f, texts(words[1:]), e.state, io), io.maybe()
 	}
-	result := a.invoke(words, e.state, io)
-	if e.state == outer {
+	// A declaration may not have run, so a known program of the same name is followed too.
+	if f == nil || lookupProgram(words[0].text) != nil {
+		result = a.both(result, a.invoke(words, e.state, io))
+	}
+	if len(call.Assigns) == 0 {
 		return result
 	}
 	// Assignments before a command last only as long as it does.
-	restore := func(all states) states {
+	var names []string
+	for b := e.state.vars; b != outer.vars; b = b.older {
+		names = append(names, b.name)
+	}
+	undo := func(all states) states {
 		all = slices.Clone(all)
 		for i, s := range all {
-			if s.vars == e.state.vars {
-				all[i] = outer.in(s.cwd)
+			if all[i] = outer.in(s.cwd); s.vars != e.state.vars {
+				all[i] = a.restore(s, outer, names)
 			}
 		}
 		return all
 	}
-	return outcome{restore(result.ok), restore(result.failed)}
+	return outcome{undo(result.ok), undo(result.failed)}
+}
+
+// programIn names the program that a word runs, seeing through a link to a known one or a copy of it.
+func (a *analyzer) programIn(w word, s *state) string {
+	name := programName(w.text)
+	if a.FoldCase {
+		name = strings.ToLower(name)
+	}
+	if !strings.Contains(w.text, "/") || a.remote || lookupProgram(name) != nil {
+		return name
+	}
+	file := a.real(absolute(s.cwd, w.text))
+	if original := path.Base(cmp.Or(a.copies[file], file)); lookupProgram(original) != nil {
+		return original
+	}
+	return name
 }
 
 // invoke records the run of a program and all that follows from its arguments.
@@ -74,10 +94,7 @@ func (a *analyzer) invoke(words []word, s *state, io streams) outcome {
 		return either(states{s})
 	}
 	defer func() { a.depth-- }()
-	name := programName(words[0].text)
-	if a.FoldCase {
-		name = strings.ToLower(name)
-	}
+	name := a.programIn(words[0], s)
 	v := &invocation{
 		analyzer: a, command: parseCommand(name, words[1:]), args: words[1:], state: s, dir: s.cwd, io: io,
 		whole: Span{words[0].span.Start, max(words[0].span.End, words[len(words)-1].span.End)}, run: len(a.actions),
@@ -96,7 +113,7 @@ func (a *analyzer) invoke(words []word, s *state, io streams) outcome {
 	a.add(Action{Kind: Run, Argv: argv, Span: v.whole, command: v.command})
 
 	switch {
-	case isUnknown(name) || words[0].globbed && name != "[" && strings.ContainsAny(name, "*?[") || strings.Contains(name, anyDepth):
+	case isUnknown(name) || isAmbiguous(words) || strings.Contains(name, anyDepth):
 		v.mark(Unresolved)
 		v.markIfForeign(name)
 	case len(v.row().subcommands) > 0 && len(v.operands) > 0 && !v.operands[0].doubtful && startsUnknown(v.operands[0].text) && v.row().operands == nil:
@@ -109,6 +126,12 @@ func (a *analyzer) invoke(words []word, s *state, io streams) outcome {
 		return *v.result
 	}
 	return either(states{s})
+}
+
+// isAmbiguous reports whether the program is given by a glob that does not match exactly one file.
+func isAmbiguous(words []word) bool {
+	first := words[0]
+	return first.globbed && first.text != "[" && (strings.ContainsAny(path.Base(first.text), "*?[") || len(words) > 1 && words[1].globbed && words[1].span == first.span)
 }
 
 func (v *invocation) follow() {
@@ -174,7 +197,11 @@ func (v *invocation) output() string {
 		return input
 	case v.modes.has(modeSelects) && strings.Contains(input, anyDepth):
 		// Some of what find printed, and so no longer all of a folder.
-		return strings.ReplaceAll(input, anyDepth+"\n", anyDepth+"/*\n")
+		filter := "*"
+		if len(v.operands) > 0 && v.operands[0].role == "pattern" && !v.has("--invert-match") {
+			filter = regexpFilter(v.operands[0].text)
+		}
+		return strings.ReplaceAll(input, anyDepth+"\n", anyDepth+"/"+filter+"\n")
 	}
 	return derived(append(texts(v.args), input)...)
 }

@@ -137,6 +137,9 @@ func (v *invocation) script() {
 		return
 	case len(args) == 0 || v.modes.has(modeShell) && v.has("-s"):
 		code.text = v.stdin()
+	case schemeLength(args[0].text) > 0 && !strings.HasPrefix(args[0].text, "file:"):
+		v.reach(hostOf(args[0].text), args[0].span)
+		code.text = foreignText
 	default:
 		code = args[0].with(v.read(args[0], access{}))
 		if args[0].text == "/dev/fd/0" || args[0].text == "/proc/self/fd/0" {
@@ -171,11 +174,11 @@ func (v *invocation) guessAll(args []word) {
 
 // runWritten follows a script that the same command wrote or downloaded.
 func (v *invocation) runWritten(file word) {
-	text, ok := v.written[v.real(absolute(v.dir, file.text))]
-	if !ok {
+	text := v.content(v.real(absolute(v.dir, file.text)))
+	if text == fileText {
 		return
 	}
-	code := file.with(v.copied(text))
+	code := file.with(text)
 	first, _, _ := strings.Cut(code.text, "\n")
 	switch {
 	case startsUnknown(text) && !strings.HasPrefix(text, fileText):

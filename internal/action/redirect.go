@@ -60,10 +60,19 @@ func (a *analyzer) store(name, text string, appends bool) {
 	if name == "" || name == "/dev/null" {
 		return
 	}
-	if appends {
-		text = a.content(name) + text
+	file := a.written[name]
+	if file == nil || !appends {
+		start := ""
+		if appends {
+			start = fileText
+		} else if file != nil && isForeign(file.String()) {
+			start = foreignText + "\n" // the write that replaces a download may not run
+		}
+		file = new(strings.Builder)
+		file.WriteString(start)
+		put(&a.written, name, file)
 	}
-	put(&a.written, name, text)
+	file.WriteString(text)
 }
 
 func (e *expansion) heredoc(r *syntax.Redirect) string {

@@ -21,6 +21,8 @@ type binding struct {
 	depth  int
 }
 
+const blanks = " \t\n" // the usual IFS
+
 func (b *binding) length() int {
 	if b == nil {
 		return 0
@@ -57,7 +59,7 @@ func (a *analyzer) values(s *state, name string) ([]string, bool) {
 	case "PWD":
 		return []string{s.cwd}, true
 	case "IFS":
-		return []string{" \t\n"}, true
+		return []string{blanks}, true
 	case "$", "!", "?", "#", "RANDOM", "SRANDOM", "PPID", "BASHPID", "UID", "EUID", "SECONDS", "EPOCHSECONDS", "LINENO":
 		return []string{someName}, true
 	case "_", "OLDPWD":
@@ -76,6 +78,18 @@ func (a *analyzer) value(s *state, name string) string {
 		return values[0]
 	}
 	return ""
+}
+
+// restore gives the named variables the values that they had in an earlier state.
+func (a *analyzer) restore(s, earlier *state, names []string) *state {
+	for _, name := range names {
+		values, known := a.values(earlier, name)
+		if !known && name[0] != '-' && name[0] != '+' {
+			values = []string{anyText}
+		}
+		s = s.set(name, values...)
+	}
+	return s
 }
 
 // withoutSecret keeps a session's secrets out of actions, which are shown.

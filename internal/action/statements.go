@@ -246,7 +246,14 @@ func (a *analyzer) forLoop(loop *syntax.ForClause, s *state, io streams) outcome
 		return a.rounds(states{s}, func(in states) states { return a.after(a.list(loop.Do, in, io.maybe())) })
 	}
 	e := expansion{analyzer: a, state: s, in: io.in}
-	items := texts(e.fields(words.Items))
+	fields := e.fields(words.Items)
+	for _, f := range fields {
+		if f.everyIn != "" {
+			put(&a.every, f.text, f.everyIn)
+			defer delete(a.every, f.text)
+		}
+	}
+	items := texts(fields)
 	if !words.InPos.IsValid() {
 		items, _ = a.values(s, "@")
 	}

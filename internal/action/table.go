@@ -27,6 +27,7 @@ type optionRow struct {
 	name     string // the last spelling in the row
 	role     role   // empty if it takes no value
 	attached bool   // takes a value only in the same word
+	named    bool   // a name comes between the option and its value
 	modes    modes
 }
 
@@ -156,6 +157,7 @@ func (t *tableReader) options(column string) map[string]*optionRow {
 		row := &optionRow{}
 		if takesValue {
 			value, row.attached = strings.CutPrefix(value, "?")
+			value, row.named = strings.CutPrefix(value, "+")
 			row.role = t.role(value)
 		}
 		for mode := range strings.FieldsFuncSeq(modeList, func(r rune) bool { return r == ':' }) {

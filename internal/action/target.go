@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -19,6 +20,7 @@ type access struct {
 	traits      Traits
 	entry       bool // a symlink itself is meant, not its target
 	skipsHidden bool
+	single      bool // a match of FOLDER/* does not stand for the folder
 }
 
 // absolute joins a name to a folder without cleaning it, since ".." after a
@@ -43,8 +45,8 @@ func (a *analyzer) touch(kind Kind, dir string, w word, how access) string {
 		return ""
 	}
 	name := w.text
-	if kind == Delete && how.traits.Has(Recursive) && w.everyIn != "" {
-		name, how.skipsHidden = w.everyIn+"/", true
+	if folder := cmp.Or(w.everyIn, a.every[name]); kind == Delete && how.traits.Has(Recursive) && folder != "" && !how.single {
+		name, how.skipsHidden = folder+"/", true
 	}
 	name = absolute(dir, name)
 	a.spend(len(name))
@@ -66,16 +68,26 @@ func (a *analyzer) touch(kind Kind, dir string, w word, how access) string {
 		how.traits |= Unresolved
 	}
 	t.named = path.Clean(name)
+	resolve := a.real
 	if how.entry {
-		t.real = a.realEntry(name)
-	} else {
-		t.real = a.real(name)
+		resolve = a.realEntry
 	}
-	if text, ok := a.written[t.real]; ok && kind == Read && !hasHole(text) && a.zone(t.real) == Temp {
+	if t.real = resolve(name); kind == Read && startsUnknown(w.text) && !a.within(dir, a.Project) {
+		t.named = path.Join(dir, w.text) // after cd ~/.ssh, any name is likely one in there
+	}
+	if text, ok := a.written[t.real]; ok && kind == Read && !hasHole(a.copied(text.String())) && a.zone(t.real) == Temp {
 		how.traits |= Fresh
 	}
 	t.loose = !how.traits.Has(Guessed) && (isUnknown(name) || strings.ContainsAny(w.text, "*?["))
 	a.addTarget(kind, t, how.traits, w.span)
+	if links := a.links; links != nil { // making a link may fail, and leave the old one
+		a.links = nil
+		if old := *t; resolve(name) != t.real && resolve(name) != t.named {
+			old.real = resolve(name)
+			a.addTarget(kind, &old, how.traits, w.span)
+		}
+		a.links = links
+	}
 	if kind == Write {
 		a.noteMade(t.real)
 	}
@@ -126,7 +138,7 @@ func (a *analyzer) noteMade(name string) {
 // content returns what the command has put in a file, or a hole.
 func (a *analyzer) content(name string) string {
 	if text, ok := a.written[name]; ok {
-		return a.copied(text)
+		return a.copied(text.String())
 	}
 	return fileText
 }

@@ -165,9 +165,13 @@ func (e *expansion) split(w *syntax.Word) []field {
 			f.bare("*") // no narrower than any extended glob
 		case *syntax.ParamExp, *syntax.CmdSubst:
 			text := strings.Join(e.part(part), " ")
-			for separators := e.value(e.state, "IFS"); ; {
+			separators := e.value(e.state, "IFS")
+			if hasHole(separators) {
+				separators = blanks
+			}
+			for {
 				j := strings.IndexAny(text, separators)
-				if j < 0 || hasHole(separators) || len(done) > stepWork && e.spent() {
+				if j < 0 || len(done) > stepWork && e.spent() {
 					f.bare(text)
 					break
 				}
