@@ -1,0 +1,122 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"picket/internal/pitest"
+)
+
+// Each benchmark does a fixed amount of work in a world of its own, and reports
+// its own units. Time per iteration would only measure the set-up.
+func benchWorld(b *testing.B) world {
+	b.ReportMetric(0, "ns/op")
+	return world{pitest.NewWorld(b, pitest.Config{}), b}
+}
+
+// thousandRules has ten rules that name the tool, each with a predicate that
+// must be evaluated and does not hold.
+func thousandRules(tool, argument string) string {
+	var policy strings.Builder
+	for n := range 1000 {
+		name := fmt.Sprintf("tool_%d", n)
+		if n%100 == 0 {
+			name = tool
+		}
+		fmt.Fprintf(&policy, "[[rule]]\nverdict = 'never'\ntool = %q\nwhen = 'args.%s.contains(\"word%d\")'\n", name, argument, n)
+	}
+	return policy.String()
+}
+
+// timings are median microseconds.
+type timings struct {
+	Echo     float64 `json:"echo"`
+	Decision float64 `json:"decision"`
+}
+
+// timeDecisions has the extension, inside the real Pi, decide the call many times.
+func (w world) timeDecisions(call pitest.Call, rounds int) (t timings) {
+	w.tb.Helper()
+	w.Env["STOPWATCH_EXTENSION"] = strings.TrimSpace(w.MustRun("picket", "extension"))
+	w.MustRun("picket", "serve", "--detach")
+	before := len(w.journal("--verdict", "allow"))
+	pi := w.RPC(pitest.Plain("-e", w.fixture("stopwatch.js")))
+	shown := pi.Slash("/stopwatch " + pitest.JSON(object{"socket": w.socket(), "tool": call.Tool, "input": call.Args, "rounds": rounds}))
+	if recorded := len(w.journal("--verdict", "allow")) - before; recorded < rounds {
+		w.tb.Fatalf("got %d allowed calls in the journal, want %d: %v", recorded, rounds, pi.Events())
+	}
+	w.must(json.Unmarshal([]byte(shown), &t))
+	return t
+}
+
+// BenchmarkDecision compares an allowed call, journal included, with a bare
+// echo over the same socket. The target is 6 times at most.
+func BenchmarkDecision(b *testing.B) {
+	for argument, call := range map[string]pitest.Call{
+		"path":    pitest.Read("src/main.go"),
+		"command": pitest.Bash("git status --short"),
+	} {
+		b.Run(call.Tool, func(b *testing.B) {
+			w := benchWorld(b)
+			w.SetPolicy(thousandRules(call.Tool, argument))
+			t := w.timeDecisions(call, 5000)
+			b.ReportMetric(t.Echo, "µs/echo")
+			b.ReportMetric(t.Decision, "µs/decision")
+			b.ReportMetric(t.Decision/t.Echo, "decision/echo")
+		})
+	}
+}
+
+// BenchmarkDaemonMemory measures a daemon that holds a thousand rules and has
+// served ten sessions, all still open. The target is under 60 MB.
+func BenchmarkDaemonMemory(b *testing.B) {
+	w := benchWorld(b)
+	w.SetPolicy(thousandRules("bash", "command"))
+	for range 10 {
+		w.timeDecisions(pitest.Bash("git status --short"), 100)
+	}
+	kib, err := strconv.ParseFloat(strings.TrimSpace(w.MustRun("ps", "-o", "rss=", "-p", strconv.Itoa(w.daemonPID()))), 64)
+	w.must(err)
+	b.ReportMetric(kib*1024/1e6, "MB-resident")
+}
+
+// timeStart runs one prompt, and returns how long Pi took to reach the model.
+func (w world) timeStart(launch pitest.Launch) time.Duration {
+	w.tb.Helper()
+	reached := make(chan time.Time, 1)
+	w.Model.Follow(func(pitest.Request) pitest.Reply {
+		reached <- time.Now()
+		return pitest.Say(pitest.Done)
+	})
+	start := time.Now()
+	if outcome := w.Print(launch, "go"); outcome != (pitest.Outcome{Stdout: pitest.Done + "\n"}) {
+		w.tb.Fatal(outcome)
+	}
+	return (<-reached).Sub(start)
+}
+
+// BenchmarkStart compares each way in with an unguarded Pi, from launch to the
+// first model request, with the daemon running. The target is 1.10 at most.
+func BenchmarkStart(b *testing.B) {
+	const rounds = 31
+	w, connected := benchWorld(b), benchWorld(b)
+	connected.MustRun("picket", "init", "pi", "--yes")
+	var bare, picketPi, afterInit []float64
+	for range rounds + 1 {
+		unguarded := w.timeStart(pitest.Plain()).Seconds()
+		bare = append(bare, unguarded)
+		picketPi = append(picketPi, w.timeStart(pitest.Guarded()).Seconds()/unguarded)
+		afterInit = append(afterInit, connected.timeStart(pitest.Plain()).Seconds()/unguarded)
+	}
+	// The first round starts the daemons and fills the caches.
+	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values[1:]))[rounds/2] }
+	b.ReportMetric(median(bare)*1000, "ms/bare")
+	b.ReportMetric(median(picketPi), "picket-pi/bare")
+	b.ReportMetric(median(afterInit), "init/bare")
+}
