@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -16,6 +17,12 @@ func (w world) installPicketPack() string {
 	w.must(os.Mkdir(folder+"/node_modules", 0o700))
 	w.must(os.Symlink(w.Checkout+"/pi", folder+"/node_modules/picket"))
 	return w.WriteFile(folder+"/index.js", w.ReadFile(w.fixture("picket-pack.js")))
+}
+
+// governorPack writes a pack for pi-governor's client, with rules in JavaScript.
+func (w world) governorPack(id, rules string) string {
+	return w.WriteFile(w.Root+"/"+id+".js", fmt.Sprintf(`import { registerRules } from %q;
+		export default (pi) => void registerRules(pi, { id: %q, rules: [%s] });`, w.fixture("governor-client.js"), id, rules))
 }
 
 // wantPackHosted goes through the rules in testdata/pack.js.
@@ -63,7 +70,8 @@ func TestGovernorPackIsHostedInEitherLoadOrder(t *testing.T) {
 
 func TestPicketClient(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
-		pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js"), "-e", w.installPicketPack()))
+		namesake := w.governorPack("release", `{ tool: "inspect", verdict: "never" }, { tool: "ls", verdict: "never" }`)
+		pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js"), "-e", namesake, "-e", w.installPicketPack()))
 		w.wantPackHosted(pi)
 		for rule, want := range map[string]string{
 			`{"tool":"wipe","verdict":"never","colour":"red"}`: `unknown field "colour"`,
@@ -78,6 +86,7 @@ func TestPicketClient(t *testing.T) {
 		w.blocked(pi, mark("deploy", "still-ruled"), "Do not retry")
 		w.wantIn(pi.Slash("/pack dispose"), "no-host")
 		w.runs(pi, mark("deploy", "disposed"))
+		w.blocked(pi, mark("inspect", "same-id-other-owner"), "Picket blocked")
 	})
 }
 

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"picket/internal/pitest"
 )
@@ -11,8 +14,7 @@ func TestSubagentsGetTheParentsPolicy(t *testing.T) {
 		w.InstallSubagents()
 		w.SetPolicy(markerPolicy)
 		// Only the parent loads the pack, and its function stays in the parent's process.
-		pack := w.WriteFile(w.Root+"/pack.js", `import { registerRules } from `+pitest.JSON(w.fixture("governor-client.js"))+`;
-			export default (pi) => void registerRules(pi, { id: "parent", rules: [{ tool: "bash", verdict: "never", when: (args) => args.command.includes("packed") }] });`)
+		pack := w.governorPack("parent", `{ tool: "bash", verdict: "never", when: (args) => args.command.includes("packed") }`)
 		child := func(prefix string) pitest.Script {
 			return pitest.Steps(pitest.Use(touch(prefix+"fine"), touch(prefix+"forbidden"), touch(prefix+"risky"), touch(prefix+"packed")))
 		}
@@ -42,5 +44,15 @@ func TestSubagentsGetTheParentsPolicy(t *testing.T) {
 		if len(sessions) != 3 {
 			t.Errorf("got blocks in the sessions %v, want the parent's and two children's", sessions)
 		}
+
+		// The files that name each subagent's parent go once they are old.
+		entries, err := filepath.Glob(w.PicketHome + "/subagents/*")
+		w.must(err)
+		pi.Close()
+		w.MustRun("picket", "stop")
+		w.must(os.Chtimes(entries[0], time.Time{}, time.Now().AddDate(-1, 0, 0)))
+		w.MustRun("picket", "serve", "--detach")
+		w.wantNotMade(entries[0])
+		w.wantMade(entries[1:]...)
 	})
 }

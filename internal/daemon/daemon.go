@@ -63,6 +63,7 @@ func Serve(ctx context.Context, config Config) error {
 	if err := s.guard.Prune(); err != nil {
 		return err
 	}
+	sweep(config.Dirs)
 	listener, err := listen(config.Dirs)
 	if err != nil {
 		return err
