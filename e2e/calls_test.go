@@ -22,6 +22,7 @@ func TestMCPNamesAndHints(t *testing.T) {
 			pitest.MCPTool{Name: "a-b"}, pitest.MCPTool{Name: "a_b"}, pitest.MCPTool{Name: long, ReadOnly: true})
 		dash, underscore := suffixed("mcp__my_srv__a_b", "my-srv", "a-b"), suffixed("mcp__my_srv__a_b", "my-srv", "a_b")
 		longName := suffixed("mcp__my_srv__"+long, "my-srv", long)
+		w.ServeMCP("one__two", pitest.MCPTool{Name: "three"})
 		rule := func(verdict, tool string) string {
 			return fmt.Sprintf("[[rule]]\nverdict = %q\ntool = %s\n", verdict, tool)
 		}
@@ -35,6 +36,9 @@ func TestMCPNamesAndHints(t *testing.T) {
 		w.runs(pi, mark(dash, "named-by-server"))
 		w.asks(pi, mark(underscore, "its-twin"))
 		w.blocked(pi, mark(longName, "long"), "Do not retry")
+
+		w.SetPolicy(rule("allow", `{ server = "one", tool = "two__three" }`))
+		w.asks(pi, mark("mcp__one__two__three", "another-servers-tool"))
 
 		w.SetPolicy(rule("allow", `"mcp__my_srv__a_b"`))
 		w.asks(pi, mark(dash, "allow-ignores-suffixed"))

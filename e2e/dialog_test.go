@@ -71,6 +71,26 @@ func TestApprovalWindow(t *testing.T) {
 	w.asks(pi, touch("risky"))
 }
 
+func TestAlwaysShowsWhatItWillWrite(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	pi := w.RPC(pitest.Guarded())
+	outside := w.Home + "/note"
+	pi.Attempt(pitest.Write(outside, "first"))
+	pi.Dialog().Choose("Allow always")
+	pi.Dialog().Confirm(false)
+	again := pi.Dialog()
+	w.wantNotMade(outside, w.PicketHome+"/picket.toml")
+	again.Choose("Allow always")
+	confirmation := pi.Dialog()
+	w.wantIn(confirmation.Shown, "[[exception]]", "picket.toml")
+	confirmation.Confirm(true)
+	pi.Settle()
+
+	pi.Do(object{"type": "new_session"})
+	pi.Try(pitest.Write(outside, "second"))
+	w.wantIn(w.ReadFile(outside), "second")
+}
+
 func TestFaultyUIBlocks(t *testing.T) {
 	w := newWorld(t, pitest.Config{})
 	w.SetPolicy("dialog.timeout = '100ms'\n" + markerPolicy)
@@ -126,5 +146,35 @@ func TestDialogInTheTUI(t *testing.T) {
 		term.WaitFor("Switch Picket off?")
 		term.Select("Yes")
 		term.WaitFor("picket: OFF")
+	})
+}
+
+func TestLongDialogFitsASmallTerminal(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		w.SetPolicy(markerPolicy)
+		term := w.TUI(pitest.Guarded())
+		term.Resize(80, 24)
+		w.Model.Play(pitest.Use(pitest.Bash(": " + strings.Repeat("x", 1200) + "; touch risky")))
+		term.Submit("Go on.")
+
+		// dialog waits for the title, the given option and the last option, all on the screen at once.
+		dialog := func(option, last string) string {
+			screen := term.WaitUntil("a whole dialog with "+option, func(screen string) bool {
+				_, rest, _ := strings.Cut(screen, "Take a risk (bash)")
+				return strings.Contains(rest, option) && strings.Contains(rest, last)
+			})
+			_, text, _ := strings.Cut(screen, "Take a risk (bash)")
+			return text
+		}
+		read := dialog("page 1 of 2", "No")
+		term.Select("Read on")
+		read += dialog("Allow once", "tell the model why")
+		if shown := strings.Count(read, "x"); shown < 1200 || !strings.Contains(read, "touch risky") {
+			t.Errorf("the pages leave part of the command out:\n%s", read)
+		}
+		w.wantNotMade("risky")
+		term.Select("Allow once")
+		term.WaitFor(pitest.Done)
+		w.wantMade("risky")
 	})
 }

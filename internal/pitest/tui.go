@@ -66,6 +66,12 @@ func (t *Terminal) close() {
 
 func (t *Terminal) ended() bool { return t.query("#{pane_dead}") == "1" }
 
+// Resize changes the size of the terminal.
+func (t *Terminal) Resize(columns, rows int) {
+	t.w.t.Helper()
+	t.run("resize-window", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows))
+}
+
 // Screen returns the text on the screen and in the scroll-back.
 func (t *Terminal) Screen() string {
 	t.w.t.Helper()

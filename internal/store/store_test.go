@@ -246,6 +246,17 @@ func TestEmptiedFileIsMigratedAndSaysSo(t *testing.T) {
 	}))
 }
 
+func TestFirstSchemaIsMigrated(t *testing.T) {
+	t.Parallel()
+	s, dir := filled(t, 3)
+	must(t, s.Close())
+	meddle(t, dir, "DROP TABLE receipt_key; DROP TABLE spent_receipt; PRAGMA user_version = 1")
+	s = open(t, dir)
+	wantVerified(t, s, 3)
+	_, err := s.ReceiptKeys()
+	must(t, err)
+}
+
 func TestUnusableStoreIsReportedAndKept(t *testing.T) {
 	t.Parallel()
 	overwrite := func(name string) func(*testing.T, string) {

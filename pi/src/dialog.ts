@@ -1,5 +1,6 @@
 // Shows the daemon's question, and reports what came of it.
 
+import { paginate } from "./pages.ts";
 import type { ExtensionContext } from "./pi.ts";
 import type { Answer, Question } from "./protocol.ts";
 
@@ -21,11 +22,21 @@ export async function ask(question: Question, ctx: ExtensionContext): Promise<An
   const left = () => ({ timeout: Math.max(1, Math.round(deadline - performance.now())), signal: dismiss.signal });
   const converse = async (): Promise<Answer> => {
     const labels = question.options.map((option) => option.label);
+    const pages =
+      ctx.mode === "tui" ? paginate(question.text, question.title, labels, process.stdout) : [question.text];
+    const select = (page: string | undefined, options: string[]) =>
+      ctx.ui.select(`${question.title}\n\n${page}`, options, left());
+    // Pi answers alike for Escape and for a timeout.
+    const refusal = () => answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
+    // Nothing can be allowed before all of it has been on the screen.
+    for (const [i, page] of pages.slice(0, -1).entries()) {
+      const readOn = `Read on (page ${i + 1} of ${pages.length})`;
+      if ((await select(page, [readOn, "No"])) !== readOn) return refusal();
+    }
     while (!dismiss.signal.aborted && left().timeout > 1) {
-      const picked = await ctx.ui.select(`${question.title}\n\n${question.text}`, labels, left());
+      const picked = await select(pages.at(-1), labels);
       const option = question.options.find(({ label }) => label === picked);
-      // Pi answers alike for Escape and for a timeout.
-      if (!option) return answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
+      if (!option) return refusal();
       if (option.withNote) return answer(option.choice, await ctx.ui.input("A word to the model", "", left()));
       if (!option.confirm || (await ctx.ui.confirm(option.label, option.confirm, left())) === true) {
         return answer(option.choice);
