@@ -74,6 +74,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		initCommand(),
 		logCommand(),
 		piCommand(),
+		relayCommand(),
 		serveCommand(),
 		stopCommand(),
 		trustCommand(),

@@ -25,6 +25,8 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return nil, hint.Errorf("%q came before hello", op).With("send hello first")
 	case op == "open":
 		return with(params, c.open)
+	case op == "relay":
+		return with(params, c.relay)
 	case c.session == nil:
 		return nil, hint.Errorf("%q came before open", op).With("open a session first")
 	}
@@ -32,6 +34,8 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 	switch s := c.session; op {
 	case "call":
 		return with(params, s.Call)
+	case "admit":
+		return with(params, s.Admit)
 	case "packs":
 		return with(params, func(p packsParams) (done, error) { return done{}, s.SetPacks(p.Packs) })
 	case "status":
@@ -77,6 +81,23 @@ func (c *connection) hello(params helloParams) (Hello, error) {
 	}
 	c.greeted = true
 	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid()}, nil
+}
+
+// relayParams is an admission for an agent that cannot wait on its own connection.
+type relayParams struct {
+	Opening guard.Opening `json:"opening"`
+	Content guard.Content `json:"content"`
+}
+
+func (c *connection) relay(params relayParams) (_ guard.Admission, err error) {
+	session := c.server.guard.Live(params.Opening.Session)
+	if session == nil {
+		if session, err = c.server.guard.Open(params.Opening, nil); err != nil {
+			return guard.Admission{}, err
+		}
+		defer session.Close()
+	}
+	return session.Admit(params.Content)
 }
 
 func (c *connection) open(opening guard.Opening) (_ done, err error) {

@@ -31,7 +31,7 @@ func (j *judgement) scope() string {
 		}
 		for _, a := range match.Actions {
 			what := j.digest
-			if a.Specific() {
+			if j.specific(a) {
 				what = fmt.Sprint(a, a.Traits, a.Dir)
 			}
 			parts = append(parts, fmt.Sprintf("%q %q", match.Rule.Digest, what))
@@ -39,6 +39,12 @@ func (j *judgement) scope() string {
 	}
 	slices.Sort(parts)
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, slices.Compact(parts))))
+}
+
+// specific reports whether an action says all that it does. A placeholder in it
+// may stand for any number of values.
+func (j *judgement) specific(a *action.Action) bool {
+	return a.Specific() && len(j.arguments.findings) == 0
 }
 
 // covers puts [judgement.scope] into words. They are stored, so they name no
@@ -49,7 +55,7 @@ func (j *judgement) covers() string {
 		for _, a := range match.Actions {
 			target := display.Clip(a.String(), maxTargetChars, 1)
 			switch {
-			case !a.Specific():
+			case !j.specific(a):
 				return display.Line(fmt.Sprintf("this very %s call, stopped only by %s", j.Tool.Name, j.ruleNames()))
 			case a.Kind == action.Run:
 				target = "run " + a.Argv[0] + " with the same arguments"

@@ -1,8 +1,9 @@
 package guard
 
 import (
+	"slices"
+
 	"picket/internal/action"
-	"picket/internal/display"
 	"picket/internal/policy"
 	"picket/internal/rule"
 	"picket/internal/store"
@@ -38,6 +39,7 @@ type Decision struct {
 	Verdict  rule.Verdict `json:"verdict"`
 	Reason   string       `json:"reason,omitempty"` // for the model, when blocked
 	Question *Question    `json:"question,omitempty"`
+	Input    any          `json:"input,omitzero"`  // to run with, if placeholders were put back
 	Freeze   bool         `json:"freeze,omitzero"` // the arguments must not change from here on
 
 	Ruling  rule.Decision   `json:"-"`
@@ -51,6 +53,9 @@ type judgement struct {
 	digest  string
 	actions []action.Action
 	ruling  rule.Decision
+
+	arguments *arguments // as they may be shown
+	restored  any        // as the tool must receive them; nil if that is as they were sent
 }
 
 // Call decides a call and records the decision.
@@ -73,7 +78,7 @@ func (s *Session) Call(call Call) (Decision, error) {
 	decision := Decision{Outcome: settled.outcome, Verdict: j.ruling.Verdict, Ruling: j.ruling, Actions: j.actions}
 	switch settled.outcome {
 	case Run:
-		decision.Freeze = j.policy.FreezeArguments
+		decision.Input, decision.Freeze = j.restored, j.policy.FreezeArguments
 	case Ask:
 		decision.Question = settled.question
 	default:
@@ -82,27 +87,51 @@ func (s *Session) Call(call Call) (Decision, error) {
 	return decision, nil
 }
 
+// judge hears every gate. They judge what the model wrote, not its placeholders.
 func (s *Session) judge(call Call) (*judgement, error) {
-	input, err := strictjson.Marshal(call.Input)
+	scanner, err := s.Scanner()
 	if err != nil {
 		return nil, err
 	}
-	j := &judgement{Call: call, policy: s.policy.Current(), digest: s.guard.digest([]byte(call.Tool.Name), input)}
-	args, _ := call.Input.(map[string]any)
-	j.actions = action.Analyze(call.Tool.Name, args, j.policy.Env(s.cwd, s.project, s.env))
+	j := &judgement{Call: call, policy: s.policy.Current()}
+	if written, changed := s.restoreWritten(scanner, call.Input); changed {
+		j.Input, j.restored = written, written
+	}
+	input, err := strictjson.Marshal(j.Input)
+	if err != nil {
+		return nil, err
+	}
+	j.digest = s.guard.digest([]byte(call.Tool.Name), input)
+	j.actions = s.actions(j.policy, j.Call)
+	j.arguments = admitArguments(scanner, j.Input)
+	fromTarget, err := s.restoreFromTarget(scanner, j.Call, j.actions)
+	if err != nil {
+		return nil, err
+	}
+	if fromTarget.input != nil {
+		j.restored = fromTarget.input
+	}
 	j.ruling = rule.Decide(rule.Policy{
 		Sets:     append([]*rule.Set{j.policy.BuiltIn, j.policy.Rules}, s.packs.Load().sets...),
 		Defaults: j.policy.Defaults,
 		Broken:   j.policy.Broken(),
-	}, rule.Call{Tool: call.Tool, Input: call.Input, Actions: j.actions})
+	}, rule.Call{Tool: call.Tool, Input: j.Input, Actions: j.actions})
+	j.ruling = j.ruling.With(slices.Concat(j.arguments.objections(), fromTarget.objections)...)
+	j.arguments.hideIn(j.actions)
 	return j, nil
+}
+
+func (s *Session) actions(current *policy.Policy, call Call) []action.Action {
+	args, _ := call.Input.(map[string]any)
+	return action.Analyze(call.Tool.Name, args, current.Env(s.cwd, s.project, s.env))
 }
 
 func (j *judgement) entry(settled settlement) store.Entry {
 	entry := store.Entry{
-		Kind: "call", Call: display.Clip(j.ID, maxIDLength, 1), Tool: display.Clip(j.Tool.Name, maxIDLength, 1), Digest: j.digest,
+		Kind: "call", Call: journalName(j.arguments.scanner, j.ID), Tool: journalName(j.arguments.scanner, j.Tool.Name), Digest: j.digest,
 		Verdict: j.ruling.Verdict.String(), Outcome: string(settled.outcome), By: string(settled.by),
 	}
+	j.arguments.record(&entry)
 	for _, match := range j.ruling.Matches {
 		entry.Rules = append(entry.Rules, store.RuleRef{ID: match.Rule.ID, Place: match.Rule.Place})
 	}

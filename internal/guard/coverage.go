@@ -7,8 +7,17 @@ func NotCovered(current *policy.Policy) []string {
 	gaps := []string{
 		"Code that already runs with your rights: other extensions, MCP servers, and whatever an allowed command starts.",
 		"PowerShell, which is not parsed: no rule on actions can see into it, so every such call asks.",
-		"Commands that you type yourself with !.",
+		"Rules do not judge the commands that you type yourself with !. Their text and output are admitted.",
+		"A secret in a format that no detector knows, or re-encoded in an unforeseen way.",
+		"Pi writes a long MCP or codemode result to a temp file before Picket can clean it, and binary MCP resources stay as they came.",
+		"What a session file held before Picket opened it, a --name given with --continue included. `picket audit` lists it.",
 		"A Pi started without the extension (pi -ne, or a failed reload).",
+	}
+	if !current.Admission.RefuseImages {
+		gaps = append(gaps, `Images, which pass unscanned. images = "refuse" under [admission] keeps them out.`)
+	}
+	if current.Broken() {
+		gaps = append(gaps, "The rules and detectors of the policy file that does not load.")
 	}
 	if !current.FreezeArguments {
 		gaps = append(gaps, "Edits that a later extension makes to a call, since governor.json switches freezing off.")

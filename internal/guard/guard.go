@@ -27,15 +27,16 @@ type Config struct {
 // Guard serves any number of sessions at once.
 type Guard struct {
 	Config
-	digestKey []byte
-	recorded  atomic.Int64
-	receipts  receiptState
+	digestKey      []byte
+	placeholderKey []byte
+	recorded       atomic.Int64
+	receipts       receiptState
 
 	seed  maphash.Seed
 	locks [256]sync.Mutex // by session id, since two connections may share one session
 
 	mu       sync.Mutex
-	live     map[string]*Session
+	live     map[string][]*Session // by id, oldest first
 	watchers map[policy.Where]weak.Pointer[policy.Watcher]
 	recent   *policy.Watcher // kept alive, so that a project's next session need not compile again
 }
@@ -46,8 +47,8 @@ func New(config Config) *Guard {
 		config.Now = time.Now
 	}
 	return &Guard{
-		Config: config, digestKey: config.Store.Key("digest"), seed: maphash.MakeSeed(),
-		live: map[string]*Session{}, watchers: map[policy.Where]weak.Pointer[policy.Watcher]{},
+		Config: config, digestKey: config.Store.Key("digest"), placeholderKey: config.Store.Key("placeholder"), seed: maphash.MakeSeed(),
+		live: map[string][]*Session{}, watchers: map[policy.Where]weak.Pointer[policy.Watcher]{},
 	}
 }
 

@@ -59,6 +59,7 @@ func (s *Session) question(j *judgement) *Question {
 	lines = append(lines, j.describeInput()...)
 	lines = append(lines, "")
 	for _, match := range j.ruling.Matches {
+		match.Failure = j.arguments.hide(match.Failure)
 		lines = append(lines, describeMatch(match))
 		lines = append(lines, j.describeActions(match)...)
 	}
@@ -104,7 +105,7 @@ func (j *judgement) describeActions(match rule.Match) (lines []string) {
 			return append(lines, fmt.Sprintf("  … and %d more", len(match.Actions)-i))
 		}
 		line := "  → " + display.Clip(a.String(), maxTargetChars, 1)
-		if part := command[min(a.Span.Start, len(command)):min(a.Span.End, len(command))]; part != "" && !strings.HasSuffix(line, part) {
+		if part := j.arguments.hide(command[min(a.Span.Start, len(command)):min(a.Span.End, len(command))], command); part != "" && !strings.HasSuffix(line, part) {
 			line += "   (from " + display.Clip(part, maxTargetChars, 1) + ")"
 		}
 		lines = append(lines, display.Line(line))
@@ -128,14 +129,14 @@ func argumentOrder(args map[string]any) []string {
 
 // describeInput gives the first preview, then every argument that it does not show.
 func (j *judgement) describeInput() (lines []string) {
-	args, isObject := j.Input.(map[string]any)
+	args, isObject := j.arguments.admitted.(map[string]any)
 	if !isObject {
-		return []string{"Arguments: " + showValue(valueText(j.Input))}
+		return []string{"Arguments: " + showValue(valueText(j.arguments.admitted))}
 	}
 	preview := ""
 	if i := slices.IndexFunc(j.ruling.Matches, func(m rule.Match) bool { return m.Rule.Preview != nil }); i >= 0 {
 		if text, err := j.ruling.Matches[i].Rule.Preview(args); err == nil && text != "" {
-			preview = display.Clip(text, 2*maxValueChars, 2*maxValueLines)
+			preview = display.Clip(j.arguments.hide(text), 2*maxValueChars, 2*maxValueLines)
 			lines = append(lines, display.Block(preview, margin))
 		}
 	}

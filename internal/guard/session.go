@@ -2,6 +2,7 @@ package guard
 
 import (
 	"errors"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -25,6 +26,7 @@ type Opening struct {
 	PiAgent string            `json:"piAgent,omitempty"` // Pi's agent folder
 	Env     map[string]string `json:"env,omitempty"`     // held in memory only
 	Packs   []policy.Pack     `json:"packs,omitempty"`
+	Written map[string]string `json:"written,omitempty"` // the latest [Admission.Written]
 }
 
 // Session is one conversation, as one connection sees it.
@@ -41,6 +43,8 @@ type Session struct {
 	evaluate  policy.Evaluator
 	inherited legacy
 	packs     atomic.Pointer[packs]
+	known     *policy.Known
+	memory    memory
 }
 
 // legacy is what a subagent takes from its parent. It is stored, since a
@@ -82,6 +86,9 @@ func (g *Guard) Open(opening Opening, evaluate policy.Evaluator) (*Session, erro
 		guard: g, agent: opening.Agent, id: opening.Session, parent: opening.Parent,
 		cwd: opening.Cwd, project: home.Project(opening.Cwd), env: opening.Env, evaluate: evaluate,
 	}
+	s.known = policy.WatchKnown(s.project, s.cwd, s.env)
+	s.memory.written = map[string]string{}
+	maps.Copy(s.memory.written, opening.Written)
 	s.inherited = legacy{PiAgent: opening.PiAgent, Cwd: s.cwd, Project: s.project}
 	if s.parent != "" {
 		found, err := g.Store.State(legacyKey(s.parent), &s.inherited)
@@ -107,15 +114,26 @@ func (g *Guard) Open(opening Opening, evaluate policy.Evaluator) (*Session, erro
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.live[s.id] = s
+	g.live[s.id] = append(g.live[s.id], s)
 	return s, nil
+}
+
+// Live returns the session as its latest connection sees it, or nil.
+func (g *Guard) Live(id string) *Session {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if open := g.live[id]; len(open) > 0 {
+		return open[len(open)-1]
+	}
+	return nil
 }
 
 // Close frees what the session holds in memory. Its stored state stays.
 func (s *Session) Close() {
 	s.guard.mu.Lock()
 	defer s.guard.mu.Unlock()
-	if s.guard.live[s.id] == s {
+	s.guard.live[s.id] = slices.DeleteFunc(s.guard.live[s.id], func(open *Session) bool { return open == s })
+	if len(s.guard.live[s.id]) == 0 {
 		delete(s.guard.live, s.id)
 	}
 }
@@ -157,9 +175,7 @@ func (s *Session) evaluatorOf(owner string) policy.Evaluator {
 	return func(function policy.Function) (any, error) {
 		holder := s
 		if owner != s.id {
-			s.guard.mu.Lock()
-			holder = s.guard.live[owner]
-			s.guard.mu.Unlock()
+			holder = s.guard.Live(owner)
 		}
 		if holder == nil || holder.evaluate == nil {
 			return nil, errors.New("the session that registered the rule is not connected")

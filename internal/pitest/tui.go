@@ -19,7 +19,7 @@ type Terminal struct {
 // readable after the command ends.
 func (w *World) Terminal(argv ...string) *Terminal {
 	w.t.Helper()
-	tmux := w.need("tmux", "install tmux")
+	tmux := w.Need("tmux", "install tmux")
 	folder, err := os.MkdirTemp(w.Root, "tmux-")
 	w.must(err)
 	config := w.WriteFile(filepath.Join(folder, "conf"), "set -g remain-on-exit on\nset -g status off\nset -g extended-keys on\nset -s escape-time 0\n")

@@ -81,8 +81,8 @@ func NewWorld(t T, config Config) *World {
 	w.Checkout = h.checkout
 	w.modules = filepath.Join(h.tools, "pi-"+cmp.Or(config.Version, Newest), "node_modules")
 	programs := map[string]string{
-		"node": w.need(filepath.Join(h.tools, "bin", "node"), "run make tools"),
-		"pi":   w.need(filepath.Join(w.modules, ".bin", "pi"), "run make tools"),
+		"node": w.Need(filepath.Join(h.tools, "bin", "node"), "run make tools"),
+		"pi":   w.Need(filepath.Join(w.modules, ".bin", "pi"), "run make tools"),
 	}
 
 	w.makeFolders(h)
@@ -103,8 +103,8 @@ func NewWorld(t T, config Config) *World {
 	return w
 }
 
-// need finds a program that the machine may lack.
-func (w *World) need(program, repair string) string {
+// Need finds a program that the machine may lack.
+func (w *World) Need(program, repair string) string {
 	w.t.Helper()
 	path, err := exec.LookPath(program)
 	if err != nil && os.Getenv("CI") != "" {

@@ -50,9 +50,13 @@ func Decide(policy Policy, call Call) Decision {
 	if policy.Broken {
 		matches = append(matches, standing("policy.broken", Ask, "A policy file does not load, so every call asks. `picket doctor` names the line."))
 	}
+	return Decision{Verdict: Allow}.With(matches...)
+}
 
-	verdict := Allow
-	for _, match := range matches {
+// With adds the matches of another gate. The strictest still wins.
+func (d Decision) With(more ...Match) Decision {
+	verdict, matches := d.Verdict, slices.Concat(d.Matches, more)
+	for _, match := range more {
 		verdict = min(verdict, match.Rule.Verdict)
 	}
 	return Decision{verdict, slices.DeleteFunc(matches, func(m Match) bool { return m.Rule.Verdict != verdict })}

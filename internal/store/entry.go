@@ -15,15 +15,23 @@ type Entry struct {
 	Session string    `json:"session,omitempty"`
 	Project string    `json:"project,omitempty"`
 
-	Call    string         `json:"call,omitempty"` // the agent's id for the call
-	Tool    string         `json:"tool,omitempty"`
-	Digest  string         `json:"digest,omitempty"` // of the arguments, keyed
-	Verdict string         `json:"verdict,omitempty"`
-	Outcome string         `json:"outcome,omitempty"`
-	By      string         `json:"by,omitempty"` // what settled an ask
-	Rules   []RuleRef      `json:"rules,omitempty"`
-	Summary string         `json:"summary,omitempty"` // one line for a person
-	Detail  jsontext.Value `json:"detail,omitzero"`   // what else the kind has to say
+	Call     string         `json:"call,omitempty"` // the agent's id for the call
+	Tool     string         `json:"tool,omitempty"`
+	Digest   string         `json:"digest,omitempty"` // of the arguments, keyed
+	Verdict  string         `json:"verdict,omitempty"`
+	Outcome  string         `json:"outcome,omitempty"`
+	By       string         `json:"by,omitempty"` // what settled an ask
+	Rules    []RuleRef      `json:"rules,omitempty"`
+	Args     jsontext.Value `json:"args,omitzero"` // admitted, and clipped if long
+	Findings []Finding      `json:"findings,omitempty"`
+	Summary  string         `json:"summary,omitempty"` // one line for a person
+	Detail   jsontext.Value `json:"detail,omitzero"`   // what else the kind has to say
+}
+
+// Finding is never the value.
+type Finding struct {
+	Detector    string `json:"detector"`
+	Placeholder string `json:"placeholder,omitempty"`
 }
 
 // RuleRef names a rule behind a decision.

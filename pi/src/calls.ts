@@ -1,5 +1,7 @@
-// The gate for tool calls: snapshot, decide, ask, check that nothing changed, freeze.
+// The gate for tool calls: snapshot, decide, ask, check that nothing changed, restore placeholders, freeze.
 
+import type { Admitter } from "./admission/admitter.ts";
+import { overwrite } from "./admission/walk.ts";
 import { ask } from "./dialog.ts";
 import { explain, Failure } from "./failure.ts";
 import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "./pi.ts";
@@ -11,13 +13,15 @@ type Decide = (answer?: Answer) => Promise<Decision>;
 
 export class Calls {
   readonly #session: Session;
+  readonly #admitter: Admitter;
   /** The tool of each call in this turn, for the calls nested under it. */
   readonly #tools = new Map<string, string>();
   #dialogs: Promise<unknown> = Promise.resolve();
   #waiting = 0;
 
-  constructor(session: Session) {
+  constructor(session: Session, admitter: Admitter) {
     this.#session = session;
+    this.#admitter = admitter;
   }
 
   /** Never throws: whatever goes wrong, the call is blocked with the cause and the repair. */
@@ -29,7 +33,8 @@ export class Calls {
     } catch (error) {
       const own = error instanceof Failure && (error.code === "input" || error.code === "limit");
       const cause = own ? `${error.message}; ${error.hint}.` : `${explain(error)} Do not retry it; tell the user this.`;
-      return { block: true, reason: `Picket could not judge this ${event.toolName} call, so it did not run: ${cause}` };
+      const reason = `Picket could not judge this ${event.toolName} call, so it did not run: ${cause}`;
+      return { block: true, reason: this.#admitter.vouchFor(reason) };
     }
   }
 
@@ -58,6 +63,7 @@ export class Calls {
     if (decision.question) decision = await this.#inTurn(decision, decide, ctx);
     if (decision.outcome !== "run") return decision;
     if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
+    if (decision.input) overwrite(input, decision.input);
     if (decision.freeze) deepFreeze(input);
     return decision;
   }

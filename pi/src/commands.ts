@@ -15,7 +15,8 @@ const status =
       .request<string>("status", { tools: session.tools(), rules })
       .catch((error) => `Nothing can be judged: ${explain(error)}`);
     const state = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
-    return `${state} ${session.versionNote}.\nSubagents: ${session.subagents.state}\n${details}`;
+    const gaps = session.host.notCovered.map((route) => `\n  In this Pi: ${route}.`).join("");
+    return `${state} ${session.versionNote}.\nSubagents: ${session.subagents.state}\n${details}${gaps}`;
   };
 
 const revoke: Action = async (session) => {

@@ -1,9 +1,10 @@
 // A session's line to the daemon. It starts the daemon, reconnects when it dies, and gives every request a deadline.
 
-import { findBinary, startDaemon, stateDir } from "./binary.ts";
+import { spawnSync } from "node:child_process";
+import { complaint, findBinary, requireBinary, startDaemon, stateDir } from "./binary.ts";
 import { Failure, messageOf } from "./failure.ts";
-import { PROTOCOL } from "./protocol.ts";
-import { type Listener, RESTART_HINT, Wire } from "./wire.ts";
+import { type Admission, type Content, PROTOCOL } from "./protocol.ts";
+import { type Listener, RESTART_HINT, timedOut, Wire } from "./wire.ts";
 
 const DEFAULT_TIMEOUT_MS = 5000;
 /** Once the daemon has stalled, each later request waits only this long, or Pi would crawl. */
@@ -34,7 +35,7 @@ export class Connection {
     for (let attempt = 1; ; attempt++) {
       try {
         const wire = this.#wire?.open ? this.#wire : await this.#reconnect();
-        const result = await wire.request(op, text, this.deadlineFor(text));
+        const result = await wire.request(op, text, this.#deadlineFor(text));
         this.#stalled = false;
         return result as Result;
       } catch (error) {
@@ -46,7 +47,19 @@ export class Connection {
     }
   }
 
-  deadlineFor(text: string): number {
+  /** Admits content through a short-lived process, for the places where Pi cannot await the socket. */
+  relay(content: Content): Admission {
+    const input = JSON.stringify({ opening: this.#owner.opening(), content });
+    const timeout = this.#deadlineFor(input);
+    const options = { input, timeout, cwd: "/", encoding: "utf8", killSignal: "SIGKILL", maxBuffer: 2 ** 28 } as const;
+    const { status, signal, stdout, stderr } = spawnSync(requireBinary(), ["relay"], options);
+    this.#stalled = signal === "SIGKILL";
+    if (this.#stalled) throw timedOut(timeout);
+    if (status !== 0) throw complaint(stderr ?? "", "`picket relay` failed");
+    return JSON.parse(stdout);
+  }
+
+  #deadlineFor(text: string): number {
     if (this.#stalled) return Math.min(this.#timeoutMs, STALLED_TIMEOUT_MS);
     return this.#timeoutMs + Math.floor(text.length / CHARACTERS_PER_EXTRA_MS);
   }
@@ -71,9 +84,9 @@ export class Connection {
       return Wire.dial(dir, this.#owner);
     });
     try {
-      await wire.request("hello", JSON.stringify({ protocol: PROTOCOL, binary: findBinary() }), this.deadlineFor(""));
+      await wire.request("hello", JSON.stringify({ protocol: PROTOCOL, binary: findBinary() }), this.#deadlineFor(""));
       this.#stalled = false;
-      await wire.request("open", JSON.stringify(this.#owner.opening()), this.deadlineFor(""));
+      await wire.request("open", JSON.stringify(this.#owner.opening()), this.#deadlineFor(""));
       if (this.#closed) throw ended();
     } catch (error) {
       wire.close(new Failure(messageOf(error), RESTART_HINT));

@@ -2,31 +2,41 @@
 
 import { fileURLToPath } from "node:url";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
+import { Admission } from "./admission/index.ts";
 import { Calls } from "./calls.ts";
 import { registerCommands } from "./commands.ts";
+import { AFTER_SHUTDOWN, attach, BEFORE_START, installSeams, notCovered } from "./private.ts";
 import { host, shared } from "./registry.ts";
 import { Session } from "./session.ts";
 
 interface Gates {
   session: Session;
   calls: Calls;
+  admission: Admission;
+  detach(): void;
 }
 
 /** Which copy of Picket guards each session. `picket pi` after `picket init` loads two, and the first one wins. */
 const guards = () => shared("picket/guards", () => new WeakMap<object, ExtensionAPI>());
 
 export default function picket(pi: ExtensionAPI): void {
+  installSeams();
   let leaveRegistry: (() => void) | undefined = host();
   let gates: Gates | undefined;
+  /** The proof that the seams are in the very classes that run this session. */
+  let seamsFire = false;
 
   function gatesOf(ctx: ExtensionContext): Gates | undefined {
     const guard = guards().get(ctx.sessionManager);
     if (guard && guard !== pi && isLoaded(guard)) return undefined;
     if (gates?.session.id === ctx.sessionManager.getSessionId()) return gates;
-    gates?.session.close();
+    closeGates();
     leaveRegistry ??= host();
-    const session = new Session({ pi, version: VERSION, agentDir: getAgentDir(), entry: thisFile() }, ctx);
-    gates = { session, calls: new Calls(session) };
+    const gaps = seamsFire ? notCovered() : ["admission of anything but typed prompts"];
+    const entry = fileURLToPath(import.meta.url);
+    const session = new Session({ pi, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps }, ctx);
+    const admission = new Admission(session);
+    gates = { session, calls: new Calls(session, admission.admitter), admission, detach: attach(ctx, admission) };
     guards().set(ctx.sessionManager, pi);
     // Only now, or a second copy would turn /picket into /picket:1.
     registerCommands(pi, (ctx) => gatesOf(ctx)?.session);
@@ -38,19 +48,29 @@ export default function picket(pi: ExtensionAPI): void {
     return current?.session.on ? current : undefined;
   }
 
-  pi.on("session_start", (_event, ctx) => void gatesOf(ctx));
+  function closeGates(): void {
+    gates?.detach();
+    gates?.session.close();
+    gates = undefined;
+  }
+
+  function shutDown(ctx: ExtensionContext): void {
+    if (gates) guards().delete(ctx.sessionManager);
+    closeGates();
+    leaveRegistry?.();
+    leaveRegistry = undefined;
+  }
+
+  pi.on(BEFORE_START as "session_start", (_event, ctx) => {
+    seamsFire = true;
+    gatesOf(ctx);
+  });
+  pi.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
+  pi.on("input", (event, ctx) => whileOn(ctx)?.admission.history.admitInput(event));
   pi.on("tool_call", (event, ctx) => whileOn(ctx)?.calls.judge(event, ctx));
   pi.on("agent_end", () => gates?.calls.endTurn());
-  pi.on("session_shutdown", (_event, ctx) => {
-    if (gates) guards().delete(ctx.sessionManager);
-    gates?.session.close();
-    leaveRegistry?.();
-    [gates, leaveRegistry] = [undefined, undefined];
-  });
-}
-
-function thisFile(): string {
-  return fileURLToPath(import.meta.url);
+  pi.on("session_shutdown", (_event, ctx) => (seamsFire ? undefined : shutDown(ctx)));
+  pi.on(AFTER_SHUTDOWN as "session_shutdown", (_event, ctx) => shutDown(ctx));
 }
 
 /** Pi makes the API of an extension that it has unloaded throw. */

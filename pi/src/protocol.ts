@@ -37,11 +37,45 @@ export interface Decision {
   reason?: string;
   question?: Question;
   freeze?: boolean;
+  /** The arguments with their placeholders put back, if they held any. */
+  input?: object;
 }
 
 export interface Brief {
   footer: string;
   warnings?: string[];
+}
+
+export interface CallInfo {
+  call: string;
+  tool: Tool;
+  input: unknown;
+}
+
+export interface Text {
+  key?: string;
+  text: string;
+  partial?: boolean;
+}
+
+export interface Content {
+  route: string;
+  texts: Text[];
+  call?: CallInfo | undefined;
+  whole?: string | undefined;
+}
+
+export interface Admitted {
+  text?: string;
+  withheld?: string;
+  lines?: number;
+}
+
+export interface Admission {
+  texts: Admitted[];
+  hold?: boolean;
+  refuseImages?: boolean;
+  written?: Record<string, string>;
 }
 
 export interface PackFunction {

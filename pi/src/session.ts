@@ -4,7 +4,7 @@ import { Connection } from "./connection.ts";
 import { explain, Failure } from "./failure.ts";
 import { Packs } from "./packs.ts";
 import type { ExtensionAPI, ExtensionContext, ToolInfo } from "./pi.ts";
-import type { Brief, Tool } from "./protocol.ts";
+import type { Admission, Brief, Content, Tool } from "./protocol.ts";
 import { liveRegistry } from "./registry.ts";
 import { Subagents } from "./subagents.ts";
 
@@ -17,6 +17,8 @@ export interface Host {
   agentDir: string;
   /** The file that Pi loaded, which subagents must load too. */
   entry: string;
+  /** The routes that this Pi does not let Picket admit. */
+  notCovered: string[];
 }
 
 export class Session {
@@ -24,6 +26,8 @@ export class Session {
   readonly host: Host;
   readonly subagents: Subagents;
   readonly ctx: ExtensionContext;
+  /** What the model wrote behind its placeholders. It is kept here, where it outlives a restart of the daemon. */
+  written: Record<string, string> = {};
   readonly #packs = new Packs();
   readonly #connection: Connection;
   readonly #warned = new Set<string>();
@@ -48,7 +52,7 @@ export class Session {
       piAgent: host.agentDir,
     };
     this.#connection = new Connection({
-      opening: () => ({ ...opening, env: process.env, packs: this.#packs.describe() }),
+      opening: () => ({ ...opening, env: process.env, packs: this.#packs.describe(), written: this.written }),
       evaluate: (packFunction) => this.#packs.evaluate(packFunction),
       brief: (brief) => {
         this.#brief = brief;
@@ -58,6 +62,7 @@ export class Session {
     });
     this.#cover(true);
     if (!this.tested) this.warnOnce(`${this.versionNote}. \`picket doctor\` checks that the guard fires.`);
+    if (host.notCovered.length > 0) this.warnOnce(`not covered in this Pi: ${host.notCovered.join("; ")}.`);
     // Not awaited, so that Pi starts meanwhile. A failure is shown, and the first call tries again.
     this.request("ping").catch(() => {});
   }
@@ -88,6 +93,16 @@ export class Session {
       return result;
     } catch (error) {
       if (!(error instanceof Failure && error.code === "limit")) this.#setFailure(explain(error));
+      throw error;
+    }
+  }
+
+  /** Blocks Pi until the daemon has answered. */
+  admitNow(content: Content): Admission {
+    try {
+      return this.#connection.relay(content);
+    } catch (error) {
+      this.#setFailure(explain(error));
       throw error;
     }
   }

@@ -74,7 +74,7 @@ export class Wire {
     return new Promise((resolve, reject) => {
       const expire = () => {
         if (!this.#waiting.has(id)) return;
-        this.close(new Failure(`the daemon did not answer within ${timeoutMs} ms`, RESTART_HINT, "timeout"));
+        this.close(timedOut(timeoutMs));
       };
       // If it was Pi that was busy, the answer is waiting to be read first.
       this.#waiting.set(id, { resolve, reject, timer: setTimeout(() => setImmediate(expire), timeoutMs) });
@@ -128,6 +128,10 @@ export class Wire {
       return { thrown: messageOf(error) || "it threw" };
     }
   }
+}
+
+export function timedOut(afterMs: number): Failure {
+  return new Failure(`the daemon did not answer within ${afterMs / 1000} s`, RESTART_HINT, "timeout");
 }
 
 function lost(): Failure {

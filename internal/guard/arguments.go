@@ -1,0 +1,102 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/action"
+	"picket/internal/display"
+	"picket/internal/rule"
+	"picket/internal/scan"
+	"picket/internal/store"
+	"picket/internal/strictjson"
+)
+
+// arguments is a call's input as a person or the journal may see it.
+type arguments struct {
+	scanner  *scan.Scanner
+	admitted any
+	findings []found
+	failure  error
+}
+
+func admitArguments(scanner *scan.Scanner, input any) *arguments {
+	a := &arguments{scanner: scanner}
+	a.admitted = mapStrings("", input, func(key, text string) string {
+		redacted, findings, err := redact(scanner, Text{Key: key, Text: text}, nil)
+		if err != nil {
+			a.failure = err
+			return notice(err.Error())
+		}
+		a.findings = append(a.findings, findings...)
+		return redacted
+	})
+	return a
+}
+
+func (a *arguments) objections() []rule.Match {
+	if a.failure != nil {
+		return []rule.Match{objection("admission.unscannable", rule.Never, "Its arguments cannot be scanned: %v.", a.failure)}
+	}
+	if i := slices.IndexFunc(a.findings, func(f found) bool { return f.Outcome == scan.Deny }); i >= 0 {
+		return []rule.Match{objection("admission.denied", rule.Never, "The policy denies what the detector %s found in its arguments. Leave that out.", a.findings[i].Detector)}
+	}
+	return nil
+}
+
+// hide puts placeholders into a text that may have been cut from wholes.
+func (a *arguments) hide(text string, wholes ...string) string {
+	hidden, _, err := redact(a.scanner, Text{Text: text}, wholes)
+	if err != nil {
+		return notice(err.Error())
+	}
+	return hidden
+}
+
+// hideIn admits actions that have been judged. They quote the arguments, and
+// the values of the variables that those name.
+func (a *arguments) hideIn(actions []action.Action) {
+	hide := func(text string) string {
+		for _, f := range a.findings[:min(len(a.findings), maxListedFindings)] {
+			text = strings.ReplaceAll(text, f.value, f.Placeholder) // it may be a finding only in its context
+		}
+		return a.hide(text)
+	}
+	for i := range actions {
+		act := &actions[i]
+		act.Argv = slices.Clone(act.Argv)
+		for k, word := range act.Argv {
+			act.Argv[k] = hide(word)
+		}
+		act.Path, act.Host, act.Note = hide(act.Path), hide(act.Host), hide(act.Note)
+	}
+}
+
+// A journal entry stays small, whatever the call.
+const (
+	maxJournalText = 2000
+	maxJournalArgs = 8000
+)
+
+// record adds the admitted arguments and their findings to a journal entry.
+func (a *arguments) record(entry *store.Entry) {
+	clipped := mapStrings("", a.admitted, func(_, text string) string { return display.Clip(text, maxJournalText, maxJournalText) })
+	text, err := strictjson.Marshal(clipped)
+	if err == nil && len(text) > maxJournalArgs {
+		text, err = strictjson.Marshal(display.Clip(string(text), maxJournalText, 1))
+	}
+	if err == nil {
+		entry.Args = jsontext.Value(text)
+	}
+	args, _ := a.admitted.(map[string]any)
+	for _, name := range []string{"command", "path"} {
+		if value, ok := args[name].(string); ok && entry.Summary == "" {
+			entry.Summary = display.Clip(value, 200, 1)
+		}
+	}
+	for _, f := range a.findings[:min(len(a.findings), maxListedFindings)] {
+		entry.Findings = append(entry.Findings, store.Finding{Detector: f.Detector, Placeholder: f.Placeholder})
+	}
+}

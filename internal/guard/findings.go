@@ -1,0 +1,141 @@
+package guard
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"picket/internal/display"
+	"picket/internal/scan"
+	"picket/internal/store"
+)
+
+// memory is what a session remembers of its findings. None of it is stored.
+type memory struct {
+	sync.Mutex
+	written   map[string]string // by placeholder, the values that the model wrote itself
+	elsewhere map[string]bool   // placeholders that came by any other route
+	recorded  map[string]bool   // so that a stream and its final text make one entry
+	sources   []*sourceSet      // of the latest calls
+}
+
+const (
+	maxRemembered     = 10_000
+	maxListedFindings = 50
+	statesPerCommit   = 500 // so that a flood of findings does not hold up other sessions
+)
+
+// A placeholder's state marks it as issued. Its value is the last session that
+// found it outside the model's own writing, if any did.
+func placeholderKey(placeholder string) string { return "placeholder/" + placeholder }
+
+func (s *Session) issued(placeholder string) (bool, error) {
+	return s.guard.Store.State(placeholderKey(placeholder), new(string))
+}
+
+// recordFindings returns the model's own values if they have changed.
+func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []found) (written map[string]string, err error) {
+	if len(all) == 0 {
+		return nil, nil
+	}
+	m := &s.memory
+	m.Lock()
+	defer m.Unlock()
+	if len(m.recorded) > maxRemembered || m.recorded == nil {
+		m.recorded, m.elsewhere = map[string]bool{}, map[string]bool{}
+	}
+	entry := store.Entry{Kind: "admission", Outcome: string(scan.Redact)}
+	if content.Call != nil {
+		entry.Call, entry.Tool = journalName(scanner, content.Call.ID), journalName(scanner, content.Call.Tool.Name)
+	}
+	before, fresh := maps.Clone(m.written), map[string]bool{}
+	var states []store.State
+	for _, f := range all {
+		if value, held := m.written[f.Placeholder]; held && value != f.value {
+			// A fixed placeholder now stands for several values.
+			delete(m.written, f.Placeholder)
+			m.elsewhere[f.Placeholder] = true
+		}
+		key := content.Route + "\x00" + entry.Call + "\x00" + f.Placeholder
+		if m.recorded[key] || fresh[key] {
+			continue
+		}
+		fresh[key] = true
+		if f.Outcome == scan.Deny {
+			entry.Outcome = string(scan.Deny)
+		}
+		if len(entry.Findings) < maxListedFindings {
+			entry.Findings = append(entry.Findings, store.Finding{Detector: f.Detector, Placeholder: f.Placeholder})
+		}
+		state, err := s.remember(f, content.Route == routeReply)
+		if err != nil {
+			return nil, err
+		}
+		states = append(states, state...)
+	}
+
+	for batch := range slices.Chunk(states, statesPerCommit) {
+		if err := s.record(store.Change{States: batch}); err != nil {
+			return nil, err
+		}
+	}
+	if len(fresh) > 0 {
+		entry.Summary = summarise(content.Route, len(fresh), entry)
+		if err := s.record(store.Change{Entries: []store.Entry{entry}}); err != nil {
+			return nil, err
+		}
+	}
+	maps.Copy(m.recorded, fresh)
+	if maps.Equal(before, m.written) {
+		return nil, nil
+	}
+	return maps.Clone(m.written), nil
+}
+
+// remember notes where a finding came from, and returns the state to store.
+func (s *Session) remember(f found, byModel bool) ([]store.State, error) {
+	m, key := &s.memory, placeholderKey(f.Placeholder)
+	if f.Placeholder == "" {
+		return nil, nil
+	}
+	if !byModel {
+		m.elsewhere[f.Placeholder] = true
+		return []store.State{{Key: key, Value: s.id}}, nil
+	}
+	var foundBy string
+	stored, err := s.guard.Store.State(key, &foundBy)
+	if err != nil {
+		return nil, err
+	}
+	if !f.Known && !m.elsewhere[f.Placeholder] && foundBy != s.id && len(m.written) < maxRemembered {
+		m.written[f.Placeholder] = f.value
+	}
+	if stored {
+		return nil, nil
+	}
+	return []store.State{{Key: key, Value: ""}}, nil
+}
+
+func summarise(route string, count int, entry store.Entry) string {
+	var detectors []string
+	for _, f := range entry.Findings {
+		detectors = append(detectors, f.Detector)
+	}
+	slices.Sort(detectors)
+	verb := "redacted"
+	if entry.Outcome == string(scan.Deny) {
+		verb = "denied"
+	}
+	return fmt.Sprintf("%s: %s %s (%s)", display.Clip(route, 40, 1), verb, display.Count(count, "finding"), strings.Join(slices.Compact(detectors), ", "))
+}
+
+// journalName admits a name that the model may have made up.
+func journalName(scanner *scan.Scanner, name string) string {
+	name, _, err := scanner.Redact(name)
+	if err != nil {
+		return notice("it could not be scanned")
+	}
+	return display.Clip(name, maxIDLength, 1)
+}

@@ -1,0 +1,76 @@
+package guard
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"picket/internal/scan"
+)
+
+// found is a finding with its value, which must stay in memory.
+type found struct {
+	scan.Finding
+	value string
+}
+
+// escapes matches a terminal's control sequences, which show as nothing.
+var escapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`) })
+
+// redact hides the findings of a text, and the parts of its sources' findings
+// that it holds.
+func redact(scanner *scan.Scanner, text Text, sources []string) (string, []found, error) {
+	redacted, findings, err := redactPlain(scanner, text, sources)
+	if err != nil || !strings.Contains(text.Text, "\x1b[") {
+		return redacted, findings, err
+	}
+	// grep --color puts a sequence in the middle of a token. Colour is given up
+	// only where it hides something.
+	text.Text = escapes().ReplaceAllString(text.Text, "")
+	plain, plainFindings, err := redactPlain(scanner, text, sources)
+	if err != nil || len(plainFindings) > 0 {
+		return plain, plainFindings, err
+	}
+	return redacted, findings, nil
+}
+
+func redactPlain(scanner *scan.Scanner, text Text, sources []string) (string, []found, error) {
+	var all []found
+	step := func(redacted string, findings []scan.Finding, err error) error {
+		for _, f := range findings {
+			all = append(all, found{f, text.Text[f.Start:f.End]})
+		}
+		text.Text = redacted
+		return err
+	}
+	// Sources come first: they know where a finding that was cut really ends.
+	for _, whole := range sources {
+		if err := step(scanner.RedactFragment(whole, text.Text)); err != nil {
+			return "", nil, err
+		}
+	}
+	err := step(scanner.RedactField(text.Key, text.Text))
+	return text.Text, all, err
+}
+
+// mapStrings returns a copy of decoded JSON with change applied to each string,
+// keys included. A string in a list stands under the list's key.
+func mapStrings(key string, value any, change func(key, text string) string) any {
+	switch value := value.(type) {
+	case string:
+		return change(key, value)
+	case []any:
+		list := make([]any, len(value))
+		for i, element := range value {
+			list[i] = mapStrings(key, element, change)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(value))
+		for name, member := range value {
+			object[change("", name)] = mapStrings(name, member, change)
+		}
+		return object
+	}
+	return value
+}

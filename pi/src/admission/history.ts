@@ -1,0 +1,140 @@
+// Admits what enters a session's history: prompts, messages, entries, and all that a resumed session brings.
+
+import type { InputEvent, InputEventResult } from "../pi.ts";
+import type { Session } from "../session.ts";
+import type { Admitter, Outcome } from "./admitter.ts";
+import { noticeResult } from "./results.ts";
+import { IMAGE_REFUSED, overwrite, unsigned } from "./walk.ts";
+
+export interface Message {
+  role: string;
+  content?: unknown;
+  sections?: Record<string, string | null>;
+}
+
+export interface Entry {
+  type: string;
+  message?: Message;
+}
+
+export class History {
+  readonly #session: Session;
+  readonly #admitter: Admitter;
+
+  constructor(session: Session, admitter: Admitter) {
+    this.#session = session;
+    this.#admitter = admitter;
+  }
+
+  /** What a person or an extension submits. Resolves to undefined, having said why, if it must be dropped. */
+  async admitPrompt<T>(prompt: T, what = "prompt"): Promise<T | undefined> {
+    const { value, withheld } = await this.#admitter.admit(prompt, { route: what, fresh: true });
+    if (!withheld) return value;
+    this.#session.tell(`The ${what} was dropped. ${withheld}`, "error");
+    return undefined;
+  }
+
+  async admitInput({ text, images }: InputEvent): Promise<InputEventResult> {
+    const prompt = { text, images };
+    const admitted = await this.admitPrompt(prompt);
+    if (!admitted) return { action: "handled" };
+    if (admitted === prompt) return { action: "continue" };
+    // A refused image has become a notice, which belongs in the text.
+    const kept = admitted.images?.filter((image) => image.type === "image");
+    const notice = kept?.length === images?.length ? "" : `\n\n${IMAGE_REFUSED}`;
+    return { action: "transform", text: admitted.text + notice, images: kept };
+  }
+
+  /** In place, since Pi keeps the object. */
+  async admitMessage(message: Message): Promise<void> {
+    const outcome = await this.#admitter.admit(message, { route: routeOf(message) });
+    overwrite(message, settle(outcome));
+    if (!outcome.withheld || message.role !== "user") return;
+    // Past the input event, as with an expanded template, a prompt can no longer be dropped.
+    this.#session.tell(`The prompt was dropped. ${outcome.withheld}`, "error");
+    this.#session.ctx.abort();
+  }
+
+  admitMessageNow<T extends object>(message: T): T {
+    return settle(this.#admitter.admitNow(message, { route: "message" }));
+  }
+
+  admitText(text: string): string {
+    const { value, withheld } = this.#admitter.admitNow(text, { route: "entry" });
+    return withheld ?? value;
+  }
+
+  /** The last net, just before Pi saves an entry. Nearly all of it has been admitted on the way here. */
+  admitEntry(entry: Entry): void {
+    const outcome = this.#admitter.admitNow(entry, { route: "entry" });
+    // A notice in place of a summary would cost the conversation; a failed compaction costs nothing.
+    if (outcome.withheld && /^(compaction|branch_summary)$/.test(entry.type)) throw new Error(outcome.withheld);
+    replace(entry, outcome);
+  }
+
+  async admitSummary<T>(summary: T): Promise<T> {
+    const { value, withheld } = await this.#admitter.admit(summary, { route: "summary", fresh: true });
+    if (withheld) throw new Error(withheld);
+    return value;
+  }
+
+  /** Cleans the entries in memory, and resolves to how many changed. A failure changes none. */
+  async sweep(): Promise<number> {
+    const entries: Entry[] = this.#session.ctx.sessionManager.getEntries();
+    const { value, failed } = await this.#admitter.admit(entries, { route: "history" });
+    if (failed || value === entries) return 0;
+    let changed = 0;
+    for (const [i, entry] of entries.entries()) {
+      if (value[i] !== entry) {
+        changed++;
+        replace(entry, await this.#admitter.admit(entry, { route: "history" }));
+      }
+      // Signed reasoning vouches for all that came before it.
+      if (changed > 0 && entry.message?.role === "assistant") dropSignatures(entry.message);
+    }
+    return changed;
+  }
+
+  /**
+   * Pi compares the system prompt and the tools as they are with what history holds, and would append them again at
+   * every turn if history held placeholders. This takes out the sections that differ only by those.
+   */
+  withoutRepeats(update: Message | undefined, history: Message[]): Message | undefined {
+    if (!update?.sections) return update;
+    const held = Object.assign({}, ...history.map((message) => (message.role === "system" ? message.sections : {})));
+    const admitted = this.#admitter.recall(update.sections, true);
+    const sections = Object.entries(update.sections).filter(([name]) => admitted[name] !== held[name]);
+    return sections.length > 0 ? { ...update, sections: Object.fromEntries(sections) } : undefined;
+  }
+
+  asDeclared<Tool extends { description: string; parameters: unknown }>(tool: Tool): Tool {
+    const declared = { description: tool.description, parameters: tool.parameters };
+    const admitted = this.#admitter.recall(declared);
+    return admitted === declared ? tool : { ...tool, ...admitted };
+  }
+}
+
+function routeOf({ role }: Message): string {
+  return { user: "prompt", assistant: "reply", toolResult: "result", system: "system" }[role] ?? "message";
+}
+
+/** What stands in history for a message. In those that must keep their parts, a denied finding is a placeholder. */
+function settle<T extends object>({ value, withheld }: Outcome<T>): T {
+  const { role } = value as Partial<Message>;
+  if (!withheld || role === "system" || role === "assistant") return value;
+  if (role === "bashExecution") return { ...value, output: withheld };
+  if (!("content" in value)) return value;
+  const { nestedCalls: _, ...rest } = value as T & { nestedCalls?: unknown };
+  return { ...rest, ...noticeResult(withheld) } as T;
+}
+
+function replace(entry: Entry, outcome: Outcome<Entry>): void {
+  if (entry.message && outcome.value.message)
+    overwrite(entry.message, settle({ ...outcome, value: outcome.value.message }));
+  else overwrite(entry, settle(outcome));
+}
+
+function dropSignatures(message: Message): void {
+  if (!Array.isArray(message.content)) return;
+  message.content = message.content.filter((block) => !block.redacted).map(unsigned);
+}

@@ -1,0 +1,51 @@
+// A session's admission, gathered. private.ts brings Pi's content to it.
+
+import { existsSync } from "node:fs";
+import type { Session } from "../session.ts";
+import { Shell } from "../shell.ts";
+import { Admitter } from "./admitter.ts";
+import { History } from "./history.ts";
+import { Model } from "./model.ts";
+import { Results } from "./results.ts";
+
+export class Admission {
+  readonly session: Session;
+  readonly admitter: Admitter;
+  readonly history: History;
+  readonly model: Model;
+  readonly results: Results;
+  readonly shell: Shell;
+  /** Set by the seams: makes Pi rebuild its live history from the entries. */
+  refresh = () => {};
+
+  constructor(session: Session) {
+    this.session = session;
+    this.admitter = new Admitter(session);
+    this.history = new History(session, this.admitter);
+    this.model = new Model(this.admitter);
+    this.shell = new Shell(this.admitter);
+    this.results = new Results(this.admitter, this.shell);
+  }
+
+  /** Cleans what a resumed or forked session brought with it. */
+  async cleanHistory(): Promise<void> {
+    const changed = await this.#sweep();
+    const file = this.session.ctx.sessionManager.getSessionFile();
+    if (changed === 0 || !file || !existsSync(file)) return;
+    this.session.warnOnce(
+      `this session's file holds findings, in ${changed} of its entries. They are hidden from the model, but stay in ${file}. \`picket audit\` lists them.`,
+    );
+  }
+
+  /** Admits the whole history afresh, as when a value has become known since. Resolves to whether it changed. */
+  async readmit(): Promise<boolean> {
+    this.admitter.forget();
+    return (await this.#sweep()) > 0;
+  }
+
+  async #sweep(): Promise<number> {
+    const changed = await this.history.sweep();
+    if (changed > 0) this.refresh();
+    return changed;
+  }
+}

@@ -1,0 +1,93 @@
+// Stands around every model call: the request is admitted before it is sent, and the reply before Pi sees it.
+
+import type { AssistantMessage, AssistantMessageEvent, ModelName } from "../pi.ts";
+import type { Admitter } from "./admitter.ts";
+import { Reply } from "./reply.ts";
+import { rebuild } from "./walk.ts";
+
+export interface ReplyStream extends AsyncIterable<AssistantMessageEvent> {
+  result(): Promise<AssistantMessage>;
+}
+
+export class Model {
+  readonly #admitter: Admitter;
+  /** For arguments as history holds them, what the model wrote. The rules judge that, and the tool receives it. */
+  readonly #written = new WeakMap<object, object>();
+
+  constructor(admitter: Admitter) {
+    this.#admitter = admitter;
+  }
+
+  asWritten(args: unknown): unknown {
+    return (typeof args === "object" && args !== null && this.#written.get(args)) || args;
+  }
+
+  /** Rejects if the request must not be sent. */
+  async admitRequest<Context>(context: Context): Promise<Context> {
+    const { value, withheld, failed } = await this.#admitter.admit(context, { route: "request" });
+    if (failed) throw new Error(`The request was not sent. ${withheld}`);
+    // A denied finding that is here already, as in a resumed session, goes as a placeholder: refusing would be for good.
+    return value;
+  }
+
+  /** Admits what other extensions put into a finished request. The rest is in the provider's format, and admitted. */
+  async admitPayload<Payload>(payload: Payload, edit: () => Promise<Payload>): Promise<Payload> {
+    const strings = (value: unknown, each: (text: string) => string) =>
+      rebuild(value, { text: each, image: () => true }, true);
+    const collect = (value: unknown) => {
+      const found = new Set<string>();
+      strings(value, (text) => {
+        found.add(text);
+        return text;
+      });
+      return found;
+    };
+    const before = collect(payload);
+    const edited = await edit();
+    const added = [...collect(edited)].filter((text) => !before.has(text));
+    const admitted = await this.admitRequest(added);
+    const replacements = new Map(added.map((text, i) => [text, admitted[i] as string]));
+    return strings(edited, (text) => replacements.get(text) ?? text) as Payload;
+  }
+
+  /** Emits the admitted reply, always ending in done or error. Never rejects. */
+  async call<Context>(
+    request: { model: ModelName; context: Context; isTurn: boolean },
+    send: (context: Context) => ReplyStream,
+    emit: (event: AssistantMessageEvent) => void,
+  ): Promise<void> {
+    const reply = new Reply(this.#admitter, request.isTurn, emit);
+    let raw: AssistantMessage;
+    try {
+      const stream = send(await this.admitRequest(request.context));
+      for await (const event of stream) await reply.take(event);
+      raw = await stream.result();
+    } catch (error) {
+      raw = failedReply(request.model, error);
+    }
+    const message = await reply.finish(raw);
+    for (const [i, block] of message.content.entries()) {
+      const original = raw.content[i];
+      if (block.type === "toolCall" && original?.type === "toolCall")
+        this.#written.set(block.arguments, original.arguments);
+    }
+    const reason = message.stopReason;
+    if (reason === "error" || reason === "aborted") emit({ type: "error", reason, error: message });
+    else emit({ type: "done", reason: reason === "pending" ? "stop" : reason, message });
+  }
+}
+
+function failedReply({ api, provider, id }: ModelName, error: unknown): AssistantMessage {
+  const none = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  return {
+    role: "assistant",
+    content: [],
+    api,
+    provider,
+    model: id,
+    usage: { ...none, totalTokens: 0, cost: { ...none, total: 0 } },
+    stopReason: "error",
+    errorMessage: error instanceof Error ? error.message : String(error),
+    timestamp: Date.now(),
+  };
+}
