@@ -71,15 +71,17 @@ type Env struct {
 const (
 	maxCommand = 1 << 20 // bytes
 	maxDepth   = 200     // of nested statements, wrappers and code
-	maxFields  = 20_000  // from one word
+	maxFields  = 10_000  // from one word, and for one program
+	maxActions = 25_000  // after half of them nothing is expanded any more
 	maxStates  = 8       // told apart after a branch
 	maxPath    = 4096    // bytes; the kernel takes no more
 
 	// Work is counted in bytes handled. Every command may spend baseWork, and
 	// workPerByte more for each of its own bytes.
 	baseWork    = 8 << 20
-	workPerByte = 160
-	stepWork    = 64 // a statement, a word or a folder entry
+	workPerByte = 32
+	stepWork    = 64       // a statement, a word or a folder entry
+	pathWork    = 16 << 10 // a filtered search, for which rules look at the disk
 )
 
 // Analyze returns the actions of a call in the order in which they happen. Tool

@@ -117,7 +117,8 @@ func (a *analyzer) shell(in states, body func(states) outcome) {
 	traps, jumped := a.traps, a.jumped
 	a.traps = nil
 	end := a.after(body(in))
-	for _, t := range a.traps {
+	for i := 0; i < len(a.traps); i++ { // a trap can set another
+		t := a.traps[i]
 		for _, s := range orElse(end, states{t.state}) {
 			a.code(t.code, s, streams{})
 		}
@@ -191,10 +192,16 @@ func (a *analyzer) spend(work int) { a.work -= work }
 // or expanded, but the rest of the command is still read once, so that a
 // blow-up cannot hide what follows it.
 func (a *analyzer) spent() bool {
-	if a.work < 0 {
+	spent := a.work < 0 || len(a.actions) > maxActions/2
+	if spent {
 		a.limit("the command expands to more than can be analysed")
 	}
-	return a.work < 0
+	return spent
+}
+
+// full reports whether the analysis must end here.
+func (a *analyzer) full() bool {
+	return (len(a.actions) > maxActions || a.work < -2*baseWork) && a.spent()
 }
 
 // copied charges for one more use of a text, and withholds a long one once the work is spent.

@@ -170,7 +170,7 @@ func (v *invocation) builtin() {
 			s = s.set(names[0], strings.TrimSpace(line))
 		}
 	}
-	v.result = &outcome{states{s}, states{s}}
+	v.result = &outcome{ok: states{s}, failed: states{s}}
 }
 
 func (v *invocation) setOptions(args []string) *state {
@@ -218,6 +218,7 @@ func (v *invocation) cd() {
 		s = s.set("-dirs", append([]string{s.cwd}, stack[:min(len(stack), stepWork)]...)...)
 	}
 	dir := changeDir(s.cwd, to)
+	v.spend(4 * len(dir))
 	if v.has("-P") {
 		dir = v.real(absolute(s.cwd, to))
 	}

@@ -25,11 +25,15 @@ func (v *invocation) find() {
 	tests := findTests{groups: []findGroup{{}}}
 	found := func() []string {
 		var items []string
+		if v.full() {
+			return nil
+		}
 		for _, name := range tests.names() {
 			for _, root := range roots {
-				if v.spend(stepWork); len(items) == 0 || !v.spent() {
-					items = append(items, foundIn(root.text, name))
+				if v.spend(stepWork + len(root.text)); len(items) > 0 && v.spent() {
+					return items
 				}
+				items = append(items, foundIn(root.text, name))
 			}
 		}
 		return items

@@ -2,6 +2,7 @@ package action
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func (a *analyzer) simple(call *syntax.CallExpr, s *state, io streams) outcome {
 		e.assign(assign, len(words) > 0)
 	}
 	if len(words) == 0 {
-		return either(states{e.state})
+		return outcome{ok: states{e.state}, failed: states{e.state}, routine: true}
 	}
 	if alias, ok := a.aliases[words[0].text]; ok {
 		delete(a.aliases, words[0].text) // an alias does not expand inside itself
@@ -49,7 +50,9 @@ func (a *analyzer) simple(call *syntax.CallExpr, s *state, io streams) outcome {
 		result, io = a.callFunction(f, texts(words[1:]), e.state, io), io.maybe()
 	}
 	// A declaration may not have run, so a known program of the same name is followed too.
-	if f == nil || lookupProgram(words[0].text) != nil {
+	if f == nil {
+		result = a.invoke(words, e.state, io)
+	} else if lookupProgram(words[0].text) != nil {
 		result = a.both(result, a.invoke(words, e.state, io))
 	}
 	if len(call.Assigns) == 0 {
@@ -69,7 +72,7 @@ func (a *analyzer) simple(call *syntax.CallExpr, s *state, io streams) outcome {
 		}
 		return all
 	}
-	return outcome{undo(result.ok), undo(result.failed)}
+	return outcome{ok: undo(result.ok), failed: undo(result.failed)}
 }
 
 // programIn names the program that a word runs, seeing through a link to a known one or a copy of it.
@@ -90,8 +93,12 @@ func (a *analyzer) programIn(w word, s *state) string {
 
 // invoke records the run of a program and all that follows from its arguments.
 func (a *analyzer) invoke(words []word, s *state, io streams) outcome {
-	if len(words) == 0 || !a.enter() {
+	if len(words) == 0 || a.full() || !a.enter() {
 		return either(states{s})
+	}
+	if len(words) > maxFields {
+		a.limit(fmt.Sprintf("a program has more than the limit of %d arguments", maxFields))
+		words = words[:maxFields]
 	}
 	defer func() { a.depth-- }()
 	name := a.programIn(words[0], s)
@@ -121,11 +128,13 @@ func (a *analyzer) invoke(words []word, s *state, io streams) outcome {
 	case strings.Contains(words[0].text, "/") && len(a.written) > 0:
 		v.runWritten(words[0])
 	}
-	v.follow()
+	if a.spend(len(v.options) * len(words)); len(v.options) < stepWork || !a.spent() {
+		v.follow()
+	}
 	if v.result != nil {
 		return *v.result
 	}
-	return either(states{s})
+	return outcome{ok: states{s}, failed: states{s}, routine: v.modes.has(modeRoutine)}
 }
 
 // isAmbiguous reports whether the program is given by a glob that does not match exactly one file.

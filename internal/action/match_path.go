@@ -234,32 +234,36 @@ func (a *Action) holds(folder, base string, below []string) bool {
 			return true
 		}
 	}
-	budget := 2000
-	return p.finds(folder, below, t.filter, &budget)
+	return p.finds(folder, below, t.filter)
 }
 
 // finds looks for a file below dir that fits both the pattern and the filter.
-// When it runs out of budget it says yes.
-func (p *places) finds(dir string, want []string, filter string, budget *int) bool {
+// Once a call has listed too many folders, it says yes.
+func (p *places) finds(dir string, want []string, filter string) bool {
 	if len(want) == 0 {
 		return matchName(filter, path.Base(dir)) && p.exists(dir)
 	}
 	if !isGlob(want[0]) {
-		return p.finds(path.Join(dir, want[0]), want[1:], filter, budget)
+		return p.finds(path.Join(dir, want[0]), want[1:], filter)
 	}
-	if want[0] == "**" && p.finds(dir, want[1:], filter, budget) {
+	if want[0] == "**" && p.finds(dir, want[1:], filter) {
 		return true
+	}
+	const maxWalked = 20_000
+	if p.walked > maxWalked {
+		return true
+	}
+	if !p.lookup(dir).exists {
+		return false
 	}
 	entries, _ := p.Files.ReadDir(dir)
-	if *budget -= min(len(entries), 1); *budget < 0 {
-		return true
-	}
+	p.walked++
 	for _, e := range entries {
 		rest := want[1:]
 		if want[0] == "**" && e.IsDir() {
 			rest = want
 		}
-		if p.matchPart(want[0], e.Name()) && p.finds(path.Join(dir, e.Name()), rest, filter, budget) {
+		if p.matchPart(want[0], e.Name()) && p.finds(path.Join(dir, e.Name()), rest, filter) {
 			return true
 		}
 	}

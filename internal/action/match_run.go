@@ -122,7 +122,7 @@ func (c *command) hasWordsOf(want *command, surely bool) bool {
 		if w.doubtful && slices.ContainsFunc(c.options, func(o option) bool { return o.row == nil && o.hasValue && matchWord(w.text, o.value.text) }) {
 			continue // "--env prod" in the pattern, "--env=prod" in the command
 		}
-		for len(have) > 0 && !matchWord(w.text, have[0].text) && !surely && (have[0].doubtful || w.doubtful) {
+		for len(have) > 0 && !matchWord(w.text, have[0].text) && !surely && (have[0].doubtful || w.doubtful || c.modes.has(modeAnyOrder)) {
 			have = have[1:]
 		}
 		if len(have) == 0 || !matchWord(w.text, have[0].text) {

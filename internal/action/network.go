@@ -13,7 +13,7 @@ import (
 
 // connect records a connection. An empty host is one that cannot be worked out.
 func (a *analyzer) connect(host string, traits Traits, span Span) {
-	if a.remote {
+	if a.remote || a.full() {
 		return
 	}
 	switch host = canonicalHost(cmp.Or(host, anyText)); {

@@ -8,8 +8,9 @@ import (
 // places resolves paths for one call, asking the file system about each once.
 type places struct {
 	Env
-	seen  map[string]entry
-	bases map[*pathGlob][]string
+	seen   map[string]entry
+	bases  map[*pathGlob][]string
+	walked int // folders listed to see what a filtered search would find
 
 	links map[string]string // symlinks that the command has made so far
 	temps map[string]bool   // what mktemp has returned so far

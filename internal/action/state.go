@@ -113,14 +113,25 @@ func withoutSecret(name, value string) string {
 type states []*state
 
 // outcome is how the shell may stand after a statement succeeds, and after it fails.
-type outcome struct{ ok, failed states }
+type outcome struct {
+	ok, failed states
+	// routine marks a step such as mkdir, after which an && chain is taken to go on.
+	routine bool
+}
 
-func either(s states) outcome { return outcome{s, s} }
+func (o outcome) inChain() outcome {
+	if o.routine {
+		return outcome{ok: o.ok}
+	}
+	return o
+}
+
+func either(s states) outcome { return outcome{ok: s, failed: s} }
 
 func (a *analyzer) after(o outcome) states { return a.union(o.ok, o.failed) }
 
 func (a *analyzer) both(x, y outcome) outcome {
-	return outcome{a.union(x.ok, y.ok), a.union(x.failed, y.failed)}
+	return outcome{ok: a.union(x.ok, y.ok), failed: a.union(x.failed, y.failed)}
 }
 
 // union keeps the states apart while they are few, and then only their folders.

@@ -73,7 +73,7 @@ func (a *analyzer) branch(stmts []*syntax.Stmt, reach, before states, io streams
 }
 
 func (a *analyzer) stmt(stmt *syntax.Stmt, in states, io streams) outcome {
-	if stmt == nil {
+	if stmt == nil || a.full() {
 		return either(in)
 	}
 	a.spend(stepWork)
@@ -97,7 +97,7 @@ func (a *analyzer) stmt(stmt *syntax.Stmt, in states, io streams) outcome {
 	case stmt.Background:
 		return outcome{ok: in}
 	case stmt.Negated:
-		return outcome{result.failed, result.ok}
+		return outcome{ok: result.failed, failed: result.ok}
 	}
 	return result
 }
@@ -111,7 +111,9 @@ func (a *analyzer) each(in states, io streams, follow func(*state, streams) outc
 	var result outcome
 	for i, s := range in {
 		if i == 0 || !a.spent() {
-			result = a.both(result, follow(s, io.maybe()))
+			next := follow(s, io.maybe())
+			result = a.both(result, next)
+			result.routine = next.routine
 		}
 	}
 	return result
@@ -171,8 +173,8 @@ func (a *analyzer) binary(cmd *syntax.BinaryCmd, in states, io streams) outcome 
 	right := []*syntax.Stmt{cmd.Y}
 	switch cmd.Op {
 	case syntax.AndStmt:
-		x := a.stmt(cmd.X, in, io)
-		return a.both(outcome{failed: x.failed}, a.branch(right, x.ok, in, io))
+		x := a.stmt(cmd.X, in, io).inChain()
+		return a.both(outcome{failed: x.failed}, a.branch(right, x.ok, in, io).inChain())
 	case syntax.OrStmt:
 		x := a.stmt(cmd.X, in, io)
 		return a.both(outcome{ok: x.ok}, a.branch(right, x.failed, in, io.maybe()))

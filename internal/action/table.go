@@ -58,6 +58,8 @@ const (
 	modePasses
 	modeSelects
 	modeQuiet
+	modeRoutine
+	modeAnyOrder
 	modeDecodes
 	modeSetup
 	modeOnline
@@ -73,7 +75,7 @@ const (
 	modeSQL
 )
 
-const modeNames = "recursive dry-run in-place entry skips-hidden hidden here lists scripted passes selects quiet " +
+const modeNames = "recursive dry-run in-place entry skips-hidden hidden here lists scripted passes selects quiet routine any-order " +
 	"decodes setup online inbound upload web same-shell single-dash bare-cluster own-options shell interpreter sql"
 
 func (m modes) has(mode modes) bool { return m&mode != 0 }

@@ -41,7 +41,7 @@ func absolute(dir, name string) string {
 // touch records that the word, taken as a path from dir, is read, written or
 // deleted. It returns the real path.
 func (a *analyzer) touch(kind Kind, dir string, w word, how access) string {
-	if w.text == "" || a.remote {
+	if w.text == "" || a.remote || a.full() {
 		return ""
 	}
 	name := w.text
@@ -49,7 +49,7 @@ func (a *analyzer) touch(kind Kind, dir string, w word, how access) string {
 		name, how.skipsHidden = folder+"/", true
 	}
 	name = absolute(dir, name)
-	a.spend(len(name))
+	a.spend(4 * len(name))
 	if rest, ok := strings.CutPrefix(name, "/dev/"); ok && a.pseudoDevice(rest, w.span) {
 		return name
 	}
@@ -60,6 +60,7 @@ func (a *analyzer) touch(kind Kind, dir string, w word, how access) string {
 			how.traits |= Recursive
 		} else {
 			t.filter = path.Base(below)
+			a.spend(pathWork)
 		}
 	} else if found || hasHole(name) && strings.Contains(name[strings.Index(name, holePrefix):], "/..") {
 		how.traits |= Unresolved // ".." would cancel the hole

@@ -70,15 +70,3 @@ func (t Traits) String() string { return strings.Join(t.names(), ", ") }
 
 // MarshalJSON writes the set as a list of names.
 func (t Traits) MarshalJSON() ([]byte, error) { return json.Marshal(t.names()) }
-
-// UnmarshalJSON reads a list of names, leaving out those of a newer version.
-func (t *Traits) UnmarshalJSON(data []byte) error {
-	var names []string
-	err := json.Unmarshal(data, &names)
-	*t = 0
-	for _, name := range names {
-		trait, _ := ParseTrait(name)
-		*t |= trait
-	}
-	return err
-}

@@ -167,7 +167,7 @@ func TestBlowUpsMeetABound(t *testing.T) {
 	if got := w.bash(p, "echo "+strings.Repeat("x", 1<<20)); got.Verdict != rule.Never || !strings.Contains(got.Matches[0].Rule.Reason, "1 MiB") {
 		t.Errorf("an oversize command: got %s by %v, want a refusal that names the limit", got.Verdict, ids(got))
 	}
-	for _, long := range []string{strings.Repeat("make && ", 3000) + "ls", strings.Repeat("echo a >> b\n", 20_000), heredoc(1 << 20)} {
+	for _, long := range []string{strings.Repeat("make && ", 3000) + "ls", strings.Repeat("echo a >> b\n", 5000), heredoc(1 << 20)} {
 		if got := w.bash(p, long); got.Verdict != rule.Allow {
 			t.Errorf("%.20q, repeated: got %s by %v, want allow", long, got.Verdict, ids(got))
 		}
