@@ -25,6 +25,12 @@ func startsUnknown(s string) bool {
 	return strings.HasPrefix(s, anyText) || strings.HasPrefix(s, foreignText)
 }
 
+// climbsOutOfHole reports whether cleaning a path could cancel a hole with "..".
+func climbsOutOfHole(name string) bool {
+	_, after, _ := strings.Cut(name, holePrefix)
+	return strings.Contains(after, "/..")
+}
+
 // derived stands for text computed in an unknown way from the sources.
 func derived(sources ...string) string {
 	for _, s := range sources {

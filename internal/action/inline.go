@@ -46,7 +46,7 @@ func literals(code string) []literal {
 
 // idioms recognises the common calls of Python, JavaScript, Ruby, Perl and PHP by the code next to a literal.
 type idioms struct {
-	runs, deletesTree, deletes, writesBefore, writesAfter, deletesAfter, deletesHome, evaluates, fetches *regexp.Regexp
+	runs, deletesTree, deletes, writesBefore, opens, writesAfter, deletesAfter, deletesHome, evaluates, fetches *regexp.Regexp
 }
 
 var codeIdioms = sync.OnceValue(func() idioms {
@@ -57,6 +57,7 @@ var codeIdioms = sync.OnceValue(func() idioms {
 		deletesTree:  regexp.MustCompile(`(?:rmtree|rmSync|\.rm|rm_rf?|remove_tree|removeSync)` + wrappers),
 		deletes:      regexp.MustCompile(`(?:os\.remove|unlink|unlinkSync|File\.delete)` + wrappers),
 		writesBefore: regexp.MustCompile(`(?:writeFile|appendFile|createWriteStream|File\.write|file_put_contents|writeTextFile|Bun\.write)(?:Sync)?` + wrappers),
+		opens:        regexp.MustCompile(`(?:(?:open|openSync|Path)` + wrappers + `)|(?i:home)\(\)\s*/\s*$`),
 		writesAfter:  regexp.MustCompile(`^\)*(?:\.expanduser\(\))?(?:\s*,\s*(?:mode\s*=\s*)?['"](?:[wax][bt+]*|r[bt]?\+)['"]|\.write_(?:text|bytes)\(|\.open\(['"][wa])`),
 		deletesAfter: regexp.MustCompile(`^\)+(?:\.expanduser\(\))?\.unlink\(`),
 		deletesHome:  regexp.MustCompile(`(?:rmtree|rmSync|rm_rf)\(\s*(?:str\()?(?:[\w.]|\(['"]\w+['"]\))*(?:home\(\)|homedir\(\)|Dir\.home|env\.HOME|environ\[['"]HOME['"]\])\s*[,)]`),
@@ -101,6 +102,10 @@ func (v *invocation) inline(code word) {
 		if isCommand || strings.Contains(first.before, "join(") || strings.Contains(first.before, "resolve(") {
 			joiners += ",["
 		}
+		if first.text == "HOME" { // environ["HOME"] + "/.netrc"
+			first.text, parts[0] = "~", "~"
+			joiners += "]),"
+		}
 		// join(home, ".ssh", "id_rsa") and ["git", "push"] are each one thing.
 		for joins := isCommand || usesHome && (first.text == "~" || strings.Contains(strings.ToLower(first.before), "home") || strings.HasSuffix(first.before, "join(")); joins &&
 			i+1 < len(all) && strings.Trim(all[i+1].before, joiners) == ""; i++ {
@@ -133,7 +138,7 @@ func (v *invocation) inline(code word) {
 			v.touch(Delete, v.dir, file, access{traits: Recursive, entry: true})
 		case deletes && (idiom.deletes.MatchString(first.before) || idiom.deletesAfter.MatchString(after)):
 			v.touch(Delete, v.dir, file, access{entry: true})
-		case writes && (idiom.writesBefore.MatchString(first.before) || idiom.writesAfter.MatchString(after) && !isListed(first.before)):
+		case writes && (idiom.writesBefore.MatchString(first.before) || idiom.writesAfter.MatchString(after) && idiom.opens.MatchString(first.before)):
 			v.touch(Write, v.dir, file, access{})
 		case strings.ContainsAny(name, "./"):
 			v.guess(code.with(strings.TrimLeft(name, "<")))
@@ -147,12 +152,6 @@ func followsHome(before string) bool {
 	operand := strings.TrimRight(trimmed, " ,/+.")
 	name := strings.ToLower(strings.TrimRight(operand, "()]}"))
 	return operand != trimmed && (strings.HasSuffix(name, "home") || strings.HasSuffix(name, "homedir"))
-}
-
-// isListed tells replace("/x", "a") from open("/x", "a").
-func isListed(before string) bool {
-	before = strings.ToLower(before)
-	return !strings.Contains(before, "open") && !strings.Contains(before, "path")
 }
 
 // embedded follows a shell command found inside other code. It may be only a

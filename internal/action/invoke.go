@@ -218,7 +218,7 @@ func (v *invocation) output() string {
 // changeDir is cd: ".." is taken by name, before symlinks.
 func changeDir(dir, to string) string {
 	name := absolute(dir, to)
-	if i := strings.Index(name, holePrefix); len(name) > maxPath || i >= 0 && strings.Contains(name[i:], "/..") {
+	if len(name) > maxPath || climbsOutOfHole(name) {
 		return "/" + anyText
 	}
 	return path.Clean(name)

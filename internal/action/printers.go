@@ -105,7 +105,7 @@ func (v *invocation) formatted(args []string) string {
 	}
 	format, rest := args[0], args[1:]
 	for _, verb := range strings.Split(strings.ReplaceAll(format, "%%", ""), "%")[1:] {
-		if verb == "" || !strings.Contains("sbd", verb[:1]) {
+		if verb == "" || !strings.ContainsAny(verb[:1], "sbd") {
 			return derived(args...)
 		}
 	}

