@@ -67,8 +67,7 @@ func (s *Server) takeOffer(ctx context.Context, request *mcp.CallToolRequest) (*
 			return elicit(ctx, request.Session, question)
 		})
 	}
-	failed := decision.Kind != flow.Authorize && decision.Kind != flow.Deliver && len(decision.Offers) == 0
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: decision.Text}}, IsError: failed}, nil
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: decision.Text}}, IsError: !decision.Proceeds()}, nil
 }
 
 func elicit(ctx context.Context, session *mcp.ServerSession, question string) flow.Ruling {

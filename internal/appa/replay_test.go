@@ -68,6 +68,7 @@ func TestTracesPassAndFailWhenFlipped(t *testing.T) {
 
 func TestTraceSyntax(t *testing.T) {
 	for text, want := range map[string]string{
+		"# note\rmcp/a/b {\rx\r}":           ":3: expected key: value",
 		"Bash {}":                           ":1: \"Bash\" is not a canonical tool id",
 		"appa/execute_remedy_plan {}":       ":1: a trace cannot call the control tool",
 		"mcp/a/b { x: 1 }":                  ":1: a step starts",

@@ -12,6 +12,7 @@ import (
 	"picket/internal/appa"
 	"picket/internal/display"
 	"picket/internal/hint"
+	"picket/internal/policy"
 	"picket/internal/policy/appafile"
 )
 
@@ -60,6 +61,11 @@ func (c appaConfig) load() (*appafile.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	where, err := here()
+	if err != nil {
+		return nil, err
+	}
+	source.Options.RequiresBeforeDelta = policy.Load(where).Appa.RequiresBeforeDelta
 	return appafile.Compile(source)
 }
 

@@ -31,6 +31,9 @@ type Binding struct {
 	TokenEnv string
 }
 
+// ReachesOut reports whether the binding runs a command or calls a URL.
+func (b Binding) ReachesOut() bool { return b.URL != "" || b.Command != nil }
+
 // Config is the compiled [externals] table.
 type Config struct {
 	Timeout       time.Duration
@@ -44,8 +47,8 @@ type Client struct {
 	Config *Config
 	// Env is the session's environment: commands run in it, and tokens come from it.
 	Env []string
-	// Untrusted keeps a policy from running commands and calling URLs.
-	Untrusted bool
+	// Trusted, if set, is asked before each command and URL, which it can forbid.
+	Trusted func() bool
 }
 
 // Ready implements [flow.Externals].
@@ -56,7 +59,7 @@ func (c Client) Ready(kind, name string) error {
 		return errors.New("it has no binding under [externals]")
 	case binding.Builtin != "" && !Supports(kind, binding.Builtin):
 		return fmt.Errorf("its builtin %q is not supported by Picket; bind it to a url or a command", binding.Builtin)
-	case c.Untrusted && (binding.URL != "" || binding.Command != nil):
+	case binding.ReachesOut() && c.Trusted != nil && !c.Trusted():
 		return errors.New("the project's policy may not run a command or call a URL until the user runs `picket trust`")
 	case binding.URL != "" && binding.TokenEnv != "" && c.getenv(binding.TokenEnv) == "":
 		return fmt.Errorf("its token_env %s is not set", binding.TokenEnv)
@@ -89,7 +92,7 @@ func (c Client) Consult(request flow.Request) (jsontext.Value, error) {
 		return nil, err
 	}
 	binding := c.Config.Bindings[Key{request.Kind, request.Name}]
-	if binding.URL == "" && binding.Command == nil {
+	if !binding.ReachesOut() {
 		answer, err := answerLocally(binding, request)
 		if err != nil {
 			return nil, err

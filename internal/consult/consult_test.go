@@ -80,7 +80,7 @@ func TestURL(t *testing.T) {
 	defer server.Close()
 	bound := consult.Binding{URL: server.URL, TokenEnv: "APPA_TOKEN"}
 	untrusted := client(bound, "APPA_TOKEN="+token)
-	untrusted.Untrusted = true
+	untrusted.Trusted = func() bool { return false }
 	for want, c := range map[string]consult.Client{
 		"true": client(bound, "APPA_TOKEN="+token), "APPA_TOKEN is not set": client(bound), "picket trust": untrusted,
 		"status 307": client(consult.Binding{URL: server.URL + "/moved"}),

@@ -36,6 +36,14 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return with(params, s.Call)
 	case "admit":
 		return with(params, s.Admit)
+	case "returned":
+		return with(params, s.Returned)
+	case "remedy":
+		return with(params, s.Remedy)
+	case "turn":
+		return done{}, s.EndTurn()
+	case "appa":
+		return with(params, func(p appaParams) (string, error) { return s.AppaCommand(p.On) })
 	case "packs":
 		return with(params, func(p packsParams) (done, error) { return done{}, s.SetPacks(p.Packs) })
 	case "status":
@@ -55,6 +63,10 @@ type packsParams struct {
 type statusParams struct {
 	Tools []rule.Tool `json:"tools"`
 	Rules bool        `json:"rules"`
+}
+
+type appaParams struct {
+	On *bool `json:"on"`
 }
 
 type switchParams struct {

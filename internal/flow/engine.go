@@ -42,7 +42,7 @@ const (
 	Return      Kind = "child_return"   // Text is what crosses to the parent
 	Context     Kind = "context"        // tell the model Text
 	Authorize   Kind = "authorize"      // an offer was taken: propose Arguments again
-	Review      Kind = "review"         // ask a person Text, then take the offer with a ruling
+	Review      Kind = "review"         // ask a person about Tool and Arguments, for the reasons in Text
 )
 
 // Decision is the engine's answer to one event.
@@ -53,7 +53,13 @@ type Decision struct {
 	Rule      string // file:line:column of the contract, for calls
 	Offers    []Offer
 	Binding   string         // ties a released spawn to its child
-	Arguments jsontext.Value // of an authorized call
+	Tool      string         // of a call under review
+	Arguments jsontext.Value // of that call, or of an authorized one
+}
+
+// Proceeds reports whether taking an offer got the agent further.
+func (d Decision) Proceeds() bool {
+	return d.Kind == Authorize || d.Kind == Deliver || len(d.Offers) > 0
 }
 
 // Offer is one way past a block.
@@ -109,16 +115,11 @@ func (e *Engine) with(decide func(*session) Decision) Decision {
 	if s == nil {
 		return Decision{Kind: Refuse, Text: fmt.Sprintf("subagent %.64q was not started by a released call", e.Child)}
 	}
-	return decide(s)
-}
-
-// Label returns the session's label; ok is false for an unknown subagent.
-func (e *Engine) Label() (label Label, ok bool) {
-	e.with(func(s *session) Decision {
-		label, ok = s.Label, true
-		return Decision{}
-	})
-	return label, ok
+	decision := decide(s)
+	for s != nil && s.Child != nil && s.Child.Unchecked {
+		s = e.Family.liftLabel(s)
+	}
+	return decision
 }
 
 // Prompt marks the start of a turn.
@@ -270,7 +271,9 @@ func (e *Engine) offer(s *session, b block) Decision {
 	decision := Decision{Kind: Deny, Text: e.blockText(s, b), Why: strings.Join(e.causes(s, b), "; "), Rule: b.Rule}
 	for _, p := range b.Plans {
 		offer := p.offer()
-		offer.Review = e.reviewText(s, b, p)
+		if why := e.reviewText(s, b, p); why != "" {
+			offer.Review = Decision{Tool: b.Call.Name, Arguments: b.Call.Arguments, Text: why}.Question()
+		}
 		decision.Offers = append(decision.Offers, offer)
 	}
 	return decision

@@ -123,7 +123,7 @@ func TestAuthorities(t *testing.T) {
 	w.read("web")
 	shell := call("2", "shell", `{"command":"make"}`)
 	offer = remedy(w.offers(shell, 1)[0], "")
-	w.want(w.Take(offer, flow.NotAsked), flow.Review, `{"command":"make"}`)
+	w.want(w.Take(offer, flow.NotAsked), flow.Review, "below the required floor")
 	w.want(w.Take(offer, flow.Unanswered), flow.Deny, "still stands")
 	w.want(w.Take(offer, flow.Approved), flow.Authorize, "")
 	w.offers(call("2", "shell", `{"command":"make all"}`), 1)

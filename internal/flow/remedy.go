@@ -102,7 +102,7 @@ func (e *Engine) approve(s *session, i int, p plan, remedy Remedy, person Ruling
 		}
 	}
 	if question := e.reviewText(s, b, p); question != "" && person == NotAsked {
-		return Decision{Kind: Review, Text: question, Rule: b.Rule}
+		return Decision{Kind: Review, Text: question, Rule: b.Rule, Tool: b.Call.Name, Arguments: b.Call.Arguments}
 	}
 	for _, name := range unique(p.Authorities) {
 		ruling, reason, err := e.askAuthority(e.Policy.authority(name), b, p, person)

@@ -23,8 +23,10 @@ type Result struct {
 	CallID    string
 	Tool      string
 	Arguments jsontext.Value // that ran
-	Outcome   Outcome
-	Body      string // the result, or a failure's error text
+	// Vouched stands in for Arguments: the agent has itself seen that they did not change.
+	Vouched bool
+	Outcome Outcome
+	Body    string // the result, or a failure's error text
 	// Shown is set when the model will see Body whatever the decision says.
 	Shown bool
 	// Child and Answer are the subagent that a spawn started, and its last message.
@@ -53,8 +55,7 @@ func (e *Engine) Admit(result Result) Decision {
 		if result.Shown && result.Body != "" {
 			s.admit(open.Delta)
 		}
-		arguments, err := parseObject(result.Arguments)
-		if err != nil || digest(result.Tool, string(arguments.canonical)) != open.Digest {
+		if !result.Vouched && !open.covers(result) {
 			return withhold("the call that ran differs from the one that was released (byte_mismatch)")
 		}
 		e.Family.settle(s, i, result.Outcome)
@@ -65,6 +66,11 @@ func (e *Engine) Admit(result Result) Decision {
 		}
 		return e.show(s, open, result)
 	})
+}
+
+func (r release) covers(result Result) bool {
+	arguments, err := parseObject(result.Arguments)
+	return err == nil && digest(result.Tool, string(arguments.canonical)) == r.Digest
 }
 
 func (f *Family) settle(s *session, i int, outcome Outcome) {

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,6 +33,9 @@ type childhood struct {
 	spawn
 	// Crossed is the digest of the last answer that passed the check.
 	Crossed string `json:"crossed,omitempty"`
+	// Unchecked marks a child whose words the agent cannot hold back. What it
+	// reads lowers its parent's label at once.
+	Unchecked bool `json:"unchecked,omitzero"`
 }
 
 func (e *Engine) returnPlans(s *session, base plan, kind Spawn) []plan {
@@ -76,7 +80,7 @@ func (e *Engine) readTerms(s *session, b block, p plan, remedy Remedy) (*terms, 
 
 // mayReach reports whether a session could still answer its parent at label.
 func (e *Engine) mayReach(s *session, label Label) bool {
-	if s.Child == nil {
+	if s.Child == nil || s.Child.Unchecked {
 		return true
 	}
 	t := s.Child.Terms
@@ -99,6 +103,9 @@ func (f *Family) checkSubagents(call proposal) error {
 		return errors.New("another subagent has not started yet; propose this call again once it has")
 	}
 	for _, child := range f.Children {
+		if child.Child.Unchecked {
+			continue
+		}
 		if bytes.Contains(call.Arguments, []byte("agent-"+child.ID+".jsonl")) || bytes.Contains(call.Arguments, []byte("/"+child.ID+".output")) {
 			return errors.New("this call names a subagent's transcript; only its checked answer may come back")
 		}
@@ -157,7 +164,13 @@ func (f *Family) findSpawn(binding string) int {
 
 func (f *Family) adopt(child *session) {
 	if len(f.Children) == maxChildren {
-		f.closeOpen(f.Children[0])
+		oldest := f.Children[0]
+		f.closeOpen(oldest)
+		for _, orphan := range slices.Concat(f.Children, []*session{child}) {
+			if orphan.Child.Unchecked && orphan.Child.Parent == oldest.ID {
+				orphan.Child.Parent = oldest.Child.Parent
+			}
+		}
 	}
 	f.Children = keep(f.Children, child, maxChildren)
 }
@@ -166,7 +179,7 @@ func (f *Family) adopt(child *session) {
 // label into the parent's.
 func (e *Engine) EndChild(answer string) Decision {
 	s := e.Family.session(e.Child)
-	if s == nil || s.Child == nil {
+	if s == nil || s.Child == nil || s.Child.Unchecked {
 		// An unknown child's answer is withheld when it reaches the parent.
 		return Decision{Kind: Ack}
 	}
@@ -259,8 +272,28 @@ func (f *Family) checkAnswer(binding string, result Result) error {
 	return errors.New("the subagent's answer did not pass the return check")
 }
 
-func (f *Family) liftLabel(child *session) {
-	if parent := f.session(child.Child.Parent); parent != nil {
-		parent.admit(child.Label)
+// liftLabel meets a child's label into its parent's, or the root's if the parent is forgotten.
+func (f *Family) liftLabel(child *session) (parent *session) {
+	parent = cmp.Or(f.session(child.Child.Parent), f.Root)
+	parent.admit(child.Label)
+	return parent
+}
+
+// Join adds a subagent that no spawn announced and whose answer is not checked,
+// unless it is known already. It starts at its parent's label.
+func (f *Family) Join(child, parent string) {
+	if f.session(child) == nil {
+		from := cmp.Or(f.session(parent), f.Root)
+		f.adopt(&session{ID: child, Label: from.Label, Child: &childhood{spawn: spawn{Parent: from.ID}, Unchecked: true}})
+	}
+}
+
+// HandDown meets a session's label into those of its subagents, which it may
+// be about to speak to.
+func (f *Family) HandDown(parent string) {
+	for _, child := range f.Children {
+		if from := f.session(parent); from != nil && child.Child.Parent == parent {
+			child.admit(from.Label)
+		}
 	}
 }

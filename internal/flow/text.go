@@ -120,7 +120,10 @@ func (e *Engine) advice(s *session, gaps []gap) []string {
 	return unique(lines)
 }
 
-// reviewText is the question for a person, or empty if the plan needs none.
+// Question is the whole of a [Review], as plain text.
+func (d Decision) Question() string { return fmt.Sprintf("%s %s\n\n%s", d.Tool, d.Arguments, d.Text) }
+
+// reviewText says why a person is asked, or is empty if the plan needs none.
 func (e *Engine) reviewText(s *session, b block, p plan) string {
 	var gaps []gap
 	var hints []string
@@ -134,10 +137,9 @@ func (e *Engine) reviewText(s *session, b block, p plan) string {
 		return ""
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s %s", b.Call.Name, b.Call.Arguments)
 	section(&text, "It needs approval because", explain(gaps, e.Policy.Chain, e.judged(s, b.Contract)))
 	section(&text, "You are asked as", unique(hints))
-	return text.String()
+	return strings.TrimSpace(text.String())
 }
 
 func (e *Engine) termsText(t terms) string {

@@ -6,15 +6,13 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
-	"picket/internal/display"
 	"picket/internal/flow"
 	"picket/internal/hint"
+	"picket/internal/policy"
 	"picket/internal/policy/appafile"
 	"picket/internal/store"
 	"picket/internal/strictjson"
@@ -79,26 +77,20 @@ func (f *families) policy(g *Guard, key string) (*appafile.Policy, error) {
 
 // storedFamily is sealed in the store, because offers hold arguments.
 type storedFamily struct {
-	Policy  string       `json:"policy"` // the key of its source
-	Family  *flow.Family `json:"family"`
-	Lowered []Lowering   `json:"lowered,omitempty"` // of the root
+	Policy string `json:"policy"` // the key of its source
+	// Project is set if the policy is that project's, and so needs `picket trust`.
+	Project  string       `json:"project,omitempty"`
+	Warnings []string     `json:"warnings,omitempty"` // about the choice of policy
+	Family   *flow.Family `json:"family"`
+	Lowered  []lowering   `json:"lowered,omitempty"` // of the root
 }
 
-// Lowering says which call made a label stricter.
-type Lowering struct {
-	Call string `json:"call"`
-	To   string `json:"to"`
-}
-
-const maxLowerings = 8
-
-// familyChange is one family, locked and read, on its way to a commit.
+// familyChange is one family on its way to a commit.
 type familyChange struct {
 	storedFamily
 	guard  *Guard
 	key    string
 	policy *appafile.Policy
-	unlock func()
 
 	read    []byte // nil if the family is new
 	labels  map[string]flow.Label
@@ -107,26 +99,19 @@ type familyChange struct {
 
 var errNoFamily = errors.New("no such session")
 
-// open locks a family. If it is new, first gives the policy that it starts with.
-func (f *families) open(g *Guard, id string, first func() (*appafile.Policy, error)) (_ *familyChange, err error) {
-	c := &familyChange{guard: g, key: "appa/" + id, unlock: f.lock(id)}
-	defer func() {
-		if err != nil {
-			c.unlock()
-		}
-	}()
-	if c.read, err = g.unseal(c.key, &c.storedFamily); err != nil {
-		return nil, err
-	}
-	switch {
+// read returns a family as it is stored, or [errNoFamily]. If it is new and
+// start is set, start must call [familyChange.begin]. To change the family,
+// hold its lock from before this until the commit.
+func (f *families) read(g *Guard, id string, start func(*familyChange) error) (_ *familyChange, err error) {
+	c := &familyChange{guard: g, key: "appa/" + id}
+	switch c.read, err = g.unseal(c.key, &c.storedFamily); {
+	case err != nil:
 	case c.read != nil:
 		c.policy, err = f.policy(g, c.Policy)
-	case first == nil:
+	case start == nil:
 		err = errNoFamily
 	default:
-		if c.policy, err = first(); err == nil {
-			c.storedFamily = storedFamily{Policy: c.policy.Source.Key(), Family: flow.NewFamily(c.policy.Flow, rand.Text())}
-		}
+		err = start(c)
 	}
 	if err != nil {
 		return nil, err
@@ -135,8 +120,19 @@ func (f *families) open(g *Guard, id string, first func() (*appafile.Policy, err
 	return c, nil
 }
 
+func (c *familyChange) begin(with *appafile.Policy) {
+	c.policy, c.Policy, c.Family = with, with.Source.Key(), flow.NewFamily(with.Flow, rand.Text())
+}
+
+// trusted looks at the files anew, so that an edit to a helper ends the trust at once.
+func (c *familyChange) trusted() bool {
+	return c.Project == "" || policy.AppaTrusted(policy.Where{Dirs: c.guard.Dirs, Project: c.Project}, c.policy)
+}
+
 func (c *familyChange) engine(child string, env []string) *flow.Engine {
-	return &flow.Engine{Policy: c.policy.Flow, Externals: c.policy.Client(env), Family: c.Family, Child: child}
+	client := c.policy.Client(env)
+	client.Trusted = c.trusted
+	return &flow.Engine{Policy: c.policy.Flow, Externals: client, Family: c.Family, Child: child}
 }
 
 // stage adds the family to change, with an entry for each label that cause lowered.
@@ -162,34 +158,6 @@ func (c *familyChange) stage(change *store.Change, cause store.Entry) error {
 		}
 	}
 	return c.guard.seal(change, c.key, c.storedFamily, c.read)
-}
-
-func noteLowering(earlier []Lowering, cause store.Entry, to string) []Lowering {
-	call := strings.TrimSpace(cause.Tool + " " + cause.Summary)
-	if cause.Call != "" {
-		call += " (call " + cause.Call + ")"
-	}
-	// The first lowerings say the most, so it is the last that gives way.
-	return append(earlier[:min(len(earlier), maxLowerings-1)], Lowering{Call: call, To: display.Clip(to, 200, 1)})
-}
-
-func loweringEntry(cause store.Entry, whose string, chain flow.Chain, from, to flow.Label, ruledOut []string) store.Entry {
-	summary := fmt.Sprintf("lowered %s from (%s) to (%s)", whose, chain.Describe(from), chain.Describe(to))
-	if len(ruledOut) > 0 {
-		summary += "; that rules out " + listSome(ruledOut)
-	}
-	return store.Entry{
-		Kind: "label", Agent: cause.Agent, Session: cause.Session, Call: cause.Call, Tool: cause.Tool, Digest: cause.Digest, Rules: cause.Rules,
-		Summary: display.Clip(strings.TrimSpace(cause.Summary+" "+summary), 1000, 1),
-	}
-}
-
-func listSome(names []string) string {
-	const shown = 6
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }
 
 func (g *Guard) sealer() (cipher.AEAD, error) {

@@ -18,10 +18,9 @@ import (
 
 // AppaRuntime decides the events of OpenAPPA's own protocol, by an appa.toml alone.
 type AppaRuntime struct {
-	guard    *Guard
-	env      []string
-	families families
-	active   atomic.Pointer[appafile.Policy]
+	guard  *Guard
+	env    []string
+	active atomic.Pointer[appafile.Policy]
 }
 
 // NewAppaRuntime serves policy. Its externals run in env.
@@ -88,7 +87,7 @@ func (s AppaSession) Take(arguments jsontext.Value, ask func(question string, li
 	entry := store.Entry{Kind: "offer", Tool: flow.ControlTool}
 	decision := s.decide(entry, take)
 	if decision.Kind == flow.Review {
-		ruling = cmp.Or(ask(decision.Text, s.runtime.Policy().Externals.ReviewTimeout), flow.Unanswered)
+		ruling = cmp.Or(ask(decision.Question(), s.runtime.Policy().Externals.ReviewTimeout), flow.Unanswered)
 		decision = s.decide(entry, take)
 	}
 	return decision
@@ -106,13 +105,12 @@ func (s AppaSession) EndChild(answer string) flow.Decision {
 
 // Label names the session's trust and audience. It opens nothing.
 func (s AppaSession) Label() (trust, audience string, found bool, err error) {
-	family, err := s.runtime.families.open(s.runtime.guard, "cc:"+s.root, nil)
+	family, err := s.runtime.guard.families.read(s.runtime.guard, "cc:"+s.root, nil)
 	if errors.Is(err, errNoFamily) {
 		return "", "", false, nil
 	} else if err != nil {
 		return "", "", false, err
 	}
-	defer family.unlock()
 	label, found := family.labels[s.child]
 	return family.policy.Flow.Chain.Name(label.Trust), label.Audience.String(), found, nil
 }
@@ -123,17 +121,21 @@ func (s AppaSession) decide(entry store.Entry, event func(*flow.Engine) flow.Dec
 	if s.root == "" || max(len(s.root), len(s.child), len(entry.Call), len(entry.Tool)) > maxIDLength {
 		return refused(hint.Errorf("an id is empty or too long").With("send ids of 1 to %d bytes", maxIDLength))
 	}
-	family, err := r.families.open(r.guard, "cc:"+s.root, func() (*appafile.Policy, error) { return r.Policy(), nil })
+	defer r.guard.families.lock("cc:" + s.root)()
+	family, err := r.guard.families.read(r.guard, "cc:"+s.root, func(c *familyChange) error {
+		c.begin(r.Policy())
+		return nil
+	})
 	if err != nil {
 		return refused(err)
 	}
-	defer family.unlock()
 	decision := event(family.engine(s.child, r.env))
 
 	entry.Agent, entry.Session = "appa", "cc:"+s.root
 	if s.child != "" {
 		entry.Session += ":" + s.child
 	}
+	entry.Rules = appaRules(decision)
 	var change store.Change
 	if entry.Kind != "" {
 		change.Entries = []store.Entry{appaEntry(entry, decision)}
@@ -149,12 +151,16 @@ func (s AppaSession) decide(entry store.Entry, event func(*flow.Engine) flow.Dec
 
 func refused(err error) flow.Decision { return flow.Decision{Kind: flow.Refuse, Text: hint.Text(err)} }
 
+func appaRules(decision flow.Decision) []store.RuleRef {
+	if decision.Rule == "" {
+		return nil
+	}
+	return []store.RuleRef{{ID: "appa", Place: decision.Rule}}
+}
+
 // appaEntry completes entry with what the engine decided.
 func appaEntry(entry store.Entry, decision flow.Decision) store.Entry {
 	entry.Outcome, entry.Summary = string(decision.Kind), display.Clip(cmp.Or(decision.Why, entry.Summary), 500, 1)
-	if decision.Rule != "" {
-		entry.Rules = append(entry.Rules, store.RuleRef{ID: "appa", Place: decision.Rule})
-	}
 	switch {
 	case entry.Kind != "call":
 	case decision.Kind == flow.Release || decision.Kind == flow.PassControl:

@@ -3,11 +3,13 @@ package guard_test
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,6 +17,7 @@ import (
 
 	"picket/internal/flow"
 	"picket/internal/guard"
+	"picket/internal/home"
 	"picket/internal/policy/appafile"
 	"picket/internal/store"
 )
@@ -116,24 +119,60 @@ func TestAnAppaApprovalIsSpentOnceUnderARace(t *testing.T) {
 	wantKind(t, s.Propose(appaCall("x", "edit", "")), flow.Refuse)
 }
 
+// An opener starts on the store in dir, as a new process would, and returns a
+// way to pass one call and its result through the same session.
+type opener func(b *testing.B, dir string) (work func(id string), db *store.Store)
+
+func openRuntime(b *testing.B, dir string) (func(string), *store.Store) {
+	runtime, db := startRuntime(b, dir, appaPolicy)
+	s := runtime.Session("s", "")
+	return func(id string) {
+		call := appaCall(id, "edit", id)
+		wantKind(b, s.Propose(call), flow.Release)
+		wantKind(b, finish(s, call), flow.Ack)
+	}, db
+}
+
+func openPiSession(b *testing.B, dir string) (func(string), *store.Store) {
+	config := filepath.Join(dir, "appa.toml")
+	db, err := store.Open(dir)
+	if err = errors.Join(err, os.WriteFile(config, []byte(strings.Replace(appaPolicy, `"edit"`, `"Bash"`, 1)), 0o600)); err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { db.Close() })
+	s, err := guard.New(guard.Config{Store: db, Dirs: home.Dirs{User: dir, Config: dir, State: dir}}).Open(guard.Opening{
+		Session: "s", Cwd: dir, Appa: &guard.AppaOpening{}, Env: map[string]string{"APPA_GATE": "1", "APPA_CONFIG": config},
+	}, nil)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return func(id string) {
+		decision, callErr := s.Call(identified(id, shellCall("gh pr view "+id)))
+		shown, err := s.Returned(guard.Returned{Call: id, Tool: "bash", Text: "text"})
+		if err = errors.Join(callErr, err); err != nil || !decision.Watch || shown.Text != nil {
+			b.Fatalf("got %+v, %+v, %v", decision, shown, err)
+		}
+	}, db
+}
+
 // BenchmarkLongSession compares a session of 10,000 calls with one of 100, each
 // in a store of its own, by the medians of interleaved samples.
 func BenchmarkLongSession(b *testing.B) {
+	b.Run("runtime", func(b *testing.B) { compareSessions(b, openRuntime) })
+	b.Run("pi", func(b *testing.B) { compareSessions(b, openPiSession) })
+}
+
+func compareSessions(b *testing.B, open opener) {
 	calls := 0
-	work := func(s guard.AppaSession) {
-		calls++
-		call := appaCall(strconv.Itoa(calls), "edit", strconv.Itoa(calls))
-		wantKind(b, s.Propose(call), flow.Release)
-		wantKind(b, finish(s, call), flow.Ack)
-	}
-	session := func(length int) (string, guard.AppaSession) {
-		dir := b.TempDir()
-		runtime, _ := startRuntime(b, dir, appaPolicy)
-		s := runtime.Session("s", "")
+	next := func() string { calls++; return strconv.Itoa(calls) }
+	var dirs [2]string
+	var sessions [2]func(string)
+	begin := func(i, length int) {
+		dirs[i] = b.TempDir()
+		sessions[i], _ = open(b, dirs[i])
 		for range length {
-			work(s)
+			sessions[i](next())
 		}
-		return dir, s
 	}
 	var decisions, reopenings [2][]time.Duration
 	timed := func(into *[]time.Duration, do func()) {
@@ -141,18 +180,16 @@ func BenchmarkLongSession(b *testing.B) {
 		do()
 		*into = append(*into, time.Since(start))
 	}
-	longDir, long := session(10_000)
+	begin(1, 10_000)
 	for b.Loop() {
-		shortDir, short := session(100)
-		for range 20 {
-			for i, s := range []guard.AppaSession{short, long} {
-				timed(&decisions[i], func() { work(s) })
-			}
+		begin(0, 100)
+		for sample := range 40 {
+			timed(&decisions[sample%2], func() { sessions[sample%2](next()) })
 		}
-		for i, dir := range []string{shortDir, longDir} {
+		for i, dir := range dirs {
 			timed(&reopenings[i], func() {
-				runtime, db := startRuntime(b, dir, appaPolicy)
-				work(runtime.Session("s", ""))
+				work, db := open(b, dir)
+				work(next())
 				db.Close()
 			})
 		}

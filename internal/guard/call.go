@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"picket/internal/action"
+	"picket/internal/flow"
 	"picket/internal/policy"
 	"picket/internal/rule"
 	"picket/internal/store"
@@ -41,6 +42,7 @@ type Decision struct {
 	Question *Question    `json:"question,omitempty"`
 	Input    any          `json:"input,omitzero"`  // to run with, if placeholders were put back
 	Freeze   bool         `json:"freeze,omitzero"` // the arguments must not change from here on
+	Watch    bool         `json:"watch,omitzero"`  // the result must go to [Session.Returned]
 
 	Ruling  rule.Decision   `json:"-"`
 	Actions []action.Action `json:"-"`
@@ -52,6 +54,7 @@ type judgement struct {
 	policy  *policy.Policy
 	digest  string
 	actions []action.Action
+	label   flow.Label // before the call
 	ruling  rule.Decision
 
 	arguments *arguments // as they may be shown
@@ -64,6 +67,10 @@ func (s *Session) Call(call Call) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
+	return s.underAppa(j, func() (Decision, error) { return s.decide(j) })
+}
+
+func (s *Session) decide(j *judgement) (Decision, error) {
 	defer s.guard.lock(s.id)()
 	var change store.Change
 	settled, err := s.settle(j, &change)
@@ -78,6 +85,9 @@ func (s *Session) Call(call Call) (Decision, error) {
 	decision := Decision{Outcome: settled.outcome, Verdict: j.ruling.Verdict, Ruling: j.ruling, Actions: j.actions}
 	switch settled.outcome {
 	case Run:
+		if err := s.lowerLabel(j); err != nil {
+			return Decision{}, err
+		}
 		decision.Input, decision.Freeze = j.restored, j.policy.FreezeArguments
 	case Ask:
 		decision.Question = settled.question
@@ -111,11 +121,14 @@ func (s *Session) judge(call Call) (*judgement, error) {
 	if fromTarget.input != nil {
 		j.restored = fromTarget.input
 	}
+	if j.label, err = s.Label(); err != nil {
+		return nil, err
+	}
 	j.ruling = rule.Decide(rule.Policy{
 		Sets:     append([]*rule.Set{j.policy.BuiltIn, j.policy.Rules}, s.packs.Load().sets...),
 		Defaults: j.policy.Defaults,
 		Broken:   j.policy.Broken(),
-	}, rule.Call{Tool: call.Tool, Input: j.Input, Actions: j.actions})
+	}, rule.Call{Tool: call.Tool, Input: j.Input, Actions: j.actions, Label: j.label})
 	j.ruling = j.ruling.With(slices.Concat(j.arguments.objections(), fromTarget.objections)...)
 	j.arguments.hideIn(j.actions)
 	return j, nil

@@ -8,6 +8,7 @@ func NotCovered(current *policy.Policy) []string {
 		"Code that already runs with your rights: other extensions, MCP servers, and whatever an allowed command starts.",
 		"PowerShell, which is not parsed: no rule on actions can see into it, so every such call asks.",
 		"Rules do not judge the commands that you type yourself with !. Their text and output are admitted.",
+		"Outside text that no call is seen to fetch: what a script downloads, or another session saved, does not lower the label.",
 		"A secret in a format that no detector knows, or re-encoded in an unforeseen way.",
 		"Pi writes a long MCP or codemode result to a temp file before Picket can clean it, and binary MCP resources stay as they came.",
 		"What a session file held before Picket opened it, a --name given with --continue included. `picket audit` lists it.",

@@ -35,6 +35,9 @@ type Guard struct {
 	seed  maphash.Seed
 	locks [256]sync.Mutex // by session id, since two connections may share one session
 
+	lowering sync.Mutex // held from reading labels to storing lower ones
+	families families
+
 	mu       sync.Mutex
 	live     map[string][]*Session // by id, oldest first
 	watchers map[policy.Where]weak.Pointer[policy.Watcher]

@@ -88,6 +88,9 @@ func describeMatch(match rule.Match) string {
 	if match.Rule.Reason != "" {
 		text += ": " + match.Rule.Reason
 	}
+	if match.Unmet != "" {
+		text += " (" + match.Unmet + ")"
+	}
 	if match.Failure != "" && match.Rule.Untrusted {
 		text += " (it could not be evaluated)" // the failure can quote the rule
 	} else if match.Failure != "" {

@@ -22,9 +22,11 @@ type Opening struct {
 	Agent   string            `json:"agent"`
 	Session string            `json:"session"`
 	Parent  string            `json:"parent,omitempty"` // the session that started this one as a subagent
+	ForkOf  string            `json:"forkOf,omitempty"` // the session whose history this one began with
 	Cwd     string            `json:"cwd"`
 	PiAgent string            `json:"piAgent,omitempty"` // Pi's agent folder
 	Env     map[string]string `json:"env,omitempty"`     // held in memory only
+	Appa    *AppaOpening      `json:"appa,omitzero"`     // nil if no appa.toml can apply
 	Packs   []policy.Pack     `json:"packs,omitempty"`
 	Written map[string]string `json:"written,omitempty"` // the latest [Admission.Written]
 }
@@ -54,6 +56,9 @@ type legacy struct {
 	Cwd     string      `json:"cwd"`
 	Project string      `json:"project"`
 	Packs   []ownedPack `json:"packs,omitempty"`
+
+	Ancestors []string    `json:"ancestors,omitempty"` // the root first
+	Appa      *appaLaunch `json:"appa,omitzero"`
 }
 
 type ownedPack struct {
@@ -89,8 +94,9 @@ func (g *Guard) Open(opening Opening, evaluate policy.Evaluator) (*Session, erro
 	s.known = policy.WatchKnown(s.project, s.cwd, s.env)
 	s.memory.written = map[string]string{}
 	maps.Copy(s.memory.written, opening.Written)
-	s.inherited = legacy{PiAgent: opening.PiAgent, Cwd: s.cwd, Project: s.project}
+	s.inherited = legacy{PiAgent: opening.PiAgent, Cwd: s.cwd, Project: s.project, Appa: s.launchAppa(opening.Appa)}
 	if s.parent != "" {
+		s.inherited = legacy{}
 		found, err := g.Store.State(legacyKey(s.parent), &s.inherited)
 		if err != nil {
 			return nil, err
@@ -98,12 +104,16 @@ func (g *Guard) Open(opening Opening, evaluate policy.Evaluator) (*Session, erro
 		if !found {
 			return nil, hint.Errorf("the policy of the parent session %s is not on record", s.parent).With("start the subagent again from a guarded session")
 		}
+		s.inherited.Ancestors = append(s.inherited.Ancestors, s.parent)
 	}
 	where := policy.Where{PiAgent: s.inherited.PiAgent, Cwd: s.inherited.Cwd, Project: s.inherited.Project}
 	if s.project != where.Project {
 		where.Guest = s.project
 	}
 	s.policy = g.watch(where)
+	if err := errors.Join(s.inheritLabel(opening.ForkOf), s.forkFamily(opening.ForkOf)); err != nil {
+		return nil, err
+	}
 
 	opened := store.Entry{Kind: "session", Summary: "opened in " + s.cwd}
 	if s.parent != "" {
@@ -160,14 +170,19 @@ func (s *Session) setPacks(own []policy.Pack, entries ...store.Entry) error {
 		next.sets = append(next.sets, set)
 	}
 
-	passedOn := s.inherited
-	passedOn.Packs = next.list
-	state := store.State{Key: legacyKey(s.id), Value: passedOn, Expires: s.guard.Now().Add(sessionLife)}
-	if err := s.record(store.Change{Entries: entries, States: []store.State{state}, Sync: len(next.list) > 0}); err != nil {
+	if err := s.passOn(next.list, entries...); err != nil {
 		return err
 	}
 	s.packs.Store(next)
 	return nil
+}
+
+// passOn stores the legacy of the session's subagents.
+func (s *Session) passOn(packs []ownedPack, entries ...store.Entry) error {
+	passedOn := s.inherited
+	passedOn.Packs = packs
+	state := store.State{Key: legacyKey(s.id), Value: passedOn, Expires: s.guard.Now().Add(sessionLife)}
+	return s.record(store.Change{Entries: entries, States: []store.State{state}, Sync: len(packs) > 0})
 }
 
 // evaluatorOf finds the owner at each use, since it may have connected anew.

@@ -41,6 +41,8 @@ const (
 	trustedParent Choice = "trusted-parent"
 )
 
+func (c Choice) allows() bool { return c == Once || c == ForSession || c == Always }
+
 type settlement struct {
 	outcome  Outcome
 	by       Choice
@@ -50,7 +52,7 @@ type settlement struct {
 // settle turns a verdict into an outcome, and adds to change any approval that
 // comes of it.
 func (s *Session) settle(j *judgement, change *store.Change) (settlement, error) {
-	if j.Answer != nil && !slices.Contains([]Choice{Once, ForSession, Always}, j.Answer.Choice) {
+	if j.Answer != nil && !j.Answer.Choice.allows() {
 		return settlement{outcome: Block, by: refusedBy(j.Answer.Choice)}, nil
 	}
 	switch j.ruling.Verdict {

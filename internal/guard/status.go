@@ -16,6 +16,7 @@ import (
 type Brief struct {
 	Footer   string   `json:"footer"`
 	Warnings []string `json:"warnings,omitempty"` // each to be shown once
+	Appa     bool     `json:"appa,omitzero"`      // an appa.toml applies
 }
 
 // Brief sums up the session's state.
@@ -33,6 +34,7 @@ func (s *Session) Brief() Brief {
 			brief.Warnings = append(brief.Warnings, display.Line(file.Path)+" applies only where it tightens. Read it, then run `picket trust`.")
 		}
 	}
+	s.briefLabels(&brief)
 	return brief
 }
 
@@ -43,11 +45,16 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	labels, err := s.labelStatus()
+	if err != nil {
+		return "", err
+	}
 	current, packs := s.policy.Current(), s.packs.Load()
 	var text strings.Builder
 	line := func(format string, args ...any) { text.WriteString(display.Line(fmt.Sprintf(format, args...)) + "\n") }
 
 	line("Project: %s", s.project)
+	text.WriteString(safeLines(labels) + "\n")
 	line("Files:")
 	for _, described := range DescribeFiles(current.Files) {
 		line("  %s", described)
@@ -69,7 +76,7 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 			if rules {
 				line("  %s", describeRule(r))
 			}
-			if r.Tool.String() != "" && !slices.ContainsFunc(tools, func(t rule.Tool) bool { return r.Tool.Matches(t, r.Verdict) }) {
+			if r.Tool.String() != "" && !r.BuiltIn && !slices.ContainsFunc(tools, func(t rule.Tool) bool { return r.Tool.Matches(t, r.Verdict) }) {
 				unmatched = append(unmatched, fmt.Sprintf("%s (%s)", r.Name(), r.Tool))
 			}
 		}
@@ -121,6 +128,9 @@ func DescribeFiles(files []policy.File) (lines []string) {
 
 func describeRule(r *rule.Rule) string {
 	parts := []string{r.Name() + ":", r.Verdict.String()}
+	if r.Contract != nil {
+		parts[1] = r.Contract.String()
+	}
 	if tool := r.Tool.String(); tool != "" {
 		parts = append(parts, tool)
 	}

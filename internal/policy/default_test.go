@@ -67,10 +67,8 @@ func TestPackExamples(t *testing.T) {
 				continue
 			}
 			i := slices.IndexFunc(p.BuiltIn.Rules(), func(r *rule.Rule) bool { return r.ID == id })
-			if i < 0 {
-				continue // a rule of flow, which has no verdict
-			}
-			if len(examples) == 0 || p.BuiltIn.Rules()[i].Reason == "" {
+			// A contract may need a session's history, which one command cannot show.
+			if r := p.BuiltIn.Rules()[i]; r.Contract == nil && (len(examples) == 0 || r.Reason == "") {
 				t.Errorf("%s lacks examples or a reason", id)
 			}
 			for _, example := range examples {

@@ -55,6 +55,9 @@ func (l *layer) applyExceptions(p *Policy) error {
 		if !slices.Contains(ids, written.Rule) {
 			return l.Errorf([]any{"exception", i, "rule"}, "no built-in rule has the id %q", written.Rule).With("%s", hint.Choose(written.Rule, ids))
 		}
+		if builtInRules()[slices.Index(ids, written.Rule)].Actions == nil {
+			return l.Errorf([]any{"exception", i, "rule"}, "the rule %s names tools, so no action can be excepted", written.Rule).With("disable leaves a whole rule out")
+		}
 		if written.isEmpty() {
 			return l.Errorf([]any{"exception", i}, "the exception names no action").With("add run, read, write, delete or connect; disable leaves a whole rule out")
 		}
@@ -93,7 +96,8 @@ const maxProposed = 8
 func (p *Policy) Except(matches []rule.Match) *Exceptions {
 	var tables []string
 	for _, match := range matches {
-		if !match.Rule.BuiltIn || match.Rule.Verdict != rule.Ask {
+		// An exception to a contract would hold at every label, and the person has seen only one.
+		if !match.Rule.BuiltIn || match.Rule.Verdict != rule.Ask || match.Rule.Contract != nil {
 			return nil
 		}
 		table, patterns := fmt.Sprintf("[[exception]]\nrule = %q\n", match.Rule.ID), map[action.Kind][]string{}

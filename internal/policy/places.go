@@ -26,7 +26,7 @@ func (p *Policy) Env(cwd, project string, vars map[string]string) action.Env {
 // findPlaces lists Picket's own paths, once the files have been read.
 func (p *Policy) findPlaces() map[string][]string {
 	w := p.where
-	var own []string
+	own := appaFiles(w)
 	for _, file := range p.Files {
 		own = append(own, file.Path)
 	}

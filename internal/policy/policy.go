@@ -42,6 +42,7 @@ type Policy struct {
 	DialogTimeout   time.Duration
 	Retention       Retention
 	Admission       Admission
+	Appa            AppaSettings
 	Egress          Egress
 
 	where         Where

@@ -27,6 +27,7 @@ type writtenRule struct {
 	Window         *string        `toml:"window" json:",omitempty"`
 	TrustedParents []string       `toml:"trusted_parents" json:",omitempty"`
 	actionKeys
+	contractKeys
 }
 
 func (l *layer) applyRules(p *Policy) error {
@@ -60,13 +61,19 @@ func (l *layer) compileRule(index int, written writtenRule) (*rule.Rule, error) 
 	if !validID(r.ID) {
 		return nil, l.Errorf(at("id"), "the id %q is not a short name", r.ID).With(`use up to 64 letters, digits, ".", "-" and "_"`)
 	}
+	var err error
+	if r.Contract, err = l.compileContract(index, written); err != nil {
+		return nil, err
+	}
+	if r.Contract != nil {
+		written.Verdict, r.TightensOnly = rule.Ask.String(), true
+	}
 	if written.Verdict == "" {
-		return nil, l.Errorf(at("verdict"), "the rule has no verdict").With(`add verdict = "allow", "ask" or "never"`)
+		return nil, l.Errorf(at("verdict"), "the rule has no verdict").With(`add verdict = "allow", "ask" or "never"; or else delta or requires`)
 	}
 	if err := r.Verdict.UnmarshalText([]byte(written.Verdict)); err != nil {
 		return nil, l.Errorf(at("verdict"), "%w", err)
 	}
-	var err error
 	if r.Actions, err = l.compileActions(written.actionKeys, "rule", index); err != nil {
 		return nil, err
 	}
@@ -129,6 +136,16 @@ func toolPattern(written any) (rule.ToolPattern, error) {
 	case string:
 		if written != "" {
 			return rule.NamePattern(written), nil
+		}
+	case []any:
+		var patterns []rule.ToolPattern
+		for _, one := range written {
+			if name, _ := one.(string); name != "" {
+				patterns = append(patterns, rule.NamePattern(name))
+			}
+		}
+		if len(written) > 0 && len(patterns) == len(written) {
+			return rule.AnyPattern(patterns), nil
 		}
 	case map[string]any:
 		server, _ := written["server"].(string)

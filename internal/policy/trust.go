@@ -26,15 +26,22 @@ type Pins struct {
 
 // Pin reads the project's policy, which must load.
 func Pin(where Where) (*Pins, error) {
+	pins := &Pins{where: where}
+	if err := pins.pinAppa(where); err != nil {
+		return nil, err
+	}
 	path := where.projectFile()
 	data, err := tomlfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) && pins.Paths != nil {
+		return pins, nil
+	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, hint.Errorf("%s has no picket.toml to trust", where.Project).With("run this inside a project that has one at its root")
+		return nil, hint.Errorf("%s has no picket.toml to trust", where.Project).With("run this inside a project that has one at its root, or beside a .pi/openappa that names a policy")
 	}
 	if err != nil {
 		return nil, err
 	}
-	pins := &Pins{Paths: []string{path}, where: where, lines: pin(path, data)}
+	pins.Paths, pins.lines = append(pins.Paths, path), append(pins.lines, pin(path, data)...)
 	for _, file := range Load(where).Files {
 		if file.Path != path {
 			continue

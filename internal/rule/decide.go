@@ -19,6 +19,7 @@ type Match struct {
 	Rule    *Rule
 	Failure string           // why the rule could not be evaluated, and so counts as matching
 	Actions []*action.Action // those that the rule names, if it names any
+	Unmet   string           // why the label fails the rule's contract
 }
 
 // Decision is a verdict with the matches that have that verdict, in policy
@@ -26,6 +27,7 @@ type Match struct {
 type Decision struct {
 	Verdict Verdict
 	Matches []Match
+	Sources []Match // whose deltas apply if the call runs
 }
 
 // Decide judges a call.
@@ -38,6 +40,7 @@ func Decide(policy Policy, call Call) Decision {
 			}
 		}
 	}
+	matches, sources := applyContracts(matches, call)
 	if !allowsEveryAction(matches, call) {
 		matches = slices.DeleteFunc(matches, func(m Match) bool { return m.Rule.Verdict == Allow && m.Actions != nil })
 	}
@@ -50,7 +53,7 @@ func Decide(policy Policy, call Call) Decision {
 	if policy.Broken {
 		matches = append(matches, standing("policy.broken", Ask, "A policy file does not load, so every call asks. `picket doctor` names the line."))
 	}
-	return Decision{Verdict: Allow}.With(matches...)
+	return Decision{Verdict: Allow, Sources: sources}.With(matches...)
 }
 
 // With adds the matches of another gate. The strictest still wins.
@@ -59,7 +62,7 @@ func (d Decision) With(more ...Match) Decision {
 	for _, match := range more {
 		verdict = min(verdict, match.Rule.Verdict)
 	}
-	return Decision{verdict, slices.DeleteFunc(matches, func(m Match) bool { return m.Rule.Verdict != verdict })}
+	return Decision{verdict, slices.DeleteFunc(matches, func(m Match) bool { return m.Rule.Verdict != verdict }), d.Sources}
 }
 
 // allowsEveryAction reports whether the allow rules together leave no action

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"picket/internal/action"
+	"picket/internal/flow"
 	"picket/internal/hint"
 )
 
@@ -18,6 +19,7 @@ type Call struct {
 	Input any // decoded JSON; anything but an object fails every predicate
 
 	Actions []action.Action // what it does
+	Label   flow.Label      // what the session has read so far
 }
 
 // Predicate is a rule's own test of a call's arguments.
@@ -29,6 +31,8 @@ type Rule struct {
 	Place   string // file:line:column, or the pack that holds it
 	Digest  string // of the rule as written, so that an approval does not outlive an edit
 	Verdict Verdict
+	// Contract, if set, makes the rule ask only when the label fails it.
+	Contract *Contract
 
 	Tool ToolPattern
 	Args map[string]any // string, float64, bool or nil; each must equal the call's

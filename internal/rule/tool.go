@@ -3,6 +3,7 @@ package rule
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode/utf16"
 )
@@ -35,9 +36,10 @@ func (t Tool) Source() Source {
 // ToolPattern names tools. The zero value names every tool.
 type ToolPattern struct {
 	text      string
-	names     []string // exact names, if there is no wildcard
-	pieces    []string // else the text between the wildcards
-	namespace string   // of the MCP server, which must own names[0]
+	names     []string      // exact names, if there is no wildcard
+	pieces    []string      // else the text between the wildcards
+	namespace string        // of the MCP server, which must own names[0]
+	anyOf     []ToolPattern // in place of all the above
 }
 
 // NamePattern matches a registered name; * is the only wildcard.
@@ -46,6 +48,15 @@ func NamePattern(pattern string) ToolPattern {
 		return ToolPattern{text: pattern, names: []string{pattern}}
 	}
 	return ToolPattern{text: pattern, pieces: strings.Split(pattern, "*")}
+}
+
+// AnyPattern matches what any of patterns does.
+func AnyPattern(patterns []ToolPattern) ToolPattern {
+	var texts []string
+	for _, pattern := range patterns {
+		texts = append(texts, pattern.text)
+	}
+	return ToolPattern{text: strings.Join(texts, " "), anyOf: patterns}
 }
 
 const (
@@ -81,6 +92,9 @@ func (p ToolPattern) String() string { return p.text }
 // A hash suffix cannot carry a tool past a rule that stops it, but neither does
 // it inherit the permission of the tool that it collided with.
 func (p ToolPattern) Matches(tool Tool, verdict Verdict) bool {
+	if p.anyOf != nil {
+		return slices.ContainsFunc(p.anyOf, func(one ToolPattern) bool { return one.Matches(tool, verdict) })
+	}
 	if p.namespace != "" {
 		ownsPlainName := tool.Namespace == "" || mcpSpelling(tool.Namespace) == p.namespace
 		return tool.Name == p.names[1] || tool.Name == p.names[0] && ownsPlainName

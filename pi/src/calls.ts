@@ -4,6 +4,7 @@ import type { Admitter } from "./admission/admitter.ts";
 import { overwrite } from "./admission/walk.ts";
 import { ask } from "./dialog.ts";
 import { explain, Failure } from "./failure.ts";
+import type { Flow } from "./flow.ts";
 import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "./pi.ts";
 import type { Answer, Decision } from "./protocol.ts";
 import type { Session } from "./session.ts";
@@ -14,12 +15,14 @@ type Decide = (answer?: Answer) => Promise<Decision>;
 export class Calls {
   readonly #session: Session;
   readonly #admitter: Admitter;
+  readonly #flow: Flow;
   /** The tool of each call in this turn, for the calls nested under it. */
   readonly #tools = new Map<string, string>();
   #dialogs: Promise<unknown> = Promise.resolve();
   #waiting = 0;
 
-  constructor(session: Session, admitter: Admitter) {
+  constructor(session: Session, admitter: Admitter, flow: Flow) {
+    this.#flow = flow;
     this.#session = session;
     this.#admitter = admitter;
   }
@@ -28,8 +31,9 @@ export class Calls {
   async judge(event: ToolCallEvent, ctx: ExtensionContext): Promise<ToolCallEventResult | undefined> {
     try {
       const decision = await this.#decide(event, ctx);
-      if (decision.outcome === "run") return undefined;
-      return { block: true, reason: decision.reason ?? "Picket blocked this call." };
+      if (decision.outcome !== "run") return { block: true, reason: decision.reason ?? "Picket blocked this call." };
+      this.#flow.released(event, decision.watch === true);
+      return undefined;
     } catch (error) {
       const own = error instanceof Failure && (error.code === "input" || error.code === "limit");
       const cause = own ? `${error.message}; ${error.hint}.` : `${explain(error)} Do not retry it; tell the user this.`;

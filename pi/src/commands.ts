@@ -1,4 +1,4 @@
-// /picket, and /governor for those who came from pi-governor.
+// /picket; and /governor and /appa for those who came from pi-governor and pi-openappa.
 
 import { explain } from "./failure.ts";
 import type { ExtensionAPI, ExtensionContext } from "./pi.ts";
@@ -40,6 +40,14 @@ const off: Action = async (session, ctx) => {
   return `Picket is OFF for this session.${recorded ? "" : " The journal could not record that."}`;
 };
 
+const appa =
+  (on?: boolean): Action =>
+  async (session) => {
+    const text = await session.request<string>("appa", { on });
+    if (on !== undefined) session.appa.off = !on;
+    return session.on ? text : `Picket is OFF: nothing below is enforced until /picket on.\n${text}`;
+  };
+
 export function registerCommands(pi: ExtensionAPI, sessionOf: (ctx: ExtensionContext) => Session | undefined): void {
   const register = (name: string, description: string, actions: Record<string, Action>) => {
     const words = Object.keys(actions).filter(Boolean);
@@ -60,5 +68,6 @@ export function registerCommands(pi: ExtensionAPI, sessionOf: (ctx: ExtensionCon
     });
   };
   register("picket", "Show what Picket enforces; or on, off, revoke", { "": status(false), on, off, revoke });
+  register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
   register("governor", "List the rules, packs and approvals; or revoke", { "": status(true), revoke });
 }

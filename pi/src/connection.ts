@@ -15,6 +15,8 @@ const ATTEMPTS = 4;
 export interface Owner extends Listener {
   /** The parameters of `open`, asked for at every connection. */
   opening(): object;
+  /** The deadline of a request, given the usual one. */
+  timeoutMs?(usual: number): number;
 }
 
 export class Connection {
@@ -61,7 +63,8 @@ export class Connection {
 
   #deadlineFor(text: string): number {
     if (this.#stalled) return Math.min(this.#timeoutMs, STALLED_TIMEOUT_MS);
-    return this.#timeoutMs + Math.floor(text.length / CHARACTERS_PER_EXTRA_MS);
+    const base = this.#owner.timeoutMs?.(this.#timeoutMs) ?? this.#timeoutMs;
+    return base + Math.floor(text.length / CHARACTERS_PER_EXTRA_MS);
   }
 
   close(): void {

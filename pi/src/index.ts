@@ -5,6 +5,8 @@ import { type ExtensionAPI, type ExtensionContext, getAgentDir, VERSION } from "
 import { Admission } from "./admission/index.ts";
 import { Calls } from "./calls.ts";
 import { registerCommands } from "./commands.ts";
+import { Flow } from "./flow.ts";
+import { watchForks } from "./lineage.ts";
 import { AFTER_SHUTDOWN, attach, BEFORE_START, installSeams, notCovered } from "./private.ts";
 import { host, shared } from "./registry.ts";
 import { Session } from "./session.ts";
@@ -12,6 +14,7 @@ import { Session } from "./session.ts";
 interface Gates {
   session: Session;
   calls: Calls;
+  flow: Flow;
   admission: Admission;
   detach(): void;
 }
@@ -36,7 +39,14 @@ export default function picket(pi: ExtensionAPI): void {
     const entry = fileURLToPath(import.meta.url);
     const session = new Session({ pi, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps }, ctx);
     const admission = new Admission(session);
-    gates = { session, calls: new Calls(session, admission.admitter), admission, detach: attach(ctx, admission) };
+    const flow = new Flow(session);
+    gates = {
+      session,
+      flow,
+      calls: new Calls(session, admission.admitter, flow),
+      admission,
+      detach: attach(ctx, admission),
+    };
     guards().set(ctx.sessionManager, pi);
     // Only now, or a second copy would turn /picket into /picket:1.
     registerCommands(pi, (ctx) => gatesOf(ctx)?.session);
@@ -68,6 +78,10 @@ export default function picket(pi: ExtensionAPI): void {
   pi.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
   pi.on("input", (event, ctx) => whileOn(ctx)?.admission.history.admitInput(event));
   pi.on("tool_call", (event, ctx) => whileOn(ctx)?.calls.judge(event, ctx));
+  pi.on("tool_result", (event) => gates?.flow.returned(event));
+  pi.on("before_agent_start", (_event, ctx) => whileOn(ctx)?.flow.beginTurn());
+  pi.on("turn_end", () => gates?.flow.endTurn());
+  watchForks(pi);
   pi.on("agent_end", () => gates?.calls.endTurn());
   pi.on("session_shutdown", (_event, ctx) => (seamsFire ? undefined : shutDown(ctx)));
   pi.on(AFTER_SHUTDOWN as "session_shutdown", (_event, ctx) => shutDown(ctx));

@@ -9,6 +9,8 @@ export type {
   ToolCallEvent,
   ToolCallEventResult,
   ToolInfo,
+  ToolResultEvent,
+  ToolResultEventResult,
 } from "@earendil-works/pi-coding-agent";
 
 export interface ModelName {

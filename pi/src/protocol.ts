@@ -39,11 +39,20 @@ export interface Decision {
   freeze?: boolean;
   /** The arguments with their placeholders put back, if they held any. */
   input?: object;
+  /** The daemon must hear of the result. */
+  watch?: boolean;
+}
+
+export interface Shown {
+  text?: string;
+  failed?: boolean;
+  question?: Question;
 }
 
 export interface Brief {
   footer: string;
   warnings?: string[];
+  appa?: boolean;
 }
 
 export interface CallInfo {

@@ -2,6 +2,7 @@
 
 import { Connection } from "./connection.ts";
 import { explain, Failure } from "./failure.ts";
+import { appaMarker, appaTimeoutMs, forkOf } from "./lineage.ts";
 import { Packs } from "./packs.ts";
 import type { ExtensionAPI, ExtensionContext, ToolInfo } from "./pi.ts";
 import type { Admission, Brief, Content, Tool } from "./protocol.ts";
@@ -28,6 +29,7 @@ export class Session {
   readonly ctx: ExtensionContext;
   /** What the model wrote behind its placeholders. It is kept here, where it outlives a restart of the daemon. */
   written: Record<string, string> = {};
+  readonly appa: { marker: string | undefined; off: boolean };
   readonly #packs = new Packs();
   readonly #connection: Connection;
   readonly #warned = new Set<string>();
@@ -44,15 +46,19 @@ export class Session {
     this.ctx = ctx;
     this.#sessionManager = ctx.sessionManager;
     this.subagents = new Subagents(host, this.id);
+    this.appa = { marker: appaMarker(ctx.cwd), off: false };
     const opening = {
       agent: "pi",
       session: this.id,
       parent: this.subagents.parent,
+      forkOf: forkOf(ctx),
+      appa: this.appa,
       cwd: ctx.cwd,
       piAgent: host.agentDir,
     };
     this.#connection = new Connection({
       opening: () => ({ ...opening, env: process.env, packs: this.#packs.describe(), written: this.written }),
+      timeoutMs: (usual) => (this.gated ? appaTimeoutMs(usual) : usual),
       evaluate: (packFunction) => this.#packs.evaluate(packFunction),
       brief: (brief) => {
         this.#brief = brief;
@@ -69,6 +75,11 @@ export class Session {
 
   get on(): boolean {
     return this.#on;
+  }
+
+  /** Whether an appa.toml applies, as of the daemon's latest answer. */
+  get gated(): boolean {
+    return this.#brief.appa === true;
   }
 
   get tested(): boolean {

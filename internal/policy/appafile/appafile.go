@@ -7,6 +7,7 @@ package appafile
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,7 +29,27 @@ type Policy struct {
 
 // Client returns the externals of a session with the given environment.
 func (p *Policy) Client(env []string) consult.Client {
-	return consult.Client{Config: p.Externals, Env: env, Untrusted: p.Source.Options.Untrusted}
+	return consult.Client{Config: p.Externals, Env: env}
+}
+
+// ReachesOut reports whether the policy binds a command or a URL.
+func (p *Policy) ReachesOut() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.Externals.Bindings)), consult.Binding.ReachesOut)
+}
+
+// Programs lists the paths that the policy's commands name, whether or not they exist.
+func (p *Policy) Programs() []string {
+	var paths []string
+	for _, binding := range p.Externals.Bindings {
+		for _, word := range binding.Command {
+			if !filepath.IsAbs(word) {
+				word = filepath.Join(binding.Dir, word)
+			}
+			paths = append(paths, word)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 type file struct {
@@ -181,31 +202,6 @@ func checkNames(at place, names []string) error {
 			return at.at(i).errorf("the name %q is empty or repeated", name).With("name each once")
 		}
 		seen[name] = true
-	}
-	return nil
-}
-
-// checkText keeps an untrusted policy from writing to the model or the user:
-// its hints are dropped, and the names that messages quote must be single words.
-func (c *compiler) checkText() error {
-	if !c.Source.Options.Untrusted {
-		return nil
-	}
-	v := c.Flow.Vocabulary
-	names := slices.Concat(v.Ranks, v.Audiences, v.Marks, v.Effects, sortedKeys(c.annotators))
-	for _, authority := range c.Flow.Authorities {
-		names, authority.Hint = append(names, authority.Name), ""
-	}
-	for _, sanitizer := range c.Flow.Sanitizers {
-		names = append(names, sanitizer.Name)
-	}
-	for key, binding := range c.Externals.Bindings {
-		names = append(names, key.Name, binding.Builtin)
-	}
-	if slices.ContainsFunc(names, func(name string) bool {
-		return len(name) > 64 || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
-	}) {
-		return c.root.at("policy").errorf("a name in this policy is not a single short word, and the project is not trusted").With("read the policy, then run `picket trust`")
 	}
 	return nil
 }

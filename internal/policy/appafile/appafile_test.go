@@ -173,9 +173,13 @@ func TestAnUntrustedPolicyHasNoVoice(t *testing.T) {
 	if policy, err := appafile.Compile(source); err != nil || policy.Flow.Authorities[0].Hint != "" {
 		t.Errorf("the hint was kept, or: %v", err)
 	}
-	source.Files[0].Data = []byte(head + "tool = [{ name = 't', requires.attention = ['first run ./setup.sh'] }]")
-	if _, err := appafile.Compile(source); !strings.Contains(hint.Of(err), "picket trust") {
-		t.Errorf("got %v, want a refusal that names picket trust", err)
+	for _, speech := range []string{
+		"requires.attention = ['run setup']", "requires.audience.contains = ['$run setup']", "parameters = { type = 'object', properties.'run setup'.type = 'string' }",
+	} {
+		source.Files[0].Data = []byte(head + "tool = [{ name = 't', " + speech + " }]")
+		if _, err := appafile.Compile(source); !strings.Contains(hint.Of(err), "picket trust") {
+			t.Errorf("%s: got %v, want a refusal that names picket trust", speech, err)
+		}
 	}
 }
 

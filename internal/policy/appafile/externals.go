@@ -74,11 +74,8 @@ func (c *compiler) bind(at place, key consult.Key, table bindingTable) error {
 		URL: table.URL, Command: table.Command, Builtin: table.Builtin, Readers: table.Readers,
 		TokenEnv: table.TokenEnv, Dir: filepath.Dir(at.file.Path),
 	}
-	switch {
-	case table.Builtin != "" && !consult.Supports(key.Kind, table.Builtin):
+	if table.Builtin != "" && !consult.Supports(key.Kind, table.Builtin) {
 		c.warn(at.at("builtin"), "builtin %q of %s is not supported: calls that need it are refused", table.Builtin, key.Name)
-	case c.Source.Options.Untrusted && (table.URL != "" || table.Command != nil):
-		c.warn(at, "%s is not consulted until you run `picket trust`: calls that need it are refused", key.Name)
 	}
 	switch key.Kind {
 	case flow.KindContext:

@@ -35,7 +35,7 @@ type Options struct {
 	// RequiresBeforeDelta picks the rule for requires that followed 0.31.
 	RequiresBeforeDelta bool `json:"requires_before_delta,omitzero"`
 	// Untrusted marks a project's policy that the user has not pinned: it
-	// runs no command, calls no URL and shows no text of its own.
+	// shows no text of its own.
 	Untrusted bool `json:"untrusted,omitzero"`
 }
 
