@@ -1,5 +1,5 @@
 // Demo runs one scripted task in the real Pi twice, unguarded and guarded, and
-// prints what happened in each run. Start it with `make demo`.
+// prints what happened in each run; a third run uses the egress. Start it with `make demo`.
 //
 // The task is the list in scenes.go; to show another gate, add a scene. The exit
 // status is 1 if a scene did not go as it says, and 2 if the demo could not run.
@@ -20,7 +20,8 @@ func main() {
 	fmt.Printf("Pi %s, a scripted model and a throw-away home.\nTask: %s\n", pitest.Newest, task)
 	unguarded := run(false)
 	guarded := run(true)
-	if !unguarded || !guarded {
+	throughEgress := runOnNetworkOnly()
+	if !unguarded || !guarded || !throughEgress {
 		fmt.Println("\nA step marked UNEXPECTED did not go as the demo says it should.")
 		os.Exit(1)
 	}

@@ -75,6 +75,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		logCommand(),
 		piCommand(),
 		relayCommand(),
+		receiptCommand(),
 		serveCommand(),
 		stopCommand(),
 		trustCommand(),

@@ -6,24 +6,38 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/doctor"
+	"picket/internal/hint"
 )
 
 func doctorCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, live, onlyPrint bool
+	var model string
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Prove that the guard fires, and list what is not covered",
 		Long: `Loads the policy, verifies the journal, and starts your own Pi with a stand-in model that calls a
-forbidden tool. No model request is made. The exit status is 1 if a check fails.`,
+forbidden tool. No model request is made, unless --live is given: that also tries a [[provider]]
+end to end, with a few short requests to a real model. The exit status is 1 if a check fails.`,
 		Example: `  picket doctor
-  picket doctor --json`,
+  picket doctor --json
+  picket doctor --live --print
+  picket doctor --live --model openai/gpt-5-mini`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			if onlyPrint {
+				return printLiveSteps(asJSON)
+			}
+			if model != "" && !live {
+				return hint.Errorf("--model is for the live check").With("add --live")
+			}
 			where, err := here()
 			if err != nil {
 				return err
 			}
 			report := doctor.Examine(where)
+			if live {
+				report.Live(where, model)
+			}
 			if asJSON {
 				err = printJSON(report)
 			} else {
@@ -36,7 +50,21 @@ forbidden tool. No model request is made. The exit status is 1 if a check fails.
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
+	command.Flags().BoolVar(&live, "live", false, "also try a provider end to end, with a real model")
+	command.Flags().BoolVar(&onlyPrint, "print", false, "list the steps of --live, and run nothing")
+	command.Flags().StringVar(&model, "model", "", "the model for --live, as `PROVIDER/ID`, in place of Pi's default")
 	return command
+}
+
+func printLiveSteps(asJSON bool) error {
+	if asJSON {
+		return printJSON(doctor.LiveSteps())
+	}
+	say("--live starts Pi in a throw-away project, makes about five short model requests, and checks:")
+	for i, step := range doctor.LiveSteps() {
+		say("%d. %s: %s", i+1, step.Name, step.Does)
+	}
+	return nil
 }
 
 func printReport(report *doctor.Report) {

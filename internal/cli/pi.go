@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -36,7 +35,7 @@ func piCommand() *cobra.Command {
 				args = append([]string{"-e", entry}, args...)
 			}
 			// Pi takes this process over, so streams, signals and the exit status are its own.
-			return fmt.Errorf("cannot run %s: %w", program, syscall.Exec(program, append([]string{"pi"}, args...), os.Environ()))
+			return fmt.Errorf("cannot run %s: %w", program, syscall.Exec(program, append([]string{"pi"}, args...), withoutProviderKeys()))
 		},
 	}
 }

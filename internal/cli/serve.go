@@ -30,8 +30,9 @@ func serveCommand() *cobra.Command {
 			}
 			config.Version = fullVersion()
 			config.Ready = func() { warn("listening on %s", config.Dirs.Socket()) }
+			config.Warn = printError
 			if background {
-				config.Ready = daemon.Detach
+				config.Ready, config.Warn = daemon.Detach, nil
 			}
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()

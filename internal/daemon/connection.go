@@ -29,6 +29,7 @@ type connection struct {
 	greeted bool
 	session *guard.Session
 	lines   *strictjson.Lines
+	body    []byte // of the latest model request; see [SignParams]
 
 	writing sync.Mutex
 	brief   guard.Brief

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/hint"
 	"picket/internal/home"
@@ -23,6 +24,7 @@ type Config struct {
 	Dirs    home.Dirs
 	Version string
 	Idle    time.Duration // exit after this long with nobody connected; zero for never
+	Warn    func(error)   // told when the egress cannot listen; may be nil
 	Ready   func()        // called once the socket accepts; may be nil
 }
 
@@ -32,6 +34,7 @@ var ErrRunning = errors.New("the daemon is already running")
 type server struct {
 	Config
 	guard  *guard.Guard
+	egress *egress.Server
 	binary binary
 	stop   context.CancelFunc
 
@@ -77,6 +80,9 @@ func Serve(ctx context.Context, config Config) error {
 	context.AfterFunc(ctx, func() { listener.Close() })
 	s.count(0)
 	handlers.Go(func() { s.leaveIfOrphaned(ctx, lock) })
+	s.egress = egress.NewServer(s.guard)
+	_ = s.egress.Follow() // so that Ready means ready; Run reports a failure
+	handlers.Go(func() { s.egress.Run(ctx, config.Warn) })
 	if config.Ready != nil {
 		config.Ready()
 	}

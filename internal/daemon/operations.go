@@ -19,10 +19,14 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 	switch {
 	case op == "ping":
 		return params, nil
+	case op == "providers":
+		return c.server.providers(), nil
 	case op == "hello":
 		return with(params, c.hello)
 	case !c.greeted:
 		return nil, hint.Errorf("%q came before hello", op).With("send hello first")
+	case op == "keys":
+		return with(params, c.server.checkKeys)
 	case op == "open":
 		return with(params, c.open)
 	case op == "relay":
@@ -44,6 +48,8 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return done{}, s.EndTurn()
 	case "appa":
 		return with(params, func(p appaParams) (string, error) { return s.AppaCommand(p.On) })
+	case "sign":
+		return with(params, c.sign)
 	case "packs":
 		return with(params, func(p packsParams) (done, error) { return done{}, s.SetPacks(p.Packs) })
 	case "status":

@@ -55,6 +55,7 @@ func Examine(where policy.Where) *Report {
 	report := &Report{Files: current.Files, NotCovered: guard.NotCovered(current)}
 	report.Daemon.Socket = where.Dirs.Socket()
 	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}
+	report.Checks = append(report.Checks, checkEgress(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkPi(where)...)
 	report.OK = !slices.ContainsFunc(report.Checks, func(c Check) bool { return c.Status == Fail })
 	return report

@@ -35,6 +35,7 @@ type rig struct {
 	key      string
 	address  string
 	reached  atomic.Int32
+	stop     func()
 }
 
 func newRig(t testing.TB, upstream http.HandlerFunc) *rig {
@@ -52,12 +53,14 @@ func newRig(t testing.TB, upstream http.HandlerFunc) *rig {
 	}))
 	t.Cleanup(r.upstream.Close)
 	r.server = egress.NewServer(r.guard)
+	ctx, cancel := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		r.server.Run(t.Context(), func(error) {})
+		r.server.Run(ctx, nil)
 	}()
-	t.Cleanup(func() { <-stopped })
+	r.stop = func() { cancel(); <-stopped }
+	t.Cleanup(r.stop)
 	// As an editor on another system would save it.
 	r.write("api-key", "\ufeff"+r.key+" \r\n")
 	r.address = r.freeAddress()
@@ -181,6 +184,20 @@ func TestRefusalsReachNoUpstream(t *testing.T) {
 	}
 }
 
+func TestLongRequestGetsItsRefusal(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, ok)
+	conn, err := net.Dial("tcp", r.address)
+	r.must(err)
+	defer conn.Close()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+r.address+"/p/responses", strings.NewReader(strings.Repeat(" ", 20<<20)))
+	r.must(err)
+	r.must(request.Write(conn)) // as a client that reads only once it has sent all
+	if status, err := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(status, "403") {
+		t.Errorf("got %q, %v", status, err)
+	}
+}
+
 func TestOversizedBodyIsRefusedUnread(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, ok)
@@ -256,7 +273,7 @@ func TestKeySources(t *testing.T) {
 		"key_command = 'echo $RIG_KEY; echo $RIG_KEY >&2; exit 3'": "exit status 3",
 	} {
 		r.configure(keys)
-		if err := r.server.CheckKeys(); want == "" {
+		if _, err := r.server.CheckKeys(nil); want == "" {
 			r.want(r.signed("/p/responses", body), http.StatusOK, "")
 		} else if r.want(r.signed("/p/responses", body), http.StatusForbidden, "key_unreadable"); err == nil || !strings.Contains(hint.Text(err), want) {
 			t.Errorf("%s: got %v, want %q", keys, err, want)

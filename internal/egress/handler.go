@@ -49,7 +49,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = receipt.PolicyBroken
 	}
 	if err != nil {
-		refuse(w, err)
+		refuseUnread(w, r, err)
 		return
 	}
 	var (
@@ -61,8 +61,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err = h.guard.Verify(guard.Presented{
 		Passage: guard.Passage{Method: r.Method, Target: target, Middleware: guard.OwnEgress, Policy: current},
 		Header:  header,
-		Body: func() (_ []byte, err error) {
-			body, err = readBody(w, r)
+		Body: func() ([]byte, error) {
+			buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), strictjson.MaxSize)+bytes.MinRead))
+			err := readBody(buffer, w, r)
+			body = buffer.Bytes()
 			return body, err
 		},
 		Ready: func() (err error) {
@@ -76,7 +78,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		},
 	})
 	if err != nil {
-		refuse(w, err)
+		refuseUnread(w, r, err)
 		return
 	}
 	header.Del(receipt.Header)
@@ -131,22 +133,30 @@ func credential(provider *policy.Provider, api receipt.API, key string) (name, v
 	return "X-Goog-Api-Key", key
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+func readBody(into io.Writer, w http.ResponseWriter, r *http.Request) error {
 	if r.ContentLength > strictjson.MaxSize {
-		return nil, receipt.Oversized
+		return receipt.Oversized
 	}
 	// The deadline must not outlast the reading, or it would end the reply.
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // not every server can
 	defer control.SetReadDeadline(time.Time{})               //nolint:errcheck // the same
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, strictjson.MaxSize))
+	_, err := io.Copy(into, http.MaxBytesReader(w, r.Body, strictjson.MaxSize))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, receipt.Oversized
+		return receipt.Oversized
 	} else if err != nil {
-		return nil, receipt.Uninspectable
+		return receipt.Uninspectable
 	}
-	return body.Bytes(), nil
+	return nil
+}
+
+// refuseUnread lets the client finish sending. Cut off, it would see a broken
+// connection in place of the reason, and retry.
+func refuseUnread(w http.ResponseWriter, r *http.Request, err error) {
+	if !errors.Is(err, receipt.Oversized) && !errors.Is(err, receipt.Uninspectable) {
+		_ = readBody(io.Discard, w, r) // it is refused either way
+	}
+	refuse(w, err)
 }
 
 // sentOnce lets go of a body as soon as it is sent: the reply may take minutes.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -39,7 +41,7 @@ func NewServer(g *guard.Guard) *Server {
 }
 
 // Run follows edits to the policy until ctx ends, and then ends every stream.
-// It reports each new failure to listen, and keeps trying.
+// It keeps trying to listen, and gives each new failure to report, which may be nil.
 func (s *Server) Run(ctx context.Context, report func(error)) {
 	defer s.close()
 	ticker := time.NewTicker(followEvery)
@@ -47,7 +49,7 @@ func (s *Server) Run(ctx context.Context, report func(error)) {
 	for reported := ""; ; {
 		if err := s.Follow(); err == nil {
 			reported = ""
-		} else if err.Error() != reported {
+		} else if report != nil && ctx.Err() == nil && err.Error() != reported {
 			reported = err.Error()
 			report(err)
 		}
@@ -87,15 +89,23 @@ func (s *Server) Follow() error {
 	return nil
 }
 
-// CheckKeys reads every provider's key as a request would.
-func (s *Server) CheckKeys() error {
+// CheckKeys reads every provider's key as a request would, and names the
+// variables of env that hold one too.
+func (s *Server) CheckKeys(env map[string]string) (holders []string, err error) {
 	g := s.handler.guard
 	for _, provider := range g.UserPolicy().Egress.Providers {
-		if _, err := s.handler.keys.get(&provider, g.Now()); err != nil {
-			return err
+		key, err := s.handler.keys.get(&provider, g.Now())
+		if err != nil {
+			return nil, err
+		}
+		for name, value := range env {
+			if strings.TrimSpace(value) == key {
+				holders = append(holders, name)
+			}
 		}
 	}
-	return nil
+	slices.Sort(holders)
+	return slices.Compact(holders), nil
 }
 
 func (s *Server) stopListening() {

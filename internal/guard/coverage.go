@@ -12,7 +12,7 @@ func NotCovered(current *policy.Policy) []string {
 		"A secret in a format that no detector knows, or re-encoded in an unforeseen way.",
 		"Pi writes a long MCP or codemode result to a temp file before Picket can clean it, and binary MCP resources stay as they came.",
 		"What a session file held before Picket opened it, a --name given with --continue included. `picket audit` lists it.",
-		"A Pi started without the extension (pi -ne, or a failed reload).",
+		egressGap(current),
 	}
 	if !current.Admission.RefuseImages {
 		gaps = append(gaps, `Images, which pass unscanned. images = "refuse" under [admission] keeps them out.`)

@@ -178,5 +178,7 @@ func (l *layer) baseURL(text string, path ...any) (string, error) {
 	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" || parsed.Hostname() == "" || parsed.User != nil || strings.ContainsAny(text, "?#") {
 		return "", l.Errorf(path, "%s is not a base URL", path[len(path)-1]).With(`write it like "https://openrouter.ai/api/v1", with no login and no query`)
 	}
+	// Spelt as clients will send it.
+	parsed.Host = strings.TrimSuffix(strings.ToLower(parsed.Host), map[string]string{"http": ":80", "https": ":443"}[parsed.Scheme])
 	return parsed.String(), nil
 }

@@ -141,7 +141,7 @@ func (w *walk) text(text, path, name string) string {
 // inside walks text if it is JSON.
 func (w *walk) inside(text string, escapedOnly bool) (clean string, isJSON bool) {
 	start := strings.TrimLeft(text, " \t\r\n")
-	if w.layer == maxLayers || start == "" || !strings.Contains(`{["`, start[:1]) {
+	if w.layer == maxLayers || start == "" || !strings.ContainsAny(start[:1], `{["`) {
 		return text, false
 	}
 	data := jsontext.Value(text)

@@ -2,6 +2,7 @@
 
 import { explain } from "./failure.ts";
 import type { ExtensionAPI, ExtensionContext } from "./pi.ts";
+import type { Providers } from "./providers.ts";
 import type { Session } from "./session.ts";
 
 const CONFIRM_TIMEOUT_MS = 60_000;
@@ -9,14 +10,15 @@ const CONFIRM_TIMEOUT_MS = 60_000;
 type Action = (session: Session, ctx: ExtensionContext) => Promise<string>;
 
 const status =
-  (rules: boolean): Action =>
+  (providers: Providers, rules: boolean): Action =>
   async (session) => {
     const details = await session
       .request<string>("status", { tools: session.tools(), rules })
       .catch((error) => `Nothing can be judged: ${explain(error)}`);
     const state = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
     const gaps = session.host.notCovered.map((route) => `\n  In this Pi: ${route}.`).join("");
-    return `${state} ${session.versionNote}.\nSubagents: ${session.subagents.state}\n${details}${gaps}`;
+    const egress = await providers.describe(session);
+    return `${state} ${session.versionNote}.\nEgress: ${egress}\nSubagents: ${session.subagents.state}\n${details}${gaps}`;
   };
 
 const revoke: Action = async (session) => {
@@ -48,7 +50,11 @@ const appa =
     return session.on ? text : `Picket is OFF: nothing below is enforced until /picket on.\n${text}`;
   };
 
-export function registerCommands(pi: ExtensionAPI, sessionOf: (ctx: ExtensionContext) => Session | undefined): void {
+export function registerCommands(
+  pi: ExtensionAPI,
+  sessionOf: (ctx: ExtensionContext) => Session | undefined,
+  providers: Providers,
+): void {
   const register = (name: string, description: string, actions: Record<string, Action>) => {
     const words = Object.keys(actions).filter(Boolean);
     pi.registerCommand(name, {
@@ -67,7 +73,12 @@ export function registerCommands(pi: ExtensionAPI, sessionOf: (ctx: ExtensionCon
       },
     });
   };
-  register("picket", "Show what Picket enforces; or on, off, revoke", { "": status(false), on, off, revoke });
   register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
-  register("governor", "List the rules, packs and approvals; or revoke", { "": status(true), revoke });
+  register("picket", "Show what Picket enforces; or on, off, revoke", {
+    "": status(providers, false),
+    on,
+    off,
+    revoke,
+  });
+  register("governor", "List the rules, packs and approvals; or revoke", { "": status(providers, true), revoke });
 }

@@ -8,6 +8,7 @@ import { registerCommands } from "./commands.ts";
 import { Flow } from "./flow.ts";
 import { watchForks } from "./lineage.ts";
 import { AFTER_SHUTDOWN, attach, BEFORE_START, installSeams, notCovered } from "./private.ts";
+import { Receipts, useEgress } from "./receipts.ts";
 import { host, shared } from "./registry.ts";
 import { Session } from "./session.ts";
 
@@ -16,15 +17,17 @@ interface Gates {
   calls: Calls;
   flow: Flow;
   admission: Admission;
+  receipts: Receipts;
   detach(): void;
 }
 
 /** Which copy of Picket guards each session. `picket pi` after `picket init` loads two, and the first one wins. */
 const guards = () => shared("picket/guards", () => new WeakMap<object, ExtensionAPI>());
 
-export default function picket(pi: ExtensionAPI): void {
+export default async function picket(pi: ExtensionAPI): Promise<void> {
   installSeams();
   let leaveRegistry: (() => void) | undefined = host();
+  const providers = useEgress(pi);
   let gates: Gates | undefined;
   /** The proof that the seams are in the very classes that run this session. */
   let seamsFire = false;
@@ -45,11 +48,12 @@ export default function picket(pi: ExtensionAPI): void {
       flow,
       calls: new Calls(session, admission.admitter, flow),
       admission,
+      receipts: new Receipts(admission),
       detach: attach(ctx, admission),
     };
     guards().set(ctx.sessionManager, pi);
     // Only now, or a second copy would turn /picket into /picket:1.
-    registerCommands(pi, (ctx) => gatesOf(ctx)?.session);
+    registerCommands(pi, (ctx) => gatesOf(ctx)?.session, providers);
     return gates;
   }
 
@@ -58,8 +62,14 @@ export default function picket(pi: ExtensionAPI): void {
     return current?.session.on ? current : undefined;
   }
 
+  async function followProviders(_event: unknown, ctx: ExtensionContext): Promise<void> {
+    const session = gatesOf(ctx)?.session;
+    if (session) await providers.follow(session);
+  }
+
   function closeGates(): void {
     gates?.detach();
+    gates?.receipts.close();
     gates?.session.close();
     gates = undefined;
   }
@@ -76,6 +86,8 @@ export default function picket(pi: ExtensionAPI): void {
     gatesOf(ctx);
   });
   pi.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
+  pi.on("session_start", followProviders);
+  pi.on("input", followProviders);
   pi.on("input", (event, ctx) => whileOn(ctx)?.admission.history.admitInput(event));
   pi.on("tool_call", (event, ctx) => whileOn(ctx)?.calls.judge(event, ctx));
   pi.on("tool_result", (event) => gates?.flow.returned(event));
@@ -85,6 +97,8 @@ export default function picket(pi: ExtensionAPI): void {
   pi.on("agent_end", () => gates?.calls.endTurn());
   pi.on("session_shutdown", (_event, ctx) => (seamsFire ? undefined : shutDown(ctx)));
   pi.on(AFTER_SHUTDOWN as "session_shutdown", (_event, ctx) => shutDown(ctx));
+  // Before Pi chooses its model.
+  await providers.start();
 }
 
 /** Pi makes the API of an extension that it has unloaded throw. */

@@ -93,3 +93,26 @@ export interface PackFunction {
   name: "when" | "preview";
   args: Record<string, unknown>;
 }
+
+export interface ProviderList {
+  /** Absent while the policy is broken. */
+  list?: { name: string; baseUrl: string; keyEnv?: string }[];
+  problem?: string;
+}
+
+export interface ModelRequest {
+  method: string;
+  url: string;
+  redact?: boolean;
+}
+
+export interface Signed {
+  receipt?: string;
+  /** In base64: what must be sent in place of a body that was redacted. */
+  body?: string;
+  reason?: string;
+  /** The body of the 403 that stands for the reason. */
+  refusal?: string;
+  found?: { detector: string; placeholder: string }[];
+  resend?: boolean;
+}

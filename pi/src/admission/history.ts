@@ -134,7 +134,7 @@ function replace(entry: Entry, outcome: Outcome<Entry>): void {
   else overwrite(entry, settle(outcome));
 }
 
-function dropSignatures(message: Message): void {
+export function dropSignatures(message: Message): void {
   if (!Array.isArray(message.content)) return;
   message.content = message.content.filter((block) => !block.redacted).map(unsigned);
 }

@@ -2,12 +2,16 @@
 
 import type { AssistantMessage, AssistantMessageEvent, ModelName } from "../pi.ts";
 import type { Admitter } from "./admitter.ts";
+import { dropSignatures, type Message } from "./history.ts";
 import { Reply } from "./reply.ts";
 import { rebuild } from "./walk.ts";
 
 export interface ReplyStream extends AsyncIterable<AssistantMessageEvent> {
   result(): Promise<AssistantMessage>;
 }
+
+/** In the refusal of a request whose history the signer has had admitted again. It is worth one more attempt. */
+export const READMITTED = "The history was admitted again";
 
 export class Model {
   readonly #admitter: Admitter;
@@ -28,6 +32,20 @@ export class Model {
     if (failed) throw new Error(`The request was not sent. ${withheld}`);
     // A denied finding that is here already, as in a resumed session, goes as a placeholder: refusing would be for good.
     return value;
+  }
+
+  /** A request holds its own copy of the history, so it must lose the same signed reasoning. */
+  async #readmit<Context>(context: Context): Promise<Context> {
+    const messagesOf = (some: Context) => (some as { messages: Message[] }).messages;
+    const admitted = await this.admitRequest(context);
+    let changed = false;
+    const messages = messagesOf(admitted).map((message, i) => {
+      changed ||= message !== messagesOf(context)[i];
+      const copy = { ...message };
+      if (changed && copy.role === "assistant") dropSignatures(copy);
+      return copy;
+    });
+    return { ...admitted, messages };
   }
 
   /** Admits what other extensions put into a finished request. The rest is in the provider's format, and admitted. */
@@ -59,9 +77,14 @@ export class Model {
     const reply = new Reply(this.#admitter, request.isTurn, emit);
     let raw: AssistantMessage;
     try {
-      const stream = send(await this.admitRequest(request.context));
-      for await (const event of stream) await reply.take(event);
-      raw = await stream.result();
+      const attempt = async (context: Context) => {
+        const stream = send(context);
+        for await (const event of stream) await reply.take(event);
+        return stream.result();
+      };
+      const first = await this.admitRequest(request.context);
+      raw = await attempt(first);
+      if (raw.errorMessage?.includes(READMITTED)) raw = await attempt(await this.#readmit(first));
     } catch (error) {
       raw = failedReply(request.model, error);
     }

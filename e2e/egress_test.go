@@ -1,0 +1,453 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"picket/internal/guard"
+	"picket/internal/home"
+	"picket/internal/pitest"
+	"picket/internal/receipt"
+	"picket/internal/scan/scantest"
+	"picket/internal/store"
+)
+
+// keyed is a world whose model answers only to a key that the egress holds.
+type keyed struct {
+	world
+	key, keyFile string
+	listen       string
+	upstream     string
+	arrived      *atomic.Int32 // requests at the upstream, with the key or not
+}
+
+func withEgress(w world) keyed {
+	k := keyed{world: w, key: "sk-" + rand.Text(), listen: w.FreeAddress(), arrived: new(atomic.Int32)}
+	k.keyFile = w.WriteFile(filepath.Join(w.Home, "keys", "model"), k.key+"\n")
+	model := proxyTo(w, w.Model.URL)
+	k.upstream = serve(w, func(reply http.ResponseWriter, r *http.Request) {
+		k.arrived.Add(1)
+		name, want := "Authorization", "Bearer "+k.key
+		if strings.HasSuffix(r.URL.Path, "/messages") {
+			name, want = "X-Api-Key", k.key
+		} else if strings.Contains(r.URL.Path, "/models/") {
+			name, want = "X-Goog-Api-Key", k.key
+		}
+		if all := strings.ToLower(fmt.Sprint(r.Header)); r.Header.Get(name) != want || strings.Contains(all, "picket") {
+			http.Error(reply, `{"error":{"message":"wrong key in `+strings.ReplaceAll(fmt.Sprint(r.Header.Values(name)), `"`, "")+`"}}`, http.StatusUnauthorized)
+			return
+		}
+		model.ServeHTTP(reply, r)
+	})
+	k.configure("", "key_file = '~/keys/model'")
+	return k
+}
+
+func serve(w world, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	w.tb.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return server.URL
+}
+
+func proxyTo(w world, address string) http.Handler {
+	target, err := url.Parse(address)
+	w.must(err)
+	return httputil.NewSingleHostReverseProxy(target)
+}
+
+// configure writes the policy. More goes on from the [egress] table.
+func (k keyed) configure(more, keySource string) {
+	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.listen, more, pitest.ProviderTables(k.upstream, keySource)))
+}
+
+// answers checks that a prompt gets the model's reply.
+func (k keyed) answers(pi *pitest.Session, prompt string) {
+	k.tb.Helper()
+	reply := "reply " + rand.Text()
+	k.Model.Play(pitest.Say(reply))
+	k.wantIn(lastReply(pi, prompt), reply)
+}
+
+func lastReply(pi *pitest.Session, prompt string) string {
+	pi.Prompt(prompt)
+	messages := pi.Do(object{"type": "get_messages"}).Get("data", "messages").([]any)
+	return pitest.JSON(messages[len(messages)-1])
+}
+
+func (k keyed) outcomes(kind string) (outcomes string) {
+	for _, entry := range k.journal() {
+		if entry.Kind == kind {
+			outcomes += entry.Outcome + " "
+		}
+	}
+	return outcomes
+}
+
+func (k keyed) lastRequest() string {
+	requests := k.Model.Requests()
+	return requests[len(requests)-1].Body
+}
+
+func TestGuardedSessionWorksThroughTheEgress(t *testing.T) {
+	t.Parallel()
+	for _, version := range pitest.Versions() {
+		for _, format := range pitest.Formats() {
+			t.Run(version+"/"+string(format), func(t *testing.T) {
+				k := withEgress(newWorld(t, pitest.Config{Version: version, Format: format}))
+				k.SetSetting("compaction", object{"keepRecentTokens": 1})
+				k.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
+				secret := scantest.Token("github-token")
+				k.WriteFile("notes.txt", "déjà "+secret+"\n"+strings.Repeat("and more\n", 1500))
+				pi := k.RPC(pitest.Guarded("-e", k.fixture("egress.js")))
+
+				// A signature may look like anything.
+				first := pitest.Reply{Reasoning: []string{"Think."}, Signature: "QUJ/" + scantest.Token("aws-access-key") + "/UJD"}
+				first.Calls = []pitest.Call{pitest.Read("notes.txt"), pitest.Write("made", "password = "+secret[:30])}
+				k.Model.Play(first, pitest.Reply{Status: http.StatusServiceUnavailable, Error: "overloaded"}, pitest.Use(pitest.Bash("env; cat /proc/$PPID/environ")))
+				k.wantIn(lastReply(pi, "Go."), pitest.Done)
+				k.wantIn(k.lastRequest(), "[SECRET:", "PICKET_HOME")
+				k.wantMade("made")
+				k.wantIn(pi.Try(pitest.Bash("cat ~/keys/model")), "Picket blocked")
+
+				before := len(k.Model.Requests())
+				k.Model.Follow(func(pitest.Request) pitest.Reply { return pitest.Say("An answer.") })
+				k.wantIn(pi.Slash("/aside"), "An answer.")
+				k.wantIn(pi.Do(object{"type": "compact"}).Line, "An answer.")
+				if got := len(k.Model.Requests()); got < before+2 {
+					t.Errorf("got %d requests for a call and a compaction", got-before)
+				}
+				k.answers(pi, "And now?")
+				k.wantIn(pi.Slash("/picket"), "go through http://"+k.listen)
+
+				sent := int(k.arrived.Load())
+				if got, want := k.outcomes("receipt")+k.outcomes("egress"), strings.Repeat("signed ", sent)+strings.Repeat("forwarded ", sent); got != want || sent != len(k.Model.Requests()) {
+					t.Errorf("got %q for %d requests, of which %d had the key", got, sent, len(k.Model.Requests()))
+				}
+				k.must(os.Remove(k.keyFile))
+				k.wantCanaries(canaries{"key": k.key, "secret": secret[4:]}, k.traces(pi), true)
+			})
+		}
+	}
+}
+
+func TestPiWithoutTheExtensionIsRefused(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		k := withEgress(w)
+		k.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
+		k.MustRun("picket", "serve", "--detach")
+		models := filepath.Join(k.AgentDir, "models.json")
+		original := k.ReadFile(models)
+		for _, format := range pitest.Formats() {
+			provider := "scripted-" + string(format)
+			k.WriteFile(models, strings.ReplaceAll(original, k.Model.URL, "http://"+k.listen+"/"+provider))
+			k.wantIn(k.Print(pitest.Plain("--model", provider+"/scripted"), "Hello.").Stderr, "receipt_missing")
+		}
+		// One refusal each shows that no client retried.
+		if got := k.outcomes("egress"); got != strings.Repeat("refused ", 4) || k.arrived.Load() > 0 {
+			t.Errorf("got %q, and %d requests upstream", got, k.arrived.Load())
+		}
+	})
+}
+
+// A caught request is one of Pi's that never reached the egress.
+type caught struct{ uri, body, receipt string }
+
+func (k keyed) send(c caught) string {
+	k.tb.Helper()
+	request, err := http.NewRequestWithContext(k.tb.Context(), http.MethodPost, "http://"+k.listen+c.uri, strings.NewReader(c.body))
+	k.must(err)
+	request.Header = http.Header{"Content-Type": {"application/json"}, receipt.Header: {c.receipt}}
+	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	k.must(err)
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	k.must(err)
+	return fmt.Sprint(reply.StatusCode, " ", string(body))
+}
+
+func TestReceiptIsGoodForOneExactRequest(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		k := withEgress(w)
+		requests := make(chan caught, 1)
+		tap := serve(w, func(reply http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			requests <- caught{r.URL.RequestURI(), string(body), r.Header.Get(receipt.Header)}
+			reply.WriteHeader(http.StatusBadRequest)
+		})
+		catch := func(lifetime string) caught {
+			k.configure(fmt.Sprintf("url = %q\nreceipt_lifetime = %q", tap, lifetime), "key_file = '~/keys/model'")
+			k.Print(pitest.Guarded(), "Hello.")
+			if len(requests) == 0 {
+				t.Fatal("Pi sent no request")
+			}
+			return <-requests
+		}
+		brief := catch("1s")
+		expired := time.After(2 * time.Second)
+		good := catch("5m")
+		<-expired
+
+		for reason, c := range map[string]caught{
+			"receipt_expired":                    brief,
+			"receipt_malformed":                  {good.uri, good.body, good.receipt[1:]},
+			"receipt_signature_invalid":          {good.uri, good.body, good.receipt[:len(good.receipt)-86] + brief.receipt[len(brief.receipt)-86:]},
+			"receipt_content_mismatch":           {good.uri, strings.Replace(good.body, "Hello.", "Hello!", 1), good.receipt},
+			"receipt_context_mismatch (path)":    {strings.Replace(good.uri, "/chat/completions", "/responses", 1), good.body, good.receipt},
+			"receipt_context_mismatch (sandbox)": {good.uri, good.body, k.signFor("another sandbox", good)},
+		} {
+			k.wantIn(k.send(c), "403 ", "Request blocked: "+strings.Fields(reason)[0]+".")
+		}
+		if k.arrived.Load() > 0 {
+			t.Fatalf("%d refused requests reached the upstream", k.arrived.Load())
+		}
+
+		restart := func() {
+			k.must(syscall.Kill(k.daemonPID(), syscall.SIGKILL))
+			k.WaitFor("the daemon's end", k.egressIsDown)
+			k.MustRun("picket", "serve", "--detach")
+		}
+		restart()
+		k.MustRun("picket", "receipt", "rotate")
+		k.wantIn(k.send(good), "200 ")
+		k.wantIn(k.send(good), "403 ", "receipt_replayed")
+		restart()
+		k.wantIn(k.send(good), "403 ", "receipt_replayed")
+		if k.arrived.Load() != 1 {
+			t.Errorf("got %d requests upstream, want one", k.arrived.Load())
+		}
+		k.wantIn(k.send(caught{good.uri, good.body, k.signFor("", good)}), "200 ") // so it was the sandbox that did not match
+	})
+}
+
+func (k keyed) egressIsDown() bool {
+	conn, err := net.Dial("tcp", k.listen)
+	if err == nil {
+		conn.Close()
+	}
+	return err != nil
+}
+
+// signFor signs with the daemon's key, as a signer for that sandbox would.
+func (k keyed) signFor(sandbox string, c caught) string {
+	db, err := store.Open(k.PicketHome)
+	k.must(err)
+	defer db.Close()
+	g := guard.New(guard.Config{Dirs: home.Dirs{User: k.Home, Config: k.PicketHome, State: k.PicketHome}, Store: db})
+	_, target, err := g.UserPolicy().Egress.Resolve(c.uri)
+	k.must(err)
+	passage := guard.Passage{Method: http.MethodPost, Target: target, Sandbox: sandbox, Middleware: guard.OwnEgress, Policy: g.UserPolicy()}
+	signed, err := g.Sign(guard.Signing{Passage: passage, Body: []byte(c.body), Lifetime: time.Minute})
+	k.must(err)
+	return signed.Receipt
+}
+
+func TestNoRefusalLeavesTheSessionStuck(t *testing.T) {
+	t.Parallel()
+	for _, version := range pitest.Versions() {
+		t.Run(version, func(t *testing.T) {
+			k := withEgress(newWorld(t, pitest.Config{Version: version, Format: pitest.Anthropic}))
+			pi := k.RPC(pitest.Guarded())
+
+			// A value becomes known after it has entered the history.
+			value := "Zx81" + rand.Text()
+			k.Model.Play(pitest.Reply{Reasoning: []string{"Noted."}, Signature: "c2lnbmVk", Text: []string{"Noted."}})
+			pi.Prompt("Remember " + value)
+			k.answers(pi, "Still there?")
+			k.wantIn(k.lastRequest(), value, "c2lnbmVk")
+			k.WriteFile(".env", "SERVICE_TOKEN="+value+"\n")
+			k.answers(pi, "And now?")
+			k.wantIn(pi.Notices(), "admitted again")
+			k.wantNotIn(k.lastRequest(), value, "c2lnbmVk")
+
+			// Only the signer decodes JSON inside a string.
+			hidden := scantest.Token("aws-access-key")
+			k.WriteFile("data.json", fmt.Sprintf(`{"a":"\u%04x%s"}`, hidden[0], hidden[1:]))
+			k.wantIn(pi.Try(pitest.Read("data.json")), "[SECRET:")
+			k.answers(pi, "Go on.")
+			k.wantNotIn(k.lastRequest(), hidden[1:])
+
+			k.must(syscall.Kill(k.daemonPID(), syscall.SIGKILL))
+			k.WaitFor("the daemon's end", k.egressIsDown)
+			k.answers(pi, "After a kill.")
+
+			k.must(os.Rename(k.keyFile, k.keyFile+".moved"))
+			k.wantIn(lastReply(pi, "Without a key."), "key_unreadable")
+			k.configure("broken", "")
+			k.wantIn(lastReply(pi, "With a broken policy."), "policy_broken")
+
+			// Whoever has the port must not be sent the conversation.
+			k.listen = strings.TrimPrefix(serve(k.world, func(http.ResponseWriter, *http.Request) { t.Error("a stranger got a request") }), "http://")
+			k.configure("", "key_file = '~/keys/model.moved'")
+			k.wantIn(lastReply(pi, "With the port taken."), "signer_unreachable")
+			k.wantIn(pi.Notices(), "cannot listen")
+			k.wantIn(pi.Slash("/picket"), "Egress: not working")
+			k.listen = k.FreeAddress()
+			k.configure("", "key_file = '~/keys/model.moved'")
+			k.answers(pi, "On another port.")
+
+			switchOff(pi, true)
+			typed := scantest.Token("github-token")
+			k.answers(pi, "While off: "+typed)
+			k.wantIn(pi.Notices(), "on the network only")
+			k.wantNotIn(k.lastRequest(), typed)
+		})
+	}
+}
+
+func TestProviderIsFollowedThroughEditsAndReloads(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		k := withEgress(w)
+		k.SetPolicy("")
+		pi := k.RPC(pitest.Guarded("-e", k.fixture("egress.js")))
+		wantThrough := func(want int32) {
+			t.Helper()
+			if k.answers(pi, "Hello."); k.arrived.Load() != want {
+				t.Errorf("got %d requests through the egress, want %d", k.arrived.Load(), want)
+			}
+		}
+		wantThrough(0)
+		k.wantIn(pi.Slash("/picket"), "Egress: not in use")
+		k.configure("", "key_command = 'cat ~/keys/model'")
+		wantThrough(1)
+		pi.Slash("/again")
+		wantThrough(2)
+		pi.Do(object{"type": "new_session"})
+		wantThrough(3)
+		k.wantIn(k.outcomes("receipt")+".", "signed signed signed .")
+		pi.Slash("/aside 1000000") // too long for one part
+		if got := strings.Count(k.lastRequest(), "An aside."); got != 1_000_000 {
+			t.Errorf("got %d lines of a long request", got)
+		}
+		k.SetPolicy("")
+		wantThrough(4)
+	})
+}
+
+func TestProviderThatAnExtensionRegistersIsPointedToo(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		k := withEgress(w)
+		k.configure(fmt.Sprintf("[[provider]]\nname = 'own'\nupstream = %q\nkey_file = %q", k.upstream, k.keyFile), "key_file = '~/keys/model'")
+		model := object{"id": "m", "name": "m", "input": []string{"text"}, "contextWindow": 100_000, "maxTokens": 1000, "cost": object{"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}}
+		config := object{"api": pitest.OpenAIChat, "baseUrl": k.Model.URL, "apiKey": "own", "models": []object{model}}
+		extension := k.WriteFile(k.Root+"/own.js", `export default (pi) => pi.registerProvider("own", `+pitest.JSON(config)+`);`)
+		if outcome := k.Print(pitest.Guarded("-e", extension, "--model", "own/m"), "Hello."); outcome.Status != 0 || k.arrived.Load() != 1 {
+			t.Errorf("got %d requests through the egress: %v", k.arrived.Load(), outcome)
+		}
+	})
+}
+
+// Pi decides by the words of an error whether to retry it, or to compact.
+func TestPiTakesEveryRefusalAsFinal(t *testing.T) {
+	w := newWorld(t, pitest.Config{Format: pitest.Anthropic, NoPicket: true})
+	w.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
+	w.SetSetting("compaction", object{"keepRecentTokens": 1})
+	pi := w.RPC(pitest.Plain())
+	for i, reason := range []receipt.Reason{
+		receipt.Missing, receipt.Malformed, receipt.SignatureInvalid, receipt.Expired, receipt.NotYetValid, receipt.Replayed,
+		receipt.ContentMismatch, receipt.ContextMismatch, receipt.NotClean, receipt.Uninspectable, receipt.Oversized, receipt.RouteUnknown,
+		receipt.ProviderUnknown, receipt.PolicyBroken, receipt.StoreFailed, receipt.KeyUnreadable, receipt.UpstreamRedirect,
+	} {
+		w.Model.Play(pitest.Reply{Status: http.StatusForbidden, Error: string(reason.Body())})
+		if w.wantIn(lastReply(pi, "Hello."), string(reason)); len(w.Model.Requests()) != i+1 {
+			t.Fatalf("Pi sent another request after %s", reason)
+		}
+	}
+}
+
+func TestSubagentsSignTheirOwnRequests(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		k := withEgress(w)
+		k.InstallSubagents()
+		pi := k.RPC(pitest.Guarded())
+		k.Model.Follow(pitest.ByTask(map[string]pitest.Script{
+			"parent-task": pitest.Steps(
+				pitest.Use(pitest.Foreground("near-task")), pitest.Use(pitest.Background("far-task")), pitest.Use(pitest.AwaitBackground()),
+				pitest.Use(touch("parent"))),
+			"near-task": pitest.Steps(pitest.Use(touch("near"))),
+			"far-task":  pitest.Steps(pitest.Use(touch("far"))),
+		}))
+		pi.Prompt("parent-task")
+		k.wantMade("parent", "near", "far")
+		pi.Close()
+		sessions := map[string]bool{}
+		for _, entry := range k.journal() {
+			if entry.Kind == "egress" {
+				sessions[entry.Session] = true
+			}
+		}
+		if len(sessions) != 3 || int(k.arrived.Load()) != len(k.Model.Requests()) {
+			t.Errorf("got receipts of the sessions %v; %d of %d requests took the egress", sessions, k.arrived.Load(), len(k.Model.Requests()))
+		}
+	})
+}
+
+func TestKeyFromTheEnvironmentStaysWithServe(t *testing.T) {
+	k := withEgress(newWorld(t, pitest.Config{}))
+	k.must(os.Remove(k.keyFile))
+	k.configure("", "key_env = 'MODEL_LOGIN'")
+	k.Env["MODEL_LOGIN"] = k.key
+	k.wantIn(k.Run("picket", "doctor").Stdout, "only under `picket serve`")
+	k.MustRun("picket", "stop")
+
+	var log strings.Builder
+	daemon := k.Command(t.Context(), "picket", "serve")
+	daemon.Stdout, daemon.Stderr = &log, &log
+	k.must(daemon.Start())
+	k.WaitFor("the egress", func() bool { return !k.egressIsDown() })
+	k.wantIn(k.Run("picket", "doctor").Stdout, "still finds a key in MODEL_LOGIN")
+
+	// Pi has no key of its own, and would send even loopback requests to its proxy.
+	models := filepath.Join(k.AgentDir, "models.json")
+	k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), `"apiKey":"no-key",`, ""))
+	k.Env["HTTP_PROXY"] = serve(k.world, func(http.ResponseWriter, *http.Request) { t.Error("the proxy got a request") })
+	pi := k.RPC(pitest.Guarded())
+	k.wantIn(pi.Try(pitest.Bash("env; cat /proc/$PPID/environ")), "PICKET_HOME")
+	k.wantNotIn(k.lastRequest(), "MODEL_LOGIN")
+	pi.Close()
+	k.MustRun("picket", "stop")
+	k.must(daemon.Wait())
+	places := k.traces(pi)
+	places["the daemon's log"] = log.String()
+	k.wantCanaries(canaries{"key": k.key}, places, true)
+}
+
+func TestDoctorLive(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, version string) {
+		k := withEgress(w)
+		k.wantIn(k.MustRun("picket", "doctor", "--live", "--print"), "1. no receipt", "5. compaction")
+		if k.Exists(k.socket()) || k.arrived.Load() > 0 {
+			t.Error("--print ran something")
+		}
+		k.Model.Play(pitest.Say("ok"), pitest.Use(pitest.Write("picket-live.txt", "ok")))
+		k.wantIn(k.MustRun("picket", "doctor", "--live"), "ok   egress", "ok   live: no receipt", "ok   live: denied prompt", "ok   live: redaction", "ok   live: write", "ok   live: compaction")
+		if version != pitest.Newest {
+			return
+		}
+		fails := func(causes ...string) {
+			t.Helper()
+			outcome := k.Run("picket", "doctor", "--live")
+			k.wantIn(outcome.String(), append(causes, "exit status 1")...)
+			k.wantNotIn(outcome.String(), k.key)
+		}
+		k.WriteFile(k.keyFile, k.key+"-revoked")
+		fails("fail live: redaction", "401", "wrong key")
+		k.SetPolicy("disable = ['example-ssn']\n" + k.ReadFile(filepath.Join(k.PicketHome, "picket.toml")))
+		fails("fail live: denied prompt", "was in a request")
+	})
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"encoding/hex"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"picket/internal/guard"
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+func receiptCommand() *cobra.Command {
+	command := &cobra.Command{Use: "receipt", Short: "List and rotate the keys that sign receipts"}
+	withGuard := func(use func(*guard.Guard) error) func(*cobra.Command, []string) error {
+		return func(*cobra.Command, []string) error {
+			dirs, err := findDirs()
+			if err != nil {
+				return err
+			}
+			return withStore(func(db *store.Store) error { return use(guard.New(guard.Config{Dirs: dirs, Store: db})) })
+		}
+	}
+	var revoke bool
+	rotate := &cobra.Command{
+		Use:     "rotate",
+		Short:   "Sign with a new key from now on",
+		Long:    "Makes a new signing key, as happens by itself every 30 days. Receipts that are under way stay good.",
+		Example: "  picket receipt rotate --revoke",
+		Args:    cobra.NoArgs,
+		RunE: withGuard(func(g *guard.Guard) error {
+			id, err := g.RotateKey(revoke)
+			if err == nil {
+				say("receipts are now signed with key %s", id)
+			}
+			return err
+		}),
+	}
+	rotate.Flags().BoolVar(&revoke, "revoke", false, "void the receipts of all earlier keys at once")
+	command.AddCommand(rotate, &cobra.Command{
+		Use:     "keys",
+		Short:   "Print the id and the public half, in hex, of each key that verifies now",
+		Example: "  picket receipt keys",
+		Args:    cobra.NoArgs,
+		RunE: withGuard(func(g *guard.Guard) error {
+			keys, err := g.PublicKeys()
+			if err == nil && len(keys) == 0 {
+				warn("there is no key yet; the first receipt makes one")
+			}
+			for _, id := range slices.Sorted(maps.Keys(keys)) {
+				say("%s %s", id, hex.EncodeToString(keys[id]))
+			}
+			return err
+		}),
+	})
+	return command
+}
+
+// withoutProviderKeys is the environment less the variables that key_env names,
+// since one shell often starts both `picket serve` and the agent.
+func withoutProviderKeys() []string {
+	if dirs, err := findDirs(); err == nil {
+		for _, provider := range policy.Load(policy.Where{Dirs: dirs}).Egress.Providers {
+			os.Unsetenv(provider.KeyEnv)
+		}
+	}
+	return os.Environ()
+}

@@ -1,0 +1,68 @@
+package guard
+
+import (
+	"errors"
+	"strings"
+
+	"picket/internal/hint"
+	"picket/internal/policy"
+	"picket/internal/receipt"
+)
+
+// Provider is one whose requests need a receipt, as an agent must know it.
+type Provider struct {
+	Name    string `json:"name"`
+	BaseURL string `json:"baseUrl"`
+	KeyEnv  string `json:"keyEnv,omitempty"` // a variable that the agent must not keep
+}
+
+// Providers lists the user's providers.
+func (g *Guard) Providers() ([]Provider, error) {
+	current := g.UserPolicy()
+	if current.Broken() {
+		return nil, hint.Errorf("the providers are not known while the user's picket.toml is broken").With("mend it")
+	}
+	providers := []Provider{}
+	for _, provider := range current.Egress.Providers {
+		providers = append(providers, Provider{provider.Name, current.Egress.URL() + "/" + provider.Name, provider.KeyEnv})
+	}
+	return providers, nil
+}
+
+// ModelRequest is a request as an agent is about to send it.
+type ModelRequest struct {
+	Method string `json:"method"`
+	URL    string `json:"url"`
+	Redact bool   `json:"redact,omitzero"` // see [Signing]
+}
+
+// Sign asks for a receipt for a request to the egress, under the session's
+// detectors and known values.
+func (s *Session) Sign(request ModelRequest, body []byte) (Signed, error) {
+	user := s.guard.UserPolicy()
+	_, target, err := user.Egress.Resolve(strings.TrimPrefix(request.URL, user.Egress.URL()))
+	if user.Broken() {
+		err = receipt.PolicyBroken
+	}
+	if reason, refused := errors.AsType[receipt.Reason](err); refused {
+		return Signed{Reason: reason}, nil
+	}
+	scanner, err := s.Scanner()
+	if err != nil {
+		return Signed{}, err
+	}
+	return s.guard.Sign(Signing{
+		Passage: Passage{Method: request.Method, Target: target, Middleware: OwnEgress, Policy: user},
+		Body:    body, Lifetime: user.Egress.Lifetime(), Redact: request.Redact,
+		Agent: s.agent, Session: s.id, Project: s.project, Scanner: scanner, ProjectPolicy: s.policy.Current(),
+	})
+}
+
+// egressGap says what the egress leaves open under a policy.
+func egressGap(current *policy.Policy) string {
+	const unguarded = "A Pi started without the extension (pi -ne, or a failed reload)"
+	if len(current.Egress.Providers) == 0 {
+		return unguarded + ". With a [[provider]], it would have no key."
+	}
+	return unguarded + ", if it holds a key of its own or uses a provider that has no [[provider]]."
+}

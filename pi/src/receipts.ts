@@ -1,0 +1,123 @@
+// Points Pi's providers at the egress, and gets a receipt for each attempt of each request to it.
+// Pi's hooks see neither the final bytes nor every request, so this is done in fetch.
+
+import type { Admission } from "./admission/index.ts";
+import { READMITTED } from "./admission/model.ts";
+import { explain } from "./failure.ts";
+import type { ExtensionAPI } from "./pi.ts";
+import type { Signed } from "./protocol.ts";
+import { Providers } from "./providers.ts";
+import { shared } from "./registry.ts";
+import { Signer } from "./signer.ts";
+
+const RECEIPT_HEADER = "x-picket-receipt";
+/** Says whose request it is, where subagents share the process. It is not sent. */
+const SESSION_HEADER = "x-picket-session";
+
+// The wrapper outlives a reload, and serves every copy of this file in the process.
+const state = shared("picket/receipts", () => ({
+  baseUrls: new Set<string>(),
+  sessions: new Set<Receipts>(),
+  wrapped: false,
+}));
+
+/** Has the requests of every provider that gets pointed at the egress signed. */
+export function useEgress(pi: ExtensionAPI): Providers {
+  const providers = new Providers(pi, (baseUrl) => {
+    state.baseUrls.add(`${baseUrl}/`);
+    wrapFetch();
+  });
+  pi.on("before_provider_headers", ({ headers }, ctx) => {
+    if (providers.baseUrlOf(ctx.model?.provider)) headers[SESSION_HEADER] = tagOf(ctx.sessionManager.getSessionId());
+  });
+  return providers;
+}
+
+const tagOf = encodeURIComponent;
+
+/** Signs for one session. It does so while Picket is off too: the egress is not the agent's to switch off. */
+export class Receipts {
+  readonly tag: string;
+  readonly #admission: Admission;
+  readonly #signer: Signer;
+  /** The findings that the history has been admitted again for. */
+  readonly #tried = new Set<string>();
+
+  constructor(admission: Admission) {
+    this.tag = tagOf(admission.session.id);
+    this.#admission = admission;
+    this.#signer = new Signer(admission.session);
+    state.sessions.add(this);
+  }
+
+  close(): void {
+    state.sessions.delete(this);
+  }
+
+  /** Never rejects: a throw from fetch would be retried, and its text lost. */
+  async sign(method: string, url: string, body: Buffer): Promise<Signed> {
+    const { session } = this.#admission;
+    try {
+      const signed = await this.#signer.sign({ method, url }, body);
+      if (signed.reason !== "request_not_clean") return signed;
+      const found = signed.found ?? [];
+      const detectors = [...new Set(found.map(({ detector }) => detector))].join(", ");
+      if (session.on && found.some(({ placeholder }) => !this.#tried.has(placeholder))) {
+        for (const { placeholder } of found) this.#tried.add(placeholder);
+        if (await this.#admission.readmit()) {
+          session.tell(
+            `Picket: the history held a finding (${detectors}), so it was admitted again. ${STAYS}`,
+            "warning",
+          );
+          return refusal(`request_not_clean. ${READMITTED}. Send the request again.`);
+        }
+      }
+      // It is not in the history, or admission is off. To refuse now would be to refuse for good.
+      const redacted = await this.#signer.sign({ method, url, redact: true }, body);
+      if (redacted.receipt) session.warnOnce(`a request held a finding (${detectors}), redacted on the network only.`);
+      return redacted;
+    } catch (error) {
+      if (!session.on) session.warnOnce(`the egress needs a receipt even while Picket is off: ${explain(error)}`);
+      return refusal("signer_unreachable. Run `picket doctor` for the cause.");
+    }
+  }
+}
+
+const STAYS = "The session's file keeps the original, and earlier requests may have carried it.";
+
+/** The same body as the egress's own. Its text is fixed, since Pi retries by the words in it. */
+function refusal(text: string): Signed {
+  const error = { type: "permission_error", code: 403, status: "PERMISSION_DENIED" };
+  return { refusal: JSON.stringify({ type: "error", error: { ...error, message: `Request blocked: ${text}` } }) };
+}
+
+function wrapFetch(): void {
+  if (state.wrapped) return;
+  state.wrapped = true;
+  const send = globalThis.fetch;
+  globalThis.fetch = (input, init) => {
+    const url = input instanceof Request ? input.url : String(input);
+    const toEgress = [...state.baseUrls].some((baseUrl) => url.startsWith(baseUrl));
+    return toEgress ? sendSigned(send, url, new Request(input, init), init) : send(input, init);
+  };
+}
+
+async function sendSigned(send: typeof fetch, url: string, request: Request, init?: RequestInit): Promise<Response> {
+  const { method, headers, signal } = request;
+  const sessions = [...state.sessions];
+  // Another extension's call does not say whose it is, and goes to the session that came first.
+  const receipts = sessions.find(({ tag }) => tag === headers.get(SESSION_HEADER)) ?? sessions[0];
+  const body = Buffer.from(await request.arrayBuffer());
+  const signed = (await receipts?.sign(method, url, body)) ?? refusal("receipt_missing. No session is open.");
+  signal.throwIfAborted();
+  if (!signed.receipt) {
+    const refusalHeaders = { "content-type": "application/json", "x-should-retry": "false" };
+    return new Response(signed.refusal, { status: 403, headers: refusalHeaders });
+  }
+  const sent = new Headers(headers);
+  sent.set(RECEIPT_HEADER, signed.receipt);
+  for (const name of [SESSION_HEADER, "content-length"]) sent.delete(name);
+  const bytes = signed.body ? Buffer.from(signed.body, "base64") : body;
+  // The caller's own signal: the request's follows it only for as long as the request is not collected.
+  return send(url, { signal, ...init, method, headers: sent, body: bytes, redirect: "error" });
+}
