@@ -62,25 +62,31 @@ func ParsePathPattern(text string, places ...string) (*PathPattern, error) {
 
 func isGlob(part string) bool { return strings.ContainsAny(part, `*?[\`) }
 
+// anchorsOf returns the paths that a glob starts at.
+func (e *Env) anchorsOf(g *pathGlob) []string {
+	anchors := []string{g.anchor}
+	switch {
+	case g.anchor == "":
+		anchors[0] = e.Project
+	case g.anchor == "~" || g.anchor == "$HOME":
+		anchors[0] = e.Home
+	case g.anchor[0] == '$':
+		if anchors = nil; e.Vars[g.anchor[1:]] != "" {
+			anchors = strings.Split(e.Vars[g.anchor[1:]], ":")
+		}
+	case g.anchor[0] == '<':
+		anchors = e.Places[g.anchor[1:len(g.anchor)-1]]
+	}
+	return anchors
+}
+
 // basesOf returns the folders or files at which a glob's fixed part ends, as named and after symlinks.
 func (p *places) basesOf(g *pathGlob) []string {
 	bases, ok := p.bases[g]
 	if ok {
 		return bases
 	}
-	anchors := []string{g.anchor}
-	switch {
-	case g.anchor == "":
-		anchors[0] = p.Project
-	case g.anchor == "~" || g.anchor == "$HOME":
-		anchors[0] = p.Home
-	case g.anchor[0] == '$':
-		if anchors = nil; p.Vars[g.anchor[1:]] != "" {
-			anchors = strings.Split(p.Vars[g.anchor[1:]], ":")
-		}
-	case g.anchor[0] == '<':
-		anchors = p.Places[g.anchor[1:len(g.anchor)-1]]
-	}
+	anchors := p.anchorsOf(g)
 	for _, anchor := range anchors {
 		if !path.IsAbs(anchor) {
 			continue

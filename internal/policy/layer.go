@@ -13,6 +13,7 @@ type document struct {
 	narrowingKeys
 	admissionKeys
 	appaKeys
+	sandboxKeys
 	egressKeys
 }
 
@@ -35,7 +36,7 @@ func (p *Policy) readTOML(where Where, path string, project bool) {
 		if l.File, err = tomlfile.Decode(path, data, &l.document); err != nil {
 			return err
 		}
-		for _, section := range []func(*Policy) error{l.applySettings, l.applyRules, l.applyDisable, l.applyExceptions, l.applyAdmission, l.applyAppa, l.applyEgress} {
+		for _, section := range []func(*Policy) error{l.applySettings, l.applyRules, l.applyDisable, l.applyExceptions, l.applyAdmission, l.applyAppa, l.applySandbox, l.applyEgress} {
 			if err := section(next); err != nil {
 				return err
 			}

@@ -43,6 +43,7 @@ type Policy struct {
 	Retention       Retention
 	Admission       Admission
 	Appa            AppaSettings
+	Sandbox         Sandbox
 	Egress          Egress
 
 	where         Where

@@ -1,0 +1,255 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"picket/internal/action"
+	"picket/internal/hint"
+)
+
+// SandboxMode says when commands are confined. More is stricter.
+type SandboxMode int
+
+// The modes.
+const (
+	SandboxOff SandboxMode = iota - 1
+	SandboxAuto
+	SandboxAlways
+)
+
+func sandboxModes() []string { return []string{"off", "auto", "always"} }
+
+func (m SandboxMode) String() string { return sandboxModes()[m-SandboxOff] }
+
+// The built-in profiles, each stricter than the one before.
+const (
+	workspace = "workspace"
+	offline   = "offline"
+	readonly  = "readonly"
+)
+
+// Sandbox is what the policy says about confining commands. The zero value is the default.
+type Sandbox struct {
+	Mode  SandboxMode
+	Typed bool // commands typed with ! are confined too
+
+	profile, privateProfile string
+	further, furtherPrivate []string         // profiles that a project adds to those
+	outside                 *[]outsideEntry  // nil for git and gh
+	profiles                []definedProfile // the user's own
+	everyProfile            []adjustment
+}
+
+type outsideEntry struct {
+	text    string
+	pattern *action.RunPattern
+}
+
+type definedProfile struct {
+	name, extends string
+	adjustment
+}
+
+// adjustment changes a profile.
+type adjustment struct {
+	write, readOnly, hide []*action.PathPattern
+	network               string
+	keepEnv, hideEnv      []string
+}
+
+type adjustmentKeys struct {
+	Write    []string `toml:"write"`
+	ReadOnly []string `toml:"read_only"`
+	Hide     []string `toml:"hide"`
+	Network  *string  `toml:"network"`
+	KeepEnv  []string `toml:"keep_env"`
+	HideEnv  []string `toml:"hide_env"`
+}
+
+type sandboxKeys struct {
+	Sandbox struct {
+		Mode           *string  `toml:"mode"`
+		Typed          *bool    `toml:"typed"`
+		Profile        *string  `toml:"profile"`
+		PrivateProfile *string  `toml:"private_profile"`
+		Outside        []string `toml:"outside"`
+		adjustmentKeys
+	} `toml:"sandbox"`
+	Profiles []struct {
+		Name    string  `toml:"name"`
+		Extends *string `toml:"extends"`
+		adjustmentKeys
+	} `toml:"profile"`
+}
+
+// Profiles names the profiles that together confine a session's commands.
+// private says that the session holds private data as well as untrusted text.
+func (s *Sandbox) Profiles(private bool) []string {
+	if private {
+		return slices.Concat([]string{cmp.Or(s.privateProfile, offline)}, s.further, s.furtherPrivate)
+	}
+	return append([]string{cmp.Or(s.profile, workspace)}, s.further...)
+}
+
+// Lists reports whether the action runs a program that may run outside unasked.
+func (s *Sandbox) Lists(a *action.Action) bool {
+	if s.outside == nil {
+		return a.Kind == action.Run && len(a.Argv) > 0 && (a.Argv[0] == "git" || a.Argv[0] == "gh")
+	}
+	return slices.ContainsFunc(*s.outside, func(e outsideEntry) bool { return e.pattern.Covers(a) })
+}
+
+func (s *Sandbox) names() []string {
+	names := []string{workspace, offline, readonly}
+	for _, defined := range s.profiles {
+		names = append(names, defined.name)
+	}
+	return names
+}
+
+// applySandbox lets a project's file only tighten, trusted or not: the sandbox
+// is what holds when the project's own code turns on the user.
+func (l *layer) applySandbox(p *Policy) error {
+	for _, section := range []func(*Sandbox) error{l.applySandboxMode, l.applyProfiles, l.applyProfileChoice, l.applyOutside} {
+		if err := section(&p.Sandbox); err != nil {
+			return err
+		}
+	}
+	every, err := l.compileAdjustment(l.Sandbox.adjustmentKeys, "sandbox")
+	if l.project {
+		l.ignore("write, which only the user's file sets", "sandbox", "write")
+		l.ignore("keep_env, which only the user's file sets", "sandbox", "keep_env")
+		every.write, every.keepEnv = nil, nil
+	}
+	if err == nil && every.network == "open" {
+		return l.Errorf([]any{"sandbox", "network"}, "[sandbox] can only close the network of every profile").With("open it in a [[profile]] of your own")
+	}
+	p.Sandbox.everyProfile = append(slices.Clip(p.Sandbox.everyProfile), every)
+	return err
+}
+
+func (l *layer) oneOf(value string, valid []string, path ...any) error {
+	if slices.Contains(valid, value) {
+		return nil
+	}
+	return l.Errorf(path, "%s cannot be %q", path[len(path)-1], value).With("%s", hint.Choose(value, valid))
+}
+
+func (l *layer) applySandboxMode(s *Sandbox) error {
+	if name := l.Sandbox.Mode; name != nil {
+		if err := l.oneOf(*name, sandboxModes(), "sandbox", "mode"); err != nil {
+			return err
+		}
+		if mode := SandboxOff + SandboxMode(slices.Index(sandboxModes(), *name)); l.project && mode < s.Mode {
+			l.ignore("a looser sandbox mode", "sandbox", "mode")
+		} else {
+			s.Mode = mode
+		}
+	}
+	if typed := l.Sandbox.Typed; typed != nil && l.project && s.Typed && !*typed {
+		l.ignore("typed = false, which only the user's file sets", "sandbox", "typed")
+	} else if typed != nil {
+		s.Typed = *typed
+	}
+	return nil
+}
+
+func (l *layer) applyProfiles(s *Sandbox) error {
+	if l.project {
+		l.ignore("[[profile]], which only the user's file sets", "profile")
+		return nil
+	}
+	for i, written := range l.Profiles {
+		if written.Name == "" || slices.Contains(s.names(), written.Name) {
+			return l.Errorf([]any{"profile", i}, "the profile has no name of its own").With(`give it one, like name = "build"; [sandbox] adjusts the built-in ones`)
+		}
+		defined := definedProfile{name: written.Name, extends: *cmp.Or(written.Extends, new(workspace))}
+		err := l.oneOf(defined.extends, s.names(), "profile", i, "extends")
+		if err == nil {
+			defined.adjustment, err = l.compileAdjustment(written.adjustmentKeys, "profile", i)
+		}
+		if err != nil {
+			return err
+		}
+		s.profiles = append(slices.Clip(s.profiles), defined)
+	}
+	return nil
+}
+
+func (l *layer) applyProfileChoice(s *Sandbox) error {
+	for _, choice := range []struct {
+		key     string
+		written *string
+		users   *string
+		further *[]string
+	}{
+		{"profile", l.Sandbox.Profile, &s.profile, &s.further},
+		{"private_profile", l.Sandbox.PrivateProfile, &s.privateProfile, &s.furtherPrivate},
+	} {
+		if choice.written == nil {
+			continue
+		}
+		if err := l.oneOf(*choice.written, s.names(), "sandbox", choice.key); err != nil {
+			return err
+		}
+		if l.project {
+			*choice.further = append(slices.Clip(*choice.further), *choice.written)
+		} else {
+			*choice.users = *choice.written
+		}
+	}
+	// A session that falls further must not get back what the user's own profile kept from it.
+	if !l.project && s.profile != "" && s.privateProfile == "" {
+		s.furtherPrivate = []string{s.profile}
+	}
+	return nil
+}
+
+func (l *layer) applyOutside(s *Sandbox) error {
+	if !l.Has("sandbox", "outside") {
+		return nil
+	}
+	var entries []outsideEntry
+	for i, text := range l.Sandbox.Outside {
+		pattern, err := action.ParseRunPattern(text)
+		if err != nil {
+			return l.patternError([]any{"sandbox", "outside", i}, err)
+		}
+		listed := text == "git" || text == "gh"
+		if s.outside != nil {
+			listed = slices.ContainsFunc(*s.outside, func(e outsideEntry) bool { return e.text == text })
+		}
+		if l.project && !listed {
+			l.ignore("a further program to run outside", "sandbox", "outside", i)
+		} else {
+			entries = append(entries, outsideEntry{text, pattern})
+		}
+	}
+	s.outside = &entries
+	return nil
+}
+
+func (l *layer) compileAdjustment(keys adjustmentKeys, path ...any) (a adjustment, err error) {
+	at := func(more ...any) []any { return slices.Concat(path, more) }
+	a.keepEnv, a.hideEnv = keys.KeepEnv, keys.HideEnv
+	for _, field := range []struct {
+		key      string
+		texts    []string
+		patterns *[]*action.PathPattern
+	}{{"write", keys.Write, &a.write}, {"read_only", keys.ReadOnly, &a.readOnly}, {"hide", keys.Hide, &a.hide}} {
+		for i, text := range field.texts {
+			if err := appendParsed(field.patterns, parsePath, text); err != nil {
+				return a, l.patternError(at(field.key, i), err)
+			}
+			if field.key == "write" && !a.write[i].NamesFolders() {
+				return a, l.Errorf(at("write", i), "%q holds a glob", text).With(`name a folder, like "~/data"`)
+			}
+		}
+	}
+	if keys.Network == nil {
+		return a, nil
+	}
+	a.network = *keys.Network
+	return a, l.oneOf(a.network, []string{"open", "closed"}, at("network")...)
+}

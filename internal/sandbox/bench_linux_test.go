@@ -1,0 +1,49 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+	"time"
+)
+
+// BenchmarkRun compares starting a command through picket run with bare
+// bubblewrap in the same namespaces. The two take turns; the ratio is of medians.
+func BenchmarkRun(b *testing.B) {
+	for _, size := range []struct{ folders, files int }{{0, 0}, {1000, 100}, {10_000, 10}} {
+		b.Run(fmt.Sprintf("files=%d/folders=%d", size.folders*size.files, size.folders), func(b *testing.B) {
+			r := newRig(b, os.Geteuid(), bubblewrapped)
+			for _, name := range []string{".env", "~/.ssh/id_ed25519", "~/.ssh/config", "~/.aws/credentials", "~/.pi/agent/auth.json"} {
+				r.write(name, "text")
+			}
+			for i := range size.folders {
+				folder := r.path(fmt.Sprintf("src/%d/%d", i/100, i%100))
+				r.must(os.MkdirAll(folder, 0o755))
+				for j := range size.files {
+					r.must(os.WriteFile(fmt.Sprintf("%s/%d.c", folder, j), nil, 0o644))
+				}
+			}
+			commands := [][]string{
+				{"bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"},
+				{r.picket, "run", "--profile", "offline", "true"},
+			}
+			r.succeeds(commands[1]...)
+			var times [2][]time.Duration
+			for b.Loop() {
+				for i, argv := range commands {
+					command, start := r.command(argv...), time.Now()
+					r.must(command.Run())
+					times[i] = append(times[i], time.Since(start))
+				}
+			}
+			median := func(times []time.Duration) float64 {
+				return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() * 1000
+			}
+			b.ReportMetric(median(times[0]), "bare-ms")
+			b.ReportMetric(median(times[1]), "run-ms")
+			b.ReportMetric(median(times[1])/median(times[0]), "x-bare")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}

@@ -1,0 +1,172 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"picket/internal/hint"
+	"picket/internal/profile"
+)
+
+var errSetUp = hint.Errorf("bubblewrap could not start the command, so nothing ran").With("its own message above names the cause")
+
+// Run runs one command on this process's streams and returns its exit status,
+// once all that it started has ended. It passes signals on, and tells the person
+// what they must know. It takes over the process's children, so call it once.
+func Run(c *Command, tell func(string)) (int, error) {
+	if _, err := lookUp(c); err != nil {
+		tell(err.Error())
+		return map[bool]int{true: 126, false: 127}[errors.Is(err, fs.ErrPermission)], nil
+	}
+	r := &run{Command: c, tell: tell, index: openIndex(&c.Profile), signals: make(chan os.Signal, 8)}
+	defer r.scratch.remove()
+	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH, unix.SIGTSTP, unix.SIGCONT} {
+		if !signal.Ignored(sig) { // as under nohup, which the command inherits
+			signal.Notify(r.signals, sig)
+		}
+	}
+	if err := adoptOrphans(); err != nil {
+		return 0, err
+	}
+	if program, _ := c.Profile.Program("bwrap", c.Env["PATH"]); program != "" {
+		var code int
+		// The thread lasts for the whole run, since bubblewrap dies with it.
+		err := onOwnThread(func() (err error) { code, err = r.withBubblewrap(program); return err })
+		if !errors.Is(err, errSetUp) {
+			return code, err
+		}
+	}
+	switch support := Probe(&c.Profile, c.Env["PATH"]); support.Backend {
+	case profile.Bubblewrap:
+		return 0, errSetUp
+	case profile.Landlock:
+		return r.withLandlock(support)
+	default:
+		return 0, unavailable(support)
+	}
+}
+
+type run struct {
+	*Command
+	tell    func(string)
+	index   *index
+	scratch scratch
+	signals chan os.Signal
+}
+
+func (r *run) withBubblewrap(program string) (int, error) {
+	p, err := r.scratch.plan(r.Command, r.index, profile.Bubblewrap)
+	if err := cmp.Or(err, scopeThread()); err != nil {
+		return 0, err
+	}
+	// The command gets a session of its own again, so that a signal for it spares bubblewrap.
+	namespaces := []string{"--unshare-pid", "--unshare-ipc", "--new-session", "--die-with-parent"}
+	if p.Closed {
+		namespaces = append(namespaces, "--unshare-net")
+	}
+	b, err := startBubblewrap(program, p, r.Command, streams{os.Stdin, os.Stdout, os.Stderr}, namespaces...)
+	if err != nil {
+		return 0, err
+	}
+	status := r.await(b.pid, cmp.Or(b.inner, b.pid))
+	// Taking a namespace down is slow, so it is waited for only while something still runs in it.
+	if left, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", b.inner)); err != nil || len(left) > 0 {
+		endDescendants()
+	}
+	if b.neverStarted(status) {
+		return 0, errSetUp
+	}
+	return r.finish(p, status), nil
+}
+
+func (r *run) withLandlock(support profile.Support) (int, error) {
+	p, err := r.scratch.plan(r.Command, r.index, profile.Landlock)
+	if err := cmp.Or(err, scopeProcess(profile.Landlock)); err != nil {
+		return 0, err
+	}
+	r.tell(fmt.Sprintf("%s, so Landlock confines this command.%s `picket doctor` lists all that it leaves open.", support.Reason, p.describeOpen()))
+	pid, err := startLandlocked(p, r.Command, streams{os.Stdin, os.Stdout, os.Stderr})
+	if err != nil {
+		return 0, err
+	}
+	status := r.await(pid, pid)
+	endDescendants()
+	return r.finish(p, status), nil
+}
+
+// await passes signals to a process group, as a terminal would, until a child ends.
+func (r *run) await(child, group int) unix.WaitStatus {
+	ended := make(chan unix.WaitStatus)
+	go func() { ended <- waitFor(child) }()
+	for {
+		select {
+		case status := <-ended:
+			return status
+		case received := <-r.signals:
+			sig := received.(unix.Signal)
+			if sig == unix.SIGTSTP { // which a group in another session would ignore
+				_ = unix.Kill(-group, unix.SIGSTOP)
+				_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
+			} else if unix.Kill(-group, sig) != nil {
+				_ = unix.Kill(child, sig) // the command has not started yet
+			}
+		}
+	}
+}
+
+func (r *run) finish(p *plan, status unix.WaitStatus) int {
+	for _, note := range sweep(p.watches) {
+		r.tell(note)
+	}
+	return exitCode(status)
+}
+
+// lookUp finds the command's program as a shell would.
+func lookUp(c *Command) (string, error) {
+	name := c.Argv[0]
+	dirs := []string{""}
+	if !strings.Contains(name, "/") {
+		dirs = filepath.SplitList(cmp.Or(c.Env["PATH"], "/usr/bin:/bin"))
+	}
+	failure := errors.New("command not found")
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(c.Dir, path)
+		}
+		if _, err := exec.LookPath(path); err == nil {
+			return path, nil
+		} else if errors.Is(err, fs.ErrPermission) && len(dirs) == 1 {
+			failure = fs.ErrPermission
+		}
+	}
+	return "", fmt.Errorf("%s: %w", name, failure)
+}
+
+// scratch is a temp folder that is made at its first use.
+type scratch struct{ path string }
+
+// plan gives the command the scratch folder where it has no other temp folder
+// that it can count on.
+func (s *scratch) plan(c *Command, x *index, backend profile.Backend) (_ *plan, err error) {
+	if len(c.Profile.Writable) > 0 && backend == profile.Bubblewrap {
+		return newPlan(c, x, "")
+	}
+	if s.path == "" {
+		if s.path, err = os.MkdirTemp("", "picket-scratch-"); err != nil {
+			return nil, hint.Errorf("cannot make a scratch folder: %w", err).With("set TMPDIR to a folder that you can write")
+		}
+	}
+	return newPlan(c, x, s.path)
+}
+
+func (s *scratch) remove() { _ = os.RemoveAll(s.path) }
