@@ -1,5 +1,6 @@
 PREFIX ?= /usr/local
 GOLANGCI_LINT ?= golangci-lint
+export CGO_ENABLED := 0
 
 PI_VERSIONS := pi-1.4.0 pi-1.10.0
 LINTERS := PATH="$(CURDIR)/.tools/bin:$(CURDIR)/.tools/lint/node_modules/.bin:$$PATH"
@@ -7,7 +8,7 @@ LINTERS := PATH="$(CURDIR)/.tools/bin:$(CURDIR)/.tools/lint/node_modules/.bin:$$
 .PHONY: build install tools test race lint lint-go lint-ts format cross bench demo
 
 build:
-	CGO_ENABLED=0 go build -o bin/picket ./cmd/picket
+	go build -o bin/picket ./cmd/picket
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
@@ -23,7 +24,7 @@ test:
 # -short leaves out the tests that drive Pi: their picket is a separate,
 # uninstrumented process.
 race:
-	go test -race -short -timeout 40m ./...
+	CGO_ENABLED=1 go test -race -short -timeout 40m ./...
 
 lint: lint-go lint-ts
 
@@ -41,7 +42,7 @@ format:
 	$(LINTERS) biome check --write
 
 cross:
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/picket
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/picket
 
 # One package at a time, so that the benchmarks do not compete for the processor.
 bench:
