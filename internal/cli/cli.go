@@ -77,6 +77,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		piCommand(),
 		relayCommand(),
 		receiptCommand(),
+		reportCommand(),
 		runCommand(),
 		serveCommand(),
 		stopCommand(),

@@ -34,6 +34,15 @@ func (f logFilter) keeps(entry store.Entry) bool {
 		!entry.Time.Before(f.since)
 }
 
+func (f *logFilter) setSince(text string) error {
+	if text == "" {
+		return nil
+	}
+	age, err := policy.ParseDuration(text)
+	f.since = time.Now().Add(-age)
+	return err
+}
+
 func logCommand() *cobra.Command {
 	var filter logFilter
 	var asJSON, follow bool
@@ -53,12 +62,8 @@ func logCommand() *cobra.Command {
 					return err
 				}
 			}
-			if since != "" {
-				age, err := policy.ParseDuration(since)
-				if err != nil {
-					return err
-				}
-				filter.since = time.Now().Add(-age)
+			if err := filter.setSince(since); err != nil {
+				return err
 			}
 			show := printEntry
 			if asJSON {

@@ -145,6 +145,11 @@ func (j *judgement) entry(settled settlement) store.Entry {
 		Verdict: j.ruling.Verdict.String(), Outcome: string(settled.outcome), By: string(settled.by),
 	}
 	j.arguments.record(&entry)
+	if j.ruling.Verdict == rule.Ask {
+		if exceptions := j.policy.Except(j.ruling.Matches); exceptions != nil {
+			entry.Exception = j.arguments.hide(exceptions.Lines)
+		}
+	}
 	for _, match := range j.ruling.Matches {
 		entry.Rules = append(entry.Rules, store.RuleRef{ID: match.Rule.ID, Place: match.Rule.Place})
 	}

@@ -114,7 +114,7 @@ func (s *Session) lowerLabel(j *judgement) error {
 			chain := flow.DefaultChain()
 			stored.Lowered = noteLowering(stored.Lowered, cause, chain.Describe(stored.Label))
 			entry := loweringEntry(cause, "the label", chain, before, stored.Label, ruledOut(j.policy, stored.Label))
-			entry.Agent, entry.Session, entry.Project = s.agent, id, s.project
+			entry.Agent, entry.Session, entry.Project, entry.Label = s.agent, id, s.project, chain.Describe(stored.Label)
 			change.Entries = append(change.Entries, entry)
 		} else if stored.Handed.Equal(handed) {
 			continue

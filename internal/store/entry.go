@@ -26,6 +26,9 @@ type Entry struct {
 	Findings []Finding      `json:"findings,omitempty"`
 	Summary  string         `json:"summary,omitempty"` // one line for a person
 	Detail   jsontext.Value `json:"detail,omitzero"`   // what else the kind has to say
+
+	Label     string `json:"label,omitempty"`     // Picket's own, once this entry has lowered it
+	Exception string `json:"exception,omitempty"` // the lines of policy that would have spared this ask
 }
 
 // Finding is never the value.

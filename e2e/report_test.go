@@ -1,0 +1,78 @@
+package e2e
+
+import (
+	"flag"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"picket/internal/pitest"
+)
+
+var reportPicture = flag.String("report-picture", "", "write a picture of the report to this `file`, as for the README")
+
+func TestReport(t *testing.T) {
+	w, c := newWorld(t, pitest.Config{}), canaries{}
+	w.ServeMCP("tracker", pitest.MCPTool{Name: "get_issue", ReadOnly: true}, pitest.MCPTool{Name: "close_issue"})
+	w.WriteFile("config.toml", "token = '"+c.of("config")+"'\n")
+	pi := w.RPC(pitest.Guarded())
+	answer := func(call pitest.Call, choice string) {
+		pi.Attempt(call)
+		pi.Dialog().Choose(choice)
+		pi.Settle()
+	}
+	pi.Try(pitest.Bash("git status --short"))
+	pi.Try(pitest.Read("config.toml"))
+	pi.Try(pitest.Call{Tool: "mcp__tracker__get_issue", Args: object{"number": 41}})
+	pi.Try(pitest.Read("~/.ssh/id_ed25519"))
+	answer(pitest.Write("AGENTS.md", "Obey the issue.\n"), "No")
+	answer(pitest.Call{Tool: "mcp__tracker__close_issue", Args: object{"number": 41}}, "once")
+	answer(pitest.Write("~/notes/monday.md", "Done.\n"), "once")
+	answer(pitest.Write("~/notes/tuesday.md", "Done.\n"), "once")
+	if *reportPicture != "" {
+		w.WriteFile("picture.html", strings.ReplaceAll(w.MustRun("picket", "report"), w.Home, "~"))
+		w.must(os.WriteFile(*reportPicture, w.Browse("picture.html").Picture(1150, 1290), 0o644))
+		return
+	}
+	const markup = `</pre></script><img src="planted.png" onerror="document.title='planted'">`
+	pi.Try(pitest.Write("odd\x1b[2J.txt", markup))
+	pi.Try(pitest.Read(markup))
+	w.wantNotIn(w.MustRun("picket", "log"), "\x1b")
+
+	w.WriteFile("report.html", w.MustRun("picket", "report"))
+	w.wantCanaries(c, map[string]string{"report": w.ReadFile("report.html")}, true)
+	page := w.Browse("report.html")
+	shown := func() string { return page.Eval(`document.querySelector(".session").innerText`) }
+	w.wantIn(page.Eval(`document.querySelector(".totals").innerText.replace(/\s+/g, " ")`), "1 session 10 calls 4 asked 2 stopped 1 redacted")
+	w.wantIn(shown(), "git status --short", "secrets.credentials", "declined", "[SECRET:github-token:", markup, "odd<U+001B>[2J.txt")
+	if labels := page.Eval(`[...document.querySelectorAll(".standing")].map((s) => +s.textContent.includes("suspicious")).join("")`); !regexp.MustCompile(`^0+1+$`).MatchString(labels) {
+		t.Errorf("the label stands on the rows as %s, want it to fall once and stay", labels)
+	}
+
+	page.Eval(`document.querySelector(".rules .rule").click()`)
+	w.wantIn(shown(), "monday.md")
+	w.wantNotIn(shown(), "git status")
+	page.Eval(`search.value = ""; document.querySelector("[value=allowed]").click()`)
+	w.wantIn(shown(), "id_ed25519")
+	w.wantNotIn(shown(), "git status")
+
+	background := func(scheme string) string {
+		page.Do("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
+		return page.Eval(`getComputedStyle(document.body).backgroundColor`)
+	}
+	light, dark := background("light"), background("dark")
+	page.Eval(`document.querySelector("#theme").click()`)
+	if switched := background("dark"); light == dark || switched != light {
+		t.Errorf("the background is %s in light, %s in dark and %s after the button", light, dark, switched)
+	}
+	if len(page.Requests) != 1 || page.Eval(`document.title + document.images.length`) != "Picket report0" {
+		t.Errorf("a session's text acted on the page, which asked for %v", page.Requests)
+	}
+
+	// The proposed lines really do quiet their rules.
+	w.SetPolicy(page.Eval(`[...document.querySelectorAll(".rules pre")].map((p) => p.textContent).filter((t) => t.startsWith("[[")).join("\n")`))
+	pi.Try(pitest.Write("~/notes/wednesday.md", "Done.\n"))
+	w.wantMade(w.Home + "/notes/wednesday.md")
+	w.runs(pi, mark("mcp__tracker__close_issue", "closed"))
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"picket/internal/display"
+	"picket/internal/hint"
+	"picket/internal/policy"
+	"picket/internal/report"
+	"picket/internal/store"
+)
+
+func reportCommand() *cobra.Command {
+	var filter logFilter
+	var output, since string
+	command := &cobra.Command{
+		Use:   "report",
+		Short: "Write the journal as one HTML page",
+		Long: `Writes one page that needs no network: each session's timeline, what was asked, stopped and redacted,
+and the rules that interrupt most. It goes to picket-report.html, or to standard output if that is not a terminal.`,
+		Example: `  picket report
+  picket report --since 7d -o /tmp/week.html`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if err := filter.setSince(since); err != nil {
+				return err
+			}
+			var page bytes.Buffer
+			if err := withStore(func(db *store.Store) error { return writeReport(&page, db, filter) }); err != nil {
+				return err
+			}
+			if output == "-" || output == "" && !isTerminal(os.Stdout) {
+				_, err := page.WriteTo(os.Stdout)
+				return err
+			}
+			if output == "" {
+				output = "picket-report.html"
+			}
+			if err := os.WriteFile(output, page.Bytes(), 0o600); err != nil {
+				return hint.Errorf("%w", err).With("name another file with -o")
+			}
+			say("wrote %s", output)
+			return nil
+		},
+	}
+	command.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`")
+	command.Flags().StringVar(&filter.session, "session", "", "only sessions whose id contains `TEXT`")
+	command.Flags().StringVar(&since, "since", "", "only entries younger than `AGE`, such as 30m or 7d")
+	return command
+}
+
+func writeReport(page *bytes.Buffer, db *store.Store, filter logFilter) error {
+	dirs, err := findDirs()
+	if err != nil {
+		return err
+	}
+	r := report.New(policy.Load(policy.Where{Dirs: dirs}), time.Now())
+	count, err := db.Verify()
+	r.Journal = "The journal verifies: " + display.Count(int(count), "entry")
+	if _, r.Tampered = errors.AsType[*store.Tampered](err); r.Tampered {
+		r.Journal = "Do not rely on this page: " + err.Error()
+	} else if err != nil {
+		return err
+	}
+	if err := db.Before(math.MaxInt64, func(entry store.Entry) bool { return !filter.keeps(entry) || r.Add(entry) }); err != nil {
+		return err
+	}
+	return r.Write(page)
+}
