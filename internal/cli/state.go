@@ -13,7 +13,7 @@ func openStore(dirs home.Dirs) (*store.Store, error) {
 	if err := dirs.MakeState(); err != nil {
 		return nil, err
 	}
-	return store.Open(dirs.State)
+	return store.OpenChosen(dirs.State)
 }
 
 // here names the policy of a session started in the current folder.

@@ -54,7 +54,7 @@ func Serve(ctx context.Context, config Config) error {
 		return err
 	}
 	defer lock.Close()
-	db, err := store.Open(config.Dirs.State)
+	db, err := store.OpenChosen(config.Dirs.State)
 	if err != nil {
 		return err
 	}

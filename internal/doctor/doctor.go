@@ -108,7 +108,7 @@ func (r *Report) checkDaemon(where policy.Where) Check {
 
 // blockRecorded looks in the journal for a session's blocked probe.
 func blockRecorded(where policy.Where, session string) error {
-	db, err := store.Open(where.Dirs.State)
+	db, err := store.OpenChosen(where.Dirs.State)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func blockRecorded(where policy.Where, session string) error {
 }
 
 func checkJournal(where policy.Where) Check {
-	db, err := store.Open(where.Dirs.State)
+	db, err := store.OpenChosen(where.Dirs.State)
 	if err != nil {
 		return failed("journal", err)
 	}

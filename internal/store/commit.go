@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"time"
@@ -27,19 +26,7 @@ type State struct {
 
 // Commit writes the change.
 func (s *Store) Commit(change Change) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.checkInPlace(); err != nil {
-		return err
-	}
-	if change.Sync {
-		// These take effect when compiled, so they cannot be prepared statements.
-		if _, err := s.conn.ExecContext(context.Background(), "PRAGMA synchronous = FULL"); err != nil {
-			return s.failed("write", err)
-		}
-		defer s.conn.ExecContext(context.Background(), "PRAGMA synchronous = NORMAL") //nolint:errcheck // staying at FULL is only slower
-	}
-	err := s.transact(func() error {
+	return s.change(change.Sync, func() error {
 		for _, state := range change.States {
 			if err := s.put(state); err != nil {
 				return err
@@ -52,12 +39,21 @@ func (s *Store) Commit(change Change) error {
 		}
 		return nil
 	})
-	return s.failed("write", err)
+}
+
+// change is one transaction that writes.
+func (s *Store) change(sync bool, work func() error) error {
+	return s.use("write", func() error {
+		if err := s.checkInPlace(); err != nil {
+			return err
+		}
+		return s.transact(sync, work)
+	})
 }
 
 func (s *Store) put(state State) error {
 	if state.Value == nil {
-		_, err := s.exec("DELETE FROM state WHERE key = ?", state.Key)
+		_, err := s.db.exec("DELETE FROM state WHERE key = ?", s.db.stateKey(state.Key))
 		return err
 	}
 	value, err := strictjson.Marshal(state.Value)
@@ -65,16 +61,16 @@ func (s *Store) put(state State) error {
 		return err
 	}
 	expires := sql.NullInt64{Int64: state.Expires.UnixMilli(), Valid: !state.Expires.IsZero()}
-	_, err = s.exec("INSERT INTO state VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires = excluded.expires", state.Key, value, expires)
+	_, err = s.db.exec("INSERT INTO state VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires = excluded.expires", s.db.stateKey(state.Key), value, expires)
 	return err
 }
 
 // State decodes the value under key into target, and reports whether there is one.
 func (s *Store) State(key string, target any) (bool, error) {
-	s.mu.Lock()
 	var value []byte
-	err := s.scan("SELECT value FROM state WHERE key = ?", []any{key}, &value)
-	s.mu.Unlock()
+	err := s.use("read", func() error {
+		return s.scan("SELECT value FROM state WHERE key = ?", []any{s.db.stateKey(key)}, &value)
+	})
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}

@@ -52,17 +52,14 @@ func (s *Store) anchor(name string) (link, error) {
 	var seal []byte
 	err := s.scan("SELECT seq, hash, seal FROM anchor WHERE name = ?", []any{name}, &at.seq, &at.hash, &seal)
 	if errors.Is(err, sql.ErrNoRows) || err == nil && !hmac.Equal(seal, s.seal(name, at)) {
-		return at, &hint.Error{
-			Err:  &Tampered{"the record of its " + name + " was changed, or the key beside it was replaced"},
-			Hint: "run `picket stop`, then restore " + s.path + " from a backup or move it aside to start afresh",
-		}
+		return at, &Tampered{"the record of its " + name + " was changed, or the key beside it was replaced"}
 	}
 	return at, err
 }
 
 // move takes an anchor from one link to another, unless it stands elsewhere.
 func (s *Store) move(name string, from, to link) (bool, error) {
-	changed, err := s.exec("UPDATE anchor SET seq = ?, hash = ?, seal = ? WHERE name = ? AND hash = ?", to.seq, to.hash, s.seal(name, to), name, from.hash)
+	changed, err := s.db.exec("UPDATE anchor SET seq = ?, hash = ?, seal = ? WHERE name = ? AND hash = ?", to.seq, to.hash, s.seal(name, to), name, from.hash)
 	return changed == 1, err
 }
 
@@ -86,31 +83,20 @@ func (s *Store) append(entry Entry) error {
 		return err
 	}
 	s.head = next
-	_, err = s.exec("INSERT INTO journal VALUES (?, ?, ?, ?)", next.seq, entry.Time.UnixMilli(), string(text), next.hash)
+	_, err = s.db.exec("INSERT INTO journal VALUES (?, ?, ?, ?)", next.seq, entry.Time.UnixMilli(), string(text), next.hash)
 	return err
 }
 
 const pageSize = 500
 
-func (s *Store) rows(query string, seq int64) ([]row, error) {
-	statement, err := s.prepared(query)
-	if err != nil {
-		return nil, err
-	}
-	result, err := statement.Query(seq, pageSize)
-	if err != nil {
-		return nil, err
-	}
-	defer result.Close()
-	var rows []row
-	for result.Next() {
+func (s *Store) rows(query string, seq int64) (rows []row, err error) {
+	err = s.db.query(query, []any{seq, pageSize}, func(result scanner) error {
 		var r row
-		if err := result.Scan(&r.seq, &r.time, &r.entry, &r.hash); err != nil {
-			return nil, err
-		}
+		err := result.Scan(&r.seq, &r.time, &r.entry, &r.hash)
 		rows = append(rows, r)
-	}
-	return rows, result.Err()
+		return err
+	})
+	return rows, err
 }
 
 const (
@@ -129,11 +115,13 @@ func (s *Store) Before(seq int64, visit func(Entry) bool) error {
 // walk reads by the page, so that a slow reader holds up no writer.
 func (s *Store) walk(query string, seq int64, visit func(Entry) bool) error {
 	for {
-		s.mu.Lock()
-		rows, err := s.rows(query, seq)
-		s.mu.Unlock()
+		var rows []row
+		err := s.use("read", func() (err error) {
+			rows, err = s.rows(query, seq)
+			return err
+		})
 		if err != nil || len(rows) == 0 {
-			return s.failed("read", err)
+			return err
 		}
 		for _, r := range rows {
 			var entry Entry
@@ -152,20 +140,23 @@ type Tampered struct{ What string }
 
 func (t *Tampered) Error() string { return "the journal does not verify: " + t.What }
 
+func isTampered(err error) bool {
+	_, tampered := errors.AsType[*Tampered](err)
+	return tampered
+}
+
 // Verify checks the whole chain and returns the number of entries in it. A
 // change made by anyone without the key gives a [*Tampered].
 func (s *Store) Verify() (count int64, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, err := s.exec("BEGIN"); err != nil { // one snapshot, while others write and prune
-		return 0, s.failed("read", err)
-	}
-	defer s.exec("ROLLBACK") //nolint:errcheck // nothing was written
-	count, err = s.verify()
-	if _, tampered := errors.AsType[*Tampered](err); tampered {
-		return count, err
-	}
-	return count, s.failed("read", err)
+	err = s.use("read", func() error {
+		defer s.rollBack()
+		if err := s.db.snapshot(); err != nil {
+			return err
+		}
+		count, err = s.verify()
+		return err
+	})
+	return count, err
 }
 
 func (s *Store) verify() (int64, error) {
@@ -214,17 +205,15 @@ func (s *Store) step(at link, r row) (link, error) {
 // older than maxAge or more than maxEntries remain.
 func (s *Store) Prune(now time.Time, maxAge time.Duration, maxEntries int64) error {
 	for more := true; more; {
-		s.mu.Lock()
-		err := s.transact(func() (err error) {
-			if _, err := s.exec("DELETE FROM state WHERE expires < ?", now.UnixMilli()); err != nil {
+		err := s.change(false, func() (err error) {
+			if _, err := s.db.exec("DELETE FROM state WHERE expires < ?", now.UnixMilli()); err != nil {
 				return err
 			}
 			more, err = s.prunePage(now.Add(-maxAge).UnixMilli(), maxEntries)
 			return err
 		})
-		s.mu.Unlock()
 		if err != nil {
-			return s.failed("write", err)
+			return err
 		}
 	}
 	return nil
@@ -257,6 +246,6 @@ func (s *Store) prunePage(before, maxEntries int64) (more bool, err error) {
 	if _, err := s.move(baseAnchor, base, last); err != nil {
 		return false, err
 	}
-	_, err = s.exec("DELETE FROM journal WHERE seq <= ?", last.seq)
+	_, err = s.db.exec("DELETE FROM journal WHERE seq <= ?", last.seq)
 	return true, err
 }

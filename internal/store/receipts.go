@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"time"
 )
 
@@ -9,11 +8,10 @@ import (
 // that they hold for any number of processes on one database.
 
 func (s *Store) createReceiptTables() error {
-	_, err := s.conn.ExecContext(context.Background(), `
+	return s.db.define(`
 		CREATE TABLE receipt_key (generation BIGINT PRIMARY KEY, created BIGINT NOT NULL, salt TEXT NOT NULL, public_key TEXT NOT NULL);
 		CREATE TABLE spent_receipt (id TEXT PRIMARY KEY, expires BIGINT NOT NULL);
 		CREATE INDEX spent_receipt_expiry ON spent_receipt (expires);`)
-	return err
 }
 
 // ReceiptKey is a signing key without its private half, which is derived from
@@ -27,27 +25,19 @@ type ReceiptKey struct {
 
 // ReceiptKeys returns the keys, newest first.
 func (s *Store) ReceiptKeys() (keys []ReceiptKey, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	statement, err := s.prepared("SELECT generation, created, salt, public_key FROM receipt_key ORDER BY generation DESC")
-	if err != nil {
-		return nil, s.failed("read", err)
-	}
-	rows, err := statement.Query()
-	if err != nil {
-		return nil, s.failed("read", err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var key ReceiptKey
-		var created int64
-		if err := rows.Scan(&key.Generation, &created, &key.Salt, &key.Public); err != nil {
-			return nil, s.failed("read", err)
-		}
-		key.Created = time.UnixMilli(created)
-		keys = append(keys, key)
-	}
-	return keys, s.failed("read", rows.Err())
+	err = s.use("read", func() error {
+		return s.db.query("SELECT generation, created, salt, public_key FROM receipt_key ORDER BY generation DESC", nil, func(row scanner) error {
+			var key ReceiptKey
+			var created int64
+			if err := row.Scan(&key.Generation, &created, &key.Salt, &key.Public); err != nil {
+				return err
+			}
+			key.Created = time.UnixMilli(created)
+			keys = append(keys, key)
+			return nil
+		})
+	})
+	return keys, err
 }
 
 // AddReceiptKey reports false if another key already has that generation.
@@ -70,12 +60,4 @@ func (s *Store) Spend(id string, expires time.Time) (first bool, err error) {
 func (s *Store) ForgetSpent(before time.Time) error {
 	_, err := s.write("DELETE FROM spent_receipt WHERE expires < ?", before.UnixMilli())
 	return err
-}
-
-// write runs one statement, and reports whether it changed a row.
-func (s *Store) write(query string, args ...any) (bool, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	changed, err := s.exec(query, args...)
-	return err == nil && changed > 0, s.failed("write", err)
 }

@@ -19,8 +19,8 @@ func (s *Store) checkInPlace() error {
 	if s.file == nil {
 		return nil
 	}
-	if named, err := os.Stat(s.path); err != nil || !os.SameFile(named, s.file) {
-		return hint.Errorf("%s was removed or replaced while in use", s.path).With("run `picket stop`; the daemon starts again by itself")
+	if named, err := os.Stat(s.name); err != nil || !os.SameFile(named, s.file) {
+		return hint.Errorf("%s was removed or replaced while in use", s.name).With("run `picket stop`; the daemon starts again by itself")
 	}
 	return nil
 }
@@ -31,7 +31,7 @@ func (s *Store) noteRemoval() error {
 	if s.file == nil {
 		return nil
 	}
-	mark, err := os.OpenFile(filepath.Join(filepath.Dir(s.path), "journal.started"), os.O_CREATE|os.O_EXCL, 0o600)
+	mark, err := os.OpenFile(filepath.Join(filepath.Dir(s.name), "journal.started"), os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, os.ErrExist) {
 		return s.append(Entry{Time: time.Now(), Kind: Afresh, Summary: "an earlier journal was removed, and this one started in its place"})
 	}

@@ -1,20 +1,17 @@
 package store
 
 import (
-	"context"
-	"fmt"
-
 	"picket/internal/hint"
 )
 
 // migrations[n] takes the schema from version n to n+1. A released step never
 // changes.
 func (s *Store) migrations() []func() error {
-	return []func() error{s.createTables, s.createReceiptTables}
+	return []func() error{s.createTables, s.createReceiptTables, s.createTokenTable}
 }
 
 func (s *Store) createTables() error {
-	_, err := s.conn.ExecContext(context.Background(), `
+	err := s.db.define(`
 		CREATE TABLE journal (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, entry TEXT NOT NULL, hash BLOB NOT NULL);
 		CREATE TABLE anchor (name TEXT PRIMARY KEY, seq INTEGER NOT NULL, hash BLOB NOT NULL, seal BLOB NOT NULL);
 		CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL, expires INTEGER) WITHOUT ROWID;
@@ -22,7 +19,7 @@ func (s *Store) createTables() error {
 	for _, name := range []string{baseAnchor, headAnchor} {
 		if err == nil {
 			start := link{hash: make([]byte, keySize)}
-			_, err = s.exec("INSERT INTO anchor VALUES (?, 0, ?, ?)", name, start.hash, s.seal(name, start))
+			_, err = s.db.exec("INSERT INTO anchor VALUES (?, 0, ?, ?)", name, start.hash, s.seal(name, start))
 		}
 	}
 	return err
@@ -30,17 +27,17 @@ func (s *Store) createTables() error {
 
 func (s *Store) migrate() error {
 	steps := s.migrations()
-	var version int
-	if err := s.scan("PRAGMA user_version", nil, &version); err != nil || version == len(steps) {
+	if version, err := s.db.version(); err != nil || version == len(steps) {
 		return err
 	}
-	return s.transact(func() error {
+	return s.transact(false, func() error {
 		// Another process may have migrated while this one waited for the lock.
-		if err := s.scan("PRAGMA user_version", nil, &version); err != nil {
+		version, err := s.db.version()
+		if err != nil {
 			return err
 		}
 		if version < 0 || version > len(steps) {
-			return hint.Errorf("%s has schema version %d, and this Picket knows only up to %d", s.path, version, len(steps)).With("upgrade Picket")
+			return hint.Errorf("%s has schema version %d, and this Picket knows only up to %d", s.name, version, len(steps)).With("upgrade Picket")
 		}
 		for _, step := range steps[version:] {
 			if err := step(); err != nil {
@@ -52,7 +49,6 @@ func (s *Store) migrate() error {
 				return err
 			}
 		}
-		_, err := s.exec(fmt.Sprintf("PRAGMA user_version = %d", len(steps)))
-		return err
+		return s.db.setVersion(len(steps))
 	})
 }

@@ -1,18 +1,17 @@
 package store_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"math"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/ncruces/go-sqlite3/driver"
 
 	"picket/internal/hint"
 	"picket/internal/store"
@@ -29,35 +28,55 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func open(t *testing.T, dir string) *store.Store {
-	t.Helper()
-	s, err := store.Open(dir)
-	must(t, err)
-	t.Cleanup(func() { s.Close() })
-	return s
+// An engine makes empty places of one kind of database.
+type engine func(*testing.T) place
+
+// A place is where one store lives.
+type place struct {
+	open func(*testing.T) *store.Store
+	// meddle runs SQL on the database, as another program could.
+	meddle func(t *testing.T, statements string)
+}
+
+func opener(open func() (*store.Store, error)) func(*testing.T) *store.Store {
+	return func(t *testing.T) *store.Store {
+		t.Helper()
+		s, err := open()
+		must(t, err)
+		t.Cleanup(func() { s.Close() })
+		return s
+	}
+}
+
+// suite is what must hold on every database.
+func suite(t *testing.T, e engine) {
+	for name, test := range map[string]func(*testing.T, engine){
+		"VerifyFindsTampering":              testVerifyFindsTampering,
+		"LaterWorkDoesNotHideTampering":     testLaterWorkDoesNotHideTampering,
+		"WalkingCrossesPages":               testWalkingCrossesPages,
+		"Retention":                         testRetention,
+		"StateOutlivesTheProcess":           testStateOutlivesTheProcess,
+		"FailedCommitLeavesNothing":         testFailedCommitLeavesNothing,
+		"WritersShareOneChain":              testWritersShareOneChain,
+		"AnyTextIsKept":                     testAnyTextIsKept,
+		"OneOfManySpendsAReceipt":           testOneOfManySpendsAReceipt,
+		"TokensAreRecordedWithTheirEntries": testTokensAreRecordedWithTheirEntries,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, e) })
+	}
 }
 
 // filled returns a store in which entry n was made on day n and has the summary n.
-func filled(t *testing.T, entries int) (s *store.Store, dir string) {
+func filled(t *testing.T, e engine, entries int) (s *store.Store, at place) {
 	t.Helper()
-	dir = t.TempDir()
+	at = e(t)
 	var change store.Change
 	for n := 1; n <= entries; n++ {
 		change.Entries = append(change.Entries, store.Entry{Time: onDay(n), Kind: "call", Verdict: "never", Summary: strconv.Itoa(n)})
 	}
-	s = open(t, dir)
+	s = at.open(t)
 	must(t, s.Commit(change))
-	return s, dir
-}
-
-// meddle runs SQL on the store's file, as another program could.
-func meddle(t *testing.T, dir, statements string) {
-	t.Helper()
-	db, err := driver.Open(filepath.Join(dir, "picket.db"))
-	must(t, err)
-	defer db.Close()
-	_, err = db.Exec(statements)
-	must(t, err)
+	return s, at
 }
 
 func wantVerified(t *testing.T, s *store.Store, want int64) {
@@ -75,13 +94,13 @@ func wantTampered(t *testing.T, s *store.Store, want string) {
 	}
 }
 
-func TestVerifyFindsTampering(t *testing.T) {
+func testVerifyFindsTampering(t *testing.T, e engine) {
 	t.Parallel()
 	for name, test := range map[string]struct{ statements, want string }{
 		"edited":       {"UPDATE journal SET entry = replace(entry, 'never', 'allow') WHERE seq = 3", "entry 3 was edited"},
 		"backdated":    {"UPDATE journal SET time = 0 WHERE seq = 3", "entry 3 was edited"},
 		"removed":      {"DELETE FROM journal WHERE seq = 3", "entry 3 was removed"},
-		"gap closed":   {"DELETE FROM journal WHERE seq = 3; UPDATE journal SET seq = seq - 1 WHERE seq > 3", "entry 3 was edited"},
+		"gap closed":   {"DELETE FROM journal WHERE seq = 3; UPDATE journal SET seq = 3 WHERE seq = 4; UPDATE journal SET seq = 4 WHERE seq = 5", "entry 3 was edited"},
 		"first cut":    {"DELETE FROM journal WHERE seq = 1", "entry 1 was removed"},
 		"last cut":     {"DELETE FROM journal WHERE seq = 5", "ends at entry 4"},
 		"emptied":      {"DELETE FROM journal", "ends at entry 0"},
@@ -94,30 +113,30 @@ func TestVerifyFindsTampering(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, dir := filled(t, 5)
+			s, at := filled(t, e, 5)
 			wantVerified(t, s, 5)
-			meddle(t, dir, test.statements)
+			at.meddle(t, test.statements)
 			wantTampered(t, s, test.want)
 		})
 	}
 }
 
-func TestLaterWorkDoesNotHideTampering(t *testing.T) {
+func testLaterWorkDoesNotHideTampering(t *testing.T, e engine) {
 	t.Parallel()
-	s, dir := filled(t, 5)
-	meddle(t, dir, "DELETE FROM journal WHERE seq = 5")
-	must(t, open(t, dir).Commit(store.Change{Entries: []store.Entry{{Time: onDay(6)}}}))
+	s, at := filled(t, e, 5)
+	at.meddle(t, "DELETE FROM journal WHERE seq = 5")
+	must(t, at.open(t).Commit(store.Change{Entries: []store.Entry{{Time: onDay(6)}}}))
 	wantTampered(t, s, "entry 5 was removed")
 
-	meddle(t, dir, "UPDATE journal SET time = 0 WHERE seq = 1")
+	at.meddle(t, "UPDATE journal SET time = 0 WHERE seq = 1")
 	must(t, s.Prune(onDay(6), 90*day, 100))
 	wantTampered(t, s, "entry 1 was edited")
 }
 
-func TestWalkingCrossesPages(t *testing.T) {
+func testWalkingCrossesPages(t *testing.T, e engine) {
 	t.Parallel()
 	const entries = 1203
-	s, _ := filled(t, entries)
+	s, _ := filled(t, e, entries)
 	next := int64(3)
 	expect := func(step int64) func(store.Entry) bool {
 		return func(entry store.Entry) bool {
@@ -136,7 +155,7 @@ func TestWalkingCrossesPages(t *testing.T) {
 	}
 }
 
-func TestRetention(t *testing.T) {
+func testRetention(t *testing.T, e engine) {
 	t.Parallel()
 	const entries = 1200
 	for name, test := range map[string]struct {
@@ -150,7 +169,7 @@ func TestRetention(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, _ := filled(t, entries)
+			s, _ := filled(t, e, entries)
 			must(t, s.Prune(onDay(entries+1), test.age, test.limit))
 			wantVerified(t, s, test.kept)
 			must(t, s.Commit(store.Change{Entries: []store.Entry{{Time: onDay(entries + 1)}}}))
@@ -165,9 +184,9 @@ func TestRetention(t *testing.T) {
 	}
 }
 
-func TestStateOutlivesTheProcess(t *testing.T) {
+func testStateOutlivesTheProcess(t *testing.T, e engine) {
 	t.Parallel()
-	s, dir := filled(t, 0)
+	s, at := filled(t, e, 0)
 	must(t, s.Commit(store.Change{Sync: true, States: []store.State{
 		{Key: "kept", Value: "first"}, {Key: "kept", Value: "second"},
 		{Key: "deleted", Value: "x"}, {Key: "deleted"},
@@ -176,7 +195,7 @@ func TestStateOutlivesTheProcess(t *testing.T) {
 	key := s.Key("purpose")
 	must(t, s.Close())
 
-	s = open(t, dir)
+	s = at.open(t)
 	must(t, s.Prune(onDay(2), day, 1))
 	got := map[string]string{}
 	for _, key := range []string{"kept", "deleted", "expired", "live"} {
@@ -190,34 +209,34 @@ func TestStateOutlivesTheProcess(t *testing.T) {
 	if diff := cmp.Diff(map[string]string{"kept": "second", "live": "x"}, got); diff != "" {
 		t.Error(diff)
 	}
-	if !cmp.Equal(key, s.Key("purpose")) || cmp.Equal(key, s.Key("other")) || cmp.Equal(key, open(t, t.TempDir()).Key("purpose")) {
+	if !cmp.Equal(key, s.Key("purpose")) || cmp.Equal(key, s.Key("other")) || cmp.Equal(key, e(t).open(t).Key("purpose")) {
 		t.Error("a key must be stable, and differ by purpose and by user")
 	}
 }
 
-func TestFailedCommitLeavesNothing(t *testing.T) {
+func testFailedCommitLeavesNothing(t *testing.T, e engine) {
 	t.Parallel()
-	s, dir := filled(t, 1)
+	s, at := filled(t, e, 1)
 	change := store.Change{States: []store.State{{Key: "approval", Value: true}}, Entries: []store.Entry{{Time: onDay(2)}}}
-	meddle(t, dir, "CREATE TRIGGER refuse BEFORE INSERT ON journal BEGIN SELECT raise(ABORT, 'no room'); END")
+	at.meddle(t, "CREATE UNIQUE INDEX refuse ON journal ((time - time))")
 	if err := s.Commit(change); hint.Of(err) == "" {
 		t.Errorf("got %v, want an error with a hint", err)
 	}
 	if found, err := s.State("approval", new(bool)); found || err != nil {
 		t.Errorf("got state %v, %v, want none", found, err)
 	}
-	meddle(t, dir, "DROP TRIGGER refuse")
+	at.meddle(t, "DROP INDEX refuse")
 	must(t, s.Commit(change))
 	wantVerified(t, s, 2)
 }
 
-func TestWritersShareOneChain(t *testing.T) {
+func testWritersShareOneChain(t *testing.T, e engine) {
 	t.Parallel()
 	const writers, each = 4, 10
-	first, dir := filled(t, 0)
+	first, at := filled(t, e, 0)
 	var group sync.WaitGroup
 	for range writers {
-		s := open(t, dir)
+		s := at.open(t)
 		group.Go(func() {
 			for range each {
 				if err := s.Commit(store.Change{Entries: []store.Entry{{Time: onDay(1)}}}); err != nil {
@@ -230,74 +249,78 @@ func TestWritersShareOneChain(t *testing.T) {
 	wantVerified(t, first, writers*each)
 }
 
-func TestEmptiedFileIsMigratedAndSaysSo(t *testing.T) {
+func testAnyTextIsKept(t *testing.T, e engine) {
 	t.Parallel()
-	s, dir := filled(t, 0)
-	must(t, s.Close())
-	must(t, os.Truncate(filepath.Join(dir, "picket.db"), 0))
-	s = open(t, dir)
-	must(t, s.Commit(store.Change{Entries: []store.Entry{{Time: onDay(1)}}}))
-	wantVerified(t, s, 2)
-	must(t, s.Before(2, func(first store.Entry) bool {
-		if first.Kind != store.Afresh {
-			t.Errorf("got the first entry %+v, want it to tell of the removal", first)
-		}
-		return false
-	}))
-}
-
-func TestFirstSchemaIsMigrated(t *testing.T) {
-	t.Parallel()
-	s, dir := filled(t, 3)
-	must(t, s.Close())
-	meddle(t, dir, "DROP TABLE receipt_key; DROP TABLE spent_receipt; PRAGMA user_version = 1")
-	s = open(t, dir)
-	wantVerified(t, s, 3)
-	_, err := s.ReceiptKeys()
-	must(t, err)
-}
-
-func TestUnusableStoreIsReportedAndKept(t *testing.T) {
-	t.Parallel()
-	overwrite := func(name string) func(*testing.T, string) {
-		return func(t *testing.T, dir string) {
-			must(t, os.WriteFile(filepath.Join(dir, name), []byte(strings.Repeat("junk", 1024)), 0o600))
-		}
+	s, _ := filled(t, e, 0)
+	odd := "a\x00b é '?"
+	key := odd + "\xff"
+	for range 400 {
+		key += rand.Text()
 	}
-	for name, test := range map[string]struct {
-		spoil func(t *testing.T, dir string)
-		want  string
-	}{
-		"newer schema": {func(t *testing.T, dir string) { meddle(t, dir, "PRAGMA user_version = 999") }, "upgrade Picket"},
-		"damaged file": {overwrite("picket.db"), "move it aside"},
-		"damaged key":  {overwrite("key"), "key is damaged"},
-		"lost key":     {func(t *testing.T, dir string) { must(t, os.Remove(filepath.Join(dir, "key"))) }, "restore it"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s, dir := filled(t, 1)
-			must(t, s.Close())
-			test.spoil(t, dir)
-			before, err := os.ReadFile(filepath.Join(dir, "picket.db"))
-			must(t, err)
-			if _, err := store.Open(dir); err == nil || !strings.Contains(hint.Text(err), test.want) {
-				t.Errorf("got %v, want %q", err, test.want)
+	must(t, s.Commit(store.Change{States: []store.State{{Key: key, Value: odd}}, Entries: []store.Entry{{Time: onDay(1), Summary: odd + "\xff"}}}))
+	var got string
+	if _, err := s.State(key, &got); err != nil || got != odd {
+		t.Errorf("got %q, %v", got, err)
+	}
+	wantVerified(t, s, 1)
+}
+
+func testOneOfManySpendsAReceipt(t *testing.T, e engine) {
+	t.Parallel()
+	s, at := filled(t, e, 0)
+	var group sync.WaitGroup
+	var spent, keyed atomic.Int32
+	for range 4 {
+		replica := at.open(t)
+		group.Go(func() {
+			for n := range 20 {
+				if first, err := replica.Spend(strconv.Itoa(n), onDay(n+1)); first && err == nil {
+					spent.Add(1)
+				}
 			}
-			if after, _ := os.ReadFile(filepath.Join(dir, "picket.db")); string(after) != string(before) {
-				t.Error("the file was changed")
+			if added, err := replica.AddReceiptKey(store.ReceiptKey{Generation: 1, Created: onDay(1), Salt: rand.Text()}); added && err == nil {
+				keyed.Add(1)
 			}
 		})
 	}
-}
-
-func TestFilesArePrivate(t *testing.T) {
-	t.Parallel()
-	_, dir := filled(t, 1)
-	for _, name := range []string{"key", "picket.db", "picket.db-wal", "picket.db-shm"} {
-		info, err := os.Stat(filepath.Join(dir, name))
-		must(t, err)
-		if mode := info.Mode().Perm(); mode != 0o600 {
-			t.Errorf("%s: got mode %v, want it private", name, mode)
+	group.Wait()
+	if keys, err := s.ReceiptKeys(); spent.Load() != 20 || keyed.Load() != 1 || len(keys) != 1 || err != nil {
+		t.Errorf("got %d spent of 20, and %d keys added: %v, %v", spent.Load(), keyed.Load(), keys, err)
+	}
+	must(t, s.ForgetSpent(onDay(2)))
+	for id, want := range map[string]bool{"0": true, "1": false} {
+		if first, err := s.Spend(id, onDay(9)); first != want || err != nil {
+			t.Errorf("receipt %s after forgetting: got %v, %v", id, first, err)
 		}
 	}
+}
+
+func testTokensAreRecordedWithTheirEntries(t *testing.T, e engine) {
+	t.Parallel()
+	s, at := filled(t, e, 0)
+	other, entry := at.open(t), store.Entry{Time: onDay(1)}
+	want := func(want bool) func(bool, error) {
+		return func(got bool, err error) {
+			t.Helper()
+			if got != want || err != nil {
+				t.Errorf("got %v, %v, want %v", got, err, want)
+			}
+		}
+	}
+	tokens := []store.Token{{ID: "1", Name: "zoé", Hash: "h", Created: onDay(1)}, {ID: "2", Name: "ci", Hash: "i", Created: onDay(2), Expires: onDay(3)}}
+	want(true)(s.AddToken(tokens[0], entry))
+	want(true)(s.AddToken(tokens[1], entry))
+	want(false)(other.AddToken(store.Token{ID: "3", Name: "ci"}, entry))
+	got, err := other.Tokens()
+	if diff := cmp.Diff(tokens, got); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+	want(true)(other.DropToken("ci", entry))
+	want(false)(other.DropToken("ci", entry))
+	for id, kept := range map[string]bool{"1": true, "2": false} {
+		token, err := s.Token(id)
+		want(kept)(token != nil, err)
+	}
+	must(t, s.Check())
+	wantVerified(t, s, 3)
 }

@@ -1,0 +1,85 @@
+package store_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"picket/internal/hint"
+	"picket/internal/store"
+	"picket/internal/store/pgtest"
+)
+
+func inSchema(dir, url string) place {
+	return place{
+		open:   opener(func() (*store.Store, error) { return store.OpenPostgres(dir, url) }),
+		meddle: func(t *testing.T, statements string) { must(t, pgtest.Exec(url, statements)) },
+	}
+}
+
+func wantRefused(t *testing.T, dir, url, want, secret string) {
+	t.Helper()
+	_, err := store.OpenPostgres(dir, url)
+	if err == nil || !strings.Contains(hint.Text(err), want) || strings.Contains(hint.Text(err), secret) {
+		t.Errorf("got %v, want %q and no password", err, want)
+	}
+}
+
+func TestPostgreSQL(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	suite(t, func(t *testing.T) place { return inSchema(t.TempDir(), server.NewSchema()) })
+
+	t.Run("ReplicasSetItUpTogether", func(t *testing.T) {
+		dir, url := t.TempDir(), server.NewSchema()
+		var group sync.WaitGroup
+		for range 4 {
+			group.Go(func() {
+				if s, err := store.OpenPostgres(dir, url); err != nil {
+					t.Error(err)
+				} else {
+					s.Close()
+				}
+			})
+		}
+		group.Wait()
+	})
+
+	t.Run("Refusals", func(t *testing.T) {
+		dir, url, stranger := t.TempDir(), server.NewSchema(), t.TempDir()
+		at := inSchema(dir, url)
+		at.open(t)
+		wantRefused(t, stranger, url, "copy the file `key`", server.Password)
+		must(t, os.WriteFile(filepath.Join(stranger, "key"), make([]byte, 32), 0o600))
+		wantRefused(t, stranger, url, "set up with another key", server.Password)
+		wantRefused(t, dir, strings.Replace(url, "@", "x@", 1), "authentication failed", server.Password)
+		for _, stray := range []string{"/", "#", "%", " "} {
+			wantRefused(t, dir, strings.Replace(url, "picket:", "127.0.0.1:1"+stray+"z", 1), "percent-encoded", server.Password)
+		}
+		at.meddle(t, "UPDATE schema_version SET version = 999")
+		wantRefused(t, dir, url, "upgrade Picket", server.Password)
+	})
+
+	// The suite's tests are parallel, and so wait for this one.
+	t.Run("OutlivesAnOutage", func(t *testing.T) {
+		s, _ := filled(t, func(t *testing.T) place { return inSchema(t.TempDir(), server.NewSchema()) }, 1)
+		server.Stop()
+		if first, err := s.Spend("id", onDay(1)); first || hint.Of(err) == "" {
+			t.Errorf("got %v, %v, want a refusal with a hint", first, err)
+		}
+		if err := s.Check(); err == nil || strings.Contains(hint.Text(err), server.Password) {
+			t.Errorf("got %v, want an error without the password", err)
+		}
+		server.Resume()
+		time.Sleep(time.Second) // for so long the store does not try again
+		must(t, s.Commit(store.Change{Entries: []store.Entry{{Time: onDay(2)}}}))
+
+		server.Stop()
+		server.Resume()
+		time.Sleep(time.Second) // after so long it pings before it trusts a connection
+		wantVerified(t, s, 2)
+	})
+}
