@@ -7,48 +7,95 @@ const (
 	maxValue = 8 << 10
 )
 
-// An assignment is a name and a value, in any of the languages that have both.
+// An assignment gives a value to a name, in any of the languages that have both.
 type assignment struct {
-	name     string
-	value    span
-	quoted   bool
-	compact  bool // NAME=value, as in a dotenv file, a URL or a connection string
-	variable bool // compact and in capitals, so not code
+	rating     nameRating
+	operator   byte // a space where only blanks or "is" stand between the two
+	compact    bool // NAME=value, as in a dotenv file, a URL or a connection string
+	variable   bool // compact and in capitals, so not code
+	startsLine bool
 }
 
 // judgeAssignment is given the end of a name, from its keyword on.
 func judgeAssignment(text string, tail span) (span, bool) {
+	if tail.len() > maxName {
+		return tail, false
+	}
 	operator, valueStart := operatorAfter(text, tail.end)
-	if valueStart == 0 || tail.len() > maxName {
+	if next := byteAt(text, tail.end); valueStart == 0 && !isQuote(next) && !isBreak(next) && !isBlank(next) && next != '\\' {
 		return tail, false
 	}
 	nameSpan := nameEndingAt(text, tail.end)
-	a := assignment{name: nameSpan.of(text), compact: operator == '=' && valueStart == tail.end+1}
-	before := byteAt(text, nameSpan.start-1)
-	a.variable = a.compact && before != '.' && count(a.name, isLower) == 0
+	name, before := nameSpan.of(text), byteAt(text, nameSpan.start-1)
+	a := assignment{operator: operator, compact: operator == '=' && valueStart == tail.end+1}
+	a.variable = a.compact && before != '.' && count(name, isLower) == 0
+	if operator != '=' && operator != ':' && isNameField(text, nameSpan.start) {
+		if a.rating = rateName(name); a.rating != notSecret {
+			if value, ok := a.judgeValueField(text, tail.end); value.end > 0 {
+				return value, ok
+			}
+		}
+	}
 	switch {
-	case operator == ' ' && !strings.HasPrefix(a.name, "--"), // --token VALUE
-		operator == '>' && before != '<',              // <password>VALUE</password>
-		operator == ',' && count(a.name, isLower) > 0, // define('DB_PASSWORD', 'VALUE')
-		operator == ':' && before == '[' && a.name == "SECRET",
+	case valueStart == 0,
+		operator == ' ' && !strings.HasPrefix(name, "--") && !isGenerated(text, valueStart), // --token VALUE
+		operator == '>' && before != '<',                               // <password>VALUE</password>
+		operator == ',' && (count(name, isLower) > 0 || name == "PWD"), // define('DB_PASSWORD', 'VALUE')
+		operator == ':' && before == '[' && name == "SECRET",
 		operator == ':' && before == '/': // a URL's user, or a file name before grep's line number
 		return tail, false
 	}
-	rating := rateName(a.name)
-	if rating == notSecret {
+	if a.rating = rateNameAt(text, nameSpan); a.rating == notSecret {
 		return tail, false
 	}
-	if a.value, a.quoted = quotedValue(text, valueStart); !a.quoted {
-		a.value = bareValue(text, a.value.start, operator == '>')
+	if start, ok := belowOperator(text, valueStart); ok && (operator == ':' || operator == '=') {
+		a.compact, a.variable, a.startsLine = false, false, startsLine(text, nameSpan.start)
+		return a.judgeBelow(text, start)
 	}
-	if operator == '>' && !strings.HasPrefix(text[a.value.end:], "</") {
-		return a.value, false
+	return a.judgeValue(text, valueStart)
+}
+
+func (a assignment) judgeValue(text string, start int) (span, bool) {
+	inElement := a.operator == '>'
+	value, quoted := quotedValue(text, start)
+	if !quoted && value.start > start && byteAt(text, value.start) == '+' { // "PASSWORD="+name
+		return value, false
 	}
-	value := a.value.of(text)
-	if !isLiteralSecret(rating, value) {
-		return a.value, false
+	if !quoted {
+		value = bareValue(text, value.start, inElement)
 	}
-	return a.value, a.quoted || operator == '>' || operator != ',' && !a.isCode(rating, value, byteAt(text, a.value.end))
+	if inElement && !strings.HasPrefix(text[value.end:], "</") || !isLiteralSecret(a.rating, value.of(text)) {
+		return value, false
+	}
+	return value, quoted || inElement || a.operator != ',' && !a.isCode(value.of(text), byteAt(text, value.end))
+}
+
+// rateNameAt rates a name with what stands before it: "API key", or ?key= in a URL.
+func rateNameAt(text string, name span) nameRating {
+	switch before := byteAt(text, name.start-1); {
+	case name.len() != len("key") || !strings.EqualFold(name.of(text), "key"):
+	case before == ' ':
+		name.start = skipBack(text, name.start-1, isLetter)
+	case (before == '?' || before == '&') && byteAt(text, name.end) == '=':
+		return tokenName
+	}
+	return rateName(name.of(text))
+}
+
+// isGenerated reports whether the word at i, quoted or not, can only be a
+// machine's. Nothing else counts as the value of a name that has no operator.
+func isGenerated(text string, i int) bool {
+	const shortest, longest = 10, 512
+	if isQuote(byteAt(text, i)) {
+		i++
+	}
+	text = text[i:min(len(text), i+longest)]
+	word := text[:skip(text, 0, func(c byte) bool { return isNameByte(c) || c == '+' || c == '/' || c == '=' })]
+	if len(word) < shortest || count(word, isDigit) == 0 || count(word, isUpper) == 0 || count(word, isLower) == 0 {
+		return false
+	}
+	t := textureOf(word)
+	return t.scraps >= 5 && t.scrapBytes > t.wordBytes && byteAt(text, len(word)) != '('
 }
 
 func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '-' }
@@ -73,6 +120,9 @@ func operatorAfter(text string, i int) (operator byte, valueStart int) {
 	if byteAt(text, i) == ']' {
 		i++
 	}
+	if strings.HasPrefix(text[i:], "**") { // Markdown's bold
+		i += 2
+	}
 	i = skip(text, i, isBlank)
 	if next := afterStringType(text, i); next > i {
 		i = next
@@ -82,12 +132,19 @@ func operatorAfter(text string, i int) (operator byte, valueStart int) {
 	case operator == ':' && next == '=', operator == '=' && next == '>', operator == '?' && next == '=':
 		operator = '='
 		i += 2
-	case operator == next:
+	case operator == ':' && strings.HasPrefix(text[i+1:], "** "):
+		i += 3
+	case i > nameEnd && hasAnyPrefix(text[i:], "|| ", "?? "): // a variable's default
+		operator = ','
+		i += 2
+	case operator == next && !isAlnum(operator):
 		return 0, 0
 	case operator == '=', operator == ':', operator == ',' && quoted, operator == '>' && i == nameEnd:
 		i++
-	case i == nameEnd+1 && text[nameEnd] == ' ' && operator != '-':
-		operator = ' '
+	case isBlank(byteAt(text, nameEnd)) && operator != '-':
+		if operator = ' '; strings.HasPrefix(text[i:], "is ") {
+			i += 2
+		}
 	default:
 		return 0, 0
 	}
@@ -126,6 +183,9 @@ func quotedValue(text string, i int) (span, bool) {
 		return span{i, i}, false
 	}
 	start := opening + 1
+	if depth == 0 && byteAt(text, start) == quote && byteAt(text, start+1) == quote {
+		start += 2
+	}
 	for end, backslashes := start, 0; end < start+maxValue && !isBreak(byteAt(text, end)); end++ {
 		// Each level of escaping doubles the backslashes and adds one before a quote.
 		if text[end] == quote && backslashes%(2*depth+2) == depth {
@@ -145,7 +205,7 @@ scan:
 	for ; end < min(len(text), start+maxValue); end++ {
 		switch c := text[end]; {
 		case isAlnum(c):
-		case c <= ' ' || isQuote(c) || c == '<' && (inElement || byteAt(text, end+1) == '/'):
+		case c <= ' ' || isQuote(c) || c == ']' && byteAt(text, end+1) == '(' || c == '<' && (inElement || byteAt(text, end+1) == '/'):
 			break scan
 		case c == '\\':
 			if next := byteAt(text, end+1); isEscapedSpace(text, end) || isQuote(next) || next == '\\' || isBreak(next) {
@@ -175,7 +235,7 @@ scan:
 }
 
 // isCode reports whether a value without quotes is an expression, not a literal.
-func (a assignment) isCode(rating nameRating, value string, next byte) bool {
+func (a assignment) isCode(value string, next byte) bool {
 	operand := strings.TrimLeft(value, "&*!@:([{+-")
 	end := skip(operand, 0, func(c byte) bool { return isAlnum(c) || c == '_' })
 	head, rest := operand[:end], operand[end:]
@@ -183,32 +243,33 @@ func (a assignment) isCode(rating nameRating, value string, next byte) bool {
 	case a.variable:
 		return false
 	case strings.HasPrefix(operand, "0x") && len(operand) <= len("0x")+16,
-		count(value, isDigit) == len(value) && rating != passwordName,
+		count(value, isDigit) == len(value) && a.rating != passwordName,
+		strings.HasPrefix(value, "[]"),
 		value[0] == '/' && strings.ContainsAny(value, `\^[`): // a regular expression
 		return true
 	case rest == "" || rest == "$":
 		// A lone word: only a password can be as plain as a variable's name is.
 		endsArgument := next == ',' || next == ')' || next == '}' || next == ';' && !a.compact
-		return readsAsName(head) && (rating != passwordName || endsArgument || head != value || count(head, isDigit) == 0 || namesItsPurpose(head))
+		return readsAsName(head) && (a.rating != passwordName || endsArgument || head != value || count(head, isDigit) == 0 || namesItsPurpose(head))
 	}
 	continues := hasAnyPrefix(rest, ".", "(", "[", "{", "<", "->", "::", "??", "?.", "!.", "==", "!=", ",", ")", "}", ";", "||", "&&", "+") ||
-		rest[0] == '?' && strings.Contains(rest, ":") || value[0] == '(' && (rest[0] == '=' || rest[0] == ':')
+		rest[0] == '?' && (next == ':' || strings.Contains(rest, ":")) || value[0] == '(' && (rest[0] == '=' || rest[0] == ':')
 	if !continues || hasRandomPart(value) {
 		return false
 	}
-	if rating == passwordName && !namesItsPurpose(value) {
+	if a.rating == passwordName && !namesItsPurpose(value) {
 		// Generated passwords have dots and plus signs too.
 		t := textureOf(value)
 		isCall := (rest[0] == '(' || rest[0] == '[') && strings.ContainsAny(value[len(value)-1:], "([])")
 		return !strings.ContainsAny(rest, "#%^~@") && (isCall && readsAsName(head) || t.wordBytes >= 2*t.scrapBytes)
 	}
-	return readsAsName(head) || isWordy(value)
+	return readsAsName(head) || isWordy(value) || len(head) <= 4 && rest[0] == '.' && strings.Contains(rest, "(")
 }
 
 // isLiteralSecret reports whether text given to a name of this rating is likely a secret.
 func isLiteralSecret(rating nameRating, value string) bool {
 	if len(value) < rating.shortestValue() || strings.ContainsAny(value, " \t\r\n\x00") ||
-		isReference(value) || isFiller(value) || isPath(value) || isURL(value) || isHash(value) || isVersion(value) {
+		isReference(value) || isFiller(value) || isPath(value) || isURL(value) || isHash(value) || isVersion(value) || isDate(value) || isWalletAddress(value) {
 		return false
 	}
 	ascii := count(value, func(c byte) bool { return c < 0x80 })
@@ -216,7 +277,7 @@ func isLiteralSecret(rating nameRating, value string) bool {
 		return false
 	}
 	switch {
-	case isLabel(value):
+	case isLabel(value), isStockPassword(value), isFormText(value):
 		return false
 	case rating == tokenName:
 		return !isWordy(value) && !isUUID(value) && count(value, isLetter) > 0 && ascii == len(value)

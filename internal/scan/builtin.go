@@ -51,8 +51,8 @@ type identity struct {
 	rank  rank
 }
 
-// A builtin is a detector whose matches lie within one line. It is tried only
-// where the automaton has seen one of its keywords.
+// A builtin is a detector whose matches lie within one line, though its judge
+// may read the next. It is tried only where the automaton has seen one of its keywords.
 type builtin struct {
 	identity
 	set      string
@@ -109,7 +109,7 @@ func (r *search) matchBuiltin(lines span) {
 			r.budget -= m.work
 			if ok {
 				r.resume[detector] = end
-				r.judge(b, text, m.value(span{start, end}))
+				r.judge(b, m.value(span{start, end}))
 				break
 			}
 			if b.set == secretsSet && b.rank <= rankLooseFormat && b.lead == 0 && end-start >= minNeedle && strings.HasPrefix(text[end:], cutLine) {
@@ -120,13 +120,17 @@ func (r *search) matchBuiltin(lines span) {
 	})
 }
 
-func (r *search) judge(b *builtin, text string, value span) {
-	ok := true
+func (r *search) judge(b *builtin, matched span) {
+	value, ok := matched, true
 	if b.judge != nil {
-		value, ok = b.judge(text, value)
+		value, ok = b.judge(r.view.text, matched)
 		r.budget -= value.len()
 	}
+	if r.streaming && value.start == len(r.view.text) {
+		r.holdFrom(matched.start)
+	}
 	if ok {
+		r.keepWhole(span{matched.start, value.end})
 		r.add(value, &b.identity)
 	}
 }

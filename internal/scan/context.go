@@ -11,11 +11,13 @@ import (
 const (
 	assignedID      = "assigned-secret"
 	authorizationID = "authorization-header"
+	commandID       = "command-password"
 
 	optionalQuote = `(?:\\*["'])?`
 	// headerToken may be empty, so that a scheme is never given back to stand for it.
 	headerToken = `([\w.~+/=:-]*)`
 	cookie      = `[\w.-]+=[^\s\x00;"'\\]*`
+	commandWord = `([^\s\x00"'\\]+)`
 	// The host is taken in because a password can hold an @ of its own.
 	urlCredentials = `:(?://|\\/\\/)[^\s\x00:/"'\\]*:([^\s\x00/"'\\<>]+)`
 )
@@ -31,6 +33,7 @@ func contextDetectors() []*builtin {
 	assigned := inContext(assignedID, `(?i:pass|pwd|secret|token|key|credential|auth)[\w-]*`, judgeAssignment,
 		"pass", "pwd", "secret", "token", "key", "credential", "auth")
 	assigned.rank = rankAssignment
+	judgePassword := judgeValue(func(v string) bool { return count(v, isLetter) > 0 && isLiteralSecret(passwordName, v) })
 	return []*builtin{
 		assigned,
 		inContext("url-password", urlCredentials, judgeURLPassword, "://", `:\/\/`),
@@ -39,8 +42,11 @@ func contextDetectors() []*builtin {
 			judgeHeaderToken, "authorization"),
 		inContext(authorizationID, `(?i:bearer) +`+headerToken, judgeHeaderToken, "bearer"),
 		inContext("cookie-header", `(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`, judgeValue(hasRandomPart), "cookie"),
-		inContext("command-password", ` (?:-u|--user)[ =]`+optionalQuote+`[\w.@-]+:([^\s\x00"'\\]+)`,
-			judgeValue(func(v string) bool { return count(v, isLetter) > 0 && isLiteralSecret(passwordName, v) }), " -u", " --user"),
+		inContext(commandID, ` (?:-u|--user)[ =]`+optionalQuote+`[\w.@-]+:`+commandWord, judgePassword, " -u", " --user"),
+		inContext(commandID, `mysql[a-z]*(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p`+optionalQuote+commandWord, judgePassword, "mysql"),
+		inContext(commandID, `sshpass -p ?`+optionalQuote+commandWord, judgePassword, "sshpass -p"),
+		inContext(commandID, `(?i:identified by|with password|encrypted password|login password) '`+commandWord, judgePassword,
+			"identified by", "with password", "encrypted password", "login password"),
 	}
 }
 

@@ -27,6 +27,7 @@ func credentialFormats() []*builtin {
 		format("aws-bedrock-key", "ABSKQmVkcm9ja0FQSUtleS bedrock-api-key-", base64Std+`{40,}`+padding),
 		format("aws-session-token", "IQoJb3JpZ2lu FwoGZXIvYXdz FQoGZXIvYXdz", base64Std+`{60,}`+padding),
 		format("google-api-key", "AIza", urlSafe+`{35,}`),
+		loose("google-api-key", "AQ.", urlSafe+`{40,}`),
 		format("google-oauth-secret", "GOCSPX-", urlSafe+`{24,}`),
 		format("google-access-token", "ya29.", `(?:[a-z]\.)?`+urlSafe+`{30,}`+dotted+`*`),
 		loose("google-refresh-token", "1//0", urlSafe+`{40,}`),
@@ -43,6 +44,7 @@ func credentialFormats() []*builtin {
 		format("fly-token", "fm1r_ fm1a_ fm2_", base64Std+`{80,}`+padding),
 		format("fly-token", "fo1_", urlSafe+`{43,}`),
 		loose("render-key", "rnd_", alnum+`{28,}`),
+		format("openshift-token", "sha256~", urlSafe+`{43}`),
 		format("tailscale-key", "tskey-", `[a-z]+-`+alnum+`{8,}-`+alnum+`{20,}`),
 
 		// Data stores and secret managers
@@ -89,6 +91,7 @@ func credentialFormats() []*builtin {
 		format("together-key", "tgp_v1_", urlSafe+`{43,}`),
 		format("nvidia-key", "nvapi-", urlSafe+`{60,}`),
 		format("langsmith-key", "lsv2_pt_ lsv2_sk_", hexDigit+`{32}_`+hexDigit+`{10,}`),
+		format("wandb-key", "wandb_v1_", `\w{70,}`),
 		format("tavily-key", "tvly-", `(?:dev-|prod-)?`+alnum+`{32,}`),
 		format("elevenlabs-key", "sk_", hexDigit+`{48,}`),
 

@@ -13,7 +13,7 @@ func (s *Scanner) RedactFragment(whole, fragment string) (string, []Finding, err
 	if err != nil {
 		return "", nil, err
 	}
-	if len(findings) == 0 || fragment == "" || fragment == whole {
+	if len(findings) == 0 || fragment == "" || fragment == whole || isCount(fragment) {
 		return s.Redact(fragment)
 	}
 	if strings.Contains(whole, fragment) {
@@ -37,6 +37,12 @@ func (s *Scanner) RedactFragment(whole, fragment string) (string, []Finding, err
 	r := s.withNeedles(long).newSearch(fragment)
 	r.matchLineEnds(short)
 	return r.redact()
+}
+
+// isCount is true of the output of wc or grep -c, which a finding holds only by chance.
+func isCount(fragment string) bool {
+	number := strings.TrimSpace(fragment)
+	return len(number) <= 3 && count(number, isDigit) == len(number)
 }
 
 func identityOf(f Finding) *identity {

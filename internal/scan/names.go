@@ -43,7 +43,9 @@ func rateName(name string) nameRating {
 		case "base", "b", "value", "val", "str", "string", "hex", "data", "raw", "plain", "confirmation",
 			"prod", "production", "live", "staging", "dev", "test", "old", "new", "v":
 		case "id", "ids", "url", "uri", "endpoint", "host", "file", "path", "dir", "name", "type", "hash", "digest", "arn",
-			"header", "prefix", "pattern", "regex", "chars", "sock", "fingerprint", "user", "username", "email", "domain", "ref", "sha":
+			"header", "prefix", "pattern", "regex", "chars", "sock", "fingerprint", "user", "username", "email", "domain", "ref", "sha",
+			"address", "region", "project", "bucket", "tenant", "realm", "issuer", "audience", "scope", "scopes", "provider",
+			"method", "algorithm", "version", "commit":
 			return notSecret
 		default:
 			// Variables get all kinds of suffixes, as in GITHUB_TOKEN_WORK.
@@ -88,7 +90,7 @@ func rateWord(word, previous string, shouted bool) nameRating {
 			}
 		}
 		return tokenName
-	case strings.HasSuffix(word, "secret"):
+	case strings.HasSuffix(word, "secret") && previous != "existing": // Helm's name for a reference
 		return secretName
 	case strings.HasSuffix(word, "token"):
 		switch previous {

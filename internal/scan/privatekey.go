@@ -165,7 +165,7 @@ func keyBefore(text string, from int) int {
 			return start
 		case isKeyByte(c):
 			run := span{skipBack(text, i, isKeyByte), i}
-			if i = run.start; isKeyRun(text, run) {
+			if i = run.start; isKeyRun(text, run) && !continuesWord(text, i) {
 				start, breaks = run.start, maxGapBreaks
 			}
 		default:
@@ -176,6 +176,12 @@ func keyBefore(text string, from int) int {
 		}
 	}
 	return start
+}
+
+// continuesWord is true inside a token or a URL. A stream must not hold back a
+// login link as the possible middle of a key, while its command waits for the login.
+func continuesWord(text string, i int) bool {
+	return strings.IndexByte("_.?&%#", byteAt(text, i-1)) >= 0 && (isAlnum(byteAt(text, i-2)) || byteAt(text, i-2) == '/')
 }
 
 // isKeyByte takes in the backslash, so that a key in a JSON string is one run.

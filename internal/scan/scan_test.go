@@ -175,7 +175,14 @@ func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 		`+12 client_secret: «RANDOM»`, `.env:3:API_TOKEN=«RANDOM»`, `.env-3-API_TOKEN=«RANDOM»`, `DB_PASSWORD=«correct-horse-battery-staple»`,
 		`https://me:«SHORT@x»@host/path`, `mysql:\/\/me:«SHORT»@host`, `"Authorization": "Basic «LOGIN»"`, `authorization: token «HEX»`,
 		`DB_PASSWORD=«purplemonkeydishwasher»`, `CI_TOKEN=«UUID»`, `a.js:1: x="«ghp_SHORT»... [truncated]`, `set("Authorization", "Bearer «RANDOM»")`,
+		`ENV API_KEY «RANDOM»`, `#define API_KEY "«RANDOM»"`, `machine x.test login me password «RANDOM»`, `the API key is «RANDOM».`, "Client secret \t«RANDOM»",
+		`Secret Key: «HEX»`, `**Password:** «SHORT»`, "**API key**: `«HEX»`", `/maps?key=«RANDOM»&q=1`, `env.JWT_SECRET || "«HEX»"`, `password = """«SHORT»"""`,
+		`mysql -u root -h db -p«SHORT» shop`, `sshpass -p '«SHORT»' ssh x`, `CREATE USER a WITH PASSWORD '«CHOSEN»';`, `[![c](b.svg?token=«SHORTSHORT»)](x)`,
 
+		`password: 'password123'`, `password = "Test1234!"`, `"password": "Contraseña"`, `'password' => 'required|min:8'`, `password: '#password-input'`,
+		`existingSecret: postgres-login-01`, `TOKEN_EXPIRES=2030-01-01T00:00:00Z`, `token: 0xHEX`, `AUTH_COMMIT=HEX`, `password VARCHAR(255)`, `fix auth HEX`,
+		`secret x509v3Extension`, `mysql -h db -P3306x -p shop2db`, `mysql x | tar -pxvf2.tar`, `the key: RANDOM`,
+		`SecretKey: []byte{0xD9, 0x0C}`, `append(env, "PWD="+tmp2dir)`, `{"PWD", "OLDPWD"}`, `auth := e2e.StartServer2(t,`, `let authToken=useX509?authToken:0`,
 		`{apiKey:apiKey??null,baseURL:m.baseUrl}`, `this.apiKey=(_a2=o.apiKey)!==null`, `e.ENV_SECRET=ENV_SECRET;e.ENV_KEY=k2`,
 		`authkey = AuthenticationString(authkey)`, `METADATA_TOKEN = "x-aws-ec2-metadata-token"`, `(x as Partial<WorkSecret>).sessions_token2`,
 		`const SECRET = /\b(?:sk|ghp)_[a-z0-9]+/`, `scheme://[user:passwd@]host`, `{authorization,promptForUrl2:s=>s}`,
@@ -196,6 +203,25 @@ func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 		`sk-learn-is-a-library-for-machine-learning`, `ghp_` + strings.Repeat("x", 36), `src/auth/token:12:parse2(RANDOM)`,
 	} {
 		checkMarked(t, s, fill.Replace(marked))
+	}
+}
+
+func TestValuesApartFromTheirNames(t *testing.T) {
+	s, fill := newScanner(t, scan.Config{}), strings.NewReplacer("RANDOM", randomText(seeded(), 24))
+	for _, marked := range []string{
+		"db:\n  password:\n    «RANDOM»\n", "password: >-\n  «RANDOM» # note\n", "{\"apiKey\":\n\"«RANDOM»\",\n", "const apiKey =\n  '«RANDOM»';\n",
+		"SECRET_KEY = (\n    \"«RANDOM»\"\n)", "+  password: |\n+    «RANDOM»\n", "- name: DB_PASSWORD\n  value: «RANDOM»\n",
+		"\"name\": \"API_KEY\",\n\"value\": \"«RANDOM»\"\n", `{"name":"DB_PASSWORD","value":"«RANDOM»"}`, `<add key="ApiKey" value="«RANDOM»"/>`,
+
+		"password:\n  type: string\n", "secret:\n  RANDOM: 1\n", "secret:\n  RANDOM:\n", "if password:\n    x509v3Tls12\n", "PASSWORD=\nRANDOM\n",
+		"Password:\nRANDOM\n", "\"password\":\n\"RANDOM\": 1\n", "secret =\n  derive(RANDOM)\n", "password:\n\n  RANDOM\n",
+		"- name: DB_PASSWORD\n  valueFrom: RANDOM\n", "- name: BUILD\n  value: RANDOM\n", "- name: API_KEY\n- name: B\n  value: RANDOM\n",
+	} {
+		for _, lineBreak := range []string{"\n", "\r\n"} {
+			marked := strings.ReplaceAll(fill.Replace(marked), "\n", lineBreak)
+			checkMarked(t, s, marked)
+			checkChunkings(t, s, strings.NewReplacer("«", "", "»", "").Replace(marked))
+		}
 	}
 }
 

@@ -27,6 +27,7 @@ func streamFixture(t testing.TB) (*scan.Scanner, func(*rand.Rand) string) {
 				strings.Join(key, "\n"), strings.Join(key[from:], "\n"), strings.Join(key[:from], "\n"), "+" + strings.Join(key, "\r\n+"),
 				key[0], key[1], key[len(key)-1], scantest.New(r, ids[r.IntN(len(ids))]).Text, known, known[:13],
 				"<memo>", "</memo>", "pin:", "1234", "[PIN]", "[SECRET:jwt:3fa9c1]", "plain words", "password=", "\xff", "",
+				"password:", "- name: API_KEY", "  value: " + randomText(r, 12), "  " + randomText(r, 12),
 			}
 			text.WriteString(parts[r.IntN(len(parts))])
 			text.WriteString([]string{"\n", "\n", "\n", "\n\n", " ", ""}[r.IntN(6)])
@@ -96,6 +97,9 @@ func TestOrdinaryLinesAreNotHeld(t *testing.T) {
 		{begin + "\nis\nhow\na\nkey\nstarts\n", ""},
 		{"a\n", "first line 1\n"},
 		{"first line 1\nanother\n", ""},
+		{"Log in at https://id.test/device?code=" + randomText(seeded(), 40) + "\nWaiting\n", ""},
+		{"a\n", "password:\n"},
+		{"password:\n  type: string\n", ""},
 		{"a\n", "<memo>\nb\n"},
 	} {
 		if got := s.Releasable(c.released + c.held); got != len(c.released) {

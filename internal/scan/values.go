@@ -3,6 +3,9 @@ package scan
 import (
 	"slices"
 	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // A texture counts the pieces of a text, which is split at punctuation, at
@@ -193,4 +196,47 @@ func isLabel(value string) bool {
 		return last > 0 && count(value, isDigit) <= 2 && !hasRandomPart(value)
 	}
 	return false
+}
+
+func isDate(value string) bool {
+	if byteAt(value, 4) != '-' {
+		return false
+	}
+	_, err := time.Parse(time.DateOnly, value[:min(len(value), len(time.DateOnly))])
+	return err == nil && count(value, isLetter) <= len("TZ")
+}
+
+// isWalletAddress is true of an Ethereum address, which is what "token" names there.
+func isWalletAddress(value string) bool {
+	return len(value) == 42 && strings.HasPrefix(value, "0x") && skip(value, 2, isHex) == len(value)
+}
+
+// isStockPassword is true of what tests everywhere use, such as password123. To
+// hide it would keep nothing secret, and would stop the next test from reusing it.
+func isStockPassword(value string) bool {
+	words := strings.TrimRight(value, "!0123456789")
+	if len(value) > 32 || !strings.HasPrefix("1234567890", strings.TrimRight(value[len(words):], "!")) {
+		return false
+	}
+	for words = strings.ToLower(words); words != ""; {
+		i := slices.IndexFunc(stockWords, func(word string) bool { return strings.HasPrefix(words, word) })
+		if i < 0 {
+			return false
+		}
+		words = words[len(stockWords[i]):]
+	}
+	return true
+}
+
+var stockWords = strings.Fields("password passwd pass secret testing test mock new old wrong invalid valid user - _")
+
+// isFormText is true of what code for a login form gives to "password": a
+// selector, a list of validation rules, or the word in another language.
+func isFormText(value string) bool {
+	if count(value, isAlnum) < len(value) && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		return utf8.RuneCountInString(value) <= 16
+	}
+	isSelector := value[0] == '#' || value[0] == '.' || value[len(value)-1] == ']'
+	return hasAnyPrefix(value, "required|", "nullable|", "sometimes|") ||
+		isSelector && count(value, isDigit) == 0 && isWordy(value) && namesItsPurpose(value)
 }

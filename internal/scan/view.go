@@ -35,7 +35,8 @@ func newView(original string, holes []span) view {
 	return v
 }
 
-// masking returns a view with more holes, and the lines that they changed.
+// masking returns a view with more holes, and the lines that they changed, each
+// with the line before it, where a value's name can stand.
 func (v view) masking(original string, matches []match) (view, []span) {
 	holes := make([]span, 0, len(v.holes)+len(matches))
 	fresh := make([]int, len(matches))
@@ -52,8 +53,9 @@ func (v view) masking(original string, matches []match) (view, []span) {
 	done := 0
 	for _, hole := range fresh {
 		if at := next.masks[hole]; at >= done {
+			start := max(done, lineStart(next.text, max(0, lineStart(next.text, at)-1)))
 			done = lineEnd(next.text, at)
-			changed = append(changed, span{lineStart(next.text, at), done})
+			changed = append(changed, span{start, done})
 		}
 	}
 	return next, changed
