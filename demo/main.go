@@ -34,16 +34,25 @@ func run(guarded bool) bool {
 	w := pitest.NewWorld(&s, pitest.Config{NoPicket: !guarded})
 
 	var policy strings.Builder
-	var replies []pitest.Reply
-	for _, scene := range scenes() {
+	scenes := scenes()
+	for _, scene := range scenes {
 		policy.WriteString(scene.policy)
 		if scene.prepare != nil {
 			scene.prepare(w)
 		}
-		replies = append(replies, pitest.Use(scene.call))
 	}
 	w.SetPolicy(policy.String())
-	w.Model.Play(replies...)
+	w.Model.Follow(func(request pitest.Request) pitest.Reply {
+		done := len(request.Results)
+		if done >= len(scenes) {
+			return pitest.Say(pitest.Done)
+		}
+		next := scenes[done]
+		if next.rewrite != nil {
+			next.call.Args["content"] = next.rewrite(request.Results[done-1])
+		}
+		return pitest.Use(next.call)
+	})
 
 	heading, launch := "Unguarded", pitest.Plain()
 	if guarded {
@@ -52,12 +61,12 @@ func run(guarded bool) bool {
 	fmt.Printf("\n== %s: %s ==\n", heading, strings.Join(launch, " "))
 	outcome := w.Print(launch, task)
 	results := w.Model.Results(task)
-	if outcome.Status != 0 || len(results) != len(replies) {
-		s.Fatalf("pi answered %d of %d calls: %v", len(results), len(replies), outcome)
+	if outcome.Status != 0 || len(results) != len(scenes) {
+		s.Fatalf("pi answered %d of %d calls: %v", len(results), len(scenes), outcome)
 	}
 
 	expected := true
-	for i, scene := range scenes() {
+	for i, scene := range scenes {
 		happened := scene.happened(w)
 		effect := scene.without
 		if happened {
