@@ -21,17 +21,37 @@ var escapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 // that it holds.
 func redact(scanner *scan.Scanner, text Text, sources []string) (string, []found, error) {
 	redacted, findings, err := redactPlain(scanner, text, sources)
-	if err != nil || !strings.Contains(text.Text, "\x1b[") {
+	shown := asShown(text.Text)
+	if err != nil || len(shown) == len(text.Text) {
 		return redacted, findings, err
 	}
-	// grep --color puts a sequence in the middle of a token. Colour is given up
-	// only where it hides something.
-	text.Text = escapes().ReplaceAllString(text.Text, "")
+	// What shows as nothing is given up only where it hides something, since the
+	// model may write the text back to its file.
+	text.Text = shown
 	plain, plainFindings, err := redactPlain(scanner, text, sources)
-	if err != nil || len(plainFindings) > 0 {
+	if err != nil || len(plainFindings) > 0 && plain != asShown(redacted) {
 		return plain, plainFindings, err
 	}
 	return redacted, findings, nil
+}
+
+// asShown leaves out what can stand unseen in the middle of a token: the colours
+// of grep --color, and every second byte of UTF-16.
+func asShown(text string) string {
+	if strings.Contains(text, "\x1b[") {
+		text = escapes().ReplaceAllString(text, "")
+	}
+	if !strings.Contains(text, "\x00") {
+		return text
+	}
+	shown := make([]byte, 0, len(text))
+	for i := range len(text) {
+		alternates := i >= 2 && text[i-2] == 0 && text[i-1] != 0 || i+2 < len(text) && text[i+2] == 0 && text[i+1] != 0
+		if text[i] != 0 || !alternates {
+			shown = append(shown, text[i])
+		}
+	}
+	return string(shown)
 }
 
 func redactPlain(scanner *scan.Scanner, text Text, sources []string) (string, []found, error) {
