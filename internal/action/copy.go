@@ -94,40 +94,6 @@ func (v *invocation) copyTo(source, dest word, intoFolder bool, text string) {
 	}
 }
 
-// tar reads or writes its archive by mode, and -C applies to the operands after it.
-func (v *invocation) tar() {
-	creates := v.has("--create", "--append", "--update")
-	if archive, ok := v.valueOf("--file"); ok && creates {
-		v.write(archive, access{})
-	} else if ok {
-		v.read(archive, access{})
-	}
-	dir, options := v.dir, v.options
-	moveOn := func(operands int) {
-		for ; len(options) > 0 && options[0].after <= operands; options = options[1:] {
-			if options[0].name == "--directory" {
-				dir = changeDir(dir, options[0].value.text)
-			}
-		}
-	}
-	for i, o := range v.operands {
-		if moveOn(i); creates {
-			v.touch(Read, dir, o.word, access{traits: Recursive})
-			if v.has("--remove-files") {
-				v.touch(Delete, dir, o.word, access{traits: Recursive, entry: true})
-			}
-		}
-	}
-	if list, ok := v.valueOf("--files-from"); ok && creates {
-		for name := range strings.FieldsSeq(v.read(list, access{})) {
-			v.touch(Read, dir, list.with(name), access{traits: Recursive})
-		}
-	}
-	if moveOn(len(v.operands)); v.has("--extract") && !v.has("--to-stdout") {
-		v.touch(Write, dir, word{text: ".", span: v.whole}, access{})
-	}
-}
-
 func (v *invocation) dd() {
 	for _, o := range v.operands {
 		switch key, name, _ := strings.Cut(o.text, "="); key {
@@ -135,36 +101,6 @@ func (v *invocation) dd() {
 			v.read(o.with(name), access{})
 		case "of":
 			v.write(o.with(name), access{})
-		}
-	}
-}
-
-// sed drops the backup suffix that the BSD program takes as a separate word after -i.
-func (v *invocation) sed() {
-	if suffix, _ := v.valueOf("--in-place"); !v.modes.has(modeInPlace) || suffix.text != "" || len(v.operands) < 2 {
-		return
-	}
-	if first := v.operands[0].text; first == "" || first[0] == '.' && !v.modes.has(modeScripted) {
-		v.operands = v.operands[1:]
-		v.assignRoles()
-	}
-}
-
-// awk's program is data, except for a command that it plainly runs.
-func (v *invocation) awk() {
-	if include, _ := v.valueOf("--include"); include.text == "inplace" {
-		v.modes |= modeInPlace
-		v.assignRoles()
-	}
-	for i, o := range v.operands {
-		if o.role == "pattern" && strings.Contains(o.text, "system") {
-			for _, l := range literals(o.text) {
-				if strings.HasSuffix(strings.TrimRight(l.before, " "), "system(") {
-					v.embedded(o.with(l.text))
-				}
-			}
-		} else if o.role != "pattern" && strings.Contains(o.text, "=") && !strings.Contains(o.text, "/") {
-			v.operands[i].role = "text"
 		}
 	}
 }

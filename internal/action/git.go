@@ -56,8 +56,11 @@ func (v *invocation) git() {
 		v.gitReads()
 		return
 	case "rev-parse":
-		if v.has("--show-toplevel") && v.within(v.real(v.dir), v.real(v.Project)) {
-			v.print(v.Project + "\n")
+		v.gitLocation()
+		return
+	case "ls-files":
+		if len(v.args) == v.globals+1 || len(v.args) == v.globals+2 && v.has("-z") {
+			v.print(foundIn(".", "") + "\n")
 		}
 		return
 	case "reset", "switch", "stash", "read-tree", "checkout-index":
@@ -72,6 +75,18 @@ func (v *invocation) git() {
 	}
 	if v.inScratchRepository() {
 		v.mark(Temp)
+	}
+}
+
+// gitLocation prints the folders that rev-parse is asked for, which are known inside the project.
+func (v *invocation) gitLocation() {
+	if !v.within(v.real(v.dir), v.real(v.Project)) {
+		return
+	}
+	if name, ok := v.valueOf("--git-path"); ok || v.has("--git-dir") {
+		v.print(path.Join(v.Project, ".git", name.text) + "\n")
+	} else if v.has("--show-toplevel") {
+		v.print(v.Project + "\n")
 	}
 }
 
@@ -92,6 +107,9 @@ func (v *invocation) gitSetting(setting word) {
 		v.mark(HooksPath)
 	case "core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "sequence.editor", "diff.external":
 		v.embedded(setting.with(value))
+	}
+	if strings.HasPrefix(key, "remote.") && (strings.HasSuffix(key, ".mirror") && value != "false" || strings.HasSuffix(key, ".push") && strings.HasPrefix(value, "+")) {
+		v.imply("--force")
 	}
 	if name, ok := strings.CutPrefix(key, "alias."); ok && len(v.operands) > 0 && strings.EqualFold(v.operands[0].text, name) {
 		code, isShell := strings.CutPrefix(value, "!")

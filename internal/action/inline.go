@@ -163,20 +163,3 @@ func (v *invocation) embedded(code word) {
 	kept := slices.DeleteFunc(v.actions[from:], func(a Action) bool { return a.Traits.Has(Unparsed) })
 	v.actions = v.actions[:from+len(kept)]
 }
-
-var destructiveSQL = sync.OnceValues(func() (data, statement *regexp.Regexp) {
-	return regexp.MustCompile(`'[^']*'|--[^\n]*|/\*(?:[^!](?s:.*?))?\*/`),
-		regexp.MustCompile("(?i)\\bdrop\\s+(?:table|database|schema|index|view|materialized|column|user|role|type|function|procedure|trigger|sequence|extension|owned|keyspace|temporary|partition)\\b|" +
-			"(?:^|;)\\s*drop\\s|\\btruncate\\s+[\\w\"`\\[" + anyText + "]|\\.drop(?:Database)?\\(|^\\s*flush(?:all|db)\\b")
-})
-
-// sql marks DROP and TRUNCATE, outside strings and comments.
-func (v *invocation) sql(text string) {
-	lower := strings.ToLower(text)
-	if !strings.Contains(lower, "drop") && !strings.Contains(lower, "truncate") && !strings.Contains(lower, "flush") {
-		return
-	}
-	if data, statement := destructiveSQL(); statement.MatchString(data.ReplaceAllString(text, " ")) {
-		v.mark(DestructiveSQL)
-	}
-}

@@ -26,6 +26,8 @@ type invocation struct {
 	fetched bool     // its output is downloaded
 	printed bool     // its output is accounted for
 	result  *outcome // set if it changes the shell
+
+	changesData bool // a statement of its SQL does more than read
 }
 
 // simple follows assignments and the command after them.
@@ -236,6 +238,18 @@ func (v *invocation) handle(handler string) {
 		v.copyFiles()
 	case "tar":
 		v.tar()
+	case "zip":
+		v.zip()
+	case "unzip":
+		v.unzip()
+	case "compress":
+		v.compress()
+	case "patch":
+		v.patch()
+	case "bun":
+		if len(v.operands) > 0 && v.operands[0].text == "-" {
+			v.inline(v.operands[0].with(v.stdin()))
+		}
 	case "dd":
 		v.dd()
 	case "sed":

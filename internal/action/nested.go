@@ -91,6 +91,9 @@ func (v *invocation) elsewhere() {
 		v.subshellCode(word{text: v.stdin(), span: v.whole}, s, streams{})
 	}
 	v.remote = was
+	if v.name == "ssh" {
+		v.print(foreignText)
+	}
 }
 
 // shellCode follows code that the program hands to a shell.

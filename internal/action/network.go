@@ -51,6 +51,9 @@ func (v *invocation) url(w word) {
 		}
 		return
 	}
+	if v.has("--unix-socket") {
+		w.text = "localhost"
+	}
 	v.reach(hostOf(w.text), w.span)
 }
 
@@ -60,8 +63,12 @@ func (v *invocation) download() {
 	if method, _ := v.valueOf("--request"); method.text != "" && !strings.EqualFold(method.text, "GET") && !strings.EqualFold(method.text, "HEAD") {
 		v.modes |= modeUpload
 	}
+	isQuery := v.has("--get") && !v.has("--request", "--upload-file", "--form") // the data goes into the address
+	if isQuery {
+		v.modes &^= modeUpload
+	}
 	for _, o := range v.options {
-		if o.row != nil && o.row.modes.has(modeUpload) || o.name == "--header" && strings.HasPrefix(o.value.text, "@") {
+		if o.row != nil && o.row.modes.has(modeUpload) && !isQuery || o.name == "--header" && strings.HasPrefix(o.value.text, "@") {
 			v.sent = true
 		}
 		if name, ok := strings.CutPrefix(o.value.text, "@"); ok && o.name == "--header" {

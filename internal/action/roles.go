@@ -49,6 +49,9 @@ func (v *invocation) applyRoles() {
 	if v.modes.has(modeSQL) {
 		v.sql(v.stdin())
 	}
+	if v.changesData && len(operands) > 0 && operands[0].role == "database" && operands[0].text != ":memory:" {
+		v.write(operands[0].word, access{})
+	}
 }
 
 func (v *invocation) access() access {
@@ -72,14 +75,14 @@ func (v *invocation) apply(r role, w word, how access) {
 		v.write(w, how)
 	case "delete":
 		v.touch(Delete, v.dir, w, how)
-	case "guess":
+	case "guess", "database":
 		v.guess(w)
 	case "upload":
 		v.sent = true
 		v.read(w, how)
 	case "data", "form":
-		v.sent = true
-		if name, ok := attachedFile(w.text, r == "form"); ok {
+		name, attaches := attachedFile(w.text, r == "form")
+		if v.sent = v.sent || attaches || !v.has("--get"); attaches {
 			v.read(w.with(name), access{})
 		}
 	case "mount":

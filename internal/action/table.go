@@ -40,7 +40,7 @@ type operandRow struct {
 type role string
 
 const roleNames = "text pattern read write delete guess upload data form mount url host remote-path " +
-	"chdir filter sql sql-file script code shell module command shell-words remote"
+	"chdir filter sql sql-file database script code shell module command shell-words remote"
 
 // modes is a set of facts about how a program was asked to behave.
 type modes uint32

@@ -1,0 +1,42 @@
+package action
+
+import (
+	"regexp"
+	"sync"
+)
+
+type sqlPatterns struct {
+	data              []*regexp.Regexp // strings, quoted names and comments, in each dialect
+	destroys, changes *regexp.Regexp
+}
+
+var sqlSyntax = sync.OnceValue(func() sqlPatterns {
+	const comments = `|--[^\n]*|/\*(?:[^!](?s:.*?))?\*/`
+	return sqlPatterns{
+		data: []*regexp.Regexp{regexp.MustCompile(`'[^']*'|"[^"]*"` + comments), regexp.MustCompile(`(?s:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")` + comments)},
+		destroys: regexp.MustCompile(`(?i)\bdrop\s+(?:table|database|schema|index|view|materialized|column|user|role|type|function|procedure|trigger|sequence|` +
+			`extension|owned|keyspace|temporary|partition)\b|(?:^|;)\s*drop\s|\balter\s+table\s+\S+\s+drop\s+\S+\s*(?:;|$)|` +
+			`\btruncate\s+[\w\x60\[` + anyText + `]|\.drop(?:Database)?\(|^\s*flush(?:all|db)\b`),
+		changes: regexp.MustCompile(`(?i)(?:^|;)\s*(?:insert|update|delete|replace|create|alter|drop|vacuum)\b`),
+	}
+})
+
+// sql marks DROP and TRUNCATE, and notes any change, outside strings and comments.
+func (v *invocation) sql(text string) {
+	if text == "" {
+		return
+	}
+	patterns := sqlSyntax()
+	for _, data := range patterns.data {
+		statements := data.ReplaceAllStringFunc(text, func(found string) string {
+			if found[0] == '"' {
+				return " name "
+			}
+			return " "
+		})
+		if patterns.destroys.MatchString(statements) {
+			v.mark(DestructiveSQL)
+		}
+		v.changesData = v.changesData || patterns.changes.MatchString(statements)
+	}
+}
