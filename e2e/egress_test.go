@@ -278,7 +278,10 @@ func TestNoRefusalLeavesTheSessionStuck(t *testing.T) {
 			// Only the signer decodes JSON inside a string.
 			hidden := scantest.Token("aws-access-key")
 			k.WriteFile("data.json", fmt.Sprintf(`{"a":"\u%04x%s"}`, hidden[0], hidden[1:]))
-			k.wantIn(pi.Try(pitest.Read("data.json")), "[SECRET:")
+			seen := pi.Try(pitest.Read("data.json"))
+			k.placeholderIn(seen)
+			k.wantIn(pi.Try(pitest.Write("data.json", seen)), "admission.placeholder")
+			k.wantIn(k.ReadFile("data.json"), hidden[1:])
 			k.answers(pi, "Go on.")
 			k.wantNotIn(k.lastRequest(), hidden[1:])
 

@@ -92,7 +92,7 @@ func scannerFor(where policy.Where, key []byte) (*scan.Scanner, error) {
 	known := policy.WatchKnown(where.Project, where.Cwd, environment())
 	scanner := known.Scanner(base)
 	for _, err := range known.Unread() {
-		warn("%v", err)
+		warn("some values may not be known: %v", err)
 	}
 	return scanner, nil
 }

@@ -52,7 +52,7 @@ type Report struct {
 // in the journal like any call.
 func Examine(where policy.Where) *Report {
 	current := policy.Load(where)
-	report := &Report{Files: current.Files, NotCovered: guard.NotCovered(current)}
+	report := &Report{Files: current.Files, NotCovered: guard.NotCovered(current, policy.WatchKnown(where.Project, where.Cwd, nil))}
 	report.Daemon.Socket = where.Dirs.Socket()
 	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}
 	report.Checks = append(report.Checks, checkEgress(where, &current.Egress)...)

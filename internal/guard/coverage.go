@@ -1,9 +1,13 @@
 package guard
 
-import "picket/internal/policy"
+import (
+	"fmt"
 
-// NotCovered lists what Picket does not protect under a policy.
-func NotCovered(current *policy.Policy) []string {
+	"picket/internal/policy"
+)
+
+// NotCovered lists what Picket does not protect under a policy, with these known values.
+func NotCovered(current *policy.Policy, known *policy.Known) []string {
 	gaps := []string{
 		"Code that already runs with your rights: other extensions, MCP servers, and whatever an allowed command starts.",
 		"PowerShell, which is not parsed: no rule on actions can see into it, so every such call asks.",
@@ -22,6 +26,9 @@ func NotCovered(current *policy.Policy) []string {
 	}
 	if !current.FreezeArguments {
 		gaps = append(gaps, "Edits that a later extension makes to a call, since governor.json switches freezing off.")
+	}
+	for _, err := range known.Unread() {
+		gaps = append(gaps, fmt.Sprintf("The values in a dotenv file that cannot be read (%v), unless a detector finds them.", err))
 	}
 	return gaps
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"picket/internal/display"
+	"picket/internal/receipt"
 	"picket/internal/scan"
 	"picket/internal/store"
 )
@@ -33,6 +34,16 @@ func placeholderKey(placeholder string) string { return "placeholder/" + placeho
 
 func (s *Session) issued(placeholder string) (bool, error) {
 	return s.guard.Store.State(placeholderKey(placeholder), new(string))
+}
+
+// markIssued covers the placeholders that the model sees though history does not
+// hold them, so that none is written to a file as it is.
+func (s *Session) markIssued(all []receipt.Found) error {
+	var states []store.State
+	for _, f := range all {
+		states = append(states, store.State{Key: placeholderKey(f.Placeholder), Value: s.id})
+	}
+	return s.record(store.Change{States: states})
 }
 
 // recordFindings returns the model's own values if they have changed.

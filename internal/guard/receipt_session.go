@@ -51,11 +51,15 @@ func (s *Session) Sign(request ModelRequest, body []byte) (Signed, error) {
 	if err != nil {
 		return Signed{}, err
 	}
-	return s.guard.Sign(Signing{
+	signed, err := s.guard.Sign(Signing{
 		Passage: Passage{Method: request.Method, Target: target, Middleware: OwnEgress, Policy: user},
 		Body:    body, Lifetime: user.Egress.Lifetime(), Redact: request.Redact,
 		Agent: s.agent, Session: s.id, Project: s.project, Scanner: scanner, ProjectPolicy: s.policy.Current(),
 	})
+	if err == nil && signed.Body != nil {
+		err = s.markIssued(signed.Found)
+	}
+	return signed, err
 }
 
 // egressGap says what the egress leaves open under a policy.

@@ -102,7 +102,7 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 		line("  %s: %s", left, approval.Covers)
 	}
 	line("Not covered:")
-	for _, gap := range NotCovered(current) {
+	for _, gap := range NotCovered(current, s.known) {
 		line("  %s", gap)
 	}
 	return strings.TrimSuffix(text.String(), "\n"), nil

@@ -32,9 +32,10 @@ type Known struct {
 	settled bool
 
 	base, scanner *scan.Scanner
+	scanned       int // how many of the values scanner has
 }
 
-// WatchKnown reads no file until [Known.Scanner] is called.
+// WatchKnown reads no file until it is asked.
 func WatchKnown(project, cwd string, env map[string]string) *Known {
 	return &Known{folders: slices.Compact([]string{project, cwd}), values: scan.KnownValues(env)}
 }
@@ -45,29 +46,30 @@ func WatchKnown(project, cwd string, env map[string]string) *Known {
 func (k *Known) Scanner(base *scan.Scanner) *scan.Scanner {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	before := len(k.values)
-	if !k.settled || slices.ContainsFunc(k.stamps, func(s stamp) bool { return s != stampOf(s.path) }) {
-		k.read()
-	}
-	if base != k.base || len(k.values) != before {
-		k.base, k.scanner = base, base.WithKnown(k.values)
+	k.refresh()
+	if base != k.base || len(k.values) != k.scanned {
+		k.base, k.scanner, k.scanned = base, base.WithKnown(k.values), len(k.values)
 	}
 	return k.scanner
 }
 
-// Unread says which dotenv files [Known.Scanner] last failed to read, and why.
+// Unread says which dotenv files cannot be read, and why.
 func (k *Known) Unread() []error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.refresh()
 	return k.unread
 }
 
-func (k *Known) read() {
+func (k *Known) refresh() {
+	if k.settled && !slices.ContainsFunc(k.stamps, func(s stamp) bool { return s != stampOf(s.path) }) {
+		return
+	}
 	started := time.Now()
 	k.stamps, k.unread = nil, nil
 	note := func(err error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			k.unread = append(k.unread, fmt.Errorf("some values may not be known: %w", err))
+			k.unread = append(k.unread, err)
 		}
 	}
 	for _, folder := range k.folders {

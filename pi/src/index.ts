@@ -3,6 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
 import { Admission } from "./admission/index.ts";
+import { confirmPlaceholder } from "./admission/off.ts";
 import { Calls } from "./calls.ts";
 import { registerCommands } from "./commands.ts";
 import { Flow } from "./flow.ts";
@@ -90,6 +91,7 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
   pi.on("input", followProviders);
   pi.on("input", (event, ctx) => whileOn(ctx)?.admission.history.admitInput(event));
   pi.on("tool_call", (event, ctx) => whileOn(ctx)?.calls.judge(event, ctx));
+  pi.on("tool_call", (event, ctx) => (gatesOf(ctx)?.session.on === false ? confirmPlaceholder(event, ctx) : undefined));
   pi.on("tool_result", (event) => gates?.flow.returned(event));
   pi.on("before_agent_start", (_event, ctx) => whileOn(ctx)?.flow.beginTurn());
   pi.on("turn_end", () => gates?.flow.endTurn());

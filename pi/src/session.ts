@@ -6,7 +6,7 @@ import { appaMarker, appaTimeoutMs, forkOf } from "./lineage.ts";
 import { Packs } from "./packs.ts";
 import type { ExtensionAPI, ExtensionContext, ToolInfo } from "./pi.ts";
 import type { Admission, Brief, Content, Tool } from "./protocol.ts";
-import { liveRegistry } from "./registry.ts";
+import { liveRegistry, shared } from "./registry.ts";
 import { Subagents } from "./subagents.ts";
 
 export const TESTED_VERSIONS = ["1.4.0", "1.10.0"];
@@ -22,13 +22,14 @@ export interface Host {
   notCovered: string[];
 }
 
+/** By session, what the model wrote behind its placeholders. Here it outlives a reload, and a restart of the daemon. */
+export const written = shared("picket/written", () => new Map<string, Record<string, string>>());
+
 export class Session {
   readonly id: string;
   readonly host: Host;
   readonly subagents: Subagents;
   readonly ctx: ExtensionContext;
-  /** What the model wrote behind its placeholders. It is kept here, where it outlives a restart of the daemon. */
-  written: Record<string, string> = {};
   readonly appa: { marker: string | undefined; off: boolean };
   readonly #packs = new Packs();
   readonly #connection: Connection;
@@ -57,7 +58,7 @@ export class Session {
       piAgent: host.agentDir,
     };
     this.#connection = new Connection({
-      opening: () => ({ ...opening, env: process.env, packs: this.#packs.describe(), written: this.written }),
+      opening: () => ({ ...opening, env: process.env, packs: this.#packs.describe(), written: written.get(this.id) }),
       timeoutMs: (usual) => (this.gated ? appaTimeoutMs(usual) : usual),
       evaluate: (packFunction) => this.#packs.evaluate(packFunction),
       brief: (brief) => {

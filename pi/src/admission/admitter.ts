@@ -2,7 +2,7 @@
 
 import { explain, Failure } from "../failure.ts";
 import type { Admission, Admitted, Content, Text } from "../protocol.ts";
-import type { Session } from "../session.ts";
+import { type Session, written } from "../session.ts";
 import { rebuild } from "./walk.ts";
 
 const BATCH_CHARACTERS = 4_000_000;
@@ -83,7 +83,7 @@ export class Admitter {
     if (admission.texts.length !== asked.length) throw new Failure("the daemon's answer is incomplete", "");
     this.hold = admission.hold === true;
     this.#refuseImages = admission.refuseImages === true;
-    if (admission.written) this.#session.written = admission.written;
+    if (admission.written) written.set(this.#session.id, admission.written);
     return admission.texts;
   }
 

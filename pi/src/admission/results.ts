@@ -39,7 +39,7 @@ export class Results {
 
   async admit(call: CallInfo, result: Result): Promise<Result> {
     const streamed = this.#shell.admits(call.call);
-    const spill = spillOf(result.details);
+    const spill = spillOf(result);
     const whole = spill && !streamed ? await this.#cleanSpill(spill, call) : undefined;
     const outcome = await this.#admitter.admit(result, { route: "result", fresh: true, call, whole: whole?.text });
     const withheld = this.#shell.finish(call.call) ?? whole?.withheld ?? outcome.withheld;
@@ -112,7 +112,9 @@ export class Results {
 }
 
 /** A tool names the path, so only a file of the kind that Pi writes is touched. */
-function spillOf(details: unknown): string | undefined {
-  const path = (details as { fullOutputPath?: unknown } | undefined)?.fullOutputPath;
+function spillOf({ details, content, isError }: Result): string | undefined {
+  // A command that timed out or was aborted has no details, and names the file only in its message.
+  const named = isError ? /Full output: ([^\n]+)\]\n\n.*$/.exec(content?.at(-1)?.text ?? "")?.[1] : undefined;
+  const path = (details as { fullOutputPath?: unknown } | undefined)?.fullOutputPath ?? named;
   return typeof path === "string" && dirname(path) === tmpdir() && basename(path).startsWith("pi-") ? path : undefined;
 }

@@ -1,0 +1,20 @@
+// History keeps its placeholders when Picket is switched off, and the egress makes new ones, but nothing puts them back.
+
+import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "../pi.ts";
+
+const PLACEHOLDER = /\[SECRET:[\w.-]+:[0-9a-f]{6}\]/;
+
+/** Has the person decide on a call that could write a placeholder over its value. It needs no daemon. */
+export async function confirmPlaceholder(
+  { toolName, input }: ToolCallEvent,
+  ctx: ExtensionContext,
+): Promise<ToolCallEventResult | undefined> {
+  const [placeholder] = PLACEHOLDER.exec(JSON.stringify(input)) ?? [];
+  if (!placeholder) return undefined;
+  const problem = `Picket is off, so the tool would get the text ${placeholder} and not the value behind it.`;
+  const question = `${problem} In a file, that would overwrite the value. Run the call anyway?`;
+  const options = ctx.signal ? { signal: ctx.signal } : {};
+  if (await ctx.ui.confirm("A call holds a placeholder", question, options)) return undefined;
+  const reason = `This ${toolName} call did not run. ${problem} Leave it out, or ask the user to run /picket on.`;
+  return { block: true, reason };
+}
