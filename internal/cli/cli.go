@@ -74,6 +74,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		initCommand(),
 		keeperCommand(),
 		logCommand(),
+		openshellCommand(),
 		piCommand(),
 		relayCommand(),
 		receiptCommand(),
@@ -81,6 +82,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		runCommand(),
 		serveCommand(),
 		stopCommand(),
+		tokenCommand(),
 		trustCommand(),
 		uninstallCommand(),
 	)

@@ -15,15 +15,6 @@ import (
 
 func receiptCommand() *cobra.Command {
 	command := &cobra.Command{Use: "receipt", Short: "List and rotate the keys that sign receipts"}
-	withGuard := func(use func(*guard.Guard) error) func(*cobra.Command, []string) error {
-		return func(*cobra.Command, []string) error {
-			dirs, err := findDirs()
-			if err != nil {
-				return err
-			}
-			return withStore(func(db *store.Store) error { return use(guard.New(guard.Config{Dirs: dirs, Store: db})) })
-		}
-	}
 	var revoke bool
 	rotate := &cobra.Command{
 		Use:     "rotate",
@@ -31,7 +22,7 @@ func receiptCommand() *cobra.Command {
 		Long:    "Makes a new signing key, as happens by itself every 30 days. Receipts that are under way stay good.",
 		Example: "  picket receipt rotate --revoke",
 		Args:    cobra.NoArgs,
-		RunE: withGuard(func(g *guard.Guard) error {
+		RunE: withGuard(func(g *guard.Guard, _ []string) error {
 			id, err := g.RotateKey(revoke)
 			if err == nil {
 				say("receipts are now signed with key %s", id)
@@ -45,7 +36,7 @@ func receiptCommand() *cobra.Command {
 		Short:   "Print the id and the public half, in hex, of each key that verifies now",
 		Example: "  picket receipt keys",
 		Args:    cobra.NoArgs,
-		RunE: withGuard(func(g *guard.Guard) error {
+		RunE: withGuard(func(g *guard.Guard, _ []string) error {
 			keys, err := g.PublicKeys()
 			if err == nil && len(keys) == 0 {
 				warn("there is no key yet; the first receipt makes one")
@@ -57,6 +48,16 @@ func receiptCommand() *cobra.Command {
 		}),
 	})
 	return command
+}
+
+func withGuard(use func(g *guard.Guard, args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		dirs, err := findDirs()
+		if err != nil {
+			return err
+		}
+		return withStore(func(db *store.Store) error { return use(guard.New(guard.Config{Dirs: dirs, Store: db}), args) })
+	}
 }
 
 // withoutProviderKeys is the environment less the variables that key_env names,

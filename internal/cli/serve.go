@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -9,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/daemon"
+	"picket/internal/guard"
+	"picket/internal/server"
 )
 
 func serveCommand() *cobra.Command {
@@ -17,7 +20,10 @@ func serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon",
-		Long:  "Runs the daemon in the foreground. Agents start it on demand, so this is needed only under a service manager.",
+		Long: `Runs the daemon in the foreground. Agents start it on demand, so one machine does not need this.
+
+With a [server] in the policy it also serves other machines over HTTPS.
+With PICKET_DATABASE_URL set it keeps its state in PostgreSQL, which replicas share.`,
 		Example: `  picket serve
   picket serve --detach`,
 		Args: cobra.NoArgs,
@@ -30,12 +36,13 @@ func serveCommand() *cobra.Command {
 			}
 			config.Version = fullVersion()
 			config.Ready = func() { warn("listening on %s", config.Dirs.Socket()) }
-			config.Warn = printError
+			config.Warn, config.Beside = printError, serveOthers
 			if background {
-				config.Ready, config.Warn = daemon.Detach, nil
+				config.Ready, config.Warn, config.Beside = daemon.Detach, nil, nil
 			}
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
+			context.AfterFunc(ctx, stop) // a second signal does not wait for open requests
 			if err = daemon.Serve(ctx, config); background && errors.Is(err, daemon.ErrRunning) {
 				return nil
 			}
@@ -47,6 +54,10 @@ func serveCommand() *cobra.Command {
 	command.Flags().BoolVar(&background, "background", false, "be the daemon that --detach starts")
 	command.Flags().Lookup("background").Hidden = true
 	return command
+}
+
+func serveOthers(ctx context.Context, g *guard.Guard) error {
+	return server.Run(ctx, server.Config{Guard: g, Warn: printError, Ready: func(address string) { warn("listening on https://%s", address) }})
 }
 
 func stopCommand() *cobra.Command {

@@ -26,6 +26,8 @@ type Config struct {
 	Idle    time.Duration // exit after this long with nobody connected; zero for never
 	Warn    func(error)   // told when the egress cannot listen; may be nil
 	Ready   func()        // called once the socket accepts; may be nil
+	// Beside, if set, runs with the daemon's guard until the daemon stops. Its error stops the daemon.
+	Beside func(context.Context, *guard.Guard) error
 }
 
 // ErrRunning is returned by [Serve] when the user already has a daemon.
@@ -45,7 +47,7 @@ type server struct {
 
 // Serve runs the daemon until ctx ends, it has been idle, or a newer binary
 // wants its place.
-func Serve(ctx context.Context, config Config) error {
+func Serve(ctx context.Context, config Config) (failure error) {
 	if err := config.Dirs.MakeState(); err != nil {
 		return err
 	}
@@ -74,7 +76,11 @@ func Serve(ctx context.Context, config Config) error {
 	defer os.Remove(config.Dirs.Socket())
 
 	var handlers sync.WaitGroup
-	defer handlers.Wait()
+	var besideErr error
+	defer func() {
+		handlers.Wait()
+		failure = besideErr
+	}()
 	ctx, s.stop = context.WithCancel(ctx)
 	defer s.stop()
 	context.AfterFunc(ctx, func() { listener.Close() })
@@ -85,6 +91,13 @@ func Serve(ctx context.Context, config Config) error {
 	handlers.Go(func() { s.egress.Run(ctx, config.Warn) })
 	if config.Ready != nil {
 		config.Ready()
+	}
+	if config.Beside != nil {
+		handlers.Go(func() {
+			if besideErr = config.Beside(ctx, s.guard); besideErr != nil {
+				s.stop()
+			}
+		})
 	}
 	for {
 		conn, err := listener.Accept()

@@ -12,6 +12,7 @@ import (
 
 	"picket/internal/hint"
 	"picket/internal/home"
+	"picket/internal/store"
 )
 
 const (
@@ -39,6 +40,10 @@ func Start(dirs home.Dirs) error {
 // spawn waits until the new daemon is ready or has ended, and returns the
 // complaint that it ended with.
 func spawn(deadline time.Time) error {
+	// Whichever session came first would choose the store of all the others.
+	if os.Getenv(store.URLVariable) != "" {
+		return hint.Errorf("%s is set, and a daemon that starts on demand does not take it", store.URLVariable).With("run `picket serve` first, or unset the variable")
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err

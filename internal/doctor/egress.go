@@ -29,6 +29,12 @@ func checkEgress(where policy.Where, egress *policy.Egress) []Check {
 		return nil
 	}
 	holders, err := readKeys(where)
+	if err == nil && egress.Direct() {
+		return []Check{{
+			Name: "egress", Status: Warn, Detail: egress.Signer.URL + " signs for this sandbox, but whether OpenShell asks for the receipts cannot be seen from here",
+			Hint: "run `pi -ne -p hello`, which must be refused",
+		}}
+	}
 	if err == nil {
 		err = refusesWithoutReceipt(egress)
 	}
@@ -45,7 +51,11 @@ func checkEgress(where policy.Where, egress *policy.Egress) []Check {
 			holders = append(holders, authFile)
 		}
 	}
-	checks := []Check{{Name: "egress", Status: OK, Detail: fmt.Sprintf("%s has the key of %s, and refused a request without a receipt", egress.URL(), strings.Join(names, ", "))}}
+	keeper := egress.URL()
+	if egress.Signer != nil {
+		keeper = egress.Signer.URL
+	}
+	checks := []Check{{Name: "egress", Status: OK, Detail: fmt.Sprintf("%s has the key of %s, and refused a request without a receipt", keeper, strings.Join(names, ", "))}}
 	if len(holders) > 0 {
 		checks = append(checks, Check{
 			Name: "egress", Status: Warn, Detail: "a Pi without Picket still finds a key in " + strings.Join(holders, ", "),
@@ -73,6 +83,9 @@ func readKeys(where policy.Where) (holders []string, err error) {
 }
 
 func refusesWithoutReceipt(egress *policy.Egress) error {
+	if egress.Direct() {
+		return hint.Errorf("under OpenShell there is no egress of Picket's to try").With("follow the steps under Checking it in docs/openshell.md")
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), refusalTimeout)
 	defer cancel()
 	url := egress.URL() + "/" + egress.Providers[0].Name + "/chat/completions"

@@ -12,6 +12,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	"picket/internal/guard"
 	"picket/internal/policy"
 	"picket/internal/receipt"
+	"picket/internal/signer"
 	"picket/internal/strictjson"
 )
 
@@ -29,6 +31,7 @@ const bodyTimeout = 2 * time.Minute
 type Handler struct {
 	guard     *guard.Guard
 	keys      keys
+	signer    signer.Client
 	transport *http.Transport
 	buffers   buffers
 }
@@ -43,14 +46,24 @@ func NewHandler(g *guard.Guard) *Handler {
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	_ = h.Serve(w, r, r.URL.RequestURI(), "") // the client and the journal have the reason
+}
+
+// Serve answers a request for /NAME/... that comes from a sandbox, if that is
+// not empty. It returns why the provider's reply was not passed on.
+func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, uri, sandbox string) error {
 	current := h.guard.UserPolicy()
-	provider, target, err := current.Egress.Resolve(r.URL.RequestURI())
+	provider, target, err := current.Egress.Resolve(uri)
 	if current.Broken() {
 		err = receipt.PolicyBroken
+	} else if current.Egress.Direct() {
+		err = receipt.ProviderUnknown
 	}
 	if err != nil {
-		refuseUnread(w, r, err)
-		return
+		return refuseUnread(w, r, err)
+	}
+	if server := current.Egress.Signer; server != nil {
+		return h.relay(w, r, server, provider, target)
 	}
 	var (
 		body []byte
@@ -59,12 +72,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	)
 	header := forwarded(r.Header, provider)
 	err = h.guard.Verify(guard.Presented{
-		Passage: guard.Passage{Method: r.Method, Target: target, Middleware: guard.OwnEgress, Policy: current},
+		Passage: guard.Passage{Method: r.Method, Target: target, Sandbox: sandbox, Middleware: guard.OwnEgress, Policy: current},
 		Header:  header,
-		Body: func() ([]byte, error) {
-			buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), strictjson.MaxSize)+bytes.MinRead))
-			err := readBody(buffer, w, r)
-			body = buffer.Bytes()
+		Body: func() (_ []byte, err error) {
+			body, err = ReadBody(w, r)
 			return body, err
 		},
 		Ready: func() (err error) {
@@ -78,28 +89,41 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		},
 	})
 	if err != nil {
-		refuseUnread(w, r, err)
-		return
+		return refuseUnread(w, r, err)
 	}
 	header.Del(receipt.Header)
 	header.Set(credential(provider, api, key))
+	return h.forward(w, r, outbound{h.transport, target, header, key, provider}, body)
+}
+
+// outbound is a request on its way on. Its header holds the key.
+type outbound struct {
+	transport http.RoundTripper
+	target    *url.URL
+	header    http.Header
+	key       string
+	provider  *policy.Provider // whose key it is; nil for a server's token
+}
+
+func (h *Handler) forward(w http.ResponseWriter, r *http.Request, to outbound, body []byte) (failure error) {
 	length, once := int64(len(body)), &sentOnce{rest: body}
 	proxy := httputil.ReverseProxy{
 		Rewrite: func(request *httputil.ProxyRequest) {
 			out := request.Out
-			out.URL, out.Host, out.Header, out.Trailer, out.TransferEncoding = target, "", header, nil, nil
+			out.URL, out.Host, out.Header, out.Trailer, out.TransferEncoding = to.target, "", to.header, nil, nil
 			out.Body, out.ContentLength = once, length
 		},
 		ModifyResponse: func(reply *http.Response) error {
-			if reply.StatusCode == http.StatusUnauthorized {
-				h.keys.forget(provider)
+			if reply.StatusCode == http.StatusUnauthorized && to.provider != nil {
+				h.keys.forget(to.provider)
 			}
-			return vet(reply, key)
+			return vet(reply, to.key)
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err, key) },
-		Transport:    h.transport, FlushInterval: -1, BufferPool: &h.buffers, ErrorLog: silent(),
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { failure = fail(w, err, to.key) },
+		Transport:    to.transport, FlushInterval: -1, BufferPool: &h.buffers, ErrorLog: silent(),
 	}
 	proxy.ServeHTTP(w, r)
+	return failure
 }
 
 // forwarded keeps the listed headers only, so that no form of credential that
@@ -133,6 +157,14 @@ func credential(provider *policy.Provider, api receipt.API, key string) (name, v
 	return "X-Goog-Api-Key", key
 }
 
+// ReadBody reads a request's body within the limits on size and time. The error
+// is a [receipt.Reason].
+func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), strictjson.MaxSize)+bytes.MinRead))
+	err := readBody(buffer, w, r)
+	return buffer.Bytes(), err
+}
+
 func readBody(into io.Writer, w http.ResponseWriter, r *http.Request) error {
 	if r.ContentLength > strictjson.MaxSize {
 		return receipt.Oversized
@@ -152,11 +184,11 @@ func readBody(into io.Writer, w http.ResponseWriter, r *http.Request) error {
 
 // refuseUnread lets the client finish sending. Cut off, it would see a broken
 // connection in place of the reason, and retry.
-func refuseUnread(w http.ResponseWriter, r *http.Request, err error) {
+func refuseUnread(w http.ResponseWriter, r *http.Request, err error) error {
 	if !errors.Is(err, receipt.Oversized) && !errors.Is(err, receipt.Uninspectable) {
 		_ = readBody(io.Discard, w, r) // it is refused either way
 	}
-	refuse(w, err)
+	return Refuse(w, err)
 }
 
 // sentOnce lets go of a body as soon as it is sent: the reply may take minutes.
@@ -173,23 +205,28 @@ func (s *sentOnce) Read(p []byte) (int, error) {
 
 func (*sentOnce) Close() error { return nil }
 
-func refuse(w http.ResponseWriter, err error) {
+// Refuse answers with the [receipt.Reason] in err, and returns err.
+func Refuse(w http.ResponseWriter, err error) error {
 	reason, _ := errors.AsType[receipt.Reason](err)
 	w.Header().Set("X-Should-Retry", "false")
 	answer(w, http.StatusForbidden, reason.Body())
+	return err
 }
 
+// errUnreachable is told to no client, and so has no advice.
+const errUnreachable receipt.Reason = "upstream_unreachable"
+
 // fail answers for a provider that did not. Clients retry a 502, with a new receipt.
-func fail(w http.ResponseWriter, err error, key string) {
+func fail(w http.ResponseWriter, err error, key string) error {
 	if errors.Is(err, receipt.UpstreamRedirect) {
-		refuse(w, err)
-		return
+		return Refuse(w, err)
 	}
 	body, _ := strictjson.Marshal(map[string]any{"type": "error", "error": map[string]any{ // plain values
 		"type": "api_error", "code": http.StatusBadGateway, "status": "UNAVAILABLE",
 		"message": "Picket's egress cannot reach the provider: " + strings.ReplaceAll(err.Error(), key, "*"),
 	}})
 	answer(w, http.StatusBadGateway, body)
+	return errUnreachable
 }
 
 func answer(w http.ResponseWriter, status int, body []byte) {
@@ -204,7 +241,7 @@ func silent() *log.Logger { return log.New(io.Discard, "", 0) }
 // buffers are small, since each open stream holds one and events are short.
 type buffers struct{ pool sync.Pool }
 
-const bufferSize = 8 << 10
+const bufferSize = 2 * policy.MaxKey
 
 func (b *buffers) Get() []byte {
 	if buffer, ok := b.pool.Get().(*[bufferSize]byte); ok {

@@ -4,13 +4,9 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"picket/internal/hint"
 	"picket/internal/policy"
@@ -20,7 +16,6 @@ import (
 const (
 	commandTimeout = time.Minute // a password manager may be waiting for a touch
 	commandCache   = 5 * time.Minute
-	maxKey         = bufferSize / 2
 	// commandPath is for the daemon that an agent starts, which inherits no PATH.
 	commandPath = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin"
 )
@@ -44,7 +39,7 @@ func (k *keys) get(provider *policy.Provider, now time.Time) (string, error) {
 		if err != nil {
 			return "", hint.Errorf("cannot read the key of %s: %w", provider.Name, err).With("put the key in that file, or mend key_file")
 		}
-		return parseKey(string(data), provider.KeyFile)
+		return policy.ParseKey(string(data), provider.KeyFile)
 	case provider.KeyEnv != "":
 		value := os.Getenv(provider.KeyEnv)
 		if value == "" {
@@ -52,7 +47,7 @@ func (k *keys) get(provider *policy.Provider, now time.Time) (string, error) {
 			return "", hint.Errorf("the variable in key_env of %s is not set in the daemon", provider.Name).
 				With("key_env works only under `picket serve`: run `picket stop`, then `picket serve` with the variable set; or use key_file")
 		}
-		return parseKey(value, "the variable in key_env of "+provider.Name)
+		return policy.ParseKey(value, "the variable in key_env of "+provider.Name)
 	}
 	entry, _ := k.byCommand.LoadOrStore(provider.KeyCommand, &commandKey{})
 	cached := entry.(*commandKey)
@@ -85,17 +80,5 @@ func runKeyCommand(provider *policy.Provider) (string, error) {
 		return "", hint.Errorf("the key_command of %s failed: %w", provider.Name, err).
 			With("run it yourself to see why; the daemon has no terminal and only HOME of your environment, so name the program by its full path")
 	}
-	return parseKey(string(output), "the output of the key_command of "+provider.Name)
-}
-
-func parseKey(text, source string) (string, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), text)
-	key := strings.TrimSpace(text)
-	switch {
-	case key == "":
-		return "", hint.Errorf("%s is empty", source).With("put the provider's key there")
-	case err != nil || len(key) > maxKey || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", hint.Errorf("%s is not one key", source).With("leave only the key: one line of ASCII without spaces, of at most %d bytes", maxKey)
-	}
-	return key, nil
+	return policy.ParseKey(string(output), "the output of the key_command of "+provider.Name)
 }

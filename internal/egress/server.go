@@ -70,7 +70,7 @@ func (s *Server) Follow() error {
 		return errors.New("the egress has stopped")
 	}
 	current, address := s.handler.guard.UserPolicy(), ""
-	if len(current.Egress.Providers) > 0 {
+	if len(current.Egress.Providers) > 0 && !current.Egress.Direct() {
 		address = current.Egress.Listen()
 	}
 	if current.Broken() || address == s.address {
@@ -90,10 +90,14 @@ func (s *Server) Follow() error {
 }
 
 // CheckKeys reads every provider's key as a request would, and names the
-// variables of env that hold one too.
+// variables of env that hold one too. Under a signer it tries the token instead.
 func (s *Server) CheckKeys(env map[string]string) (holders []string, err error) {
 	g := s.handler.guard
-	for _, provider := range g.UserPolicy().Egress.Providers {
+	egress := &g.UserPolicy().Egress
+	if egress.Signer != nil {
+		return nil, s.handler.checkSigner(egress)
+	}
+	for _, provider := range egress.Providers {
 		key, err := s.handler.keys.get(&provider, g.Now())
 		if err != nil {
 			return nil, err

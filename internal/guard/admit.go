@@ -65,16 +65,8 @@ func (s *Session) Admit(content Content) (Admission, error) {
 			text.Text = text.Text[:scanner.Releasable(text.Text)]
 			admitted.Lines = strings.Count(text.Text, "\n")
 		}
-		redacted, findings, err := redact(scanner, text, s.sources(scanner, content, text.Text))
-		if err != nil {
-			redacted = notice(err.Error())
-			admitted.Withheld, findings = redacted, []found{{Finding: scan.Finding{Detector: unscannable, Outcome: scan.Deny}}}
-		}
-		for _, f := range findings {
-			if f.Outcome == scan.Deny && admitted.Withheld == "" {
-				admitted.Withheld = notice("the policy denies what the detector " + f.Detector + " found in it")
-			}
-		}
+		redacted, withheld, findings := admitText(scanner, text, s.sources(scanner, content, text.Text))
+		admitted.Withheld = withheld
 		if redacted != text.Text {
 			admitted.Text = &redacted
 		}
@@ -82,6 +74,20 @@ func (s *Session) Admit(content Content) (Admission, error) {
 	}
 	admission.Written, err = s.recordFindings(scanner, content, all)
 	return admission, err
+}
+
+// admitText returns a notice too if the text is denied, or cannot be scanned.
+func admitText(scanner *scan.Scanner, text Text, sources []string) (redacted, withheld string, findings []found) {
+	redacted, findings, err := redact(scanner, text, sources)
+	if err != nil {
+		return notice(err.Error()), notice(err.Error()), []found{{Finding: scan.Finding{Detector: unscannable, Outcome: scan.Deny}}}
+	}
+	for _, f := range findings {
+		if f.Outcome == scan.Deny {
+			return redacted, notice("the policy denies what the detector " + f.Detector + " found in it"), findings
+		}
+	}
+	return redacted, "", findings
 }
 
 // unscannable stands in for a detector when a text could not be scanned.

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"errors"
-	"strings"
 
 	"picket/internal/hint"
 	"picket/internal/policy"
@@ -14,6 +13,7 @@ type Provider struct {
 	Name    string `json:"name"`
 	BaseURL string `json:"baseUrl"`
 	KeyEnv  string `json:"keyEnv,omitempty"` // a variable that the agent must not keep
+	OwnKey  bool   `json:"ownKey,omitzero"`  // the agent keeps the key that it has, which is OpenShell's placeholder
 }
 
 // Providers lists the user's providers.
@@ -24,7 +24,7 @@ func (g *Guard) Providers() ([]Provider, error) {
 	}
 	providers := []Provider{}
 	for _, provider := range current.Egress.Providers {
-		providers = append(providers, Provider{provider.Name, current.Egress.URL() + "/" + provider.Name, provider.KeyEnv})
+		providers = append(providers, Provider{provider.Name, current.Egress.BaseURL(&provider), provider.KeyEnv, current.Egress.Direct()})
 	}
 	return providers, nil
 }
@@ -40,7 +40,7 @@ type ModelRequest struct {
 // detectors and known values.
 func (s *Session) Sign(request ModelRequest, body []byte) (Signed, error) {
 	user := s.guard.UserPolicy()
-	_, target, err := user.Egress.Resolve(strings.TrimPrefix(request.URL, user.Egress.URL()))
+	target, err := user.Egress.Target(request.URL)
 	if user.Broken() {
 		err = receipt.PolicyBroken
 	}
@@ -67,6 +67,9 @@ func egressGap(current *policy.Policy) string {
 	const unguarded = "A Pi started without the extension (pi -ne, or a failed reload)"
 	if len(current.Egress.Providers) == 0 {
 		return unguarded + ". With a [[provider]], it would have no key."
+	}
+	if current.Egress.Direct() {
+		return unguarded + ", unless OpenShell calls the middleware, which cannot be seen from here."
 	}
 	return unguarded + ", if it holds a key of its own or uses a provider that has no [[provider]]."
 }

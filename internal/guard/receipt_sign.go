@@ -29,7 +29,7 @@ type Passage struct {
 }
 
 // OwnEgress is the [Passage.Middleware] of Picket's own egress.
-const OwnEgress = "picket-egress"
+const OwnEgress = policy.OwnEgress
 
 func (p Passage) context() receipt.Context {
 	origin, path := receipt.Locate(p.Target)
@@ -95,18 +95,29 @@ func (g *Guard) Sign(signing Signing) (Signed, error) {
 	}
 	body, refusal := g.inspect(signing, &signed)
 	claims := receipt.Claims{Context: signing.context(), Session: signing.Session}
+	remote := signing.Policy.Egress.Signer != nil
+	if remote && refusal == nil {
+		if refusal = g.askSigner(signing, body, &signed); refusal != nil && !errors.As(refusal, new(receipt.Reason)) {
+			refusal = fmt.Errorf("%w: %w", receipt.SignerUnreachable, refusal)
+		}
+	}
 	entry := store.Entry{Kind: "receipt", Agent: signing.Agent, Session: signing.Session, Project: signing.Project}
 	if errors.As(refusal, &signed.Reason) {
 		signed.Body = nil
-		entry.Outcome, entry.Summary = "refused", fmt.Sprintf("no receipt for a request to %s: %s", claims.Origin, signed.Reason)
+		entry.Outcome, entry.Summary = "refused", fmt.Sprintf("no receipt for a request to %s: %v", claims.Origin, refusal)
 	} else {
-		if signed.Receipt, err = g.issue(&claims, signing, body); err != nil {
-			return Signed{}, err
+		if !remote {
+			if signed.Receipt, err = g.issue(&claims, signing, body); err != nil {
+				return Signed{}, err
+			}
 		}
 		entry.Outcome, entry.Summary = "signed", fmt.Sprintf("signed a request of %s to %s", display.Count(len(body), "byte"), claims.Origin)
 		if signed.Body != nil {
 			entry.Outcome, entry.Summary = "redacted", entry.Summary+", redacted on the network only"
 		}
+	}
+	if claims.Sandbox != "" {
+		entry.Summary += " for " + claims.Sandbox
 	}
 	if detectors := detectorsOf(signed.Found); len(detectors) > 0 {
 		entry.Summary += " (" + strings.Join(detectors, ", ") + ")"

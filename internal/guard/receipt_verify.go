@@ -12,6 +12,7 @@ import (
 
 	"picket/internal/policy"
 	"picket/internal/receipt"
+	"picket/internal/signer"
 	"picket/internal/store"
 	"picket/internal/strictjson"
 )
@@ -29,6 +30,7 @@ const (
 // that a restart or another replica would decide otherwise.
 type receiptState struct {
 	inspector receipt.Inspector
+	signer    signer.Client
 	watch     sync.Once
 	policy    *policy.Watcher
 	spent     atomic.Int64
@@ -65,6 +67,9 @@ func (g *Guard) Verify(request Presented) error {
 		if claims.ID == "" && g.tooManyStrangers() {
 			return refusal
 		}
+	}
+	if request.Sandbox != "" {
+		entry.Summary += " for " + request.Sandbox
 	}
 	var err error
 	if entry.Detail, err = strictjson.Marshal(detail); err == nil {

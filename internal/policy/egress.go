@@ -21,16 +21,25 @@ const (
 	defaultLifetime = time.Minute
 )
 
-// Egress is what the user's file says about providers. The zero value has none.
+// The name of Picket's own egress in a receipt, and its path on a server.
+const (
+	OwnEgress    = "picket-egress"
+	ServerEgress = "/egress"
+)
+
+// Egress is what the user's file says about providers, and about who signs and
+// verifies requests to them. The zero value has none.
 type Egress struct {
 	Providers []Provider
+	Server    Server
+	Signer    *Signer // nil if this machine signs
 
 	listen, url string
 	lifetime    time.Duration
 }
 
 // Provider is an upstream whose key Picket holds. Exactly one of KeyFile,
-// KeyCommand and KeyEnv is set.
+// KeyCommand and KeyEnv is set, or none under a [Signer].
 type Provider struct {
 	Name       string
 	Upstream   string // without a final slash
@@ -53,6 +62,36 @@ func (e *Egress) URL() string {
 	return cmp.Or(e.url, "http://"+address.String())
 }
 
+// Direct reports whether requests go straight to the provider, past no egress.
+func (e *Egress) Direct() bool { return e.Signer != nil && e.Signer.OpenShell }
+
+// BaseURL is where an agent sends a provider's requests.
+func (e *Egress) BaseURL(provider *Provider) string {
+	if e.Direct() {
+		return provider.Upstream
+	}
+	return e.URL() + "/" + provider.Name
+}
+
+// Target returns where a request that an agent sends to address goes from this
+// machine. The error is a [receipt.Reason].
+func (e *Egress) Target(address string) (*url.URL, error) {
+	if e.Direct() {
+		return Direct(address)
+	}
+	_, target, err := e.Resolve(strings.TrimPrefix(address, e.URL()))
+	return target, err
+}
+
+// Direct parses a provider's own address. The error is [receipt.ProviderUnknown].
+func Direct(address string) (*url.URL, error) {
+	target, err := url.Parse(address)
+	if err != nil || target.Scheme != "https" && target.Scheme != "http" || target.Hostname() == "" || target.User != nil {
+		return nil, receipt.ProviderUnknown
+	}
+	return target, nil
+}
+
 // Lifetime is how long a receipt is good for.
 func (e *Egress) Lifetime() time.Duration { return cmp.Or(e.lifetime, defaultLifetime) }
 
@@ -65,7 +104,7 @@ func (e *Egress) Resolve(requestURI string) (*Provider, *url.URL, error) {
 			continue
 		}
 		// Anthropic's client adds a /v1 of its own, also where a provider has several formats under one.
-		if strings.HasSuffix(provider.Upstream, "/v1") {
+		if e.Signer == nil && strings.HasSuffix(provider.Upstream, "/v1") {
 			rest = strings.TrimPrefix(rest, "v1/")
 		}
 		target, err := url.Parse(provider.Upstream + "/" + rest)
@@ -85,6 +124,7 @@ func isCredential(parameter string) bool {
 }
 
 type egressKeys struct {
+	serverKeys
 	Egress struct {
 		Listen   *string `toml:"listen"`
 		URL      *string `toml:"url"`
@@ -105,7 +145,9 @@ type writtenProvider struct {
 
 func (l *layer) applyEgress(p *Policy) (err error) {
 	if l.project {
-		l.ignore("[egress], which only the user's file sets", "egress")
+		for _, table := range []string{"egress", "server", "openshell", "signer"} {
+			l.ignore("["+table+"], which only the user's file sets", table)
+		}
 		l.ignore("[[provider]], which only the user's file sets", "provider")
 		return nil
 	}
@@ -127,12 +169,15 @@ func (l *layer) applyEgress(p *Policy) (err error) {
 	if e.Lifetime() < time.Second || e.Lifetime() > receipt.MaxLifetime {
 		return l.Errorf([]any{"egress", "receipt_lifetime"}, "receipt_lifetime is out of range").With(`write "1s" to "5m"`)
 	}
+	if err := cmp.Or(l.applySigner(e), l.applyServer(e)); err != nil {
+		return err
+	}
 	for i, written := range l.Providers {
 		provider := Provider(written)
 		if slices.ContainsFunc(e.Providers, func(other Provider) bool { return other.Name == provider.Name }) {
 			return l.Errorf([]any{"provider", i, "name"}, "there is already a provider %q", provider.Name).With("give each provider once")
 		}
-		if err := l.checkProvider(&provider, i); err != nil {
+		if err := l.checkProvider(&provider, i, e.Signer); err != nil {
 			return err
 		}
 		e.Providers = append(e.Providers, provider)
@@ -140,10 +185,16 @@ func (l *layer) applyEgress(p *Policy) (err error) {
 	return nil
 }
 
-func (l *layer) checkProvider(p *Provider, i int) (err error) {
+func (l *layer) checkProvider(p *Provider, i int, signer *Signer) (err error) {
 	at := func(key string) []any { return []any{"provider", i, key} }
 	if url.QueryEscape(p.Name) != p.Name || strings.Trim(p.Name, ".") == "" {
 		return l.Errorf(at("name"), "the provider has no name that can stand in a URL").With(`write Pi's id for it, such as name = "openrouter"`)
+	}
+	if signer != nil && !signer.OpenShell {
+		if p.Upstream != "" {
+			return l.Errorf(at("upstream"), "under a [signer], the server knows the upstream").With("leave only the provider's name here")
+		}
+		p.Upstream = signer.URL + ServerEgress + "/" + p.Name
 	}
 	if p.Upstream, err = l.baseURL(p.Upstream, at("upstream")...); err != nil {
 		return err
@@ -152,14 +203,13 @@ func (l *layer) checkProvider(p *Provider, i int) (err error) {
 	if ip := net.ParseIP(upstream.Hostname()); upstream.Scheme == "http" && ip != nil && !ip.IsLoopback() && !ip.IsPrivate() {
 		return l.Errorf(at("upstream"), "upstream would send the key over the internet in the clear").With("use https")
 	}
-	if len(slices.DeleteFunc([]string{p.KeyFile, p.KeyCommand, p.KeyEnv}, func(s string) bool { return s == "" })) != 1 {
+	switch sources := len(slices.DeleteFunc([]string{p.KeyFile, p.KeyCommand, p.KeyEnv}, func(s string) bool { return s == "" })); {
+	case signer != nil && sources > 0:
+		return l.Errorf([]any{"provider", i}, "under a [signer], the key of %q is not kept here", p.Name).With("remove key_file, key_command and key_env")
+	case signer == nil && sources != 1:
 		return l.Errorf([]any{"provider", i}, "provider %q needs exactly one source for its key", p.Name).With("set one of key_file, key_command and key_env")
 	}
-	if rest, inHome := strings.CutPrefix(p.KeyFile, "~/"); inHome {
-		p.KeyFile = filepath.Join(l.where.Dirs.User, rest)
-	} else if p.KeyFile != "" && !filepath.IsAbs(p.KeyFile) {
-		p.KeyFile = filepath.Join(filepath.Dir(l.report.Path), p.KeyFile)
-	}
+	p.KeyFile = l.filePath(p.KeyFile)
 	if p.KeyHeader != "" && !httpguts.ValidHeaderFieldName(p.KeyHeader) {
 		return l.Errorf(at("key_header"), "key_header is not the name of a header").With(`write it like "api-key"`)
 	}
@@ -170,6 +220,16 @@ func (l *layer) checkProvider(p *Provider, i int) (err error) {
 		}
 	}
 	return nil
+}
+
+// filePath starts a relative path at the policy's folder.
+func (l *layer) filePath(path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		return filepath.Join(l.where.Dirs.User, rest)
+	} else if path != "" && !filepath.IsAbs(path) {
+		return filepath.Join(filepath.Dir(l.report.Path), path)
+	}
+	return path
 }
 
 // baseURL never quotes text, which might hold a key.

@@ -44,11 +44,6 @@ func (p *Policy) findPlaces() map[string][]string {
 			own = append(own, filepath.Join(dir, name))
 		}
 	}
-	keys := []string{filepath.Join(w.Dirs.State, "key")}
-	for _, provider := range p.Egress.Providers {
-		if provider.KeyFile != "" {
-			keys = append(keys, provider.KeyFile)
-		}
-	}
+	keys := append(p.Egress.keyFiles(), filepath.Join(w.Dirs.State, "key"))
 	return map[string][]string{ownFiles: own, ownKeys: keys}
 }

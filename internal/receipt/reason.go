@@ -30,6 +30,13 @@ const (
 	UpstreamRedirect Reason = "upstream_redirect"
 )
 
+// Why a server, or its middleware, does not serve a request.
+const (
+	TokenRefused      Reason = "token_refused"
+	ServerBusy        Reason = "server_busy"
+	SignerUnreachable Reason = "signer_unreachable"
+)
+
 func (r Reason) Error() string { return string(r) }
 
 // Advice is fixed text. Pi decides by the words of an error whether to retry or
@@ -49,13 +56,17 @@ func (r Reason) Advice() string {
 	case Uninspectable:
 		return "Only a POST of one uncompressed JSON object in UTF-8 can be inspected, with no key twice and within the limit on nesting."
 	case Oversized:
-		return "The limit for one request is 64 MiB. Run /compact, or start a new session."
+		return "The limit for one request is 64 MiB, and may be less on a server. Run /compact, or start a new session."
 	case RouteUnknown:
 		return "Only OpenAI chat and responses, Anthropic messages and Google generateContent are served."
 	case ProviderUnknown:
 		return "The policy has no [[provider]] for this address."
 	case UpstreamRedirect:
 		return "The provider answered with a redirect. Put its final address in `upstream`."
+	case TokenRefused:
+		return "The server's token is missing, revoked or expired. Have a new one made with `picket token issue`."
+	case ServerBusy:
+		return "This token has used up its share of the server for the moment. Send the request again."
 	default:
 		return "Run `picket doctor` for the cause."
 	}

@@ -9,6 +9,8 @@ import { type Listener, RESTART_HINT, timedOut, Wire } from "./wire.ts";
 const DEFAULT_TIMEOUT_MS = 5000;
 /** Once the daemon has stalled, each later request waits only this long, or Pi would crawl. */
 const STALLED_TIMEOUT_MS = 500;
+/** A receipt may come from another machine, for which the daemon waits this long. */
+const SIGNER_TIMEOUT_MS = 20_000;
 const CHARACTERS_PER_EXTRA_MS = 1000;
 const ATTEMPTS = 4;
 
@@ -37,7 +39,7 @@ export class Connection {
     for (let attempt = 1; ; attempt++) {
       try {
         const wire = this.#wire?.open ? this.#wire : await this.#reconnect();
-        const result = await wire.request(op, text, this.#deadlineFor(text));
+        const result = await wire.request(op, text, this.#deadlineFor(text) + (op === "sign" ? SIGNER_TIMEOUT_MS : 0));
         this.#stalled = false;
         return result as Result;
       } catch (error) {

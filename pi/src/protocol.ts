@@ -96,7 +96,7 @@ export interface PackFunction {
 
 export interface ProviderList {
   /** Absent while the policy is broken. */
-  list?: { name: string; baseUrl: string; keyEnv?: string }[];
+  list?: { name: string; baseUrl: string; keyEnv?: string; ownKey?: boolean }[];
   problem?: string;
 }
 

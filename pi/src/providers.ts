@@ -78,13 +78,13 @@ export class Providers {
       this.#baseUrls.delete(name);
       this.#pi.unregisterProvider(name);
     }
-    for (const { name, baseUrl, keyEnv } of list) {
+    for (const { name, baseUrl, keyEnv, ownKey } of list) {
       if (keyEnv) delete process.env[keyEnv];
       const astray = models.some((model) => model.provider === name && model.baseUrl !== baseUrl);
       if (this.#baseUrls.get(name) === baseUrl && !astray) continue;
       bypassProxy(new URL(baseUrl));
       this.#pointed(baseUrl);
-      this.#pi.registerProvider(name, { baseUrl, apiKey: PLACEHOLDER_KEY });
+      this.#pi.registerProvider(name, ownKey ? { baseUrl } : { baseUrl, apiKey: PLACEHOLDER_KEY });
       this.#baseUrls.set(name, baseUrl);
     }
   }
