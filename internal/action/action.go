@@ -65,6 +65,8 @@ type Env struct {
 	Files Files
 	// FoldCase says that names which differ only in case are the same file.
 	FoldCase bool
+	// Typed says that the model can type into a command later, so its standard input is unknown.
+	Typed bool
 }
 
 // Bounds on the work that one call can cause.
@@ -85,8 +87,9 @@ const (
 )
 
 // Analyze returns the actions of a call in the order in which they happen. Tool
-// and argument names are Pi's. Listing is not reading, so find and ls have no
-// actions; nor has a tool that the package does not know.
+// and argument names are Pi's, or those of Codex and Claude Code for a tool that
+// Pi lacks. Listing is not reading, so find and ls have no actions; nor has a
+// tool that the package does not know.
 func Analyze(tool string, input map[string]any, env Env) []Action {
 	text := func(key string) string {
 		s, _ := input[key].(string)
@@ -103,6 +106,11 @@ func Analyze(tool string, input map[string]any, env Env) []Action {
 		a.toolFile(Read, a.readFallback(a.toolPath(text("path"))), 0, "")
 	case "write", "edit":
 		a.toolFile(Write, a.toolPath(text("path")), 0, "")
+	case PatchTool:
+		a.work = baseWork + workPerByte*len(text("command"))
+		a.codexPatch(text("command"), a.Cwd, Span{})
+	case "WebFetch":
+		a.connect(webHost(text("url")), Inbound|Web, Span{})
 	case "grep":
 		for _, filter := range nameFilters([]string{text("glob")}) {
 			a.toolFile(Read, a.toolPath(text("path")), Recursive, filter)

@@ -56,6 +56,9 @@ func (a *analyzer) bash(command string) {
 	}
 	a.work = baseWork + workPerByte*len(command)
 	a.shell(states{{cwd: a.Cwd}}, func(in states) outcome {
+		if a.Typed {
+			return a.source(command, in, streams{in: anyText})
+		}
 		return a.source(command, in, streams{})
 	})
 	if len(a.functions) > 0 {

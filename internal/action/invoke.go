@@ -236,6 +236,8 @@ func (v *invocation) handle(handler string) {
 		v.printer()
 	case "copy":
 		v.copyFiles()
+	case "apply-patch":
+		v.applyPatch()
 	case "tar":
 		v.tar()
 	case "zip":

@@ -31,7 +31,7 @@ func (a *analyzer) toolPath(name string) string {
 
 // fileURLPath is as lenient as the URL standard, which net/url is not.
 func fileURLPath(address string) string {
-	address = strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(address)
+	address = urlSpelling(address)
 	address = strings.TrimRightFunc(address[len("file:"):], func(r rune) bool { return r <= ' ' })
 	if i := strings.IndexAny(address, "?#"); i >= 0 {
 		address = address[:i]
@@ -43,6 +43,16 @@ func fileURLPath(address string) string {
 		address = plain
 	}
 	return "/" + address
+}
+
+// webHost reads an address as the URL standard does, where that differs from curl.
+func webHost(address string) string {
+	scheme, rest, _ := strings.Cut(urlSpelling(address), ":")
+	return hostOf(strings.TrimSpace(scheme) + "://" + strings.TrimSpace(strings.TrimLeft(rest, "/")))
+}
+
+func urlSpelling(address string) string {
+	return strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(address)
 }
 
 // readFallback returns the spelling that Pi's read tool settles on when the

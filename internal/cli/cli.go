@@ -69,8 +69,10 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 	}
 	root.SetErr(io.Discard) // cobra's usage text, which a hint replaces
 	root.AddCommand(
+		approveCommand(),
 		doctorCommand(),
 		extensionCommand(),
+		hookCommand(),
 		initCommand(),
 		keeperCommand(),
 		logCommand(),

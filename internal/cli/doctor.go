@@ -16,7 +16,8 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Prove that the guard fires, and list what is not covered",
 		Long: `Loads the policy, verifies the journal, and starts your own Pi with a stand-in model that calls a
-forbidden tool. No model request is made, unless --live is given: that also tries a [[provider]]
+forbidden tool. For Claude Code and Codex it reads their settings, and tries the hook that those name.
+A table shows which of the five promises hold for each agent in this folder. No model request is made, unless --live is given: that also tries a [[provider]]
 end to end, with a few short requests to a real model. The exit status is 1 if a check fails.`,
 		Example: `  picket doctor
   picket doctor --json
@@ -79,8 +80,23 @@ func printReport(report *doctor.Report) {
 			say("       hint: %s", check.Hint)
 		}
 	}
-	fmt.Println("\nNot covered:")
-	for _, gap := range report.NotCovered {
+	const row = "%-13s%-8s%-11s%-8s%-9s%s\n"
+	fmt.Printf("\n"+row, "", "rules", "admission", "flow", "sandbox", "egress")
+	for _, agent := range report.Agents {
+		kept := agent.Promises
+		fmt.Printf(row, agent.Agent, kept.Rules, kept.Admission, kept.Flow, kept.Sandbox, kept.Egress)
+	}
+	printGaps("Not covered", report.NotCovered)
+	for _, agent := range report.Agents {
+		printGaps("Not covered in "+agent.Agent, agent.NotCovered)
+	}
+}
+
+func printGaps(title string, gaps []string) {
+	if len(gaps) > 0 {
+		fmt.Printf("\n%s:\n", title)
+	}
+	for _, gap := range gaps {
 		say("  %s", gap)
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -9,39 +10,40 @@ import (
 
 	"picket/internal/daemon"
 	"picket/internal/hint"
+	"picket/internal/hook"
 	"picket/internal/setup"
 )
 
 func initCommand() *cobra.Command {
 	var project, yes bool
 	command := &cobra.Command{
-		Use:   "init [pi]",
+		Use:   "init [pi|claude-code|codex]",
 		Short: "Guard every session of an agent from now on",
-		Long:  "Connects an agent to Picket. It shows each change first, can be repeated, and `picket uninstall` undoes it.",
-		Example: `  picket init pi
+		Long:  "Connects an agent to Picket, or every agent that is installed.\nIt shows each change first, can be repeated, and `picket uninstall` undoes it.",
+		Example: `  picket init
   picket init pi --project --yes`,
-		ValidArgs: []string{"pi"},
+		ValidArgs: []string{setup.Pi, hook.ClaudeCode, hook.Codex},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(_ *cobra.Command, agents []string) error {
 			where, err := here()
 			if err != nil {
 				return err
 			}
-			plan, err := setup.PlanInit(where, project)
+			plan, err := setup.PlanInit(where, agents, project)
 			if err != nil {
 				return err
 			}
 			show(plan)
-			if len(plan.Steps) > 0 && !yes && !confirm("Make this change?") {
+			if len(plan.Steps) > 0 && !yes && !confirm("Make these changes?") {
 				return hint.Errorf("nothing was changed").With("answer y, or add --yes")
 			}
 			if err := plan.Apply(); err != nil {
 				return err
 			}
-			say("Pi is connected. `picket doctor` proves that the guard fires.")
 			for _, note := range plan.Notes {
 				say("%s", note)
 			}
+			say("`picket doctor` tries the guard, and lists what it does not cover.")
 			return nil
 		},
 	}
@@ -63,16 +65,13 @@ func uninstallCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			plan, err := setup.PlanUninstall(where, project)
-			if err != nil {
-				return err
-			}
+			plan, leftOver := setup.PlanUninstall(where, project)
 			show(plan)
 			if len(plan.Steps) > 0 && !yes && isTerminal(os.Stdin) && !confirm("Make these changes?") {
 				return hint.Errorf("nothing was changed").With("answer y, or add --yes")
 			}
-			if err := plan.Apply(); err != nil || project {
-				return err
+			if err := plan.Apply(); err != nil || project || leftOver != nil {
+				return errors.Join(err, leftOver)
 			}
 			say("Your policy (%s) and journal (%s) stay.", where.Dirs.Policy(), where.Dirs.State)
 			_, err = daemon.Stop(where.Dirs)
@@ -94,7 +93,7 @@ func show(plan *setup.Plan) {
 			continue
 		}
 		say("write %s:", step.Path)
-		for line := range strings.Lines(string(step.After)) {
+		for line := range strings.Lines(step.Shown) {
 			fmt.Println(paint(dim, "  "+strings.TrimSuffix(line, "\n")))
 		}
 	}

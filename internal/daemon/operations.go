@@ -8,6 +8,7 @@ import (
 
 	"picket/internal/guard"
 	"picket/internal/hint"
+	"picket/internal/hook"
 	"picket/internal/policy"
 	"picket/internal/rule"
 	"picket/internal/strictjson"
@@ -31,6 +32,8 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return with(params, c.open)
 	case op == "relay":
 		return with(params, c.relay)
+	case op == "hook":
+		return with(params, c.hook)
 	case c.session == nil:
 		return nil, hint.Errorf("%q came before open", op).With("open a session first")
 	}
@@ -116,6 +119,15 @@ func (c *connection) relay(params relayParams) (_ guard.Admission, err error) {
 		defer session.Close()
 	}
 	return session.Admit(params.Content)
+}
+
+// hook answers nothing where there is no objection.
+func (c *connection) hook(request hook.Request) (any, error) {
+	reply, err := hook.Handle(c.server.guard, request)
+	if reply == nil {
+		return nil, err
+	}
+	return reply, err
 }
 
 func (c *connection) open(opening guard.Opening) (_ done, err error) {

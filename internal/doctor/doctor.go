@@ -45,6 +45,7 @@ type Report struct {
 	} `json:"daemon"`
 	Files      []policy.File `json:"files"`
 	Checks     []Check       `json:"checks"`
+	Agents     []Coverage    `json:"agents"`
 	NotCovered []string      `json:"notCovered"`
 }
 
@@ -57,6 +58,8 @@ func Examine(where policy.Where) *Report {
 	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}
 	report.Checks = append(report.Checks, checkEgress(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkPi(where)...)
+	report.Checks = append(report.Checks, checkHooks(where)...)
+	report.Agents = report.coverage(current.Broken())
 	report.OK = !slices.ContainsFunc(report.Checks, func(c Check) bool { return c.Status == Fail })
 	return report
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -11,6 +12,8 @@ import (
 type Content struct {
 	Route string `json:"route"` // how it came: prompt, reply, result and so on
 	Texts []Text `json:"texts"`
+	// Fixed says that the agent can only pass or drop the texts, so any finding denies.
+	Fixed bool `json:"-"`
 
 	// What the texts may have been cut from. A finding in there is hidden even
 	// where only a part of it shows.
@@ -67,6 +70,12 @@ func (s *Session) Admit(content Content) (Admission, error) {
 		}
 		redacted, withheld, findings := admitText(scanner, text, s.sources(scanner, content, text.Text))
 		admitted.Withheld = withheld
+		if content.Fixed && len(findings) > 0 {
+			admitted.Withheld = cmp.Or(withheld, notice("the detector "+findings[0].Detector+" found something in it, and this agent cannot put a placeholder there"))
+			for i := range findings {
+				findings[i].Outcome = scan.Deny
+			}
+		}
 		if redacted != text.Text {
 			admitted.Text = &redacted
 		}

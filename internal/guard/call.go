@@ -18,6 +18,7 @@ type Call struct {
 	Input  any       `json:"input"`
 	Parent string    `json:"parentTool,omitempty"` // the tool that the call is nested under
 	CanAsk bool      `json:"canAsk,omitzero"`      // a person can be shown a dialog
+	Origin *Origin   `json:"-"`                    // nil for the session's own folder and environment
 
 	// Answer comes with the call's second sending. The call is judged afresh, so
 	// a restart between question and answer loses nothing.
@@ -136,7 +137,11 @@ func (s *Session) judge(call Call) (*judgement, error) {
 
 func (s *Session) actions(current *policy.Policy, call Call) []action.Action {
 	args, _ := call.Input.(map[string]any)
-	return action.Analyze(call.Tool.Name, args, current.Env(s.cwd, s.project, s.env))
+	env := current.Env(s.cwd, s.project, s.env)
+	if from := call.Origin; from != nil {
+		env.Cwd, env.Vars, env.Typed = from.Cwd, from.Env, from.Typed
+	}
+	return action.Analyze(call.Tool.Name, args, env)
 }
 
 func (j *judgement) entry(settled settlement) store.Entry {

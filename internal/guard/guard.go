@@ -37,6 +37,8 @@ type Guard struct {
 
 	lowering sync.Mutex // held from reading labels to storing lower ones
 	families families
+	hooked   hookedSessions
+	holding  sync.Mutex // held from reading a held call's answer to spending it
 
 	mu       sync.Mutex
 	live     map[string][]*Session // by id, oldest first

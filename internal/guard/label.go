@@ -85,19 +85,29 @@ func (s *Session) root() string { return append(slices.Clip(s.inherited.Ancestor
 // its result exists, so no crash can come between reading and lowering. Pi
 // cannot hold back what a subagent says, so its ancestors are lowered with it.
 func (s *Session) lowerLabel(j *judgement) error {
+	label, cause := j.lowered()
+	handsDown := j.Tool.Source() == rule.Extension && !label.Equal(flow.Label{}) // such as the tool that steers a subagent
+	if label.Equal(j.label) && !handsDown {
+		return nil
+	}
+	return s.lowerTo(label, cause, handsDown)
+}
+
+// lowered returns the label once the call has run, and the cause of any change.
+func (j *judgement) lowered() (label flow.Label, cause store.Entry) {
 	label, tool := j.label, journalName(j.arguments.scanner, j.Tool.Name)
-	cause := store.Entry{Call: journalName(j.arguments.scanner, j.ID), Tool: tool, Digest: j.digest}
+	cause = store.Entry{Call: journalName(j.arguments.scanner, j.ID), Tool: tool, Digest: j.digest}
 	for _, source := range j.ruling.Sources {
 		if met := label.Admit(source.Rule.Contract.Delta); !met.Equal(label) {
 			label, cause.Rules = met, append(cause.Rules, store.RuleRef{ID: source.Rule.Name(), Place: source.Rule.Place})
 			cause.Summary = strings.TrimSpace(cause.Summary + " " + describeSource(source))
 		}
 	}
-	handsDown := j.Tool.Source() == rule.Extension && !label.Equal(flow.Label{}) // such as the tool that steers a subagent
-	if label.Equal(j.label) && !handsDown {
-		return nil
-	}
+	return label, cause
+}
 
+func (s *Session) lowerTo(label flow.Label, cause store.Entry, handsDown bool) error {
+	tool := cause.Tool
 	s.guard.lowering.Lock()
 	defer s.guard.lowering.Unlock()
 	var change store.Change
@@ -113,7 +123,7 @@ func (s *Session) lowerLabel(j *judgement) error {
 		if !stored.Label.Equal(before) {
 			chain := flow.DefaultChain()
 			stored.Lowered = noteLowering(stored.Lowered, cause, chain.Describe(stored.Label))
-			entry := loweringEntry(cause, "the label", chain, before, stored.Label, ruledOut(j.policy, stored.Label))
+			entry := loweringEntry(cause, "the label", chain, before, stored.Label, ruledOut(s.policy.Current(), stored.Label))
 			entry.Agent, entry.Session, entry.Project, entry.Label = s.agent, id, s.project, chain.Describe(stored.Label)
 			change.Entries = append(change.Entries, entry)
 		} else if stored.Handed.Equal(handed) {

@@ -56,14 +56,7 @@ func (s *Session) question(j *judgement) *Question {
 	if j.Parent != "" {
 		lines = append(lines, "Called by: "+display.Line(j.Parent))
 	}
-	lines = append(lines, j.describeInput()...)
-	lines = append(lines, "")
-	for _, match := range j.ruling.Matches {
-		match.Failure = j.arguments.hide(match.Failure)
-		lines = append(lines, describeMatch(match))
-		lines = append(lines, j.describeActions(match)...)
-	}
-	question.Text = strings.Join(lines, "\n")
+	question.Text = strings.Join(slices.Concat(lines, j.describeInput(), []string{""}, j.describeMatches()), "\n")
 
 	once := "Allow once"
 	if window := j.window(); window > 0 {
@@ -81,6 +74,15 @@ func (s *Session) question(j *judgement) *Question {
 	}
 	question.Options = append(question.Options, Option{Choice: No, Label: "No"}, Option{Choice: No, Label: "No, and tell the model why", WithNote: true})
 	return question
+}
+
+func (j *judgement) describeMatches() (lines []string) {
+	for _, match := range j.ruling.Matches {
+		match.Failure = j.arguments.hide(match.Failure)
+		lines = append(lines, describeMatch(match))
+		lines = append(lines, j.describeActions(match)...)
+	}
+	return lines
 }
 
 func describeMatch(match rule.Match) string {

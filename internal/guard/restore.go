@@ -84,6 +84,8 @@ func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []
 	rest := call.Input
 	if change, isFileChange := fileChangeOf(call, actions); isFileChange {
 		result, rest = change.restore(scanner, issued), change.rest
+	} else if call.Tool.Name == action.PatchTool && call.Origin != nil {
+		result, rest = restorePatch(scanner, issued, call)
 	}
 	if placeholder := first(rest, issued); placeholder != "" {
 		result.objections = append(result.objections, objection("admission.placeholder", rule.Never,
@@ -135,7 +137,7 @@ func (c fileChange) restore(scanner *scan.Scanner, issued func(string) bool) res
 	refuse := func(err error) restoration {
 		return restoration{objections: []rule.Match{objection("admission.placeholder", rule.Never, "%v", err)}}
 	}
-	target, err := readRegular(c.path, strictjson.MaxSize)
+	target, err := ReadRegular(c.path, strictjson.MaxSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return refuse(fmt.Errorf("its placeholders cannot be put back: %w", err))
 	}

@@ -98,7 +98,7 @@ func (set *sourceSet) add(scanner *scan.Scanner, path string) {
 		return
 	}
 	set.tried[path] = true
-	text, err := readRegular(path, maxSourceSize)
+	text, err := ReadRegular(path, maxSourceSize)
 	if err != nil {
 		return // the result is still scanned for what it shows whole
 	}
@@ -107,8 +107,8 @@ func (set *sourceSet) add(scanner *scan.Scanner, path string) {
 	}
 }
 
-// readRegular never opens a device or a pipe, since that can have effects.
-func readRegular(path string, limit int64) (string, error) {
+// ReadRegular never opens a device or a pipe, since that can have effects.
+func ReadRegular(path string, limit int64) (string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

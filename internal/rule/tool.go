@@ -25,7 +25,7 @@ func (t Tool) Source() Source {
 		return MCP
 	}
 	switch t.Name {
-	case "bash", "powershell", "read", "write", "edit", "grep", "find", "ls":
+	case "bash", "powershell", "read", "write", "edit", "grep", "find", "ls", "apply_patch":
 		if !t.Overridden {
 			return Builtin
 		}

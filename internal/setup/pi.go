@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"picket/internal/hint"
 	"picket/internal/policy"
@@ -31,53 +30,39 @@ func piLoader(where policy.Where, project bool) string {
 	return filepath.Join(where.PiAgent, "extensions", "picket.ts")
 }
 
-// PlanInit plans to guard every Pi session, or those of this project.
-func PlanInit(where policy.Where, project bool) (*Plan, error) {
+func (p *Plan) connectPi(where policy.Where, project bool) error {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	quoted, err := strictjson.Marshal(self)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	path := piLoader(where, project)
 	before, err := readIfPresent(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if before != nil && !isLoader(before) {
-		return nil, hint.Errorf("%s exists, and Picket did not write it", path).With("rename it, and run this again")
+		return hint.Errorf("%s exists, and Picket did not write it", path).With("rename it, and run this again")
 	}
-	plan := &Plan{dirs: where.Dirs, track: func(paths []string) []string { return append(paths, path) }}
-	plan.add(path, before, bytes.Replace(loader, []byte(`"BINARY"`), quoted, 1))
+	if after := bytes.Replace(loader, []byte(`"BINARY"`), quoted, 1); !bytes.Equal(before, after) {
+		p.Steps = append(p.Steps, Step{Path: path, After: after, Shown: string(after)})
+	}
+	p.connects, p.Notes = append(p.connects, path), append(p.Notes, "Pi is connected.")
 	if project {
-		plan.Notes = append(plan.Notes, "Pi loads a project's extensions only when started in this folder, and only once you trust the folder in Pi. Until then, `pi -p` here runs unguarded, with no warning.")
+		p.Notes = append(p.Notes, "Pi loads a project's extensions only when started in this folder, and only once you trust the folder in Pi. Until then, `pi -p` here runs unguarded, with no warning.")
 	}
-	return plan, nil
+	return nil
 }
 
-// PlanUninstall plans to undo every init, or only this project's. The policy and
-// the journal stay.
-func PlanUninstall(where policy.Where, project bool) (*Plan, error) {
-	paths := []string{piLoader(where, true)}
-	if !project {
-		paths = append(append(paths, piLoader(where, false)), connected(where.Dirs)...)
+func (p *Plan) disconnectPi(path string) error {
+	before, err := readIfPresent(path)
+	if isLoader(before) {
+		p.Steps = append(p.Steps, Step{Path: path})
 	}
-	slices.Sort(paths)
-	plan := &Plan{dirs: where.Dirs, track: func(tracked []string) []string {
-		return slices.DeleteFunc(tracked, func(path string) bool { return slices.Contains(paths, path) })
-	}}
-	for _, path := range slices.Compact(slices.Clone(paths)) {
-		before, err := readIfPresent(path)
-		if err != nil {
-			return nil, err
-		}
-		if isLoader(before) {
-			plan.add(path, before, nil)
-		}
-	}
-	return plan, nil
+	return err
 }
 
 // PiLoaders returns the loaders that a Pi started here should find.

@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,9 +14,11 @@ import (
 
 // Step changes one file.
 type Step struct {
-	Path   string
-	Before []byte // nil if the file is new
-	After  []byte // nil to remove it
+	Path  string
+	After []byte // nil to remove it
+	Shown string // the change, without the rest of the file, which may hold a key
+
+	keepFolder bool
 }
 
 // Plan is the steps that are still to be taken.
@@ -25,8 +26,8 @@ type Plan struct {
 	Steps []Step
 	Notes []string // what the person should know once it is applied
 
-	dirs  home.Dirs
-	track func(paths []string) []string // updates the list of connected files
+	dirs                  home.Dirs
+	connects, disconnects []string // changes to the list of connected files
 }
 
 // Apply takes the steps.
@@ -39,16 +40,27 @@ func (p *Plan) Apply() error {
 	if err := p.dirs.MakeState(); err != nil {
 		return err
 	}
-	paths := p.track(connected(p.dirs))
+	paths := append(slices.DeleteFunc(connected(p.dirs), func(line string) bool {
+		path, _, _ := strings.Cut(line, "\t")
+		return slices.Contains(p.disconnects, path)
+	}), p.connects...)
 	slices.Sort(paths)
 	return home.WriteFile(connectedList(p.dirs), []byte(strings.Join(slices.Compact(paths), "\n")), 0o600)
 }
 
 func (s Step) apply() error {
 	if s.After != nil {
-		return home.WriteFile(s.Path, s.After, 0o644)
+		// Settings are often a link into a repository of dotfiles, or private.
+		path, mode := s.Path, os.FileMode(0o644)
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path = target
+		}
+		if info, err := os.Stat(path); err == nil {
+			mode = info.Mode().Perm()
+		}
+		return home.WriteFile(path, s.After, mode)
 	}
-	if err := os.Remove(s.Path); err != nil {
+	if err := os.Remove(s.Path); err != nil || s.keepFolder {
 		return err
 	}
 	// Folders that only held this file go with it; Remove leaves any other alone.
@@ -56,13 +68,6 @@ func (s Step) apply() error {
 		os.Remove(filepath.Dir(dir))
 	}
 	return nil
-}
-
-// add plans for path to hold after, if it does not already.
-func (p *Plan) add(path string, before, after []byte) {
-	if !bytes.Equal(before, after) {
-		p.Steps = append(p.Steps, Step{path, before, after})
-	}
 }
 
 // readIfPresent returns nil for a missing file.

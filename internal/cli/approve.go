@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"picket/internal/display"
+	"picket/internal/guard"
+	"picket/internal/hint"
+)
+
+func approveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "approve",
+		Short: "Approve a call that Codex could not ask about",
+		Long: `Codex cannot show Picket's dialog, so a call that asks is blocked and held. This shows each held call in full, the latest
+first. Once you approve one, tell Codex to try again: exactly that call then runs, in that session.
+It works only at a terminal, and has no option that answers for you.`,
+		Example: "  picket approve",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			// Codex can give the model's commands a terminal, and marks their environment.
+			if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) || os.Getenv("CODEX_THREAD_ID")+os.Getenv("CODEX_TOOL_CALL_ID") != "" {
+				return hint.Errorf("approve works only for a person at a terminal").With("run it yourself, outside the agent, with no pipe or redirection")
+			}
+			dirs, err := findDirs()
+			if err != nil {
+				return err
+			}
+			db, err := openStore(dirs)
+			if err != nil {
+				return err
+			}
+			defer db.Close()
+			return answerHeld(guard.New(guard.Config{Dirs: dirs, Store: db}))
+		},
+	}
+}
+
+func answerHeld(g *guard.Guard) error {
+	waiting, err := g.Held()
+	if err != nil {
+		return err
+	}
+	if len(waiting) == 0 {
+		say("No call is held. One waits for %s; after that, have the agent make it again.", display.Duration(guard.HeldLife))
+	}
+	keyboard := bufio.NewReader(os.Stdin)
+	for i, held := range waiting {
+		say("Held call %d of %d, from %s session %s", i+1, len(waiting), held.Agent, held.Session)
+		fmt.Printf("\n%s\n\n", held.Text)
+		say("y allows it once. s allows for that session: %s.", held.Covers)
+		fmt.Print("Allow? [y/s/N] ")
+		line, err := keyboard.ReadString('\n')
+		if err != nil {
+			return hint.Errorf("no answer came").With("the call is still held; run this again")
+		}
+		choice, outcome := guard.No, "Declined."
+		const approved = "Approved. Tell the agent to try again."
+		switch strings.ToLower(strings.TrimSpace(line)) {
+		case "y", "yes":
+			choice, outcome = guard.Once, approved
+		case "s":
+			choice, outcome = guard.ForSession, approved
+		}
+		if err := g.Answer(held, choice); err != nil {
+			return err
+		}
+		say("%s", outcome)
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"picket/internal/daemon"
+	"picket/internal/hint"
+	"picket/internal/hook"
+	"picket/internal/hook/early"
+	"picket/internal/strictjson"
+)
+
+// hookCommand runs only for an event that package early could not answer.
+func hookCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "hook claude-code|codex",
+		Short: "Answer one hook event of Claude Code or Codex",
+		Long: `Reads one event on standard input and answers it in the agent's own form; with no objection it prints nothing.
+` + "`picket init`" + ` registers it. An event that cannot be decided is blocked.`,
+		Example:   `  echo '{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/tmp","tool_name":"Bash","tool_input":{"command":"sudo ls"}}' | picket hook claude-code`,
+		ValidArgs: []string{hook.ClaudeCode, hook.Codex},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(_ *cobra.Command, args []string) error {
+			event, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(early.Event), os.Stdin), strictjson.MaxSize+1))
+			if err != nil {
+				return err
+			}
+			if len(event) > strictjson.MaxSize {
+				return hint.Errorf("the hook event is larger than the limit of 64 MiB").With("send less at once")
+			}
+			request := hook.Request{Agent: args[0], Event: string(event), Env: os.Environ()}
+			reply, err := askDaemon(request)
+			if err == nil && len(reply) > 0 {
+				return printJSON(reply)
+			}
+			if err != nil {
+				if refusal := hook.Refuse(request.Agent, request.Event, err); refusal != nil {
+					return printJSON(refusal)
+				}
+			}
+			return err
+		},
+	}
+}
+
+func askDaemon(request hook.Request) (reply jsontext.Value, err error) {
+	const timeout = early.Seconds * time.Second
+	if early.TimedOut {
+		return nil, hint.Errorf("the daemon did not answer in %v", timeout).With("run `picket stop`; it starts again when needed")
+	}
+	dirs, err := findDirs()
+	if err != nil {
+		return nil, err
+	}
+	if request.Binary, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	client, err := daemon.Connect(dirs)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	client.Timeout = timeout
+	err = client.Do("hook", request, &reply)
+	return reply, err
+}
