@@ -85,7 +85,7 @@ func (r *Request) readMessage(message node) {
 	switch {
 	case message.Role == "tool":
 		r.Results = append(r.Results, message.Content.text())
-	case message.Type == "function_call_output":
+	case message.Type == "function_call_output", message.Type == "custom_tool_call_output":
 		r.Results = append(r.Results, message.Output.text())
 	case message.Role == "user":
 		parts := slices.Concat(message.Content, message.Parts)

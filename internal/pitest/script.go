@@ -13,6 +13,8 @@ type Object = map[string]any
 type Call struct {
 	Tool string
 	Args Object
+	// Only the format [OpenAIResponses] has these: a tool's group, and free text in place of Args.
+	Namespace, Text string
 }
 
 // Bash is a call of Pi's shell tool.

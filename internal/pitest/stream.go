@@ -122,7 +122,14 @@ func (s *stream) openAIResponses() {
 		return
 	}
 	for i, call := range s.Calls {
+		if call.Text != "" {
+			finish(open(Object{"type": "custom_tool_call", "call_id": s.id("call", i), "name": call.Tool, "input": call.Text}))
+			continue
+		}
 		item := open(Object{"type": "function_call", "id": s.id("fc", i), "call_id": s.id("call", i), "name": call.Tool, "arguments": ""})
+		if call.Namespace != "" {
+			item["namespace"] = call.Namespace
+		}
 		for _, chunk := range argumentChunks(call) {
 			delta("function_call_arguments")(chunk)
 		}
