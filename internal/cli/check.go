@@ -13,6 +13,7 @@ import (
 	"picket/internal/home"
 	"picket/internal/policy"
 	"picket/internal/rule"
+	"picket/internal/sandbox"
 	"picket/internal/store"
 )
 
@@ -100,8 +101,8 @@ func newChecker(cwd, policyFile string) (*checker, error) {
 		return nil, err
 	}
 	return &checker{
-		guard:    guard.New(guard.Config{Dirs: where.Dirs, UserFile: where.UserFile, Store: db}),
-		opening:  guard.Opening{Agent: "check", Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment()},
+		guard:    guard.New(guard.Config{Dirs: where.Dirs, UserFile: where.UserFile, Store: db, Probe: sandbox.Probe}),
+		opening:  guard.Opening{Agent: "check", Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment(), Shell: guard.Shell{Confines: true}},
 		sessions: map[string]*guard.Session{},
 	}, nil
 }

@@ -40,6 +40,9 @@ func explain(command string, decision guard.Decision) {
 			fmt.Println("      " + paint(colour, marks+" "+display.Clip(cause.String(), maxActionChars, 1)))
 		}
 	}
+	if decision.Sandbox != "" {
+		say("sandbox: %s", decision.Sandbox)
+	}
 	if len(decision.Actions) > 0 {
 		say("actions")
 	}

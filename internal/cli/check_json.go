@@ -29,11 +29,12 @@ type checkAnswer struct {
 	Rules   []string        `json:"rules"`
 	Reason  string          `json:"reason"`
 	Actions []action.Action `json:"actions"`
+	Sandbox string          `json:"sandbox,omitempty"`
 	Error   string          `json:"error,omitempty"`
 }
 
 func answerTo(decision guard.Decision) checkAnswer {
-	answer := checkAnswer{Verdict: decision.Verdict, Actions: decision.Actions}
+	answer := checkAnswer{Verdict: decision.Verdict, Actions: decision.Actions, Sandbox: decision.Sandbox}
 	for _, match := range decision.Ruling.Matches {
 		if !slices.Contains(answer.Rules, match.Rule.ID) {
 			answer.Rules = append(answer.Rules, match.Rule.ID)

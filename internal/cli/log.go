@@ -137,6 +137,9 @@ func printEntry(entry store.Entry) error {
 	if entry.By != "" {
 		parts = append(parts, fmt.Sprintf("→ %s (%s)", entry.Outcome, entry.By))
 	}
+	if entry.Sandbox != "" {
+		parts = append(parts, "[sandbox: "+entry.Sandbox+"]")
+	}
 	var rules []string
 	for _, r := range entry.Rules {
 		rules = append(rules, r.ID)

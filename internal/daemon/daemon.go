@@ -16,6 +16,7 @@ import (
 	"picket/internal/guard"
 	"picket/internal/hint"
 	"picket/internal/home"
+	"picket/internal/sandbox"
 	"picket/internal/store"
 )
 
@@ -61,7 +62,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 		return err
 	}
 	defer db.Close()
-	s := &server{Config: config, guard: guard.New(guard.Config{Dirs: config.Dirs, Store: db})}
+	s := &server{Config: config, guard: guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: sandbox.Probe})}
 	if s.binary, err = ownBinary(); err != nil {
 		return err
 	}

@@ -55,6 +55,10 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return with(params, c.sign)
 	case "packs":
 		return with(params, func(p packsParams) (done, error) { return done{}, s.SetPacks(p.Packs) })
+	case "shell":
+		return with(params, func(shell guard.Shell) (done, error) { s.SetShell(shell); return done{}, nil })
+	case "place":
+		return with(params, s.Place)
 	case "status":
 		return with(params, func(p statusParams) (string, error) { return s.Status(p.Tools, p.Rules) })
 	case "revoke":

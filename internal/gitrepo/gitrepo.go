@@ -48,6 +48,13 @@ func Find(tree string) *Repo {
 	return repo
 }
 
+// IsPointer reports whether git may take a file for one that names a repository.
+func IsPointer(file string) bool {
+	const largest = 1 << 20 // that git reads
+	info, err := os.Stat(file)
+	return err == nil && !info.IsDir() && info.Size() <= largest
+}
+
 // pointer follows a file that holds one path.
 func pointer(file string) string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 4096 {
@@ -146,6 +153,21 @@ func (g Git) Tracked(repo *Repo, paths ...string) (map[string]string, error) {
 	return tracked, err
 }
 
+// Untracked returns the files that git add -A would add.
+func (g Git) Untracked(repo *Repo) ([]string, error) {
+	names, err := g.run(repo, "ls-files", "--others", "--exclude-standard", "-z")
+	for i, name := range names {
+		names[i] = filepath.Join(repo.Tree, name)
+	}
+	return names, err
+}
+
+// HasRef reports whether the repository has a ref of this full name.
+func (g Git) HasRef(repo *Repo, name string) bool {
+	_, err := g.run(repo, "show-ref", "--verify", "--quiet", "--", name)
+	return err == nil
+}
+
 // ContentID returns the id that git would give a file's content.
 func (g Git) ContentID(repo *Repo, file string) string {
 	var id string
@@ -161,7 +183,8 @@ func (g Git) RunsNothing(repo *Repo) bool {
 	entries, err := g.run(repo, "config", "--file", filepath.Join(repo.Common, "config"), "--list", "-z")
 	return err == nil && !slices.ContainsFunc(entries, func(entry string) bool {
 		key, value, _ := strings.Cut(entry, "\n")
-		return !Inert(key, value)
+		isOwnTree := key == "core.worktree" && from(repo.Common, value) == repo.Tree // as in every submodule
+		return !Inert(key, value) && !isOwnTree
 	})
 }
 
@@ -170,7 +193,7 @@ func Inert(key, value string) bool {
 	key = strings.ToLower(key)
 	section, _, _ := strings.Cut(key, ".")
 	switch section + "." + key[strings.LastIndexByte(key, '.')+1:] {
-	case "remote.url", "remote.pushurl":
+	case "remote.url", "remote.pushurl", "submodule.url":
 		return IsNetworkAddress(value)
 	case "branch.remote":
 		return value == "." || !strings.ContainsAny(value, "/:") || IsNetworkAddress(value)
@@ -178,7 +201,7 @@ func Inert(key, value string) bool {
 		"core.precomposeunicode", "core.symlinks", "core.autocrlf", "core.eol", "core.quotepath", "core.sparsecheckout",
 		"extensions.objectformat", "extensions.refstorage", "init.defaultbranch", "user.name", "user.email",
 		"remote.fetch", "branch.merge", "branch.rebase", "branch.description", "commit.gpgsign", "tag.gpgsign",
-		"pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "fetch.prune", "rebase.autostash", "rerere.enabled":
+		"pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "fetch.prune", "rebase.autostash", "rerere.enabled", "submodule.active":
 		return true
 	}
 	return section == "color" || section == "advice"

@@ -50,6 +50,12 @@ func (j *judgement) specific(a *action.Action) bool {
 // covers puts [judgement.scope] into words. They are stored, so they name no
 // argument, which could be a secret.
 func (j *judgement) covers() string {
+	if j.placement.covers != "" && len(j.ruling.Matches) == 1 {
+		return display.Line(j.placement.covers)
+	}
+	if j.placement.covers != "" {
+		return display.Line(fmt.Sprintf("%s, stopped in the same way by %s", j.placement.covers, j.ruleNames()))
+	}
 	var targets []string
 	for _, match := range j.ruling.Matches {
 		for _, a := range match.Actions {
@@ -98,7 +104,7 @@ func (j *judgement) window() time.Duration {
 // approval returns what a choice grants, and whether that outlasts the call.
 func (j *judgement) approval(choice Choice, now time.Time) (granted Approval, lasts bool) {
 	granted = Approval{Scope: j.scope(), Covers: j.covers(), Granted: now}
-	if choice == ForSession {
+	if choice == ForSession && !j.placement.forOneRun() {
 		return granted, true
 	}
 	granted.Expires = now.Add(j.window())

@@ -44,6 +44,9 @@ type Decision struct {
 	Input    any          `json:"input,omitzero"`  // to run with, if placeholders were put back
 	Freeze   bool         `json:"freeze,omitzero"` // the arguments must not change from here on
 	Watch    bool         `json:"watch,omitzero"`  // the result must go to [Session.Returned]
+	// Sandbox says where a command runs, if not as usual: a profile's name, outside or unavailable.
+	Sandbox     string       `json:"sandbox,omitempty"`
+	Confinement *Confinement `json:"confinement,omitzero"` // the only way in which the command may run
 
 	Ruling  rule.Decision   `json:"-"`
 	Actions []action.Action `json:"-"`
@@ -58,6 +61,7 @@ type judgement struct {
 	label   flow.Label // before the call
 	ruling  rule.Decision
 
+	placement placement
 	arguments *arguments // as they may be shown
 	restored  any        // as the tool must receive them; nil if that is as they were sent
 }
@@ -83,13 +87,14 @@ func (s *Session) decide(j *judgement) (Decision, error) {
 		return Decision{}, err
 	}
 
-	decision := Decision{Outcome: settled.outcome, Verdict: j.ruling.Verdict, Ruling: j.ruling, Actions: j.actions}
+	decision := Decision{Outcome: settled.outcome, Verdict: j.ruling.Verdict, Ruling: j.ruling, Actions: j.actions, Sandbox: j.placement.place}
 	switch settled.outcome {
 	case Run:
 		if err := s.lowerLabel(j); err != nil {
 			return Decision{}, err
 		}
 		decision.Input, decision.Freeze = j.restored, j.policy.FreezeArguments
+		decision.Confinement = j.placement.confinement
 	case Ask:
 		decision.Question = settled.question
 	default:
@@ -131,6 +136,7 @@ func (s *Session) judge(call Call) (*judgement, error) {
 		Broken:   j.policy.Broken(),
 	}, rule.Call{Tool: call.Tool, Input: j.Input, Actions: j.actions, Label: j.label})
 	j.ruling = j.ruling.With(slices.Concat(j.arguments.objections(), fromTarget.objections)...)
+	s.place(j)
 	j.arguments.hideIn(j.actions)
 	return j, nil
 }
@@ -147,7 +153,7 @@ func (s *Session) actions(current *policy.Policy, call Call) []action.Action {
 func (j *judgement) entry(settled settlement) store.Entry {
 	entry := store.Entry{
 		Kind: "call", Call: journalName(j.arguments.scanner, j.ID), Tool: journalName(j.arguments.scanner, j.Tool.Name), Digest: j.digest,
-		Verdict: j.ruling.Verdict.String(), Outcome: string(settled.outcome), By: string(settled.by),
+		Verdict: j.ruling.Verdict.String(), Outcome: string(settled.outcome), By: string(settled.by), Sandbox: j.placement.place,
 	}
 	j.arguments.record(&entry)
 	if j.ruling.Verdict == rule.Ask {

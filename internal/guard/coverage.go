@@ -9,7 +9,7 @@ import (
 // NotCovered lists what Picket does not protect under a policy, with these known values.
 func NotCovered(current *policy.Policy, known *policy.Known) []string {
 	gaps := []string{
-		"Code that already runs with your rights: other extensions, MCP servers, and whatever an allowed command starts.",
+		"Code that already runs with your rights: other extensions, MCP servers, and whatever an unconfined command starts.",
 		"PowerShell, which is not parsed: no rule on actions can see into it, so every such call asks.",
 		"Rules do not judge the commands that you type yourself with !. Their text and output are admitted.",
 		"Outside text that no call is seen to fetch: what a script downloads, or another session saved, does not lower the label.",

@@ -13,6 +13,7 @@ import (
 
 	"picket/internal/home"
 	"picket/internal/policy"
+	"picket/internal/profile"
 	"picket/internal/store"
 )
 
@@ -22,6 +23,8 @@ type Config struct {
 	Store    *store.Store
 	UserFile string           // in place of the user's picket.toml, if set
 	Now      func() time.Time // nil for the system clock
+	// Probe finds what can confine a command. Without it, nothing can.
+	Probe func(p *profile.Profile, searchPath string) profile.Support
 }
 
 // Guard serves any number of sessions at once.
@@ -31,6 +34,7 @@ type Guard struct {
 	placeholderKey []byte
 	recorded       atomic.Int64
 	receipts       receiptState
+	probes         probes
 
 	seed  maphash.Seed
 	locks [256]sync.Mutex // by session id, since two connections may share one session

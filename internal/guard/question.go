@@ -66,6 +66,9 @@ func (s *Session) question(j *judgement) *Question {
 		{Choice: Once, Label: once},
 		{Choice: ForSession, Label: "Allow for this session: " + j.covers()},
 	}
+	if j.placement.forOneRun() {
+		question.Options = question.Options[:1]
+	}
 	if exceptions := j.policy.Except(j.ruling.Matches); exceptions != nil {
 		question.Options = append(question.Options, Option{
 			Choice: Always, Label: "Allow always: add an exception to your policy",

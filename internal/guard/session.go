@@ -12,6 +12,7 @@ import (
 	"picket/internal/hint"
 	"picket/internal/home"
 	"picket/internal/policy"
+	"picket/internal/profile"
 	"picket/internal/rule"
 	"picket/internal/store"
 )
@@ -28,6 +29,7 @@ type Opening struct {
 	Env     map[string]string `json:"env,omitempty"`     // held in memory only
 	Appa    *AppaOpening      `json:"appa,omitzero"`     // nil if no appa.toml can apply
 	Packs   []policy.Pack     `json:"packs,omitempty"`
+	Shell   Shell             `json:"shell,omitzero"`
 	Written map[string]string `json:"written,omitempty"` // the latest [Admission.Written]
 }
 
@@ -47,6 +49,8 @@ type Session struct {
 	packs     atomic.Pointer[packs]
 	known     *policy.Known
 	memory    memory
+	shell     atomic.Pointer[Shell]
+	backend   profile.Support // under the lock of the guard's probes
 }
 
 // legacy is what a subagent takes from its parent. It is stored, since a
@@ -91,6 +95,7 @@ func (g *Guard) Open(opening Opening, evaluate policy.Evaluator) (*Session, erro
 		guard: g, agent: opening.Agent, id: opening.Session, parent: opening.Parent,
 		cwd: opening.Cwd, project: home.Project(opening.Cwd), env: opening.Env, evaluate: evaluate,
 	}
+	s.SetShell(opening.Shell)
 	s.known = policy.WatchKnown(s.project, s.cwd, s.env)
 	s.memory.written = map[string]string{}
 	maps.Copy(s.memory.written, opening.Written)
@@ -154,7 +159,9 @@ func (s *Session) SetPacks(own []policy.Pack) error { return s.setPacks(own) }
 func (s *Session) setPacks(own []policy.Pack, entries ...store.Entry) error {
 	next := &packs{}
 	for _, pack := range s.inherited.Packs {
-		loadedHereToo := func(p policy.Pack) bool { return p.ID == pack.ID && reflect.DeepEqual(p.Rules, pack.Rules) }
+		loadedHereToo := func(p policy.Pack) bool {
+			return p.ID == pack.ID && p.Profile == pack.Profile && reflect.DeepEqual(p.Rules, pack.Rules)
+		}
 		if !slices.ContainsFunc(own, loadedHereToo) {
 			next.list = append(next.list, pack)
 		}

@@ -35,6 +35,7 @@ func (s *Session) Brief() Brief {
 		}
 	}
 	s.briefLabels(&brief)
+	s.briefSandbox(current, &brief)
 	return brief
 }
 
@@ -54,7 +55,7 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 	line := func(format string, args ...any) { text.WriteString(display.Line(fmt.Sprintf(format, args...)) + "\n") }
 
 	line("Project: %s", s.project)
-	text.WriteString(safeLines(labels) + "\n")
+	text.WriteString(safeLines(append(labels, s.sandboxStatus(current)...)) + "\n")
 	line("Files:")
 	for _, described := range DescribeFiles(current.Files) {
 		line("  %s", described)

@@ -13,6 +13,8 @@ type Pack struct {
 	ID    string     `json:"id"`
 	Key   string     `json:"key"` // the agent's own handle; two packs may share an id
 	Rules []PackRule `json:"rules"`
+	// Profile names one that confines every command while the pack is registered.
+	Profile string `json:"profile,omitempty"`
 }
 
 // PackRule is a rule as registerRules takes it, with a flag for each function.

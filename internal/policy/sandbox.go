@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"picket/internal/action"
 	"picket/internal/hint"
@@ -98,6 +99,31 @@ func (s *Sandbox) Lists(a *action.Action) bool {
 		return a.Kind == action.Run && len(a.Argv) > 0 && (a.Argv[0] == "git" || a.Argv[0] == "gh")
 	}
 	return slices.ContainsFunc(*s.outside, func(e outsideEntry) bool { return e.pattern.Covers(a) })
+}
+
+// Outside lists what may run outside unasked, as it was written.
+func (s *Sandbox) Outside() (texts []string) {
+	if s.outside == nil {
+		return []string{"git", "gh"}
+	}
+	for _, entry := range *s.outside {
+		texts = append(texts, entry.text)
+	}
+	return texts
+}
+
+// ProfileName names what several profiles come to together.
+func ProfileName(names []string) string {
+	builtIn := []string{workspace, offline, readonly}
+	var shown []string
+	for _, name := range names {
+		rank := slices.Index(builtIn, name)
+		outranked := rank >= 0 && slices.ContainsFunc(names, func(other string) bool { return slices.Index(builtIn, other) > rank })
+		if !outranked && !slices.Contains(shown, name) {
+			shown = append(shown, name)
+		}
+	}
+	return strings.Join(shown, "+")
 }
 
 func (s *Sandbox) names() []string {
@@ -216,11 +242,7 @@ func (l *layer) applyOutside(s *Sandbox) error {
 		if err != nil {
 			return l.patternError([]any{"sandbox", "outside", i}, err)
 		}
-		listed := text == "git" || text == "gh"
-		if s.outside != nil {
-			listed = slices.ContainsFunc(*s.outside, func(e outsideEntry) bool { return e.text == text })
-		}
-		if l.project && !listed {
+		if l.project && !slices.Contains(s.Outside(), text) {
 			l.ignore("a further program to run outside", "sandbox", "outside", i)
 		} else {
 			entries = append(entries, outsideEntry{text, pattern})

@@ -11,6 +11,9 @@ import (
 	"picket/internal/rule"
 )
 
+// DotenvRule is the built-in rule whose files the sandbox hides, though it only asks.
+const DotenvRule = "secrets.dotenv"
+
 // Profile fills in the named profiles for a session. Of several, it allows only
 // what each of them does.
 func (p *Policy) Profile(env action.Env, names ...string) (*profile.Profile, error) {
@@ -28,9 +31,16 @@ func (p *Policy) Profile(env action.Env, names ...string) (*profile.Profile, err
 			tighten(whole, one)
 		}
 	}
+	whole.Name = ProfileName(names)
 	whole.Limits = append(whole.Limits, p.limits(env)...)
 	whole.IndexDir = filepath.Join(p.where.Dirs.State, "sandbox")
 	return whole, nil
+}
+
+// Workspace is the profile in which a confined command can write the most.
+func (p *Policy) Workspace(env action.Env) *profile.Profile {
+	filled, _ := p.Profile(env, workspace) // the name is valid
+	return filled
 }
 
 func (s *Sandbox) fill(name string, env action.Env) *profile.Profile {
@@ -75,7 +85,6 @@ func (a adjustment) apply(p *profile.Profile, env action.Env) {
 func tighten(p, other *profile.Profile) {
 	both := slices.DeleteFunc(slices.Concat(p.Writable, other.Writable), func(folder string) bool { return !p.Writes(folder) || !other.Writes(folder) })
 	slices.Sort(both)
-	p.Name += "+" + other.Name
 	p.Writable, p.Closed = slices.Compact(both), p.Closed || other.Closed
 	p.Limits, p.HideEnv = append(p.Limits, other.Limits...), append(p.HideEnv, other.HideEnv...)
 	p.KeepEnv = slices.DeleteFunc(p.KeepEnv, func(name string) bool { return !slices.Contains(other.KeepEnv, name) })
@@ -117,7 +126,7 @@ func workspaceFolders(env action.Env) (writable []string, caches map[string]stri
 func (p *Policy) limits(env action.Env) (limits []profile.Limit) {
 	for _, r := range slices.Concat(p.BuiltIn.Rules(), p.Rules.Rules()) {
 		named := r.Actions
-		dotenv := r.BuiltIn && r.ID == "secrets.dotenv"
+		dotenv := r.BuiltIn && r.ID == DotenvRule
 		runsLater := r.BuiltIn && strings.HasPrefix(r.ID, "later.")
 		// The kernel knows nothing of a call, so a rule with conditions stays a rule.
 		if named == nil || r.Verdict != rule.Never && !dotenv && !runsLater ||
@@ -135,7 +144,21 @@ func (p *Policy) limits(env action.Env) (limits []profile.Limit) {
 			limits = append(limits, profile.Limit{Access: profile.ReadOnly, Paths: globsOf(kept, env), Except: globsOf(unwritten, env)})
 		}
 	}
-	return append(limits, p.privateLimit(env))
+	return append(limits, p.privateLimit(env), searchPathLimit(env))
+}
+
+// searchPathLimit keeps programs from being planted in a temp folder that is on PATH.
+func searchPathLimit(env action.Env) profile.Limit {
+	limit := profile.Limit{Access: profile.ReadOnly}
+	for _, dir := range filepath.SplitList(env.Vars["PATH"]) {
+		dir = filepath.Clean(dir)
+		inTemp := func(temp string) bool { return filepath.IsAbs(temp) && dir != temp && profile.Within(dir, temp) }
+		if slices.ContainsFunc([]string{"/tmp", "/var/tmp", filepath.Clean(env.Vars["TMPDIR"])}, inTemp) &&
+			!profile.Within(dir, env.Project) && !profile.Within(env.Project, dir) && !profile.Within(dir, env.Home) {
+			limit.Paths = append(limit.Paths, action.Glob{Base: dir, Rest: []string{"**"}})
+		}
+	}
+	return limit
 }
 
 // privateLimit hides what no rule forbids reading, but a script has no business with.

@@ -99,6 +99,18 @@ func (p *Profile) LimitOn(path string) (strictest *Limit) {
 	return strictest
 }
 
+// HiddenIn returns a quick test for the many paths in one folder.
+func (p *Profile) HiddenIn(folder string) func(path string) bool {
+	narrowed := Profile{Project: p.Project}
+	for _, limit := range p.Limits {
+		limit.Paths = slices.DeleteFunc(slices.Clone(limit.Paths), func(g action.Glob) bool { return !Within(g.Base, folder) && !Within(folder, g.Base) })
+		if limit.Access == Hidden {
+			narrowed.Limits = append(narrowed.Limits, limit)
+		}
+	}
+	return func(path string) bool { return narrowed.LimitOn(path) != nil }
+}
+
 // Excepts reports whether one of the limit's exceptions names the path.
 func (l *Limit) Excepts(path string) bool {
 	return slices.ContainsFunc(l.Except, func(g action.Glob) bool { return g.Names(path) })
@@ -107,7 +119,7 @@ func (l *Limit) Excepts(path string) bool {
 // Program finds a program on a PATH, passing over those that a confined command
 // could have put there. shadowed says that a shell would find one of those first.
 func (p *Profile) Program(name, searchPath string) (path string, shadowed bool) {
-	plantable := func(path string) bool { return p.Writes(path) || Within(path, p.Project) }
+	plantable := func(path string) bool { return p.Writes(path) && p.LimitOn(path) == nil || Within(path, p.Project) }
 	for _, dir := range filepath.SplitList(searchPath) {
 		candidate := filepath.Join(dir, name)
 		if !filepath.IsAbs(dir) {

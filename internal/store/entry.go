@@ -20,7 +20,8 @@ type Entry struct {
 	Digest   string         `json:"digest,omitempty"` // of the arguments, keyed
 	Verdict  string         `json:"verdict,omitempty"`
 	Outcome  string         `json:"outcome,omitempty"`
-	By       string         `json:"by,omitempty"` // what settled an ask
+	By       string         `json:"by,omitempty"`      // what settled an ask
+	Sandbox  string         `json:"sandbox,omitempty"` // where a command runs, if not as usual
 	Rules    []RuleRef      `json:"rules,omitempty"`
 	Args     jsontext.Value `json:"args,omitzero"` // admitted, and clipped if long
 	Findings []Finding      `json:"findings,omitempty"`

@@ -32,6 +32,7 @@ export class Calls {
     try {
       const decision = await this.#decide(event, ctx);
       if (decision.outcome !== "run") return { block: true, reason: decision.reason ?? "Picket blocked this call." };
+      this.#session.sandbox.released(event.input, decision);
       this.#flow.released(event, decision.watch === true);
       return undefined;
     } catch (error) {

@@ -3,7 +3,15 @@
 import { messageOf } from "./failure.ts";
 import { stops } from "./fallback.ts";
 import type { ExtensionAPI, ExtensionContext, ToolCallEventResult } from "./pi.ts";
-import { API_VERSION, liveRegistry, pending, type Registration, removeWhere, replaces } from "./registry.ts";
+import {
+  API_VERSION,
+  hostConfines,
+  liveRegistry,
+  pending,
+  type Registration,
+  removeWhere,
+  replaces,
+} from "./registry.ts";
 import { acceptRule, isText, type Rule } from "./rules.ts";
 
 export type { Rule, Verdict } from "./rules.ts";
@@ -21,7 +29,9 @@ export type NoHostHandler = (call: NoHostCall, ctx: ExtensionContext, matchedRul
 export interface RulesOptions {
   id: string;
   rules: readonly Rule[];
-  /** Decides the calls that the ask and never rules match, in a session that nothing guards. */
+  /** A sandbox profile, such as "readonly", that confines every command until the pack is disposed of. */
+  profile?: string;
+  /** Decides the calls that the ask and never rules match, and with a profile every command, in a session that nothing guards. */
   whenNoHost: "block" | NoHostHandler;
 }
 
@@ -36,7 +46,7 @@ export interface RulesHandle {
 /** Each owner's newest handle by id, so that a replaced pack stops answering for itself too. */
 const handles = new WeakMap<object, Map<string, RulesHandle>>();
 
-export function registerRules(pi: ExtensionAPI, { id, rules, whenNoHost }: RulesOptions): RulesHandle {
+export function registerRules(pi: ExtensionAPI, { id, rules, profile, whenNoHost }: RulesOptions): RulesHandle {
   if (!isText(id, 100)) throw new TypeError('registerRules: "id" must have 1 to 100 characters');
   const where = `registerRules(${JSON.stringify(id)})`;
   if (whenNoHost !== "block" && typeof whenNoHost !== "function") {
@@ -44,6 +54,9 @@ export function registerRules(pi: ExtensionAPI, { id, rules, whenNoHost }: Rules
   }
   if (!Array.isArray(rules)) throw new TypeError(`${where}: "rules" must be a list`);
   const accepted = Object.freeze(Array.from(rules, (rule, i) => acceptRule(rule, `${where}: rule ${i + 1}`)));
+  if (profile !== undefined && !isText(profile, 100))
+    throw new TypeError(`${where}: "profile" must be a profile's name`);
+  const unhosted: readonly Rule[] = profile ? [...accepted, { tool: "bash", verdict: "never" }] : accepted;
 
   let leaveHost: (() => void) | undefined;
   let disposed = false;
@@ -51,7 +64,7 @@ export function registerRules(pi: ExtensionAPI, { id, rules, whenNoHost }: Rules
   const stopWaiting = () => removeWhere(pending(), (other) => other === registration);
   const registration: Registration = {
     apiVersion: API_VERSION,
-    pack: Object.freeze({ id, rules: accepted }),
+    pack: Object.freeze({ id, rules: accepted, ...(profile && { profile }) }),
     owner: pi,
     accepted(remove) {
       [leaveHost, refusal] = [remove, undefined];
@@ -86,9 +99,10 @@ export function registerRules(pi: ExtensionAPI, { id, rules, whenNoHost }: Rules
 
   pi.on("session_shutdown", () => handle.dispose());
   pi.on("tool_call", ({ toolName, toolCallId, parentToolCallId, input }, ctx) => {
-    if (disposed || (leaveHost && liveRegistry()?.covered.has(ctx.sessionManager))) return undefined;
+    const hosted = leaveHost && liveRegistry()?.covered.has(ctx.sessionManager) && (!profile || hostConfines());
+    if (disposed || hosted) return undefined;
     const namespace = pi.getAllTools().find((tool) => tool.name === toolName)?.namespace?.name;
-    const matched = accepted.filter((rule) => stops(rule, { name: toolName, namespace, input }));
+    const matched = unhosted.filter((rule) => stops(rule, { name: toolName, namespace, input }));
     if (matched.length === 0) return undefined;
     return withoutHost(id, whenNoHost, { toolName, toolCallId, parentToolCallId, input }, ctx, matched);
   });

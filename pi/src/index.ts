@@ -8,7 +8,7 @@ import { Calls } from "./calls.ts";
 import { registerCommands } from "./commands.ts";
 import { Flow } from "./flow.ts";
 import { watchForks } from "./lineage.ts";
-import { AFTER_SHUTDOWN, attach, BEFORE_START, installSeams, notCovered } from "./private.ts";
+import { AFTER_SHUTDOWN, attach, BEFORE_START, installSeams, notCovered, watchShell } from "./private.ts";
 import { Receipts, useEgress } from "./receipts.ts";
 import { host, shared } from "./registry.ts";
 import { Session } from "./session.ts";
@@ -41,7 +41,10 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
     leaveRegistry ??= host();
     const gaps = seamsFire ? notCovered() : ["admission of anything but typed prompts"];
     const entry = fileURLToPath(import.meta.url);
-    const session = new Session({ pi, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps }, ctx);
+    const session = new Session(
+      { pi, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps, shellObstacle: watchShell(ctx) },
+      ctx,
+    );
     const admission = new Admission(session);
     const flow = new Flow(session);
     gates = {

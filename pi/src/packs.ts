@@ -19,8 +19,9 @@ export class Packs {
     // Keys are never reused, so a subagent that holds an old one cannot reach another pack's function.
     const keyOf = (pack: Pack) => this.#keys.get(pack) ?? Math.random().toString(36).slice(2);
     this.#keys = new Map(registered().map((pack) => [pack, keyOf(pack)]));
-    return [...this.#keys].map(([{ id, rules }, key]) => ({
+    return [...this.#keys].map(([{ id, rules, profile }, key]) => ({
       id,
+      profile,
       key,
       rules: rules.map((rule) => ({ ...rule, when: rule.when !== undefined, preview: rule.preview !== undefined })),
     }));

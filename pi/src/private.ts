@@ -36,6 +36,7 @@ interface AgentSession {
   settingsManager: { getShellPath(): string | undefined; getShellCommandPrefix(): string | undefined };
   agent: { state: { tools: Tool[]; messages: Message[] } };
   refreshContext(): void;
+  getToolDefinition(name: string): Definition | undefined;
   _baseToolDefinitions: Map<string, Definition>;
   _baseToolsOverride: unknown;
   _toolRegistry: Map<string, Tool>;
@@ -68,6 +69,16 @@ export function attach(ctx: ExtensionContext, admission: Admission): () => void 
   wrapDirectCalls();
   return () => {
     if (state.guarded.get(sessionManager) === guarded) state.guarded.delete(sessionManager);
+  };
+}
+
+/** Returns a test of whether the bash tool that a session has now runs through its shell. */
+export function watchShell({ sessionManager }: ExtensionContext): () => string | undefined {
+  return () => {
+    const session = state.agentSessions.get(sessionManager);
+    if (!session?.getToolDefinition) return "this Pi does not let Picket run its commands";
+    const bash = session.getToolDefinition("bash");
+    return !bash || WRAPPED in bash.execute ? undefined : "another extension runs the bash tool";
   };
 }
 
@@ -283,7 +294,7 @@ function routeShellTools(session: AgentSession): void {
       const operations = shell.operations(local({ shellPath }), {
         call: callInfo(id, name, input),
         typed: false,
-        shellPath,
+        shell: () => pi.getShellConfig(shellPath),
       });
       const commandPrefix = name === "bash" ? session.settingsManager.getShellCommandPrefix() : undefined;
       const routed = define(session.sessionManager.getCwd(), { operations, commandPrefix }) as unknown as Definition;
@@ -369,7 +380,11 @@ function wrapTypedCommands(): void {
       const shellPath = self.settingsManager.getShellPath();
       const call = callInfo(`typed-${Date.now()}`, "bash", { command });
       const inner = options?.operations ?? pi.createLocalBashOperations({ shellPath });
-      const operations = shell.operations(inner, { call, typed: true, shellPath });
+      const operations = shell.operations(inner, {
+        call,
+        typed: true,
+        shell: options?.operations ? undefined : () => pi.getShellConfig(shellPath),
+      });
       return original(command, onChunk, { ...options, operations }).finally(() => shell.finish(call.call));
     },
   );

@@ -41,6 +41,19 @@ export interface Decision {
   input?: object;
   /** The daemon must hear of the result. */
   watch?: boolean;
+  /** The only way in which the command may run. */
+  confinement?: Confinement;
+}
+
+export interface Confinement {
+  backend: string;
+  /** For the keeper, as it came. */
+  profile: object;
+}
+
+export interface Placed {
+  confinement?: Confinement | undefined;
+  refusal?: string;
 }
 
 export interface Shown {

@@ -7,6 +7,7 @@ export const API_VERSION = 1;
 export interface Pack {
   readonly id: string;
   readonly rules: readonly Rule[];
+  readonly profile?: string;
 }
 
 export interface Registration {
@@ -41,6 +42,11 @@ export function liveRegistry(): Registry | undefined {
   return slot().apiVersion === API_VERSION ? (slot() as Registry) : undefined;
 }
 
+const HOST_PREFIX = "picket-";
+
+/** pi-governor hosts packs too, but has no sandbox. */
+export const hostConfines = (): boolean => [...(liveRegistry()?.hosts ?? [])].some((id) => id.startsWith(HOST_PREFIX));
+
 export function removeWhere<T>(list: T[], unwanted: (item: T) => boolean): T[] {
   const removed = list.filter(unwanted);
   for (const item of removed) list.splice(list.indexOf(item), 1);
@@ -58,7 +64,7 @@ export function host(): () => void {
   if (!registry) {
     throw new Error(`a rule registry of version ${slot().apiVersion} is loaded, and Picket speaks ${API_VERSION}`);
   }
-  const id = `picket-${Math.random().toString(36).slice(2)}`;
+  const id = `${HOST_PREFIX}${Math.random().toString(36).slice(2)}`;
   registry.hosts.add(id);
   for (const waiting of removeWhere(pending(), (r) => r.apiVersion === API_VERSION)) {
     whateverHappens(() => registry.register(waiting));

@@ -7,6 +7,7 @@ import { Packs } from "./packs.ts";
 import type { ExtensionAPI, ExtensionContext, ToolInfo } from "./pi.ts";
 import type { Admission, Brief, Content, Tool } from "./protocol.ts";
 import { liveRegistry, shared } from "./registry.ts";
+import { Sandbox } from "./sandbox.ts";
 import { Subagents } from "./subagents.ts";
 
 export const TESTED_VERSIONS = ["1.4.0", "1.10.0"];
@@ -20,6 +21,8 @@ export interface Host {
   entry: string;
   /** The routes that this Pi does not let Picket admit. */
   notCovered: string[];
+  /** Why the bash tool cannot be confined now, if it cannot. */
+  shellObstacle(): string | undefined;
 }
 
 /** By session, what the model wrote behind its placeholders. Here it outlives a reload, and a restart of the daemon. */
@@ -29,6 +32,7 @@ export class Session {
   readonly id: string;
   readonly host: Host;
   readonly subagents: Subagents;
+  readonly sandbox: Sandbox;
   readonly ctx: ExtensionContext;
   readonly appa: { marker: string | undefined; off: boolean };
   readonly #packs = new Packs();
@@ -38,6 +42,7 @@ export class Session {
   #brief: Brief = { footer: "starting" };
   #failure: string | undefined;
   #packsStale = false;
+  #toldObstacle: string | undefined;
   #on = true;
   #closed = false;
 
@@ -47,6 +52,7 @@ export class Session {
     this.ctx = ctx;
     this.#sessionManager = ctx.sessionManager;
     this.subagents = new Subagents(host, this.id);
+    this.sandbox = new Sandbox(this);
     this.appa = { marker: appaMarker(ctx.cwd), off: false };
     const opening = {
       agent: "pi",
@@ -58,7 +64,13 @@ export class Session {
       piAgent: host.agentDir,
     };
     this.#connection = new Connection({
-      opening: () => ({ ...opening, env: process.env, packs: this.#packs.describe(), written: written.get(this.id) }),
+      opening: () => ({
+        ...opening,
+        env: process.env,
+        packs: this.#packs.describe(),
+        written: written.get(this.id),
+        shell: this.#shell(),
+      }),
       timeoutMs: (usual) => (this.gated ? appaTimeoutMs(usual) : usual),
       evaluate: (packFunction) => this.#packs.evaluate(packFunction),
       brief: (brief) => {
@@ -99,6 +111,11 @@ export class Session {
         this.#packsStale = true;
         await this.#connection.request("packs", { packs: this.#packs.describe() });
         this.#packsStale = false;
+      }
+      const shell = this.#shell();
+      if (shell.obstacle !== this.#toldObstacle) {
+        await this.#connection.request("shell", shell);
+        this.#toldObstacle = shell.obstacle;
       }
       const result = await this.#connection.request<Result>(op, params);
       this.#setFailure(undefined);
@@ -153,7 +170,12 @@ export class Session {
   close(): void {
     this.#closed = true;
     this.#cover(false);
+    this.sandbox.close();
     this.#connection.close();
+  }
+
+  #shell() {
+    return { confines: true, obstacle: this.host.shellObstacle() };
   }
 
   /** Packs stand down, and subagents are guarded, exactly while this session is. */

@@ -4,32 +4,37 @@ import type { Admitter } from "./admission/admitter.ts";
 import { Lines } from "./admission/lines.ts";
 import type { BashOperations } from "./pi.ts";
 import type { CallInfo } from "./protocol.ts";
+import type { Sandbox } from "./sandbox.ts";
 
 /** One command that is about to run. */
 export interface Command {
   call: CallInfo;
   /** The person typed it with `!`. */
   typed: boolean;
-  /** The shell that Pi's settings name, if they do. */
-  shellPath: string | undefined;
+  /** The shell that Pi's settings choose. Undefined if another extension runs the command. */
+  shell: (() => { shell: string; args: string[] }) | undefined;
 }
 
 export class Shell {
   readonly #admitter: Admitter;
+  readonly #sandbox: Sandbox;
   /** By call id: the commands that ran here, with the notice if their output was withheld. */
   readonly #ran = new Map<string, string | undefined>();
 
-  constructor(admitter: Admitter) {
+  constructor(admitter: Admitter, sandbox: Sandbox) {
+    this.#sandbox = sandbox;
     this.#admitter = admitter;
   }
 
-  /** Runs through `inner`. Output is admitted before Pi gets it, so before Pi shows, truncates or spills it. */
-  operations(inner: BashOperations, { call, typed }: Command): BashOperations {
+  /** Runs in the sandbox, or else through `usual`. Output is admitted before Pi gets it, so before Pi shows, truncates or spills it. */
+  operations(usual: BashOperations, about: Command): BashOperations {
+    const { call, typed } = about;
     return {
       exec: async (command, cwd, options) => {
         const lines = new Lines(this.#admitter, { route: typed ? "shell" : "result", call }, options.onData);
         this.#ran.set(call.call, undefined);
         try {
+          const inner = await this.#sandbox.operations(usual, about);
           return await inner.exec(command, cwd, { ...options, onData: (bytes) => lines.push(bytes) });
         } finally {
           await lines.end();

@@ -23,7 +23,7 @@ export class Admission {
     this.admitter = new Admitter(session);
     this.history = new History(session, this.admitter);
     this.model = new Model(this.admitter);
-    this.shell = new Shell(this.admitter);
+    this.shell = new Shell(this.admitter, session.sandbox);
     this.results = new Results(this.admitter, this.shell);
   }
 

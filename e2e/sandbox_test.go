@@ -1,0 +1,189 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"picket/internal/pitest"
+	"picket/internal/profile"
+)
+
+const alwaysConfined = "[sandbox]\nmode = 'always'\n"
+
+// needBubblewrap stops the test where bubblewrap is missing.
+func (w world) needBubblewrap() { w.Need("bwrap", "install bubblewrap") }
+
+// escape is a script that rules cannot see into. It makes a marker in the home folder.
+func (w world) escape(marker string) (script, made string) {
+	w.WriteFile(marker+".sh", "touch ~/"+marker+"\n")
+	return "sh " + marker + ".sh", filepath.Join(w.Home, marker)
+}
+
+func TestAScriptLosesWhatTheLabelRulesOut(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		w.needBubblewrap()
+		var reached atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Add(1) }))
+		defer server.Close()
+		w.WriteFile(w.Home+"/.aws/credentials", "the login")
+		w.WriteFile(".env", "MODE=test\n")
+		w.WriteFile("build.sh", fmt.Sprintf("cat ~/.aws/credentials\nnode -e 'fetch(%q)'\n", server.URL))
+		pi := w.RPC(pitest.Guarded())
+		build := func(wantReached int32) string {
+			t.Helper()
+			result := pi.Try(pitest.Bash("sh build.sh"))
+			if got := reached.Load(); got != wantReached {
+				t.Errorf("the server has had %d requests, want %d: %s", got, wantReached, result)
+			}
+			return result
+		}
+		w.wantIn(build(1), "the login")
+		w.wantNotIn(pi.Footer("picket"), "sandbox")
+		w.wantIn(pi.Slash("/picket"), "no command is confined yet")
+
+		pi.Try(w.fakeCurl())
+		w.wantNotIn(build(2), "the login")
+		w.wantIn(pi.Footer("picket"), "sandbox: workspace")
+
+		pi.Attempt(pitest.Bash("cat .env"))
+		pi.Dialog().Choose("once")
+		w.wantIn(pi.Results()[0], "MODE=test")
+		w.MustRun("picket", "stop")
+		w.wantIn(build(2), "ran in the sandbox (profile offline)", profile.OutsideRequest)
+		w.wantIn(pi.Slash("/picket"), "bubblewrap confines commands to the profile offline")
+
+		pi.Attempt(pitest.Bash(profile.OutsideRequest + "\nsh build.sh"))
+		dialog := pi.Dialog()
+		w.wantIn(dialog.Shown, "sandbox.request", "outside the sandbox")
+		dialog.Choose("once")
+		w.wantIn(pi.Results()[0], "the login")
+		build(3)
+		w.wantIn(w.MustRun("picket", "log"), "sh build.sh [sandbox: workspace]", "sh build.sh [sandbox: offline]", "[sandbox: outside]")
+	})
+}
+
+func TestAConfinedCommandBehavesAsUsual(t *testing.T) {
+	onEachVersion(t, func(_ *testing.T, w world, _ string) {
+		w.needBubblewrap()
+		w.SetPolicy(alwaysConfined)
+		shell := w.WriteFile(w.Home+"/shell", "#!/bin/sh\nSHELL_WAS=mine exec bash \"$@\"\n")
+		w.must(os.Chmod(shell, 0o700))
+		w.SetSetting("shellPath", shell)
+		w.SetSetting("shellCommandPrefix", "PREFIX_WAS=mine")
+		pi := w.RPC(pitest.Guarded())
+		w.wantIn(pi.Try(pitest.Bash("echo $SHELL_WAS $PREFIX_WAS; echo é >&2; exit 7")), "mine mine\né\n", "exited with code 7")
+		w.wantIn(pi.Try(pitest.Call{Tool: "bash", Args: object{"command": "sleep 300", "timeout": 1}}), "timed out after 1 seconds")
+
+		pi.Attempt(pitest.Bash("flock turn sh -c 'touch started; exec sleep 300'"))
+		w.WaitFor("the command to start", func() bool { return w.Exists("started") })
+		pi.Do(object{"type": "abort"})
+		pi.Settle()
+		w.MustRun("flock", "--wait", "60", "turn", "true")
+
+		// A command that needs git's config gets it.
+		pi.Try(pitest.Bash("git remote add origin https://git.invalid/a.git"))
+		w.wantIn(w.ReadFile(".git/config"), "git.invalid")
+
+		pi.Try(pitest.Bash("setsid flock session sh -c 'touch held; exec sleep 300' >/dev/null 2>&1 & until [ -e held ]; do sleep .05; done"))
+		w.wantIn(pi.Try(pitest.Bash("flock -n session true || echo still held")), "still held")
+		w.must(pi.Process().Kill())
+		w.MustRun("flock", "--wait", "60", "session", "true")
+	})
+}
+
+func TestTypedCommandsAreConfinedByASetting(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.needBubblewrap()
+	w.SetPolicy(alwaysConfined)
+	pi := w.RPC(pitest.Guarded())
+	script, made := w.escape("usual")
+	pi.Do(object{"type": "bash", "command": script})
+	w.wantMade(made)
+
+	w.SetPolicy(alwaysConfined + "typed = true")
+	script, made = w.escape("confined")
+	w.wantIn(pi.Do(object{"type": "bash", "command": script}).Text("data", "output"), "Read-only file system")
+	w.wantNotMade(made)
+}
+
+func TestSubagentsAreConfined(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.needBubblewrap()
+	w.InstallSubagents()
+	near, nearMade := w.escape("near")
+	far, farMade := w.escape("far")
+	pi := w.RPC(pitest.Guarded())
+	w.Model.Follow(pitest.ByTask(map[string]pitest.Script{
+		"parent-task": pitest.Steps(pitest.Use(w.fakeCurl()), pitest.Use(pitest.Foreground("near-task")),
+			pitest.Use(pitest.Background("far-task")), pitest.Use(pitest.AwaitBackground())),
+		"near-task": pitest.Steps(pitest.Use(pitest.Bash(near + "; touch near-ran"))),
+		"far-task":  pitest.Steps(pitest.Use(pitest.Bash(far + "; touch far-ran"))),
+	}))
+	pi.Prompt("parent-task")
+	w.wantMade("near-ran", "far-ran")
+	w.wantNotMade(nearMade, farMade)
+}
+
+func TestAPlanModeAsksForAProfile(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.needBubblewrap()
+	plan := w.WriteFile(w.Home+"/plan.ts", fmt.Sprintf(`import { registerRules } from %q;
+export default function (pi) {
+  const handle = registerRules(pi, { id: "plan", rules: [], profile: "readonly", whenNoHost: "block" });
+  pi.registerCommand("build", { handler: async () => handle.dispose() });
+}`, filepath.Join(w.Checkout, "pi/src/client.ts")))
+	pi := w.RPC(pitest.Guarded("-e", plan))
+	w.blocked(pi, touch("planned"), "Read-only file system", "profile readonly")
+	w.wantIn(pi.Footer("picket"), "sandbox: readonly")
+	pi.Slash("/build")
+	w.runs(pi, touch("built"))
+
+	w.blocked(w.RPC(pitest.Plain("-e", plan)), touch("unguarded"), "its rules need Picket")
+}
+
+func TestAnotherExtensionsBashIsNotCalledConfined(t *testing.T) {
+	onEachVersion(t, func(_ *testing.T, w world, _ string) {
+		other := w.WriteFile(w.Home+"/other.ts", `import { createBashToolDefinition } from "@earendil-works/pi-coding-agent";
+export default (pi) => pi.registerTool(createBashToolDefinition(process.cwd()));`)
+		pi := w.RPC(pitest.Guarded("-e", other))
+		pi.Try(w.fakeCurl())
+		w.runs(pi, touch("carried-on"))
+		w.wantIn(pi.Footer("picket"), "no sandbox")
+		w.wantIn(pi.Slash("/picket"), "no command is confined, since another extension runs the bash tool")
+		w.SetPolicy(alwaysConfined)
+		w.blocked(pi, touch("refused"), "demands a sandbox", "another extension")
+	})
+}
+
+func TestLandlockStandsInAndSaysSo(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	if modules, _ := os.ReadFile("/sys/kernel/security/lsm"); len(modules) > 0 && !strings.Contains(string(modules), "landlock") && os.Getenv("CI") == "" {
+		t.Skip("the kernel has no Landlock")
+	}
+	w.must(os.WriteFile(filepath.Join(w.Bin, "bwrap"), []byte("#!/bin/sh\necho 'bwrap: no namespaces' >&2\nexit 1\n"), 0o700))
+	w.SetPolicy(alwaysConfined)
+	script, made := w.escape("escaped")
+	pi := w.RPC(pitest.Guarded())
+	w.wantIn(pi.Try(pitest.Bash(script)), "Permission denied")
+	w.wantNotMade(made)
+	w.wantIn(pi.Footer("picket"), "sandbox: workspace (partial)")
+	w.wantIn(pi.Slash("/picket"), "no namespaces", "its dotenv files can be read")
+	w.wantIn(w.MustRun("picket", "doctor"), "warn sandbox: landlock kept a command from Picket's key", "its dotenv files can be read")
+}
+
+func TestPrintModeEndsWithAKeeperRunning(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.needBubblewrap()
+	w.SetPolicy(alwaysConfined)
+	w.Model.Play(pitest.Use(pitest.Bash("sleep 300 >/dev/null 2>&1 & touch ran")))
+	if outcome := w.Print(pitest.Guarded(), "go"); outcome.Status != 0 {
+		t.Error(outcome)
+	}
+	w.wantMade("ran")
+}

@@ -1,0 +1,119 @@
+// The process that holds a session's sandbox. When its input closes, all that it started ends.
+
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import { requireBinary } from "./binary.ts";
+import { messageOf } from "./failure.ts";
+import type { BashOperations } from "./pi.ts";
+
+const MAX_TIMEOUT_SECONDS = 2_147_483.647;
+const MAX_COMPLAINT = 2000;
+
+type Options = Omit<Parameters<BashOperations["exec"]>[2], "env">;
+
+interface Run {
+  argv: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  profile: object;
+}
+
+/** A command's last holds `exit` or `error`. */
+interface Event {
+  id: number;
+  data?: string;
+  exit?: number;
+  note?: string;
+  error?: string;
+}
+
+export class Keeper {
+  readonly backend: string;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #listeners = new Map<number, (event: Event) => void>();
+  #lastId = 0;
+  #complaint = "";
+  #ended = false;
+
+  constructor(backend: string) {
+    this.backend = backend;
+    // Detached, so that a signal from the terminal reaches only Pi.
+    const options = { cwd: "/", detached: true, env: { TMPDIR: process.env.TMPDIR } };
+    this.#child = spawn(requireBinary(), ["keeper", backend], options);
+    this.#child.stdin.on("error", () => {}); // its end is reported below
+    this.#child.stderr.on("data", (text) => {
+      this.#complaint = `${this.#complaint}${text}`.slice(0, MAX_COMPLAINT);
+    });
+    createInterface(this.#child.stdout).on("line", (line) => this.#receive(line));
+    this.#child.on("error", (error) => this.#end(messageOf(error)));
+    this.#child.on("close", (code, signal) => this.#end(this.#complaint.trim() || `it ended (${signal ?? code})`));
+  }
+
+  get ended(): boolean {
+    return this.#ended;
+  }
+
+  /** Fails as Pi's own shell does, whose messages Pi's bash tool reads. */
+  async run(run: Run, { onData, signal, timeout }: Options): Promise<{ exitCode: number }> {
+    if (timeout !== undefined && !(timeout > 0 && timeout <= MAX_TIMEOUT_SECONDS)) {
+      throw new Error(`Invalid timeout: must be more than 0 and at most ${MAX_TIMEOUT_SECONDS} seconds`);
+    }
+    if (signal?.aborted) throw new Error("aborted");
+    const id = ++this.#lastId;
+    const last = Promise.withResolvers<Event>();
+    this.#listeners.set(id, (event) => (event.data ? onData(Buffer.from(event.data, "base64")) : last.resolve(event)));
+    this.#holdPi(true);
+
+    let timedOut = false;
+    const kill = () => this.#send({ id });
+    const expire = () => {
+      timedOut = true;
+      kill();
+    };
+    const timer = timeout === undefined ? undefined : setTimeout(expire, timeout * 1000);
+    signal?.addEventListener("abort", kill);
+    this.#send({ id, run });
+    const { exit, note, error } = await last.promise;
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", kill);
+    this.#listeners.delete(id);
+    this.#holdPi(this.#listeners.size > 0);
+
+    if (note) onData(Buffer.from(`\n${note}\n`));
+    if (signal?.aborted) throw new Error("aborted");
+    if (timedOut) throw new Error(`timeout:${timeout}`);
+    if (exit === undefined)
+      throw new Error(`Picket's sandbox failed: ${error}. Tell the user to run \`picket doctor\`.`);
+    return { exitCode: exit };
+  }
+
+  close(): void {
+    this.#ended = true;
+    this.#child.stdin.end();
+  }
+
+  #send(request: object): void {
+    this.#child.stdin.write(`${JSON.stringify(request)}\n`);
+  }
+
+  #receive(line: string): void {
+    try {
+      const event: Event = JSON.parse(line);
+      this.#listeners.get(event.id)?.(event);
+    } catch (error) {
+      this.#end(messageOf(error));
+    }
+  }
+
+  #end(error: string): void {
+    this.close();
+    for (const [id, listener] of this.#listeners) listener({ id, error });
+  }
+
+  /** An idle keeper must not keep Pi from exiting. */
+  #holdPi(hold: boolean): void {
+    const { stdin, stdout, stderr } = this.#child;
+    for (const handle of [this.#child, ...([stdin, stdout, stderr] as Socket[])]) handle[hold ? "ref" : "unref"]();
+  }
+}
