@@ -70,7 +70,9 @@ func TestRedactionNeverDamagesAFile(t *testing.T) {
 		w.wantIn(w.ReadFile("app.toml"), "?t="+secret)
 
 		w.wantIn(pi.Try(pitest.Write("copy.toml", config(placeholder, 1))), "admission.placeholder")
-		w.wantIn(pi.Try(pitest.Bash("echo '"+placeholder+"' >echoed")), "admission.placeholder", "ask the user")
+		refusal := pi.Try(pitest.Bash("cat >echoed <<'EOF'\n" + placeholder + "\nEOF"))
+		w.wantIn(refusal, "admission.placeholder", "use edit or write", "ask the user")
+		w.wantNotIn(refusal, "Do not retry")
 		w.wantNotMade("copy.toml", "echoed")
 		pi.Try(pitest.Write("docs.md", "Placeholders look like [SECRET:github-token:000000].\n"))
 		w.wantFile("docs.md", "Placeholders look like [SECRET:github-token:000000].\n")

@@ -16,7 +16,8 @@ import (
 type canaries map[string]string
 
 func (c canaries) of(route string) string {
-	if c[route] == "" {
+	// The short kind: tests cut it at fixed places, and the halves of others have text in common.
+	for !strings.HasPrefix(c[route], "ghp_") {
 		c[route] = scantest.Token("github-token")
 	}
 	return c[route]

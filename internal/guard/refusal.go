@@ -33,6 +33,10 @@ func (j *judgement) refusal(by Choice) string {
 	case noDialog:
 		return fmt.Sprintf("This %s call needs the user's approval (%s), and this session cannot show a dialog. It did not run. %s; ask the user.%s", tool, rules, doNotRetry, j.reasonForModel())
 	default:
+		// Here another way is the right one, and the reason names it.
+		if !slices.ContainsFunc(j.ruling.Matches, func(m rule.Match) bool { return m.Rule.ID != placeholderRule }) {
+			return fmt.Sprintf("Picket blocked this %s call (%s).%s", tool, rules, j.reasonForModel())
+		}
 		return fmt.Sprintf("Picket blocked this %s call (%s). %s.%s", tool, rules, doNotRetry, j.reasonForModel())
 	}
 }

@@ -17,6 +17,8 @@ import (
 // History holds placeholders, and tools get the real thing. This file is the way
 // from the one to the other.
 
+const placeholderRule = "admission.placeholder"
+
 // restoration is what admission makes of a call's arguments.
 type restoration struct {
 	input      any // as the tool must receive it; nil if that is as it was sent
@@ -88,9 +90,9 @@ func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []
 		result, rest = restorePatch(scanner, issued, call)
 	}
 	if placeholder := first(rest, issued); placeholder != "" {
-		result.objections = append(result.objections, objection("admission.placeholder", rule.Never,
+		result.objections = append(result.objections, objection(placeholderRule, rule.Never,
 			"%s stands for a value that you may not see, and only edit and write can put it back, in the file that holds it. "+
-				"Let the program read the value from its file or variable, or ask the user.", placeholder))
+				"To change that file use edit or write; otherwise let the program read the value from its file or variable, or ask the user.", placeholder))
 	}
 	return result, unread
 }
@@ -135,7 +137,7 @@ func fileChangeOf(call Call, actions []action.Action) (change fileChange, ok boo
 
 func (c fileChange) restore(scanner *scan.Scanner, issued func(string) bool) restoration {
 	refuse := func(err error) restoration {
-		return restoration{objections: []rule.Match{objection("admission.placeholder", rule.Never, "%v", err)}}
+		return restoration{objections: []rule.Match{objection(placeholderRule, rule.Never, "%v", err)}}
 	}
 	target, err := ReadRegular(c.path, strictjson.MaxSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -148,7 +148,8 @@ func operatorAfter(text string, i int) (operator byte, valueStart int) {
 	default:
 		return 0, 0
 	}
-	return operator, skip(text, i, isBlank)
+	// Text pasted from a page has spaces that do not break.
+	return operator, len(text) - len(strings.TrimLeft(text[i:], " \t\u00a0"))
 }
 
 // afterStringType skips the type in `password: string = ...` and its likes.

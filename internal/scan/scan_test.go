@@ -212,6 +212,8 @@ func TestValuesApartFromTheirNames(t *testing.T) {
 		"db:\n  password:\n    «RANDOM»\n", "password: >-\n  «RANDOM» # note\n", "{\"apiKey\":\n\"«RANDOM»\",\n", "const apiKey =\n  '«RANDOM»';\n",
 		"SECRET_KEY = (\n    \"«RANDOM»\"\n)", "+  password: |\n+    «RANDOM»\n", "- name: DB_PASSWORD\n  value: «RANDOM»\n",
 		"\"name\": \"API_KEY\",\n\"value\": \"«RANDOM»\"\n", `{"name":"DB_PASSWORD","value":"«RANDOM»"}`, `<add key="ApiKey" value="«RANDOM»"/>`,
+		"- name: API_KEY # live\n  value: «RANDOM»\n", "a.yml:2:- name: API_KEY\na.yml-3-  value: «RANDOM»\n", "  2\tname: API_KEY\n  3\tvalue: «RANDOM»\n",
+		`"a:\n  password:\n    «RANDOM»\n"`, `"- name: API_KEY\n  value: «RANDOM»\n"`, "\ufeffpassword: # live\n  «RANDOM»\n", "token:\u00a0«RANDOM»",
 
 		"password:\n  type: string\n", "secret:\n  RANDOM: 1\n", "secret:\n  RANDOM:\n", "if password:\n    x509v3Tls12\n", "PASSWORD=\nRANDOM\n",
 		"Password:\nRANDOM\n", "\"password\":\n\"RANDOM\": 1\n", "secret =\n  derive(RANDOM)\n", "password:\n\n  RANDOM\n",
