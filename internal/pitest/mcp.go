@@ -21,7 +21,7 @@ type MCPTool struct {
 
 // ServeMCP starts a real MCP server on loopback, and lists it in Pi's mcp.json
 // with its tools declared to the model.
-func (w *World) ServeMCP(name string, tools ...MCPTool) {
+func (w *World) ServeMCP(name string, tools ...MCPTool) (url string) {
 	w.t.Helper()
 	server := mcp.NewServer(&mcp.Implementation{Name: name, Version: "1.0.0"}, nil)
 	for _, tool := range tools {
@@ -39,6 +39,7 @@ func (w *World) ServeMCP(name string, tools ...MCPTool) {
 	})
 	w.mcpServers[name] = Object{"url": web.URL, "exposure": "direct"}
 	w.WriteFile(filepath.Join(w.AgentDir, "mcp.json"), JSON(Object{"mcpServers": w.mcpServers}))
+	return web.URL
 }
 
 func (w *World) runMCPTool(_ context.Context, request *mcp.CallToolRequest, args Object) (*mcp.CallToolResult, any, error) {
