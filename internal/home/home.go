@@ -74,20 +74,26 @@ func (d Dirs) MakeState() error {
 		return nil
 	}
 	// Closing a folder such as /tmp would shut out everyone else who uses it.
-	if info.Mode()&os.ModeSticky != 0 {
+	if isShared(d.State) {
 		return hint.Errorf("%s is shared with other users", d.State).With("set PICKET_HOME to a folder of Picket's own")
 	}
 	return os.Chmod(d.State, info.Mode().Perm()&0o700)
 }
 
+func isShared(dir string) bool {
+	info, err := os.Stat(dir)
+	return err == nil && info.Mode()&os.ModeSticky != 0
+}
+
 // Project returns the git work tree around cwd, else cwd itself, with symbolic
-// links resolved.
+// links resolved. A folder such as /tmp is no work tree: any user can put a .git
+// there, and Codex's sandbox does.
 func Project(cwd string) string {
 	if resolved, err := filepath.EvalSymlinks(cwd); err == nil {
 		cwd = resolved
 	}
 	for dir := cwd; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && !isShared(dir) {
 			return dir
 		}
 		if dir == filepath.Dir(dir) {

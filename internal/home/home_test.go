@@ -1,6 +1,7 @@
 package home_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -107,5 +108,16 @@ func TestWriteFileLeavesOnlyTheFile(t *testing.T) {
 	must(t, err)
 	if string(got) != "second" || len(entries) != 1 {
 		t.Errorf("got %q among %v", got, entries)
+	}
+}
+
+func TestSharedFolderIsNoWorkTree(t *testing.T) {
+	shared := home.Project(t.TempDir())
+	cwd := filepath.Join(shared, "scratch")
+	if err := errors.Join(os.Mkdir(cwd, 0o700), os.Mkdir(filepath.Join(shared, ".git"), 0o700), os.Chmod(shared, 0o777|os.ModeSticky)); err != nil {
+		t.Fatal(err)
+	}
+	if got := home.Project(cwd); got != cwd {
+		t.Errorf("got the project %s, want %s", got, cwd)
 	}
 }
