@@ -51,7 +51,7 @@ func (g *Guard) signingKey() (ed25519.PrivateKey, error) {
 		return nil, err
 	}
 	var newest store.ReceiptKey
-	if len(stored) > 0 && g.Now().Sub(stored[0].Created) < keyLife {
+	if len(stored) > 0 && g.Now().Sub(stored[0].Created).Abs() < keyLife {
 		newest = stored[0]
 	} else if newest, err = g.succeed(stored); err != nil {
 		return nil, err

@@ -136,7 +136,11 @@ func (g *Guard) checkHeader(request Presented) error {
 
 func (g *Guard) spend(claims receipt.Claims) error {
 	if g.receipts.spent.Add(1)%forgetEvery == 1 {
-		if err := g.Store.ForgetSpent(g.Now().Add(-spentMargin)); err != nil {
+		now, err := g.believedTime()
+		if err == nil {
+			err = g.Store.ForgetSpent(now.Add(-spentMargin))
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -34,7 +34,11 @@ func (g *Guard) Prune() error {
 	if current.Broken() {
 		return nil
 	}
-	return g.Store.Prune(g.Now(), current.Retention.Age, current.Retention.Entries)
+	now, err := g.believedTime()
+	if err != nil {
+		return err
+	}
+	return g.Store.Prune(now, current.Retention.Age, current.Retention.Entries)
 }
 
 // record is [Guard.Record] for a change that belongs to the session.
