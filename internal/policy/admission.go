@@ -36,8 +36,19 @@ func (a *Admission) Sets() []string {
 	return a.sets
 }
 
-// Scanner returns the policy's scanner, which is built once for a key. It lacks
-// the detectors of any file that is broken.
+// keep adds all that made an earlier policy stricter. A call can ask while a
+// file is broken, but content cannot, and what is admitted stays in the history.
+func (a *Admission) keep(earlier *Admission) {
+	a.HoldMessages, a.RefuseImages = a.HoldMessages || earlier.HoldMessages, a.RefuseImages || earlier.RefuseImages
+	a.sets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Sets(), earlier.Sets()))))
+	for _, d := range earlier.detectors {
+		if !slices.ContainsFunc(a.detectors, func(own scan.Detector) bool { return own.ID == d.ID }) {
+			a.detectors = append(a.detectors, d)
+		}
+	}
+}
+
+// Scanner returns the policy's scanner, which is built once for a key.
 func (p *Policy) Scanner(key []byte) (*scan.Scanner, error) {
 	a := &p.Admission
 	if cached, ok := a.scanner.Load().(keyedScanner); ok && bytes.Equal(cached.key, key) {

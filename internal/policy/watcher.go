@@ -33,13 +33,31 @@ type stamp struct {
 // leave the stamp as it was.
 const clockTick = 20 * time.Millisecond
 
-// Current returns the policy, loading it again if a file has changed.
+// maxLoads bounds the wait for files that keep changing.
+const maxLoads = 10
+
+// Current returns the policy, loading it again if a file has changed. It waits
+// until the files are still, since an editor empties one before it writes it,
+// and an empty policy is a valid one.
 func (w *Watcher) Current() *Policy {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.settled && !slices.ContainsFunc(w.stamps, func(s stamp) bool { return s != stampOf(s.path) }) {
 		return w.policy
 	}
+	last := w.policy
+	w.load()
+	for loads := 1; !w.settled && loads < maxLoads; loads++ {
+		time.Sleep(clockTick)
+		w.load()
+	}
+	if last != nil && w.policy.Broken() {
+		w.policy.Admission.keep(&last.Admission)
+	}
+	return w.policy
+}
+
+func (w *Watcher) load() {
 	started := time.Now()
 	w.policy = Load(w.where)
 	w.stamps = append(w.stamps[:0], stampOf(w.where.trustFile()))
@@ -48,7 +66,6 @@ func (w *Watcher) Current() *Policy {
 	}
 	from, to := started.Add(-clockTick).UnixNano(), time.Now().Add(clockTick).UnixNano()
 	w.settled = !slices.ContainsFunc(w.stamps, func(s stamp) bool { return s.changed > from && s.changed < to })
-	return w.policy
 }
 
 func stampOf(path string) stamp {
