@@ -9,7 +9,7 @@ import (
 	"picket/internal/hint"
 )
 
-// The chain cannot show that the whole file was removed; these two checks do.
+// The chain cannot show that the whole file was removed; these checks do.
 
 // Afresh is the kind of the first entry of a journal that took another's place.
 const Afresh = "afresh"
@@ -25,13 +25,24 @@ func (s *Store) checkInPlace() error {
 	return nil
 }
 
+func markBeside(path string) string { return filepath.Join(filepath.Dir(path), "journal.started") }
+
+// wasEmptied tells a file that was cut to nothing from a new one. To SQLite they are alike.
+func wasEmptied(path string) bool {
+	if _, err := os.Stat(markBeside(path)); err != nil {
+		return false
+	}
+	file, err := os.Stat(path)
+	return err == nil && file.Size() == 0
+}
+
 // noteRemoval runs as a journal is created. It leaves a mark beside the file,
 // and makes an entry if the mark was there already.
 func (s *Store) noteRemoval() error {
 	if s.file == nil {
 		return nil
 	}
-	mark, err := os.OpenFile(filepath.Join(filepath.Dir(s.name), "journal.started"), os.O_CREATE|os.O_EXCL, 0o600)
+	mark, err := os.OpenFile(markBeside(s.name), os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, os.ErrExist) {
 		return s.append(Entry{Time: time.Now(), Kind: Afresh, Summary: "an earlier journal was removed, and this one started in its place"})
 	}

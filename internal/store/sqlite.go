@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
@@ -15,10 +16,21 @@ import (
 	"picket/internal/hint"
 )
 
+const (
+	maxPath      = 1000
+	repairDamage = "the file is damaged: run `picket stop`, then restore it from a backup or move it aside to start afresh"
+)
+
 // Open opens the SQLite store in dir, creating or migrating it as needed. A
 // store that is damaged is reported, never replaced.
 func Open(dir string) (*Store, error) {
 	path := filepath.Join(dir, "picket.db")
+	if len(path) > maxPath {
+		return nil, hint.Errorf("the path of the journal is longer than the %d bytes that SQLite takes", maxPath).With("set PICKET_HOME to a shorter one")
+	}
+	if wasEmptied(path) {
+		return nil, hint.Errorf("%s is empty, though a journal was kept in it", path).With("%s", repairDamage)
+	}
 	_, err := os.Stat(path)
 	master, err := loadKey(dir, errors.Is(err, os.ErrNotExist), "restore it from a backup, or move it and picket.db aside to start afresh")
 	if err != nil {
@@ -28,10 +40,11 @@ func Open(dir string) (*Store, error) {
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		file.Close()
 	}
-	name := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
+	options := url.Values{
 		"_pragma": {"busy_timeout(3000)", "journal_mode(wal)", "synchronous(normal)", "journal_size_limit(8388608)"},
 		"modeof":  {path},
-	}.Encode()}
+	}
+	name := url.URL{Scheme: "file", Path: path, RawQuery: strings.ReplaceAll(options.Encode(), "+", "%20")} // to SQLite, + is no space
 	file, err := os.Stat(path)
 	if err != nil {
 		return nil, hint.Errorf("cannot create the journal: %w", err).With("free some disk space, or make the folder writable")
@@ -148,7 +161,7 @@ func (*sqlite) repair(err error) string {
 	case isTampered(err):
 		return "run `picket stop`, then restore picket.db from a backup or move it aside to start afresh"
 	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB):
-		return "the file is damaged: run `picket stop`, then restore it from a backup or move it aside to start afresh"
+		return repairDamage
 	case errors.Is(err, sqlite3.BUSY):
 		return "another program has it locked: close that program"
 	}

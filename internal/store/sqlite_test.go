@@ -38,11 +38,15 @@ func TestSQLite(t *testing.T) {
 	suite(t, func(t *testing.T) place { return inFolder(t.TempDir()) })
 }
 
-func TestEmptiedFileIsMigratedAndSaysSo(t *testing.T) {
+func TestOnlyARemovedFileStartsAfresh(t *testing.T) {
 	t.Parallel()
 	s, dir := filledFile(t, 0)
 	must(t, s.Close())
 	must(t, os.Truncate(filepath.Join(dir, "picket.db"), 0))
+	if _, err := store.Open(dir); err == nil {
+		t.Fatal("an emptied file was opened")
+	}
+	must(t, os.Remove(filepath.Join(dir, "picket.db")))
 	s = inFolder(dir).open(t)
 	must(t, s.Commit(store.Change{Entries: []store.Entry{{Time: onDay(1)}}}))
 	wantVerified(t, s, 2)
