@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -81,9 +80,7 @@ func BenchmarkDaemonMemory(b *testing.B) {
 	for range 10 {
 		w.timeDecisions(pitest.Bash("git status --short"), 100)
 	}
-	kib, err := strconv.ParseFloat(strings.TrimSpace(w.MustRun("ps", "-o", "rss=", "-p", strconv.Itoa(w.daemonPID()))), 64)
-	w.must(err)
-	b.ReportMetric(kib*1024/1e6, "MB-resident")
+	b.ReportMetric(w.daemonMB(resident), "MB-resident")
 }
 
 // timeStart runs one prompt, and returns how long Pi took to reach the model.

@@ -170,15 +170,24 @@ type caught struct{ uri, body, receipt string }
 
 func (k keyed) send(c caught) string {
 	k.tb.Helper()
-	request, err := http.NewRequestWithContext(k.tb.Context(), http.MethodPost, "http://"+k.listen+c.uri, strings.NewReader(c.body))
+	reply, err := k.post(c)
 	k.must(err)
+	return reply
+}
+
+func (k keyed) post(c caught) (string, error) {
+	request, err := http.NewRequestWithContext(k.tb.Context(), http.MethodPost, "http://"+k.listen+c.uri, strings.NewReader(c.body))
+	if err != nil {
+		return "", err
+	}
 	request.Header = http.Header{"Content-Type": {"application/json"}, receipt.Header: {c.receipt}}
 	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	k.must(err)
+	if err != nil {
+		return "", err
+	}
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
-	k.must(err)
-	return fmt.Sprint(reply.StatusCode, " ", string(body))
+	return fmt.Sprint(reply.StatusCode, " ", string(body)), err
 }
 
 func TestReceiptIsGoodForOneExactRequest(t *testing.T) {

@@ -96,7 +96,11 @@ func (a *analyzer) source(code string, in states, io streams) outcome {
 				a.span.Start = min(int(parse.Pos.Offset()), whole.End)
 			}
 		}
-		a.giveUp(Unparsed, note)
+		if strings.Contains(note, "nesting is deeper") { // the parser's own, far higher limit
+			a.tooDeep()
+		} else {
+			a.giveUp(Unparsed, note)
+		}
 		a.span = whole
 	}
 	return result
@@ -217,12 +221,17 @@ func (a *analyzer) copied(text string) string {
 
 // enter goes one level deeper if the limit allows. The caller then lowers depth.
 func (a *analyzer) enter() bool {
-	if a.depth >= maxDepth {
-		a.limit(fmt.Sprintf("the command is nested deeper than the limit of %d", maxDepth))
+	const unnested = 2 // a plain command is a statement, and a program in it
+	if a.depth >= maxDepth+unnested {
+		a.tooDeep()
 		return false
 	}
 	a.depth++
 	return true
+}
+
+func (a *analyzer) tooDeep() {
+	a.limit(fmt.Sprintf("the command is nested deeper than the limit of %d", maxDepth))
 }
 
 // dropRepeats keeps the first and the last of equal actions. Both matter to

@@ -8,8 +8,11 @@ import (
 	"io"
 	"net"
 	"reflect"
+	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"picket/internal/guard"
 	"picket/internal/hint"
@@ -65,6 +68,14 @@ func (c *connection) serve(ctx context.Context) {
 	}
 }
 
+// shed gives back the copies that a huge event has left behind. The collector
+// would let them pile up first, and return them only after minutes.
+func shed(size int) {
+	if size > 8<<20 {
+		debug.FreeOSMemory()
+	}
+}
+
 // maxWaiting bounds the operations that one client can queue.
 const maxWaiting = 256
 
@@ -89,31 +100,34 @@ func (c *connection) read(operations chan<- request) error {
 }
 
 func (c *connection) answer(r request) {
-	result, err := c.perform(r)
-	reply := response[any]{ID: r.ID, Result: result}
-	if err != nil {
-		reply = response[any]{ID: r.ID, Error: toWire(err)}
+	reply, op, size := response[any]{ID: r.ID}, r.Op, len(r.Params)
+	shed(size)
+	result, err := c.perform(op, r.Params)
+	if shed(size); err != nil {
+		reply.Error = toWire(err)
+	} else {
+		reply.Result = result
 	}
-	if c.session != nil && r.Op != "ping" {
+	if c.session != nil && op != "ping" {
 		if brief := c.session.Brief(); !reflect.DeepEqual(brief, c.brief) {
 			c.brief, reply.Brief = brief, &brief
 		}
 	}
 	c.send(reply)
-	if errors.Is(err, errRestart) {
+	if shed(size); errors.Is(err, errRestart) {
 		c.server.stop()
 	}
 }
 
 // perform turns a panic into a refusal, so that one bad call does not take the
 // other sessions' daemon with it.
-func (c *connection) perform(r request) (result any, err error) {
+func (c *connection) perform(op string, params jsontext.Value) (result any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = hint.Errorf("internal error (%T) in %s", cause, r.Op).With("this is a bug in Picket; please report it")
+			err = hint.Errorf("internal error (%T) in %s", cause, op).With("this is a bug in Picket; please report it")
 		}
 	}()
-	return c.dispatch(r.Op, r.Params)
+	return c.dispatch(op, params)
 }
 
 func (c *connection) send(reply response[any]) {

@@ -69,7 +69,7 @@ func spawn(deadline time.Time) error {
 	if err := complaints.SetReadDeadline(deadline); err != nil {
 		return err
 	}
-	text, _ := io.ReadAll(io.LimitReader(complaints, 4096)) // Start reports a timeout
+	text, _ := io.ReadAll(io.LimitReader(complaints, 64<<10)) // Start reports a timeout
 	if len(text) == 0 {
 		return nil
 	}

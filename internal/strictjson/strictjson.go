@@ -56,18 +56,18 @@ func NewLines(r io.Reader) *Lines { return &Lines{bufio.NewReaderSize(r, 16<<10)
 // Next returns the next line, which the caller owns, or [io.EOF]. After any
 // other error the reader has lost its place.
 func (l *Lines) Next() ([]byte, error) {
-	var line []byte
-	for {
+	var pieces [][]byte // joined once, since a slice that grows leaves several times its size behind
+	for size := 0; ; {
 		piece, err := l.reader.ReadSlice('\n')
-		if len(line)+len(piece) > MaxSize+1 {
+		if size += len(piece); size > MaxSize+1 {
 			return nil, hint.Errorf("a line is larger than the limit of 64 MiB for one event").With("send less at once")
 		}
-		line = append(line, piece...)
 		switch {
-		case err == nil, errors.Is(err, io.EOF) && len(line) > 0:
-			return line, nil
+		case err == nil, errors.Is(err, io.EOF) && size > 0:
+			return bytes.Join(append(pieces, piece), nil), nil
 		case !errors.Is(err, bufio.ErrBufferFull):
 			return nil, err
 		}
+		pieces = append(pieces, bytes.Clone(piece))
 	}
 }

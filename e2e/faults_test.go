@@ -1,0 +1,184 @@
+package e2e
+
+import (
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"picket/internal/guard"
+	"picket/internal/pitest"
+)
+
+// mountedPi starts a guarded Pi that sees other mounts, given as bubblewrap's
+// options. It returns the path under which the test reaches that Pi's PICKET_HOME.
+func (w world) mountedPi(mounts ...string) (*pitest.Session, string) {
+	w.tb.Helper()
+	pi := w.RPC(slices.Concat(
+		pitest.Launch{w.Need("bwrap", "install bubblewrap"), "--dev-bind", "/", "/"}, mounts,
+		pitest.Launch{"sh", "-c", `echo $$ >"$TMPDIR/pid" && exec picket pi "$@"`, "sh"},
+	))
+	pi.Do(object{"type": "get_state"})
+	theirs := "/proc/" + strings.TrimSpace(w.ReadFile(filepath.Join(w.Temp, "pid"))) + "/root" + w.PicketHome
+	w.tb.Cleanup(func() { w.MustRun("env", "PICKET_HOME="+theirs, "picket", "stop") })
+	return pi, theirs
+}
+
+func TestFullDisk(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	const size = 4 << 20
+	pi, state := w.mountedPi("--size", "4194304", "--perms", "0700", "--tmpfs", w.PicketHome)
+	w.runs(pi, touch("before"))
+	filler := filepath.Join(state, "filler")
+	w.attemptWhile(pi, touch("while-full"), func() error {
+		if err := os.WriteFile(filler, make([]byte, size), 0o600); !errors.Is(err, syscall.ENOSPC) {
+			return errors.Join(errors.New("the disk did not fill"), err)
+		}
+		return nil
+	})
+	w.wantIn(pi.Notices(), "cannot write", "disk has space", "/picket off")
+
+	w.must(os.Remove(filler))
+	w.runs(pi, touch("repaired"))
+	w.wantIn(pi.Try(pitest.Bash("picket log verify")), "the journal verifies")
+}
+
+// refuses checks that a prompt never reaches the model, and what the person is told.
+func (w world) refuses(pi *pitest.Session, told ...string) {
+	w.tb.Helper()
+	before := len(w.Model.Requests())
+	pi.Do(object{"type": "prompt", "message": "Go on."})
+	w.wantIn(pi.Notices(), told...)
+	if len(w.Model.Requests()) > before {
+		w.tb.Error("the prompt reached the model")
+	}
+}
+
+func TestReadOnlyStore(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.runs(w.RPC(pitest.Guarded()), touch("before"))
+	w.MustRun("picket", "stop")
+	pi, _ := w.mountedPi("--ro-bind", w.PicketHome, w.PicketHome)
+	w.refuses(pi, "read-only file system", "make the folder writable", "/picket off")
+}
+
+func TestCorruptStoreIsKept(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	pi := w.RPC(pitest.Guarded())
+	w.runs(pi, touch("before"))
+	w.MustRun("picket", "stop")
+	path := filepath.Join(w.PicketHome, "picket.db")
+	sound := w.ReadFile(path)
+	const page = 4096
+	for _, damaged := range []string{
+		"not a database" + sound[14:],
+		sound[:page] + strings.Repeat("\xff", len(sound)-page),
+		sound[:page+100],
+		"",
+	} {
+		w.WriteFile(path, damaged)
+		w.refuses(w.RPC(pitest.Guarded()), path, "restore it", "/picket off")
+		w.MustRun("picket", "stop")
+		if outcome := w.Run("picket", "log", "verify"); outcome.Status == 0 || w.ReadFile(path) != damaged {
+			t.Fatalf("a damaged store of %d bytes verifies, or was changed: %v", len(damaged), outcome)
+		}
+	}
+	w.WriteFile(path, sound)
+	w.runs(pi, touch("restored"))
+}
+
+func TestStaleSocket(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: w.socket()})
+	w.must(err)
+	listener.SetUnlinkOnClose(false)
+	w.must(listener.Close())
+	pi := w.RPC(pitest.Guarded())
+	w.runs(pi, touch("over-a-dead-socket"))
+
+	w.MustRun("picket", "stop")
+	w.WriteFile(filepath.Join(w.socket(), "file"), "")
+	w.refuses(pi, "cannot replace the old socket", "remove it by hand")
+	w.must(os.RemoveAll(w.socket()))
+	w.runs(pi, touch("repaired"))
+}
+
+func TestStalledClientsHoldUpNobody(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	pi := w.RPC(pitest.Guarded())
+	w.runs(pi, touch("before"))
+	id := w.journal("--kind", "call")[0].Session
+
+	_, err := w.session(id).Write([]byte(`{"id":1,"op":"call","params":{`))
+	w.must(err)
+	deaf, ping := w.session(id), `{"id":1,"op":"ping","params":"`+strings.Repeat("x", 1<<20)+"\"}\n"
+	_, err = deaf.Write([]byte(strings.Repeat(ping, 4)))
+	w.must(err)
+	w.runs(pi, touch("meanwhile"))
+	w.MustRun("picket", "stop")
+	w.runs(pi, touch("afterwards"))
+}
+
+func TestVeryLongHome(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.PicketHome += strings.Repeat("/a long name, with spaces and an é? #50%", 10)
+	w.Env["PICKET_HOME"] = w.PicketHome
+	w.SetPolicy(markerPolicy)
+	pi := w.RPC(pitest.Guarded())
+	w.runs(pi, touch("fine"))
+	w.blocked(pi, touch("forbidden"), "Use the other door.")
+	w.MustRun("picket", "log", "verify")
+
+	for more, cause := range map[int]string{100: "that SQLite takes", 1000: "name too long"} {
+		outcome := w.Run("env", "PICKET_HOME="+w.PicketHome+strings.Repeat("/longer", more), "picket", "serve", "--detach")
+		w.wantIn(outcome.Stderr, cause, "set PICKET_HOME")
+	}
+}
+
+func TestHalfWrittenPolicy(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	whole := "[[detector]]\nid = 'ticket'\npattern = 'TKT-[0-9]{8}'\n" + markerPolicy
+	w.SetPolicy(whole)
+	w.WriteFile("notes.txt", "TKT-12345678\n")
+	pi := w.RPC(pitest.Guarded())
+	w.runs(pi, touch("before"))
+
+	w.SetPolicy(whole[:strings.Index(whole, "never")])
+	w.asks(pi, touch("forbidden"))
+	w.wantIn(pi.Notices(), "picket.toml:7:", "Every call asks until it is mended")
+	pi.Attempt(pitest.Read("notes.txt"))
+	pi.Dialog().Choose("once")
+	w.wantIn(pi.Results()[0], "[SECRET:ticket:")
+
+	w.SetPolicy(whole)
+	w.blocked(pi, touch("forbidden"), "Use the other door.")
+}
+
+func TestPolicyIsNotReadWhileItIsEmptied(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.SetPolicy(markerPolicy)
+	w.MustRun("picket", "serve", "--detach")
+	c := w.session("s")
+	var slipped int
+	const saves = 20
+	for range saves {
+		w.SetPolicy("")
+		var saving sync.WaitGroup
+		saving.Go(func() { time.Sleep(2 * time.Millisecond); w.SetPolicy(markerPolicy) })
+		decision, err := c.call("", touch("forbidden"))
+		saving.Wait()
+		if w.must(err); decision.Outcome == guard.Run {
+			slipped++
+		}
+	}
+	// On a busy machine a save can pause for longer than the daemon waits.
+	if slipped > saves/2 {
+		t.Errorf("in %d of %d saves, a call was judged by the empty file", slipped, saves)
+	}
+}

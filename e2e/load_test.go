@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"picket/internal/guard"
+	"picket/internal/pitest"
+)
+
+// The daemon's resident memory: now, and the most that it has held at once.
+const (
+	resident = "VmRSS"
+	peak     = "VmHWM"
+)
+
+func (w world) daemonMB(measure string) float64 {
+	w.tb.Helper()
+	kib, err := strconv.ParseFloat(regexp.MustCompile(measure + `:\s*(\d+)`).FindStringSubmatch(w.ReadFile(fmt.Sprintf("/proc/%d/status", w.daemonPID())))[1], 64)
+	w.must(err)
+	return kib * 1024 / 1e6
+}
+
+// crowd opens sessions, ten to a project.
+func (w world) crowd(size int) (sessions []*wire) {
+	w.MustRun("picket", "serve", "--detach")
+	for n := range size {
+		project := filepath.Dir(w.WriteFile(fmt.Sprintf("%s/project%d/main.go", w.Home, n/10), ""))
+		c, err := w.connect(guard.Opening{Session: fmt.Sprint("s", n), Cwd: project, Env: w.Env})
+		w.must(err)
+		w.tb.Cleanup(func() { c.Close() })
+		sessions = append(sessions, c)
+	}
+	return sessions
+}
+
+// timeCall returns the seconds that an allowed call took.
+func (w world) timeCall(c *wire, n int) float64 {
+	start := time.Now()
+	if decision, err := c.call(strconv.Itoa(n), pitest.Bash(fmt.Sprintf("go test ./pkg%d/... 2>&1 | tail -20", n))); err != nil || decision.Outcome != guard.Run {
+		w.tb.Errorf("got %+v, %v", decision, err)
+	}
+	return time.Since(start).Seconds()
+}
+
+// rush has every session make calls as fast as it can, and returns their times, sorted.
+func (w world) rush(sessions []*wire, calls int) []float64 {
+	times := make([]float64, calls)
+	var group sync.WaitGroup
+	for first, c := range sessions {
+		group.Go(func() {
+			for n := first; n < calls && !w.tb.Failed(); n += len(sessions) {
+				times[n] = w.timeCall(c, n)
+			}
+		})
+	}
+	group.Wait()
+	slices.Sort(times)
+	return times
+}
+
+// BenchmarkLoad has 200 sessions write 1.1 million entries, which is past the
+// retention. It compares the last 50,000 calls with the first. The targets are
+// flat times, and under 200 MB.
+func BenchmarkLoad(b *testing.B) {
+	const window = 50_000
+	w := benchWorld(b)
+	sessions := w.crowd(200)
+	first, firstPeak := w.rush(sessions, window), w.daemonMB(peak)
+	start := time.Now()
+	w.rush(sessions, 1_000_000)
+	b.ReportMetric(1e6/time.Since(start).Seconds(), "calls/s")
+	last := w.rush(sessions, window)
+	w.wantIn(w.MustRun("picket", "log", "verify"), "verifies: 100")
+	b.ReportMetric(first[window/2]*1000, "ms/first-median")
+	b.ReportMetric(last[window/2]/first[window/2], "last/first-median")
+	b.ReportMetric(last[window*99/100]/first[window*99/100], "last/first-p99")
+	b.ReportMetric(firstPeak, "MB-peak-first")
+	b.ReportMetric(w.daemonMB(peak), "MB-peak")
+}
+
+// BenchmarkHugeResult admits one result near the limit, beside 200 sessions of
+// which one keeps calling. A stall would put its longest wait near the result's time.
+func BenchmarkHugeResult(b *testing.B) {
+	w := benchWorld(b)
+	sessions := w.crowd(200)
+	w.rush(sessions, 2000)
+	head := `{"id":1,"op":"admit","params":{"route":"result","texts":[{"text":"` + canaries{}.of("huge") + `\n`
+	line := []byte(padded(head, `func main() { println(\"a line of text\") }\n`, "\"}]}}\n", 63*mib))
+	admitted, start := make(chan error, 1), time.Now()
+	go func() {
+		if _, err := sessions[0].Write(line); err != nil {
+			admitted <- err
+			return
+		}
+		_, err := sessions[0].lines.Next()
+		admitted <- err
+	}()
+	var waits []float64
+	for len(admitted) == 0 {
+		waits = append(waits, w.timeCall(sessions[1], len(waits)))
+	}
+	took := time.Since(start).Seconds()
+	w.must(<-admitted)
+	w.wantIn(w.MustRun("picket", "log", "--kind", "admission"), "redacted 1 finding")
+	b.ReportMetric(took*1000, "ms/result")
+	b.ReportMetric(slices.Max(waits)/took, "longest-wait/result")
+	w.timeCall(sessions[0], 0)
+	b.ReportMetric(w.daemonMB(peak), "MB-peak")
+	b.ReportMetric(w.daemonMB(resident), "MB-afterwards")
+}
