@@ -1,0 +1,251 @@
+package e2e
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"picket/internal/openshell/openshelltest"
+	"picket/internal/pitest"
+	"picket/internal/receipt"
+	"picket/internal/scan/scantest"
+	"picket/internal/server/servertest"
+	"picket/internal/store"
+	"picket/internal/store/pgtest"
+)
+
+// A replica is `picket serve` on another machine: its folder is outside the world.
+type replica struct {
+	*servertest.Site
+	w        world
+	database string
+	process  *exec.Cmd
+	log      bytes.Buffer
+}
+
+func newReplica(w world, database string) *replica {
+	return &replica{Site: servertest.NewSite(w.tb, w.tb.TempDir()), w: w, database: database}
+}
+
+// holdKey writes a policy under which the replica has the key of every scripted provider.
+func (r *replica) holdKey(k keyed, more string) {
+	r.Write("api-key", k.key)
+	r.Configure(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.FreeAddress(), more, pitest.ProviderTables(k.upstream, "key_file = 'api-key'")))
+}
+
+func (r *replica) argv(args ...string) []string {
+	return append([]string{"env", "PICKET_HOME=" + r.Dir, store.URLVariable + "=" + r.database, "picket"}, args...)
+}
+
+func (r *replica) run(args ...string) string {
+	r.w.tb.Helper()
+	return strings.TrimSpace(r.w.MustRun(r.argv(args...)...))
+}
+
+func (r *replica) start() {
+	process := r.w.Command(r.w.tb.Context(), r.argv("serve")...)
+	process.Stdout, process.Stderr = &r.log, &r.log
+	r.w.must(process.Start())
+	r.process = process
+	r.w.tb.Cleanup(func() { _ = process.Wait() }) // the end of the test kills it
+	r.await("200 ok")
+}
+
+func (r *replica) await(readiness string) {
+	r.w.WaitFor("/readyz to say "+readiness, func() bool { return strings.HasPrefix(r.Send("", "/readyz", ""), readiness) })
+}
+
+// stop returns the log and the journal.
+func (r *replica) stop() string {
+	r.w.must(r.process.Process.Signal(syscall.SIGTERM))
+	r.w.must(r.process.Wait())
+	return r.log.String() + r.run("log", "--json")
+}
+
+// nameSigner leaves the world with a token for the server, and no key.
+func (k keyed) nameSigner(server *replica, token, more, providerKeys string) {
+	k.must(os.RemoveAll(k.keyFile))
+	k.WriteFile(filepath.Join(k.Home, "token"), "\ufeff"+token+"\r\n")
+	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n[signer]\nurl = %q\ntoken_file = '~/token'\nca_file = %q\n%s\n[[provider]]\nname = 'scripted-%s'\n%s",
+		k.listen, server.URL(), server.CertFile, more, pitest.Anthropic, providerKeys))
+}
+
+func TestServerSignsForPi(t *testing.T) {
+	t.Parallel()
+	for _, version := range pitest.Versions() {
+		t.Run(version, func(t *testing.T) {
+			k := withEgress(newWorld(t, pitest.Config{Version: version, Format: pitest.Anthropic}))
+			k.SetSetting("compaction", object{"keepRecentTokens": 1})
+			k.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
+			server := newReplica(k.world, "")
+			server.holdKey(k, "[[detector]]\nid = 'ticket'\npattern = 'TKT-[A-Z0-9]{20}'")
+			server.start()
+			token := server.run("token", "issue", "ana")
+			k.nameSigner(server, token, "", "")
+			k.wantIn(k.MustRun("picket", "doctor"), server.URL()+" has the key of scripted-")
+
+			secret := scantest.Token("github-token")
+			k.WriteFile("notes.txt", secret+"\n")
+			pi := k.RPC(pitest.Guarded())
+			k.wantIn(pi.Try(pitest.Read("notes.txt")), "[SECRET:")
+			k.wantIn(pi.Try(pitest.Bash("env; cat /proc/$PPID/environ")), "PICKET_HOME")
+			k.wantIn(pi.Try(pitest.Bash("cat ~/token")), "Picket blocked")
+			k.Model.Play(pitest.Say("A summary."), pitest.Say("A summary."))
+			k.wantIn(pi.Do(object{"type": "compact"}).Line, "A summary.")
+
+			// Only the server has this detector, and only this machine knows that value.
+			ticket, value := "TKT-"+rand.Text()[:20], "Zx81"+rand.Text()
+			k.answers(pi, "See "+ticket+" and "+value)
+			k.wantIn(pi.Notices(), "(ticket), redacted on the network only")
+			k.wantIn(k.lastRequest(), "[SECRET:ticket:", value)
+			k.WriteFile(".env", "SERVICE_TOKEN="+value+"\n")
+			k.answers(pi, "And now?")
+			k.wantNotIn(k.lastRequest(), ticket, value)
+
+			sent := k.arrived.Load()
+			records := server.stop()
+			k.wantIn(lastReply(pi, "With the server down."), "signer_unreachable")
+			k.wantIn(k.Run("picket", "doctor").Stdout, "cannot reach the signer")
+			server.start()
+			server.run("token", "revoke", "ana")
+			k.wantIn(lastReply(pi, "With the token revoked."), "token_refused")
+			k.wantIn(k.Run("picket", "doctor").Stdout, "token_refused")
+			next := server.run("token", "issue", "ana")
+			k.nameSigner(server, next, "", "")
+			models := filepath.Join(k.AgentDir, "models.json")
+			k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), k.Model.URL, "http://"+k.listen+"/scripted-"+string(pitest.Anthropic)))
+			k.wantIn(k.Print(pitest.Plain(), "Without the extension.").Stderr, "receipt_missing")
+			if k.arrived.Load() != sent || int(sent) != len(k.Model.Requests()) {
+				t.Errorf("got %d requests upstream, want %d; %d had the key", k.arrived.Load(), sent, len(k.Model.Requests()))
+			}
+			k.answers(pi, "With a new token.")
+
+			if keys := k.MustRun("picket", "receipt", "keys"); keys != "" {
+				t.Errorf("this machine has signing keys: %s", keys)
+			}
+			k.must(os.Remove(filepath.Join(k.Home, "token")))
+			places := k.traces(pi)
+			places["the server's records"] = records + server.stop()
+			k.wantCanaries(canaries{"key": k.key, "secret": secret[4:], "token": token, "next token": next}, places, true)
+			k.wantNotIn(places["the server's records"], value, ticket)
+		})
+	}
+}
+
+func TestReplicasShareOneDatabase(t *testing.T) {
+	k := withEgress(newWorld(t, pitest.Config{}))
+	postgres := pgtest.Start(t)
+	database := postgres.NewSchema()
+	a, b := newReplica(k.world, database), newReplica(k.world, database)
+	a.holdKey(k, "")
+	b.holdKey(k, "")
+	a.start()
+	k.wantIn(k.Run(b.argv("serve")...).Stderr, "copy the file `key`")
+	b.Write("key", k.ReadFile(filepath.Join(a.Dir, "key")))
+	b.start()
+	token, other := a.run("token", "issue", "one"), b.run("token", "issue", "two")
+
+	const body = `{"model":"scripted","messages":[{"role":"user","content":"Hello."}]}`
+	uri := "/scripted-" + string(pitest.OpenAIChat) + "/chat/completions"
+	send := func(to *replica, token, signed string) string {
+		return to.Send(token, "/egress"+uri, body, receipt.Header, signed)
+	}
+	const rounds = 20
+	for round := range rounds {
+		signed := []*replica{a, b}[round%2].Sign(token, uri, body)
+		replies := make([]string, 4)
+		var group sync.WaitGroup
+		for i, to := range []*replica{a, b, a, b} {
+			group.Go(func() { replies[i] = "\n=" + send(to, token, signed) })
+		}
+		group.Wait()
+		if all := strings.Join(replies, ""); strings.Count(all, "\n=200 ") != 1 || strings.Count(all, "receipt_replayed") != 3 {
+			t.Fatalf("want one through, and three refused: %s", all)
+		}
+	}
+	signed := a.Sign(token, uri, body)
+	k.wantIn(send(b, other, signed), "403 ", "receipt_context_mismatch")
+
+	postgres.Stop()
+	var told string
+	for _, r := range []*replica{a, b} {
+		replies := send(r, token, signed) + r.Send(token, "/v1/sign?url="+uri, body) + r.Send(token, "/v1/admission", `{"texts":[{"text":"a"}]}`)
+		if told += replies; strings.Count(replies, "store_failed") != 3 {
+			t.Errorf("with the database down: %s", replies)
+		}
+		r.await("503 store_failed")
+		k.wantIn(r.Send("", "/healthz", ""), "200 ok")
+	}
+	told += k.Run(a.argv("token", "list")...).Stderr
+	if k.arrived.Load() != rounds {
+		t.Errorf("got %d requests upstream, want %d", k.arrived.Load(), rounds)
+	}
+	postgres.Resume()
+	a.await("200 ok")
+	b.await("200 ok")
+	k.wantIn(send(b, token, a.Sign(token, uri, body)), "200 ")
+
+	signed = a.Sign(token, uri, body)
+	a.run("receipt", "rotate", "--revoke")
+	k.wantIn(send(b, token, signed), "receipt_signature_invalid")
+	a.run("token", "revoke", "one")
+	k.wantIn(send(b, token, signed), "token_refused")
+	k.wantIn(b.run("log", "verify"), "verifies")
+	records := a.stop() + b.stop()
+	k.wantIn(records, "check that the database runs")
+	k.wantCanaries(canaries{"key": k.key, "token": token, "password": postgres.Password}, map[string]string{"records": records, "errors": told}, true)
+}
+
+func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
+	k := withEgress(newWorld(t, pitest.Config{Format: pitest.Anthropic}))
+	server := newReplica(k.world, "")
+	gateway := openshelltest.NewGateway(t, server.Site)
+	server.Configure(openshelltest.Table)
+	server.start()
+	client := gateway.Connect(filepath.Join(k.Checkout, "internal", "openshell"))
+
+	// This stands where the supervisor intercepts the provider's address.
+	const placeholder = "openshell:resolve:env:MODEL_KEY"
+	upstream := proxyTo(k.world, k.upstream)
+	provider := serve(k.world, func(reply http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		target := &url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path, RawQuery: r.URL.RawQuery}
+		if code := client.Evaluate(gateway.Token("box-1"), openshelltest.Evaluation("box-1", r.Method, target, r.Header, body), r.Header); code != "" {
+			http.Error(reply, pitest.JSON(object{"error": "middleware_denied", "reason_code": code}), http.StatusForbidden)
+			return
+		}
+		r.Header.Set("X-Api-Key", strings.ReplaceAll(r.Header.Get("X-Api-Key"), placeholder, k.key))
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		upstream.ServeHTTP(reply, r)
+	})
+	models := filepath.Join(k.AgentDir, "models.json")
+	k.WriteFile(models, strings.NewReplacer(k.Model.URL, provider, "no-key", placeholder).Replace(k.ReadFile(models)))
+	holdToken := func(sandbox string) {
+		k.nameSigner(server, server.run("token", "issue", sandbox), "verifier = 'openshell'", fmt.Sprintf("upstream = %q", provider))
+	}
+
+	holdToken("box-2")
+	k.wantIn(k.Print(pitest.Plain(), "Hello.").Stderr, "receipt_missing")
+	pi := k.RPC(pitest.Guarded())
+	k.wantIn(lastReply(pi, "With the token of another sandbox."), "receipt_context_mismatch")
+	if k.arrived.Load() > 0 {
+		t.Errorf("%d refused requests reached the upstream", k.arrived.Load())
+	}
+	holdToken("box-1")
+	k.runs(pi, touch("made"))
+	k.answers(pi, "And now?")
+	k.wantIn(k.MustRun("picket", "doctor"), "cannot be seen from here")
+	places := k.traces(pi)
+	places["the server's records"] = server.stop()
+	k.wantCanaries(canaries{"key": k.key}, places, true)
+}
