@@ -103,9 +103,9 @@ func Analyze(tool string, input map[string]any, env Env) []Action {
 		a.span = Span{0, len(text("command"))}
 		a.giveUp(Unparsed, "PowerShell is not parsed")
 	case "read":
-		a.toolFile(Read, a.readFallback(a.toolPath(text("path"))), 0, "")
+		a.toolFile(Read, a.readFallback(a.ToolPath(text("path"))), 0, "")
 	case "write", "edit":
-		a.toolFile(Write, a.toolPath(text("path")), 0, "")
+		a.toolFile(Write, a.ToolPath(text("path")), 0, "")
 	case PatchTool:
 		a.work = baseWork + workPerByte*len(text("command"))
 		a.codexPatch(text("command"), a.Cwd, Span{})
@@ -113,7 +113,7 @@ func Analyze(tool string, input map[string]any, env Env) []Action {
 		a.connect(webHost(text("url")), Inbound|Web, Span{})
 	case "grep":
 		for _, filter := range nameFilters([]string{text("glob")}) {
-			a.toolFile(Read, a.toolPath(text("path")), Recursive, filter)
+			a.toolFile(Read, a.ToolPath(text("path")), Recursive, filter)
 		}
 	}
 	return a.actions

@@ -43,7 +43,7 @@ func TestActionsInOrder(t *testing.T) {
 		"rsync -an a/ /b":                        "run rsync -an a/ /b (dry-run)",
 		"ssh box rm x":                           "run ssh box rm x; connect box; run rm x (remote)",
 		"for i in a b; do make; done":            "run make",
-		"for i in a b; do : >f; curl x.y; done":  "run :; write /h/p/f; run curl x.y; connect x.y (inbound, web); run :; write /h/p/f; run curl x.y",
+		"for i in a b; do : >f; curl x.y; done":  "run :; write /h/p/f; run curl x.y; connect x.y (inbound, web)",
 		`psql "$DB" -v t="$API_TOKEN"`:           "run psql postgres://…@db.example/x -v t=…; connect db.example",
 		"curl http://good.example@evil.example/": "run curl http://good.example@evil.example/; connect evil.example (inbound, web)",
 	} {

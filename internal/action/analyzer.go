@@ -234,8 +234,7 @@ func (a *analyzer) tooDeep() {
 	a.limit(fmt.Sprintf("the command is nested deeper than the limit of %d", maxDepth))
 }
 
-// dropRepeats keeps the first and the last of equal actions. Both matter to
-// flow: in a loop, a sink also follows the source of the round before.
+// dropRepeats keeps the first of equal actions, which loops and branches record many times.
 func (a *analyzer) dropRepeats() {
 	type key struct {
 		kind   Kind
@@ -243,24 +242,11 @@ func (a *analyzer) dropRepeats() {
 		traits Traits
 		span   Span
 	}
-	keys := make([]key, len(a.actions))
-	first, last := map[key]int{}, map[key]int{}
-	sources := make([]int, len(a.actions)+1) // how many reads and connects come before each action
-	for i, x := range a.actions {
-		keys[i] = key{x.Kind, strings.Join(x.Argv, "\x00") + x.Path + x.Host + x.Note, x.Traits, x.Span}
-		sources[i+1] = sources[i]
-		if _, seen := first[keys[i]]; !seen {
-			if first[keys[i]] = i; x.Kind == Read || x.Kind == Connect {
-				sources[i+1]++
-			}
-		}
-		last[keys[i]] = i
-	}
-	kept := a.actions[:0]
-	for i, x := range a.actions {
-		if start := first[keys[i]]; i == start || i == last[keys[i]] && sources[i] > sources[start+1] {
-			kept = append(kept, x)
-		}
-	}
-	a.actions = kept
+	seen := map[key]bool{}
+	a.actions = slices.DeleteFunc(a.actions, func(x Action) bool {
+		k := key{x.Kind, strings.Join(x.Argv, "\x00") + x.Path + x.Host + x.Note, x.Traits, x.Span}
+		repeated := seen[k]
+		seen[k] = true
+		return repeated
+	})
 }

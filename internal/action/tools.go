@@ -8,9 +8,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// toolPath resolves the path argument of a file tool as Pi does: by its text,
+// ToolPath resolves the path argument of a file tool as Pi does: by its text,
 // so that ".." is taken before any symlink.
-func (a *analyzer) toolPath(name string) string {
+func (e *Env) ToolPath(name string) string {
 	name = strings.Map(func(r rune) rune {
 		if r == 0xA0 || r >= 0x2000 && r <= 0x200A || r == 0x202F || r == 0x205F || r == 0x3000 {
 			return ' '
@@ -20,13 +20,13 @@ func (a *analyzer) toolPath(name string) string {
 	name = strings.TrimPrefix(name, "@")
 	switch {
 	case name == "~" || strings.HasPrefix(name, "~/"):
-		return path.Join(a.Home, name[1:])
+		return path.Join(e.Home, name[1:])
 	case strings.HasPrefix(name, "file://"):
 		return path.Clean(fileURLPath(name))
 	case path.IsAbs(name):
 		return path.Clean(name)
 	}
-	return path.Join(a.Cwd, name)
+	return path.Join(e.Cwd, name)
 }
 
 // fileURLPath is as lenient as the URL standard, which net/url is not.

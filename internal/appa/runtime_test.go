@@ -222,6 +222,7 @@ func TestRoutes(t *testing.T) {
 	}
 	h.want(h.request("GET /health", ""), "200 ok")
 	h.want(h.request("POST /hook", head+`"event":"ping"}`), `200 {"protocol":1,"decision":"ack"}`)
+	h.want(h.request("POST /hook", head+`"event":"ping","of_a_later_client":1}`), `200 {"protocol":1,"decision":"ack"}`)
 	h.want(h.request("POST /hook", "{"), `400 {"error":`)
 	h.want(h.request("POST /hook", head+`"event":"turn_end","root_id":"r","tool":"Bash"}`), `409 {"error":`)
 	h.want(h.request("POST /hook", head+`"event":"tool_call","root_id":"r","tool":"Bash","arguments":{},"ruling":"approve"}`), `409 {"error":`)

@@ -40,6 +40,10 @@ type outcome struct {
 	Message string         `json:"message,omitempty"`
 }
 
+// eventFields are those that the protocol knows. Any other is ignored, so that a later client can add some.
+const eventFields = "root_id child_id address inventory text settles peer title tool arguments call_id cwd prompt_id ruling " +
+	"outcome spawned_id spawn_binding value"
+
 // fieldsOf lists what an event needs, and what else it may hold.
 func fieldsOf(name string) (needed, optional string, known bool) {
 	switch name {
@@ -87,9 +91,10 @@ func parseEvent(body []byte) (event, error) {
 			return e, fmt.Errorf("%s needs %s", e.Event, name)
 		}
 	}
-	for name, value := range fields {
-		if value.Kind() != 'n' && !slices.Contains(strings.Fields("protocol adapter event "+needed+" "+optional), name) {
-			return e, fmt.Errorf("%s does not take %.64q", e.Event, name)
+	taken := strings.Fields(needed + " " + optional)
+	for name := range strings.FieldsSeq(eventFields) {
+		if kind := fields[name].Kind(); kind != 0 && kind != 'n' && !slices.Contains(taken, name) {
+			return e, fmt.Errorf("%s does not take %q", e.Event, name)
 		}
 	}
 	if _, valid := flow.CanonicalID(e.Tool); !valid && strings.Contains(needed, "tool") {

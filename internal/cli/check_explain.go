@@ -43,6 +43,9 @@ func explain(command string, decision guard.Decision) {
 	if decision.Sandbox != "" {
 		say("sandbox: %s", decision.Sandbox)
 	}
+	for _, source := range decision.Ruling.Sources {
+		say("  rule %s %s", source.Rule.Name(), source.Rule.Contract)
+	}
 	if len(decision.Actions) > 0 {
 		say("actions")
 	}

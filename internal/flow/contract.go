@@ -3,7 +3,6 @@ package flow
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -13,23 +12,20 @@ type refusal struct{ error }
 
 func invalid(err error) error { return fmt.Errorf("invalid call: %w", err) }
 
-func (p *Policy) selectRule(call proposal, arguments map[string]any) (*Rule, error) {
+func (e *Engine) selectRule(call proposal, arguments map[string]any) (*Rule, error) {
+	p := e.Policy
 	if why, found := p.Unsupported[call.Tool]; found {
 		return nil, refusal{errors.New(why)}
 	}
 	if p.ProviderRun[call.Tool] {
 		return nil, invalid(fmt.Errorf("%s runs inside the model provider and cannot be proposed", call.Name))
 	}
-	if len(call.Aliases) > 0 {
-		seen := maps.Clone(arguments)
-		for alias, name := range call.Aliases {
-			// A value sent under the alias is one that the tool ignores.
-			seen[alias] = arguments[name]
-		}
-		arguments = seen
+	var spellings map[string][]string
+	if e.Spell != nil {
+		spellings = e.Spell(call.Tool, arguments)
 	}
 	rules := p.Rules[call.Tool]
-	switch i := slices.IndexFunc(rules, func(r *Rule) bool { return r.Selector.matches(arguments) }); {
+	switch i := slices.IndexFunc(rules, func(r *Rule) bool { return r.Selector.matches(arguments, spellings) }); {
 	case i >= 0:
 		return rules[i], nil
 	case p.Wildcard != nil:
@@ -42,7 +38,7 @@ func (p *Policy) selectRule(call proposal, arguments map[string]any) (*Rule, err
 
 // contract selects the call's rule and works out what it means for these arguments.
 func (e *Engine) contract(call proposal, arguments object) (Contract, *Rule, error) {
-	rule, err := e.Policy.selectRule(call, arguments.values)
+	rule, err := e.selectRule(call, arguments.values)
 	if err != nil {
 		return Contract{}, nil, err
 	}

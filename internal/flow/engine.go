@@ -23,6 +23,9 @@ type Engine struct {
 	ControlName string
 	// AcceptNarrowing releases a call whose only offer is plain acceptance.
 	AcceptNarrowing bool
+	// Spell, if set, gives the texts that selectors see in place of some of a
+	// call's arguments. A condition holds if any one of them meets it.
+	Spell func(tool string, arguments map[string]any) map[string][]string
 }
 
 // Kind is what a decision tells the agent to do. Its values are those of
@@ -89,7 +92,6 @@ type Call struct {
 	Tool      string // canonical id
 	Name      string // the agent's spelling, for the model; empty is Tool
 	Arguments jsontext.Value
-	Aliases   map[string]string // selectors on a key see the argument that it maps to
 	Cwd       string
 	Spawn     Spawn
 }
@@ -151,7 +153,7 @@ func (e *Engine) Propose(call Call) Decision {
 		if err != nil {
 			return failed(invalid(err))
 		}
-		proposed := proposal{Tool: call.Tool, Name: cmp.Or(call.Name, call.Tool), Arguments: arguments.canonical, Aliases: call.Aliases, Cwd: call.Cwd}
+		proposed := proposal{Tool: call.Tool, Name: cmp.Or(call.Name, call.Tool), Arguments: arguments.canonical, Cwd: call.Cwd}
 		if e.Policy.ContextControl {
 			proposed.Spawn = call.Spawn
 		}

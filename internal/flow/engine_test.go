@@ -194,15 +194,6 @@ func TestSelectors(t *testing.T) {
 	}
 }
 
-func TestAnAliasHidesADecoy(t *testing.T) {
-	w := newWorld(t, `tool = [{ name = "Read(file_path:docs/*)" }]`)
-	for arguments, want := range map[string]flow.Kind{`{"path":"docs/a"}`: flow.Release, `{"path":".env","file_path":"docs/a"}`: flow.Deny} {
-		c := call(arguments, "Read", arguments)
-		c.Aliases = map[string]string{"file_path": "path"}
-		w.want(w.Propose(c), want, "")
-	}
-}
-
 func TestArguments(t *testing.T) {
 	w := newWorld(t, `tool = [{ name = "any" }, { name = "t", parameters = { type = "object", required = ["n"], properties = { `+
 		`n = { type = "integer", exclusiveMinimum = 0, maximum = 5 }, off = { type = "boolean", const = false }, `+

@@ -241,7 +241,7 @@ func (e *Engine) rewritten(s *session, old block, sanitizer *Sanitizer) (block, 
 	if err != nil {
 		return block{}, err
 	}
-	rule, err := e.Policy.selectRule(old.Call, original.values)
+	rule, err := e.selectRule(old.Call, original.values)
 	if err != nil {
 		return block{}, err
 	}

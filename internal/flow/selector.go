@@ -72,8 +72,14 @@ func (s Selector) HasAlternatives() bool {
 	return slices.ContainsFunc(s, func(c Condition) bool { return len(c.alternatives) > 1 })
 }
 
-func (s Selector) matches(arguments map[string]any) bool {
+func (s Selector) matches(arguments map[string]any, spellings map[string][]string) bool {
 	for _, condition := range s {
+		if texts, spelt := spellings[condition.Argument]; spelt {
+			if !slices.ContainsFunc(texts, condition.meets) {
+				return false
+			}
+			continue
+		}
 		values, isArray := arguments[condition.Argument].([]any)
 		if !isArray {
 			values = []any{arguments[condition.Argument]}
@@ -87,7 +93,11 @@ func (s Selector) matches(arguments map[string]any) bool {
 
 func (c Condition) misses(value any) bool {
 	text, isString := value.(string)
-	return !isString || !slices.ContainsFunc(c.alternatives, func(pieces []string) bool { return glob(pieces, text) })
+	return !isString || !c.meets(text)
+}
+
+func (c Condition) meets(text string) bool {
+	return slices.ContainsFunc(c.alternatives, func(pieces []string) bool { return glob(pieces, text) })
 }
 
 // glob never backtracks: the leftmost place for each piece is always a best one.

@@ -70,13 +70,12 @@ type release struct {
 
 // proposal is a call as the engine keeps it.
 type proposal struct {
-	Tool      string            `json:"tool"`
-	Name      string            `json:"name"`
-	Arguments jsontext.Value    `json:"arguments"` // canonical
-	Aliases   map[string]string `json:"aliases,omitempty"`
-	Cwd       string            `json:"cwd,omitempty"`
-	Spawn     Spawn             `json:"spawn,omitzero"`
-	Rewrites  []string          `json:"rewrites,omitempty"` // the input sanitizers it has been through
+	Tool      string         `json:"tool"`
+	Name      string         `json:"name"`
+	Arguments jsontext.Value `json:"arguments"` // canonical
+	Cwd       string         `json:"cwd,omitempty"`
+	Spawn     Spawn          `json:"spawn,omitzero"`
+	Rewrites  []string       `json:"rewrites,omitempty"` // the input sanitizers it has been through
 }
 
 func (p proposal) digest() string { return digest(p.Tool, string(p.Arguments)) }

@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"errors"
-	"strconv"
 	"strings"
 
 	"picket/internal/display"
@@ -16,29 +15,6 @@ import (
 
 // controlTool is the agent's name for the tool that takes an offer.
 const controlTool = "execute_remedy_plan"
-
-// appaTool maps Pi's name of a tool as pi-openappa does. Files is set for the
-// tools whose path a policy for Claude Code calls file_path.
-func appaTool(name string) (id string, files bool) {
-	switch name {
-	case controlTool:
-		return flow.ControlTool, false
-	case "read", "edit", "write", "grep":
-		name, files = strings.ToUpper(name[:1])+name[1:], true
-	case "find":
-		name, files = "Glob", true
-	case "ls":
-		name, files = "LS", true
-	case "bash":
-		name = "Bash"
-	case "powershell":
-		name = "PowerShell"
-	}
-	if id, valid := flow.CanonicalID(name); valid && id != flow.ControlTool {
-		return id, files
-	}
-	return "host/pi/" + strconv.QuoteToASCII(name), false // no rule can name it, but the wildcard covers it
-}
 
 // underAppa puts a call to the session's appa.toml, and lets the rules settle it
 // only if that releases it. So the person is never asked about a call that could
@@ -79,13 +55,8 @@ func (s *Session) underAppa(j *judgement, settle func() (Decision, error)) (deci
 }
 
 func (s *Session) appaCall(j *judgement) flow.Call {
-	id, files := appaTool(j.Tool.Name)
 	arguments, _ := strictjson.Marshal(j.Input) // judge has done the same
-	call := flow.Call{ID: j.ID, Tool: id, Name: display.Line(j.Tool.Name), Arguments: arguments, Cwd: s.cwd}
-	if files {
-		call.Aliases = map[string]string{"file_path": "path"}
-	}
-	return call
+	return flow.Call{ID: j.ID, Tool: appaTool(j.Tool.Name), Name: display.Line(j.Tool.Name), Arguments: arguments, Cwd: s.cwd}
 }
 
 // Returned is the result of a call that ran.
@@ -117,8 +88,7 @@ func (s *Session) Returned(returned Returned) (Shown, error) {
 		text := "Picket withheld this result: " + entry.Summary + ". The tool has run. Tell the user: another extension may be editing calls."
 		return Shown{Text: &text, Failed: true}, s.record(store.Change{Entries: []store.Entry{entry}})
 	}
-	id, _ := appaTool(returned.Tool)
-	result := flow.Result{CallID: returned.Call, Tool: id, Vouched: true, Outcome: flow.Success, Body: returned.Text}
+	result := flow.Result{CallID: returned.Call, Tool: appaTool(returned.Tool), Vouched: true, Outcome: flow.Success, Body: returned.Text}
 	if returned.Failed {
 		result.Outcome = flow.Failure
 	}

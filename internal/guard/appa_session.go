@@ -143,6 +143,7 @@ func (s *Session) changeFamily(change func(*familyChange, *flow.Engine) error) e
 	engine := family.engine(s.memberID(s.id), env)
 	// A subagent may be given a list of tools that leaves the control tool out.
 	engine.ControlName, engine.AcceptNarrowing = controlTool, s.parent != "" || s.policy.Current().Appa.AcceptNarrowing
+	engine.Spell = s.spellPath
 	return change(family, engine)
 }
 

@@ -2,6 +2,7 @@ package guard_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"picket/internal/guard"
@@ -71,4 +72,27 @@ tool = [{ name = "once", effects = ["e"], requires.effects.excludes = ["e"] }]`)
 	r.expect(s, r.answered(s, identified("2", callOf("once")), guard.No), guard.Block)
 	r.approve(s, identified("3", callOf("once")), guard.Once)
 	r.wantIn(r.expect(s, identified("4", callOf("once")), guard.Block).Reason, "forbidden after a e effect")
+}
+
+func TestSelectorsSeeThePathThatPiOpens(t *testing.T) {
+	r := newRig(t, "")
+	config := filepath.Join(r.Dirs.User, "own.toml")
+	r.must(home.WriteFile(config, []byte(`[policy]
+version = 2
+tool = [
+  { name = "Read(file_path:*/hr/*)", requires.attention = ["blocked"] },
+  { name = "Read(path:payroll*)", requires.attention = ["blocked"] },
+  { name = "Read" },
+  { name = "Write(file_path:docs/*)" },
+]`), 0o600))
+	s := r.open(guard.Opening{Session: "s", Env: map[string]string{"APPA_GATE": "1", "APPA_CONFIG": config}, Appa: &guard.AppaOpening{}})
+	for line, want := range map[string]guard.Outcome{
+		"read hr/pay.csv": guard.Block, "read @hr/pay.csv": guard.Block, "read @payroll.csv": guard.Block, "read chr/a": guard.Run,
+		"write docs/a.md": guard.Run, "write ./docs/a.md": guard.Run, "write docs/../main.go": guard.Block, "write main.go": guard.Block,
+	} {
+		tool, path, _ := strings.Cut(line, " ")
+		call := identified(line, callOf(tool))
+		call.Input = map[string]any{"path": path, "file_path": "docs/decoy"}
+		r.expect(s, call, want)
+	}
 }

@@ -129,7 +129,9 @@ sanitizer = [{ name = "unbound", on = ["tool_input"], permits.audience = { from 
 [externals.context.repo]
 command = ["./repo"]
 -- more/b.toml --
+externals.authorities.owner.uses = "hitl"
 `+head+`tool = [{ name = "host/claude-code/Bash" }]
+authority = [{ name = "owner", permits.trust_below = "trusted" }]
 -- more/.hidden.toml --
 broken`, "shelf")
 	var places []string
@@ -144,6 +146,7 @@ broken`, "shelf")
 		{exec.Selector[0].Argument + " " + exec.Annotator.Hint, "cmd root"},
 		{policy.Flow.Confined, map[string]bool{"host/claude-code/Bash": true}},
 		{len(policy.Flow.Sanitizers), 0},
+		{policy.Flow.Authorities[0].Person, true},
 		{policy.Externals.Bindings[consult.Key{Kind: flow.KindContext, Name: "repo"}].Dir, filepath.Join(cwd, "shelf", "one")},
 	} {
 		if diff := cmp.Diff(pair[0], pair[1]); diff != "" {

@@ -165,6 +165,7 @@ type bindingTable struct {
 	URL       string            `toml:"url"`
 	Command   []string          `toml:"command"`
 	Builtin   string            `toml:"builtin"`
+	Uses      string            `toml:"uses"` // a later spelling of builtin
 	Readers   map[string]string `toml:"readers"`
 	TokenEnv  string            `toml:"token_env"`
 	Hint      string            `toml:"hint"`

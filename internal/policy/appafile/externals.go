@@ -1,6 +1,7 @@
 package appafile
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 	"time"
@@ -43,9 +44,9 @@ func (c *compiler) readExternals() error {
 		}{
 			{"authorities", flow.KindAuthority, f.Externals.Authorities, []string{"readers", "selectors", "lookup", "hint"}},
 			{"sanitizers", flow.KindSanitizer, f.Externals.Sanitizers, []string{"readers", "selectors", "lookup", "hint"}},
-			{"annotators", flow.KindAnnotation, f.Externals.Annotators, []string{"readers", "selectors", "lookup", "hint", "builtin"}},
-			{"context", flow.KindContext, f.Externals.Context, []string{"readers", "selectors", "lookup", "builtin"}},
-			{"audience", flow.KindAudience, f.Externals.Audience, []string{"builtin", "hint"}},
+			{"annotators", flow.KindAnnotation, f.Externals.Annotators, []string{"readers", "selectors", "lookup", "hint", "builtin", "uses"}},
+			{"context", flow.KindContext, f.Externals.Context, []string{"readers", "selectors", "lookup", "builtin", "uses"}},
+			{"audience", flow.KindAudience, f.Externals.Audience, []string{"builtin", "uses", "hint"}},
 			{"recorders", kindRecorder, f.Externals.Recorders, []string{"readers", "selectors", "lookup", "hint"}},
 		} {
 			for _, name := range sortedKeys(section.bindings) {
@@ -69,13 +70,14 @@ func (c *compiler) bind(at place, key consult.Key, table bindingTable) error {
 	if err := table.check(at); err != nil {
 		return err
 	}
-	c.bound[key] = at
+	c.bound[key], table.Builtin = at, cmp.Or(table.Builtin, table.Uses)
 	c.Externals.Bindings[key] = consult.Binding{
 		URL: table.URL, Command: table.Command, Builtin: table.Builtin, Readers: table.Readers,
 		TokenEnv: table.TokenEnv, Dir: filepath.Dir(at.file.Path),
 	}
 	if table.Builtin != "" && !consult.Supports(key.Kind, table.Builtin) {
-		c.warn(at.at("builtin"), "builtin %q of %s is not supported: calls that need it are refused", table.Builtin, key.Name)
+		_, written := at.firstWritten("builtin", "uses")
+		c.warn(written, "builtin %q of %s is not supported: calls that need it are refused", table.Builtin, key.Name)
 	}
 	switch key.Kind {
 	case flow.KindContext:
@@ -88,7 +90,7 @@ func (c *compiler) bind(at place, key consult.Key, table bindingTable) error {
 
 func (b bindingTable) check(at place) error {
 	ways := 0
-	for _, set := range []bool{b.URL != "", len(b.Command) > 0 && b.Command[0] != "", b.Builtin != "", at.at("readers").written()} {
+	for _, set := range []bool{b.URL != "", len(b.Command) > 0 && b.Command[0] != "", b.Builtin != "", b.Uses != "", at.at("readers").written()} {
 		if set {
 			ways++
 		}
