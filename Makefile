@@ -1,11 +1,13 @@
 PREFIX ?= /usr/local
+# Some shells leave the ~ in PREFIX=~/.local as it is.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 GOLANGCI_LINT ?= golangci-lint
 export CGO_ENABLED := 0
 
 PI_VERSIONS := pi-1.4.0 pi-1.10.0
 LINTERS := PATH="$(CURDIR)/.tools/bin:$(CURDIR)/.tools/lint/node_modules/.bin:$$PATH"
 
-.PHONY: build install tools test race lint lint-go lint-ts format cross bench demo
+.PHONY: build install release tools test race lint lint-go lint-ts format cross bench demo
 
 build:
 	go build -o bin/picket ./cmd/picket
@@ -13,6 +15,10 @@ build:
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/picket "$(DESTDIR)$(PREFIX)/bin/picket"
+	go run ./tools/manpages "$(DESTDIR)$(PREFIX)/share/man"
+
+release:
+	tools/release.sh dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 tools:
 	@tools/install.sh $(PI_VERSIONS) lint

@@ -97,9 +97,11 @@ func TestMakeInstall(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	binary := stage + "/opt/a b/bin/picket"
-	if got := w.MustRun("find", stage, "-type", "f"); got != binary+"\n" {
-		t.Errorf("got the files %q, want only the binary", got)
+	if got := w.MustRun("find", stage, "-type", "f", "-not", "-path", "*/share/man/*"); got != binary+"\n" {
+		t.Errorf("got the files %q, want only the binary beside the man pages", got)
 	}
+	w.wantIn(w.ReadFile(stage+"/opt/a b/share/man/man1/picket.1"), ".SH EXIT STATUS", "picket log verify", "--redact")
+	w.wantIn(w.ReadFile(stage+"/opt/a b/share/man/man5/picket.toml.5"), ".SH LAYERS", "trusted_parents")
 	if runtime.GOOS == "linux" {
 		program, err := elf.Open(binary)
 		w.must(err)

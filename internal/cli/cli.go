@@ -16,7 +16,8 @@ import (
 	"picket/internal/home"
 )
 
-const version = "0.1.0"
+// Version is the release that this source belongs to.
+const Version = "0.1.0"
 
 // exitStatus ends a command that has already said all there is to say.
 type exitStatus int
@@ -32,7 +33,7 @@ const (
 
 // Main runs the command that args name, and returns its exit status.
 func Main(args []string) int {
-	root := rootCommand()
+	root := Command()
 	if filepath.Base(args[0]) == "appa" {
 		args = slices.Insert(slices.Clone(args), 1, "appa")
 	}
@@ -51,15 +52,19 @@ func Main(args []string) int {
 	return int(errCouldNotRun)
 }
 
-func rootCommand() *cobra.Command {
+// Command returns the tree of commands, with their help.
+func Command() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "picket",
 		Short: "Guard a coding agent",
-		Long: `Picket guards a coding agent: it decides which tool calls run, and records each decision.
+		Long: `Picket guards a coding agent: it decides which tool calls run, keeps secrets out of the history,
+tracks what a session has read, confines bash, and releases the provider's key only against a receipt.
+Every decision is recorded. With no answer from Picket, a call does not run.
 
 Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check; 2 could not run.`,
-		Example: `  picket pi                          run Pi, guarded, this once
-  picket init pi                     guard every Pi session from now on
+		Example: `  picket audit                       find the secrets in past Pi sessions
+  picket pi                          run Pi, guarded, this once
+  picket init                        guard every session from now on
   picket check 'git push --force'    see what the policy says; nothing runs
   picket log --follow                watch the decisions`,
 		Version:       fullVersion(),
@@ -96,11 +101,11 @@ func fullVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
-				return fmt.Sprintf("%s (%.12s)", version, setting.Value)
+				return fmt.Sprintf("%s (%.12s)", Version, setting.Value)
 			}
 		}
 	}
-	return version
+	return Version
 }
 
 func findDirs() (home.Dirs, error) { return home.Find(os.Getenv) }

@@ -1,0 +1,130 @@
+// Manpages writes picket(1), from the commands' own help, and picket.toml(5),
+// from the policy reference, under the folder that its argument names. Run it
+// at the root of the checkout. It is a program of its own so that the picket
+// binary carries no Markdown renderer.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/cpuguy83/go-md2man/v2/md2man"
+	"github.com/spf13/cobra"
+
+	"picket/internal/cli"
+)
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: manpages FOLDER")
+		os.Exit(2)
+	}
+	if err := writePages(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, "manpages:", err)
+		os.Exit(2)
+	}
+}
+
+func writePages(folder string) error {
+	reference, err := os.ReadFile("docs/policy.md")
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		write(filepath.Join(folder, "man1", "picket.1"), commandPage(cli.Command())),
+		write(filepath.Join(folder, "man5", "picket.toml.5"), policyPage(string(reference))),
+	)
+}
+
+func write(path, markdown string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, md2man.Render([]byte(markdown)), 0o644)
+}
+
+const commandEnding = `
+# EXIT STATUS
+
+**0**
+: Fine. Also **check --json** without *expect*, and **scan --redact**, once they have answered.
+
+**1**
+: A verdict other than allow, a finding, or a failed check.
+
+**2**
+: The command could not run.
+
+**picket pi** and **picket run** exit as their program does. Hooks follow their agent's convention.
+
+# ENVIRONMENT
+
+**PICKET_HOME**
+: Holds the user's policy, all state and the socket, in place of the folders below.
+
+**PICKET_TIMEOUT_MS**
+: How long Pi's extension waits for the daemon.
+
+# FILES
+
+**$XDG_CONFIG_HOME/picket/picket.toml**
+: The user's policy; by default under ~/.config.
+
+**picket.toml**
+: A project's policy, at its root. It can only tighten until **picket trust**.
+
+**$XDG_STATE_HOME/picket**
+: The journal, keys and socket; by default under ~/.local/state.
+
+# SEE ALSO
+
+**picket.toml**(5), and the docs folder of Picket's source.
+`
+
+func commandPage(root *cobra.Command) string {
+	var page strings.Builder
+	fmt.Fprintf(&page, "PICKET 1 \"\" \"Picket %s\"\n===\n\n# NAME\n\npicket - guard a coding agent\n\n", cli.Version)
+	fmt.Fprintf(&page, "# SYNOPSIS\n\n**picket** *command* [*flags*] [*arguments*]\n\n# DESCRIPTION\n\n%s\n\n", literal(root.Long))
+	fmt.Fprintf(&page, "# EXAMPLES\n\n```\n%s\n```\n\n# COMMANDS\n\n", root.Example)
+	root.InitDefaultCompletionCmd()
+	describeBelow(&page, root)
+	return page.String() + commandEnding
+}
+
+func describeBelow(page *strings.Builder, parent *cobra.Command) {
+	for _, command := range parent.Commands() {
+		if command.Hidden {
+			continue
+		}
+		fmt.Fprintf(page, "## %s\n\n%s.\n\n", literal(command.UseLine()), literal(command.Short))
+		if command.Name() == "completion" {
+			fmt.Fprint(page, "**picket completion** *SHELL* **--help** says how to load it in bash, zsh or fish.\n\n")
+			continue
+		}
+		fmt.Fprintf(page, "%s\n\n", literal(command.Long))
+		for _, block := range []string{command.LocalFlags().FlagUsagesWrapped(72), command.Example} {
+			if block != "" {
+				fmt.Fprintf(page, "```\n%s\n```\n\n", strings.TrimRight(block, "\n"))
+			}
+		}
+		describeBelow(page, command)
+	}
+}
+
+// literal keeps help text from being read as Markdown.
+func literal(text string) string {
+	return regexp.MustCompile("[\\\\`*_<>\\[\\]#|]").ReplaceAllString(text, `\$0`)
+}
+
+func policyPage(reference string) string {
+	_, body, _ := strings.Cut(reference, "\n")
+	// A man page cannot follow a link, and its sections are a level higher.
+	body = regexp.MustCompile(`\[([^\]]+)\]\([^)]+\)`).ReplaceAllString(body, "$1")
+	body = regexp.MustCompile(`(?m)^## .*`).ReplaceAllStringFunc(body, func(line string) string { return strings.ToUpper(line[1:]) })
+	return fmt.Sprintf("PICKET.TOML 5 \"\" \"Picket %s\"\n===\n\n# NAME\n\npicket.toml - Picket's policy file\n\n# DESCRIPTION\n%s\n# SEE ALSO\n\n**picket**(1)\n",
+		cli.Version, body)
+}
