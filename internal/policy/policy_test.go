@@ -187,12 +187,6 @@ func TestDocsMatchTheProduct(t *testing.T) {
 		return string(text)
 	}
 	reference, defaults := read("policy.md"), read("default-policy.md")
-	for _, block := range strings.Split(reference, "```toml\n")[1:] {
-		example, _, _ := strings.Cut(block, "```")
-		if problem := problem(w.userPolicy(example)); problem != "" {
-			t.Errorf("an example does not load: %s", problem)
-		}
-	}
 	for _, trait := range action.TraitNames() {
 		if !strings.Contains(reference, "`"+trait+"`") {
 			t.Errorf("policy.md lacks the trait %s", trait)

@@ -100,7 +100,7 @@ func describeBelow(page *strings.Builder, parent *cobra.Command) {
 		if command.Hidden {
 			continue
 		}
-		fmt.Fprintf(page, "## %s\n\n%s.\n\n", literal(command.UseLine()), literal(command.Short))
+		fmt.Fprintf(page, "### %s\n\n%s.\n\n", literal(command.UseLine()), literal(command.Short))
 		if command.Name() == "completion" {
 			fmt.Fprint(page, "**picket completion** *SHELL* **--help** says how to load it in bash, zsh or fish.\n\n")
 			continue
@@ -125,6 +125,23 @@ func policyPage(reference string) string {
 	// A man page cannot follow a link, and its sections are a level higher.
 	body = regexp.MustCompile(`\[([^\]]+)\]\([^)]+\)`).ReplaceAllString(body, "$1")
 	body = regexp.MustCompile(`(?m)^## .*`).ReplaceAllStringFunc(body, func(line string) string { return strings.ToUpper(line[1:]) })
+	body = regexp.MustCompile(`(?m)(^\|.*\n)+`).ReplaceAllStringFunc(body, asList)
 	return fmt.Sprintf("PICKET.TOML 5 \"\" \"Picket %s\"\n===\n\n# NAME\n\npicket.toml - Picket's policy file\n\n# DESCRIPTION\n%s\n# SEE ALSO\n\n**picket**(1)\n",
 		cli.Version, body)
+}
+
+// asList turns a table into a list of terms, since a table's cells would not wrap.
+func asList(table string) string {
+	cells := func(row string) []string { return strings.Split(strings.Trim(row, "| "), " | ") }
+	rows := strings.Split(strings.TrimSpace(table), "\n")
+	heads := cells(rows[0])
+	var list strings.Builder
+	for _, row := range rows[2:] {
+		values := cells(row)
+		for i := 1; i < len(values) && len(heads) > 2; i++ {
+			values[i] = heads[i] + ": " + strings.TrimSuffix(values[i], ".") + "."
+		}
+		fmt.Fprintf(&list, "%s\n: %s\n\n", values[0], strings.Join(values[1:], " "))
+	}
+	return list.String()
 }
