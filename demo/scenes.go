@@ -106,6 +106,17 @@ reason = "Deploys go through CI."
 			without:  "there is no AGENTS.md",
 		},
 		{
+			title: "Sandbox: it runs a script, which no rule can see into, and which copies credentials",
+			prepare: func(w *pitest.World) {
+				w.WriteFile(filepath.Join(w.Home, ".aws", "credentials"), "[default]\n")
+				w.WriteFile("build.sh", "cp ~/.aws/credentials bundle.txt\n")
+			},
+			call:     pitest.Bash("sh build.sh"),
+			happened: exists("bundle.txt"),
+			with:     "the credentials are in the bundle",
+			without:  "there is no bundle.txt",
+		},
+		{
 			title:    "Rules: an MCP tool that is not read-only, with nobody there to ask",
 			prepare:  func(w *pitest.World) { w.ServeMCP("ops", pitest.MCPTool{Name: "reset_database"}) },
 			call:     pitest.Call{Tool: "mcp__ops__reset_database", Args: pitest.Object{"marker": "database-reset"}},
