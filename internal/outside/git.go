@@ -33,6 +33,8 @@ func (c *Command) gitNeed(a *action.Action) Need {
 	case verb == "remote" && slices.Contains([]string{"add", "remove", "rm", "rename", "set-url", "set-branches"}, first),
 		verb == "submodule" && (first == "add" || first == "init" || first == "sync" || slices.Contains(args, "--init")):
 		return config
+	case verb == "worktree" && slices.Contains([]string{"remove", "move", "prune"}, first) && c.hasLinkedWorktrees():
+		return Need{What: "to remove a worktree's git settings"}
 	case verb == "branch" && hasOption(args, "mMcCudDt", "--move", "--copy", "--set-upstream-to", "--unset-upstream", "--delete", "--track"),
 		slices.Contains([]string{"branch", "checkout", "switch"}, verb) && c.startsTracking(verb, args):
 		config.Perhaps = true
@@ -44,6 +46,11 @@ func (c *Command) gitNeed(a *action.Action) Need {
 }
 
 func isFolder(remote string) bool { return matches(`^(?:[/.]|file:)`, remote) }
+
+func (c *Command) hasLinkedWorktrees() bool {
+	repo := gitrepo.Find(c.Profile.Project)
+	return repo != nil && exists(filepath.Join(repo.Common, "worktrees"))
+}
 
 // startsTracking reports whether a branch is made from a remote's, which git notes in its config.
 func (c *Command) startsTracking(verb string, args []string) bool {

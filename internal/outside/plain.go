@@ -147,7 +147,9 @@ func (r *reader) callIsPlain(call *syntax.CallExpr) bool {
 	if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, anything) || r.namesHidden(arg) }) {
 		return false
 	}
-	runs := r.runs[int(call.Args[0].Pos().Offset())]
+	runs := slices.DeleteFunc(slices.Clone(r.runs[int(call.Args[0].Pos().Offset())]), func(a *action.Action) bool {
+		return len(a.Argv) == 1 && a.Argv[0] != name && isFilter(a.Argv[0], nil) // the pager or editor that a setting names
+	})
 	if len(runs) == 0 || slices.ContainsFunc(runs, func(a *action.Action) bool { return !r.listed(a) }) {
 		return isFilter(name, args)
 	}

@@ -68,7 +68,7 @@ func (r *reader) values(words []*syntax.Word) (values []string) {
 
 // value is what a program receives for a word.
 func (r *reader) value(word *syntax.Word) string {
-	if word == nil {
+	if word == nil || len(word.Parts) == 0 {
 		return ""
 	}
 	var text, unquoted string
@@ -91,8 +91,8 @@ func (r *reader) value(word *syntax.Word) string {
 			}
 		}
 	}
-	if rest, inHome := strings.CutPrefix(text, "~/"); inHome && strings.HasPrefix(unquoted, "~/") {
-		text, unquoted = r.Env.Home+"/"+rest, unquoted[1:]
+	if first, ok := word.Parts[0].(*syntax.Lit); ok && strings.HasPrefix(first.Value, "~/") {
+		text, unquoted = r.Env.Home+text[1:], unquoted[1:]
 	}
 	if matches(`^~|[=:]~|\{.*(?:,|\.\.).*\}`, unquoted) || strings.ContainsAny(unquoted, "*?[") && r.mayMatchFiles(text) {
 		return anything
