@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -51,7 +53,9 @@ func confine(name string, argv []string) (*sandbox.Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := where.Dirs.MakeState(); err != nil {
+	if err := where.Dirs.MakeState(); errors.Is(err, syscall.EROFS) {
+		return nil, hint.Errorf("%w", err).With("inside the sandbox, leave `picket run` out: sandboxes do not nest")
+	} else if err != nil {
 		return nil, err
 	}
 	current, env := policy.Load(where), environment()

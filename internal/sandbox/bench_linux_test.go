@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -46,4 +48,33 @@ func BenchmarkRun(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 		})
 	}
+}
+
+var everyday = flag.String("everyday", "", "a `file` of calls as picket check --json reads them, in the project /home/user/project")
+
+// BenchmarkSuspiciousSession judges everyday commands as one suspicious session,
+// and runs none of them. The target is that 1.5% at most are stopped.
+func BenchmarkSuspiciousSession(b *testing.B) {
+	if *everyday == "" {
+		b.Skip("name a file of calls with -everyday")
+	}
+	r := newRig(b, os.Geteuid(), bubblewrapped)
+	text, err := os.ReadFile(*everyday)
+	r.must(err)
+	calls := `{"session":"s","tool":"bash","input":{"command":"gh pr view 1"}}` + "\n"
+	calls += strings.NewReplacer("\n{", "\n"+`{"session":"s",`, "/home/user", r.home).Replace("\n" + string(text))[1:]
+	for b.Loop() {
+		check := r.command(r.picket, "check", "--json")
+		check.Stdin = strings.NewReader(calls)
+		out, err := check.Output()
+		r.must(err)
+		_, answers, _ := strings.Cut(string(out), "\n")
+		r.wantIn(answers, `"sandbox":"workspace"`)
+		share := func(field string) float64 {
+			return 100 * float64(strings.Count(answers, field)) / float64(strings.Count(answers, "\n"))
+		}
+		b.ReportMetric(100-share(`"verdict":"allow"`), "%-stopped")
+		b.ReportMetric(share(`"sandbox":"outside"`), "%-outside")
+	}
+	b.ReportMetric(0, "ns/op")
 }

@@ -56,7 +56,7 @@ func tryBubblewrap(program string) error {
 // startBubblewrap starts the command in a view of its own. namespaces are the
 // options for those that it does not share with the caller.
 func startBubblewrap(program string, p *plan, c *Command, standard streams, namespaces ...string) (*bubblewrap, error) {
-	b := &bubblewrap{files: standard[:], args: append([]string{"--unshare-user", "--chdir", c.Dir}, namespaces...)}
+	b := &bubblewrap{files: slices.Clone(standard), args: append([]string{"--unshare-user", "--chdir", c.Dir}, namespaces...)}
 	b.addMounts(p)
 	filter, err := callFilter(unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
 	encoded, encodeErr := encodeFilter(filter)

@@ -37,12 +37,14 @@ func (p *plan) cause(line string) string {
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
 	}
-	denied := says("permission denied", "operation not permitted", "eacces", "can only add regular files", "unsupported file type")
+	denied := says("permission denied", "operation not permitted", "eacces")
 	switch {
 	case says("read-only file system", "erofs"):
 		return "it may write only to " + map[bool]string{true: "the project, temp folders and caches, and not to protected files", false: "$TMPDIR"}[p.Writes(p.Project)]
 	case says("device or resource busy", "ebusy"):
 		return "protected files, such as git's config, and the folders that hold them cannot be replaced, renamed or removed"
+	case says("cannot create special file", "can only add regular files", "unsupported file type"):
+		return "a hidden file, such as .env, cannot be copied or stored"
 	case p.Closed && says("network is unreachable", "enetunreach", "could not resolve", "name resolution", "eai_again", "enotfound", "no such host",
 		"name or service not known", "connection refused", "econnrefused", "couldn't connect", "could not connect", "failed to connect", "dial tcp"):
 		return "the network is closed, and with it servers that were started outside or before"

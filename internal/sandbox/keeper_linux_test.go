@@ -136,6 +136,11 @@ func TestOnlyTheSandboxsFailuresGetANote(t *testing.T) {
 		for _, script := range []string{"cat ~/.aws/credentials", "touch ~/new"} {
 			s.wantIn(s.want(false, "workspace", script), "ran in the sandbox (profile workspace)")
 		}
+		if r.backend == bubblewrapped {
+			r.write(".env", "A=1")
+			s.wantIn(s.want(false, "workspace", "cp -r . ~/.cache/copy"), "a hidden file")
+			s.wantIn(s.want(false, "workspace", "git config user.name Other"), "cannot be replaced")
+		}
 		s.wantIn(s.want(true, "workspace", "touch ~/new 2>&1 | tail -1"), "ran in the sandbox")
 		for _, script := range []string{"cat missing.txt", "chmod -x README; ./README", "echo connection refused; false"} {
 			if output := s.want(false, "workspace", script); strings.Contains(output, "Picket") {

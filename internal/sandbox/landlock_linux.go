@@ -211,7 +211,7 @@ func startLandlocked(p *plan, c *Command, standard streams) (pid int, err error)
 		if err := cmp.Or(restrictThread(ruleset), loadFilter(filter), dropCapabilities()); err != nil {
 			return fmt.Errorf("cannot enter the sandbox: %w", err)
 		}
-		pid, err = spawn(program, c.Argv, c.Dir, p.environ(), standard[:])
+		pid, err = spawn(program, c.Argv, c.Dir, p.environ(), standard)
 		return err
 	})
 	return pid, err

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// streams are a command's standard input, output and error.
-type streams [3]*os.File
+// streams are a command's open files by number, from standard input on. nil is closed.
+type streams []*os.File
 
 // onOwnThread runs f on a thread that ends with it, so that f may confine the
 // thread and then start a process from it.

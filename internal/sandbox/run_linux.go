@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -27,7 +28,8 @@ func Run(c *Command, tell func(string)) (int, error) {
 		tell(err.Error())
 		return map[bool]int{true: 126, false: 127}[errors.Is(err, fs.ErrPermission)], nil
 	}
-	r := &run{Command: c, tell: tell, index: openIndex(&c.Profile), signals: make(chan os.Signal, 8)}
+	r := &run{Command: c, tell: tell, files: callersFiles(), index: openIndex(&c.Profile), signals: make(chan os.Signal, 8)}
+	defer r.endAsTheCommandDid()
 	defer r.scratch.remove()
 	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH, unix.SIGTSTP, unix.SIGCONT} {
 		if !signal.Ignored(sig) { // as under nohup, which the command inherits
@@ -58,9 +60,35 @@ func Run(c *Command, tell func(string)) (int, error) {
 type run struct {
 	*Command
 	tell    func(string)
+	files   streams
 	index   *index
 	scratch scratch
 	signals chan os.Signal
+
+	interrupted bool // by Ctrl-C
+	code        int
+}
+
+// endAsTheCommandDid dies of the Ctrl-C that ended the command. A shell that
+// sees a mere exit status goes on with its loop or script.
+func (r *run) endAsTheCommandDid() {
+	if r.interrupted && r.code == 128+int(unix.SIGINT) {
+		signal.Reset(unix.SIGINT)
+		runtime.LockOSThread()
+		_ = unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGINT) // failing that, the status says it
+	}
+}
+
+// callersFiles returns the standard streams and what else the caller's shell has
+// opened with 3< to 9<, each at its own number.
+func callersFiles() streams {
+	files := streams{os.Stdin, os.Stdout, os.Stderr}
+	for fd := len(files); fd < 10; fd++ {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+			files = append(append(files, make(streams, fd-len(files))...), os.NewFile(uintptr(fd), "inherited"))
+		}
+	}
+	return files
 }
 
 func (r *run) withBubblewrap(program string) (int, error) {
@@ -73,7 +101,7 @@ func (r *run) withBubblewrap(program string) (int, error) {
 	if p.Closed {
 		namespaces = append(namespaces, "--unshare-net")
 	}
-	b, err := startBubblewrap(program, p, r.Command, streams{os.Stdin, os.Stdout, os.Stderr}, namespaces...)
+	b, err := startBubblewrap(program, p, r.Command, r.files, namespaces...)
 	if err != nil {
 		return 0, err
 	}
@@ -94,7 +122,7 @@ func (r *run) withLandlock(support profile.Support) (int, error) {
 		return 0, err
 	}
 	r.tell(fmt.Sprintf("%s, so Landlock confines this command.%s `picket doctor` lists all that it leaves open.", support.Reason, p.describeOpen()))
-	pid, err := startLandlocked(p, r.Command, streams{os.Stdin, os.Stdout, os.Stderr})
+	pid, err := startLandlocked(p, r.Command, r.files)
 	if err != nil {
 		return 0, err
 	}
@@ -113,6 +141,7 @@ func (r *run) await(child, group int) unix.WaitStatus {
 			return status
 		case received := <-r.signals:
 			sig := received.(unix.Signal)
+			r.interrupted = r.interrupted || sig == unix.SIGINT
 			if sig == unix.SIGTSTP { // which a group in another session would ignore
 				_ = unix.Kill(-group, unix.SIGSTOP)
 				_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
@@ -127,7 +156,8 @@ func (r *run) finish(p *plan, status unix.WaitStatus) int {
 	for _, note := range sweep(p.watches) {
 		r.tell(note)
 	}
-	return exitCode(status)
+	r.code = exitCode(status)
+	return r.code
 }
 
 // lookUp finds the command's program as a shell would.

@@ -117,6 +117,31 @@ func TestSignalsReachTheCommand(t *testing.T) {
 	}, bubblewrapped, landlocked)
 }
 
+func TestCtrlCEndsTheCallersLoop(t *testing.T) {
+	each(t, func(r *rig) {
+		loop, output := r.start("bash", "-c", `"$0" run sh -c 'echo ready; exec sleep 300'; echo went on`, r.picket)
+		r.must(syscall.Kill(-loop.Process.Pid, syscall.SIGINT))
+		rest, _ := io.ReadAll(output)
+		if _ = loop.Wait(); len(rest) > 0 {
+			r.Errorf("the shell printed %q", rest)
+		}
+	}, bubblewrapped, landlocked)
+}
+
+func TestRedirectionsReachTheCommand(t *testing.T) {
+	each(t, func(r *rig) {
+		r.outside(r.picket + ` run bash -ec 'cat <&3 >&5; cat "$0" >&5; test ! -e /dev/fd/4 -a ! -e /dev/fd/6' <(echo more) 3< README 5> copy; test "$(cat copy)" = $'text\nmore'`)
+	}, bubblewrapped, landlocked)
+}
+
+func TestARunInsideARunIsRefused(t *testing.T) {
+	r := newRig(t, os.Geteuid(), bubblewrapped)
+	output, status := r.run(r.confined("workspace", r.picket+" run touch ran")...)
+	if r.wantIn(output, "sandboxes do not nest"); status != 2 || r.exists("ran") {
+		t.Errorf("got exit status %d", status)
+	}
+}
+
 func TestNoProcessOutlivesARun(t *testing.T) {
 	each(t, func(r *rig) {
 		r.inside("workspace", holdLock+"; if flock -n lock true; then exit 1; fi")
