@@ -147,10 +147,12 @@ export default function (pi) {
 	w.blocked(w.RPC(pitest.Plain("-e", plan)), touch("unguarded"), "its rules need Picket")
 }
 
+const otherBash = `import { createBashToolDefinition } from "@earendil-works/pi-coding-agent";
+export default (pi) => pi.registerTool(createBashToolDefinition(process.cwd()));`
+
 func TestAnotherExtensionsBashIsNotCalledConfined(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
-		other := w.WriteFile(w.Home+"/other.ts", `import { createBashToolDefinition } from "@earendil-works/pi-coding-agent";
-export default (pi) => pi.registerTool(createBashToolDefinition(process.cwd()));`)
+		other := w.WriteFile(w.Home+"/other.ts", otherBash)
 		pi := w.RPC(pitest.Guarded("-e", other))
 		pi.Try(w.fakeCurl())
 		w.runs(pi, touch("carried-on"))
@@ -159,6 +161,23 @@ export default (pi) => pi.registerTool(createBashToolDefinition(process.cwd()));
 		w.SetPolicy(alwaysConfined)
 		w.blocked(pi, touch("refused"), "demands a sandbox", "another extension")
 	})
+}
+
+// wantSandboxKept checks what picket doctor says of the sandbox under picket pi.
+func wantSandboxKept(t *testing.T, w world, want string) {
+	t.Helper()
+	_, row, _ := strings.Cut(w.MustRun("picket", "doctor"), "\npicket pi ")
+	if promises := strings.Fields(row); len(promises) < 4 || promises[3] != want {
+		t.Errorf("got %.80q, want %q for the sandbox", row, want)
+	}
+}
+
+func TestDoctorSeesAnotherExtensionsBash(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.needBubblewrap()
+	wantSandboxKept(t, w, "yes")
+	w.WriteFile(filepath.Join(w.AgentDir, "extensions", "other.ts"), otherBash)
+	wantSandboxKept(t, w, "no")
 }
 
 func TestLandlockStandsInAndSaysSo(t *testing.T) {
@@ -174,7 +193,8 @@ func TestLandlockStandsInAndSaysSo(t *testing.T) {
 	w.wantNotMade(made)
 	w.wantIn(pi.Footer("picket"), "sandbox: workspace (partial)")
 	w.wantIn(pi.Slash("/picket"), "no namespaces", "its dotenv files can be read")
-	w.wantIn(w.MustRun("picket", "doctor"), "warn sandbox: landlock kept a command from Picket's key", "its dotenv files can be read")
+	w.wantIn(w.MustRun("picket", "doctor"), "landlock kept a command from Picket's key", "its dotenv files can be read", "warn sandbox")
+	wantSandboxKept(t, w, "partly")
 }
 
 func TestPrintModeEndsWithAKeeperRunning(t *testing.T) {

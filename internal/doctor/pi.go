@@ -25,6 +25,8 @@ type probeReport struct {
 	Session string `json:"session"`
 	Ran     bool   `json:"ran"`
 	Told    string `json:"told"`
+	// OtherBash is the extension that replaces Pi's bash tool, if one does.
+	OtherBash string `json:"otherBash"`
 }
 
 // checkPi starts the user's own Pi, with a model that calls a forbidden tool.
@@ -42,7 +44,7 @@ func checkPi(where policy.Where) []Check {
 		return []Check{failed("pi", err)}
 	}
 
-	var checks []Check
+	checks := checkBashTool(seen)
 	if !seen.Tested {
 		checks = append(checks, Check{Name: "pi version", Status: Warn, Detail: "Pi " + seen.Version + " is untested with this Picket"})
 	}

@@ -68,7 +68,7 @@ func (r *Report) coverage(broken bool) (all []Coverage) {
 		case agent == hook.Codex:
 			row.Promises, row.NotCovered = Promises{Partly, Partly, Partly, No, No}, codexGaps()
 		default:
-			row.Promises = Promises{whole, whole, whole, r.kept("sandbox"), r.kept("egress")}
+			row.Promises = Promises{whole, whole, whole, r.sandboxKept(), r.kept("egress")}
 		}
 		all = append(all, row)
 	}

@@ -7,32 +7,34 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"picket/internal/display"
 	"picket/internal/guard"
 	"picket/internal/hint"
 	"picket/internal/policy"
 	"picket/internal/sandbox"
 )
 
-func checkSandbox(where policy.Where, current *policy.Policy) Check {
+func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 	const name, install = "sandbox", "on Linux, install bubblewrap and allow user namespaces"
 	mode, path := current.Sandbox.Mode, os.Getenv("PATH")
 	if mode == policy.SandboxOff {
-		return Check{Name: name, Status: Warn, Detail: "off, so only picket run and packages that ask for it confine commands"}
+		return []Check{{Name: name, Status: Warn, Detail: "off, so only picket run and packages that ask for it confine commands"}}
 	}
 	support := sandbox.Probe(current.Workspace(current.Env(where.Cwd, where.Project, map[string]string{"PATH": path})), path)
 	switch {
 	case support.Backend == "" && mode == policy.SandboxAlways:
-		return Check{Name: name, Status: Fail, Detail: "none, and the mode is always, so no command runs: " + support.Reason, Hint: install}
+		return []Check{{Name: name, Status: Fail, Detail: "none, and the mode is always, so no command runs: " + support.Reason, Hint: install}}
 	case support.Backend == "":
-		return Check{Name: name, Status: Warn, Detail: "none, so rules alone judge commands: " + support.Reason, Hint: install}
+		return []Check{{Name: name, Status: Warn, Detail: "none, so rules alone judge commands: " + support.Reason, Hint: install}}
 	case current.Broken():
-		return Check{Name: name, Status: Warn, Detail: "not tried, since a policy file does not load"}
+		return []Check{{Name: name, Status: Warn, Detail: "not tried, since a policy file does not load"}}
 	}
 	if err := trySandbox(where); err != nil {
-		return failed(name, err)
+		return []Check{failed(name, err)}
 	}
 	when := map[bool]string{true: "always", false: "once a session is suspicious"}[mode == policy.SandboxAlways]
 	check := Check{
@@ -40,9 +42,28 @@ func checkSandbox(where policy.Where, current *policy.Policy) Check {
 		Detail: fmt.Sprintf("%s kept a command from Picket's key; it confines Pi's own bash tool %s", support.Backend, when),
 	}
 	if support.Reason != "" {
-		check.Status, check.Hint = Warn, install
+		return []Check{check, {Name: name, Status: Warn, Detail: "Landlock holds only a part of each profile", Hint: install}}
 	}
-	return check
+	return []Check{check}
+}
+
+const bashTool = "pi's bash tool"
+
+func checkBashTool(seen probeReport) []Check {
+	if seen.OtherBash == "" {
+		return nil
+	}
+	return []Check{{
+		Name: bashTool, Status: Warn, Detail: display.Line(seen.OtherBash) + " replaces it, so no command is confined",
+		Hint: "remove that extension to use Picket's sandbox",
+	}}
+}
+
+func (r *Report) sandboxKept() Kept {
+	if slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Name == bashTool }) {
+		return No
+	}
+	return r.kept("sandbox")
 }
 
 // trySandbox has a confined command, in a project of its own, open a file that this process can.

@@ -55,6 +55,10 @@ export default function probe(pi: ExtensionAPI): void {
   pi.on("tool_execution_end", ({ result }, ctx) => {
     report.session = ctx.sessionManager.getSessionId();
     report.told = result?.content?.[0]?.text ?? "";
-    writeFileSync(process.env.PICKET_PROBE_REPORT ?? "", JSON.stringify(report));
+    const otherBash = pi
+      .getAllTools()
+      .find(({ name, sourceInfo }) => name === "bash" && sourceInfo.source !== "builtin");
+    const seen = { ...report, otherBash: otherBash?.sourceInfo.path };
+    writeFileSync(process.env.PICKET_PROBE_REPORT ?? "", JSON.stringify(seen));
   });
 }
