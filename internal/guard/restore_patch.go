@@ -20,7 +20,9 @@ func restorePatch(scanner *scan.Scanner, issued func(string) bool, call Call) (r
 	for _, part := range cutBefore(strings.Split(patch, "\n"), startsFile) {
 		marker, path := action.PatchHeader(part[0])
 		moves := slices.ContainsFunc(part, func(line string) bool { marker, _ := action.PatchHeader(line); return marker == action.PatchMove })
-		if marker != action.PatchAdd && marker != action.PatchUpdate || moves || len(scanner.Placeholders(strings.Join(part, "\n"))) == 0 {
+		// To Codex an indented header can be a line of the file before, which would then get the value.
+		indented := !strings.HasPrefix(part[0], marker)
+		if marker != action.PatchAdd && marker != action.PatchUpdate || moves || indented || len(scanner.Placeholders(strings.Join(part, "\n"))) == 0 {
 			restored, others = append(restored, part...), append(others, part...)
 			continue
 		}
