@@ -16,15 +16,16 @@ import (
 func approveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "approve",
-		Short: "Approve a call that Codex could not ask about",
-		Long: `Codex cannot show Picket's dialog, so a call that asks is blocked and held. This shows each held call in full, the latest
-first. Once you approve one, tell Codex to try again: exactly that call then runs, in that session.
+		Short: "Approve a call that the agent could not ask about",
+		Long: `In Codex, and in Claude Code while it bypasses permissions, a call that asks is blocked and held. This shows each held call in
+full, the latest first. Once you approve one, tell the agent to try again: exactly that call then runs, in that session.
 It works only at a terminal, and has no option that answers for you.`,
 		Example: "  picket approve",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			// Codex can give the model's commands a terminal, and marks their environment.
-			if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) || os.Getenv("CODEX_THREAD_ID")+os.Getenv("CODEX_TOOL_CALL_ID") != "" {
+			// The model's commands can get a terminal, but the agents mark their environment.
+			byModel := os.Getenv("CODEX_THREAD_ID")+os.Getenv("CODEX_TOOL_CALL_ID")+os.Getenv("CLAUDE_CODE_CHILD_SESSION") != ""
+			if byModel || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
 				return hint.Errorf("approve works only for a person at a terminal").With("run it yourself, outside the agent, with no pipe or redirection")
 			}
 			dirs, err := findDirs()

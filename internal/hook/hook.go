@@ -61,6 +61,7 @@ type event struct {
 	Name    string    `json:"hook_event_name"`
 	Session string    `json:"session_id"`
 	Cwd     string    `json:"cwd"`
+	Mode    string    `json:"permission_mode"`
 	Source  string    `json:"source"`
 	Prompt  string    `json:"prompt"`
 	Batch   []toolUse `json:"tool_calls"`
@@ -157,7 +158,8 @@ func (x exchange) decide() (*Reply, error) {
 		return nil, err
 	}
 	decide := x.session.CallOrDelegate
-	if x.agent == Codex {
+	// In this mode Claude Code drops a hook's ask if the call touches a path that it would itself ask about.
+	if x.agent == Codex || x.Mode == "bypassPermissions" {
 		decide = x.session.CallOrHold
 	}
 	decision, err := decide(call)
