@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -59,6 +60,9 @@ func codexRuns(where policy.Where, path string, hooks []setup.Registration, proj
 	if err != nil {
 		return err
 	}
+	if err := codexLoads(path); err != nil {
+		return hint.Errorf("Codex skips all of %s: %w", path, err).With("take that out")
+	}
 	if project && user.Projects[where.Project].Trust != "trusted" {
 		return hint.Errorf("this project is untrusted in Codex, which skips its hooks with no warning").With("start Codex here, and trust the folder")
 	}
@@ -67,6 +71,37 @@ func codexRuns(where policy.Where, path string, hooks []setup.Registration, proj
 		state := user.Hooks.State[fmt.Sprintf("%s:%s:%d:%d", path, event, registered.Group, registered.Index)]
 		if state.Hash != codexHash(event, registered.Handler) || state.Enabled != nil && !*state.Enabled {
 			return hint.Errorf("the %s hook is untrusted or disabled in Codex, which skips it with no warning", registered.Event).With("start Codex, and trust Picket's hooks in /hooks")
+		}
+	}
+	return nil
+}
+
+// codexLoads looks for what, in valid JSON, makes Codex refuse a file of hooks.
+func codexLoads(path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var file struct {
+		Description string `json:"description"`
+		Hooks       map[string][]struct {
+			Hooks []setup.Handler `json:"hooks"`
+		} `json:"hooks"`
+		Unknown map[string]any `json:",embed"`
+	}
+	if err := strictjson.Unmarshal(data, &file); err != nil {
+		return err
+	}
+	for key := range file.Unknown {
+		return fmt.Errorf("it has the unknown key %q", key)
+	}
+	for _, groups := range file.Hooks {
+		for _, group := range groups {
+			for _, handler := range group.Hooks {
+				if !slices.Contains([]string{"command", "prompt", "agent", "mcp_tool"}, handler.Type) {
+					return fmt.Errorf("it has a hook of the unknown type %q", handler.Type)
+				}
+			}
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -112,7 +113,8 @@ func claudeRuns(where policy.Where) error {
 	for _, path := range paths {
 		data, _ := os.ReadFile(path) // what cannot be read sets nothing
 		var settings map[string]any
-		if err := strictjson.Unmarshal(data, &settings); err != nil && strings.Contains(string(data), "disableAllHooks") {
+		// Claude Code also reads UTF-16, in which the key has a zero after each letter.
+		if err := strictjson.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &settings); err != nil && bytes.Contains(bytes.ReplaceAll(data, []byte{0}, nil), []byte("disableAllHooks")) {
 			return hint.Errorf("%s may disable all hooks, and is not plain JSON", path).With("take disableAllHooks out of it")
 		}
 		if settings["disableAllHooks"] == true {

@@ -25,7 +25,7 @@ type Handler struct {
 	Command   string         `json:"command"`
 	Timeout   float64        `json:"timeout"` // seconds
 	OnFailure string         `json:"onFailure"`
-	Other     map[string]any `json:",inline"`
+	Other     map[string]any `json:",embed"`
 }
 
 type group struct {
@@ -58,10 +58,15 @@ func isHook(command, agent string) bool {
 
 // AgentFolder holds the user's settings of an agent with hooks.
 func AgentFolder(where policy.Where, agent string) string {
-	if agent == hook.Codex {
-		return cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(where.Dirs.User, ".codex"))
+	if agent == hook.ClaudeCode {
+		return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(where.Dirs.User, ".claude"))
 	}
-	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(where.Dirs.User, ".claude"))
+	// Codex trusts a hook by its path, in which it resolves links only if the variable is set.
+	chosen := os.Getenv("CODEX_HOME")
+	if resolved, err := filepath.EvalSymlinks(chosen); err == nil && chosen != "" {
+		return resolved
+	}
+	return cmp.Or(chosen, filepath.Join(where.Dirs.User, ".codex"))
 }
 
 // HookFile is where init registers the hook. For a project of Claude Code that
@@ -96,7 +101,7 @@ func Registrations(path, agent string) ([]Registration, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := parseSettings(path, content)
+	s, err := parseSettings(path, agent, content)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +156,7 @@ func (p *Plan) connectHook(path, agent string) error {
 	if err != nil {
 		return err
 	}
-	s, err := parseSettings(path, before)
+	s, err := parseSettings(path, agent, before)
 	if err != nil {
 		return err
 	}
@@ -193,7 +198,7 @@ func (p *Plan) connectHook(path, agent string) error {
 		return hint.Errorf("%s: %w", path, err).With("mend the file, and run this again")
 	}
 	if added != nil {
-		p.Steps = append(p.Steps, Step{Path: path, After: s.root.Pack(), Shown: fmt.Sprintf("under hooks, add to %s:\n%s", strings.Join(added, ", "), wanted)})
+		p.Steps = append(p.Steps, Step{Path: path, After: s.content(), Shown: fmt.Sprintf("under hooks, add to %s:\n%s", strings.Join(added, ", "), wanted)})
 	}
 	return nil
 }
@@ -207,7 +212,7 @@ func (p *Plan) disconnectHook(path string) error {
 	if err != nil || !bytes.Contains(before, []byte(" hook "+agent)) {
 		return err
 	}
-	s, err := parseSettings(path, before)
+	s, err := parseSettings(path, agent, before)
 	if err != nil {
 		return err
 	}
@@ -218,7 +223,7 @@ func (p *Plan) disconnectHook(path string) error {
 			return unregister(list, agent) && added("/hooks/"+event)
 		}) && added("/hooks")
 	})
-	switch after := s.root.Pack(); {
+	switch after := s.content(); {
 	case emptied && added(""):
 		p.Steps = append(p.Steps, Step{Path: path, keepFolder: !added(ownFolder)})
 	case !bytes.Equal(before, after):

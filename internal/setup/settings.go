@@ -10,6 +10,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"picket/internal/hint"
+	"picket/internal/hook"
 	"picket/internal/strictjson"
 )
 
@@ -17,16 +18,22 @@ import (
 type settings struct {
 	root            hujson.Value
 	newline, indent string
+	mark            string // a byte-order mark, if the file starts with one
 }
 
-func parseSettings(path string, content []byte) (*settings, error) {
+const byteOrderMark = "\ufeff"
+
+func parseSettings(path, agent string, content []byte) (*settings, error) {
+	content, marked := bytes.CutPrefix(content, []byte(byteOrderMark))
 	if len(bytes.TrimSpace(content)) == 0 {
 		content = []byte("{}\n")
 	}
 	root, err := hujson.Parse(content)
 	switch {
-	case bytes.HasPrefix(content, []byte("\ufeff")), bytes.Contains(content, []byte{0}):
-		err = errors.New("it has a byte-order mark, or is not UTF-8")
+	case marked && agent == hook.Codex:
+		err = errors.New("it starts with a byte-order mark, which Codex does not read")
+	case bytes.Contains(content, []byte{0}):
+		err = errors.New("it is not UTF-8")
 	case err != nil: // its message can quote a value
 		position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
 		err = errors.New("it is not valid JSON at " + position)
@@ -41,6 +48,9 @@ func parseSettings(path string, content []byte) (*settings, error) {
 		return nil, hint.Errorf("%s: %w", path, err).With("mend the file, and run this again")
 	}
 	s := &settings{root: root, newline: "\n", indent: "  "}
+	if marked {
+		s.mark = byteOrderMark
+	}
 	if bytes.Contains(content, []byte("\r\n")) {
 		s.newline = "\r\n"
 	}
@@ -51,6 +61,8 @@ func parseSettings(path string, content []byte) (*settings, error) {
 	}
 	return s, nil
 }
+
+func (s *settings) content() []byte { return append([]byte(s.mark), s.root.Pack()...) }
 
 func (s *settings) lineAt(depth int) hujson.Extra {
 	return hujson.Extra(s.newline + strings.Repeat(s.indent, depth))
