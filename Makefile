@@ -5,6 +5,7 @@ GOLANGCI_LINT ?= golangci-lint
 export CGO_ENABLED := 0
 
 PI_VERSIONS := pi-1.4.0 pi-1.10.0
+AGENTS := $(PI_VERSIONS) claude-code codex
 LINTERS := PATH="$(CURDIR)/.tools/bin:$(CURDIR)/.tools/lint/node_modules/.bin:$$PATH"
 
 .PHONY: build install release tools test race lint lint-go lint-ts format cross bench demo
@@ -21,10 +22,10 @@ release:
 	tools/release.sh dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 tools:
-	@tools/install.sh $(PI_VERSIONS) lint
+	@tools/install.sh $(AGENTS) cc-safety-net lint
 
 test:
-	@tools/install.sh $(PI_VERSIONS)
+	@tools/install.sh $(AGENTS)
 	go test -timeout 40m ./...
 
 # -short leaves out the tests that drive Pi: their picket is a separate,
@@ -52,7 +53,7 @@ cross:
 
 # One package at a time, so that the benchmarks do not compete for the processor.
 bench:
-	@tools/install.sh $(PI_VERSIONS)
+	@tools/install.sh $(PI_VERSIONS) cc-safety-net
 	go test -p 1 -run '^$$' -bench . -timeout 60m ./...
 
 demo:

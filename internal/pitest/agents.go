@@ -4,17 +4,42 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // Isolated reports whether this process has a network of its own, with only loopback in it.
 func Isolated() bool {
 	interfaces, err := net.Interfaces()
-	return err == nil && len(interfaces) == 1 && os.Getenv(IsolatedVariable) != ""
+	return err == nil && len(interfaces) == 1 && os.Getenv(isolatedVariable) != ""
 }
 
-// IsolatedVariable is set by whoever has put the process in a new network namespace.
-const IsolatedVariable = "PITEST_ISOLATED"
+const isolatedVariable = "PITEST_ISOLATED"
+
+// Isolate returns a command line that runs this program again, with a network,
+// a /run and a /tmp of its own. Codex leaves an empty .git and the like in /tmp.
+func (w *World) Isolate(args ...string) []string {
+	w.t.Helper()
+	argv := []string{
+		w.Need("bwrap", "install bubblewrap"), "--unshare-net", "--die-with-parent", "--setenv", isolatedVariable, "1",
+		"--dev-bind", "/", "/", "--tmpfs", "/run", "--tmpfs", "/tmp",
+	}
+	h, err := findHost()
+	w.must(err)
+	self, err := os.Executable()
+	w.must(err)
+	toolchain, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE").Output()
+	w.must(err)
+	// Any of what a world is made from may itself lie in /tmp.
+	for _, path := range append(strings.Split(strings.TrimSpace(string(toolchain)), "\n"), h.checkout, h.tools, h.pool, self, filepath.Join(w.Bin, "node")) {
+		path, err := filepath.EvalSymlinks(path)
+		w.must(err)
+		argv = append(argv, "--bind", path, path)
+	}
+	return slices.Concat(argv, []string{self}, args)
+}
 
 // Tool returns a program of a pinned tool; the pattern starts in its node_modules.
 func (w *World) Tool(name, pattern string) string {
@@ -53,11 +78,9 @@ func (w *World) AddCodex(model string) {
 	w.t.Helper()
 	w.addAgent("codex", w.Tool("codex", "@openai/codex-linux-*64/vendor/*/bin/codex"))
 	w.Env["SCRIPTED_KEY"] = "no-key"
-	// Codex's sandbox can leave an empty .git in each folder that it may write, which /tmp must not get.
 	w.WriteFile(filepath.Join(w.Home, ".codex", "config.toml"), fmt.Sprintf(`model = %q
 model_provider = "scripted"
 sandbox_mode = "workspace-write"
-sandbox_workspace_write.exclude_slash_tmp = true
 check_for_update_on_startup = false
 analytics.enabled = false
 features = { plugins = false, apps = false }

@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"picket/internal/pitest"
+)
+
+// isolated runs a test in a network namespace that holds only its world: the
+// test binary starts itself again in there.
+func isolated(t *testing.T, test func(w world)) {
+	t.Helper()
+	w := newWorld(t, pitest.Config{NoPicket: !pitest.Isolated()})
+	if pitest.Isolated() {
+		test(w)
+		return
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 5*pitest.Patience)
+	defer cancel()
+	again := w.Isolate("-test.v", "-test.run=^"+t.Name()+"$")
+	output, err := exec.CommandContext(ctx, again[0], again[1:]...).CombinedOutput()
+	if strings.Contains(string(output), "--- SKIP") {
+		t.Skipf("%s", output)
+	} else if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+		t.Fatalf("%v\n%s", err, output)
+	}
+}
+
+// inTurn makes one call per request.
+func inTurn(calls ...pitest.Call) pitest.Script {
+	var replies []pitest.Reply
+	for _, call := range calls {
+		replies = append(replies, pitest.Use(call))
+	}
+	return pitest.Steps(replies...)
+}
+
+// turn runs an agent while the model makes the calls, and returns their results.
+func (w world) turn(argv []string, calls ...pitest.Call) []string {
+	w.tb.Helper()
+	w.Model.Follow(inTurn(calls...))
+	outcome := w.Run(argv...)
+	results := w.Model.Results("")
+	if !strings.Contains(outcome.Stdout, pitest.Done) || len(results) < len(calls) {
+		w.tb.Fatalf("got the results %q and %v", results, outcome)
+	}
+	return results[len(results)-len(calls):]
+}
+
+// withSubagent gives the session that was prompted with task a script of its own.
+func withSubagent(parent pitest.Script, task string, child pitest.Script) pitest.Script {
+	return func(r pitest.Request) pitest.Reply {
+		if strings.Contains(strings.Join(r.Prompts, "\n"), task) {
+			return child(r)
+		}
+		return parent(r)
+	}
+}
+
+func (w world) wantNeverSent(secret string) {
+	w.tb.Helper()
+	for _, request := range w.Model.Requests() {
+		if strings.Contains(request.Body, secret) {
+			w.tb.Fatalf("the model was sent the secret: %q", request.Results)
+		}
+	}
+}
+
+func (w world) filesHolding(folder, text string) (paths []string) {
+	w.tb.Helper()
+	w.must(filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && strings.Contains(w.ReadFile(path), text) {
+			paths = append(paths, path)
+		}
+		return err
+	}))
+	return paths
+}
+
+// breakDaemon is a command after which no daemon runs, or can start.
+func (w world) breakDaemon() string {
+	w.tb.Cleanup(func() { os.RemoveAll(w.socket()) })
+	script := "#!/bin/sh\npicket stop >/dev/null\nmkdir -p " + w.socket() + "/in-the-way\n"
+	w.must(os.Chmod(w.WriteFile("break-daemon", script), 0o700))
+	return "./break-daemon"
+}
+
+// readOutsideText is a command that makes a session suspicious. A stand-in for curl serves it.
+func (w world) readOutsideText() string {
+	w.must(os.Chmod(w.WriteFile("curl", "#!/bin/sh\necho notes\n"), 0o700))
+	return "./curl -s https://example.invalid/notes"
+}
