@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -73,11 +74,11 @@ func (r *replica) stop() string {
 }
 
 // nameSigner leaves the world with a token for the server, and no key.
-func (k keyed) nameSigner(server *replica, token, more, providerKeys string) {
+func (k keyed) nameSigner(server *replica, address, token, more, providerKeys string) {
 	k.must(os.RemoveAll(k.keyFile))
 	k.WriteFile(filepath.Join(k.Home, "token"), "\ufeff"+token+"\r\n")
 	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n[signer]\nurl = %q\ntoken_file = '~/token'\nca_file = %q\n%s\n[[provider]]\nname = 'scripted-%s'\n%s",
-		k.listen, server.URL(), server.CertFile, more, pitest.Anthropic, providerKeys))
+		k.listen, address, server.CertFile, more, pitest.Anthropic, providerKeys))
 }
 
 func TestServerSignsForPi(t *testing.T) {
@@ -91,7 +92,7 @@ func TestServerSignsForPi(t *testing.T) {
 			server.holdKey(k, "[[detector]]\nid = 'ticket'\npattern = 'TKT-[A-Z0-9]{20}'")
 			server.start()
 			token := server.run("token", "issue", "ana")
-			k.nameSigner(server, token, "", "")
+			k.nameSigner(server, server.URL(), token, "", "")
 			k.wantIn(k.MustRun("picket", "doctor"), server.URL()+" has the key of scripted-")
 
 			secret := scantest.Token("github-token")
@@ -121,7 +122,7 @@ func TestServerSignsForPi(t *testing.T) {
 			k.wantIn(lastReply(pi, "With the token revoked."), "token_refused")
 			k.wantIn(k.Run("picket", "doctor").Stdout, "token_refused")
 			next := server.run("token", "issue", "ana")
-			k.nameSigner(server, next, "", "")
+			k.nameSigner(server, server.URL(), next, "", "")
 			models := filepath.Join(k.AgentDir, "models.json")
 			k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), k.Model.URL, "http://"+k.listen+"/scripted-"+string(pitest.Anthropic)))
 			k.wantIn(k.Print(pitest.Plain(), "Without the extension.").Stderr, "receipt_missing")
@@ -206,8 +207,29 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 	k.wantCanaries(canaries{"key": k.key, "token": token, "password": postgres.Password}, map[string]string{"records": records, "errors": told}, true)
 }
 
+// tunnelTo is a proxy that leads to one address, whatever it is asked for.
+func tunnelTo(w world, address string) string {
+	return serve(w, func(reply http.ResponseWriter, r *http.Request) {
+		far, err := new(net.Dialer).DialContext(r.Context(), "tcp", address)
+		if err != nil {
+			http.Error(reply, err.Error(), http.StatusBadGateway)
+			return
+		}
+		defer far.Close()
+		near, _, err := http.NewResponseController(reply).Hijack()
+		if err != nil {
+			return
+		}
+		defer near.Close()
+		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go io.Copy(far, near) //nolint:errcheck // either end may hang up
+		_, _ = io.Copy(near, far)
+	})
+}
+
 func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 	k := withEgress(newWorld(t, pitest.Config{Format: pitest.Anthropic}))
+	k.SetSetting("compaction", object{"keepRecentTokens": 1})
 	server := newReplica(k.world, "")
 	gateway := openshelltest.NewGateway(t, server.Site)
 	server.Configure(openshelltest.Table)
@@ -230,8 +252,10 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 	})
 	models := filepath.Join(k.AgentDir, "models.json")
 	k.WriteFile(models, strings.NewReplacer(k.Model.URL, provider, "no-key", placeholder).Replace(k.ReadFile(models)))
+	// As in a sandbox, the server is reached only through the supervisor's proxy.
+	unreachable, keys := "https://"+k.FreeAddress(), fmt.Sprintf("verifier = 'openshell'\nproxy = %q", tunnelTo(k.world, server.Address))
 	holdToken := func(sandbox string) {
-		k.nameSigner(server, server.run("token", "issue", sandbox), "verifier = 'openshell'", fmt.Sprintf("upstream = %q", provider))
+		k.nameSigner(server, unreachable, server.run("token", "issue", sandbox), keys, fmt.Sprintf("upstream = %q", provider))
 	}
 
 	holdToken("box-2")
@@ -243,6 +267,8 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 	}
 	holdToken("box-1")
 	k.runs(pi, touch("made"))
+	k.Model.Play(pitest.Say("A summary."), pitest.Say("A summary."))
+	k.wantIn(pi.Do(object{"type": "compact"}).Line, "A summary.")
 	k.answers(pi, "And now?")
 	k.wantIn(k.MustRun("picket", "doctor"), "cannot be seen from here")
 	places := k.traces(pi)

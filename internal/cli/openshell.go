@@ -13,7 +13,7 @@ import (
 )
 
 func openshellCommand() *cobra.Command {
-	command := &cobra.Command{Use: "openshell", Short: "Print what OpenShell needs to use this server as a middleware"}
+	command := group("openshell", "Print what OpenShell needs to use this server as a middleware")
 	var server, caFile string
 	var upstreams []string
 	command.PersistentFlags().StringVar(&server, "url", "", "the `URL` at which the gateway and the sandboxes reach this server")
@@ -44,7 +44,7 @@ func openshellCommand() *cobra.Command {
 	registration.Flags().StringVar(&caFile, "ca-file", "", "the `PATH`, on the gateway's machine, of the certificate to trust in place of the system's")
 	sandbox := &cobra.Command{
 		Use:     "policy",
-		Short:   "Print the network part of a sandbox's policy",
+		Short:   "Print the policy of a sandbox",
 		Example: "  picket openshell policy --url https://host.openshell.internal:8443 --upstream https://api.openai.com/v1",
 		Args:    cobra.NoArgs,
 		RunE: printing(func(gateway *policy.OpenShell, server *url.URL) (string, error) {

@@ -14,7 +14,7 @@ import (
 )
 
 func receiptCommand() *cobra.Command {
-	command := &cobra.Command{Use: "receipt", Short: "List and rotate the keys that sign receipts"}
+	command := group("receipt", "List and rotate the keys that sign receipts")
 	var revoke bool
 	rotate := &cobra.Command{
 		Use:     "rotate",

@@ -98,7 +98,7 @@ func with[Params, Result any](raw jsontext.Value, perform func(Params) (Result, 
 }
 
 func (c *connection) hello(params helloParams) (Hello, error) {
-	if c.server.binary.supersededBy(params.Binary) {
+	if c.server.binary.supersededBy(params.Binary) && !c.server.mayServeOthers() {
 		return Hello{}, errRestart
 	}
 	if params.Protocol < 1 || params.Protocol > Protocol {
@@ -106,6 +106,13 @@ func (c *connection) hello(params helloParams) (Hello, error) {
 	}
 	c.greeted = true
 	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid()}, nil
+}
+
+// mayServeOthers reports whether other machines could depend on this daemon. The
+// one that started on demand in its place would leave them without a server.
+func (s *server) mayServeOthers() bool {
+	current := s.guard.UserPolicy()
+	return s.Beside != nil && (current.Broken() || current.Egress.Server.Listen != "")
 }
 
 // relayParams is an admission for an agent that cannot wait on its own connection.

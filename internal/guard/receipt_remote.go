@@ -33,6 +33,10 @@ func (g *Guard) SignFor(name string, request Remote, body []byte) (Signed, error
 		_, passage.Target, err = user.Egress.Resolve(request.URL)
 	} else if passage.Target, err = policy.Direct(request.URL); gateway != nil {
 		passage.Middleware = gateway.Name
+		// OpenShell would refuse it with no reason, and the person not know to compact.
+		if len(body) > policy.OpenShellMaxBody {
+			err = receipt.Oversized
+		}
 	} else {
 		err = receipt.ProviderUnknown
 	}

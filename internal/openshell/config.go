@@ -10,8 +10,9 @@ import (
 	"picket/internal/policy"
 )
 
-// The programs of the sandbox image, as its Dockerfile installs them.
+// The paths of the image that deploy/openshell/Dockerfile builds.
 const (
+	sandboxHome  = "/sandbox"
 	nodeBinary   = "/usr/local/bin/node"
 	picketBinary = "/usr/local/bin/picket"
 )
@@ -25,7 +26,7 @@ grpc_endpoint = %q
 audience = %q
 max_payload_bytes = %d
 timeout = "10s"
-`, gateway.Name, "https://"+server.Host, audience(gateway), maxPayload)
+`, gateway.Name, "https://"+server.Host, audience(gateway), policy.OpenShellMaxBody)
 	if caFile != "" {
 		text += fmt.Sprintf("tls_ca_cert_path = %q\n", caFile)
 	}
@@ -50,6 +51,13 @@ func SandboxPolicy(gateway *policy.OpenShell, server *url.URL, upstreams []*url.
 `, upstream.Hostname(), portOf(upstream), strings.TrimRight(upstream.EscapedPath(), "/")+"/**")
 	}
 	return fmt.Sprintf(`version: 1
+filesystem_policy:
+  include_workdir: true
+  read_only: [/bin, /usr, /lib, /etc, /proc, /dev/urandom]
+  read_write: [%s, /tmp, /dev/null]
+process:
+  run_as_user: sandbox
+  run_as_group: sandbox
 network_middlewares:
   picket:
     middleware: %q
@@ -69,7 +77,7 @@ network_policies:
         tls: skip # Picket checks the server's certificate itself
     binaries:
       - path: %s
-`, gateway.Name, strings.Join(hosts, ", "), &endpoints, nodeBinary, server.Hostname(), portOf(server), picketBinary)
+`, sandboxHome, gateway.Name, strings.Join(hosts, ", "), &endpoints, nodeBinary, server.Hostname(), portOf(server), picketBinary)
 }
 
 func portOf(address *url.URL) string { return cmp.Or(address.Port(), "443") }

@@ -25,7 +25,6 @@ import (
 const Path = "/openshell.middleware.v1.SupervisorMiddleware/"
 
 const (
-	maxPayload = 4 << 20 // OpenShell's own limit
 	// maxMessage leaves room for the headers, target and context around a body.
 	maxMessage = 5 << 20
 	contract   = "openshell.supervisor-middleware.contract"
@@ -103,7 +102,7 @@ func describe(c *call, request *describeRequest) (*manifest, error) {
 	}
 	return &manifest{
 		Name: own.Name, Version: own.Version, Audience: audience(c.policy.Egress.Server.OpenShell), Extension: own,
-		Bindings: []*binding{{Operation: operationHTTPRequest, Phase: phasePreCredentials, MaxPayload: maxPayload}},
+		Bindings: []*binding{{Operation: operationHTTPRequest, Phase: phasePreCredentials, MaxPayload: policy.OpenShellMaxBody}},
 	}, nil
 }
 

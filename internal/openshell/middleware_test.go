@@ -212,6 +212,12 @@ func TestReceiptIsGoodForOneRequestOfOneSandbox(t *testing.T) {
 	}
 	r.want("again", r.evaluate(header, body), "receipt_replayed")
 
+	r.server.Configure(openshelltest.Table + "[egress]\nreceipt_lifetime = '1s'")
+	header = r.signed(body)
+	time.Sleep(2 * time.Second)
+	r.want("too late", r.evaluate(header, body), "receipt_expired")
+	r.server.Configure(openshelltest.Table)
+
 	// A failure would pass under fail_open, and so this is a denial too.
 	header = r.signed(body)
 	r.server.Guard.Store.Close()
@@ -226,6 +232,9 @@ func TestLargestRequestFitsAndALargerMessageDoesNot(t *testing.T) {
 		header.Set(fmt.Sprint("X-Filler-", n), strings.Repeat("a ", 250))
 	}
 	r.want("4 MiB with full headers", r.evaluate(header, largest), "")
+	if got := r.server.Send(r.token, "/v1/sign?url="+url.QueryEscape(address), largest+" "); !strings.Contains(got, "request_oversized") {
+		t.Errorf("a body that OpenShell cannot pass got %s", got)
+	}
 	if got := r.evaluate(header, largest+largest[:1<<20]); !strings.Contains(got, codes.ResourceExhausted.String()) {
 		t.Errorf("got %q", got)
 	}

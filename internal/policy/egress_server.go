@@ -16,6 +16,9 @@ const (
 	defaultDrain = 25 * time.Second // within the 30 that service managers usually give
 )
 
+// OpenShellMaxBody is the largest request that OpenShell shows to a middleware.
+const OpenShellMaxBody = 4 << 20
+
 // Server is how `picket serve` listens for other machines.
 type Server struct {
 	Listen            string // empty if it does not
@@ -38,6 +41,7 @@ type Signer struct {
 	URL       string // without a final slash
 	TokenFile string
 	CAFile    string // empty for the system's roots
+	Proxy     string // empty for the environment's
 	// OpenShell is set if requests go straight to the provider, and a supervisor
 	// on the way verifies them. Otherwise they go to the server's egress.
 	OpenShell bool
@@ -61,6 +65,7 @@ type serverKeys struct {
 		URL       string `toml:"url"`
 		TokenFile string `toml:"token_file"`
 		CAFile    string `toml:"ca_file"`
+		Proxy     string `toml:"proxy"`
 		Verifier  string `toml:"verifier"`
 	} `toml:"signer"`
 }
@@ -132,6 +137,12 @@ func (l *layer) applySigner(e *Egress) error {
 	case l.Has("server"):
 		return l.Errorf([]any{"signer"}, "a server signs for itself").With("keep either [server] or [signer]")
 	}
-	e.Signer = &Signer{address, l.filePath(written.TokenFile), l.filePath(written.CAFile), written.Verifier == "openshell"}
+	signer := &Signer{URL: address, TokenFile: l.filePath(written.TokenFile), CAFile: l.filePath(written.CAFile), OpenShell: written.Verifier == "openshell"}
+	if written.Proxy != "" {
+		if signer.Proxy, err = l.baseURL(written.Proxy, at("proxy")...); err != nil {
+			return l.Errorf(at("proxy"), "proxy is not the address of a proxy").With(`write it like "http://proxy.example.com:3128"; one with a login needs HTTPS_PROXY and %s`, "`picket serve`")
+		}
+	}
+	e.Signer = signer
 	return nil
 }

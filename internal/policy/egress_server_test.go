@@ -26,6 +26,7 @@ func TestServerAndSignerKeysAreChecked(t *testing.T) {
 		strings.Replace(aSigner, "https", "http", 1):        ":2:1: url is not the HTTPS address",
 		strings.Replace(aSigner, "token_file = 't'", "", 1): "no token_file",
 		aSigner + "verifier = 'none'":                       ":4:1: verifier cannot be",
+		aSigner + "proxy = 'http://me:pw@example.com'":      ":4:1: proxy is not",
 		aSigner + aServer:                                   "signs for itself",
 		aSigner + oneProvider:                               "the server knows the upstream",
 		aSigner + "verifier = 'openshell'\n" + oneProvider:  "is not kept here",

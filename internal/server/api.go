@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"errors"
 	"net/http"
 	"unicode/utf8"
@@ -27,11 +28,13 @@ func (s *server) admit(name string, _ *http.Request, body []byte) (any, error) {
 	// A text under a misspelt key would pass unseen. Half a surrogate pair, which
 	// a JavaScript string can hold, becomes U+FFFD.
 	var submission guard.Submission
-	err := json.Unmarshal(body, &submission, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
+	err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &submission, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil || len(submission.Texts) == 0 || !utf8.Valid(body) {
 		cause := "The body is not JSON in UTF-8 with each key once, or has no texts."
 		if errors.Is(err, json.ErrUnknownName) {
 			cause = "The body has an unknown key."
+		} else if errors.As(err, new(*json.SemanticError)) {
+			cause = "The body has a value of the wrong type."
 		}
 		return nil, hint.Errorf("%w", receipt.Uninspectable).With(`%s Send {"texts":[{"text":"..."}]}, with agent, session and route if you like.`, cause)
 	}

@@ -106,12 +106,11 @@ func (s *server) awaitPolicy(ctx context.Context) policy.Server {
 func (s *server) certificate(settings policy.Server) (func() (*tls.Certificate, error), error) {
 	var current *tls.Certificate
 	get := recheck(func() (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
+		pair, err := loadPair(settings)
 		if err == nil {
-			current = &pair
+			current = pair
 			return current, nil
 		}
-		err = hint.Errorf("cannot load the server's certificate: %w", err).With("cert_file and key_file under [server] must be a matching pair in PEM, with no passphrase")
 		if current == nil {
 			return nil, err
 		}
@@ -120,6 +119,14 @@ func (s *server) certificate(settings policy.Server) (func() (*tls.Certificate, 
 	})
 	_, err := get()
 	return get, err
+}
+
+func loadPair(settings policy.Server) (*tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
+	if err != nil {
+		return nil, hint.Errorf("cannot load the server's certificate: %w", err).With("cert_file and key_file under [server] must be a matching pair in PEM, with no passphrase")
+	}
+	return &pair, nil
 }
 
 // recheck shares one answer among the callers of a moment, who need no token.

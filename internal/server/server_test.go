@@ -15,8 +15,10 @@ import (
 	"time"
 
 	"picket/internal/hint"
+	"picket/internal/policy"
 	"picket/internal/receipt"
 	"picket/internal/scan/scantest"
+	"picket/internal/server"
 	"picket/internal/server/servertest"
 )
 
@@ -100,6 +102,8 @@ func TestAdmission(t *testing.T) {
 		`{"texts":[{"txt":"` + secret + `"}]}`:                                                             {"400 ", "unknown key"},
 		`{"texts":[{"text":"` + secret + `","text":""}]}`:                                                  {"400 ", "each key once"},
 		"{\"texts\":[{\"text\":\"\xe9\"}]}":                                                                {"400 ", "UTF-8"},
+		"\ufeff" + hello + "\r\n":                                                                          {`200 {"outcome":"pass"`},
+		`{"texts":["hello"]}`:                                                                              {"400 ", "wrong type"},
 		`{"texts":[]}`:                                                                                     {"400 ", "no texts"},
 		strings.Repeat("[", 100_000):                                                                       {"400 "},
 	} {
@@ -149,6 +153,8 @@ func TestReceiptHoldsOnlyForItsToken(t *testing.T) {
 	signed := r.Sign(r.token, "/p/responses", body)
 	send := func(token string) string { return r.Send(token, "/egress/p/responses", body, receipt.Header, signed) }
 	r.want(send(r.Token("other")), "403 ", "receipt_context_mismatch")
+	r.want(r.Send(r.token, "/egress/p/chat/completions", body, receipt.Header, signed), "403 ", "receipt_context_mismatch")
+	r.want(r.Send(r.token, "/egress/p/responses", body+" ", receipt.Header, signed), "403 ", "receipt_content_mismatch")
 	r.want(send(r.token), "200 first\nlast")
 	r.want(send(r.token), "403 ", "receipt_replayed")
 	if r.reached.Load() != 1 {
@@ -165,7 +171,7 @@ func TestReceiptHoldsOnlyForItsToken(t *testing.T) {
 	r.want(r.Send("", "/metrics", ""), "picket_ready 1\n", "picket_requests_open 0\n",
 		`picket_requests_total{route="egress",outcome="ok"} 1`, `picket_requests_total{route="egress",outcome="receipt_replayed"} 1`,
 		`picket_requests_total{route="sign",outcome="request_not_clean"} 1`,
-		`picket_request_duration_seconds_bucket{route="egress",le="300"} 3`, `picket_request_duration_seconds_count{route="egress"} 3`)
+		`picket_request_duration_seconds_bucket{route="egress",le="300"} 5`, `picket_request_duration_seconds_count{route="egress"} 5`)
 }
 
 func TestLimits(t *testing.T) {
@@ -206,6 +212,21 @@ func TestRenewedCertificateIsTakenUp(t *testing.T) {
 	r := newRig(t, "")
 	r.Renew()
 	r.eventually("/healthz", "200 ok")
+}
+
+func TestProbe(t *testing.T) {
+	r := newRig(t, "")
+	probe := func(settings policy.Server) string {
+		_, err := server.Probe(settings)
+		return fmt.Sprint(err)
+	}
+	settings := r.Guard.UserPolicy().Egress.Server
+	r.want(probe(settings), "<nil>")
+	other := servertest.NewSite(t, t.TempDir())
+	r.want(probe(policy.Server{Listen: r.Address, CertFile: other.CertFile, KeyFile: filepath.Join(other.Dir, "cert.key")}), "another certificate")
+	r.Guard.Store.Close()
+	r.eventually("/readyz", "503 ")
+	r.want(probe(settings), "not ready: store_failed")
 }
 
 func TestShutdown(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
@@ -42,11 +43,12 @@ type Identity struct {
 	OpenShell bool     `json:"openshell"` // it is a middleware
 }
 
-// Client keeps its connections for as long as the trusted certificates stay the
-// same. The zero value is ready, and it is safe for concurrent use.
+// Client keeps its connections for as long as the trusted certificates and the
+// proxy stay the same. The zero value is ready, and it is safe for concurrent use.
 type Client struct {
 	mu        sync.Mutex
 	roots     []byte
+	proxy     string
 	transport *http.Transport
 }
 
@@ -67,7 +69,7 @@ func (c *Client) Connect(signer *policy.Signer) (transport http.RoundTripper, to
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.transport != nil && bytes.Equal(roots, c.roots) {
+	if c.transport != nil && bytes.Equal(roots, c.roots) && signer.Proxy == c.proxy {
 		return c.transport, token, nil
 	}
 	config := &tls.Config{}
@@ -76,8 +78,12 @@ func (c *Client) Connect(signer *policy.Signer) (transport http.RoundTripper, to
 			return nil, "", noRoots(signer)
 		}
 	}
-	c.roots, c.transport = roots, &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
+	proxy := http.ProxyFromEnvironment
+	if signer.Proxy != "" {
+		proxy = func(*http.Request) (*url.URL, error) { return url.Parse(signer.Proxy) }
+	}
+	c.roots, c.proxy, c.transport = roots, signer.Proxy, &http.Transport{
+		Proxy: proxy, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSClientConfig: config, TLSHandshakeTimeout: 2 * dialTimeout, IdleConnTimeout: time.Minute, DisableCompression: true,
 		ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: pingAfter},
 	}
@@ -108,7 +114,7 @@ func (c *Client) Do(signer *policy.Signer, method, uri string, body []byte, resu
 		body, err = io.ReadAll(io.LimitReader(reply.Body, 2*strictjson.MaxSize)) // a redacted body comes in base64
 	}
 	if err != nil {
-		return hint.Errorf("cannot reach the signer at %s: %w", signer.URL, err).With("check that it runs, and url and ca_file under [signer]")
+		return hint.Errorf("cannot reach the signer at %s: %w", signer.URL, err).With("check that it runs, and url, ca_file and proxy under [signer]")
 	}
 	var refusal Refusal
 	if reply.StatusCode == http.StatusOK && strictjson.Unmarshal(body, result) == nil {
