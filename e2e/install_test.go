@@ -5,7 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -120,5 +122,18 @@ func TestMakeInstall(t *testing.T) {
 	}
 	if extension := w.MustRun(binary, "extension"); !strings.HasPrefix(extension, w.Home+"/.local/state/picket/") {
 		t.Errorf("got the extension at %s", extension)
+	}
+}
+
+// Every command pays for what runs at initialisation. Sentinel errors and lazy
+// values take a few bytes; one compiled expression or parsed table takes more.
+func TestNothingRunsAtInitialisation(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	trace := w.Run("env", "GODEBUG=inittrace=1", "picket", "--version").Stderr
+	w.wantIn(trace, "init picket/internal/hook/early ")
+	for _, line := range regexp.MustCompile(`init (picket/\S+) .* (\d+) bytes`).FindAllStringSubmatch(trace, -1) {
+		if size, _ := strconv.Atoi(line[2]); size > 1024 && line[1] != "picket/internal/hook/early" {
+			t.Errorf("%s allocates %d bytes as it is initialised", line[1], size)
+		}
 	}
 }

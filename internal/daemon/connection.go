@@ -101,9 +101,11 @@ func (c *connection) read(operations chan<- request) error {
 
 func (c *connection) answer(r request) {
 	reply, op, size := response[any]{ID: r.ID}, r.Op, len(r.Params)
+	defer shed(size)
 	shed(size)
 	result, err := c.perform(op, r.Params)
-	if shed(size); err != nil {
+	shed(size)
+	if err != nil {
 		reply.Error = toWire(err)
 	} else {
 		reply.Result = result
@@ -114,7 +116,7 @@ func (c *connection) answer(r request) {
 		}
 	}
 	c.send(reply)
-	if shed(size); errors.Is(err, errRestart) {
+	if errors.Is(err, errRestart) {
 		c.server.stop()
 	}
 }

@@ -1,9 +1,11 @@
 package pisession_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
+	"picket/internal/pisession"
 	"picket/internal/pitest"
 	"picket/internal/scan/scantest"
 )
@@ -25,4 +27,25 @@ func TestAuditOfRealSessions(t *testing.T) {
 			}
 		}
 	}
+}
+
+// No line, however damaged, costs the one after it.
+func FuzzRead(f *testing.F) {
+	f.Add(`{"type":"session","id":"a","cwd":"/p"}` + "\r\n" + `{"message":{"content":[{"type":"toolCall","name":"bash","arguments":{"command":"ls"}}],"nestedCalls":{"calls":[1]}}}`)
+	f.Add("\ufeff{\"type\":\"mess")
+	f.Fuzz(func(t *testing.T, text string) {
+		var last pisession.Entry
+		for entry, err := range pisession.Read(strings.NewReader(text + "\n" + `{"type":"session","cwd":"/last"}`)) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			if last = entry; entry.Damaged && (entry.Calls() != nil || len(maps.Collect(entry.Texts())) == 0) {
+				t.Errorf("line %d is damaged, so all of it is text to scan and none is a call", entry.Line)
+			}
+			entry.Calls()
+		}
+		if last.Cwd() != "/last" || last.Line != strings.Count(text, "\n")+2 {
+			t.Errorf("got the last entry at line %d, in %q", last.Line, last.Cwd())
+		}
+	})
 }

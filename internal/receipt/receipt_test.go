@@ -102,3 +102,19 @@ func TestCheckHeader(t *testing.T) {
 		}
 	}
 }
+
+// Only the very text that was signed opens.
+func FuzzOpen(f *testing.F) {
+	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	public := key.Public().(ed25519.PublicKey)
+	signed, err := receipt.Sign(key, receipt.Claims{Key: receipt.KeyID(public), ID: "a", Issued: 100, Expires: 160, Body: receipt.Digest(nil)})
+	must(f, err)
+	f.Add(signed)
+	f.Add(signed + "=")
+	f.Fuzz(func(t *testing.T, token string) {
+		_, err := receipt.Open([]string{token}, receipt.Keys{receipt.KeyID(public): public}, time.Unix(130, 0))
+		if _, named := errors.AsType[receipt.Reason](err); named == (token == signed) {
+			t.Errorf("got %v", err)
+		}
+	})
+}

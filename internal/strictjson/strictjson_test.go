@@ -3,6 +3,7 @@ package strictjson_test
 import (
 	"errors"
 	"io"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -68,4 +69,22 @@ func TestLinesStopAtTheSizeLimit(t *testing.T) {
 	if _, err := lines.Next(); err == nil || !strings.Contains(err.Error(), "64 MiB") {
 		t.Errorf("past the limit: got error %v, want it to name the limit", err)
 	}
+}
+
+func FuzzRoundTrip(f *testing.F) {
+	f.Add([]byte(`{"c":[1e3,-0.5,true],"b":"\ud83d\u00e9","a":null}`))
+	f.Add([]byte(nested(strictjson.MaxDepth)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var first, second any
+		if strictjson.Unmarshal(data, &first) != nil {
+			return
+		}
+		again, err := strictjson.Marshal(first)
+		if err == nil {
+			err = strictjson.Unmarshal(again, &second)
+		}
+		if !reflect.DeepEqual(first, second) || err != nil {
+			t.Errorf("got %s, %v", again, err)
+		}
+	})
 }
