@@ -78,6 +78,8 @@ const (
 	maxStates  = 8       // told apart after a branch
 	maxPath    = 4096    // bytes; the kernel takes no more
 
+	maxWrapperWords = 12 // that an unknown wrapper takes for itself
+
 	// Work is counted in bytes handled. Every command may spend baseWork, and
 	// workPerByte more for each of its own bytes.
 	baseWork    = 8 << 20

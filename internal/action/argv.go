@@ -35,9 +35,9 @@ type operand struct {
 	doubtful bool
 }
 
-// programName drops the folder, and the version in npx's "name@1.2".
+// programName drops the folder, the ".exe" of a Windows program under WSL, and the version in npx's "name@1.2".
 func programName(text string) string {
-	name := path.Base(text)
+	name := strings.TrimSuffix(path.Base(text), ".exe")
 	if i := strings.LastIndexByte(name, '@'); i > 0 {
 		return name[:i]
 	}

@@ -56,7 +56,8 @@ func (v *invocation) awk() {
 	for _, program := range v.programTexts("--source") {
 		for _, l := range literals(program.text) {
 			switch before := strings.TrimRight(l.before, " "); {
-			case strings.HasSuffix(before, "system("):
+			case strings.HasSuffix(before, "system("), strings.HasPrefix(strings.ReplaceAll(l.after, " ", ""), "|getline"),
+				strings.HasSuffix(before, " |") && strings.Contains(before, "print"):
 				v.embedded(program.with(l.text))
 			case strings.HasSuffix(before, "<") && strings.Contains(before, "getline"):
 				v.touch(Read, v.dir, program.with(l.text), access{})

@@ -3,6 +3,7 @@ package action
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -18,7 +19,14 @@ func (v *invocation) git() {
 			v.embedded(word{text: code, span: v.whole})
 		}
 	}
-	if key := v.value(v.state, "GIT_CONFIG_KEY_0") + v.value(v.state, "GIT_CONFIG_PARAMETERS"); strings.Contains(strings.ToLower(key), "core.hookspath") {
+	count, _ := strconv.Atoi(v.value(v.state, "GIT_CONFIG_COUNT"))
+	for i := range min(count, stepWork) {
+		n := strconv.Itoa(i)
+		if key := v.value(v.state, "GIT_CONFIG_KEY_"+n); choosesHooks(key, v.value(v.state, "GIT_CONFIG_VALUE_"+n)) {
+			v.mark(HooksPath)
+		}
+	}
+	if strings.Contains(strings.ToLower(v.value(v.state, "GIT_CONFIG_PARAMETERS")), "core.hookspath") {
 		v.mark(HooksPath)
 	}
 	if len(v.subcommands) == 0 {
@@ -53,14 +61,19 @@ func (v *invocation) git() {
 	case "config":
 		v.gitConfig()
 	case "diff", "show", "log", "blame", "cat-file", "grep":
+		if v.subcommands[0] == "diff" && v.takesOnly("--name-only", "-z", "HEAD") && v.has("--name-only") {
+			v.print(changedFiles + "\n")
+		}
 		v.gitReads()
 		return
 	case "rev-parse":
 		v.gitLocation()
 		return
 	case "ls-files":
-		if len(v.args) == v.globals+1 || len(v.args) == v.globals+2 && v.has("-z") {
+		if v.takesOnly("-z") {
 			v.print(foundIn(".", "") + "\n")
+		} else if v.takesOnly("-z", "-m", "--modified") {
+			v.print(changedFiles + "\n")
 		}
 		return
 	case "reset", "switch", "stash", "read-tree", "checkout-index":
@@ -76,6 +89,11 @@ func (v *invocation) git() {
 	if v.inScratchRepository() {
 		v.mark(Temp)
 	}
+}
+
+// takesOnly reports whether the subcommand has no arguments but the given ones.
+func (v *invocation) takesOnly(allowed ...string) bool {
+	return !slices.ContainsFunc(v.args[v.globals+1:], func(w word) bool { return !slices.Contains(allowed, w.text) })
 }
 
 // gitLocation prints the folders that rev-parse is asked for, which are known inside the project.
@@ -99,26 +117,41 @@ func (v *invocation) inScratchRepository() bool {
 	})
 }
 
-// gitSetting follows one -c KEY=VALUE.
+// gitSetting follows one KEY=VALUE, given with -c or stored by git config.
 func (v *invocation) gitSetting(setting word) {
 	key, value, _ := strings.Cut(setting.text, "=")
-	switch key = strings.ToLower(key); key {
-	case "core.hookspath":
+	if key = strings.ToLower(key); choosesHooks(key, value) {
 		v.mark(HooksPath)
-	case "core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "sequence.editor", "diff.external":
-		v.embedded(setting.with(value))
+	}
+	code, isShell := strings.CutPrefix(value, "!")
+	switch path.Ext(key) {
+	case ".pager", ".editor", ".sshcommand", ".fsmonitor", ".external", ".helper", ".clean", ".smudge", ".textconv", ".driver":
+		v.embedded(setting.with(code))
 	}
 	if strings.HasPrefix(key, "remote.") && (strings.HasSuffix(key, ".mirror") && value != "false" || strings.HasSuffix(key, ".push") && strings.HasPrefix(value, "+")) {
 		v.imply("--force")
 	}
-	if name, ok := strings.CutPrefix(key, "alias."); ok && len(v.operands) > 0 && strings.EqualFold(v.operands[0].text, name) {
-		code, isShell := strings.CutPrefix(value, "!")
-		if !isShell {
-			code = "git " + code
-		}
+	name, isAlias := strings.CutPrefix(key, "alias.")
+	if !isShell {
+		code = "git " + code
+	}
+	if isAlias && len(v.operands) > 0 && strings.EqualFold(v.operands[0].text, name) {
 		at := slices.Index(v.args, v.operands[0].word)
 		v.inShell(setting.with(code+" "+quoteAll(texts(v.args[at+1:]))), nil)
+	} else if isAlias {
+		v.embedded(setting.with(code)) // no rule will see it when it is used
 	}
+}
+
+// choosesHooks reports whether a setting names code that git runs unasked, or a file that could.
+func choosesHooks(key, value string) bool {
+	switch key = strings.ToLower(key); key {
+	case "core.hookspath", "include.path":
+		return true
+	case "core.fsmonitor":
+		return !slices.Contains([]string{"", "true", "false", "0", "1"}, value)
+	}
+	return strings.HasPrefix(key, "includeif.")
 }
 
 // gitRemote records the connection, and reports whether the command gave an address for it.
@@ -156,7 +189,7 @@ func (v *invocation) gitPaths() {
 		switch {
 		case strings.ContainsAny(magic, "!^") || strings.Contains(magic, "exclude"):
 			continue
-		case p.everyIn == "." || strings.Trim(name, "*/.") == "" && p.text != "" || v.within(v.real(v.Project), v.real(absolute(v.dir, name))):
+		case p.text == changedFiles && !v.has("--ours", "--theirs"), p.everyIn == "." || strings.Trim(name, "*/.") == "" && p.text != "" || v.within(v.real(v.Project), v.real(absolute(v.dir, name))):
 			v.mark(WholeTree)
 		case verb == "clean" || verb == "rm":
 			v.touch(Delete, v.dir, p.with(name), access{entry: true})
@@ -181,8 +214,8 @@ func (v *invocation) gitConfig() {
 		words, changes = words[1:], true
 	}
 	changes = changes || len(words) > 1 && !v.has("--get", "--get-all", "--get-regexp")
-	if changes && len(words) > 0 && strings.EqualFold(words[0], "core.hooksPath") {
-		v.mark(HooksPath)
+	if changes && len(words) > 0 {
+		v.gitSetting(word{text: strings.Join(words[:min(len(words), 2)], "="), span: v.whole})
 	}
 	if file, ok := v.valueOf("--file"); ok && changes {
 		v.write(file, access{})

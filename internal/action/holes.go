@@ -11,8 +11,9 @@ const (
 	someName    = "\uE002" // a plain name that is not empty: a number, a date
 	anyDepth    = "\uE003" // as a path component: whatever find comes across
 
-	fileText   = anyText + someName // the whole of a file that was there before the command
-	holePrefix = "\xEE\x80"         // the bytes with which every hole begins
+	fileText     = anyText + someName          // the whole of a file that was there before the command
+	changedFiles = anyText + anyText + anyText // the names of all files with uncommitted changes
+	holePrefix   = "\xEE\x80"                  // the bytes with which every hole begins
 )
 
 func hasHole(s string) bool { return strings.Contains(s, holePrefix) }

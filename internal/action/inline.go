@@ -8,7 +8,10 @@ import (
 )
 
 // literal is a quoted string in code of any language, with the code around it.
-type literal struct{ text, before, after string }
+type literal struct {
+	text, before, after string
+	backticks           bool
+}
 
 func literals(code string) []literal {
 	var found []literal
@@ -35,9 +38,10 @@ func literals(code string) []literal {
 		}
 		i = end + len(quote) - 1
 		found = append(found, literal{
-			text:   unescape(code[start:end], `'"\/`),
-			before: code[max(previous, start-len(quote)-stepWork) : start-len(quote)],
-			after:  code[i+1 : min(len(code), i+1+stepWork)],
+			text:      unescape(code[start:end], `'"\/`),
+			before:    code[max(previous, start-len(quote)-stepWork) : start-len(quote)],
+			after:     code[i+1 : min(len(code), i+1+stepWork)],
+			backticks: c == '`',
 		})
 		previous = i + 1
 	}
@@ -97,19 +101,23 @@ func (v *invocation) inline(code word) {
 		if v.spend(4 * stepWork); v.spent() {
 			return
 		}
-		isCommand := runs && idiom.runs.MatchString(first.before)
+		isCommand := runs && idiom.runs.MatchString(first.before) || first.backticks && slices.Contains([]string{"perl", "ruby", "php"}, v.name)
 		joiners := " /+\n"
-		if isCommand || strings.Contains(first.before, "join(") || strings.Contains(first.before, "resolve(") {
+		if isCommand || strings.Contains(first.before, "join(") || strings.Contains(first.before, "joinpath(") || strings.Contains(first.before, "resolve(") {
 			joiners += ",["
 		}
 		if first.text == "HOME" { // environ["HOME"] + "/.netrc"
 			first.text, parts[0] = "~", "~"
-			joiners += "]),"
+			joiners += "]),."
 		}
 		// join(home, ".ssh", "id_rsa") and ["git", "push"] are each one thing.
 		for joins := isCommand || usesHome && (first.text == "~" || strings.Contains(strings.ToLower(first.before), "home") || strings.HasSuffix(first.before, "join(")); joins &&
 			i+1 < len(all) && strings.Trim(all[i+1].before, joiners) == ""; i++ {
 			parts = append(parts, all[i+1].text)
+		}
+		for len(parts) == 1 && !isCommand && len(parts[0]) < maxPath && i+1 < len(all) && strings.TrimSpace(all[i+1].before) == "+" {
+			i++
+			parts[0] += all[i].text
 		}
 		if isCommand {
 			if len(parts) > 1 {
@@ -148,7 +156,7 @@ func (v *invocation) inline(code word) {
 
 // followsHome reports whether code ends in something like "Path.home() /" or "os.homedir(),".
 func followsHome(before string) bool {
-	trimmed := strings.TrimRight(before, " f")
+	trimmed := strings.TrimSuffix(strings.TrimRight(before, " f"), "joinpath(")
 	operand := strings.TrimRight(trimmed, " ,/+.")
 	name := strings.ToLower(strings.TrimRight(operand, "()]}"))
 	return operand != trimmed && (strings.HasSuffix(name, "home") || strings.HasSuffix(name, "homedir"))

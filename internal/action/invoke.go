@@ -273,6 +273,16 @@ func (v *invocation) handle(handler string) {
 	case "mise":
 		// The tools to use come before "--".
 		v.rest = v.rest[slices.IndexFunc(v.rest, func(w word) bool { return w.text == "--" })+1:]
+	case "uv":
+		if len(v.rest) > 0 && (v.rest[0].text == "-" || path.Ext(v.rest[0].text) == ".py" || schemeLength(v.rest[0].text) > 0) {
+			v.rest = slices.Concat([]word{v.rest[0].with("python")}, v.rest)
+		}
+	case "at":
+		v.inShell(word{text: v.stdin(), span: v.whole}, nil)
+	case "typed":
+		for _, o := range v.operands {
+			v.embedded(o.word)
+		}
 	case "git":
 		v.git()
 	case "powershell":

@@ -26,6 +26,9 @@ func (v *invocation) runCode() {
 			v.inline(o.word)
 		}
 	}
+	if v.rows == nil {
+		v.guessWrapped()
+	}
 	switch v.restRole() {
 	case "command":
 		v.wrap(v.rest)
@@ -40,6 +43,24 @@ func (v *invocation) runCode() {
 		v.elsewhere()
 	case "script":
 		v.script()
+	}
+}
+
+// guessWrapped follows a command among an unknown program's arguments, as in
+// "op run -- git push". A known name alone is not enough, since "install" or
+// "rm" is as likely a subcommand of the program itself.
+func (v *invocation) guessWrapped() {
+	for i, arg := range v.args[:min(len(v.args), maxWrapperWords)] {
+		name := programName(arg.text)
+		if lookupProgram(name) == nil {
+			continue
+		}
+		inner := parseCommand(name, v.args[i+1:min(len(v.args), stepWork)])
+		if i > 0 && v.args[i-1].text == "--" || len(inner.subcommands) > 0 || inner.modes.has(modeShell) && inner.has("-c") ||
+			name == "rm" && inner.has("--recursive") && inner.has("--force") {
+			v.invoke(v.args[i:], v.state, v.io.maybe())
+			return
+		}
 	}
 }
 
@@ -138,7 +159,7 @@ func (v *invocation) script() {
 		return
 	case v.modes.has(modeLists): // a syntax check
 		return
-	case len(args) == 0 || v.modes.has(modeShell) && v.has("-s"):
+	case len(args) == 0 || v.modes.has(modeShell) && v.has("-s") || v.name == "php" && v.dashes == 0:
 		code.text = v.stdin()
 	case schemeLength(args[0].text) > 0 && !strings.HasPrefix(args[0].text, "file:"):
 		v.reach(hostOf(args[0].text), args[0].span)

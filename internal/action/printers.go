@@ -68,9 +68,11 @@ func (v *invocation) printer() {
 	case "which":
 		lines(v.onPath)
 	case "ls":
-		if len(v.operands) > 0 && v.operands[0].globbed && (len(v.options) == 0 || v.has("--directory")) {
+		if len(v.operands) > 0 && (v.operands[0].globbed || v.isFile(v.operands[0].text)) && (len(v.options) == 0 || v.has("--directory")) {
 			lines(func(name string) string { return name })
 		}
+	case "printenv":
+		lines((&expansion{analyzer: v.analyzer, state: v.state}).orHole)
 	case "whoami":
 		v.print(cmp.Or(v.Vars["USER"], path.Base(v.Home)) + "\n")
 	default: // date, seq, uuidgen and others that print a plain word

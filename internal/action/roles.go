@@ -20,6 +20,10 @@ func (v *invocation) applyRoles() {
 		}
 	}
 
+	if v.rows == nil {
+		v.guessAttached()
+	}
+
 	how := v.access()
 	operands := v.operands
 	if v.modes.has(modeHere) && how.traits.Has(Recursive) && (v.io.in == "" || !how.skipsHidden) &&
@@ -147,6 +151,15 @@ func (v *invocation) guess(w word) {
 		text = value
 	}
 	v.touch(Read, v.dir, w.with(v.homeExpanded(strings.TrimPrefix(text, "@"))), access{traits: Guessed})
+}
+
+// guessAttached finds the path in an unknown program's -i/path.
+func (v *invocation) guessAttached() {
+	for _, arg := range v.args {
+		if len(arg.text) > 3 && arg.text[0] == '-' && arg.text[2] == '/' {
+			v.guess(arg.with(arg.text[2:]))
+		}
+	}
 }
 
 // homeExpanded expands the ~ or $HOME that a program may expand for itself.

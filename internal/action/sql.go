@@ -2,6 +2,7 @@ package action
 
 import (
 	"regexp"
+	"strings"
 	"sync"
 )
 
@@ -22,9 +23,17 @@ var sqlSyntax = sync.OnceValue(func() sqlPatterns {
 })
 
 // sql marks DROP and TRUNCATE, and notes any change, outside strings and comments.
+// A string may name a file to load, as in readfile() and COPY.
 func (v *invocation) sql(text string) {
 	if text == "" {
 		return
+	}
+	if lower := strings.ToLower(text); strings.Contains(lower, "file") || strings.Contains(lower, "copy") || strings.Contains(lower, "read") {
+		for _, l := range literals(text) {
+			if strings.Contains(l.text, "/") && schemeLength(l.text) == 0 {
+				v.guess(word{text: l.text, span: v.whole})
+			}
+		}
 	}
 	patterns := sqlSyntax()
 	for _, data := range patterns.data {

@@ -20,7 +20,7 @@ const (
 	Fresh                             // a temp file that is read after the command itself wrote all of it
 	DryRun                            // the program only says what it would do
 	WholeTree                         // git discards all uncommitted work, or all stashes
-	HooksPath                         // git's core.hooksPath is changed
+	HooksPath                         // git's core.hooksPath, or a setting with its power, is changed
 	DestructiveSQL                    // DROP or TRUNCATE reaches a database
 	DownloadedCode                    // downloaded or decoded text is run as code
 	Opaque                            // what the program does with its arguments is not fully known
