@@ -61,12 +61,21 @@ func (c appaConfig) load() (*appafile.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	where, err := here()
+	settings, err := appaSettings()
 	if err != nil {
 		return nil, err
 	}
-	source.Options.RequiresBeforeDelta = policy.Load(where).Appa.RequiresBeforeDelta
+	source.Options.RequiresBeforeDelta = settings.RequiresBeforeDelta
 	return appafile.Compile(source)
+}
+
+// appaSettings reads the [appa] table of the picket.toml files that apply in this folder.
+func appaSettings() (policy.AppaSettings, error) {
+	where, err := here()
+	if err != nil {
+		return policy.AppaSettings{}, err
+	}
+	return policy.Load(where).Appa, nil
 }
 
 func checkAdapter(name string) error {

@@ -169,6 +169,11 @@ func serveAppa(command *cobra.Command, flags runtimeFlags, background bool) erro
 	if err != nil {
 		return err
 	}
+	settings, err := appaSettings()
+	if err != nil {
+		return err
+	}
+	runtime.AcceptNarrowing = settings.AcceptNarrowing
 	listener, err := appa.Listen(flags.listen)
 	if err != nil {
 		return err

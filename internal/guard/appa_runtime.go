@@ -18,6 +18,9 @@ import (
 
 // AppaRuntime decides the events of OpenAPPA's own protocol, by an appa.toml alone.
 type AppaRuntime struct {
+	// AcceptNarrowing releases a call whose only offer is plain acceptance. Set it before the first event.
+	AcceptNarrowing bool
+
 	guard  *Guard
 	env    []string
 	active atomic.Pointer[appafile.Policy]
@@ -129,7 +132,9 @@ func (s AppaSession) decide(entry store.Entry, event func(*flow.Engine) flow.Dec
 	if err != nil {
 		return refused(err)
 	}
-	decision := event(family.engine(s.child, r.env))
+	engine := family.engine(s.child, r.env)
+	engine.AcceptNarrowing = r.AcceptNarrowing
+	decision := event(engine)
 
 	entry.Agent, entry.Session = "appa", "cc:"+s.root
 	if s.child != "" {
