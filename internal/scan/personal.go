@@ -8,9 +8,12 @@ const (
 	longestLocal  = 64
 	ssnDigits     = `[0-9]{3}-[0-9]{2}-[0-9]{4}`
 	digitKeywords = "0 1 2 3 4 5 6 7 8 9"
+	// Pages and documents keep a number on one line with no-break spaces.
+	spaces = " \u00a0\u202f"
 )
 
 func personalDetectors() []*builtin {
+	const space, gap = "[" + spaces + "]", "[" + spaces + "-]"
 	personal := func(id, keywords string, lead int, pattern string, judge func(string, span) (span, bool)) *builtin {
 		return &builtin{
 			identity: identity{id: id, rank: rankFormat},
@@ -21,11 +24,11 @@ func personalDetectors() []*builtin {
 		personal("email", "@", longestLocal, mailbox+mailDomain, judgeEmail),
 		personal("ssn", "-", 3, ssnDigits, wholeNumber(isIssuedSSN)),
 		personal("payment-card", "2 3 4 5 6", 0,
-			`[2-6][0-9]{3}(?:[0-9]{9,15}|[ -][0-9]{6}[ -][0-9]{4,5}|(?:[ -][0-9]{4}){3})`, wholeNumber(isCardNumber)),
-		personal("iban", digitKeywords, 2, `[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]){11,30}`, judgeIBAN),
-		personal("phone", "+", 0, `\+[1-9](?:[ .-]?(?:[0-9]|\([0-9]{1,4}\)))+`, wholeNumber(isInternationalPhone)),
+			`[2-6][0-9]{3}(?:[0-9]{9,15}|`+gap+`[0-9]{6}`+gap+`[0-9]{4,5}|(?:`+gap+`[0-9]{4}){3})`, wholeNumber(isCardNumber)),
+		personal("iban", digitKeywords, 2, `[A-Z]{2}[0-9]{2}(?:`+space+`?[A-Z0-9]){11,30}`, judgeIBAN),
+		personal("phone", "+", 0, `\+[1-9](?:[`+spaces+`.-]?(?:[0-9]|\([0-9]{1,4}\)))+`, wholeNumber(isInternationalPhone)),
 		personal("phone", "( 2 3 4 5 6 7 8 9 1-", 0,
-			`(?:1-)?(?:\([2-9][0-9]{2}\) ?|[2-9][0-9]{2}[.-])[0-9]{3}[.-][0-9]{4}`, wholeNumber(func(string) bool { return true })),
+			`(?:1-)?(?:\([2-9][0-9]{2}\)`+space+`?|[2-9][0-9]{2}[.-])[0-9]{3}[.-][0-9]{4}`, wholeNumber(func(string) bool { return true })),
 	}
 }
 
@@ -74,11 +77,11 @@ func isIssuedSSN(ssn string) bool {
 // isInternationalPhone wants separators or a full length, since a diff puts a plus before any number.
 func isInternationalPhone(number string) bool {
 	digits := count(number, isDigit)
-	return digits <= 15 && (digits >= 11 || digits >= 9 && strings.Contains(number, " ")) && strings.Count(number, ".") != 1
+	return digits <= 15 && (digits >= 11 || digits >= 9 && strings.ContainsAny(number, spaces)) && strings.Count(number, ".") != 1
 }
 
 func isCardNumber(number string) bool {
-	digits := strings.NewReplacer(" ", "", "-", "").Replace(number)
+	digits := strings.Join(strings.Fields(strings.ReplaceAll(number, "-", "")), "")
 	var issued bool
 	switch prefix, n := digits[:4], len(digits); {
 	case prefix[0] == '4': // Visa
@@ -120,7 +123,7 @@ func judgeIBAN(text string, value span) (span, bool) {
 	compact := make([]byte, 0, length)
 	end := value.start
 	for ; end < value.end && len(compact) < length; end++ {
-		if text[end] != ' ' {
+		if isAlnum(text[end]) {
 			compact = append(compact, text[end])
 		}
 	}

@@ -283,7 +283,9 @@ func TestPersonalData(t *testing.T) {
 		"«234-56-7890»", "000-12-3456 666-12-3456 900-12-3456 234-00-7890 234-56-0000 1234-56-7890 2026-12-25",
 		"«+1 (202) 555-0143» or «202-555-0143» or «+442079460123»", "+12 34\n+1700000000\n+3.14159265358 10.200.100.1000",
 	} {
-		checkMarked(t, s, marked)
+		for _, space := range []string{" ", "\u00a0", "\u202f"} {
+			checkMarked(t, s, strings.ReplaceAll(marked, " ", space))
+		}
 	}
 }
 

@@ -50,7 +50,7 @@ func shapeOf(re *syntax.Regexp) *shape {
 	case syntax.OpCapture:
 		s.kind = group
 	case syntax.OpCharClass:
-		return oneByteOf(re.Rune...)
+		return oneRuneOf(re.Rune)
 	case syntax.OpLiteral:
 		for _, r := range re.Rune {
 			upper, lower := r, r
@@ -74,6 +74,27 @@ func shapeOf(re *syntax.Regexp) *shape {
 		panic("scan: built-in pattern uses " + re.Op.String())
 	}
 	return s
+}
+
+// oneRuneOf spells out the few runes beyond ASCII that a class names.
+func oneRuneOf(ranges []rune) *shape {
+	ascii := oneByteOf(ranges...)
+	if last := ranges[len(ranges)-1]; last < utf8.RuneSelf || last == unicode.MaxRune {
+		return ascii
+	}
+	either := &shape{kind: choice, parts: []*shape{ascii}}
+	for i := 0; i < len(ranges); i += 2 {
+		for r := max(ranges[i], utf8.RuneSelf); r <= ranges[i+1]; r++ {
+			spelt := &shape{kind: sequence}
+			for _, c := range utf8.AppendRune(nil, r) {
+				only := &shape{kind: byteRun, class: new([256]bool), min: 1, max: 1}
+				only.class[c] = true
+				spelt.parts = append(spelt.parts, only)
+			}
+			either.parts = append(either.parts, spelt)
+		}
+	}
+	return either
 }
 
 // oneByteOf takes pairs of first and last runes. A class that reaches the last
