@@ -12,6 +12,8 @@ import (
 	"reflect"
 	"strings"
 	"syscall"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -58,24 +60,36 @@ func Decode(name string, data []byte, target any) (*File, error) {
 	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 	var document map[string]any
 	if err := toml.Unmarshal(data, &document); err != nil {
-		return nil, syntaxError(name, err)
+		return nil, syntaxError(name, data, err)
 	}
 	file := &File{name: name, places: locate(data)}
 	if err := file.check(document, reflect.TypeOf(target), nil); err != nil {
 		return nil, err
 	}
 	if err := toml.Unmarshal(data, target); err != nil {
-		return nil, syntaxError(name, err)
+		return nil, syntaxError(name, data, err)
 	}
 	return file, nil
 }
 
-func syntaxError(name string, err error) error {
-	line, column := 1, 1
+func syntaxError(name string, data []byte, err error) error {
+	line, column, cause := 1, 1, strings.TrimPrefix(err.Error(), "toml: ")
 	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column = decodeErr.Position()
 	}
-	return hint.Errorf("%s:%d:%d: %s", name, line, column, strings.TrimPrefix(err.Error(), "toml: ")).
+	// The parser counts bytes, and names the first byte of a character as if it were one.
+	if lines := bytes.SplitN(data, []byte("\n"), line+1); line <= len(lines) && column <= len(lines[line-1]) {
+		text := lines[line-1]
+		if r, size := utf8.DecodeRune(text[column-1:]); size > 1 && !unicode.IsPrint(r) {
+			cause = fmt.Sprintf("unexpected invisible character %U; type the line again", r)
+		} else if size > 1 {
+			cause = fmt.Sprintf("unexpected character %#U", r)
+		} else if r == utf8.RuneError {
+			cause = "not UTF-8"
+		}
+		column = utf8.RuneCount(text[:column-1]) + 1
+	}
+	return hint.Errorf("%s:%d:%d: %s", name, line, column, cause).
 		With(`the file must be TOML saved as UTF-8, with strings in straight quotes: key = "value"`)
 }
 

@@ -30,7 +30,9 @@ func TestErrorsHavePlaceAndHint(t *testing.T) {
 		"[[item]]\n[item.sizes]\nbig = 'x'":        `f.toml:3:1: big must be a whole number, not a string`,
 		"item = [{id = 'a'}, {id = 'b', tag = 1}]": `f.toml:1:32: unknown key "tag"`,
 		"\ufeffname = 'a'\r\nname = 'b'\r\n":       `f.toml:2:1: `,
-		"name = “a”":                               `f.toml:1:8: `,
+		"name = “a”":                               `f.toml:1:8: unexpected character U+201C '“'`,
+		"name = 'é'\u00a0# x":                      `f.toml:1:11: unexpected invisible character U+00A0`,
+		"\xff\xfen\x00":                            `f.toml:1:1: not UTF-8`,
 	} {
 		_, err := tomlfile.Decode("f.toml", []byte(text), new(document))
 		if err == nil || !strings.HasPrefix(hint.Text(err), want) || hint.Of(err) == "" {
