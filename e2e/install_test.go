@@ -72,8 +72,15 @@ func (w world) wantMissingBinaryExplained() {
 	w.MustRun("picket", "stop")
 	w.must(os.Remove(filepath.Join(w.Bin, "picket")))
 	w.Model.Play(pitest.Use(touch("unjudged")))
-	w.wantIn(w.Print(pitest.Plain(), "go").Stderr, "make install")
-	w.wantNotMade("unjudged")
+	before := len(w.Model.Requests())
+	w.wantIn(w.Print(pitest.Plain(), "go").String(), "make install", "exit status 1")
+	pi := w.RPC(pitest.Plain())
+	pi.Send(object{"type": "bash", "command": "touch unadmitted"})
+	pi.WaitEvent("the command's end", func(e pitest.Event) bool { return e.Text("command") == "bash" })
+	w.wantNotMade("unjudged", "unadmitted")
+	if sent := len(w.Model.Requests()) - before; sent > 0 {
+		w.tb.Errorf("got %d requests that nothing had admitted", sent)
+	}
 }
 
 func TestInstalledAsAPiPackage(t *testing.T) {
