@@ -320,3 +320,12 @@ func TestContentIsWithheldWithoutTheDaemon(t *testing.T) {
 		})
 	}
 }
+
+func TestADroppedPromptFailsAScript(t *testing.T) {
+	onEachVersion(t, func(t *testing.T, w world, _ string) {
+		w.SetPolicy("[[detector]]\nid = 'project-name'\npattern = 'Bluebird'\noutcome = 'deny'\n")
+		if got := w.Print(pitest.Guarded(), "Describe Bluebird."); got.Status != 1 || !strings.Contains(got.Stderr, "project-name") {
+			t.Errorf("got %v\nwant exit status 1 and the detector's name", got)
+		}
+	})
+}

@@ -108,3 +108,10 @@ func TestRegistryOfAnotherVersionStopsEveryCall(t *testing.T) {
 	w.wantIn(w.Print(pitest.Plain("-e", future), "go").Stderr, "did not load", "registry of version 2")
 	w.wantNotMade("unjudged")
 }
+
+func TestAGovernorThatRemainsIsPointedOut(t *testing.T) {
+	onEachVersion(t, func(_ *testing.T, w world, _ string) {
+		governor := w.WriteFile(w.Root+"/governor.js", `export default (pi) => pi.registerCommand("governor", { handler() {} });`)
+		w.wantIn(w.Print(pitest.Guarded("-e", governor), "go").Stderr, "pi-governor", "pi remove")
+	})
+}

@@ -22,6 +22,9 @@ interface Gates {
   detach(): void;
 }
 
+const GOVERNOR_REMAINS =
+  "another extension has /governor too. If that is pi-governor, both will ask about a call: find it with `pi list`, and `pi remove` it.";
+
 /** Which copy of Picket guards each session. `picket pi` after `picket init` loads two, and the first one wins. */
 const guards = () => shared("picket/guards", () => new WeakMap<object, ExtensionAPI>());
 
@@ -58,6 +61,7 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
     guards().set(ctx.sessionManager, pi);
     // Only now, or a second copy would turn /picket into /picket:1.
     registerCommands(pi, (ctx) => gatesOf(ctx)?.session, providers);
+    if (pi.getCommands().some(({ name }) => name === "governor:1")) session.warnOnce(GOVERNOR_REMAINS);
     return gates;
   }
 

@@ -34,10 +34,15 @@ export class History {
     return undefined;
   }
 
-  async admitInput({ text, images }: InputEvent): Promise<InputEventResult> {
+  async admitInput({ text, images, source }: InputEvent): Promise<InputEventResult> {
     const prompt = { text, images };
     const admitted = await this.admitPrompt(prompt);
-    if (!admitted) return { action: "handled" };
+    if (!admitted) {
+      // Pi would end as if it had answered, and a script would go on with nothing.
+      const { ctx, subagents } = this.#session;
+      if (!ctx.hasUI && !subagents.parent && source !== "extension") process.exitCode = 1;
+      return { action: "handled" };
+    }
     if (admitted === prompt) return { action: "continue" };
     // A refused image has become a notice, which belongs in the text.
     const kept = admitted.images?.filter((image) => image.type === "image");
