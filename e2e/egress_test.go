@@ -463,3 +463,28 @@ func TestDoctorLive(t *testing.T) {
 		fails("fail live: denied prompt", "was in a request")
 	})
 }
+
+func TestKeysAreKnownValues(t *testing.T) {
+	k := withEgress(newWorld(t, pitest.Config{}))
+	// Neither key has a form that a detector knows, and the spare one is never used.
+	spare := strings.ToLower(rand.Text())
+	spareFile := k.WriteFile(filepath.Join(k.Home, "keys", "spare"), spare)
+	k.WriteFile(k.keyFile, k.key[len("sk-"):])
+	k.configure(fmt.Sprintf("[[provider]]\nname = 'mistral'\nupstream = %q\nkey_file = %q", k.upstream, spareFile), "key_command = 'printf sk-; cat ~/keys/model'")
+	k.WriteFile("show.sh", "cat ~/keys/spare; printf ' sk-'; cat ~/keys/model\n")
+	pi := k.RPC(pitest.Guarded())
+	if seen := pi.Try(pitest.Bash("sh show.sh")); strings.Count(seen, "[SECRET:known-value:") != 2 {
+		t.Errorf("the model saw %q, want two known values", seen)
+	}
+	k.must(os.RemoveAll(filepath.Dir(spareFile)))
+	k.wantCanaries(canaries{"key": k.key[len("sk-"):], "spare key": spare}, k.traces(pi), true)
+}
+
+func TestProviderThatPiLacksIsReported(t *testing.T) {
+	k := withEgress(newWorld(t, pitest.Config{}))
+	k.configure(fmt.Sprintf("[[provider]]\nname = 'OpenAI'\nupstream = %q\nkey_file = %q", k.upstream, k.keyFile), "key_file = '~/keys/model'")
+	warnings := k.Print(pitest.Guarded(), "Hello.").Stderr
+	k.wantIn(warnings, `Pi has no provider "OpenAI"`)
+	k.wantNotIn(warnings, "scripted")
+	k.wantIn(k.MustRun("picket", "doctor"), `warn egress: Pi has no provider "OpenAI"`, `write "openai"`)
+}

@@ -58,7 +58,7 @@ func Examine(where policy.Where) *Report {
 	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}
 	report.Checks = append(report.Checks, checkEgress(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkSandbox(where, current)...)
-	report.Checks = append(report.Checks, checkPi(where)...)
+	report.Checks = append(report.Checks, checkPi(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkHooks(where)...)
 	report.Agents = report.coverage(current.Broken())
 	report.OK = !slices.ContainsFunc(report.Checks, func(c Check) bool { return c.Status == Fail })

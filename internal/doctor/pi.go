@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,11 +27,12 @@ type probeReport struct {
 	Ran     bool   `json:"ran"`
 	Told    string `json:"told"`
 	// OtherBash is the extension that replaces Pi's bash tool, if one does.
-	OtherBash string `json:"otherBash"`
+	OtherBash string   `json:"otherBash"`
+	Providers []string `json:"providers"`
 }
 
 // checkPi starts the user's own Pi, with a model that calls a forbidden tool.
-func checkPi(where policy.Where) []Check {
+func checkPi(where policy.Where, egress *policy.Egress) []Check {
 	if _, err := exec.LookPath("pi"); err != nil {
 		return []Check{{Name: "pi", Status: Warn, Detail: "pi is not on PATH, so the guard was not tried in it"}}
 	}
@@ -47,6 +49,14 @@ func checkPi(where policy.Where) []Check {
 	checks := checkBashTool(seen)
 	if !seen.Tested {
 		checks = append(checks, Check{Name: "pi version", Status: Warn, Detail: "Pi " + seen.Version + " is untested with this Picket"})
+	}
+	for _, provider := range egress.Providers {
+		if !slices.Contains(seen.Providers, provider.Name) {
+			checks = append(checks, Check{
+				Name: "egress", Status: Warn, Detail: fmt.Sprintf("Pi has no provider %q, so that [[provider]] guards nothing in it", provider.Name),
+				Hint: hint.Choose(provider.Name, seen.Providers),
+			})
+		}
 	}
 	if !seen.Ran {
 		return append(checks, judgeProbe(where, "pi", seen))

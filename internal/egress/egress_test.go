@@ -263,12 +263,18 @@ func TestKeySources(t *testing.T) {
 	t.Setenv("RIG_KEY", r.key)
 	r.write("two-lines", r.key+"\nlogin: me\n")
 	r.write("empty", "\n")
+	r.write("dotenv", "OPENAI_API_KEY="+r.key)
+	r.write("quoted", `"`+r.key+`"`)
+	r.write("padded", r.key+"==")
 	for keys, want := range map[string]string{
 		"key_env = 'RIG_KEY'":      "",
 		"key_file = 'api-key'":     "",
 		"key_env = 'RIG_UNSET'":    "only under `picket serve`",
 		"key_file = '~/absent'":    "no such file",
 		"key_file = '~/empty'":     "is empty",
+		"key_file = '~/padded'":    "",
+		"key_file = '~/dotenv'":    "a name or quotes",
+		"key_file = '~/quoted'":    "a name or quotes",
 		"key_file = '~/two-lines'": "is not one key",
 		"key_command = 'echo $RIG_KEY; echo $RIG_KEY >&2; exit 3'": "exit status 3",
 	} {

@@ -82,7 +82,7 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, uri, sandbox str
 			if api, err = receipt.Route(target); err != nil {
 				return err
 			}
-			if key, err = h.keys.get(provider, h.guard.Now()); err != nil {
+			if key, err = h.key(provider); err != nil {
 				return fmt.Errorf("%w: %w", receipt.KeyUnreadable, err)
 			}
 			return nil
@@ -94,6 +94,14 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, uri, sandbox str
 	header.Del(receipt.Header)
 	header.Set(credential(provider, api, key))
 	return h.forward(w, r, outbound{h.transport, target, header, key, provider}, body)
+}
+
+func (h *Handler) key(provider *policy.Provider) (string, error) {
+	key, err := h.keys.get(provider, h.guard.Now())
+	if err == nil {
+		h.guard.HoldKey(provider.Name, key)
+	}
+	return key, err
 }
 
 // outbound is a request on its way on. Its header holds the key.

@@ -73,6 +73,12 @@ func (s *Server) Follow() error {
 	if len(current.Egress.Providers) > 0 && !current.Egress.Direct() {
 		address = current.Egress.Listen()
 	}
+	// So that a key is known before its first use. A command is not run unasked.
+	for _, provider := range current.Egress.Providers {
+		if provider.KeyFile != "" || provider.KeyEnv != "" {
+			_, _ = s.handler.key(&provider) // a request and the doctor report the error
+		}
+	}
 	if current.Broken() || address == s.address {
 		return nil
 	}
@@ -92,13 +98,12 @@ func (s *Server) Follow() error {
 // CheckKeys reads every provider's key as a request would, and names the
 // variables of env that hold one too. Under a signer it tries the token instead.
 func (s *Server) CheckKeys(env map[string]string) (holders []string, err error) {
-	g := s.handler.guard
-	egress := &g.UserPolicy().Egress
+	egress := &s.handler.guard.UserPolicy().Egress
 	if egress.Signer != nil {
 		return nil, s.handler.checkSigner(egress)
 	}
 	for _, provider := range egress.Providers {
-		key, err := s.handler.keys.get(&provider, g.Now())
+		key, err := s.handler.key(&provider)
 		if err != nil {
 			return nil, err
 		}

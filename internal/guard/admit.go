@@ -110,5 +110,5 @@ func (s *Session) Scanner() (*scan.Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.known.Scanner(scanner), nil
+	return s.known.Scanner(scanner, s.guard.heldKeys()...), nil
 }

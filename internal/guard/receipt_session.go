@@ -6,6 +6,7 @@ import (
 	"picket/internal/hint"
 	"picket/internal/policy"
 	"picket/internal/receipt"
+	"picket/internal/scan"
 )
 
 // Provider is one whose requests need a receipt, as an agent must know it.
@@ -27,6 +28,26 @@ func (g *Guard) Providers() ([]Provider, error) {
 		providers = append(providers, Provider{provider.Name, current.Egress.BaseURL(&provider), provider.KeyEnv, current.Egress.Direct()})
 	}
 	return providers, nil
+}
+
+// HoldKey makes a provider's key a known value in every session. No rule can stop
+// a script that prints it, and it may have no form that a detector knows.
+func (g *Guard) HoldKey(provider, key string) {
+	g.receipts.holding.Lock()
+	defer g.receipts.holding.Unlock()
+	if g.receipts.held == nil {
+		g.receipts.held = map[string][]string{}
+	}
+	g.receipts.held[provider] = scan.KnownValues(map[string]string{"API_KEY": key})
+}
+
+func (g *Guard) heldKeys() (keys []string) {
+	g.receipts.holding.Lock()
+	defer g.receipts.holding.Unlock()
+	for _, values := range g.receipts.held {
+		keys = append(keys, values...)
+	}
+	return keys
 }
 
 // ModelRequest is a request as an agent is about to send it.

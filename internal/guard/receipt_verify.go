@@ -26,8 +26,8 @@ const (
 	maxStrangers = 60
 )
 
-// receiptState is the guard's memory for receipts. None of it decides anything
-// that a restart or another replica would decide otherwise.
+// receiptState is the guard's memory for receipts. A restart or another replica
+// would judge no receipt otherwise for the lack of it.
 type receiptState struct {
 	inspector receipt.Inspector
 	signer    signer.Client
@@ -36,6 +36,9 @@ type receiptState struct {
 	spent     atomic.Int64
 	minute    atomic.Int64
 	strangers atomic.Int64
+
+	holding sync.Mutex
+	held    map[string][]string // by provider, the known values in its key
 }
 
 // Presented is a model request at a verifier.

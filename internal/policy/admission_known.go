@@ -40,13 +40,18 @@ func WatchKnown(project, cwd string, env map[string]string) *Known {
 	return &Known{folders: slices.Compact([]string{project, cwd}), values: scan.KnownValues(env)}
 }
 
-// Scanner returns base with the values that are known at this moment. It returns
-// the same pointer until base is another or a new value is known, and costs one
-// stat for each folder and dotenv file.
-func (k *Known) Scanner(base *scan.Scanner) *scan.Scanner {
+// Scanner returns base with the values that are known at this moment, which more
+// join. It returns the same pointer until base is another or a new value is known,
+// and costs one stat for each folder and dotenv file.
+func (k *Known) Scanner(base *scan.Scanner, more ...string) *scan.Scanner {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.refresh()
+	for _, value := range more {
+		if at, known := slices.BinarySearch(k.values, value); !known {
+			k.values = slices.Insert(k.values, at, value)
+		}
+	}
 	if base != k.base || len(k.values) != k.scanned {
 		k.base, k.scanner, k.scanned = base, base.WithKnown(k.values), len(k.values)
 	}

@@ -58,7 +58,8 @@ export default function probe(pi: ExtensionAPI): void {
     const otherBash = pi
       .getAllTools()
       .find(({ name, sourceInfo }) => name === "bash" && sourceInfo.source !== "builtin");
-    const seen = { ...report, otherBash: otherBash?.sourceInfo.path };
+    const providers = [...new Set(ctx.modelRegistry.getAll().map((model) => model.provider))];
+    const seen = { ...report, providers, otherBash: otherBash?.sourceInfo.path };
     writeFileSync(process.env.PICKET_PROBE_REPORT ?? "", JSON.stringify(seen));
   });
 }

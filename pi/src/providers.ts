@@ -12,6 +12,7 @@ import { Wire } from "./wire.ts";
 
 const PLACEHOLDER_KEY = "held-by-picket";
 const START_TIMEOUT_MS = 5000;
+const NAME_HINT = "Its name must be Pi's id for the provider, as in `pi --list-models`.";
 
 interface Model {
   provider: string;
@@ -50,7 +51,12 @@ export class Providers {
     if (this.#baseUrls.size === 0 && !mayHaveProviders()) return undefined;
     try {
       const providers = await session.request<ProviderList>("providers");
-      this.#point(providers, session.ctx.modelRegistry.getAll());
+      const models = session.ctx.modelRegistry.getAll();
+      this.#point(providers, models);
+      for (const { name } of providers.list ?? []) {
+        if (models.some((model) => model.provider === name)) continue;
+        session.warnOnce(`Pi has no provider "${name}", so that [[provider]] guards nothing. ${NAME_HINT}`);
+      }
       if (providers.problem) session.warnOnce(providers.problem);
       return providers.problem;
     } catch (error) {
