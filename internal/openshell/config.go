@@ -19,13 +19,13 @@ const (
 
 // Registration is the table for the gateway's configuration. caFile may be empty.
 func Registration(gateway *policy.OpenShell, server *url.URL, caFile string) string {
-	// The timeout allows for a write to a distant database.
+	// The timeout outlasts a silent database, so that this too gives a denial and not a failure.
 	text := fmt.Sprintf(`[[openshell.supervisor.middleware]]
 name = %q
 grpc_endpoint = %q
 audience = %q
 max_payload_bytes = %d
-timeout = "10s"
+timeout = "25s"
 `, gateway.Name, "https://"+server.Host, audience(gateway), policy.OpenShellMaxBody)
 	if caFile != "" {
 		text += fmt.Sprintf("tls_ca_cert_path = %q\n", caFile)
