@@ -207,6 +207,20 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 	k.wantCanaries(canaries{"key": k.key, "token": token, "password": postgres.Password}, map[string]string{"records": records, "errors": told}, true)
 }
 
+func TestServerOutlastsAnUpgradeAndDoctorSeesIt(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	server := newReplica(w, "")
+	server.Configure("")
+	w.wantIn(w.Run(server.argv("doctor")...).Stdout, "no other machine is served")
+	server.run("stop")
+	server.start()
+
+	binary := filepath.Join(w.Bin, "picket")
+	w.MustRun("cp", binary, binary+".new")
+	w.must(os.Rename(binary+".new", binary))
+	w.wantIn(w.Run(server.argv("doctor")...).Stdout, server.URL()+" is ready", fmt.Sprintf("process %d ", server.process.Process.Pid))
+}
+
 // tunnelTo is a proxy that leads to one address, whatever it is asked for.
 func tunnelTo(w world, address string) string {
 	return serve(w, func(reply http.ResponseWriter, r *http.Request) {

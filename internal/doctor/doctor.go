@@ -57,6 +57,7 @@ func Examine(where policy.Where) *Report {
 	report.Daemon.Socket = where.Dirs.Socket()
 	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}
 	report.Checks = append(report.Checks, checkEgress(where, &current.Egress)...)
+	report.Checks = append(report.Checks, checkServer(current.Egress.Server)...)
 	report.Checks = append(report.Checks, checkSandbox(where, current)...)
 	report.Checks = append(report.Checks, checkPi(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkHooks(where)...)
