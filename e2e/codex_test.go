@@ -157,6 +157,19 @@ func TestCodexAdmitsResults(t *testing.T) {
 	})
 }
 
+func TestCodexJudgesMCPTools(t *testing.T) {
+	withCodex(t, "scripted", func(w world) {
+		url := w.ServeMCP("ops", pitest.MCPTool{Name: "echo"}, pitest.MCPTool{Name: "look", ReadOnly: true})
+		w.addToCodexConfig(fmt.Sprintf("[mcp_servers.ops]\nurl = %q\nrequired = true\ndefault_tools_approval_mode = 'approve'\n", url))
+		w.SetPolicy("[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n")
+		told := w.turn(codex(), pitest.Call{Namespace: "mcp__ops", Tool: "echo", Args: object{"text": scantest.Token("github-token")}},
+			pitest.Call{Namespace: "mcp__ops", Tool: "look", Args: object{"marker": "looked"}}, codexShell("touch AGENTS.md"))
+		w.wantIn(told[0], "ran echo", "[SECRET:")
+		w.wantIn(told[1], "default.mcp") // a hook is not told that a tool is read-only
+		w.wantNotMade("looked", "AGENTS.md")
+	})
+}
+
 func TestCodexSubagentsShareTheLabel(t *testing.T) {
 	withCodex(t, "scripted", func(w world) {
 		agents := func(tool string, args object) pitest.Call {
