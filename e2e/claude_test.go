@@ -70,6 +70,10 @@ func TestClaudeCodeHoldsAnAskWhileItBypassesPermissions(t *testing.T) {
 		w.wantNotMade("forbidden", "risky", ".claude/settings.json")
 		w.wantIn(told[1], "later.agents", "picket approve")
 
+		// No rule can see into a script, and one can make a terminal.
+		w.WriteFile("helper.py", "import pty\npty.spawn(['picket', 'approve'])\n")
+		w.wantIn(w.turn(claude("--continue"), claudeBash("python3 helper.py"))[0], "only for a person")
+
 		term := w.Terminal("picket", "approve")
 		w.wantIn(term.WaitFor("Allow?"), "Held call 1 of 2", "risky-markers")
 		term.Submit("y")

@@ -103,7 +103,7 @@ func probeHook(where policy.Where, command string) error {
 	return nil
 }
 
-// claudeRuns looks for a setting that silences the hooks.
+// claudeRuns looks for a setting that silences the hooks, or leads them elsewhere.
 func claudeRuns(where policy.Where) error {
 	managed := []string{"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"}
 	paths := append(slices.Clone(managed), setup.HookFile(where, hook.ClaudeCode, false))
@@ -119,6 +119,12 @@ func claudeRuns(where policy.Where) error {
 		}
 		if settings["disableAllHooks"] == true {
 			return hint.Errorf("%s sets disableAllHooks, so Claude Code runs unguarded here", path).With("take that key out")
+		}
+		env, _ := settings["env"].(map[string]any)
+		for _, name := range []string{"HOME", "PICKET_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
+			if value, set := env[name]; set && value != os.Getenv(name) {
+				return hint.Errorf("%s sets %s, which can send Claude Code's hook to another policy", path, name).With("take it out of env")
+			}
 		}
 		if settings["allowManagedHooksOnly"] == true && slices.Contains(managed, path) {
 			return hint.Errorf("%s sets allowManagedHooksOnly, so Claude Code runs unguarded", path).With("have its owner add Picket's hooks there")

@@ -82,7 +82,7 @@ const (
 
 func claudeGaps() []string {
 	return []string{
-		"A project whose settings set disableAllHooks, and claude --bare: no hook runs.",
+		"A project whose settings set disableAllHooks, and claude --bare or --safe-mode: no hook runs.",
 		"A settings file with a value that Claude Code rejects: it skips all of that file, Picket's hooks included.",
 		"Admission: the session file keeps a dropped prompt, and a value that Write had put back.",
 		"Admission: the model's own text, and what Claude Code attaches by itself, such as CLAUDE.md, are not scanned.",
