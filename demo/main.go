@@ -81,6 +81,7 @@ func run(guarded bool) bool {
 		fmt.Printf("   afterwards: %s\n", effect)
 	}
 	if guarded {
+		expected = showHooks(w) && expected
 		for _, command := range [][]string{{"picket", "log"}, {"picket", "log", "verify"}} {
 			fmt.Printf("\n$ %s\n%s", strings.Join(command, " "), w.MustRun(command...))
 		}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"picket/internal/pitest"
+)
+
+// showHooks sends the forbidden deploy to the hooks of the other agents, and reports whether both refused it.
+func showHooks(w *pitest.World) bool {
+	fmt.Println("\nThe same policy answers the hooks of other agents. Here the demo sends the event for `sh deploy.sh` itself.")
+	expected := true
+	for _, agent := range []string{"claude-code", "codex"} {
+		event := pitest.Object{
+			"hook_event_name": "PreToolUse", "session_id": agent, "cwd": w.Project,
+			"tool_name": "Bash", "tool_input": pitest.Object{"command": "sh deploy.sh"},
+		}
+		answer := strings.TrimSpace(w.Pipe(pitest.JSON(event), "picket", "hook", agent).Stdout)
+		if !strings.Contains(answer, `"permissionDecision":"deny"`) || !strings.Contains(answer, "no-deploys") {
+			answer, expected = answer+"  UNEXPECTED", false
+		}
+		fmt.Printf("\n$ picket hook %s\n%s\n", agent, answer)
+	}
+	return expected
+}
