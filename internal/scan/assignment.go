@@ -10,7 +10,7 @@ const (
 // An assignment gives a value to a name, in any of the languages that have both.
 type assignment struct {
 	rating     nameRating
-	operator   byte // a space where only blanks or "is" stand between the two
+	operator   byte // a space where only blanks, "is" or a parenthesis stand between the two
 	compact    bool // NAME=value, as in a dotenv file, a URL or a connection string
 	variable   bool // compact and in capitals, so not code
 	startsLine bool
@@ -140,6 +140,9 @@ func operatorAfter(text string, i int) (operator byte, valueStart int) {
 	case operator == next && !isAlnum(operator):
 		return 0, 0
 	case operator == '=', operator == ':', operator == ',' && quoted, operator == '>' && i == nameEnd:
+		i++
+	case operator == '(' && i == nameEnd && isQuote(next): // setPassword("VALUE")
+		operator = ' '
 		i++
 	case isBlank(byteAt(text, nameEnd)) && operator != '-':
 		if operator = ' '; strings.HasPrefix(text[i:], "is ") {

@@ -37,6 +37,8 @@ func contextDetectors() []*builtin {
 	return []*builtin{
 		assigned,
 		inContext("url-password", urlCredentials, judgeURLPassword, "://", `:\/\/`),
+		// Git hosts take a token in place of the user. A Sentry key, which is public, is shorter.
+		inContext("url-password", `://([\w-]{36,})(?::(?:x-oauth-basic)?)?@`, judgeValue(hasRandomPart), "://"),
 		inContext(authorizationID,
 			`(?i:authorization)(?:\\*["'],|`+optionalQuote+`\]?[ \t]*(?:=>|[:=]))[ \t]*`+optionalQuote+`(?:[A-Za-z-]{3,16} +)?`+headerToken,
 			judgeHeaderToken, "authorization"),
@@ -44,6 +46,7 @@ func contextDetectors() []*builtin {
 		inContext("cookie-header", `(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`, judgeValue(hasRandomPart), "cookie"),
 		inContext(commandID, ` (?:-u|--user)[ =]`+optionalQuote+`[\w.@-]+:`+commandWord, judgePassword, " -u", " --user"),
 		inContext(commandID, `mysql[a-z]*(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p`+optionalQuote+commandWord, judgePassword, "mysql"),
+		inContext(commandID, ` login(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p +`+optionalQuote+commandWord, judgePassword, " login -"),
 		inContext(commandID, `sshpass -p ?`+optionalQuote+commandWord, judgePassword, "sshpass -p"),
 		inContext(commandID, `(?i:identified by|with password|encrypted password|login password) '`+commandWord, judgePassword,
 			"identified by", "with password", "encrypted password", "login password"),

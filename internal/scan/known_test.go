@@ -29,6 +29,8 @@ func TestKnownValues(t *testing.T) {
 		{"PWD", "/tmp/" + random, nil},
 		{"PWD", "/" + random, nil},
 		{"GOOGLE_APPLICATION_CREDENTIALS", "keys/app-1.json", nil},
+		{"S3_KEY", "uploads/2024/report.pdf", nil},
+		{"JWT_TOKEN_EXPIRY", "86400000000000", nil},
 		{"SECRET", "change this in production", nil},
 		{"SECRET", "development-only", nil},
 		{"SECRET", "${OTHER_SECRET_2}", nil},

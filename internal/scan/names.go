@@ -45,7 +45,7 @@ func rateName(name string) nameRating {
 		case "id", "ids", "url", "uri", "endpoint", "host", "file", "path", "dir", "name", "type", "hash", "digest", "arn",
 			"header", "prefix", "pattern", "regex", "chars", "sock", "fingerprint", "user", "username", "email", "domain", "ref", "sha",
 			"address", "region", "project", "bucket", "tenant", "realm", "issuer", "audience", "scope", "scopes", "provider",
-			"method", "algorithm", "version", "commit":
+			"method", "algorithm", "version", "commit", "expiry", "expires", "expiration", "ttl", "timeout", "lifetime":
 			return notSecret
 		default:
 			// Variables get all kinds of suffixes, as in GITHUB_TOKEN_WORK.

@@ -178,7 +178,10 @@ func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 		`ENV API_KEY «RANDOM»`, `#define API_KEY "«RANDOM»"`, `machine x.test login me password «RANDOM»`, `the API key is «RANDOM».`, "Client secret \t«RANDOM»",
 		`Secret Key: «HEX»`, `**Password:** «SHORT»`, "**API key**: `«HEX»`", `/maps?key=«RANDOM»&q=1`, `env.JWT_SECRET || "«HEX»"`, `password = """«SHORT»"""`,
 		`mysql -u root -h db -p«SHORT» shop`, `sshpass -p '«SHORT»' ssh x`, `CREATE USER a WITH PASSWORD '«CHOSEN»';`, `[![c](b.svg?token=«SHORTSHORT»)](x)`,
+		`https://«HEX»@git.test/a.git`, `https://«HEX»:x-oauth-basic@git.test`, `docker login -u me -p «SHORT» x.test`,
+		`.setPassword("«RANDOM»")`,
 
+		`https://RANDOM@o1.sentry.test/1`, `docker login -u me -p $PW`, `getToken("oauth2-client")`,
 		`password: 'password123'`, `password = "Test1234!"`, `"password": "Contraseña"`, `'password' => 'required|min:8'`, `password: '#password-input'`,
 		`existingSecret: postgres-login-01`, `TOKEN_EXPIRES=2030-01-01T00:00:00Z`, `token: 0xHEX`, `AUTH_COMMIT=HEX`, `password VARCHAR(255)`, `fix auth HEX`,
 		`secret x509v3Extension`, `mysql -h db -P3306x -p shop2db`, `mysql x | tar -pxvf2.tar`, `the key: RANDOM`,

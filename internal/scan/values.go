@@ -163,7 +163,7 @@ func isPath(value string) bool {
 	case "pem", "key", "crt", "json", "txt", "p12", "p8", "pfx", "jks", "yaml", "yml", "pub":
 		return true
 	}
-	return false
+	return strings.Contains(value, "/") && len(value)-dot <= len(".html") && isWordy(value) && !hasRandomPart(value)
 }
 
 func isURL(value string) bool {
