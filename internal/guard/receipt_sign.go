@@ -153,7 +153,7 @@ func (g *Guard) inspect(signing Signing, signed *Signed) ([]byte, error) {
 	}
 	body := signing.Body
 	for range maxRedactions {
-		found, redacted, err := g.receipts.inspector.Inspect(signing.Scanner, body)
+		found, redacted, err := g.receipts.inspector.Inspect(signing.Scanner, signing.Session, body)
 		if err != nil || len(found) == 0 {
 			return body, err
 		}

@@ -22,11 +22,12 @@ type Found struct {
 }
 
 // An Inspector remembers which messages were clean, so that a conversation that
-// has grown costs one parse, one hash, and a scan of what is new. The zero value
+// has grown costs one hash, and a parse and a scan of what is new. The zero value
 // is ready, and it is safe for concurrent use.
 type Inspector struct {
 	mu            sync.Mutex
 	recent, older map[part]struct{}
+	starts        map[string]start // by session
 }
 
 // A part is a member of the body, or one element of a member that is a list.
@@ -42,25 +43,31 @@ const generation = 1 << 16
 // Inspect parses body strictly and scans every key, string and number in it,
 // but for signatures and media. With findings it also returns the body redacted:
 // only the strings that hold one differ. The error is [Uninspectable] or [Oversized].
-func (i *Inspector) Inspect(scanner *scan.Scanner, body []byte) (found []Found, redacted []byte, err error) {
+// The session bears only on speed.
+func (i *Inspector) Inspect(scanner *scan.Scanner, session string, body []byte) (found []Found, redacted []byte, err error) {
 	if len(body) > strictjson.MaxSize {
 		return nil, nil, Oversized
 	}
+	if i.inspectRest(scanner, session, body) {
+		return nil, nil, nil
+	}
 	w := &walk{scanner: scanner}
-	if !utf8.Valid(body) || i.members(w, body) != nil {
+	seen, err := i.members(w, body)
+	if err != nil {
 		return nil, nil, Uninspectable
 	}
 	if len(w.edits) == 0 {
+		i.noteStart(scanner, session, body, seen)
 		return nil, nil, nil
 	}
 	return w.found, w.edited(body), nil
 }
 
-func (i *Inspector) members(w *walk, body []byte) error {
+func (i *Inspector) members(w *walk, body []byte) (seen outline, err error) {
 	// Half a surrogate pair is let through: a JavaScript history can hold one for good.
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true))
-	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
-		return Uninspectable
+	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' || !utf8.Valid(body) {
+		return seen, Uninspectable
 	}
 	scanner := weak.Make(w.scanner)
 	inspectPart := func(path, member string) error {
@@ -86,24 +93,34 @@ func (i *Inspector) members(w *walk, body []byte) error {
 		w.offset = 0
 		member, err := w.name(decoder)
 		if err != nil {
-			return err
+			return seen, err
+		}
+		outlining := seen.ends == nil
+		if outlining {
+			seen.names = append(seen.names, member)
 		}
 		if path := follow("", member); decoder.PeekKind() == '[' {
-			err = each(decoder, func() error { return inspectPart(path, member) })
+			err = each(decoder, func() error {
+				err := inspectPart(path, member)
+				if outlining && isConversation(member) {
+					seen.ends = append(seen.ends, int(decoder.InputOffset()))
+				}
+				return err
+			})
 		} else {
 			err = inspectPart(path, member)
 		}
 		if err != nil {
-			return err
+			return seen, err
 		}
 	}
 	if _, err := decoder.ReadToken(); err != nil {
-		return err
+		return seen, err
 	}
 	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return Uninspectable
+		return seen, Uninspectable
 	}
-	return nil
+	return seen, nil
 }
 
 func (i *Inspector) knows(key part) bool {

@@ -1,6 +1,7 @@
 package receipt_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -66,7 +67,7 @@ func TestInspect(t *testing.T) {
 			var inspector receipt.Inspector
 			scanner := newScanner(t)
 			for range 2 { // what is remembered must change nothing
-				found, redacted, err := inspector.Inspect(scanner, []byte(test.body))
+				found, redacted, err := inspector.Inspect(scanner, "s", []byte(test.body))
 				must(t, err)
 				if test.detector == "" && len(found) == 0 {
 					continue
@@ -74,7 +75,7 @@ func TestInspect(t *testing.T) {
 				if len(found) != 1 || found[0].Detector != test.detector {
 					t.Fatalf("got %v, want %q", found, test.detector)
 				}
-				again, _, err := new(receipt.Inspector).Inspect(scanner, redacted)
+				again, _, err := new(receipt.Inspector).Inspect(scanner, "s", redacted)
 				if err != nil || len(again) > 0 || strings.Contains(string(redacted), token) || strings.Contains(string(redacted), aws[1:]) {
 					t.Errorf("the redacted body %s has %v, %v", redacted, again, err)
 				}
@@ -87,7 +88,7 @@ func TestRedactionKeepsAllOtherBytes(t *testing.T) {
 	t.Parallel()
 	token := scantest.Token("github-token")
 	body := "{ \"n\": 1.50,\r\n\"messages\": [\"\\u00e9<\", {\"content\" : \"" + token + "\"} ], \"z\":\"" + token + "\" }\n"
-	found, redacted, err := new(receipt.Inspector).Inspect(newScanner(t), []byte(body))
+	found, redacted, err := new(receipt.Inspector).Inspect(newScanner(t), "s", []byte(body))
 	must(t, err)
 	if want := strings.ReplaceAll(body, token, found[0].Placeholder); string(redacted) != want {
 		t.Errorf("got %q, want %q", redacted, want)
@@ -98,9 +99,9 @@ func TestValueThatBecomesKnownIsFoundInOldMessages(t *testing.T) {
 	t.Parallel()
 	const value = "Zx81kq0PwLm27vTe"
 	var inspector receipt.Inspector
-	scanner, body := newScanner(t), []byte(`{"messages":["it is `+value+`"]}`)
-	before, _, _ := inspector.Inspect(scanner, body)
-	after, _, _ := inspector.Inspect(scanner.WithKnown([]string{value}), body)
+	scanner, body := newScanner(t), []byte(`{"messages":["it is `+value+`","a","b","c"]}`)
+	before, _, _ := inspector.Inspect(scanner, "s", body)
+	after, _, _ := inspector.Inspect(scanner.WithKnown([]string{value}), "s", body)
 	if len(before) != 0 || len(after) != 1 {
 		t.Errorf("got %v and then %v, want nothing and then the value", before, after)
 	}
@@ -114,7 +115,7 @@ func TestOnlyNewMessagesAreScanned(t *testing.T) { //nolint:paralleltest // it c
 	var inspector receipt.Inspector
 	scanner, body := newScanner(t), []byte(`{"messages":[`+strings.Join(messages, ",")+`]}`)
 	// A scan allocates for each string, and the first run is not counted.
-	if allocations := testing.AllocsPerRun(1, func() { _, _, _ = inspector.Inspect(scanner, body) }); allocations > 100 {
+	if allocations := testing.AllocsPerRun(1, func() { _, _, _ = inspector.Inspect(scanner, rand.Text(), body) }); allocations > 100 {
 		t.Errorf("got %v allocations for 500 messages that were known", allocations)
 	}
 }
@@ -129,13 +130,13 @@ func TestUninspectable(t *testing.T) {
 		``, `[]`, `"a"`, `{`, `{"a":[`, `{"a":1}{}`, `{"a":1} x`, `{"a":1,}`, `{"a":[1}}`, "\ufeff{}", "{\"a\":\"\xff\"}",
 		`{"a":1,"a":2}`, `{"a":1,"\u0061":2}`, `{"m":[{"x":{"a":1,"a":2}}]}`, nested(strictjson.MaxDepth + 1),
 	} {
-		if _, _, err := new(receipt.Inspector).Inspect(scanner, []byte(body)); !errors.Is(err, receipt.Uninspectable) {
+		if _, _, err := new(receipt.Inspector).Inspect(scanner, "s", []byte(body)); !errors.Is(err, receipt.Uninspectable) {
 			t.Errorf("%.40q: got %v, want it refused", body, err)
 		}
 	}
-	_, _, err := new(receipt.Inspector).Inspect(scanner, []byte(nested(strictjson.MaxDepth)))
+	_, _, err := new(receipt.Inspector).Inspect(scanner, "s", []byte(nested(strictjson.MaxDepth)))
 	must(t, err)
-	if _, _, err := new(receipt.Inspector).Inspect(scanner, make([]byte, strictjson.MaxSize+1)); !errors.Is(err, receipt.Oversized) {
+	if _, _, err := new(receipt.Inspector).Inspect(scanner, "s", make([]byte, strictjson.MaxSize+1)); !errors.Is(err, receipt.Oversized) {
 		t.Errorf("got %v, want it refused for its size", err)
 	}
 }
@@ -144,7 +145,7 @@ func FuzzInspect(f *testing.F) {
 	f.Add(`{"messages":[{"tool_calls":[{"function":{"arguments":"{\"a\":771234567890}"}}]}],"b":"[\"\\u00377123456789\"]"}`)
 	scanner := newScanner(f)
 	f.Fuzz(func(t *testing.T, body string) {
-		found, redacted, err := new(receipt.Inspector).Inspect(scanner, []byte(body))
+		found, redacted, err := new(receipt.Inspector).Inspect(scanner, "s", []byte(body))
 		if err != nil {
 			return
 		}
@@ -153,6 +154,29 @@ func FuzzInspect(f *testing.F) {
 		}
 		if len(found) > 0 && !jsontext.Value(redacted).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
 			t.Errorf("redacted %q into %q", body, redacted)
+		}
+	})
+}
+
+// FuzzGrownBody holds an inspector that has seen a conversation to one that has not.
+func FuzzGrownBody(f *testing.F) {
+	const opening, earlier = `{"model":"m","x":["y"],"messages":["a",{"b":1},77`, `,"c","d"],"tools":[]}`
+	for _, rest := range []string{
+		earlier, `]}`, `,"c","d","e","f"]}`, `,"FORBIDDEN-1","c","d"]}`, `1234567890]}`, `],"FORBIDDEN-1":1}`, `,"\u0046ORBIDDEN-1"]}`,
+		`],"model":"n"}`, `],"messages":[]}`, `],"\u0078":1}`, `,{"a":1,"a":2}]}`, ",\"\xff\"]}", `]}{}`, `]`, ``, `],"input":[1,2,3,4]}`,
+		"," + strings.Repeat("[", strictjson.MaxDepth-1) + strings.Repeat("]", strictjson.MaxDepth) + "}",
+	} {
+		f.Add(opening, rest)
+	}
+	f.Add(strings.Replace(opening, `"a",{"b":1},77`, `"FORBIDDEN-1" `, 1), earlier)
+	scanner := newScanner(f)
+	f.Fuzz(func(t *testing.T, start, rest string) {
+		var inspector receipt.Inspector
+		for _, body := range []string{opening + earlier, start + rest, start + rest, start + `,"c"` + rest, opening + earlier} {
+			got := fmt.Sprint(inspector.Inspect(scanner, "s", []byte(body)))
+			if want := fmt.Sprint(new(receipt.Inspector).Inspect(scanner, "s", []byte(body))); got != want {
+				t.Fatalf("%q: got %s, want %s", body, got, want)
+			}
 		}
 	})
 }
