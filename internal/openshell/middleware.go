@@ -121,7 +121,7 @@ func validateConfig(c *call, request *validateRequest) (*validateResponse, error
 func (m *Middleware) evaluate(c *call, request *evaluation) (*result, error) {
 	if c.refusal = m.verify(c, request); c.refusal != nil {
 		reason, _ := errors.AsType[receipt.Reason](c.refusal)
-		return &result{Decision: decisionDeny, ReasonCode: string(reason), Reason: reason.Advice()}, nil
+		return &result{Decision: decisionDeny, ReasonCode: string(reason), Reason: reason.Advice()}, nil //nolint:nilerr // an error would pass under fail_open
 	}
 	return &result{Decision: decisionAllow, Mutations: []*mutation{{Remove: &header{Name: strings.ToLower(receipt.Header)}}}}, nil
 }
