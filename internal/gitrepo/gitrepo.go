@@ -162,6 +162,16 @@ func (g Git) Untracked(repo *Repo) ([]string, error) {
 	return names, err
 }
 
+// Changed returns the files that differ between the revisions, as git diff-tree takes them.
+// It returns none if one of them is no revision.
+func (g Git) Changed(repo *Repo, revisions ...string) []string {
+	names, _ := g.run(repo, slices.Concat([]string{"diff-tree", "-r", "--no-commit-id", "--name-only", "-z"}, revisions, []string{"--"})...)
+	for i, name := range names {
+		names[i] = filepath.Join(repo.Tree, name)
+	}
+	return names
+}
+
 // HasRef reports whether the repository has a ref of this full name.
 func (g Git) HasRef(repo *Repo, name string) bool {
 	_, err := g.run(repo, "show-ref", "--verify", "--quiet", "--", name)

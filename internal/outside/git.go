@@ -33,6 +33,8 @@ func (c *Command) gitNeed(a *action.Action) Need {
 	case verb == "remote" && slices.Contains([]string{"add", "remove", "rm", "rename", "set-url", "set-branches"}, first),
 		verb == "submodule" && (first == "add" || first == "init" || first == "sync" || slices.Contains(args, "--init")):
 		return config
+	case c.checksOutProtected(verb, args):
+		return Need{What: "to check out a change to a protected file"}
 	case verb == "worktree" && slices.Contains([]string{"remove", "move", "prune"}, first) && c.hasLinkedWorktrees():
 		return Need{What: "to remove a worktree's git settings"}
 	case verb == "branch" && hasOption(args, "mMcCudDt", "--move", "--copy", "--set-upstream-to", "--unset-upstream", "--delete", "--track"),
@@ -46,6 +48,33 @@ func (c *Command) gitNeed(a *action.Action) Need {
 }
 
 func isFolder(remote string) bool { return matches(`^(?:[/.]|file:)`, remote) }
+
+// checksOutProtected looks ahead, since inside the sandbox git would stop half way.
+func (c *Command) checksOutProtected(verb string, args []string) bool {
+	var from []string
+	switch {
+	case slices.Contains(args, "--") || !c.Profile.Writes(c.Profile.Project):
+		return false
+	case verb == "checkout", verb == "switch", verb == "rebase", verb == "reset" && hasOption(args, "", "--hard", "--keep", "--merge"):
+		from = []string{"HEAD"}
+	case verb == "merge":
+		from = []string{"--merge-base", "HEAD"}
+	case verb != "cherry-pick" && verb != "revert":
+		return false
+	}
+	repo, revisions := gitrepo.Find(c.Profile.Project), operandsOf(args)
+	if slices.Contains(args, "-") {
+		revisions = append(revisions, "@{-1}")
+	}
+	protected := func(path string) bool {
+		limit := c.Profile.LimitOn(path)
+		return limit != nil && !limit.SparesTracked
+	}
+	const maxRevisions = 8 // each takes a process
+	return repo != nil && slices.ContainsFunc(revisions[:min(len(revisions), maxRevisions)], func(revision string) bool {
+		return slices.ContainsFunc(c.git().Changed(repo, append(from, revision)...), protected)
+	})
+}
 
 func (c *Command) hasLinkedWorktrees() bool {
 	repo := gitrepo.Find(c.Profile.Project)
@@ -113,7 +142,7 @@ func (r *reader) gitIsPlain(args []string) bool {
 	verb, args := args[0], args[1:]
 	operands := operandsOf(args)
 	// What --continue and --skip go on with is a file that a confined command can write.
-	if hasOption(args, "", "--upload-pack", "--receive-pack", "--exec", "--output", "--no-index", "--continue", "--skip", "--repo") {
+	if hasOption(args, "", "--upload-pack", "--receive-pack", "--exec", "--output", "--no-index", "--continue", "--skip", "--repo") || r.checksOutProtected(verb, args) {
 		return false
 	}
 	switch verb {

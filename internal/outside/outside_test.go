@@ -109,6 +109,21 @@ func TestWhatGitNeeds(t *testing.T) {
 	p.needs("", "git commit --no-gpg-sign -m text", "git rebase --abort", "git tag --list", "git checkout main")
 }
 
+func TestCheckingOutAProtectedFileIsNotPlain(t *testing.T) {
+	p := newProject(t)
+	p.prepare(`git checkout -qb harmless; touch api/.env.test api/main.c; git add -A; git commit -qm second
+		git checkout -qb hooked; mkdir .husky; touch .husky/pre-push; git add -A; git commit -qm third; git checkout -q main`)
+	changing := []string{"git checkout hooked", "git switch -", "git checkout -b new hooked", "git merge -m text hooked", "git rebase hooked", "git cherry-pick hooked", "git reset --hard hooked"}
+	p.needs("to check out a change to a protected file", changing...)
+	p.plain(false, changing...)
+	others := []string{"git checkout harmless", "git checkout notes.md", "git checkout hooked -- api", "git cherry-pick harmless", "git reset --soft hooked", "git log hooked"}
+	p.needs("", others...)
+	p.plain(true, others...)
+
+	p.prepare("git checkout -q hooked")
+	p.needs("", "git merge main")
+}
+
 func TestOnlyOtherMachinesNeedTheNetwork(t *testing.T) {
 	p := newProject(t)
 	for text, want := range map[string]bool{"curl https://example.com": true, "git push": true, "curl localhost:3000": false, "echo https://example.com": false} {
