@@ -71,9 +71,11 @@ func (x *index) save() error {
 // stamp changes whenever a file does, or a folder's list of names. It rests on
 // the change time, which no program can set back. It is -1 for what is missing,
 // and 0 for what could change again within the same tick of the file clock.
-func stamp(path string, now time.Time) int64 {
+func stamp(path string, now time.Time) int64 { return stampAt(unix.AT_FDCWD, path, now) }
+
+func stampAt(folder int, name string, now time.Time) int64 {
 	var stat unix.Stat_t
-	switch err := unix.Stat(path, &stat); {
+	switch err := unix.Fstatat(folder, name, &stat, 0); {
 	case errors.Is(err, unix.EACCES):
 		return 0
 	case err != nil:
@@ -159,14 +161,37 @@ func stampAll(paths []string, now time.Time) []int64 {
 	share := max(256, len(paths)/runtime.GOMAXPROCS(0)+1)
 	var workers sync.WaitGroup
 	for start := 0; start < len(paths); start += share {
-		workers.Go(func() {
-			for i := start; i < min(start+share, len(paths)); i++ {
-				stamps[i] = stamp(paths[i], now)
-			}
-		})
+		end := min(start+share, len(paths))
+		workers.Go(func() { stampSiblings(paths[start:end], stamps[start:end], now) })
 	}
 	workers.Wait()
 	return stamps
+}
+
+// stampSiblings walks to a folder once for all that follow one another in it:
+// the walk is most of a stamp's cost.
+func stampSiblings(paths []string, stamps []int64, now time.Time) {
+	folderOf := func(path string) string { return path[:strings.LastIndexByte(path, '/')+1] }
+	for i, end := 0, 0; i < len(paths); i = end {
+		folder := folderOf(paths[i])
+		for end < len(paths) && folderOf(paths[end]) == folder {
+			end++
+		}
+		fd := -1
+		if end-i > 3 {
+			fd, _ = unix.Open(folder, unix.O_PATH|unix.O_CLOEXEC, 0) // failing that, each path tells why
+		}
+		for ; i < end; i++ {
+			if fd < 0 {
+				stamps[i] = stamp(paths[i], now)
+			} else {
+				stamps[i] = stampAt(fd, paths[i][len(folder):], now)
+			}
+		}
+		if fd >= 0 {
+			unix.Close(fd)
+		}
+	}
 }
 
 func list(folder string) []fs.DirEntry {
