@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
+	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -95,6 +97,34 @@ func TestAConfinedCommandBehavesAsUsual(t *testing.T) {
 		w.must(pi.Process().Kill())
 		w.MustRun("flock", "--wait", "60", "session", "true")
 	})
+}
+
+func TestOnlyAPlainPushGetsGitsCredentials(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.needBubblewrap()
+	remote, password := filepath.Join(w.Root, "remote.git"), rand.Text()
+	w.MustRun("git", "init", "--bare", remote)
+	backend := &cgi.Handler{Path: w.Need("git", "install git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + remote, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"}}
+	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
+		if _, given, _ := request.BasicAuth(); given != password {
+			reply.Header().Set("WWW-Authenticate", "Basic")
+			reply.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		backend.ServeHTTP(reply, request)
+	}))
+	defer server.Close()
+	w.WriteFile(w.Home+"/.git-credentials", strings.Replace(server.URL, "//", "//me:"+password+"@", 1)+"\n")
+	w.MustRun("sh", "-ec", `git config credential.helper store; git config user.name Me; git config user.email me@example.invalid; git remote add origin "$0"`, server.URL)
+	w.WriteFile("push.sh", "git push origin HEAD:refs/heads/by-script\n")
+	pi := w.RPC(pitest.Guarded())
+	pi.Try(w.fakeCurl())
+
+	w.wantIn(pi.Try(pitest.Bash("git add -A && git commit -m work && sh push.sh")), "ran in the sandbox")
+	pi.Try(pitest.Bash("git push origin HEAD:refs/heads/plain 2>&1 | tail -5"))
+	if got := w.MustRun("git", "-C", remote, "branch", "--format=%(refname:short)"); got != "plain\n" {
+		t.Errorf("the server has the branches %q", got)
+	}
 }
 
 func TestTypedCommandsAreConfinedByASetting(t *testing.T) {
