@@ -53,7 +53,7 @@ cross:
 
 # One package at a time, so that the benchmarks do not compete for the processor.
 bench:
-	@tools/install.sh $(PI_VERSIONS) cc-safety-net
+	@tools/install.sh $(PI_VERSIONS) cc-safety-net sandbox-runtime
 	go test -p 1 -run '^$$' -bench . -timeout 60m ./...
 
 demo:

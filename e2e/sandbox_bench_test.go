@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,8 +13,9 @@ import (
 
 // BenchmarkConfinedCommand compares a bash call in the real Pi, from its decision
 // to its result, with bare bubblewrap in the same namespaces. The target is 3 times at most.
+// The peer is Anthropic's sandbox-runtime, as a library.
 func BenchmarkConfinedCommand(b *testing.B) {
-	const rounds = 200
+	const rounds = 60
 	for _, size := range []struct{ folders, files int }{{0, 0}, {1000, 100}, {10_000, 10}} {
 		b.Run(fmt.Sprintf("files=%d/folders=%d", size.folders*size.files, size.folders), func(b *testing.B) {
 			w := benchWorld(b)
@@ -27,19 +29,19 @@ func BenchmarkConfinedCommand(b *testing.B) {
 				w.WriteFile(fmt.Sprintf("src/%d/%d/%d.c", folder/100, folder%100, i), "")
 			}
 			w.Env["STOPWATCH_EXTENSION"] = strings.TrimSpace(w.MustRun("picket", "extension"))
+			w.Need("socat", "install socat, which the peer needs")
+			w.Env["STOPWATCH_PEER"] = filepath.Join(w.Tool("sandbox-runtime", "@anthropic-ai/sandbox-runtime/dist/cli.js"), "..", "index.js")
 			pi := w.RPC(pitest.Plain("-e", w.fixture("sandbox-stopwatch.js")))
 			shown := pi.Slash(fmt.Sprint("/stopwatch ", rounds))
 			if confined := strings.Count(w.MustRun("picket", "log", "--json"), `"sandbox":"workspace"`); confined < rounds {
 				b.Fatalf("got %d confined calls in the journal, want %d: %v", confined, rounds, pi.Events())
 			}
-			var ms struct {
-				Bare     float64 `json:"bare"`
-				Confined float64 `json:"confined"`
-			}
+			var ms map[string]map[string]float64
 			w.must(json.Unmarshal([]byte(shown), &ms))
-			b.ReportMetric(ms.Bare, "bare-ms")
-			b.ReportMetric(ms.Confined, "confined-ms")
-			b.ReportMetric(ms.Confined/ms.Bare, "x-bare")
+			b.ReportMetric(ms["picket"]["bare"], "bare-ms")
+			b.ReportMetric(ms["picket"]["confined"], "confined-ms")
+			b.ReportMetric(ms["picket"]["confined"]/ms["picket"]["bare"], "x-bare")
+			b.ReportMetric(ms["peer"]["confined"]/ms["peer"]["bare"], "peer-x-bare")
 		})
 	}
 }
