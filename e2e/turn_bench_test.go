@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"picket/internal/pitest"
+)
+
+// A step of a turn lasts from one request at the model to the next.
+type step struct {
+	name  string
+	reply pitest.Reply
+}
+
+// turnSteps is ordinary work on a 20 KB file that no earlier turn has seen.
+func (w world) turnSteps(turn int) []step {
+	var lines []string
+	for n := range 400 {
+		lines = append(lines, fmt.Sprintf("func handler%d_%d(key string) error { return nil }\n", turn, n))
+	}
+	path := w.WriteFile(fmt.Sprintf("src/file%d.go", turn), strings.Join(lines, ""))
+	edit := pitest.Call{Tool: "edit", Args: object{"path": path, "edits": []object{{"oldText": lines[7], "newText": ""}}}}
+	return []step{
+		{"read", pitest.Use(pitest.Read(path))},
+		{"bash", pitest.Use(pitest.Bash("grep -n 'handler.*1(' " + path))},
+		{"edit", pitest.Use(edit)},
+		{"reply", pitest.Reply{Text: lines[:40], Calls: []pitest.Call{pitest.Read("/dev/null")}}},
+	}
+}
+
+// timeTurn adds the milliseconds of each step, and of the whole turn, to times.
+func (w world) timeTurn(pi *pitest.Session, turn int, times map[string][]float64) {
+	steps := w.turnSteps(turn)
+	arrivals := make(chan time.Time, len(steps)+1)
+	w.Model.Follow(func(pitest.Request) pitest.Reply {
+		done := len(arrivals)
+		arrivals <- time.Now()
+		if done == len(steps) {
+			return pitest.Say(pitest.Done)
+		}
+		return steps[done].reply
+	})
+	start := time.Now()
+	pi.Prompt(fmt.Sprint("Task ", turn))
+	times["turn"] = append(times["turn"], time.Since(start).Seconds()*1000)
+	w.wantIn(strings.Join(w.Model.Results("")[len(steps)*turn:], ""), "return nil", "Successfully replaced")
+	from := <-arrivals
+	times["prompt"] = append(times["prompt"], from.Sub(start).Seconds()*1000)
+	for _, s := range steps {
+		to := <-arrivals
+		times[s.name], from = append(times[s.name], to.Sub(from).Seconds()*1000), to
+	}
+}
+
+// BenchmarkTurn gives what Picket adds to each step of a real Pi turn, with a
+// model that answers at once, as the history grows to about 1 MB.
+func BenchmarkTurn(b *testing.B) {
+	const turns = 41
+	bare, guarded, keyed := benchWorld(b), benchWorld(b), withEgress(benchWorld(b)).world
+	worlds := []world{bare, guarded, keyed}
+	sessions := []*pitest.Session{bare.RPC(pitest.Plain()), guarded.RPC(pitest.Guarded()), keyed.RPC(pitest.Guarded())}
+	times := []map[string][]float64{{}, {}, {}}
+	for turn := range turns {
+		for i, w := range worlds {
+			w.timeTurn(sessions[i], turn, times[i])
+		}
+	}
+	median := func(i int, name string) float64 { return slices.Sorted(slices.Values(times[i][name]))[turns/2] }
+	for name := range times[0] {
+		b.ReportMetric(median(1, name)-median(0, name), "added-ms/"+name)
+	}
+	b.ReportMetric(median(0, "turn"), "ms/bare")
+	b.ReportMetric(median(1, "turn")/median(0, "turn"), "guarded/bare")
+	b.ReportMetric(median(2, "turn")/median(0, "turn"), "egress/bare")
+}
