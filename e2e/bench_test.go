@@ -19,6 +19,8 @@ func benchWorld(b *testing.B) world {
 	return world{pitest.NewWorld(b, pitest.Config{}), b}
 }
 
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
 // thousandRules has ten rules that name the tool, each with a predicate that
 // must be evaluated and does not hold.
 func thousandRules(tool, argument string) string {
@@ -112,8 +114,7 @@ func BenchmarkStart(b *testing.B) {
 		afterInit = append(afterInit, connected.timeStart(pitest.Plain()).Seconds()/unguarded)
 	}
 	// The first round starts the daemons and fills the caches.
-	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values[1:]))[rounds/2] }
-	b.ReportMetric(median(bare)*1000, "ms/bare")
-	b.ReportMetric(median(picketPi), "picket-pi/bare")
-	b.ReportMetric(median(afterInit), "init/bare")
+	b.ReportMetric(median(bare[1:])*1000, "ms/bare")
+	b.ReportMetric(median(picketPi[1:]), "picket-pi/bare")
+	b.ReportMetric(median(afterInit[1:]), "init/bare")
 }

@@ -68,7 +68,12 @@ func serve(w world, handler http.HandlerFunc) string {
 func proxyTo(w world, address string) http.Handler {
 	target, err := url.Parse(address)
 	w.must(err)
-	return httputil.NewSingleHostReverseProxy(target)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	return http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		// Else the reply's first byte closes the request's body, which can cut the reply off.
+		_ = http.NewResponseController(reply).EnableFullDuplex()
+		proxy.ServeHTTP(reply, r)
+	})
 }
 
 // configure writes the policy. More goes on from the [egress] table.

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +46,10 @@ func (w world) timeTurn(pi *pitest.Session, turn int, times map[string][]float64
 	start := time.Now()
 	pi.Prompt(fmt.Sprint("Task ", turn))
 	times["turn"] = append(times["turn"], time.Since(start).Seconds()*1000)
+	if len(arrivals) != len(steps)+1 {
+		events := pi.Events()
+		w.tb.Fatalf("turn %d ended after %d requests: %s", turn, len(arrivals), events[len(events)-3].Line)
+	}
 	w.wantIn(strings.Join(w.Model.Results("")[len(steps)*turn:], ""), "return nil", "Successfully replaced")
 	from := <-arrivals
 	times["prompt"] = append(times["prompt"], from.Sub(start).Seconds()*1000)
@@ -69,11 +72,11 @@ func BenchmarkTurn(b *testing.B) {
 			w.timeTurn(sessions[i], turn, times[i])
 		}
 	}
-	median := func(i int, name string) float64 { return slices.Sorted(slices.Values(times[i][name]))[turns/2] }
 	for name := range times[0] {
-		b.ReportMetric(median(1, name)-median(0, name), "added-ms/"+name)
+		b.ReportMetric(median(times[1][name])-median(times[0][name]), "added-ms/"+name)
 	}
-	b.ReportMetric(median(0, "turn"), "ms/bare")
-	b.ReportMetric(median(1, "turn")/median(0, "turn"), "guarded/bare")
-	b.ReportMetric(median(2, "turn")/median(0, "turn"), "egress/bare")
+	unguarded := median(times[0]["turn"])
+	b.ReportMetric(unguarded, "ms/bare")
+	b.ReportMetric(median(times[1]["turn"])/unguarded, "guarded/bare")
+	b.ReportMetric(median(times[2]["turn"])/unguarded, "egress/bare")
 }

@@ -43,7 +43,9 @@ export class Admitter {
   async admit<T>(value: T, options: Options): Promise<Outcome<T>> {
     const answers = new Map<string, Admitted>();
     try {
-      for (const texts of this.#questions(value, options)) this.#take(texts, await this.ask(texts, options), answers);
+      const questions = this.#questions(value, options);
+      if (!questions) return { value };
+      for (const texts of questions) this.#take(texts, await this.ask(texts, options), answers);
       return this.#apply(value, options, answers);
     } catch (error) {
       return this.#withhold(value, options, error);
@@ -54,7 +56,9 @@ export class Admitter {
   admitNow<T>(value: T, options: Options): Outcome<T> {
     const answers = new Map<string, Admitted>();
     try {
-      for (const texts of this.#questions(value, options)) {
+      const questions = this.#questions(value, options);
+      if (!questions) return { value };
+      for (const texts of questions) {
         const admission = this.#session.admitNow(contentOf(texts, options));
         this.#take(texts, this.#note(admission, texts), answers);
       }
@@ -87,15 +91,18 @@ export class Admitter {
     return admission.texts;
   }
 
-  /** What must be asked, in batches. */
-  #questions(value: unknown, { fresh, data }: Options): Text[][] {
+  /** What must be asked, in batches. Undefined if all of it is known to pass, as a history mostly is. */
+  #questions(value: unknown, { fresh, data }: Options): Text[][] | undefined {
     if (this.#size > MAX_REMEMBERED_CHARACTERS) this.forget();
     const batches: Text[][] = [];
     const seen = new Set<string>();
     let room = 0;
+    let passes = true;
     const text = (text: string, key: string) => {
       const id = idOf(text, key);
-      if (seen.has(id) || (!fresh && this.#remembered.has(id))) return text;
+      const known = fresh ? undefined : this.#remembered.get(id);
+      passes &&= known !== undefined && known.text === undefined && !known.withheld;
+      if (known || seen.has(id)) return text;
       seen.add(id);
       if (room < text.length) [room] = [BATCH_CHARACTERS, batches.push([])];
       room -= text.length;
@@ -103,11 +110,12 @@ export class Admitter {
       return text;
     };
     const image = () => {
+      passes = false;
       if (batches.length === 0 && (fresh || this.#refuseImages === undefined)) batches.push([]);
       return true;
     };
     rebuild(value, { text, image }, data);
-    return batches;
+    return passes ? undefined : batches;
   }
 
   #take(texts: Text[], admitted: Admitted[], answers: Map<string, Admitted>): void {

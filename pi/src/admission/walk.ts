@@ -34,37 +34,45 @@ function walk(value: unknown, key: string, inData: boolean, depth: number, visit
   if (typeof value === "string") return value && visitor.text(value, inData ? key : "");
   if (typeof value !== "object" || value === null) return value;
   if (depth > MAX_DEPTH) throw new Failure(`it is nested deeper than the limit of ${MAX_DEPTH}`, "flatten it", "limit");
-  const next = (child: unknown, name = key, data = inData) => walk(child, name, data, depth + 1, visitor);
 
+  // All of the history passes through here for each request, so nothing is copied until it changes.
   if (Array.isArray(value)) {
-    const list = value.map((element) => next(element));
-    return list.every((element, i) => Object.is(element, value[i])) ? value : list;
+    let list = value;
+    for (let i = 0; i < value.length; i++) {
+      const element = walk(value[i], key, inData, depth + 1, visitor);
+      if (Object.is(element, value[i])) continue;
+      if (list === value) list = [...value];
+      list[i] = element;
+    }
+    return list;
   }
   const record = value as Record<string, unknown>;
   if (typeof record.toJSON === "function") {
     const json = record.toJSON();
-    const rebuilt = next(json);
+    const rebuilt = walk(json, key, inData, depth + 1, visitor);
     return rebuilt === json ? value : rebuilt;
   }
   if (isImage(record)) return visitor.image() ? value : { type: "text", text: IMAGE_REFUSED };
 
-  let changed = false;
-  const entries = Object.entries(record).map(([name, child]) => {
-    if (!inData && STRUCTURE.has(name) && typeof child === "string") return [name, child];
+  let changed: [string, unknown][] | undefined;
+  const names = Object.keys(record);
+  for (let i = 0; i < names.length; i++) {
+    const name = names[i] as string;
+    const child = record[name];
+    if (!inData && typeof child === "string" && STRUCTURE.has(name)) continue;
     const opensData = !inData && DATA.has(name);
     const given = opensData && visitor.data ? visitor.data(child) : child;
-    const entry = [
-      inData && !/^[A-Za-z_$]{0,24}$/.test(name) ? visitor.text(name, "") : name,
-      next(given, opensData ? "" : name, inData || opensData),
-    ];
-    changed ||= entry[0] !== name || !Object.is(entry[1], child);
-    return entry;
-  });
-  const rebuilt = changed ? Object.fromEntries(entries) : record;
+    const newName = inData && !/^[A-Za-z_$]{0,24}$/.test(name) ? visitor.text(name, "") : name;
+    const newChild = walk(given, opensData ? "" : name, inData || opensData, depth + 1, visitor);
+    if (newName === name && Object.is(newChild, child)) continue;
+    changed ??= names.map((each) => [each, record[each]]);
+    changed[i] = [newName, newChild];
+  }
+  const rebuilt = changed ? Object.fromEntries(changed) : record;
   if (inData || typeof record.thinkingSignature !== "string") return rebuilt;
   // A signature is no good for edited reasoning, and some hold the reasoning's own text.
   const signed = readableParts(record.thinkingSignature);
-  const intact = next(signed, "", true) === signed;
+  const intact = walk(signed, "", true, depth + 1, visitor) === signed;
   return intact && !changed ? record : unsigned(rebuilt);
 }
 
