@@ -14,7 +14,8 @@ func NotCovered(current *policy.Policy, known *policy.Known) []string {
 		"Rules do not judge the commands that you type yourself with !. Their text and output are admitted.",
 		"Outside text that no call is seen to fetch: what a script downloads, or another session saved, does not lower the label.",
 		"A secret in a format that no detector knows, or re-encoded in an unforeseen way.",
-		"Pi writes a long MCP or codemode result to a temp file before Picket can clean it, and binary MCP resources stay as they came.",
+		"Pi writes a long result of MCP, codemode or another extension's bash to a temp file before Picket can clean it, and binary MCP resources stay as they came.",
+		"What you type stays in Pi's editor history (the Up key) until Pi exits.",
 		"What a session file held before Picket opened it, a --name given with --continue included. `picket audit` lists it.",
 		egressGap(current),
 	}
