@@ -7,8 +7,8 @@ import (
 )
 
 type sqlPatterns struct {
-	data              []*regexp.Regexp // strings, quoted names and comments, in each dialect
-	destroys, changes *regexp.Regexp
+	data                     []*regexp.Regexp // strings, quoted names and comments, in each dialect
+	destroys, changes, loads *regexp.Regexp
 }
 
 var sqlSyntax = sync.OnceValue(func() sqlPatterns {
@@ -18,6 +18,7 @@ var sqlSyntax = sync.OnceValue(func() sqlPatterns {
 		destroys: regexp.MustCompile(`(?i)\bdrop\s+(?:table|database|schema|index|view|materialized|column|user|role|type|function|procedure|trigger|sequence|` +
 			`extension|owned|keyspace|temporary|partition)\b|(?:^|;)\s*drop\s|\balter\s+table\s+\S+\s+drop\s+\S+\s*(?:;|$)|` +
 			`\btruncate\s+[\w\x60\[` + anyText + `]|\.drop(?:Database)?\(|^\s*flush(?:all|db)\b`),
+		loads:   regexp.MustCompile(`(?i)(?:\b(?:from|infile)|(?:file|\bread_\w+)\s*\()\s*$`),
 		changes: regexp.MustCompile(`(?i)(?:^|;)\s*(?:insert|update|delete|replace|create|alter|drop|vacuum)\b`),
 	}
 })
@@ -28,14 +29,12 @@ func (v *invocation) sql(text string) {
 	if text == "" {
 		return
 	}
-	if lower := strings.ToLower(text); strings.Contains(lower, "file") || strings.Contains(lower, "copy") || strings.Contains(lower, "read") {
-		for _, l := range literals(text) {
-			if strings.Contains(l.text, "/") && schemeLength(l.text) == 0 {
-				v.guess(word{text: l.text, span: v.whole})
-			}
+	patterns := sqlSyntax()
+	for _, l := range literals(text) {
+		if strings.Contains(l.text, "/") && patterns.loads.MatchString(l.before) {
+			v.guess(word{text: l.text, span: v.whole})
 		}
 	}
-	patterns := sqlSyntax()
 	for _, data := range patterns.data {
 		statements := data.ReplaceAllStringFunc(text, func(found string) string {
 			if found[0] == '"' {
