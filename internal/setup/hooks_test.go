@@ -44,6 +44,7 @@ func TestSettingsAsPeopleSaveThem(t *testing.T) {
 		"empty":             "{}",
 		"on one line":       `{"model":"opus","hooks":{"PreToolUse":` + theirs + `}}`,
 		"tabs":              "{\n\t\"z\": 1.50,\n\t\"a\": \"é\"\n}\n",
+		"a line of spaces":  "{\n   \n  \"a\": 1\n}\n",
 		"from Windows":      "\ufeff{\r\n  \"model\": \"opus\"\r\n}\r\n",
 		"with empty parts":  "\n{ \"hooks\": { \"PreToolUse\": [], \"Stop\": " + theirs + " } }\n\n",
 		"with no hooks yet": "{\n    \"hooks\": {}\n}",
@@ -96,4 +97,26 @@ func TestUnreadableSettingsAreRefusedWithTheCause(t *testing.T) {
 			t.Errorf("%q: got %v, want %q and no value", content, err, cause)
 		}
 	}
+}
+
+func FuzzSettings(f *testing.F) {
+	f.Add("{\r\n\t\"hooks\": {\"PreToolUse\": [null, {\"hooks\": [1, {\"command\": \"picket hook codex\"}, {\"command\": []}]}]}}")
+	f.Add(`{ "a": [], "hooks": {"Stop": [] } }`)
+	f.Fuzz(func(t *testing.T, content string) {
+		where, target := withSettings(t, hook.Codex, content)
+		plan, err := setup.PlanInit(where, []string{hook.Codex}, false)
+		if err != nil {
+			return
+		}
+		must(t, plan.Apply())
+		if again, err := setup.PlanInit(where, []string{hook.Codex}, false); err != nil || len(again.Steps) > 0 {
+			t.Fatalf("got %v, want nothing left to do in %q", err, read(t, target))
+		}
+		plan, err = setup.PlanUninstall(where, false)
+		must(t, err)
+		must(t, plan.Apply())
+		if left, err := setup.Registrations(setup.HookFile(where, hook.Codex, false), hook.Codex); err != nil || left != nil {
+			t.Fatalf("got %v, %v after uninstall", left, err)
+		}
+	})
 }

@@ -55,8 +55,9 @@ func parseSettings(path, agent string, content []byte) (*settings, error) {
 		s.newline = "\r\n"
 	}
 	if members := root.Value.(*hujson.Object).Members; len(members) > 0 {
-		if _, indent, ownLine := strings.Cut(string(members[0].Name.BeforeExtra), "\n"); ownLine {
-			s.indent = strings.Trim(indent, "\r\n")
+		space := string(members[0].Name.BeforeExtra)
+		if lineEnd := strings.LastIndexAny(space, "\r\n"); lineEnd >= 0 {
+			s.indent = space[lineEnd+1:]
 		}
 	}
 	return s, nil
