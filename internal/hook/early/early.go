@@ -58,9 +58,11 @@ func agentArgument() string {
 	return ""
 }
 
+// path is kept off the stack, since growing that takes longer than the relay.
+var path [4096]byte
+
 func relay(agent string) (reply string, ok bool) {
-	path := make([]byte, 4096)
-	length, err := syscall.Readlink("/proc/self/exe", path)
+	length, err := syscall.Readlink("/proc/self/exe", path[:])
 	if err != nil {
 		return "", false
 	}
