@@ -87,7 +87,7 @@ func codexLoads(path string) error {
 		Hooks       map[string][]struct {
 			Hooks []setup.Handler `json:"hooks"`
 		} `json:"hooks"`
-		Unknown map[string]any `json:",embed"`
+		Unknown map[string]any `json:",embed"` //nolint:staticcheck // it knows this option by its former name
 	}
 	if err := strictjson.Unmarshal(data, &file); err != nil {
 		return err

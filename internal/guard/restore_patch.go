@@ -67,7 +67,7 @@ type patchedFile struct {
 
 func readPatchedFile(path string, part []string, added bool) patchedFile {
 	file := patchedFile{change: fileChange{path: path, rest: map[string]any{}}, heads: [][]string{nil}}
-	for _, hunk := range cutBefore(part, func(line string) bool { return line != "" && !strings.Contains(" +-", line[:1]) }) {
+	for _, hunk := range cutBefore(part, func(line string) bool { return line != "" && !strings.ContainsAny(line[:1], " +-") }) {
 		head := &file.heads[len(file.heads)-1]
 		if *head = append(*head, hunk[0]); len(hunk) == 1 {
 			continue

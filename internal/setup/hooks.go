@@ -25,7 +25,7 @@ type Handler struct {
 	Command   string         `json:"command"`
 	Timeout   float64        `json:"timeout"` // seconds
 	OnFailure string         `json:"onFailure"`
-	Other     map[string]any `json:",embed"`
+	Other     map[string]any `json:",embed"` //nolint:staticcheck // it knows this option by its former name
 }
 
 type group struct {
