@@ -149,7 +149,8 @@ func TestHalfWrittenPolicy(t *testing.T) {
 	pi := w.RPC(pitest.Guarded())
 	w.runs(pi, touch("before"))
 
-	w.SetPolicy(whole[:strings.Index(whole, "never")])
+	half, _, _ := strings.Cut(whole, "never")
+	w.SetPolicy(half)
 	w.asks(pi, touch("forbidden"))
 	w.wantIn(pi.Notices(), "picket.toml:7:", "Every call asks until it is mended")
 	pi.Attempt(pitest.Read("notes.txt"))

@@ -214,8 +214,8 @@ func isWalletAddress(value string) bool {
 // isStockPassword is true of what tests everywhere use, such as password123. To
 // hide it would keep nothing secret, and would stop the next test from reusing it.
 func isStockPassword(value string) bool {
-	words := strings.TrimRight(value, "!0123456789")
-	if len(value) > 32 || !strings.HasPrefix("1234567890", strings.TrimRight(value[len(words):], "!")) {
+	counting, words := "1234567890", strings.TrimRight(value, "!0123456789")
+	if len(value) > 32 || !strings.HasPrefix(counting, strings.TrimRight(value[len(words):], "!")) {
 		return false
 	}
 	for words = strings.ToLower(words); words != ""; {

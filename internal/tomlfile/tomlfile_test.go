@@ -22,7 +22,7 @@ type document struct {
 
 func TestErrorsHavePlaceAndHint(t *testing.T) {
 	for text, want := range map[string]string{
-		`nmae = "x"`:                               `f.toml:1:1: unknown key "nmae" (did you mean "name"?)`,
+		`namx = "x"`:                               `f.toml:1:1: unknown key "namx" (did you mean "name"?)`,
 		"[[item]]\n[[item]]\n  ID = 'x'":           `f.toml:3:3: unknown key "ID" (case matters: write "id")`,
 		"colour = 1":                               `f.toml:1:1: unknown key "colour" (use one of: item, name)`,
 		"[item]\nid = 'x'":                         `f.toml:1:2: item must be a list, not a table (start each one with [[item]]`,
