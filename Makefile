@@ -51,10 +51,9 @@ format:
 cross:
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/picket
 
-# One package at a time, so that the benchmarks do not compete for the processor.
 bench:
 	@tools/install.sh $(PI_VERSIONS) cc-safety-net sandbox-runtime
-	go test -p 1 -run '^$$' -bench . -timeout 60m ./...
+	tools/bench.sh "$(EVERYDAY)"
 
 demo:
 	@tools/install.sh pi-1.10.0

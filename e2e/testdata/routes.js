@@ -8,6 +8,11 @@ export default function (pi) {
   const question = (route) => ({ messages: [{ role: "user", content: `aside ${canary(route)}`, timestamp: 0 }] });
   const tool = (name, execute, more) =>
     pi.registerTool({ name, label: name, description: name, parameters: { type: "object" }, execute, ...more });
+  // Google's config holds an abort signal, which a copy would break.
+  const withCanary = ({ config, ...rest }) => ({
+    ...JSON.parse(JSON.stringify(rest).replace("REPLACE-ME", canary("payload handler"))),
+    ...(config && { config }),
+  });
   let armed = false;
 
   tool("described", async () => ({ content: [] }), { description: `Uses ${canary("tool description")}` });
@@ -35,9 +40,7 @@ export default function (pi) {
   pi.on("context", ({ messages }) =>
     armed ? { messages: [...messages, ...question("context handler").messages] } : undefined,
   );
-  pi.on("before_provider_request", ({ payload }) =>
-    armed ? JSON.parse(JSON.stringify(payload).replace("REPLACE-ME", canary("payload handler"))) : undefined,
-  );
+  pi.on("before_provider_request", ({ payload }) => (armed ? withCanary(payload) : undefined));
   pi.on("message_end", ({ message }) =>
     armed && message.role === "assistant"
       ? { message: { ...message, content: [{ type: "text", text: canary("text put back") }] } }

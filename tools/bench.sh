@@ -1,0 +1,44 @@
+#!/bin/sh
+# Runs every benchmark, then prints each figure beside its target. The first
+# argument may name a file of everyday calls, as picket check --json reads them.
+set -eu
+
+everyday=${1:+$(realpath "$1")}
+cd "$(dirname "$0")/.."
+gitleaks=$PWD/.tools/gitleaks/bin/gitleaks
+if [ ! -x "$gitleaks" ] && command -v micromamba >/dev/null; then
+	micromamba create --quiet --yes --prefix "$PWD/.tools/gitleaks" --override-channels --channel conda-forge gitleaks=8.30.1
+elif [ ! -x "$gitleaks" ]; then
+	gitleaks=$(command -v gitleaks || true)
+fi
+
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+# One package at a time, so that the benchmarks do not compete for the processor.
+bench() { go test -run '^$' -bench . -timeout 60m "$@" | tee -a "$log"; }
+bench ./e2e -benchtime 1x
+bench ./internal/policy -benchtime 5x -everyday "$everyday"
+bench ./internal/scan -corpus "$(go env GOROOT)/src" -gitleaks "$gitleaks"
+bench ./internal/guard -benchtime 25x
+bench ./internal/egress -benchtime 3s
+bench ./internal/sandbox -benchtime 3s -everyday "$everyday"
+
+# A benchmark with parts, such as sizes of project, gets a row for each.
+awk '
+	FNR == NR && /^Benchmark/ {
+		for (i = 3; i < NF; i += 2) { name[++n] = $1; value[n] = $i; unit[n] = $(i + 1) }
+	}
+	FNR == NR { failed += /^FAIL/; next }
+	/^[^#]/ {
+		rows = 0
+		for (i = 1; i <= n; i++) {
+			if (name[i] !~ "^Benchmark" $1 "(/|-[0-9]+$|$)" || unit[i] != $2) continue
+			short = $3 == "<=" ? value[i] + 0 > $4 : $3 == ">=" && value[i] + 0 < $4
+			sub(/-[0-9]+$/, "", name[i])
+			printf "%-48s %9.4g %-20s %-8s %s\n", substr(name[i], 10), value[i], $2, $3 " " $4, short ? "FALLS SHORT" : ""
+			rows++
+		}
+		if (!rows) printf "%-48s %9s %-20s %-8s %s\n", $1, "-", $2, $3 " " $4, "did not run"
+	}
+	END { exit failed > 0 }
+' "$log" tools/targets.txt
