@@ -5,11 +5,9 @@ set -eu
 
 everyday=${1:+$(realpath "$1")}
 cd "$(dirname "$0")/.."
-gitleaks=$PWD/.tools/gitleaks/bin/gitleaks
-if [ ! -x "$gitleaks" ] && command -v micromamba >/dev/null; then
-	micromamba create --quiet --yes --prefix "$PWD/.tools/gitleaks" --override-channels --channel conda-forge gitleaks=8.30.1
-elif [ ! -x "$gitleaks" ]; then
-	gitleaks=$(command -v gitleaks || true)
+gitleaks=$PWD/.tools/bin/gitleaks
+if [ ! -x "$gitleaks" ]; then
+	GOBIN=$PWD/.tools/bin go install github.com/zricethezav/gitleaks/v8@v8.30.1
 fi
 
 log=$(mktemp)
