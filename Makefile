@@ -49,7 +49,7 @@ format:
 	$(LINTERS) biome check --write
 
 cross:
-	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/picket
+	tools/release.sh bin/cross darwin/arm64
 
 bench:
 	@tools/install.sh $(PI_VERSIONS) cc-safety-net sandbox-runtime

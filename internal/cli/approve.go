@@ -22,22 +22,13 @@ full, the latest first. Once you approve one, tell the agent to try again: exact
 It works only at a terminal, and has no option that answers for you.`,
 		Example: "  picket approve",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			// The model's commands can get a terminal, but the agents mark their environment.
 			byModel := os.Getenv("CODEX_THREAD_ID")+os.Getenv("CODEX_TOOL_CALL_ID")+os.Getenv("CLAUDE_CODE_CHILD_SESSION") != ""
 			if byModel || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
 				return hint.Errorf("approve works only for a person at a terminal").With("run it yourself, outside the agent, with no pipe or redirection")
 			}
-			dirs, err := findDirs()
-			if err != nil {
-				return err
-			}
-			db, err := openStore(dirs)
-			if err != nil {
-				return err
-			}
-			defer db.Close()
-			return answerHeld(guard.New(guard.Config{Dirs: dirs, Store: db}))
+			return withGuard(func(g *guard.Guard, _ []string) error { return answerHeld(g) })(command, args)
 		},
 	}
 }

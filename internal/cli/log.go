@@ -86,19 +86,6 @@ func logCommand() *cobra.Command {
 	return command
 }
 
-func withStore(use func(*store.Store) error) error {
-	dirs, err := findDirs()
-	if err != nil {
-		return err
-	}
-	db, err := openStore(dirs)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	return use(db)
-}
-
 func printLog(db *store.Store, filter logFilter, last int, follow bool, show func(store.Entry) error) error {
 	var after int64
 	if last > 0 {

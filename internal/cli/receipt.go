@@ -10,7 +10,6 @@ import (
 
 	"picket/internal/guard"
 	"picket/internal/policy"
-	"picket/internal/store"
 )
 
 func receiptCommand() *cobra.Command {
@@ -48,16 +47,6 @@ func receiptCommand() *cobra.Command {
 		}),
 	})
 	return command
-}
-
-func withGuard(use func(g *guard.Guard, args []string) error) func(*cobra.Command, []string) error {
-	return func(_ *cobra.Command, args []string) error {
-		dirs, err := findDirs()
-		if err != nil {
-			return err
-		}
-		return withStore(func(db *store.Store) error { return use(guard.New(guard.Config{Dirs: dirs, Store: db}), args) })
-	}
 }
 
 // withoutProviderKeys is the environment less the variables that key_env names,

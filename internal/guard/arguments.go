@@ -24,7 +24,7 @@ type arguments struct {
 
 func admitArguments(scanner *scan.Scanner, input any) *arguments {
 	a := &arguments{scanner: scanner}
-	a.admitted = mapStrings("", input, func(key, text string) string {
+	a.admitted = strictjson.MapStrings(input, func(key, text string) string {
 		redacted, findings, err := redact(scanner, Text{Key: key, Text: text}, nil)
 		if err != nil {
 			a.failure = err
@@ -82,7 +82,7 @@ const (
 
 // record adds the admitted arguments and their findings to a journal entry.
 func (a *arguments) record(entry *store.Entry) {
-	clipped := mapStrings("", a.admitted, func(_, text string) string { return display.Clip(text, maxJournalText, maxJournalText) })
+	clipped := strictjson.MapStrings(a.admitted, func(_, text string) string { return display.Clip(text, maxJournalText, maxJournalText) })
 	text, err := strictjson.Marshal(clipped)
 	if err == nil && len(text) > maxJournalArgs {
 		text, err = strictjson.Marshal(display.Clip(string(text), maxJournalText, 1))

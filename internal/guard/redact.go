@@ -72,25 +72,3 @@ func redactPlain(scanner *scan.Scanner, text Text, sources []string) (string, []
 	err := step(scanner.RedactField(text.Key, text.Text))
 	return text.Text, all, err
 }
-
-// mapStrings returns a copy of decoded JSON with change applied to each string,
-// keys included. A string in a list stands under the list's key.
-func mapStrings(key string, value any, change func(key, text string) string) any {
-	switch value := value.(type) {
-	case string:
-		return change(key, value)
-	case []any:
-		list := make([]any, len(value))
-		for i, element := range value {
-			list[i] = mapStrings(key, element, change)
-		}
-		return list
-	case map[string]any:
-		object := make(map[string]any, len(value))
-		for name, member := range value {
-			object[change("", name)] = mapStrings(name, member, change)
-		}
-		return object
-	}
-	return value
-}

@@ -39,7 +39,7 @@ func (s *Session) restoreWritten(scanner *scan.Scanner, input any) (any, bool) {
 		return input, false
 	}
 	changed := false
-	restored := mapStrings("", input, func(_, text string) string {
+	restored := strictjson.MapStrings(input, func(_, text string) string {
 		var with strings.Builder
 		done := 0
 		for _, p := range scanner.Placeholders(text) {
@@ -68,7 +68,7 @@ func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []
 		return found
 	}
 	first := func(value any, counts func(string) bool) (placeholder string) {
-		mapStrings("", value, func(_, text string) string {
+		strictjson.MapStrings(value, func(_, text string) string {
 			for _, p := range scanner.Placeholders(text) {
 				if placeholder == "" && counts(p.Text) {
 					placeholder = p.Text

@@ -2,7 +2,6 @@ package hook
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,32 +12,7 @@ import (
 
 const routeResult = "result"
 
-// eachText returns a copy of a result with change applied to its strings, always
-// in the same order. The bytes of media are left as they are.
-func eachText(key string, value any, change func(key, text string) string) any {
-	switch value := value.(type) {
-	case string:
-		return change(key, value)
-	case []any:
-		list := make([]any, len(value))
-		for i, element := range value {
-			list[i] = eachText(key, element, change)
-		}
-		return list
-	case map[string]any:
-		object := make(map[string]any, len(value))
-		for _, name := range slices.Sorted(maps.Keys(value)) {
-			if isMedia(value, name) {
-				object[name] = value[name]
-			} else {
-				object[change("", name)] = eachText(name, value[name], change)
-			}
-		}
-		return object
-	}
-	return value
-}
-
+// isMedia names the bytes of an image or the like, which are not scanned.
 func isMedia(object map[string]any, key string) bool {
 	kind, _ := object["type"].(string)
 	switch key {
@@ -71,7 +45,7 @@ func (x exchange) admit(use toolUse, content guard.Content) (result admitted, er
 	if call, err := x.call(use); err == nil { // a call that made no sense read nothing
 		content.Call = &call
 	}
-	eachText("", use.Response, func(key, text string) string {
+	strictjson.MapStringsExcept(use.Response, isMedia, func(key, text string) string {
 		content.Texts = append(content.Texts, guard.Text{Key: key, Text: text})
 		return text
 	})
@@ -83,7 +57,7 @@ func (x exchange) admit(use toolUse, content guard.Content) (result admitted, er
 		result.withheld = "[Picket withheld this: the policy refuses images.]"
 	}
 	texts := admission.Texts
-	result.response = eachText("", use.Response, func(_, text string) string {
+	result.response = strictjson.MapStringsExcept(use.Response, isMedia, func(_, text string) string {
 		next := texts[0]
 		if texts = texts[1:]; next.Withheld != "" {
 			result.withheld = next.Withheld
