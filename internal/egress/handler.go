@@ -184,6 +184,8 @@ func readBody(into io.Writer, w http.ResponseWriter, r *http.Request) error {
 	_, err := io.Copy(into, http.MaxBytesReader(w, r.Body, strictjson.MaxSize))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return receipt.Oversized
+	} else if reason, refused := errors.AsType[receipt.Reason](err); refused {
+		return reason
 	} else if err != nil {
 		return receipt.Uninspectable
 	}

@@ -35,12 +35,12 @@ type rig struct {
 	token  string // Picket's, of the sandbox "one"
 }
 
-func newRig(t *testing.T) rig {
+func newRig(t *testing.T, settings ...string) rig {
 	t.Helper()
 	t.Parallel()
 	site := servertest.NewSite(t, t.TempDir())
 	gateway := openshelltest.NewGateway(t, site)
-	site.Configure(openshelltest.Table)
+	site.Configure(strings.Join(append(settings, openshelltest.Table), "\n"))
 	server, err := servertest.Start(site)
 	if err != nil {
 		t.Fatal(err)
@@ -238,6 +238,15 @@ func TestLargestRequestFitsAndALargerMessageDoesNot(t *testing.T) {
 	if got := r.evaluate(header, largest+largest[:1<<20]); !strings.Contains(got, codes.ResourceExhausted.String()) {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestMessagesCountAgainstTheServersMemory(t *testing.T) {
+	r := newRig(t, "max_request_mib = 1", "max_held_mib = 1")
+	header := r.signed(body)
+	if got := r.evaluate(header, body+strings.Repeat(" ", 1<<20)); !strings.Contains(got, string(receipt.ServerBusy)) {
+		t.Errorf("got %q", got)
+	}
+	r.want("afterwards", r.evaluate(header, body), "")
 }
 
 // A gRPC server with the usual settings hangs up at the fourth ping.

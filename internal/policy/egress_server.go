@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	defaultRate  = 50
-	defaultDrain = 25 * time.Second // within the 30 that service managers usually give
+	defaultRate    = 50
+	defaultHeldMiB = 256
+	defaultDrain   = 25 * time.Second // within the 30 that service managers usually give
 )
 
 // OpenShellMaxBody is the largest request that OpenShell shows to a middleware.
@@ -25,6 +26,7 @@ type Server struct {
 	CertFile, KeyFile string
 	Rate              int   // requests a second, for one token at one replica
 	MaxRequest        int64 // bytes
+	MaxHeld           int64 // bytes of all bodies in memory at once
 	Drain             time.Duration
 	OpenShell         *OpenShell // nil if it is no middleware
 }
@@ -54,6 +56,7 @@ type serverKeys struct {
 		KeyFile    string  `toml:"key_file"`
 		Rate       *int    `toml:"rate"`
 		MaxRequest *int    `toml:"max_request_mib"`
+		MaxHeld    *int    `toml:"max_held_mib"`
 		Drain      *string `toml:"drain"`
 	} `toml:"server"`
 	OpenShell struct {
@@ -85,6 +88,7 @@ func (l *layer) applyServer(e *Egress) error {
 	}
 	_, port, _ := net.SplitHostPort(server.Listen)
 	mebibytes := *cmp.Or(written.MaxRequest, new(strictjson.MaxSize>>20))
+	held := *cmp.Or(written.MaxHeld, new(defaultHeldMiB))
 	switch number, err := strconv.ParseUint(port, 10, 16); {
 	case err != nil || number == 0:
 		return l.Errorf(at("listen"), "listen is not an address with a port").With(`write it like "0.0.0.0:8443"`)
@@ -94,8 +98,10 @@ func (l *layer) applyServer(e *Egress) error {
 		return l.Errorf(at("rate"), "rate is out of range").With("write 1 to 1000000 requests a second")
 	case mebibytes < 1 || mebibytes > strictjson.MaxSize>>20:
 		return l.Errorf(at("max_request_mib"), "max_request_mib is out of range").With("write 1 to %d", strictjson.MaxSize>>20)
+	case held < mebibytes || held > 1<<20:
+		return l.Errorf(at("max_held_mib"), "max_held_mib is out of range").With("write %d, which is max_request_mib, to %d", mebibytes, 1<<20)
 	}
-	server.MaxRequest = int64(mebibytes) << 20
+	server.MaxRequest, server.MaxHeld = int64(mebibytes)<<20, int64(held)<<20
 	if err := l.duration(&server.Drain, written.Drain, at("drain")...); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ func TestServerAndSignerKeysAreChecked(t *testing.T) {
 		strings.Replace(aServer, ":8443", "8443", 1):        ":2:1: listen is not",
 		"[server]\nlisten = ':1'":                           "no certificate",
 		aServer + "rate = 0":                                ":5:1: rate is out of range",
+		aServer + "max_held_mib = 63":                       ":5:1: max_held_mib is out of range",
 		aServer + "max_request_mib = 65":                    ":5:1: max_request_mib is out of range",
 		aServer + "drain = 'soon'":                          ":5:1: ",
 		aGateway:                                            "needs a [server]",

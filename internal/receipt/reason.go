@@ -66,7 +66,7 @@ func (r Reason) Advice() string {
 	case TokenRefused:
 		return "The server's token is missing, revoked or expired. Have a new one made with `picket token issue`."
 	case ServerBusy:
-		return "This token has used up its share of the server for the moment. Send the request again."
+		return "The server is busy, or this token has used up its share of it for the moment. Send the request again."
 	default:
 		return "Run `picket doctor` for the cause."
 	}

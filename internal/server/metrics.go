@@ -52,7 +52,7 @@ func (m *metrics) count(route, outcome string, took time.Duration) {
 }
 
 // write answers in Prometheus's text format.
-func (m *metrics) write(w http.ResponseWriter, ready bool) {
+func (m *metrics) write(w http.ResponseWriter, ready bool, heldBytes int64) {
 	var text bytes.Buffer
 	family := func(name, kind, help string) {
 		fmt.Fprintf(&text, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
@@ -61,6 +61,8 @@ func (m *metrics) write(w http.ResponseWriter, ready bool) {
 	fmt.Fprintln(&text, "picket_ready", map[bool]int{true: 1}[ready])
 	family("picket_requests_open", "gauge", "Requests that are under way.")
 	fmt.Fprintln(&text, "picket_requests_open", m.open.Load())
+	family("picket_held_bytes", "gauge", "Bytes of request bodies that count against max_held_mib.")
+	fmt.Fprintln(&text, "picket_held_bytes", heldBytes)
 
 	m.mu.Lock()
 	routes := slices.Sorted(maps.Keys(m.routes))

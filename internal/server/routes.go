@@ -1,9 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"time"
 
@@ -25,13 +27,13 @@ func (s *server) routes() http.Handler {
 	mux.HandleFunc("GET /readyz", s.readiness)
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
 		_, err := s.ready()
-		s.metrics.write(w, err == nil)
+		s.metrics.write(w, err == nil, s.bodies.bytes())
 	})
 	mux.Handle("GET /v1/token", s.measured("token", s.api(s.identify)))
 	mux.Handle("POST /v1/admission", s.measured("admission", s.api(s.admit)))
 	mux.Handle("POST /v1/sign", s.measured("sign", s.api(s.sign)))
 	mux.Handle(policy.ServerEgress+"/", s.measured("egress", s.forward))
-	mux.Handle(openshell.Path, s.measured("openshell", s.openshell.Serve))
+	mux.Handle(openshell.Path, s.measured("openshell", s.middleware))
 	return mux
 }
 
@@ -59,25 +61,30 @@ func reasonOf(err error) receipt.Reason {
 }
 
 // enter applies the limits, and returns the name that the request's token has.
-func (s *server) enter(w http.ResponseWriter, r *http.Request) (string, error) {
+// Unless it fails, the caller must release the body.
+func (s *server) enter(w http.ResponseWriter, r *http.Request) (string, *heldBody, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	id := s.Guard.TokenID(token)
 	if id == "" || !strings.EqualFold(scheme, "Bearer") || len(r.Header.Values("Authorization")) > 1 {
-		return "", receipt.TokenRefused
+		return "", nil, receipt.TokenRefused
 	}
 	current := s.Guard.UserPolicy()
 	settings := current.Egress.Server
 	switch {
 	case settings.Listen == "":
-		return "", brokenPolicy(current)
+		return "", nil, brokenPolicy(current)
 	case !s.limits.allow(id, settings.Rate, s.Guard.Now()):
-		w.Header().Set("Retry-After", "1")
-		return "", receipt.ServerBusy
+		return "", nil, receipt.ServerBusy
 	case r.ContentLength > settings.MaxRequest:
-		return "", receipt.Oversized
+		return "", nil, receipt.Oversized
+	}
+	name, err := s.Guard.Authenticate(token)
+	if err != nil {
+		return "", nil, err
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, settings.MaxRequest)
-	return s.Guard.Authenticate(token)
+	held := s.bodies.hold(r, id, settings)
+	return name, held, held.reserve(r.ContentLength)
 }
 
 // api serves a route of /v1. A refusal that answer returns with a result is sent with status 200.
@@ -85,13 +92,15 @@ func (s *server) api(answer func(name string, r *http.Request, body []byte) (any
 	return func(w http.ResponseWriter, r *http.Request) error {
 		var body []byte
 		var result any
-		name, err := s.enter(w, r)
+		name, held, err := s.enter(w, r)
 		if err == nil {
+			defer held.release()
 			body, err = egress.ReadBody(w, r)
 		}
 		if err == nil {
 			result, err = answer(name, r, body)
 		}
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTimeout)) // this server can
 		w.Header().Set("Content-Type", "application/json")
 		if result == nil {
 			result = refusal(w, err)
@@ -112,6 +121,7 @@ func refusal(w http.ResponseWriter, err error) signer.Refusal {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		status = http.StatusUnauthorized
 	case receipt.ServerBusy:
+		w.Header().Set("Retry-After", "1")
 		status = http.StatusTooManyRequests
 	case receipt.Oversized:
 		status, message = http.StatusRequestEntityTooLarge, "The body is larger than max_request_mib in the server's policy."
@@ -127,11 +137,23 @@ func refusal(w http.ResponseWriter, err error) signer.Refusal {
 }
 
 func (s *server) forward(w http.ResponseWriter, r *http.Request) error {
-	name, err := s.enter(w, r)
+	name, held, err := s.enter(w, r)
 	if err != nil {
 		return egress.Refuse(w, fmt.Errorf("%w: %w", reasonOf(err), err))
 	}
+	defer held.release()
+	// The egress lets go of the body once it is sent, and the reply may take minutes.
+	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { held.release() }}))
 	return s.egress.Serve(w, r, strings.TrimPrefix(r.URL.RequestURI(), policy.ServerEgress), name)
+}
+
+// middleware counts the gateway and its supervisors as one holder. No body is
+// read, and so none is counted, before the caller is known.
+func (s *server) middleware(w http.ResponseWriter, r *http.Request) error {
+	held := s.bodies.hold(r, openshell.Path, s.Guard.UserPolicy().Egress.Server)
+	defer held.release()
+	err := s.openshell.Serve(w, r)
+	return cmp.Or(held.refusal, err)
 }
 
 func (s *server) readiness(w http.ResponseWriter, _ *http.Request) {

@@ -22,7 +22,9 @@ import (
 
 const (
 	headerTimeout = 10 * time.Second
-	idleTimeout   = 15 * time.Minute
+	// replyTimeout ends the answer to a client that does not read it, and so frees its body.
+	replyTimeout = 2 * time.Minute
+	idleTimeout  = 15 * time.Minute
 	// recheckAfter is how long the certificate and the readiness are taken as known.
 	recheckAfter = time.Second
 	warnEvery    = time.Minute
@@ -40,6 +42,7 @@ type server struct {
 	egress    *egress.Handler
 	openshell *openshell.Middleware
 	limits    limits
+	bodies    bodies
 	metrics   metrics
 	ready     func() (struct{}, error)
 
@@ -51,6 +54,7 @@ type server struct {
 // then lets the requests that are under way finish, for as long as the policy allows.
 func Run(ctx context.Context, config Config) error {
 	s := &server{Config: config, egress: egress.NewHandler(config.Guard), openshell: openshell.New(config.Guard)}
+	s.bodies.byHolder = map[string]int64{}
 	settings := s.awaitPolicy(ctx)
 	if settings.Listen == "" {
 		return nil
