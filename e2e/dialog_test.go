@@ -142,7 +142,14 @@ func TestDialogInTheTUI(t *testing.T) {
 
 		term.Submit("/picket")
 		term.WaitFor("Approvals: 1")
-		term.Submit("/picket off")
+		term.Press("/picket o") // typed, so that Pi lists the words that could follow
+		term.WaitFor("→ on")
+		term.Press("ff")
+		term.WaitUntil("the list to close", func(screen string) bool {
+			_, below, typed := strings.Cut(screen, "\n/picket off")
+			return typed && !strings.Contains(below, "→")
+		})
+		term.Press("Enter")
 		term.WaitFor("Switch Picket off?")
 		term.Select("Yes")
 		term.WaitFor("picket: OFF")

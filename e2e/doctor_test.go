@@ -31,6 +31,7 @@ func TestDoctorProvesThatTheGuardFires(t *testing.T) {
 		w.wantDoctor(0, map[string]doctor.Status{"policy": doctor.OK, "daemon": doctor.OK, "journal": doctor.OK, "pi": doctor.Warn, "picket pi": doctor.OK})
 		w.MustRun("picket", "init", "pi", "--yes")
 		w.wantIn(w.MustRun("picket", "doctor"), "ok   pi: the guard fired in Pi "+version, "Not covered:")
+		w.wantNotIn(w.MustRun("picket", "report"), "picket_probe", "opened in")
 		if requests := w.Model.Requests(); len(requests) > 0 {
 			t.Errorf("doctor made %d model requests", len(requests))
 		}
@@ -45,6 +46,18 @@ func TestDoctorFindsWhatIsWrong(t *testing.T) {
 	w.wantDoctor(1, map[string]doctor.Status{"policy": doctor.Fail, "pi": doctor.Fail})
 }
 
+func TestDoctorFitsTheTerminal(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	screen := w.Terminal("sh", "-c", "stty columns 60; picket doctor; echo ended").WaitFor("ended")
+	_, gaps, _ := strings.Cut(screen, "Not covered:")
+	w.wantIn(strings.Join(strings.Fields(gaps), " "), "A secret in a format that no detector knows, or re-encoded in an unforeseen way.")
+	for line := range strings.Lines(gaps) {
+		if len(strings.TrimRight(line, " \n")) > 60 {
+			t.Errorf("wider than the terminal: %q", line)
+		}
+	}
+}
+
 func TestHelpCompletionAndVersion(t *testing.T) {
 	w := newWorld(t, pitest.Config{})
 	w.wantIn(w.MustRun("picket", "--version"), "picket version ")
@@ -55,7 +68,13 @@ func TestHelpCompletionAndVersion(t *testing.T) {
 	w.wantIn(offered, "check\n", "doctor\n", "init\n")
 	for _, command := range strings.Fields(offered) {
 		if command != "help" && command != "completion" && !strings.HasPrefix(command, ":") {
-			w.wantIn(w.MustRun("picket", "help", command), "Examples:")
+			help := w.MustRun("picket", "help", command)
+			w.wantIn(help, "Examples:")
+			for line := range strings.Lines(help) {
+				if len(line) > 110 {
+					t.Errorf("the help of %s has the overlong line %q", command, line)
+				}
+			}
 		}
 	}
 }

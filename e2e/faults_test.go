@@ -43,10 +43,19 @@ func TestFullDisk(t *testing.T) {
 		return nil
 	})
 	w.wantIn(pi.Notices(), "cannot write", "disk has space", "/picket off")
+	w.worksWhileOff(pi)
 
 	w.must(os.Remove(filler))
 	w.runs(pi, touch("repaired"))
 	w.wantIn(pi.Try(pitest.Bash("picket log verify")), "the journal verifies")
+}
+
+// worksWhileOff checks that a fault does not keep a person from switching Picket off.
+func (w world) worksWhileOff(pi *pitest.Session) {
+	w.tb.Helper()
+	w.wantIn(switchOff(pi, true), "OFF")
+	w.runs(pi, touch("while-off"))
+	pi.Slash("/picket on")
 }
 
 // refuses checks that a prompt never reaches the model, and what the person is told.
@@ -66,6 +75,7 @@ func TestReadOnlyStore(t *testing.T) {
 	w.MustRun("picket", "stop")
 	pi, _ := w.mountedPi("--ro-bind", w.PicketHome, w.PicketHome)
 	w.refuses(pi, "read-only file system", "make the folder writable", "/picket off")
+	w.worksWhileOff(pi)
 }
 
 func TestCorruptStoreIsKept(t *testing.T) {
@@ -89,6 +99,7 @@ func TestCorruptStoreIsKept(t *testing.T) {
 			t.Fatalf("a damaged store of %d bytes verifies, or was changed: %v", len(damaged), outcome)
 		}
 	}
+	w.worksWhileOff(pi)
 	w.WriteFile(path, sound)
 	w.runs(pi, touch("restored"))
 }
@@ -105,6 +116,7 @@ func TestStaleSocket(t *testing.T) {
 	w.MustRun("picket", "stop")
 	w.WriteFile(filepath.Join(w.socket(), "file"), "")
 	w.refuses(pi, "cannot replace the old socket", "remove it by hand")
+	w.worksWhileOff(pi)
 	w.must(os.RemoveAll(w.socket()))
 	w.runs(pi, touch("repaired"))
 }

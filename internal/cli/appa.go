@@ -16,7 +16,7 @@ import (
 	"picket/internal/policy/appafile"
 )
 
-func appaCommands() []*cobra.Command {
+func appaCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "appa",
 		Short: "OpenAPPA's commands: hook, replay, describe and runtime",
@@ -28,7 +28,7 @@ func appaCommands() []*cobra.Command {
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(appaHookCommand(), appaReplayCommand(), appaDescribeCommand(), appaRuntimeCommand())
-	return []*cobra.Command{command}
+	return command
 }
 
 // appaConfig holds the flags that say which appa.toml to read, and how.

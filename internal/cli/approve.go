@@ -17,9 +17,10 @@ func approveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "approve",
 		Short: "Approve a call that the agent could not ask about",
-		Long: `In Codex, and in Claude Code while it bypasses permissions, a call that asks is blocked and held. This shows each held call in
-full, the latest first. Once you approve one, tell the agent to try again: exactly that call then runs, in that session.
-It works only at a terminal, and has no option that answers for you.`,
+		Long: `In Codex, and in Claude Code while it bypasses permissions, a call that asks is blocked and held.
+This shows each held call in full, the latest first. Once you approve one, tell the agent to try again:
+exactly that call then runs, in that session. It works only at a terminal, and has no option that answers
+for you.`,
 		Example: "  picket approve",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, args []string) error {

@@ -9,6 +9,7 @@ import (
 
 	"picket/internal/display"
 	"picket/internal/rule"
+	"picket/internal/scan"
 )
 
 type auditReport struct {
@@ -83,6 +84,9 @@ func (r *auditReport) describe() {
 			say("    %s", v.Places[0])
 		}
 	})
+	if slices.ContainsFunc(r.Values, func(v *auditedValue) bool { return v.Detector == scan.KnownValueID }) {
+		say("A known-value is that of a secret-named variable, in your environment or the project's dotenv files.")
+	}
 	if len(r.Values) > 0 {
 		say("These are on disk and have probably reached a model provider. Rotate those that are real.")
 	}

@@ -17,8 +17,6 @@ import (
 	"picket/internal/store"
 )
 
-func policyCommands() []*cobra.Command { return []*cobra.Command{checkCommand(), packsCommand()} }
-
 func checkCommand() *cobra.Command {
 	var asJSON bool
 	var cwd, policyFile string

@@ -73,27 +73,17 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		PersistentPreRun: func(command *cobra.Command, _ []string) { command.SilenceUsage = true },
 	}
 	root.SetErr(io.Discard) // cobra's usage text, which a hint replaces
-	root.AddCommand(
-		approveCommand(),
-		doctorCommand(),
-		extensionCommand(),
-		hookCommand(),
-		initCommand(),
-		keeperCommand(),
-		logCommand(),
-		openshellCommand(),
-		piCommand(),
-		relayCommand(),
-		receiptCommand(),
-		reportCommand(),
-		runCommand(),
-		serveCommand(),
-		stopCommand(),
-		tokenCommand(),
-		trustCommand(),
-		uninstallCommand(),
-	)
-	root.AddCommand(slices.Concat(policyCommands(), scanCommands(), appaCommands())...)
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Setting up", auditCommand(), doctorCommand(), initCommand(), piCommand(), uninstallCommand())
+	section("Every day", approveCommand(), checkCommand(), logCommand(), packsCommand(), reportCommand(), runCommand(), scanCommand(), trustCommand())
+	section("The daemon and servers", openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
+	section("For other programs", appaCommand(), extensionCommand(), hookCommand(), keeperCommand(), relayCommand())
 	return root
 }
 

@@ -17,8 +17,10 @@ func doctorCommand() *cobra.Command {
 		Short: "Prove that the guard fires, and list what is not covered",
 		Long: `Loads the policy, verifies the journal, and starts your own Pi with a stand-in model that calls a
 forbidden tool. For Claude Code and Codex it reads their settings, and tries the hook that those name.
-A table shows which of the five promises hold for each agent in this folder. No model request is made, unless --live is given: that also tries a [[provider]]
-end to end, with a few short requests to a real model. The exit status is 1 if a check fails.`,
+A table shows which of the five promises hold for each agent in this folder.
+
+No model request is made, unless --live is given: that also tries a [[provider]] end to end, with a few
+short requests to a real model. The exit status is 1 if a check fails.`,
 		Example: `  picket doctor
   picket doctor --json
   picket doctor --live --print
@@ -72,12 +74,12 @@ func printReport(report *doctor.Report) {
 	for _, check := range report.Checks {
 		status := string(check.Status)
 		fmt.Print(paint(colourOf(status), fmt.Sprintf("%-5s", status)))
-		say("%s: %s", check.Name, check.Detail)
+		sayWrapped(5, check.Name+": "+check.Detail)
 		for _, line := range check.More {
-			say("       %s", line)
+			sayWrapped(0, "       "+line)
 		}
 		if check.Hint != "" {
-			say("       hint: %s", check.Hint)
+			sayWrapped(0, "       hint: "+check.Hint)
 		}
 	}
 	const row = "%-13s%-8s%-11s%-8s%-9s%s\n"
@@ -97,6 +99,6 @@ func printGaps(title string, gaps []string) {
 		fmt.Printf("\n%s:\n", title)
 	}
 	for _, gap := range gaps {
-		say("  %s", gap)
+		sayWrapped(0, "  "+gap)
 	}
 }

@@ -21,9 +21,10 @@ func hookCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "hook claude-code|codex",
 		Short: "Answer one hook event of Claude Code or Codex",
-		Long: `Reads one event on standard input and answers it in the agent's own form; with no objection it prints nothing.
-` + "`picket init`" + ` registers it. An event that cannot be decided is blocked.`,
-		Example:   `  echo '{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/tmp","tool_name":"Bash","tool_input":{"command":"sudo ls"}}' | picket hook claude-code`,
+		Long: `Reads one event on standard input and answers it in the agent's own form; with no objection it prints
+nothing. ` + "`picket init`" + ` registers it. An event that cannot be decided is blocked.`,
+		Example: `  echo '{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/tmp",
+         "tool_name":"Bash","tool_input":{"command":"sudo ls"}}' | picket hook claude-code`,
 		ValidArgs: []string{hook.ClaudeCode, hook.Codex},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {

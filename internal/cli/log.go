@@ -62,6 +62,9 @@ func logCommand() *cobra.Command {
 					return err
 				}
 			}
+			if filter.kind != "" && !slices.Contains(store.Kinds(), filter.kind) {
+				return hint.Errorf("unknown kind %q", filter.kind).With("%s", hint.Choose(filter.kind, store.Kinds()))
+			}
 			if err := filter.setSince(since); err != nil {
 				return err
 			}
@@ -115,8 +118,11 @@ func printLog(db *store.Store, filter logFilter, last int, follow bool, show fun
 }
 
 func printEntry(entry store.Entry) error {
-	// Session ids start with a time, so it is their end that tells them apart.
-	session := entry.Session[max(0, len(entry.Session)-8):]
+	// Long ids start with a time, so it is their end that tells them apart.
+	session := entry.Session
+	if len(session) > 16 {
+		session = session[len(session)-8:]
+	}
 	word, parts := entry.Kind, []string{entry.Tool, entry.Summary}
 	if entry.Verdict != "" {
 		word = entry.Verdict
@@ -131,11 +137,15 @@ func printEntry(entry store.Entry) error {
 	for _, r := range entry.Rules {
 		rules = append(rules, r.ID)
 	}
+	var because string
+	if rules != nil {
+		because = "[rule: " + strings.Join(rules, ", ") + "]"
+	}
 	line := fmt.Sprintf("%s %s %s %s",
 		paint(dim, fmt.Sprintf("%s %-8s", entry.Time.Local().Format(time.DateTime), session)),
-		paint(colourOf(word), fmt.Sprintf("%-7s", word)),
+		paint(colourOf(word), fmt.Sprintf("%-9s", word)),
 		display.Line(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")),
-		paint(dim, strings.Join(rules, ",")))
+		paint(dim, because))
 	_, err := fmt.Println(strings.TrimSpace(line))
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/display"
+	"picket/internal/doctor"
 	"picket/internal/hint"
 	"picket/internal/policy"
 	"picket/internal/report"
@@ -23,7 +24,8 @@ func reportCommand() *cobra.Command {
 		Use:   "report",
 		Short: "Write the journal as one HTML page",
 		Long: `Writes one page that needs no network: each session's timeline, what was asked, stopped and redacted,
-and the rules that interrupt most. It goes to picket-report.html, or to standard output if that is not a terminal.`,
+and the rules that interrupt most. It goes to picket-report.html, or to standard output if that is not
+a terminal.`,
 		Example: `  picket report
   picket report --since 7d -o /tmp/week.html`,
 		Args: cobra.NoArgs,
@@ -68,7 +70,15 @@ func writeReport(page *bytes.Buffer, db *store.Store, filter logFilter) error {
 	} else if err != nil {
 		return err
 	}
-	if err := db.Before(math.MaxInt64, func(entry store.Entry) bool { return !filter.keeps(entry) || r.Add(entry) }); err != nil {
+	probed := map[string]bool{} // a probe comes before the opening of its session, since the newest is first
+	err = db.Before(math.MaxInt64, func(entry store.Entry) bool {
+		if doctor.IsProbe(entry) {
+			probed[entry.Session] = true
+			return true
+		}
+		return entry.Kind == "session" && probed[entry.Session] || !filter.keeps(entry) || r.Add(entry)
+	})
+	if err != nil {
 		return err
 	}
 	return r.Write(page)

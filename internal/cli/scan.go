@@ -17,8 +17,6 @@ import (
 	"picket/internal/strictjson"
 )
 
-func scanCommands() []*cobra.Command { return []*cobra.Command{scanCommand(), auditCommand()} }
-
 const standardInput = "-"
 
 func scanCommand() *cobra.Command {

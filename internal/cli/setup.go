@@ -57,7 +57,7 @@ func uninstallCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "uninstall",
 		Short:   "Undo every init",
-		Long:    "Disconnects the agents that `picket init` connected, in every project, and stops the daemon. Your policy and journal stay.",
+		Long:    "Disconnects the agents that `picket init` connected, in every project, and stops the daemon.\nYour policy and journal stay.",
 		Example: "  picket uninstall",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

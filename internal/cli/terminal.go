@@ -3,8 +3,10 @@ package cli
 import (
 	"bufio"
 	"fmt"
+	"math"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -35,6 +37,30 @@ func usageError(command *cobra.Command, err error) error {
 
 // say prints one line of text that may come from anywhere.
 func say(format string, args ...any) { fmt.Println(display.Line(fmt.Sprintf(format, args...))) }
+
+// sayWrapped is [say] for prose that starts at a column. On a terminal it breaks
+// between words, and indents the lines after the first.
+func sayWrapped(column int, text string) {
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil || width == 0 {
+		width = math.MaxInt
+	}
+	text = display.Line(text)
+	words := strings.TrimLeft(text, " ")
+	fmt.Print(strings.TrimSuffix(text, words))
+	column += len(text) - len(words)
+	margin := column + 2
+	for i, word := range strings.SplitAfter(words, " ") {
+		size := utf8.RuneCountInString(word)
+		if i > 0 && column+size > width {
+			fmt.Print("\n", strings.Repeat(" ", margin))
+			column = margin
+		}
+		fmt.Print(word)
+		column += size
+	}
+	fmt.Println()
+}
 
 // printJSON prints one value on one line.
 func printJSON(value any) error {

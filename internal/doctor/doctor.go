@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"picket/internal/daemon"
 	"picket/internal/display"
@@ -72,7 +73,13 @@ func failed(name string, err error) Check {
 
 func checkPolicy(current *policy.Policy) Check {
 	present := slices.DeleteFunc(slices.Clone(current.Files), func(f policy.File) bool { return f.State == policy.Absent })
-	check := Check{Name: "policy", Status: OK, Detail: display.Count(len(current.Rules.Rules()), "rule"), More: guard.DescribeFiles(present)}
+	check := Check{
+		Name: "policy", Status: OK, More: guard.DescribeFiles(present),
+		Detail: fmt.Sprintf("%s, and %d of your own", display.Count(len(current.BuiltIn.Rules()), "built-in rule"), len(current.Rules.Rules())),
+	}
+	if len(current.Disabled) > 0 {
+		check.More = append(check.More, "disabled: "+strings.Join(current.Disabled, ", "))
+	}
 	if slices.ContainsFunc(present, func(f policy.File) bool { return len(f.Ignored) > 0 }) {
 		check.Status = Warn
 	}
@@ -82,7 +89,15 @@ func checkPolicy(current *policy.Policy) Check {
 	return check
 }
 
-const probeTool = "picket_probe"
+const (
+	probeTool    = "picket_probe"
+	probeSession = "doctor-" // starts the id of a session that tries a hook
+)
+
+// IsProbe reports whether a journal entry is a call that [Examine] made.
+func IsProbe(entry store.Entry) bool {
+	return entry.Tool == probeTool || strings.HasPrefix(entry.Session, probeSession) && entry.Kind == "call"
+}
 
 func (r *Report) checkDaemon(where policy.Where) Check {
 	client, err := daemon.Connect(where.Dirs)

@@ -86,7 +86,7 @@ func connectedBy(where policy.Where, agent string) (string, error) {
 
 func probeHook(where policy.Where, command string) error {
 	event, err := strictjson.Marshal(map[string]any{
-		"hook_event_name": "PreToolUse", "session_id": "doctor-" + rand.Text(), "cwd": where.Cwd,
+		"hook_event_name": "PreToolUse", "session_id": probeSession + rand.Text(), "cwd": where.Cwd,
 		"tool_name": "Bash", "tool_input": map[string]any{"command": "picket trust"},
 	})
 	if err != nil {

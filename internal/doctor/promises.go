@@ -59,8 +59,7 @@ func (r *Report) coverage(broken bool) (all []Coverage) {
 		switch {
 		case i < 0 && agent == "picket pi": // tried only where a plain pi is not guarded
 			continue
-		case i < 0:
-			row.NotCovered = []string{"Everything: it was not found."}
+		case i < 0: // not installed, so its row says all there is to say
 		case r.kept(agent) == No:
 			row.NotCovered = []string{"Everything: " + r.Checks[i].Detail + "."}
 		case agent == hook.ClaudeCode:

@@ -21,7 +21,7 @@ type Provider struct {
 func (g *Guard) Providers() ([]Provider, error) {
 	current := g.UserPolicy()
 	if current.Broken() {
-		return nil, hint.Errorf("the providers are not known while the user's picket.toml is broken").With("mend it")
+		return nil, hint.Errorf("the egress refuses every model request while your picket.toml is broken").With("mend the file")
 	}
 	providers := []Provider{}
 	for _, provider := range current.Egress.Providers {

@@ -52,7 +52,7 @@ type Row struct {
 	Kind                string // allowed, asked, stopped, redacted, label or other
 	Asked               bool
 	Tool, Text, Outcome string
-	Args                string
+	Args, Sandbox       string
 	Rules               []string
 	Label               string // the session's, from this row on
 }
@@ -102,7 +102,7 @@ func (c *Counts) add(more Counts) {
 func (r *Report) describe(entry store.Entry) (row Row, counts Counts, shown bool) {
 	row = Row{
 		Time: entry.Time.Local(), Kind: "other", Tool: display.Line(entry.Tool), Text: display.Line(entry.Summary),
-		Args: display.Line(string(entry.Args)), Label: display.Line(entry.Label),
+		Args: display.Line(string(entry.Args)), Sandbox: display.Line(entry.Sandbox), Label: display.Line(entry.Label),
 	}
 	for _, ref := range entry.Rules {
 		row.Rules = append(row.Rules, display.Line(ref.ID))

@@ -12,7 +12,8 @@ const (
 	exampleSet  = "example"
 
 	privateKeyID = "private-key"
-	knownValueID = "known-value"
+	// KnownValueID is the detector of values from the environment and dotenv files.
+	KnownValueID = "known-value"
 )
 
 // Sets returns the names of the built-in sets of detectors.
@@ -22,7 +23,7 @@ func Sets() []string { return []string{secretsSet, personalSet, exampleSet} }
 func BuiltinIDs() []string { return slices.Clone(builtinIDs()) }
 
 var builtinIDs = sync.OnceValue(func() []string {
-	ids := []string{privateKeyID, knownValueID}
+	ids := []string{privateKeyID, KnownValueID}
 	for _, b := range catalogue() {
 		ids = append(ids, b.id)
 	}

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-var knownValue = identity{id: knownValueID, rank: rankKnown}
+var knownValue = identity{id: KnownValueID, rank: rankKnown}
 
 // KnownValues returns the values worth knowing among variables, those of an
 // environment or of a dotenv file: the values of secret-named variables and the

@@ -87,7 +87,7 @@ func New(c Config) (*Scanner, error) {
 	d := &detectors{
 		key:         slices.Clone(c.Key),
 		privateKeys: enabled(secretsSet, privateKeyID),
-		knownValues: !slices.Contains(c.Disable, knownValueID),
+		knownValues: !slices.Contains(c.Disable, KnownValueID),
 		allowValues: map[string]bool{},
 	}
 	for _, b := range catalogue() {

@@ -24,8 +24,10 @@ export async function ask(question: Question, ctx: ExtensionContext): Promise<An
     const labels = question.options.map((option) => option.label);
     const pages =
       ctx.mode === "tui" ? paginate(question.text, question.title, labels, process.stdout) : [question.text];
+    // The TUI puts its countdown after the last line, where it would read as part of the call.
+    const ending = ctx.mode === "tui" ? "\nNo answer is a no." : "";
     const select = (page: string | undefined, options: string[]) =>
-      ctx.ui.select(`${question.title}\n\n${page}`, options, left());
+      ctx.ui.select(`${question.title}\n\n${page}${ending}`, options, left());
     // Pi answers alike for Escape and for a timeout.
     const refusal = () => answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
     // Nothing can be allowed before all of it has been on the screen.

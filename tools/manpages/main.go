@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cpuguy83/go-md2man/v2/md2man"
@@ -48,6 +49,9 @@ func write(path, markdown string) error {
 }
 
 const commandEnding = `
+### picket completion SHELL
+
+Print the completion script for bash, zsh or fish. With **--help**, say how to load it.
 # EXIT STATUS
 
 **0**
@@ -89,29 +93,27 @@ func commandPage(root *cobra.Command) string {
 	var page strings.Builder
 	fmt.Fprintf(&page, "PICKET 1 \"\" \"Picket %s\"\n===\n\n# NAME\n\npicket - guard a coding agent\n\n", cli.Version)
 	fmt.Fprintf(&page, "# SYNOPSIS\n\n**picket** *command* [*flags*] [*arguments*]\n\n# DESCRIPTION\n\n%s\n\n", literal(root.Long))
-	fmt.Fprintf(&page, "# EXAMPLES\n\n```\n%s\n```\n\n# COMMANDS\n\n", root.Example)
-	root.InitDefaultCompletionCmd()
-	describeBelow(&page, root)
+	fmt.Fprintf(&page, "# EXAMPLES\n\n```\n%s\n```\n\n", root.Example)
+	for _, group := range root.Groups() {
+		fmt.Fprintf(&page, "# %s\n\n", strings.ToUpper(group.ID))
+		describe(&page, slices.DeleteFunc(slices.Clone(root.Commands()), func(c *cobra.Command) bool { return c.GroupID != group.ID }))
+	}
 	return page.String() + commandEnding
 }
 
-func describeBelow(page *strings.Builder, parent *cobra.Command) {
-	for _, command := range parent.Commands() {
+func describe(page *strings.Builder, commands []*cobra.Command) {
+	for _, command := range commands {
 		if command.Hidden {
 			continue
 		}
 		fmt.Fprintf(page, "### %s\n\n%s.\n\n", literal(command.UseLine()), literal(command.Short))
-		if command.Name() == "completion" {
-			fmt.Fprint(page, "**picket completion** *SHELL* **--help** says how to load it in bash, zsh or fish.\n\n")
-			continue
-		}
 		fmt.Fprintf(page, "%s\n\n", literal(command.Long))
 		for _, block := range []string{command.LocalFlags().FlagUsagesWrapped(72), command.Example} {
 			if block != "" {
 				fmt.Fprintf(page, "```\n%s\n```\n\n", strings.TrimRight(block, "\n"))
 			}
 		}
-		describeBelow(page, command)
+		describe(page, command.Commands())
 	}
 }
 
