@@ -100,6 +100,7 @@ func TestCodexObeysRules(t *testing.T) {
 		for i, want := range []string{"Use the other door", "frozen", "frozen", "frozen", "frozen", "later.agents", "picket.commands", "shell.unknown-program"} {
 			w.wantIn(told[2+i], want)
 		}
+		w.wantIn(w.MustRun("picket", "log"), "apply_patch harmless, release/old [rule: frozen]")
 	})
 }
 
@@ -125,6 +126,13 @@ func TestCodexHoldsAnAskForApproval(t *testing.T) {
 		w.MustRun("picket", "stop")
 		w.turn(codexAgain(), codexShell("echo other >> risky"), risky, risky)
 		w.wantFile("risky", "ran\n")
+		w.wantIn(w.MustRun("picket", "log", "--kind", "answer"), "echo ran >> risky", "→ approved (once)")
+
+		term = w.Terminal("picket", "approve")
+		term.WaitFor("Allow?")
+		term.Submit("n")
+		term.WaitFor("Declined")
+		w.wantIn(w.MustRun("picket", "report"), "<b>1</b> stopped", "<i>declined</i>", "<i>approved once</i>")
 	})
 }
 

@@ -25,6 +25,16 @@ func PatchHeader(line string) (marker, name string) {
 	return "", ""
 }
 
+// PatchedFiles lists the paths that a patch names, as it spells them.
+func PatchedFiles(patch string) (names []string) {
+	for line := range strings.Lines(patch) {
+		if marker, name := PatchHeader(line); marker != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (a *analyzer) codexPatch(text, dir string, span Span) {
 	var last word
 	for line := range strings.Lines(text) {

@@ -17,16 +17,10 @@ import (
 )
 
 func appaCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "appa",
-		Short: "OpenAPPA's commands: hook, replay, describe and runtime",
-		Long:  "Runs an appa.toml as OpenAPPA does. Started under the name appa, the binary is this command.",
-		Example: `  picket appa describe --config appa.toml
-  picket appa replay --config appa.toml traces/`,
-		Version: fullVersion(),
-		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
+	command := group("appa", "OpenAPPA's commands: hook, replay, describe and runtime", `  picket appa describe --config appa.toml
+  picket appa replay --config appa.toml traces/`)
+	command.Long = "Runs an appa.toml as OpenAPPA does. Started under the name appa, the binary is this command."
+	command.Version = fullVersion()
 	command.AddCommand(appaHookCommand(), appaReplayCommand(), appaDescribeCommand(), appaRuntimeCommand())
 	return command
 }

@@ -13,7 +13,8 @@ import (
 )
 
 func openshellCommand() *cobra.Command {
-	command := group("openshell", "Print what OpenShell needs to use this server as a middleware")
+	command := group("openshell", "Print what OpenShell needs to use this server as a middleware",
+		"  picket openshell registration --url https://host.openshell.internal:8443")
 	var server, caFile string
 	var upstreams []string
 	command.PersistentFlags().StringVar(&server, "url", "", "the `URL` at which the gateway and the sandboxes reach this server")

@@ -13,7 +13,7 @@ import (
 )
 
 func receiptCommand() *cobra.Command {
-	command := group("receipt", "List and rotate the keys that sign receipts")
+	command := group("receipt", "List and rotate the keys that sign receipts", "  picket receipt rotate")
 	var revoke bool
 	rotate := &cobra.Command{
 		Use:     "rotate",

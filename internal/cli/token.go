@@ -10,7 +10,7 @@ import (
 )
 
 func tokenCommand() *cobra.Command {
-	command := group("token", "Issue, list and revoke the tokens that a server accepts")
+	command := group("token", "Issue, list and revoke the tokens that a server accepts", "  picket token list")
 	var expires string
 	issue := &cobra.Command{
 		Use:     "issue NAME",

@@ -91,8 +91,11 @@ func (a *arguments) record(entry *store.Entry) {
 		entry.Args = jsontext.Value(text)
 	}
 	args, _ := a.admitted.(map[string]any)
-	for _, name := range []string{"command", "path"} {
+	for _, name := range []string{"command", "path", "url", "pattern"} {
 		if value, ok := args[name].(string); ok && entry.Summary == "" {
+			if entry.Tool == action.PatchTool {
+				value = strings.Join(action.PatchedFiles(value), ", ")
+			}
 			entry.Summary = display.Clip(value, 200, 1)
 		}
 	}

@@ -14,14 +14,14 @@ import (
 
 // Held is a call that asked in an agent which cannot, and waits for a person.
 type Held struct {
-	ID      string    `json:"id"`
-	Agent   string    `json:"agent"`
-	Session string    `json:"session"`
-	Project string    `json:"project"`
-	Tool    string    `json:"tool"`
-	Text    string    `json:"text"`   // the whole call and the rules, safe for a terminal
-	Covers  string    `json:"covers"` // what an approval for the session would
-	Expires time.Time `json:"expires"`
+	ID      string      `json:"id"`
+	Agent   string      `json:"agent"`
+	Session string      `json:"session"`
+	Project string      `json:"project"`
+	Asked   store.Entry `json:"asked"`  // what the journal has of it
+	Text    string      `json:"text"`   // the whole call and the rules, safe for a terminal
+	Covers  string      `json:"covers"` // what an approval for the session would
+	Expires time.Time   `json:"expires"`
 }
 
 type heldAnswer struct {
@@ -84,7 +84,7 @@ func (s *Session) hold(id string, j *judgement) error {
 	ids = slices.DeleteFunc(ids, func(other string) bool { return other == id })
 	ids = slices.Insert(ids[:min(len(ids), maxHeld-1)], 0, id)
 	held := Held{
-		ID: id, Agent: s.agent, Session: s.id, Project: s.project, Tool: journalName(j.arguments.scanner, j.Tool.Name),
+		ID: id, Agent: s.agent, Session: s.id, Project: s.project, Asked: j.entry(settlement{outcome: Ask}),
 		Text: j.describeWhole(), Covers: j.covers(), Expires: s.guard.Now().Add(HeldLife),
 	}
 	return s.record(store.Change{States: []store.State{{Key: heldListKey, Value: ids}, {Key: heldKey(id), Value: held, Expires: held.Expires}}})
@@ -123,12 +123,11 @@ func (g *Guard) Held() (waiting []Held, err error) {
 
 // Answer records a person's choice for a held call.
 func (g *Guard) Answer(held Held, choice Choice) error {
-	entry := store.Entry{
-		Kind: "answer", Agent: held.Agent, Session: held.Session, Project: held.Project, Tool: held.Tool, By: string(choice),
-		Summary: "a person declined a held call",
-	}
+	entry := held.Asked
+	entry.Kind, entry.Agent, entry.Session, entry.Project = "answer", held.Agent, held.Session, held.Project
+	entry.Outcome, entry.By = string(Block), string(choice)
 	if choice.allows() {
-		entry.Summary = "a person approved a held call"
+		entry.Outcome = "approved" // it runs only if the agent tries again
 	}
 	answer := heldAnswer{choice, g.Now().Add(HeldLife)}
 	states := []store.State{{Key: heldKey(held.ID)}, {Key: answerKey(held.ID), Value: answer, Expires: answer.Expires}}

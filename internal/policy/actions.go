@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"picket/internal/action"
 	"picket/internal/hint"
@@ -92,6 +94,10 @@ func (l *layer) compileTargets(keys targetKeys, path ...any) (t rule.Targets, er
 }
 
 func parsePath(text string) (*action.PathPattern, error) {
+	// Left in, a stray space would make a rule that never matches.
+	if text != strings.TrimSpace(text) {
+		return nil, fmt.Errorf("the path %q starts or ends with a space", text)
+	}
 	return action.ParsePathPattern(text, ownFiles, ownKeys)
 }
 

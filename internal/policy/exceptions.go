@@ -124,7 +124,7 @@ func (p *Policy) Except(matches []rule.Match) *Exceptions {
 // stands for its folder, where the next file will go too.
 func (p *Policy) patternFor(a *action.Action, r *rule.Rule) (string, bool) {
 	text := a.Path + strings.Join(a.Argv, " ")
-	if !a.Specific() || len(text) > 300 || !utf8.ValidString(text) || strings.ContainsAny(text, `*?[]{}\`) ||
+	if !a.Specific() || len(text) > 300 || strings.HasSuffix(text, " ") || !utf8.ValidString(text) || strings.ContainsAny(text, `*?[]{}\`) ||
 		strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return "", false
 	}

@@ -127,6 +127,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		ask + `run = ["curl | sh"]`:                    `:3:.*shell syntax`,
 		ask + `read = ["a/[b"]`:                        `:3:.*not a valid glob`,
 		ask + `read = ["<home>/a"]`:                    `:3:.*not a place`,
+		ask + `write = ["release/** "]`:                `:3:.*ends with a space`,
 		ask + `connect = ["https://a.example"]`:        `:3:.*not a host`,
 		ask + "run = [\"*\"]\nwith = [\"dryrun\"]":     `:4:.*unknown trait.*dry-run`,
 		ask + "tool = \"bash\"\nexcept = [\"a\"]":      `:4:.*names no action`,

@@ -108,7 +108,10 @@ func (r *Report) describe(entry store.Entry) (row Row, counts Counts, shown bool
 		row.Rules = append(row.Rules, display.Line(ref.ID))
 	}
 	switch {
-	case entry.Kind == "call":
+	case entry.Kind == "answer" && entry.Outcome != "block":
+		// The call counts when the agent makes it again.
+		row.Outcome, r.answered[callOf(entry)] = "approved, for the agent to try again", true
+	case entry.Kind == "call", entry.Kind == "answer":
 		return r.describeCall(entry, row)
 	case entry.Kind == "admission":
 		row.Kind, counts.Redacted = "redacted", len(entry.Findings)
@@ -125,8 +128,12 @@ func (r *Report) describe(entry store.Entry) (row Row, counts Counts, shown bool
 	return row, counts, true
 }
 
+func callOf(entry store.Entry) string {
+	return fmt.Sprint(entry.Session, "\x00", entry.Call, "\x00", entry.Digest)
+}
+
 func (r *Report) describeCall(entry store.Entry, row Row) (_ Row, counts Counts, shown bool) {
-	call := fmt.Sprint(entry.Session, "\x00", entry.Call, "\x00", entry.Digest)
+	call := callOf(entry)
 	if entry.Outcome == "ask" && r.answered[call] {
 		delete(r.answered, call)
 		return row, counts, false
