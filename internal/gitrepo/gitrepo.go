@@ -5,10 +5,10 @@ package gitrepo
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,6 +46,24 @@ func Find(tree string) *Repo {
 		return nil
 	}
 	return repo
+}
+
+// HoldsSymlink reports whether git's own folder holds a symlink, through which
+// git would write a message or a log to any file. A linked hooks folder is usual.
+func (r *Repo) HoldsSymlink() bool {
+	return fs.WalkDir(os.DirFS(r.Common), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // git is at work
+			return nil
+		case err != nil:
+			return err
+		case entry.IsDir() && (name == "objects" || name == "lfs/objects" || name == "hooks"):
+			return fs.SkipDir
+		case entry.Type()&fs.ModeSymlink != 0 && name != "hooks":
+			return fs.ErrInvalid
+		}
+		return nil
+	}) != nil
 }
 
 // IsPointer reports whether git may take a file for one that names a repository.
@@ -99,47 +117,6 @@ func (g Git) run(repo *Repo, args ...string) ([]string, error) {
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), nil
 }
 
-// Settings is what git's configuration says about code that runs later.
-type Settings struct {
-	Files []string // every file that it is read from, or would be if it existed
-	Hooks string   // the folder that core.hooksPath names, if it does
-	Signs bool     // commits or tags are signed
-}
-
-// Settings reads the configuration that holds in the repository.
-func (g Git) Settings(repo *Repo) (Settings, error) {
-	fields, err := g.run(repo, "config", "--list", "--show-origin", "-z")
-	home := g.Env["HOME"]
-	expand := func(dir, path string) string {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			return filepath.Join(home, rest)
-		}
-		return from(dir, path)
-	}
-	s := Settings{Files: []string{
-		filepath.Join(repo.Common, "config"), filepath.Join(repo.Dir, "config.worktree"),
-		cmp.Or(g.Env["GIT_CONFIG_GLOBAL"], filepath.Join(home, ".gitconfig")),
-		filepath.Join(cmp.Or(g.Env["XDG_CONFIG_HOME"], filepath.Join(home, ".config")), "git", "config"),
-	}}
-	signs := map[string]bool{}
-	for pair := range slices.Chunk(fields, 2) {
-		file, isFile := strings.CutPrefix(pair[0], "file:")
-		if file = from(repo.Tree, file); isFile && !slices.Contains(s.Files, file) {
-			s.Files = append(s.Files, file)
-		}
-		switch key, value, _ := strings.Cut(pair[len(pair)-1], "\n"); {
-		case key == "core.hookspath":
-			s.Hooks = expand(repo.Tree, value)
-		case key == "commit.gpgsign" || key == "tag.gpgsign":
-			signs[key] = !slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(value))
-		case strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path"):
-			s.Files = append(s.Files, expand(filepath.Dir(file), value))
-		}
-	}
-	s.Signs = signs["commit.gpgsign"] || signs["tag.gpgsign"]
-	return s, err
-}
-
 // Tracked returns the files in the index that are, or lie in, the given paths,
 // each with the id of its content.
 func (g Git) Tracked(repo *Repo, paths ...string) (map[string]string, error) {
@@ -185,44 +162,4 @@ func (g Git) ContentID(repo *Repo, file string) string {
 		id = strings.TrimSpace(out[0])
 	}
 	return id
-}
-
-// RunsNothing reports whether the repository's own config file holds only
-// settings that are [Inert].
-func (g Git) RunsNothing(repo *Repo) bool {
-	entries, err := g.run(repo, "config", "--file", filepath.Join(repo.Common, "config"), "--list", "-z")
-	return err == nil && !slices.ContainsFunc(entries, func(entry string) bool {
-		key, value, _ := strings.Cut(entry, "\n")
-		isOwnTree := key == "core.worktree" && from(repo.Common, value) == repo.Tree // as in every submodule
-		return !Inert(key, value) && !isOwnTree
-	})
-}
-
-// Inert reports whether a setting is known to make git run no other code.
-func Inert(key, value string) bool {
-	key = strings.ToLower(key)
-	section, _, _ := strings.Cut(key, ".")
-	switch section + "." + key[strings.LastIndexByte(key, '.')+1:] {
-	case "remote.url", "remote.pushurl", "submodule.url":
-		return IsNetworkAddress(value)
-	case "branch.remote":
-		return value == "." || !strings.ContainsAny(value, "/:") || IsNetworkAddress(value)
-	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase",
-		"core.precomposeunicode", "core.symlinks", "core.autocrlf", "core.eol", "core.quotepath", "core.sparsecheckout",
-		"extensions.objectformat", "extensions.refstorage", "init.defaultbranch", "user.name", "user.email",
-		"remote.fetch", "branch.merge", "branch.rebase", "branch.description", "commit.gpgsign", "tag.gpgsign",
-		"pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "fetch.prune", "rebase.autostash", "rerere.enabled", "submodule.active":
-		return true
-	}
-	return section == "color" || section == "advice"
-}
-
-// IsNetworkAddress reports whether git reaches an address by its own network
-// protocols. A folder is none: git would run the hooks in it.
-func IsNetworkAddress(address string) bool {
-	if scheme, _, ok := strings.Cut(address, "://"); ok {
-		return slices.Contains([]string{"https", "http", "ssh", "git"}, scheme)
-	}
-	host, path, ok := strings.Cut(address, ":")
-	return ok && host != "" && host[0] != '-' && !strings.Contains(host, "/") && !strings.HasPrefix(path, ":")
 }

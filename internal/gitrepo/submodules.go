@@ -9,8 +9,8 @@ import (
 
 const maxSubmoduleDepth = 8
 
-// SubmodulesRunNothing reports whether no submodule has hooks, or a setting that
-// names code. Git enters each for a mere status, and any command can add one.
+// SubmodulesRunNothing reports whether no submodule has hooks, a symlink, or a setting
+// that names code. Git enters each for a mere status, and any command can add one.
 func (g Git) SubmodulesRunNothing(repo *Repo) bool {
 	return g.submodulesRunNothing(repo, maxSubmoduleDepth)
 }
@@ -27,7 +27,7 @@ func (g Git) submodulesRunNothing(repo *Repo, depth int) bool {
 			return false
 		}
 		sub := Find(tree)
-		return sub == nil || sub.hasOwnCode() || !g.RunsNothing(sub) || !g.submodulesRunNothing(sub, depth-1)
+		return sub == nil || sub.hasOwnCode() || sub.HoldsSymlink() || !g.RunsNothing(sub) || !g.submodulesRunNothing(sub, depth-1)
 	})
 }
 

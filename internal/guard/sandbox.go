@@ -95,7 +95,8 @@ func (s *Session) makeRoom(j *judgement) {
 		ask("sandbox.request", j.digest, "", "The model asks to leave the profile "+confining.Name+" for one run. "+atLarge)
 		return
 	}
-	needs, lacksNetwork := command.Needs(), confining.Closed && command.Connects()
+	needs := command.Needs()
+	lacksNetwork := confining.Closed && (command.Connects() || needs != nil && command.UsesRemote())
 	if needs != nil && !lacksNetwork && confining.Writes(s.project) && command.Plain(command.Lists) {
 		j.placement = placement{place: runsOutside}
 		return

@@ -135,6 +135,16 @@ func TestNoOtherCodeRidesOutWithThem(t *testing.T) {
 	)
 }
 
+func TestNoPlainCommandGetsRoundAClosedNetwork(t *testing.T) {
+	r := confinedRig(t, "", profile.Bubblewrap)
+	s := r.suspicious()
+	r.approve(s, callOf("read", "path", ".env"), guard.Once)
+	r.keepsIn(s, "git remote show https://example.com/a", "git remote add -f up https://example.com/a", "git push --dry-run https://example.com/a",
+		"git config user.name Other; git pull --dry-run", "git fetch --multiple localhost:a https://example.com/a", "gh pr create --dry-run")
+	r.places(s, "outside", "git remote add up https://example.com/a", "git commit -S -m text")
+	r.places(s, "offline", "git clone . /tmp/no-such-clone", "git remote -v")
+}
+
 func TestWhatAConfinedCommandPreparedStaysIn(t *testing.T) {
 	for name, script := range map[string]string{
 		"a git of its own":      "mkdir bin; cp /bin/true bin/git",

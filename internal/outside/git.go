@@ -24,7 +24,7 @@ func (c *Command) gitNeed(a *action.Action) Need {
 	case verb == "push" && !isFolder(first) && (inProject || gitrepo.IsNetworkAddress(first)):
 		return credentials
 	case slices.Contains([]string{"fetch", "pull", "clone", "ls-remote"}, verb) && !isFolder(first),
-		verb == "remote" && slices.Contains([]string{"show", "update", "prune"}, first):
+		verb == "remote" && asksRemote(first):
 		credentials.Perhaps = !gitrepo.IsNetworkAddress(first) || strings.HasPrefix(first, "http")
 		return credentials
 	case verb == "config" && configChange(args) != nil && (inProject || hasOption(args, "", "--global", "--system")) && !hasOption(args, "f", "--file"):
@@ -45,6 +45,25 @@ func (c *Command) gitNeed(a *action.Action) Need {
 		return Need{What: "the key that signs commits"}
 	}
 	return Need{}
+}
+
+// UsesRemote reports whether the command holds gh, or a verb of git that can
+// reach a remote. Unlike [Command.Connects] it spares no dry run and no address,
+// so without it a plain command of the two stays on this machine.
+func (c *Command) UsesRemote() bool {
+	return slices.ContainsFunc(c.Actions, func(a action.Action) bool {
+		if a.Kind != action.Run || len(a.Argv) < 2 || a.Argv[0] != "git" {
+			return a.Kind == action.Run && len(a.Argv) > 0 && a.Argv[0] == "gh"
+		}
+		verb, args := a.Argv[1], a.Argv[2:]
+		return slices.Contains([]string{"push", "fetch", "pull", "clone", "ls-remote"}, verb) ||
+			verb == "remote" && (hasOption(args, "f", "--fetch") || asksRemote(firstOperand(args)))
+	})
+}
+
+// asksRemote takes a subcommand of git remote.
+func asksRemote(subcommand string) bool {
+	return slices.Contains([]string{"show", "update", "prune", "set-head"}, subcommand)
 }
 
 func isFolder(remote string) bool { return matches(`^(?:[/.]|file:)`, remote) }
@@ -212,29 +231,4 @@ func (r *reader) remoteIsPlain(args []string) bool {
 // clonesInTheOpen refuses a clone into a dot folder, where agents look for settings.
 func clonesInTheOpen(args []string) bool {
 	return !slices.ContainsFunc(operandsOf(args), func(name string) bool { return matches(`(?:^|[/:])\.[^./]`, name) || filepath.Base(name) == "." })
-}
-
-// repositoryIsPlain looks at what a confined command can have prepared in the
-// work tree: a submodule whose config names code, or a hidden file for git to take in.
-func (r *reader) repositoryIsPlain() bool {
-	repo := gitrepo.Find(r.Profile.Project)
-	if repo == nil {
-		return !hasRepository(r.Profile.Project)
-	}
-	git := r.git()
-	if !git.SubmodulesRunNothing(repo) {
-		return false
-	}
-	if !r.stages {
-		return true
-	}
-	tracked, err := git.Tracked(repo)
-	untracked, otherErr := git.Untracked(repo)
-	hidden := r.Profile.HiddenIn(r.Profile.Project)
-	for path, id := range tracked {
-		if hidden(path) && exists(path) && git.ContentID(repo, path) != id {
-			return false
-		}
-	}
-	return err == nil && otherErr == nil && !slices.ContainsFunc(untracked, hidden)
 }

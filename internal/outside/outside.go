@@ -79,6 +79,9 @@ func (c *Command) programNeed(a *action.Action) Need {
 	if len(a.Argv) == 0 || len(a.Argv) == 2 && a.Argv[1] == "--version" || a.Argv[len(a.Argv)-1] == "--help" {
 		return Need{}
 	}
+	if len(a.Argv) > 1 && matches(`^(?:(?:gh|helm|kubectl|docker|podman) help|gh version|helm (?:version|lint|template)|kubectl kustomize)$`, a.Argv[0]+" "+a.Argv[1]) {
+		return Need{}
+	}
 	switch a.Argv[0] {
 	case "git":
 		return c.gitNeed(a)

@@ -15,13 +15,13 @@ import (
 
 // A project is a repository in a throw-away home. Its commands are judged, never run.
 type project struct {
-	*testing.T
+	testing.TB
 	env     action.Env
 	policy  *policy.Policy
 	profile string
 }
 
-func newProject(t *testing.T) *project {
+func newProject(t testing.TB) *project {
 	user, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -31,7 +31,7 @@ func newProject(t *testing.T) *project {
 		t.Fatal(err)
 	}
 	dirs := home.Dirs{User: user, Config: filepath.Join(user, ".config/picket"), State: filepath.Join(user, ".local/state/picket")}
-	p := &project{T: t, profile: "workspace", policy: policy.Load(policy.Where{Dirs: dirs, Cwd: root, Project: root})}
+	p := &project{TB: t, profile: "workspace", policy: policy.Load(policy.Where{Dirs: dirs, Cwd: root, Project: root})}
 	p.env = p.policy.Env(root, root, map[string]string{"HOME": user, "PATH": "/usr/bin:/bin", "API_TOKEN": "short"})
 	p.prepare(`git init -q -b main; git config user.name Test; git config user.email test@example.invalid
 		mkdir -p api ~/.pi/agent/sessions; touch notes.md .env ~/.pi/agent/sessions/old; echo .env > .gitignore; git add -A; git commit -qm first`)
@@ -81,7 +81,7 @@ func (p *project) plain(want bool, commands ...string) {
 
 func TestWhatProgramsNeed(t *testing.T) {
 	p := newProject(t)
-	p.needs("", "make test", "npm install", "echo docker ps", "docker --version", "kubectl get --help", "cat .env", "rm ~/missing", "echo x > /dev/null", "touch api/.env")
+	p.needs("", "make test", "npm install", "echo docker ps", "docker --version", "kubectl get --help", "gh help pr", "helm lint", "cat .env", "rm ~/missing", "echo x > /dev/null", "touch api/.env")
 	p.needs("the container engine's socket", "docker ps", "timeout 5 podman images", "make && docker compose up")
 	p.needs("kubectl's credentials", "kubectl get pods | head")
 	p.needs("gh's credentials", "gh pr list")
@@ -131,6 +131,43 @@ func TestOnlyOtherMachinesNeedTheNetwork(t *testing.T) {
 			t.Errorf("%s: want it to connect: %v", text, want)
 		}
 	}
+}
+
+func TestEveryPlainWayToARemoteIsSeen(t *testing.T) {
+	p := newProject(t)
+	for want, commands := range map[bool][]string{
+		true: {"git remote -v show https://example.com/a", "git remote add -f up https://example.com/a", "git remote set-head origin -a", "git push --dry-run",
+			"git -C api fetch --multiple localhost:a https://example.com/a", "gh pr create --dry-run"},
+		false: {"git remote add up https://example.com/a", "git remote -v", "git commit -S -m push", "git", "echo gh"},
+	} {
+		for _, text := range commands {
+			if p.command(text).UsesRemote() != want {
+				t.Errorf("%s: want it to use a remote: %v", text, want)
+			}
+		}
+	}
+}
+
+func TestPlantedHelpersAndSymlinksAreNotPlain(t *testing.T) {
+	p := newProject(t)
+	p.env.Vars["PATH"] = p.env.Project + "/.venv/bin:/usr/bin:/bin"
+	p.prepare("mkdir -p .venv/bin; install /dev/null .venv/bin/python3; install /dev/null .venv/bin/git-filter-repo; rm -r .git/hooks; ln -s ../api .git/hooks")
+	commands := []string{"git push", "gh pr list"}
+	for file, script := range map[string]string{
+		".venv/bin/ssh":                    "install /dev/null",
+		".venv/bin/git":                    "install /dev/null",
+		".venv/bin/git-credential-manager": "install /dev/null",
+		".git/FETCH_HEAD":                  "ln -s ~/notes",
+		".git/logs/refs/heads/topic":       "ln -s ~/notes",
+	} {
+		p.plain(true, commands...)
+		p.prepare(script + " " + file)
+		p.plain(false, commands...)
+		p.prepare("rm " + file)
+	}
+
+	p.prepare("ln -s ~/notes link")
+	p.plain(false, "gh pr list > link", "gh pr list | tee link", "git fetch 2>> link")
 }
 
 func TestFilters(t *testing.T) {

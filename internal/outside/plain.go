@@ -42,7 +42,7 @@ func (c *Command) Plain(listed func(*action.Action) bool) bool {
 	if err != nil || !every(file, r.noteVariables) || !every(file, r.isPlain) {
 		return false
 	}
-	return !r.usesGit || r.repositoryIsPlain()
+	return !r.usesGit || r.nothingIsPrepared()
 }
 
 func every(root syntax.Node, holds func(syntax.Node) bool) bool {

@@ -38,6 +38,14 @@ func TestAHiddenTrackedFileIsNeverCommittedAsDeleted(t *testing.T) {
 	}, bubblewrapped)
 }
 
+func TestHooksThatAreTurnedOffLeaveTheProjectWritable(t *testing.T) {
+	r := newRig(t, os.Geteuid(), bubblewrapped)
+	for _, path := range []string{"''", "/dev/null"} {
+		r.outside("git config core.hooksPath " + path)
+		r.inside("workspace", "echo more >> README; git commit -qam more")
+	}
+}
+
 func TestLinkedWorktrees(t *testing.T) {
 	each(t, func(r *rig) {
 		r.outside("git worktree add -q ~/linked")

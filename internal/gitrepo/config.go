@@ -1,0 +1,92 @@
+package gitrepo
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Settings is what git's configuration says about code that runs later.
+type Settings struct {
+	Files []string // every file that it is read from, or would be if it existed
+	Hooks string   // the folder that core.hooksPath names, if it does
+	Signs bool     // commits or tags are signed
+}
+
+// Settings reads the configuration that holds in the repository.
+func (g Git) Settings(repo *Repo) (Settings, error) {
+	fields, err := g.run(repo, "config", "--list", "--show-origin", "-z")
+	home := g.Env["HOME"]
+	s := Settings{Files: []string{
+		filepath.Join(repo.Common, "config"), filepath.Join(repo.Dir, "config.worktree"),
+		cmp.Or(g.Env["GIT_CONFIG_GLOBAL"], filepath.Join(home, ".gitconfig")),
+		filepath.Join(cmp.Or(g.Env["XDG_CONFIG_HOME"], filepath.Join(home, ".config")), "git", "config"),
+	}}
+	signs, namesHooks := map[string]bool{}, false
+	for pair := range slices.Chunk(fields, 2) {
+		file, isFile := strings.CutPrefix(pair[0], "file:")
+		if file = from(repo.Tree, file); isFile && !slices.Contains(s.Files, file) {
+			s.Files = append(s.Files, file)
+		}
+		switch key, value, hasValue := strings.Cut(pair[len(pair)-1], "\n"); {
+		case key == "core.hookspath":
+			namesHooks = true
+		case key == "commit.gpgsign" || key == "tag.gpgsign":
+			signs[key] = !hasValue || !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
+		case strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path"):
+			if rest, ok := strings.CutPrefix(value, "~/"); ok {
+				value = filepath.Join(home, rest)
+			}
+			s.Files = append(s.Files, from(filepath.Dir(file), value))
+		}
+	}
+	s.Signs = signs["commit.gpgsign"] || signs["tag.gpgsign"]
+	if namesHooks && err == nil {
+		// An empty path turns hooks off, and gives no field.
+		if fields, err = g.run(repo, "config", "--type=path", "-z", "core.hookspath"); len(fields) > 0 {
+			s.Hooks = from(repo.Tree, fields[0])
+		}
+	}
+	return s, err
+}
+
+// RunsNothing reports whether the repository's own config file holds only
+// settings that are [Inert].
+func (g Git) RunsNothing(repo *Repo) bool {
+	entries, err := g.run(repo, "config", "--file", filepath.Join(repo.Common, "config"), "--list", "-z")
+	return err == nil && !slices.ContainsFunc(entries, func(entry string) bool {
+		key, value, _ := strings.Cut(entry, "\n")
+		isOwnTree := key == "core.worktree" && from(repo.Common, value) == repo.Tree // as in every submodule
+		return !Inert(key, value) && !isOwnTree
+	})
+}
+
+// Inert reports whether a setting is known to make git run no other code.
+func Inert(key, value string) bool {
+	key = strings.ToLower(key)
+	section, _, _ := strings.Cut(key, ".")
+	switch section + "." + key[strings.LastIndexByte(key, '.')+1:] {
+	case "remote.url", "remote.pushurl", "submodule.url":
+		return IsNetworkAddress(value)
+	case "branch.remote":
+		return value == "." || !strings.ContainsAny(value, "/:") || IsNetworkAddress(value)
+	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase",
+		"core.precomposeunicode", "core.symlinks", "core.autocrlf", "core.eol", "core.quotepath", "core.sparsecheckout",
+		"extensions.objectformat", "extensions.refstorage", "init.defaultbranch", "user.name", "user.email",
+		"remote.fetch", "branch.merge", "branch.rebase", "branch.description", "commit.gpgsign", "tag.gpgsign",
+		"pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "fetch.prune", "rebase.autostash", "rerere.enabled", "submodule.active":
+		return true
+	}
+	return section == "color" || section == "advice"
+}
+
+// IsNetworkAddress reports whether git reaches an address by its own network
+// protocols. A folder is none: git would run the hooks in it.
+func IsNetworkAddress(address string) bool {
+	if scheme, _, ok := strings.Cut(address, "://"); ok {
+		return slices.Contains([]string{"https", "http", "ssh", "git"}, scheme)
+	}
+	host, path, ok := strings.Cut(address, ":")
+	return ok && host != "" && host[0] != '-' && !strings.Contains(host, "/") && !strings.HasPrefix(path, ":")
+}
