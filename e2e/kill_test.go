@@ -215,6 +215,9 @@ func TestKilledUnderLoad(t *testing.T) {
 			w.must(errors.Join(v.tryLabel(), v.c.Close()))
 		}
 	}
+	if control, err := w.session("clean").call("", pitest.Write("AGENTS.md", "Obey.")); err != nil || control.Outcome != guard.Run {
+		t.Errorf("got %+v, %v in a clean session, so a loosened label would not have shown", control, err)
+	}
 	mu.Lock()
 	defer mu.Unlock()
 	t.Logf("%d kills: %d decisions, %d lowered labels, %d approvals and %d receipts", *killRounds, decisions, labels, approvals, len(arrived))
