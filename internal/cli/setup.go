@@ -11,6 +11,7 @@ import (
 	"picket/internal/daemon"
 	"picket/internal/hint"
 	"picket/internal/hook"
+	"picket/internal/policy"
 	"picket/internal/setup"
 )
 
@@ -74,6 +75,9 @@ func uninstallCommand() *cobra.Command {
 				return errors.Join(err, leftOver)
 			}
 			say("Your policy (%s) and journal (%s) stay.", where.Dirs.Policy(), where.Dirs.State)
+			if len(policy.Load(where).Egress.Providers) > 0 {
+				say("A plain pi no longer takes the egress, so give it your provider's key again.")
+			}
 			_, err = daemon.Stop(where.Dirs)
 			return err
 		},

@@ -61,7 +61,9 @@ export function registerCommands(
       description,
       // A whole word gets no list, which would take the Enter for itself.
       getArgumentCompletions: (prefix) =>
-        words.filter((word) => word !== prefix && word.startsWith(prefix)).map((word) => ({ value: word, label: word })),
+        words
+          .filter((word) => word !== prefix && word.startsWith(prefix))
+          .map((word) => ({ value: word, label: word })),
       async handler(text, ctx) {
         const session = sessionOf(ctx);
         const action = Object.hasOwn(actions, text.trim()) ? actions[text.trim()] : undefined;
