@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -178,20 +177,27 @@ func TestPolicyIsNotReadWhileItIsEmptied(t *testing.T) {
 	w.SetPolicy(markerPolicy)
 	w.MustRun("picket", "serve", "--detach")
 	c := w.session("s")
-	var slipped int
-	const saves = 20
-	for range saves {
-		w.SetPolicy("")
-		var saving sync.WaitGroup
-		saving.Go(func() { time.Sleep(2 * time.Millisecond); w.SetPolicy(markerPolicy) })
+	runs := func() bool {
 		decision, err := c.call("", touch("forbidden"))
-		saving.Wait()
-		if w.must(err); decision.Outcome == guard.Run {
-			slipped++
-		}
+		w.must(err)
+		return decision.Outcome == guard.Run
 	}
-	// On a busy machine a save can pause for longer than the daemon waits.
-	if slipped > saves/2 {
-		t.Errorf("in %d of %d saves, a call was judged by the empty file", slipped, saves)
+	for saves := 0; saves < 10; {
+		if runs() {
+			t.Fatal("the rule does not hold")
+		}
+		start, took := time.Now(), make(chan time.Duration)
+		w.SetPolicy("")
+		go func() {
+			time.Sleep(60 * time.Millisecond)
+			w.SetPolicy(markerPolicy)
+			took <- time.Since(start)
+		}()
+		// On a busy machine a save can pause for longer than the daemon waits; that one does not count.
+		if ran := runs(); <-took < 200*time.Millisecond {
+			if saves++; ran {
+				t.Fatal("a call was judged by the empty file")
+			}
+		}
 	}
 }

@@ -33,21 +33,24 @@ type stamp struct {
 // leave the stamp as it was.
 const clockTick = 20 * time.Millisecond
 
-// maxLoads bounds the wait for files that keep changing.
-const maxLoads = 10
+// maxLoads bounds the wait for files that keep changing, or stay empty.
+const maxLoads = 15
 
 // Current returns the policy, loading it again if a file has changed. It waits
-// until the files are still, since an editor empties one before it writes it,
-// and an empty policy is a valid one.
+// until the files are still, and longer for one that was emptied or removed:
+// an editor does that before it writes, and an empty policy is a valid one.
 func (w *Watcher) Current() *Policy {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.settled && !slices.ContainsFunc(w.stamps, func(s stamp) bool { return s != stampOf(s.path) }) {
 		return w.policy
 	}
-	last := w.policy
+	last, before := w.policy, slices.Clone(w.stamps)
+	emptied := func(now stamp) bool {
+		return now.size == 0 && slices.ContainsFunc(before, func(s stamp) bool { return s.path == now.path && s.size > 0 })
+	}
 	w.load()
-	for loads := 1; !w.settled && loads < maxLoads; loads++ {
+	for loads := 1; (!w.settled || slices.ContainsFunc(w.stamps, emptied)) && loads < maxLoads; loads++ {
 		time.Sleep(clockTick)
 		w.load()
 	}
