@@ -26,6 +26,9 @@ import (
 
 const maxFolders = 200_000
 
+// indexVersion rises when what an index holds is worked out differently.
+const indexVersion = "1"
+
 // index is what is remembered about a project between commands. It is never
 // trusted blindly: each folder's stamp is checked before every command, and
 // only the folders that changed are listed again.
@@ -47,7 +50,7 @@ type index struct {
 
 // openIndex returns an empty index in place of one that is missing or damaged.
 func openIndex(p *profile.Profile) *index {
-	file := filepath.Join(p.IndexDir, digest(p.Project))
+	file := filepath.Join(p.IndexDir, digest(indexVersion, p.Project))
 	x := &index{}
 	if data, err := os.ReadFile(file); err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(x) != nil || len(x.Stamps) != len(x.Folders) {
 		x = &index{}

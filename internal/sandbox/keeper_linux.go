@@ -54,6 +54,8 @@ type keeper struct {
 
 type job struct {
 	id, pid    int
+	command    *Command
+	attempt    int
 	plan       *plan
 	bubblewrap *bubblewrap
 	pipe       *os.File
@@ -90,7 +92,7 @@ func serve(backend profile.Backend) error {
 		case r := <-requests:
 			if r.Run == nil {
 				k.jobs[r.ID].kill()
-			} else if err := k.start(r.ID, r.Run); err != nil {
+			} else if err := k.start(r.ID, r.Run, 1); err != nil {
 				k.send(event{ID: r.ID, Error: hint.Text(err)})
 			}
 		}
@@ -118,7 +120,7 @@ func (k *keeper) send(e event) {
 	_, _ = os.Stdout.Write(append(line, '\n')) // if the agent is gone, the input ends too
 }
 
-func (k *keeper) start(id int, c *Command) (err error) {
+func (k *keeper) start(id int, c *Command, attempt int) (err error) {
 	if len(c.Argv) == 0 || c.Env == nil || k.jobs[id] != nil {
 		return errors.New("the request lacks a command, an environment or an id of its own")
 	}
@@ -128,7 +130,7 @@ func (k *keeper) start(id int, c *Command) (err error) {
 	if k.index == nil {
 		k.index = openIndex(&c.Profile)
 	}
-	j := &job{id: id, status: make(chan unix.WaitStatus, 1)}
+	j := &job{id: id, command: c, attempt: attempt, status: make(chan unix.WaitStatus, 1)}
 	if j.plan, err = k.scratch.plan(c, k.index, k.backend); err != nil {
 		return err
 	}
@@ -257,10 +259,13 @@ func (k *keeper) finish(j *job) {
 	status := <-j.status
 	code := exitCode(status)
 	last := event{ID: j.id, Exit: &code, Note: j.plan.explain(code, j.tail, sweep(j.plan.watches))}
+	delete(k.jobs, j.id)
 	if j.bubblewrap != nil && j.bubblewrap.neverStarted(status) {
 		last = event{ID: j.id, Error: fmt.Sprintf("bubblewrap could not start the command: %s", j.tail)}
+		if j.plan.outdated() && j.attempt < maxAttempts && !j.killed.Load() && k.start(j.id, j.command, j.attempt+1) == nil {
+			return
+		}
 	}
-	delete(k.jobs, j.id)
 	_ = k.report() // at worst, the watches are checked once more
 	k.send(last)
 }

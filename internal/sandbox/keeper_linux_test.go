@@ -177,3 +177,17 @@ func TestNoProcessOutlivesItsSession(t *testing.T) {
 		}
 	}, bubblewrapped, landlocked)
 }
+
+func TestASocketThatGoesAwayDoesNotStopACommand(t *testing.T) {
+	each(t, func(r *rig) {
+		bwrap, err := exec.LookPath("bwrap")
+		r.must(err)
+		socket := r.path("~/run/passing.sock")
+		r.write("~/run/keep", "")
+		r.write("~/bin/bwrap", "#!/bin/sh\nrm -f "+socket+"\nexec "+bwrap+` "$@"`)
+		r.listen("unix", socket)
+		r.wantIn(r.succeeds(r.confined("readonly", "echo ran")...), "starting again", "ran")
+		r.listen("unix", socket)
+		r.wantIn(r.session().want(true, "readonly", "echo ran"), "passing.sock", "ran")
+	}, bubblewrapped)
+}

@@ -300,3 +300,12 @@ func (p *plan) shown(path string) string {
 	}
 	return path
 }
+
+// maxAttempts bounds the starts of a command whose plan keeps being outdated.
+const maxAttempts = 3
+
+// outdated reports whether a mount's path has gone, as any program's socket may
+// at any moment. Bubblewrap then starts nothing.
+func (p *plan) outdated() bool {
+	return slices.ContainsFunc(p.mounts, func(m mount) bool { return !resolver{}.resolve(m.path).exists })
+}

@@ -1,9 +1,13 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -125,4 +129,26 @@ func rootKeeps() map[string]uint {
 		"CAP_CHOWN": unix.CAP_CHOWN, "CAP_DAC_OVERRIDE": unix.CAP_DAC_OVERRIDE, "CAP_FOWNER": unix.CAP_FOWNER,
 		"CAP_SETUID": unix.CAP_SETUID, "CAP_SETGID": unix.CAP_SETGID,
 	}
+}
+
+// lookUp finds the command's program as a shell would.
+func lookUp(c *Command) (string, error) {
+	name := c.Argv[0]
+	dirs := []string{""}
+	if !strings.Contains(name, "/") {
+		dirs = filepath.SplitList(cmp.Or(c.Env["PATH"], "/usr/bin:/bin"))
+	}
+	failure := errors.New("command not found")
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(c.Dir, path)
+		}
+		if _, err := exec.LookPath(path); err == nil {
+			return path, nil
+		} else if errors.Is(err, fs.ErrPermission) && len(dirs) == 1 {
+			failure = fs.ErrPermission
+		}
+	}
+	return "", fmt.Errorf("%s: %w", name, failure)
 }

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"runtime"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -42,7 +39,7 @@ func Run(c *Command, tell func(string)) (int, error) {
 	if program, _ := c.Profile.Program("bwrap", c.Env["PATH"]); program != "" {
 		var code int
 		// The thread lasts for the whole run, since bubblewrap dies with it.
-		err := onOwnThread(func() (err error) { code, err = r.withBubblewrap(program); return err })
+		err := onOwnThread(func() (err error) { code, err = r.withBubblewrap(program, 1); return err })
 		if !errors.Is(err, errSetUp) {
 			return code, err
 		}
@@ -91,7 +88,7 @@ func callersFiles() streams {
 	return files
 }
 
-func (r *run) withBubblewrap(program string) (int, error) {
+func (r *run) withBubblewrap(program string, attempt int) (int, error) {
 	p, err := r.scratch.plan(r.Command, r.index, profile.Bubblewrap)
 	if err := cmp.Or(err, scopeThread()); err != nil {
 		return 0, err
@@ -110,10 +107,14 @@ func (r *run) withBubblewrap(program string) (int, error) {
 	if left, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", b.inner)); err != nil || len(left) > 0 {
 		endDescendants()
 	}
-	if b.neverStarted(status) {
-		return 0, errSetUp
+	switch {
+	case !b.neverStarted(status):
+		return r.finish(p, status), nil
+	case p.outdated() && attempt < maxAttempts:
+		r.tell("a path went away as the sandbox was set up; starting again")
+		return r.withBubblewrap(program, attempt+1)
 	}
-	return r.finish(p, status), nil
+	return 0, errSetUp
 }
 
 func (r *run) withLandlock(support profile.Support) (int, error) {
@@ -159,44 +160,3 @@ func (r *run) finish(p *plan, status unix.WaitStatus) int {
 	r.code = exitCode(status)
 	return r.code
 }
-
-// lookUp finds the command's program as a shell would.
-func lookUp(c *Command) (string, error) {
-	name := c.Argv[0]
-	dirs := []string{""}
-	if !strings.Contains(name, "/") {
-		dirs = filepath.SplitList(cmp.Or(c.Env["PATH"], "/usr/bin:/bin"))
-	}
-	failure := errors.New("command not found")
-	for _, dir := range dirs {
-		path := filepath.Join(dir, name)
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(c.Dir, path)
-		}
-		if _, err := exec.LookPath(path); err == nil {
-			return path, nil
-		} else if errors.Is(err, fs.ErrPermission) && len(dirs) == 1 {
-			failure = fs.ErrPermission
-		}
-	}
-	return "", fmt.Errorf("%s: %w", name, failure)
-}
-
-// scratch is a temp folder that is made at its first use.
-type scratch struct{ path string }
-
-// plan gives the command the scratch folder where it has no other temp folder
-// that it can count on.
-func (s *scratch) plan(c *Command, x *index, backend profile.Backend) (_ *plan, err error) {
-	if len(c.Profile.Writable) > 0 && backend == profile.Bubblewrap {
-		return newPlan(c, x, "")
-	}
-	if s.path == "" {
-		if s.path, err = os.MkdirTemp("", "picket-scratch-"); err != nil {
-			return nil, hint.Errorf("cannot make a scratch folder: %w", err).With("set TMPDIR to a folder that you can write")
-		}
-	}
-	return newPlan(c, x, s.path)
-}
-
-func (s *scratch) remove() { _ = os.RemoveAll(s.path) }
