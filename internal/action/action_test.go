@@ -33,6 +33,8 @@ func TestActionsInOrder(t *testing.T) {
 		"gh pr view 3":                           "run gh pr view 3; connect github.com (implied, inbound)",
 		"gh pr merge 3":                          "run gh pr merge 3; connect github.com (implied)",
 		"git clone git@Git.Example:a/b.git":      "run git clone git@Git.Example:a/b.git; connect git.example; write /h/p/b",
+		"git push -n https://a.example/x":        "run git push -n https://a.example/x (dry-run); connect a.example",
+		"git remote add -f up a.example:x":       "run git remote add -f up a.example:x; connect a.example",
 		"npm i":                                  "run npm i; connect … (unresolved, implied)",
 		"scp a me@box:b":                         "run scp a me@box:b; read /h/p/a; connect box (upload)",
 		"echo hi > /dev/tcp/127.1/9":             "run echo hi; connect 127.0.0.1 (inbound, upload, local)",

@@ -42,14 +42,18 @@ func (v *invocation) git() {
 				v.imply("--delete")
 			}
 		}
-		if v.gitRemote(Upload) {
+		if v.gitRemote(0, Upload) {
 			return // an address of its own: where the clone lies says nothing
 		}
 	case "fetch", "pull", "ls-remote":
-		v.gitRemote(0)
+		v.gitRemote(0, 0)
 		return
+	case "remote":
+		if len(v.operands) > 0 && v.operands[0].text == "add" && (v.has("--force") || v.has("--fetch")) {
+			v.gitRemote(2, 0)
+		}
 	case "clone":
-		if v.gitRemote(0); len(v.operands) > 1 {
+		if v.gitRemote(0, 0); len(v.operands) > 1 {
 			v.write(v.operands[len(v.operands)-1].word, access{})
 		} else if len(v.operands) == 1 {
 			address := v.operands[0].text
@@ -155,10 +159,10 @@ func choosesHooks(key, value string) bool {
 }
 
 // gitRemote records the connection, and reports whether the command gave an address for it.
-func (v *invocation) gitRemote(traits Traits) bool {
+func (v *invocation) gitRemote(operand int, traits Traits) bool {
 	remote := word{span: v.whole}
-	if len(v.operands) > 0 {
-		remote = v.operands[0].word
+	if len(v.operands) > operand {
+		remote = v.operands[operand].word
 	}
 	host, isAddress := remoteHost(remote.text)
 	if isAddress {
@@ -240,5 +244,12 @@ func (v *invocation) gitReads() {
 		} else if strings.ContainsAny(name, "./") && !strings.Contains(name, "..") || strings.HasPrefix(name, "../") {
 			v.touch(Read, v.dir, o.with(name), access{traits: Guessed})
 		}
+	}
+}
+
+// gitDryRun adds what even a dry run does: it asks the remote.
+func (v *invocation) gitDryRun() {
+	if len(v.subcommands) > 0 && slices.Contains([]string{"push", "fetch", "pull"}, v.subcommands[0]) {
+		v.gitRemote(0, 0)
 	}
 }

@@ -151,6 +151,9 @@ func (v *invocation) follow() {
 	}
 	if v.modes.has(modeDryRun) {
 		v.mark(DryRun)
+		if v.row().handler == "git" {
+			v.gitDryRun()
+		}
 		v.io.print(anyText)
 		return
 	}
