@@ -41,8 +41,11 @@ allow calls and put text before the model. Any edit takes the trust away.`,
 			for _, path := range pins.Paths {
 				say("trusted %s", path)
 			}
-			for _, lifted := range pins.Ignored {
-				say("  was ignored: %s", lifted)
+			for _, lifted := range pins.Lifted {
+				say("  now applies: %s", lifted)
+			}
+			for _, ignored := range pins.Ignored {
+				say("  still ignored: %s", ignored)
 			}
 			return nil
 		},

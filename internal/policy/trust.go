@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"picket/internal/hint"
 	"picket/internal/home"
@@ -18,7 +19,8 @@ import (
 // until any of that content changes.
 type Pins struct {
 	Paths   []string
-	Ignored []string // what had no effect so far
+	Lifted  []string // what had no effect so far, and has now
+	Ignored []string // what has none even when trusted
 
 	where Where
 	lines []byte
@@ -49,13 +51,24 @@ func Pin(where Where) (*Pins, error) {
 		if file.State == Broken {
 			return nil, hint.Errorf("%s", file.Problem).With("mend the file, then trust it")
 		}
-		pins.Ignored = file.Ignored
+		pins.Lifted = file.Ignored
 	}
 	return pins, nil
 }
 
 // Save makes the pinned content trusted.
-func (p *Pins) Save() error { return home.WriteFile(p.where.trustFile(), p.lines, 0o600) }
+func (p *Pins) Save() error {
+	if err := home.WriteFile(p.where.trustFile(), p.lines, 0o600); err != nil {
+		return err
+	}
+	for _, file := range Load(p.where).Files {
+		if file.Path == p.where.projectFile() {
+			p.Ignored = file.Ignored
+		}
+	}
+	p.Lifted = slices.DeleteFunc(p.Lifted, func(what string) bool { return slices.Contains(p.Ignored, what) })
+	return nil
+}
 
 // Distrust undoes [Pins.Save].
 func Distrust(where Where) error {
