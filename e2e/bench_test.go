@@ -102,19 +102,23 @@ func (w world) timeStart(launch pitest.Launch) time.Duration {
 
 // BenchmarkStart compares each way in with an unguarded Pi, from launch to the
 // first model request, with the daemon running. The target is 1.10 at most.
+// An empty extension shows how much of that Pi spends on loading any.
 func BenchmarkStart(b *testing.B) {
-	const rounds = 31
+	const rounds = 81
 	w, connected := benchWorld(b), benchWorld(b)
 	connected.MustRun("picket", "init", "pi", "--yes")
-	var bare, picketPi, afterInit []float64
+	empty := w.WriteFile(w.Temp+"/empty.ts", "export default function () {}\n")
+	var bare, withEmpty, picketPi, afterInit []float64
 	for range rounds + 1 {
 		unguarded := w.timeStart(pitest.Plain()).Seconds()
 		bare = append(bare, unguarded)
+		withEmpty = append(withEmpty, w.timeStart(pitest.Plain("-e", empty)).Seconds()/unguarded)
 		picketPi = append(picketPi, w.timeStart(pitest.Guarded()).Seconds()/unguarded)
 		afterInit = append(afterInit, connected.timeStart(pitest.Plain()).Seconds()/unguarded)
 	}
 	// The first round starts the daemons and fills the caches.
 	b.ReportMetric(median(bare[1:])*1000, "ms/bare")
+	b.ReportMetric(median(withEmpty[1:]), "empty/bare")
 	b.ReportMetric(median(picketPi[1:]), "picket-pi/bare")
 	b.ReportMetric(median(afterInit[1:]), "init/bare")
 }

@@ -3,7 +3,7 @@ package pi
 
 import "embed"
 
-// Files is the Pi package: its manifest and its TypeScript source.
+// Files is the TypeScript source.
 //
-//go:embed package.json src
+//go:embed src
 var Files embed.FS

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/hint"
+	"picket/internal/policy"
 	"picket/internal/setup"
 )
 
@@ -38,6 +40,17 @@ func piCommand() *cobra.Command {
 			return fmt.Errorf("cannot run %s: %w", program, syscall.Exec(program, append([]string{"pi"}, args...), withoutProviderKeys()))
 		},
 	}
+}
+
+// withoutProviderKeys is the environment less the variables that key_env names,
+// since one shell often starts both `picket serve` and the agent.
+func withoutProviderKeys() []string {
+	if dirs, err := findDirs(); err == nil {
+		for _, name := range policy.KeyVariables(policy.Where{Dirs: dirs}) {
+			os.Unsetenv(name)
+		}
+	}
+	return os.Environ()
 }
 
 func findPi() (string, error) {

@@ -3,13 +3,11 @@ package cli
 import (
 	"encoding/hex"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"picket/internal/guard"
-	"picket/internal/policy"
 )
 
 func receiptCommand() *cobra.Command {
@@ -47,15 +45,4 @@ func receiptCommand() *cobra.Command {
 		}),
 	})
 	return command
-}
-
-// withoutProviderKeys is the environment less the variables that key_env names,
-// since one shell often starts both `picket serve` and the agent.
-func withoutProviderKeys() []string {
-	if dirs, err := findDirs(); err == nil {
-		for _, provider := range policy.Load(policy.Where{Dirs: dirs}).Egress.Providers {
-			os.Unsetenv(provider.KeyEnv)
-		}
-	}
-	return os.Environ()
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"picket/internal/receipt"
+	"picket/internal/tomlfile"
 )
 
 const (
@@ -141,6 +142,19 @@ type writtenProvider struct {
 	KeyEnv     string   `toml:"key_env"`
 	KeyHeader  string   `toml:"key_header"`
 	Headers    []string `toml:"headers"`
+}
+
+// KeyVariables lists what key_env names in the user's file. It compiles no rule,
+// since an agent's start waits for it.
+func KeyVariables(where Where) (names []string) {
+	var written document
+	if data, err := tomlfile.Read(where.userFile()); err == nil {
+		_, _ = tomlfile.Decode(where.userFile(), data, &written) // the session reports a broken file
+	}
+	for _, provider := range written.Providers {
+		names = append(names, provider.KeyEnv)
+	}
+	return names
 }
 
 func (l *layer) applyEgress(p *Policy) (err error) {

@@ -6,13 +6,11 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"picket/internal/hint"
 	"picket/internal/home"
-	"picket/pi"
 )
 
 // Unpack writes the Pi extension into the state folder, unless it is there
@@ -27,16 +25,7 @@ func Unpack(dirs home.Dirs) (string, error) {
 		return "", err
 	}
 	root := filepath.Join(dirs.State, "pi", fmt.Sprintf("%.6x", sha256.Sum256([]byte(self))))
-	err = fs.WalkDir(pi.Files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := pi.Files.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		return ensure(filepath.Join(root, name), content)
-	})
+	err = writeBundles(root)
 	if err == nil {
 		err = ensure(filepath.Join(root, "binary"), []byte(self))
 	}
@@ -44,6 +33,28 @@ func Unpack(dirs home.Dirs) (string, error) {
 		return "", hint.Errorf("cannot unpack the Pi extension: %w", err).With("free some disk space, or make the folder writable")
 	}
 	return filepath.Join(root, "src", "index.ts"), nil
+}
+
+// writeBundles writes the extension, and the two that `picket doctor` loads beside it.
+func writeBundles(root string) error {
+	sealer, err := newSealer()
+	if err != nil {
+		return err
+	}
+	for _, entry := range []string{"src/index.ts", "src/probe.ts", "src/live.ts"} {
+		path := filepath.Join(root, entry)
+		if present, err := os.ReadFile(path); err == nil && sealer.intact(present) {
+			continue
+		}
+		code, err := bundle(entry)
+		if err == nil {
+			err = home.WriteFile(path, sealer.seal(code), 0o600)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func ensure(path string, content []byte) error {
