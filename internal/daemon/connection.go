@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"reflect"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -72,6 +73,7 @@ func (c *connection) serve(ctx context.Context) {
 // would let them pile up first, and return them only after minutes.
 func shed(size int) {
 	if size > 8<<20 {
+		runtime.GC() // a pooled buffer outlives one collection
 		debug.FreeOSMemory()
 	}
 }
