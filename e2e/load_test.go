@@ -65,24 +65,30 @@ func (w world) rush(sessions []*wire, calls int) []float64 {
 	return times
 }
 
-// BenchmarkLoad has 200 sessions write 1.1 million entries, which is past the
-// retention. It compares the last 50,000 calls with the first. The targets are
-// flat times, and under 200 MB.
+// BenchmarkLoad has 200 sessions fill the journal to its retention of a million
+// entries. That daemon and a new one then take turns, since the machine's speed
+// drifts over the minutes between. The targets are flat times, and under 200 MB.
 func BenchmarkLoad(b *testing.B) {
-	const window = 50_000
-	w := benchWorld(b)
-	sessions := w.crowd(200)
-	first, firstPeak := w.rush(sessions, window), w.daemonMB(peak)
+	const turns, perTurn = 20, 5000
+	full, fresh := benchWorld(b), benchWorld(b)
+	sessions := full.crowd(200)
 	start := time.Now()
-	w.rush(sessions, 1_000_000)
+	full.rush(sessions, 1_000_000)
 	b.ReportMetric(1e6/time.Since(start).Seconds(), "calls/s")
-	last := w.rush(sessions, window)
-	w.wantIn(w.MustRun("picket", "log", "verify"), "verifies: 100")
-	b.ReportMetric(first[window/2]*1000, "ms/first-median")
-	b.ReportMetric(last[window/2]/first[window/2], "last/first-median")
-	b.ReportMetric(last[window*99/100]/first[window*99/100], "last/first-p99")
-	b.ReportMetric(firstPeak, "MB-peak-first")
-	b.ReportMetric(w.daemonMB(peak), "MB-peak")
+	newSessions := fresh.crowd(200)
+	var late, early []float64
+	for range turns {
+		late, early = append(late, full.rush(sessions, perTurn)...), append(early, fresh.rush(newSessions, perTurn)...)
+	}
+	full.wantIn(full.MustRun("picket", "log", "verify"), "verifies: 100")
+	slices.Sort(late)
+	slices.Sort(early)
+	p99 := len(late) * 99 / 100
+	b.ReportMetric(median(late)*1000, "ms/full-median")
+	b.ReportMetric(median(late)/median(early), "full/new-median")
+	b.ReportMetric(late[p99]/early[p99], "full/new-p99")
+	b.ReportMetric(fresh.daemonMB(peak), "MB-peak-new")
+	b.ReportMetric(full.daemonMB(peak), "MB-peak")
 }
 
 // BenchmarkHugeResult admits one result near the limit, beside 200 sessions of
