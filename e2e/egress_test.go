@@ -445,6 +445,27 @@ func TestKeyFromTheEnvironmentStaysWithServe(t *testing.T) {
 	k.wantCanaries(canaries{"key": k.key}, places, true)
 }
 
+func TestKeyStaysFromPiWhileThePolicyIsBroken(t *testing.T) {
+	k := withEgress(newWorld(t, pitest.Config{}))
+	k.configure("listen = half written", "key_env = 'MODEL_LOGIN'")
+	k.Env["MODEL_LOGIN"] = k.key
+	seen := k.Temp + "/seen"
+	witness := k.WriteFile(k.Temp+"/witness.ts", fmt.Sprintf(`import { writeFileSync } from "node:fs";
+export default (pi) => pi.on("agent_start", () => writeFileSync(%q, JSON.stringify(process.env)));`, seen))
+	environment := func(launch pitest.Launch) string {
+		k.must(os.RemoveAll(seen))
+		pi := k.RPC(launch)
+		defer pi.Close()
+		k.Model.Play(pitest.Say("ok"))
+		pi.Prompt("Hello.")
+		return k.ReadFile(seen)
+	}
+	k.wantIn(environment(pitest.Plain("-e", witness)), k.key)
+	k.wantNotIn(environment(pitest.Guarded("-e", witness)), k.key)
+	k.MustRun("picket", "init", "pi", "--yes")
+	k.wantNotIn(environment(pitest.Plain("-e", witness)), k.key)
+}
+
 func TestDoctorLive(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, version string) {
 		k := withEgress(w)

@@ -12,12 +12,16 @@ import (
 // Providers says where an agent must send its model requests.
 type Providers struct {
 	List    []guard.Provider `json:"list,omitzero"`     // nil while the policy is broken
+	KeyEnvs []string         `json:"keyEnvs,omitempty"` // in place of List: the variables that the agent must not keep
 	Problem string           `json:"problem,omitempty"` // why the egress is not listening
 }
 
 func (s *server) providers() Providers {
 	list, broken := s.guard.Providers()
 	providers := Providers{List: list}
+	if broken != nil {
+		providers.KeyEnvs = s.guard.KeyVariables()
+	}
 	if err := cmp.Or(broken, s.egress.Follow()); err != nil {
 		providers.Problem = hint.Text(err)
 	}

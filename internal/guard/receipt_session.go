@@ -30,6 +30,11 @@ func (g *Guard) Providers() ([]Provider, error) {
 	return providers, nil
 }
 
+// KeyVariables lists the variables that hold providers' keys, even while the policy is broken.
+func (g *Guard) KeyVariables() []string {
+	return policy.KeyVariables(policy.Where{Dirs: g.Dirs, UserFile: g.UserFile})
+}
+
 // HoldKey makes a provider's key a known value in every session. No rule can stop
 // a script that prints it, and it may have no form that a detector knows.
 func (g *Guard) HoldKey(provider, key string) {

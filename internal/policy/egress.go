@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -145,16 +146,23 @@ type writtenProvider struct {
 }
 
 // KeyVariables lists what key_env names in the user's file. It compiles no rule,
-// since an agent's start waits for it.
+// since an agent's start waits for it. A file that does not decode is searched
+// as text, so that a slip elsewhere in it does not hand the agent a key.
 func KeyVariables(where Where) (names []string) {
+	data, err := tomlfile.Read(where.userFile())
+	if err != nil {
+		return nil
+	}
 	var written document
-	if data, err := tomlfile.Read(where.userFile()); err == nil {
-		_, _ = tomlfile.Decode(where.userFile(), data, &written) // the session reports a broken file
+	if _, err := tomlfile.Decode(where.userFile(), data, &written); err != nil {
+		for _, match := range regexp.MustCompile(`(?im)^\s*#.*|key_env\W*=[^\w\n]*(\w+)`).FindAllSubmatch(data, -1) {
+			names = append(names, string(match[1]))
+		}
 	}
 	for _, provider := range written.Providers {
 		names = append(names, provider.KeyEnv)
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 func (l *layer) applyEgress(p *Policy) (err error) {

@@ -59,6 +59,30 @@ func TestEvenATrustedProjectNamesNoProvider(t *testing.T) {
 	}
 }
 
+func TestKeyVariablesAreFoundInABrokenFileToo(t *testing.T) {
+	t.Parallel()
+	const provider = "[[provider]]\nname = 'p'\nupstream = 'https://example.com'\n"
+	for text, want := range map[string]string{
+		provider + "key_env = 'A' # key_env = 'B'":           "A",
+		provider + "key_file = 'f'":                          "",
+		provider + "key_env = 'A'\n[[rule]]\nverdct = 'ask'": "A",
+		provider + "key_env = 'A'\r\n[[rule\r\n":             "A",
+		provider + "Key_Env = “A”":                           "A",
+		provider + "key_env = A":                             "A",
+		provider + "key_env =\nname = 'q'":                   "",
+		provider + "  # key_env = 'A'\n[[rule":               "",
+		"provider = [{key_env = 'A'}, {'key_env' = 'B'}":     "A B",
+	} {
+		where := policy.Where{UserFile: filepath.Join(t.TempDir(), "picket.toml")}
+		if err := home.WriteFile(where.UserFile, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(policy.KeyVariables(where), " "); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestResolve(t *testing.T) {
 	t.Parallel()
 	p := loadEgress(t, oneProvider, "")

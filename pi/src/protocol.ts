@@ -110,6 +110,8 @@ export interface PackFunction {
 export interface ProviderList {
   /** Absent while the policy is broken. */
   list?: { name: string; baseUrl: string; keyEnv?: string; ownKey?: boolean }[];
+  /** The variables that hold keys, while there is no list. */
+  keyEnvs?: string[];
   problem?: string;
 }
 

@@ -77,8 +77,9 @@ export class Providers {
   }
 
   /** models shows where an extension that came later has registered the provider anew. */
-  #point({ list }: ProviderList, models: readonly Model[] = []): void {
-    if (!list) return; // the policy is broken, and all stays as it was
+  #point({ list, keyEnvs = [] }: ProviderList, models: readonly Model[] = []): void {
+    for (const name of keyEnvs) delete process.env[name];
+    if (!list) return; // the policy is broken, and the providers stay as they were
     for (const name of this.#baseUrls.keys()) {
       if (list.some((provider) => provider.name === name)) continue;
       this.#baseUrls.delete(name);
