@@ -36,7 +36,9 @@ With PICKET_DATABASE_URL set it keeps its state in PostgreSQL, which replicas sh
 				return daemon.Start(config.Dirs)
 			}
 			// It stays all day on a laptop, so it collects early rather than hold twice what it needs.
-			debug.SetGCPercent(60)
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(60)
+			}
 			config.Version = fullVersion()
 			config.Ready = func() { warn("listening on %s", config.Dirs.Socket()) }
 			config.Warn, config.Beside = printError, serveOthers

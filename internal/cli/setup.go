@@ -74,7 +74,7 @@ func uninstallCommand() *cobra.Command {
 			if err := plan.Apply(); err != nil || project || leftOver != nil {
 				return errors.Join(err, leftOver)
 			}
-			say("Your policy (%s) and journal (%s) stay.", where.Dirs.Policy(), where.Dirs.State)
+			say("Nothing is deleted from %s (your policy) or %s (the journal).", where.Dirs.Config, where.Dirs.State)
 			if len(policy.Load(where).Egress.Providers) > 0 {
 				say("A plain pi no longer takes the egress, so give it your provider's key again.")
 			}

@@ -41,8 +41,8 @@ func bundle(entry string) ([]byte, error) {
 	return result.OutputFiles[0].Contents, nil
 }
 
-// A seal is a bundle's first line. It shows, far sooner than bundling again
-// would, that the rest is undamaged and was made from this binary's source.
+// A seal is a bundle's first line. It finds a damaged or outdated bundle far
+// sooner than bundling again would. It has no key, so it finds no forgery.
 type sealer struct{ source []byte }
 
 func newSealer() (sealer, error) {
