@@ -46,7 +46,14 @@ func Keep(backend profile.Backend, args []string) error {
 	if err := adoptOrphans(); err != nil {
 		return err
 	}
-	if err := inside.Start(); err != nil {
+	// It is born in the scope, so that all its threads and commands share that one.
+	err = onOwnThread(func() error {
+		if err := scopeThread(backend); err != nil {
+			return err
+		}
+		return inside.Start()
+	})
+	if err != nil {
 		return fmt.Errorf("cannot create the session's namespaces: %w", err)
 	}
 	reportsEnd.Close()

@@ -73,7 +73,7 @@ func serve(backend profile.Backend) error {
 			return fmt.Errorf("cannot mount the session's /proc: %w", err)
 		}
 	}
-	if err := cmp.Or(adoptOrphans(), scopeProcess(backend)); err != nil {
+	if err := adoptOrphans(); err != nil {
 		return err
 	}
 	signal.Notify(make(chan os.Signal, 1)) // a command's kill -1 or pkill must not end the session
@@ -158,7 +158,7 @@ func (k *keeper) launch(j *job, c *Command) error {
 	}
 	defer output.Close()
 	if standard := (streams{nothing, output, output}); k.backend == profile.Landlock {
-		j.pid, err = startLandlocked(j.plan, c, standard)
+		j.pid, err = startLandlocked(j.plan, c, standard, false)
 	} else {
 		err = onOwnThread(func() error { return k.launchBubblewrap(j, c, standard) })
 	}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"io"
 	"os/exec"
 	"strings"
@@ -161,6 +162,26 @@ func TestKillingACommandSparesTheOthers(t *testing.T) {
 			r.Errorf("got exit status %d\n%s", status, output)
 		}
 		s.want(false, "workspace", "flock -n lock true")
+	}, bubblewrapped, landlocked)
+}
+
+func TestSignalsAndAbstractSocketsStayInside(t *testing.T) {
+	if landlockABI() < abiScopes {
+		t.Skip("this kernel cannot scope them, and the support's gaps say so")
+	}
+	each(t, func(r *rig) {
+		other, _ := r.start("sh", "-c", "echo ready; exec sleep 300")
+		defer func() { _, _ = other.Process.Kill(), other.Wait() }()
+		s := r.session()
+		for _, script := range []string{fmt.Sprint("kill -0 ", other.Process.Pid), r.listen("unix", "@"+r.home)} {
+			r.stops("workspace", script)
+			s.want(false, "workspace", script)
+		}
+		// Each command starts from another thread of the keeper.
+		for range 8 {
+			s.want(true, "workspace", "sleep 300 & echo $! > pid")
+			s.want(true, "workspace", "kill $(cat pid)")
+		}
 	}, bubblewrapped, landlocked)
 }
 

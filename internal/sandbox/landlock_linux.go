@@ -31,26 +31,22 @@ func landlockABI() int {
 	return abi
 }
 
-// scopeProcess keeps this process and all that it starts from signalling other
-// processes and from their abstract sockets, which no mount can hide.
-func scopeProcess(backend profile.Backend) error {
-	switch {
-	case landlockABI() < abiScopes:
-		return nil
-	case backend == profile.Bubblewrap: // which cannot mount under any rule on files
-		return landlock.V6.RestrictScoped()
-	}
-	// Once one layer has rules on files, a layer that is silent on renames forbids them.
-	return landlock.Config{HandledAccessFS: ll.AccessFSRefer, Scoped: landlock.V6.Scoped}.Restrict(landlock.PathAccess(ll.AccessFSRefer, "/"))
-}
-
-// scopeThread does the same for bubblewrap from one locked thread, which leaves
-// the others free to fall back on Landlock.
-func scopeThread() error {
+// scopeThread keeps all that the calling, locked thread starts from signalling
+// other processes and from their abstract sockets, which no mount can hide.
+//
+// Scoping every thread would not do: before version 8, each gets a scope of its
+// own, and so cannot signal what another has started.
+func scopeThread(backend profile.Backend) error {
 	if landlockABI() < abiScopes {
 		return nil
 	}
-	ruleset, _, err := landlock.Config{Scoped: landlock.V6.Scoped}.NewRulesetFD()
+	config, rules := landlock.Config{Scoped: landlock.V6.Scoped}, []landlock.Rule(nil)
+	// Once one layer has rules on files, a layer that is silent on renames forbids
+	// them. Bubblewrap cannot mount under any rule on files.
+	if backend == profile.Landlock {
+		config.HandledAccessFS, rules = ll.AccessFSRefer, []landlock.Rule{landlock.PathAccess(ll.AccessFSRefer, "/")}
+	}
+	ruleset, _, err := config.NewRulesetFD(rules...)
 	if err != nil {
 		return err
 	}
@@ -180,8 +176,9 @@ func (p *plan) ruleset(abi int) (int, error) {
 	return fd, err
 }
 
-// startLandlocked needs a plan with a scratch folder.
-func startLandlocked(p *plan, c *Command, standard streams) (pid int, err error) {
+// startLandlocked needs a plan with a scratch folder. A session's commands share
+// the keeper's scope, so that they can signal each other; any other needs its own.
+func startLandlocked(p *plan, c *Command, standard streams, ownScope bool) (pid int, err error) {
 	abi := landlockABI()
 	families := []uint32{unix.AF_NETLINK}
 	if abi >= abiSockets {
@@ -208,7 +205,10 @@ func startLandlocked(p *plan, c *Command, standard streams) (pid int, err error)
 		return 0, err
 	}
 	err = onOwnThread(func() error {
-		if err := cmp.Or(restrictThread(ruleset), loadFilter(filter), dropCapabilities()); err != nil {
+		if ownScope {
+			err = scopeThread(profile.Landlock)
+		}
+		if err := cmp.Or(err, restrictThread(ruleset), loadFilter(filter), dropCapabilities()); err != nil {
 			return fmt.Errorf("cannot enter the sandbox: %w", err)
 		}
 		pid, err = spawn(program, c.Argv, c.Dir, p.environ(), standard)

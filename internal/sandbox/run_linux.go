@@ -90,7 +90,7 @@ func callersFiles() streams {
 
 func (r *run) withBubblewrap(program string, attempt int) (int, error) {
 	p, err := r.scratch.plan(r.Command, r.index, profile.Bubblewrap)
-	if err := cmp.Or(err, scopeThread()); err != nil {
+	if err := cmp.Or(err, scopeThread(profile.Bubblewrap)); err != nil {
 		return 0, err
 	}
 	// The command gets a session of its own again, so that a signal for it spares bubblewrap.
@@ -119,11 +119,11 @@ func (r *run) withBubblewrap(program string, attempt int) (int, error) {
 
 func (r *run) withLandlock(support profile.Support) (int, error) {
 	p, err := r.scratch.plan(r.Command, r.index, profile.Landlock)
-	if err := cmp.Or(err, scopeProcess(profile.Landlock)); err != nil {
+	if err != nil {
 		return 0, err
 	}
 	r.tell(fmt.Sprintf("%s, so Landlock confines this command.%s `picket doctor` lists all that it leaves open.", support.Reason, p.describeOpen()))
-	pid, err := startLandlocked(p, r.Command, r.files)
+	pid, err := startLandlocked(p, r.Command, r.files, true)
 	if err != nil {
 		return 0, err
 	}
