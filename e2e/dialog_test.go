@@ -110,7 +110,11 @@ func TestDialogInTheTUI(t *testing.T) {
 		open := func(marker string) string {
 			w.Model.Play(pitest.Use(touch(marker)), pitest.Say("Finished with "+marker))
 			term.Submit("Go on.")
-			screen := term.WaitFor("command: touch " + marker)
+			// Pi draws from the top, so the dialog is whole when its last option shows.
+			screen := term.WaitUntil("the dialog for "+marker, func(screen string) bool {
+				_, below, _ := strings.Cut(screen, "command: touch "+marker)
+				return strings.Contains(below, "tell the model why")
+			})
 			w.wantNotMade(marker)
 			return screen
 		}
