@@ -94,10 +94,14 @@ var buildPicket = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer building.Close()
-	build := exec.Command("go", "build", "-o", binary, "./cmd/picket")
-	build.Dir = h.checkout
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build picket: %w\n%s", err, output)
+	// The go command touches an up-to-date output, which the daemons of other test
+	// processes would take for an upgrade. install -C leaves an equal copy alone.
+	for _, argv := range [][]string{{"go", "build", "-o", binary + ".built", "./cmd/picket"}, {"install", "-C", binary + ".built", binary}} {
+		step := exec.Command(argv[0], argv[1:]...)
+		step.Dir = h.checkout
+		if output, err := step.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("build picket: %w\n%s", err, output)
+		}
 	}
 	return binary, nil
 })
