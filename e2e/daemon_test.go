@@ -140,6 +140,14 @@ func TestDaemonThatCannotStartBlocks(t *testing.T) {
 	w.runs(pi, touch("repaired"))
 }
 
+// upgrade replaces the binary as an installer does.
+func (w world) upgrade() {
+	w.tb.Helper()
+	binary := filepath.Join(w.Bin, "picket")
+	w.MustRun("cp", binary, binary+".new")
+	w.must(os.Rename(binary+".new", binary))
+}
+
 func TestDaemonGivesWayToAnUpgrade(t *testing.T) {
 	w := newWorld(t, pitest.Config{})
 	w.SetPolicy(markerPolicy)
@@ -147,9 +155,7 @@ func TestDaemonGivesWayToAnUpgrade(t *testing.T) {
 	w.runs(running, touch("before"))
 	old := w.daemonPID()
 
-	binary := filepath.Join(w.Bin, "picket")
-	w.MustRun("cp", binary, binary+".new")
-	w.must(os.Rename(binary+".new", binary))
+	w.upgrade()
 	w.runs(w.RPC(pitest.Guarded()), touch("new-session"))
 	if w.daemonPID() == old {
 		t.Error("the old binary still serves")

@@ -430,6 +430,9 @@ func TestKeyFromTheEnvironmentStaysWithServe(t *testing.T) {
 	k.WaitFor("the egress", func() bool { return !k.egressIsDown() })
 	k.wantIn(k.Run("picket", "doctor").Stdout, "still finds a key in MODEL_LOGIN")
 
+	// A daemon that started on demand in its place would not have the key.
+	k.upgrade()
+
 	// Pi has no key of its own, and would send even loopback requests to its proxy.
 	models := filepath.Join(k.AgentDir, "models.json")
 	k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), `"apiKey":"no-key",`, ""))

@@ -215,9 +215,7 @@ func TestServerOutlastsAnUpgradeAndDoctorSeesIt(t *testing.T) {
 	server.run("stop")
 	server.start()
 
-	binary := filepath.Join(w.Bin, "picket")
-	w.MustRun("cp", binary, binary+".new")
-	w.must(os.Rename(binary+".new", binary))
+	w.upgrade()
 	w.wantIn(w.Run(server.argv("doctor")...).Stdout, server.URL()+" is ready", fmt.Sprintf("process %d ", server.process.Process.Pid))
 }
 

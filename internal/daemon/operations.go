@@ -98,7 +98,7 @@ func with[Params, Result any](raw jsontext.Value, perform func(Params) (Result, 
 }
 
 func (c *connection) hello(params helloParams) (Hello, error) {
-	if c.server.binary.supersededBy(params.Binary) && !c.server.mayServeOthers() {
+	if c.server.binary.supersededBy(params.Binary) && !c.server.irreplaceable() {
 		return Hello{}, errRestart
 	}
 	if params.Protocol < 1 || params.Protocol > Protocol {
@@ -108,11 +108,12 @@ func (c *connection) hello(params helloParams) (Hello, error) {
 	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid()}, nil
 }
 
-// mayServeOthers reports whether other machines could depend on this daemon. The
-// one that started on demand in its place would leave them without a server.
-func (s *server) mayServeOthers() bool {
+// irreplaceable reports whether a daemon that started on demand in this one's place
+// could fall short: it serves no other machine, and its egress lacks the environment
+// of `picket serve`, which may hold a key or name a proxy.
+func (s *server) irreplaceable() bool {
 	current := s.guard.UserPolicy()
-	return s.Beside != nil && (current.Broken() || current.Egress.Server.Listen != "")
+	return s.Beside != nil && (current.Broken() || current.Egress.Server.Listen != "" || len(current.Egress.Providers) > 0)
 }
 
 // relayParams is an admission for an agent that cannot wait on its own connection.
