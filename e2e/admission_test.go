@@ -27,7 +27,11 @@ func (w world) placeholderIn(text string) string {
 }
 
 func (w world) lastRequest() string {
+	w.tb.Helper()
 	requests := w.Model.Requests()
+	if len(requests) == 0 {
+		w.tb.Fatal("the model got no request")
+	}
 	return requests[len(requests)-1].Body
 }
 

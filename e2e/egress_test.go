@@ -105,11 +105,6 @@ func (k keyed) outcomes(kind string) (outcomes string) {
 	return outcomes
 }
 
-func (k keyed) lastRequest() string {
-	requests := k.Model.Requests()
-	return requests[len(requests)-1].Body
-}
-
 func TestGuardedSessionWorksThroughTheEgress(t *testing.T) {
 	t.Parallel()
 	for _, version := range pitest.Versions() {

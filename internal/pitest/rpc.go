@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 )
 
@@ -49,7 +50,13 @@ func (w *World) RPC(launch Launch) *Session {
 	w.must(err)
 	w.must(s.cmd.Start())
 	go s.read(bufio.NewReader(stdout))
-	w.t.Cleanup(func() { s.Close() })
+	w.t.Cleanup(func() {
+		s.Close()
+		// A refusal's text is fixed, and its cause is in a notice.
+		if t, ok := w.t.(testing.TB); ok && t.Failed() {
+			t.Logf("pi's notices:\n%.4000s", notices(s.events))
+		}
+	})
 	return s
 }
 
@@ -239,14 +246,16 @@ func (s *Session) Slash(command string) string {
 }
 
 // Notices returns the notices shown since the latest prompt, one per line.
-func (s *Session) Notices() string {
-	var notices []string
-	for _, event := range s.Events()[s.begun:] {
+func (s *Session) Notices() string { return notices(s.Events()[s.begun:]) }
+
+func notices(events []Event) string {
+	var shown []string
+	for _, event := range events {
 		if event.uiMethod() == "notify" {
-			notices = append(notices, event.Text("message"))
+			shown = append(shown, event.Text("message"))
 		}
 	}
-	return strings.Join(notices, "\n")
+	return strings.Join(shown, "\n")
 }
 
 // Footer returns the latest status that an extension set under the key.
