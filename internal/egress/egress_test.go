@@ -20,6 +20,7 @@ import (
 	"picket/internal/guard"
 	"picket/internal/hint"
 	"picket/internal/home"
+	"picket/internal/porttest"
 	"picket/internal/receipt"
 	"picket/internal/store"
 )
@@ -63,7 +64,7 @@ func newRig(t testing.TB, upstream http.HandlerFunc) *rig {
 	t.Cleanup(r.stop)
 	// As an editor on another system would save it.
 	r.write("api-key", "\ufeff"+r.key+" \r\n")
-	r.address = r.freeAddress()
+	r.address = porttest.Reserve(t).String()
 	r.configure("key_file = '~/api-key'")
 	return r
 }
@@ -73,13 +74,6 @@ func (r *rig) must(err error) {
 	if err != nil {
 		r.Fatal(err)
 	}
-}
-
-func (r *rig) freeAddress() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	r.must(err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 func (r *rig) write(name, text string) {
@@ -307,7 +301,7 @@ func TestKeySources(t *testing.T) {
 func TestServerFollowsThePolicy(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, ok)
-	r.address = r.freeAddress()
+	r.address = porttest.Reserve(t).String()
 	r.configure("key_file = '~/api-key'")
 	r.want(r.signed("/p/responses", body), http.StatusOK, "fine")
 

@@ -2,16 +2,14 @@ package pitest
 
 import (
 	"fmt"
-	"net"
+
+	"picket/internal/porttest"
 )
 
-// FreeAddress returns a loopback address on which nothing listens just now.
+// FreeAddress returns a loopback address on which nothing listens, kept for this world.
 func (w *World) FreeAddress() string {
 	w.t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	w.must(err)
-	defer listener.Close()
-	return listener.Addr().String()
+	return porttest.Reserve(w.t).String()
 }
 
 // ProviderTables is the policy that sends every scripted provider through the

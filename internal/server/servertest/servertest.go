@@ -23,6 +23,7 @@ import (
 	"picket/internal/guard"
 	"picket/internal/hint"
 	"picket/internal/home"
+	"picket/internal/porttest"
 	"picket/internal/server"
 	"picket/internal/store"
 )
@@ -39,11 +40,7 @@ type Site struct {
 // NewSite starts nothing.
 func NewSite(t testing.TB, dir string) *Site {
 	t.Helper()
-	s := &Site{t: t, Dir: dir, CertFile: filepath.Join(dir, "cert.pem")}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	s.Address = listener.Addr().String()
-	listener.Close()
+	s := &Site{t: t, Dir: dir, CertFile: filepath.Join(dir, "cert.pem"), Address: porttest.Reserve(t).String()}
 	s.Renew()
 	return s
 }

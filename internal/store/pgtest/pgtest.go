@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -19,6 +18,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"picket/internal/porttest"
 )
 
 // Server is one PostgreSQL cluster.
@@ -59,10 +60,7 @@ func Start(t testing.TB) *Server {
 	if output, err := initdb.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	s.port = listener.Addr().(*net.TCPAddr).Port
-	listener.Close()
+	s.port = porttest.Reserve(t).Port
 	s.Resume()
 	return s
 }
