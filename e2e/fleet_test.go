@@ -287,3 +287,40 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 	places["the server's records"] = server.stop()
 	k.wantCanaries(canaries{"key": k.key}, places, true)
 }
+
+func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	database := store.URLVariable + "=" + pgtest.Start(t).NewSchema()
+	start := func() *exec.Cmd {
+		serving := w.Command(t.Context(), "env", database, "picket", "serve")
+		w.must(serving.Start())
+		t.Cleanup(func() { _ = serving.Wait() }) // the end of the test kills it
+		w.WaitFor("the daemon", func() bool { return w.Run("env", database, "picket", "serve", "--detach").Status == 0 })
+		return serving
+	}
+	serving := start()
+	pi := w.RPC(pitest.Guarded())
+	pi.Try(w.fakeCurl())
+	wantLowered := func() {
+		t.Helper()
+		w.runs(pi, touch(rand.Text()))
+		w.wantIn(pi.Footer("picket"), "suspicious, public")
+	}
+
+	w.upgrade()
+	w.runs(w.RPC(pitest.Guarded()), touch("upgraded"))
+	wantLowered()
+
+	w.must(serving.Process.Kill())
+	_ = serving.Wait()
+	pi.Begin("Go on.")
+	w.wantIn(pi.Notices(), "blocking everything", "keeps its state in PostgreSQL", store.URLVariable)
+	w.wantIn(w.Run("picket", "log").Stderr, "keeps its state in PostgreSQL")
+	start()
+	wantLowered()
+
+	pi.Close()
+	w.MustRun("picket", "stop")
+	w.must(os.Remove(filepath.Join(w.PicketHome, "uses-postgresql")))
+	w.runs(w.RPC(pitest.Guarded()), touch("local"))
+}

@@ -62,6 +62,9 @@ func Serve(ctx context.Context, config Config) (failure error) {
 		return err
 	}
 	defer db.Close()
+	if err := db.Bind(config.Dirs.State); err != nil {
+		return err
+	}
 	s := &server{Config: config, guard: guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: sandbox.Probe})}
 	if s.binary, err = ownBinary(); err != nil {
 		return err

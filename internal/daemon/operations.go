@@ -109,11 +109,11 @@ func (c *connection) hello(params helloParams) (Hello, error) {
 }
 
 // irreplaceable reports whether a daemon that started on demand in this one's place
-// could fall short: it serves no other machine, and its egress lacks the environment
-// of `picket serve`, which may hold a key or name a proxy.
+// could fall short: it serves no other machine, and lacks the environment of
+// `picket serve`, which may name the database, hold a key or name a proxy.
 func (s *server) irreplaceable() bool {
 	current := s.guard.UserPolicy()
-	return s.Beside != nil && (current.Broken() || current.Egress.Server.Listen != "" || len(current.Egress.Providers) > 0)
+	return s.Beside != nil && (s.guard.Store.InPostgres() || current.Broken() || current.Egress.Server.Listen != "" || len(current.Egress.Providers) > 0)
 }
 
 // relayParams is an admission for an agent that cannot wait on its own connection.

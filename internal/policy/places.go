@@ -40,7 +40,7 @@ func (p *Policy) findPlaces() map[string][]string {
 			continue
 		}
 		// The folder is shared with ordinary work, so only Picket's part of it counts.
-		for _, name := range []string{"key", "trusted", "picket.db", "picket.db-wal", "picket.db-shm", "picket.sock"} {
+		for _, name := range []string{"key", "trusted", "picket.db", "picket.db-wal", "picket.db-shm", "picket.sock", "uses-postgresql"} {
 			own = append(own, filepath.Join(dir, name))
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -17,10 +16,6 @@ import (
 	"picket/internal/hint"
 )
 
-// URLVariable names the variable that holds a PostgreSQL URL. It is no flag and
-// no key of the policy, since it may hold a password.
-const URLVariable = "PICKET_DATABASE_URL"
-
 const (
 	// patience bounds every exchange, so that a database that hangs is refused like one that is down.
 	patience = 5 * time.Second
@@ -30,14 +25,6 @@ const (
 	// restart of the database from costing a request.
 	trustedFor = time.Second
 )
-
-// OpenChosen opens the PostgreSQL store that [URLVariable] names, or else the SQLite one.
-func OpenChosen(dir string) (*Store, error) {
-	if address := strings.TrimSpace(os.Getenv(URLVariable)); address != "" {
-		return OpenPostgres(dir, address)
-	}
-	return Open(dir)
-}
 
 // OpenPostgres opens a store that any number of machines can share. Only its key
 // is in dir. That is made with the tables, and every other machine needs a copy:

@@ -1,0 +1,50 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"picket/internal/hint"
+	"picket/internal/home"
+)
+
+// URLVariable names the variable that holds a PostgreSQL URL. It is no flag and
+// no key of the policy, since it may hold a password.
+const URLVariable = "PICKET_DATABASE_URL"
+
+// postgresMark is the file that says that a folder's state is in PostgreSQL.
+const postgresMark = "uses-postgresql"
+
+// OpenChosen opens the PostgreSQL store that [URLVariable] names, or else the
+// SQLite one, unless [Store.Bind] has ruled that out.
+func OpenChosen(dir string) (*Store, error) {
+	if address := strings.TrimSpace(os.Getenv(URLVariable)); address != "" {
+		return OpenPostgres(dir, address)
+	}
+	mark := filepath.Join(dir, postgresMark)
+	if _, err := os.Lstat(mark); err == nil {
+		return nil, hint.Errorf("this Picket keeps its state in PostgreSQL, and %s is not set", URLVariable).
+			With("set it for `picket serve` and the other commands, or remove %s to go on without that state", mark)
+	}
+	return Open(dir)
+}
+
+// InPostgres reports whether the store is one that only [URLVariable] leads to.
+func (s *Store) InPostgres() bool {
+	_, is := s.db.(*postgres)
+	return is
+}
+
+// Bind notes in dir that its sessions are kept in this store. Otherwise a daemon
+// that starts without [URLVariable] would open SQLite, and take them all for new.
+func (s *Store) Bind(dir string) error {
+	mark := filepath.Join(dir, postgresMark)
+	if _, err := os.Lstat(mark); err == nil || !s.InPostgres() {
+		return nil
+	}
+	if err := home.WriteFile(mark, nil, 0o600); err != nil {
+		return hint.Errorf("cannot note that the state is in PostgreSQL: %w", err).With("free some disk space, or make the folder writable")
+	}
+	return nil
+}
