@@ -69,7 +69,7 @@ func stopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "stop",
 		Short:   "Stop the daemon",
-		Long:    "Stops the daemon, by force if it is stuck. Sessions stay guarded: their next call starts it again.",
+		Long:    "Stops the daemon, by force if it is stuck. Sessions stay guarded: their next call starts it again.\nWith PostgreSQL they are blocked instead, until `picket serve` runs again.",
 		Example: "  picket stop",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -98,14 +98,15 @@ func with[Params, Result any](raw jsontext.Value, perform func(Params) (Result, 
 }
 
 func (c *connection) hello(params helloParams) (Hello, error) {
-	if c.server.binary.supersededBy(params.Binary) && !c.server.irreplaceable() {
+	outdated := c.server.binary.supersededBy(params.Binary)
+	if outdated && !c.server.irreplaceable() {
 		return Hello{}, errRestart
 	}
 	if params.Protocol < 1 || params.Protocol > Protocol {
 		return Hello{}, hint.Errorf("the client speaks protocol %d, and this daemon %d", params.Protocol, Protocol).With("upgrade Picket, then run `picket stop`")
 	}
 	c.greeted = true
-	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid()}, nil
+	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid(), Outdated: outdated}, nil
 }
 
 // irreplaceable reports whether a daemon that started on demand in this one's place

@@ -42,7 +42,7 @@ func Start(dirs home.Dirs) error {
 func spawn(deadline time.Time) error {
 	// Whichever session came first would choose the store of all the others.
 	if os.Getenv(store.URLVariable) != "" {
-		return hint.Errorf("%s is set, and a daemon that starts on demand does not take it", store.URLVariable).With("run `picket serve` first, or unset the variable")
+		return hint.Errorf("%s is set, and a daemon that starts on demand does not take it", store.URLVariable).With("run `picket serve` first, or unset the variable if you do not use PostgreSQL")
 	}
 	self, err := os.Executable()
 	if err != nil {

@@ -123,7 +123,11 @@ func (r *Report) checkDaemon(where policy.Where) Check {
 	if err := blockRecorded(where, opening.Session); err != nil {
 		return failed("daemon", err)
 	}
-	return Check{Name: "daemon", Status: OK, Detail: fmt.Sprintf("process %d blocked a forbidden call and recorded it", client.Hello.PID)}
+	check := Check{Name: "daemon", Status: OK, Detail: fmt.Sprintf("process %d blocked a forbidden call and recorded it", client.Hello.PID)}
+	if client.Hello.Outdated {
+		check.Status, check.Detail, check.Hint = Warn, check.Detail+", but it runs an older binary", "restart `picket serve`"
+	}
+	return check
 }
 
 // blockRecorded looks in the journal for a session's blocked probe.

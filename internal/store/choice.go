@@ -25,7 +25,7 @@ func OpenChosen(dir string) (*Store, error) {
 	mark := filepath.Join(dir, postgresMark)
 	if _, err := os.Lstat(mark); err == nil {
 		return nil, hint.Errorf("this Picket keeps its state in PostgreSQL, and %s is not set", URLVariable).
-			With("set it for `picket serve` and the other commands, or remove %s to go on without that state", mark)
+			With("keep `picket serve` running with it set, and set it for other commands too; to give up that state, run `picket stop` and remove %s", mark)
 	}
 	return Open(dir)
 }
