@@ -16,6 +16,7 @@ import (
 	"picket/internal/daemon"
 	"picket/internal/guard"
 	"picket/internal/home"
+	"picket/internal/store"
 )
 
 // runtimeFlags are shared by the runtime and the commands that start one.
@@ -157,10 +158,18 @@ func serveAppa(command *cobra.Command, flags runtimeFlags, background bool) erro
 	if err != nil {
 		return err
 	}
+	open := store.OpenChosen
 	if path := flags.database(); path != "" {
-		dirs.State = path + ".picket" // PATH itself may be OpenAPPA's own database
+		open = store.Open
+		// PATH itself may be OpenAPPA's own database.
+		if dirs.State, err = filepath.Abs(path + ".picket"); err != nil {
+			return err
+		}
 	}
-	db, err := openStore(dirs)
+	if err := dirs.MakeState(); err != nil {
+		return err
+	}
+	db, err := open(dirs.State)
 	if err != nil {
 		return err
 	}
