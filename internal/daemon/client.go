@@ -16,6 +16,7 @@ import (
 
 // Client is one connection to the daemon, for one operation at a time.
 type Client struct {
+	Binary  string // the one that this client named in its hello
 	Hello   Hello
 	Timeout time.Duration // for each operation
 
@@ -51,7 +52,7 @@ func greet(dirs home.Dirs, binary string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{Timeout: defaultTimeout, conn: conn, lines: strictjson.NewLines(conn)}
+	client := &Client{Binary: binary, Timeout: defaultTimeout, conn: conn, lines: strictjson.NewLines(conn)}
 	if err := client.Do("hello", helloParams{Protocol, binary}, &client.Hello); err != nil {
 		conn.Close()
 		return nil, err

@@ -73,5 +73,5 @@ type Hello struct {
 	Protocol int    `json:"protocol"`
 	Version  string `json:"version"`
 	PID      int    `json:"pid"`
-	Outdated bool   `json:"outdated,omitzero"` // it stays although the client's binary is newer
+	Outdated bool   `json:"outdated,omitzero"` // it stays although the client's binary supersedes its own
 }

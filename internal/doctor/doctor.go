@@ -125,7 +125,8 @@ func (r *Report) checkDaemon(where policy.Where) Check {
 	}
 	check := Check{Name: "daemon", Status: OK, Detail: fmt.Sprintf("process %d blocked a forbidden call and recorded it", client.Hello.PID)}
 	if client.Hello.Outdated {
-		check.Status, check.Detail, check.Hint = Warn, check.Detail+", but it runs an older binary", "restart `picket serve`"
+		check.Status, check.Detail = Warn, check.Detail+", but it runs another binary than this one"
+		check.Hint = "restart `picket serve` from " + client.Binary
 	}
 	return check
 }
