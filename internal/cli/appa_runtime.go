@@ -15,6 +15,7 @@ import (
 	"picket/internal/appa"
 	"picket/internal/daemon"
 	"picket/internal/guard"
+	"picket/internal/hint"
 	"picket/internal/home"
 	"picket/internal/store"
 )
@@ -160,10 +161,10 @@ func serveAppa(command *cobra.Command, flags runtimeFlags, background bool) erro
 	}
 	open := store.OpenChosen
 	if path := flags.database(); path != "" {
-		open = store.Open
+		open = store.OpenOwn
 		// PATH itself may be OpenAPPA's own database.
 		if dirs.State, err = filepath.Abs(path + ".picket"); err != nil {
-			return err
+			return hint.Errorf("cannot find the folder for %s: %w", path, err).With("give --db a full path")
 		}
 	}
 	if err := dirs.MakeState(); err != nil {

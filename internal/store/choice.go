@@ -30,6 +30,15 @@ func OpenChosen(dir string) (*Store, error) {
 	return Open(dir)
 }
 
+// OpenOwn opens the SQLite store in dir whatever [URLVariable] says, unless
+// [Store.Bind] has ruled that out.
+func OpenOwn(dir string) (*Store, error) {
+	if _, err := os.Lstat(filepath.Join(dir, postgresMark)); err == nil {
+		return OpenChosen(dir)
+	}
+	return Open(dir)
+}
+
 // InPostgres reports whether the store is one that only [URLVariable] leads to.
 func (s *Store) InPostgres() bool {
 	_, is := s.db.(*postgres)
