@@ -215,9 +215,9 @@ func TestServerOutlastsAnUpgradeAndDoctorSeesIt(t *testing.T) {
 	server.run("stop")
 	server.start()
 
-	w.wantNotIn(w.Run(server.argv("doctor")...).Stdout, "restart `picket serve`")
+	w.wantNotIn(w.Run(server.argv("doctor")...).Stdout, "another binary", "restart `picket serve`")
 	w.upgrade()
-	w.wantIn(w.Run(server.argv("doctor")...).Stdout, "restart `picket serve` from", filepath.Join(w.Bin, "picket"), server.URL()+" is ready", fmt.Sprintf("process %d ", server.process.Process.Pid))
+	w.wantIn(w.Run(server.argv("doctor")...).Stdout, "another binary", "restart `picket serve` from", filepath.Join(w.Bin, "picket"), server.URL()+" is ready", fmt.Sprintf("process %d ", server.process.Process.Pid))
 }
 
 // tunnelTo is a proxy that leads to one address, whatever it is asked for.
