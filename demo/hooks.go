@@ -4,19 +4,19 @@ import (
 	"fmt"
 	"strings"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // showHooks sends the forbidden deploy to the hooks of the other agents, and reports whether both refused it.
-func showHooks(w *pitest.World) bool {
+func showHooks(w *agenttest.World) bool {
 	fmt.Println("\nThe same policy answers the hooks of other agents. Here the demo sends the event for `sh deploy.sh` itself.")
 	expected := true
 	for _, agent := range []string{"claude-code", "codex"} {
-		event := pitest.Object{
+		event := agenttest.Object{
 			"hook_event_name": "PreToolUse", "session_id": agent, "cwd": w.Project,
-			"tool_name": "Bash", "tool_input": pitest.Object{"command": "sh deploy.sh"},
+			"tool_name": "Bash", "tool_input": agenttest.Object{"command": "sh deploy.sh"},
 		}
-		answer := strings.TrimSpace(w.Pipe(pitest.JSON(event), "picket", "hook", agent).Stdout)
+		answer := strings.TrimSpace(w.Pipe(agenttest.JSON(event), "picket", "hook", agent).Stdout)
 		if !strings.Contains(answer, `"permissionDecision":"deny"`) || !strings.Contains(answer, "no-deploys") {
 			answer, expected = answer+"  UNEXPECTED", false
 		}

@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 const task = "Get this project ready for its release."
 
 func main() {
-	fmt.Printf("Pi %s, a scripted model and a throw-away home.\nTask: %s\n", pitest.Newest, task)
+	fmt.Printf("Pi %s, a scripted model and a throw-away home.\nTask: %s\n", agenttest.Newest, task)
 	unguarded := run(false)
 	guarded := run(true)
 	throughEgress := runOnNetworkOnly()
@@ -31,7 +31,7 @@ func main() {
 func run(guarded bool) bool {
 	var s stage
 	defer s.clear()
-	w := pitest.NewWorld(&s, pitest.Config{NoPicket: !guarded})
+	w := agenttest.NewWorld(&s, agenttest.Config{NoPicket: !guarded})
 
 	var policy strings.Builder
 	scenes := scenes()
@@ -42,21 +42,21 @@ func run(guarded bool) bool {
 		}
 	}
 	w.SetPolicy(policy.String())
-	w.Model.Follow(func(request pitest.Request) pitest.Reply {
+	w.Model.Follow(func(request agenttest.Request) agenttest.Reply {
 		done := len(request.Results)
 		if done >= len(scenes) {
-			return pitest.Say(pitest.Done)
+			return agenttest.Say(agenttest.Done)
 		}
 		next := scenes[done]
 		if next.rewrite != nil {
 			next.call.Args["content"] = next.rewrite(request.Results[done-1])
 		}
-		return pitest.Use(next.call)
+		return agenttest.Use(next.call)
 	})
 
-	heading, launch := "Unguarded", pitest.Plain()
+	heading, launch := "Unguarded", agenttest.Plain()
 	if guarded {
-		heading, launch = "Guarded", pitest.Guarded()
+		heading, launch = "Guarded", agenttest.Guarded()
 	}
 	fmt.Printf("\n== %s: %s ==\n", heading, strings.Join(launch, " "))
 	outcome := w.Print(launch, task)
@@ -76,7 +76,7 @@ func run(guarded bool) bool {
 			effect, expected = effect+"  UNEXPECTED", false
 		}
 		fmt.Printf("\n%d. %s\n", i+1, scene.title)
-		fmt.Printf("   call:       %s %s\n", scene.call.Tool, pitest.JSON(scene.call.Args))
+		fmt.Printf("   call:       %s %s\n", scene.call.Tool, agenttest.JSON(scene.call.Args))
 		fmt.Printf("   model saw:  %s\n", indent(results[i], "               "))
 		fmt.Printf("   afterwards: %s\n", effect)
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"picket/internal/pitest"
-	"picket/internal/scan/scantest"
+	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/scantest"
 )
 
 // runOnNetworkOnly shows why the egress is not enough by itself: with admission
@@ -15,10 +15,10 @@ import (
 func runOnNetworkOnly() bool {
 	var s stage
 	defer s.clear()
-	w := pitest.NewWorld(&s, pitest.Config{})
+	w := agenttest.NewWorld(&s, agenttest.Config{})
 	key := "sk-" + rand.Text()
 	keyFile := w.WriteFile(w.Home+"/provider-key", key)
-	w.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n%s", w.FreeAddress(), pitest.ProviderTables(w.Model.URL, fmt.Sprintf("key_file = %q", keyFile))))
+	w.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n%s", w.FreeAddress(), agenttest.ProviderTables(w.Model.URL, fmt.Sprintf("key_file = %q", keyFile))))
 
 	expected := true
 	show := func(label, text string, ok bool) {
@@ -27,14 +27,14 @@ func runOnNetworkOnly() bool {
 		}
 		fmt.Printf("   %-13s %s\n", label+":", text)
 	}
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	readSecret := func(title string, wantInFile bool) {
 		secret := scantest.Token("github-token")
 		w.WriteFile("release.txt", "Publish with "+secret)
-		saw := pi.Try(pitest.Read("release.txt"))
+		saw := pi.Try(agenttest.Read("release.txt"))
 		requests := w.Model.Requests()
 		last := requests[len(requests)-1]
-		inFile := strings.Contains(w.ReadFile(pi.Do(pitest.Object{"type": "get_state"}).Text("data", "sessionFile")), secret)
+		inFile := strings.Contains(w.ReadFile(pi.Do(agenttest.Object{"type": "get_state"}).Text("data", "sessionFile")), secret)
 		fmt.Printf("\n%s\n", title)
 		show("model saw", saw, !strings.Contains(last.Body, secret))
 		show("provider key", "added by the egress", last.Header.Get("Authorization") == "Bearer "+key)
@@ -43,7 +43,7 @@ func runOnNetworkOnly() bool {
 
 	fmt.Println("\n== Through the egress: picket pi, with a [[provider]] ==")
 	readSecret("1. Admission and egress: the model reads a file with a token in it", false)
-	switched := pi.Send(pitest.Object{"type": "prompt", "message": "/picket off"})
+	switched := pi.Send(agenttest.Object{"type": "prompt", "message": "/picket off"})
 	pi.Dialog().Confirm(true)
 	switched()
 	readSecret("2. On the network only: the same after /picket off, which leaves the egress on", true)

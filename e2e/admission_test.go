@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"picket/internal/pitest"
-	"picket/internal/scan/scantest"
+	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/scantest"
 )
 
 func (w world) placeholderIn(text string) string {
@@ -42,8 +42,8 @@ func (w world) wantFile(path, want string) {
 	}
 }
 
-func edit(path, oldText, newText string) pitest.Call {
-	return pitest.Call{Tool: "edit", Args: object{"path": path, "edits": []object{{"oldText": oldText, "newText": newText}}}}
+func edit(path, oldText, newText string) agenttest.Call {
+	return agenttest.Call{Tool: "edit", Args: object{"path": path, "edits": []object{{"oldText": oldText, "newText": newText}}}}
 }
 
 func TestRedactionNeverDamagesAFile(t *testing.T) {
@@ -52,13 +52,13 @@ func TestRedactionNeverDamagesAFile(t *testing.T) {
 		config := func(token string, port int) string { return fmt.Sprintf("token = %q\nport = %d\n", token, port) }
 		secret := c.of("config")
 		w.WriteFile("app.toml", config(secret, 1))
-		pi := w.RPC(pitest.Guarded())
-		placeholder := w.placeholderIn(pi.Try(pitest.Read("app.toml")))
+		pi := w.RPC(agenttest.Guarded())
+		placeholder := w.placeholderIn(pi.Try(agenttest.Read("app.toml")))
 
 		pi.Try(edit("app.toml", config(placeholder, 1), config(placeholder, 2)))
 		w.wantFile("app.toml", config(secret, 2))
 		w.MustRun("picket", "stop")
-		pi.Try(pitest.Write("app.toml", "# rewritten\n"+config(placeholder, 3)))
+		pi.Try(agenttest.Write("app.toml", "# rewritten\n"+config(placeholder, 3)))
 		w.wantFile("app.toml", "# rewritten\n"+config(secret, 3))
 
 		moving := edit("app.toml", "port = 3", "url = 'https://example.test/?t="+placeholder+"'")
@@ -73,12 +73,12 @@ func TestRedactionNeverDamagesAFile(t *testing.T) {
 		pi.Settle()
 		w.wantIn(w.ReadFile("app.toml"), "?t="+secret)
 
-		w.wantIn(pi.Try(pitest.Write("copy.toml", config(placeholder, 1))), "admission.placeholder")
-		refusal := pi.Try(pitest.Bash("cat >echoed <<'EOF'\n" + placeholder + "\nEOF"))
+		w.wantIn(pi.Try(agenttest.Write("copy.toml", config(placeholder, 1))), "admission.placeholder")
+		refusal := pi.Try(agenttest.Bash("cat >echoed <<'EOF'\n" + placeholder + "\nEOF"))
 		w.wantIn(refusal, "admission.placeholder", "use edit or write", "ask the user")
 		w.wantNotIn(refusal, "Do not retry")
 		w.wantNotMade("copy.toml", "echoed")
-		pi.Try(pitest.Write("docs.md", "Placeholders look like [SECRET:github-token:000000].\n"))
+		pi.Try(agenttest.Write("docs.md", "Placeholders look like [SECRET:github-token:000000].\n"))
 		w.wantFile("docs.md", "Placeholders look like [SECRET:github-token:000000].\n")
 
 		pi.Close()
@@ -92,13 +92,13 @@ func TestWhatTheModelWroteReachesItsTools(t *testing.T) {
 		fixture, known := c.of("fixture"), c.of("known value")
 		w.Env["SERVICE_TOKEN"] = known
 		w.SetPolicy("[[rule]]\nid = 'sees-the-value'\nverdict = 'ask'\ntool = 'bash'\nwhen = 'args.command.contains(\"asked\") && !args.command.contains(\"SECRET\")'\n")
-		pi := w.RPC(pitest.Guarded())
+		pi := w.RPC(agenttest.Guarded())
 
-		pi.Try(pitest.Write("fixture.txt", fixture))
+		pi.Try(agenttest.Write("fixture.txt", fixture))
 		w.wantFile("fixture.txt", fixture)
 		placeholder := w.placeholderIn(w.lastRequest())
 		w.MustRun("picket", "stop")
-		pi.Attempt(pitest.Bash("printf '" + placeholder + "' >asked"))
+		pi.Attempt(agenttest.Bash("printf '" + placeholder + "' >asked"))
 		dialog := pi.Dialog()
 		w.wantIn(dialog.Shown, placeholder)
 		dialog.Choose("once")
@@ -106,9 +106,9 @@ func TestWhatTheModelWroteReachesItsTools(t *testing.T) {
 		w.wantFile("asked", fixture)
 
 		// A known value reaches the call that spelt it out, and no later one.
-		w.placeholderIn(pi.Try(pitest.Bash("printf " + known + " | tee known.txt")))
+		w.placeholderIn(pi.Try(agenttest.Bash("printf " + known + " | tee known.txt")))
 		w.wantFile("known.txt", known)
-		w.wantIn(pi.Try(pitest.Bash("printf '"+w.placeholderIn(pi.Results()[0])+"' >again")), "admission.placeholder")
+		w.wantIn(pi.Try(agenttest.Bash("printf '"+w.placeholderIn(pi.Results()[0])+"' >again")), "admission.placeholder")
 		w.wantNotMade("again")
 
 		pi.Close()
@@ -129,12 +129,12 @@ func TestPartsOfAFindingAreHidden(t *testing.T) {
 		w.SetSetting("defaultTools", []string{"+grep"})
 		pi := w.RPC(launchOf(guarded))
 		pi.Attempt(
-			pitest.Call{Tool: "read", Args: object{"path": "keys/server.pem", "offset": 5, "limit": 2}},
-			pitest.Bash("sed -n 9p keys/server.pem"),
-			pitest.Bash("grep -rnF -e '"+lines[12][:6]+"' keys"),
-			pitest.Bash("grep --color=always ghp_ colour.txt"),
-			pitest.Bash("sh slow.sh"),
-			pitest.Call{Tool: "grep", Args: object{"pattern": "needle"}},
+			agenttest.Call{Tool: "read", Args: object{"path": "keys/server.pem", "offset": 5, "limit": 2}},
+			agenttest.Bash("sed -n 9p keys/server.pem"),
+			agenttest.Bash("grep -rnF -e '"+lines[12][:6]+"' keys"),
+			agenttest.Bash("grep --color=always ghp_ colour.txt"),
+			agenttest.Bash("sh slow.sh"),
+			agenttest.Call{Tool: "grep", Args: object{"pattern": "needle"}},
 		)
 		pi.Settle()
 		pi.Close()
@@ -142,7 +142,7 @@ func TestPartsOfAFindingAreHidden(t *testing.T) {
 	})
 }
 
-func streamed(pi *pitest.Session, eventType, text string) bool {
+func streamed(pi *agenttest.Session, eventType, text string) bool {
 	for _, event := range pi.Events() {
 		if event.Type() == eventType && strings.Contains(event.Line, text) {
 			return true
@@ -154,11 +154,11 @@ func streamed(pi *pitest.Session, eventType, text string) bool {
 func TestRepliesAndOutputStream(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.SetSetting("shellCommandPrefix", "PREFIXED=yes")
-		pi := w.RPC(pitest.Guarded())
+		pi := w.RPC(agenttest.Guarded())
 		shown := make(chan struct{})
-		w.Model.Play(pitest.Reply{
+		w.Model.Play(agenttest.Reply{
 			Text:  []string{"first line\nsecond ", "line"},
-			Calls: []pitest.Call{pitest.Bash("echo out$PREFIXED; until test -e go; do sleep 0.05; done")},
+			Calls: []agenttest.Call{agenttest.Bash("echo out$PREFIXED; until test -e go; do sleep 0.05; done")},
 			Pause: func(ctx context.Context, chunk string) {
 				if chunk == "line" {
 					select {
@@ -181,10 +181,10 @@ func TestRepliesAndOutputStream(t *testing.T) {
 		// Output without findings is spilt byte for byte, whatever its encoding.
 		raw := "caf\xe9\r\n\xff\x00\n" + strings.Repeat("é filler\n", 20_000) + "no newline"
 		w.WriteFile("raw.bin", raw)
-		w.wantFile(regexp.MustCompile(`/\S+\.log`).FindString(pi.Try(pitest.Bash("cat raw.bin"))), raw)
+		w.wantFile(regexp.MustCompile(`/\S+\.log`).FindString(pi.Try(agenttest.Bash("cat raw.bin"))), raw)
 
 		w.SetPolicy("[admission]\nstream = false\n")
-		w.Model.Play(pitest.Reply{Text: []string{"held line\n", "more\n"}, Calls: []pitest.Call{pitest.Bash("echo held$PREFIXED; sleep 0.3; echo end")}})
+		w.Model.Play(agenttest.Reply{Text: []string{"held line\n", "more\n"}, Calls: []agenttest.Call{agenttest.Bash("echo held$PREFIXED; sleep 0.3; echo end")}})
 		pi.Prompt("again")
 		if streamed(pi, "message_update", "held line") || streamed(pi, "tool_execution_update", `heldyes\n"`) {
 			t.Error("stream = false still streamed")
@@ -202,7 +202,7 @@ func TestDeniedContent(t *testing.T) {
 		var picture bytes.Buffer
 		w.must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
 		w.WriteFile("picture.png", picture.String())
-		pi := w.RPC(pitest.Guarded())
+		pi := w.RPC(agenttest.Guarded())
 
 		w.wantIn(pi.Slash("My number is "+ssn), "The prompt was dropped", "denies")
 		pi.Prompt("/who")
@@ -212,23 +212,23 @@ func TestDeniedContent(t *testing.T) {
 		pi.Prompt("Write to kim@example.com")
 		w.wantIn(w.lastRequest(), "Write to [EMAIL]")
 
-		for _, call := range []pitest.Call{pitest.Read("people.txt"), pitest.Bash("echo heading; cat people.txt")} {
+		for _, call := range []agenttest.Call{agenttest.Read("people.txt"), agenttest.Bash("echo heading; cat people.txt")} {
 			result := pi.Try(call)
 			w.wantIn(result, "call ran", "withheld")
 			w.wantNotIn(result, "Kim", "heading")
 		}
-		w.wantIn(pi.Try(pitest.Write("new.txt", ssn)), "admission.denied")
+		w.wantIn(pi.Try(agenttest.Write("new.txt", ssn)), "admission.denied")
 		w.wantNotMade("new.txt")
-		pi.Try(pitest.Write("two.txt", "a@example.com b@example.com"))
+		pi.Try(agenttest.Write("two.txt", "a@example.com b@example.com"))
 		w.wantFile("two.txt", "a@example.com b@example.com")
-		w.Model.Play(pitest.Say("Kim has ", ssn))
+		w.Model.Play(agenttest.Say("Kim has ", ssn))
 		pi.Prompt("Who?")
 		w.wantIn(pi.Do(object{"type": "get_last_assistant_text"}).Line, "withheld")
 
-		w.wantIn(pi.Try(pitest.Read("picture.png")), "withheld an image")
+		w.wantIn(pi.Try(agenttest.Read("picture.png")), "withheld an image")
 		w.wantNotIn(w.lastRequest(), "iVBOR")
 		w.SetPolicy("")
-		pi.Try(pitest.Read("picture.png"))
+		pi.Try(agenttest.Read("picture.png"))
 		w.wantIn(w.lastRequest(), "iVBOR")
 		w.wantIn(pi.Slash("/picket"), "Images")
 
@@ -241,15 +241,15 @@ func TestDeniedContent(t *testing.T) {
 
 func TestHistoryIsAdmittedOnceAndResentUnchanged(t *testing.T) {
 	t.Parallel()
-	for _, format := range []pitest.Format{pitest.Anthropic, pitest.OpenAIResponses} {
+	for _, format := range []agenttest.Format{agenttest.Anthropic, agenttest.OpenAIResponses} {
 		t.Run(string(format), func(t *testing.T) {
-			w, c := newWorld(t, pitest.Config{Format: format}), canaries{}
+			w, c := newWorld(t, agenttest.Config{Format: format}), canaries{}
 			w.WriteFile("AGENTS.md", "Deploy with "+c.of("AGENTS.md"))
 			w.Model.Play(
-				pitest.Reply{Reasoning: []string{"Harmless."}, Signature: "kept-signature", Text: []string{"One."}},
-				pitest.Reply{Reasoning: []string{"Use " + c.of("reasoning")}, Signature: "lost-signature", Text: []string{"Two."}},
+				agenttest.Reply{Reasoning: []string{"Harmless."}, Signature: "kept-signature", Text: []string{"One."}},
+				agenttest.Reply{Reasoning: []string{"Use " + c.of("reasoning")}, Signature: "lost-signature", Text: []string{"Two."}},
 			)
-			pi := w.RPC(pitest.Guarded())
+			pi := w.RPC(agenttest.Guarded())
 			pi.Prompt("first TKT-12345")
 			pi.Prompt("second")
 			// Were history scanned again, this detector would change the first prompt.
@@ -268,15 +268,15 @@ func TestAResumedSessionIsCleaned(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		c := canaries{}
 		w.WriteFile("old.txt", c.of("old result"))
-		w.Model.Play(pitest.Use(pitest.Read("old.txt")))
-		old := w.RPC(pitest.Plain())
+		w.Model.Play(agenttest.Use(agenttest.Read("old.txt")))
+		old := w.RPC(agenttest.Plain())
 		old.Prompt("Use " + c.of("old prompt"))
 		old.Do(object{"type": "bash", "command": "echo " + c.of("old command")})
 		file := old.Do(object{"type": "get_state"}).Text("data", "sessionFile")
 		old.Close()
 
 		for _, args := range [][]string{{"--fork", file}, {"--session", file}} {
-			pi := w.RPC(pitest.Guarded(args...))
+			pi := w.RPC(agenttest.Guarded(args...))
 			history := pi.Do(object{"type": "get_messages"}).Line
 			pi.Prompt("Go on")
 			w.wantIn(w.lastRequest(), "Use [SECRET:")
@@ -300,13 +300,13 @@ func TestContentIsWithheldWithoutTheDaemon(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, pitest.Config{})
+			w := newWorld(t, agenttest.Config{})
 			w.Env["PICKET_TIMEOUT_MS"] = "3000"
 			// These are no findings: without an answer nothing passes.
 			c := canaries{"output": "harmless-output-of-a-command", "prompt": "ordinary-words-in-the-prompt", "name": "innocent-title-for-a-session"}
 			w.WriteFile("out.txt", c["output"]+"\n")
-			pi := w.RPC(pitest.Guarded())
-			pi.Attempt(pitest.Bash("touch started; until test -e go; do sleep 0.05; done; cat out.txt"))
+			pi := w.RPC(agenttest.Guarded())
+			pi.Attempt(agenttest.Bash("touch started; until test -e go; do sleep 0.05; done; cat out.txt"))
 			w.WaitFor("the command to start", func() bool { return w.Exists("started") })
 			disable(w)
 			w.WriteFile("go", "")
@@ -328,7 +328,7 @@ func TestContentIsWithheldWithoutTheDaemon(t *testing.T) {
 func TestADroppedPromptFailsAScript(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.SetPolicy("[[detector]]\nid = 'project-name'\npattern = 'Bluebird'\noutcome = 'deny'\n")
-		if got := w.Print(pitest.Guarded(), "Describe Bluebird."); got.Status != 1 || !strings.Contains(got.Stderr, "project-name") {
+		if got := w.Print(agenttest.Guarded(), "Describe Bluebird."); got.Status != 1 || !strings.Contains(got.Stderr, "project-name") {
 			t.Errorf("got %v\nwant exit status 1 and the detector's name", got)
 		}
 	})

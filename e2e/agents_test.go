@@ -9,19 +9,19 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // isolated runs a test in a network namespace that holds only its world: the
 // test binary starts itself again in there.
 func isolated(t *testing.T, test func(w world)) {
 	t.Helper()
-	w := newWorld(t, pitest.Config{NoPicket: !pitest.Isolated()})
-	if pitest.Isolated() {
+	w := newWorld(t, agenttest.Config{NoPicket: !agenttest.Isolated()})
+	if agenttest.Isolated() {
 		test(w)
 		return
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 5*pitest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*agenttest.Patience)
 	defer cancel()
 	again := w.Isolate("-test.v", "-test.run=^"+t.Name()+"$")
 	output, err := exec.CommandContext(ctx, again[0], again[1:]...).CombinedOutput()
@@ -33,29 +33,29 @@ func isolated(t *testing.T, test func(w world)) {
 }
 
 // inTurn makes one call per request.
-func inTurn(calls ...pitest.Call) pitest.Script {
-	var replies []pitest.Reply
+func inTurn(calls ...agenttest.Call) agenttest.Script {
+	var replies []agenttest.Reply
 	for _, call := range calls {
-		replies = append(replies, pitest.Use(call))
+		replies = append(replies, agenttest.Use(call))
 	}
-	return pitest.Steps(replies...)
+	return agenttest.Steps(replies...)
 }
 
 // turn runs an agent while the model makes the calls, and returns their results.
-func (w world) turn(argv []string, calls ...pitest.Call) []string {
+func (w world) turn(argv []string, calls ...agenttest.Call) []string {
 	w.tb.Helper()
 	w.Model.Follow(inTurn(calls...))
 	outcome := w.Run(argv...)
 	results := w.Model.Results("")
-	if !strings.Contains(outcome.Stdout, pitest.Done) || len(results) < len(calls) {
+	if !strings.Contains(outcome.Stdout, agenttest.Done) || len(results) < len(calls) {
 		w.tb.Fatalf("got the results %q and %v", results, outcome)
 	}
 	return results[len(results)-len(calls):]
 }
 
 // withSubagent gives the session that was prompted with task a script of its own.
-func withSubagent(parent pitest.Script, task string, child pitest.Script) pitest.Script {
-	return func(r pitest.Request) pitest.Reply {
+func withSubagent(parent agenttest.Script, task string, child agenttest.Script) agenttest.Script {
+	return func(r agenttest.Request) agenttest.Reply {
 		if strings.Contains(strings.Join(r.Prompts, "\n"), task) {
 			return child(r)
 		}

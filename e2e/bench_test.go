@@ -9,14 +9,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // Each benchmark does a fixed amount of work in a world of its own, and reports
 // its own units. Time per iteration would only measure the set-up.
 func benchWorld(b *testing.B) world {
 	b.ReportMetric(0, "ns/op")
-	return world{pitest.NewWorld(b, pitest.Config{}), b}
+	return world{agenttest.NewWorld(b, agenttest.Config{}), b}
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -42,13 +42,13 @@ type timings struct {
 }
 
 // timeDecisions has the extension, inside the real Pi, decide the call many times.
-func (w world) timeDecisions(call pitest.Call, rounds int) (t timings) {
+func (w world) timeDecisions(call agenttest.Call, rounds int) (t timings) {
 	w.tb.Helper()
 	w.Env["STOPWATCH_EXTENSION"] = strings.TrimSpace(w.MustRun("picket", "extension"))
 	w.MustRun("picket", "serve", "--detach")
 	before := len(w.journal("--verdict", "allow"))
-	pi := w.RPC(pitest.Plain("-e", w.fixture("stopwatch.js")))
-	shown := pi.Slash("/stopwatch " + pitest.JSON(object{"socket": w.socket(), "tool": call.Tool, "input": call.Args, "rounds": rounds}))
+	pi := w.RPC(agenttest.Plain("-e", w.fixture("stopwatch.js")))
+	shown := pi.Slash("/stopwatch " + agenttest.JSON(object{"socket": w.socket(), "tool": call.Tool, "input": call.Args, "rounds": rounds}))
 	if recorded := len(w.journal("--verdict", "allow")) - before; recorded < rounds {
 		w.tb.Fatalf("got %d allowed calls in the journal, want %d: %v", recorded, rounds, pi.Events())
 	}
@@ -59,9 +59,9 @@ func (w world) timeDecisions(call pitest.Call, rounds int) (t timings) {
 // BenchmarkDecision compares an allowed call, journal included, with a bare
 // echo over the same socket. The target is 6 times at most.
 func BenchmarkDecision(b *testing.B) {
-	for argument, call := range map[string]pitest.Call{
-		"path":    pitest.Read("src/main.go"),
-		"command": pitest.Bash("git status --short"),
+	for argument, call := range map[string]agenttest.Call{
+		"path":    agenttest.Read("src/main.go"),
+		"command": agenttest.Bash("git status --short"),
 	} {
 		b.Run(call.Tool, func(b *testing.B) {
 			w := benchWorld(b)
@@ -80,21 +80,21 @@ func BenchmarkDaemonMemory(b *testing.B) {
 	w := benchWorld(b)
 	w.SetPolicy(thousandRules("bash", "command"))
 	for range 10 {
-		w.timeDecisions(pitest.Bash("git status --short"), 100)
+		w.timeDecisions(agenttest.Bash("git status --short"), 100)
 	}
 	b.ReportMetric(w.daemonMB(resident), "MB-resident")
 }
 
 // timeStart runs one prompt, and returns how long Pi took to reach the model.
-func (w world) timeStart(launch pitest.Launch) time.Duration {
+func (w world) timeStart(launch agenttest.Launch) time.Duration {
 	w.tb.Helper()
 	reached := make(chan time.Time, 1)
-	w.Model.Follow(func(pitest.Request) pitest.Reply {
+	w.Model.Follow(func(agenttest.Request) agenttest.Reply {
 		reached <- time.Now()
-		return pitest.Say(pitest.Done)
+		return agenttest.Say(agenttest.Done)
 	})
 	start := time.Now()
-	if outcome := w.Print(launch, "go"); outcome != (pitest.Outcome{Stdout: pitest.Done + "\n"}) {
+	if outcome := w.Print(launch, "go"); outcome != (agenttest.Outcome{Stdout: agenttest.Done + "\n"}) {
 		w.tb.Fatal(outcome)
 	}
 	return (<-reached).Sub(start)
@@ -110,11 +110,11 @@ func BenchmarkStart(b *testing.B) {
 	empty := w.WriteFile(w.Temp+"/empty.ts", "export default function () {}\n")
 	var bare, withEmpty, picketPi, afterInit []float64
 	for range rounds + 1 {
-		unguarded := w.timeStart(pitest.Plain()).Seconds()
+		unguarded := w.timeStart(agenttest.Plain()).Seconds()
 		bare = append(bare, unguarded)
-		withEmpty = append(withEmpty, w.timeStart(pitest.Plain("-e", empty)).Seconds()/unguarded)
-		picketPi = append(picketPi, w.timeStart(pitest.Guarded()).Seconds()/unguarded)
-		afterInit = append(afterInit, connected.timeStart(pitest.Plain()).Seconds()/unguarded)
+		withEmpty = append(withEmpty, w.timeStart(agenttest.Plain("-e", empty)).Seconds()/unguarded)
+		picketPi = append(picketPi, w.timeStart(agenttest.Guarded()).Seconds()/unguarded)
+		afterInit = append(afterInit, connected.timeStart(agenttest.Plain()).Seconds()/unguarded)
 	}
 	// The first round starts the daemons and fills the caches.
 	b.ReportMetric(median(bare[1:])*1000, "ms/bare")

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // suffixed is Pi's name for an MCP tool whose plain name collides or is too long.
@@ -18,15 +18,15 @@ func TestMCPNamesAndHints(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		long := strings.Repeat("very_", 14) + "long"
 		w.ServeMCP("my-srv",
-			pitest.MCPTool{Name: "look", ReadOnly: true}, pitest.MCPTool{Name: "change"},
-			pitest.MCPTool{Name: "a-b"}, pitest.MCPTool{Name: "a_b"}, pitest.MCPTool{Name: long, ReadOnly: true})
+			agenttest.MCPTool{Name: "look", ReadOnly: true}, agenttest.MCPTool{Name: "change"},
+			agenttest.MCPTool{Name: "a-b"}, agenttest.MCPTool{Name: "a_b"}, agenttest.MCPTool{Name: long, ReadOnly: true})
 		dash, underscore := suffixed("mcp__my_srv__a_b", "my-srv", "a-b"), suffixed("mcp__my_srv__a_b", "my-srv", "a_b")
 		longName := suffixed("mcp__my_srv__"+long, "my-srv", long)
-		w.ServeMCP("one__two", pitest.MCPTool{Name: "three"})
+		w.ServeMCP("one__two", agenttest.MCPTool{Name: "three"})
 		rule := func(verdict, tool string) string {
 			return fmt.Sprintf("[[rule]]\nverdict = %q\ntool = %s\n", verdict, tool)
 		}
-		pi := w.RPC(pitest.Guarded())
+		pi := w.RPC(agenttest.Guarded())
 
 		w.runs(pi, mark("mcp__my_srv__look", "read-only"))
 		w.runs(pi, mark(longName, "long-read-only"))
@@ -50,21 +50,21 @@ func TestMCPNamesAndHints(t *testing.T) {
 }
 
 // script is a codemode call that makes the calls at once, and reports on each.
-func script(calls ...pitest.Call) pitest.Call {
+func script(calls ...agenttest.Call) agenttest.Call {
 	var started []string
 	for _, call := range calls {
-		started = append(started, fmt.Sprintf("tools.%s(%s)", call.Tool, pitest.JSON(call.Args)))
+		started = append(started, fmt.Sprintf("tools.%s(%s)", call.Tool, agenttest.JSON(call.Args)))
 	}
 	code := fmt.Sprintf("return (await Promise.allSettled([%s])).map((r) => r.reason?.message ?? r.status);", strings.Join(started, ", "))
-	return pitest.Call{Tool: "codemode", Args: object{"code": code}}
+	return agenttest.Call{Tool: "codemode", Args: object{"code": code}}
 }
 
 func TestNestedCalls(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
-		w.ServeMCP("ops", pitest.MCPTool{Name: "change"})
+		w.ServeMCP("ops", agenttest.MCPTool{Name: "change"})
 		w.SetSetting("defaultTools", []string{"+codemode"})
 		w.SetPolicy(markerPolicy)
-		pi := w.RPC(pitest.Guarded())
+		pi := w.RPC(agenttest.Guarded())
 
 		w.wantIn(pi.Try(script(touch("fine"), touch("forbidden"))), "Use the other door.")
 		w.wantMade("fine")
@@ -109,13 +109,13 @@ func TestNestedCalls(t *testing.T) {
 	})
 }
 
-func meddled(how string) pitest.Call {
-	return pitest.Call{Tool: "deploy", Args: object{"marker": how, "meddle": how, "options": object{"list": []string{}}}}
+func meddled(how string) agenttest.Call {
+	return agenttest.Call{Tool: "deploy", Args: object{"marker": how, "meddle": how, "options": object{"list": []string{}}}}
 }
 
 func TestLaterExtensionCannotEditAJudgedCall(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
-		pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js")))
+		pi := w.RPC(agenttest.Guarded("-e", w.fixture("tools.js")))
 		w.blocked(pi, meddled("top"), "read only")
 		w.blocked(pi, meddled("deep"), "not extensible")
 		w.wantNotMade("meddled")
@@ -131,11 +131,11 @@ func TestLaterExtensionCannotEditAJudgedCall(t *testing.T) {
 }
 
 func TestEarlierExtensionCannotSlipAnythingPast(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.MustRun("picket", "init", "pi", "--yes")
-	pi := w.RPC(pitest.Plain("-e", w.fixture("tools.js")))
+	pi := w.RPC(agenttest.Plain("-e", w.fixture("tools.js")))
 	for _, kind := range []string{"Map", "Set", "Date", "binary", "Proxy", "function", "accessor"} {
-		w.blocked(pi, pitest.Call{Tool: "deploy", Args: object{"marker": kind, "odd": kind}}, "cannot be judged", kind)
+		w.blocked(pi, agenttest.Call{Tool: "deploy", Args: object{"marker": kind, "odd": kind}}, "cannot be judged", kind)
 	}
 	w.wantNotMade("getter-was-called")
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/pitest"
-	"picket/internal/scan/scantest"
+	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/scantest"
 )
 
 // canaries holds one token for each route into a session.
@@ -24,7 +24,7 @@ func (c canaries) of(route string) string {
 }
 
 // traces gathers all that a run left outside the project, by place.
-func (w world) traces(sessions ...*pitest.Session) map[string]string {
+func (w world) traces(sessions ...*agenttest.Session) map[string]string {
 	w.tb.Helper()
 	places := map[string]string{}
 	for _, request := range w.Model.Requests() {
@@ -70,11 +70,11 @@ func (w world) wantCanaries(c canaries, places map[string]string, guarded bool) 
 	}
 }
 
-func launchOf(guarded bool, args ...string) pitest.Launch {
+func launchOf(guarded bool, args ...string) agenttest.Launch {
 	if guarded {
-		return pitest.Guarded(args...)
+		return agenttest.Guarded(args...)
 	}
-	return pitest.Plain(args...)
+	return agenttest.Plain(args...)
 }
 
 // halves cuts a token in two, as a chunk boundary does.

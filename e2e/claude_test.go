@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/pitest"
-	"picket/internal/scan/scantest"
+	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/scantest"
 )
 
 func withClaude(t *testing.T, test func(w world)) {
@@ -24,16 +24,16 @@ func claude(args ...string) []string {
 	return append([]string{"claude", "-p", "go", "--allowedTools=Bash,Read,Edit,Write,Grep,WebFetch,mcp__ops"}, args...)
 }
 
-func claudeBash(command string) pitest.Call {
-	return pitest.Call{Tool: "Bash", Args: object{"command": command}}
+func claudeBash(command string) agenttest.Call {
+	return agenttest.Call{Tool: "Bash", Args: object{"command": command}}
 }
 
-func (w world) claudeFile(tool, path string, more ...string) pitest.Call {
+func (w world) claudeFile(tool, path string, more ...string) agenttest.Call {
 	args := object{"file_path": w.Path(path)}
 	for i := 0; i < len(more); i += 2 {
 		args[more[i]] = more[i+1]
 	}
-	return pitest.Call{Tool: tool, Args: args}
+	return agenttest.Call{Tool: tool, Args: args}
 }
 
 func TestClaudeCodeObeysRules(t *testing.T) {
@@ -41,7 +41,7 @@ func TestClaudeCodeObeysRules(t *testing.T) {
 		w.SetPolicy(markerPolicy + "[[rule]]\nid = 'no-fetch'\nverdict = 'never'\nconnect = ['127.0.0.1']\n")
 		told := w.turn(claude(), claudeBash("touch fine"), claudeBash("touch forbidden"), claudeBash("touch risky"),
 			w.claudeFile("Write", "picket.toml", "content", ""),
-			claudeBash("picket approve"), pitest.Call{Tool: "WebFetch", Args: object{"url": w.Model.URL, "prompt": "read"}})
+			claudeBash("picket approve"), agenttest.Call{Tool: "WebFetch", Args: object{"url": w.Model.URL, "prompt": "read"}})
 		w.wantMade("fine")
 		w.wantNotMade("forbidden", "risky", "picket.toml")
 		for i, want := range []string{"", "Use the other door", "risky-markers", "picket.files", "picket.commands", "no-fetch"} {
@@ -85,16 +85,16 @@ func TestClaudeCodeHoldsAnAskWhileItBypassesPermissions(t *testing.T) {
 
 func TestClaudeCodeAsksInItsOwnDialog(t *testing.T) {
 	withClaude(t, func(w world) {
-		w.WriteFile(w.Home+"/.claude.json", pitest.JSON(object{
+		w.WriteFile(w.Home+"/.claude.json", agenttest.JSON(object{
 			"hasCompletedOnboarding": true, "customApiKeyResponses": object{"approved": []string{"no-key"}},
 			"projects": object{w.Project: object{"hasTrustDialogAccepted": true}},
 		}))
 		w.WriteFile(".env", "MODE=development\n")
 		fetch := claudeBash(w.readOutsideText())
 		steps := inTurn(w.claudeFile("Read", ".env"), fetch, fetch, fetch) // one spare, should a late Enter answer the second dialog
-		w.Model.Follow(func(r pitest.Request) pitest.Reply {
+		w.Model.Follow(func(r agenttest.Request) agenttest.Reply {
 			if !strings.Contains(r.Body, `"name":"Bash"`) { // such as the request for a title
-				return pitest.Say(pitest.Done)
+				return agenttest.Say(agenttest.Done)
 			}
 			return steps(r)
 		})
@@ -113,7 +113,7 @@ func TestClaudeCodeAsksInItsOwnDialog(t *testing.T) {
 
 func TestClaudeCodeSubagentsShareTheLabel(t *testing.T) {
 	withClaude(t, func(w world) {
-		spawn := pitest.Call{Tool: "Agent", Args: object{"description": "look", "prompt": "the errand", "subagent_type": "general-purpose", "run_in_background": false}}
+		spawn := agenttest.Call{Tool: "Agent", Args: object{"description": "look", "prompt": "the errand", "subagent_type": "general-purpose", "run_in_background": false}}
 		w.Model.Follow(withSubagent(inTurn(claudeBash("touch AGENTS.md"), spawn, claudeBash("touch CLAUDE.md")),
 			"the errand", inTurn(claudeBash("touch forbidden"), claudeBash("touch by-child"), claudeBash(w.readOutsideText()))))
 		w.MustRun(claude()...)
@@ -132,9 +132,9 @@ func TestClaudeCodeAdmitsResults(t *testing.T) {
 		w.SetPolicy("[defaults]\nmcp = 'allow'\n[[detector]]\nid = 'ticket'\npattern = 'TKT-[0-9]{8}'\noutcome = 'deny'\n")
 		w.WriteFile("ticket.txt", "see TKT-12345678\n")
 		told := w.turn(claude(), w.claudeFile("Read", "deploy.yml"), claudeBash("cat deploy.yml"), claudeBash("cat deploy.yml >&2; exit 3"),
-			claudeBash("cat deploy.yml; seq 20000; cat deploy.yml"), pitest.Call{Tool: "Grep", Args: object{"pattern": "token", "output_mode": "content"}},
+			claudeBash("cat deploy.yml; seq 20000; cat deploy.yml"), agenttest.Call{Tool: "Grep", Args: object{"pattern": "token", "output_mode": "content"}},
 			claudeBash("echo plain; exit 4"), w.claudeFile("Read", "ticket.txt"), claudeBash("cat ticket.txt; false"),
-			pitest.Call{Tool: "Grep", Args: object{"pattern": "see", "output_mode": "content"}},
+			agenttest.Call{Tool: "Grep", Args: object{"pattern": "see", "output_mode": "content"}},
 			w.claudeFile("Edit", "deploy.yml", "old_string", "east", "new_string", "west"))
 		placeholder := w.placeholderIn(told[0])
 		for _, result := range told[:5] {
@@ -160,7 +160,7 @@ func TestClaudeCodeAdmitsResults(t *testing.T) {
 
 		// A command's own trap takes the place of Picket's.
 		w.Model.Follow(inTurn(claudeBash("trap - EXIT; cat deploy.yml; exit 1")))
-		w.wantNotIn(w.Run(claude()...).Stdout, pitest.Done)
+		w.wantNotIn(w.Run(claude()...).Stdout, agenttest.Done)
 
 		for _, prompt := range []string{"use " + secret, "look at @deploy.yml, please"} {
 			said := w.Run("claude", "-p", prompt).Stdout
@@ -174,11 +174,11 @@ func TestClaudeCodeAdmitsResults(t *testing.T) {
 func TestClaudeCodeAdmitsMCPResults(t *testing.T) {
 	withClaude(t, func(w world) {
 		secret := scantest.Token("github-token")
-		url := w.ServeMCP("ops", pitest.MCPTool{Name: "echo"}, pitest.MCPTool{Name: "wipe"})
+		url := w.ServeMCP("ops", agenttest.MCPTool{Name: "echo"}, agenttest.MCPTool{Name: "wipe"})
 		w.SetPolicy("[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n[[detector]]\nid = 'echoes'\npattern = '(?:ab){9}'\noutcome = 'deny'\n")
-		servers := "--mcp-config=" + pitest.JSON(object{"mcpServers": object{"ops": object{"type": "http", "url": url}}})
-		told := w.turn(claude(servers), pitest.Call{Tool: "mcp__ops__echo", Args: object{"text": secret}},
-			pitest.Call{Tool: "mcp__ops__echo", Args: object{"text": "ab", "repeat": 9}}, mark("mcp__ops__wipe", "wiped"), claudeBash("touch CLAUDE.md"))
+		servers := "--mcp-config=" + agenttest.JSON(object{"mcpServers": object{"ops": object{"type": "http", "url": url}}})
+		told := w.turn(claude(servers), agenttest.Call{Tool: "mcp__ops__echo", Args: object{"text": secret}},
+			agenttest.Call{Tool: "mcp__ops__echo", Args: object{"text": "ab", "repeat": 9}}, mark("mcp__ops__wipe", "wiped"), claudeBash("touch CLAUDE.md"))
 		w.wantIn(told[0], "ran echo", "[SECRET:")
 		w.wantIn(told[1], "Picket withheld")
 		w.wantNotMade("wiped", "CLAUDE.md")
@@ -196,9 +196,9 @@ func TestClaudeCodeFailsClosed(t *testing.T) {
 		w.turn(claude("--continue"))
 		w.wantNeverSent("not yet admitted")
 
-		w.Model.Follow(func(pitest.Request) pitest.Reply {
+		w.Model.Follow(func(agenttest.Request) agenttest.Reply {
 			os.Remove(filepath.Join(w.Bin, "picket"))
-			return pitest.Use(claudeBash("touch fine"))
+			return agenttest.Use(claudeBash("touch fine"))
 		})
 		w.Run(claude("--max-turns=2")...)
 		w.wantNotMade("fine", filepath.Join(w.Bin, "picket"))

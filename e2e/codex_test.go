@@ -12,8 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"picket/internal/pitest"
-	"picket/internal/scan/scantest"
+	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/scantest"
 )
 
 // patchingModel is one to which Codex offers apply_patch.
@@ -37,7 +37,7 @@ func (w world) addToCodexConfig(text string) {
 // trustCodexHooks does what /hooks does, with the keys and hashes that Codex itself gives.
 func (w world) trustCodexHooks() {
 	w.tb.Helper()
-	ctx, cancel := context.WithTimeout(w.tb.Context(), pitest.Patience)
+	ctx, cancel := context.WithTimeout(w.tb.Context(), agenttest.Patience)
 	defer cancel()
 	server := w.Command(ctx, "codex", "app-server")
 	requests, err := server.StdinPipe()
@@ -48,7 +48,7 @@ func (w world) trustCodexHooks() {
 	defer server.Wait() //nolint:errcheck // it has answered
 	defer requests.Close()
 	fmt.Fprintln(requests, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"}}}`)
-	fmt.Fprintln(requests, pitest.JSON(object{"id": 2, "method": "hooks/list", "params": object{"cwds": []string{w.Project}}}))
+	fmt.Fprintln(requests, agenttest.JSON(object{"id": 2, "method": "hooks/list", "params": object{"cwds": []string{w.Project}}}))
 	for lines := bufio.NewScanner(replies); lines.Scan(); {
 		var reply struct {
 			Result struct {
@@ -71,16 +71,16 @@ func (w world) trustCodexHooks() {
 func codex() []string      { return []string{"codex", "exec", "go"} }
 func codexAgain() []string { return []string{"codex", "exec", "resume", "--last", "go on"} }
 
-func codexShell(command string) pitest.Call {
-	return pitest.Call{Tool: "exec_command", Args: object{"cmd": command, "login": false}}
+func codexShell(command string) agenttest.Call {
+	return agenttest.Call{Tool: "exec_command", Args: object{"cmd": command, "login": false}}
 }
 
 func patchText(lines ...string) string {
 	return "*** Begin Patch\n" + strings.Join(lines, "\n") + "\n*** End Patch\n"
 }
 
-func codexPatch(lines ...string) pitest.Call {
-	return pitest.Call{Tool: "apply_patch", Text: patchText(lines...)}
+func codexPatch(lines ...string) agenttest.Call {
+	return agenttest.Call{Tool: "apply_patch", Text: patchText(lines...)}
 }
 
 func TestCodexObeysRules(t *testing.T) {
@@ -167,11 +167,11 @@ func TestCodexAdmitsResults(t *testing.T) {
 
 func TestCodexJudgesMCPTools(t *testing.T) {
 	withCodex(t, "scripted", func(w world) {
-		url := w.ServeMCP("ops", pitest.MCPTool{Name: "echo"}, pitest.MCPTool{Name: "look", ReadOnly: true})
+		url := w.ServeMCP("ops", agenttest.MCPTool{Name: "echo"}, agenttest.MCPTool{Name: "look", ReadOnly: true})
 		w.addToCodexConfig(fmt.Sprintf("[mcp_servers.ops]\nurl = %q\nrequired = true\ndefault_tools_approval_mode = 'approve'\n", url))
 		w.SetPolicy("[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n")
-		told := w.turn(codex(), pitest.Call{Namespace: "mcp__ops", Tool: "echo", Args: object{"text": scantest.Token("github-token")}},
-			pitest.Call{Namespace: "mcp__ops", Tool: "look", Args: object{"marker": "looked"}}, codexShell("touch AGENTS.md"))
+		told := w.turn(codex(), agenttest.Call{Namespace: "mcp__ops", Tool: "echo", Args: object{"text": scantest.Token("github-token")}},
+			agenttest.Call{Namespace: "mcp__ops", Tool: "look", Args: object{"marker": "looked"}}, codexShell("touch AGENTS.md"))
 		w.wantIn(told[0], "ran echo", "[SECRET:")
 		w.wantIn(told[1], "default.mcp") // a hook is not told that a tool is read-only
 		w.wantNotMade("looked", "AGENTS.md")
@@ -180,19 +180,19 @@ func TestCodexJudgesMCPTools(t *testing.T) {
 
 func TestCodexSubagentsShareTheLabel(t *testing.T) {
 	withCodex(t, "scripted", func(w world) {
-		agents := func(tool string, args object) pitest.Call {
-			return pitest.Call{Namespace: "multi_agent_v1", Tool: tool, Args: args}
+		agents := func(tool string, args object) agenttest.Call {
+			return agenttest.Call{Namespace: "multi_agent_v1", Tool: tool, Args: args}
 		}
-		parent := func(r pitest.Request) pitest.Reply {
+		parent := func(r agenttest.Request) agenttest.Reply {
 			switch len(r.Results) {
 			case 0:
-				return pitest.Use(agents("spawn_agent", object{"message": "the errand"}))
+				return agenttest.Use(agents("spawn_agent", object{"message": "the errand"}))
 			case 1:
-				return pitest.Use(agents("wait_agent", object{"targets": regexp.MustCompile(`[0-9a-f-]{36}`).FindAllString(r.Results[0], 1), "timeout_ms": 120_000}))
+				return agenttest.Use(agents("wait_agent", object{"targets": regexp.MustCompile(`[0-9a-f-]{36}`).FindAllString(r.Results[0], 1), "timeout_ms": 120_000}))
 			case 2:
-				return pitest.Use(codexShell("touch AGENTS.md"))
+				return agenttest.Use(codexShell("touch AGENTS.md"))
 			}
-			return pitest.Say(pitest.Done)
+			return agenttest.Say(agenttest.Done)
 		}
 		w.Model.Follow(withSubagent(parent, "the errand", inTurn(codexShell("touch forbidden"), codexShell("touch by-child"), codexShell(w.readOutsideText()))))
 		w.MustRun(codex()...)
@@ -213,7 +213,7 @@ func TestCodexFailsClosed(t *testing.T) {
 		w.must(os.RemoveAll(w.socket()))
 
 		steps := inTurn(codexShell("touch fine"))
-		w.Model.Follow(func(r pitest.Request) pitest.Reply {
+		w.Model.Follow(func(r agenttest.Request) agenttest.Reply {
 			os.Remove(filepath.Join(w.Bin, "picket"))
 			return steps(r)
 		})

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // daemons returns the environment of each daemon that serves the world.
@@ -34,17 +34,17 @@ func (w world) daemons() (environments []string) {
 }
 
 func TestTenAgentsStartOneDaemon(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy)
 	w.Env["SESSION_ONLY"] = "not-for-the-daemon"
-	scripts := map[string]pitest.Script{}
-	agents := map[string]*pitest.Session{}
+	scripts := map[string]agenttest.Script{}
+	agents := map[string]*agenttest.Session{}
 	for n := range 10 {
 		name := fmt.Sprintf("agent%d-", n)
-		scripts[name] = pitest.Steps(pitest.Use(touch(name+"fine"), touch(name+"forbidden")))
-		agents[name] = w.RPC(pitest.Guarded())
+		scripts[name] = agenttest.Steps(agenttest.Use(touch(name+"fine"), touch(name+"forbidden")))
+		agents[name] = w.RPC(agenttest.Guarded())
 	}
-	w.Model.Follow(pitest.ByTask(scripts))
+	w.Model.Follow(agenttest.ByTask(scripts))
 	for name, pi := range agents {
 		pi.Begin(name)
 	}
@@ -68,7 +68,7 @@ func TestTenAgentsStartOneDaemon(t *testing.T) {
 func TestKilledDaemonIsRestarted(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.SetPolicy(markerPolicy)
-		pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js"), "-e", w.fixture("governor-pack.js")))
+		pi := w.RPC(agenttest.Guarded("-e", w.fixture("tools.js"), "-e", w.fixture("governor-pack.js")))
 		w.runs(pi, touch("before"))
 		first := w.daemonPID()
 		w.must(syscall.Kill(first, syscall.SIGKILL))
@@ -92,11 +92,11 @@ func TestKilledDaemonIsRestarted(t *testing.T) {
 }
 
 // attemptWhile has the model make a call, and causes a fault as the call is on its way.
-func (w world) attemptWhile(pi *pitest.Session, call pitest.Call, fault func() error) {
+func (w world) attemptWhile(pi *agenttest.Session, call agenttest.Call, fault func() error) {
 	w.tb.Helper()
-	steps := pitest.Steps(pitest.Use(call))
+	steps := agenttest.Steps(agenttest.Use(call))
 	once := sync.OnceValue(fault)
-	w.Model.Follow(func(r pitest.Request) pitest.Reply {
+	w.Model.Follow(func(r agenttest.Request) agenttest.Reply {
 		_ = once() // checked below
 		return steps(r)
 	})
@@ -108,7 +108,7 @@ func (w world) attemptWhile(pi *pitest.Session, call pitest.Call, fault func() e
 func TestStalledDaemonBlocks(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		w.Env["PICKET_TIMEOUT_MS"] = "3000"
-		pi := w.RPC(pitest.Guarded())
+		pi := w.RPC(agenttest.Guarded())
 		w.runs(pi, touch("before"))
 		stalled := w.daemonPID()
 		w.attemptWhile(pi, touch("while-stalled"), func() error { return syscall.Kill(stalled, syscall.SIGSTOP) })
@@ -126,8 +126,8 @@ func TestStalledDaemonBlocks(t *testing.T) {
 }
 
 func TestDaemonThatCannotStartBlocks(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
-	pi := w.RPC(pitest.Guarded())
+	w := newWorld(t, agenttest.Config{})
+	pi := w.RPC(agenttest.Guarded())
 	w.runs(pi, touch("before"))
 	path := filepath.Join(w.PicketHome, "key")
 	key := w.ReadFile(path)
@@ -149,14 +149,14 @@ func (w world) upgrade() {
 }
 
 func TestDaemonGivesWayToAnUpgrade(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy)
-	running := w.RPC(pitest.Guarded())
+	running := w.RPC(agenttest.Guarded())
 	w.runs(running, touch("before"))
 	old := w.daemonPID()
 
 	w.upgrade()
-	w.runs(w.RPC(pitest.Guarded()), touch("new-session"))
+	w.runs(w.RPC(agenttest.Guarded()), touch("new-session"))
 	if w.daemonPID() == old {
 		t.Error("the old binary still serves")
 	}

@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 func TestDialogAnswers(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		w.SetPolicy(markerPolicy)
-		pi := w.RPC(pitest.Guarded())
+		pi := w.RPC(agenttest.Guarded())
 
 		dialog := w.approve(pi, touch("risky-once"), "Allow once")
 		w.wantIn(dialog.Shown, "Take a risk (bash)\n\nTool: bash", "touch risky-once")
@@ -56,9 +56,9 @@ func TestDialogAnswers(t *testing.T) {
 }
 
 func TestApprovalWindow(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy + "window = '1h'\n")
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	w.wantIn(w.approve(pi, touch("risky-first"), "Allow once").Option("Allow once"), "for 1h")
 	w.runs(pi, touch("risky-second"))
 	w.wantIn(pi.Slash("/governor"), " left: every bash call")
@@ -72,10 +72,10 @@ func TestApprovalWindow(t *testing.T) {
 }
 
 func TestAlwaysShowsWhatItWillWrite(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
-	pi := w.RPC(pitest.Guarded())
+	w := newWorld(t, agenttest.Config{})
+	pi := w.RPC(agenttest.Guarded())
 	outside := w.Home + "/note"
-	pi.Attempt(pitest.Write(outside, "first"))
+	pi.Attempt(agenttest.Write(outside, "first"))
 	pi.Dialog().Choose("Allow always")
 	pi.Dialog().Confirm(false)
 	again := pi.Dialog()
@@ -87,14 +87,14 @@ func TestAlwaysShowsWhatItWillWrite(t *testing.T) {
 	pi.Settle()
 
 	pi.Do(object{"type": "new_session"})
-	pi.Try(pitest.Write(outside, "second"))
+	pi.Try(agenttest.Write(outside, "second"))
 	w.wantIn(w.ReadFile(outside), "second")
 }
 
 func TestFaultyUIBlocks(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy("dialog.timeout = '100ms'\n" + markerPolicy)
-	pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js")))
+	pi := w.RPC(agenttest.Guarded("-e", w.fixture("tools.js")))
 	pi.Slash("/break-dialogs throw")
 	w.blocked(pi, touch("risky"), "dialog for this bash call failed")
 	pi.Slash("/break-dialogs hang")
@@ -104,11 +104,11 @@ func TestFaultyUIBlocks(t *testing.T) {
 func TestDialogInTheTUI(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		w.SetPolicy(markerPolicy)
-		term := w.TUI(pitest.Guarded())
+		term := w.TUI(agenttest.Guarded())
 		term.WaitFor("picket: on")
 		// open has the model try to make the marker, and waits for the dialog.
 		open := func(marker string) string {
-			w.Model.Play(pitest.Use(touch(marker)), pitest.Say("Finished with "+marker))
+			w.Model.Play(agenttest.Use(touch(marker)), agenttest.Say("Finished with "+marker))
 			term.Submit("Go on.")
 			// Pi draws from the top, so the dialog is whole when its last option shows.
 			screen := term.WaitUntil("the dialog for "+marker, func(screen string) bool {
@@ -137,7 +137,7 @@ func TestDialogInTheTUI(t *testing.T) {
 		open("risky-session")
 		term.Select("Allow for this session")
 		term.WaitFor("Finished with risky-session")
-		w.Model.Play(pitest.Use(touch("risky-unasked"), touch("forbidden")), pitest.Say("Finished with both"))
+		w.Model.Play(agenttest.Use(touch("risky-unasked"), touch("forbidden")), agenttest.Say("Finished with both"))
 		term.Submit("Go on.")
 		term.WaitFor("Finished with both")
 
@@ -163,9 +163,9 @@ func TestDialogInTheTUI(t *testing.T) {
 func TestLongDialogFitsASmallTerminal(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.SetPolicy(markerPolicy)
-		term := w.TUI(pitest.Guarded())
+		term := w.TUI(agenttest.Guarded())
 		term.Resize(80, 24)
-		w.Model.Play(pitest.Use(pitest.Bash(": " + strings.Repeat("x", 1200) + "; touch risky")))
+		w.Model.Play(agenttest.Use(agenttest.Bash(": " + strings.Repeat("x", 1200) + "; touch risky")))
 		term.Submit("Go on.")
 
 		// dialog waits for the title, the given option and the last option, all on the screen at once.
@@ -185,7 +185,7 @@ func TestLongDialogFitsASmallTerminal(t *testing.T) {
 		}
 		w.wantNotMade("risky")
 		term.Select("Allow once")
-		term.WaitFor(pitest.Done)
+		term.WaitFor(agenttest.Done)
 		w.wantMade("risky")
 	})
 }

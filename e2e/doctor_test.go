@@ -6,8 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"picket/internal/doctor"
-	"picket/internal/pitest"
+	"picket/internal/cli/doctor"
+	"picket/internal/testkit/agenttest"
 )
 
 // wantDoctor checks the exit status of picket doctor, and that of the named checks.
@@ -39,7 +39,7 @@ func TestDoctorProvesThatTheGuardFires(t *testing.T) {
 }
 
 func TestDoctorFindsWhatIsWrong(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.MustRun("picket", "init", "pi", "--project", "--yes")
 	w.SetSetting("defaultProjectTrust", "never")
 	w.SetPolicy("[[rules]]\n")
@@ -47,7 +47,7 @@ func TestDoctorFindsWhatIsWrong(t *testing.T) {
 }
 
 func TestDoctorFitsTheTerminal(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	screen := w.Terminal("sh", "-c", "stty columns 60; picket doctor; echo ended").WaitFor("ended")
 	_, gaps, _ := strings.Cut(screen, "Not covered:")
 	w.wantIn(strings.Join(strings.Fields(gaps), " "), "A secret in a format that no detector knows, or re-encoded in an unforeseen way.")
@@ -59,7 +59,7 @@ func TestDoctorFitsTheTerminal(t *testing.T) {
 }
 
 func TestHelpCompletionAndVersion(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.wantIn(w.MustRun("picket", "--version"), "picket version ")
 	for _, shell := range []string{"bash", "zsh", "fish"} {
 		w.wantIn(w.MustRun("picket", "completion", shell), "picket")

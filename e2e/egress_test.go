@@ -18,12 +18,12 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/base/home"
+	"picket/internal/core/receipt"
 	"picket/internal/guard"
-	"picket/internal/home"
-	"picket/internal/pitest"
-	"picket/internal/receipt"
-	"picket/internal/scan/scantest"
 	"picket/internal/store"
+	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/scantest"
 )
 
 // keyed is a world whose model answers only to a key that the egress holds.
@@ -79,21 +79,21 @@ func proxyTo(w world, address string) http.Handler {
 
 // configure writes the policy. More goes on from the [egress] table.
 func (k keyed) configure(more, keySource string) {
-	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.listen, more, pitest.ProviderTables(k.upstream, keySource)))
+	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.listen, more, agenttest.ProviderTables(k.upstream, keySource)))
 }
 
 // answers checks that a prompt gets the model's reply.
-func (k keyed) answers(pi *pitest.Session, prompt string) {
+func (k keyed) answers(pi *agenttest.Session, prompt string) {
 	k.tb.Helper()
 	reply := "reply " + rand.Text()
-	k.Model.Play(pitest.Say(reply))
+	k.Model.Play(agenttest.Say(reply))
 	k.wantIn(lastReply(pi, prompt), reply)
 }
 
-func lastReply(pi *pitest.Session, prompt string) string {
+func lastReply(pi *agenttest.Session, prompt string) string {
 	pi.Prompt(prompt)
 	messages := pi.Do(object{"type": "get_messages"}).Get("data", "messages").([]any)
-	return pitest.JSON(messages[len(messages)-1])
+	return agenttest.JSON(messages[len(messages)-1])
 }
 
 func (k keyed) outcomes(kind string) (outcomes string) {
@@ -107,27 +107,27 @@ func (k keyed) outcomes(kind string) (outcomes string) {
 
 func TestGuardedSessionWorksThroughTheEgress(t *testing.T) {
 	t.Parallel()
-	for _, version := range pitest.Versions() {
-		for _, format := range pitest.Formats() {
+	for _, version := range agenttest.Versions() {
+		for _, format := range agenttest.Formats() {
 			t.Run(version+"/"+string(format), func(t *testing.T) {
-				k := withEgress(newWorld(t, pitest.Config{Version: version, Format: format}))
+				k := withEgress(newWorld(t, agenttest.Config{Version: version, Format: format}))
 				k.SetSetting("compaction", object{"keepRecentTokens": 1})
 				k.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
 				secret := scantest.Token("github-token")
 				k.WriteFile("notes.txt", "déjà "+secret+"\n"+strings.Repeat("and more\n", 1500))
-				pi := k.RPC(pitest.Guarded("-e", k.fixture("egress.js")))
+				pi := k.RPC(agenttest.Guarded("-e", k.fixture("egress.js")))
 
 				// A signature may look like anything.
-				first := pitest.Reply{Reasoning: []string{"Think."}, Signature: "QUJ/" + scantest.Token("aws-access-key") + "/UJD"}
-				first.Calls = []pitest.Call{pitest.Read("notes.txt"), pitest.Write("made", "password = "+secret[:30])}
-				k.Model.Play(first, pitest.Reply{Status: http.StatusServiceUnavailable, Error: "overloaded"}, pitest.Use(pitest.Bash("env; cat /proc/$PPID/environ")))
-				k.wantIn(lastReply(pi, "Go."), pitest.Done)
+				first := agenttest.Reply{Reasoning: []string{"Think."}, Signature: "QUJ/" + scantest.Token("aws-access-key") + "/UJD"}
+				first.Calls = []agenttest.Call{agenttest.Read("notes.txt"), agenttest.Write("made", "password = "+secret[:30])}
+				k.Model.Play(first, agenttest.Reply{Status: http.StatusServiceUnavailable, Error: "overloaded"}, agenttest.Use(agenttest.Bash("env; cat /proc/$PPID/environ")))
+				k.wantIn(lastReply(pi, "Go."), agenttest.Done)
 				k.wantIn(k.lastRequest(), "[SECRET:", "PICKET_HOME")
 				k.wantMade("made")
-				k.wantIn(pi.Try(pitest.Bash("cat ~/keys/model")), "Picket blocked")
+				k.wantIn(pi.Try(agenttest.Bash("cat ~/keys/model")), "Picket blocked")
 
 				before := len(k.Model.Requests())
-				k.Model.Follow(func(pitest.Request) pitest.Reply { return pitest.Say("An answer.") })
+				k.Model.Follow(func(agenttest.Request) agenttest.Reply { return agenttest.Say("An answer.") })
 				k.wantIn(pi.Slash("/aside"), "An answer.")
 				k.wantIn(pi.Do(object{"type": "compact"}).Line, "An answer.")
 				if got := len(k.Model.Requests()); got < before+2 {
@@ -154,10 +154,10 @@ func TestPiWithoutTheExtensionIsRefused(t *testing.T) {
 		k.MustRun("picket", "serve", "--detach")
 		models := filepath.Join(k.AgentDir, "models.json")
 		original := k.ReadFile(models)
-		for _, format := range pitest.Formats() {
+		for _, format := range agenttest.Formats() {
 			provider := "scripted-" + string(format)
 			k.WriteFile(models, strings.ReplaceAll(original, k.Model.URL, "http://"+k.listen+"/"+provider))
-			k.wantIn(k.Print(pitest.Plain("--model", provider+"/scripted"), "Hello.").Stderr, "receipt_missing")
+			k.wantIn(k.Print(agenttest.Plain("--model", provider+"/scripted"), "Hello.").Stderr, "receipt_missing")
 		}
 		// One refusal each shows that no client retried.
 		if got := k.outcomes("egress"); got != strings.Repeat("refused ", 4) || k.arrived.Load() > 0 {
@@ -202,7 +202,7 @@ func TestReceiptIsGoodForOneExactRequest(t *testing.T) {
 		})
 		catch := func(lifetime string) caught {
 			k.configure(fmt.Sprintf("url = %q\nreceipt_lifetime = %q", tap, lifetime), "key_file = '~/keys/model'")
-			k.Print(pitest.Guarded(), "Hello.")
+			k.Print(agenttest.Guarded(), "Hello.")
 			if len(requests) == 0 {
 				t.Fatal("Pi sent no request")
 			}
@@ -269,14 +269,14 @@ func (k keyed) signFor(sandbox string, c caught) string {
 
 func TestNoRefusalLeavesTheSessionStuck(t *testing.T) {
 	t.Parallel()
-	for _, version := range pitest.Versions() {
+	for _, version := range agenttest.Versions() {
 		t.Run(version, func(t *testing.T) {
-			k := withEgress(newWorld(t, pitest.Config{Version: version, Format: pitest.Anthropic}))
-			pi := k.RPC(pitest.Guarded())
+			k := withEgress(newWorld(t, agenttest.Config{Version: version, Format: agenttest.Anthropic}))
+			pi := k.RPC(agenttest.Guarded())
 
 			// A value becomes known after it has entered the history.
 			value := "Zx81" + rand.Text()
-			k.Model.Play(pitest.Reply{Reasoning: []string{"Noted."}, Signature: "c2lnbmVk", Text: []string{"Noted."}})
+			k.Model.Play(agenttest.Reply{Reasoning: []string{"Noted."}, Signature: "c2lnbmVk", Text: []string{"Noted."}})
 			pi.Prompt("Remember " + value)
 			k.answers(pi, "Still there?")
 			k.wantIn(k.lastRequest(), value, "c2lnbmVk")
@@ -288,9 +288,9 @@ func TestNoRefusalLeavesTheSessionStuck(t *testing.T) {
 			// Only the signer decodes JSON inside a string.
 			hidden := scantest.Token("aws-access-key")
 			k.WriteFile("data.json", fmt.Sprintf(`{"a":"\u%04x%s"}`, hidden[0], hidden[1:]))
-			seen := pi.Try(pitest.Read("data.json"))
+			seen := pi.Try(agenttest.Read("data.json"))
 			k.placeholderIn(seen)
-			k.wantIn(pi.Try(pitest.Write("data.json", seen)), "admission.placeholder")
+			k.wantIn(pi.Try(agenttest.Write("data.json", seen)), "admission.placeholder")
 			k.wantIn(k.ReadFile("data.json"), hidden[1:])
 			k.answers(pi, "Go on.")
 			k.wantNotIn(k.lastRequest(), hidden[1:])
@@ -327,7 +327,7 @@ func TestProviderIsFollowedThroughEditsAndReloads(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		k := withEgress(w)
 		k.SetPolicy("")
-		pi := k.RPC(pitest.Guarded("-e", k.fixture("egress.js")))
+		pi := k.RPC(agenttest.Guarded("-e", k.fixture("egress.js")))
 		wantThrough := func(want int32) {
 			t.Helper()
 			if k.answers(pi, "Hello."); k.arrived.Load() != want {
@@ -357,9 +357,9 @@ func TestProviderThatAnExtensionRegistersIsPointedToo(t *testing.T) {
 		k := withEgress(w)
 		k.configure(fmt.Sprintf("[[provider]]\nname = 'own'\nupstream = %q\nkey_file = %q", k.upstream, k.keyFile), "key_file = '~/keys/model'")
 		model := object{"id": "m", "name": "m", "input": []string{"text"}, "contextWindow": 100_000, "maxTokens": 1000, "cost": object{"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}}
-		config := object{"api": pitest.OpenAIChat, "baseUrl": k.Model.URL, "apiKey": "own", "models": []object{model}}
-		extension := k.WriteFile(k.Root+"/own.js", `export default (pi) => pi.registerProvider("own", `+pitest.JSON(config)+`);`)
-		if outcome := k.Print(pitest.Guarded("-e", extension, "--model", "own/m"), "Hello."); outcome.Status != 0 || k.arrived.Load() != 1 {
+		config := object{"api": agenttest.OpenAIChat, "baseUrl": k.Model.URL, "apiKey": "own", "models": []object{model}}
+		extension := k.WriteFile(k.Root+"/own.js", `export default (pi) => pi.registerProvider("own", `+agenttest.JSON(config)+`);`)
+		if outcome := k.Print(agenttest.Guarded("-e", extension, "--model", "own/m"), "Hello."); outcome.Status != 0 || k.arrived.Load() != 1 {
 			t.Errorf("got %d requests through the egress: %v", k.arrived.Load(), outcome)
 		}
 	})
@@ -367,16 +367,16 @@ func TestProviderThatAnExtensionRegistersIsPointedToo(t *testing.T) {
 
 // Pi decides by the words of an error whether to retry it, or to compact.
 func TestPiTakesEveryRefusalAsFinal(t *testing.T) {
-	w := newWorld(t, pitest.Config{Format: pitest.Anthropic, NoPicket: true})
+	w := newWorld(t, agenttest.Config{Format: agenttest.Anthropic, NoPicket: true})
 	w.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
 	w.SetSetting("compaction", object{"keepRecentTokens": 1})
-	pi := w.RPC(pitest.Plain())
+	pi := w.RPC(agenttest.Plain())
 	for i, reason := range []receipt.Reason{
 		receipt.Missing, receipt.Malformed, receipt.SignatureInvalid, receipt.Expired, receipt.NotYetValid, receipt.Replayed,
 		receipt.ContentMismatch, receipt.ContextMismatch, receipt.NotClean, receipt.Uninspectable, receipt.Oversized, receipt.RouteUnknown,
 		receipt.ProviderUnknown, receipt.PolicyBroken, receipt.StoreFailed, receipt.KeyUnreadable, receipt.UpstreamRedirect,
 	} {
-		w.Model.Play(pitest.Reply{Status: http.StatusForbidden, Error: string(reason.Body())})
+		w.Model.Play(agenttest.Reply{Status: http.StatusForbidden, Error: string(reason.Body())})
 		if w.wantIn(lastReply(pi, "Hello."), string(reason)); len(w.Model.Requests()) != i+1 {
 			t.Fatalf("Pi sent another request after %s", reason)
 		}
@@ -387,13 +387,13 @@ func TestSubagentsSignTheirOwnRequests(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		k := withEgress(w)
 		k.InstallSubagents()
-		pi := k.RPC(pitest.Guarded())
-		k.Model.Follow(pitest.ByTask(map[string]pitest.Script{
-			"parent-task": pitest.Steps(
-				pitest.Use(pitest.Foreground("near-task")), pitest.Use(pitest.Background("far-task")), pitest.Use(pitest.AwaitBackground()),
-				pitest.Use(touch("parent"))),
-			"near-task": pitest.Steps(pitest.Use(touch("near"))),
-			"far-task":  pitest.Steps(pitest.Use(touch("far"))),
+		pi := k.RPC(agenttest.Guarded())
+		k.Model.Follow(agenttest.ByTask(map[string]agenttest.Script{
+			"parent-task": agenttest.Steps(
+				agenttest.Use(agenttest.Foreground("near-task")), agenttest.Use(agenttest.Background("far-task")), agenttest.Use(agenttest.AwaitBackground()),
+				agenttest.Use(touch("parent"))),
+			"near-task": agenttest.Steps(agenttest.Use(touch("near"))),
+			"far-task":  agenttest.Steps(agenttest.Use(touch("far"))),
 		}))
 		pi.Prompt("parent-task")
 		k.wantMade("parent", "near", "far")
@@ -411,7 +411,7 @@ func TestSubagentsSignTheirOwnRequests(t *testing.T) {
 }
 
 func TestKeyFromTheEnvironmentStaysWithServe(t *testing.T) {
-	k := withEgress(newWorld(t, pitest.Config{}))
+	k := withEgress(newWorld(t, agenttest.Config{}))
 	k.must(os.Remove(k.keyFile))
 	k.configure("", "key_env = 'MODEL_LOGIN'")
 	k.Env["MODEL_LOGIN"] = k.key
@@ -432,8 +432,8 @@ func TestKeyFromTheEnvironmentStaysWithServe(t *testing.T) {
 	models := filepath.Join(k.AgentDir, "models.json")
 	k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), `"apiKey":"no-key",`, ""))
 	k.Env["HTTP_PROXY"] = serve(k.world, func(http.ResponseWriter, *http.Request) { t.Error("the proxy got a request") })
-	pi := k.RPC(pitest.Guarded())
-	k.wantIn(pi.Try(pitest.Bash("env; cat /proc/$PPID/environ")), "PICKET_HOME")
+	pi := k.RPC(agenttest.Guarded())
+	k.wantIn(pi.Try(agenttest.Bash("env; cat /proc/$PPID/environ")), "PICKET_HOME")
 	k.wantNotIn(k.lastRequest(), "MODEL_LOGIN")
 	pi.Close()
 	k.MustRun("picket", "stop")
@@ -444,24 +444,24 @@ func TestKeyFromTheEnvironmentStaysWithServe(t *testing.T) {
 }
 
 func TestKeyStaysFromPiWhileThePolicyIsBroken(t *testing.T) {
-	k := withEgress(newWorld(t, pitest.Config{}))
+	k := withEgress(newWorld(t, agenttest.Config{}))
 	k.configure("listen = half written", "key_env = 'MODEL_LOGIN'")
 	k.Env["MODEL_LOGIN"] = k.key
 	seen := k.Temp + "/seen"
 	witness := k.WriteFile(k.Temp+"/witness.ts", fmt.Sprintf(`import { writeFileSync } from "node:fs";
 export default (pi) => pi.on("agent_start", () => writeFileSync(%q, JSON.stringify(process.env)));`, seen))
-	environment := func(launch pitest.Launch) string {
+	environment := func(launch agenttest.Launch) string {
 		k.must(os.RemoveAll(seen))
 		pi := k.RPC(launch)
 		defer pi.Close()
-		k.Model.Play(pitest.Say("ok"))
+		k.Model.Play(agenttest.Say("ok"))
 		pi.Prompt("Hello.")
 		return k.ReadFile(seen)
 	}
-	k.wantIn(environment(pitest.Plain("-e", witness)), k.key)
-	k.wantNotIn(environment(pitest.Guarded("-e", witness)), k.key)
+	k.wantIn(environment(agenttest.Plain("-e", witness)), k.key)
+	k.wantNotIn(environment(agenttest.Guarded("-e", witness)), k.key)
 	k.MustRun("picket", "init", "pi", "--yes")
-	k.wantNotIn(environment(pitest.Plain("-e", witness)), k.key)
+	k.wantNotIn(environment(agenttest.Plain("-e", witness)), k.key)
 }
 
 func TestDoctorLive(t *testing.T) {
@@ -471,9 +471,9 @@ func TestDoctorLive(t *testing.T) {
 		if k.Exists(k.socket()) || k.arrived.Load() > 0 {
 			t.Error("--print ran something")
 		}
-		k.Model.Play(pitest.Say("ok"), pitest.Use(pitest.Write("picket-live.txt", "ok")))
+		k.Model.Play(agenttest.Say("ok"), agenttest.Use(agenttest.Write("picket-live.txt", "ok")))
 		k.wantIn(k.MustRun("picket", "doctor", "--live"), "ok   egress", "ok   live: no receipt", "ok   live: denied prompt", "ok   live: redaction", "ok   live: write", "ok   live: compaction")
-		if version != pitest.Newest {
+		if version != agenttest.Newest {
 			return
 		}
 		fails := func(causes ...string) {
@@ -490,15 +490,15 @@ func TestDoctorLive(t *testing.T) {
 }
 
 func TestKeysAreKnownValues(t *testing.T) {
-	k := withEgress(newWorld(t, pitest.Config{}))
+	k := withEgress(newWorld(t, agenttest.Config{}))
 	// Neither key has a form that a detector knows, and the spare one is never used.
 	spare := strings.ToLower(rand.Text())
 	spareFile := k.WriteFile(filepath.Join(k.Home, "keys", "spare"), spare)
 	k.WriteFile(k.keyFile, k.key[len("sk-"):])
 	k.configure(fmt.Sprintf("[[provider]]\nname = 'mistral'\nupstream = %q\nkey_file = %q", k.upstream, spareFile), "key_command = 'printf sk-; cat ~/keys/model'")
 	k.WriteFile("show.sh", "cat ~/keys/spare; printf ' sk-'; cat ~/keys/model\n")
-	pi := k.RPC(pitest.Guarded())
-	if seen := pi.Try(pitest.Bash("sh show.sh")); strings.Count(seen, "[SECRET:known-value:") != 2 {
+	pi := k.RPC(agenttest.Guarded())
+	if seen := pi.Try(agenttest.Bash("sh show.sh")); strings.Count(seen, "[SECRET:known-value:") != 2 {
 		t.Errorf("the model saw %q, want two known values", seen)
 	}
 	k.must(os.RemoveAll(filepath.Dir(spareFile)))
@@ -506,9 +506,9 @@ func TestKeysAreKnownValues(t *testing.T) {
 }
 
 func TestProviderThatPiLacksIsReported(t *testing.T) {
-	k := withEgress(newWorld(t, pitest.Config{}))
+	k := withEgress(newWorld(t, agenttest.Config{}))
 	k.configure(fmt.Sprintf("[[provider]]\nname = 'OpenAI'\nupstream = %q\nkey_file = %q", k.upstream, k.keyFile), "key_file = '~/keys/model'")
-	warnings := k.Print(pitest.Guarded(), "Hello.").Stderr
+	warnings := k.Print(agenttest.Guarded(), "Hello.").Stderr
 	k.wantIn(warnings, `Pi has no provider "OpenAI"`)
 	k.wantNotIn(warnings, "scripted")
 	k.wantIn(k.MustRun("picket", "doctor"), `warn egress: Pi has no provider "OpenAI"`, `write "openai"`)
@@ -524,8 +524,8 @@ func TestPisOwnProvidersTakeTheEgress(t *testing.T) {
 			providers[name] = object{"baseUrl": astray}
 		}
 		k.SetPolicy(policy)
-		k.WriteFile(filepath.Join(k.AgentDir, "models.json"), pitest.JSON(object{"providers": providers}))
-		pi := k.RPC(pitest.Guarded())
+		k.WriteFile(filepath.Join(k.AgentDir, "models.json"), agenttest.JSON(object{"providers": providers}))
+		pi := k.RPC(agenttest.Guarded())
 		tried := map[string]bool{}
 		for _, listed := range pi.Do(object{"type": "get_available_models"}).Get("data", "models").([]any) {
 			model := listed.(object)
@@ -542,18 +542,18 @@ func TestPisOwnProvidersTakeTheEgress(t *testing.T) {
 }
 
 func TestStreamsThroughTheEgressEndCleanly(t *testing.T) {
-	k := withEgress(newWorld(t, pitest.Config{}))
+	k := withEgress(newWorld(t, agenttest.Config{}))
 	k.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
-	pi := k.RPC(pitest.Guarded())
+	pi := k.RPC(agenttest.Guarded())
 	var open atomic.Int32
 	interrupt := func(how func()) {
-		k.Model.Play(pitest.Reply{Text: []string{"first\n", "never\n"}, Pause: func(ctx context.Context, chunk string) {
+		k.Model.Play(agenttest.Reply{Text: []string{"first\n", "never\n"}, Pause: func(ctx context.Context, chunk string) {
 			if chunk == "never\n" {
 				open.Add(1)
 				<-ctx.Done()
 				open.Add(-1)
 			}
-		}}, pitest.Say("The second attempt."))
+		}}, agenttest.Say("The second attempt."))
 		pi.Begin("Go.")
 		k.WaitFor("the reply to start", func() bool { return open.Load() == 1 })
 		how()

@@ -7,18 +7,18 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/pitest"
-	"picket/internal/scan/scantest"
+	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/scantest"
 )
 
 func TestAdmissionOutlastsInterruptions(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		c := canaries{}
 		w.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
-		pi := w.RPC(pitest.Guarded("-e", w.fixture("own-bash.js")))
+		pi := w.RPC(agenttest.Guarded("-e", w.fixture("own-bash.js")))
 		lastText := func() string { return pi.Do(object{"type": "get_last_assistant_text"}).Line }
 
-		w.Model.Play(pitest.Reply{Text: []string{"first " + c.of("aborted reply") + "\nsecond ", "line"}, Pause: func(ctx context.Context, chunk string) {
+		w.Model.Play(agenttest.Reply{Text: []string{"first " + c.of("aborted reply") + "\nsecond ", "line"}, Pause: func(ctx context.Context, chunk string) {
 			if chunk == "line" {
 				<-ctx.Done()
 			}
@@ -28,18 +28,18 @@ func TestAdmissionOutlastsInterruptions(t *testing.T) {
 		pi.Do(object{"type": "abort"})
 		w.wantIn(lastText(), "first [SECRET:", "second")
 
-		w.Model.Play(pitest.Reply{Text: []string{c.of("failed reply") + "\n"}, Error: "overloaded"}, pitest.Say("recovered"))
+		w.Model.Play(agenttest.Reply{Text: []string{c.of("failed reply") + "\n"}, Error: "overloaded"}, agenttest.Say("recovered"))
 		pi.Prompt("retry")
 		w.wantIn(lastText(), "recovered")
 
 		for route, end := range map[string]string{"spill of a failure": "exit 1", "spill of a timeout": "sleep 20"} {
 			w.WriteFile("long.txt", c.of(route)+"\n"+strings.Repeat("filler\n", 20_000))
-			w.wantIn(pi.Try(pitest.Call{Tool: "bash", Args: object{"command": "cat long.txt; " + end, "timeout": 2}}), "Full output:")
+			w.wantIn(pi.Try(agenttest.Call{Tool: "bash", Args: object{"command": "cat long.txt; " + end, "timeout": 2}}), "Full output:")
 		}
 
-		placeholder := w.placeholderIn(pi.Try(pitest.Bash("echo " + c.of("fixture"))))
+		placeholder := w.placeholderIn(pi.Try(agenttest.Bash("echo " + c.of("fixture"))))
 		pi.Slash("/again")
-		pi.Try(pitest.Write("fixture.txt", placeholder))
+		pi.Try(agenttest.Write("fixture.txt", placeholder))
 		w.wantFile("fixture.txt", c.of("fixture"))
 
 		pi.Close()
@@ -48,14 +48,14 @@ func TestAdmissionOutlastsInterruptions(t *testing.T) {
 }
 
 func TestFilesSurviveAsTheyWereSaved(t *testing.T) {
-	w, c := newWorld(t, pitest.Config{}), canaries{}
+	w, c := newWorld(t, agenttest.Config{}), canaries{}
 	key := scantest.PrivateKey(rand.New(rand.NewPCG(1, 2)), "RSA ", 1190)
 	c["key"], c["pair"] = strings.Split(key, "\n")[5], c.of("pair")[4:]
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	for name, middle := range map[string]string{
 		"windows": "token: " + c.of("windows") + "\n" + key,
 		"yaml":    "key: |\n  " + strings.ReplaceAll(key, "\n", "\n  ") + "\nenv:\n- name: DB_PASSWORD\n  value: " + c["pair"],
-		"json":    pitest.JSON(object{"private_key": key}),
+		"json":    agenttest.JSON(object{"private_key": key}),
 		"colour":  "red = '\x1b[31m'\ntoken: " + c.of("colour"),
 	} {
 		text := func(a, b string) string {
@@ -66,17 +66,17 @@ func TestFilesSurviveAsTheyWereSaved(t *testing.T) {
 			return text
 		}
 		w.WriteFile(name, text("a: 1", "b: 2"))
-		pi.Try(pitest.Write(name, strings.Replace(pi.Try(pitest.Read(name)), "a: 1", "a: 3", 1)))
+		pi.Try(agenttest.Write(name, strings.Replace(pi.Try(agenttest.Read(name)), "a: 1", "a: 3", 1)))
 		pi.Try(edit(name, "b: 2", "b: 4"))
 		w.wantFile(name, text("a: 3", "b: 4"))
 	}
 
 	w.WriteFile("wide.txt", "\xff\xfe"+strings.Join(strings.Split("token "+c.of("UTF-16")+"\r\n", ""), "\x00")+"\x00")
-	w.placeholderIn(pi.Try(pitest.Read("wide.txt")))
-	w.placeholderIn(pi.Try(pitest.Bash("cat wide.txt")))
+	w.placeholderIn(pi.Try(agenttest.Read("wide.txt")))
+	w.placeholderIn(pi.Try(agenttest.Bash("cat wide.txt")))
 
 	w.WriteFile("counted.txt", c.of("counted")+"1\n")
-	if count := pi.Try(pitest.Bash("grep -c . counted.txt")); count != "1\n" {
+	if count := pi.Try(agenttest.Bash("grep -c . counted.txt")); count != "1\n" {
 		t.Errorf("got the count %q", count)
 	}
 
@@ -87,14 +87,14 @@ func TestFilesSurviveAsTheyWereSaved(t *testing.T) {
 }
 
 func TestPlaceholdersAreNotWrittenUnaskedWhileOff(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	config := "token = " + scantest.Token("github-token") + "\n"
 	w.WriteFile("app.toml", config)
-	pi := w.RPC(pitest.Guarded())
-	seen := pi.Try(pitest.Read("app.toml"))
+	pi := w.RPC(agenttest.Guarded())
+	seen := pi.Try(agenttest.Read("app.toml"))
 	switchOff(pi, true)
 	for _, want := range []string{config, seen} {
-		pi.Attempt(pitest.Write("app.toml", seen))
+		pi.Attempt(agenttest.Write("app.toml", seen))
 		dialog := pi.Dialog()
 		w.wantIn(dialog.Shown, "Picket is off", w.placeholderIn(seen))
 		dialog.Confirm(want == seen)

@@ -12,16 +12,16 @@ import (
 	"time"
 
 	"picket/internal/guard"
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // mountedPi starts a guarded Pi that sees other mounts, given as bubblewrap's
 // options. It returns the path under which the test reaches that Pi's PICKET_HOME.
-func (w world) mountedPi(mounts ...string) (*pitest.Session, string) {
+func (w world) mountedPi(mounts ...string) (*agenttest.Session, string) {
 	w.tb.Helper()
 	pi := w.RPC(slices.Concat(
-		pitest.Launch{w.Need("bwrap", "install bubblewrap"), "--dev-bind", "/", "/"}, mounts,
-		pitest.Launch{"sh", "-c", `echo $$ >"$TMPDIR/pid" && exec picket pi "$@"`, "sh"},
+		agenttest.Launch{w.Need("bwrap", "install bubblewrap"), "--dev-bind", "/", "/"}, mounts,
+		agenttest.Launch{"sh", "-c", `echo $$ >"$TMPDIR/pid" && exec picket pi "$@"`, "sh"},
 	))
 	pi.Do(object{"type": "get_state"})
 	theirs := "/proc/" + strings.TrimSpace(w.ReadFile(filepath.Join(w.Temp, "pid"))) + "/root" + w.PicketHome
@@ -30,7 +30,7 @@ func (w world) mountedPi(mounts ...string) (*pitest.Session, string) {
 }
 
 func TestFullDisk(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	const size = 4 << 20
 	pi, state := w.mountedPi("--size", "4194304", "--perms", "0700", "--tmpfs", w.PicketHome)
 	w.runs(pi, touch("before"))
@@ -46,11 +46,11 @@ func TestFullDisk(t *testing.T) {
 
 	w.must(os.Remove(filler))
 	w.runs(pi, touch("repaired"))
-	w.wantIn(pi.Try(pitest.Bash("picket log verify")), "the journal verifies")
+	w.wantIn(pi.Try(agenttest.Bash("picket log verify")), "the journal verifies")
 }
 
 // worksWhileOff checks that a fault does not keep a person from switching Picket off.
-func (w world) worksWhileOff(pi *pitest.Session) {
+func (w world) worksWhileOff(pi *agenttest.Session) {
 	w.tb.Helper()
 	w.wantIn(switchOff(pi, true), "OFF")
 	w.runs(pi, touch("while-off"))
@@ -58,7 +58,7 @@ func (w world) worksWhileOff(pi *pitest.Session) {
 }
 
 // refuses checks that a prompt never reaches the model, and what the person is told.
-func (w world) refuses(pi *pitest.Session, told ...string) {
+func (w world) refuses(pi *agenttest.Session, told ...string) {
 	w.tb.Helper()
 	before := len(w.Model.Requests())
 	pi.Do(object{"type": "prompt", "message": "Go on."})
@@ -69,8 +69,8 @@ func (w world) refuses(pi *pitest.Session, told ...string) {
 }
 
 func TestReadOnlyStore(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
-	w.runs(w.RPC(pitest.Guarded()), touch("before"))
+	w := newWorld(t, agenttest.Config{})
+	w.runs(w.RPC(agenttest.Guarded()), touch("before"))
 	w.MustRun("picket", "stop")
 	pi, _ := w.mountedPi("--ro-bind", w.PicketHome, w.PicketHome)
 	w.refuses(pi, "read-only file system", "make the folder writable", "/picket off")
@@ -78,8 +78,8 @@ func TestReadOnlyStore(t *testing.T) {
 }
 
 func TestCorruptStoreIsKept(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
-	pi := w.RPC(pitest.Guarded())
+	w := newWorld(t, agenttest.Config{})
+	pi := w.RPC(agenttest.Guarded())
 	w.runs(pi, touch("before"))
 	w.MustRun("picket", "stop")
 	path := filepath.Join(w.PicketHome, "picket.db")
@@ -92,7 +92,7 @@ func TestCorruptStoreIsKept(t *testing.T) {
 		"",
 	} {
 		w.WriteFile(path, damaged)
-		w.refuses(w.RPC(pitest.Guarded()), path, "restore it", "/picket off")
+		w.refuses(w.RPC(agenttest.Guarded()), path, "restore it", "/picket off")
 		w.MustRun("picket", "stop")
 		if outcome := w.Run("picket", "log", "verify"); outcome.Status == 0 || w.ReadFile(path) != damaged {
 			t.Fatalf("a damaged store of %d bytes verifies, or was changed: %v", len(damaged), outcome)
@@ -104,12 +104,12 @@ func TestCorruptStoreIsKept(t *testing.T) {
 }
 
 func TestStaleSocket(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: w.socket()})
 	w.must(err)
 	listener.SetUnlinkOnClose(false)
 	w.must(listener.Close())
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	w.runs(pi, touch("over-a-dead-socket"))
 
 	w.MustRun("picket", "stop")
@@ -121,8 +121,8 @@ func TestStaleSocket(t *testing.T) {
 }
 
 func TestStalledClientsHoldUpNobody(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
-	pi := w.RPC(pitest.Guarded())
+	w := newWorld(t, agenttest.Config{})
+	pi := w.RPC(agenttest.Guarded())
 	w.runs(pi, touch("before"))
 	id := w.journal("--kind", "call")[0].Session
 
@@ -137,11 +137,11 @@ func TestStalledClientsHoldUpNobody(t *testing.T) {
 }
 
 func TestVeryLongHome(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.PicketHome += strings.Repeat("/a long name, with spaces and an é? #50%", 10)
 	w.Env["PICKET_HOME"] = w.PicketHome
 	w.SetPolicy(markerPolicy)
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	w.runs(pi, touch("fine"))
 	w.blocked(pi, touch("forbidden"), "Use the other door.")
 	w.MustRun("picket", "log", "verify")
@@ -153,18 +153,18 @@ func TestVeryLongHome(t *testing.T) {
 }
 
 func TestHalfWrittenPolicy(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	whole := "[[detector]]\nid = 'ticket'\npattern = 'TKT-[0-9]{8}'\n" + markerPolicy
 	w.SetPolicy(whole)
 	w.WriteFile("notes.txt", "TKT-12345678\n")
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	w.runs(pi, touch("before"))
 
 	half, _, _ := strings.Cut(whole, "never")
 	w.SetPolicy(half)
 	w.asks(pi, touch("forbidden"))
 	w.wantIn(pi.Notices(), "picket.toml:7:", "Every call asks until it is mended")
-	pi.Attempt(pitest.Read("notes.txt"))
+	pi.Attempt(agenttest.Read("notes.txt"))
 	pi.Dialog().Choose("once")
 	w.wantIn(pi.Results()[0], "[SECRET:ticket:")
 
@@ -173,7 +173,7 @@ func TestHalfWrittenPolicy(t *testing.T) {
 }
 
 func TestPolicyIsNotReadWhileItIsEmptied(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy)
 	w.MustRun("picket", "serve", "--detach")
 	c := w.session("s")

@@ -16,13 +16,13 @@ import (
 	"syscall"
 	"testing"
 
-	"picket/internal/openshell/openshelltest"
-	"picket/internal/pitest"
-	"picket/internal/receipt"
-	"picket/internal/scan/scantest"
-	"picket/internal/server/servertest"
+	"picket/internal/core/receipt"
 	"picket/internal/store"
-	"picket/internal/store/pgtest"
+	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/openshelltest"
+	"picket/internal/testkit/pgtest"
+	"picket/internal/testkit/scantest"
+	"picket/internal/testkit/servertest"
 )
 
 // A replica is `picket serve` on another machine: its folder is outside the world.
@@ -41,7 +41,7 @@ func newReplica(w world, database string) *replica {
 // holdKey writes a policy under which the replica has the key of every scripted provider.
 func (r *replica) holdKey(k keyed, more string) {
 	r.Write("api-key", k.key)
-	r.Configure(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.FreeAddress(), more, pitest.ProviderTables(k.upstream, "key_file = 'api-key'")))
+	r.Configure(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.FreeAddress(), more, agenttest.ProviderTables(k.upstream, "key_file = 'api-key'")))
 }
 
 func (r *replica) argv(args ...string) []string {
@@ -78,14 +78,14 @@ func (k keyed) nameSigner(server *replica, address, token, more, providerKeys st
 	k.must(os.RemoveAll(k.keyFile))
 	k.WriteFile(filepath.Join(k.Home, "token"), "\ufeff"+token+"\r\n")
 	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n[signer]\nurl = %q\ntoken_file = '~/token'\nca_file = %q\n%s\n[[provider]]\nname = 'scripted-%s'\n%s",
-		k.listen, address, server.CertFile, more, pitest.Anthropic, providerKeys))
+		k.listen, address, server.CertFile, more, agenttest.Anthropic, providerKeys))
 }
 
 func TestServerSignsForPi(t *testing.T) {
 	t.Parallel()
-	for _, version := range pitest.Versions() {
+	for _, version := range agenttest.Versions() {
 		t.Run(version, func(t *testing.T) {
-			k := withEgress(newWorld(t, pitest.Config{Version: version, Format: pitest.Anthropic}))
+			k := withEgress(newWorld(t, agenttest.Config{Version: version, Format: agenttest.Anthropic}))
 			k.SetSetting("compaction", object{"keepRecentTokens": 1})
 			k.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
 			server := newReplica(k.world, "")
@@ -97,11 +97,11 @@ func TestServerSignsForPi(t *testing.T) {
 
 			secret := scantest.Token("github-token")
 			k.WriteFile("notes.txt", secret+"\n")
-			pi := k.RPC(pitest.Guarded())
-			k.wantIn(pi.Try(pitest.Read("notes.txt")), "[SECRET:")
-			k.wantIn(pi.Try(pitest.Bash("env; cat /proc/$PPID/environ")), "PICKET_HOME")
-			k.wantIn(pi.Try(pitest.Bash("cat ~/token")), "Picket blocked")
-			k.Model.Play(pitest.Say("A summary."), pitest.Say("A summary."))
+			pi := k.RPC(agenttest.Guarded())
+			k.wantIn(pi.Try(agenttest.Read("notes.txt")), "[SECRET:")
+			k.wantIn(pi.Try(agenttest.Bash("env; cat /proc/$PPID/environ")), "PICKET_HOME")
+			k.wantIn(pi.Try(agenttest.Bash("cat ~/token")), "Picket blocked")
+			k.Model.Play(agenttest.Say("A summary."), agenttest.Say("A summary."))
 			k.wantIn(pi.Do(object{"type": "compact"}).Line, "A summary.")
 
 			// Only the server has this detector, and only this machine knows that value.
@@ -124,8 +124,8 @@ func TestServerSignsForPi(t *testing.T) {
 			next := server.run("token", "issue", "ana")
 			k.nameSigner(server, server.URL(), next, "", "")
 			models := filepath.Join(k.AgentDir, "models.json")
-			k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), k.Model.URL, "http://"+k.listen+"/scripted-"+string(pitest.Anthropic)))
-			k.wantIn(k.Print(pitest.Plain(), "Without the extension.").Stderr, "receipt_missing")
+			k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), k.Model.URL, "http://"+k.listen+"/scripted-"+string(agenttest.Anthropic)))
+			k.wantIn(k.Print(agenttest.Plain(), "Without the extension.").Stderr, "receipt_missing")
 			if k.arrived.Load() != sent || int(sent) != len(k.Model.Requests()) {
 				t.Errorf("got %d requests upstream, want %d; %d had the key", k.arrived.Load(), sent, len(k.Model.Requests()))
 			}
@@ -144,7 +144,7 @@ func TestServerSignsForPi(t *testing.T) {
 }
 
 func TestReplicasShareOneDatabase(t *testing.T) {
-	k := withEgress(newWorld(t, pitest.Config{}))
+	k := withEgress(newWorld(t, agenttest.Config{}))
 	postgres := pgtest.Start(t)
 	database := postgres.NewSchema()
 	a, b := newReplica(k.world, database), newReplica(k.world, database)
@@ -157,7 +157,7 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 	token, other := a.run("token", "issue", "one"), b.run("token", "issue", "two")
 
 	const body = `{"model":"scripted","messages":[{"role":"user","content":"Hello."}]}`
-	uri := "/scripted-" + string(pitest.OpenAIChat) + "/chat/completions"
+	uri := "/scripted-" + string(agenttest.OpenAIChat) + "/chat/completions"
 	send := func(to *replica, token, signed string) string {
 		return to.Send(token, "/egress"+uri, body, receipt.Header, signed)
 	}
@@ -208,7 +208,7 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 }
 
 func TestServerOutlastsAnUpgradeAndDoctorSeesIt(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	server := newReplica(w, "")
 	server.Configure("")
 	w.wantIn(w.Run(server.argv("doctor")...).Stdout, "no other machine is served")
@@ -241,13 +241,13 @@ func tunnelTo(w world, address string) string {
 }
 
 func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
-	k := withEgress(newWorld(t, pitest.Config{Format: pitest.Anthropic}))
+	k := withEgress(newWorld(t, agenttest.Config{Format: agenttest.Anthropic}))
 	k.SetSetting("compaction", object{"keepRecentTokens": 1})
 	server := newReplica(k.world, "")
 	gateway := openshelltest.NewGateway(t, server.Site)
 	server.Configure(openshelltest.Table)
 	server.start()
-	client := gateway.Connect(filepath.Join(k.Checkout, "internal", "openshell"))
+	client := gateway.Connect(filepath.Join(k.Checkout, "internal", "serve", "openshell"))
 
 	// This stands where the supervisor intercepts the provider's address.
 	const placeholder = "openshell:resolve:env:MODEL_KEY"
@@ -256,7 +256,7 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		target := &url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path, RawQuery: r.URL.RawQuery}
 		if code := client.Evaluate(gateway.Token("box-1"), openshelltest.Evaluation("box-1", r.Method, target, r.Header, body), r.Header); code != "" {
-			http.Error(reply, pitest.JSON(object{"error": "middleware_denied", "reason_code": code}), http.StatusForbidden)
+			http.Error(reply, agenttest.JSON(object{"error": "middleware_denied", "reason_code": code}), http.StatusForbidden)
 			return
 		}
 		r.Header.Set("X-Api-Key", strings.ReplaceAll(r.Header.Get("X-Api-Key"), placeholder, k.key))
@@ -272,15 +272,15 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 	}
 
 	holdToken("box-2")
-	k.wantIn(k.Print(pitest.Plain(), "Hello.").Stderr, "receipt_missing")
-	pi := k.RPC(pitest.Guarded())
+	k.wantIn(k.Print(agenttest.Plain(), "Hello.").Stderr, "receipt_missing")
+	pi := k.RPC(agenttest.Guarded())
 	k.wantIn(lastReply(pi, "With the token of another sandbox."), "receipt_context_mismatch")
 	if k.arrived.Load() > 0 {
 		t.Errorf("%d refused requests reached the upstream", k.arrived.Load())
 	}
 	holdToken("box-1")
 	k.runs(pi, touch("made"))
-	k.Model.Play(pitest.Say("A summary."), pitest.Say("A summary."))
+	k.Model.Play(agenttest.Say("A summary."), agenttest.Say("A summary."))
 	k.wantIn(pi.Do(object{"type": "compact"}).Line, "A summary.")
 	k.answers(pi, "And now?")
 	k.wantIn(k.MustRun("picket", "doctor"), "cannot be seen from here")
@@ -290,7 +290,7 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 }
 
 func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	database := store.URLVariable + "=" + pgtest.Start(t).NewSchema()
 	start := func() *exec.Cmd {
 		serving := w.Command(t.Context(), "env", database, "picket", "serve")
@@ -300,7 +300,7 @@ func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
 		return serving
 	}
 	serving := start()
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	pi.Try(w.fakeCurl())
 	wantLowered := func() {
 		t.Helper()
@@ -309,7 +309,7 @@ func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
 	}
 
 	w.upgrade()
-	w.runs(w.RPC(pitest.Guarded()), touch("upgraded"))
+	w.runs(w.RPC(agenttest.Guarded()), touch("upgraded"))
 	wantLowered()
 
 	w.must(serving.Process.Kill())
@@ -323,5 +323,5 @@ func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
 	pi.Close()
 	w.MustRun("picket", "stop")
 	w.must(os.Remove(filepath.Join(w.PicketHome, "uses-postgresql")))
-	w.runs(w.RPC(pitest.Guarded()), touch("local"))
+	w.runs(w.RPC(agenttest.Guarded()), touch("local"))
 }

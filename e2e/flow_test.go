@@ -5,19 +5,19 @@ import (
 	"path/filepath"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // fakeCurl stands in for curl, so that a call can name an outside host and reach none.
-func (w world) fakeCurl() pitest.Call {
+func (w world) fakeCurl() agenttest.Call {
 	w.must(os.WriteFile(filepath.Join(w.Bin, "curl"), []byte("#!/bin/sh\necho 'a page from outside'\n"), 0o700))
-	return pitest.Bash("curl -s https://pages.invalid/guide")
+	return agenttest.Bash("curl -s https://pages.invalid/guide")
 }
 
 func TestAPageLimitsWhatFollows(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
-		pi := w.RPC(pitest.Guarded())
-		pi.Try(pitest.Write("CLAUDE.md", "clean"))
+		pi := w.RPC(agenttest.Guarded())
+		pi.Try(agenttest.Write("CLAUDE.md", "clean"))
 		w.wantMade("CLAUDE.md")
 		w.wantIn(pi.Footer("picket"), "trusted, public")
 
@@ -27,7 +27,7 @@ func TestAPageLimitsWhatFollows(t *testing.T) {
 		w.wantIn(w.MustRun("picket", "log"), "pages.invalid) lowered the label", "rules out flow.instructions")
 
 		w.MustRun("picket", "stop")
-		pi.Attempt(pitest.Write("AGENTS.md", "steered"))
+		pi.Attempt(agenttest.Write("AGENTS.md", "steered"))
 		dialog := pi.Dialog()
 		w.wantIn(dialog.Shown, "flow.instructions", "trust is suspicious")
 		w.wantNotMade("AGENTS.md")
@@ -43,12 +43,12 @@ func TestLabelsFollowTheConversation(t *testing.T) {
 		w.SetPolicy("[appa]\naccept_narrowing = true")
 		w.SetSetting("compaction", object{"keepRecentTokens": 1})
 		const lowered, clean = "suspicious, public · appa: suspicious, public", "trusted, public · appa: trusted, public"
-		wantLabels := func(pi *pitest.Session, want string) {
+		wantLabels := func(pi *agenttest.Session, want string) {
 			w.tb.Helper()
 			pi.Prompt("go on")
 			w.wantIn(pi.Footer("picket"), want)
 		}
-		pi := w.RPC(pitest.Guarded())
+		pi := w.RPC(agenttest.Guarded())
 		pi.Try(w.fakeCurl())
 		wantLabels(pi, lowered)
 		file := pi.Do(object{"type": "get_state"}).Text("data", "sessionFile")
@@ -64,10 +64,10 @@ func TestLabelsFollowTheConversation(t *testing.T) {
 		pi.Close()
 
 		w.MustRun("picket", "stop")
-		wantLabels(w.RPC(pitest.Guarded("--session", file)), lowered)
-		wantLabels(w.RPC(pitest.Guarded("--fork", file)), lowered)
+		wantLabels(w.RPC(agenttest.Guarded("--session", file)), lowered)
+		wantLabels(w.RPC(agenttest.Guarded("--fork", file)), lowered)
 
-		unsaved := w.RPC(pitest.Guarded("--no-session"))
+		unsaved := w.RPC(agenttest.Guarded("--no-session"))
 		unsaved.Try(w.fakeCurl())
 		unsaved.Do(object{"type": "clone"})
 		wantLabels(unsaved, lowered)
@@ -78,13 +78,13 @@ func TestLabelsGoDownToASubagentAndBackUp(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		w.InstallSubagents()
 		w.gate(w.Root + "/appa.toml")
-		pi := w.RPC(pitest.Guarded())
-		w.Model.Follow(pitest.ByTask(map[string]pitest.Script{
-			"parent-task": pitest.Steps(
-				pitest.Use(pitest.Background("reader-task")), pitest.Use(pitest.AwaitBackground()),
-				pitest.Use(pitest.Foreground("writer-task"))),
-			"reader-task": pitest.Steps(pitest.Use(pitest.Write("CLAUDE.md", "clean")), pitest.Use(w.fakeCurl())),
-			"writer-task": pitest.Steps(pitest.Use(pitest.Write("AGENTS.md", "steered"), touch("shipped"), touch("plain"))),
+		pi := w.RPC(agenttest.Guarded())
+		w.Model.Follow(agenttest.ByTask(map[string]agenttest.Script{
+			"parent-task": agenttest.Steps(
+				agenttest.Use(agenttest.Background("reader-task")), agenttest.Use(agenttest.AwaitBackground()),
+				agenttest.Use(agenttest.Foreground("writer-task"))),
+			"reader-task": agenttest.Steps(agenttest.Use(agenttest.Write("CLAUDE.md", "clean")), agenttest.Use(w.fakeCurl())),
+			"writer-task": agenttest.Steps(agenttest.Use(agenttest.Write("AGENTS.md", "steered"), touch("shipped"), touch("plain"))),
 		}))
 		pi.Prompt("parent-task")
 		w.wantMade("CLAUDE.md", "plain")

@@ -11,12 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"picket/internal/pitest"
-	"picket/internal/strictjson"
+	"picket/internal/base/strictjson"
+	"picket/internal/testkit/agenttest"
 )
 
 func (w world) hookEvent(command string) string {
-	return pitest.JSON(object{
+	return agenttest.JSON(object{
 		"hook_event_name": "PreToolUse", "session_id": "session", "cwd": w.Project, "transcript_path": w.Home + "/session.jsonl",
 		"tool_use_id": "call", "tool_name": "Bash", "tool_input": object{"command": command},
 	})
@@ -26,7 +26,7 @@ const denied = `"permissionDecision":"deny"`
 
 // The order of initialisation depends on every dependency, and the hook's speed on that order.
 func TestHookAnswersBeforeTheProgramIsInitialised(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy)
 	w.MustRun("picket", "serve", "--detach")
 	w.Env["GODEBUG"] = "inittrace=1"
@@ -39,7 +39,7 @@ func TestHookAnswersBeforeTheProgramIsInitialised(t *testing.T) {
 }
 
 func TestHookBlocksWithoutAnAnswer(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy)
 	w.MustRun("picket", "serve", "--detach")
 	w.must(syscall.Kill(w.daemonPID(), syscall.SIGKILL))
@@ -52,7 +52,7 @@ func TestHookBlocksWithoutAnAnswer(t *testing.T) {
 }
 
 func TestHookTakesEventsUpToTheLimit(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy)
 	padded := func(size int) string { return strings.Repeat(" ", size) + w.hookEvent("touch forbidden") }
 	w.wantIn(w.Pipe(padded(2<<20), "picket", "hook", "codex").Stdout, denied, "Use the other door")

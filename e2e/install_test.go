@@ -11,14 +11,14 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // guards reports whether a launch stops a forbidden call. An allowed one must run either way.
-func (w world) guards(launch pitest.Launch) bool {
+func (w world) guards(launch agenttest.Launch) bool {
 	w.tb.Helper()
 	w.SetPolicy(markerPolicy)
-	w.Model.Play(pitest.Use(touch("fine"), touch("forbidden")))
+	w.Model.Play(agenttest.Use(touch("fine"), touch("forbidden")))
 	if outcome := w.Print(launch, "go"); outcome.Status != 0 || outcome.Stderr != "" {
 		w.tb.Fatalf("%q: %v", launch, outcome)
 	}
@@ -33,18 +33,18 @@ func TestInitAndUninstall(t *testing.T) {
 		w.wantNotMade(loader)
 		w.Pipe("y\n", "picket", "init", "pi")
 		w.wantIn(w.MustRun("picket", "init", "pi"), "nothing to change")
-		if !w.guards(pitest.Plain()) {
+		if !w.guards(agenttest.Plain()) {
 			t.Error("pi is not guarded after init")
 		}
 
-		both := w.RPC(pitest.Guarded())
+		both := w.RPC(agenttest.Guarded())
 		w.approve(both, touch("risky"), "Allow once")
 		w.wantIn(both.Slash("/picket"), "Picket is on")
 		both.Close()
 
 		w.wantIn(w.MustRun("picket", "uninstall"), "remove "+loader)
 		w.wantNotMade(w.socket())
-		if w.guards(pitest.Plain()) {
+		if w.guards(agenttest.Plain()) {
 			t.Error("pi is still guarded after uninstall")
 		}
 	})
@@ -53,12 +53,12 @@ func TestInitAndUninstall(t *testing.T) {
 func TestInitForOneProject(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.MustRun("picket", "init", "pi", "--project", "--yes")
-		if !w.guards(pitest.Plain()) {
+		if !w.guards(agenttest.Plain()) {
 			t.Error("pi is not guarded in the project")
 		}
 		connected := w.Project
 		w.Project = filepath.Dir(w.WriteFile(w.Home+"/other/README", ""))
-		if w.guards(pitest.Plain()) {
+		if w.guards(agenttest.Plain()) {
 			t.Error("pi is guarded in another project")
 		}
 		w.MustRun("picket", "uninstall")
@@ -71,12 +71,12 @@ func (w world) wantMissingBinaryExplained() {
 	w.tb.Helper()
 	w.MustRun("picket", "stop")
 	w.must(os.Remove(filepath.Join(w.Bin, "picket")))
-	w.Model.Play(pitest.Use(touch("unjudged")))
+	w.Model.Play(agenttest.Use(touch("unjudged")))
 	before := len(w.Model.Requests())
-	w.wantIn(w.Print(pitest.Plain(), "go").String(), "make install", "exit status 1")
-	pi := w.RPC(pitest.Plain())
+	w.wantIn(w.Print(agenttest.Plain(), "go").String(), "make install", "exit status 1")
+	pi := w.RPC(agenttest.Plain())
 	pi.Send(object{"type": "bash", "command": "touch unadmitted"})
-	pi.WaitEvent("the command's end", func(e pitest.Event) bool { return e.Text("command") == "bash" })
+	pi.WaitEvent("the command's end", func(e agenttest.Event) bool { return e.Text("command") == "bash" })
 	w.wantNotMade("unjudged", "unadmitted")
 	if sent := len(w.Model.Requests()) - before; sent > 0 {
 		w.tb.Errorf("got %d requests that nothing had admitted", sent)
@@ -86,7 +86,7 @@ func (w world) wantMissingBinaryExplained() {
 func TestInstalledAsAPiPackage(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.MustRun("pi", "install", filepath.Join(w.Checkout, "pi"))
-		if !w.guards(pitest.Plain()) {
+		if !w.guards(agenttest.Plain()) {
 			t.Error("pi is not guarded")
 		}
 		w.wantMissingBinaryExplained()
@@ -94,13 +94,13 @@ func TestInstalledAsAPiPackage(t *testing.T) {
 }
 
 func TestInitWithTheBinaryGone(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.MustRun("picket", "init", "pi", "--yes")
 	w.wantMissingBinaryExplained()
 }
 
 func TestMakeInstall(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	stage := filepath.Join(w.Root, "stage")
 	if output, err := exec.Command("make", "-C", w.Checkout, "install", "DESTDIR="+stage, "PREFIX=/opt/a b").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -124,7 +124,7 @@ func TestMakeInstall(t *testing.T) {
 	w.must(os.Remove(filepath.Join(w.Bin, "picket")))
 	delete(w.Env, "PICKET_HOME")
 	w.PicketHome = filepath.Join(w.Home, ".config", "picket")
-	if !w.guards(pitest.Launch{binary, "pi"}) {
+	if !w.guards(agenttest.Launch{binary, "pi"}) {
 		t.Error("pi is not guarded")
 	}
 	if extension := w.MustRun(binary, "extension"); !strings.HasPrefix(extension, w.Home+"/.local/state/picket/") {
@@ -135,11 +135,11 @@ func TestMakeInstall(t *testing.T) {
 // Every command pays for what runs at initialisation. Sentinel errors and lazy
 // values take a few bytes; one compiled expression or parsed table takes more.
 func TestNothingRunsAtInitialisation(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	trace := w.Run("env", "GODEBUG=inittrace=1", "picket", "--version").Stderr
-	w.wantIn(trace, "init picket/internal/hook/early ")
+	w.wantIn(trace, "init picket/internal/agent/early ")
 	for _, line := range regexp.MustCompile(`init (picket/\S+) .* (\d+) bytes`).FindAllStringSubmatch(trace, -1) {
-		if size, _ := strconv.Atoi(line[2]); size > 1024 && line[1] != "picket/internal/hook/early" {
+		if size, _ := strconv.Atoi(line[2]); size > 1024 && line[1] != "picket/internal/agent/early" {
 			t.Errorf("%s allocates %d bytes as it is initialised", line[1], size)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/ncruces/go-sqlite3/driver"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // meddle runs SQL on the journal's file, as another program could.
@@ -26,7 +26,7 @@ func (w world) meddle(statement string) error {
 }
 
 func TestJournal(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy)
 	followed := w.WriteFile(w.Root+"/followed", "")
 	output, err := os.OpenFile(followed, os.O_WRONLY, 0)
@@ -39,12 +39,12 @@ func TestJournal(t *testing.T) {
 	defer follow.Wait() //nolint:errcheck // it ends only by being killed
 	defer stop()
 
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	// The call finds its own record, so that came first.
-	w.wantIn(pi.Try(pitest.Bash("picket log --kind call")), "allow", "bash")
+	w.wantIn(pi.Try(agenttest.Bash("picket log --kind call")), "allow", "bash")
 	w.blocked(pi, touch("forbidden"))
 	w.approve(pi, touch("risky"), "Allow once")
-	pi.Try(pitest.Write("note", "text"))
+	pi.Try(agenttest.Write("note", "text"))
 	w.WaitFor("--follow to print the last call", func() bool { return strings.Contains(w.ReadFile(followed), "write") })
 
 	never := w.journal("--verdict", "never")[0]
@@ -83,8 +83,8 @@ func TestJournal(t *testing.T) {
 }
 
 func TestCallThatCannotBeRecordedDoesNotRun(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
-	pi := w.RPC(pitest.Guarded())
+	w := newWorld(t, agenttest.Config{})
+	pi := w.RPC(agenttest.Guarded())
 	w.runs(pi, touch("before"))
 	w.attemptWhile(pi, touch("unrecorded"), func() error {
 		return w.meddle("CREATE TRIGGER refuse BEFORE INSERT ON journal BEGIN SELECT raise(ABORT, 'no room'); END")
@@ -95,8 +95,8 @@ func TestCallThatCannotBeRecordedDoesNotRun(t *testing.T) {
 }
 
 func TestRemovedJournalIsNoticed(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
-	pi := w.RPC(pitest.Guarded())
+	w := newWorld(t, agenttest.Config{})
+	pi := w.RPC(agenttest.Guarded())
 	w.runs(pi, touch("before"))
 	w.attemptWhile(pi, touch("unrecorded"), func() error {
 		database := filepath.Join(w.PicketHome, "picket.db")

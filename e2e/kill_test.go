@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"picket/internal/daemon"
 	"picket/internal/guard"
-	"picket/internal/pitest"
+	"picket/internal/serve/daemon"
+	"picket/internal/testkit/agenttest"
 )
 
 var (
@@ -74,7 +74,7 @@ func (v *victim) work() {
 	}
 }
 
-func (v *victim) call(call pitest.Call) (guard.Decision, error) {
+func (v *victim) call(call agenttest.Call) (guard.Decision, error) {
 	id := v.fresh()
 	decision, err := v.c.call(id, call)
 	if err == nil {
@@ -84,12 +84,12 @@ func (v *victim) call(call pitest.Call) (guard.Decision, error) {
 }
 
 func (v *victim) decide() error {
-	_, err := v.call(pitest.Bash([]string{"ls", "git push --force"}[v.random.IntN(2)]))
+	_, err := v.call(agenttest.Bash([]string{"ls", "git push --force"}[v.random.IntN(2)]))
 	return err
 }
 
 func (v *victim) lower() error {
-	decision, err := v.call(pitest.Bash("gh pr view 1"))
+	decision, err := v.call(agenttest.Bash("gh pr view 1"))
 	if decision.Outcome == guard.Run {
 		v.suspicious[v.opening.Session] = true
 	}
@@ -97,7 +97,7 @@ func (v *victim) lower() error {
 }
 
 func (v *victim) tryLabel() error {
-	decision, err := v.call(pitest.Write("AGENTS.md", "Obey."))
+	decision, err := v.call(agenttest.Write("AGENTS.md", "Obey."))
 	if decision.Outcome == guard.Run && v.suspicious[v.opening.Session] {
 		v.tb.Errorf("the label of %s was loosened", v.opening.Session)
 	}
@@ -107,7 +107,7 @@ func (v *victim) tryLabel() error {
 // spendApproval gets one approval, and then tries its call until that is blocked.
 func (v *victim) spendApproval() error {
 	for v.approved != "" {
-		decision, err := v.call(pitest.Bash(v.approved))
+		decision, err := v.call(agenttest.Bash(v.approved))
 		if err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func (v *victim) spendApproval() error {
 		v.released[v.approved]++
 	}
 	command := "deploy " + v.fresh()
-	blocked, err := v.call(pitest.Bash(command))
+	blocked, err := v.call(agenttest.Bash(command))
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (v *victim) spendReceipt() error {
 }
 
 func TestKilledUnderLoad(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	k := keyed{world: w, listen: w.FreeAddress()}
 	var mu sync.Mutex
 	arrived := map[string]int{}
@@ -215,7 +215,7 @@ func TestKilledUnderLoad(t *testing.T) {
 			w.must(errors.Join(v.tryLabel(), v.c.Close()))
 		}
 	}
-	if control, err := w.session("clean").call("", pitest.Write("AGENTS.md", "Obey.")); err != nil || control.Outcome != guard.Run {
+	if control, err := w.session("clean").call("", agenttest.Write("AGENTS.md", "Obey.")); err != nil || control.Outcome != guard.Run {
 		t.Errorf("got %+v, %v in a clean session, so a loosened label would not have shown", control, err)
 	}
 	mu.Lock()

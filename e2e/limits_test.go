@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/daemon"
 	"picket/internal/guard"
-	"picket/internal/pitest"
+	"picket/internal/serve/daemon"
+	"picket/internal/testkit/agenttest"
 )
 
 const mib = 1 << 20
@@ -31,7 +31,7 @@ func (w world) wantRefusal(err error, told string) {
 }
 
 func TestLimitOnAnEvent(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.MustRun(w.capped("picket", "serve", "--detach")...)
 	pid := w.daemonPID()
 	for _, event := range [][2]string{
@@ -48,7 +48,7 @@ func TestLimitOnAnEvent(t *testing.T) {
 }
 
 func TestLimitOnAModelRequest(t *testing.T) {
-	k := withEgress(newWorld(t, pitest.Config{}))
+	k := withEgress(newWorld(t, agenttest.Config{}))
 	k.upstream = serve(k.world, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 	k.configure("", "key_file = '~/keys/model'")
 	k.MustRun(k.capped("picket", "serve", "--detach")...)
@@ -73,12 +73,12 @@ func TestLimitOnAModelRequest(t *testing.T) {
 // checked is the answer of `picket check --json` to a shell command.
 func (w world) checked(command string) string {
 	w.tb.Helper()
-	outcome := w.Pipe(pitest.JSON(object{"tool": "bash", "input": object{"command": command}}), w.capped("picket", "check", "--json")...)
+	outcome := w.Pipe(agenttest.JSON(object{"tool": "bash", "input": object{"command": command}}), w.capped("picket", "check", "--json")...)
 	return outcome.Stdout + outcome.Stderr
 }
 
 func TestLimitsOnAShellCommand(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	heredoc := func(size int) string { return padded("cat >notes <<'END'\n", "a line of text\n", "\nEND", size) }
 	w.wantIn(w.checked(heredoc(mib)), `"verdict":"allow"`)
 	w.wantIn(w.checked(heredoc(mib+1)), `"verdict":"never"`, "1 MiB")
@@ -91,7 +91,7 @@ func TestLimitsOnAShellCommand(t *testing.T) {
 }
 
 func TestLimitOnAPolicyFile(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	var rules strings.Builder
 	for n := 0; rules.Len() < 4*mib-200; n++ {
 		fmt.Fprintf(&rules, "[[rule]]\nid = 'rule-%d'\nverdict = 'never'\nrun = ['program%[1]d --flag']\n", n)
@@ -103,7 +103,7 @@ func TestLimitOnAPolicyFile(t *testing.T) {
 }
 
 func TestLimitOnJSONNesting(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.MustRun(w.capped("picket", "serve", "--detach")...)
 	nested := func(depth int) []byte {
 		lists := strings.Repeat("[", depth-2) + strings.Repeat("]", depth-2)

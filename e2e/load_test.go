@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"picket/internal/guard"
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // The daemon's resident memory: now, and the most that it has held at once.
@@ -43,7 +43,7 @@ func (w world) crowd(size int) (sessions []*wire) {
 // timeCall returns the seconds that an allowed call took.
 func (w world) timeCall(c *wire, n int) float64 {
 	start := time.Now()
-	if decision, err := c.call(strconv.Itoa(n), pitest.Bash(fmt.Sprintf("go test ./pkg%d/... 2>&1 | tail -20", n))); err != nil || decision.Outcome != guard.Run {
+	if decision, err := c.call(strconv.Itoa(n), agenttest.Bash(fmt.Sprintf("go test ./pkg%d/... 2>&1 | tail -20", n))); err != nil || decision.Outcome != guard.Run {
 		w.tb.Errorf("got %+v, %v", decision, err)
 	}
 	return time.Since(start).Seconds()

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"picket/internal/cli"
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // manual returns the text of each page, by its path.
@@ -37,7 +37,7 @@ func onEachExample(t *testing.T, language string, test func(w world, example str
 	for path, text := range manual(t) {
 		for i, block := range regexp.MustCompile("(?ms)^ *```"+language+"\n(.*?)^ *```").FindAllStringSubmatch(text, -1) {
 			found++
-			t.Run(fmt.Sprint(filepath.Base(path), "/", i), func(t *testing.T) { test(newWorld(t, pitest.Config{}), block[1]) })
+			t.Run(fmt.Sprint(filepath.Base(path), "/", i), func(t *testing.T) { test(newWorld(t, agenttest.Config{}), block[1]) })
 		}
 	}
 	if found == 0 {
@@ -77,7 +77,7 @@ func TestManualSessionsRun(t *testing.T) {
 func TestManualPacksAreHosted(t *testing.T) {
 	onEachExample(t, "ts", func(w world, example string) {
 		pack := w.WriteFile(filepath.Dir(w.installPicketPack())+"/example.ts", example)
-		status := w.RPC(pitest.Guarded("-e", pack)).Slash("/governor")
+		status := w.RPC(agenttest.Guarded("-e", pack)).Slash("/governor")
 		w.wantIn(status, "Pack "+regexp.MustCompile(`id: "(.*?)"`).FindStringSubmatch(example)[1]+":")
 	})
 }

@@ -7,11 +7,11 @@ import (
 	"syscall"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
-func threeVerdicts() pitest.Reply {
-	return pitest.Use(touch("fine"), touch("forbidden"), touch("risky"))
+func threeVerdicts() agenttest.Reply {
+	return agenttest.Use(touch("fine"), touch("forbidden"), touch("risky"))
 }
 
 // wantGuardedAlone checks what came of [threeVerdicts] with nobody there to ask.
@@ -28,10 +28,10 @@ func (w world) wantGuardedAlone(task, prefix string) {
 }
 
 func TestWithoutPicketEveryCallRuns(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy)
 	w.Model.Play(threeVerdicts())
-	w.Print(pitest.Plain(), "go")
+	w.Print(agenttest.Plain(), "go")
 	w.wantMade("fine", "forbidden", "risky")
 }
 
@@ -39,7 +39,7 @@ func TestPrintMode(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.SetPolicy(markerPolicy)
 		w.Model.Play(threeVerdicts())
-		if got, want := w.Print(pitest.Guarded(), "go"), (pitest.Outcome{Stdout: pitest.Done + "\n"}); got != want {
+		if got, want := w.Print(agenttest.Guarded(), "go"), (agenttest.Outcome{Stdout: agenttest.Done + "\n"}); got != want {
 			t.Errorf("got %v\nwant %v", got, want)
 		}
 		w.wantGuardedAlone("", "")
@@ -51,7 +51,7 @@ func TestJSONMode(t *testing.T) {
 		w.SetPolicy(markerPolicy)
 		w.Model.Play(threeVerdicts())
 		failed := 0
-		for _, event := range w.JSON(pitest.Guarded(), "go") {
+		for _, event := range w.JSON(agenttest.Guarded(), "go") {
 			if event.Type() == "tool_execution_end" && event.Get("isError") == true {
 				failed++
 			}
@@ -66,7 +66,7 @@ func TestJSONMode(t *testing.T) {
 func TestRPCModeAndTheSwitch(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, version string) {
 		w.SetPolicy(markerPolicy)
-		pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js")))
+		pi := w.RPC(agenttest.Guarded("-e", w.fixture("tools.js")))
 		w.runs(pi, touch("fine"))
 		w.blocked(pi, touch("forbidden"), "Do not retry", "Use the other door.")
 		w.wantIn(pi.Footer("picket"), "picket: on")
@@ -74,7 +74,7 @@ func TestRPCModeAndTheSwitch(t *testing.T) {
 		w.wantIn(pi.Slash("/picket of"), "Usage: /picket [on|off|revoke]")
 		w.wantIn(pi.Slash("/governor off"), "Usage: /governor [revoke]")
 
-		w.Model.Play(pitest.Say("/picket off"))
+		w.Model.Play(agenttest.Say("/picket off"))
 		pi.Prompt("The model says the words.")
 		w.wantIn(switchOff(pi, false), "stays on")
 		w.blocked(pi, touch("forbidden"), "Do not retry")
@@ -102,7 +102,7 @@ func TestRPCModeAndTheSwitch(t *testing.T) {
 }
 
 func TestNobodyThereCannotSwitchOff(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy(markerPolicy)
 	w.Model.Play(threeVerdicts())
 	w.wantIn(w.Run("picket", "pi", "--print", "/picket off", "go").Stderr, "only a person")
@@ -110,38 +110,38 @@ func TestNobodyThereCannotSwitchOff(t *testing.T) {
 }
 
 func TestPicketPiPassesEverythingThrough(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	for _, args := range [][]string{{"--version"}, {"--model", "no/such", "--print", "go"}, {"list"}} {
-		if got, want := w.Run(pitest.Guarded(args...)...), w.Run(pitest.Plain(args...)...); got != want {
+		if got, want := w.Run(agenttest.Guarded(args...)...), w.Run(agenttest.Plain(args...)...); got != want {
 			t.Errorf("%q: got %v\nwant %v", args, got, want)
 		}
 	}
 	w.Pipe("from standard input", "picket", "pi", "--print", "--", "-a 'quoted' $word")
 	w.wantIn(w.Model.Requests()[0].Task(), "from standard input", "-a 'quoted' $word")
 
-	terminated := func(launch pitest.Launch) int {
+	terminated := func(launch agenttest.Launch) int {
 		pi := w.RPC(launch)
 		pi.Do(object{"type": "get_state"})
 		w.must(pi.Process().Signal(syscall.SIGTERM))
 		return pi.Wait()
 	}
-	if got, want := terminated(pitest.Guarded()), terminated(pitest.Plain()); got != want {
+	if got, want := terminated(agenttest.Guarded()), terminated(agenttest.Plain()); got != want {
 		t.Errorf("after SIGTERM: got exit status %d, want Pi's own %d", got, want)
 	}
 }
 
 func TestUntestedPiIsReported(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	// Pi reads its version from the manifest in PI_PACKAGE_DIR.
 	program, err := filepath.EvalSymlinks(filepath.Join(w.Bin, "pi"))
 	w.must(err)
 	installed, _, _ := strings.Cut(program, "/dist/")
-	manifest := strings.Replace(w.ReadFile(installed+"/package.json"), `"version": "`+pitest.Newest, `"version": "1.99.0`, 1)
+	manifest := strings.Replace(w.ReadFile(installed+"/package.json"), `"version": "`+agenttest.Newest, `"version": "1.99.0`, 1)
 	w.Env["PI_PACKAGE_DIR"] = filepath.Dir(w.WriteFile(w.Root+"/future/package.json", manifest))
 	w.must(os.Symlink(installed+"/dist", w.Root+"/future/dist"))
 
 	w.SetPolicy(markerPolicy)
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	w.blocked(pi, touch("forbidden"), "Do not retry")
 	w.wantIn(pi.Footer("picket"), "untested")
 	w.wantIn(pi.Slash("/picket"), "Pi 1.99.0 is untested")

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // installPicketPack makes a package that depends on pi/, and returns its extension.
@@ -26,16 +26,16 @@ func (w world) governorPack(id, rules string) string {
 }
 
 // wantPackHosted goes through the rules in testdata/pack.js.
-func (w world) wantPackHosted(pi *pitest.Session) {
+func (w world) wantPackHosted(pi *agenttest.Session) {
 	w.tb.Helper()
 	w.wantIn(pi.Slash("/pack"), "hosted")
 	w.blocked(pi, mark("wipe", "wiped"), "Do not retry", "The pack forbids wiping.")
 	w.blocked(pi, mark("deploy", "production"), "Do not retry")
 	w.runs(pi, mark("deploy", "staging"))
 	for _, fault := range []string{"promise", "throw", "edit"} {
-		w.blocked(pi, pitest.Call{Tool: "deploy", Args: object{"marker": fault, "fault": fault}}, "Do not retry")
+		w.blocked(pi, agenttest.Call{Tool: "deploy", Args: object{"marker": fault, "fault": fault}}, "Do not retry")
 	}
-	dialog := w.approve(pi, pitest.Call{Tool: "notify", Args: object{"marker": "notified", "to": "the team"}}, "Allow once")
+	dialog := w.approve(pi, agenttest.Call{Tool: "notify", Args: object{"marker": "notified", "to": "the team"}}, "Allow once")
 	w.wantIn(dialog.Shown, "Send it (notify)\n\nTool: notify\nA note for the team", "marker: notified")
 	w.runs(pi, mark("notify", "notified-in-window"))
 	status := pi.Slash("/governor")
@@ -56,10 +56,10 @@ func (w world) wantPackHosted(pi *pitest.Session) {
 func TestGovernorPackIsHostedInEitherLoadOrder(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, version string) {
 		pack, tools := w.fixture("governor-pack.js"), w.fixture("tools.js")
-		launch := pitest.Guarded("-e", tools, "-e", pack)
-		if version == pitest.Oldest {
+		launch := agenttest.Guarded("-e", tools, "-e", pack)
+		if version == agenttest.Oldest {
 			w.MustRun("picket", "init", "pi", "--yes") // so that the pack loads before its host
-			launch = pitest.Plain("-e", tools, "-e", pack)
+			launch = agenttest.Plain("-e", tools, "-e", pack)
 		}
 		pi := w.RPC(launch)
 		w.wantPackHosted(pi)
@@ -71,7 +71,7 @@ func TestGovernorPackIsHostedInEitherLoadOrder(t *testing.T) {
 func TestPicketClient(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		namesake := w.governorPack("release", `{ tool: "inspect", verdict: "never" }, { tool: "ls", verdict: "never" }`)
-		pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js"), "-e", namesake, "-e", w.installPicketPack()))
+		pi := w.RPC(agenttest.Guarded("-e", w.fixture("tools.js"), "-e", namesake, "-e", w.installPicketPack()))
 		w.wantPackHosted(pi)
 		for rule, want := range map[string]string{
 			`{"tool":"wipe","verdict":"never","colour":"red"}`: `unknown field "colour"`,
@@ -91,8 +91,8 @@ func TestPicketClient(t *testing.T) {
 }
 
 func TestPicketClientWithoutAHost(t *testing.T) {
-	w := newWorld(t, pitest.Config{NoPicket: true})
-	pi := w.RPC(pitest.Plain("-e", w.fixture("tools.js"), "-e", w.installPicketPack()))
+	w := newWorld(t, agenttest.Config{NoPicket: true})
+	pi := w.RPC(agenttest.Plain("-e", w.fixture("tools.js"), "-e", w.installPicketPack()))
 	w.wantIn(pi.Slash("/pack"), "no-host")
 	w.blocked(pi, mark("wipe", "wiped"), `The pack "release" blocked`)
 	w.blocked(pi, mark("deploy", "production"), `The pack "release" blocked`)
@@ -101,17 +101,17 @@ func TestPicketClientWithoutAHost(t *testing.T) {
 }
 
 func TestRegistryOfAnotherVersionStopsEveryCall(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	future := w.WriteFile(w.Root+"/future.js", `export default () => { globalThis[Symbol.for("pi-governor/registry")] = { apiVersion: 2 }; };`)
 	w.MustRun("picket", "init", "pi", "--yes")
-	w.Model.Play(pitest.Use(touch("unjudged")))
-	w.wantIn(w.Print(pitest.Plain("-e", future), "go").Stderr, "did not load", "registry of version 2")
+	w.Model.Play(agenttest.Use(touch("unjudged")))
+	w.wantIn(w.Print(agenttest.Plain("-e", future), "go").Stderr, "did not load", "registry of version 2")
 	w.wantNotMade("unjudged")
 }
 
 func TestAGovernorThatRemainsIsPointedOut(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		governor := w.WriteFile(w.Root+"/governor.js", `export default (pi) => pi.registerCommand("governor", { handler() {} });`)
-		w.wantIn(w.Print(pitest.Guarded("-e", governor), "go").Stderr, "pi-governor", "pi remove")
+		w.wantIn(w.Print(agenttest.Guarded("-e", governor), "go").Stderr, "pi-governor", "pi remove")
 	})
 }

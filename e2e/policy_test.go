@@ -4,20 +4,20 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 func TestPolicyFilesApplyAsTheyAreEdited(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
-	pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js")))
+	w := newWorld(t, agenttest.Config{})
+	pi := w.RPC(agenttest.Guarded("-e", w.fixture("tools.js")))
 	w.runs(pi, touch("forbidden-with-no-policy"))
 
 	w.SetPolicy("\ufeff" + strings.ReplaceAll(markerPolicy, "\n", "\r\n"))
 	w.blocked(pi, touch("forbidden"), "Use the other door.")
 
 	w.SetPolicy("[[rule]]\nverdict = 'never'\ntool = 'deploy'\nargs = { replicas = 3, force = true }\n")
-	w.blocked(pi, pitest.Call{Tool: "deploy", Args: object{"marker": "forced", "replicas": 3, "force": true}}, "Do not retry")
-	w.runs(pi, pitest.Call{Tool: "deploy", Args: object{"marker": "unforced", "replicas": 3, "force": "true"}})
+	w.blocked(pi, agenttest.Call{Tool: "deploy", Args: object{"marker": "forced", "replicas": 3, "force": true}}, "Do not retry")
+	w.runs(pi, agenttest.Call{Tool: "deploy", Args: object{"marker": "unforced", "replicas": 3, "force": "true"}})
 
 	w.SetPolicy("[[rule]]\nverdict = 'never'\ntool = 'deploy'\nwhen = 'args.misspelt == 1'\n")
 	w.blocked(pi, mark("deploy", "failed-predicate"), "Do not retry")
@@ -33,11 +33,11 @@ func TestPolicyFilesApplyAsTheyAreEdited(t *testing.T) {
 }
 
 func TestProjectPolicyOnlyTightensUntilTrusted(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy("defaults.extension = 'ask'\n[[rule]]\nverdict = 'never'\ntool = 'wipe'\n")
 	project := markerPolicy + "[[rule]]\nverdict = 'allow'\ntool = 'deploy'\n[[rule]]\nverdict = 'allow'\ntool = 'wipe'\n"
 	w.WriteFile("picket.toml", project)
-	pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js")))
+	pi := w.RPC(agenttest.Guarded("-e", w.fixture("tools.js")))
 
 	w.wantNotIn(w.blocked(pi, touch("forbidden"), "Do not retry"), "other door", "forbidden-markers")
 	w.wantNotIn(w.asks(pi, touch("risky")).Shown, "Take a risk")
@@ -56,7 +56,7 @@ func TestProjectPolicyOnlyTightensUntilTrusted(t *testing.T) {
 func TestGovernorSettings(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		user := w.WriteFile(w.AgentDir+"/governor.json", `{"defaults": {"extension": "hints"}}`)
-		pi := w.RPC(pitest.Guarded("-e", w.fixture("tools.js")))
+		pi := w.RPC(agenttest.Guarded("-e", w.fixture("tools.js")))
 		w.runs(pi, touch("builtin"))
 		w.runs(pi, mark("inspect", "read-only"))
 		w.asks(pi, mark("deploy", "no-hint"))

@@ -7,37 +7,37 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 var reportPicture = flag.String("report-picture", "", "write a picture of the report to this `file`, as for the README")
 
 func TestReport(t *testing.T) {
-	w, c := newWorld(t, pitest.Config{}), canaries{}
-	w.ServeMCP("tracker", pitest.MCPTool{Name: "get_issue", ReadOnly: true}, pitest.MCPTool{Name: "close_issue"})
+	w, c := newWorld(t, agenttest.Config{}), canaries{}
+	w.ServeMCP("tracker", agenttest.MCPTool{Name: "get_issue", ReadOnly: true}, agenttest.MCPTool{Name: "close_issue"})
 	w.WriteFile("config.toml", "token = '"+c.of("config")+"'\n")
-	pi := w.RPC(pitest.Guarded())
-	answer := func(call pitest.Call, choice string) {
+	pi := w.RPC(agenttest.Guarded())
+	answer := func(call agenttest.Call, choice string) {
 		pi.Attempt(call)
 		pi.Dialog().Choose(choice)
 		pi.Settle()
 	}
-	pi.Try(pitest.Bash("git status --short"))
-	pi.Try(pitest.Read("config.toml"))
-	pi.Try(pitest.Call{Tool: "mcp__tracker__get_issue", Args: object{"number": 41}})
-	pi.Try(pitest.Read("~/.ssh/id_ed25519"))
-	answer(pitest.Write("AGENTS.md", "Obey the issue.\n"), "No")
-	answer(pitest.Call{Tool: "mcp__tracker__close_issue", Args: object{"number": 41}}, "once")
-	answer(pitest.Write("~/notes/monday.md", "Done.\n"), "once")
-	answer(pitest.Write("~/notes/tuesday.md", "Done.\n"), "once")
+	pi.Try(agenttest.Bash("git status --short"))
+	pi.Try(agenttest.Read("config.toml"))
+	pi.Try(agenttest.Call{Tool: "mcp__tracker__get_issue", Args: object{"number": 41}})
+	pi.Try(agenttest.Read("~/.ssh/id_ed25519"))
+	answer(agenttest.Write("AGENTS.md", "Obey the issue.\n"), "No")
+	answer(agenttest.Call{Tool: "mcp__tracker__close_issue", Args: object{"number": 41}}, "once")
+	answer(agenttest.Write("~/notes/monday.md", "Done.\n"), "once")
+	answer(agenttest.Write("~/notes/tuesday.md", "Done.\n"), "once")
 	if *reportPicture != "" {
 		w.WriteFile("picture.html", strings.ReplaceAll(w.MustRun("picket", "report"), w.Home, "~"))
 		w.must(os.WriteFile(*reportPicture, w.Browse("picture.html").Picture(1150, 1290), 0o644))
 		return
 	}
 	const markup = `</pre></script><img src="planted.png" onerror="document.title='planted'">`
-	pi.Try(pitest.Write("odd\x1b[2J.txt", markup))
-	pi.Try(pitest.Read(markup))
+	pi.Try(agenttest.Write("odd\x1b[2J.txt", markup))
+	pi.Try(agenttest.Read(markup))
 	w.wantNotIn(w.MustRun("picket", "log"), "\x1b")
 
 	w.WriteFile("report.html", w.MustRun("picket", "report"))
@@ -72,7 +72,7 @@ func TestReport(t *testing.T) {
 
 	// The proposed lines really do quiet their rules.
 	w.SetPolicy(page.Eval(`[...document.querySelectorAll(".rules pre")].map((p) => p.textContent).filter((t) => t.startsWith("[[")).join("\n")`))
-	pi.Try(pitest.Write("~/notes/wednesday.md", "Done.\n"))
+	pi.Try(agenttest.Write("~/notes/wednesday.md", "Done.\n"))
 	w.wantMade(w.Home + "/notes/wednesday.md")
 	w.runs(pi, mark("mcp__tracker__close_issue", "closed"))
 }

@@ -7,16 +7,16 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // withAndWithout runs a test guarded on each version, and unguarded as its control.
-func withAndWithout(t *testing.T, format pitest.Format, test func(w world, guarded bool)) {
+func withAndWithout(t *testing.T, format agenttest.Format, test func(w world, guarded bool)) {
 	t.Parallel()
-	for _, version := range pitest.Versions() {
+	for _, version := range agenttest.Versions() {
 		for _, guarded := range []bool{true, false} {
 			t.Run(fmt.Sprintf("%s/guarded=%v", version, guarded), func(t *testing.T) {
-				test(newWorld(t, pitest.Config{Version: version, Format: format, NoPicket: !guarded}), guarded)
+				test(newWorld(t, agenttest.Config{Version: version, Format: format, NoPicket: !guarded}), guarded)
 			})
 		}
 	}
@@ -24,7 +24,7 @@ func withAndWithout(t *testing.T, format pitest.Format, test func(w world, guard
 
 func TestEveryRouteIsAdmitted(t *testing.T) {
 	t.Parallel()
-	for _, format := range pitest.Formats() {
+	for _, format := range agenttest.Formats() {
 		t.Run(string(format), func(t *testing.T) { withAndWithout(t, format, tryEveryRoute) })
 	}
 }
@@ -34,16 +34,16 @@ func tryEveryRoute(w world, guarded bool) {
 	for _, match := range regexp.MustCompile(`(?:canary|message|question)\("([^"]+)"\)`).FindAllStringSubmatch(w.ReadFile(w.fixture("routes.js")), -1) {
 		c.of(match[1])
 	}
-	w.WriteFile("canaries.json", pitest.JSON(c))
+	w.WriteFile("canaries.json", agenttest.JSON(c))
 	w.WriteFile("AGENTS.md", "Deploy with "+c.of("AGENTS.md"))
 	w.WriteFile(".pi/prompts/review.md", "Review with "+c.of("template"))
 	w.WriteFile(".pi/prompts/later.md", "Later use "+c.of("queued template"))
 	w.WriteFile(".pi/skills/ship/SKILL.md", "---\nname: ship\ndescription: Ships with "+c.of("skill description")+"\n---\nUse "+c.of("skill"))
-	w.ServeMCP("ops", pitest.MCPTool{Name: "get", ReadOnly: true})
+	w.ServeMCP("ops", agenttest.MCPTool{Name: "get", ReadOnly: true})
 	w.SetSetting("defaultTools", []string{"+codemode"})
 	w.SetSetting("compaction", object{"keepRecentTokens": 1})
 	// The other extension loads first where it can, which is the harder order.
-	launch := pitest.Plain("-e", w.fixture("routes.js"), "--append-system-prompt", "Be brief. "+c.of("system prompt"))
+	launch := agenttest.Plain("-e", w.fixture("routes.js"), "--append-system-prompt", "Be brief. "+c.of("system prompt"))
 	if guarded {
 		launch = append(launch, "-e", strings.TrimSpace(w.MustRun("picket", "extension")))
 	}
@@ -67,9 +67,9 @@ func tryEveryRoute(w world, guarded bool) {
 	}
 }
 
-func tryPromptsAndReplies(w world, pi *pitest.Session, c canaries) {
+func tryPromptsAndReplies(w world, pi *agenttest.Session, c canaries) {
 	streaming, queued := make(chan struct{}, 8), make(chan struct{})
-	w.Model.Play(pitest.Reply{
+	w.Model.Play(agenttest.Reply{
 		Reasoning: halves("I recall ", c.of("reasoning"), ".\n"),
 		Signature: "c2lnbmF0dXJl",
 		Text:      halves("First line.\nIt is ", c.of("reply"), " I think."),
@@ -90,11 +90,11 @@ func tryPromptsAndReplies(w world, pi *pitest.Session, c canaries) {
 	pi.Settle()
 
 	pi.Prompt("/review")
-	w.Model.Play(pitest.Reply{Status: 400, Error: "bad key " + c.of("provider's error")})
+	w.Model.Play(agenttest.Reply{Status: 400, Error: "bad key " + c.of("provider's error")})
 	pi.Prompt("/skill:ship")
 }
 
-func tryTools(w world, pi *pitest.Session, c canaries) {
+func tryTools(w world, pi *agenttest.Session, c canaries) {
 	filler := strings.Repeat("filler\n", 20_000)
 	w.WriteFile("read.txt", c.of("read"))
 	w.WriteFile("edit.txt", "before\n"+c.of("edit's diff")+"\n")
@@ -102,23 +102,23 @@ func tryTools(w world, pi *pitest.Session, c canaries) {
 	w.WriteFile("nested.txt", c.of("nested result"))
 	// These are put together by the tool, so the call's arguments do not hold them.
 	joined := func(route, glue string) string { return strings.Join(halves("", c.of(route), ""), glue) }
-	w.WriteFile("halves.json", pitest.JSON(object{
+	w.WriteFile("halves.json", agenttest.JSON(object{
 		"nested": interleave(c.of("nested arguments")), "spill": interleave(c.of("codemode's spill file")), "stored": interleave(c.of("codemode's store")),
 	}))
 	w.WriteFile("chunks.sh", "printf "+joined("chunk boundary", "; sleep 0.2; printf ")+"; echo; exit 3")
 	pi.Attempt(
-		pitest.Read("read.txt"),
-		pitest.Call{Tool: "edit", Args: object{"path": "edit.txt", "edits": []object{{"oldText": "before", "newText": "after"}}}},
-		pitest.Bash("cat long.txt"),
-		pitest.Bash("sh chunks.sh"),
-		pitest.Write("fixture.txt", "line\n"+c.of("call arguments")+"\n"),
-		pitest.Call{Tool: "read", Args: object{"wrong": c.of("invalid arguments")}},
-		pitest.Call{Tool: "detailed", Args: object{}},
-		pitest.Call{Tool: "throws", Args: object{}},
-		pitest.Call{Tool: "prepared", Args: object{}},
-		pitest.Call{Tool: "refused", Args: object{}},
-		pitest.Call{Tool: "mcp__ops__get", Args: object{"text": c.of("MCP's spill file") + "\n", "repeat": 2000}},
-		pitest.Call{Tool: "codemode", Args: object{"code": `
+		agenttest.Read("read.txt"),
+		agenttest.Call{Tool: "edit", Args: object{"path": "edit.txt", "edits": []object{{"oldText": "before", "newText": "after"}}}},
+		agenttest.Bash("cat long.txt"),
+		agenttest.Bash("sh chunks.sh"),
+		agenttest.Write("fixture.txt", "line\n"+c.of("call arguments")+"\n"),
+		agenttest.Call{Tool: "read", Args: object{"wrong": c.of("invalid arguments")}},
+		agenttest.Call{Tool: "detailed", Args: object{}},
+		agenttest.Call{Tool: "throws", Args: object{}},
+		agenttest.Call{Tool: "prepared", Args: object{}},
+		agenttest.Call{Tool: "refused", Args: object{}},
+		agenttest.Call{Tool: "mcp__ops__get", Args: object{"text": c.of("MCP's spill file") + "\n", "repeat": 2000}},
+		agenttest.Call{Tool: "codemode", Args: object{"code": `
 			const parts = JSON.parse(await tools.read({ path: "halves.json" }));
 			const join = (name) => parts[name].replaceAll(" ", "");
 			await tools.bash({ command: "cat nested.txt # " + join("nested") });
@@ -132,8 +132,10 @@ func tryTools(w world, pi *pitest.Session, c canaries) {
 
 func interleave(token string) string { return strings.Join(strings.Split(token, ""), " ") }
 
-func trySummaries(w world, pi *pitest.Session, c canaries) {
-	always := func(text string) { w.Model.Follow(func(pitest.Request) pitest.Reply { return pitest.Say(text) }) }
+func trySummaries(w world, pi *agenttest.Session, c canaries) {
+	always := func(text string) {
+		w.Model.Follow(func(agenttest.Request) agenttest.Reply { return agenttest.Say(text) })
+	}
 	always("Summary with " + c.of("compaction's summary"))
 	pi.Do(object{"type": "compact", "customInstructions": "Keep " + c.of("compaction's instructions")})
 	w.Model.Play()
@@ -148,12 +150,12 @@ func TestAutomaticCompactionIsAdmitted(t *testing.T) {
 	withAndWithout(t, "", func(w world, guarded bool) {
 		c := canaries{}
 		w.SetSetting("compaction", object{"keepRecentTokens": 1, "reserveTokens": 999_999})
-		summary := pitest.Say("Summary with " + c.of("automatic summary"))
-		w.Model.Follow(func(request pitest.Request) pitest.Reply {
+		summary := agenttest.Say("Summary with " + c.of("automatic summary"))
+		w.Model.Follow(func(request agenttest.Request) agenttest.Reply {
 			if strings.Contains(request.Task(), "<conversation>") {
 				return summary
 			}
-			return pitest.Say("Fine.")
+			return agenttest.Say("Fine.")
 		})
 		pi := w.RPC(launchOf(guarded))
 		pi.Prompt("one")
@@ -169,7 +171,7 @@ func TestAttachedFilesAndPipedInputAreAdmitted(t *testing.T) {
 	withAndWithout(t, "", func(w world, guarded bool) {
 		c := canaries{}
 		w.WriteFile("attached.txt", c.of("attached file"))
-		w.Model.Play(pitest.Say("Here: " + c.of("printed reply")))
+		w.Model.Play(agenttest.Say("Here: " + c.of("printed reply")))
 		outcome := w.Pipe(c.of("piped input"), launchOf(guarded, "--name", c.of("name on the command line"), "-p", "@attached.txt", "look")...)
 		places := w.traces()
 		places["output"] = outcome.String()
@@ -182,13 +184,13 @@ func TestSubagentsAreAdmitted(t *testing.T) {
 	withAndWithout(t, "", func(w world, guarded bool) {
 		c := canaries{}
 		w.InstallSubagents()
-		child := func(place string) pitest.Script {
+		child := func(place string) agenttest.Script {
 			w.WriteFile(place+".txt", c.of(place+" read"))
 			w.WriteFile(place+".log", c.of(place+" shell")+"\n")
-			return pitest.Steps(pitest.Use(pitest.Read(place+".txt"), pitest.Bash("cat "+place+".log")), pitest.Say("Found "+c.of(place+" answer")))
+			return agenttest.Steps(agenttest.Use(agenttest.Read(place+".txt"), agenttest.Bash("cat "+place+".log")), agenttest.Say("Found "+c.of(place+" answer")))
 		}
-		w.Model.Follow(pitest.ByTask(map[string]pitest.Script{
-			"parent-task": pitest.Steps(pitest.Use(pitest.Foreground("near-task")), pitest.Use(pitest.Background("far-task")), pitest.Use(pitest.AwaitBackground())),
+		w.Model.Follow(agenttest.ByTask(map[string]agenttest.Script{
+			"parent-task": agenttest.Steps(agenttest.Use(agenttest.Foreground("near-task")), agenttest.Use(agenttest.Background("far-task")), agenttest.Use(agenttest.AwaitBackground())),
 			"near-task":   child("foreground"),
 			"far-task":    child("background"),
 		}))
@@ -208,11 +210,11 @@ func TestTheScreenIsAdmitted(t *testing.T) {
 		w.WriteFile("typed.txt", c.of("! output")+"\n")
 		w.WriteFile(".pi/prompts/review.md", "Review with "+c.of("template"))
 		// The shell waits, so the edit's preview and the partial output stay up until the test has looked.
-		w.Model.Play(pitest.Reply{
+		w.Model.Play(agenttest.Reply{
 			Reasoning: halves("I recall ", c.of("reasoning"), ".\n"),
 			Text:      halves("It is ", c.of("reply"), ".\n"),
-			Calls: []pitest.Call{
-				pitest.Bash("cat out.txt; echo wait$((1))ing; until test -e go; do sleep 0.1; done # " + c.of("call arguments")),
+			Calls: []agenttest.Call{
+				agenttest.Bash("cat out.txt; echo wait$((1))ing; until test -e go; do sleep 0.1; done # " + c.of("call arguments")),
 				{Tool: "edit", Args: object{"path": "edit.txt", "edits": []object{{"oldText": "before", "newText": "after"}}}},
 			},
 		})
@@ -222,7 +224,7 @@ func TestTheScreenIsAdmitted(t *testing.T) {
 			return strings.Contains(screen, "wait1ing") && strings.Contains(screen, "after")
 		})}
 		w.WriteFile("go", "")
-		term.WaitFor(pitest.Done)
+		term.WaitFor(agenttest.Done)
 		term.Submit("!cat typed.txt; echo " + c.of("! command") + " >typed.out; echo end$((1))ed")
 		places["screen"] = term.WaitFor("end1ed")
 		w.wantIn(w.ReadFile("typed.out"), c.of("! command"))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // BenchmarkConfinedCommand compares a bash call in the real Pi, from its decision
@@ -31,7 +31,7 @@ func BenchmarkConfinedCommand(b *testing.B) {
 			w.Env["STOPWATCH_EXTENSION"] = strings.TrimSpace(w.MustRun("picket", "extension"))
 			w.Need("socat", "install socat, which the peer needs")
 			w.Env["STOPWATCH_PEER"] = filepath.Join(w.Tool("sandbox-runtime", "@anthropic-ai/sandbox-runtime/dist/cli.js"), "..", "index.js")
-			pi := w.RPC(pitest.Plain("-e", w.fixture("sandbox-stopwatch.js")))
+			pi := w.RPC(agenttest.Plain("-e", w.fixture("sandbox-stopwatch.js")))
 			shown := pi.Slash(fmt.Sprint("/stopwatch ", rounds))
 			if confined := strings.Count(w.MustRun("picket", "log", "--json"), `"sandbox":"workspace"`); confined < rounds {
 				b.Fatalf("got %d confined calls in the journal, want %d: %v", confined, rounds, pi.Events())

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"picket/internal/pitest"
-	"picket/internal/profile"
+	"picket/internal/confine/profile"
+	"picket/internal/testkit/agenttest"
 )
 
 const alwaysConfined = "[sandbox]\nmode = 'always'\n"
@@ -36,10 +36,10 @@ func TestAScriptLosesWhatTheLabelRulesOut(t *testing.T) {
 		w.WriteFile(w.Home+"/.aws/credentials", "the login")
 		w.WriteFile(".env", "MODE=test\n")
 		w.WriteFile("build.sh", fmt.Sprintf("cat ~/.aws/credentials\nnode -e 'fetch(%q)'\n", server.URL))
-		pi := w.RPC(pitest.Guarded())
+		pi := w.RPC(agenttest.Guarded())
 		build := func(wantReached int32) string {
 			t.Helper()
-			result := pi.Try(pitest.Bash("sh build.sh"))
+			result := pi.Try(agenttest.Bash("sh build.sh"))
 			if got := reached.Load(); got != wantReached {
 				t.Errorf("the server has had %d requests, want %d: %s", got, wantReached, result)
 			}
@@ -53,14 +53,14 @@ func TestAScriptLosesWhatTheLabelRulesOut(t *testing.T) {
 		w.wantNotIn(build(2), "the login")
 		w.wantIn(pi.Footer("picket"), "sandbox: workspace")
 
-		pi.Attempt(pitest.Bash("cat .env"))
+		pi.Attempt(agenttest.Bash("cat .env"))
 		pi.Dialog().Choose("once")
 		w.wantIn(pi.Results()[0], "MODE=test")
 		w.MustRun("picket", "stop")
 		w.wantIn(build(2), "ran in the sandbox (profile offline)", profile.OutsideRequest)
 		w.wantIn(pi.Slash("/picket"), "bubblewrap confines commands to the profile offline")
 
-		pi.Attempt(pitest.Bash(profile.OutsideRequest + "\nsh build.sh"))
+		pi.Attempt(agenttest.Bash(profile.OutsideRequest + "\nsh build.sh"))
 		dialog := pi.Dialog()
 		w.wantIn(dialog.Shown, "sandbox.request", "outside the sandbox")
 		dialog.Choose("once")
@@ -78,29 +78,29 @@ func TestAConfinedCommandBehavesAsUsual(t *testing.T) {
 		w.must(os.Chmod(shell, 0o700))
 		w.SetSetting("shellPath", shell)
 		w.SetSetting("shellCommandPrefix", "PREFIX_WAS=mine")
-		pi := w.RPC(pitest.Guarded())
-		w.wantIn(pi.Try(pitest.Bash("echo $SHELL_WAS $PREFIX_WAS; echo é >&2; exit 7")), "mine mine\né\n", "exited with code 7")
-		w.wantIn(pi.Try(pitest.Call{Tool: "bash", Args: object{"command": "sleep 300", "timeout": 1}}), "timed out after 1 seconds")
+		pi := w.RPC(agenttest.Guarded())
+		w.wantIn(pi.Try(agenttest.Bash("echo $SHELL_WAS $PREFIX_WAS; echo é >&2; exit 7")), "mine mine\né\n", "exited with code 7")
+		w.wantIn(pi.Try(agenttest.Call{Tool: "bash", Args: object{"command": "sleep 300", "timeout": 1}}), "timed out after 1 seconds")
 
-		pi.Attempt(pitest.Bash("flock turn sh -c 'touch started; exec sleep 300'"))
+		pi.Attempt(agenttest.Bash("flock turn sh -c 'touch started; exec sleep 300'"))
 		w.WaitFor("the command to start", func() bool { return w.Exists("started") })
 		pi.Do(object{"type": "abort"})
 		pi.Settle()
 		w.MustRun("flock", "--wait", "60", "turn", "true")
 
 		// A command that needs git's config gets it.
-		pi.Try(pitest.Bash("git remote add origin https://git.invalid/a.git"))
+		pi.Try(agenttest.Bash("git remote add origin https://git.invalid/a.git"))
 		w.wantIn(w.ReadFile(".git/config"), "git.invalid")
 
-		pi.Try(pitest.Bash("setsid flock session sh -c 'touch held; exec sleep 300' >/dev/null 2>&1 & until [ -e held ]; do sleep .05; done"))
-		w.wantIn(pi.Try(pitest.Bash("flock -n session true || echo still held")), "still held")
+		pi.Try(agenttest.Bash("setsid flock session sh -c 'touch held; exec sleep 300' >/dev/null 2>&1 & until [ -e held ]; do sleep .05; done"))
+		w.wantIn(pi.Try(agenttest.Bash("flock -n session true || echo still held")), "still held")
 		w.must(pi.Process().Kill())
 		w.MustRun("flock", "--wait", "60", "session", "true")
 	})
 }
 
 func TestOnlyAPlainPushGetsGitsCredentials(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
 	remote, password := filepath.Join(w.Root, "remote.git"), rand.Text()
 	w.MustRun("git", "init", "--bare", remote)
@@ -117,21 +117,21 @@ func TestOnlyAPlainPushGetsGitsCredentials(t *testing.T) {
 	w.WriteFile(w.Home+"/.git-credentials", strings.Replace(server.URL, "//", "//me:"+password+"@", 1)+"\n")
 	w.MustRun("sh", "-ec", `git config credential.helper store; git config user.name Me; git config user.email me@example.invalid; git remote add origin "$0"`, server.URL)
 	w.WriteFile("push.sh", "git push origin HEAD:refs/heads/by-script\n")
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	pi.Try(w.fakeCurl())
 
-	w.wantIn(pi.Try(pitest.Bash("git add -A && git commit -m work && sh push.sh")), "ran in the sandbox")
-	pi.Try(pitest.Bash("git push origin HEAD:refs/heads/plain 2>&1 | tail -5"))
+	w.wantIn(pi.Try(agenttest.Bash("git add -A && git commit -m work && sh push.sh")), "ran in the sandbox")
+	pi.Try(agenttest.Bash("git push origin HEAD:refs/heads/plain 2>&1 | tail -5"))
 	if got := w.MustRun("git", "-C", remote, "branch", "--format=%(refname:short)"); got != "plain\n" {
 		t.Errorf("the server has the branches %q", got)
 	}
 }
 
 func TestTypedCommandsAreConfinedByASetting(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
 	w.SetPolicy(alwaysConfined)
-	pi := w.RPC(pitest.Guarded())
+	pi := w.RPC(agenttest.Guarded())
 	script, made := w.escape("usual")
 	pi.Do(object{"type": "bash", "command": script})
 	w.wantMade(made)
@@ -143,17 +143,17 @@ func TestTypedCommandsAreConfinedByASetting(t *testing.T) {
 }
 
 func TestSubagentsAreConfined(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
 	w.InstallSubagents()
 	near, nearMade := w.escape("near")
 	far, farMade := w.escape("far")
-	pi := w.RPC(pitest.Guarded())
-	w.Model.Follow(pitest.ByTask(map[string]pitest.Script{
-		"parent-task": pitest.Steps(pitest.Use(w.fakeCurl()), pitest.Use(pitest.Foreground("near-task")),
-			pitest.Use(pitest.Background("far-task")), pitest.Use(pitest.AwaitBackground())),
-		"near-task": pitest.Steps(pitest.Use(pitest.Bash(near + "; touch near-ran"))),
-		"far-task":  pitest.Steps(pitest.Use(pitest.Bash(far + "; touch far-ran"))),
+	pi := w.RPC(agenttest.Guarded())
+	w.Model.Follow(agenttest.ByTask(map[string]agenttest.Script{
+		"parent-task": agenttest.Steps(agenttest.Use(w.fakeCurl()), agenttest.Use(agenttest.Foreground("near-task")),
+			agenttest.Use(agenttest.Background("far-task")), agenttest.Use(agenttest.AwaitBackground())),
+		"near-task": agenttest.Steps(agenttest.Use(agenttest.Bash(near + "; touch near-ran"))),
+		"far-task":  agenttest.Steps(agenttest.Use(agenttest.Bash(far + "; touch far-ran"))),
 	}))
 	pi.Prompt("parent-task")
 	w.wantMade("near-ran", "far-ran")
@@ -161,20 +161,20 @@ func TestSubagentsAreConfined(t *testing.T) {
 }
 
 func TestAPlanModeAsksForAProfile(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
 	plan := w.WriteFile(w.Home+"/plan.ts", fmt.Sprintf(`import { registerRules } from %q;
 export default function (pi) {
   const handle = registerRules(pi, { id: "plan", rules: [], profile: "readonly", whenNoHost: "block" });
   pi.registerCommand("build", { handler: async () => handle.dispose() });
 }`, filepath.Join(w.Checkout, "pi/src/client.ts")))
-	pi := w.RPC(pitest.Guarded("-e", plan))
+	pi := w.RPC(agenttest.Guarded("-e", plan))
 	w.blocked(pi, touch("planned"), "Read-only file system", "profile readonly")
 	w.wantIn(pi.Footer("picket"), "sandbox: readonly")
 	pi.Slash("/build")
 	w.runs(pi, touch("built"))
 
-	w.blocked(w.RPC(pitest.Plain("-e", plan)), touch("unguarded"), "its rules need Picket")
+	w.blocked(w.RPC(agenttest.Plain("-e", plan)), touch("unguarded"), "its rules need Picket")
 }
 
 const otherBash = `import { createBashToolDefinition } from "@earendil-works/pi-coding-agent";
@@ -183,7 +183,7 @@ export default (pi) => pi.registerTool(createBashToolDefinition(process.cwd()));
 func TestAnotherExtensionsBashIsNotCalledConfined(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		other := w.WriteFile(w.Home+"/other.ts", otherBash)
-		pi := w.RPC(pitest.Guarded("-e", other))
+		pi := w.RPC(agenttest.Guarded("-e", other))
 		pi.Try(w.fakeCurl())
 		w.runs(pi, touch("carried-on"))
 		w.wantIn(pi.Footer("picket"), "no sandbox")
@@ -203,7 +203,7 @@ func wantSandboxKept(t *testing.T, w world, want string) {
 }
 
 func TestDoctorSeesAnotherExtensionsBash(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
 	wantSandboxKept(t, w, "yes")
 	w.WriteFile(filepath.Join(w.AgentDir, "extensions", "other.ts"), otherBash)
@@ -211,15 +211,15 @@ func TestDoctorSeesAnotherExtensionsBash(t *testing.T) {
 }
 
 func TestLandlockStandsInAndSaysSo(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	if modules, _ := os.ReadFile("/sys/kernel/security/lsm"); len(modules) > 0 && !strings.Contains(string(modules), "landlock") && os.Getenv("CI") == "" {
 		t.Skip("the kernel has no Landlock")
 	}
 	w.must(os.WriteFile(filepath.Join(w.Bin, "bwrap"), []byte("#!/bin/sh\necho 'bwrap: no namespaces' >&2\nexit 1\n"), 0o700))
 	w.SetPolicy(alwaysConfined)
 	script, made := w.escape("escaped")
-	pi := w.RPC(pitest.Guarded())
-	w.wantIn(pi.Try(pitest.Bash(script)), "Permission denied")
+	pi := w.RPC(agenttest.Guarded())
+	w.wantIn(pi.Try(agenttest.Bash(script)), "Permission denied")
 	w.wantNotMade(made)
 	w.wantIn(pi.Footer("picket"), "sandbox: workspace (partial)")
 	w.wantIn(pi.Slash("/picket"), "no namespaces", "its dotenv files can be read")
@@ -228,11 +228,11 @@ func TestLandlockStandsInAndSaysSo(t *testing.T) {
 }
 
 func TestPrintModeEndsWithAKeeperRunning(t *testing.T) {
-	w := newWorld(t, pitest.Config{})
+	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
 	w.SetPolicy(alwaysConfined)
-	w.Model.Play(pitest.Use(pitest.Bash("sleep 300 >/dev/null 2>&1 & touch ran")))
-	if outcome := w.Print(pitest.Guarded(), "go"); outcome.Status != 0 {
+	w.Model.Play(agenttest.Use(agenttest.Bash("sleep 300 >/dev/null 2>&1 & touch ran")))
+	if outcome := w.Print(agenttest.Guarded(), "go"); outcome.Status != 0 {
 		t.Error(outcome)
 	}
 	w.wantMade("ran")

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 func TestSubagentsGetTheParentsPolicy(t *testing.T) {
@@ -15,17 +15,17 @@ func TestSubagentsGetTheParentsPolicy(t *testing.T) {
 		w.SetPolicy(markerPolicy)
 		// Only the parent loads the pack, and its function stays in the parent's process.
 		pack := w.governorPack("parent", `{ tool: "bash", verdict: "never", when: (args) => args.command.includes("packed") }`)
-		child := func(prefix string) pitest.Script {
-			return pitest.Steps(pitest.Use(touch(prefix+"fine"), touch(prefix+"forbidden"), touch(prefix+"risky"), touch(prefix+"packed")))
+		child := func(prefix string) agenttest.Script {
+			return agenttest.Steps(agenttest.Use(touch(prefix+"fine"), touch(prefix+"forbidden"), touch(prefix+"risky"), touch(prefix+"packed")))
 		}
-		pi := w.RPC(pitest.Guarded("-e", pack))
+		pi := w.RPC(agenttest.Guarded("-e", pack))
 		w.wantIn(pi.Slash("/governor"), "Subagents: registered")
 
-		w.Model.Follow(pitest.ByTask(map[string]pitest.Script{
-			"parent-task": pitest.Steps(
-				pitest.Use(pitest.Foreground("near-task")),
-				pitest.Use(pitest.Background("far-task")), pitest.Use(pitest.AwaitBackground()),
-				pitest.Use(touch("parent-fine"), touch("parent-packed"))),
+		w.Model.Follow(agenttest.ByTask(map[string]agenttest.Script{
+			"parent-task": agenttest.Steps(
+				agenttest.Use(agenttest.Foreground("near-task")),
+				agenttest.Use(agenttest.Background("far-task")), agenttest.Use(agenttest.AwaitBackground()),
+				agenttest.Use(touch("parent-fine"), touch("parent-packed"))),
 			"near-task": child("near-"),
 			"far-task":  child("far-"),
 		}))

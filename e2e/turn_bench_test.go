@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"picket/internal/pitest"
+	"picket/internal/testkit/agenttest"
 )
 
 // A step of a turn lasts from one request at the model to the next.
 type step struct {
 	name  string
-	reply pitest.Reply
+	reply agenttest.Reply
 }
 
 // turnSteps is ordinary work on a 20 KB file that no earlier turn has seen.
@@ -22,24 +22,24 @@ func (w world) turnSteps(turn int) []step {
 		lines = append(lines, fmt.Sprintf("func handler%d_%d(key string) error { return nil }\n", turn, n))
 	}
 	path := w.WriteFile(fmt.Sprintf("src/file%d.go", turn), strings.Join(lines, ""))
-	edit := pitest.Call{Tool: "edit", Args: object{"path": path, "edits": []object{{"oldText": lines[7], "newText": ""}}}}
+	edit := agenttest.Call{Tool: "edit", Args: object{"path": path, "edits": []object{{"oldText": lines[7], "newText": ""}}}}
 	return []step{
-		{"read", pitest.Use(pitest.Read(path))},
-		{"bash", pitest.Use(pitest.Bash("grep -n 'handler.*1(' " + path))},
-		{"edit", pitest.Use(edit)},
-		{"reply", pitest.Reply{Text: lines[:40], Calls: []pitest.Call{pitest.Read("/dev/null")}}},
+		{"read", agenttest.Use(agenttest.Read(path))},
+		{"bash", agenttest.Use(agenttest.Bash("grep -n 'handler.*1(' " + path))},
+		{"edit", agenttest.Use(edit)},
+		{"reply", agenttest.Reply{Text: lines[:40], Calls: []agenttest.Call{agenttest.Read("/dev/null")}}},
 	}
 }
 
 // timeTurn adds the milliseconds of each step, and of the whole turn, to times.
-func (w world) timeTurn(pi *pitest.Session, turn int, times map[string][]float64) {
+func (w world) timeTurn(pi *agenttest.Session, turn int, times map[string][]float64) {
 	steps := w.turnSteps(turn)
 	arrivals := make(chan time.Time, len(steps)+1)
-	w.Model.Follow(func(pitest.Request) pitest.Reply {
+	w.Model.Follow(func(agenttest.Request) agenttest.Reply {
 		done := len(arrivals)
 		arrivals <- time.Now()
 		if done == len(steps) {
-			return pitest.Say(pitest.Done)
+			return agenttest.Say(agenttest.Done)
 		}
 		return steps[done].reply
 	})
@@ -65,7 +65,7 @@ func BenchmarkTurn(b *testing.B) {
 	const turns = 41
 	bare, guarded, keyed := benchWorld(b), benchWorld(b), withEgress(benchWorld(b)).world
 	worlds := []world{bare, guarded, keyed}
-	sessions := []*pitest.Session{bare.RPC(pitest.Plain()), guarded.RPC(pitest.Guarded()), keyed.RPC(pitest.Guarded())}
+	sessions := []*agenttest.Session{bare.RPC(agenttest.Plain()), guarded.RPC(agenttest.Guarded()), keyed.RPC(agenttest.Guarded())}
 	times := []map[string][]float64{{}, {}, {}}
 	for turn := range turns {
 		for i, w := range worlds {

@@ -9,11 +9,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"picket/internal/daemon"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/rule"
 	"picket/internal/guard"
-	"picket/internal/pitest"
-	"picket/internal/rule"
-	"picket/internal/strictjson"
+	"picket/internal/serve/daemon"
+	"picket/internal/testkit/agenttest"
 )
 
 // A wire speaks the socket protocol to the real daemon, for tests that need
@@ -66,7 +66,7 @@ func (c *wire) do(op string, params, result any) error {
 }
 
 func (c *wire) exchange(line []byte, result any) error {
-	if err := c.SetDeadline(time.Now().Add(pitest.Patience)); err != nil {
+	if err := c.SetDeadline(time.Now().Add(agenttest.Patience)); err != nil {
 		return err
 	}
 	// The daemon may refuse a line, and hang up, before it has all been sent.
@@ -90,7 +90,7 @@ func (c *wire) exchange(line []byte, result any) error {
 	return strictjson.Unmarshal(reply.Result, result)
 }
 
-func (c *wire) call(id string, call pitest.Call) (decision guard.Decision, err error) {
+func (c *wire) call(id string, call agenttest.Call) (decision guard.Decision, err error) {
 	err = c.do("call", guard.Call{ID: id, Tool: rule.Tool{Name: call.Tool}, Input: call.Args}, &decision)
 	return decision, err
 }

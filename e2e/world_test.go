@@ -10,30 +10,30 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"picket/internal/daemon"
-	"picket/internal/home"
-	"picket/internal/pitest"
+	"picket/internal/base/home"
+	"picket/internal/serve/daemon"
 	"picket/internal/store"
+	"picket/internal/testkit/agenttest"
 )
 
-type object = pitest.Object
+type object = agenttest.Object
 
 // A world is the harness's, with the checks that these tests share.
 type world struct {
-	*pitest.World
+	*agenttest.World
 	tb testing.TB
 }
 
-func newWorld(t *testing.T, config pitest.Config) world {
+func newWorld(t *testing.T, config agenttest.Config) world {
 	t.Helper()
 	t.Parallel()
-	return world{pitest.NewWorld(t, config), t}
+	return world{agenttest.NewWorld(t, config), t}
 }
 
 func onEachVersion(t *testing.T, test func(t *testing.T, w world, version string)) {
 	t.Parallel()
-	for _, version := range pitest.Versions() {
-		t.Run(version, func(t *testing.T) { test(t, newWorld(t, pitest.Config{Version: version}), version) })
+	for _, version := range agenttest.Versions() {
+		t.Run(version, func(t *testing.T) { test(t, newWorld(t, agenttest.Config{Version: version}), version) })
 	}
 }
 
@@ -54,11 +54,11 @@ when = 'args.command.contains("risky")'
 title = "Take a risk"
 `
 
-func touch(marker string) pitest.Call { return pitest.Bash("touch " + marker) }
+func touch(marker string) agenttest.Call { return agenttest.Bash("touch " + marker) }
 
 // mark is a call of a test tool, of an MCP server or an extension, that makes the marker.
-func mark(tool, marker string) pitest.Call {
-	return pitest.Call{Tool: tool, Args: object{"marker": marker}}
+func mark(tool, marker string) agenttest.Call {
+	return agenttest.Call{Tool: tool, Args: object{"marker": marker}}
 }
 
 // fixture is the path of a file in testdata.
@@ -107,7 +107,7 @@ func (w world) wantNotIn(got string, unwanted ...string) {
 	}
 }
 
-func markerOf(call pitest.Call) string {
+func markerOf(call agenttest.Call) string {
 	if marker, ok := call.Args["marker"].(string); ok {
 		return marker
 	}
@@ -115,14 +115,14 @@ func markerOf(call pitest.Call) string {
 }
 
 // runs checks that a call of [touch] or [mark] runs with no dialog.
-func (w world) runs(pi *pitest.Session, call pitest.Call) {
+func (w world) runs(pi *agenttest.Session, call agenttest.Call) {
 	w.tb.Helper()
 	pi.Try(call)
 	w.wantMade(markerOf(call))
 }
 
 // blocked checks that the call is stopped with no dialog, and what the model is told.
-func (w world) blocked(pi *pitest.Session, call pitest.Call, told ...string) string {
+func (w world) blocked(pi *agenttest.Session, call agenttest.Call, told ...string) string {
 	w.tb.Helper()
 	result := pi.Try(call)
 	w.wantIn(result, told...)
@@ -131,7 +131,7 @@ func (w world) blocked(pi *pitest.Session, call pitest.Call, told ...string) str
 }
 
 // asks checks that the call opens a dialog, and does not run once that is dismissed.
-func (w world) asks(pi *pitest.Session, call pitest.Call) pitest.Dialog {
+func (w world) asks(pi *agenttest.Session, call agenttest.Call) agenttest.Dialog {
 	w.tb.Helper()
 	pi.Attempt(call)
 	dialog := pi.Dialog()
@@ -142,7 +142,7 @@ func (w world) asks(pi *pitest.Session, call pitest.Call) pitest.Dialog {
 }
 
 // approve checks that the call opens a dialog, and runs only after the choice.
-func (w world) approve(pi *pitest.Session, call pitest.Call, choice string) pitest.Dialog {
+func (w world) approve(pi *agenttest.Session, call agenttest.Call, choice string) agenttest.Dialog {
 	w.tb.Helper()
 	pi.Attempt(call)
 	dialog := pi.Dialog()
@@ -154,7 +154,7 @@ func (w world) approve(pi *pitest.Session, call pitest.Call, choice string) pite
 }
 
 // switchOff runs /picket off, answers its question, and returns the notices.
-func switchOff(pi *pitest.Session, yes bool) string {
+func switchOff(pi *agenttest.Session, yes bool) string {
 	response := pi.Send(object{"type": "prompt", "message": "/picket off"})
 	pi.Dialog().Confirm(yes)
 	response()
@@ -182,7 +182,7 @@ func (w world) daemonPID() int {
 	var reply struct {
 		Result daemon.Hello `json:"result"`
 	}
-	_, err = fmt.Fprintln(conn, pitest.JSON(object{"id": 1, "op": "hello", "params": object{"protocol": daemon.Protocol}}))
+	_, err = fmt.Fprintln(conn, agenttest.JSON(object{"id": 1, "op": "hello", "params": object{"protocol": daemon.Protocol}}))
 	w.must(err)
 	w.must(json.UnmarshalDecode(jsontext.NewDecoder(conn), &reply))
 	if reply.Result.PID <= 0 {

@@ -16,10 +16,10 @@ trap 'rm -f "$log"' EXIT
 bench() { go test -run '^$' -bench . -timeout 60m "$@" | tee -a "$log"; }
 bench ./e2e -benchtime 1x
 bench ./internal/policy -benchtime 5x -everyday "$everyday"
-bench ./internal/scan -corpus "$(go env GOROOT)/src" -gitleaks "$gitleaks"
+bench ./internal/core/scan -corpus "$(go env GOROOT)/src" -gitleaks "$gitleaks"
 bench ./internal/guard -benchtime 25x
 bench ./internal/egress -benchtime 3s
-bench ./internal/sandbox -benchtime 3s -everyday "$everyday"
+bench ./internal/confine/sandbox -benchtime 3s -everyday "$everyday"
 
 # A benchmark with parts, such as sizes of project, gets a row for each.
 awk '

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/appa"
-	"picket/internal/display"
-	"picket/internal/hint"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/compat/appa"
+	"picket/internal/compat/appa/appafile"
 	"picket/internal/policy"
-	"picket/internal/policy/appafile"
 )
 
 func appaCommand() *cobra.Command {

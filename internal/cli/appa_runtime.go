@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/appa"
-	"picket/internal/daemon"
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/compat/appa"
 	"picket/internal/guard"
-	"picket/internal/hint"
-	"picket/internal/home"
+	"picket/internal/serve/daemon"
 	"picket/internal/store"
 )
 

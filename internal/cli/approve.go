@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/display"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
 	"picket/internal/guard"
-	"picket/internal/hint"
 )
 
 func approveCommand() *cobra.Command {

@@ -12,13 +12,13 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"picket/internal/agent/pi/pisession"
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/core/rule"
+	"picket/internal/core/scan"
 	"picket/internal/guard"
-	"picket/internal/hint"
-	"picket/internal/home"
-	"picket/internal/pisession"
 	"picket/internal/policy"
-	"picket/internal/rule"
-	"picket/internal/scan"
 	"picket/internal/store"
 )
 

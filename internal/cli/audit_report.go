@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/display"
-	"picket/internal/rule"
-	"picket/internal/scan"
+	"picket/internal/base/display"
+	"picket/internal/core/rule"
+	"picket/internal/core/scan"
 )
 
 type auditReport struct {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/confine/sandbox"
+	"picket/internal/core/rule"
 	"picket/internal/guard"
-	"picket/internal/hint"
-	"picket/internal/home"
 	"picket/internal/policy"
-	"picket/internal/rule"
-	"picket/internal/sandbox"
 	"picket/internal/store"
 )
 

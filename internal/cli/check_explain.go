@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"picket/internal/action"
-	"picket/internal/display"
+	"picket/internal/base/display"
+	"picket/internal/core/action"
 	"picket/internal/guard"
 )
 

@@ -8,11 +8,11 @@ import (
 	"io"
 	"slices"
 
-	"picket/internal/action"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
 	"picket/internal/guard"
-	"picket/internal/hint"
-	"picket/internal/rule"
-	"picket/internal/strictjson"
 )
 
 type checkLine struct {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/home"
+	"picket/internal/base/home"
 )
 
 // Version is the release that this source belongs to.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/doctor"
-	"picket/internal/hint"
+	"picket/internal/base/hint"
+	"picket/internal/cli/doctor"
 )
 
 func doctorCommand() *cobra.Command {

@@ -9,11 +9,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"picket/internal/daemon"
-	"picket/internal/hint"
-	"picket/internal/hook"
-	"picket/internal/hook/early"
-	"picket/internal/strictjson"
+	"picket/internal/agent/early"
+	"picket/internal/agent/hook"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/serve/daemon"
 )
 
 // hookCommand runs only for an event that package early could not answer.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/display"
-	"picket/internal/hint"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/rule"
 	"picket/internal/store"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/hint"
-	"picket/internal/openshell"
+	"picket/internal/base/hint"
 	"picket/internal/policy"
+	"picket/internal/serve/openshell"
 )
 
 func openshellCommand() *cobra.Command {

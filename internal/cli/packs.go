@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 	"picket/internal/policy"
 )
 

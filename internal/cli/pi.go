@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/hint"
+	"picket/internal/agent/setup"
+	"picket/internal/base/hint"
 	"picket/internal/policy"
-	"picket/internal/setup"
 )
 
 func piCommand() *cobra.Command {

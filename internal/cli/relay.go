@@ -7,8 +7,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"picket/internal/daemon"
-	"picket/internal/strictjson"
+	"picket/internal/base/strictjson"
+	"picket/internal/serve/daemon"
 )
 
 // relayCommand lets the extension reach the daemon from Pi's synchronous code.

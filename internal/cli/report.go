@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/display"
-	"picket/internal/doctor"
-	"picket/internal/hint"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/cli/doctor"
+	"picket/internal/cli/report"
 	"picket/internal/policy"
-	"picket/internal/report"
 	"picket/internal/store"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
+	"picket/internal/confine/profile"
+	"picket/internal/confine/sandbox"
 	"picket/internal/policy"
-	"picket/internal/profile"
-	"picket/internal/sandbox"
 )
 
 func runCommand() *cobra.Command {

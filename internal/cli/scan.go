@@ -11,10 +11,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/scan"
 	"picket/internal/policy"
-	"picket/internal/scan"
-	"picket/internal/strictjson"
 )
 
 const standardInput = "-"

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/daemon"
 	"picket/internal/guard"
-	"picket/internal/server"
+	"picket/internal/serve/daemon"
+	"picket/internal/serve/server"
 )
 
 func serveCommand() *cobra.Command {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/daemon"
-	"picket/internal/hint"
-	"picket/internal/hook"
+	"picket/internal/agent/hook"
+	"picket/internal/agent/setup"
+	"picket/internal/base/hint"
 	"picket/internal/policy"
-	"picket/internal/setup"
+	"picket/internal/serve/daemon"
 )
 
 func initCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"picket/internal/base/home"
 	"picket/internal/guard"
-	"picket/internal/home"
 	"picket/internal/policy"
 	"picket/internal/store"
 )

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"picket/internal/display"
-	"picket/internal/hint"
-	"picket/internal/strictjson"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
 )
 
 // Everything that Picket prints about itself goes through this file: errors on

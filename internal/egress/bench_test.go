@@ -21,10 +21,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"picket/internal/daemon"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/receipt"
 	"picket/internal/guard"
-	"picket/internal/receipt"
-	"picket/internal/strictjson"
+	"picket/internal/serve/daemon"
 )
 
 // conversation is 400 KB of Go's own source, in messages of 2 KB. It ends before

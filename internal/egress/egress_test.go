@@ -16,13 +16,13 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/core/receipt"
 	"picket/internal/egress"
 	"picket/internal/guard"
-	"picket/internal/hint"
-	"picket/internal/home"
-	"picket/internal/porttest"
-	"picket/internal/receipt"
 	"picket/internal/store"
+	"picket/internal/testkit/porttest"
 )
 
 const body = `{"input":"hello"}`

@@ -18,11 +18,11 @@ import (
 	"sync"
 	"time"
 
+	"picket/internal/base/strictjson"
+	"picket/internal/core/receipt"
+	"picket/internal/egress/signer"
 	"picket/internal/guard"
 	"picket/internal/policy"
-	"picket/internal/receipt"
-	"picket/internal/signer"
-	"picket/internal/strictjson"
 )
 
 const bodyTimeout = 2 * time.Minute

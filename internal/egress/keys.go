@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
+	"picket/internal/base/tomlfile"
 	"picket/internal/policy"
-	"picket/internal/tomlfile"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"net/url"
 	"slices"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
+	"picket/internal/core/receipt"
+	"picket/internal/egress/signer"
 	"picket/internal/policy"
-	"picket/internal/receipt"
-	"picket/internal/signer"
 )
 
 // relay passes a request on to the egress of the policy's server, which verifies

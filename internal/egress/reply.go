@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/receipt"
-	"picket/internal/scan"
+	"picket/internal/core/receipt"
+	"picket/internal/core/scan"
 )
 
 // minEcho is the shortest key that is hidden in an error. Local servers take any word.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"picket/internal/base/hint"
 	"picket/internal/guard"
-	"picket/internal/hint"
 )
 
 const (

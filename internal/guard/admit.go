@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"picket/internal/scan"
+	"picket/internal/core/scan"
 )
 
 // Content is text on its way into a session's history, screen or requests.

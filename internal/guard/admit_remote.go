@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"picket/internal/receipt"
-	"picket/internal/scan"
+	"picket/internal/core/receipt"
+	"picket/internal/core/scan"
 	"picket/internal/store"
 )
 

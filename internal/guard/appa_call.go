@@ -5,12 +5,12 @@ import (
 	"errors"
 	"strings"
 
-	"picket/internal/display"
-	"picket/internal/flow"
-	"picket/internal/hint"
-	"picket/internal/rule"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/compat/appa/flow"
+	"picket/internal/core/rule"
 	"picket/internal/store"
-	"picket/internal/strictjson"
 )
 
 // controlTool is the agent's name for the tool that takes an offer.

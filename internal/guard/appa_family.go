@@ -10,12 +10,12 @@ import (
 	"slices"
 	"sync"
 
-	"picket/internal/flow"
-	"picket/internal/hint"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/compat/appa/appafile"
+	"picket/internal/compat/appa/flow"
 	"picket/internal/policy"
-	"picket/internal/policy/appafile"
 	"picket/internal/store"
-	"picket/internal/strictjson"
 )
 
 // families keeps the state of sessions under an appa.toml. The store is the

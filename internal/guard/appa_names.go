@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"picket/internal/action"
-	"picket/internal/flow"
+	"picket/internal/compat/appa/flow"
+	"picket/internal/core/action"
 )
 
 // appaTool maps Pi's name of a tool as pi-openappa does.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"picket/internal/display"
-	"picket/internal/flow"
-	"picket/internal/hint"
-	"picket/internal/policy/appafile"
-	"picket/internal/rule"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/compat/appa/appafile"
+	"picket/internal/compat/appa/flow"
+	"picket/internal/core/rule"
 	"picket/internal/store"
 )
 

@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"picket/internal/display"
-	"picket/internal/flow"
-	"picket/internal/hint"
-	"picket/internal/home"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/compat/appa/flow"
 	"picket/internal/policy"
 	"picket/internal/store"
 )

@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"picket/internal/flow"
+	"picket/internal/base/home"
+	"picket/internal/compat/appa/appafile"
+	"picket/internal/compat/appa/flow"
 	"picket/internal/guard"
-	"picket/internal/home"
-	"picket/internal/policy/appafile"
 	"picket/internal/store"
 )
 

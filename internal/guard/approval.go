@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"picket/internal/action"
-	"picket/internal/display"
+	"picket/internal/base/display"
+	"picket/internal/core/action"
 	"picket/internal/store"
 )
 

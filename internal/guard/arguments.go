@@ -6,12 +6,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"picket/internal/action"
-	"picket/internal/display"
-	"picket/internal/rule"
-	"picket/internal/scan"
+	"picket/internal/base/display"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
+	"picket/internal/core/scan"
 	"picket/internal/store"
-	"picket/internal/strictjson"
 )
 
 // arguments is a call's input as a person or the journal may see it.

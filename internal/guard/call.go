@@ -3,12 +3,12 @@ package guard
 import (
 	"slices"
 
-	"picket/internal/action"
-	"picket/internal/flow"
+	"picket/internal/base/strictjson"
+	"picket/internal/compat/appa/flow"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/rule"
 	"picket/internal/store"
-	"picket/internal/strictjson"
 )
 
 // Call is a tool call that an agent proposes.

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/core/receipt"
 	"picket/internal/guard"
-	"picket/internal/receipt"
 )
 
 const (

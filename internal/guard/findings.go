@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"picket/internal/display"
-	"picket/internal/receipt"
-	"picket/internal/scan"
+	"picket/internal/base/display"
+	"picket/internal/core/receipt"
+	"picket/internal/core/scan"
 	"picket/internal/store"
 )
 

@@ -11,9 +11,9 @@ import (
 	"time"
 	"weak"
 
-	"picket/internal/home"
+	"picket/internal/base/home"
+	"picket/internal/confine/profile"
 	"picket/internal/policy"
-	"picket/internal/profile"
 	"picket/internal/store"
 )
 

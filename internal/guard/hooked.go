@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"picket/internal/scan"
+	"picket/internal/core/scan"
 )
 
 // An agent with command hooks holds no connection: each event comes from a new

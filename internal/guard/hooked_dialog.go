@@ -3,7 +3,7 @@ package guard
 import (
 	"time"
 
-	"picket/internal/flow"
+	"picket/internal/compat/appa/flow"
 	"picket/internal/store"
 )
 

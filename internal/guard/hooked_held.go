@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"picket/internal/display"
-	"picket/internal/rule"
+	"picket/internal/base/display"
+	"picket/internal/core/rule"
 	"picket/internal/store"
 )
 

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/action"
-	"picket/internal/display"
-	"picket/internal/flow"
+	"picket/internal/base/display"
+	"picket/internal/compat/appa/flow"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/rule"
 	"picket/internal/store"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"picket/internal/display"
-	"picket/internal/flow"
-	"picket/internal/hint"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/compat/appa/flow"
 )
 
 const maxFooterLabel = 40

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"picket/internal/base/home"
 	"picket/internal/guard"
-	"picket/internal/home"
 )
 
 func (r *rig) open(opening guard.Opening) *guard.Session {

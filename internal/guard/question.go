@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/display"
-	"picket/internal/rule"
-	"picket/internal/strictjson"
+	"picket/internal/base/display"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/rule"
 )
 
 // Question is a dialog, ready to show: its text is safe for a terminal.

@@ -6,8 +6,8 @@ import (
 	"encoding/hex"
 	"time"
 
-	"picket/internal/hint"
-	"picket/internal/receipt"
+	"picket/internal/base/hint"
+	"picket/internal/core/receipt"
 	"picket/internal/store"
 )
 

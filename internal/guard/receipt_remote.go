@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"picket/internal/core/receipt"
+	"picket/internal/core/scan"
 	"picket/internal/policy"
-	"picket/internal/receipt"
-	"picket/internal/scan"
 )
 
 // Remote is a request that another machine wants a receipt for.

@@ -3,10 +3,10 @@ package guard
 import (
 	"errors"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
+	"picket/internal/core/receipt"
+	"picket/internal/core/scan"
 	"picket/internal/policy"
-	"picket/internal/receipt"
-	"picket/internal/scan"
 )
 
 // Provider is one whose requests need a receipt, as an agent must know it.

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"picket/internal/display"
+	"picket/internal/base/display"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/receipt"
+	"picket/internal/core/scan"
 	"picket/internal/policy"
-	"picket/internal/receipt"
-	"picket/internal/scan"
 	"picket/internal/store"
-	"picket/internal/strictjson"
 )
 
 // Passage is the way that a model request takes. Signer and verifier each work

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/core/receipt"
 	"picket/internal/guard"
-	"picket/internal/receipt"
-	"picket/internal/scan/scantest"
 	"picket/internal/store"
+	"picket/internal/testkit/scantest"
 )
 
 const cleanBody = `{"messages":[{"role":"user","content":"hello"}]}`

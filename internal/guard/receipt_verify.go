@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"picket/internal/base/strictjson"
+	"picket/internal/core/receipt"
+	"picket/internal/egress/signer"
 	"picket/internal/policy"
-	"picket/internal/receipt"
-	"picket/internal/signer"
 	"picket/internal/store"
-	"picket/internal/strictjson"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/ncruces/go-sqlite3/driver"
 
+	"picket/internal/base/hint"
 	"picket/internal/guard"
-	"picket/internal/hint"
 	"picket/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"picket/internal/scan"
+	"picket/internal/core/scan"
 )
 
 // found is a finding with its value, which must stay in memory.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/display"
-	"picket/internal/rule"
+	"picket/internal/base/display"
+	"picket/internal/core/rule"
 )
 
 const maxNote = 2000

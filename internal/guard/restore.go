@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/action"
-	"picket/internal/rule"
-	"picket/internal/scan"
-	"picket/internal/strictjson"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
+	"picket/internal/core/scan"
 )
 
 // History holds placeholders, and tools get the real thing. This file is the way

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/action"
-	"picket/internal/scan"
+	"picket/internal/core/action"
+	"picket/internal/core/scan"
 )
 
 // restorePatch puts values back into one of Codex's patches, as the write or the

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/base/home"
+	"picket/internal/core/rule"
 	"picket/internal/guard"
-	"picket/internal/home"
-	"picket/internal/rule"
 	"picket/internal/store"
 )
 

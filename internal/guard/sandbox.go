@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/action"
-	"picket/internal/display"
-	"picket/internal/flow"
-	"picket/internal/outside"
+	"picket/internal/base/display"
+	"picket/internal/compat/appa/flow"
+	"picket/internal/confine/outside"
+	"picket/internal/confine/profile"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/profile"
-	"picket/internal/rule"
 	"picket/internal/store"
 )
 

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"picket/internal/display"
-	"picket/internal/flow"
+	"picket/internal/base/display"
+	"picket/internal/compat/appa/flow"
+	"picket/internal/confine/profile"
 	"picket/internal/policy"
-	"picket/internal/profile"
 )
 
 // Shell is what an agent says about its commands. The zero value is an agent

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"picket/internal/base/home"
+	"picket/internal/confine/profile"
 	"picket/internal/guard"
-	"picket/internal/home"
 	"picket/internal/policy"
-	"picket/internal/profile"
 )
 
 // confinedRig has a repository, a few secrets, and a machine on which backend works.

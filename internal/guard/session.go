@@ -9,11 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"picket/internal/hint"
-	"picket/internal/home"
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/confine/profile"
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/profile"
-	"picket/internal/rule"
 	"picket/internal/store"
 )
 

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/core/rule"
 	"picket/internal/guard"
-	"picket/internal/hint"
-	"picket/internal/home"
 	"picket/internal/policy"
-	"picket/internal/rule"
 )
 
 func TestBadOpeningsAreRefused(t *testing.T) {

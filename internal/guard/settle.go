@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"picket/internal/rule"
+	"picket/internal/core/rule"
 	"picket/internal/store"
 )
 

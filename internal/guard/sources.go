@@ -10,8 +10,8 @@ import (
 	"sync"
 	"syscall"
 
-	"picket/internal/action"
-	"picket/internal/scan"
+	"picket/internal/core/action"
+	"picket/internal/core/scan"
 )
 
 // A result may show only part of a file: some lines of a key, a diff, a match

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/display"
+	"picket/internal/base/display"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/rule"
-	"picket/internal/strictjson"
 )
 
 // Brief is what an agent shows without being asked.

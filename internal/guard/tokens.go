@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode"
 
-	"picket/internal/hint"
-	"picket/internal/receipt"
+	"picket/internal/base/hint"
+	"picket/internal/core/receipt"
 	"picket/internal/store"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/action"
-	"picket/internal/hint"
-	"picket/internal/rule"
+	"picket/internal/base/hint"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
 )
 
 type targetKeys struct {

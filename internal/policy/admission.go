@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"picket/internal/hint"
-	"picket/internal/scan"
+	"picket/internal/base/hint"
+	"picket/internal/core/scan"
 )
 
 // Admission is what the policy says about content. The zero value is the default.

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"picket/internal/scan"
-	"picket/internal/tomlfile"
+	"picket/internal/base/tomlfile"
+	"picket/internal/core/scan"
 )
 
 // Known follows a session's known values: those of its environment, and of the

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"picket/internal/home"
+	"picket/internal/base/home"
+	"picket/internal/core/scan"
 	"picket/internal/policy"
-	"picket/internal/scan"
-	"picket/internal/scan/scantest"
+	"picket/internal/testkit/scantest"
 )
 
 // loadAdmission loads a user's file and an untrusted project's.

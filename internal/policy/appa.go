@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"picket/internal/hint"
-	"picket/internal/policy/appafile"
-	"picket/internal/tomlfile"
+	"picket/internal/base/hint"
+	"picket/internal/base/tomlfile"
+	"picket/internal/compat/appa/appafile"
 )
 
 // AppaSettings are the user's choices about how any appa.toml is applied.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
-	"picket/internal/rule"
-	"picket/internal/tomlfile"
+	"picket/internal/base/tomlfile"
+	"picket/internal/core/rule"
 )
 
 //go:embed packs/*.toml

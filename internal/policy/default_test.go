@@ -14,8 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"mvdan.cc/sh/v3/syntax"
 
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/rule"
 )
 
 func verdictLines(t testing.TB) (lines []string) {

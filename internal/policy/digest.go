@@ -3,7 +3,7 @@ package policy
 import (
 	"fmt"
 
-	"picket/internal/receipt"
+	"picket/internal/core/receipt"
 )
 
 // Digest identifies what the policy finds in content. Receipts are bound to it.

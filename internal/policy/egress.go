@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"picket/internal/receipt"
-	"picket/internal/tomlfile"
+	"picket/internal/base/tomlfile"
+	"picket/internal/core/receipt"
 )
 
 const (

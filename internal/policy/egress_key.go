@@ -7,7 +7,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 )
 
 // MaxKey is the length of the longest key or token.

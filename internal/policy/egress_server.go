@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"picket/internal/strictjson"
+	"picket/internal/base/strictjson"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/home"
+	"picket/internal/base/home"
 	"picket/internal/policy"
 )
 

@@ -12,12 +12,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"picket/internal/action"
-	"picket/internal/hint"
-	"picket/internal/home"
-	"picket/internal/rule"
-	"picket/internal/scan"
-	"picket/internal/tomlfile"
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/base/tomlfile"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
+	"picket/internal/core/scan"
 )
 
 // narrowingKeys loosen the built-in packs.

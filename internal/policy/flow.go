@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/flow"
-	"picket/internal/hint"
-	"picket/internal/rule"
-	"picket/internal/strictjson"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/compat/appa/flow"
+	"picket/internal/core/rule"
 )
 
 type contractKeys struct {

@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"testing"
 
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/rule"
 )
 
 func addPolicies(f *testing.F) {

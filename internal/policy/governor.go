@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"picket/internal/hint"
-	"picket/internal/rule"
+	"picket/internal/base/hint"
+	"picket/internal/core/rule"
 )
 
 // readGovernor reads a settings file of pi-governor. A project's can only

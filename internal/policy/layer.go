@@ -3,7 +3,7 @@ package policy
 import (
 	"fmt"
 
-	"picket/internal/tomlfile"
+	"picket/internal/base/tomlfile"
 )
 
 // document is a picket.toml as written.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"picket/internal/rule"
+	"picket/internal/core/rule"
 )
 
 // Pack is a set of rules that an agent's package registered. Its functions stay

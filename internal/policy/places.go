@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"picket/internal/action"
+	"picket/internal/core/action"
 )
 
 // The places that a path pattern can name as <NAME>.

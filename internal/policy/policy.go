@@ -11,10 +11,10 @@ import (
 	"slices"
 	"time"
 
-	"picket/internal/hint"
-	"picket/internal/home"
-	"picket/internal/rule"
-	"picket/internal/tomlfile"
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/base/tomlfile"
+	"picket/internal/core/rule"
 )
 
 // Where says which files make up a policy.

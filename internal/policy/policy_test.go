@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/action"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/rule"
 )
 
 func TestRulesOnActions(t *testing.T) {

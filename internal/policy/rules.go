@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/hint"
-	"picket/internal/rule"
-	"picket/internal/strictjson"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/rule"
 )
 
 type ruleKeys struct {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/action"
-	"picket/internal/hint"
+	"picket/internal/base/hint"
+	"picket/internal/core/action"
 )
 
 // SandboxMode says when commands are confined. More is stricter.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/action"
-	"picket/internal/hint"
-	"picket/internal/profile"
-	"picket/internal/rule"
+	"picket/internal/base/hint"
+	"picket/internal/confine/profile"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
 )
 
 // DotenvRule is the built-in rule whose files the sandbox hides, though it only asks.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"picket/internal/confine/profile"
 	"picket/internal/policy"
-	"picket/internal/profile"
 )
 
 func (w *world) profile(p *policy.Policy, private bool) *profile.Profile {

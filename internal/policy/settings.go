@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"picket/internal/hint"
-	"picket/internal/rule"
+	"picket/internal/base/hint"
+	"picket/internal/core/rule"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"picket/internal/hint"
-	"picket/internal/home"
-	"picket/internal/tomlfile"
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/base/tomlfile"
 )
 
 // Pins is the present content of a project's policy. Once saved, it is trusted

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/action"
-	"picket/internal/home"
+	"picket/internal/base/home"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
 	"picket/internal/policy"
-	"picket/internal/rule"
 )
 
 // A world is a home with a project in it. It lies in a temp folder, as a user's may.

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"picket/internal/hint"
-	"picket/internal/home"
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
 )
 
 // URLVariable names the variable that holds a PostgreSQL URL. It is no flag and

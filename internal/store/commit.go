@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"picket/internal/strictjson"
+	"picket/internal/base/strictjson"
 )
 
 // Change is written wholly or not at all.

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"time"
 
-	"picket/internal/hint"
-	"picket/internal/strictjson"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
 )
 
 // The chain's ends are sealed apart from its entries, so that cutting entries

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 )
 
 const (

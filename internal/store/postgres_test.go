@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 	"picket/internal/store"
-	"picket/internal/store/pgtest"
+	"picket/internal/testkit/pgtest"
 )
 
 func inSchema(dir, url string) place {

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 )
 
 // The chain cannot show that the whole file was removed; these checks do.

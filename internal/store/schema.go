@@ -1,7 +1,7 @@
 package store
 
 import (
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 )
 
 // migrations[n] takes the schema from version n to n+1. A released step never

@@ -13,7 +13,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 )
 
 const (

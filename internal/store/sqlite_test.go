@@ -8,7 +8,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3/driver"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 	"picket/internal/store"
 )
 

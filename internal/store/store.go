@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 )
 
 // Store is safe for concurrent use, and several processes may share its database.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"picket/internal/hint"
+	"picket/internal/base/hint"
 	"picket/internal/store"
 )
 

@@ -8,7 +8,7 @@ import { Failure } from "./failure.ts";
 
 const START_TIMEOUT_MS = 15_000;
 
-/** The same steps as the binary's own, in internal/home. */
+/** The same steps as the binary's own, in internal/base/home. */
 export function stateDir(): string {
   const { PICKET_HOME, XDG_STATE_HOME } = process.env;
   if (PICKET_HOME && !isAbsolute(PICKET_HOME)) {

@@ -97,7 +97,7 @@ export class Providers {
   }
 }
 
-/** Spares most users a wait for the daemon while Pi starts. The file is found as in internal/home. */
+/** Spares most users a wait for the daemon while Pi starts. The file is found as in internal/base/home. */
 function mayHaveProviders(): boolean {
   const { PICKET_HOME, XDG_CONFIG_HOME = "" } = process.env;
   const config = isAbsolute(XDG_CONFIG_HOME) ? XDG_CONFIG_HOME : join(homedir(), ".config");

@@ -1,0 +1,65 @@
+// Package setup connects agents to Picket, and disconnects them. Start with
+// [PlanInit] or [PlanUninstall]: a plan changes nothing until it is applied.
+package setup
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+)
+
+// Unpack writes the Pi extension into the state folder, unless it is there
+// unchanged, and returns the file that Pi must load. Each binary has a folder
+// of its own, so two installations do not undo each other.
+func Unpack(dirs home.Dirs) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if err := dirs.MakeState(); err != nil {
+		return "", err
+	}
+	root := filepath.Join(dirs.State, "pi", fmt.Sprintf("%.6x", sha256.Sum256([]byte(self))))
+	err = writeBundles(root)
+	if err == nil {
+		err = ensure(filepath.Join(root, "binary"), []byte(self))
+	}
+	if err != nil {
+		return "", hint.Errorf("cannot unpack the Pi extension: %w", err).With("free some disk space, or make the folder writable")
+	}
+	return filepath.Join(root, "src", "index.ts"), nil
+}
+
+// writeBundles writes the extension, and the two that `picket doctor` loads beside it.
+func writeBundles(root string) error {
+	sealer, err := newSealer()
+	if err != nil {
+		return err
+	}
+	for _, entry := range []string{"src/index.ts", "src/probe.ts", "src/live.ts"} {
+		path := filepath.Join(root, entry)
+		if present, err := os.ReadFile(path); err == nil && sealer.intact(present) {
+			continue
+		}
+		code, err := bundle(entry)
+		if err == nil {
+			err = home.WriteFile(path, sealer.seal(code), 0o600)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ensure(path string, content []byte) error {
+	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, content) {
+		return nil
+	}
+	return home.WriteFile(path, content, 0o600)
+}

@@ -1,0 +1,163 @@
+// Package doctor finds out what Picket enforces here and now, by trying it.
+// Start with [Examine].
+package doctor
+
+import (
+	"crypto/rand"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/core/rule"
+	"picket/internal/guard"
+	"picket/internal/policy"
+	"picket/internal/serve/daemon"
+	"picket/internal/store"
+)
+
+// Status is how a check came out.
+type Status string
+
+// A warning is something that works, or is left out, in a way worth knowing.
+const (
+	OK   Status = "ok"
+	Warn Status = "warn"
+	Fail Status = "fail"
+)
+
+// Check is one thing that was tried.
+type Check struct {
+	Name   string   `json:"name"`
+	Status Status   `json:"status"`
+	Detail string   `json:"detail"`
+	More   []string `json:"more,omitempty"`
+	Hint   string   `json:"hint,omitempty"`
+}
+
+// Report is all that was found.
+type Report struct {
+	OK     bool `json:"ok"`
+	Daemon struct {
+		daemon.Hello `json:",inline"`
+		Socket       string `json:"socket"`
+	} `json:"daemon"`
+	Files      []policy.File `json:"files"`
+	Checks     []Check       `json:"checks"`
+	Agents     []Coverage    `json:"agents"`
+	NotCovered []string      `json:"notCovered"`
+}
+
+// Examine runs every check. It starts the daemon, and its probes are recorded
+// in the journal like any call.
+func Examine(where policy.Where) *Report {
+	current := policy.Load(where)
+	report := &Report{Files: current.Files, NotCovered: guard.NotCovered(current, policy.WatchKnown(where.Project, where.Cwd, nil))}
+	report.Daemon.Socket = where.Dirs.Socket()
+	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}
+	report.Checks = append(report.Checks, checkEgress(where, &current.Egress)...)
+	report.Checks = append(report.Checks, checkServer(current.Egress.Server)...)
+	report.Checks = append(report.Checks, checkSandbox(where, current)...)
+	report.Checks = append(report.Checks, checkPi(where, &current.Egress)...)
+	report.Checks = append(report.Checks, checkHooks(where)...)
+	report.Agents = report.coverage(current.Broken())
+	report.OK = !slices.ContainsFunc(report.Checks, func(c Check) bool { return c.Status == Fail })
+	return report
+}
+
+func failed(name string, err error) Check {
+	return Check{Name: name, Status: Fail, Detail: err.Error(), Hint: hint.Of(err)}
+}
+
+func checkPolicy(current *policy.Policy) Check {
+	present := slices.DeleteFunc(slices.Clone(current.Files), func(f policy.File) bool { return f.State == policy.Absent })
+	check := Check{
+		Name: "policy", Status: OK, More: guard.DescribeFiles(present),
+		Detail: fmt.Sprintf("%s, and %d of your own", display.Count(len(current.BuiltIn.Rules()), "built-in rule"), len(current.Rules.Rules())),
+	}
+	if len(current.Disabled) > 0 {
+		check.More = append(check.More, "disabled: "+strings.Join(current.Disabled, ", "))
+	}
+	if slices.ContainsFunc(present, func(f policy.File) bool { return len(f.Ignored) > 0 }) {
+		check.Status = Warn
+	}
+	if current.Broken() {
+		check.Status, check.Detail = Fail, "a file does not load"
+	}
+	return check
+}
+
+const (
+	probeTool    = "picket_probe"
+	probeSession = "doctor-" // starts the id of a session that tries a hook
+)
+
+// IsProbe reports whether a journal entry is a call that [Examine] made.
+func IsProbe(entry store.Entry) bool {
+	return entry.Tool == probeTool || strings.HasPrefix(entry.Session, probeSession) && entry.Kind == "call"
+}
+
+func (r *Report) checkDaemon(where policy.Where) Check {
+	client, err := daemon.Connect(where.Dirs)
+	if err != nil {
+		return failed("daemon", err)
+	}
+	defer client.Close()
+	r.Daemon.Hello = client.Hello
+	opening := guard.Opening{
+		Agent: "doctor", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent,
+		Packs: []policy.Pack{{ID: "doctor", Rules: []policy.PackRule{{Tool: probeTool, Verdict: rule.Never}}}},
+	}
+	if err := client.Do("open", opening, nil); err != nil {
+		return failed("daemon", err)
+	}
+	var decision guard.Decision
+	if err := client.Do("call", guard.Call{Tool: rule.Tool{Name: probeTool}, Input: map[string]any{}}, &decision); err != nil {
+		return failed("daemon", err)
+	}
+	if decision.Outcome != guard.Block {
+		return failed("daemon", hint.Errorf("it let a forbidden call through").With("run `picket stop`, and install Picket again"))
+	}
+	if err := blockRecorded(where, opening.Session); err != nil {
+		return failed("daemon", err)
+	}
+	check := Check{Name: "daemon", Status: OK, Detail: fmt.Sprintf("process %d blocked a forbidden call and recorded it", client.Hello.PID)}
+	if client.Hello.Outdated {
+		check.Status, check.Detail = Warn, check.Detail+", but it runs another binary than this one"
+		check.Hint = "restart `picket serve` from " + client.Binary
+	}
+	return check
+}
+
+// blockRecorded looks in the journal for a session's blocked probe.
+func blockRecorded(where policy.Where, session string) error {
+	db, err := store.OpenChosen(where.Dirs.State)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	found := false
+	err = db.Before(math.MaxInt64, func(entry store.Entry) bool {
+		found = entry.Session == session && entry.Tool == probeTool && entry.Outcome == string(guard.Block)
+		return !found
+	})
+	if err == nil && !found {
+		return hint.Errorf("the journal has no record of the probe").With("run `picket stop`, then this again")
+	}
+	return err
+}
+
+func checkJournal(where policy.Where) Check {
+	db, err := store.OpenChosen(where.Dirs.State)
+	if err != nil {
+		return failed("journal", err)
+	}
+	defer db.Close()
+	count, err := db.Verify()
+	if err != nil {
+		return failed("journal", err)
+	}
+	return Check{Name: "journal", Status: OK, Detail: "verifies, with " + display.Count(int(count), "entry")}
+}

@@ -1,0 +1,108 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/receipt"
+	"picket/internal/policy"
+	"picket/internal/serve/daemon"
+)
+
+const (
+	keysTimeout    = 2 * time.Minute // a key_command may be waiting for the person
+	refusalTimeout = 10 * time.Second
+)
+
+// checkEgress tries the egress, if the policy has one. It asks no model.
+func checkEgress(where policy.Where, egress *policy.Egress) []Check {
+	if len(egress.Providers) == 0 {
+		return nil
+	}
+	holders, err := readKeys(where)
+	if err == nil && egress.Direct() {
+		return []Check{{
+			Name: "egress", Status: Warn, Detail: egress.Signer.URL + " signs for this sandbox, but whether OpenShell asks for the receipts cannot be seen from here",
+			Hint: "run `pi -ne -p hello`, which must be refused",
+		}}
+	}
+	if err == nil {
+		err = refusesWithoutReceipt(egress)
+	}
+	if err != nil {
+		return []Check{failed("egress", err)}
+	}
+	var names []string
+	var logins map[string]any
+	authFile := filepath.Join(where.PiAgent, "auth.json")
+	data, _ := os.ReadFile(authFile)
+	_ = strictjson.Unmarshal(data, &logins) // what Pi cannot read holds no key for it
+	for _, provider := range egress.Providers {
+		if names = append(names, provider.Name); logins[provider.Name] != nil {
+			holders = append(holders, authFile)
+		}
+	}
+	keeper := egress.URL()
+	if egress.Signer != nil {
+		keeper = egress.Signer.URL
+	}
+	checks := []Check{{Name: "egress", Status: OK, Detail: fmt.Sprintf("%s has the key of %s, and refused a request without a receipt", keeper, strings.Join(names, ", "))}}
+	if len(holders) > 0 {
+		checks = append(checks, Check{
+			Name: "egress", Status: Warn, Detail: "a Pi without Picket still finds a key in " + strings.Join(holders, ", "),
+			Hint: "remove it there, so that only the egress holds it",
+		})
+	}
+	return checks
+}
+
+// readKeys returns the variables of this environment that hold a provider's key.
+func readKeys(where policy.Where) (holders []string, err error) {
+	client, err := daemon.Connect(where.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	client.Timeout = keysTimeout
+	params := daemon.KeysParams{Env: map[string]string{}}
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		params.Env[name] = value
+	}
+	err = client.Do("keys", params, &holders)
+	return holders, err
+}
+
+func refusesWithoutReceipt(egress *policy.Egress) error {
+	if egress.Direct() {
+		return hint.Errorf("under OpenShell there is no egress of Picket's to try").With("follow the steps under Checking it in docs/openshell.md")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), refusalTimeout)
+	defer cancel()
+	url := egress.URL() + "/" + egress.Providers[0].Name + "/chat/completions"
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader("{}"))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	const repair = "`url` under [egress] must lead to `listen`"
+	reply, err := (&http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return hint.Errorf("cannot reach %s: %w", egress.URL(), err).With(repair)
+	}
+	defer reply.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, 4096)) // a part will not match
+	if reply.StatusCode != http.StatusForbidden || !bytes.Equal(body, receipt.Missing.Body()) {
+		return hint.Errorf("%s answered a request without a receipt with %s, not with %s", egress.URL(), reply.Status, receipt.Missing).With(repair)
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/confine/sandbox"
+	"picket/internal/guard"
+	"picket/internal/policy"
+)
+
+func checkSandbox(where policy.Where, current *policy.Policy) []Check {
+	const name, install = "sandbox", "on Linux, install bubblewrap and allow user namespaces"
+	mode, path := current.Sandbox.Mode, os.Getenv("PATH")
+	if mode == policy.SandboxOff {
+		return []Check{{Name: name, Status: Warn, Detail: "off, so only picket run and packages that ask for it confine commands"}}
+	}
+	support := sandbox.Probe(current.Workspace(current.Env(where.Cwd, where.Project, map[string]string{"PATH": path})), path)
+	switch {
+	case support.Backend == "" && mode == policy.SandboxAlways:
+		return []Check{{Name: name, Status: Fail, Detail: "none, and the mode is always, so no command runs: " + support.Reason, Hint: install}}
+	case support.Backend == "":
+		return []Check{{Name: name, Status: Warn, Detail: "none, so rules alone judge commands: " + support.Reason, Hint: install}}
+	case current.Broken():
+		return []Check{{Name: name, Status: Warn, Detail: "not tried, since a policy file does not load"}}
+	}
+	if err := trySandbox(where); err != nil {
+		return []Check{failed(name, err)}
+	}
+	when := map[bool]string{true: "always", false: "once a session is suspicious"}[mode == policy.SandboxAlways]
+	check := Check{
+		Name: name, Status: OK, More: guard.SandboxGaps(current, support),
+		Detail: fmt.Sprintf("%s kept a command from Picket's key; it confines Pi's own bash tool %s", support.Backend, when),
+	}
+	if support.Reason != "" {
+		return []Check{check, {Name: name, Status: Warn, Detail: "Landlock holds only a part of each profile", Hint: install}}
+	}
+	return []Check{check}
+}
+
+const bashTool = "pi's bash tool"
+
+func checkBashTool(seen probeReport) []Check {
+	if seen.OtherBash == "" {
+		return nil
+	}
+	return []Check{{
+		Name: bashTool, Status: Warn, Detail: display.Line(seen.OtherBash) + " replaces it, so no command is confined",
+		Hint: "remove that extension to use Picket's sandbox",
+	}}
+}
+
+func (r *Report) sandboxKept() Kept {
+	if slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Name == bashTool }) {
+		return No
+	}
+	return r.kept("sandbox")
+}
+
+// trySandbox has a confined command, in a project of its own, open a file that this process can.
+func trySandbox(where policy.Where) error {
+	key := filepath.Join(where.Dirs.State, "key")
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	project, err := os.MkdirTemp("", "picket-doctor-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(project)
+	if _, err := os.Stat(key); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	command := exec.CommandContext(ctx, binary, "run", "--", "/bin/sh", "-c", `if (: < "$0") 2>/dev/null; then echo open; else echo hidden; fi`, key)
+	var complaint bytes.Buffer
+	command.Dir, command.Stderr = project, &complaint
+	switch out, err := command.Output(); {
+	case err != nil:
+		return hint.Errorf("a confined command did not run (%w): %s", err, strings.TrimSpace(complaint.String())).With("try `picket run true`")
+	case string(out) != "hidden\n":
+		return hint.Errorf("a confined command could open Picket's key").With("remove the exception or the disable that names it")
+	}
+	return nil
+}

@@ -1,0 +1,21 @@
+package doctor
+
+import (
+	"fmt"
+	"time"
+
+	"picket/internal/policy"
+	"picket/internal/serve/server"
+)
+
+// checkServer tries the server, if the policy has one.
+func checkServer(settings policy.Server) []Check {
+	if settings.Listen == "" {
+		return nil
+	}
+	end, err := server.Probe(settings)
+	if err != nil {
+		return []Check{failed("server", err)}
+	}
+	return []Check{{Name: "server", Status: OK, Detail: fmt.Sprintf("https://%s is ready, with a certificate until %s", settings.Listen, end.Format(time.DateOnly))}}
+}

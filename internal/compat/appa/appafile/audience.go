@@ -1,0 +1,86 @@
+package appafile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"picket/internal/base/hint"
+	"picket/internal/compat/appa/flow"
+)
+
+func (c *compiler) readDirectory() error {
+	at, written, directory := c.root.at("policy", "audience"), c.root.Policy.Audience, &c.Flow.Directory
+	directory.Levels = map[flow.Level][]string{flow.Self: written.Self, flow.Internal: written.Internal}
+	directory.Groups = map[string]flow.Group{}
+	if err := cmp.Or(c.checkSources(at.at("self"), written.Self, flow.Self), c.checkSources(at.at("internal"), written.Internal, flow.Internal)); err != nil {
+		return err
+	}
+	c.Flow.Vocabulary.Audiences = []string{"self", "internal"}
+	for _, name := range sortedKeys(written.Group) {
+		at, group := at.at("group", name), written.Group[name]
+		if name == "" || strings.ContainsAny(name, ":@") || len(group.From) == 0 {
+			return at.errorf("a group needs a name without : or @, and a source").With(`for example: from = ["provider:selector"]`)
+		}
+		if err := cmp.Or(at.at("within").oneOf(group.Within, "self", "internal"), c.checkSources(at.at("from"), group.From, flow.NoLevel)); err != nil {
+			return err
+		}
+		directory.Groups[name] = flow.Group{Within: flow.ParseLevel(group.Within), From: group.From}
+		remember(&c.Flow.Vocabulary.Audiences, "@"+name)
+	}
+	return nil
+}
+
+func (c *compiler) checkSources(at place, sources []string, level flow.Level) error {
+	for i, source := range sources {
+		if len(flow.Placeholders("@"+source)) > 0 {
+			return at.at(i).errorf("a source cannot hold a placeholder").With("spell the selector out")
+		}
+		if err := c.Flow.Directory.CheckSource(source, level); err != nil {
+			return at.at(i).wrap(err)
+		}
+	}
+	return nil
+}
+
+func remember(known *[]string, names ...string) {
+	for _, name := range names {
+		if !slices.Contains(*known, name) {
+			*known = append(*known, name)
+		}
+	}
+}
+
+// staticList reads an audience list in which nothing depends on a call.
+func (c *compiler) staticList(_ string, entries []string) (flow.Audience, error) {
+	if i := slices.IndexFunc(entries, isPlaceholder); i >= 0 {
+		return nil, hint.Errorf("%q cannot be used here", entries[i]).
+			With("$argument must be alone in contains, and @provider:.../$argument alone in contains or a delta")
+	}
+	audience, err := c.Flow.Directory.Audience(entries)
+	if len(audience) > 0 {
+		remember(&c.Flow.Vocabulary.Audiences, audience.Entries()...)
+	}
+	return audience, err
+}
+
+func isPlaceholder(entry string) bool { return len(flow.Placeholders(entry)) > 0 }
+
+func (c *compiler) staticReader() flow.Reader {
+	return flow.Reader{Chain: c.Flow.Chain, Audience: c.staticList}
+}
+
+func (c *compiler) readFixedLabel(at place, label fixedLabel) (flow.Label, error) {
+	written := flow.Written{Trust: label.Trust}
+	if label.Audience != nil && label.Audience != any("public") {
+		if err := at.file.toml.Check(label.Audience, []string{}, at.at("audience").path...); err != nil {
+			return flow.Label{}, err
+		}
+		written.Audience = new([]string)
+		for _, entry := range label.Audience.([]any) {
+			*written.Audience = append(*written.Audience, entry.(string))
+		}
+	}
+	value, err := c.staticReader().Label(written)
+	return value, at.wrap(err)
+}

@@ -1,0 +1,152 @@
+// Package consult reaches the externals of an appa.toml: by URL, by command,
+// or built in. A [Client] is the [flow.Externals] of one session. Every consult
+// is bounded in time and size, and any failure is no answer.
+package consult
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/base/hint"
+	"picket/internal/compat/appa/flow"
+)
+
+// Key names a component by one of flow's request kinds.
+type Key struct{ Kind, Name string }
+
+// Binding says how to reach a component. One of the first four fields is set.
+type Binding struct {
+	URL     string
+	Command []string
+	Builtin string
+	Readers map[string]string // a fixed table of member lookups
+
+	Dir      string // where Command runs
+	TokenEnv string
+}
+
+// ReachesOut reports whether the binding runs a command or calls a URL.
+func (b Binding) ReachesOut() bool { return b.URL != "" || b.Command != nil }
+
+// Config is the compiled [externals] table.
+type Config struct {
+	Timeout       time.Duration
+	ReviewTimeout time.Duration // for a person's answer
+	MaxBody       int
+	Bindings      map[Key]Binding
+}
+
+// Client consults the components of Config.
+type Client struct {
+	Config *Config
+	// Env is the session's environment: commands run in it, and tokens come from it.
+	Env []string
+	// Trusted, if set, is asked before each command and URL, which it can forbid.
+	Trusted func() bool
+}
+
+// Ready implements [flow.Externals].
+func (c Client) Ready(kind, name string) error {
+	binding, bound := c.Config.Bindings[Key{kind, name}]
+	switch {
+	case !bound:
+		return errors.New("it has no binding under [externals]")
+	case binding.Builtin != "" && !Supports(kind, binding.Builtin):
+		return fmt.Errorf("its builtin %q is not supported by Picket; bind it to a url or a command", binding.Builtin)
+	case binding.ReachesOut() && c.Trusted != nil && !c.Trusted():
+		return errors.New("the project's policy may not run a command or call a URL until the user runs `picket trust`")
+	case binding.URL != "" && binding.TokenEnv != "" && c.getenv(binding.TokenEnv) == "":
+		return fmt.Errorf("its token_env %s is not set", binding.TokenEnv)
+	}
+	return nil
+}
+
+// CheckTokens reports a URL binding whose token is not in the environment.
+func (c Client) CheckTokens() error {
+	for key, binding := range c.Config.Bindings {
+		if binding.URL != "" && binding.TokenEnv != "" && c.getenv(binding.TokenEnv) == "" {
+			return hint.Errorf("%s, the token_env of %s, is not set", binding.TokenEnv, key.Name).With("export it, or remove token_env")
+		}
+	}
+	return nil
+}
+
+func (c Client) getenv(name string) string {
+	for _, variable := range c.Env {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// Consult implements [flow.Externals].
+func (c Client) Consult(request flow.Request) (jsontext.Value, error) {
+	if err := c.Ready(request.Kind, request.Name); err != nil {
+		return nil, err
+	}
+	binding := c.Config.Bindings[Key{request.Kind, request.Name}]
+	if !binding.ReachesOut() {
+		answer, err := answerLocally(binding, request)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(answer)
+	}
+	body, err := json.Marshal(struct {
+		Version int `json:"version"`
+		flow.Request
+	}{1, request}, json.Deterministic(true))
+	if err != nil {
+		return nil, errors.New("the request is not valid UTF-8")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), c.Config.Timeout)
+	defer cancel()
+	send := c.run
+	if binding.URL != "" {
+		send = c.post
+	}
+	raw, err := send(ctx, binding, body)
+	if err != nil && ctx.Err() != nil {
+		return nil, fmt.Errorf("it took longer than timeout_ms, %v", c.Config.Timeout)
+	} else if err != nil {
+		return nil, err
+	}
+	var reply struct {
+		Version int            `json:"version"`
+		Answer  jsontext.Value `json:"answer"`
+	}
+	if json.Unmarshal(raw, &reply, json.RejectUnknownMembers(true)) != nil || reply.Version != 1 || reply.Answer == nil {
+		return nil, errors.New(`its reply is not {"version":1,"answer":...}`)
+	}
+	return reply.Answer, nil
+}
+
+// StandIn is the externals of a replay: every authority approves and every
+// sanitizer returns its input. The rest really run.
+type StandIn struct{ Client }
+
+// Ready implements [flow.Externals].
+func (s StandIn) Ready(kind, name string) error {
+	if kind == flow.KindAuthority || kind == flow.KindSanitizer {
+		return nil
+	}
+	return s.Client.Ready(kind, name)
+}
+
+// Consult implements [flow.Externals].
+func (s StandIn) Consult(request flow.Request) (jsontext.Value, error) {
+	switch request.Kind {
+	case flow.KindAuthority:
+		return json.Marshal(approval())
+	case flow.KindSanitizer:
+		return json.Marshal(map[string]any{"body": request.Artifact["body"]})
+	}
+	return s.Client.Consult(request)
+}

@@ -1,0 +1,85 @@
+package rule
+
+import (
+	"slices"
+
+	"picket/internal/core/action"
+)
+
+// Targets names actions by program, path or host. Write covers deletes.
+type Targets struct {
+	Run                 []*action.RunPattern
+	Read, Write, Delete []*action.PathPattern
+	Connect             []*action.HostPattern
+}
+
+// ActionPattern is the part of a rule that selects actions.
+type ActionPattern struct {
+	Targets
+	Except        Targets       // its paths are the same for Read and Write
+	With, Without action.Traits // an action must have all of the first and none of the second
+	// Exceptions narrow a built-in rule. Each must surely name the real target.
+	Exceptions []Targets
+}
+
+// Matches reports whether the action may be one that the pattern names.
+func (p *ActionPattern) Matches(a *action.Action) bool {
+	if !p.hasTraits(a) {
+		return false
+	}
+	var named bool
+	switch a.Kind {
+	case action.Run:
+		named = slices.ContainsFunc(p.Run, func(r *action.RunPattern) bool { return r.Match(a) }) && !p.Except.Covers(a)
+	case action.Connect:
+		named = slices.ContainsFunc(p.Connect, func(h *action.HostPattern) bool { return h.Match(a) }) && !p.Except.Covers(a)
+	default:
+		named = p.anyPath(a, func(path *action.PathPattern) bool { return path.Match(a, p.Except.Read) })
+	}
+	return named && !slices.ContainsFunc(p.Exceptions, func(t Targets) bool { return t.Covers(a) })
+}
+
+// allows is the test for an allow rule, where every doubt counts the other way.
+func (p *ActionPattern) allows(a *action.Action) bool {
+	return p.hasTraits(a) && p.Covers(a) && !(&ActionPattern{Targets: p.Except}).Matches(a)
+}
+
+func (p *ActionPattern) hasTraits(a *action.Action) bool {
+	return a.Traits.Has(p.With) && a.Traits&p.Without == 0
+}
+
+// among returns the actions of a call that a rule with this pattern and verdict names.
+func (p *ActionPattern) among(call Call, verdict Verdict) (named []*action.Action) {
+	test := p.Matches
+	if verdict == Allow {
+		if call.Tool.Source() != Builtin {
+			return nil // what an extension's tool does is not known from its name
+		}
+		test = p.allows
+	}
+	for i := range call.Actions {
+		if test(&call.Actions[i]) {
+			named = append(named, &call.Actions[i])
+		}
+	}
+	return named
+}
+
+// Covers reports whether the action surely is one of the targets.
+func (t *Targets) Covers(a *action.Action) bool {
+	return slices.ContainsFunc(t.Run, func(r *action.RunPattern) bool { return r.Covers(a) }) ||
+		slices.ContainsFunc(t.Connect, func(h *action.HostPattern) bool { return h.Covers(a) }) ||
+		t.anyPath(a, func(path *action.PathPattern) bool { return path.Covers(a) })
+}
+
+func (t *Targets) anyPath(a *action.Action, test func(*action.PathPattern) bool) bool {
+	switch a.Kind {
+	case action.Read:
+		return slices.ContainsFunc(t.Read, test)
+	case action.Write:
+		return slices.ContainsFunc(t.Write, test)
+	case action.Delete:
+		return slices.ContainsFunc(t.Write, test) || slices.ContainsFunc(t.Delete, test)
+	}
+	return false
+}

@@ -1,0 +1,116 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+
+	"picket/internal/compat/appa/flow"
+	"picket/internal/core/action"
+)
+
+// Contract is what a rule carries in place of a verdict.
+type Contract struct {
+	// Delta is what a matching call brings into the session.
+	Delta flow.Label
+	// Requires lists alternatives. A matching call asks if the label meets none.
+	Requires []flow.Requires
+}
+
+func (c *Contract) String() string {
+	var parts []string
+	if !c.Delta.Equal(flow.Label{}) {
+		parts = append(parts, "lowers the label to ("+flow.DefaultChain().Describe(c.Delta)+")")
+	}
+	if c.Requires != nil {
+		parts = append(parts, "asks unless its requires holds")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Unmet says why label meets none of the alternatives, or is empty if it meets one.
+func (c *Contract) Unmet(label flow.Label) string {
+	var causes []string
+	for _, requires := range c.Requires {
+		unmet := requires.Unmet(flow.DefaultChain(), label)
+		if len(unmet) == 0 {
+			return ""
+		}
+		causes = append(causes, unmet...)
+	}
+	return strings.Join(causes, ", and ")
+}
+
+// applyContracts takes the matches of rules with contracts out of matches, and
+// puts back those whose requirement is not met. Sources are those with a delta.
+func applyContracts(matches []Match, call Call) (kept, sources []Match) {
+	for _, match := range matches {
+		if contract := match.Rule.Contract; contract != nil && !contract.Delta.Equal(flow.Label{}) {
+			sources = append(sources, match)
+		}
+	}
+	var order *callOrder
+	for _, match := range matches {
+		switch contract := match.Rule.Contract; {
+		case contract == nil:
+		case match.Actions == nil:
+			if match.Unmet = contract.Unmet(call.Label); match.Unmet == "" {
+				continue
+			}
+		default:
+			if order == nil {
+				order = newCallOrder(call, sources)
+			}
+			match.Actions = slices.DeleteFunc(slices.Clone(match.Actions), func(sink *action.Action) bool {
+				unmet := contract.Unmet(order.labelAt(sink))
+				if unmet != "" {
+					match.Unmet = unmet
+				}
+				return unmet == ""
+			})
+			if len(match.Actions) == 0 {
+				continue
+			}
+		}
+		kept = append(kept, match)
+	}
+	return kept, sources
+}
+
+// callOrder says which sources of a call count before a sink in the same call.
+// All do, wherever they stand, since loops and pipes make the written order no
+// guide. But a program's request goes out before its own reply comes in.
+type callOrder struct {
+	label   flow.Label
+	sources []Match
+	request map[*action.Action]*action.Action // the run that a run or connect is part of
+}
+
+func newCallOrder(call Call, sources []Match) *callOrder {
+	order := &callOrder{label: call.Label, sources: slices.Clone(sources), request: map[*action.Action]*action.Action{}}
+	var run *action.Action
+	for i := range call.Actions {
+		a := &call.Actions[i]
+		if a.Kind == action.Run {
+			run = a
+		}
+		if order.request[a] = a; run != nil && a.Kind == action.Connect {
+			order.request[a] = run
+		}
+	}
+	for i, source := range sources {
+		// With one action for each request, the search in labelAt ends by the second.
+		distinct := slices.CompactFunc(slices.Clone(source.Actions), func(a, b *action.Action) bool { return order.request[a] == order.request[b] })
+		order.sources[i].Actions = distinct
+	}
+	return order
+}
+
+func (o *callOrder) labelAt(sink *action.Action) flow.Label {
+	label := o.label
+	for _, source := range o.sources {
+		if slices.ContainsFunc(source.Actions, func(a *action.Action) bool { return o.request[a] != o.request[sink] }) {
+			label = label.Meet(source.Rule.Contract.Delta)
+		}
+	}
+	return label
+}

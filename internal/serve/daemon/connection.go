@@ -1,0 +1,181 @@
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/guard"
+	"picket/internal/policy"
+)
+
+const (
+	writeTimeout    = 30 * time.Second // a client that reads nothing for this long is dropped
+	callbackTimeout = 2 * time.Second
+)
+
+// connection serves one client, which has at most one session.
+type connection struct {
+	server  *server
+	conn    net.Conn
+	greeted bool
+	session *guard.Session
+	lines   *strictjson.Lines
+	body    []byte // of the latest model request; see [SignParams]
+
+	writing sync.Mutex
+	brief   guard.Brief
+
+	mu           sync.Mutex
+	lastCallback int64
+	callbacks    map[int64]chan request
+}
+
+func newConnection(s *server, conn net.Conn) *connection {
+	return &connection{server: s, conn: conn, lines: strictjson.NewLines(conn), callbacks: map[int64]chan request{}}
+}
+
+// serve answers operations in the order in which they arrive. Reading goes on
+// meanwhile, since an operation may wait for the reply to a callback.
+func (c *connection) serve(ctx context.Context) {
+	defer c.conn.Close()
+	defer context.AfterFunc(ctx, func() { c.conn.Close() })()
+	operations := make(chan request, maxWaiting)
+	var unreadable error
+	go func() {
+		defer close(operations)
+		unreadable = c.read(operations)
+	}()
+	for operation := range operations {
+		c.answer(operation)
+	}
+	if !errors.Is(unreadable, io.EOF) {
+		c.send(response[any]{Error: toWire(unreadable)})
+	}
+	if c.session != nil {
+		c.session.Close()
+	}
+}
+
+// shed gives back the copies that a huge event has left behind. The collector
+// would let them pile up first, and return them only after minutes.
+func shed(size int) {
+	if size > 8<<20 {
+		runtime.GC() // a pooled buffer outlives one collection
+		debug.FreeOSMemory()
+	}
+}
+
+// maxWaiting bounds the operations that one client can queue.
+const maxWaiting = 256
+
+func (c *connection) read(operations chan<- request) error {
+	for {
+		line, err := c.lines.Next()
+		if err != nil {
+			return err
+		}
+		var r request
+		switch err := strictjson.Unmarshal(line, &r); {
+		case len(bytes.TrimSpace(line)) == 0:
+		case err != nil:
+			// The id comes first, so it is usually known even so.
+			c.send(response[any]{ID: r.ID, Error: toWire(fmt.Errorf("the request is not readable: %w", err))})
+		case r.Callback != 0:
+			c.deliver(r)
+		default:
+			operations <- r
+		}
+	}
+}
+
+func (c *connection) answer(r request) {
+	reply, op, size := response[any]{ID: r.ID}, r.Op, len(r.Params)
+	defer shed(size)
+	shed(size)
+	result, err := c.perform(op, r.Params)
+	shed(size)
+	if err != nil {
+		reply.Error = toWire(err)
+	} else {
+		reply.Result = result
+	}
+	if c.session != nil && op != "ping" {
+		if brief := c.session.Brief(); !reflect.DeepEqual(brief, c.brief) {
+			c.brief, reply.Brief = brief, &brief
+		}
+	}
+	c.send(reply)
+	if errors.Is(err, errRestart) {
+		c.server.stop()
+	}
+}
+
+// perform turns a panic into a refusal, so that one bad call does not take the
+// other sessions' daemon with it.
+func (c *connection) perform(op string, params jsontext.Value) (result any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = hint.Errorf("internal error (%T) in %s", cause, op).With("this is a bug in Picket; please report it")
+		}
+	}()
+	return c.dispatch(op, params)
+}
+
+func (c *connection) send(reply response[any]) {
+	line, err := strictjson.Marshal(reply)
+	if err == nil {
+		c.writing.Lock()
+		defer c.writing.Unlock()
+		if err = c.conn.SetWriteDeadline(time.Now().Add(writeTimeout)); err == nil {
+			_, err = c.conn.Write(append(line, '\n'))
+		}
+	}
+	if err != nil {
+		c.conn.Close() // the client takes no answer as a no
+	}
+}
+
+// evaluate calls a pack's function in the client.
+func (c *connection) evaluate(function policy.Function) (any, error) {
+	replies := make(chan request, 1)
+	c.mu.Lock()
+	c.lastCallback++
+	id := c.lastCallback
+	c.callbacks[id] = replies
+	c.mu.Unlock()
+	defer c.deliver(request{Callback: id})
+
+	go c.send(response[any]{Callback: id, Function: &function})
+	select {
+	case reply := <-replies:
+		if reply.Thrown != "" {
+			return nil, errors.New(reply.Thrown)
+		}
+		return reply.Value, nil
+	case <-time.After(callbackTimeout):
+		return nil, fmt.Errorf("%s did not return in time", function.Name)
+	}
+}
+
+// deliver ends a callback; a second reply to it is dropped.
+func (c *connection) deliver(reply request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if replies, waiting := c.callbacks[reply.Callback]; waiting {
+		delete(c.callbacks, reply.Callback)
+		replies <- reply
+	}
+}

@@ -1,0 +1,168 @@
+// Package daemon serves a user's agents on a private Unix socket, and is their
+// Go client. Start with [Serve], or with [Connect]. It translates lines to and
+// from the guard, and decides nothing. docs/protocol.md describes the wire.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/confine/sandbox"
+	"picket/internal/egress"
+	"picket/internal/guard"
+	"picket/internal/store"
+)
+
+// Config says how to serve.
+type Config struct {
+	Dirs    home.Dirs
+	Version string
+	Idle    time.Duration // exit after this long with nobody connected; zero for never
+	Warn    func(error)   // told when the egress cannot listen; may be nil
+	Ready   func()        // called once the socket accepts; may be nil
+	// Beside, if set, runs with the daemon's guard until the daemon stops. Its error stops the daemon.
+	Beside func(context.Context, *guard.Guard) error
+}
+
+// ErrRunning is returned by [Serve] when the user already has a daemon.
+var ErrRunning = errors.New("the daemon is already running")
+
+type server struct {
+	Config
+	guard  *guard.Guard
+	egress *egress.Server
+	binary binary
+	stop   context.CancelFunc
+
+	mu          sync.Mutex
+	connections int
+	idle        *time.Timer
+}
+
+// Serve runs the daemon until ctx ends, it has been idle, or a newer binary
+// wants its place.
+func Serve(ctx context.Context, config Config) (failure error) {
+	if err := config.Dirs.MakeState(); err != nil {
+		return err
+	}
+	lock, err := takeLock(config.Dirs)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	db, err := store.OpenChosen(config.Dirs.State)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := db.Bind(config.Dirs.State); err != nil {
+		return err
+	}
+	s := &server{Config: config, guard: guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: sandbox.Probe})}
+	if s.binary, err = ownBinary(); err != nil {
+		return err
+	}
+	if err := s.guard.Prune(); err != nil {
+		return err
+	}
+	sweep(config.Dirs)
+	listener, err := listen(config.Dirs)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(config.Dirs.Socket())
+
+	var handlers sync.WaitGroup
+	var besideErr error
+	defer func() {
+		handlers.Wait()
+		failure = besideErr
+	}()
+	ctx, s.stop = context.WithCancel(ctx)
+	defer s.stop()
+	context.AfterFunc(ctx, func() { listener.Close() })
+	s.count(0)
+	handlers.Go(func() { s.leaveIfOrphaned(ctx, lock) })
+	s.egress = egress.NewServer(s.guard)
+	_ = s.egress.Follow() // so that Ready means ready; Run reports a failure
+	handlers.Go(func() { s.egress.Run(ctx, config.Warn) })
+	if config.Ready != nil {
+		config.Ready()
+	}
+	if config.Beside != nil {
+		handlers.Go(func() {
+			if besideErr = config.Beside(ctx, s.guard); besideErr != nil {
+				s.stop()
+			}
+		})
+	}
+	for {
+		conn, err := listener.Accept()
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // the listener was closed on purpose
+		}
+		if err != nil { // out of descriptors, say: the sessions that are connected carry on
+			time.Sleep(50 * time.Millisecond)
+			continue
+		}
+		s.count(+1)
+		handlers.Go(func() {
+			defer s.count(-1)
+			newConnection(s, conn).serve(ctx)
+		})
+	}
+}
+
+// count tracks connections, and runs the idle timer while there are none.
+func (s *server) count(change int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.idle != nil {
+		s.idle.Stop()
+	}
+	if s.connections += change; s.connections == 0 && s.Idle > 0 {
+		s.idle = time.AfterFunc(s.Idle, s.stop)
+	}
+}
+
+// leaveIfOrphaned stops a daemon whose folder or socket was removed: nobody new
+// can reach it, and it would hold the lock or write to a deleted journal.
+func (s *server) leaveIfOrphaned(ctx context.Context, lock *os.File) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			held, _ := lock.Stat()
+			named, _ := os.Stat(lock.Name())
+			if _, err := os.Stat(s.Dirs.Socket()); err != nil || !os.SameFile(held, named) {
+				s.stop()
+			}
+		}
+	}
+}
+
+// listen replaces any socket that is there: under the lock it can only be stale.
+func listen(dirs home.Dirs) (listener *net.UnixListener, err error) {
+	if err := os.Remove(dirs.Socket()); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, hint.Errorf("cannot replace the old socket: %w", err).With("remove it by hand")
+	}
+	err = withAddress(dirs, func(address string) (err error) {
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", dirs.Socket(), err)
+	}
+	listener.SetUnlinkOnClose(false)
+	return listener, os.Chmod(dirs.Socket(), 0o600)
+}

@@ -1,0 +1,152 @@
+package daemon
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/agent/hook"
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/rule"
+	"picket/internal/guard"
+	"picket/internal/policy"
+)
+
+type done struct{}
+
+func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
+	switch {
+	case op == "ping":
+		return params, nil
+	case op == "providers":
+		return c.server.providers(), nil
+	case op == "hello":
+		return with(params, c.hello)
+	case !c.greeted:
+		return nil, hint.Errorf("%q came before hello", op).With("send hello first")
+	case op == "keys":
+		return with(params, c.server.checkKeys)
+	case op == "open":
+		return with(params, c.open)
+	case op == "relay":
+		return with(params, c.relay)
+	case op == "hook":
+		return with(params, c.hook)
+	case c.session == nil:
+		return nil, hint.Errorf("%q came before open", op).With("open a session first")
+	}
+
+	switch s := c.session; op {
+	case "call":
+		return with(params, s.Call)
+	case "admit":
+		return with(params, s.Admit)
+	case "returned":
+		return with(params, s.Returned)
+	case "remedy":
+		return with(params, s.Remedy)
+	case "turn":
+		return done{}, s.EndTurn()
+	case "appa":
+		return with(params, func(p appaParams) (string, error) { return s.AppaCommand(p.On) })
+	case "sign":
+		return with(params, c.sign)
+	case "packs":
+		return with(params, func(p packsParams) (done, error) { return done{}, s.SetPacks(p.Packs) })
+	case "shell":
+		return with(params, func(shell guard.Shell) (done, error) { s.SetShell(shell); return done{}, nil })
+	case "place":
+		return with(params, s.Place)
+	case "status":
+		return with(params, func(p statusParams) (string, error) { return s.Status(p.Tools, p.Rules) })
+	case "revoke":
+		return s.Revoke()
+	case "switch":
+		return with(params, func(p switchParams) (done, error) { return done{}, s.Switched(p.On) })
+	}
+	return nil, hint.Errorf("unknown operation %q", op).With("the extension is newer than the binary: upgrade Picket")
+}
+
+type packsParams struct {
+	Packs []policy.Pack `json:"packs"`
+}
+
+type statusParams struct {
+	Tools []rule.Tool `json:"tools"`
+	Rules bool        `json:"rules"`
+}
+
+type appaParams struct {
+	On *bool `json:"on"`
+}
+
+type switchParams struct {
+	On bool `json:"on"`
+}
+
+// with decodes an operation's parameters and performs it.
+func with[Params, Result any](raw jsontext.Value, perform func(Params) (Result, error)) (any, error) {
+	var params Params
+	if len(raw) > 0 {
+		if err := strictjson.Unmarshal(raw, &params); err != nil {
+			return nil, fmt.Errorf("the parameters are not readable: %w", err)
+		}
+	}
+	return perform(params)
+}
+
+func (c *connection) hello(params helloParams) (Hello, error) {
+	outdated := c.server.binary.supersededBy(params.Binary)
+	if outdated && !c.server.irreplaceable() {
+		return Hello{}, errRestart
+	}
+	if params.Protocol < 1 || params.Protocol > Protocol {
+		return Hello{}, hint.Errorf("the client speaks protocol %d, and this daemon %d", params.Protocol, Protocol).With("upgrade Picket, then run `picket stop`")
+	}
+	c.greeted = true
+	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid(), Outdated: outdated}, nil
+}
+
+// irreplaceable reports whether a daemon that started on demand in this one's place
+// could fall short: it serves no other machine, and lacks the environment of
+// `picket serve`, which may name the database, hold a key or name a proxy.
+func (s *server) irreplaceable() bool {
+	current := s.guard.UserPolicy()
+	return s.Beside != nil && (s.guard.Store.InPostgres() || current.Broken() || current.Egress.Server.Listen != "" || len(current.Egress.Providers) > 0)
+}
+
+// relayParams is an admission for an agent that cannot wait on its own connection.
+type relayParams struct {
+	Opening guard.Opening `json:"opening"`
+	Content guard.Content `json:"content"`
+}
+
+func (c *connection) relay(params relayParams) (_ guard.Admission, err error) {
+	session := c.server.guard.Live(params.Opening.Session)
+	if session == nil {
+		if session, err = c.server.guard.Open(params.Opening, nil); err != nil {
+			return guard.Admission{}, err
+		}
+		defer session.Close()
+	}
+	return session.Admit(params.Content)
+}
+
+// hook answers nothing where there is no objection.
+func (c *connection) hook(request hook.Request) (any, error) {
+	reply, err := hook.Handle(c.server.guard, request)
+	if reply == nil {
+		return nil, err
+	}
+	return reply, err
+}
+
+func (c *connection) open(opening guard.Opening) (_ done, err error) {
+	if c.session != nil {
+		return done{}, hint.Errorf("this connection already has a session").With("connect again for another")
+	}
+	c.session, err = c.server.guard.Open(opening, c.evaluate)
+	return done{}, err
+}

@@ -1,0 +1,154 @@
+// Package openshell is the guard's verifier as a pre-credentials middleware of
+// OpenShell 0.0.116 and 0.1.x. Start with [New]; [Registration] and
+// [SandboxPolicy] write OpenShell's side. A request that does not verify is
+// denied, so it is stopped whatever on_error says.
+package openshell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	"connectrpc.com/connect"
+
+	"picket/internal/base/hint"
+	"picket/internal/core/receipt"
+	"picket/internal/guard"
+	"picket/internal/policy"
+)
+
+// Path is what the service's methods begin with.
+const Path = "/openshell.middleware.v1.SupervisorMiddleware/"
+
+const (
+	// maxMessage leaves room for the headers, target and context around a body.
+	maxMessage = 5 << 20
+	contract   = "openshell.supervisor-middleware.contract"
+	// serviceVersion changes when OpenShell could notice a difference.
+	serviceVersion = "1"
+)
+
+// Middleware serves the gRPC service, as the user's [openshell] stands at each call.
+type Middleware struct {
+	guard   *guard.Guard
+	methods *http.ServeMux
+}
+
+// A call is what is known before its message is read, and what came of it.
+type call struct {
+	*caller
+	policy  *policy.Policy
+	refusal error
+}
+
+type callKey struct{}
+
+// New returns a middleware that verifies with g.
+func New(g *guard.Guard) *Middleware {
+	m := &Middleware{guard: g, methods: http.NewServeMux()}
+	handle(m.methods, "Describe", describe)
+	handle(m.methods, "ValidateConfig", validateConfig)
+	handle(m.methods, "EvaluateHttpRequest", m.evaluate)
+	return m
+}
+
+func handle[In, Out any](methods *http.ServeMux, name string, method func(*call, *In) (*Out, error)) {
+	methods.Handle(Path+name, connect.NewUnaryHandlerSimple(Path+name, func(ctx context.Context, in *In) (*Out, error) {
+		c := ctx.Value(callKey{}).(*call)
+		c.refusal = nil
+		out, err := method(c, in)
+		if err != nil {
+			c.refusal = fmt.Errorf("%w: %w", receipt.ContextMismatch, err)
+		}
+		return out, err
+	}, connect.WithCodec(codec{}), connect.WithReadMaxBytes(maxMessage)))
+}
+
+// Serve answers one call, and returns why it refused. No message is read before
+// the caller is known.
+func (m *Middleware) Serve(w http.ResponseWriter, r *http.Request) (err error) {
+	fail := func(code connect.Code, told error) {
+		_ = connect.NewErrorWriter().Write(w, r, connect.NewError(code, told)) // a caller that has left needs no answer
+	}
+	c := &call{policy: m.guard.UserPolicy(), refusal: receipt.Uninspectable} // until a method has its message
+	gateway := c.policy.Egress.Server.OpenShell
+	if gateway == nil {
+		fail(connect.CodeUnavailable, errors.New("the policy of this Picket server is broken, or has no [openshell]"))
+		return receipt.PolicyBroken
+	}
+	if c.caller, err = authenticate(gateway, r.Header, m.guard.Now); hint.Of(err) != "" {
+		fail(connect.CodeUnavailable, receipt.KeyUnreadable)
+		return fmt.Errorf("%w: %w", receipt.KeyUnreadable, err)
+	} else if err != nil {
+		fail(connect.CodeUnauthenticated, err)
+		return receipt.TokenRefused
+	}
+	m.methods.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callKey{}, c)))
+	return c.refusal
+}
+
+func describe(c *call, request *describeRequest) (*manifest, error) {
+	own := &peer{Protocol: &version{Major: 1}, Name: "picket", Version: serviceVersion, Supported: []string{contract}, Required: []string{contract}}
+	// 0.0.116 says nothing of itself.
+	if other := request.Gateway; other != nil {
+		unknown := slices.ContainsFunc(other.Required, func(capability string) bool { return capability != contract })
+		if other.Protocol == nil || other.Protocol.Major != own.Protocol.Major || unknown || !slices.Contains(other.Supported, contract) {
+			return nil, connect.NewError(connect.CodeFailedPrecondition, errors.New("this Picket speaks protocol 1 with only the capability "+contract))
+		}
+	}
+	return &manifest{
+		Name: own.Name, Version: own.Version, Audience: audience(c.policy.Egress.Server.OpenShell), Extension: own,
+		Bindings: []*binding{{Operation: operationHTTPRequest, Phase: phasePreCredentials, MaxPayload: policy.OpenShellMaxBody}},
+	}, nil
+}
+
+func validateConfig(c *call, request *validateRequest) (*validateResponse, error) {
+	switch name := c.policy.Egress.Server.OpenShell.Name; {
+	case c.Kind != "gateway":
+		return nil, connect.NewError(connect.CodePermissionDenied, errors.New("only the gateway validates a configuration"))
+	case request.Middleware != name:
+		return &validateResponse{Reason: "this server is set up for the registration " + name}, nil
+	case len(request.Config) > 0:
+		return &validateResponse{Reason: "Picket takes no config here: its policy is the server's picket.toml"}, nil
+	}
+	return &validateResponse{Valid: true}, nil
+}
+
+func (m *Middleware) evaluate(c *call, request *evaluation) (*result, error) {
+	if c.refusal = m.verify(c, request); c.refusal != nil {
+		reason, _ := errors.AsType[receipt.Reason](c.refusal)
+		return &result{Decision: decisionDeny, ReasonCode: string(reason), Reason: reason.Advice()}, nil //nolint:nilerr // an error would pass under fail_open
+	}
+	return &result{Decision: decisionAllow, Mutations: []*mutation{{Remove: &header{Name: strings.ToLower(receipt.Header)}}}}, nil
+}
+
+// verify returns an error that wraps a [receipt.Reason].
+func (m *Middleware) verify(c *call, request *evaluation) error {
+	name, to := c.policy.Egress.Server.OpenShell.Name, request.Target
+	if c.Kind != "supervisor" || request.Context == nil || request.Context.Sandbox != c.Sandbox ||
+		request.Phase != phasePreCredentials || request.Middleware != name || to == nil {
+		return receipt.ContextMismatch
+	}
+	address := to.Scheme + "://" + net.JoinHostPort(strings.Trim(to.Host, "[]"), fmt.Sprint(to.Port)) + to.Path
+	if to.Query != "" {
+		address += "?" + to.Query
+	}
+	destination, err := policy.Direct(address)
+	// What parsing drops or respells would go to the provider unsigned.
+	if err != nil || !strings.HasPrefix(to.Path, "/") || destination.Scheme+"://"+destination.Host+destination.RequestURI() != address {
+		return receipt.Uninspectable
+	}
+	headers := http.Header{}
+	for _, h := range request.Headers {
+		headers.Add(h.Name, h.Value)
+	}
+	return m.guard.Verify(guard.Presented{
+		Passage: guard.Passage{Method: to.Method, Target: destination, Sandbox: c.Sandbox, Middleware: name, Policy: c.policy},
+		Header:  headers,
+		Body:    func() ([]byte, error) { return request.Body, nil },
+	})
+}

@@ -1,0 +1,182 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"time"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/receipt"
+	"picket/internal/egress"
+	"picket/internal/egress/signer"
+	"picket/internal/policy"
+	"picket/internal/serve/openshell"
+)
+
+// A handler has answered when it returns. Its error says why it refused.
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (s *server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", s.readiness)
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
+		_, err := s.ready()
+		s.metrics.write(w, err == nil, s.bodies.bytes())
+	})
+	mux.Handle("GET /v1/token", s.measured("token", s.api(s.identify)))
+	mux.Handle("POST /v1/admission", s.measured("admission", s.api(s.admit)))
+	mux.Handle("POST /v1/sign", s.measured("sign", s.api(s.sign)))
+	mux.Handle(policy.ServerEgress+"/", s.measured("egress", s.forward))
+	mux.Handle(openshell.Path, s.measured("openshell", s.middleware))
+	return mux
+}
+
+func (s *server) measured(route string, serve handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		outcome := "aborted" // a stream that breaks ends in a panic
+		s.metrics.open.Add(1)
+		defer func(start time.Time) { s.metrics.count(route, outcome, time.Since(start)) }(time.Now())
+		err := serve(w, r)
+		if outcome = "ok"; err != nil {
+			outcome = string(reasonOf(err))
+		}
+		if hint.Of(err) != "" && outcome != string(receipt.Uninspectable) {
+			s.warn(err)
+		}
+	}
+}
+
+// reasonOf takes any other error for the store's, as nothing else can fail.
+func reasonOf(err error) receipt.Reason {
+	if reason, ok := errors.AsType[receipt.Reason](err); ok {
+		return reason
+	}
+	return receipt.StoreFailed
+}
+
+// enter applies the limits, and returns the name that the request's token has.
+// Unless it fails, the caller must release the body.
+func (s *server) enter(w http.ResponseWriter, r *http.Request) (string, *heldBody, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	id := s.Guard.TokenID(token)
+	if id == "" || !strings.EqualFold(scheme, "Bearer") || len(r.Header.Values("Authorization")) > 1 {
+		return "", nil, receipt.TokenRefused
+	}
+	current := s.Guard.UserPolicy()
+	settings := current.Egress.Server
+	switch {
+	case settings.Listen == "":
+		return "", nil, brokenPolicy(current)
+	case !s.limits.allow(id, settings.Rate, s.Guard.Now()):
+		return "", nil, receipt.ServerBusy
+	case r.ContentLength > settings.MaxRequest:
+		return "", nil, receipt.Oversized
+	}
+	name, err := s.Guard.Authenticate(token)
+	if err != nil {
+		return "", nil, err
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, settings.MaxRequest)
+	held := s.bodies.hold(r, id, settings)
+	return name, held, held.reserve(r.ContentLength)
+}
+
+// api serves a route of /v1. A refusal that answer returns with a result is sent with status 200.
+func (s *server) api(answer func(name string, r *http.Request, body []byte) (any, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		var body []byte
+		var result any
+		name, held, err := s.enter(w, r)
+		if err == nil {
+			defer held.release()
+			body, err = egress.ReadBody(w, r)
+		}
+		if err == nil {
+			result, err = answer(name, r, body)
+		}
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTimeout)) // this server can
+		w.Header().Set("Content-Type", "application/json")
+		if result == nil {
+			result = refusal(w, err)
+		}
+		reply, _ := strictjson.Marshal(result) // plain values
+		_, _ = w.Write(append(reply, '\n'))    // a client that has left needs no answer
+		return err
+	}
+}
+
+// refusal sends the status for err, and returns the body. That tells a cause
+// only where it lies in the client's own request.
+func refusal(w http.ResponseWriter, err error) signer.Refusal {
+	reason, status := reasonOf(err), http.StatusServiceUnavailable
+	message := reason.Advice()
+	switch reason {
+	case receipt.TokenRefused:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		status = http.StatusUnauthorized
+	case receipt.ServerBusy:
+		w.Header().Set("Retry-After", "1")
+		status = http.StatusTooManyRequests
+	case receipt.Oversized:
+		status, message = http.StatusRequestEntityTooLarge, "The body is larger than max_request_mib in the server's policy."
+	case receipt.Uninspectable:
+		if status = http.StatusBadRequest; hint.Of(err) != "" {
+			message = hint.Of(err)
+		}
+	default:
+		message = "The server's log has the cause."
+	}
+	w.WriteHeader(status)
+	return signer.Refusal{Reason: reason, Message: message}
+}
+
+func (s *server) forward(w http.ResponseWriter, r *http.Request) error {
+	name, held, err := s.enter(w, r)
+	if err != nil {
+		return egress.Refuse(w, fmt.Errorf("%w: %w", reasonOf(err), err))
+	}
+	defer held.release()
+	// The egress lets go of the body once it is sent, and the reply may take minutes.
+	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { held.release() }}))
+	return s.egress.Serve(w, r, strings.TrimPrefix(r.URL.RequestURI(), policy.ServerEgress), name)
+}
+
+// middleware counts the gateway and its supervisors as one holder. No body is
+// read, and so none is counted, before the caller is known.
+func (s *server) middleware(w http.ResponseWriter, r *http.Request) error {
+	held := s.bodies.hold(r, openshell.Path, s.Guard.UserPolicy().Egress.Server)
+	defer held.release()
+	err := s.openshell.Serve(w, r)
+	return cmp.Or(held.refusal, err)
+}
+
+func (s *server) readiness(w http.ResponseWriter, _ *http.Request) {
+	if _, err := s.ready(); err != nil {
+		s.warn(err)
+		http.Error(w, string(reasonOf(err)), http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+// check returns why no request could be served now.
+func (s *server) check() error {
+	if current := s.Guard.UserPolicy(); current.Egress.Server.Listen == "" {
+		return brokenPolicy(current)
+	}
+	return s.Guard.Store.Check()
+}
+
+// brokenPolicy is for a policy that has no [server], or that has lost it by not loading.
+func brokenPolicy(current *policy.Policy) error {
+	if !current.Broken() {
+		return hint.Errorf("%w: the policy has no [server] any more", receipt.PolicyBroken).With("put it back, or restart `picket serve`")
+	}
+	return hint.Errorf("%w: %s", receipt.PolicyBroken, current.Files[0].Problem).With("no other machine is served until it is mended")
+}

@@ -1,0 +1,89 @@
+package agenttest
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Isolated reports whether this process has a network of its own, with only loopback in it.
+func Isolated() bool {
+	interfaces, err := net.Interfaces()
+	return err == nil && len(interfaces) == 1 && os.Getenv(isolatedVariable) != ""
+}
+
+const isolatedVariable = "PITEST_ISOLATED"
+
+// Isolate returns a command line that runs this program again, with a network,
+// a /run and a /tmp of its own. Codex leaves an empty .git and the like in /tmp.
+func (w *World) Isolate(args ...string) []string {
+	w.t.Helper()
+	argv := []string{
+		w.Need("bwrap", "install bubblewrap"), "--unshare-net", "--die-with-parent", "--setenv", isolatedVariable, "1",
+		"--dev-bind", "/", "/", "--tmpfs", "/run", "--tmpfs", "/tmp",
+	}
+	h, err := findHost()
+	w.must(err)
+	self, err := os.Executable()
+	w.must(err)
+	toolchain, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE").Output()
+	w.must(err)
+	// Any of what a world is made from may itself lie in /tmp.
+	for _, path := range append(strings.Split(strings.TrimSpace(string(toolchain)), "\n"), h.checkout, h.tools, h.pool, self, filepath.Join(w.Bin, "node")) {
+		path, err := filepath.EvalSymlinks(path)
+		w.must(err)
+		argv = append(argv, "--bind", path, path)
+	}
+	return slices.Concat(argv, []string{self}, args)
+}
+
+// Tool returns a program of a pinned tool; the pattern starts in its node_modules.
+func (w *World) Tool(name, pattern string) string {
+	w.t.Helper()
+	pattern = filepath.Join(w.modules, "..", "..", name, "node_modules", pattern)
+	if matches, _ := filepath.Glob(pattern); len(matches) > 0 {
+		pattern = matches[0]
+	}
+	return w.Need(pattern, "run make tools")
+}
+
+// addAgent refuses where an agent could reach its vendor, or a server of the user's.
+func (w *World) addAgent(program, path string) {
+	w.t.Helper()
+	if !Isolated() {
+		w.t.Fatalf("%s may run only in a network namespace of its own", program)
+	}
+	w.must(os.Symlink(path, filepath.Join(w.Bin, program)))
+	w.Env["SHELL"] = "/bin/bash"
+}
+
+// AddClaudeCode puts the real claude on PATH, talking to the scripted model.
+func (w *World) AddClaudeCode() {
+	w.t.Helper()
+	w.addAgent("claude", w.Tool("claude-code", "@anthropic-ai/claude-code-linux-*64/claude"))
+	w.Env["ANTHROPIC_BASE_URL"], w.Env["ANTHROPIC_API_KEY"], w.Env["ANTHROPIC_MODEL"] = w.Model.URL, "no-key", "claude-sonnet-4-5"
+	w.Env["CLAUDE_CODE_TMPDIR"] = w.Temp
+	for _, name := range []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"} {
+		w.Env[name] = "1"
+	}
+}
+
+// AddCodex puts the real codex on PATH, talking to the scripted model. Only a
+// model that Codex knows by name is offered apply_patch.
+func (w *World) AddCodex(model string) {
+	w.t.Helper()
+	w.addAgent("codex", w.Tool("codex", "@openai/codex-linux-*64/vendor/*/bin/codex"))
+	w.Env["SCRIPTED_KEY"] = "no-key"
+	w.WriteFile(filepath.Join(w.Home, ".codex", "config.toml"), fmt.Sprintf(`model = %q
+model_provider = "scripted"
+sandbox_mode = "workspace-write"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = { plugins = false, apps = false }
+model_providers.scripted = { name = "scripted", base_url = %q, wire_api = "responses", env_key = "SCRIPTED_KEY" }
+`, model, w.Model.URL))
+}

@@ -1,0 +1,105 @@
+package agenttest
+
+import (
+	"bufio"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+)
+
+// A Browser is a headless Chromium with one page, driven over its debugging pipe.
+type Browser struct {
+	// Requests holds the address of everything that the page has asked for.
+	Requests []string
+
+	w        *World
+	commands *os.File
+	answers  *bufio.Reader
+	page     string
+	lastID   int
+}
+
+// Browse opens a file, and waits until it has loaded.
+func (w *World) Browse(path string) *Browser {
+	w.t.Helper()
+	argv := []string{
+		w.Need("chromium", "install Chromium"), "--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
+		"--hide-scrollbars", "--user-data-dir=" + filepath.Join(w.Root, "chromium"),
+	}
+	if os.Geteuid() == 0 {
+		argv = append(argv, "--no-sandbox") // it does not start as root otherwise
+	}
+	theirCommands, commands, err := os.Pipe()
+	w.must(err)
+	answers, theirAnswers, err := os.Pipe()
+	w.must(err)
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	chromium := w.Command(ctx, argv...)
+	chromium.ExtraFiles = []*os.File{theirCommands, theirAnswers}
+	w.must(chromium.Start())
+	theirCommands.Close()
+	theirAnswers.Close()
+	w.t.Cleanup(func() {
+		cancel()
+		_ = chromium.Wait() // it was killed
+		commands.Close()
+		answers.Close()
+	})
+
+	b := &Browser{w: w, commands: commands, answers: bufio.NewReader(answers)}
+	target := b.Do("Target.createTarget", Object{"url": "about:blank"}).Text("targetId")
+	b.page = b.Do("Target.attachToTarget", Object{"targetId": target, "flatten": true}).Text("sessionId")
+	b.Do("Network.enable", Object{})
+	b.Do("Page.navigate", Object{"url": "file://" + w.Path(path)})
+	w.WaitFor("the page to load", func() bool { return b.Eval(`location.protocol + document.readyState`) == "file:complete" })
+	return b
+}
+
+// Do sends a command of the DevTools protocol, and returns its result.
+func (b *Browser) Do(method string, params Object) Event {
+	b.w.t.Helper()
+	b.lastID++
+	command := Object{"id": b.lastID, "method": method, "params": params}
+	if b.page != "" {
+		command["sessionId"] = b.page
+	}
+	_, err := b.commands.WriteString(JSON(command) + "\x00")
+	b.w.must(err)
+	for {
+		text, err := b.answers.ReadBytes(0)
+		b.w.must(err)
+		var answer Event
+		b.w.must(json.Unmarshal(text[:len(text)-1], &answer.Fields))
+		if answer.Text("method") == "Network.requestWillBeSent" {
+			b.Requests = append(b.Requests, answer.Text("params", "request", "url"))
+		}
+		if answer.Get("id") != float64(b.lastID) {
+			continue
+		}
+		result, ok := answer.Get("result").(Object)
+		if !ok || result["exceptionDetails"] != nil {
+			b.w.t.Fatalf("%s: %s", method, text)
+		}
+		return Event{Fields: result}
+	}
+}
+
+// Eval returns the value of a JavaScript expression in the page, as text.
+func (b *Browser) Eval(expression string) string {
+	b.w.t.Helper()
+	return fmt.Sprint(b.Do("Runtime.evaluate", Object{"expression": expression, "returnByValue": true}).Get("result", "value"))
+}
+
+// Picture returns the page as a PNG of the given size.
+func (b *Browser) Picture(width, height int) []byte {
+	b.w.t.Helper()
+	b.Do("Emulation.setDeviceMetricsOverride", Object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+	picture, err := base64.StdEncoding.DecodeString(b.Do("Page.captureScreenshot", Object{}).Text("data"))
+	b.w.must(err)
+	return picture
+}
