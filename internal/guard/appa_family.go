@@ -14,6 +14,7 @@ import (
 	"picket/internal/base/strictjson"
 	"picket/internal/compat/appa/appafile"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
@@ -93,7 +94,7 @@ type familyChange struct {
 	policy *appafile.Policy
 
 	read    []byte // nil if the family is new
-	labels  map[string]flow.Label
+	labels  map[string]label.Label
 	effects int
 }
 

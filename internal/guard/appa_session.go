@@ -13,6 +13,7 @@ import (
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
@@ -168,7 +169,7 @@ func (s *Session) peekFamily() (*familyChange, error) {
 	return family, err
 }
 
-func (s *Session) appaLabel(family *familyChange) flow.Label {
+func (s *Session) appaLabel(family *familyChange) label.Label {
 	labels := family.Family.Labels()
 	if label, known := labels[s.memberID(s.id)]; known {
 		return label

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"picket/internal/base/strictjson"
-	"picket/internal/compat/appa/flow"
 	"picket/internal/core/action"
+	"picket/internal/core/label"
 	"picket/internal/core/rule"
 	"picket/internal/policy"
 	"picket/internal/store"
@@ -58,7 +58,7 @@ type judgement struct {
 	policy  *policy.Policy
 	digest  string
 	actions []action.Action
-	label   flow.Label // before the call
+	label   label.Label // before the call
 	ruling  rule.Decision
 
 	placement placement

@@ -3,14 +3,14 @@ package guard
 import (
 	"time"
 
-	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 	"picket/internal/store"
 )
 
 // askedCall is what remains to be done if the person says yes in the agent's own dialog.
 type askedCall struct {
 	Ran   store.Entry `json:"ran"`
-	Label flow.Label  `json:"label,omitzero"`
+	Label label.Label `json:"label,omitzero"`
 	Cause store.Entry `json:"cause"`
 }
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"picket/internal/base/display"
-	"picket/internal/compat/appa/flow"
 	"picket/internal/core/action"
+	"picket/internal/core/label"
 	"picket/internal/core/rule"
 	"picket/internal/policy"
 	"picket/internal/store"
@@ -16,11 +16,11 @@ import (
 // storedLabel is Picket's own label of one session. It never expires: a session
 // that came back clean would have been loosened.
 type storedLabel struct {
-	Label   flow.Label `json:"label,omitzero"`
-	Lowered []lowering `json:"lowered,omitempty"`
+	Label   label.Label `json:"label,omitzero"`
+	Lowered []lowering  `json:"lowered,omitempty"`
 	// Handed is the label as it stood when the session could last have spoken
 	// to its subagents.
-	Handed flow.Label `json:"handed,omitzero"`
+	Handed label.Label `json:"handed,omitzero"`
 	// Root is set for a subagent, whose appa label is kept with that session's.
 	Root string `json:"root,omitempty"`
 }
@@ -41,7 +41,7 @@ func (g *Guard) storedLabel(session string) (stored storedLabel, err error) {
 }
 
 // Label is what the session has read, by the rules of picket.toml.
-func (s *Session) Label() (flow.Label, error) {
+func (s *Session) Label() (label.Label, error) {
 	own, err := s.guard.storedLabel(s.id)
 	if err != nil || s.parent == "" {
 		return own.Label, err
@@ -85,16 +85,16 @@ func (s *Session) root() string { return append(slices.Clip(s.inherited.Ancestor
 // its result exists, so no crash can come between reading and lowering. Pi
 // cannot hold back what a subagent says, so its ancestors are lowered with it.
 func (s *Session) lowerLabel(j *judgement) error {
-	label, cause := j.lowered()
-	handsDown := j.Tool.Source() == rule.Extension && !label.Equal(flow.Label{}) // such as the tool that steers a subagent
-	if label.Equal(j.label) && !handsDown {
+	current, cause := j.lowered()
+	handsDown := j.Tool.Source() == rule.Extension && !current.Equal(label.Label{}) // such as the tool that steers a subagent
+	if current.Equal(j.label) && !handsDown {
 		return nil
 	}
-	return s.lowerTo(label, cause, handsDown)
+	return s.lowerTo(current, cause, handsDown)
 }
 
 // lowered returns the label once the call has run, and the cause of any change.
-func (j *judgement) lowered() (label flow.Label, cause store.Entry) {
+func (j *judgement) lowered() (label label.Label, cause store.Entry) {
 	label, tool := j.label, journalName(j.arguments.scanner, j.Tool.Name)
 	cause = store.Entry{Call: journalName(j.arguments.scanner, j.ID), Tool: tool, Digest: j.digest}
 	for _, source := range j.ruling.Sources {
@@ -106,7 +106,7 @@ func (j *judgement) lowered() (label flow.Label, cause store.Entry) {
 	return label, cause
 }
 
-func (s *Session) lowerTo(label flow.Label, cause store.Entry, handsDown bool) error {
+func (s *Session) lowerTo(current label.Label, cause store.Entry, handsDown bool) error {
 	tool := cause.Tool
 	s.guard.lowering.Lock()
 	defer s.guard.lowering.Unlock()
@@ -117,11 +117,11 @@ func (s *Session) lowerTo(label flow.Label, cause store.Entry, handsDown bool) e
 			return err
 		}
 		before, handed := stored.Label, stored.Handed
-		if stored.Label = before.Admit(label); handsDown && id == s.id {
+		if stored.Label = before.Admit(current); handsDown && id == s.id {
 			stored.Handed = stored.Label
 		}
 		if !stored.Label.Equal(before) {
-			chain := flow.DefaultChain()
+			chain := label.DefaultChain()
 			stored.Lowered = noteLowering(stored.Lowered, cause, chain.Describe(stored.Label))
 			entry := loweringEntry(cause, "the label", chain, before, stored.Label, ruledOut(s.policy.Current(), stored.Label))
 			entry.Agent, entry.Session, entry.Project, entry.Label = s.agent, id, s.project, chain.Describe(stored.Label)
@@ -151,7 +151,7 @@ func describeSource(source rule.Match) string {
 }
 
 // ruledOut names the rules that ask at this label.
-func ruledOut(current *policy.Policy, label flow.Label) (names []string) {
+func ruledOut(current *policy.Policy, label label.Label) (names []string) {
 	for _, r := range slices.Concat(current.BuiltIn.Rules(), current.Rules.Rules()) {
 		if r.Contract != nil && r.Contract.Unmet(label) != "" {
 			names = append(names, r.Name())
@@ -172,7 +172,7 @@ func noteLowering(earlier []lowering, cause store.Entry, to string) []lowering {
 	return append(earlier[:min(len(earlier), maxLowerings-1)], lowering{Call: call, To: display.Clip(to, maxTargetChars, 1)})
 }
 
-func loweringEntry(cause store.Entry, whose string, chain flow.Chain, from, to flow.Label, ruledOut []string) store.Entry {
+func loweringEntry(cause store.Entry, whose string, chain label.Chain, from, to label.Label, ruledOut []string) store.Entry {
 	summary := fmt.Sprintf("%s lowered %s: %s → %s", cause.Summary, whose, chain.Describe(from), chain.Describe(to))
 	if len(ruledOut) > 0 {
 		summary += "; that rules out " + listSome(ruledOut)

@@ -6,7 +6,7 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
-	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 )
 
 const maxFooterLabel = 40
@@ -14,10 +14,10 @@ const maxFooterLabel = 40
 // briefLabels adds both labels to the footer.
 func (s *Session) briefLabels(brief *Brief) {
 	show := func(text string) { brief.Footer += " · " + display.Line(display.Clip(text, maxFooterLabel, 1)) }
-	if label, err := s.Label(); err != nil {
+	if current, err := s.Label(); err != nil {
 		show("label unreadable")
 	} else {
-		show(flow.DefaultChain().Describe(label))
+		show(label.DefaultChain().Describe(current))
 	}
 	for _, name := range []string{"APPA_HOOK_BIN", "APPA_RUNTIME_URL"} {
 		if s.env[name] != "" {
@@ -41,12 +41,12 @@ func (s *Session) briefLabels(brief *Brief) {
 
 // labelStatus says what lowered each label, and what that rules out.
 func (s *Session) labelStatus() ([]string, error) {
-	label, err := s.Label()
+	current, err := s.Label()
 	if err != nil {
 		return nil, err
 	}
 	stored, err := s.guard.storedLabel(s.id)
-	lines := describeLabel("Label: "+flow.DefaultChain().Describe(label), stored.Lowered, "now asks", ruledOut(s.policy.Current(), label))
+	lines := describeLabel("Label: "+label.DefaultChain().Describe(current), stored.Lowered, "now asks", ruledOut(s.policy.Current(), current))
 	return append(lines, s.appaStatus()...), err
 }
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"picket/internal/base/display"
-	"picket/internal/compat/appa/flow"
 	"picket/internal/confine/outside"
 	"picket/internal/confine/profile"
 	"picket/internal/core/action"
+	"picket/internal/core/label"
 	"picket/internal/core/rule"
 	"picket/internal/policy"
 	"picket/internal/store"
@@ -191,6 +191,6 @@ func (s *Session) Place(command Unjudged) (Placed, error) {
 	return placed, s.record(store.Change{Entries: []store.Entry{entry}})
 }
 
-func isSuspicious(label flow.Label) bool { return label.Trust.Below(flow.Label{}.Trust) }
+func isSuspicious(current label.Label) bool { return current.Trust.Below(label.Label{}.Trust) }
 
-func isPrivate(label flow.Label) bool { return len(label.Audience) > 0 }
+func isPrivate(label label.Label) bool { return len(label.Audience) > 0 }

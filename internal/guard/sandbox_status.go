@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"picket/internal/base/display"
-	"picket/internal/compat/appa/flow"
 	"picket/internal/confine/profile"
+	"picket/internal/core/label"
 	"picket/internal/policy"
 )
 
@@ -31,7 +31,7 @@ type sandboxState struct {
 	obstacle   string // why nothing can be confined
 }
 
-func (s *Session) sandboxAt(current *policy.Policy, label flow.Label) (state sandboxState) {
+func (s *Session) sandboxAt(current *policy.Policy, label label.Label) (state sandboxState) {
 	if !s.shell.Load().Confines {
 		return state
 	}

@@ -6,14 +6,25 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
-	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 	"picket/internal/core/rule"
 )
 
 type contractKeys struct {
-	Delta *flow.Written `toml:"delta" json:",omitzero"`
+	Delta *label.Written `toml:"delta" json:",omitzero"`
 	// Requires is one table, or a list of alternatives.
 	Requires any `toml:"requires" json:",omitzero"`
+}
+
+// writtenRequires takes the keys of an appa.toml too, so that the error can say where they belong.
+type writtenRequires struct {
+	Trust    *string               `toml:"trust" json:"trust"`
+	Audience *label.WantedAudience `toml:"audience" json:"audience"`
+	Effects  struct {
+		Contains []string `toml:"contains" json:"contains"`
+		Excludes []string `toml:"excludes" json:"excludes"`
+	} `toml:"effects" json:"effects"`
+	Attention []string `toml:"attention" json:"attention"`
 }
 
 // compileContract returns nil for a rule that has neither delta nor requires.
@@ -25,7 +36,7 @@ func (l *layer) compileContract(index int, written writtenRule) (*rule.Contract,
 	case written.Verdict != "":
 		return nil, l.Errorf(at("verdict"), "a rule has a verdict, or else delta and requires").With("remove verdict: an unmet requires asks")
 	}
-	reader, contract := flow.Reader{Chain: flow.DefaultChain(), Audience: plainAudience}, &rule.Contract{}
+	reader, contract := label.Reader{Chain: label.DefaultChain(), Audience: plainAudience}, &rule.Contract{}
 	if written.Delta != nil {
 		var err error
 		if contract.Delta, err = reader.Label(*written.Delta); err != nil {
@@ -41,7 +52,7 @@ func (l *layer) compileContract(index int, written writtenRule) (*rule.Contract,
 		if isList {
 			path = at("requires", i)
 		}
-		if err := l.Check(table, flow.Wanted{}, path...); err != nil {
+		if err := l.Check(table, writtenRequires{}, path...); err != nil {
 			return nil, err
 		}
 		requires, err := readRequires(reader, table)
@@ -50,23 +61,25 @@ func (l *layer) compileContract(index int, written writtenRule) (*rule.Contract,
 		}
 		contract.Requires = append(contract.Requires, requires)
 	}
-	if contract.Requires == nil && contract.Delta.Equal(flow.Label{}) {
+	if contract.Requires == nil && contract.Delta.Equal(label.Label{}) {
 		return nil, l.Errorf(at(), "the rule restricts nothing").With(`write delta = { trust = "suspicious" } or { audience = ["self"] }; a label is never loosened`)
 	}
 	return contract, nil
 }
 
-func readRequires(reader flow.Reader, table any) (flow.Requires, error) {
-	var wanted flow.Wanted
+func readRequires(reader label.Reader, table any) (label.Requires, error) {
+	var wanted writtenRequires
 	text, err := strictjson.Marshal(table)
 	if err == nil {
 		err = strictjson.Unmarshal(text, &wanted)
 	}
 	if err != nil {
-		return flow.Requires{}, err
+		return label.Requires{}, err
 	}
-	requires, err := reader.Requires(wanted)
-	if err == nil && (len(requires.Prior)+len(requires.Excludes)+len(requires.Attention) > 0 || requires.Trust == nil && wanted.Audience == nil) {
+	requires, err := reader.Requires(wanted.Trust, wanted.Audience)
+	usesHistory := len(wanted.Effects.Contains)+len(wanted.Effects.Excludes)+len(wanted.Attention) > 0
+	isEmpty := wanted.Trust == nil && wanted.Audience == nil
+	if err == nil && (usesHistory || isEmpty) {
 		return requires, hint.Errorf("here requires takes trust and audience, and needs one of them").With("effects and attention belong in an appa.toml")
 	}
 	return requires, err
@@ -74,11 +87,11 @@ func readRequires(reader flow.Reader, table any) (flow.Requires, error) {
 
 // plainAudience keeps entries to single words, since a label is shown to the
 // user and an untrusted project may lower it.
-func plainAudience(_ string, entries []string) (flow.Audience, error) {
+func plainAudience(_ string, entries []string) (label.Audience, error) {
 	if i := slices.IndexFunc(entries, func(entry string) bool {
 		return strings.HasPrefix(entry, "@") || !validID(strings.NewReplacer("@", "", "+", "").Replace(entry))
 	}); i >= 0 {
 		return nil, hint.Errorf("%q is not public, internal, self or a reader's name", entries[i]).With("groups and placeholders belong in an appa.toml")
 	}
-	return flow.ParseAudience(entries)
+	return label.ParseAudience(entries)
 }

@@ -4,22 +4,22 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/compat/appa/flow"
 	"picket/internal/core/action"
+	"picket/internal/core/label"
 )
 
 // Contract is what a rule carries in place of a verdict.
 type Contract struct {
 	// Delta is what a matching call brings into the session.
-	Delta flow.Label
+	Delta label.Label
 	// Requires lists alternatives. A matching call asks if the label meets none.
-	Requires []flow.Requires
+	Requires []label.Requires
 }
 
 func (c *Contract) String() string {
 	var parts []string
-	if !c.Delta.Equal(flow.Label{}) {
-		parts = append(parts, "lowers the label to ("+flow.DefaultChain().Describe(c.Delta)+")")
+	if !c.Delta.Equal(label.Label{}) {
+		parts = append(parts, "lowers the label to ("+label.DefaultChain().Describe(c.Delta)+")")
 	}
 	if c.Requires != nil {
 		parts = append(parts, "asks unless its requires holds")
@@ -28,10 +28,10 @@ func (c *Contract) String() string {
 }
 
 // Unmet says why label meets none of the alternatives, or is empty if it meets one.
-func (c *Contract) Unmet(label flow.Label) string {
+func (c *Contract) Unmet(current label.Label) string {
 	var causes []string
 	for _, requires := range c.Requires {
-		unmet := requires.Unmet(flow.DefaultChain(), label)
+		unmet := requires.Unmet(label.DefaultChain(), current)
 		if len(unmet) == 0 {
 			return ""
 		}
@@ -44,7 +44,7 @@ func (c *Contract) Unmet(label flow.Label) string {
 // puts back those whose requirement is not met. Sources are those with a delta.
 func applyContracts(matches []Match, call Call) (kept, sources []Match) {
 	for _, match := range matches {
-		if contract := match.Rule.Contract; contract != nil && !contract.Delta.Equal(flow.Label{}) {
+		if contract := match.Rule.Contract; contract != nil && !contract.Delta.Equal(label.Label{}) {
 			sources = append(sources, match)
 		}
 	}
@@ -80,7 +80,7 @@ func applyContracts(matches []Match, call Call) (kept, sources []Match) {
 // All do, wherever they stand, since loops and pipes make the written order no
 // guide. But a program's request goes out before its own reply comes in.
 type callOrder struct {
-	label   flow.Label
+	label   label.Label
 	sources []Match
 	request map[*action.Action]*action.Action // the run that a run or connect is part of
 }
@@ -105,7 +105,7 @@ func newCallOrder(call Call, sources []Match) *callOrder {
 	return order
 }
 
-func (o *callOrder) labelAt(sink *action.Action) flow.Label {
+func (o *callOrder) labelAt(sink *action.Action) label.Label {
 	label := o.label
 	for _, source := range o.sources {
 		if slices.ContainsFunc(source.Actions, func(a *action.Action) bool { return o.request[a] != o.request[sink] }) {

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"picket/internal/base/hint"
-	"picket/internal/compat/appa/flow"
 	"picket/internal/core/action"
+	"picket/internal/core/label"
 )
 
 // Call is one proposed use of a tool.
@@ -19,7 +19,7 @@ type Call struct {
 	Input any // decoded JSON; anything but an object fails every predicate
 
 	Actions []action.Action // what it does
-	Label   flow.Label      // what the session has read so far
+	Label   label.Label     // what the session has read so far
 }
 
 // Predicate is a rule's own test of a call's arguments.

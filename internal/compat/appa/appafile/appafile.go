@@ -15,6 +15,7 @@ import (
 	"picket/internal/base/tomlfile"
 	"picket/internal/compat/appa/consult"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 )
 
 // Policy is a compiled appa.toml.
@@ -181,7 +182,7 @@ func (c *compiler) checkFiles() error {
 }
 
 func (c *compiler) readChain() error {
-	c.Flow.Chain = flow.DefaultChain()
+	c.Flow.Chain = label.DefaultChain()
 	if at, chain := c.root.at("policy", "trust_chain"), c.root.Policy.TrustChain; at.written() {
 		if len(chain) == 0 || len(chain) > 256 {
 			return at.errorf("trust_chain needs 1 to 256 names").With("list the ranks, lowest first")

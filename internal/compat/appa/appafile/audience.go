@@ -7,13 +7,14 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 )
 
 func (c *compiler) readDirectory() error {
 	at, written, directory := c.root.at("policy", "audience"), c.root.Policy.Audience, &c.Flow.Directory
-	directory.Levels = map[flow.Level][]string{flow.Self: written.Self, flow.Internal: written.Internal}
+	directory.Levels = map[label.Level][]string{label.Self: written.Self, label.Internal: written.Internal}
 	directory.Groups = map[string]flow.Group{}
-	if err := cmp.Or(c.checkSources(at.at("self"), written.Self, flow.Self), c.checkSources(at.at("internal"), written.Internal, flow.Internal)); err != nil {
+	if err := cmp.Or(c.checkSources(at.at("self"), written.Self, label.Self), c.checkSources(at.at("internal"), written.Internal, label.Internal)); err != nil {
 		return err
 	}
 	c.Flow.Vocabulary.Audiences = []string{"self", "internal"}
@@ -22,16 +23,16 @@ func (c *compiler) readDirectory() error {
 		if name == "" || strings.ContainsAny(name, ":@") || len(group.From) == 0 {
 			return at.errorf("a group needs a name without : or @, and a source").With(`for example: from = ["provider:selector"]`)
 		}
-		if err := cmp.Or(at.at("within").oneOf(group.Within, "self", "internal"), c.checkSources(at.at("from"), group.From, flow.NoLevel)); err != nil {
+		if err := cmp.Or(at.at("within").oneOf(group.Within, "self", "internal"), c.checkSources(at.at("from"), group.From, label.NoLevel)); err != nil {
 			return err
 		}
-		directory.Groups[name] = flow.Group{Within: flow.ParseLevel(group.Within), From: group.From}
+		directory.Groups[name] = flow.Group{Within: label.ParseLevel(group.Within), From: group.From}
 		remember(&c.Flow.Vocabulary.Audiences, "@"+name)
 	}
 	return nil
 }
 
-func (c *compiler) checkSources(at place, sources []string, level flow.Level) error {
+func (c *compiler) checkSources(at place, sources []string, level label.Level) error {
 	for i, source := range sources {
 		if len(flow.Placeholders("@"+source)) > 0 {
 			return at.at(i).errorf("a source cannot hold a placeholder").With("spell the selector out")
@@ -52,7 +53,7 @@ func remember(known *[]string, names ...string) {
 }
 
 // staticList reads an audience list in which nothing depends on a call.
-func (c *compiler) staticList(_ string, entries []string) (flow.Audience, error) {
+func (c *compiler) staticList(_ string, entries []string) (label.Audience, error) {
 	if i := slices.IndexFunc(entries, isPlaceholder); i >= 0 {
 		return nil, hint.Errorf("%q cannot be used here", entries[i]).
 			With("$argument must be alone in contains, and @provider:.../$argument alone in contains or a delta")
@@ -66,18 +67,18 @@ func (c *compiler) staticList(_ string, entries []string) (flow.Audience, error)
 
 func isPlaceholder(entry string) bool { return len(flow.Placeholders(entry)) > 0 }
 
-func (c *compiler) staticReader() flow.Reader {
-	return flow.Reader{Chain: c.Flow.Chain, Audience: c.staticList}
+func (c *compiler) staticReader() label.Reader {
+	return label.Reader{Chain: c.Flow.Chain, Audience: c.staticList}
 }
 
-func (c *compiler) readFixedLabel(at place, label fixedLabel) (flow.Label, error) {
-	written := flow.Written{Trust: label.Trust}
-	if label.Audience != nil && label.Audience != any("public") {
-		if err := at.file.toml.Check(label.Audience, []string{}, at.at("audience").path...); err != nil {
-			return flow.Label{}, err
+func (c *compiler) readFixedLabel(at place, current fixedLabel) (label.Label, error) {
+	written := label.Written{Trust: current.Trust}
+	if current.Audience != nil && current.Audience != any("public") {
+		if err := at.file.toml.Check(current.Audience, []string{}, at.at("audience").path...); err != nil {
+			return label.Label{}, err
 		}
 		written.Audience = new([]string)
-		for _, entry := range label.Audience.([]any) {
+		for _, entry := range current.Audience.([]any) {
 			*written.Audience = append(*written.Audience, entry.(string))
 		}
 	}

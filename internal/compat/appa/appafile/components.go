@@ -9,6 +9,7 @@ import (
 
 	"picket/internal/compat/appa/consult"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 )
 
 // component is a declaration together with its place.
@@ -167,7 +168,7 @@ func (c *compiler) readAuthority(at place, table authorityTable) error {
 	case slices.Contains(marks, "*") && len(marks) > 1:
 		return at.at("permits", "attention").errorf(`"*" must be alone`).With("it already covers every mark")
 	}
-	most, err := c.staticReader().Label(flow.Written{Trust: permits.TrustBelow, Audience: permits.AudienceMissing})
+	most, err := c.staticReader().Label(label.Written{Trust: permits.TrustBelow, Audience: permits.AudienceMissing})
 	if err != nil {
 		return at.at("permits").wrap(err)
 	}
@@ -244,7 +245,7 @@ func (c *compiler) readSanitizer(at place, table sanitizerTable) error {
 	case s.OnOutput && len(c.Flow.Confined) == 0 && !c.Flow.ContextControl:
 		return at.at("on").errorf("an output sanitizer needs a result that can be held back").With("set confined_results or context_control under [policy.deployment]")
 	}
-	var from, to flow.Written
+	var from, to label.Written
 	if s.OfTrust {
 		from.Trust, to.Trust = &table.Permits.Trust.From, &table.Permits.Trust.To
 	} else {

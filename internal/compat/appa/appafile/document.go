@@ -1,6 +1,9 @@
 package appafile
 
-import "picket/internal/compat/appa/flow"
+import (
+	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
+)
 
 // document is one file as it is written.
 type document struct {
@@ -75,8 +78,8 @@ type toolTable struct {
 	Description string         `toml:"description"`
 	Parameters  map[string]any `toml:"parameters"`
 	Tags        []string       `toml:"tags"`
-	Delta       flow.Written   `toml:"delta"`
-	Forwards    flow.Written   `toml:"forwards"`
+	Delta       label.Written  `toml:"delta"`
+	Forwards    label.Written  `toml:"forwards"`
 	Requires    flow.Wanted    `toml:"requires"`
 	Effects     []string       `toml:"effects"`
 	Annotator   string         `toml:"annotator"`

@@ -8,6 +8,7 @@ import (
 
 	"picket/internal/compat/appa/consult"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 )
 
 const kindRecorder = "recorder"
@@ -120,7 +121,7 @@ func (c *compiler) readSource(at place, name string, table bindingTable) error {
 		if err := at.at("feeds").oneOf(selector.Feeds, "self", "internal"); err != nil {
 			return err
 		}
-		source.Templates = append(source.Templates, flow.Template{Pattern: selector.Template, Feeds: flow.ParseLevel(selector.Feeds)})
+		source.Templates = append(source.Templates, flow.Template{Pattern: selector.Template, Feeds: label.ParseLevel(selector.Feeds)})
 	}
 	c.Flow.Directory.Sources[name] = source
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/core/label"
 )
 
 func (c *compiler) readTools() error {
@@ -88,7 +89,7 @@ func (c *compiler) readRule(at place, table toolTable, target target) (*flow.Rul
 		}
 	}
 	contract := flow.Contract{Effects: table.Effects, Tags: table.Tags}
-	reader := flow.Reader{Chain: c.Flow.Chain, Audience: r.list}
+	reader := label.Reader{Chain: c.Flow.Chain, Audience: r.list}
 	if table.Annotator != "" {
 		if err := r.useAnnotator(at, table); err != nil {
 			return nil, err
@@ -98,7 +99,7 @@ func (c *compiler) readRule(at place, table toolTable, target target) (*flow.Rul
 	var deltaErr, forwardsErr, requiresErr error
 	contract.Delta, deltaErr = reader.Label(table.Delta)
 	contract.Forwards, forwardsErr = c.staticReader().Label(table.Forwards)
-	contract.Requires, requiresErr = reader.Requires(table.Requires)
+	contract.Requires, requiresErr = flow.ReadRequires(reader, table.Requires)
 	if err := cmp.Or(at.at("delta").wrap(deltaErr), at.at("forwards").wrap(forwardsErr), at.at("requires").wrap(requiresErr),
 		checkNames(at.at("effects"), table.Effects)); err != nil {
 		return nil, err
@@ -137,7 +138,7 @@ func (r ruleReader) readParameters(written map[string]any) error {
 }
 
 // list reads an audience list that may be one placeholder.
-func (r ruleReader) list(key string, entries []string) (flow.Audience, error) {
+func (r ruleReader) list(key string, entries []string) (label.Audience, error) {
 	if len(entries) != 1 || !isPlaceholder(entries[0]) || key == "within" || key != "contains" && entries[0][0] != '@' {
 		return r.staticList(key, entries)
 	}

@@ -11,6 +11,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/base/sorted"
+	"picket/internal/core/label"
 )
 
 func (e *Engine) annotate(rule *Rule, call proposal, arguments object) (Contract, error) {
@@ -57,7 +60,7 @@ func (c Contract) atLeast(floor Contract) Contract {
 	if rank := floor.Requires.Trust; rank != nil && (c.Requires.Trust == nil || c.Requires.Trust.Below(*rank)) {
 		c.Requires.Trust = rank
 	}
-	c.Requires.Contains = slices.CompactFunc(slices.Concat(c.Requires.Contains, floor.Requires.Contains), Audience.equal)
+	c.Requires.Contains = slices.CompactFunc(slices.Concat(c.Requires.Contains, floor.Requires.Contains), label.Audience.Equal)
 	return c
 }
 
@@ -126,8 +129,8 @@ type annotatedLabel struct {
 	Audience *annotatedList `json:"audience"`
 }
 
-func (l annotatedLabel) written() Written {
-	return Written{Trust: l.Trust, Audience: (*[]string)(l.Audience)}
+func (l annotatedLabel) written() label.Written {
+	return label.Written{Trust: l.Trust, Audience: (*[]string)(l.Audience)}
 }
 
 type annotation struct {
@@ -165,14 +168,14 @@ func (p *Policy) readAnnotation(raw jsontext.Value, allowed Vocabulary) (Contrac
 			return Contract{}, errors.New("it repeats an effect or a mark")
 		}
 	}
-	if !allowed.covers(wanted, answer.Delta.written(), answer.Forwards.written()) || !subset(answer.Emits, sortedSet(allowed.Effects)) {
+	if !allowed.covers(wanted, answer.Delta.written(), answer.Forwards.written()) || !sorted.Subset(answer.Emits, sorted.Set(allowed.Effects)) {
 		return Contract{}, errors.New("it uses a rank, audience, mark or effect outside its declaration")
 	}
 	reader, contract := p.staticReader(), Contract{Effects: answer.Emits}
 	var deltaErr, forwardsErr error
 	contract.Delta, deltaErr = reader.Label(answer.Delta.written())
 	contract.Forwards, forwardsErr = reader.Label(answer.Forwards.written())
-	contract.Requires, err = reader.Requires(wanted)
+	contract.Requires, err = ReadRequires(reader, wanted)
 	return contract, errors.Join(deltaErr, forwardsErr, err)
 }
 
@@ -182,7 +185,7 @@ func (a annotation) wanted() (Wanted, error) {
 		if audience.Contains == nil && audience.Within == nil {
 			return wanted, errors.New("requires.audience is empty")
 		}
-		wanted.Audience = &wantedAudience{Contains: (*[]string)(audience.Contains), Within: (*[]string)(audience.Within)}
+		wanted.Audience = &label.WantedAudience{Contains: (*[]string)(audience.Contains), Within: (*[]string)(audience.Within)}
 	}
 	for _, entry := range a.Requires.History {
 		switch {
@@ -207,19 +210,19 @@ func holdsNull(raw jsontext.Value) bool {
 }
 
 // covers reports whether the requirements and labels use only names of v.
-func (v Vocabulary) covers(wanted Wanted, labels ...Written) bool {
-	labels = append(labels, Written{Trust: wanted.Trust})
+func (v Vocabulary) covers(wanted Wanted, labels ...label.Written) bool {
+	labels = append(labels, label.Written{Trust: wanted.Trust})
 	if wanted.Audience != nil {
-		labels = append(labels, Written{Audience: wanted.Audience.Contains}, Written{Audience: wanted.Audience.Within})
+		labels = append(labels, label.Written{Audience: wanted.Audience.Contains}, label.Written{Audience: wanted.Audience.Within})
 	}
 	unknown := func(entry string) bool {
-		return entry != "public" && !slices.Contains(v.Audiences, normalReader(entry))
+		return entry != "public" && !slices.Contains(v.Audiences, label.NormalReader(entry))
 	}
 	for _, label := range labels {
 		if label.Trust != nil && !slices.Contains(v.Ranks, *label.Trust) || label.Audience != nil && slices.ContainsFunc(*label.Audience, unknown) {
 			return false
 		}
 	}
-	return subset(wanted.Attention, sortedSet(v.Marks)) &&
-		subset(slices.Concat(wanted.Effects.Contains, wanted.Effects.Excludes), sortedSet(v.Effects))
+	return sorted.Subset(wanted.Attention, sorted.Set(v.Marks)) &&
+		sorted.Subset(slices.Concat(wanted.Effects.Contains, wanted.Effects.Excludes), sorted.Set(v.Effects))
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"picket/internal/core/label"
 )
 
 // refusal is an error that is no answer of the policy's: the engine could not
@@ -63,7 +65,7 @@ func (e *Engine) contract(call proposal, arguments object) (Contract, *Rule, err
 		if err != nil {
 			return Contract{}, nil, invalid(err)
 		}
-		contract.Requires.Contains = []Audience{recipients}
+		contract.Requires.Contains = []label.Audience{recipients}
 	}
 	return contract, rule, nil
 }

@@ -1,3 +1,11 @@
+// Package flow decides what a session may do under an appa.toml, given what it
+// has read. It implements OpenAPPA's policy version 2, on the labels of package
+// label.
+//
+// Start with [Engine.Propose]. The package has no network, database or clock:
+// state comes in as a [Family] and everything else through [Externals]. No
+// event ever loosens a label, and a family's size does not depend on how many
+// calls it has made.
 package flow
 
 import (
@@ -9,6 +17,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/core/label"
 )
 
 // Engine applies a policy to the events of one session, changing Family as it
@@ -229,7 +239,7 @@ func (e *Engine) assess(s *session, b *block) error {
 }
 
 // judged is the label that a contract's requirements are checked on.
-func (e *Engine) judged(s *session, contract Contract) Label {
+func (e *Engine) judged(s *session, contract Contract) label.Label {
 	label := s.Label.Meet(contract.Forwards)
 	if e.Policy.RequiresBeforeDelta {
 		return label
@@ -237,7 +247,7 @@ func (e *Engine) judged(s *session, contract Contract) Label {
 	return label.Meet(contract.Delta)
 }
 
-func (s *session) narrowedBy(delta Label) bool { return !s.Label.Meet(delta).Equal(s.Label) }
+func (s *session) narrowedBy(delta label.Label) bool { return !s.Label.Meet(delta).Equal(s.Label) }
 
 // clear reports whether the call needs no offer at all.
 func (b *block) clear(s *session) bool {
@@ -290,7 +300,7 @@ func (e *Engine) Probe(requires jsontext.Value) Decision {
 		}
 		b := block{Call: proposal{Name: "the probe", Arguments: jsontext.Value("{}")}}
 		var err error
-		if b.Contract.Requires, err = e.Policy.staticReader().Requires(wanted); err != nil {
+		if b.Contract.Requires, err = ReadRequires(e.Policy.staticReader(), wanted); err != nil {
 			return failed(refusal{err})
 		}
 		if err := e.assess(s, &b); err != nil {

@@ -11,18 +11,20 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/sorted"
+	"picket/internal/core/label"
 )
 
 // Directory says where the members of levels and groups come from.
 type Directory struct {
-	Levels  map[Level][]string // provider:selector
-	Groups  map[string]Group   // by name, without the @
-	Sources map[string]Source  // by provider
+	Levels  map[label.Level][]string // provider:selector
+	Groups  map[string]Group         // by name, without the @
+	Sources map[string]Source        // by provider
 }
 
 // Group is a named audience.
 type Group struct {
-	Within Level // believed, not checked
+	Within label.Level // believed, not checked
 	From   []string
 }
 
@@ -35,7 +37,7 @@ type Source struct {
 // Template is a form of selector that a source serves, such as team/<id>.
 type Template struct {
 	Pattern string
-	Feeds   Level
+	Feeds   label.Level
 }
 
 func (t Template) matches(selector string) bool {
@@ -48,8 +50,8 @@ func (t Template) matches(selector string) bool {
 }
 
 // CheckSource reports why provider:selector cannot feed a level, or a group
-// when level is [NoLevel].
-func (d *Directory) CheckSource(source string, level Level) error {
+// when level is [label.NoLevel].
+func (d *Directory) CheckSource(source string, level label.Level) error {
 	provider, selector, _ := strings.Cut(source, ":")
 	templates := d.Sources[provider].Templates
 	if len(templates) == 0 {
@@ -59,9 +61,9 @@ func (d *Directory) CheckSource(source string, level Level) error {
 	switch {
 	case i < 0:
 		return hint.Errorf("%q matches no template of %s", source, provider).With("its templates are: %s", strings.Join(patterns(templates), ", "))
-	case level != NoLevel && templates[i].Feeds != level:
+	case level != label.NoLevel && templates[i].Feeds != level:
 		return hint.Errorf("%q cannot feed %s", source, level).With("use a template with feeds = %q", level)
-	case level == NoLevel && templates[i].Feeds == Self:
+	case level == label.NoLevel && templates[i].Feeds == label.Self:
 		return hint.Errorf("%q feeds self and cannot be used as a group", source).With(`write "self"`)
 	}
 	return nil
@@ -77,14 +79,14 @@ func patterns(templates []Template) []string {
 
 // Audience reads a list and checks that its groups are declared. Placeholders
 // are the caller's to allow or refuse: see [Placeholders].
-func (d *Directory) Audience(entries []string) (Audience, error) {
-	audience, err := ParseAudience(entries)
+func (d *Directory) Audience(entries []string) (label.Audience, error) {
+	audience, err := label.ParseAudience(entries)
 	if err != nil || len(audience) == 0 {
 		return nil, err
 	}
 	for _, group := range audience[0].Groups {
 		if strings.Contains(group, ":") {
-			if err := d.CheckSource(group[1:], NoLevel); err != nil {
+			if err := d.CheckSource(group[1:], label.NoLevel); err != nil {
 				return nil, err
 			}
 		} else if _, declared := d.Groups[group[1:]]; !declared {
@@ -95,22 +97,17 @@ func (d *Directory) Audience(entries []string) (Audience, error) {
 }
 
 // derives reports whether x lies in y by the policy's word alone.
-func (d *Directory) derives(x, y Clause) bool {
+func (d *Directory) derives(x, y label.Clause) bool {
 	x.Groups = slices.DeleteFunc(slices.Clone(x.Groups), func(group string) bool {
 		within := d.Groups[group[1:]].Within
-		return within != NoLevel && within <= y.Level
+		return within != label.NoLevel && within <= y.Level
 	})
-	return x.inside(y)
+	return x.Inside(y)
 }
 
 // provablyWithin reports whether a ⊆ b needs no members to show.
-func (d *Directory) provablyWithin(a, b Audience) bool {
-	for _, y := range b {
-		if !slices.ContainsFunc(a, func(x Clause) bool { return d.derives(x, y) }) {
-			return false
-		}
-	}
-	return true
+func (d *Directory) provablyWithin(a, b label.Audience) bool {
+	return a.Within(b, d.derives)
 }
 
 var errNoSource = errors.New("the policy gives it no source")
@@ -128,7 +125,7 @@ func (e *Engine) roster() *roster {
 
 // includes reports whether every reader of inner is one of outer. It is both
 // contains(outer, inner) and within(inner, outer).
-func (r *roster) includes(outer, inner Audience) (bool, error) {
+func (r *roster) includes(outer, inner label.Audience) (bool, error) {
 	if r.provablyWithin(inner, outer) {
 		return true, nil
 	}
@@ -140,10 +137,10 @@ func (r *roster) includes(outer, inner Audience) (bool, error) {
 		return false, err
 	}
 	present, err := r.members(outer)
-	return err == nil && subset(wanted, present), err
+	return err == nil && sorted.Subset(wanted, present), err
 }
 
-func (r *roster) members(audience Audience) ([]string, error) {
+func (r *roster) members(audience label.Audience) ([]string, error) {
 	var common []string
 	for i, clause := range audience {
 		members, err := r.clause(clause)
@@ -151,15 +148,15 @@ func (r *roster) members(audience Audience) ([]string, error) {
 			return nil, err
 		}
 		if i > 0 {
-			members = intersect(members, common)
+			members = sorted.Intersect(members, common)
 		}
 		common = members
 	}
 	return common, nil
 }
 
-func (r *roster) clause(clause Clause) ([]string, error) {
-	if clause.Level != NoLevel && len(r.Levels[clause.Level]) == 0 {
+func (r *roster) clause(clause label.Clause) ([]string, error) {
+	if clause.Level != label.NoLevel && len(r.Levels[clause.Level]) == 0 {
 		return nil, fmt.Errorf("the members of %s are needed, and %w under [policy.audience]", clause.Level, errNoSource)
 	}
 	sources := r.levelSources(clause.Level)
@@ -175,16 +172,16 @@ func (r *roster) clause(clause Clause) ([]string, error) {
 		return nil, err
 	}
 	readers, err := gather(clause.Readers, r.lookup)
-	return sortedSet(append(members, readers...)), err
+	return sorted.Set(append(members, readers...)), err
 }
 
-func (d *Directory) levelSources(level Level) []string {
+func (d *Directory) levelSources(level label.Level) []string {
 	var sources []string
-	for inner := Self; inner <= level; inner++ {
+	for inner := label.Self; inner <= level; inner++ {
 		sources = append(sources, d.Levels[inner]...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Groups)) {
-		if group := d.Groups[name]; group.Within != NoLevel && group.Within <= level {
+		if group := d.Groups[name]; group.Within != label.NoLevel && group.Within <= level {
 			sources = append(sources, group.From...)
 		}
 	}
@@ -222,9 +219,9 @@ func (r *roster) source(source string) ([]string, error) {
 		case !validMember(member, provider):
 			return nil, fmt.Errorf("audience source %s gave a member that is neither an address nor %s:<id>", provider, provider)
 		case r.Sources[provider].Lookup != "":
-			return r.lookup(normalReader(member))
+			return r.lookup(label.NormalReader(member))
 		}
-		return []string{normalReader(member)}, nil
+		return []string{label.NormalReader(member)}, nil
 	})
 	if err == nil {
 		r.answers["@"+source] = members
@@ -233,15 +230,15 @@ func (r *roster) source(source string) ([]string, error) {
 }
 
 func validMember(member, provider string) bool {
-	if providerOf(member) == "" {
-		return isAddress(member)
+	if label.ProviderOf(member) == "" {
+		return label.IsAddress(member)
 	}
-	return providerOf(member) == provider && len(member) > len(provider)+1
+	return label.ProviderOf(member) == provider && len(member) > len(provider)+1
 }
 
 // lookup resolves provider:id to the reader that it stands for.
 func (r *roster) lookup(reader string) ([]string, error) {
-	provider := providerOf(reader)
+	provider := label.ProviderOf(reader)
 	source := r.Sources[provider]
 	if len(source.Templates) == 0 {
 		return []string{reader}, nil
@@ -263,7 +260,7 @@ func (r *roster) lookup(reader string) ([]string, error) {
 	if answer.Principal.Kind() != 'n' && (json.Unmarshal(answer.Principal, &principal) != nil || !validMember(principal, provider)) {
 		return nil, fmt.Errorf("audience source %s gave a principal that is neither an address nor %s:<id>", target, provider)
 	}
-	r.answers[reader] = []string{normalReader(principal)}
+	r.answers[reader] = []string{label.NormalReader(principal)}
 	return r.answers[reader], nil
 }
 
@@ -277,7 +274,7 @@ func (r *roster) ask(target, provider, question, subject string, answer any) err
 
 // CheckSources asks once for every selector that the policy spells out.
 func (e *Engine) CheckSources() error {
-	sources := e.Policy.Directory.levelSources(Internal)
+	sources := e.Policy.Directory.levelSources(label.Internal)
 	for _, group := range e.Policy.Directory.Groups {
 		sources = append(sources, group.From...)
 	}
@@ -286,6 +283,6 @@ func (e *Engine) CheckSources() error {
 			sources = append(sources, entry[1:])
 		}
 	}
-	_, err := gather(sortedSet(sources), e.roster().source)
+	_, err := gather(sorted.Set(sources), e.roster().source)
 	return err
 }

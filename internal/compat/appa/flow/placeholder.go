@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"picket/internal/base/sorted"
+	"picket/internal/core/label"
 )
 
 const maxPlaceholderValues = 100
@@ -26,7 +29,7 @@ func Placeholders(entry string) []string {
 }
 
 // staticAudience reads a list that did not come from the policy.
-func (d *Directory) staticAudience(entries []string) (Audience, error) {
+func (d *Directory) staticAudience(entries []string) (label.Audience, error) {
 	if slices.ContainsFunc(entries, func(entry string) bool { return len(Placeholders(entry)) > 0 }) {
 		return nil, fmt.Errorf("an audience cannot hold a placeholder here")
 	}
@@ -34,7 +37,7 @@ func (d *Directory) staticAudience(entries []string) (Audience, error) {
 }
 
 // fill replaces an audience's one placeholder with what the call names.
-func (d *Directory) fill(audience Audience, arguments map[string]any) (Audience, error) {
+func (d *Directory) fill(audience label.Audience, arguments map[string]any) (label.Audience, error) {
 	entry := audience.Entries()[0]
 	names := Placeholders(entry)
 	if len(names) == 0 {
@@ -82,7 +85,7 @@ func fillMention(mention string, arguments map[string]any) ([]string, error) {
 		}
 		groups = longer
 	}
-	return sortedSet(groups), nil
+	return sorted.Set(groups), nil
 }
 
 func notASegment(value any) bool {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"picket/internal/core/label"
 )
 
 // plan is what taking an offer does.
@@ -67,7 +69,7 @@ func (e *Engine) rewrites(s *session, b *block, roster *roster) ([]plan, error) 
 			continue
 		}
 		for _, gap := range b.Gaps {
-			if gap.Kind != gapContains {
+			if gap.Kind != label.GapContains {
 				continue
 			}
 			helps, err := roster.includes(sanitizer.To.Audience, gap.Audience)
@@ -116,23 +118,23 @@ func (e *Engine) assignments(s *session, b *block, roster *roster) ([][]string, 
 	return assignments, nil
 }
 
-func (a *Authority) covers(g gap, tags []string, includes func(outer, inner Audience) (bool, error)) (bool, error) {
+func (a *Authority) covers(g gap, tags []string, includes func(outer, inner label.Audience) (bool, error)) (bool, error) {
 	if g.Kind == gapAttention {
 		return g.Name != Blocked && (slices.Contains(a.Marks, g.Name) || slices.Contains(a.Marks, "*")), nil
 	}
 	switch {
 	case !inScope(a.Tags, tags) || overlap(a.ExceptTags, tags):
 		return false, nil
-	case g.Kind == gapTrust:
+	case g.Kind == label.GapTrust:
 		return a.TrustBelow != nil && !a.TrustBelow.Below(g.Rank), nil
-	case g.Kind == gapContains && a.AudienceMissing != nil:
+	case g.Kind == label.GapContains && a.AudienceMissing != nil:
 		return includes(*a.AudienceMissing, g.Audience)
 	}
 	return g.Kind == gapExcludes && slices.Contains(a.Effects, g.Name), nil
 }
 
 // power orders authorities by how much they may permit.
-func (a *Authority) power(chain Chain) int {
+func (a *Authority) power(chain label.Chain) int {
 	const everything = 1 << 10
 	power := len(a.Effects) + len(a.Marks)
 	if slices.Contains(a.Marks, "*") {
@@ -173,14 +175,14 @@ func (e *Engine) settlements(s *session, b *block, roster *roster) ([]plan, erro
 }
 
 // acceptance is not offered to a subagent that could then not answer.
-func (e *Engine) acceptance(s *session, delta Label) []plan {
+func (e *Engine) acceptance(s *session, delta label.Label) []plan {
 	if !e.mayReach(s, s.Label.Meet(delta)) {
 		return nil
 	}
 	return []plan{{Accept: true}}
 }
 
-func (e *Engine) outputPlans(s *session, data Label, tags, used []string, roster *roster) ([]plan, error) {
+func (e *Engine) outputPlans(s *session, data label.Label, tags, used []string, roster *roster) ([]plan, error) {
 	var plans []plan
 	for _, sanitizer := range e.Policy.Sanitizers {
 		if !sanitizer.OnOutput || sanitizer.Name == AttestSchema || !inScope(sanitizer.Tags, tags) || slices.Contains(used, sanitizer.Name) ||
@@ -196,18 +198,18 @@ func (e *Engine) outputPlans(s *session, data Label, tags, used []string, roster
 	return plans, nil
 }
 
-func (s *Sanitizer) applies(data Label, roster *roster) (bool, error) {
+func (s *Sanitizer) applies(data label.Label, roster *roster) (bool, error) {
 	if s.OfTrust {
 		return !data.Trust.Below(s.From.Trust), nil
 	}
 	return roster.includes(data.Audience, s.From.Audience)
 }
 
-func (s *Sanitizer) relabel(data Label) Label {
+func (s *Sanitizer) relabel(data label.Label) label.Label {
 	if s.OfTrust {
-		return Label{Trust: s.To.Trust, Audience: data.Audience}
+		return label.Label{Trust: s.To.Trust, Audience: data.Audience}
 	}
-	return Label{Trust: data.Trust, Audience: s.To.Audience}
+	return label.Label{Trust: data.Trust, Audience: s.To.Audience}
 }
 
 func (p *Policy) sanitizer(name string) *Sanitizer {
@@ -222,12 +224,12 @@ func (p *Policy) authority(name string) *Authority {
 // complete plans than the planner's cap.
 func (p *Policy) ExceedsCap(tool string, rule *Rule) bool {
 	contract := rule.Contract
-	worst := Label{Trust: Rank(len(p.Chain) - 1), Audience: nobody()}
-	provable := func(outer, inner Audience) (bool, error) { return p.Directory.provablyWithin(inner, outer), nil }
+	worst := label.Label{Trust: label.Rank(len(p.Chain) - 1), Audience: label.Nobody()}
+	provable := func(outer, inner label.Audience) (bool, error) { return p.Directory.provablyWithin(inner, outer), nil }
 	gaps, _ := contract.Requires.labelGaps(worst, worst.Audience, provable)
 	gaps = append(gaps, contract.Requires.historyGaps(&Family{Root: &session{}, Unsettled: contract.Requires.Excludes})...)
 	plans := 1
-	if p.Confined[tool] && !contract.Delta.Equal(Label{}) {
+	if p.Confined[tool] && !contract.Delta.Equal(label.Label{}) {
 		plans += min(1, len(contract.Effects))
 		for _, s := range p.Sanitizers {
 			if s.OnOutput && s.Name != AttestSchema && inScope(s.Tags, contract.Tags) {

@@ -3,6 +3,8 @@ package flow
 import (
 	"slices"
 	"strings"
+
+	"picket/internal/core/label"
 )
 
 // AttestSchema names the sanitizer that the engine itself implements.
@@ -13,8 +15,8 @@ const Blocked = "blocked"
 
 // Policy is a compiled appa.toml. It is not changed after loading.
 type Policy struct {
-	Chain     Chain
-	Start     Label
+	Chain     label.Chain
+	Start     label.Label
 	Directory Directory
 
 	Rules       map[string][]*Rule // by canonical id, in order of precedence
@@ -49,11 +51,11 @@ type Rule struct {
 
 // Contract is what one call needs, brings in and records.
 type Contract struct {
-	Delta    Label    `json:"delta,omitzero"`
-	Forwards Label    `json:"forwards,omitzero"` // data sent that is not in the arguments
-	Requires Requires `json:"requires,omitzero"`
-	Effects  []string `json:"effects,omitempty"`
-	Tags     []string `json:"tags,omitempty"`
+	Delta    label.Label `json:"delta,omitzero"`
+	Forwards label.Label `json:"forwards,omitzero"` // data sent that is not in the arguments
+	Requires Requires    `json:"requires,omitzero"`
+	Effects  []string    `json:"effects,omitempty"`
+	Tags     []string    `json:"tags,omitempty"`
 }
 
 // Vocabulary is a set of names that a contract may use.
@@ -74,8 +76,8 @@ type Authority struct {
 	Tags, ExceptTags []string
 	Person           bool // answers in a dialog, not through Externals
 
-	TrustBelow      *Rank
-	AudienceMissing *Audience
+	TrustBelow      *label.Rank
+	AudienceMissing *label.Audience
 	Effects, Marks  []string
 }
 
@@ -85,7 +87,7 @@ type Sanitizer struct {
 	Tags              []string
 	OnInput, OnOutput bool
 	OfTrust           bool // else it changes the audience
-	From, To          Label
+	From, To          label.Label
 }
 
 func overlap(a, b []string) bool {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/core/label"
 )
 
 // Ruling is an authority's answer.
@@ -24,7 +26,7 @@ const (
 // Remedy holds the arguments of the control tool.
 type Remedy struct {
 	OfferID      string         `json:"offer_id"`
-	Label        *Written       `json:"label"`
+	Label        *label.Written `json:"label"`
 	ReturnSchema jsontext.Value `json:"return_schema"`
 }
 
@@ -163,13 +165,13 @@ func (e *Engine) askAuthority(authority *Authority, b block, p plan, person Ruli
 	return answer.Ruling, reason, nil
 }
 
-func (g gap) requirement(chain Chain) map[string]any {
+func (g gap) requirement(chain label.Chain) map[string]any {
 	switch {
-	case g.Kind == gapTrust:
+	case g.Kind == label.GapTrust:
 		return map[string]any{"kind": "trust", "required": chain.Name(g.Rank)}
-	case g.Kind == gapContains && len(g.Audience) == 0:
+	case g.Kind == label.GapContains && len(g.Audience) == 0:
 		return map[string]any{"kind": "audience", "required": "public"}
-	case g.Kind == gapContains:
+	case g.Kind == label.GapContains:
 		return map[string]any{"kind": "audience", "required": len(g.Audience.Entries())}
 	case g.Kind == gapExcludes:
 		return map[string]any{"kind": "effect", "excludes": g.Name}
@@ -177,7 +179,7 @@ func (g gap) requirement(chain Chain) map[string]any {
 	return map[string]any{"kind": "attention", "mark": g.Name}
 }
 
-func (a *Authority) permits(chain Chain) map[string]any {
+func (a *Authority) permits(chain label.Chain) map[string]any {
 	permits := map[string]any{}
 	if a.TrustBelow != nil {
 		permits["trust_below"] = chain.Name(*a.TrustBelow)

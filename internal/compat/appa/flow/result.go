@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/base/sorted"
 )
 
 // Outcome is how a call ended. Its values are those of OpenAPPA's wire protocol.
@@ -78,9 +80,9 @@ func (f *Family) settle(s *session, i int, outcome Outcome) {
 		effects := s.Open[i].Effects
 		s.Open = slices.Delete(s.Open, i, i+1)
 		if outcome == Success || outcome == NoBody {
-			f.Effects = sortedSet(slices.Concat(f.Effects, effects))
+			f.Effects = sorted.Set(slices.Concat(f.Effects, effects))
 		} else if outcome != Failure {
-			f.Unsettled = sortedSet(slices.Concat(f.Unsettled, effects))
+			f.Unsettled = sorted.Set(slices.Concat(f.Unsettled, effects))
 		}
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/sorted"
 )
 
 // Schema is the closed subset of JSON Schema that describes a tool's
@@ -132,7 +133,7 @@ func (d *dialect) check(s *Schema, written map[string]any, where string, depth i
 		return fmt.Errorf("%s lists a value that is not of type %s", where, s.Type)
 	case len(s.Properties) > d.properties:
 		return fmt.Errorf("%s has more than %d properties", where, d.properties)
-	case !subset(s.Required, slices.Sorted(maps.Keys(s.Properties))):
+	case !sorted.Subset(s.Required, slices.Sorted(maps.Keys(s.Properties))):
 		return fmt.Errorf("%s requires a property that it does not declare", where)
 	case d.noFreeText && !s.bounded():
 		return fmt.Errorf("%s could carry free text: use booleans, enum or const, integers with minimum and maximum, numbers with those and multipleOf, "+
@@ -166,7 +167,7 @@ func (s *Schema) bounded() bool {
 	hasRange := (s.Minimum != nil || s.ExclusiveMinimum != nil) && (s.Maximum != nil || s.ExclusiveMaximum != nil)
 	switch s.Type {
 	case "object":
-		return !s.AdditionalProperties && len(sortedSet(s.Required)) == len(s.Properties)
+		return !s.AdditionalProperties && len(sorted.Set(s.Required)) == len(s.Properties)
 	case "array":
 		return s.MaxItems != nil && *s.MaxItems <= 256
 	case "string":

@@ -5,6 +5,9 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/base/sorted"
+	"picket/internal/core/label"
 )
 
 // The bounds on a family's size. Forgetting an offer, an approval or a denial
@@ -43,29 +46,29 @@ func (f *Family) Fork(seed string) *Family {
 }
 
 type session struct {
-	ID        string     `json:"id,omitempty"`
-	Label     Label      `json:"label,omitzero"`
-	Prompted  bool       `json:"prompted,omitzero"` // the open calls belong to an earlier turn
-	Open      []release  `json:"open,omitempty"`
-	Blocks    []block    `json:"blocks,omitempty"`
-	Held      []held     `json:"held,omitempty"`
-	Approvals []release  `json:"approvals,omitempty"`
-	Denials   []string   `json:"denials,omitempty"` // digests of an authority and a call
-	Child     *childhood `json:"child,omitzero"`
+	ID        string      `json:"id,omitempty"`
+	Label     label.Label `json:"label,omitzero"`
+	Prompted  bool        `json:"prompted,omitzero"` // the open calls belong to an earlier turn
+	Open      []release   `json:"open,omitempty"`
+	Blocks    []block     `json:"blocks,omitempty"`
+	Held      []held      `json:"held,omitempty"`
+	Approvals []release   `json:"approvals,omitempty"`
+	Denials   []string    `json:"denials,omitempty"` // digests of an authority and a call
+	Child     *childhood  `json:"child,omitzero"`
 }
 
 // release is leave for one exact call to run, and what to do with its result.
 type release struct {
-	CallID    string   `json:"call_id,omitempty"`
-	Digest    string   `json:"digest"`
-	Rule      string   `json:"rule,omitempty"`
-	Delta     Label    `json:"delta,omitzero"`
-	Effects   []string `json:"effects,omitempty"`
-	Tags      []string `json:"tags,omitempty"`
-	Sanitizer string   `json:"sanitizer,omitempty"`
-	Withhold  bool     `json:"withhold,omitzero"`
-	Terms     *terms   `json:"terms,omitzero"`
-	Binding   string   `json:"binding,omitempty"`
+	CallID    string      `json:"call_id,omitempty"`
+	Digest    string      `json:"digest"`
+	Rule      string      `json:"rule,omitempty"`
+	Delta     label.Label `json:"delta,omitzero"`
+	Effects   []string    `json:"effects,omitempty"`
+	Tags      []string    `json:"tags,omitempty"`
+	Sanitizer string      `json:"sanitizer,omitempty"`
+	Withhold  bool        `json:"withhold,omitzero"`
+	Terms     *terms      `json:"terms,omitzero"`
+	Binding   string      `json:"binding,omitempty"`
 }
 
 // proposal is a call as the engine keeps it.
@@ -92,18 +95,18 @@ type block struct {
 
 // held is a sanitized result that would still narrow the session.
 type held struct {
-	Serial uint64   `json:"serial"`
-	Tool   string   `json:"tool"`
-	Tags   []string `json:"tags,omitempty"`
-	Value  string   `json:"value"`
-	Label  Label    `json:"label,omitzero"`
-	Used   []string `json:"used"`
-	Plans  []plan   `json:"plans,omitempty"`
+	Serial uint64      `json:"serial"`
+	Tool   string      `json:"tool"`
+	Tags   []string    `json:"tags,omitempty"`
+	Value  string      `json:"value"`
+	Label  label.Label `json:"label,omitzero"`
+	Used   []string    `json:"used"`
+	Plans  []plan      `json:"plans,omitempty"`
 }
 
 // Labels returns the label of each subagent by its id, and the root's under "".
-func (f *Family) Labels() map[string]Label {
-	labels := map[string]Label{}
+func (f *Family) Labels() map[string]label.Label {
+	labels := map[string]label.Label{}
 	for _, s := range f.sessions() {
 		labels[s.ID] = s.Label
 	}
@@ -137,7 +140,7 @@ func (f *Family) reserved() []string {
 			reserved = append(reserved, open.Effects...)
 		}
 	}
-	return sortedSet(reserved)
+	return sorted.Set(reserved)
 }
 
 // changeEffects runs change, and ends every offer and approval in the family
@@ -156,7 +159,7 @@ func (f *Family) changeEffects(change func()) {
 // effects stay reserved.
 func (f *Family) closeOpen(s *session) {
 	for _, open := range s.Open {
-		f.Unsettled = sortedSet(slices.Concat(f.Unsettled, open.Effects))
+		f.Unsettled = sorted.Set(slices.Concat(f.Unsettled, open.Effects))
 	}
 	f.Spawns = slices.DeleteFunc(f.Spawns, func(waiting spawn) bool { return waiting.Parent == s.ID && !waiting.Terms.Many })
 	s.Open, s.Prompted = nil, false
@@ -167,7 +170,7 @@ func (f *Family) closeOpen(s *session) {
 func (s *session) stale() { s.Blocks, s.Approvals = nil, nil }
 
 // admit is the only place where a label changes.
-func (s *session) admit(delta Label) {
+func (s *session) admit(delta label.Label) {
 	if label := s.Label.Admit(delta); !label.Equal(s.Label) {
 		s.Label = label
 		s.stale()

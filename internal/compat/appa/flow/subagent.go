@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/core/label"
 )
 
 // structuredOutput is the call through which a workflow's child may answer.
@@ -16,10 +18,10 @@ const structuredOutput = hostPrefix + "StructuredOutput"
 
 // terms say how a subagent's answer may come back.
 type terms struct {
-	Floor     Label   `json:"floor,omitzero"` // the strictest label that the parent takes back
-	Sanitizer string  `json:"sanitizer,omitempty"`
-	Schema    *Schema `json:"schema,omitzero"`
-	Many      bool    `json:"many,omitzero"`
+	Floor     label.Label `json:"floor,omitzero"` // the strictest label that the parent takes back
+	Sanitizer string      `json:"sanitizer,omitempty"`
+	Schema    *Schema     `json:"schema,omitzero"`
+	Many      bool        `json:"many,omitzero"`
 }
 
 type spawn struct {
@@ -79,7 +81,7 @@ func (e *Engine) readTerms(s *session, b block, p plan, remedy Remedy) (*terms, 
 }
 
 // mayReach reports whether a session could still answer its parent at label.
-func (e *Engine) mayReach(s *session, label Label) bool {
+func (e *Engine) mayReach(s *session, label label.Label) bool {
 	if s.Child == nil || s.Child.Unchecked {
 		return true
 	}
@@ -94,7 +96,7 @@ func (e *Engine) mayReach(s *session, label Label) bool {
 	return e.aboveFloor(label, t.Floor)
 }
 
-func (e *Engine) aboveFloor(label, floor Label) bool {
+func (e *Engine) aboveFloor(label, floor label.Label) bool {
 	return !label.Trust.Below(floor.Trust) && e.Policy.Directory.provablyWithin(floor.Audience, label.Audience)
 }
 
@@ -209,7 +211,7 @@ func (e *Engine) cross(s *session, answer string) Decision {
 }
 
 // checkTerms returns what would cross, and its label.
-func (e *Engine) checkTerms(s *session, answer string) (value string, label Label, err error) {
+func (e *Engine) checkTerms(s *session, answer string) (value string, label label.Label, err error) {
 	t := s.Child.Terms
 	label = s.Label
 	var sanitizer *Sanitizer

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"picket/internal/core/label"
 )
 
 func (e *Engine) causes(s *session, b block) []string {
@@ -47,14 +49,14 @@ func section(text *strings.Builder, title string, lines []string) {
 	}
 }
 
-func (e *Engine) narrowing(s *session, delta Label) []string {
+func (e *Engine) narrowing(s *session, delta label.Label) []string {
 	var lines []string
 	after := s.Label.Meet(delta)
 	if after.Trust != s.Label.Trust {
 		lines = append(lines, fmt.Sprintf("session trust would fall: %s -> %s", e.Policy.Chain.Name(s.Label.Trust), e.Policy.Chain.Name(after.Trust)))
 	}
-	if !after.Audience.equal(s.Label.Audience) {
-		lines = append(lines, fmt.Sprintf("allowed readers would narrow: %s -> %s", s.Label.Audience.count(), after.Audience.count()))
+	if !after.Audience.Equal(s.Label.Audience) {
+		lines = append(lines, fmt.Sprintf("allowed readers would narrow: %s -> %s", s.Label.Audience.Counts(), after.Audience.Counts()))
 	}
 	return lines
 }
@@ -102,7 +104,7 @@ func (p plan) describe() string {
 func (e *Engine) advice(s *session, gaps []gap) []string {
 	var lines []string
 	for _, gap := range gaps {
-		if gap.Kind != gapPrior && gap.Kind != gapWithin {
+		if gap.Kind != gapPrior && gap.Kind != label.GapWithin {
 			continue
 		}
 		helps := func(rule *Rule) bool {
@@ -144,7 +146,7 @@ func (e *Engine) reviewText(s *session, b block, p plan) string {
 
 func (e *Engine) termsText(t terms) string {
 	text := fmt.Sprintf("[appa] Your last message is checked before your parent sees it. The parent takes back nothing below trust %s and readers %s.",
-		e.Policy.Chain.Name(t.Floor.Trust), t.Floor.Audience.count())
+		e.Policy.Chain.Name(t.Floor.Trust), t.Floor.Audience.Counts())
 	if t.Schema != nil {
 		schema, _ := json.Marshal(t.Schema, json.Deterministic(true)) // it was decoded from JSON
 		return fmt.Sprintf("%s Answer with one JSON object and nothing else, matching this schema: %s", text, schema)

@@ -3,12 +3,14 @@ package flow
 import (
 	"errors"
 	"slices"
+
+	"picket/internal/core/label"
 )
 
 // Wanted is a requires table as a policy writes it.
 type Wanted struct {
-	Trust    *string         `toml:"trust" json:"trust"`
-	Audience *wantedAudience `toml:"audience" json:"audience"`
+	Trust    *string               `toml:"trust" json:"trust"`
+	Audience *label.WantedAudience `toml:"audience" json:"audience"`
 	Effects  struct {
 		Contains []string `toml:"contains" json:"contains"`
 		Excludes []string `toml:"excludes" json:"excludes"`
@@ -16,68 +18,18 @@ type Wanted struct {
 	Attention []string `toml:"attention" json:"attention"`
 }
 
-type wantedAudience struct {
-	Contains *[]string `toml:"contains" json:"contains"`
-	Within   *[]string `toml:"within" json:"within"`
+func (p *Policy) staticReader() label.Reader {
+	return label.Reader{Chain: p.Chain, Audience: func(_ string, entries []string) (label.Audience, error) { return p.Directory.staticAudience(entries) }}
 }
 
-// Written is a label as a policy writes it.
-type Written struct {
-	Trust    *string   `toml:"trust" json:"trust"`
-	Audience *[]string `toml:"audience" json:"audience"`
-}
-
-// Reader turns written labels and requirements into their values.
-type Reader struct {
-	Chain Chain
-	// Audience reads the list under a key: audience, contains or within.
-	Audience func(key string, entries []string) (Audience, error)
-}
-
-func (p *Policy) staticReader() Reader {
-	return Reader{p.Chain, func(_ string, entries []string) (Audience, error) { return p.Directory.staticAudience(entries) }}
-}
-
-// Label reads a label; a missing part restricts nothing.
-func (r Reader) Label(written Written) (label Label, err error) {
-	if written.Trust != nil {
-		if label.Trust, err = r.Chain.Rank(*written.Trust); err != nil {
-			return label, err
-		}
-	}
-	if written.Audience != nil {
-		label.Audience, err = r.Audience("audience", *written.Audience)
-	}
-	return label, err
-}
-
-// Requires reads a requires table.
-func (r Reader) Requires(wanted Wanted) (Requires, error) {
+// ReadRequires reads a requires table.
+func ReadRequires(r label.Reader, wanted Wanted) (Requires, error) {
 	requires := Requires{Prior: unique(wanted.Effects.Contains), Excludes: unique(wanted.Effects.Excludes), Attention: unique(wanted.Attention)}
 	if slices.Contains(slices.Concat(requires.Prior, requires.Excludes, requires.Attention), "") {
 		return requires, errors.New("an effect or mark needs a name")
 	}
-	if wanted.Trust != nil {
-		rank, err := r.Chain.Rank(*wanted.Trust)
-		if err != nil {
-			return requires, err
-		}
-		requires.Trust = &rank
-	}
-	if wanted.Audience == nil {
-		return requires, nil
-	}
-	if wanted.Audience.Contains != nil {
-		recipients, err := r.Audience("contains", *wanted.Audience.Contains)
-		if err != nil {
-			return requires, err
-		}
-		requires.Contains = []Audience{recipients}
-	}
 	var err error
-	if wanted.Audience.Within != nil {
-		requires.Within, err = r.Audience("within", *wanted.Audience.Within)
-	}
+	requires.Requires, err = r.Requires(wanted.Trust, wanted.Audience)
 	return requires, err
 }
 
