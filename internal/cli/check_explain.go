@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"picket/internal/base/display"
-	"picket/internal/core/action"
+	"picket/internal/core/program"
 	"picket/internal/guard"
 )
 
@@ -63,7 +63,7 @@ func explain(command string, decision guard.Decision) {
 }
 
 // excerpt returns the span's first line, with a little of what stands on either side.
-func excerpt(command string, span action.Span) (before, part, after string) {
+func excerpt(command string, span program.Span) (before, part, after string) {
 	shorten := func(text string, n int) string {
 		if len(text) > n {
 			text = strings.ToValidUTF8(text[:n], "") + "…"

@@ -7,6 +7,7 @@ import (
 	"picket/internal/core/action"
 	"picket/internal/core/label"
 	"picket/internal/core/rule"
+	"picket/internal/core/shell"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
@@ -147,7 +148,7 @@ func (s *Session) actions(current *policy.Policy, call Call) []action.Action {
 	if from := call.Origin; from != nil {
 		env.Cwd, env.Vars, env.Typed = from.Cwd, from.Env, from.Typed
 	}
-	return action.Analyze(call.Tool.Name, args, env)
+	return shell.Analyze(call.Tool.Name, args, env)
 }
 
 func (j *judgement) entry(settled settlement) store.Entry {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"picket/internal/base/home"
-	"picket/internal/core/action"
 	"picket/internal/core/rule"
+	"picket/internal/core/shell"
 	"picket/internal/policy"
 )
 
@@ -73,7 +73,7 @@ func (w *world) trust() *policy.Policy {
 }
 
 func (w *world) decide(p *policy.Policy, tool string, input map[string]any) rule.Decision {
-	actions := action.Analyze(tool, input, p.Env(w.Cwd, w.Project, nil))
+	actions := shell.Analyze(tool, input, p.Env(w.Cwd, w.Project, nil))
 	return rule.Decide(
 		rule.Policy{Sets: []*rule.Set{p.BuiltIn, p.Rules}, Defaults: p.Defaults, Broken: p.Broken()},
 		rule.Call{Tool: rule.Tool{Name: tool}, Input: input, Actions: actions},

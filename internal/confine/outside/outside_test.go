@@ -10,6 +10,7 @@ import (
 	"picket/internal/base/home"
 	"picket/internal/confine/outside"
 	"picket/internal/core/action"
+	"picket/internal/core/shell"
 	"picket/internal/policy"
 )
 
@@ -52,7 +53,7 @@ func (p *project) command(text string) *outside.Command {
 	if err != nil {
 		p.Fatal(err)
 	}
-	actions := action.Analyze("bash", map[string]any{"command": text}, p.env)
+	actions := shell.Analyze("bash", map[string]any{"command": text}, p.env)
 	return &outside.Command{Text: text, Actions: actions, Env: p.env, Profile: filled, Lists: p.policy.Sandbox.Lists}
 }
 

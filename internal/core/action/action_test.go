@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"picket/internal/core/action"
+	"picket/internal/core/shell"
 )
 
 // nowhere is a session on paths that do not exist.
@@ -21,7 +22,7 @@ func nowhere() action.Env {
 }
 
 func bash(command string, env action.Env) []action.Action {
-	return action.Analyze("bash", map[string]any{"command": command}, env)
+	return shell.Analyze("bash", map[string]any{"command": command}, env)
 }
 
 func TestActionsInOrder(t *testing.T) {

@@ -19,7 +19,7 @@ type Disk struct{}
 
 // Link takes one system call: a verdict asks about every protected path.
 func (Disk) Link(path string) (string, bool) {
-	var buf [maxPath]byte
+	var buf [MaxPath]byte
 	n, err := syscall.Readlink(path, buf[:])
 	if err != nil {
 		return "", err == syscall.EINVAL //nolint:errorlint // a bare errno

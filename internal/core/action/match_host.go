@@ -23,10 +23,10 @@ func ParseHostPattern(text string) (*HostPattern, error) {
 		return &HostPattern{prefix: prefix}, nil
 	}
 	name, below := strings.CutPrefix(text, "*.")
-	if name == "" || hostOf(name) != name || strings.ContainsAny(name, "* {") {
+	if name == "" || HostOf(name) != name || strings.ContainsAny(name, "* {") {
 		return nil, fmt.Errorf("%q is not a host; write example.com or *.example.com, with no scheme, port or path", text)
 	}
-	return &HostPattern{name: canonicalHost(name), below: below}, nil
+	return &HostPattern{name: CanonicalHost(name), below: below}, nil
 }
 
 // Match reports whether the action connects to such a host. Only "*" matches a

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"picket/internal/core/hole"
 )
 
 // PathPattern matches read, write and delete actions. It is a glob with *, ?,
@@ -24,7 +26,7 @@ type pathGlob struct {
 
 // ParsePathPattern compiles a pattern such as "release/**". It may name the given places.
 func ParsePathPattern(text string, places ...string) (*PathPattern, error) {
-	alternatives, ok := expandBraces(text)
+	alternatives, ok := ExpandBraces(text)
 	switch {
 	case strings.TrimSpace(text) == "":
 		return nil, errors.New("the path pattern is empty")
@@ -81,7 +83,7 @@ func (e *Env) anchorsOf(g *pathGlob) []string {
 }
 
 // basesOf returns the folders or files at which a glob's fixed part ends, as named and after symlinks.
-func (p *places) basesOf(g *pathGlob) []string {
+func (p *Resolver) basesOf(g *pathGlob) []string {
 	bases, ok := p.bases[g]
 	if ok {
 		return bases
@@ -93,8 +95,8 @@ func (p *places) basesOf(g *pathGlob) []string {
 		}
 		named := path.Join(anchor, g.fixed)
 		bases = append(bases, named)
-		if resolved := p.real(named); resolved != named {
-			bases = append(bases, resolved, p.realEntry(named))
+		if resolved := p.Real(named); resolved != named {
+			bases = append(bases, resolved, p.RealEntry(named))
 		}
 	}
 	if len(anchors) > 0 {
@@ -110,13 +112,13 @@ func (p *places) basesOf(g *pathGlob) []string {
 // no exception does. That includes a recursive action on a folder that holds
 // one, unless the pattern begins with **, which any folder could hold.
 func (p *PathPattern) Match(a *Action, except []*PathPattern) bool {
-	t := a.target
+	t := a.Target
 	if t == nil {
 		return false
 	}
 	for i, name := range t.names() {
 		if slices.ContainsFunc(p.globs, func(g *pathGlob) bool { return g.reaches(a, name) }) &&
-			!slices.ContainsFunc(except, func(e *PathPattern) bool { return e.names(t, t.real) || i > 0 && e.names(t, name) }) {
+			!slices.ContainsFunc(except, func(e *PathPattern) bool { return e.names(t, t.Real) || i > 0 && e.names(t, name) }) {
 			return true
 		}
 	}
@@ -125,32 +127,32 @@ func (p *PathPattern) Match(a *Action, except []*PathPattern) bool {
 
 // Covers reports whether the action's real target surely is one that the pattern names.
 func (p *PathPattern) Covers(a *Action) bool {
-	return a.target != nil && !a.Traits.Has(Unresolved) && p.names(a.target, a.target.real)
+	return a.Target != nil && !a.Traits.Has(Unresolved) && p.names(a.Target, a.Target.Real)
 }
 
 // names lists the real path, then the others by which the target may be known.
-func (t *target) names() []string {
-	names := []string{t.real}
-	if t.named != t.real {
-		names = append(names, t.named)
+func (t *Target) names() []string {
+	names := []string{t.Real}
+	if t.Named != t.Real {
+		names = append(names, t.Named)
 	}
 	// An unknown folder may be the project, or the home if a dot follows.
-	if _, rest, ok := strings.Cut(t.real[1:], "/"); ok && startsUnknown(t.real[1:]) {
-		if names = append(names, t.places.Project+"/"+rest); rest[0] == '.' {
-			names = append(names, t.places.Home+"/"+rest)
+	if _, rest, ok := strings.Cut(t.Real[1:], "/"); ok && hole.StartsUnknown(t.Real[1:]) {
+		if names = append(names, t.Resolver.Project+"/"+rest); rest[0] == '.' {
+			names = append(names, t.Resolver.Home+"/"+rest)
 		}
 	}
 	return names
 }
 
 // names reports whether the pattern names the path, taking it as plain text.
-func (p *PathPattern) names(t *target, name string) bool {
-	if t.filter != "" {
-		name = path.Join(name, t.filter)
+func (p *PathPattern) names(t *Target, name string) bool {
+	if t.Filter != "" {
+		name = path.Join(name, t.Filter)
 	}
 	for _, g := range p.globs {
-		for _, base := range t.places.basesOf(g) {
-			if t.places.within(name, base) && matchParts(g.rest, components(name[len(base):]), t.places.matchPart) {
+		for _, base := range t.Resolver.basesOf(g) {
+			if t.Resolver.Within(name, base) && matchParts(g.rest, components(name[len(base):]), t.Resolver.matchPart) {
 				return true
 			}
 		}
@@ -159,9 +161,9 @@ func (p *PathPattern) names(t *target, name string) bool {
 }
 
 func (g *pathGlob) reaches(a *Action, name string) bool {
-	t, p := a.target, a.target.places
+	t, p := a.Target, a.Target.Resolver
 	for _, base := range p.basesOf(g) {
-		if !t.loose && !p.within(name, base) && !p.within(base, name) {
+		if !t.Loose && !p.Within(name, base) && !p.Within(base, name) {
 			continue
 		}
 		want, have := append(components(base), g.rest...), components(name)
@@ -172,12 +174,12 @@ func (g *pathGlob) reaches(a *Action, name string) bool {
 			}
 		}
 		same := p.matchPart
-		if t.loose || t.filter != "" {
+		if t.Loose || t.Filter != "" {
 			same = func(want, have string) bool { return p.matchPart(want, have) || a.mayBe(have, want, name, g.floats()) }
 		}
 		found := have
-		if t.filter != "" {
-			found = append(slices.Clip(have), t.filter)
+		if t.Filter != "" {
+			found = append(slices.Clip(have), t.Filter)
 		}
 		if matchParts(want, found, same) {
 			return true
@@ -194,16 +196,16 @@ func (g *pathGlob) floats() bool { return g.fixed == "" && len(g.rest) > 1 && g.
 
 // mayBe reports whether a component that is itself a glob, or holds a hole, could be the wanted one.
 func (a *Action) mayBe(have, want, name string, floats bool) bool {
-	glob := fill(have, "*")
+	glob := hole.Fill(have, "*")
 	switch {
-	case glob == have && !isGlob(have), strings.Contains(have, someName), startsUnknown(name[1:]) && startsUnknown(have):
+	case glob == have && !isGlob(have), strings.Contains(have, hole.Name), hole.StartsUnknown(name[1:]) && hole.StartsUnknown(have):
 		return false
-	case glob[0] == '*' && have == a.target.filter:
+	case glob[0] == '*' && have == a.Target.Filter:
 		return false // holds looks at the files that are really there
 	case glob[0] == '*' && strings.HasSuffix(name, have) && (a.Kind != Read || glob != "*" || floats):
 		return false // *.toml matched no file, so it is none of them
 	}
-	return (want[0] != '.' || glob[0] == '.') && matchName(glob, want)
+	return (want[0] != '.' || glob[0] == '.') && MatchName(glob, want)
 }
 
 // leadsInto reports whether the pattern goes on below the folder, and returns its components from there.
@@ -221,33 +223,33 @@ func leadsInto(want, folder []string, same func(want, have string) bool) ([]stri
 
 // holds reports whether the action on a folder extends to what lies below it.
 func (a *Action) holds(folder, base string, below []string) bool {
-	t, p := a.target, a.target.places
+	t, p := a.Target, a.Target.Resolver
 	switch {
 	case a.Traits.Has(Guessed): // a folder such as ~/.aws stands for the files right in it
-		return len(below) == 1 && !p.within(p.real(p.Project), t.real) && !p.within(p.real(p.Home), t.real)
-	case t.filter == "" && t.skipsHidden && a.Kind == Read:
+		return len(below) == 1 && !p.Within(p.Real(p.Project), t.Real) && !p.Within(p.Real(p.Home), t.Real)
+	case t.Filter == "" && t.SkipsHidden && a.Kind == Read:
 		return a.Traits.Has(Recursive) && !slices.ContainsFunc(below, func(part string) bool { return part[0] == '.' })
-	case t.filter == "":
-		return a.Traits.Has(Recursive) && (!t.skipsHidden || below[0][0] != '.')
+	case t.Filter == "":
+		return a.Traits.Has(Recursive) && (!t.SkipsHidden || below[0][0] != '.')
 	}
 	for i, part := range below {
 		// A name that the search spells out counts whether or not the file is there yet.
-		if (i == len(below)-1 || a.Traits.Has(Recursive)) && strings.Trim(part, "*") != "" && t.filter[0] != '*' &&
-			(p.matchPart(part, t.filter) || matchName(t.filter, part)) {
+		if (i == len(below)-1 || a.Traits.Has(Recursive)) && strings.Trim(part, "*") != "" && t.Filter[0] != '*' &&
+			(p.matchPart(part, t.Filter) || MatchName(t.Filter, part)) {
 			return true
 		}
-		if a.Traits.Has(Recursive) && !isGlob(part) && matchName(t.filter, part) && p.exists(base) {
+		if a.Traits.Has(Recursive) && !isGlob(part) && MatchName(t.Filter, part) && p.Exists(base) {
 			return true
 		}
 	}
-	return p.finds(folder, below, t.filter)
+	return p.finds(folder, below, t.Filter)
 }
 
 // finds looks for a file below dir that fits both the pattern and the filter.
 // Once a call has listed too many folders, it says yes.
-func (p *places) finds(dir string, want []string, filter string) bool {
+func (p *Resolver) finds(dir string, want []string, filter string) bool {
 	if len(want) == 0 {
-		return matchName(filter, path.Base(dir)) && p.exists(dir)
+		return MatchName(filter, path.Base(dir)) && p.Exists(dir)
 	}
 	if !isGlob(want[0]) {
 		return p.finds(path.Join(dir, want[0]), want[1:], filter)
@@ -283,7 +285,7 @@ func components(name string) []string {
 	return strings.Split(name, "/")
 }
 
-func (p *places) matchPart(glob, name string) bool {
+func (p *Resolver) matchPart(glob, name string) bool {
 	if !isGlob(glob) {
 		return p.same(glob, name)
 	}

@@ -34,36 +34,3 @@ func PatchedFiles(patch string) (names []string) {
 	}
 	return names
 }
-
-func (a *analyzer) codexPatch(text, dir string, span Span) {
-	var last word
-	for line := range strings.Lines(text) {
-		marker, name := PatchHeader(line)
-		file := word{text: name, span: span}
-		switch marker {
-		case "":
-			continue
-		case PatchDelete:
-			a.touch(Delete, dir, file, access{entry: true})
-		case PatchMove: // the content goes along, as with mv
-			a.touch(Read, dir, last, access{})
-			a.touch(Delete, dir, last, access{entry: true})
-			fallthrough
-		default:
-			a.touch(Write, dir, file, access{})
-		}
-		last = file
-	}
-	if last.text == "" {
-		a.giveUp(Unparsed, "the files that the patch changes cannot be worked out")
-	}
-}
-
-// applyPatch is the program that Codex puts on the PATH of its commands.
-func (v *invocation) applyPatch() {
-	text := v.stdin()
-	if len(v.args) > 0 {
-		text = v.args[0].text
-	}
-	v.codexPatch(text, v.dir, v.whole)
-}

@@ -29,8 +29,8 @@ func (g Glob) Deep() bool { return len(g.Rest) > 0 && g.Rest[len(g.Rest)-1] == "
 
 // Names reports whether the glob matches a clean, absolute path.
 func (g Glob) Names(name string) bool {
-	var exact places
-	return exact.within(name, g.Base) && matchParts(g.Rest, components(strings.TrimPrefix(name, g.Base)), exact.matchPart)
+	var exact Resolver
+	return exact.Within(name, g.Base) && matchParts(g.Rest, components(strings.TrimPrefix(name, g.Base)), exact.matchPart)
 }
 
 // NamesFolders reports whether the pattern holds no glob but a final **.

@@ -6,14 +6,14 @@ import (
 )
 
 // places resolves paths for one call, asking the file system about each once.
-type places struct {
+type Resolver struct {
 	Env
 	seen   map[string]entry
 	bases  map[*pathGlob][]string
 	walked int // folders listed to see what a filtered search would find
 
-	links map[string]string // symlinks that the command has made so far
-	temps map[string]bool   // what mktemp has returned so far
+	Links map[string]string // symlinks that the command has made so far
+	Temps map[string]bool   // what mktemp has returned so far
 }
 
 type entry struct {
@@ -23,7 +23,7 @@ type entry struct {
 
 const maxLinks = 40 // the kernel follows no more
 
-func (p *places) lookup(name string) entry {
+func (p *Resolver) lookup(name string) entry {
 	e, ok := p.seen[name]
 	if !ok {
 		e.link, e.exists = p.Files.Link(name)
@@ -37,9 +37,9 @@ func (p *places) lookup(name string) entry {
 
 // real resolves an absolute path as the kernel would. What does not exist yet
 // is taken by its name.
-func (p *places) real(name string) string {
-	if len(name) > maxPath {
-		if name = path.Clean(name); len(name) > maxPath {
+func (p *Resolver) Real(name string) string {
+	if len(name) > MaxPath {
+		if name = path.Clean(name); len(name) > MaxPath {
 			return name
 		}
 	}
@@ -63,7 +63,7 @@ func (p *places) real(name string) string {
 		} else {
 			next = done + "/" + part
 		}
-		e := entry{link: p.links[next]}
+		e := entry{link: p.Links[next]}
 		if e.link == "" && missing == 0 && next != "/proc" { // there "self" would be Picket
 			e = p.lookup(next)
 		}
@@ -88,52 +88,73 @@ func (p *places) real(name string) string {
 }
 
 // realEntry is like real but leaves a final symlink alone, as rm and mv do.
-func (p *places) realEntry(name string) string {
+func (p *Resolver) RealEntry(name string) string {
 	dir, base := path.Split(name)
 	if base == "" || base == "." || base == ".." {
-		return p.real(name)
+		return p.Real(name)
 	}
-	return path.Join(p.real(dir), base)
+	return path.Join(p.Real(dir), base)
 }
 
-func (p *places) exists(name string) bool {
+func (p *Resolver) Exists(name string) bool {
 	_, err := p.Files.Stat(name)
 	return err == nil
 }
 
-func (p *places) isFolder(name string) bool {
+func (p *Resolver) IsFolder(name string) bool {
 	info, err := p.Files.Stat(name)
 	return err == nil && info.IsDir()
 }
 
 // within reports whether name is the folder or lies in it.
-func (p *places) within(name, folder string) bool {
+func (p *Resolver) Within(name, folder string) bool {
 	n := len(folder)
 	return folder == "/" || len(name) >= n && (len(name) == n || name[n] == '/') && p.same(name[:n], folder)
 }
 
-func (p *places) same(a, b string) bool { return a == b || p.FoldCase && strings.EqualFold(a, b) }
+func (p *Resolver) same(a, b string) bool { return a == b || p.FoldCase && strings.EqualFold(a, b) }
 
 // zone returns Temp, Outside, or no trait for a real path in the project. The
 // nearest folder decides, so a home in a temp folder is still a home.
-func (p *places) zone(name string) Traits {
-	for dir := name; len(p.temps) > 0 && len(dir) > 1; dir = path.Dir(dir) {
-		if p.temps[dir] {
+func (p *Resolver) Zone(name string) Traits {
+	for dir := name; len(p.Temps) > 0 && len(dir) > 1; dir = path.Dir(dir) {
+		if p.Temps[dir] {
 			return Temp
 		}
 	}
-	if p.within(name, p.real(p.Project)) {
+	if p.Within(name, p.Real(p.Project)) {
 		return 0
 	}
-	home := p.real(p.Home)
+	home := p.Real(p.Home)
 	for _, temp := range [...]string{"/tmp", "/var/tmp", "/var/folders", "/private/tmp", "/private/var/folders", p.Vars["TMPDIR"]} {
 		if !path.IsAbs(temp) {
 			continue
 		}
-		temp = p.real(temp)
-		if temp != "/" && p.within(name, temp) && (!p.within(name, home) || len(temp) > len(home)) {
+		temp = p.Real(temp)
+		if temp != "/" && p.Within(name, temp) && (!p.Within(name, home) || len(temp) > len(home)) {
 			return Temp
 		}
 	}
 	return Outside
+}
+
+// ToolPath resolves the path argument of a file tool as Pi does: by its text,
+// so that ".." is taken before any symlink.
+func (e *Env) ToolPath(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if r == 0xA0 || r >= 0x2000 && r <= 0x200A || r == 0x202F || r == 0x205F || r == 0x3000 {
+			return ' '
+		}
+		return r
+	}, name)
+	name = strings.TrimPrefix(name, "@")
+	switch {
+	case name == "~" || strings.HasPrefix(name, "~/"):
+		return path.Join(e.Home, name[1:])
+	case strings.HasPrefix(name, "file://"):
+		return path.Clean(FileURLPath(name))
+	case path.IsAbs(name):
+		return path.Clean(name)
+	}
+	return path.Join(e.Cwd, name)
 }

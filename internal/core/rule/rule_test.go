@@ -8,6 +8,7 @@ import (
 
 	"picket/internal/core/action"
 	"picket/internal/core/rule"
+	"picket/internal/core/shell"
 )
 
 func TestToolPatterns(t *testing.T) {
@@ -74,7 +75,7 @@ func TestDecide(t *testing.T) {
 		decision := rule.Decide(rule.Policy{
 			Sets: []*rule.Set{nil, rule.NewSet(c.rules)}, Broken: c.broken,
 			Defaults: rule.Defaults{rule.MCP: rule.DefaultHints, rule.Builtin: rule.DefaultNever, rule.Extension: rule.DefaultAsk},
-		}, rule.Call{Tool: c.tool, Input: input, Actions: action.Analyze(c.tool.Name, input, action.Env{Cwd: "/", Files: action.Disk{}})})
+		}, rule.Call{Tool: c.tool, Input: input, Actions: shell.Analyze(c.tool.Name, input, action.Env{Cwd: "/", Files: action.Disk{}})})
 		got := []string{decision.Verdict.String()}
 		for _, match := range decision.Matches {
 			got = append(got, match.Rule.ID)

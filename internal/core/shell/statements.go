@@ -1,10 +1,13 @@
-package action
+package shell
 
 import (
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"picket/internal/core/hole"
+	"picket/internal/core/program"
 )
 
 // streams is a statement's standard input and output.
@@ -19,7 +22,7 @@ func (io streams) print(text string) {
 		return
 	}
 	if io.unsure {
-		text = derived(text)
+		text = hole.Derived(text)
 	}
 	io.out.WriteString(text)
 }
@@ -148,7 +151,7 @@ func (a *analyzer) command(cmd syntax.Command, in states, io streams) outcome {
 	case *syntax.TimeClause:
 		return a.stmt(cmd.Stmt, in, io)
 	case *syntax.CoprocClause:
-		a.stmt(cmd.Stmt, in, streams{in: anyText})
+		a.stmt(cmd.Stmt, in, streams{in: hole.Any})
 	default:
 		for _, s := range in {
 			a.substitutions(cmd, s)
@@ -160,7 +163,7 @@ func (a *analyzer) command(cmd syntax.Command, in states, io streams) outcome {
 func (a *analyzer) define(decl *syntax.FuncDecl, s *state) {
 	if old := a.functions[decl.Name.Value]; old != nil && old.body != decl.Body {
 		// Which of the two a later call reaches may depend on a branch.
-		a.callFunction(old, []string{anyText}, s, streams{})
+		a.callFunction(old, []string{hole.Any}, s, streams{})
 	}
 	put(&a.functions, decl.Name.Value, &function{body: decl.Body, state: s, span: a.span, nested: a.nested})
 }
@@ -250,12 +253,12 @@ func (a *analyzer) forLoop(loop *syntax.ForClause, s *state, io streams) outcome
 	e := expansion{analyzer: a, state: s, in: io.in}
 	fields := e.fields(words.Items)
 	for _, f := range fields {
-		if f.everyIn != "" {
-			put(&a.every, f.text, f.everyIn)
-			defer delete(a.every, f.text)
+		if f.EveryIn != "" {
+			put(&a.every, f.Text, f.EveryIn)
+			defer delete(a.every, f.Text)
 		}
 	}
-	items := texts(fields)
+	items := program.Texts(fields)
 	if !words.InPos.IsValid() {
 		items, _ = a.values(s, "@")
 	}
@@ -265,11 +268,11 @@ func (a *analyzer) forLoop(loop *syntax.ForClause, s *state, io streams) outcome
 // iterate follows a loop body once for each item.
 func (a *analyzer) iterate(name string, items []string, body []*syntax.Stmt, s *state, io streams) outcome {
 	if len(items) == 0 {
-		a.unreached(body, states{s.set(name, anyText)})
+		a.unreached(body, states{s.set(name, hole.Any)})
 		return either(states{s})
 	}
 	if len(items) > stepWork && strings.Trim(strings.Join(items, ""), "0123456789") == "" {
-		items = []string{someName, someName} // a count: one number is as good as another
+		items = []string{hole.Name, hole.Name} // a count: one number is as good as another
 	}
 	a.repeats = a.repeats || len(items) > 1
 	jumped := a.jumped
@@ -323,7 +326,7 @@ func (a *analyzer) substitutions(node syntax.Node, s *state) *state {
 			return false
 		case *syntax.BinaryArithm:
 			if name, ok := n.X.(*syntax.Word); ok && n.Op == syntax.Assgn {
-				e.state = e.state.set(name.Lit(), someName)
+				e.state = e.state.set(name.Lit(), hole.Name)
 			}
 		}
 		return true

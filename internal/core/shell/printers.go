@@ -1,4 +1,4 @@
-package action
+package shell
 
 import (
 	"cmp"
@@ -8,67 +8,70 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"picket/internal/core/hole"
+	"picket/internal/core/program"
 )
 
 // printer follows the programs whose output can be worked out, and is often
 // used as a path or as code.
 func (v *invocation) printer() {
-	if name, ok := v.valueOf("-v"); v.name == "printf" && ok && syntax.ValidName(name.text) {
-		v.printed, v.result = true, &outcome{ok: states{v.state.set(name.text, v.formatted(texts(v.args[min(2, len(v.args)):])))}}
+	if name, ok := v.ValueOf("-v"); v.Name == "printf" && ok && syntax.ValidName(name.Text) {
+		v.printed, v.result = true, &outcome{ok: states{v.state.set(name.Text, v.formatted(program.Texts(v.args[min(2, len(v.args)):])))}}
 		return
 	}
-	if v.name == "mktemp" {
+	if v.Name == "mktemp" {
 		v.result = &outcome{ok: states{v.state}}
 	}
 	if v.io.out == nil {
 		return
 	}
 	lines := func(change func(string) string) {
-		for _, o := range v.operands {
-			v.print(change(o.text) + "\n")
+		for _, o := range v.Operands {
+			v.print(change(o.Text) + "\n")
 		}
 	}
-	switch v.name {
+	switch v.Name {
 	case "echo":
-		v.print(v.echoed(texts(v.args)))
+		v.print(v.echoed(program.Texts(v.args)))
 	case "printf":
-		v.print(v.formatted(texts(v.args)))
+		v.print(v.formatted(program.Texts(v.args)))
 	case "pwd":
 		v.print(v.dir + "\n")
 	case "mktemp":
 		v.print(v.mktemp() + "\n")
 	case "dirname":
 		lines(func(name string) string {
-			if name = strings.TrimRight(name, "/"); isUnknown(path.Base(name)) {
-				return derived(name)
+			if name = strings.TrimRight(name, "/"); hole.IsUnknown(path.Base(name)) {
+				return hole.Derived(name)
 			}
-			if strings.Contains(name, anyDepth) {
-				return path.Dir(name) + "/" + someName
+			if strings.Contains(name, hole.Depth) {
+				return path.Dir(name) + "/" + hole.Name
 			}
 			return path.Dir(name)
 		})
 	case "basename":
-		if len(v.operands) > 0 {
-			name := fill(path.Base(v.operands[0].text), someName)
-			if len(v.operands) == 2 {
-				name = cmp.Or(strings.TrimSuffix(name, v.operands[1].text), name)
+		if len(v.Operands) > 0 {
+			name := hole.Fill(path.Base(v.Operands[0].Text), hole.Name)
+			if len(v.Operands) == 2 {
+				name = cmp.Or(strings.TrimSuffix(name, v.Operands[1].Text), name)
 			}
-			if strings.Contains(name, someName) && isUnknown(v.operands[0].text) {
-				name = derived(v.operands[0].text)
+			if strings.Contains(name, hole.Name) && hole.IsUnknown(v.Operands[0].Text) {
+				name = hole.Derived(v.Operands[0].Text)
 			}
 			v.print(name + "\n")
 		}
 	case "realpath", "readlink":
 		lines(func(name string) string {
-			if hasHole(name) {
+			if hole.In(name) {
 				return name
 			}
-			return v.real(absolute(v.dir, name))
+			return v.Real(absolute(v.dir, name))
 		})
 	case "which":
 		lines(v.onPath)
 	case "ls":
-		if len(v.operands) > 0 && (v.operands[0].globbed || v.isFile(v.operands[0].text)) && (len(v.options) == 0 || v.has("--directory")) {
+		if len(v.Operands) > 0 && (v.Operands[0].Globbed || v.isFile(v.Operands[0].Text)) && (len(v.Options) == 0 || v.Has("--directory")) {
 			lines(func(name string) string { return name })
 		}
 	case "printenv":
@@ -76,8 +79,8 @@ func (v *invocation) printer() {
 	case "whoami":
 		v.print(cmp.Or(v.Vars["USER"], path.Base(v.Home)) + "\n")
 	default: // date, seq, uuidgen and others that print a plain word
-		if v.name != "date" || !strings.ContainsAny(strings.Join(texts(v.args), ""), "/.~") {
-			v.print(someName + "\n")
+		if v.Name != "date" || !strings.ContainsAny(strings.Join(program.Texts(v.args), ""), "/.~") {
+			v.print(hole.Name + "\n")
 		}
 	}
 }
@@ -108,7 +111,7 @@ func (v *invocation) formatted(args []string) string {
 	format, rest := args[0], args[1:]
 	for _, verb := range strings.Split(strings.ReplaceAll(format, "%%", ""), "%")[1:] {
 		if verb == "" || !strings.ContainsAny(verb[:1], "sbd") {
-			return derived(args...)
+			return hole.Derived(args...)
 		}
 	}
 	format = strings.ReplaceAll(format, "%d", "%s") // a hole is not a number
@@ -116,7 +119,7 @@ func (v *invocation) formatted(args []string) string {
 	for {
 		text, used, err := expand.Format(&expand.Config{}, format, rest)
 		if v.spend(len(format) + len(text)); err != nil || out.Len() > 0 && v.spent() {
-			return derived(args...)
+			return hole.Derived(args...)
 		}
 		out.WriteString(text)
 		if rest = rest[used:]; used == 0 || len(rest) == 0 {
@@ -128,27 +131,27 @@ func (v *invocation) formatted(args []string) string {
 // mktemp returns a fresh name, which counts as a temp folder wherever it lies.
 func (v *invocation) mktemp() string {
 	dir := cmp.Or(v.value(v.state, "TMPDIR"), "/tmp")
-	if given, _ := v.valueOf("--tmpdir"); given.text != "" {
-		dir = given.text
-	} else if given, ok := v.valueOf("-p"); ok {
-		dir = given.text
-	} else if len(v.operands) > 0 && !v.has("-t", "--tmpdir") {
-		dir = path.Dir(v.operands[0].text)
+	if given, _ := v.ValueOf("--tmpdir"); given.Text != "" {
+		dir = given.Text
+	} else if given, ok := v.ValueOf("-p"); ok {
+		dir = given.Text
+	} else if len(v.Operands) > 0 && !v.Has("-t", "--tmpdir") {
+		dir = path.Dir(v.Operands[0].Text)
 	}
-	if isUnknown(absolute(v.dir, dir)) {
+	if hole.IsUnknown(absolute(v.dir, dir)) {
 		dir = "/tmp"
 	}
-	name := path.Join(v.real(absolute(v.dir, dir)), fmt.Sprintf("tmp.%s%d", someName, len(v.temps)))
-	put(&v.temps, name, true)
+	name := path.Join(v.Real(absolute(v.dir, dir)), fmt.Sprintf("tmp.%s%d", hole.Name, len(v.Temps)))
+	put(&v.Temps, name, true)
 	v.noteMade(name)
 	return name
 }
 
 func (v *invocation) onPath(name string) string {
 	for dir := range strings.SplitSeq(v.Vars["PATH"], ":") {
-		if v.spend(stepWork); path.IsAbs(dir) && v.exists(path.Join(dir, name)) {
+		if v.spend(stepWork); path.IsAbs(dir) && v.Exists(path.Join(dir, name)) {
 			return path.Join(dir, name)
 		}
 	}
-	return anyText + "/" + name
+	return hole.Any + "/" + name
 }

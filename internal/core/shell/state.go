@@ -1,8 +1,10 @@
-package action
+package shell
 
 import (
 	"slices"
 	"strings"
+
+	"picket/internal/core/hole"
 )
 
 // state is one way that the shell may stand at a point in the command. It is
@@ -61,7 +63,7 @@ func (a *analyzer) values(s *state, name string) ([]string, bool) {
 	case "IFS":
 		return []string{blanks}, true
 	case "$", "!", "?", "#", "RANDOM", "SRANDOM", "PPID", "BASHPID", "UID", "EUID", "SECONDS", "EPOCHSECONDS", "LINENO":
-		return []string{someName}, true
+		return []string{hole.Name}, true
 	case "_", "OLDPWD":
 		return nil, false // the session's value is not this shell's
 	}
@@ -85,7 +87,7 @@ func (a *analyzer) restore(s, earlier *state, names []string) *state {
 	for _, name := range names {
 		values, known := a.values(earlier, name)
 		if !known && name[0] != '-' && name[0] != '+' {
-			values = []string{anyText}
+			values = []string{hole.Any}
 		}
 		s = s.set(name, values...)
 	}
@@ -95,7 +97,7 @@ func (a *analyzer) restore(s, earlier *state, names []string) *state {
 // withoutSecret keeps a session's secrets out of actions, which are shown.
 func withoutSecret(name, value string) string {
 	if scheme, rest, ok := strings.Cut(value, "://"); ok && strings.Contains(rest, "@") {
-		return scheme + "://" + someName + rest[strings.LastIndexByte(rest, '@'):]
+		return scheme + "://" + hole.Name + rest[strings.LastIndexByte(rest, '@'):]
 	}
 	if value == "" || value[0] == '/' {
 		return value
@@ -103,7 +105,7 @@ func withoutSecret(name, value string) string {
 	name = strings.ToUpper(name)
 	for _, mark := range [...]string{"KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH", "COOKIE", "PRIVATE", "WEBHOOK", "_PAT", "_PWD", "DSN"} {
 		if strings.Contains(name, mark) {
-			return anyText
+			return hole.Any
 		}
 	}
 	return value
@@ -158,7 +160,7 @@ func (a *analyzer) union(x, y states) states {
 		case len(merged) < maxStates:
 			merged = append(merged, s)
 		default:
-			merged[maxStates-1] = a.merge(merged[maxStates-1], s).in("/" + anyText)
+			merged[maxStates-1] = a.merge(merged[maxStates-1], s).in("/" + hole.Any)
 		}
 	}
 	return merged
@@ -179,7 +181,7 @@ func (a *analyzer) merge(x, y *state) *state {
 		checked[p.name] = true
 		ours, _ := a.values(x, p.name)
 		theirs, _ := a.values(y, p.name)
-		if hole := derived(slices.Concat(ours, theirs)...); !slices.Equal(ours, theirs) && !slices.Equal(ours, []string{hole}) {
+		if hole := hole.Derived(slices.Concat(ours, theirs)...); !slices.Equal(ours, theirs) && !slices.Equal(ours, []string{hole}) {
 			merged = merged.set(p.name, hole)
 		}
 	}

@@ -1,25 +1,29 @@
-package action
+package shell
 
 import (
 	"path"
 	"slices"
 	"strings"
+
+	"picket/internal/core/action"
+	"picket/internal/core/hole"
+	"picket/internal/core/program"
 )
 
 // find does not walk the disk. What it finds is written ROOT/‹anyDepth›/NAME,
 // where NAME is the glob that its tests leave, or is absent for everything.
 func (v *invocation) find() {
 	args := v.args
-	v.options, v.operands = nil, nil
-	for len(args) > 0 && slices.Contains([]string{"-H", "-L", "-P", "-E", "-x", "-s", "-d", "-O2", "-O3", "--"}, args[0].text) {
+	v.Options, v.Operands = nil, nil
+	for len(args) > 0 && slices.Contains([]string{"-H", "-L", "-P", "-E", "-x", "-s", "-d", "-O2", "-O3", "--"}, args[0].Text) {
 		args = args[1:]
 	}
 	var roots []word
-	for len(args) > 0 && !strings.HasPrefix(args[0].text, "-") && args[0].text != "(" && args[0].text != "!" {
+	for len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") && args[0].Text != "(" && args[0].Text != "!" {
 		roots, args = append(roots, args[0]), args[1:]
 	}
 	if roots == nil {
-		roots = []word{{text: ".", span: v.whole}}
+		roots = []word{{Text: ".", Span: v.whole}}
 	}
 
 	tests := findTests{groups: []findGroup{{}}}
@@ -30,27 +34,27 @@ func (v *invocation) find() {
 		}
 		for _, name := range tests.names() {
 			for _, root := range roots {
-				if v.spend(stepWork + len(root.text)); len(items) > 0 && v.spent() {
+				if v.spend(stepWork + len(root.Text)); len(items) > 0 && v.spent() {
 					return items
 				}
-				items = append(items, foundIn(root.text, name))
+				items = append(items, foundIn(root.Text, name))
 			}
 		}
 		return items
 	}
 	acted := false
 	for i := 0; i < len(args); i++ {
-		switch test := args[i].text; test {
+		switch test := args[i].Text; test {
 		case "-delete":
-			v.imply(test)
+			v.Imply(test)
 			for _, item := range found() {
-				v.touch(Delete, v.dir, word{text: item, span: v.whole}, access{traits: unresolvedTree(item)})
+				v.touch(action.Delete, v.dir, word{Text: item, Span: v.whole}, access{traits: unresolvedTree(item)})
 			}
 			acted = true
 		case "-exec", "-execdir", "-ok", "-okdir":
-			v.imply(test)
+			v.Imply(test)
 			end := i + 1
-			for end < len(args) && args[end].text != ";" && (args[end].text != "+" || args[end-1].text != "{}") {
+			for end < len(args) && args[end].Text != ";" && (args[end].Text != "+" || args[end-1].Text != "{}") {
 				end++
 			}
 			if end > i+1 {
@@ -65,11 +69,11 @@ func (v *invocation) find() {
 				v.write(args[i], access{})
 			}
 		case "-printf", "-ls":
-			v.print(anyText)
+			v.print(hole.Any)
 		default:
 			next := ""
 			if i+1 < len(args) {
-				next = args[i+1].text
+				next = args[i+1].Text
 			}
 			i += tests.add(test, next)
 		}
@@ -80,13 +84,13 @@ func (v *invocation) find() {
 }
 
 func foundIn(root, name string) string {
-	return strings.TrimSuffix(strings.TrimSuffix(root, "/")+"/"+anyDepth+"/"+name, "/")
+	return strings.TrimSuffix(strings.TrimSuffix(root, "/")+"/"+hole.Depth+"/"+name, "/")
 }
 
 // unresolvedTree makes a delete under an unknown folder count as recursive, whatever its tests.
-func unresolvedTree(item string) Traits {
-	if startsUnknown(item) {
-		return Recursive
+func unresolvedTree(item string) action.Traits {
+	if hole.StartsUnknown(item) {
+		return action.Recursive
 	}
 	return 0
 }
@@ -159,12 +163,12 @@ func (t *findTests) add(test, argument string) int {
 	case "-prune":
 		g.pruned = true
 	case "-empty":
-		narrow(someName) // nothing of value is empty
+		narrow(hole.Name) // nothing of value is empty
 	case "-name", "-iname", "-path", "-ipath", "-wholename":
 		if test[1] == 'i' {
 			argument = strings.ToLower(argument)
 		}
-		if name := path.Base(argument); isUnknown(name) {
+		if name := path.Base(argument); hole.IsUnknown(name) {
 			narrow("*")
 		} else if strings.Trim(name, "*") != "" {
 			narrow(name)
@@ -179,7 +183,7 @@ func (t *findTests) add(test, argument string) int {
 		return 1
 	case "-type", "-xtype":
 		if argument == "l" {
-			narrow(someName)
+			narrow(hole.Name)
 		}
 		return 1
 	case "-maxdepth", "-mindepth", "-user", "-group", "-regextype":
@@ -192,7 +196,7 @@ func (t *findTests) add(test, argument string) int {
 func regexpFilter(expr string) string {
 	name, start := strings.CutPrefix(expr, "^")
 	name, end := strings.CutSuffix(name, "$")
-	if name = strings.ReplaceAll(name, `\.`, "."); name == "" || hasHole(name) || strings.ContainsAny(name, `\/|*+?[({ `) {
+	if name = strings.ReplaceAll(name, `\.`, "."); name == "" || hole.In(name) || strings.ContainsAny(name, `\/|*+?[({ `) {
 		return "*"
 	}
 	if !start {
@@ -209,19 +213,19 @@ func (v *invocation) fd() {
 	args := v.args
 	var command []word
 	if i := slices.IndexFunc(args, func(w word) bool {
-		return slices.Contains([]string{"-x", "--exec", "-X", "--exec-batch"}, w.text)
+		return slices.Contains([]string{"-x", "--exec", "-X", "--exec-batch"}, w.Text)
 	}); i >= 0 {
-		args, command = args[:i], slices.DeleteFunc(slices.Clone(args[i+1:]), func(w word) bool { return w.text == ";" })
+		args, command = args[:i], slices.DeleteFunc(slices.Clone(args[i+1:]), func(w word) bool { return w.Text == ";" })
 	}
-	own := parseCommand(v.name, args)
+	own := program.Parse(v.Name, args)
 	name, roots := "", []string{"."}
-	if extension, ok := own.valueOf("--extension"); ok {
-		name = "*." + extension.text
-	} else if len(own.operands) > 0 && strings.Trim(own.operands[0].text, ".*") != "" {
-		name = regexpFilter(own.operands[0].text)
+	if extension, ok := own.ValueOf("--extension"); ok {
+		name = "*." + extension.Text
+	} else if len(own.Operands) > 0 && strings.Trim(own.Operands[0].Text, ".*") != "" {
+		name = regexpFilter(own.Operands[0].Text)
 	}
-	if len(own.operands) > 1 {
-		roots = texts(own.operandWords()[1:])
+	if len(own.Operands) > 1 {
+		roots = program.Texts(own.OperandWords()[1:])
 	}
 	for i, root := range roots {
 		roots[i] = foundIn(root, name)
@@ -230,8 +234,8 @@ func (v *invocation) fd() {
 		v.print(strings.Join(roots, "\n") + "\n")
 		return
 	}
-	if !slices.ContainsFunc(command, func(w word) bool { return strings.Contains(w.text, "{}") }) {
-		command = append(command, word{text: "{}", span: v.whole})
+	if !slices.ContainsFunc(command, func(w word) bool { return strings.Contains(w.Text, "{}") }) {
+		command = append(command, word{Text: "{}", Span: v.whole})
 	}
 	v.forItems(command, "{}", roots, true)
 }

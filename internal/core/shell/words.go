@@ -1,4 +1,4 @@
-package action
+package shell
 
 import (
 	"fmt"
@@ -7,25 +7,11 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"picket/internal/core/action"
+	"picket/internal/core/hole"
+	"picket/internal/core/program"
 )
-
-// word is one argument, after expansion.
-type word struct {
-	text    string
-	span    Span
-	everyIn string // the folder, if the word comes from FOLDER/*
-	globbed bool
-}
-
-func (w word) with(text string) word { return word{text: text, span: w.span} }
-
-func texts(words []word) []string {
-	all := make([]string, len(words))
-	for i, w := range words {
-		all[i] = w.text
-	}
-	return all
-}
 
 // expansion expands words in one state, which ${name:=value} can change.
 type expansion struct {
@@ -41,7 +27,7 @@ func (e *expansion) fields(words []*syntax.Word) []word {
 		span := e.spanOf(w)
 		if text := w.Lit(); text != "" && !strings.ContainsAny(text, `\~*?[{`) {
 			e.spend(len(text))
-			fields = append(fields, word{text: text, span: span})
+			fields = append(fields, word{Text: text, Span: span})
 			continue
 		}
 		for _, alternative := range e.braces(w) {
@@ -94,7 +80,7 @@ type field struct {
 func (f *field) quoted(text string) {
 	f.exists = true
 	f.text = append(f.text, text...)
-	if len(f.text) > maxPath {
+	if len(f.text) > action.MaxPath {
 		return
 	}
 	for i := range len(text) {
@@ -166,7 +152,7 @@ func (e *expansion) split(w *syntax.Word) []field {
 		case *syntax.ParamExp, *syntax.CmdSubst:
 			text := strings.Join(e.part(part), " ")
 			separators := e.value(e.state, "IFS")
-			if hasHole(separators) {
+			if hole.In(separators) {
 				separators = blanks
 			}
 			for {
@@ -220,7 +206,7 @@ func (e *expansion) orHole(name string) string {
 	if value := e.value(e.state, name); value != "" {
 		return value
 	}
-	return anyText
+	return hole.Any
 }
 
 // text expands a word that is neither split nor globbed, such as an assignment's value.
@@ -273,20 +259,20 @@ func (e *expansion) part(part syntax.WordPart) []string {
 			e.substitutions(part.X, e.state)
 			e.depth--
 		}
-		return []string{someName}
+		return []string{hole.Name}
 	case *syntax.CmdSubst:
 		return []string{strings.TrimRight(e.output(part.Stmts, e.in), "\n")}
 	case *syntax.ProcSubst:
 		in := e.in
 		if part.Op == syntax.CmdOut {
-			in = anyText
+			in = hole.Any
 		}
 		text := e.output(part.Stmts, in)
 		name := fmt.Sprintf("/dev/fd/%d", 63+len(e.written))
 		e.store(name, text, false)
 		return []string{name}
 	}
-	return []string{anyText}
+	return []string{hole.Any}
 }
 
 func (e *expansion) output(stmts []*syntax.Stmt, in string) string {
@@ -309,3 +295,6 @@ func unescape(text, special string) string {
 	}
 	return string(plain)
 }
+
+// word is one argument, after expansion.
+type word = program.Word

@@ -1,9 +1,12 @@
-package action
+package shell
 
 import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"picket/internal/core/action"
+	"picket/internal/core/hole"
 )
 
 type sqlPatterns struct {
@@ -17,7 +20,7 @@ var sqlSyntax = sync.OnceValue(func() sqlPatterns {
 		data: []*regexp.Regexp{regexp.MustCompile(`'[^']*'|"[^"]*"` + comments), regexp.MustCompile(`(?s:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")` + comments)},
 		destroys: regexp.MustCompile(`(?i)\bdrop\s+(?:table|database|schema|index|view|materialized|column|user|role|type|function|procedure|trigger|sequence|` +
 			`extension|owned|keyspace|temporary|partition)\b|(?:^|;)\s*drop\s|\balter\s+table\s+\S+\s+drop\s+\S+\s*(?:;|$)|` +
-			`\btruncate\s+[\w\x60\[` + anyText + `]|\.drop(?:Database)?\(|^\s*flush(?:all|db)\b`),
+			`\btruncate\s+[\w\x60\[` + hole.Any + `]|\.drop(?:Database)?\(|^\s*flush(?:all|db)\b`),
 		loads:   regexp.MustCompile(`(?i)(?:\b(?:from|infile)|(?:file|\bread_\w+)\s*\()\s*$`),
 		changes: regexp.MustCompile(`(?i)(?:^|;)\s*(?:insert|update|delete|replace|create|alter|drop|vacuum)\b`),
 	}
@@ -32,7 +35,7 @@ func (v *invocation) sql(text string) {
 	patterns := sqlSyntax()
 	for _, l := range literals(text) {
 		if strings.Contains(l.text, "/") && patterns.loads.MatchString(l.before) {
-			v.guess(word{text: l.text, span: v.whole})
+			v.guess(word{Text: l.text, Span: v.whole})
 		}
 	}
 	for _, data := range patterns.data {
@@ -43,7 +46,7 @@ func (v *invocation) sql(text string) {
 			return " "
 		})
 		if patterns.destroys.MatchString(statements) {
-			v.mark(DestructiveSQL)
+			v.mark(action.DestructiveSQL)
 		}
 		v.changesData = v.changesData || patterns.changes.MatchString(statements)
 	}

@@ -1,4 +1,4 @@
-package action
+package shell
 
 import (
 	"cmp"
@@ -8,17 +8,21 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"picket/internal/core/action"
+	"picket/internal/core/hole"
+	"picket/internal/core/program"
 )
 
 // invocation is one program being run in one state.
 type invocation struct {
 	*analyzer
-	*command
+	*program.Command
 	args  []word // as given, without the program
 	state *state
 	dir   string // the state's folder, or the one that an option chose
 	io    streams
-	whole Span
+	whole program.Span
 	run   int // the index of its run action
 
 	input   []string // the text of the files that it reads
@@ -41,20 +45,20 @@ func (a *analyzer) simple(call *syntax.CallExpr, s *state, io streams) outcome {
 	if len(words) == 0 {
 		return outcome{ok: states{e.state}, failed: states{e.state}, routine: true}
 	}
-	if alias, ok := a.aliases[words[0].text]; ok {
-		delete(a.aliases, words[0].text) // an alias does not expand inside itself
-		a.code(word{text: alias + " " + quoteAll(texts(words[1:])), span: a.span}, e.state, io.maybe())
-		a.aliases[words[0].text] = alias
+	if alias, ok := a.aliases[words[0].Text]; ok {
+		delete(a.aliases, words[0].Text) // an alias does not expand inside itself
+		a.code(word{Text: alias + " " + program.Quote(program.Texts(words[1:])), Span: a.span}, e.state, io.maybe())
+		a.aliases[words[0].Text] = alias
 	}
 	var result outcome
-	f := a.functions[words[0].text]
+	f := a.functions[words[0].Text]
 	if f != nil {
-		result, io = a.callFunction(f, texts(words[1:]), e.state, io), io.maybe()
+		result, io = a.callFunction(f, program.Texts(words[1:]), e.state, io), io.maybe()
 	}
 	// A declaration may not have run, so a known program of the same name is followed too.
 	if f == nil {
 		result = a.invoke(words, e.state, io)
-	} else if lookupProgram(words[0].text) != nil {
+	} else if program.Lookup(words[0].Text) != nil {
 		result = a.both(result, a.invoke(words, e.state, io))
 	}
 	if len(call.Assigns) == 0 {
@@ -79,15 +83,15 @@ func (a *analyzer) simple(call *syntax.CallExpr, s *state, io streams) outcome {
 
 // programIn names the program that a word runs, seeing through a link to a known one or a copy of it.
 func (a *analyzer) programIn(w word, s *state) string {
-	name := programName(w.text)
+	name := program.Name(w.Text)
 	if a.FoldCase {
 		name = strings.ToLower(name)
 	}
-	if !strings.Contains(w.text, "/") || a.remote || lookupProgram(name) != nil {
+	if !strings.Contains(w.Text, "/") || a.remote || program.Lookup(name) != nil {
 		return name
 	}
-	file := a.real(absolute(s.cwd, w.text))
-	if original := path.Base(cmp.Or(a.copies[file], file)); lookupProgram(original) != nil {
+	file := a.Real(absolute(s.cwd, w.Text))
+	if original := path.Base(cmp.Or(a.copies[file], file)); program.Lookup(original) != nil {
 		return original
 	}
 	return name
@@ -105,72 +109,72 @@ func (a *analyzer) invoke(words []word, s *state, io streams) outcome {
 	defer func() { a.depth-- }()
 	name := a.programIn(words[0], s)
 	v := &invocation{
-		analyzer: a, command: parseCommand(name, words[1:]), args: words[1:], state: s, dir: s.cwd, io: io,
-		whole: Span{words[0].span.Start, max(words[0].span.End, words[len(words)-1].span.End)}, run: len(a.actions),
+		analyzer: a, Command: program.Parse(name, words[1:]), args: words[1:], state: s, dir: s.cwd, io: io,
+		whole: program.Span{Start: words[0].Span.Start, End: max(words[0].Span.End, words[len(words)-1].Span.End)}, run: len(a.actions),
 	}
-	v.typed = words[0].text
+	v.Typed = words[0].Text
 	if s.vars != nil && a.value(s, "-redirected") != "" {
-		v.typed = anyText + "/" + name
+		v.Typed = hole.Any + "/" + name
 	}
-	argv := append(make([]string, 0, len(words)), shown(name))
-	for _, w := range v.args[min(v.globals, len(v.args)):] {
-		argv = append(argv, shown(w.text))
+	argv := append(make([]string, 0, len(words)), hole.Shown(name))
+	for _, w := range v.args[min(v.Globals, len(v.args)):] {
+		argv = append(argv, hole.Shown(w.Text))
 	}
 	if a.spend(len(words) * stepWork / 4); len(words) > stepWork && a.depth > 8 && a.spent() {
 		return either(states{s})
 	}
-	a.add(Action{Kind: Run, Argv: argv, Span: v.whole, command: v.command})
+	a.add(action.Action{Kind: action.Run, Argv: argv, Span: v.whole, Command: v.Command})
 
 	switch {
-	case isUnknown(name) || isAmbiguous(words) || strings.Contains(name, anyDepth):
-		v.mark(Unresolved)
+	case hole.IsUnknown(name) || isAmbiguous(words) || strings.Contains(name, hole.Depth):
+		v.mark(action.Unresolved)
 		v.markIfForeign(name)
-	case len(v.row().subcommands) > 0 && len(v.operands) > 0 && !v.operands[0].doubtful && startsUnknown(v.operands[0].text) && v.row().operands == nil:
-		v.mark(Unresolved) // as good as an unknown name: git $verb
-	case strings.Contains(words[0].text, "/") && len(a.written) > 0:
+	case len(v.Row().Subcommands) > 0 && len(v.Operands) > 0 && !v.Operands[0].Doubtful && hole.StartsUnknown(v.Operands[0].Text) && v.Row().Operands == nil:
+		v.mark(action.Unresolved) // as good as an unknown name: git $verb
+	case strings.Contains(words[0].Text, "/") && len(a.written) > 0:
 		v.runWritten(words[0])
 	}
-	if a.spend(len(v.options) * len(words)); len(v.options) < stepWork || !a.spent() {
+	if a.spend(len(v.Options) * len(words)); len(v.Options) < stepWork || !a.spent() {
 		v.follow()
 	}
 	if v.result != nil {
 		return *v.result
 	}
-	return outcome{ok: states{s}, failed: states{s}, routine: v.modes.has(modeRoutine)}
+	return outcome{ok: states{s}, failed: states{s}, routine: v.Modes.Has(program.Routine)}
 }
 
 // isAmbiguous reports whether the program is given by a glob that does not match exactly one file.
 func isAmbiguous(words []word) bool {
 	first := words[0]
-	return first.globbed && first.text != "[" && (strings.ContainsAny(path.Base(first.text), "*?[") || len(words) > 1 && words[1].globbed && words[1].span == first.span)
+	return first.Globbed && first.Text != "[" && (strings.ContainsAny(path.Base(first.Text), "*?[") || len(words) > 1 && words[1].Globbed && words[1].Span == first.Span)
 }
 
 func (v *invocation) follow() {
-	if v.rows == nil {
-		v.mark(Opaque)
+	if v.Rows == nil {
+		v.mark(action.Opaque)
 	}
-	if v.modes.has(modeDryRun) {
-		v.mark(DryRun)
-		if v.row().handler == "git" {
+	if v.Modes.Has(program.DryRun) {
+		v.mark(action.DryRun)
+		if v.Row().Handler == "git" {
 			v.gitDryRun()
 		}
-		v.io.print(anyText)
+		v.io.print(hole.Any)
 		return
 	}
-	for _, o := range v.options {
-		if o.row != nil && o.row.role == "chdir" && o.hasValue {
-			v.dir = changeDir(v.dir, o.value.text)
+	for _, o := range v.Options {
+		if o.Row != nil && o.Row.Role == "chdir" && o.HasValue {
+			v.dir = changeDir(v.dir, o.Value.Text)
 		}
 	}
-	v.actions[v.run].Dir = shown(v.dir)
-	v.handle(v.row().handler)
+	v.actions[v.run].Dir = hole.Shown(v.dir)
+	v.handle(v.Row().Handler)
 	v.applyRoles()
 
 	// Data moves from what is read, through connections, to what is written.
 	own := v.actions[v.run+1:]
-	if len(own) > 1 && !slices.ContainsFunc(own, func(a Action) bool { return a.Kind == Run }) {
-		order := []Kind{Read, Connect, Write, Delete}
-		slices.SortStableFunc(own, func(x, y Action) int {
+	if len(own) > 1 && !slices.ContainsFunc(own, func(a action.Action) bool { return a.Kind == action.Run }) {
+		order := []action.Kind{action.Read, action.Connect, action.Write, action.Delete}
+		slices.SortStableFunc(own, func(x, y action.Action) int {
 			return cmp.Compare(slices.Index(order, x.Kind), slices.Index(order, y.Kind))
 		})
 	}
@@ -180,11 +184,11 @@ func (v *invocation) follow() {
 	}
 }
 
-func (v *invocation) mark(traits Traits) { v.actions[v.run].Traits |= traits }
+func (v *invocation) mark(traits action.Traits) { v.actions[v.run].Traits |= traits }
 
 func (v *invocation) markIfForeign(code string) {
-	if isForeign(code) {
-		v.mark(DownloadedCode)
+	if hole.IsForeign(code) {
+		v.mark(action.DownloadedCode)
 	}
 }
 
@@ -199,32 +203,32 @@ func (v *invocation) stdin() string { return v.copied(v.io.in) }
 // output is what the program prints, as far as the table tells.
 func (v *invocation) output() string {
 	input := strings.Join(v.input, "")
-	if v.input == nil || !v.modes.has(modePasses|modeSelects) {
+	if v.input == nil || !v.Modes.Has(program.Passes|program.Selects) {
 		input += v.stdin()
 	}
 	switch {
-	case v.fetched || v.modes.has(modeDecodes):
-		return foreignText
-	case v.modes.has(modeQuiet | modeSetup):
+	case v.fetched || v.Modes.Has(program.Decodes):
+		return hole.Foreign
+	case v.Modes.Has(program.Quiet | program.Setup):
 		return ""
-	case v.modes.has(modePasses):
+	case v.Modes.Has(program.Passes):
 		return input
-	case v.modes.has(modeSelects) && strings.Contains(input, anyDepth):
+	case v.Modes.Has(program.Selects) && strings.Contains(input, hole.Depth):
 		// Some of what find printed, and so no longer all of a folder.
 		filter := "*"
-		if len(v.operands) > 0 && v.operands[0].role == "pattern" && !v.has("--invert-match") {
-			filter = regexpFilter(v.operands[0].text)
+		if len(v.Operands) > 0 && v.Operands[0].Role == "pattern" && !v.Has("--invert-match") {
+			filter = regexpFilter(v.Operands[0].Text)
 		}
-		return strings.ReplaceAll(input, anyDepth+"\n", anyDepth+"/"+filter+"\n")
+		return strings.ReplaceAll(input, hole.Depth+"\n", hole.Depth+"/"+filter+"\n")
 	}
-	return derived(append(texts(v.args), input)...)
+	return hole.Derived(append(program.Texts(v.args), input)...)
 }
 
 // changeDir is cd: ".." is taken by name, before symlinks.
 func changeDir(dir, to string) string {
 	name := absolute(dir, to)
-	if len(name) > maxPath || climbsOutOfHole(name) {
-		return "/" + anyText
+	if len(name) > action.MaxPath || hole.ClimbsOut(name) {
+		return "/" + hole.Any
 	}
 	return path.Clean(name)
 }
@@ -252,8 +256,8 @@ func (v *invocation) handle(handler string) {
 	case "patch":
 		v.patch()
 	case "bun":
-		if len(v.operands) > 0 && v.operands[0].text == "-" {
-			v.inline(v.operands[0].with(v.stdin()))
+		if len(v.Operands) > 0 && v.Operands[0].Text == "-" {
+			v.inline(v.Operands[0].With(v.stdin()))
 		}
 	case "dd":
 		v.dd()
@@ -275,21 +279,21 @@ func (v *invocation) handle(handler string) {
 		v.httpie()
 	case "mise":
 		// The tools to use come before "--".
-		v.rest = v.rest[slices.IndexFunc(v.rest, func(w word) bool { return w.text == "--" })+1:]
+		v.Rest = v.Rest[slices.IndexFunc(v.Rest, func(w word) bool { return w.Text == "--" })+1:]
 	case "uv":
-		if len(v.rest) > 0 && (v.rest[0].text == "-" || path.Ext(v.rest[0].text) == ".py" || schemeLength(v.rest[0].text) > 0) {
-			v.rest = slices.Concat([]word{v.rest[0].with("python")}, v.rest)
+		if len(v.Rest) > 0 && (v.Rest[0].Text == "-" || path.Ext(v.Rest[0].Text) == ".py" || action.SchemeLength(v.Rest[0].Text) > 0) {
+			v.Rest = slices.Concat([]word{v.Rest[0].With("python")}, v.Rest)
 		}
 	case "at":
-		v.inShell(word{text: v.stdin(), span: v.whole}, nil)
+		v.inShell(word{Text: v.stdin(), Span: v.whole}, nil)
 	case "typed":
-		for _, o := range v.operands {
-			v.embedded(o.word)
+		for _, o := range v.Operands {
+			v.embedded(o.Word)
 		}
 	case "git":
 		v.git()
 	case "powershell":
-		v.mark(Unparsed)
+		v.mark(action.Unparsed)
 		v.actions[v.run].Note = "PowerShell is not parsed"
 	default:
 		panic("programs.txt: unknown handler " + handler)

@@ -1,4 +1,4 @@
-package action
+package shell
 
 import (
 	"regexp"
@@ -8,12 +8,15 @@ import (
 
 	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
+
+	"picket/internal/core/action"
+	"picket/internal/core/hole"
 )
 
 // parameter expands $name and ${name...}.
 func (e *expansion) parameter(p *syntax.ParamExp) []string {
 	if p.Param == nil {
-		return []string{anyText}
+		return []string{hole.Any}
 	}
 	values, known := e.elements(p)
 	if p.Exp != nil {
@@ -22,21 +25,21 @@ func (e *expansion) parameter(p *syntax.ParamExp) []string {
 		}
 	}
 	if !known {
-		values = []string{anyText}
+		values = []string{hole.Any}
 	}
 	change := e.operator(p)
 	switch {
 	case p.Length:
-		return []string{someName}
+		return []string{hole.Name}
 	case len(values) > stepWork && e.spent():
-		return []string{anyText}
+		return []string{hole.Any}
 	}
 	result := make([]string, len(values))
 	for i, value := range values {
 		e.spend(stepWork)
 		if result[i] = e.copied(value); change != nil {
-			if hasHole(value) || len(value) > maxPath || e.spent() {
-				result[i] = derived(value)
+			if hole.In(value) || len(value) > action.MaxPath || e.spent() {
+				result[i] = hole.Derived(value)
 			} else {
 				result[i] = change(value)
 			}
@@ -52,7 +55,7 @@ func (e *expansion) elements(p *syntax.ParamExp) (values []string, known bool) {
 		index = e.text(w)
 	} else if p.Index != nil {
 		e.substitutions(p.Index, e.state)
-		index = anyText
+		index = hole.Any
 	}
 	if p.Excl {
 		if name = e.value(e.state, name); p.Index != nil || !syntax.ValidName(name) {
@@ -70,12 +73,12 @@ func (e *expansion) elements(p *syntax.ParamExp) (values []string, known bool) {
 		return nil, false
 	case index == "@" || index == "*":
 		if p.Slice != nil {
-			return []string{derived(values...)}, true
+			return []string{hole.Derived(values...)}, true
 		}
 		return values, true
-	case err != nil || n < 0 || n > 0 && slices.ContainsFunc(values[:min(n, len(values))], startsUnknown) && n >= len(values):
+	case err != nil || n < 0 || n > 0 && slices.ContainsFunc(values[:min(n, len(values))], hole.StartsUnknown) && n >= len(values):
 		e.spend(len(values))
-		return []string{derived(values...)}, true
+		return []string{hole.Derived(values...)}, true
 	case n >= len(values):
 		return []string{""}, true
 	default:
@@ -107,14 +110,14 @@ func (e *expansion) fallback(p *syntax.ParamExp, values []string, known bool) ([
 
 // operator returns what the expansion does to each value, or nil for nothing.
 func (e *expansion) operator(p *syntax.ParamExp) func(string) string {
-	unknown := func(string) string { return anyText }
+	unknown := func(string) string { return hole.Any }
 	switch {
 	case p.Slice != nil:
 		return e.slice(p.Slice)
 	case p.Repl != nil:
 		glob, with := e.text(p.Repl.Orig), e.text(p.Repl.With)
 		match := e.globRegexp(glob, "", "")
-		if match == nil || strings.ContainsAny(glob[:1], "#%") || len(with) > maxPath {
+		if match == nil || strings.ContainsAny(glob[:1], "#%") || len(with) > action.MaxPath {
 			return unknown
 		}
 		return func(s string) string {
@@ -162,14 +165,14 @@ func (e *expansion) slice(bounds *syntax.Slice) func(string) string {
 		if w, ok := x.(*syntax.Word); !ok {
 			e.substitutions(x, e.state)
 		} else if n, err := strconv.Atoi(e.text(w)); err == nil {
-			return min(n, maxPath)
+			return min(n, action.MaxPath)
 		}
 		return -1
 	}
-	offset, length := number(bounds.Offset, 0), number(bounds.Length, maxPath)
+	offset, length := number(bounds.Offset, 0), number(bounds.Length, action.MaxPath)
 	return func(s string) string {
 		if offset < 0 || length < 0 {
-			return anyText
+			return hole.Any
 		}
 		runes := []rune(s)
 		return string(runes[min(offset, len(runes)):min(offset+length, len(runes))])
@@ -178,7 +181,7 @@ func (e *expansion) slice(bounds *syntax.Slice) func(string) string {
 
 // globRegexp compiles a short shell pattern, and returns nil for any other.
 func (e *expansion) globRegexp(glob, before, after string) *regexp.Regexp {
-	if e.spend(8 * stepWork); glob == "" || hasHole(glob) || len(glob) > stepWork || e.spent() {
+	if e.spend(8 * stepWork); glob == "" || hole.In(glob) || len(glob) > stepWork || e.spent() {
 		return nil
 	}
 	expr, err := pattern.Regexp(glob, 0)

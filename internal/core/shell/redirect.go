@@ -1,9 +1,12 @@
-package action
+package shell
 
 import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"picket/internal/core/action"
+	"picket/internal/core/hole"
 )
 
 // redirected follows a statement with its redirections. Writes are recorded
@@ -27,11 +30,11 @@ func (a *analyzer) redirected(stmt *syntax.Stmt, s *state, io streams) outcome {
 			continue
 		}
 		for _, file := range e.fields([]*syntax.Word{r.Word}) {
-			if (r.Op == syntax.DplOut || r.Op == syntax.DplIn) && strings.Trim(file.text, "0123456789-") == "" {
+			if (r.Op == syntax.DplOut || r.Op == syntax.DplIn) && strings.Trim(file.Text, "0123456789-") == "" {
 				continue
 			}
 			if r.Op == syntax.RdrIn || r.Op == syntax.DplIn || r.Op == syntax.RdrInOut {
-				if text := a.content(a.touch(Read, s.cwd, file, access{})); standard("0") && file.text != "/dev/stdin" {
+				if text := a.content(a.touch(action.Read, s.cwd, file, access{})); standard("0") && file.Text != "/dev/stdin" {
 					io.in = text
 				}
 				if r.Op != syntax.RdrInOut {
@@ -39,7 +42,7 @@ func (a *analyzer) redirected(stmt *syntax.Stmt, s *state, io streams) outcome {
 				}
 			}
 			out := output{file: file, appends: r.Op == syntax.AppOut || r.Op == syntax.AppAll}
-			if standard("1") && r.Op != syntax.RdrInOut && file.text != "/dev/stdout" {
+			if standard("1") && r.Op != syntax.RdrInOut && file.Text != "/dev/stdout" {
 				out.text = new(strings.Builder)
 				io.out, io.unsure = out.text, false
 			}
@@ -48,7 +51,7 @@ func (a *analyzer) redirected(stmt *syntax.Stmt, s *state, io streams) outcome {
 	}
 	result := a.command(stmt.Cmd, states{e.state}, io)
 	for _, out := range outputs {
-		if name := a.touch(Write, s.cwd, out.file, access{}); out.text != nil {
+		if name := a.touch(action.Write, s.cwd, out.file, access{}); out.text != nil {
 			a.store(name, out.text.String(), out.appends)
 		}
 	}
@@ -64,9 +67,9 @@ func (a *analyzer) store(name, text string, appends bool) {
 	if file == nil || !appends {
 		start := ""
 		if appends {
-			start = fileText
-		} else if file != nil && isForeign(file.String()) {
-			start = foreignText + "\n" // the write that replaces a download may not run
+			start = hole.FileText
+		} else if file != nil && hole.IsForeign(file.String()) {
+			start = hole.Foreign + "\n" // the write that replaces a download may not run
 		}
 		file = new(strings.Builder)
 		file.WriteString(start)

@@ -1,4 +1,4 @@
-package action
+package shell
 
 import (
 	"errors"
@@ -8,17 +8,21 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"picket/internal/core/action"
+	"picket/internal/core/hole"
+	"picket/internal/core/program"
 )
 
 // analyzer follows one call. It is an interpreter that takes every branch and
 // records actions in place of performing them.
 type analyzer struct {
-	*places
-	actions []Action
+	*action.Resolver
+	actions []action.Action
 
-	span   Span // of the statement in hand
-	nested bool // in code from a string, whose positions are not the command's
-	remote bool // in a command for another machine
+	span   program.Span // of the statement in hand
+	nested bool         // in code from a string, whose positions are not the command's
+	remote bool         // in a command for another machine
 	depth  int
 	work   int // left to spend
 	limits map[string]bool
@@ -37,7 +41,7 @@ type analyzer struct {
 type function struct {
 	body   *syntax.Stmt
 	state  *state // where it was declared
-	span   Span
+	span   program.Span
 	nested bool
 	called bool
 	active int
@@ -49,15 +53,15 @@ type trap struct {
 }
 
 func (a *analyzer) bash(command string) {
-	a.span = Span{0, len(command)}
+	a.span = program.Span{Start: 0, End: len(command)}
 	if len(command) > maxCommand {
-		a.giveUp(Oversize, "the command is longer than the limit of 1 MiB")
+		a.giveUp(action.Oversize, "the command is longer than the limit of 1 MiB")
 		return
 	}
 	a.work = baseWork + workPerByte*len(command)
 	a.shell(states{{cwd: a.Cwd}}, func(in states) outcome {
 		if a.Typed {
-			return a.source(command, in, streams{in: anyText})
+			return a.source(command, in, streams{in: hole.Any})
 		}
 		return a.source(command, in, streams{})
 	})
@@ -65,11 +69,11 @@ func (a *analyzer) bash(command string) {
 		// A function that nothing here calls may be called by a child or a later command.
 		for _, name := range slices.Sorted(maps.Keys(a.functions)) {
 			if f := a.functions[name]; !f.called {
-				a.callFunction(f, []string{anyText}, f.state, streams{})
+				a.callFunction(f, []string{hole.Any}, f.state, streams{})
 			}
 		}
 	}
-	a.links = nil
+	a.Links = nil
 	if a.repeats {
 		a.dropRepeats()
 	}
@@ -91,7 +95,7 @@ func (a *analyzer) source(code string, in states, io streams) outcome {
 		whole := a.span
 		note := "the command does not parse"
 		if parse := (syntax.ParseError{}); errors.As(failure, &parse) {
-			note += ": " + shown(parse.Text)
+			note += ": " + hole.Shown(parse.Text)
 			if !a.nested {
 				a.span.Start = min(int(parse.Pos.Offset()), whole.End)
 			}
@@ -99,7 +103,7 @@ func (a *analyzer) source(code string, in states, io streams) outcome {
 		if strings.Contains(note, "nesting is deeper") { // the parser's own, far higher limit
 			a.tooDeep()
 		} else {
-			a.giveUp(Unparsed, note)
+			a.giveUp(action.Unparsed, note)
 		}
 		a.span = whole
 	}
@@ -108,12 +112,12 @@ func (a *analyzer) source(code string, in states, io streams) outcome {
 
 // code follows shell code that the command holds as text.
 func (a *analyzer) code(w word, s *state, io streams) outcome {
-	if a.spend(stepWork + 8*len(w.text)); a.spent() || !a.enter() {
+	if a.spend(stepWork + 8*len(w.Text)); a.spent() || !a.enter() {
 		return either(states{s})
 	}
 	span, nested := a.span, a.nested
-	a.span, a.nested = w.span, true
-	result := a.source(w.text, states{s}, io)
+	a.span, a.nested = w.Span, true
+	result := a.source(w.Text, states{s}, io)
 	a.span, a.nested = span, nested
 	a.depth--
 	return result
@@ -164,32 +168,32 @@ func (a *analyzer) callFunction(f *function, args []string, s *state, io streams
 	return either(restored)
 }
 
-func (a *analyzer) spanOf(n syntax.Node) Span {
+func (a *analyzer) spanOf(n syntax.Node) program.Span {
 	if a.nested {
 		return a.span
 	}
 	start := int(n.Pos().Offset())
-	return Span{start, max(start, int(n.End().Offset()))}
+	return program.Span{Start: start, End: max(start, int(n.End().Offset()))}
 }
 
-func (a *analyzer) add(action Action) {
+func (a *analyzer) add(act action.Action) {
 	a.spend(stepWork)
 	if a.remote {
-		action.Traits |= Remote
+		act.Traits |= action.Remote
 	}
-	a.actions = append(a.actions, action)
+	a.actions = append(a.actions, act)
 }
 
 // giveUp records that something runs which cannot be analysed.
-func (a *analyzer) giveUp(why Traits, note string) {
-	a.add(Action{Kind: Run, Traits: why, Note: note, Span: a.span, command: &command{}})
+func (a *analyzer) giveUp(why action.Traits, note string) {
+	a.add(action.Action{Kind: action.Run, Traits: why, Note: note, Span: a.span, Command: &program.Command{}})
 }
 
 // limit records, once, that a bound was met.
 func (a *analyzer) limit(note string) {
 	if !a.limits[note] {
 		put(&a.limits, note, true)
-		a.giveUp(OverLimit, note)
+		a.giveUp(action.OverLimit, note)
 	}
 }
 
@@ -214,7 +218,7 @@ func (a *analyzer) full() bool {
 // copied charges for one more use of a text, and withholds a long one once the work is spent.
 func (a *analyzer) copied(text string) string {
 	if a.spend(len(text)); len(text) > stepWork && a.spent() {
-		return anyText
+		return hole.Any
 	}
 	return text
 }
@@ -237,13 +241,13 @@ func (a *analyzer) tooDeep() {
 // dropRepeats keeps the first of equal actions, which loops and branches record many times.
 func (a *analyzer) dropRepeats() {
 	type key struct {
-		kind   Kind
+		kind   action.Kind
 		text   string
-		traits Traits
-		span   Span
+		traits action.Traits
+		span   program.Span
 	}
 	seen := map[key]bool{}
-	a.actions = slices.DeleteFunc(a.actions, func(x Action) bool {
+	a.actions = slices.DeleteFunc(a.actions, func(x action.Action) bool {
 		k := key{x.Kind, strings.Join(x.Argv, "\x00") + x.Path + x.Host + x.Note, x.Traits, x.Span}
 		repeated := seen[k]
 		seen[k] = true

@@ -1,4 +1,4 @@
-package action
+package shell
 
 import (
 	"slices"
@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"picket/internal/core/hole"
+	"picket/internal/core/program"
 )
 
 // assign follows name=value, name+=value and name=(...).
@@ -27,7 +30,7 @@ func (e *expansion) assign(as *syntax.Assign, export bool) {
 				e.substitutions(elem.Index, e.state)
 			}
 			if elem.Value != nil {
-				values = append(values, texts(e.fields([]*syntax.Word{elem.Value}))...)
+				values = append(values, program.Texts(e.fields([]*syntax.Word{elem.Value}))...)
 			}
 		}
 	} else {
@@ -40,7 +43,7 @@ func (e *expansion) assign(as *syntax.Assign, export bool) {
 		old, known := e.values(e.state, name)
 		switch e.spend(stepWork * len(old)); {
 		case as.Index != nil || e.spent():
-			values = []string{derived(values...)}
+			values = []string{hole.Derived(values...)}
 		case as.Array != nil:
 			values = slices.Concat(old, values)
 		case known:
@@ -60,7 +63,7 @@ func (a *analyzer) declare(decl *syntax.DeclClause, s *state) *state {
 				e.state = e.state.set("-locals", append(slices.Clip(locals), as.Name.Value)...)
 			}
 			if e.assign(as, export); reference {
-				e.state = e.state.set(as.Name.Value, anyText)
+				e.state = e.state.set(as.Name.Value, hole.Any)
 			}
 			continue
 		}
@@ -68,11 +71,11 @@ func (a *analyzer) declare(decl *syntax.DeclClause, s *state) *state {
 			continue
 		}
 		for _, w := range e.fields([]*syntax.Word{as.Value}) {
-			if name, value, ok := strings.Cut(w.text, "="); ok {
+			if name, value, ok := strings.Cut(w.Text, "="); ok {
 				e.state = e.state.export(name, value)
-			} else if strings.HasPrefix(w.text, "-") {
-				export = export || strings.Contains(w.text, "x")
-				reference = reference || strings.Contains(w.text, "n")
+			} else if strings.HasPrefix(w.Text, "-") {
+				export = export || strings.Contains(w.Text, "x")
+				reference = reference || strings.Contains(w.Text, "n")
 			}
 		}
 	}
@@ -93,7 +96,7 @@ func (v *invocation) child() *state {
 	for b := v.state.vars; b != nil && !v.spent(); b = b.older {
 		v.spend(stepWork / 8)
 		if _, inherited := v.Vars[b.name]; b.name[0] != '+' && b.name != "HOME" && !inherited && v.value(v.state, "+"+b.name) == "" {
-			s = s.set(b.name, anyText)
+			s = s.set(b.name, hole.Any)
 		}
 	}
 	return s
@@ -101,9 +104,9 @@ func (v *invocation) child() *state {
 
 // builtin follows the commands that change the shell itself.
 func (v *invocation) builtin() {
-	s, args := v.state, texts(v.args)
+	s, args := v.state, program.Texts(v.args)
 	v.printed = true
-	switch v.name {
+	switch v.Name {
 	case "cd", "pushd", "popd":
 		v.cd()
 		return
@@ -120,13 +123,13 @@ func (v *invocation) builtin() {
 		v.result = &outcome{}
 		return
 	case "eval":
-		code := word{text: strings.Join(slices.DeleteFunc(args, func(s string) bool { return s == "--" }), " "), span: v.whole}
+		code := word{Text: strings.Join(slices.DeleteFunc(args, func(s string) bool { return s == "--" }), " "), Span: v.whole}
 		result := v.shellCode(code, s, v.io)
 		v.result = &result
 		return
 	case "trap":
-		if len(v.operands) > 1 && v.operands[0].text != "-" {
-			v.traps = append(v.traps, trap{v.operands[0].word, s})
+		if len(v.Operands) > 1 && v.Operands[0].Text != "-" {
+			v.traps = append(v.traps, trap{v.Operands[0].Word, s})
 		}
 	case "alias":
 		for _, arg := range args {
@@ -137,9 +140,9 @@ func (v *invocation) builtin() {
 	case "set":
 		s = v.setOptions(args)
 	case "shopt":
-		for _, o := range v.operands {
-			if v.has("-s") {
-				s = s.set("-"+o.text, "on")
+		for _, o := range v.Operands {
+			if v.Has("-s") {
+				s = s.set("-"+o.Text, "on")
 			}
 		}
 	case "shift":
@@ -147,26 +150,26 @@ func (v *invocation) builtin() {
 		if len(args) > 0 {
 			n, _ = strconv.Atoi(args[0])
 		}
-		if values, _ := v.values(s, "@"); n > 0 && len(values) > 0 && !startsUnknown(values[0]) {
+		if values, _ := v.values(s, "@"); n > 0 && len(values) > 0 && !hole.StartsUnknown(values[0]) {
 			s = s.set("@", values[min(n, len(values)):]...)
 		}
 	case "unset":
-		for _, o := range v.operands {
-			if o.text == "IFS" {
-				s = s.set(o.text, blanks)
-			} else if syntax.ValidName(o.text) && !v.has("-f") {
-				s = s.set(o.text, "")
+		for _, o := range v.Operands {
+			if o.Text == "IFS" {
+				s = s.set(o.Text, blanks)
+			} else if syntax.ValidName(o.Text) && !v.Has("-f") {
+				s = s.set(o.Text, "")
 			}
 		}
 	default: // read, mapfile and getopts
-		names := append(texts(v.operandWords()), "REPLY", "MAPFILE", "OPTARG")
-		hole := derived(v.stdin())
-		for _, name := range append(names, texts(v.valuesOf("-a"))...) {
+		names := append(program.Texts(v.OperandWords()), "REPLY", "MAPFILE", "OPTARG")
+		hole := hole.Derived(v.stdin())
+		for _, name := range append(names, program.Texts(v.ValuesOf("-a"))...) {
 			if syntax.ValidName(name) && v.value(s, name) != hole {
 				s = s.set(name, hole)
 			}
 		}
-		if line, more, _ := strings.Cut(v.stdin(), "\n"); v.name == "read" && len(v.operands) == 1 && syntax.ValidName(names[0]) && line != "" && more == "" && !v.has("-d", "-n", "-u") {
+		if line, more, _ := strings.Cut(v.stdin(), "\n"); v.Name == "read" && len(v.Operands) == 1 && syntax.ValidName(names[0]) && line != "" && more == "" && !v.Has("-d", "-n", "-u") {
 			s = s.set(names[0], strings.TrimSpace(line))
 		}
 	}
@@ -202,28 +205,28 @@ func (v *invocation) cd() {
 	s, to := v.state, "HOME"
 	stack, _ := v.values(s, "-dirs")
 	switch {
-	case v.name == "popd" && len(stack) > 0 && len(v.args) == 0:
+	case v.Name == "popd" && len(stack) > 0 && len(v.args) == 0:
 		s, to = s.set("-dirs", stack[1:]...), stack[0]
-	case v.name == "popd" || v.name == "pushd" && len(v.operands) == 0:
-		to = anyText
-	case len(v.operands) == 0 || v.operands[0].text == "-":
-		if len(v.operands) > 0 {
+	case v.Name == "popd" || v.Name == "pushd" && len(v.Operands) == 0:
+		to = hole.Any
+	case len(v.Operands) == 0 || v.Operands[0].Text == "-":
+		if len(v.Operands) > 0 {
 			to = "OLDPWD"
 		}
 		to = (&expansion{analyzer: v.analyzer, state: s}).orHole(to)
 	default:
-		to = v.operands[0].text
+		to = v.Operands[0].Text
 	}
-	if v.name == "pushd" {
+	if v.Name == "pushd" {
 		s = s.set("-dirs", append([]string{s.cwd}, stack[:min(len(stack), stepWork)]...)...)
 	}
 	dir := changeDir(s.cwd, to)
 	v.spend(4 * len(dir))
-	if v.has("-P") {
-		dir = v.real(absolute(s.cwd, to))
+	if v.Has("-P") {
+		dir = v.Real(absolute(s.cwd, to))
 	}
 	v.result = &outcome{ok: states{s.set("OLDPWD", s.cwd).in(dir)}}
-	if !isUnknown(dir) && !v.isFolder(dir) && !v.made[v.real(dir)] {
+	if !hole.IsUnknown(dir) && !v.IsFolder(dir) && !v.made[v.Real(dir)] {
 		v.result.failed = states{v.state}
 	}
 }

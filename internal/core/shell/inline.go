@@ -1,10 +1,14 @@
-package action
+package shell
 
 import (
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"picket/internal/core/action"
+	"picket/internal/core/hole"
+	"picket/internal/core/program"
 )
 
 // literal is a quoted string in code of any language, with the code around it.
@@ -73,35 +77,35 @@ var codeIdioms = sync.OnceValue(func() idioms {
 // inline follows code in a language that is not parsed. A literal that names a
 // path counts as a read, unless the call around it plainly does something else.
 func (v *invocation) inline(code word) {
-	v.mark(Opaque)
-	if v.markIfForeign(code.text); code.text == fileText || code.text == "" {
+	v.mark(action.Opaque)
+	if v.markIfForeign(code.Text); code.Text == hole.FileText || code.Text == "" {
 		return
 	}
-	if v.spend(4 * len(code.text)); v.spent() {
+	if v.spend(4 * len(code.Text)); v.spent() {
 		return
 	}
 	idiom := codeIdioms()
 	mentions := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(code.text, w) })
+		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(code.Text, w) })
 	}
-	if mentions("exec", "eval", "Function") && idiom.evaluates.MatchString(code.text) &&
-		(isForeign(v.stdin()) || isForeign(derived(texts(v.args)...)) || idiom.fetches.MatchString(code.text)) {
-		v.mark(DownloadedCode)
+	if mentions("exec", "eval", "Function") && idiom.evaluates.MatchString(code.Text) &&
+		(hole.IsForeign(v.stdin()) || hole.IsForeign(hole.Derived(program.Texts(v.args)...)) || idiom.fetches.MatchString(code.Text)) {
+		v.mark(action.DownloadedCode)
 	}
 	deletes := mentions("rm", "remove", "unlink", "delete")
-	if deletes && idiom.deletesHome.MatchString(code.text) {
-		v.touch(Delete, v.dir, code.with(v.Home), access{traits: Recursive})
+	if deletes && idiom.deletesHome.MatchString(code.Text) {
+		v.touch(action.Delete, v.dir, code.With(v.Home), access{traits: action.Recursive})
 	}
 	runs, writes := mentions("system", "popen", "exec", "spawn", "subprocess", "passthru", "getoutput"), mentions("rite", "append", "open", "put_")
 	usesHome := mentions("home", "HOME", "~")
 
-	all := literals(code.text)
+	all := literals(code.Text)
 	for i := 0; i < len(all); i++ {
 		first, parts := all[i], []string{all[i].text}
 		if v.spend(4 * stepWork); v.spent() {
 			return
 		}
-		isCommand := runs && idiom.runs.MatchString(first.before) || first.backticks && slices.Contains([]string{"perl", "ruby", "php"}, v.name)
+		isCommand := runs && idiom.runs.MatchString(first.before) || first.backticks && slices.Contains([]string{"perl", "ruby", "php"}, v.Name)
 		joiners := " /+\n"
 		if isCommand || strings.Contains(first.before, "join(") || strings.Contains(first.before, "joinpath(") || strings.Contains(first.before, "resolve(") {
 			joiners += ",["
@@ -115,15 +119,15 @@ func (v *invocation) inline(code word) {
 			i+1 < len(all) && strings.Trim(all[i+1].before, joiners) == ""; i++ {
 			parts = append(parts, all[i+1].text)
 		}
-		for len(parts) == 1 && !isCommand && len(parts[0]) < maxPath && i+1 < len(all) && strings.TrimSpace(all[i+1].before) == "+" {
+		for len(parts) == 1 && !isCommand && len(parts[0]) < action.MaxPath && i+1 < len(all) && strings.TrimSpace(all[i+1].before) == "+" {
 			i++
 			parts[0] += all[i].text
 		}
 		if isCommand {
 			if len(parts) > 1 {
-				first.text = quoteAll(parts)
+				first.text = program.Quote(parts)
 			}
-			v.embedded(code.with(first.text))
+			v.embedded(code.With(first.text))
 			continue
 		}
 		name := strings.Join(parts, "/")
@@ -132,24 +136,24 @@ func (v *invocation) inline(code word) {
 		} else if usesHome && followsHome(first.before) {
 			name = "~/" + name
 		}
-		if len(name) > maxPath || strings.Contains(name, "\n") {
+		if len(name) > action.MaxPath || strings.Contains(name, "\n") {
 			continue
 		}
-		file, after := code.with(v.homeExpanded(name)), all[i].after
+		file, after := code.With(v.homeExpanded(name)), all[i].after
 		if rest := strings.TrimLeft(after, " "); strings.HasPrefix(rest, "+") {
-			file.text += anyText
+			file.Text += hole.Any
 		} else if strings.HasSuffix(strings.TrimRight(first.before, " "), "+") && !followsHome(first.before) {
-			file.text = anyText + file.text
+			file.Text = hole.Any + file.Text
 		}
 		switch {
 		case deletes && idiom.deletesTree.MatchString(first.before):
-			v.touch(Delete, v.dir, file, access{traits: Recursive, entry: true})
+			v.touch(action.Delete, v.dir, file, access{traits: action.Recursive, entry: true})
 		case deletes && (idiom.deletes.MatchString(first.before) || idiom.deletesAfter.MatchString(after)):
-			v.touch(Delete, v.dir, file, access{entry: true})
+			v.touch(action.Delete, v.dir, file, access{entry: true})
 		case writes && (idiom.writesBefore.MatchString(first.before) || idiom.writesAfter.MatchString(after) && idiom.opens.MatchString(first.before)):
-			v.touch(Write, v.dir, file, access{})
+			v.touch(action.Write, v.dir, file, access{})
 		case strings.ContainsAny(name, "./"):
-			v.guess(code.with(strings.TrimLeft(name, "<")))
+			v.guess(code.With(strings.TrimLeft(name, "<")))
 		}
 	}
 }
@@ -168,6 +172,6 @@ func (v *invocation) embedded(code word) {
 	from := len(v.actions)
 	v.subshellCode(code, v.child(), streams{})
 	v.printed = false
-	kept := slices.DeleteFunc(v.actions[from:], func(a Action) bool { return a.Traits.Has(Unparsed) })
+	kept := slices.DeleteFunc(v.actions[from:], func(a action.Action) bool { return a.Traits.Has(action.Unparsed) })
 	v.actions = v.actions[:from+len(kept)]
 }

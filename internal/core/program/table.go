@@ -1,4 +1,4 @@
-package action
+package program
 
 import (
 	_ "embed"
@@ -12,32 +12,32 @@ import (
 //go:embed programs.txt
 var programsText string
 
-// program is a row of programs.txt, which explains the fields.
-type program struct {
+// Row is a row of programs.txt, which explains the fields.
+type Row struct {
 	name        string // for a subcommand, its first spelling
 	options     map[string]*optionRow
-	operands    []operandRow
+	Operands    []operandRow
 	modes       modes
-	host        string
-	handler     string
-	subcommands map[string]*program
+	Host        string
+	Handler     string
+	Subcommands map[string]*Row
 }
 
 type optionRow struct {
 	name     string // the last spelling in the row
-	role     role   // empty if it takes no value
+	Role     Role   // empty if it takes no value
 	attached bool   // takes a value only in the same word
 	named    bool   // a name comes between the option and its value
-	modes    modes
+	Modes    modes
 }
 
 type operandRow struct {
-	role    role
+	role    Role
 	repeats bool
 }
 
-// role is what a program does with an argument.
-type role string
+// Role is what a program does with an argument.
+type Role string
 
 const roleNames = "text pattern read write delete guess upload data form mount url host remote-path " +
 	"chdir filter sql sql-file database script code shell module command shell-words remote"
@@ -46,54 +46,54 @@ const roleNames = "text pattern read write delete guess upload data form mount u
 type modes uint32
 
 const (
-	modeRecursive modes = 1 << iota
-	modeDryRun
-	modeInPlace
-	modeEntry
-	modeSkipsHidden
-	modeHidden
-	modeHere
-	modeLists
-	modeScripted
-	modePasses
-	modeSelects
-	modeQuiet
-	modeRoutine
-	modeAnyOrder
-	modeDecodes
-	modeSetup
-	modeOnline
-	modeInbound
-	modeUpload
-	modeWeb
-	modeSameShell
-	modeSingleDash
-	modeBareCluster
-	modeOwnOptions
-	modeShell
-	modeInterpreter
-	modeSQL
+	Recursive modes = 1 << iota
+	DryRun
+	InPlace
+	Entry
+	SkipsHidden
+	Hidden
+	Here
+	Lists
+	Scripted
+	Passes
+	Selects
+	Quiet
+	Routine
+	anyOrder
+	Decodes
+	Setup
+	Online
+	Inbound
+	Upload
+	Web
+	SameShell
+	singleDash
+	bareCluster
+	ownOptions
+	Shell
+	Interpreter
+	SQL
 )
 
 const modeNames = "recursive dry-run in-place entry skips-hidden hidden here lists scripted passes selects quiet routine any-order " +
 	"decodes setup online inbound upload web same-shell single-dash bare-cluster own-options shell interpreter sql"
 
-func (m modes) has(mode modes) bool { return m&mode != 0 }
+func (m modes) Has(mode modes) bool { return m&mode != 0 }
 
 // programs is the table, by program name. A mistake in it is a bug, and panics.
-var programs = sync.OnceValue(func() map[string]*program {
-	t := tableReader{root: &program{}, roles: strings.Fields(roleNames), modes: strings.Fields(modeNames)}
+var table = sync.OnceValue(func() map[string]*Row {
+	t := tableReader{root: &Row{}, roles: strings.Fields(roleNames), modes: strings.Fields(modeNames)}
 	for line := range strings.Lines(strings.ReplaceAll(programsText, "\n\t", " ")) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			t.row(line)
 		}
 	}
-	return t.root.subcommands
+	return t.root.Subcommands
 })
 
-// lookupProgram finds a program also under a name such as python3.12 or mkfs.ext4.
-func lookupProgram(name string) *program {
-	table := programs()
+// Lookup finds a program also under a name such as python3.12 or mkfs.ext4.
+func Lookup(name string) *Row {
+	table := table()
 	if p := table[name]; p != nil {
 		return p
 	}
@@ -104,23 +104,23 @@ func lookupProgram(name string) *program {
 }
 
 type tableReader struct {
-	root         *program
+	root         *Row
 	roles, modes []string
 }
 
 func (t *tableReader) row(line string) {
 	columns := append(strings.Split(line, "|"), "", "", "")
-	row := program{options: t.options(columns[1])}
+	row := Row{options: t.options(columns[1])}
 	for _, operand := range strings.Fields(columns[2]) {
 		name, repeats := strings.CutSuffix(operand, "*")
-		row.operands = append(row.operands, operandRow{t.role(name), repeats})
+		row.Operands = append(row.Operands, operandRow{t.role(name), repeats})
 	}
 	for _, note := range strings.Fields(columns[3]) {
 		switch key, value, _ := strings.Cut(note, "="); key {
 		case "host":
-			row.host = value
+			row.Host = value
 		case "handler":
-			row.handler = value
+			row.Handler = value
 		default:
 			row.modes |= t.mode(note)
 		}
@@ -130,18 +130,21 @@ func (t *tableReader) row(line string) {
 		for _, spellings := range strings.Fields(names) {
 			p = p.subcommand(strings.Split(spellings, "/"))
 		}
-		row.name, row.subcommands = p.name, p.subcommands
+		row.name, row.Subcommands = p.name, p.Subcommands
 		*p = row
 	}
 }
 
-func (p *program) subcommand(spellings []string) *program {
-	sub := p.subcommands[spellings[0]]
+func (p *Row) subcommand(spellings []string) *Row {
+	sub := p.Subcommands[spellings[0]]
 	if sub == nil {
-		sub = &program{name: spellings[0]}
+		sub = &Row{name: spellings[0]}
+	}
+	if p.Subcommands == nil {
+		p.Subcommands = map[string]*Row{}
 	}
 	for _, spelling := range spellings {
-		put(&p.subcommands, spelling, sub)
+		p.Subcommands[spelling] = sub
 	}
 	return sub
 }
@@ -151,7 +154,7 @@ func (t *tableReader) options(column string) map[string]*optionRow {
 	options := make(map[string]*optionRow, 2*len(fields))
 	for _, field := range fields {
 		if other, ok := strings.CutPrefix(field, "@"); ok {
-			maps.Copy(options, t.root.subcommands[other].options)
+			maps.Copy(options, t.root.Subcommands[other].options)
 			continue
 		}
 		field, modeList, _ := strings.Cut(field, ":")
@@ -160,10 +163,10 @@ func (t *tableReader) options(column string) map[string]*optionRow {
 		if takesValue {
 			value, row.attached = strings.CutPrefix(value, "?")
 			value, row.named = strings.CutPrefix(value, "+")
-			row.role = t.role(value)
+			row.Role = t.role(value)
 		}
 		for mode := range strings.FieldsFuncSeq(modeList, func(r rune) bool { return r == ':' }) {
-			row.modes |= t.mode(mode)
+			row.Modes |= t.mode(mode)
 		}
 		for spelling := range strings.SplitSeq(spellings, ",") {
 			row.name, options[spelling] = spelling, row
@@ -172,14 +175,14 @@ func (t *tableReader) options(column string) map[string]*optionRow {
 	return options
 }
 
-func (t *tableReader) role(name string) role {
+func (t *tableReader) role(name string) Role {
 	if name == "" {
 		return "text"
 	}
 	if !slices.Contains(t.roles, name) {
 		panic(fmt.Sprintf("programs.txt: unknown role %q", name))
 	}
-	return role(name)
+	return Role(name)
 }
 
 func (t *tableReader) mode(name string) modes {

@@ -1,0 +1,55 @@
+package hole
+
+import "strings"
+
+// A hole is a private-use character that stands for text known only at run
+// time. Being text itself, it passes through variables, pipes, quoting and
+// nested shells, and what is known on either side of it is kept.
+const (
+	Any     = "\uE000" // anything at all
+	Foreign = "\uE001" // anything, and it was downloaded or decoded
+	Name    = "\uE002" // a plain name that is not empty: a number, a date
+	Depth   = "\uE003" // as a path component: whatever find comes across
+
+	FileText     = Any + Name      // the whole of a file that was there before the command
+	ChangedFiles = Any + Any + Any // the names of all files with uncommitted changes
+	holePrefix   = "\xEE\x80"      // the bytes with which every hole begins
+)
+
+func In(s string) bool { return strings.Contains(s, holePrefix) }
+
+func IsForeign(s string) bool { return strings.Contains(s, Foreign) }
+
+func IsUnknown(s string) bool { return strings.Contains(s, Any) || IsForeign(s) }
+
+func StartsUnknown(s string) bool {
+	return strings.HasPrefix(s, Any) || strings.HasPrefix(s, Foreign)
+}
+
+// ClimbsOut reports whether cleaning a path could cancel a hole with "..".
+func ClimbsOut(name string) bool {
+	_, after, _ := strings.Cut(name, holePrefix)
+	return strings.Contains(after, "/..")
+}
+
+// Derived stands for text computed in an unknown way from the sources.
+func Derived(sources ...string) string {
+	for _, s := range sources {
+		if IsForeign(s) {
+			return Foreign
+		}
+	}
+	return Any
+}
+
+// Fill puts the given text in place of every hole.
+func Fill(s, text string) string {
+	if In(s) {
+		for _, hole := range [...]string{Any, Foreign, Name, Depth} {
+			s = strings.ReplaceAll(s, hole, text)
+		}
+	}
+	return s
+}
+
+func Shown(s string) string { return Fill(s, "…") }
