@@ -7,8 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"picket/internal/agent/pi"
 	"picket/internal/compat/appa/flow"
-	"picket/internal/core/action"
+	"picket/internal/core/call"
 )
 
 // appaTool maps Pi's name of a tool as pi-openappa does.
@@ -42,9 +43,9 @@ func (s *Session) spellPath(tool string, arguments map[string]any) map[string][]
 	if !ok {
 		return map[string][]string{"file_path": nil}
 	}
-	env := action.Env{Cwd: s.cwd, Home: cmp.Or(s.env["HOME"], s.guard.Dirs.User)}
+	origin := call.Origin{Cwd: s.cwd, Home: cmp.Or(s.env["HOME"], s.guard.Dirs.User)}
 	typed := strings.TrimPrefix(sent, "@")
-	spellings := []string{env.ToolPath(sent), path.Clean(typed)}
+	spellings := []string{pi.ToolPath(sent, origin), path.Clean(typed)}
 	if !strings.Contains(typed, "..") {
 		spellings = append(spellings, typed)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"picket/internal/agent/pi"
 	"picket/internal/base/display"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/action"
@@ -93,7 +94,7 @@ func (a *arguments) record(entry *store.Entry) {
 	args, _ := a.admitted.(map[string]any)
 	for _, name := range []string{"command", "path", "url", "pattern"} {
 		if value, ok := args[name].(string); ok && entry.Summary == "" {
-			if entry.Tool == action.PatchTool {
+			if entry.Tool == pi.PatchTool {
 				value = strings.Join(action.PatchedFiles(value), ", ")
 			}
 			entry.Summary = display.Clip(value, 200, 1)

@@ -143,12 +143,11 @@ func (s *Session) judge(call Call) (*judgement, error) {
 }
 
 func (s *Session) actions(current *policy.Policy, call Call) []action.Action {
-	args, _ := call.Input.(map[string]any)
 	env := current.Env(s.cwd, s.project, s.env)
 	if from := call.Origin; from != nil {
-		env.Cwd, env.Vars, env.Typed = from.Cwd, from.Env, from.Typed
+		env.Cwd, env.Vars = from.Cwd, from.Env
 	}
-	return shell.Analyze(call.Tool.Name, args, env)
+	return shell.Analyze(opOf(call, env), env)
 }
 
 func (j *judgement) entry(settled settlement) store.Entry {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"picket/internal/agent/pi"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/action"
 	"picket/internal/core/rule"
@@ -86,7 +87,7 @@ func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []
 	rest := call.Input
 	if change, isFileChange := fileChangeOf(call, actions); isFileChange {
 		result, rest = change.restore(scanner, issued), change.rest
-	} else if call.Tool.Name == action.PatchTool && call.Origin != nil {
+	} else if call.Tool.Name == pi.PatchTool && call.Origin != nil {
 		result, rest = restorePatch(scanner, issued, call)
 	}
 	if placeholder := first(rest, issued); placeholder != "" {

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 
+	"picket/internal/base/disk"
 	"picket/internal/core/action"
 )
 
@@ -19,7 +20,7 @@ const (
 func (p *Policy) Env(cwd, project string, vars map[string]string) action.Env {
 	return action.Env{
 		Cwd: cwd, Home: p.where.Dirs.User, Project: project, Vars: vars, Places: p.places,
-		Files: action.Disk{}, FoldCase: runtime.GOOS == "darwin",
+		Files: disk.Files{}, FoldCase: runtime.GOOS == "darwin",
 	}
 }
 

@@ -7,7 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"picket/internal/agent/pi"
+	"picket/internal/base/disk"
 	"picket/internal/base/home"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/core/shell"
 	"picket/internal/policy"
@@ -73,7 +76,10 @@ func (w *world) trust() *policy.Policy {
 }
 
 func (w *world) decide(p *policy.Policy, tool string, input map[string]any) rule.Decision {
-	actions := shell.Analyze(tool, input, p.Env(w.Cwd, w.Project, nil))
+	env := p.Env(w.Cwd, w.Project, nil)
+	use := call.Use{Tool: call.Tool{Name: tool}, Input: input}
+	decoded := pi.Codec{}.Decode(use, call.Origin{Cwd: env.Cwd, Home: env.Home, Exists: disk.Exists})
+	actions := shell.Analyze(decoded.Op, env)
 	return rule.Decide(
 		rule.Policy{Sets: []*rule.Set{p.BuiltIn, p.Rules}, Defaults: p.Defaults, Broken: p.Broken()},
 		rule.Call{Tool: rule.Tool{Name: tool}, Input: input, Actions: actions},

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"strings"
 
+	"picket/internal/agent/pi"
 	"picket/internal/base/hint"
-	"picket/internal/core/action"
 	"picket/internal/core/rule"
 	"picket/internal/guard"
 )
@@ -28,7 +28,7 @@ func piToolOf(use toolUse) (piTool, bool) {
 		return piTool{name: "bash", from: "command", to: "command"}, true
 	case "PowerShell":
 		return piTool{name: "powershell", from: "command", to: "command"}, true
-	case action.PatchTool:
+	case pi.PatchTool:
 		return piTool{name: use.Tool, from: "command", to: "command"}, true
 	case "Read":
 		return piTool{name: "read", from: "file_path", to: "path"}, true

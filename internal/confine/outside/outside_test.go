@@ -10,6 +10,7 @@ import (
 	"picket/internal/base/home"
 	"picket/internal/confine/outside"
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/shell"
 	"picket/internal/policy"
 )
@@ -53,7 +54,7 @@ func (p *project) command(text string) *outside.Command {
 	if err != nil {
 		p.Fatal(err)
 	}
-	actions := shell.Analyze("bash", map[string]any{"command": text}, p.env)
+	actions := shell.Analyze(call.Shell{Command: text}, p.env)
 	return &outside.Command{Text: text, Actions: actions, Env: p.env, Profile: filled, Lists: p.policy.Sandbox.Lists}
 }
 

@@ -1,12 +1,9 @@
-// Package action works out what a call does: which programs it runs, which
+// Package action is the model of what a call does: which programs it runs, which
 // paths it reads, writes or deletes, and which hosts it connects to.
 //
-// Start with [Analyze]. Rules match its result with [RunPattern], [PathPattern]
-// and [HostPattern]. What programs do with their arguments is in programs.txt.
-//
-// The package runs nothing and decides nothing. It sees the machine only
-// through the [Env] that it is given, its work is linear in the input, and what
-// it cannot work out carries a trait that says so.
+// Start with [Action]; package shell finds those of a call. Rules match them
+// with [RunPattern], [PathPattern] and [HostPattern]. The package sees the
+// machine only through the [Env] that it is given.
 package action
 
 import (
@@ -60,12 +57,10 @@ type Env struct {
 	Vars map[string]string
 	// Places holds the paths that a pattern can name as <NAME>.
 	Places map[string][]string
-	// Files is required; [Disk] is the real one.
+	// Files is required; package disk has the real one.
 	Files Files
 	// FoldCase says that names which differ only in case are the same file.
 	FoldCase bool
-	// Typed says that the model can type into a command later, so its standard input is unknown.
-	Typed bool
 }
 
 // Specific reports whether the action's own fields say all that it does, so

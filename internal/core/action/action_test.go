@@ -9,20 +9,22 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 
+	"picket/internal/base/disk"
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/shell"
 )
 
 // nowhere is a session on paths that do not exist.
 func nowhere() action.Env {
 	return action.Env{
-		Cwd: "/h/p", Home: "/h", Project: "/h/p", Files: action.Disk{},
+		Cwd: "/h/p", Home: "/h", Project: "/h/p", Files: disk.Files{},
 		Vars: map[string]string{"OUT": "/h/out", "API_TOKEN": "hunter2hunter2", "DB": "postgres://me:hunter2@db.example/x", "TMPDIR": "/h/tmp"},
 	}
 }
 
 func bash(command string, env action.Env) []action.Action {
-	return shell.Analyze("bash", map[string]any{"command": command}, env)
+	return shell.Analyze(call.Shell{Command: command}, env)
 }
 
 func TestActionsInOrder(t *testing.T) {

@@ -2,9 +2,6 @@ package action
 
 import "strings"
 
-// PatchTool is Codex's tool for changing files. Its argument "command" is the patch.
-const PatchTool = "apply_patch"
-
 // The lines of a patch that name a file.
 const (
 	PatchAdd    = "*** Add File:"

@@ -137,24 +137,3 @@ func (p *Resolver) Zone(name string) Traits {
 	}
 	return Outside
 }
-
-// ToolPath resolves the path argument of a file tool as Pi does: by its text,
-// so that ".." is taken before any symlink.
-func (e *Env) ToolPath(name string) string {
-	name = strings.Map(func(r rune) rune {
-		if r == 0xA0 || r >= 0x2000 && r <= 0x200A || r == 0x202F || r == 0x205F || r == 0x3000 {
-			return ' '
-		}
-		return r
-	}, name)
-	name = strings.TrimPrefix(name, "@")
-	switch {
-	case name == "~" || strings.HasPrefix(name, "~/"):
-		return path.Join(e.Home, name[1:])
-	case strings.HasPrefix(name, "file://"):
-		return path.Clean(FileURLPath(name))
-	case path.IsAbs(name):
-		return path.Clean(name)
-	}
-	return path.Join(e.Cwd, name)
-}

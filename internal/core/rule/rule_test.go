@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"picket/internal/base/disk"
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/core/shell"
 )
@@ -72,10 +74,14 @@ func TestDecide(t *testing.T) {
 		"but not another's bash":      {[]*rule.Rule{allowRuns}, rule.Tool{Name: "bash", Overridden: true}, false, "ask default.extension"},
 	} {
 		input := map[string]any{"n": 1.0, "command": "true"}
+		var op call.Op = call.Other{}
+		if c.tool.Name == "bash" {
+			op = call.Shell{Command: "true"}
+		}
 		decision := rule.Decide(rule.Policy{
 			Sets: []*rule.Set{nil, rule.NewSet(c.rules)}, Broken: c.broken,
 			Defaults: rule.Defaults{rule.MCP: rule.DefaultHints, rule.Builtin: rule.DefaultNever, rule.Extension: rule.DefaultAsk},
-		}, rule.Call{Tool: c.tool, Input: input, Actions: shell.Analyze(c.tool.Name, input, action.Env{Cwd: "/", Files: action.Disk{}})})
+		}, rule.Call{Tool: c.tool, Input: input, Actions: shell.Analyze(op, action.Env{Cwd: "/", Files: disk.Files{}})})
 		got := []string{decision.Verdict.String()}
 		for _, match := range decision.Matches {
 			got = append(got, match.Rule.ID)

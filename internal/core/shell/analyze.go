@@ -1,57 +1,95 @@
+// Package shell works out the actions of a call. Start with [Analyze].
+//
+// Most of it is an interpreter for bash that takes every branch, and records
+// actions in place of performing them. What programs do with their arguments
+// is in package program's table; handlers.go lists those that take code.
+//
+// The package runs nothing and decides nothing. It sees the machine only
+// through the [action.Env] that it is given, its work is linear in the input,
+// and what it cannot work out carries a trait that says so.
 package shell
 
 import (
+	"path"
+
 	"picket/internal/core/action"
+	"picket/internal/core/call"
+	"picket/internal/core/hole"
 	"picket/internal/core/program"
 )
 
-// Bounds on the work that one call can cause.
-const (
-	maxCommand = 1 << 20 // bytes
-	maxDepth   = 200     // of nested statements, wrappers and code
-	maxFields  = 10_000  // from one word, and for one program
-	maxActions = 25_000  // after half of them nothing is expanded any more
-	maxStates  = 8       // told apart after a branch
-
-	maxWrapperWords = 12 // that an unknown wrapper takes for itself
-
-	// Work is counted in bytes handled. Every command may spend baseWork, and
-	// workPerByte more for each of its own bytes.
-	baseWork    = 8 << 20
-	workPerByte = 32
-	stepWork    = 64       // a statement, a word or a folder entry
-	pathWork    = 16 << 10 // a filtered search, for which rules look at the disk
-)
-
-// Analyze returns the actions of a call in the order in which they happen. Tool
-// and argument names are Pi's, or those of Codex and Claude Code for a tool that
-// Pi lacks. Listing is not reading, so find and ls have no actions; nor has a
-// tool that the package does not know.
-func Analyze(tool string, input map[string]any, env action.Env) []action.Action {
-	text := func(key string) string {
-		s, _ := input[key].(string)
-		return s
-	}
+// Analyze returns the actions of a call in the order in which they happen.
+// Listing is not reading, so a search for names has none. A call that cannot be
+// understood, such as a malformed one, has a run with the trait [action.Unparsed].
+func Analyze(op call.Op, env action.Env) []action.Action {
 	a := &analyzer{Resolver: &action.Resolver{Env: env}}
-	switch tool {
-	case "bash":
-		a.bash(text("command"))
-	case "powershell":
-		a.span = program.Span{Start: 0, End: len(text("command"))}
-		a.giveUp(action.Unparsed, "PowerShell is not parsed")
-	case "read":
-		a.toolFile(action.Read, a.readFallback(a.ToolPath(text("path"))), 0, "")
-	case "write", "edit":
-		a.toolFile(action.Write, a.ToolPath(text("path")), 0, "")
-	case action.PatchTool:
-		a.work = baseWork + workPerByte*len(text("command"))
-		a.codexPatch(text("command"), a.Cwd, program.Span{})
-	case "WebFetch":
-		a.connect(action.WebHost(text("url")), action.Inbound|action.Web, program.Span{})
-	case "grep":
-		for _, filter := range nameFilters([]string{text("glob")}) {
-			a.toolFile(action.Read, a.ToolPath(text("path")), action.Recursive, filter)
+	switch op := op.(type) {
+	case call.Shell:
+		a.shellTool(op)
+	case call.Read:
+		a.toolFile(action.Read, op.Path, 0, "")
+	case call.Write:
+		a.toolFile(action.Write, op.Path, 0, "")
+	case call.Edit:
+		a.toolFile(action.Write, op.Path, 0, "")
+	case call.Search:
+		a.searchTool(op)
+	case call.Patch:
+		a.work = baseWork + workPerByte*len(op.Text)
+		a.codexPatch(op.Text, op.Dir, program.Span{})
+	case call.Fetch:
+		for _, address := range op.URLs {
+			a.connect(action.WebHost(address), action.Inbound|action.Web, program.Span{})
 		}
+	case call.Other:
+		a.otherTool(op)
+	default:
+		a.giveUp(action.Unparsed, "the call was not decoded")
 	}
 	return a.actions
+}
+
+func (a *analyzer) shellTool(op call.Shell) {
+	switch {
+	case op.Language == call.PowerShell:
+		a.span = program.Span{End: len(op.Command)}
+		a.giveUp(action.Unparsed, "PowerShell is not parsed")
+	case op.Interactive:
+		a.bash(op.Command, streams{in: hole.Any})
+	default:
+		a.bash(op.Command, streams{})
+	}
+}
+
+func (a *analyzer) searchTool(op call.Search) {
+	if op.NamesOnly {
+		return
+	}
+	for _, filter := range nameFilters(op.Globs) {
+		a.toolFile(action.Read, op.Path, action.Recursive, filter)
+	}
+}
+
+func (a *analyzer) otherTool(op call.Other) {
+	if op.Malformed != "" {
+		a.giveUp(action.Unparsed, op.Malformed)
+	}
+	for _, file := range op.Reads {
+		a.toolFile(action.Read, file, 0, "")
+	}
+	for _, address := range op.Uploads {
+		a.connect(action.WebHost(address), action.Upload|action.Web, program.Span{})
+	}
+	if op.Command != "" {
+		a.bash(op.Command, streams{})
+	}
+}
+
+// toolFile records an action for each spelling of a file tool's path. The real
+// target is found as the kernel would, so ".." is taken after a symlink.
+func (a *analyzer) toolFile(kind action.Kind, spellings call.Path, traits action.Traits, filter string) {
+	for _, name := range spellings {
+		target := &action.Target{Named: path.Clean(name), Real: a.Real(name), Filter: filter}
+		a.addTarget(kind, target, traits, program.Span{})
+	}
 }

@@ -52,7 +52,7 @@ type trap struct {
 	state *state
 }
 
-func (a *analyzer) bash(command string) {
+func (a *analyzer) bash(command string, io streams) {
 	a.span = program.Span{Start: 0, End: len(command)}
 	if len(command) > maxCommand {
 		a.giveUp(action.Oversize, "the command is longer than the limit of 1 MiB")
@@ -60,10 +60,7 @@ func (a *analyzer) bash(command string) {
 	}
 	a.work = baseWork + workPerByte*len(command)
 	a.shell(states{{cwd: a.Cwd}}, func(in states) outcome {
-		if a.Typed {
-			return a.source(command, in, streams{in: hole.Any})
-		}
-		return a.source(command, in, streams{})
+		return a.source(command, in, io)
 	})
 	if len(a.functions) > 0 {
 		// A function that nothing here calls may be called by a child or a later command.
