@@ -45,8 +45,9 @@ type Action struct {
 	// Span is the part of the command that causes the action.
 	Span program.Span `json:"-"`
 
-	Command *program.Command
-	Target  *Target
+	// Command is set for a run and Target for a path. They are what patterns match.
+	Command *program.Command `json:"-"`
+	Target  *Target          `json:"-"`
 }
 
 // Env is the session in which a call is made.
