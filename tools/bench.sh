@@ -19,7 +19,7 @@ bench ./internal/policy -benchtime 5x -everyday "$everyday"
 bench ./internal/core/scan -corpus "$(go env GOROOT)/src" -gitleaks "$gitleaks"
 bench ./internal/guard -benchtime 25x
 bench ./internal/egress -benchtime 3s
-bench ./internal/confine/sandbox -benchtime 3s -everyday "$everyday"
+bench ./internal/confine/runner -benchtime 3s -everyday "$everyday"
 
 # A benchmark with parts, such as sizes of project, gets a row for each.
 awk '

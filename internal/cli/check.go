@@ -10,7 +10,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
-	"picket/internal/confine/sandbox"
+	"picket/internal/confine/runner"
 	"picket/internal/core/rule"
 	"picket/internal/guard"
 	"picket/internal/policy"
@@ -99,7 +99,7 @@ func newChecker(cwd, policyFile string) (*checker, error) {
 		return nil, err
 	}
 	return &checker{
-		guard:    guard.New(guard.Config{Dirs: where.Dirs, UserFile: where.UserFile, Store: db, Probe: sandbox.Probe}),
+		guard:    guard.New(guard.Config{Dirs: where.Dirs, UserFile: where.UserFile, Store: db, Probe: runner.Probe}),
 		opening:  guard.Opening{Agent: "check", Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment(), Shell: guard.Shell{Confines: true}},
 		sessions: map[string]*guard.Session{},
 	}, nil

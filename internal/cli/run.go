@@ -10,7 +10,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/profile"
-	"picket/internal/confine/sandbox"
+	"picket/internal/confine/runner"
 	"picket/internal/policy"
 )
 
@@ -36,7 +36,7 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 			if err != nil {
 				return err
 			}
-			status, err := sandbox.Run(confined, func(note string) { warn("%s", note) })
+			status, err := runner.Run(confined, func(note string) { warn("%s", note) })
 			if err == nil && status != 0 {
 				err = exitStatus(status)
 			}
@@ -48,7 +48,7 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 	return command
 }
 
-func confine(name string, argv []string) (*sandbox.Command, error) {
+func confine(name string, argv []string) (*runner.Command, error) {
 	where, err := here()
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func confine(name string, argv []string) (*sandbox.Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sandbox.Command{Argv: argv, Dir: where.Cwd, Env: env, Profile: *filled}, nil
+	return &runner.Command{Argv: argv, Dir: where.Cwd, Env: env, Profile: *filled}, nil
 }
 
 // keeperCommand is the extension's way to run a session's commands.
@@ -83,7 +83,7 @@ func keeperCommand() *cobra.Command {
 		ValidArgs: []string{string(profile.Bubblewrap), string(profile.Landlock)},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return sandbox.Keep(profile.Backend(args[0]), os.Args)
+			return runner.Keep(profile.Backend(args[0]), os.Args)
 		},
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
-	"picket/internal/confine/sandbox"
+	"picket/internal/confine/runner"
 	"picket/internal/guard"
 	"picket/internal/policy"
 )
@@ -24,7 +24,7 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 	if mode == policy.SandboxOff {
 		return []Check{{Name: name, Status: Warn, Detail: "off, so only picket run and packages that ask for it confine commands"}}
 	}
-	support := sandbox.Probe(current.Workspace(current.Env(where.Cwd, where.Project, map[string]string{"PATH": path})), path)
+	support := runner.Probe(current.Workspace(current.Env(where.Cwd, where.Project, map[string]string{"PATH": path})), path)
 	switch {
 	case support.Backend == "" && mode == policy.SandboxAlways:
 		return []Check{{Name: name, Status: Fail, Detail: "none, and the mode is always, so no command runs: " + support.Reason, Hint: install}}

@@ -14,7 +14,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
-	"picket/internal/confine/sandbox"
+	"picket/internal/confine/runner"
 	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/store"
@@ -65,7 +65,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	if err := db.Bind(config.Dirs.State); err != nil {
 		return err
 	}
-	s := &server{Config: config, guard: guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: sandbox.Probe})}
+	s := &server{Config: config, guard: guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: runner.Probe})}
 	if s.binary, err = ownBinary(); err != nil {
 		return err
 	}

@@ -1,10 +1,10 @@
-// Package sandbox has the kernel hold a command to a profile, with bubblewrap
+// Package runner has the kernel hold a command to a profile, with bubblewrap
 // or else with Landlock. Start with [Run] for one command, [Keep] for the
 // commands of a session, and [Probe] for what this machine can do.
 //
 // A command runs confined or not at all. Its view of the files is planned
 // afresh each time, and no process that it starts outlives Run or Keep.
-package sandbox
+package runner
 
 import (
 	"picket/internal/base/hint"

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package sandbox
+package runner
 
 import "picket/internal/confine/profile"
 
