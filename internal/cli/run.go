@@ -68,7 +68,7 @@ func confine(name string, argv []string) (*runner.Command, error) {
 	if name != "" {
 		names[0] = name
 	}
-	filled, err := current.Profile(current.Env(where.Cwd, where.Project, env), names...)
+	filled, err := profile.Build(current, current.Env(where.Cwd, where.Project, env), names...)
 	if err != nil {
 		return nil, err
 	}

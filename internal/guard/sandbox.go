@@ -72,7 +72,7 @@ func (s *Session) confine(current *policy.Policy, state sandboxState) placement 
 	case state.obstacle != "":
 		return refusal(state.refusal())
 	}
-	filled, err := current.Profile(current.Env(s.cwd, s.project, s.env), state.profiles...)
+	filled, err := profile.Build(current, current.Env(s.cwd, s.project, s.env), state.profiles...)
 	if err != nil {
 		return refusal(fmt.Sprintf("A package asks for a profile, but %v. Tell the user.", err))
 	}
@@ -102,9 +102,9 @@ func (s *Session) makeRoom(j *judgement) {
 		return
 	}
 	if lacksNetwork && needs != nil && command.Plain(command.Lists) {
-		needs[0].Perhaps = false // the person is asked in any case, and the answer should make it work
+		needs[0].Optional = false // the person is asked in any case, and the answer should make it work
 	}
-	if needs = slices.DeleteFunc(needs, func(n outside.Need) bool { return n.Perhaps }); len(needs) > 0 {
+	if needs = slices.DeleteFunc(needs, func(n outside.Need) bool { return n.Optional }); len(needs) > 0 {
 		j.placement = placement{place: runsOutside}
 		reason := fmt.Sprintf("The command needs %s, and the profile %s is in force. %s", needs[0].What, confining.Name, atLarge)
 		if programs := neededPrograms(command, needs); programs != "" {
@@ -114,7 +114,7 @@ func (s *Session) makeRoom(j *judgement) {
 		}
 		return
 	}
-	uncoverApproved(confining, j.ruling)
+	confining.Uncover(j.ruling.Matches)
 	if lacksNetwork {
 		ask("sandbox.network", j.digest, "this very command, with the network open",
 			"The command needs the network, which the profile "+confining.Name+" closes. It would run in the sandbox, with the network open.")
@@ -137,22 +137,6 @@ func neededPrograms(command *outside.Command, needs []outside.Need) string {
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
-}
-
-// uncoverApproved shows a command the dotenv files that it runs only with approval to read.
-func uncoverApproved(confining *profile.Profile, ruling rule.Decision) {
-	for _, match := range ruling.Matches {
-		if !match.Rule.BuiltIn || match.Rule.ID != policy.DotenvRule {
-			continue
-		}
-		for i := range confining.Limits {
-			for _, a := range match.Actions {
-				if limit := &confining.Limits[i]; limit.SparesTracked {
-					limit.Except = append(limit.Except, action.Glob{Base: a.Path})
-				}
-			}
-		}
-	}
 }
 
 // forOneRun reports whether no approval may outlast the call.

@@ -78,7 +78,7 @@ func (s *Session) support(current *policy.Policy) (_ profile.Support, obstacle s
 		known.found, known.expires = map[string]profile.Support{}, now.Add(time.Minute)
 	}
 	if _, ok := known.found[path]; !ok && s.backend.Backend == "" {
-		known.found[path] = s.guard.Probe(current.Workspace(current.Env(s.cwd, s.project, s.env)), path)
+		known.found[path] = s.guard.Probe(profile.Widest(current, current.Env(s.cwd, s.project, s.env)), path)
 	}
 	// A backend is kept, since a later trial that failed under load would set the session free.
 	if s.backend.Backend == "" {
@@ -102,9 +102,9 @@ func (s *Session) briefSandbox(current *policy.Policy, brief *Brief) {
 	case state.obstacle != "":
 		brief.Footer += " · no sandbox"
 		brief.Warnings = append(brief.Warnings, display.Line("commands are not confined, and rules alone judge them: "+state.obstacle+"."))
-	case state.support.Backend == profile.Landlock:
+	case state.support.Partial:
 		brief.Footer += " · sandbox: " + display.Line(policy.ProfileName(state.profiles)) + " (partial)"
-		brief.Warnings = append(brief.Warnings, display.Line(state.support.Reason+", so Landlock confines commands. /picket lists what that leaves open."))
+		brief.Warnings = append(brief.Warnings, display.Line(state.support.Reason+", so "+state.support.Title+" confines commands. /picket lists what that leaves open."))
 	default:
 		brief.Footer += " · sandbox: " + display.Line(policy.ProfileName(state.profiles))
 	}
@@ -141,7 +141,7 @@ func (s *Session) sandboxStatus(current *policy.Policy) []string {
 func SandboxGaps(current *policy.Policy, support profile.Support) []string {
 	gaps := slices.Clone(support.Gaps)
 	if support.Reason != "" {
-		gaps = slices.Insert(gaps, 0, "Landlock stands in, since "+support.Reason+".")
+		gaps = slices.Insert(gaps, 0, support.Title+" stands in, since "+support.Reason+".")
 	}
 	if listed := current.Sandbox.Outside(); len(listed) > 0 {
 		gaps = append(gaps, "Plain commands of "+strings.Join(listed, ", ")+" run outside unasked when they need to, and the project's git hooks with them.")

@@ -3,10 +3,9 @@ package policy
 import (
 	"os"
 	"path/filepath"
-	"runtime"
-	"strings"
 
 	"picket/internal/base/disk"
+	"picket/internal/base/home"
 	"picket/internal/core/action"
 )
 
@@ -20,7 +19,7 @@ const (
 func (p *Policy) Env(cwd, project string, vars map[string]string) action.Env {
 	return action.Env{
 		Cwd: cwd, Home: p.where.Dirs.User, Project: project, Vars: vars, Places: p.places,
-		Files: disk.Files{}, FoldCase: runtime.GOOS == "darwin",
+		Files: disk.Files{}, FoldCase: home.FoldsCase,
 	}
 }
 
@@ -35,15 +34,7 @@ func (p *Policy) findPlaces() map[string][]string {
 		own = append(own, binary)
 	}
 	for _, dir := range []string{w.Dirs.Config, w.Dirs.State} {
-		holds := func(path string) bool { return strings.HasPrefix(path+"/", dir+"/") }
-		if !holds(w.Project) && !holds(w.Dirs.User) {
-			own = append(own, dir)
-			continue
-		}
-		// The folder is shared with ordinary work, so only Picket's part of it counts.
-		for _, name := range []string{"key", "trusted", "picket.db", "picket.db-wal", "picket.db-shm", "picket.sock", "uses-postgresql"} {
-			own = append(own, filepath.Join(dir, name))
-		}
+		own = append(own, home.OwnPaths(dir, w.Project, w.Dirs.User)...)
 	}
 	keys := append(p.Egress.keyFiles(), filepath.Join(w.Dirs.State, "key"))
 	return map[string][]string{ownFiles: own, ownKeys: keys}

@@ -5,48 +5,53 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/confine/profile"
 	"picket/internal/policy"
 )
 
-func (w *world) profile(p *policy.Policy, private bool) *profile.Profile {
-	w.Helper()
-	filled, err := p.Profile(p.Env(w.Cwd, w.Project, nil), p.Sandbox.Profiles(private)...)
-	w.must(err)
-	return filled
-}
-
 func TestATrustedProjectCannotLoosenTheSandbox(t *testing.T) {
 	w := newWorld(t)
-	w.userPolicy("[sandbox]\nmode = 'always'\ntyped = true\nprofile = 'offline'\n[[profile]]\nname = 'wide'\nwrite = ['~/other']")
-	w.projectPolicy("[sandbox]\nmode = 'off'\ntyped = false\nprofile = 'wide'\nprivate_profile = 'wide'\noutside = ['gh', 'make']\nwrite = ['~/other']\nkeep_env = ['*']")
+	w.userPolicy("[sandbox]\nmode = 'always'\ntyped = true")
+	w.projectPolicy("[sandbox]\nmode = 'off'\ntyped = false\noutside = ['gh', 'make']")
 	p := w.trust()
-	if s := p.Sandbox; p.Broken() || s.Mode != policy.SandboxAlways || !s.Typed || !slices.Equal(s.Outside(), []string{"gh"}) {
+	s := p.Sandbox
+	asTheUserSet := s.Mode == policy.SandboxAlways && s.Typed
+	if p.Broken() || !asTheUserSet || !slices.Equal(s.Outside(), []string{"gh"}) {
 		t.Errorf("got %+v from %+v", s, p.Files)
-	}
-	for _, private := range []bool{false, true} {
-		if got := w.profile(p, private); !got.Closed || got.Writes(w.path("other")) || len(got.KeepEnv) > 0 {
-			t.Errorf("got %+v", got)
-		}
 	}
 }
 
 func TestAnUntrustedProjectTightensTheSandbox(t *testing.T) {
-	w := newWorld(t)
-	p := w.projectPolicy("[sandbox]\nmode = 'always'\nprivate_profile = 'readonly'\noutside = []\nhide = ['src']")
-	if p.Sandbox.Mode != policy.SandboxAlways || len(p.Sandbox.Outside()) > 0 || w.profile(p, true).Writes(w.Project) {
+	p := newWorld(t).projectPolicy("[sandbox]\nmode = 'always'\noutside = []")
+	if p.Sandbox.Mode != policy.SandboxAlways || len(p.Sandbox.Outside()) > 0 {
 		t.Errorf("got %+v", p.Sandbox)
-	}
-	if limit := w.profile(p, false).LimitOn(w.path("project/src/a.go")); limit == nil || limit.Access != profile.Hidden {
-		t.Errorf("got %+v", limit)
 	}
 }
 
-func TestAFallingLabelKeepsTheUsersOwnLimits(t *testing.T) {
+// Stored approvals name a rule by its digest.
+func TestTheSandboxKeyLeavesARulesDigestAlone(t *testing.T) {
+	const text = "[[rule]]\nverdict = 'ask'\nread = ['notes']\n"
 	w := newWorld(t)
-	p := w.userPolicy("[sandbox]\nprofile = 'mine'\n[[profile]]\nname = 'mine'\nhide = ['~/other']")
-	if got := w.profile(p, true); !got.Closed || got.LimitOn(w.path("other/README.md")) == nil {
-		t.Errorf("got %+v", got)
+	before := w.userPolicy(text).Rules.Rules()[0]
+	after := w.userPolicy(text + "sandbox = 'all'").Rules.Rules()[0]
+	if after.Sandbox == "" || after.Digest != before.Digest {
+		t.Errorf("got %+v, and before %+v", after, before)
+	}
+}
+
+func TestMistakesInARulesSandboxKey(t *testing.T) {
+	for keys, want := range map[string]string{
+		"verdict = 'ask', read = ['a'], sandbox = 'yes'":                `sandbox cannot be "yes"`,
+		"verdict = 'never', read = ['a'], sandbox = 'untracked'":        "applies only to",
+		"delta = {trust = 'suspicious'}, read = ['a'], sandbox = 'all'": "applies only to",
+		"verdict = 'ask', run = ['make'], sandbox = 'all'":              "cannot hold",
+		"verdict = 'ask', read = ['a'], when = 'true', sandbox = 'all'": "cannot hold",
+		"verdict = 'ask', read = ['a'], tool = 'read', sandbox = 'all'": "cannot hold",
+		"verdict = 'ask', write = ['a'], sandbox = 'untracked'":         "paths under read",
+	} {
+		got := problem(newWorld(t).userPolicy("rule = [{" + keys + "}]"))
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", keys, got, want)
+		}
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
+	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
 	"picket/internal/guard"
 	"picket/internal/policy"
@@ -24,7 +25,7 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 	if mode == policy.SandboxOff {
 		return []Check{{Name: name, Status: Warn, Detail: "off, so only picket run and packages that ask for it confine commands"}}
 	}
-	support := runner.Probe(current.Workspace(current.Env(where.Cwd, where.Project, map[string]string{"PATH": path})), path)
+	support := runner.Probe(profile.Widest(current, current.Env(where.Cwd, where.Project, map[string]string{"PATH": path})), path)
 	switch {
 	case support.Backend == "" && mode == policy.SandboxAlways:
 		return []Check{{Name: name, Status: Fail, Detail: "none, and the mode is always, so no command runs: " + support.Reason, Hint: install}}
@@ -41,8 +42,8 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 		Name: name, Status: OK, More: guard.SandboxGaps(current, support),
 		Detail: fmt.Sprintf("%s kept a command from Picket's key; it confines Pi's own bash tool %s", support.Backend, when),
 	}
-	if support.Reason != "" {
-		return []Check{check, {Name: name, Status: Warn, Detail: "Landlock holds only a part of each profile", Hint: install}}
+	if support.Partial {
+		return []Check{check, {Name: name, Status: Warn, Detail: support.Title + " holds only a part of each profile", Hint: install}}
 	}
 	return []Check{check}
 }

@@ -7,7 +7,6 @@ import (
 
 	"picket/internal/base/home"
 	"picket/internal/confine/gitrepo"
-	"picket/internal/confine/profile"
 	"picket/internal/core/action"
 )
 
@@ -25,7 +24,7 @@ func (c *Command) gitNeed(a *action.Action) Need {
 		return credentials
 	case slices.Contains([]string{"fetch", "pull", "clone", "ls-remote"}, verb) && !isFolder(first),
 		verb == "remote" && asksRemote(first):
-		credentials.Perhaps = !gitrepo.IsNetworkAddress(first) || strings.HasPrefix(first, "http")
+		credentials.Optional = !gitrepo.IsNetworkAddress(first) || strings.HasPrefix(first, "http")
 		return credentials
 	case verb == "config" && configChange(args) != nil && (inProject || hasOption(args, "", "--global", "--system")) && !hasOption(args, "f", "--file"):
 		return config
@@ -39,7 +38,7 @@ func (c *Command) gitNeed(a *action.Action) Need {
 		return Need{What: "to remove a worktree's git settings"}
 	case verb == "branch" && hasOption(args, "mMcCudDt", "--move", "--copy", "--set-upstream-to", "--unset-upstream", "--delete", "--track"),
 		slices.Contains([]string{"branch", "checkout", "switch"}, verb) && c.startsTracking(verb, args):
-		config.Perhaps = true
+		config.Optional = true
 		return config
 	case slices.Contains([]string{"commit", "tag", "merge", "rebase", "cherry-pick", "revert"}, verb) && c.signs(verb, args):
 		return Need{What: "the key that signs commits"}
@@ -85,10 +84,7 @@ func (c *Command) checksOutProtected(verb string, args []string) bool {
 	if slices.Contains(args, "-") {
 		revisions = append(revisions, "@{-1}")
 	}
-	protected := func(path string) bool {
-		limit := c.Profile.LimitOn(path)
-		return limit != nil && !limit.SparesTracked
-	}
+	protected := c.Profile.Protects
 	const maxRevisions = 8 // each takes a process
 	return repo != nil && slices.ContainsFunc(revisions[:min(len(revisions), maxRevisions)], func(revision string) bool {
 		return slices.ContainsFunc(c.git().Changed(repo, append(from, revision)...), protected)
@@ -176,7 +172,7 @@ func (r *reader) gitIsPlain(args []string) bool {
 		return !hasOption(args, map[string]string{"add": "f", "stash": "a"}[verb], map[string]string{"add": "--force", "stash": "--all"}[verb])
 	case "diff": // which compares any two folders if one lies outside the work tree
 		r.stages = true
-		inTree := func(path string) bool { return profile.Within(path, r.Profile.Project) }
+		inTree := func(path string) bool { return home.Within(path, r.Profile.Project) }
 		elsewhere := func(path string) bool { return !inTree(path) }
 		return gitrepo.Find(r.Profile.Project) != nil && !slices.ContainsFunc(r.dirs, elsewhere) &&
 			!slices.ContainsFunc(operands, func(name string) bool { return slices.ContainsFunc(r.resolve(name), elsewhere) })

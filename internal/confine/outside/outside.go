@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 
+	"picket/internal/base/home"
 	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/profile"
 	"picket/internal/core/action"
@@ -30,9 +31,9 @@ type Command struct {
 type Need struct {
 	Action *action.Action
 	What   string
-	// Perhaps marks what the command may well do without, as a fetch does
+	// Optional marks what the command may well do without, as a fetch does
 	// without credentials.
-	Perhaps bool
+	Optional bool
 }
 
 // Needs lists what only a run outside can give the command.
@@ -95,17 +96,17 @@ func (c *Command) programNeed(a *action.Action) Need {
 		return Need{What: "further privileges"}
 	}
 	if c.Lists(a) {
-		return Need{What: "what the policy lets it run outside for", Perhaps: true}
+		return Need{What: "what the policy lets it run outside for", Optional: true}
 	}
 	return Need{}
 }
 
 func (c *Command) mayWrite(path string) bool {
-	if profile.Within(path, "/dev") {
+	if home.Within(path, "/dev") {
 		return true
 	}
 	limit := c.Profile.LimitOn(path)
-	return c.Profile.Writes(path) && (limit == nil || limit.SparesTracked && !exists(path))
+	return c.Profile.Writes(path) && !c.Profile.Protects(path) && (limit == nil || !exists(path))
 }
 
 func (c *Command) git() gitrepo.Git {

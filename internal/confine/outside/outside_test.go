@@ -9,6 +9,7 @@ import (
 
 	"picket/internal/base/home"
 	"picket/internal/confine/outside"
+	"picket/internal/confine/profile"
 	"picket/internal/core/action"
 	"picket/internal/core/call"
 	"picket/internal/core/shell"
@@ -50,7 +51,7 @@ func (p *project) prepare(script string) {
 }
 
 func (p *project) command(text string) *outside.Command {
-	filled, err := p.policy.Profile(p.env, p.profile)
+	filled, err := profile.Build(p.policy, p.env, p.profile)
 	if err != nil {
 		p.Fatal(err)
 	}
@@ -64,7 +65,7 @@ func (p *project) needs(want string, commands ...string) {
 	for _, text := range commands {
 		var got string
 		if needs := p.command(text).Needs(); needs != nil {
-			got = map[bool]string{true: "perhaps "}[needs[0].Perhaps] + needs[0].What
+			got = map[bool]string{true: "perhaps "}[needs[0].Optional] + needs[0].What
 		}
 		if got != want {
 			p.Errorf("%s: got %q, want %q", text, got, want)

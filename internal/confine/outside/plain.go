@@ -10,8 +10,8 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"picket/internal/base/home"
 	"picket/internal/confine/gitrepo"
-	"picket/internal/confine/profile"
 	"picket/internal/core/action"
 	"picket/internal/core/scan"
 )
@@ -78,13 +78,13 @@ func (r *reader) actionsArePlain() bool {
 // repository or none. Any other's config may be a confined command's work.
 func (r *reader) isOwnFolder(dir string) bool {
 	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil || !r.Profile.Writes(dir) && !profile.Within(dir, r.Profile.Project) {
+	if err != nil || !r.Profile.Writes(dir) && !home.Within(dir, r.Profile.Project) {
 		return false
 	}
 	// Git looks further up if a command has damaged the project's own.
 	for ; dir != "/"; dir = filepath.Dir(dir) {
 		isBare := exists(dir+"/HEAD") && (exists(dir+"/objects") || exists(dir+"/commondir"))
-		isOther := dir != r.Profile.Project && hasRepository(dir) && (profile.Within(dir, r.Profile.Project) || r.Profile.Writes(dir))
+		isOther := dir != r.Profile.Project && hasRepository(dir) && (home.Within(dir, r.Profile.Project) || r.Profile.Writes(dir))
 		if isBare || isOther {
 			return false
 		}
@@ -182,7 +182,7 @@ func (r *reader) namesHidden(word string) bool {
 }
 
 func (r *reader) isHidden(path string) bool {
-	return profile.Within(path, "/proc") || hides(r.Profile.LimitOn(path)) && exists(path)
+	return home.Within(path, "/proc") || hides(r.Profile.LimitOn(path)) && exists(path)
 }
 
 // resolve returns the real paths that a name has in any of the command's folders.

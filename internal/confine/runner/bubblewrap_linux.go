@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"picket/internal/base/home"
 	"picket/internal/confine/profile"
 )
 
@@ -102,7 +103,7 @@ func (b *bubblewrap) addMounts(p *plan) {
 	for _, folder := range slices.Backward(p.pins) {
 		b.add("--tmpfs", folder)
 	}
-	inDev := func(m mount) bool { return profile.Within(m.path, "/dev") }
+	inDev := func(m mount) bool { return home.Within(m.path, "/dev") }
 	var hiddenFolders []string
 	addAll := func(mounts []mount) {
 		for _, m := range mounts {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/profile"
 	"picket/internal/core/action"
@@ -92,7 +93,7 @@ func (p *plan) heedIndex() error {
 	var hidden []string
 	for _, e := range p.limits {
 		for path, named := range e.paths {
-			if named && e.Access == profile.Hidden && profile.Within(path, p.Project) && path != p.Project {
+			if named && e.Access == profile.Hidden && home.Within(path, p.Project) && path != p.Project {
 				hidden = append(hidden, path)
 			}
 		}
@@ -111,7 +112,7 @@ func (p *plan) heedIndex() error {
 	}
 	for _, e := range p.limits {
 		for _, path := range hidden {
-			holdsTracked := func(file string) bool { return profile.Within(file, path) }
+			holdsTracked := func(file string) bool { return home.Within(file, path) }
 			switch {
 			case !e.paths[path] || e.Access != profile.Hidden:
 			case e.SparesTracked && x.Tracked[path] != "":
@@ -164,7 +165,7 @@ func (p *plan) exclusions() (file string, text []byte) {
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	for _, m := range p.mounts {
-		if m.access == profile.Hidden && profile.Within(m.path, p.Project) {
+		if m.access == profile.Hidden && home.Within(m.path, p.Project) {
 			text = fmt.Appendf(text, "\n/%s", escape.Replace(p.shown(m.path)))
 		}
 	}

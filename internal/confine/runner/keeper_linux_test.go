@@ -45,7 +45,7 @@ func (s *session) begin(name, script string) {
 	dirs, err := home.Find(func(name string) string { return s.env[name] })
 	s.must(err)
 	current := policy.Load(policy.Where{Dirs: dirs, Cwd: s.dir, Project: s.project})
-	filled, err := current.Profile(current.Env(s.dir, s.project, s.env), name)
+	filled, err := profile.Build(current, current.Env(s.dir, s.project, s.env), name)
 	s.must(err)
 	s.last++
 	s.send(request{s.last, &Command{Argv: []string{"bash", "-ec", script}, Dir: s.dir, Env: s.env, Profile: *filled}})

@@ -12,6 +12,7 @@ import (
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
+	"picket/internal/base/home"
 	"picket/internal/confine/profile"
 )
 
@@ -83,7 +84,7 @@ func landlockGaps(abi int) []string {
 // folder whole, and new files in the project need that.
 func (p *plan) leftOpen(m mount) bool {
 	whole := func(folder string) bool {
-		return profile.Within(m.path, folder) && p.access(folder) == profile.Writable
+		return home.Within(m.path, folder) && p.access(folder) == profile.Writable
 	}
 	return m.access != profile.Writable && (whole(p.Project) || p.repo != nil && whole(p.repo.Common))
 }
@@ -108,7 +109,7 @@ func (p *plan) describeOpen() string {
 
 // grant lists the paths that together give an access to a folder, less the holes in it.
 func grant(folder string, holes []string) (paths []string) {
-	inside := slices.DeleteFunc(slices.Clone(holes), func(hole string) bool { return !profile.Within(hole, folder) })
+	inside := slices.DeleteFunc(slices.Clone(holes), func(hole string) bool { return !home.Within(hole, folder) })
 	if len(inside) == 0 {
 		return []string{folder}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/profile"
 	"picket/internal/core/action"
@@ -177,7 +178,7 @@ func (p *plan) findLimits() error {
 
 func (p *plan) mayWriteIn(folder string) bool {
 	t := p.paths.resolve(folder)
-	return p.Writes(t.path) || p.redirected(t) || slices.ContainsFunc(p.Writable, func(w string) bool { return profile.Within(w, t.path) })
+	return p.Writes(t.path) || p.redirected(t) || slices.ContainsFunc(p.Writable, func(w string) bool { return home.Within(w, t.path) })
 }
 
 // limit adds one path to an extent. deep says that it counts as a folder too.
@@ -188,7 +189,7 @@ func (p *plan) limit(e extent, path string, deep bool) {
 	}
 	p.hold(t)
 	switch {
-	case profile.Within(t.path, "/dev") && !p.Writes(t.path), profile.Within(t.path, "/proc"): // the command gets its own
+	case home.Within(t.path, "/dev") && !p.Writes(t.path), home.Within(t.path, "/proc"): // the command gets its own
 	case t.exists:
 		e.paths[t.path], p.isDir[t.path] = true, t.dir
 	case e.Access == profile.ReadOnly && p.Writes(t.path) && !t.locked:

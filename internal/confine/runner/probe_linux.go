@@ -16,7 +16,7 @@ func Probe(p *profile.Profile, searchPath string) profile.Support {
 	case err == nil:
 		return profile.Support{Backend: profile.Bubblewrap}
 	case abi >= abiRenames:
-		return profile.Support{Backend: profile.Landlock, Reason: err.Error(), Gaps: landlockGaps(abi)}
+		return profile.Support{Backend: profile.Landlock, Title: "Landlock", Partial: true, Reason: err.Error(), Gaps: landlockGaps(abi)}
 	}
 	return profile.Support{Reason: err.Error() + ", and the kernel has no Landlock of version 2 or later"}
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/base/home"
 	"picket/internal/confine/profile"
 )
 
@@ -134,7 +135,7 @@ func (r *rig) write(name, text string) {
 	path := r.path(name)
 	r.must(os.MkdirAll(filepath.Dir(path), 0o755))
 	r.must(os.WriteFile(path, []byte(text), 0o755))
-	for ; profile.Within(path, r.home); path = filepath.Dir(path) {
+	for ; home.Within(path, r.home); path = filepath.Dir(path) {
 		r.must(os.Chown(path, r.uid, -1))
 		if r.uid == nobody {
 			r.must(os.Chown(path, -1, nobody))

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"picket/internal/base/home"
 	"picket/internal/confine/profile"
 )
 
@@ -33,7 +34,7 @@ func (p *plan) hideSockets(env map[string]string) {
 	for _, path := range paths {
 		t := p.paths.resolve(path)
 		if filepath.IsAbs(path) && t.exists && p.paths.lstat(t.path).mode == unix.S_IFSOCK && p.access(t.path) != profile.Hidden &&
-			(!profile.Within(t.path, "/dev") || p.Writes(t.path)) {
+			(!home.Within(t.path, "/dev") || p.Writes(t.path)) {
 			e.paths[t.path], p.isDir[t.path], p.sockets = true, false, append(p.sockets, t.path)
 		}
 	}

@@ -46,6 +46,9 @@ type Rule struct {
 	Window         time.Duration
 	TrustedParents []string
 
+	// Sandbox, if set, has the sandbox hold an ask rule's paths as it holds a never rule's.
+	Sandbox Hold
+
 	// TightensOnly keeps the rule from beating a stricter default.
 	TightensOnly bool
 	// BuiltIn marks a rule of Picket's own packs, which an exception can narrow.
@@ -53,6 +56,15 @@ type Rule struct {
 	// Untrusted marks a rule of which not even the id may reach the model.
 	Untrusted bool
 }
+
+// Hold says which of a rule's paths the sandbox holds.
+type Hold string
+
+// The values of a rule's sandbox key.
+const (
+	HoldAll       Hold = "all"
+	HoldUntracked Hold = "untracked" // a file that git tracks, or whose read is approved, is not hidden
+)
 
 // Name is what to call the rule before a person: an untrusted id could be a message.
 func (r *Rule) Name() string {

@@ -1,0 +1,37 @@
+package home
+
+import (
+	"path/filepath"
+	"slices"
+)
+
+const sandboxIndexes = "sandbox"
+
+// stateNames lists the files and folders that hold Picket's state.
+var stateNames = []string{
+	"key",
+	"trusted",
+	sandboxIndexes,
+	"picket.db",
+	"picket.db-wal",
+	"picket.db-shm",
+	"picket.sock",
+	"uses-postgresql",
+}
+
+// SandboxIndexes is the folder in which the sandbox remembers what it found in each project.
+func (d Dirs) SandboxIndexes() string { return filepath.Join(d.State, sandboxIndexes) }
+
+// OwnPaths returns what is Picket's in one of its folders. That is the whole
+// folder, unless it holds one of the folders in which the user works.
+func OwnPaths(dir string, workFolders ...string) []string {
+	holdsWork := slices.ContainsFunc(workFolders, func(folder string) bool { return Within(folder, dir) })
+	if !holdsWork {
+		return []string{dir}
+	}
+	var paths []string
+	for _, name := range stateNames {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}

@@ -1,0 +1,86 @@
+package profile
+
+import (
+	"path/filepath"
+	"slices"
+
+	"picket/internal/base/home"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
+	"picket/internal/policy"
+)
+
+// The limits in this file hold in every profile.
+
+// ruleLimits come from the rules, so that the sandbox and the rules cannot disagree.
+func ruleLimits(current *policy.Policy, env action.Env) []Limit {
+	var limits []Limit
+	for _, r := range slices.Concat(current.BuiltIn.Rules(), current.Rules.Rules()) {
+		held := r.Verdict == rule.Never || r.Sandbox != ""
+		if held && policy.SandboxCanHold(r) {
+			limits = append(limits, limitsOf(r, env)...)
+		}
+	}
+	return limits
+}
+
+func limitsOf(r *rule.Rule, env action.Env) []Limit {
+	named := r.Actions
+	mayRead := named.Except.Read
+	mayWrite := named.Except.Write
+	for _, exception := range named.Exceptions {
+		mayRead = slices.Concat(mayRead, exception.Read)
+		mayWrite = slices.Concat(mayWrite, exception.Write)
+	}
+	var limits []Limit
+	if named.Read != nil {
+		limits = append(limits, Limit{
+			Access:        Hidden,
+			Paths:         globsOf(named.Read, env),
+			Except:        globsOf(mayRead, env),
+			SparesTracked: r.Sandbox == rule.HoldUntracked,
+			ruleDigest:    r.Digest,
+		})
+	}
+	if changes := slices.Concat(named.Write, named.Delete); changes != nil {
+		limits = append(limits, Limit{Access: ReadOnly, Paths: globsOf(changes, env), Except: globsOf(mayWrite, env)})
+	}
+	return limits
+}
+
+// privateLimit hides what no rule forbids reading, but a script has no business with.
+func privateLimit(dirs home.Dirs, env action.Env) Limit {
+	limit := Limit{Access: Hidden}
+	for _, path := range home.OwnPaths(dirs.State, env.Project, env.Home, dirs.User) {
+		limit.Paths = append(limit.Paths, tree(path))
+	}
+	for _, path := range env.Places[AgentSessions] {
+		if !home.Within(env.Project, path) {
+			limit.Paths = append(limit.Paths, tree(path))
+		}
+	}
+	return limit
+}
+
+// searchPathLimit keeps programs from being planted in a temp folder that is on PATH.
+func searchPathLimit(env action.Env) Limit {
+	limit := Limit{Access: ReadOnly}
+	for _, dir := range filepath.SplitList(env.Vars["PATH"]) {
+		dir = filepath.Clean(dir)
+		meetsProject := home.Within(dir, env.Project) || home.Within(env.Project, dir)
+		if isBelowTemp(dir, env) && !meetsProject && !home.Within(dir, env.Home) {
+			limit.Paths = append(limit.Paths, tree(dir))
+		}
+	}
+	return limit
+}
+
+func isBelowTemp(dir string, env action.Env) bool {
+	temps := []string{"/tmp", "/var/tmp", filepath.Clean(env.Vars["TMPDIR"])}
+	return slices.ContainsFunc(temps, func(temp string) bool {
+		return filepath.IsAbs(temp) && dir != temp && home.Within(dir, temp)
+	})
+}
+
+// tree names a path and all below it.
+func tree(path string) action.Glob { return action.Glob{Base: path, Rest: []string{"**"}} }
