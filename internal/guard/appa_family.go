@@ -13,6 +13,7 @@ import (
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 	"picket/internal/compat/appa/appafile"
+	"picket/internal/compat/appa/consult"
 	"picket/internal/compat/appa/flow"
 	"picket/internal/core/label"
 	"picket/internal/policy"
@@ -131,7 +132,7 @@ func (c *familyChange) trusted() bool {
 }
 
 func (c *familyChange) engine(child string, env []string) *flow.Engine {
-	client := c.policy.Client(env)
+	client := consult.Client{Config: c.policy.Externals, Env: env}
 	client.Trusted = c.trusted
 	return &flow.Engine{Policy: c.policy.Flow, Externals: client, Family: c.Family, Child: child}
 }

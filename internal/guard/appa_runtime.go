@@ -11,6 +11,7 @@ import (
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
 	"picket/internal/compat/appa/appafile"
+	"picket/internal/compat/appa/consult"
 	"picket/internal/compat/appa/flow"
 	"picket/internal/core/rule"
 	"picket/internal/store"
@@ -35,7 +36,7 @@ func (g *Guard) NewAppaRuntime(policy *appafile.Policy, env []string) (*AppaRunt
 // Reload gives sessions that open from now on another policy, provided that
 // its tokens are set and its audience sources answer.
 func (r *AppaRuntime) Reload(policy *appafile.Policy) error {
-	client := policy.Client(r.env)
+	client := consult.Client{Config: policy.Externals, Env: r.env}
 	if err := client.CheckTokens(); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
-	"picket/internal/compat/appa/consult"
+	"picket/internal/compat/appa/external"
 )
 
 // DefaultAddress is where the runtime listens unless told otherwise.
@@ -37,7 +37,7 @@ func (c Client) IsDefault() bool { return c.base() == Client{}.base() }
 
 func (c Client) do(method, route string, body []byte, limit time.Duration) (status int, answer []byte, err error) {
 	request, err := http.NewRequest(method, c.base()+route, bytes.NewReader(body))
-	if err != nil || request.URL.Scheme != "http" || request.URL.User != nil || !consult.IsLoopback(request.URL.Hostname()) {
+	if err != nil || request.URL.Scheme != "http" || request.URL.User != nil || !external.IsLoopback(request.URL.Hostname()) {
 		return 0, nil, hint.Errorf("APPA_RUNTIME_URL is not a loopback address").With("write it as http://127.0.0.1:PORT")
 	}
 	request.Header.Set("Content-Type", "application/json")

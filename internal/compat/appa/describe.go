@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"picket/internal/compat/appa/appafile"
-	"picket/internal/compat/appa/consult"
+	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 )
 
@@ -93,7 +93,7 @@ func coverage(policy *appafile.Policy, name string) string {
 		rest = "rule at " + fallback.At
 	default:
 		rest = "annotator " + fallback.Annotator.Name
-		if builtin := policy.Externals.Bindings[consult.Key{Kind: flow.KindAnnotation, Name: fallback.Annotator.Name}].Builtin; builtin != "" {
+		if builtin := policy.Externals.Bindings[external.Key{Kind: flow.KindAnnotation, Name: fallback.Annotator.Name}].Builtin; builtin != "" {
 			rest = fmt.Sprintf("refused: %s needs the builtin %s, which is not supported", rest, builtin)
 		}
 	}

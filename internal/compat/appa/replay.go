@@ -60,7 +60,7 @@ func (r Replay) Run(traces []Trace) Summary {
 	var summary Summary
 	for _, trace := range traces {
 		engine := &flow.Engine{
-			Policy: r.Policy.Flow, Externals: consult.StandIn{Client: r.Policy.Client(r.Env)},
+			Policy: r.Policy.Flow, Externals: consult.StandIn{Client: consult.Client{Config: r.Policy.Externals, Env: r.Env}},
 			Family: flow.NewFamily(r.Policy.Flow, "replay:"+trace.path),
 		}
 		verdict, count := "ok  ", &summary.OK

@@ -18,7 +18,7 @@ import (
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 	"picket/internal/compat/appa/appafile"
-	"picket/internal/compat/appa/consult"
+	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 	"picket/internal/guard"
 )
@@ -35,7 +35,7 @@ type Server struct {
 
 // Listen opens a loopback address; port 0 picks a free one.
 func Listen(address string) (net.Listener, error) {
-	if host, _, err := net.SplitHostPort(address); err != nil || !consult.IsLoopback(host) {
+	if host, _, err := net.SplitHostPort(address); err != nil || !external.IsLoopback(host) {
 		return nil, hint.Errorf("%q is not a loopback address and port", address).With("the runtime has no authentication: use 127.0.0.1:PORT")
 	}
 	listener, err := net.Listen("tcp", address)
@@ -100,7 +100,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 // localOnly checks Host as well, which a page that rebinds its DNS name cannot choose.
 func localOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header["Origin"] != nil || !consult.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
+		if r.Header["Origin"] != nil || !external.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
 			http.Error(w, "the runtime answers local programs only", http.StatusForbidden)
 			return
 		}

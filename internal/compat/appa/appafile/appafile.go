@@ -13,7 +13,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/tomlfile"
-	"picket/internal/compat/appa/consult"
+	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 	"picket/internal/core/label"
 )
@@ -21,21 +21,16 @@ import (
 // Policy is a compiled appa.toml.
 type Policy struct {
 	Flow      *flow.Policy
-	Externals *consult.Config
+	Externals *external.Config
 	Source    Source
 	// Warnings name what Picket will not do, and Notes what may surprise the
 	// policy's author. Each begins file:line:column.
 	Warnings, Notes []string
 }
 
-// Client returns the externals of a session with the given environment.
-func (p *Policy) Client(env []string) consult.Client {
-	return consult.Client{Config: p.Externals, Env: env}
-}
-
 // ReachesOut reports whether the policy binds a command or a URL.
 func (p *Policy) ReachesOut() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(p.Externals.Bindings)), consult.Binding.ReachesOut)
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.Externals.Bindings)), external.Binding.ReachesOut)
 }
 
 // Programs lists the paths that the policy's commands name, whether or not they exist.
@@ -115,7 +110,7 @@ type compiler struct {
 	*Policy
 	files      []*file
 	root       *file
-	bound      map[consult.Key]place
+	bound      map[external.Key]place
 	annotators map[string]*flow.Annotator
 }
 
@@ -124,13 +119,13 @@ func Compile(source Source) (*Policy, error) {
 	c := &compiler{
 		Policy: &Policy{
 			Source:    source,
-			Externals: &consult.Config{Bindings: map[consult.Key]consult.Binding{}},
+			Externals: &external.Config{Bindings: map[external.Key]external.Binding{}},
 			Flow: &flow.Policy{
 				Rules: map[string][]*flow.Rule{}, Confined: map[string]bool{}, ProviderRun: map[string]bool{}, Unsupported: map[string]string{},
 				RequiresBeforeDelta: source.Options.RequiresBeforeDelta,
 			},
 		},
-		bound: map[consult.Key]place{}, annotators: map[string]*flow.Annotator{},
+		bound: map[external.Key]place{}, annotators: map[string]*flow.Annotator{},
 	}
 	for _, text := range source.Files {
 		f, err := parse(text)

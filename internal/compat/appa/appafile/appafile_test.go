@@ -15,6 +15,7 @@ import (
 	"picket/internal/base/hint"
 	"picket/internal/compat/appa/appafile"
 	"picket/internal/compat/appa/consult"
+	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 )
 
@@ -147,7 +148,7 @@ broken`, "shelf")
 		{policy.Flow.Confined, map[string]bool{"host/claude-code/Bash": true}},
 		{len(policy.Flow.Sanitizers), 0},
 		{policy.Flow.Authorities[0].Person, true},
-		{policy.Externals.Bindings[consult.Key{Kind: flow.KindContext, Name: "repo"}].Dir, filepath.Join(cwd, "shelf", "one")},
+		{policy.Externals.Bindings[external.Key{Kind: flow.KindContext, Name: "repo"}].Dir, filepath.Join(cwd, "shelf", "one")},
 	} {
 		if diff := cmp.Diff(pair[0], pair[1]); diff != "" {
 			t.Error(diff)
@@ -161,7 +162,7 @@ tool = [{ name = "Read" }, { name = "guess", annotator = "model" }, { name = "no
 annotator = [{ name = "model", builtin = "claude-code" }]
 [externals.llm]
 timeout_ms = 5`)
-	engine := flow.Engine{Policy: policy.Flow, Externals: policy.Client(nil), Family: flow.NewFamily(policy.Flow, "")}
+	engine := flow.Engine{Policy: policy.Flow, Externals: consult.Client{Config: policy.Externals}, Family: flow.NewFamily(policy.Flow, "")}
 	for tool, cause := range map[string]string{"Read": "file_tracking", "guess": `"claude-code"`, "noted": "recorder", "fine": ""} {
 		got := engine.Propose(flow.Call{ID: tool, Tool: "host/claude-code/" + tool, Arguments: []byte("{}")})
 		if (got.Kind == flow.Refuse) != (cause != "") || !strings.Contains(got.Text, cause) || !strings.Contains(strings.Join(policy.Warnings, "\n"), cause) {

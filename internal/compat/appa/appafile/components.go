@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"picket/internal/compat/appa/consult"
+	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 	"picket/internal/core/label"
 )
@@ -87,7 +87,7 @@ func (c *compiler) readAnnotators() error {
 func orNone(list *[]string) []string { return *cmp.Or(list, new([]string)) }
 
 func (c *compiler) readAnnotator(at place, table annotatorTable) error {
-	key := consult.Key{Kind: flow.KindAnnotation, Name: table.Name}
+	key := external.Key{Kind: flow.KindAnnotation, Name: table.Name}
 	if _, bound := c.bound[key]; bound == (table.Builtin != "") {
 		return at.errorf("annotator %s needs either a builtin or a binding", table.Name).With("give [externals.annotators.%s] a url or a command", table.Name)
 	} else if !bound {
@@ -172,13 +172,13 @@ func (c *compiler) readAuthority(at place, table authorityTable) error {
 	if err != nil {
 		return at.at("permits").wrap(err)
 	}
-	binding, bound := c.Externals.Bindings[consult.Key{Kind: flow.KindAuthority, Name: table.Name}]
+	binding, bound := c.Externals.Bindings[external.Key{Kind: flow.KindAuthority, Name: table.Name}]
 	if !bound {
 		c.note(at, "authority %s has no binding: it is offered, and never answers", table.Name)
 	}
 	authority := &flow.Authority{
 		Name: table.Name, Hint: table.Hint, Tags: table.Tags, ExceptTags: table.ExceptTags,
-		Person: binding.Builtin == consult.Person, Effects: permits.EffectsContaining, Marks: marks,
+		Person: binding.Builtin == external.Person, Effects: permits.EffectsContaining, Marks: marks,
 	}
 	if permits.TrustBelow != nil {
 		authority.TrustBelow = &most.Trust
@@ -211,7 +211,7 @@ func (c *compiler) readSanitizers() error {
 }
 
 func (c *compiler) readSanitizer(at place, table sanitizerTable) error {
-	key := consult.Key{Kind: flow.KindSanitizer, Name: table.Name}
+	key := external.Key{Kind: flow.KindSanitizer, Name: table.Name}
 	if table.Builtin != "" {
 		if err := c.bind(at, key, bindingTable{Builtin: table.Builtin}); err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"picket/internal/compat/appa/consult"
+	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 	"picket/internal/core/label"
 )
@@ -55,7 +55,7 @@ func (c *compiler) readExternals() error {
 				if key, at := at.firstWritten(section.foreign...); key != "" {
 					return at.errorf("externals.%s does not take %s", section.key, key).With("remove it")
 				}
-				if err := c.bind(at, consult.Key{Kind: section.kind, Name: name}, section.bindings[name]); err != nil {
+				if err := c.bind(at, external.Key{Kind: section.kind, Name: name}, section.bindings[name]); err != nil {
 					return err
 				}
 			}
@@ -64,7 +64,7 @@ func (c *compiler) readExternals() error {
 	return c.checkLookups()
 }
 
-func (c *compiler) bind(at place, key consult.Key, table bindingTable) error {
+func (c *compiler) bind(at place, key external.Key, table bindingTable) error {
 	if earlier, taken := c.bound[key]; taken {
 		return at.errorf("%s is bound twice", key.Name).With("it is also bound at %s", earlier)
 	}
@@ -72,11 +72,11 @@ func (c *compiler) bind(at place, key consult.Key, table bindingTable) error {
 		return err
 	}
 	c.bound[key], table.Builtin = at, cmp.Or(table.Builtin, table.Uses)
-	c.Externals.Bindings[key] = consult.Binding{
+	c.Externals.Bindings[key] = external.Binding{
 		URL: table.URL, Command: table.Command, Builtin: table.Builtin, Readers: table.Readers,
 		TokenEnv: table.TokenEnv, Dir: filepath.Dir(at.file.Path),
 	}
-	if table.Builtin != "" && !consult.Supports(key.Kind, table.Builtin) {
+	if table.Builtin != "" && !external.Supports(key.Kind, table.Builtin) {
 		_, written := at.firstWritten("builtin", "uses")
 		c.warn(written, "builtin %q of %s is not supported: calls that need it are refused", table.Builtin, key.Name)
 	}
@@ -106,7 +106,7 @@ func (b bindingTable) check(at place) error {
 	case token.written() && b.URL == "" && (b.Command == nil || !strings.HasPrefix(b.TokenEnv, providerPrefix)):
 		return token.errorf("token_env goes with a url, or with a command if it starts with %s", providerPrefix).With("rename or remove it")
 	case b.URL != "":
-		return at.at("url").wrap(consult.CheckURL(b.URL))
+		return at.at("url").wrap(external.CheckURL(b.URL))
 	}
 	return nil
 }
@@ -133,13 +133,13 @@ func (c *compiler) checkLookups() error {
 	for _, name := range sortedKeys(sources) {
 		lookup := sources[name].Lookup
 		if target, bound := sources[lookup]; lookup != "" && (!bound || target.Lookup != "") {
-			return c.bound[consult.Key{Kind: flow.KindAudience, Name: name}].at("lookup").
+			return c.bound[external.Key{Kind: flow.KindAudience, Name: name}].at("lookup").
 				errorf("lookup must name another audience entry that has no lookup itself").With("bind [externals.audience.%s]", lookup)
 		}
 		targets[lookup] = true
 	}
 	for _, name := range sortedKeys(sources) {
-		at := c.bound[consult.Key{Kind: flow.KindAudience, Name: name}].at("readers")
+		at := c.bound[external.Key{Kind: flow.KindAudience, Name: name}].at("readers")
 		if at.written() && (!targets[name] || len(sources[name].Templates) > 0) {
 			return at.errorf("readers is only for the target of a lookup, which has no selectors").With("set lookup = %q on a provider", name)
 		}

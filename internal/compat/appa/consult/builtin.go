@@ -9,27 +9,13 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 )
 
-// Person is the builtin authority that asks the user. The engine takes its
-// answer from the caller, not from a [Client].
-const Person = "hitl"
-
-// Supports reports whether Picket implements a builtin.
-func Supports(kind, builtin string) bool {
-	switch builtin {
-	case "approve", Person:
-		return kind == flow.KindAuthority
-	case "redact-email", "redact-secrets":
-		return kind == flow.KindSanitizer
-	}
-	return false
-}
-
 func approval() map[string]any { return map[string]any{"ruling": flow.Approved} }
 
-func answerLocally(binding Binding, request flow.Request) (map[string]any, error) {
+func answerLocally(binding external.Binding, request flow.Request) (map[string]any, error) {
 	body, _ := request.Artifact["body"].(string)
 	var err error
 	switch binding.Builtin {

@@ -8,57 +8,36 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"picket/internal/base/hint"
+	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 )
 
-// Key names a component by one of flow's request kinds.
-type Key struct{ Kind, Name string }
-
-// Binding says how to reach a component. One of the first four fields is set.
-type Binding struct {
-	URL     string
-	Command []string
-	Builtin string
-	Readers map[string]string // a fixed table of member lookups
-
-	Dir      string // where Command runs
-	TokenEnv string
-}
-
-// ReachesOut reports whether the binding runs a command or calls a URL.
-func (b Binding) ReachesOut() bool { return b.URL != "" || b.Command != nil }
-
-// Config is the compiled [externals] table.
-type Config struct {
-	Timeout       time.Duration
-	ReviewTimeout time.Duration // for a person's answer
-	MaxBody       int
-	Bindings      map[Key]Binding
-}
-
 // Client consults the components of Config.
 type Client struct {
-	Config *Config
+	Config *external.Config
 	// Env is the session's environment: commands run in it, and tokens come from it.
 	Env []string
 	// Trusted, if set, is asked before each command and URL, which it can forbid.
 	Trusted func() bool
+	// Offline forbids every command and URL. Builtins still answer.
+	Offline bool
 }
 
 // Ready implements [flow.Externals].
 func (c Client) Ready(kind, name string) error {
-	binding, bound := c.Config.Bindings[Key{kind, name}]
+	binding, bound := c.Config.Bindings[external.Key{Kind: kind, Name: name}]
 	switch {
 	case !bound:
 		return errors.New("it has no binding under [externals]")
-	case binding.Builtin != "" && !Supports(kind, binding.Builtin):
+	case binding.Builtin != "" && !external.Supports(kind, binding.Builtin):
 		return fmt.Errorf("its builtin %q is not supported by Picket; bind it to a url or a command", binding.Builtin)
+	case binding.ReachesOut() && c.Offline:
+		return errors.New("`picket check` runs no command and calls no URL")
 	case binding.ReachesOut() && c.Trusted != nil && !c.Trusted():
 		return errors.New("the project's policy may not run a command or call a URL until the user runs `picket trust`")
 	case binding.URL != "" && binding.TokenEnv != "" && c.getenv(binding.TokenEnv) == "":
@@ -91,7 +70,7 @@ func (c Client) Consult(request flow.Request) (jsontext.Value, error) {
 	if err := c.Ready(request.Kind, request.Name); err != nil {
 		return nil, err
 	}
-	binding := c.Config.Bindings[Key{request.Kind, request.Name}]
+	binding := c.Config.Bindings[external.Key{Kind: request.Kind, Name: request.Name}]
 	if !binding.ReachesOut() {
 		answer, err := answerLocally(binding, request)
 		if err != nil {

@@ -15,12 +15,13 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"picket/internal/compat/appa/consult"
+	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 )
 
-func client(binding consult.Binding, env ...string) consult.Client {
-	return consult.Client{Env: append(env, "PATH="+os.Getenv("PATH")), Config: &consult.Config{
-		Timeout: time.Minute, MaxBody: 200, Bindings: map[consult.Key]consult.Binding{{Kind: flow.KindSanitizer, Name: "s"}: binding},
+func client(binding external.Binding, env ...string) consult.Client {
+	return consult.Client{Env: append(env, "PATH="+os.Getenv("PATH")), Config: &external.Config{
+		Timeout: time.Minute, MaxBody: 200, Bindings: map[external.Key]external.Binding{{Kind: flow.KindSanitizer, Name: "s"}: binding},
 	}}
 }
 
@@ -32,8 +33,8 @@ func ask(c consult.Client, body string) string {
 	return string(answer)
 }
 
-func shell(script string) consult.Binding {
-	return consult.Binding{Command: []string{"sh", "-c", script}}
+func shell(script string) external.Binding {
+	return external.Binding{Command: []string{"sh", "-c", script}}
 }
 
 func TestCommand(t *testing.T) {
@@ -78,12 +79,12 @@ func TestURL(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	bound := consult.Binding{URL: server.URL, TokenEnv: "APPA_TOKEN"}
+	bound := external.Binding{URL: server.URL, TokenEnv: "APPA_TOKEN"}
 	untrusted := client(bound, "APPA_TOKEN="+token)
 	untrusted.Trusted = func() bool { return false }
 	for want, c := range map[string]consult.Client{
 		"true": client(bound, "APPA_TOKEN="+token), "APPA_TOKEN is not set": client(bound), "picket trust": untrusted,
-		"status 307": client(consult.Binding{URL: server.URL + "/moved"}),
+		"status 307": client(external.Binding{URL: server.URL + "/moved"}),
 	} {
 		if got := ask(c, ""); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
@@ -91,6 +92,34 @@ func TestURL(t *testing.T) {
 	}
 	if hits != 2 {
 		t.Errorf("the server got %d requests, want 2", hits)
+	}
+}
+
+func TestOffline(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the URL was called")
+	}))
+	defer server.Close()
+	command := shell("touch ran")
+	command.Dir = t.TempDir()
+
+	const refused = "no answer: `picket check` runs no command and calls no URL"
+	for _, test := range []struct {
+		binding external.Binding
+		want    string
+	}{
+		{command, refused},
+		{external.Binding{URL: server.URL}, refused},
+		{external.Binding{Builtin: "redact-email"}, `{"body":"[redacted-email]"}`},
+	} {
+		c := client(test.binding)
+		c.Offline = true
+		if got := ask(c, "kim@acme.test"); got != test.want {
+			t.Errorf("got %s, want %s", got, test.want)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(command.Dir, "ran")); err == nil {
+		t.Error("the command ran")
 	}
 }
 
@@ -107,7 +136,7 @@ func TestRedactors(t *testing.T) {
 		var answer struct {
 			Body string `json:"body"`
 		}
-		if err := json.Unmarshal([]byte(ask(client(consult.Binding{Builtin: test[0]}), test[1])), &answer); err != nil || answer.Body != test[2] {
+		if err := json.Unmarshal([]byte(ask(client(external.Binding{Builtin: test[0]}), test[1])), &answer); err != nil || answer.Body != test[2] {
 			t.Errorf("%s: got %q and %v, want %q", test[0], answer.Body, err, test[2])
 		}
 	}

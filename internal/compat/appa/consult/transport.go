@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -16,30 +14,10 @@ import (
 	"sync"
 	"syscall"
 
-	"picket/internal/base/hint"
+	"picket/internal/compat/appa/external"
 )
 
-// IsLoopback reports whether a host name or address can only be this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
-}
-
-// CheckURL reports why a binding may not name address.
-func CheckURL(address string) error {
-	parsed, err := url.Parse(address)
-	switch {
-	case err != nil || parsed.Hostname() == "":
-		return hint.Errorf("url is not an absolute URL").With(`write it as "https://host/path"`)
-	case parsed.User != nil:
-		return hint.Errorf("url must not hold credentials").With("name a bearer token with token_env")
-	case parsed.Scheme != "https" && (parsed.Scheme != "http" || !IsLoopback(parsed.Hostname())):
-		return hint.Errorf("url must use https, or http to this machine").With("write https://")
-	}
-	return nil
-}
-
-func (c Client) post(ctx context.Context, binding Binding, body []byte) ([]byte, error) {
+func (c Client) post(ctx context.Context, binding external.Binding, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, binding.URL, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -72,7 +50,7 @@ func (c Client) readReply(r io.Reader) ([]byte, error) {
 // commandSlots lets eight commands run at once.
 var commandSlots = sync.OnceValue(func() chan struct{} { return make(chan struct{}, 8) })
 
-func (c Client) run(ctx context.Context, binding Binding, body []byte) ([]byte, error) {
+func (c Client) run(ctx context.Context, binding external.Binding, body []byte) ([]byte, error) {
 	select {
 	case commandSlots() <- struct{}{}:
 		defer func() { <-commandSlots() }()
