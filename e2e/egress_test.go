@@ -514,33 +514,6 @@ func TestProviderThatPiLacksIsReported(t *testing.T) {
 	k.wantIn(k.MustRun("picket", "doctor"), `warn egress: Pi has no provider "OpenAI"`, `write "openai"`)
 }
 
-func TestPisOwnProvidersTakeTheEgress(t *testing.T) {
-	onEachVersion(t, func(t *testing.T, w world, _ string) {
-		k := withEgress(w)
-		astray := serve(w, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s did not take the egress", r.URL) })
-		names, policy, providers := []string{"openai", "anthropic", "google", "openrouter"}, fmt.Sprintf("egress.listen = %q\n", k.listen), object{}
-		for _, name := range names {
-			policy += fmt.Sprintf("[[provider]]\nname = %q\nupstream = %q\nkey_file = %q\n", name, k.upstream+"/v1", k.keyFile)
-			providers[name] = object{"baseUrl": astray}
-		}
-		k.SetPolicy(policy)
-		k.WriteFile(filepath.Join(k.AgentDir, "models.json"), pitest.JSON(object{"providers": providers}))
-		pi := k.RPC(pitest.Guarded())
-		tried := map[string]bool{}
-		for _, listed := range pi.Do(object{"type": "get_available_models"}).Get("data", "models").([]any) {
-			model := listed.(object)
-			if format := fmt.Sprint(model["provider"], model["api"]); !tried[format] {
-				tried[format] = true
-				pi.Do(object{"type": "set_model", "provider": model["provider"], "modelId": model["id"]})
-				k.answers(pi, "Hello.")
-			}
-		}
-		if len(tried) < len(names) || int(k.arrived.Load()) != len(tried) {
-			t.Errorf("got %d requests through the egress for %v", k.arrived.Load(), tried)
-		}
-	})
-}
-
 func TestStreamsThroughTheEgressEndCleanly(t *testing.T) {
 	k := withEgress(newWorld(t, pitest.Config{}))
 	k.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,14 +43,16 @@ func checkEgress(where policy.Where, egress *policy.Egress) []Check {
 		return []Check{failed("egress", err)}
 	}
 	var names []string
-	var logins map[string]any
+	var unusable []Check
 	authFile := filepath.Join(where.PiAgent, "auth.json")
-	data, _ := os.ReadFile(authFile)
-	_ = strictjson.Unmarshal(data, &logins) // what Pi cannot read holds no key for it
+	logins := piLogins(authFile)
 	for _, provider := range egress.Providers {
-		if names = append(names, provider.Name); logins[provider.Name] != nil {
+		names = append(names, provider.Name)
+		login, stored := logins[provider.Name]
+		if stored {
 			holders = append(holders, authFile)
 		}
+		unusable = append(unusable, checkServable(provider.Name, login)...)
 	}
 	keeper := egress.URL()
 	if egress.Signer != nil {
@@ -58,11 +61,43 @@ func checkEgress(where policy.Where, egress *policy.Egress) []Check {
 	checks := []Check{{Name: "egress", Status: OK, Detail: fmt.Sprintf("%s has the key of %s, and refused a request without a receipt", keeper, strings.Join(names, ", "))}}
 	if len(holders) > 0 {
 		checks = append(checks, Check{
-			Name: "egress", Status: Warn, Detail: "a Pi without Picket still finds a key in " + strings.Join(holders, ", "),
+			Name: "egress", Status: Warn, Detail: "a Pi without Picket still finds a key in " + strings.Join(slices.Compact(holders), ", "),
 			Hint: "remove it there, so that only the egress holds it",
 		})
 	}
-	return checks
+	return append(checks, unusable...)
+}
+
+// piLogins returns, by provider, the type of what Pi's /login has stored.
+func piLogins(authFile string) map[string]string {
+	var stored map[string]map[string]any
+	data, _ := os.ReadFile(authFile)
+	// Pi reads past a byte order mark. What it cannot read holds no key for it.
+	_ = strictjson.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &stored)
+	logins := map[string]string{}
+	for provider, entry := range stored {
+		logins[provider], _ = entry["type"].(string)
+	}
+	return logins
+}
+
+// checkServable reports a provider whose requests the extension would refuse.
+func checkServable(name, login string) []Check {
+	const removal = "remove that [[provider]]"
+	switch {
+	case name == "amazon-bedrock", name == "openai-codex":
+		return []Check{{
+			Name: "egress", Status: Fail, Detail: "the egress cannot serve " + name + ", so its requests are refused",
+			Hint: removal + " and give Pi the credentials; secrets are still redacted without the egress",
+		}}
+	case login == "oauth":
+		return []Check{{
+			Name: "egress", Status: Warn,
+			Detail: "Pi has a login for " + name + ", which the egress cannot use; a subscription's requests are refused",
+			Hint:   "run /logout in Pi to use the egress's key, or " + removal + " to use the login",
+		}}
+	}
+	return nil
 }
 
 // readKeys returns the variables of this environment that hold a provider's key.

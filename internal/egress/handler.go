@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -132,37 +131,6 @@ func (h *Handler) forward(w http.ResponseWriter, r *http.Request, to outbound, b
 	}
 	proxy.ServeHTTP(w, r)
 	return failure
-}
-
-// forwarded keeps the listed headers only, so that no form of credential that
-// the client sent can reach the provider.
-func forwarded(sent http.Header, provider *policy.Provider) http.Header {
-	usual := []string{
-		receipt.Header, "Content-Type", "Content-Encoding", "Upgrade", // for the verifier
-		"Accept", "User-Agent", "Http-Referer", "X-Title", "X-Openrouter-Title", "X-Openrouter-Categories",
-		"Anthropic-Version", "Anthropic-Beta", "Openai-Beta", "Openai-Organization", "Openai-Project", "X-Goog-Api-Client",
-		"Session_id", "Session-Id", "X-Session-Id", "X-Session-Affinity", "X-Client-Request-Id", "X-Opencode-Session", // for prompt caches
-	}
-	credentials := []string{"Authorization", "Proxy-Authorization", "Cookie", "X-Api-Key", "Api-Key", "X-Goog-Api-Key", provider.KeyHeader}
-	header := http.Header{}
-	for name, values := range sent {
-		if slices.Contains(usual, name) || slices.Contains(provider.Headers, name) && !slices.Contains(credentials, name) {
-			header[name] = values
-		}
-	}
-	return header
-}
-
-func credential(provider *policy.Provider, api receipt.API, key string) (name, value string) {
-	switch {
-	case provider.KeyHeader == "Authorization", provider.KeyHeader == "" && api == receipt.OpenAI:
-		return "Authorization", "Bearer " + key
-	case provider.KeyHeader != "":
-		return provider.KeyHeader, key
-	case api == receipt.Anthropic:
-		return "X-Api-Key", key
-	}
-	return "X-Goog-Api-Key", key
 }
 
 // ReadBody reads a request's body within the limits on size and time. The error

@@ -8,7 +8,7 @@ import { Calls } from "./calls.ts";
 import { registerCommands } from "./commands.ts";
 import { Flow } from "./flow.ts";
 import { watchForks } from "./lineage.ts";
-import { AFTER_SHUTDOWN, attach, BEFORE_START, installSeams, notCovered, watchShell } from "./private.ts";
+import { AFTER_SHUTDOWN, attach, BEFORE_START, installSeams, loginOf, notCovered, watchShell } from "./private.ts";
 import { Receipts, useEgress } from "./receipts.ts";
 import { host, shared } from "./registry.ts";
 import { Session } from "./session.ts";
@@ -31,7 +31,7 @@ const guards = () => shared("picket/guards", () => new WeakMap<object, Extension
 export default async function picket(pi: ExtensionAPI): Promise<void> {
   installSeams();
   let leaveRegistry: (() => void) | undefined = host();
-  const providers = useEgress(pi);
+  const providers = useEgress(pi, loginOf);
   let gates: Gates | undefined;
   /** The proof that the seams are in the very classes that run this session. */
   let seamsFire = false;
@@ -55,7 +55,7 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
       flow,
       calls: new Calls(session, admission.admitter, flow),
       admission,
-      receipts: new Receipts(admission),
+      receipts: new Receipts(admission, providers),
       detach: attach(ctx, admission),
     };
     guards().set(ctx.sessionManager, pi);

@@ -10,6 +10,8 @@ import type { ExecutionEvent, Result } from "./admission/results.ts";
 import type { BashOperations, ExtensionContext, ModelName } from "./pi.ts";
 import type { CallInfo } from "./protocol.ts";
 import { shared } from "./registry.ts";
+import type { Login } from "./route.ts";
+import { prepareSteered, steered } from "./steer.ts";
 
 /** Sent to extensions just before session_start, so that Picket is ready before any other writes to the session. */
 export const BEFORE_START = "picket_before_start";
@@ -80,6 +82,16 @@ export function watchShell({ sessionManager }: ExtensionContext): () => string |
     const bash = session.getToolDefinition("bash");
     return !bash || WRAPPED in bash.execute ? undefined : "another extension runs the bash tool";
   };
+}
+
+/** Reads auth.json as it is now. What Pi tells extensions can be older than a login in another Pi. */
+export async function loginOf({ modelRegistry }: ExtensionContext, provider: string): Promise<Login> {
+  const oauth = modelRegistry.getProvider(provider)?.auth.oauth;
+  if (!oauth) return undefined;
+  const runtime: pi.ModelRuntime = Reflect.get(modelRegistry, "runtime");
+  const stored = await runtime.listCredentials();
+  if (!stored.some(({ providerId, type }) => providerId === provider && type === "oauth")) return undefined;
+  return oauth.isSubscription ? "subscription" : "account";
 }
 
 export function installSeams(): void {
@@ -418,6 +430,7 @@ function admittedStream(
 }
 
 function wrapModels(): void {
+  wrap(pi.ModelRuntime, "prepareRequest", "requests that a login or a variable sends round the egress", prepareSteered);
   for (const method of ["stream", "streamSimple"]) {
     wrap(pi.ModelRuntime, method, "replies as they stream, summaries, and extensions' model calls", admittedStream);
   }
@@ -457,7 +470,7 @@ function wrapDirectCalls(): void {
     const admitted =
       (original: Stream): Stream =>
       (...args) =>
-        admittedStream(undefined, original, ...args);
+        admittedStream(undefined, steered(ai.lazyStream, original), ...args);
     registerApiProvider({ api, stream: admitted(stream), streamSimple: admitted(streamSimple) });
   }
   for (const provider of getApiProviders()) Object.assign(provider, { [WRAPPED]: true });

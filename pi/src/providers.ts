@@ -1,16 +1,16 @@
 // Keeps Pi's providers pointed at the egress, with a placeholder for a key, as the policy's [[provider]] tables say.
 
-import { readFileSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { startDaemon, stateDir } from "./binary.ts";
 import { explain, Failure } from "./failure.ts";
-import type { ExtensionAPI } from "./pi.ts";
+import type { ExtensionAPI, ExtensionContext } from "./pi.ts";
 import type { ProviderList } from "./protocol.ts";
+import { type Login, PLACEHOLDER_KEY, Route, refusalOf } from "./route.ts";
 import type { Session } from "./session.ts";
 import { Wire } from "./wire.ts";
 
-const PLACEHOLDER_KEY = "held-by-picket";
 const START_TIMEOUT_MS = 5000;
 const NAME_HINT = "Its name must be Pi's id for the provider, as in `pi --list-models`.";
 
@@ -19,36 +19,48 @@ interface Model {
   baseUrl: string;
 }
 
+export type LoginOf = (ctx: ExtensionContext, provider: string) => Promise<Login>;
+
 export class Providers {
   readonly #pi: ExtensionAPI;
+  readonly #loginOf: LoginOf;
   readonly #pointed: (baseUrl: string) => void;
-  readonly #baseUrls = new Map<string, string>();
+  readonly #routes = new Map<string, Route>();
+  /** Whether the daemon's latest answer had a list. Without one, the policy may name more than the routes. */
+  #listed = false;
 
-  constructor(pi: ExtensionAPI, pointed: (baseUrl: string) => void) {
+  constructor(pi: ExtensionAPI, loginOf: LoginOf, pointed: (baseUrl: string) => void) {
     this.#pi = pi;
+    this.#loginOf = loginOf;
     this.#pointed = pointed;
   }
 
-  baseUrlOf(provider = ""): string | undefined {
-    return this.#baseUrls.get(provider);
+  has(provider = ""): boolean {
+    return this.#routes.has(provider);
+  }
+
+  routeAt(url: string): Route | undefined {
+    return [...this.#routes.values()].find(({ baseUrl }) => url.startsWith(`${baseUrl}/`));
   }
 
   /** For before there is a session. A failure is left to {@link follow}, which can tell the person. */
   async start(): Promise<void> {
-    if (!mayHaveProviders()) return;
+    if (!hasPolicy()) return;
     const dial = () => Wire.dial(stateDir(), { brief() {}, evaluate() {} });
     try {
       const wire = await dial().catch(() => startDaemon().then(dial));
       const close = () => wire.close(new Failure("the providers are known", ""));
       this.#point((await wire.request("providers", "{}", START_TIMEOUT_MS).finally(close)) as ProviderList);
     } catch {
-      // Until then Pi has no key for the provider, which is the safe side.
+      // Each request asks again.
     }
   }
 
   /** Takes up edits to the policy. Resolves to what keeps the egress from working, if anything does. */
-  async follow(session: Session): Promise<string | undefined> {
-    if (this.#baseUrls.size === 0 && !mayHaveProviders()) return undefined;
+  async follow(session: Session, provider = session.ctx.model?.provider): Promise<string | undefined> {
+    // While Picket is off, only a request that may need the egress waits for the daemon.
+    const mayNeedEgress = session.on ? hasPolicy() : policyMentions(provider);
+    if (this.#routes.size === 0 && !mayNeedEgress) return undefined;
     try {
       const providers = await session.request<ProviderList>("providers");
       const models = session.ctx.modelRegistry.getAll();
@@ -60,51 +72,98 @@ export class Providers {
       if (providers.problem) session.warnOnce(providers.problem);
       return providers.problem;
     } catch (error) {
+      this.#listed = false;
       return explain(error);
     }
+  }
+
+  /** The route that a request must take now, if any. Rejects if the policy may hold one that is not known. */
+  async routeFor(session: Session, provider: string): Promise<Route | undefined> {
+    await this.follow(session, provider);
+    if (this.#isUnsettled(provider)) throw refusalOf(unsettled(provider));
+    return this.#routes.get(provider);
+  }
+
+  async loginFor(session: Session, { name, ownKey }: Route): Promise<Login> {
+    const login = await this.#loginOf(session.ctx, name);
+    if (login === "account" && !ownKey) {
+      session.warnOnce(`Pi's login for ${name} is not used: the egress sends its own key. /logout removes the login.`);
+    }
+    return login;
   }
 
   /** For /picket. */
   async describe(session: Session): Promise<string> {
     const problem = await this.follow(session);
-    const { provider = "this model", baseUrl } = session.ctx.model ?? {};
-    if (!baseUrl || baseUrl !== this.baseUrlOf(provider)) {
+    const { model } = session.ctx;
+    const provider = model?.provider ?? "this model";
+    const route = this.#routes.get(provider);
+    const notWorking = (cause: string) => `not working, so no request to ${provider} is sent: ${cause}`;
+    if (this.#isUnsettled(provider)) return notWorking(unsettled(provider));
+    if (!model || !route) {
       return `not in use for ${provider}, whose requests need no receipt${problem ? `; ${problem}` : ""}`;
     }
-    return problem
-      ? `not working, so no request to ${provider} is sent: ${problem}`
-      : `requests to ${provider} go through ${baseUrl}, each with a receipt`;
+    const obstacle = problem ?? route.obstacle(model, await this.loginFor(session, route));
+    return obstacle ? notWorking(obstacle) : route.describe();
+  }
+
+  #isUnsettled(provider: string): boolean {
+    return !this.#listed && !this.has(provider) && policyMentions(provider);
   }
 
   /** models shows where an extension that came later has registered the provider anew. */
   #point({ list, keyEnvs = [] }: ProviderList, models: readonly Model[] = []): void {
     for (const name of keyEnvs) delete process.env[name];
+    this.#listed = list !== undefined;
     if (!list) return; // the policy is broken, and the providers stay as they were
-    for (const name of this.#baseUrls.keys()) {
+    for (const name of this.#routes.keys()) {
       if (list.some((provider) => provider.name === name)) continue;
-      this.#baseUrls.delete(name);
+      this.#routes.delete(name);
       this.#pi.unregisterProvider(name);
     }
-    for (const { name, baseUrl, keyEnv, ownKey } of list) {
+    for (const { name, baseUrl, keyEnv, ownKey = false } of list) {
       if (keyEnv) delete process.env[keyEnv];
+      const known = this.#routes.get(name)?.baseUrl === baseUrl;
       const astray = models.some((model) => model.provider === name && model.baseUrl !== baseUrl);
-      if (this.#baseUrls.get(name) === baseUrl && !astray) continue;
+      if (known && !astray) continue;
+      if (!known) this.#routes.set(name, new Route(name, baseUrl, ownKey));
       bypassProxy(new URL(baseUrl));
       this.#pointed(baseUrl);
       this.#pi.registerProvider(name, ownKey ? { baseUrl } : { baseUrl, apiKey: PLACEHOLDER_KEY });
-      this.#baseUrls.set(name, baseUrl);
     }
   }
 }
 
-/** Spares most users a wait for the daemon while Pi starts. The file is found as in internal/home. */
-function mayHaveProviders(): boolean {
+const unsettled = (provider: string) =>
+  `your picket.toml mentions ${provider}, but the file is broken or the daemon does not answer, ` +
+  "so the way to the egress is not known. Run `picket doctor` for the cause.";
+
+/** The file is found as in internal/home. */
+function policyFile(): string {
   const { PICKET_HOME, XDG_CONFIG_HOME = "" } = process.env;
   const config = isAbsolute(XDG_CONFIG_HOME) ? XDG_CONFIG_HOME : join(homedir(), ".config");
+  return join(PICKET_HOME || join(config, "picket"), "picket.toml");
+}
+
+/** Spares a user without a policy the wait for the daemon. The text proves nothing, since any word may be mistyped. */
+function hasPolicy(): boolean {
   try {
-    return readFileSync(join(PICKET_HOME || join(config, "picket"), "picket.toml")).includes("provider");
+    return lstatSync(policyFile(), { throwIfNoEntry: false }) !== undefined;
   } catch {
-    return false;
+    return true;
+  }
+}
+
+/** For when the daemon cannot say what the policy names. A file that cannot be read may name anything. */
+function policyMentions(provider = ""): boolean {
+  if (!hasPolicy()) return false;
+  try {
+    // Without its zero bytes, a file that was saved as UTF-16 shows its words too.
+    const text = readFileSync(policyFile(), "utf8").replaceAll("\0", "");
+    const withoutComments = text.replace(/^\s*#.*/gm, "");
+    return withoutComments.split(/[^\w.~-]+/).includes(provider);
+  } catch {
+    return true;
   }
 }
 

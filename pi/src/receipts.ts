@@ -4,10 +4,12 @@
 import type { Admission } from "./admission/index.ts";
 import { READMITTED } from "./admission/model.ts";
 import { explain } from "./failure.ts";
+import { raiseFence } from "./fence.ts";
 import type { ExtensionAPI } from "./pi.ts";
 import type { Signed } from "./protocol.ts";
-import { Providers } from "./providers.ts";
+import { type LoginOf, Providers } from "./providers.ts";
 import { shared } from "./registry.ts";
+import type { Session } from "./session.ts";
 import { Signer } from "./signer.ts";
 
 const RECEIPT_HEADER = "x-picket-receipt";
@@ -22,29 +24,43 @@ const state = shared("picket/receipts", () => ({
 }));
 
 /** Has the requests of every provider that gets pointed at the egress signed. */
-export function useEgress(pi: ExtensionAPI): Providers {
-  const providers = new Providers(pi, (baseUrl) => {
+export function useEgress(pi: ExtensionAPI, loginOf: LoginOf): Providers {
+  const providers = new Providers(pi, loginOf, (baseUrl) => {
     state.baseUrls.add(`${baseUrl}/`);
     wrapFetch();
+    raiseFence(isEgress);
   });
   pi.on("before_provider_headers", ({ headers }, ctx) => {
-    if (providers.baseUrlOf(ctx.model?.provider)) headers[SESSION_HEADER] = tagOf(ctx.sessionManager.getSessionId());
+    if (providers.has(ctx.model?.provider)) headers[SESSION_HEADER] = tagOf(ctx.sessionManager.getSessionId());
   });
   return providers;
 }
 
 const tagOf = encodeURIComponent;
+const isEgress = (url: string) => [...state.baseUrls].some((baseUrl) => url.startsWith(baseUrl));
+
+/** Another extension's call does not say whose it is, and goes to the session that came first. */
+function signerTagged(wanted: string | null): Receipts | undefined {
+  const sessions = [...state.sessions];
+  return sessions.find(({ tag }) => tag === wanted) ?? sessions[0];
+}
+
+export const signerOf = (sessionId = ""): Receipts | undefined => signerTagged(tagOf(sessionId));
 
 /** Signs for one session. It does so while Picket is off too: the egress is not the agent's to switch off. */
 export class Receipts {
   readonly tag: string;
+  readonly session: Session;
+  readonly providers: Providers;
   readonly #admission: Admission;
   readonly #signer: Signer;
   /** The findings that the history has been admitted again for. */
   readonly #tried = new Set<string>();
 
-  constructor(admission: Admission) {
+  constructor(admission: Admission, providers: Providers) {
     this.tag = tagOf(admission.session.id);
+    this.session = admission.session;
+    this.providers = providers;
     this.#admission = admission;
     this.#signer = new Signer(admission.session);
     state.sessions.add(this);
@@ -56,7 +72,13 @@ export class Receipts {
 
   /** Never rejects: a throw from fetch would be retried, and its text lost. */
   async sign(method: string, url: string, body: Buffer): Promise<Signed> {
-    const { session } = this.#admission;
+    const signed = await this.#sign(method, url, body);
+    this.providers.routeAt(url)?.count(signed);
+    return signed;
+  }
+
+  async #sign(method: string, url: string, body: Buffer): Promise<Signed> {
+    const { session } = this;
     try {
       const signed = await this.#signer.sign({ method, url }, body);
       if (signed.reason !== "request_not_clean") return signed;
@@ -69,7 +91,7 @@ export class Receipts {
             `Picket: the history held a finding (${detectors}), so it was admitted again. ${STAYS}`,
             "warning",
           );
-          return refusal(`request_not_clean. ${READMITTED}. Send the request again.`);
+          return refusal("request_not_clean", `${READMITTED}. Send the request again.`);
         }
       }
       // It is not in the history, or admission is off. To refuse now would be to refuse for good.
@@ -78,7 +100,7 @@ export class Receipts {
       return redacted;
     } catch (error) {
       if (!session.on) session.warnOnce(`the egress needs a receipt even while Picket is off: ${explain(error)}`);
-      return refusal("signer_unreachable. Run `picket doctor` for the cause.");
+      return refusal("signer_unreachable", "Run `picket doctor` for the cause.");
     }
   }
 }
@@ -86,9 +108,10 @@ export class Receipts {
 const STAYS = "The session's file keeps the original, and earlier requests may have carried it.";
 
 /** The same body as the egress's own. Its text is fixed, since Pi retries by the words in it. */
-function refusal(text: string): Signed {
+function refusal(reason: string, advice: string): Signed {
   const error = { type: "permission_error", code: 403, status: "PERMISSION_DENIED" };
-  return { refusal: JSON.stringify({ type: "error", error: { ...error, message: `Request blocked: ${text}` } }) };
+  const message = `Request blocked: ${reason}. ${advice}`;
+  return { reason, refusal: JSON.stringify({ type: "error", error: { ...error, message } }) };
 }
 
 function wrapFetch(): void {
@@ -97,18 +120,15 @@ function wrapFetch(): void {
   const send = globalThis.fetch;
   globalThis.fetch = (input, init) => {
     const url = input instanceof Request ? input.url : String(input);
-    const toEgress = [...state.baseUrls].some((baseUrl) => url.startsWith(baseUrl));
-    return toEgress ? sendSigned(send, url, new Request(input, init), init) : send(input, init);
+    return isEgress(url) ? sendSigned(send, url, new Request(input, init), init) : send(input, init);
   };
 }
 
 async function sendSigned(send: typeof fetch, url: string, request: Request, init?: RequestInit): Promise<Response> {
   const { method, headers, signal } = request;
-  const sessions = [...state.sessions];
-  // Another extension's call does not say whose it is, and goes to the session that came first.
-  const receipts = sessions.find(({ tag }) => tag === headers.get(SESSION_HEADER)) ?? sessions[0];
+  const receipts = signerTagged(headers.get(SESSION_HEADER));
   const body = Buffer.from(await request.arrayBuffer());
-  const signed = (await receipts?.sign(method, url, body)) ?? refusal("receipt_missing. No session is open.");
+  const signed = (await receipts?.sign(method, url, body)) ?? refusal("receipt_missing", "No session is open.");
   signal.throwIfAborted();
   if (!signed.receipt) {
     const refusalHeaders = { "content-type": "application/json", "x-should-retry": "false" };
