@@ -44,7 +44,7 @@ a terminal.`,
 			if output == "" {
 				output = "picket-report.html"
 			}
-			if err := os.WriteFile(output, page.Bytes(), 0o600); err != nil {
+			if err := writePrivate(output, page.Bytes()); err != nil {
 				return hint.Errorf("%w", err).With("name another file with -o")
 			}
 			say("wrote %s", output)
@@ -55,6 +55,17 @@ a terminal.`,
 	command.Flags().StringVar(&filter.session, "session", "", "only sessions whose id contains `TEXT`")
 	command.Flags().StringVar(&since, "since", "", "only entries younger than `AGE`, such as 30m or 7d")
 	return command
+}
+
+// writePrivate closes an existing file to others before it changes a byte of it.
+// It writes through a link, and leaves the mode of a device or a pipe alone.
+func writePrivate(path string, data []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if err := os.Chmod(path, info.Mode().Perm()&0o600); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(path, data, 0o600)
 }
 
 func writeReport(page *bytes.Buffer, db *store.Store, filter logFilter) error {

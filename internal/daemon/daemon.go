@@ -25,7 +25,7 @@ type Config struct {
 	Dirs    home.Dirs
 	Version string
 	Idle    time.Duration // exit after this long with nobody connected; zero for never
-	Warn    func(error)   // told when the egress cannot listen; may be nil
+	Warn    func(error)   // told when the egress cannot listen, or pruning fails; may be nil
 	Ready   func()        // called once the socket accepts; may be nil
 	// Beside, if set, runs with the daemon's guard until the daemon stops. Its error stops the daemon.
 	Beside func(context.Context, *guard.Guard) error
@@ -69,9 +69,11 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	if s.binary, err = ownBinary(); err != nil {
 		return err
 	}
-	if err := s.guard.Prune(); err != nil {
+	if err := db.Check(); err != nil {
 		return err
 	}
+	db.Warn = config.Warn
+	s.guard.PruneSoon()
 	sweep(config.Dirs)
 	listener, err := listen(config.Dirs)
 	if err != nil {
@@ -128,8 +130,17 @@ func (s *server) count(change int) {
 		s.idle.Stop()
 	}
 	if s.connections += change; s.connections == 0 && s.Idle > 0 {
-		s.idle = time.AfterFunc(s.Idle, s.stop)
+		s.idle = time.AfterFunc(s.Idle, s.stopIdle)
 	}
+}
+
+// stopIdle lets the pruning of the journal finish first.
+func (s *server) stopIdle() {
+	if s.guard.Store.Maintaining() {
+		s.count(0)
+		return
+	}
+	s.stop()
 }
 
 // leaveIfOrphaned stops a daemon whose folder or socket was removed: nobody new

@@ -20,11 +20,19 @@ func (g *Guard) Record(change store.Change) error {
 		change.Entries[i].Time = now
 	}
 	if g.recorded.Add(1)%pruneEvery == 0 {
+		defer g.PruneSoon()
+	}
+	return g.Store.Commit(change)
+}
+
+// PruneSoon prunes the journal and erases what was pruned, in the background.
+func (g *Guard) PruneSoon() {
+	g.Store.Maintain(func() error {
 		if err := g.Prune(); err != nil {
 			return err
 		}
-	}
-	return g.Store.Commit(change)
+		return g.Store.Erase()
+	})
 }
 
 // Prune applies the user's retention. While the user's file is broken its

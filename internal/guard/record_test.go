@@ -65,8 +65,11 @@ func TestRetentionBoundsABusyJournal(t *testing.T) {
 	for range 1000 {
 		r.must(r.Record(store.Change{Entries: []store.Entry{{Kind: "call"}}}))
 	}
-	if kept, err := r.Store.Verify(); kept > 6 || err != nil {
-		t.Errorf("got %d entries, %v, want at most 6", kept, err)
+	for deadline := time.Now().Add(time.Minute); len(r.journal()) > 5 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if kept, err := r.Store.Verify(); kept != 5 || err != nil {
+		t.Errorf("got %d entries, %v, want 5", kept, err)
 	}
 }
 

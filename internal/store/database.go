@@ -29,6 +29,9 @@ type scanner interface{ Scan(into ...any) error }
 
 // use runs one operation, and gives its error a repair.
 func (s *Store) use(verb string, work func() error) error {
+	if cancel := s.upkeep.giveWay.Load(); cancel != nil {
+		(*cancel)()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err := s.db.ready()

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,6 +47,33 @@ func TestPostgreSQL(t *testing.T) {
 			})
 		}
 		group.Wait()
+	})
+
+	t.Run("PrunedEntriesLeaveTheTablesFile", func(t *testing.T) {
+		url := server.NewSchema()
+		s := inSchema(t.TempDir(), url).open(t)
+		fillMarked(t, s, 1, 300)
+		holds := func(entry int) bool {
+			must(t, pgtest.Exec(url, "CHECKPOINT"))
+			// The statement divides by zero unless the file holds the entry.
+			return nil == pgtest.Exec(url, "SELECT 1 / position('"+mark(entry)+
+				"'::bytea IN pg_read_binary_file(pg_relation_filepath('journal')))")
+		}
+		must(t, s.Prune(onDay(1), day, 10))
+		if !holds(290) {
+			t.Fatal("the entry cannot be seen even before it is erased")
+		}
+		// The server's own vacuum can hold the table for a moment.
+		err := s.Erase()
+		for tries := 0; errors.Is(err, store.ErrBusy) && tries < 100; tries++ {
+			time.Sleep(50 * time.Millisecond)
+			err = s.Erase()
+		}
+		must(t, err)
+		if holds(1) || holds(290) || !holds(300) {
+			t.Error("the file must hold the kept entries and no others")
+		}
+		wantVerified(t, s, 10)
 	})
 
 	t.Run("Refusals", func(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 
 const (
 	maxPath      = 1000
+	busyTimeout  = "busy_timeout(3000)"
 	repairDamage = "the file is damaged: run `picket stop`, then restore it from a backup or move it aside to start afresh"
 )
 
@@ -36,12 +37,14 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	pragmas := []string{busyTimeout, "secure_delete(on)"}
 	// Creating the file first gives it, and the write-ahead log beside it, a private mode.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		file.Close()
+		pragmas = append(pragmas, "auto_vacuum(full)") // free only while the file is empty; see [Store.rewrite]
 	}
 	options := url.Values{
-		"_pragma": {"busy_timeout(3000)", "journal_mode(wal)", "synchronous(normal)", "journal_size_limit(8388608)"},
+		"_pragma": append(pragmas, "journal_mode(wal)", "synchronous(normal)", "journal_size_limit(8388608)"),
 		"modeof":  {path},
 	}
 	name := url.URL{Scheme: "file", Path: path, RawQuery: strings.ReplaceAll(options.Encode(), "+", "%20")} // to SQLite, + is no space

@@ -5,6 +5,7 @@
 package store
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -19,6 +20,9 @@ import (
 
 // Store is safe for concurrent use, and several processes may share its database.
 type Store struct {
+	// Warn, if set before [Store.Maintain], is told when background work fails.
+	Warn func(error)
+
 	name     string      // for messages: the file's path, if it is a file
 	file     os.FileInfo // what that path named when it was opened; else nil
 	master   []byte
@@ -27,6 +31,8 @@ type Store struct {
 	mu   sync.Mutex
 	db   database
 	head link
+
+	upkeep upkeep
 }
 
 const (
@@ -36,6 +42,7 @@ const (
 
 func start(s *Store) (*Store, error) {
 	s.chainKey = s.Key("journal")
+	s.upkeep.ctx, s.upkeep.cancel = context.WithCancel(context.Background())
 	if err := s.use("open", s.migrate); err != nil {
 		s.Close()
 		return nil, err
@@ -43,16 +50,20 @@ func start(s *Store) (*Store, error) {
 	return s, nil
 }
 
-// Close releases the database.
+// Close ends the background work and releases the database.
 func (s *Store) Close() error {
+	s.upkeep.stop()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.db.close()
 }
 
-// Check returns an error unless a commit could be made now.
+// Check returns an error unless a commit could be made now, and both ends of the chain are sealed.
 func (s *Store) Check() error {
 	return s.change(false, func() error {
+		if _, err := s.anchor(baseAnchor); err != nil {
+			return err
+		}
 		head, err := s.anchor(headAnchor)
 		if err == nil {
 			_, err = s.move(headAnchor, head, head)
