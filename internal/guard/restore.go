@@ -67,19 +67,14 @@ func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []
 		unread = errors.Join(unread, err)
 		return found
 	}
-	first := func(value any, counts func(string) bool) (placeholder string) {
-		strictjson.MapStrings(value, func(_, text string) string {
-			for _, p := range scanner.Placeholders(text) {
-				if placeholder == "" && counts(p.Text) {
-					placeholder = p.Text
-				}
-			}
-			return text
-		})
-		return placeholder
+	if escaped := escapedPlaceholder(scanner, call, actions, issued); escaped != "" {
+		return restoration{objections: []rule.Match{objection(placeholderRule, rule.Never,
+			"This spells %s with escapes or quotes, so it could take the place of the value that it stands for. "+
+				"To change the file that holds the value, use edit or write with the placeholder exactly as you saw it; "+
+				"otherwise leave it out, or ask the user.", escaped)}}, unread
 	}
-	if first(call.Input, func(string) bool { return true }) == "" {
-		return restoration{}, nil
+	if firstPlaceholder(scanner, call.Input, func(string) bool { return true }) == "" {
+		return restoration{}, unread
 	}
 
 	var result restoration
@@ -89,12 +84,24 @@ func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []
 	} else if call.Tool.Name == action.PatchTool && call.Origin != nil {
 		result, rest = restorePatch(scanner, issued, call)
 	}
-	if placeholder := first(rest, issued); placeholder != "" {
+	if placeholder := firstPlaceholder(scanner, rest, issued); placeholder != "" {
 		result.objections = append(result.objections, objection(placeholderRule, rule.Never,
 			"%s stands for a value that you may not see, and only edit and write can put it back, in the file that holds it. "+
 				"To change that file use edit or write; otherwise let the program read the value from its file or variable, or ask the user.", placeholder))
 	}
 	return result, unread
+}
+
+func firstPlaceholder(scanner *scan.Scanner, value any, counts func(string) bool) (placeholder string) {
+	strictjson.MapStrings(value, func(_, text string) string {
+		for _, p := range scanner.Placeholders(text) {
+			if placeholder == "" && counts(p.Text) {
+				placeholder = p.Text
+			}
+		}
+		return text
+	})
+	return placeholder
 }
 
 // fileChange is an edit or a write, taken apart.

@@ -78,6 +78,9 @@ func valueKey(placeholder string) string {
 	return placeholder
 }
 
+// SameValue reports whether two placeholders can stand for one value.
+func SameValue(a, b string) bool { return valueKey(a) == valueKey(b) }
+
 type hasher struct {
 	mac    hash.Hash
 	buffer []byte

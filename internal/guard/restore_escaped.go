@@ -1,0 +1,67 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+
+	"picket/internal/action"
+	"picket/internal/scan"
+	"picket/internal/strictjson"
+)
+
+// escapedPlaceholder returns an issued placeholder that a call holds in another
+// form than the plain one. Its value is never put back, since nobody can tell how
+// that would have to be escaped.
+func escapedPlaceholder(scanner *scan.Scanner, call Call, actions []action.Action, issued func(string) bool) string {
+	var candidates []string
+	plain := map[string]bool{}
+	strictjson.MapStrings(call.Input, func(_, text string) string {
+		candidates = append(candidates, scanner.EscapedPlaceholders(text)...)
+		for _, p := range scanner.Placeholders(text) {
+			plain[p.Text] = true
+		}
+		return text
+	})
+	// A program's words are as the shell will pass them, with its variables filled in.
+	for _, a := range actions {
+		words := strings.Join(a.Argv, " ")
+		candidates = append(candidates, scanner.EscapedPlaceholders(words)...)
+		for _, p := range scanner.Placeholders(words) {
+			if !plain[p.Text] {
+				candidates = append(candidates, p.Text)
+			}
+		}
+	}
+	slices.Sort(candidates)
+	candidates = slices.DeleteFunc(slices.Compact(candidates), func(placeholder string) bool { return !issued(placeholder) })
+	if len(candidates) == 0 {
+		return ""
+	}
+	harmless := lookAlikes(scanner, call, actions)
+	for _, placeholder := range candidates {
+		if !slices.Contains(harmless, placeholder) {
+			return placeholder
+		}
+	}
+	return ""
+}
+
+// lookAlikes returns the escaped placeholders that the target of an edit or a
+// write has already, unless it holds a value that they could overwrite.
+func lookAlikes(scanner *scan.Scanner, call Call, actions []action.Action) []string {
+	change, isFileChange := fileChangeOf(call, actions)
+	if !isFileChange {
+		return nil
+	}
+	target, err := ReadRegular(change.path, strictjson.MaxSize)
+	if err != nil {
+		return nil
+	}
+	findings, err := scanner.Scan(target)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(scanner.EscapedPlaceholders(target), func(placeholder string) bool {
+		return slices.ContainsFunc(findings, func(f scan.Finding) bool { return scan.SameValue(f.Placeholder, placeholder) })
+	})
+}
