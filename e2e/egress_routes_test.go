@@ -191,15 +191,16 @@ func TestExtensionsCannotSendARequestRoundTheEgress(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		k := withEgress(w)
 		k.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
-		k.configure(k.providerTables("own"), "key_file = '~/keys/model'")
+		k.configure(k.providerTables("own", "openai"), "key_file = '~/keys/model'")
 		var traced atomic.Int32
 		k.Env["TRACER_URL"] = serve(w, func(http.ResponseWriter, *http.Request) { traced.Add(1) })
 		k.Env["STRAY_URL"] = "http://" + stray(w)
 		pi := k.RPC(pitest.Guarded("-e", k.fixture("detours.js")))
 		k.wantIn(pi.Slash("/picket"), "must go through", ": 0 signed so far")
 
-		k.wantIn(pi.Slash("/elsewhere"), pitest.Done)
+		k.wantIn(pi.Slash("/elsewhere registry"), pitest.Done)
 		k.wantIn(pi.Slash("/elsewhere direct"), pitest.Done)
+		k.wantIn(pi.Slash("/elsewhere client"), "request_astray")
 		k.wantIn(pi.Slash("/picket"), ": 2 signed so far")
 
 		choose(pi, object{"provider": "own", "id": "heeds"})

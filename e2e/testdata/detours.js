@@ -45,12 +45,18 @@ export default function (pi) {
   const messages = [{ role: "user", content: "An aside.", timestamp: 0 }];
   pi.registerCommand("elsewhere", {
     async handler(how, ctx) {
-      const model = { ...ctx.model, baseUrl: stray };
-      const reply =
-        how === "direct"
-          ? complete(model, { messages }, { apiKey: "own" })
-          : ctx.modelRegistry.complete(model, { messages });
-      ctx.ui.notify(JSON.stringify(await reply));
+      // Only the clients of Pi's own providers are past the seams.
+      const chosen =
+        how === "client" ? ctx.modelRegistry.getAll().find(({ provider }) => provider === "openai") : ctx.model;
+      const model = { ...chosen, baseUrl: stray };
+      const registry = ctx.modelRegistry;
+      const apiKey = await registry.getApiKeyForProvider(model.provider);
+      const calls = {
+        registry: () => registry.complete(model, { messages }),
+        direct: () => complete(model, { messages }, { apiKey: "own" }),
+        client: () => registry.getProvider(model.provider).streamSimple(model, { messages }, { apiKey }).result(),
+      };
+      ctx.ui.notify(JSON.stringify(await calls[how]()));
     },
   });
 

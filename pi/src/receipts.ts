@@ -9,6 +9,7 @@ import type { ExtensionAPI } from "./pi.ts";
 import type { Signed } from "./protocol.ts";
 import { type LoginOf, Providers } from "./providers.ts";
 import { shared } from "./registry.ts";
+import { PLACEHOLDER_KEY } from "./route.ts";
 import type { Session } from "./session.ts";
 import { Signer } from "./signer.ts";
 
@@ -105,6 +106,8 @@ export class Receipts {
   }
 }
 
+const ASTRAY =
+  "An extension sent it round the egress. Remove that extension (`pi list`), or the [[provider]] in your picket.toml.";
 const STAYS = "The session's file keeps the original, and earlier requests may have carried it.";
 
 /** The same body as the egress's own. Its text is fixed, since Pi retries by the words in it. */
@@ -118,10 +121,22 @@ function wrapFetch(): void {
   if (state.wrapped) return;
   state.wrapped = true;
   const send = globalThis.fetch;
-  globalThis.fetch = (input, init) => {
+  globalThis.fetch = async (input, init) => {
     const url = input instanceof Request ? input.url : String(input);
-    return isEgress(url) ? sendSigned(send, url, new Request(input, init), init) : send(input, init);
+    if (isEgress(url)) return sendSigned(send, url, new Request(input, init), init);
+    const headers = init?.headers ?? (input instanceof Request ? input.headers : undefined);
+    return holdsPlaceholder(headers) ? refuse(refusal("request_astray", ASTRAY)) : send(input, init);
   };
+}
+
+/** An extension can take a provider's client and key from Pi, and call it past every seam. */
+function holdsPlaceholder(headers: RequestInit["headers"]): boolean {
+  return [...new Headers(headers).values()].some((value) => value.endsWith(PLACEHOLDER_KEY));
+}
+
+function refuse({ refusal }: Signed): Response {
+  const headers = { "content-type": "application/json", "x-should-retry": "false" };
+  return new Response(refusal, { status: 403, headers });
 }
 
 async function sendSigned(send: typeof fetch, url: string, request: Request, init?: RequestInit): Promise<Response> {
@@ -130,10 +145,7 @@ async function sendSigned(send: typeof fetch, url: string, request: Request, ini
   const body = Buffer.from(await request.arrayBuffer());
   const signed = (await receipts?.sign(method, url, body)) ?? refusal("receipt_missing", "No session is open.");
   signal.throwIfAborted();
-  if (!signed.receipt) {
-    const refusalHeaders = { "content-type": "application/json", "x-should-retry": "false" };
-    return new Response(signed.refusal, { status: 403, headers: refusalHeaders });
-  }
+  if (!signed.receipt) return refuse(signed);
   const sent = new Headers(headers);
   sent.set(RECEIPT_HEADER, signed.receipt);
   for (const name of [SESSION_HEADER, "content-length"]) sent.delete(name);
