@@ -9,6 +9,12 @@ gitleaks=$PWD/.tools/bin/gitleaks
 if [ ! -x "$gitleaks" ]; then
 	GOBIN=$PWD/.tools/bin go install github.com/zricethezav/gitleaks/v8@v8.30.1
 fi
+# The package's own command is a Python script, whose start would count against Kingfisher.
+kingfisher=$PWD/.tools/kingfisher-2.14.0/kingfisher/bin/kingfisher
+if [ ! -x "$kingfisher" ]; then
+	python3 -m pip install --quiet --no-deps --only-binary :all: --target .tools/kingfisher-2.14.0 kingfisher-bin==2.14.0
+fi
+go build -o bin/picket ./cmd/picket
 
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
@@ -16,7 +22,7 @@ trap 'rm -f "$log"' EXIT
 bench() { go test -run '^$' -bench . -timeout 60m "$@" | tee -a "$log"; }
 bench ./e2e -benchtime 1x
 bench ./internal/policy -benchtime 5x -everyday "$everyday"
-bench ./internal/scan -corpus "$(go env GOROOT)/src" -gitleaks "$gitleaks"
+bench ./internal/scan -corpus "$(go env GOROOT)/src" -picket "$PWD/bin/picket" -gitleaks "$gitleaks" -kingfisher "$kingfisher"
 bench ./internal/guard -benchtime 25x
 bench ./internal/egress -benchtime 3s
 bench ./internal/sandbox -benchtime 3s -everyday "$everyday"

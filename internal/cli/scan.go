@@ -11,13 +11,17 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"picket/internal/bulk"
 	"picket/internal/hint"
 	"picket/internal/policy"
 	"picket/internal/scan"
 	"picket/internal/strictjson"
 )
 
-const standardInput = "-"
+const (
+	standardInput = "-"
+	byteOrderMark = "\ufeff"
+)
 
 func scanCommand() *cobra.Command {
 	var run scanRun
@@ -121,32 +125,47 @@ func (r *scanRun) scan(name string) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
+	admitted, err := r.admit(raw)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", name, err)
 	}
-	admitted, findings, err := r.scanner.Redact(text)
-	if err != nil {
-		return false, fmt.Errorf("%s: %w", name, err)
-	}
-	found, placed := len(findings) > 0, placeFindings(name, text, findings)
+	found = len(admitted.Findings) > 0
+	placed := placeFindings(name, admitted.Scanned, admitted.Findings)
 	if !r.redact {
 		return found, r.list(placed)
 	}
-	denial, denied := scan.Denied(findings)
+	text := admitted.Redacted()
+	denial, denied := scan.Denied(admitted.Findings)
 	if denied {
-		admitted = fmt.Sprintf("[Picket withheld this text: the detector %s denies it.]\n", denial.Detector)
+		text = fmt.Sprintf("[Picket withheld this text: the detector %s denies it.]\n", denial.Detector)
 	}
 	if r.asJSON {
-		return found, printJSON(admittedFile{name, admitted, denied, placed})
+		return found, printJSON(admittedFile{name, strings.TrimPrefix(text, byteOrderMark), denied, placed})
 	}
 	if !found {
-		admitted = raw
-	} else if byteOrderMark, isUTF8 := strings.CutSuffix(raw, text); isUTF8 {
-		admitted = byteOrderMark + admitted
+		text = raw
 	}
-	_, err = io.WriteString(os.Stdout, admitted)
+	_, err = io.WriteString(os.Stdout, text)
 	return found, err
+}
+
+// admit takes a session's path. Text that is marked as UTF-16 is decoded, so that it can
+// be printed, unless that hides findings: a program may have appended UTF-8 to it.
+func (r *scanRun) admit(raw string) (scan.Admitted, error) {
+	asItIs, err := r.scanner.Admit(scan.Input{Text: raw})
+	isUTF16 := strings.HasPrefix(raw, "\xff\xfe") || strings.HasPrefix(raw, "\xfe\xff")
+	if err != nil || !isUTF16 {
+		return asItIs, err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return scan.Admitted{}, err
+	}
+	decoded, err := r.scanner.Admit(scan.Input{Text: text})
+	if err == nil && len(decoded.Findings) < len(asItIs.Findings) {
+		return asItIs, nil
+	}
+	return decoded, err
 }
 
 func readInput(name string) (string, error) {
@@ -158,28 +177,30 @@ func readInput(name string) (string, error) {
 		}
 		defer file.Close()
 	}
-	var text strings.Builder
+	size := 0
 	if info, err := file.Stat(); err == nil {
 		if info.IsDir() {
 			return "", hint.Errorf("%s is a folder", name).With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
 		}
-		text.Grow(int(min(info.Size(), strictjson.MaxSize)))
+		size = int(min(info.Size(), strictjson.MaxSize))
 	}
-	if _, err := io.Copy(&text, io.LimitReader(file, strictjson.MaxSize+1)); err != nil {
+	text, err := bulk.Read(io.LimitReader(file, strictjson.MaxSize+1), size)
+	if err != nil {
 		return "", err
 	}
-	if text.Len() > strictjson.MaxSize {
+	if len(text) > strictjson.MaxSize {
 		return "", hint.Errorf("%s is larger than the limit of %d MiB", name, strictjson.MaxSize>>20).With("scan it in parts, as made by `split -C 60m`")
 	}
-	return text.String(), nil
+	return text, nil
 }
 
 // placeFindings counts lines and characters from 1.
 func placeFindings(name, text string, findings []scan.Finding) []placedFinding {
 	placed := make([]placedFinding, len(findings))
-	line, column, done := 1, 1, 0
+	line, column := 1, 1
+	done := len(text) - len(strings.TrimPrefix(text, byteOrderMark))
 	for i, f := range findings {
-		passed := text[done:f.Start]
+		passed := text[min(done, f.Start):f.Start]
 		if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
 			line, column, passed = line+strings.Count(passed, "\n"), 1, passed[last+1:]
 		}

@@ -8,13 +8,12 @@ import (
 	"io"
 	"net"
 	"reflect"
-	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"picket/internal/bulk"
 	"picket/internal/guard"
 	"picket/internal/hint"
 	"picket/internal/policy"
@@ -69,15 +68,6 @@ func (c *connection) serve(ctx context.Context) {
 	}
 }
 
-// shed gives back the copies that a huge event has left behind. The collector
-// would let them pile up first, and return them only after minutes.
-func shed(size int) {
-	if size > 8<<20 {
-		runtime.GC() // a pooled buffer outlives one collection
-		debug.FreeOSMemory()
-	}
-}
-
 // maxWaiting bounds the operations that one client can queue.
 const maxWaiting = 256
 
@@ -103,10 +93,8 @@ func (c *connection) read(operations chan<- request) error {
 
 func (c *connection) answer(r request) {
 	reply, op, size := response[any]{ID: r.ID}, r.Op, len(r.Params)
-	defer shed(size)
-	shed(size)
+	defer bulk.Shed(size)
 	result, err := c.perform(op, r.Params)
-	shed(size)
 	if err != nil {
 		reply.Error = toWire(err)
 	} else {
@@ -117,7 +105,7 @@ func (c *connection) answer(r request) {
 			c.brief, reply.Brief = brief, &brief
 		}
 	}
-	c.send(reply)
+	c.sendAbout(size, reply)
 	if errors.Is(err, errRestart) {
 		c.server.stop()
 	}
@@ -134,13 +122,16 @@ func (c *connection) perform(op string, params jsontext.Value) (result any, err 
 	return c.dispatch(op, params)
 }
 
-func (c *connection) send(reply response[any]) {
-	line, err := strictjson.Marshal(reply)
+func (c *connection) send(reply response[any]) { c.sendAbout(0, reply) }
+
+// sendAbout sends a reply that may be as large as its request, of that size.
+func (c *connection) sendAbout(size int, reply response[any]) {
+	line, err := strictjson.MarshalLine(reply, size)
 	if err == nil {
 		c.writing.Lock()
 		defer c.writing.Unlock()
 		if err = c.conn.SetWriteDeadline(time.Now().Add(writeTimeout)); err == nil {
-			_, err = c.conn.Write(append(line, '\n'))
+			_, err = c.conn.Write(line)
 		}
 	}
 	if err != nil {

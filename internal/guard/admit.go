@@ -58,6 +58,7 @@ func (s *Session) Admit(content Content) (Admission, error) {
 	}
 	settings := &s.policy.Current().Admission
 	admission := Admission{Texts: make([]Admitted, len(content.Texts)), Hold: settings.HoldMessages, RefuseImages: settings.RefuseImages}
+	whole, unscanned := scanner.NewSource(content.Whole)
 	var all []found
 	for i, text := range content.Texts {
 		admitted := &admission.Texts[i]
@@ -65,10 +66,17 @@ func (s *Session) Admit(content Content) (Admission, error) {
 			continue
 		}
 		if text.Partial {
-			text.Text = text.Text[:scanner.Releasable(text.Text)]
+			text.Text = text.Text[:scanner.ReleasableAsShown(text.Text)]
 			admitted.Lines = strings.Count(text.Text, "\n")
 		}
-		redacted, withheld, findings := admitText(scanner, text, s.sources(scanner, content, text.Text))
+		var redacted, withheld string
+		var findings []found
+		if unscanned != nil {
+			redacted, withheld, findings = withholdUnscanned(unscanned)
+		} else {
+			sources := append(s.sources(scanner, content.Call, text.Text), whole)
+			redacted, withheld, findings = admitText(scanner, text, sources)
+		}
 		admitted.Withheld = withheld
 		if content.Fixed && len(findings) > 0 {
 			admitted.Withheld = cmp.Or(withheld, notice("the detector "+findings[0].Detector+" found something in it, and this agent cannot put a placeholder there"))
@@ -86,10 +94,10 @@ func (s *Session) Admit(content Content) (Admission, error) {
 }
 
 // admitText returns a notice too if the text is denied, or cannot be scanned.
-func admitText(scanner *scan.Scanner, text Text, sources []string) (redacted, withheld string, findings []found) {
-	redacted, findings, err := redact(scanner, text, sources)
+func admitText(scanner *scan.Scanner, text Text, sources []*scan.Source) (redacted, withheld string, findings []found) {
+	redacted, findings, err := redactPart(scanner, text, sources)
 	if err != nil {
-		return notice(err.Error()), notice(err.Error()), []found{{Finding: scan.Finding{Detector: unscannable, Outcome: scan.Deny}}}
+		return withholdUnscanned(err)
 	}
 	for _, f := range findings {
 		if f.Outcome == scan.Deny {
@@ -97,6 +105,11 @@ func admitText(scanner *scan.Scanner, text Text, sources []string) (redacted, wi
 		}
 	}
 	return redacted, "", findings
+}
+
+func withholdUnscanned(err error) (redacted, withheld string, findings []found) {
+	withheld = notice(err.Error())
+	return withheld, withheld, []found{{Finding: scan.Finding{Detector: unscannable, Outcome: scan.Deny}}}
 }
 
 // unscannable stands in for a detector when a text could not be scanned.

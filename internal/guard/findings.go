@@ -25,7 +25,7 @@ type memory struct {
 const (
 	maxRemembered     = 10_000
 	maxListedFindings = 50
-	statesPerCommit   = 500 // so that a flood of findings does not hold up other sessions
+	statesPerCommit   = 500 // so that many findings do not hold up other sessions
 )
 
 // A placeholder's state marks it as issued. Its value is the last session that
@@ -33,7 +33,11 @@ const (
 func placeholderKey(placeholder string) string { return "placeholder/" + placeholder }
 
 func (s *Session) issued(placeholder string) (bool, error) {
-	return s.guard.Store.State(placeholderKey(placeholder), new(string))
+	stored, err := s.guard.Store.State(placeholderKey(placeholder), new(string))
+	if stored || err != nil {
+		return stored, err
+	}
+	return s.guard.inFlood(placeholder)
 }
 
 // markIssued covers the placeholders that the model sees though history does not
@@ -62,13 +66,25 @@ func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []f
 		entry.Call, entry.Tool = journalName(scanner, content.Call.ID), journalName(scanner, content.Call.Tool.Name)
 	}
 	before, fresh := maps.Clone(m.written), map[string]bool{}
-	var states []store.State
 	for _, f := range all {
 		if value, held := m.written[f.Placeholder]; held && value != f.value {
 			// A fixed placeholder now stands for several values.
 			delete(m.written, f.Placeholder)
 			m.elsewhere[f.Placeholder] = true
 		}
+	}
+	count := 0
+	if len(all) > floodSize && content.Route != routeReply {
+		for _, f := range all[:floodSize] {
+			entry.Findings = withListed(entry.Findings, f)
+		}
+		count, all, err = s.guard.recordFlood(all)
+		if err != nil {
+			return nil, err
+		}
+	}
+	var states []store.State
+	for _, f := range all {
 		key := content.Route + "\x00" + entry.Call + "\x00" + f.Placeholder
 		if m.recorded[key] || fresh[key] {
 			continue
@@ -77,9 +93,7 @@ func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []f
 		if f.Outcome == scan.Deny {
 			entry.Outcome = string(scan.Deny)
 		}
-		if len(entry.Findings) < maxListedFindings {
-			entry.Findings = append(entry.Findings, store.Finding{Detector: f.Detector, Placeholder: f.Placeholder})
-		}
+		entry.Findings = withListed(entry.Findings, f)
 		state, err := s.remember(f, content.Route == routeReply)
 		if err != nil {
 			return nil, err
@@ -92,8 +106,9 @@ func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []f
 			return nil, err
 		}
 	}
-	if len(fresh) > 0 {
-		entry.Summary = summarise(content.Route, len(fresh), entry)
+	count += len(fresh)
+	if count > 0 {
+		entry.Summary = summarise(content.Route, count, entry)
 		if err := s.record(store.Change{Entries: []store.Entry{entry}}); err != nil {
 			return nil, err
 		}
@@ -103,6 +118,15 @@ func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []f
 		return nil, nil
 	}
 	return maps.Clone(m.written), nil
+}
+
+// withListed adds a finding to those that an entry lists, if it is new and there is room.
+func withListed(listed []store.Finding, f found) []store.Finding {
+	next := store.Finding{Detector: f.Detector, Placeholder: f.Placeholder}
+	if len(listed) == maxListedFindings || slices.Contains(listed, next) {
+		return listed
+	}
+	return append(listed, next)
 }
 
 // remember notes where a finding came from, and returns the state to store.
@@ -120,8 +144,13 @@ func (s *Session) remember(f found, byModel bool) ([]store.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !f.Known && !m.elsewhere[f.Placeholder] && foundBy != s.id && len(m.written) < maxRemembered {
-		m.written[f.Placeholder] = f.value
+	inFlood, err := s.guard.inFlood(f.Placeholder)
+	if err != nil {
+		return nil, err
+	}
+	foundElsewhere := m.elsewhere[f.Placeholder] || foundBy == s.id || inFlood
+	if !f.Known && !foundElsewhere && len(m.written) < maxRemembered {
+		m.written[f.Placeholder] = strings.Clone(f.value) // or it would keep the whole reply in memory
 	}
 	if stored {
 		return nil, nil

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"picket/internal/action"
+	"picket/internal/bulk"
 	"picket/internal/scan"
 )
 
@@ -28,7 +29,8 @@ type sourceSet struct {
 	call    string
 	folders []string // where a search's output names its files from
 	tried   map[string]bool
-	texts   []string // of those that hold a finding
+	found   []*scan.Source // of those that hold a finding
+	scanner *scan.Scanner  // that scanned them
 }
 
 // searchHit matches a line of a search's output that may be part of a finding:
@@ -37,35 +39,43 @@ var searchHit = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(.+?)(?::\d+:|-\d+-|:)(?: ?[A-Za-z0-9+/=]{16,}\r?$|.*\[truncated\]$)`)
 })
 
-// sources returns the texts with findings that text may have been cut from.
-func (s *Session) sources(scanner *scan.Scanner, content Content, text string) []string {
-	var whole []string
-	if content.Whole != "" {
-		whole = []string{content.Whole}
-	}
-	if content.Call == nil {
-		return whole
+// sources returns the files with findings that text may have been cut from.
+func (s *Session) sources(scanner *scan.Scanner, call *Call, text string) []*scan.Source {
+	if call == nil {
+		return nil
 	}
 	s.memory.Lock()
 	defer s.memory.Unlock()
-	set := s.sourcesOf(scanner, content.Call)
+	set := s.sourcesOf(scanner, call)
+	set.rescan(scanner)
 	if len(set.folders) > 0 {
-		for line := range strings.Lines(text) {
-			if name := searchedFile(strings.TrimSuffix(line, "\n")); name != "" {
-				for _, folder := range set.folders {
-					set.add(scanner, filepath.Join(folder, name))
-				}
-				set.add(scanner, name)
-			}
-		}
+		set.addSearched(text)
 	}
-	return append(whole, set.texts...)
+	return slices.Clone(set.found)
+}
+
+// addSearched adds the files that the output of a search names.
+func (set *sourceSet) addSearched(output string) {
+	previous := ""
+	for line := range strings.Lines(output) {
+		if set.full() {
+			return
+		}
+		name := searchedFile(strings.TrimSuffix(line, "\n"))
+		if name == "" || name == previous {
+			continue
+		}
+		previous = name
+		for _, folder := range set.folders {
+			set.add(filepath.Join(folder, name))
+		}
+		set.add(name)
+	}
 }
 
 func searchedFile(line string) string {
-	// Most lines end in something else, and are spared the expression.
-	tail := line[max(0, len(line)-16):]
-	if len(line) > 4096 || strings.ContainsAny(tail, " .,;(){}\"'") && !strings.HasSuffix(tail, "[truncated]") {
+	const longestLine = 4096
+	if len(line) > longestLine || !mayBeSearchHit(line) {
 		return ""
 	}
 	if match := searchHit().FindStringSubmatch(line); match != nil {
@@ -74,27 +84,60 @@ func searchedFile(line string) string {
 	return ""
 }
 
+// mayBeSearchHit spares most lines the expression, which is slow.
+func mayBeSearchHit(line string) bool {
+	const base64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+	const shortestRun = 16
+	if strings.HasSuffix(line, "[truncated]") {
+		return true
+	}
+	line = strings.TrimSuffix(line, "\r")
+	before := strings.TrimRight(line, base64Digits)
+	if len(line)-len(before) < shortestRun {
+		return false
+	}
+	before = strings.TrimSuffix(before, " ")
+	return strings.HasSuffix(before, ":") || strings.HasSuffix(before, "-")
+}
+
 func (s *Session) sourcesOf(scanner *scan.Scanner, call *Call) *sourceSet {
 	recent := &s.memory.sources
 	if i := slices.IndexFunc(*recent, func(set *sourceSet) bool { return set.call == call.ID }); i >= 0 && call.ID != "" {
 		return (*recent)[i]
 	}
-	set := &sourceSet{call: call.ID, tried: map[string]bool{}}
+	set := &sourceSet{call: call.ID, tried: map[string]bool{}, scanner: scanner}
 	for _, a := range s.actions(s.policy.Current(), *call) {
 		switch {
 		case a.Kind == action.Read && a.Traits.Has(action.Recursive) && len(set.folders) < 8:
 			set.folders = append(set.folders, a.Path, s.cwd)
 			fallthrough
 		case a.Kind == action.Read, a.Kind == action.Write && call.Tool.Name == "edit":
-			set.add(scanner, a.Path)
+			set.add(a.Path)
 		}
 	}
 	*recent = append((*recent)[max(0, len(*recent)-maxSourceCalls+1):], set)
 	return set
 }
 
-func (set *sourceSet) add(scanner *scan.Scanner, path string) {
-	if !filepath.IsAbs(path) || set.tried[path] || len(set.texts) == maxSourceFiles || len(set.tried) == 8*maxSourceFiles {
+// rescan follows a change of policy or of known values in the middle of a call.
+func (set *sourceSet) rescan(scanner *scan.Scanner) {
+	if scanner == set.scanner {
+		return
+	}
+	set.scanner = scanner
+	for i, old := range set.found {
+		if source, err := old.Rescan(scanner); err == nil {
+			set.found[i] = source
+		}
+	}
+}
+
+func (set *sourceSet) full() bool {
+	return len(set.found) == maxSourceFiles || len(set.tried) == 8*maxSourceFiles
+}
+
+func (set *sourceSet) add(path string) {
+	if !filepath.IsAbs(path) || set.tried[path] || set.full() {
 		return
 	}
 	set.tried[path] = true
@@ -102,8 +145,8 @@ func (set *sourceSet) add(scanner *scan.Scanner, path string) {
 	if err != nil {
 		return // the result is still scanned for what it shows whole
 	}
-	if findings, _ := scanner.Scan(text); len(findings) > 0 {
-		set.texts = append(set.texts, text)
+	if source, err := set.scanner.NewSource(text); err == nil && !source.Clean() {
+		set.found = append(set.found, source)
 	}
 }
 
@@ -125,7 +168,5 @@ func ReadRegular(path string, limit int64) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	var text strings.Builder
-	_, err = io.Copy(&text, io.LimitReader(file, limit))
-	return text.String(), err
+	return bulk.Read(io.LimitReader(file, limit), int(info.Size()))
 }

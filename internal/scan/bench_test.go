@@ -4,8 +4,6 @@ import (
 	"flag"
 	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,10 +13,7 @@ import (
 	"picket/internal/scan/scantest"
 )
 
-var (
-	corpusFlag   = flag.String("corpus", "", "folder of Go source to scan, such as $(go env GOROOT)/src")
-	gitleaksFlag = flag.String("gitleaks", "", "path of the gitleaks command to compare with")
-)
+var corpusFlag = flag.String("corpus", "", "folder of Go source to scan, such as $(go env GOROOT)/src")
 
 type sourceFile struct{ path, text string }
 
@@ -48,9 +43,11 @@ func corpus(b *testing.B) []sourceFile {
 	return files
 }
 
-// source returns 20 MB of the corpus, taken evenly from all of it.
-func source(b *testing.B) string {
-	const size, step = 20_000_000, 4
+func source(b *testing.B) string { return sourceOfSize(b, 20_000_000) }
+
+// sourceOfSize returns that many bytes of the corpus, taken evenly from all of it.
+func sourceOfSize(b *testing.B, size int) string {
+	const step = 4
 	files := corpus(b)
 	var text strings.Builder
 	for first := range step {
@@ -70,27 +67,6 @@ func timeScan(b *testing.B, s *scan.Scanner, text string) time.Duration {
 		}
 	}
 	return b.Elapsed() / time.Duration(b.N)
-}
-
-func BenchmarkBesideGitleaks(b *testing.B) {
-	if *gitleaksFlag == "" {
-		b.Skip("needs -gitleaks")
-	}
-	text, dir := source(b), b.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "source.go"), []byte(text), 0o600); err != nil {
-		b.Fatal(err)
-	}
-	gitleaks := exec.Command(*gitleaksFlag, "dir", "--no-banner", "--exit-code=0", dir)
-	gitleaks.Env = []string{"GOMAXPROCS=1", "HOME=" + dir}
-	start := time.Now()
-	if out, err := gitleaks.CombinedOutput(); err != nil {
-		b.Fatalf("gitleaks: %v\n%s", err, out)
-	}
-	// The lesser of the two keeps other work on the machine from counting against it.
-	theirs := min(time.Since(start), gitleaks.ProcessState.UserTime()+gitleaks.ProcessState.SystemTime())
-	ours := timeScan(b, newScanner(b, scan.Config{}), text)
-	b.ReportMetric(float64(len(text))/1e6/theirs.Seconds(), "gitleaks-MB/s")
-	b.ReportMetric(theirs.Seconds()/ours.Seconds(), "x-gitleaks")
 }
 
 func BenchmarkSource(b *testing.B) {

@@ -12,6 +12,7 @@ const (
 	gramSize   = 8
 	stride     = 4
 	filterBits = 18
+	gramMixer  = 0x9e3779b97f4a7c15
 )
 
 // A needle is exact text to find, of at least minNeedle bytes.
@@ -27,7 +28,6 @@ type partial int
 const (
 	wholeOnly   partial = iota
 	wrappedPart         // a part that line breaks cut from the rest, as base64 and xxd do
-	anyPart
 )
 
 // needles is a set of needles whose index is built on first use.
@@ -67,7 +67,7 @@ func gramAt(text string, i int) uint64 {
 		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 }
 
-func filterSlot(gram uint64) uint64 { return gram * 0x9e3779b97f4a7c15 >> (64 - filterBits) }
+func filterSlot(gram uint64) uint64 { return gram * gramMixer >> (64 - filterBits) }
 
 func (r *search) matchNeedles(set *needles) {
 	text, index := r.view.text, set.index()
@@ -103,7 +103,7 @@ func (r *search) matchNeedle(n *needle, offset, i int) {
 	}
 	r.budget -= same.len()
 	ends := func(ofNeedle bool, beyond int) bool {
-		return ofNeedle || n.part == anyPart || n.part == wrappedPart && isBreak(byteAt(text, beyond))
+		return ofNeedle || n.part == wrappedPart && isBreak(byteAt(text, beyond))
 	}
 	if same.len() >= minNeedle && ends(same.start == shift, same.start-1) && ends(same.end == shift+len(n.text), same.end) {
 		r.keepWhole(same)

@@ -105,7 +105,7 @@ func TestFragmentsOfAKeyFile(t *testing.T) {
 		if name == "source" || strings.Contains(name, "JSON") {
 			shown = shown[:len(shown)-1] // the short line does not end a line there
 		}
-		admitted, _, err := s.RedactFragment(whole, decorate(strings.Join(shown, "\n"))+"\n\n[Showing lines 5-9]")
+		admitted, _, err := redactFragment(s, whole, decorate(strings.Join(shown, "\n"))+"\n\n[Showing lines 5-9]")
 		if err != nil || !strings.HasSuffix(admitted, "\n\n[Showing lines 5-9]") {
 			t.Errorf("%s: got %q, %v", name, admitted, err)
 		}
@@ -121,12 +121,12 @@ func TestFragmentsOfAKeyFile(t *testing.T) {
 		{whole[len(whole)-14:], "", "\nport = 1\n"},
 		{"4: " + lines[2][:20] + "... [truncated]", "4: ", "... [truncated]"},
 	} {
-		admitted, findings, err := s.RedactFragment(whole, c.fragment)
+		admitted, findings, err := redactFragment(s, whole, c.fragment)
 		if err != nil || len(findings) != 1 || admitted != c.before+findings[0].Placeholder+c.after {
 			t.Errorf("%q: got %q, %v", c.fragment, admitted, err)
 		}
 	}
-	if admitted, _, err := s.RedactFragment(whole, "port = 1\n"); admitted != "port = 1\n" || err != nil {
+	if admitted, _, err := redactFragment(s, whole, "port = 1\n"); admitted != "port = 1\n" || err != nil {
 		t.Errorf("text outside the key: got %q, %v", admitted, err)
 	}
 }

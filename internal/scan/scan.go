@@ -2,9 +2,9 @@
 // in their place.
 //
 // Build a [Scanner] with [New], give it a session's values with
-// [Scanner.WithKnown], and call [Scanner.Redact]. [Scanner.Releasable] serves
-// streams, [Scanner.RedactFragment] parts of files, and [Scanner.RestoreWrite]
-// and [Scanner.RestoreEdits] put values back.
+// [Scanner.WithKnown], and call [Scanner.Admit], or [Scanner.Redact] for a text
+// just as it is. [Scanner.Releasable] serves streams, a [Source] parts of files,
+// and [Scanner.RestoreWrite] and [Scanner.RestoreEdits] put values back.
 //
 // Text without findings passes byte for byte, whatever its encoding. Redacted
 // text has no findings. A scan that would take more than linear time ends in

@@ -3,7 +3,6 @@ package scan
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // The budget counts bytes that are read again after the pass that finds keywords.
@@ -23,9 +22,10 @@ type search struct {
 	text    string
 	budget  int
 	view    view
-	resume  []int   // by built-in detector, in the view
-	matches []match // of this round, in the text
-	allowed []span  // likewise, those that an allow-list names
+	resume  []int     // by built-in detector, in the view
+	matches []match   // of this round, in the text
+	allowed []span    // likewise, those that an allow-list names
+	sources []*Source // searched in the first round
 
 	// For a stream, unbreakable collects the spans that must be scanned in one piece.
 	streaming   bool
@@ -77,23 +77,36 @@ func (r *search) run() ([]match, error) {
 		if r.privateKeys {
 			r.matchPrivateKeys()
 		}
+		if len(r.sources) > 0 {
+			sortMatches(r.matches)
+			r.matchSources()
+			r.sources = nil
+		}
 		if r.budget -= len(r.view.text); r.budget < 0 {
 			return nil, ErrBudget
 		}
 		if r.dropAllowed(); len(r.matches) == 0 {
-			slices.SortFunc(found, func(a, b match) int { return a.start - b.start })
+			sortMatches(found)
 			return found, nil
 		}
 		fresh := merge(r.matches)
-		found, r.matches = append(found, fresh...), nil
-		r.view, changed = r.view.masking(r.text, fresh)
+		r.matches = nil
+		found = append(fresh, found...)
+		changed = r.view.mask(r.text, fresh)
+	}
+}
+
+func sortMatches(matches []match) {
+	byStart := func(a, b match) int { return a.start - b.start }
+	if !slices.IsSortedFunc(matches, byStart) {
+		slices.SortStableFunc(matches, byStart)
 	}
 }
 
 // dropAllowed puts the matches in order and drops those inside an allowed value,
 // such as the JWT in a GitHub token. A known value is allowed only by itself.
 func (r *search) dropAllowed() {
-	slices.SortStableFunc(r.matches, func(a, b match) int { return a.start - b.start })
+	sortMatches(r.matches)
 	slices.SortFunc(r.allowed, func(a, b span) int { return a.start - b.start })
 	kept, reach := r.matches[:0], 0
 	for _, m := range r.matches {
@@ -136,10 +149,14 @@ func (m match) outranks(other match) bool {
 
 func (r *search) findings() ([]Finding, error) {
 	matches, err := r.run()
+	return r.findingsOf(r.text, matches), err
+}
+
+func (d *detectors) findingsOf(text string, matches []match) []Finding {
 	if len(matches) == 0 {
-		return nil, err
+		return nil
 	}
-	hash := r.newHasher()
+	hash := d.newHasher()
 	findings := make([]Finding, len(matches))
 	for i, m := range matches {
 		f := Finding{Start: m.start, End: m.end, Detector: m.id, Outcome: Redact, Placeholder: m.fixed, Known: m.known}
@@ -147,11 +164,11 @@ func (r *search) findings() ([]Finding, error) {
 			f.Outcome = Deny
 		}
 		if m.fixed == "" {
-			f.Placeholder = hash.placeholder(m.id, m.of(r.text))
+			f.Placeholder = hash.placeholder(m.id, m.of(text))
 		}
 		findings[i] = f
 	}
-	return findings, nil
+	return findings
 }
 
 func (r *search) redact() (string, []Finding, error) {
@@ -159,17 +176,5 @@ func (r *search) redact() (string, []Finding, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	if len(findings) == 0 {
-		return r.text, nil, nil
-	}
-	var out strings.Builder
-	out.Grow(len(r.text))
-	done := 0
-	for _, f := range findings {
-		out.WriteString(r.text[done:f.Start])
-		out.WriteString(f.Placeholder)
-		done = f.End
-	}
-	out.WriteString(r.text[done:])
-	return out.String(), findings, nil
+	return Admitted{r.text, findings}.Redacted(), findings, nil
 }

@@ -3,7 +3,8 @@ package scan
 import (
 	"iter"
 	"slices"
-	"strings"
+
+	"picket/internal/bulk"
 )
 
 // mask stands for a placeholder or a finding. No built-in detector takes it into a value.
@@ -21,23 +22,20 @@ func newView(original string, holes []span) view {
 		return view{text: original}
 	}
 	v := view{holes: holes, masks: make([]int, len(holes))}
-	var text strings.Builder
-	text.Grow(len(original))
-	done := 0
+	text, done := bulk.Make(len(original)), 0
 	for i, hole := range holes {
-		text.WriteString(original[done:hole.start])
-		v.masks[i] = text.Len()
-		text.WriteByte(mask)
+		text = append(text, original[done:hole.start]...)
+		v.masks[i] = len(text)
+		text = append(text, mask)
 		done = hole.end
 	}
-	text.WriteString(original[done:])
-	v.text = text.String()
+	v.text = bulk.String(append(text, original[done:]...))
 	return v
 }
 
-// masking returns a view with more holes, and the lines that they changed, each
-// with the line before it, where a value's name can stand.
-func (v view) masking(original string, matches []match) (view, []span) {
+// mask adds holes, and returns the lines that they changed, each with the line
+// before it, where a value's name can stand.
+func (v *view) mask(original string, matches []match) (changed []span) {
 	holes := make([]span, 0, len(v.holes)+len(matches))
 	fresh := make([]int, len(matches))
 	old := v.holes
@@ -48,17 +46,22 @@ func (v view) masking(original string, matches []match) (view, []span) {
 		fresh[i] = len(holes)
 		holes = append(holes, m.span)
 	}
-	next := newView(original, append(holes, old...))
-	var changed []span
+	v.text = "" // so that a huge text is not held once more
+	*v = newView(original, append(holes, old...))
 	done := 0
 	for _, hole := range fresh {
-		if at := next.masks[hole]; at >= done {
-			start := max(done, lineStart(next.text, max(0, lineStart(next.text, at)-1)))
-			done = lineEnd(next.text, at)
-			changed = append(changed, span{start, done})
+		at := v.masks[hole]
+		if at < done {
+			continue
 		}
+		start := max(done, lineStart(v.text, max(0, lineStart(v.text, at)-1)))
+		if len(changed) == 0 || start > done {
+			changed = append(changed, span{start: start})
+		}
+		done = lineEnd(v.text, at)
+		changed[len(changed)-1].end = done
 	}
-	return next, changed
+	return changed
 }
 
 // original maps a position in the view to the original.

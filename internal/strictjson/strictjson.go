@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"picket/internal/bulk"
 	"picket/internal/hint"
 )
 
@@ -26,12 +27,44 @@ func Unmarshal(data []byte, target any) error {
 	if tooDeep(data) {
 		return hint.Errorf("JSON is nested deeper than the limit of %d", MaxDepth).With("send flatter data")
 	}
-	return json.Unmarshal(data, target, jsontext.AllowInvalidUTF8(true))
+	if len(data) > bulk.Huge {
+		return json.Unmarshal(data, target, lenient, json.WithUnmarshalers(json.UnmarshalFromFunc(unmarshalString)))
+	}
+	return json.Unmarshal(data, target, lenient)
+}
+
+var lenient = jsontext.AllowInvalidUTF8(true)
+
+// unmarshalString makes one copy of a string, where package json makes two.
+func unmarshalString(decoder *jsontext.Decoder, target *string) error {
+	if decoder.PeekKind() != '"' {
+		return errors.ErrUnsupported
+	}
+	quoted, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	// The decoder has checked the syntax, so an error only reports a U+FFFD that was put in.
+	text, _ := jsontext.AppendUnquote(bulk.Make(len(quoted)), quoted)
+	*target = bulk.String(text)
+	return nil
 }
 
 // Marshal encodes one value, with map keys in order.
 func Marshal(value any) ([]byte, error) {
-	return json.Marshal(value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	return json.Marshal(value, lenient, json.Deterministic(true))
+}
+
+// MarshalLine is [Marshal] with a line feed after it, for a value that may take about size bytes.
+func MarshalLine(value any, size int) ([]byte, error) {
+	if size <= bulk.Huge {
+		line, err := Marshal(value)
+		return append(line, '\n'), err
+	}
+	// The encoder copies its buffer unless a quarter of it stays free.
+	line := bytes.NewBuffer(bulk.Make(size + size/2))
+	err := json.MarshalWrite(line, value, lenient, json.Deterministic(true))
+	return append(line.Bytes(), '\n'), err
 }
 
 func tooDeep(data []byte) bool {
@@ -64,10 +97,20 @@ func (l *Lines) Next() ([]byte, error) {
 		}
 		switch {
 		case err == nil, errors.Is(err, io.EOF) && size > 0:
-			return bytes.Join(append(pieces, piece), nil), nil
+			return join(append(pieces, piece), size), nil
 		case !errors.Is(err, bufio.ErrBufferFull):
 			return nil, err
 		}
 		pieces = append(pieces, bytes.Clone(piece))
 	}
+}
+
+func join(pieces [][]byte, size int) []byte {
+	defer bulk.Shed(size)
+	line := bulk.Make(size)
+	for _, piece := range pieces {
+		line = append(line, piece...)
+	}
+	clear(pieces)
+	return line
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"picket/internal/bulk"
 	"picket/internal/strictjson"
 )
 
@@ -29,6 +30,24 @@ func TestUnmarshal(t *testing.T) {
 		err := strictjson.Unmarshal([]byte(test.text), &value)
 		if (err != nil) != (test.wantError != "") || err != nil && !strings.Contains(err.Error(), test.wantError) {
 			t.Errorf("%s: got error %v, want %q", name, err, test.wantError)
+		}
+	}
+}
+
+func TestAHugeValueIsReadAndWrittenLikeASmallOne(t *testing.T) {
+	t.Parallel()
+	padding := strings.Repeat("x", bulk.Huge)
+	var value any
+	if err := strictjson.Unmarshal([]byte(`{"b":["\ud83d\n`+"\xff"+padding+`",1],"\u0061":""}`), &value); err != nil {
+		t.Fatal(err)
+	}
+	got, err := strictjson.MarshalLine(value, bulk.Huge+1)
+	if want := `{"a":"","b":["` + "\ufffd\\n\ufffd" + padding + "\",1]}\n"; err != nil || string(got) != want {
+		t.Errorf("got %.40s, %v", got, err)
+	}
+	for _, target := range []any{new(any), new(map[string]string)} {
+		if strictjson.Unmarshal([]byte(`{"a":"`+padding+`","\u0061":""}`), target) == nil {
+			t.Errorf("a duplicate key passed into a %T", target)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import type { Admitter, Options } from "./admitter.ts";
 
 const NEWLINE = 0x0a;
 const BATCH_BYTES = 4 * 1024 * 1024;
+/** Once this much is held back, it is sent again only when it has doubled, which keeps the cost linear. */
+const LONG_HOLD_BYTES = 256 * 1024;
 /** A command cannot be paused, so output that outruns the scanner by this much is withheld. */
 const MAX_BACKLOG_BYTES = 256 * 1024 * 1024;
 
@@ -17,6 +19,7 @@ export class Lines {
   #held: Buffer[] = [];
   #heldBytes = 0;
   #newLines = false;
+  #awaitedBytes = 0;
   #work: Promise<void> | undefined;
 
   constructor(admitter: Admitter, options: Options, release: (bytes: Buffer) => void) {
@@ -33,30 +36,40 @@ export class Lines {
       this.#fail(new Failure("over 256 MiB of it were waiting to be scanned", "", "limit"));
     }
     this.#newLines ||= bytes.includes(NEWLINE);
-    if (this.#newLines && !this.#admitter.hold) this.#work ??= this.#drain();
+    if (this.#worthSending()) this.#work ??= this.#drain();
   }
 
   /** Releases the rest. Never rejects. */
   async end(): Promise<void> {
     await this.#work;
-    if (this.#heldBytes > 0) await this.#send(this.#joined(), false);
+    if (this.#heldBytes > 0) await this.#send(this.#front(this.#heldBytes), false);
+  }
+
+  #worthSending(): boolean {
+    const grown = this.#newLines && this.#heldBytes >= this.#awaitedBytes;
+    return grown && !this.withheld && !this.#admitter.hold;
   }
 
   async #drain(): Promise<void> {
-    let window = BATCH_BYTES;
     do {
-      const held = this.#joined();
-      this.#newLines = held.length > window;
-      const released = await this.#send(held.subarray(0, held.lastIndexOf(NEWLINE, window) + 1), true);
-      window = released > 0 ? BATCH_BYTES : window * 2;
-    } while (this.#newLines && !this.withheld && !this.#admitter.hold);
+      const window = Math.max(BATCH_BYTES, this.#awaitedBytes);
+      const batch = this.#front(window);
+      this.#newLines = this.#heldBytes > window;
+      const released = await this.#send(batch.subarray(0, batch.lastIndexOf(NEWLINE) + 1), true);
+      const heldBack = batch.length - released;
+      this.#awaitedBytes = released === 0 && heldBack > LONG_HOLD_BYTES ? 2 * heldBack : 0;
+    } while (this.#worthSending());
     this.#work = undefined;
   }
 
-  /** Joins no more than it must, so that a long backlog is not copied at every step. */
-  #joined(): Buffer {
-    if (this.#held.length !== 1) this.#held = [Buffer.concat(this.#held)];
-    return this.#held[0] as Buffer;
+  /** The first bytes that are held. It joins no more than those, so that a long backlog is not copied at every step. */
+  #front(size: number): Buffer {
+    let count = 0;
+    for (let joined = 0; joined < size && count < this.#held.length; count++) {
+      joined += (this.#held[count] as Buffer).length;
+    }
+    if (count > 1) this.#held.unshift(Buffer.concat(this.#held.splice(0, count)));
+    return (this.#held[0] as Buffer).subarray(0, size);
   }
 
   /** bytes is the start of the first held buffer. Resolves to how many of them were released. */

@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"picket/internal/pitest"
+	"picket/internal/scan/scantest"
+)
+
+// tokenLog has a token of its own on each line.
+func tokenLog(seed, lines int) string {
+	r := rand.New(rand.NewPCG(uint64(seed), 1))
+	var log strings.Builder
+	for n := range lines {
+		fmt.Fprintf(&log, "request %06d used %s\n", n, scantest.New(r, "npm-token").Value)
+	}
+	return log.String()
+}
+
+// waysToALog are calls that read one, by name.
+func waysToALog(path string) map[string]pitest.Call {
+	return map[string]pitest.Call{
+		"cat":  pitest.Bash("cat " + path),
+		"tac":  pitest.Bash("tac " + path),
+		"head": pitest.Bash("head -5 " + path),
+		"read": pitest.Read(path),
+	}
+}
+
+func TestALogOfManyTokensReadsAsPicketScanPrintsIt(t *testing.T) {
+	w := newWorld(t, pitest.Config{})
+	w.WriteFile("app.log", tokenLog(1, 100_000))
+	lines := strings.SplitAfter(w.MustRun("picket", "scan", "--redact", "app.log"), "\n")
+	first, last := strings.Join(lines[:5], ""), strings.Join(lines[len(lines)-6:], "")
+	w.wantIn(last, "request 099999 used [SECRET:npm-token:")
+	pi, ways := w.RPC(pitest.Guarded()), waysToALog("app.log")
+	for way, want := range map[string]string{"cat": last, "tac": lines[0], "head": first, "read": first} {
+		result := pi.Try(ways[way])
+		if !strings.Contains(result, want) || strings.Contains(result, "npm_") {
+			t.Errorf("%s: got %.300q, want it to hold %q and no token", way, result, want)
+		}
+	}
+	w.blocked(pi, pitest.Bash("echo '"+w.placeholderIn(lines[70_000])+"'"), "admission.placeholder")
+}
+
+// BenchmarkFlood compares what Picket adds to a call that reads a log full of tokens
+// with the time of picket scan on that log. Each call gets tokens that are new to the daemon.
+func BenchmarkFlood(b *testing.B) {
+	const rounds = 5
+	for _, tokens := range []int{60_000, 100_000, 400_000} {
+		for _, way := range []string{"cat", "tac", "head", "read"} {
+			b.Run(fmt.Sprint(tokens, "/", way), func(b *testing.B) {
+				bare, w := benchWorld(b), benchWorld(b)
+				plain, guarded := bare.RPC(pitest.Plain()), w.RPC(pitest.Guarded())
+				call := waysToALog("app.log")[way]
+				plain.Try(pitest.Bash("true"))
+				guarded.Try(pitest.Bash("true"))
+				var command, added []float64
+				for round := range rounds {
+					log := tokenLog(round, tokens)
+					bare.WriteFile("app.log", log)
+					w.WriteFile("app.log", log)
+					command = append(command, seconds(func() { w.wantIn(w.Run("picket", "scan", "app.log").Stdout, "npm-token") }))
+					with := seconds(func() { w.wantIn(guarded.Try(call), "used [SECRET:npm-token:") })
+					added = append(added, with-seconds(func() { plain.Try(call) }))
+				}
+				b.ReportMetric(median(command)*1000, "ms/command")
+				b.ReportMetric(median(added)*1000, "ms/session")
+				b.ReportMetric(median(added)/median(command), "session/command")
+				b.ReportMetric(w.daemonMB(peak), "MB-peak")
+			})
+		}
+	}
+}
+
+func seconds(work func()) float64 {
+	start := time.Now()
+	work()
+	return time.Since(start).Seconds()
+}

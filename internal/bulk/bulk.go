@@ -1,0 +1,44 @@
+// Package bulk allocates the copies that are made of one text on its way through
+// Picket. A huge text then costs little time in the kernel, and only the copies
+// that are still in use take up memory.
+package bulk
+
+import (
+	"bytes"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"unsafe"
+)
+
+// Huge is the size in bytes above which a copy is worth a garbage collection.
+const Huge = 8 << 20
+
+// Make returns an empty slice with room for size bytes.
+func Make(size int) []byte {
+	Shed(size)
+	room := make([]byte, size)
+	preferHugePages(room)
+	return room[:0]
+}
+
+// Read returns all that is left of r, which is expected to be size bytes.
+func Read(r io.Reader, size int) (string, error) {
+	text := bytes.NewBuffer(Make(size + bytes.MinRead))
+	_, err := text.ReadFrom(r)
+	return String(text.Bytes()), err
+}
+
+// String returns finished as a string without copying it. The caller gives the slice up.
+func String(finished []byte) string {
+	return unsafe.String(unsafe.SliceData(finished), len(finished))
+}
+
+// Shed gives back the copies that a text of this size has left behind, if it is huge.
+// The collector would let them pile up first, and return them only after minutes.
+func Shed(size int) {
+	if size > Huge {
+		runtime.GC() // a pooled buffer outlives one collection
+		debug.FreeOSMemory()
+	}
+}

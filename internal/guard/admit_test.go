@@ -1,0 +1,53 @@
+package guard_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"picket/internal/guard"
+	"picket/internal/scan/scantest"
+)
+
+func (r *rig) admit(s *guard.Session, route, text string) guard.Admission {
+	r.Helper()
+	admission, err := s.Admit(guard.Content{Route: route, Texts: []guard.Text{{Text: text}}})
+	r.must(err)
+	return admission
+}
+
+func TestEveryPlaceholderOfAFloodCountsAsIssued(t *testing.T) {
+	r := newRig(t, "")
+	var tokens, placeholders []string
+	for range 2 {
+		var flood []string
+		for range 1000 {
+			flood = append(flood, scantest.Token("npm-token"))
+		}
+		admitted := r.admit(r.session("a"), "result", strings.Join(flood, "\n")).Texts[0]
+		tokens = append(tokens, flood...)
+		placeholders = append(placeholders, strings.Split(*admitted.Text, "\n")...)
+	}
+	entries := r.journal()
+	summary := regexp.MustCompile(`^result: redacted (99\d|1,?000) findings \(npm-token\)$`) // hashes may coincide
+	if last := entries[len(entries)-1]; !summary.MatchString(last.Summary) || len(last.Findings) != 50 {
+		t.Errorf("got the entry %q with %d findings", last.Summary, len(last.Findings))
+	}
+
+	r.restart()
+	s := r.session("a")
+	for i := 0; i < len(placeholders); i += 37 {
+		r.expect(s, callOf("bash", "command", "echo '"+placeholders[i]+"'"), guard.Block)
+	}
+	all := strings.Join(placeholders, "")
+	for n := 0; ; n++ {
+		if lookAlike := fmt.Sprintf("[SECRET:npm-token:8%05x]", n); !strings.Contains(all, lookAlike) {
+			r.expect(s, callOf("bash", "command", "echo '"+lookAlike+"'"), guard.Run)
+			break
+		}
+	}
+	if written := r.admit(s, "reply", tokens[1500]).Written; len(written) > 0 {
+		t.Error("a value from a flood counts as the model's own")
+	}
+}

@@ -1,0 +1,97 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+
+	"picket/internal/bulk"
+)
+
+// Input is a text on its way to a model or a person.
+type Input struct {
+	Text    string
+	Name    string    // as for [Scanner.RedactField]
+	Sources []*Source // what Text may have been cut from
+}
+
+// Admitted is what [Scanner.Admit] found.
+type Admitted struct {
+	// Scanned is the text that the findings lie in. It has the lines of the input, but
+	// lacks its colour codes and the zero bytes of UTF-16 if they hid a finding.
+	Scanned  string
+	Findings []Finding
+}
+
+// Admit finds all that must be hidden of a text: what it holds as it is, what it
+// holds as a terminal shows it, and the parts that it has of its sources' findings.
+// The caller refuses text that is [Denied].
+func (s *Scanner) Admit(input Input) (Admitted, error) {
+	scanned, matches, err := s.matchEitherWay(input)
+	return Admitted{scanned, s.findingsOf(scanned, matches)}, err
+}
+
+// Redacted returns the scanned text with a placeholder for each finding.
+func (a Admitted) Redacted() string {
+	if len(a.Findings) == 0 {
+		return a.Scanned
+	}
+	size := len(a.Scanned)
+	for _, f := range a.Findings {
+		size += len(f.Placeholder) - (f.End - f.Start)
+	}
+	out, done := bulk.Make(size), 0
+	for _, f := range a.Findings {
+		out = append(out, a.Scanned[done:f.Start]...)
+		out = append(out, f.Placeholder...)
+		done = f.End
+	}
+	return bulk.String(append(out, a.Scanned[done:]...))
+}
+
+// ReleasableAsShown is [Scanner.Releasable] for text that goes on to [Scanner.Admit].
+func (s *Scanner) ReleasableAsShown(text string) int {
+	text = text[:lineStart(text, len(text))]
+	cut := s.Releasable(text)
+	shown := asShown(text, nil)
+	if len(shown) == len(text) {
+		return cut
+	}
+	shownCut := len(text)
+	for range strings.Count(shown[s.Releasable(shown):], "\n") {
+		shownCut = lineStart(text, shownCut-1)
+	}
+	return min(cut, shownCut)
+}
+
+// matchEitherWay gives up what shows as nothing only where it hides something,
+// since the model may write the text back to its file.
+func (s *Scanner) matchEitherWay(input Input) (scanned string, matches []match, err error) {
+	asItIs, err := s.matchInput(input, nil)
+	if err != nil || !mayHide(input.Text) {
+		return input.Text, asItIs, err
+	}
+	moved, shown := slices.Clone(asItIs), input
+	shown.Text = asShown(input.Text, moved)
+	if len(shown.Text) == len(input.Text) {
+		return input.Text, asItIs, nil
+	}
+	visible := slices.DeleteFunc(moved, func(m match) bool { return m.len() == 0 })
+	matches, err = s.matchInput(shown, visible)
+	if err != nil {
+		return input.Text, nil, err
+	}
+	sameValue := func(a, b match) bool { return a.of(input.Text) == b.of(shown.Text) && a.deny == b.deny }
+	if len(matches) == 0 || slices.EqualFunc(asItIs, matches, sameValue) {
+		return input.Text, asItIs, nil
+	}
+	return shown.Text, matches, nil
+}
+
+// matchInput returns the matches in a text, joined with those that are given.
+func (s *Scanner) matchInput(input Input, given []match) ([]match, error) {
+	r := s.newSearch(input.Text)
+	r.matches = given
+	r.sources = input.Sources
+	r.matchField(input.Name)
+	return r.run()
+}

@@ -1,0 +1,80 @@
+package scan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"picket/internal/scan"
+	"picket/internal/scan/scantest"
+)
+
+func redactFragment(s *scan.Scanner, whole, fragment string) (string, []scan.Finding, error) {
+	source, err := s.NewSource(whole)
+	if err != nil {
+		return "", nil, err
+	}
+	admitted, err := s.Admit(scan.Input{Text: fragment, Sources: []*scan.Source{source}})
+	return admitted.Redacted(), admitted.Findings, err
+}
+
+// wide is ASCII text in little-endian UTF-16, without a mark.
+func wide(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+
+func TestWhatShowsAsNothingHidesNoFinding(t *testing.T) {
+	const red, plain = "\x1b[1;31m", "\x1b[m\x1b[K"
+	s, r := newScanner(t, scan.Config{}), seeded()
+	password, token := "Xk3"+randomText(r, 17), "AKIA"+strings.ToUpper(randomText(r, 16))
+	line := "password=" + password + "\n"
+	hiddenLine, _ := redact(t, s, line)
+	hiddenToken, _ := redact(t, s, token)
+	coloured := red + "password" + plain + "=" + password[:9] + red + password[9:] + plain + "\n"
+	for name, c := range map[string]struct{ text, want string }{
+		"colours":                 {coloured, hiddenLine},
+		"UTF-16":                  {wide(line), hiddenLine},
+		"big-endian UTF-16":       {"\x00" + strings.TrimSuffix(wide(line), "\x00"), hiddenLine},
+		"colours in UTF-16":       {wide(coloured), hiddenLine},
+		"one finding of each way": {"id" + red + token + "\n" + coloured, "id" + hiddenToken + "\n" + hiddenLine},
+		"colours that hide none":  {red + "a" + plain + "\n" + line, red + "a" + plain + "\n" + hiddenLine},
+		"no finding":              {wide(red + "a"), wide(red + "a")},
+	} {
+		admitted, err := s.Admit(scan.Input{Text: c.text})
+		if got := admitted.Redacted(); got != c.want || err != nil {
+			t.Errorf("%s: got %q, %v, want %q", name, got, err, c.want)
+		}
+	}
+}
+
+func TestAStreamHoldsBackAnUnfinishedKeyInUTF16(t *testing.T) {
+	s := newScanner(t, scan.Config{})
+	lines := strings.SplitAfter(scantest.PrivateKey(seeded(), "RSA ", 1190), "\n")
+	text := wide("the key:\n" + strings.Join(lines[:5], ""))
+	if got, want := text[:s.ReleasableAsShown(text)], strings.TrimSuffix(wide("the key:\n"), "\x00"); got != want {
+		t.Errorf("released %q, want %q", got, want)
+	}
+}
+
+// Tokens that share a long prefix are the worst case for an index of their parts.
+func TestPartsOfManyTokensAreHidden(t *testing.T) {
+	s, r := newScanner(t, scan.Config{}), seeded()
+	var whole, cut, want strings.Builder
+	for n := range 30_000 {
+		body := randomText(r, 40)
+		fmt.Fprintf(&whole, "%d used sk-ant-api03-%s\n", n, body)
+		fmt.Fprintf(&cut, "%d: sk-ant-api03-%s %s\n", n, body[:9], body[20:])
+		fmt.Fprintf(&want, "%d:  \n", n)
+	}
+	admitted, findings, err := redactFragment(s, whole.String(), cut.String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var left strings.Builder
+	for _, f := range findings {
+		before, after, _ := strings.Cut(admitted, f.Placeholder)
+		left.WriteString(before)
+		admitted = after
+	}
+	if got := left.String() + admitted; got != want.String() {
+		t.Errorf("beside %d placeholders got %.200q", len(findings), got)
+	}
+}
