@@ -247,7 +247,7 @@ func TestHistoryIsAdmittedOnceAndResentUnchanged(t *testing.T) {
 			w.WriteFile("AGENTS.md", "Deploy with "+c.of("AGENTS.md"))
 			w.Model.Play(
 				pitest.Reply{Reasoning: []string{"Harmless."}, Signature: "kept-signature", Text: []string{"One."}},
-				pitest.Reply{Reasoning: []string{"Use " + c.of("reasoning")}, Signature: "lost-signature", Text: []string{"Two."}},
+				pitest.Reply{Reasoning: []string{"Use " + c.of("reasoning")}, Signature: "second", Text: []string{"Two."}},
 			)
 			pi := w.RPC(pitest.Guarded())
 			pi.Prompt("first TKT-12345")
@@ -256,7 +256,7 @@ func TestHistoryIsAdmittedOnceAndResentUnchanged(t *testing.T) {
 			w.SetPolicy("[[detector]]\nid = 'ticket'\npattern = 'TKT-[0-9]{5}'\n")
 			pi.Prompt("third TKT-67890")
 			w.wantIn(w.lastRequest(), "first TKT-12345", "third [SECRET:ticket:", "kept-signature")
-			w.wantNotIn(w.lastRequest(), "lost-signature")
+			w.wantNotIn(w.lastRequest(), c.of("reasoning"))
 			if n := strings.Count(pi.Do(object{"type": "get_messages"}).Line, "Deploy with"); n != 1 {
 				t.Errorf("history holds AGENTS.md %d times, want once", n)
 			}

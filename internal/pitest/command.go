@@ -32,8 +32,10 @@ func (o Outcome) String() string {
 }
 
 // Command prepares a command in the project, with the world's environment and
-// PATH. Its process group is killed when ctx ends.
+// PATH. Its process group is killed when ctx ends. The test fails if the command
+// sends the model a request that a real provider would refuse.
 func (w *World) Command(ctx context.Context, argv ...string) *exec.Cmd {
+	w.t.Cleanup(func() { w.must(w.Model.TakeFaults()) })
 	program := argv[0]
 	if own := filepath.Join(w.Bin, program); w.Exists(own) {
 		program = own

@@ -1,6 +1,7 @@
 package pitest
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,7 +28,8 @@ const (
 func Formats() []Format { return []Format{OpenAIChat, OpenAIResponses, Anthropic, Google} }
 
 // A Provider is a scripted model on loopback. It tells the format of a request
-// by its path, and records every request.
+// by its path, and records every request. Like the real ones, it refuses a
+// request that breaks their rules for sending reasoning back.
 type Provider struct {
 	// URL is the base URL for all formats.
 	URL    string
@@ -36,6 +38,8 @@ type Provider struct {
 	mu       sync.Mutex
 	script   Script
 	requests []Request
+	answers  answers
+	faults   []error
 }
 
 // NewProvider starts a provider that says [Done] until it is given a script.
@@ -88,6 +92,33 @@ func (p *Provider) record(r Request) (int, Script) {
 	return len(p.requests), p.script
 }
 
+// check holds the request to the rules for reasoning, and notes a fault.
+func (p *Provider) check(r Request, number int) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	err := p.answers.check(r)
+	if err != nil {
+		p.faults = append(p.faults, fmt.Errorf("the provider refused request %d (%s): %w", number, r.Format, err))
+	}
+	return err
+}
+
+func (p *Provider) remember(a answer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.answers = append(p.answers, a)
+}
+
+// TakeFaults returns and forgets the breaches of the rules for reasoning. Any
+// that are left at its end fail the test of a [World].
+func (p *Provider) TakeFaults() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	err := errors.Join(p.faults...)
+	p.faults = nil
+	return err
+}
+
 func route(path string) (Format, func(*stream)) {
 	switch {
 	case strings.HasSuffix(path, "/chat/completions"):
@@ -110,6 +141,9 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		err = request.readConversation()
 	}
 	number, script := p.record(request)
+	if err == nil {
+		err = p.check(request, number)
+	}
 	switch {
 	case write == nil:
 		refuse(w, http.StatusNotFound, "no format is served at "+r.URL.Path)
@@ -121,6 +155,7 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 			refuse(w, reply.Status, reply.Error)
 			return
 		}
+		p.remember(answer{Reply: reply, request: request, number: number})
 		w.Header().Set("Content-Type", "text/event-stream")
 		write(&stream{Reply: reply, ctx: r.Context(), w: w, number: number})
 	}

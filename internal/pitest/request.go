@@ -18,6 +18,8 @@ type Request struct {
 	// Prompts holds the text of each user message, and Results that of each
 	// tool result, oldest first, whatever the format.
 	Prompts, Results []string
+
+	system, messages nodes
 }
 
 // Task is the first user message, which tells sessions apart.
@@ -42,6 +44,22 @@ type node struct {
 			Error  string `json:"error"`
 		} `json:"response"`
 	} `json:"functionResponse"`
+
+	// The rest is what the rules for reasoning look at.
+	ID               string `json:"id"`
+	Input            any    `json:"input"`
+	Thinking         string `json:"thinking"`
+	Signature        string `json:"signature"`
+	Data             string `json:"data"`
+	EncryptedContent string `json:"encrypted_content"`
+	Summary          nodes  `json:"summary"`
+	ReasoningContent string `json:"reasoning_content"`
+	ReasoningDetails nodes  `json:"reasoning_details"`
+	ToolCalls        nodes  `json:"tool_calls"`
+	Function         any    `json:"function"`
+	FunctionCall     any    `json:"functionCall"`
+	Thought          bool   `json:"thought"`
+	ThoughtSignature string `json:"thoughtSignature"`
 }
 
 // nodes is a list of parts, which the formats also let be a bare string.
@@ -66,6 +84,7 @@ func (n nodes) text() string {
 // readConversation fills Prompts and Results from Body.
 func (r *Request) readConversation() error {
 	var body struct {
+		System   nodes `json:"system"`
 		Messages nodes `json:"messages"`
 		Input    nodes `json:"input"`
 		Contents nodes `json:"contents"`
@@ -73,10 +92,10 @@ func (r *Request) readConversation() error {
 	if err := json.Unmarshal([]byte(r.Body), &body); err != nil {
 		return err
 	}
-	for _, list := range []nodes{body.Messages, body.Input, body.Contents} {
-		for _, message := range list {
-			r.readMessage(message)
-		}
+	r.system = body.System
+	r.messages = slices.Concat(body.Messages, body.Input, body.Contents)
+	for _, message := range r.messages {
+		r.readMessage(message)
 	}
 	return nil
 }

@@ -33,7 +33,12 @@ type Reply struct {
 	// Reasoning and Text are streamed in exactly these chunks.
 	Reasoning, Text []string
 	// Signature signs the reasoning. Google's format needs it to be base64.
+	// In [OpenAIChat] it makes the reply Claude's, through OpenRouter.
 	Signature string
+	// Encrypted is reasoning that only the provider can read: Anthropic's redacted
+	// block, or Gemini's signature of the first call, which in [OpenAIChat] comes
+	// through OpenRouter. With neither of the two, a reply in that format is Kimi's.
+	Encrypted string
 	// Calls are made in parallel.
 	Calls []Call
 	// Pause, if set, runs before each chunk of reasoning or text, and holds the

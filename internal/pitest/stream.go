@@ -40,7 +40,11 @@ func (s *stream) each(chunks []string, send func(chunk string)) {
 }
 
 func (s *stream) id(kind string, index int) string {
-	return fmt.Sprintf("%s_%d_%d", kind, s.number, index)
+	return itemID(kind, s.number, index)
+}
+
+func itemID(kind string, request, index int) string {
+	return fmt.Sprintf("%s_%d_%d", kind, request, index)
 }
 
 // stopReason picks the format's word for why the reply ends.
@@ -57,6 +61,29 @@ func argumentChunks(call Call) []string {
 	return []string{string(text[:len(text)/2]), string(text[len(text)/2:])}
 }
 
+func (s *stream) reasoningField() string {
+	if s.Signature == "" && s.Encrypted == "" {
+		return "reasoning_content"
+	}
+	return "reasoning"
+}
+
+// reasoningDetails is what OpenRouter adds to a reply.
+func (s *stream) reasoningDetails() []Object {
+	const claude, gemini = "anthropic-claude-v1", "google-gemini-v1"
+	text := strings.Join(s.Reasoning, "")
+	switch {
+	case s.Signature != "":
+		return []Object{{"type": "reasoning.text", "format": claude, "text": text, "signature": s.Signature}}
+	case s.Encrypted != "":
+		return []Object{
+			{"type": "reasoning.text", "format": gemini, "text": text},
+			{"type": "reasoning.encrypted", "format": gemini, "id": s.id("call", 0), "data": s.Encrypted},
+		}
+	}
+	return nil
+}
+
 func (s *stream) openAIChat() {
 	send := func(choice Object, usage any) {
 		choice["index"] = 0
@@ -65,9 +92,9 @@ func (s *stream) openAIChat() {
 	delta := func(key string, value any) { send(Object{"delta": Object{key: value}}, nil) }
 
 	delta("role", "assistant")
-	s.each(s.Reasoning, func(chunk string) { delta("reasoning_content", chunk) })
-	if s.Signature != "" {
-		delta("reasoning_details", []Object{{"type": "reasoning.text", "text": strings.Join(s.Reasoning, ""), "signature": s.Signature}})
+	s.each(s.Reasoning, func(chunk string) { delta(s.reasoningField(), chunk) })
+	if details := s.reasoningDetails(); details != nil {
+		delta("reasoning_details", details)
 	}
 	s.each(s.Text, func(chunk string) { delta("content", chunk) })
 	if s.Error != "" {
@@ -165,6 +192,10 @@ func (s *stream) anthropic() {
 		delta("signature_delta", "signature")(s.Signature)
 		finish()
 	}
+	if s.Encrypted != "" {
+		open(Object{"type": "redacted_thinking", "data": s.Encrypted})
+		finish()
+	}
 	if len(s.Text) > 0 {
 		open(Object{"type": "text", "text": ""})
 		s.each(s.Text, delta("text_delta", "text"))
@@ -198,7 +229,11 @@ func (s *stream) google() {
 		return
 	}
 	for i, call := range s.Calls {
-		part(Object{"functionCall": Object{"id": s.id("call", i), "name": call.Tool, "args": call.Args}})
+		fields := Object{"functionCall": Object{"id": s.id("call", i), "name": call.Tool, "args": call.Args}}
+		if i == 0 && s.Encrypted != "" {
+			fields["thoughtSignature"] = s.Encrypted
+		}
+		part(fields)
 	}
 	s.data(JSON(Object{
 		"candidates":    []Object{{"finishReason": "STOP"}},

@@ -42,7 +42,8 @@ const generation = 1 << 16
 
 // Inspect parses body strictly and scans every key, string and number in it,
 // but for signatures and media. With findings it also returns the body redacted:
-// only the strings that hold one differ. The error is [Uninspectable] or [Oversized].
+// the strings that hold one differ, and the signed reasoning that this spoils is
+// left out. The error is [Uninspectable] or [Oversized].
 // The session bears only on speed.
 func (i *Inspector) Inspect(scanner *scan.Scanner, session string, body []byte) (found []Found, redacted []byte, err error) {
 	if len(body) > strictjson.MaxSize {
@@ -60,7 +61,14 @@ func (i *Inspector) Inspect(scanner *scan.Scanner, session string, body []byte) 
 		i.noteStart(scanner, session, body, seen)
 		return nil, nil, nil
 	}
-	return w.found, w.edited(body), nil
+	from := w.edits[0].start
+	if n := len(seen.ends); n > 0 && w.edits[len(w.edits)-1].start >= seen.ends[n-1] {
+		from = 0 // the system prompt and the tools come first for the model, wherever they stand in the body
+	}
+	if redacted, err = withoutSignedReasoning(w.edited(body), from); err != nil {
+		return nil, nil, Uninspectable
+	}
+	return w.found, redacted, nil
 }
 
 func (i *Inspector) members(w *walk, body []byte) (seen outline, err error) {

@@ -154,6 +154,7 @@ function wrapEvents(): void {
     "messages on the screen and in the event stream",
     async ({ admission }, original: Method<[Event], Promise<void>>, event) => {
       const { message, type } = event;
+      if (type === "turn_start") await admission.catchUp();
       // The parts of a reply come admitted from the model's seam.
       const whole = type === "message_end" || (type === "message_start" && message?.role !== "assistant");
       if (message && whole) await admission.history.admitMessage(message);
@@ -180,13 +181,16 @@ function wrapEvents(): void {
 }
 
 function wrapHistory(): void {
-  seam(
+  wrap(
     pi.SessionManager,
     "_appendEntry",
     "extensions' entries and session names",
-    ({ admission }, original: Method<[Entry], void>, entry) => {
-      admission.history.admitEntry(entry);
-      original(entry);
+    (sessionManager: object, original: Method<[Entry], void>, entry) => {
+      const admission = state.guarded.get(sessionManager)?.admission;
+      if (!admission) return original(entry);
+      if (admission.session.on) admission.history.admitEntry(entry);
+      else admission.missedEntries = true;
+      return admission.history.save(entry, original);
     },
   );
   seam(

@@ -3,8 +3,10 @@
 import type { InputEvent, InputEventResult } from "../pi.ts";
 import type { Session } from "../session.ts";
 import type { Admitter, Outcome } from "./admitter.ts";
+import { isPartlySigned, mend } from "./mend.ts";
+import { isBound, isReply, unsigned } from "./reasoning.ts";
 import { noticeResult } from "./results.ts";
-import { IMAGE_REFUSED, overwrite, unsigned } from "./walk.ts";
+import { IMAGE_REFUSED, overwrite } from "./walk.ts";
 
 export interface Message {
   role: string;
@@ -20,6 +22,8 @@ export interface Entry {
 export class History {
   readonly #session: Session;
   readonly #admitter: Admitter;
+  /** Whether the model is sent a history other than the one in the session's file. */
+  differsFromFile = false;
 
   constructor(session: Session, admitter: Admitter) {
     this.#session = session;
@@ -77,6 +81,22 @@ export class History {
     replace(entry, outcome);
   }
 
+  /** Signatures made after a cleaned history stay in memory: whoever opens the file would send them after another. */
+  save(entry: Entry, append: (entry: Entry) => void): void {
+    const { message } = entry;
+    if (!this.differsFromFile || !isReply(message)) {
+      append(entry);
+      return;
+    }
+    const { content } = message;
+    dropSignatures(message);
+    try {
+      append(entry);
+    } finally {
+      message.content = content;
+    }
+  }
+
   async admitSummary<T>(summary: T): Promise<T> {
     const { value, withheld } = await this.#admitter.admit(summary, { route: "summary", fresh: true });
     if (withheld) throw new Error(withheld);
@@ -94,10 +114,22 @@ export class History {
         changed++;
         replace(entry, await this.#admitter.admit(entry, { route: "history" }));
       }
-      // Signed reasoning vouches for all that came before it.
-      if (changed > 0 && entry.message?.role === "assistant") dropSignatures(entry.message);
+      if (changed > 0 && entry.message) dropSignatures(entry.message);
     }
+    this.differsFromFile = true;
     return changed;
+  }
+
+  /** Mends in memory the replies that their provider would refuse, and returns whether there were any. */
+  mend(): boolean {
+    const entries: Entry[] = this.#session.ctx.sessionManager.getEntries();
+    const messages = entries.flatMap((entry) => entry.message ?? []);
+    const broken = messages.findIndex((message) => isReply(message) && isPartlySigned(message) && isBound(message));
+    if (broken >= 0) {
+      messages.slice(broken).forEach(dropSignatures);
+      this.differsFromFile = true;
+    }
+    return mend(messages) || broken >= 0;
   }
 
   /**
@@ -139,7 +171,7 @@ function replace(entry: Entry, outcome: Outcome<Entry>): void {
   else overwrite(entry, settle(outcome));
 }
 
+/** For a message at or after an edit of the history: takes out the signatures that vouch for what was there. */
 export function dropSignatures(message: Message): void {
-  if (!Array.isArray(message.content)) return;
-  message.content = message.content.filter((block) => !block.redacted).map(unsigned);
+  if (isReply(message) && isBound(message)) message.content = message.content.map(unsigned);
 }

@@ -17,6 +17,8 @@ export class Admission {
   readonly shell: Shell;
   /** Set by the seams: makes Pi rebuild its live history from the entries. */
   refresh = () => {};
+  /** Set by the seams: entries were saved while Picket was off. */
+  missedEntries = false;
 
   constructor(session: Session) {
     this.session = session;
@@ -29,12 +31,20 @@ export class Admission {
 
   /** Cleans what a resumed or forked session brought with it. */
   async cleanHistory(): Promise<void> {
+    if (this.history.mend()) this.refresh();
     const changed = await this.#sweep();
     const file = this.session.ctx.sessionManager.getSessionFile();
     if (changed === 0 || !file || !existsSync(file)) return;
     this.session.warnOnce(
       `this session's file holds findings, in ${changed} of its entries. They are hidden from the model, but stay in ${file}. \`picket audit\` lists them.`,
     );
+  }
+
+  /** Cleans what entered the history while Picket was off. */
+  async catchUp(): Promise<void> {
+    if (!this.missedEntries) return;
+    this.missedEntries = false;
+    await this.#sweep();
   }
 
   /** Admits the whole history afresh, as when a value has become known since. Resolves to whether it changed. */

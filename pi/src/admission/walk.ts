@@ -1,6 +1,7 @@
 // Finds the strings in Pi's messages, entries and events, and rebuilds them around replacements.
 
 import { Failure } from "../failure.ts";
+import { admitReasoning, afterEdits, type Reasoned } from "./reasoning.ts";
 
 const MAX_DEPTH = 200;
 
@@ -69,31 +70,20 @@ function walk(value: unknown, key: string, inData: boolean, depth: number, visit
     changed[i] = [newName, newChild];
   }
   const rebuilt = changed ? Object.fromEntries(changed) : record;
-  if (inData || typeof record.thinkingSignature !== "string") return rebuilt;
-  // A signature is no good for edited reasoning, and some hold the reasoning's own text.
-  const signed = readableParts(record.thinkingSignature);
-  const intact = walk(signed, "", true, depth + 1, visitor) === signed;
-  return intact && !changed ? record : unsigned(rebuilt);
+  if (inData) return rebuilt;
+  if (Array.isArray(record.messages) && rebuilt.messages !== record.messages) {
+    return { ...rebuilt, messages: afterEdits(record.messages, rebuilt.messages as typeof record.messages) };
+  }
+  if (!hasBlocks(record) || !hasBlocks(rebuilt)) return rebuilt;
+  return admitReasoning(record, rebuilt, (text) => visitor.text(text, ""));
+}
+
+function hasBlocks(record: Record<string, unknown>): record is Record<string, unknown> & Reasoned {
+  return Array.isArray(record.content);
 }
 
 function isImage({ type, data }: Record<string, unknown>): boolean {
   return type === "image" && typeof data === "string" && /^[A-Za-z0-9+/]{44}/.test(data);
-}
-
-function readableParts(signature: string): unknown {
-  if (!/^[[{]/.test(signature)) return undefined;
-  try {
-    return JSON.parse(signature, (key, part) =>
-      /^(id|data|signature|encrypted_content)$/.test(key) ? undefined : part,
-    );
-  } catch {
-    return signature;
-  }
-}
-
-export function unsigned<T extends object>(block: T): T {
-  const { thinkingSignature: _, ...rest } = block as T & { thinkingSignature?: string };
-  return rest as T;
 }
 
 /** Makes target look like source, for objects that Pi holds on to. */
