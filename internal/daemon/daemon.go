@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"picket/internal/dotenv"
 	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/hint"
@@ -65,6 +66,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	if err := db.Bind(config.Dirs.State); err != nil {
 		return err
 	}
+	dotenv.Follow()
 	s := &server{Config: config, guard: guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: sandbox.Probe})}
 	if s.binary, err = ownBinary(); err != nil {
 		return err

@@ -61,6 +61,7 @@ func isKnown(scanner *scan.Scanner, value string) bool {
 // restoreFromTarget deals with the placeholders that are left. Only edit and
 // write may hold them, and only for values that stand in their target.
 func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []action.Action) (restoration, error) {
+	s.known.Expect(pathsOf(actions)) // so that the call's result meets the values that it can reach
 	var unread error
 	issued := func(placeholder string) bool {
 		found, err := s.issued(placeholder)
@@ -90,6 +91,13 @@ func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []
 				"To change that file use edit or write; otherwise let the program read the value from its file or variable, or ask the user.", placeholder))
 	}
 	return result, unread
+}
+
+func pathsOf(actions []action.Action) (paths []string) {
+	for _, a := range actions {
+		paths = append(paths, a.Dir, a.Path)
+	}
+	return paths
 }
 
 func firstPlaceholder(scanner *scan.Scanner, value any, counts func(string) bool) (placeholder string) {

@@ -1,35 +1,29 @@
 package policy
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"picket/internal/dotenv"
 	"picket/internal/scan"
-	"picket/internal/tomlfile"
 )
 
 // Known follows a session's known values: those of its environment, and of the
-// dotenv files in its project's root and its working folder. A value stays known
-// after it has left its file.
+// dotenv files in its project. A value stays known after it has left its file.
 type Known struct {
-	folders []string
+	tree *dotenv.Tree
+	cwd  string
+	// everyday holds what the session meets at every step, such as its own path.
+	// To hide a password that is a part of that would hide it all, and keep nothing secret.
+	everyday []string
 
 	mu      sync.Mutex
-	values  []string // sorted
-	unread  []error
-	stamps  []stamp
-	settled bool
+	offered []string // the environment's values, until they are weighed
+	weighed map[string]bool
+	values  []string
+	version int // of the tree
 
 	base, scanner *scan.Scanner
 	scanned       int // how many of the values scanner has
@@ -37,19 +31,33 @@ type Known struct {
 
 // WatchKnown reads no file until it is asked.
 func WatchKnown(project, cwd string, env map[string]string) *Known {
-	return &Known{folders: slices.Compact([]string{project, cwd}), values: scan.KnownValues(env)}
+	everyday := append(filepath.SplitList(env["PATH"]), project, cwd)
+	for _, name := range []string{"HOME", "PWD", "TMPDIR", "USER", "LOGNAME", "HOSTNAME"} {
+		everyday = append(everyday, env[name])
+	}
+	return &Known{
+		tree: dotenv.Open(project), cwd: cwd, everyday: everyday,
+		offered: dotenv.Secrets(env), weighed: map[string]bool{},
+	}
 }
 
 // Scanner returns base with the values that are known at this moment, which more
-// join. It returns the same pointer until base is another or a new value is known,
-// and costs one stat for each folder and dotenv file.
+// join. It returns the same pointer until base is another or a new value is known.
 func (k *Known) Scanner(base *scan.Scanner, more ...string) *scan.Scanner {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.refresh()
+	var inFiles []string
+	inFiles, k.version = k.tree.Values(k.cwd, k.version)
+	for _, value := range slices.Concat(k.offered, inFiles) {
+		if !k.weighed[value] && !k.isOrdinary(value) {
+			k.values = append(k.values, value)
+		}
+		k.weighed[value] = true
+	}
+	k.offered = nil
 	for _, value := range more {
-		if at, known := slices.BinarySearch(k.values, value); !known {
-			k.values = slices.Insert(k.values, at, value)
+		if !slices.Contains(k.values, value) {
+			k.values = append(k.values, value)
 		}
 	}
 	if base != k.base || len(k.values) != k.scanned {
@@ -58,73 +66,17 @@ func (k *Known) Scanner(base *scan.Scanner, more ...string) *scan.Scanner {
 	return k.scanner
 }
 
+// isOrdinary is asked once for each value, so that a folder made later cannot uncover it.
+// Any program can name a folder, so a folder excuses only a value that reads as a name.
+func (k *Known) isOrdinary(value string) bool {
+	if slices.ContainsFunc(k.everyday, func(text string) bool { return strings.Contains(text, value) }) {
+		return true
+	}
+	return scan.ReadsAsName(value) && k.tree.HasFolderLike(value)
+}
+
+// Expect prepares for a call that uses these paths; see [dotenv.Tree.Expect].
+func (k *Known) Expect(paths []string) { k.tree.Expect(paths) }
+
 // Unread says which dotenv files cannot be read, and why.
-func (k *Known) Unread() []error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.refresh()
-	return k.unread
-}
-
-func (k *Known) refresh() {
-	if k.settled && !slices.ContainsFunc(k.stamps, func(s stamp) bool { return s != stampOf(s.path) }) {
-		return
-	}
-	started := time.Now()
-	k.stamps, k.unread = nil, nil
-	note := func(err error) {
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			k.unread = append(k.unread, err)
-		}
-	}
-	for _, folder := range k.folders {
-		k.stamps = append(k.stamps, stampOf(folder))
-		entries, err := os.ReadDir(folder)
-		note(err)
-		for _, entry := range entries {
-			// Python's virtual environments are often folders named .env.
-			if entry.IsDir() || !isDotenv(entry.Name()) {
-				continue
-			}
-			path := filepath.Join(folder, entry.Name())
-			k.stamps = append(k.stamps, stampOf(path))
-			values, err := dotenvValues(path)
-			note(err)
-			k.values = append(k.values, values...)
-		}
-	}
-	slices.Sort(k.values)
-	k.values = slices.Compact(k.values)
-	k.settled = !slices.ContainsFunc(k.stamps, func(s stamp) bool { return time.Unix(0, s.changed).Sub(started).Abs() < clockTick })
-}
-
-func isDotenv(name string) bool {
-	parts := strings.Split(name, ".")
-	isTemplate := slices.ContainsFunc(parts, func(part string) bool { return part == "example" || part == "sample" || part == "template" })
-	return !isTemplate && (strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env") || name == ".envrc")
-}
-
-func dotenvValues(path string) ([]string, error) {
-	data, err := tomlfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	// The parser would expand a dollar sign in a password, which most programs do not.
-	const dollar = "\uf8ff"
-	text = strings.ReplaceAll(text, "$", dollar)
-	// It also stops at a line in another dialect and keeps only a name's last
-	// value, so each line is read alone too. Its errors quote the file.
-	var values []string
-	for _, part := range slices.AppendSeq([]string{text}, strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' })) {
-		variables, _ := godotenv.Unmarshal(part)
-		for name, value := range variables {
-			variables[name] = strings.ReplaceAll(value, dollar, "$")
-		}
-		values = append(values, scan.KnownValues(variables)...)
-	}
-	return values, nil
-}
+func (k *Known) Unread() []error { return k.tree.Unread(k.cwd) }

@@ -123,17 +123,59 @@ func TestKnownValuesOfDotenvFiles(t *testing.T) {
 		{"prod.env", "set -a\nmy-name=\"open\nAPI_KEY='" + value + "'\nAPI_KEY=\n", true},
 		{".env", "PRIVATE_KEY=\"first\n" + value + "\n\"\n", true},
 		{".env", utf16, true},
+		{".dev.vars", "API_KEY=" + value, true},
+		{".env-prod", "export A=b API_KEY=" + value + " C=d", true},
+		{"services/api/.env", "CONFIG='{\n\"token\":\n\"" + value + "\"}'", true},
+		{"node_modules/x/.env", "API_KEY=" + value, false},
+		{".dev.vars.example", "API_KEY=" + value, false},
+		{".env_sample", "API_KEY=" + value, false},
 		{".env", "BUILD=" + value, false},
 		{".env.example", "API_KEY=" + value, false},
 		{"env.go", "API_KEY=" + value, false},
 	} {
 		project := t.TempDir()
-		if err := os.WriteFile(filepath.Join(project, c.name), []byte(c.text), 0o600); err != nil {
+		if err := home.WriteFile(filepath.Join(project, c.name), []byte(c.text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		scanner := policy.WatchKnown(project, t.TempDir(), nil).Scanner(base)
 		if admitted, _, _ := scanner.Redact(value); strings.HasSuffix(admitted, "]") != c.known {
 			t.Errorf("%s with %q: got %q, want known: %v", c.name, c.text, admitted, c.known)
+		}
+	}
+}
+
+func TestOrdinaryWordsOfAProjectAreNotKnown(t *testing.T) {
+	_, base := loadAdmission(t, "", "")
+	random := patternless()
+	project := filepath.Join(t.TempDir(), "acme-shop-2024-web")
+	env := map[string]string{"USER": "marianne.k1987", "HOME": "/home/staff_2019_eu/m", "DB_PASSWORD": "marianne.k1987"}
+	for _, folder := range []string{"services/billing-api-v2", random} {
+		if err := os.MkdirAll(filepath.Join(project, folder), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, c := range []struct {
+		value, beside string
+		known         bool
+	}{
+		{"acme-shop-2024-web", "", false},
+		{"acme-shop-2024", "", false},
+		{"marianne.k1987", "", false},
+		{"staff_2019_eu", "", false},
+		{"billing-api-v2", "", false},
+		{"orders_dev_2024", "POSTGRES_USER=orders_dev_2024", false},
+		{"orders_dev_2024", "URL=postgres://app:orders_dev_2024@db/orders_dev_2024?ssl=1", false},
+		{"orders_dev_2024", "COPY=orders_dev_2024", true},
+		{"acme-shop-2024-web!", "", true},
+		{random, "DB_USER=" + random, true},
+	} {
+		text := "DB_PASSWORD=" + c.value + "\n" + c.beside
+		if err := os.WriteFile(filepath.Join(project, ".env"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		scanner := policy.WatchKnown(project, project, env).Scanner(base)
+		if found := detectorsIn(t, scanner, c.value); (found != nil) != c.known {
+			t.Errorf("%q: found %v, want known: %v", text, found, c.known)
 		}
 	}
 }

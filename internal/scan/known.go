@@ -7,34 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 var knownValue = identity{id: KnownValueID, rank: rankKnown}
-
-// KnownValues returns the values worth knowing among variables, those of an
-// environment or of a dotenv file: the values of secret-named variables and the
-// passwords in any variable's URL. It leaves out values of fewer than 12
-// characters, plain words, paths, and URLs without credentials.
-func KnownValues(variables map[string]string) []string {
-	var values []string
-	for name, value := range variables {
-		value = strings.TrimSpace(value)
-		name = strings.TrimPrefix(name, byteOrderMark)
-		candidates := urlPasswords(value)
-		secretNamed := name != "PWD" && max(rateName(name), rateName(strings.ToUpper(name))) != notSecret
-		if secretNamed && (len(candidates) > 0 || !isURL(value) || hasRandomPart(value)) {
-			candidates = append(candidates, value)
-		}
-		for _, v := range candidates {
-			if utf8.RuneCountInString(v) >= minNeedle && !isPlainWords(v) && !isPath(v) && !isReference(v) && !isFiller(v) {
-				values = append(values, v)
-			}
-		}
-	}
-	slices.Sort(values)
-	return slices.Compact(values)
-}
 
 // WithKnown returns a scanner that also finds values, which come from
 // [KnownValues], as they are and in base64, hex, URL and JSON encoding. It shares

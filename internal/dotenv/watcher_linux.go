@@ -1,0 +1,107 @@
+package dotenv
+
+import (
+	"encoding/binary"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+// A watcher reads inotify only when asked. The kernel queues a change before the
+// call that makes it returns, so none is late, as one relayed by a goroutine could be.
+type watcher struct {
+	fd     int
+	paths  map[int32][]string // by watch; links give one file several paths
+	buffer []byte
+}
+
+// The user's editors and build tools draw on the same limits, so Picket takes only a part.
+const maxWatchers = 32
+
+var (
+	watchers, watches atomic.Int64
+
+	maxWatches = sync.OnceValue(func() int64 {
+		text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
+		limit, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+		return limit / 4
+	})
+)
+
+// newWatcher returns nil if there is none to be had.
+func newWatcher() *watcher {
+	if watchers.Load() >= maxWatchers {
+		return nil
+	}
+	fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+	if err != nil {
+		return nil
+	}
+	watchers.Add(1)
+	return &watcher{fd: fd, paths: map[int32][]string{}, buffer: make([]byte, 16<<10)}
+}
+
+// watch reports whether changes to a file, or new entries of a folder, will be told.
+func (w *watcher) watch(path string, isDir bool) bool {
+	if watches.Load() >= maxWatches() {
+		return false
+	}
+	events := uint32(unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_MOVE_SELF)
+	if isDir {
+		events = unix.IN_CREATE | unix.IN_MOVED_TO
+	}
+	number, err := unix.InotifyAddWatch(w.fd, path, events|unix.IN_MASK_ADD)
+	if err != nil {
+		return false
+	}
+	id := int32(number)
+	if w.paths[id] == nil {
+		watches.Add(1)
+	}
+	if !slices.Contains(w.paths[id], path) {
+		w.paths[id] = append(w.paths[id], path)
+	}
+	return true
+}
+
+// maxReads takes in a full queue, and no more while a busy program keeps filling it.
+const maxReads = 64
+
+// drain tells of each change since the last call, and reports whether the kernel kept them all.
+func (w *watcher) drain(notice func(path, entry string, isDir bool)) (complete bool) {
+	complete = true
+	for range maxReads {
+		size, err := unix.Read(w.fd, w.buffer)
+		if err != nil {
+			break
+		}
+		for events := w.buffer[:size]; len(events) > 0; {
+			id := int32(binary.NativeEndian.Uint32(events))
+			mask := binary.NativeEndian.Uint32(events[4:])
+			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
+			entry := unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end])
+			events = events[end:]
+
+			complete = complete && mask&unix.IN_Q_OVERFLOW == 0
+			for _, path := range w.paths[id] {
+				notice(path, entry, mask&unix.IN_ISDIR != 0)
+			}
+			if mask&unix.IN_IGNORED != 0 && w.paths[id] != nil {
+				delete(w.paths, id)
+				watches.Add(-1)
+			}
+		}
+	}
+	return complete
+}
+
+func (w *watcher) close() {
+	unix.Close(w.fd)
+	watches.Add(-int64(len(w.paths)))
+	watchers.Add(-1)
+}
