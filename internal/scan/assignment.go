@@ -22,37 +22,30 @@ func judgeAssignment(text string, tail span) (span, bool) {
 		return tail, false
 	}
 	operator, valueStart := operatorAfter(text, tail.end)
-	if next := byteAt(text, tail.end); valueStart == 0 && !isQuote(next) && !isBreak(next) && !isBlank(next) && next != '\\' {
+	if valueStart == 0 {
 		return tail, false
 	}
 	nameSpan := nameEndingAt(text, tail.end)
 	name, before := nameSpan.of(text), byteAt(text, nameSpan.start-1)
 	a := assignment{operator: operator, compact: operator == '=' && valueStart == tail.end+1}
 	a.variable = a.compact && before != '.' && count(name, isLower) == 0
-	if operator != '=' && operator != ':' && isNameField(text, nameSpan.start) {
-		if a.rating = rateName(name); a.rating != notSecret {
-			if value, ok := a.judgeValueField(text, tail.end); value.end > 0 {
-				return value, ok
-			}
-		}
-	}
 	switch {
-	case valueStart == 0,
-		operator == ' ' && !strings.HasPrefix(name, "--") && !isGenerated(text, valueStart), // --token VALUE
-		operator == '>' && before != '<',                               // <password>VALUE</password>
+	case operator == ' ' && !strings.HasPrefix(name, "--"), // --token VALUE
+		operator == '>' && before != '<' && before != '.',              // <password>VALUE</password>
 		operator == ',' && (count(name, isLower) > 0 || name == "PWD"), // define('DB_PASSWORD', 'VALUE')
 		operator == ':' && before == '[' && name == "SECRET",
 		operator == ':' && before == '/': // a URL's user, or a file name before grep's line number
 		return tail, false
 	}
-	if a.rating = rateNameAt(text, nameSpan); a.rating == notSecret {
+	if a.rating = rateNameAt(text, nameSpan, false); a.rating == notSecret || inARN(text, nameSpan.start) {
 		return tail, false
 	}
 	if start, ok := belowOperator(text, valueStart); ok && (operator == ':' || operator == '=') {
 		a.compact, a.variable, a.startsLine = false, false, startsLine(text, nameSpan.start)
 		return a.judgeBelow(text, start)
 	}
-	return a.judgeValue(text, valueStart)
+	value, ok := a.judgeValue(text, valueStart)
+	return value, ok && (a.rating > tokenName || !isChecksumEntry(text, nameSpan, value.of(text)))
 }
 
 func (a assignment) judgeValue(text string, start int) (span, bool) {
@@ -68,34 +61,6 @@ func (a assignment) judgeValue(text string, start int) (span, bool) {
 		return value, false
 	}
 	return value, quoted || inElement || a.operator != ',' && !a.isCode(value.of(text), byteAt(text, value.end))
-}
-
-// rateNameAt rates a name with what stands before it: "API key", or ?key= in a URL.
-func rateNameAt(text string, name span) nameRating {
-	switch before := byteAt(text, name.start-1); {
-	case name.len() != len("key") || !strings.EqualFold(name.of(text), "key"):
-	case before == ' ':
-		name.start = skipBack(text, name.start-1, isLetter)
-	case (before == '?' || before == '&') && byteAt(text, name.end) == '=':
-		return tokenName
-	}
-	return rateName(name.of(text))
-}
-
-// isGenerated reports whether the word at i, quoted or not, can only be a
-// machine's. Nothing else counts as the value of a name that has no operator.
-func isGenerated(text string, i int) bool {
-	const shortest, longest = 10, 512
-	if isQuote(byteAt(text, i)) {
-		i++
-	}
-	text = text[i:min(len(text), i+longest)]
-	word := text[:skip(text, 0, func(c byte) bool { return isNameByte(c) || c == '+' || c == '/' || c == '=' })]
-	if len(word) < shortest || count(word, isDigit) == 0 || count(word, isUpper) == 0 || count(word, isLower) == 0 {
-		return false
-	}
-	t := textureOf(word)
-	return t.scraps >= 5 && t.scrapBytes > t.wordBytes && byteAt(text, len(word)) != '('
 }
 
 func isNameByte(c byte) bool { return isAlnum(c) || c == '_' || c == '-' }
@@ -141,13 +106,8 @@ func operatorAfter(text string, i int) (operator byte, valueStart int) {
 		return 0, 0
 	case operator == '=', operator == ':', operator == ',' && quoted, operator == '>' && i == nameEnd:
 		i++
-	case operator == '(' && i == nameEnd && isQuote(next): // setPassword("VALUE")
-		operator = ' '
-		i++
 	case isBlank(byteAt(text, nameEnd)) && operator != '-':
-		if operator = ' '; strings.HasPrefix(text[i:], "is ") {
-			i += 2
-		}
+		operator = ' '
 	default:
 		return 0, 0
 	}
@@ -244,7 +204,7 @@ func (a assignment) isCode(value string, next byte) bool {
 	end := skip(operand, 0, func(c byte) bool { return isAlnum(c) || c == '_' })
 	head, rest := operand[:end], operand[end:]
 	switch {
-	case a.variable:
+	case a.variable, rest == "" && head == value && looksRandom(value):
 		return false
 	case strings.HasPrefix(operand, "0x") && len(operand) <= len("0x")+16,
 		count(value, isDigit) == len(value) && a.rating != passwordName,
@@ -272,8 +232,10 @@ func (a assignment) isCode(value string, next byte) bool {
 
 // isLiteralSecret reports whether text given to a name of this rating is likely a secret.
 func isLiteralSecret(rating nameRating, value string) bool {
-	if len(value) < rating.shortestValue() || strings.ContainsAny(value, " \t\r\n\x00") ||
-		isReference(value) || isFiller(value) || isPath(value) || isURL(value) || isHash(value) || isVersion(value) || isDate(value) || isWalletAddress(value) {
+	if len(value) < rating.shortestValue() || strings.ContainsAny(value, " \t\r\n\x00") {
+		return false
+	}
+	if isStandIn(value) || isLocation(value) || isPublicValue(value) {
 		return false
 	}
 	ascii := count(value, func(c byte) bool { return c < 0x80 })
@@ -281,11 +243,11 @@ func isLiteralSecret(rating nameRating, value string) bool {
 		return false
 	}
 	switch {
-	case isLabel(value), isStockPassword(value), isFormText(value):
+	case isDescription(value), isStockPassword(value):
 		return false
 	case rating == tokenName:
-		return !isWordy(value) && !isUUID(value) && count(value, isLetter) > 0 && ascii == len(value)
-	case !isWordy(value):
+		return (!isWordy(value) || looksRandom(value)) && !isUUID(value) && count(value, isLetter) > 0 && ascii == len(value)
+	case !isWordy(value), looksRandom(value):
 		return true
 	case isPlainWords(value):
 		// Words run together, or many of them, are a password; a few are a label or a default.

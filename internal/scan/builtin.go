@@ -52,8 +52,8 @@ type identity struct {
 	rank  rank
 }
 
-// A builtin is a detector whose matches lie within one line, though its judge
-// may read the next. It is tried only where the automaton has seen one of its keywords.
+// A builtin is a detector whose matches lie within one line, though the values
+// near them need not. It is tried only where the automaton has seen one of its keywords.
 type builtin struct {
 	identity
 	set      string
@@ -64,6 +64,8 @@ type builtin struct {
 	// judge has the last word on a match. It returns the value, or with false
 	// the text that it read in vain. Nil accepts every match.
 	judge func(text string, value span) (span, bool)
+	// near looks for values around a match that the judge has turned down.
+	near func(r *search, matched span)
 
 	compileOnce sync.Once
 	compiled    *shape
@@ -133,6 +135,8 @@ func (r *search) judge(b *builtin, matched span) {
 	if ok {
 		r.keepWhole(span{matched.start, value.end})
 		r.add(value, &b.identity)
+	} else if b.near != nil {
+		b.near(r, matched)
 	}
 }
 

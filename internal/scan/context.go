@@ -18,6 +18,9 @@ const (
 	headerToken = `([\w.~+/=:-]*)`
 	cookie      = `[\w.-]+=[^\s\x00;"'\\]*`
 	commandWord = `([^\s\x00"'\\]+)`
+	// takesSecret matches calls, commands and settings that take a secret without naming it.
+	takesSecret = `login\(|getConnection|mysqli(?:_connect)?|PDO\(|(?i:jwt)\.(?:sign|verify|encode|decode)|Hmac|hmac\.[nN]ew|add_user|` +
+		`BUNDLE_(?:[A-Z0-9]+__+)+[A-Z0-9]+|bundle config|r[ow]community|(?i:identified by)|-SecureString|:587|:465| on`
 	// The host is taken in because a password can hold an @ of its own.
 	urlCredentials = `:(?://|\\/\\/)[^\s\x00:/"'\\]*:([^\s\x00/"'\\<>]+)`
 )
@@ -30,12 +33,24 @@ func contextDetectors() []*builtin {
 			set:      secretsSet, keywords: keywords, midWord: true, pattern: pattern, judge: judge,
 		}
 	}
-	assigned := inContext(assignedID, `(?i:pass|pwd|secret|token|key|credential|auth)[\w-]*`, judgeAssignment,
-		"pass", "pwd", "secret", "token", "key", "credential", "auth")
-	assigned.rank = rankAssignment
-	judgePassword := judgeValue(func(v string) bool { return count(v, isLetter) > 0 && isLiteralSecret(passwordName, v) })
+	around := func(pattern string, near func(*search, span), keywords ...string) *builtin {
+		b := inContext(assignedID, pattern, func(_ string, s span) (span, bool) { return s, false }, keywords...)
+		b.near = near
+		return b
+	}
+	const nameWords = "pass pw secret token key cred auth psk salt pepper _pat"
+	assigned := around(`(?i:`+strings.ReplaceAll(nameWords, " ", "|")+`)[\w-]*`, (*search).matchNearName, strings.Fields(nameWords)...)
+	assigned.judge, assigned.rank = judgeAssignment, rankAssignment
+	judgePassword := judgeValue(isChosenPassword)
 	return []*builtin{
 		assigned,
+		around(takesSecret, (*search).matchNearPhrase, "login(", "getconn", "mysqli", "pdo(", "jwt.", "hmac", "add_user",
+			"bundle", "rocommunity", "rwcommunity", "identified", "-securestring", ":587 ", ":465 ", " on >"),
+		around(`kind"?: "?Secret`, (*search).matchAfterKind, "kind: S", `kind": "S`),
+		around(`data"?:`, (*search).matchBeforeKind, "data:", `data":`),
+		inContext(assignedID, `[?&]sig=([\w%+/=-]+)`, judgeValue(isGenerated), "?sig=", "&sig="),
+		inContext(assignedID, `:(?:543|6432|6543|\*:)`, judgePasswordFile, ":543", ":6432", ":6543", ":*:"),
+		inContext("url-password", `@`, judgeBeforeHost, "@"),
 		inContext("url-password", urlCredentials, judgeURLPassword, "://", `:\/\/`),
 		// Git hosts take a token in place of the user. A Sentry key, which is public, is shorter.
 		inContext("url-password", `://([\w-]{36,})(?::(?:x-oauth-basic)?)?@`, judgeValue(hasRandomPart), "://"),
@@ -44,7 +59,8 @@ func contextDetectors() []*builtin {
 			judgeHeaderToken, "authorization"),
 		inContext(authorizationID, `(?i:bearer) +`+headerToken, judgeHeaderToken, "bearer"),
 		inContext("cookie-header", `(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`, judgeValue(hasRandomPart), "cookie"),
-		inContext(commandID, ` (?:-u|--user)[ =]`+optionalQuote+`[\w.@-]+:`+commandWord, judgePassword, " -u", " --user"),
+		inContext(commandID, ` (?:-[uU]|--user)[ =]`+optionalQuote+`[\w.@-]+[:%,]`+commandWord, judgeLogin, " -u", " --user"),
+		inContext(commandID, ` -[pPwak] ?`+optionalQuote+`([^\s\x00"'\\-][^\s\x00"'\\]*)`, judgeFlagValue, " -p", " -w", " -a", " -k"),
 		inContext(commandID, `mysql[a-z]*(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p`+optionalQuote+commandWord, judgePassword, "mysql"),
 		inContext(commandID, ` login(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p +`+optionalQuote+commandWord, judgePassword, " login -"),
 		inContext(commandID, `sshpass -p ?`+optionalQuote+commandWord, judgePassword, "sshpass -p"),

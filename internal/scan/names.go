@@ -7,6 +7,7 @@ type nameRating int
 
 const (
 	notSecret    nameRating = iota
+	faintName               // a key of no known kind: the value must be assigned to it, random, and no hex
 	tokenName               // often something else: the value must look random
 	secretName              // the value must not be plain words
 	passwordName            // people choose these, so the value may be short
@@ -24,7 +25,34 @@ func (r nameRating) shortestValue() int {
 
 // rateName rates a name such as DB_PASSWORD, apiKey or x-auth-token by its last
 // word that counts: TOKEN_URL is no secret, and SECRET_KEY_BASE is one.
-func rateName(name string) nameRating {
+func rateName(name string) nameRating { return rateWords(name, false) }
+
+// rateNameAt rates a name with what stands before it: "API key", api.key, or ?key= in a URL.
+func rateNameAt(text string, name span, loosely bool) nameRating {
+	if name.len() == len("key") && strings.EqualFold(name.of(text), "key") {
+		switch byteAt(text, name.start-1) {
+		case ' ', '.', ':', '/':
+			name.start = skipBack(text, name.start-1, isLetter)
+			if rating := rateWords(name.of(text), false); rating != notSecret || !loosely {
+				return rating
+			}
+			if strings.EqualFold(name.of(text), "my key") || strings.EqualFold(name.of(text), "your key") {
+				return tokenName
+			}
+			return notSecret
+		case '?', '&':
+			if byteAt(text, name.end) == '=' {
+				return tokenName
+			}
+		}
+		return notSecret
+	}
+	return rateWords(name.of(text), loosely)
+}
+
+// rateWords can rate loosely, for a value that is known to be random. Then any key
+// counts, and so does a password or a secret in the middle of a name.
+func rateWords(name string, loosely bool) nameRating {
 	var buffer [maxName]byte
 	name = name[max(0, len(name)-maxName):]
 	lower := buffer[:len(name)]
@@ -32,31 +60,66 @@ func rateName(name string) nameRating {
 		lower[i] = name[i] | 0x20
 	}
 	shouted := count(name, isLower) == 0
-	ceiling := passwordName
+	floor, ceiling := notSecret, passwordName
 	for word := lastWord(name, len(name)); word.len() > 0; {
 		previous := lastWord(name, word.start)
 		text := string(lower[word.start:word.end])
-		if rating := rateWord(text, string(lower[previous.start:previous.end]), shouted); rating != notSecret {
-			return min(rating, ceiling)
-		}
-		switch text {
-		case "base", "b", "value", "val", "str", "string", "hex", "data", "raw", "plain", "confirmation",
-			"prod", "production", "live", "staging", "dev", "test", "old", "new", "v":
-		case "id", "ids", "url", "uri", "endpoint", "host", "file", "path", "dir", "name", "type", "hash", "digest", "arn",
-			"header", "prefix", "pattern", "regex", "chars", "sock", "fingerprint", "user", "username", "email", "domain", "ref", "sha",
-			"address", "region", "project", "bucket", "tenant", "realm", "issuer", "audience", "scope", "scopes", "provider",
-			"method", "algorithm", "version", "commit", "expiry", "expires", "expiration", "ttl", "timeout", "lifetime":
+		rating := rateWord(text, string(lower[previous.start:previous.end]), shouted)
+		switch {
+		case rating == faintName && !loosely, rating != notSecret && rating < floor:
 			return notSecret
-		default:
-			// Variables get all kinds of suffixes, as in GITHUB_TOKEN_WORK.
-			if !shouted {
-				return notSecret
-			}
+		case rating != notSecret:
+			return min(rating, ceiling)
+		case isQualifier(text):
+		case isOtherThing(text), !shouted && !loosely:
+			return notSecret
+		case shouted: // variables get all kinds of suffixes, as in GITHUB_TOKEN_WORK
 			ceiling = tokenName
+		default:
+			ceiling, floor = tokenName, secretName
 		}
 		word = previous
 	}
 	return notSecret
+}
+
+// isQualifier is true of a word that leaves a secret a secret.
+func isQualifier(word string) bool {
+	switch word {
+	case "base", "b", "value", "val", "str", "string", "hex", "data", "raw", "plain", "confirmation",
+		"prod", "production", "live", "staging", "dev", "test", "old", "new", "v":
+		return true
+	}
+	return false
+}
+
+// isOtherThing is true of a word for something that goes with a secret and is none.
+func isOtherThing(word string) bool {
+	switch word {
+	case "id", "ids", "url", "uri", "endpoint", "host", "file", "path", "dir", "name", "type", "hash", "digest", "arn",
+		"header", "prefix", "pattern", "regex", "chars", "sock", "fingerprint", "user", "username", "email", "domain",
+		"ref", "sha", "address", "region", "project", "bucket", "tenant", "realm", "issuer", "audience", "scope",
+		"scopes", "provider", "method", "algorithm", "version", "commit", "expiry", "expires", "expiration", "ttl",
+		"timeout", "lifetime", "checksum", "integrity", "revision", "reference", "request", "etag", "uid", "uuid", "md":
+		return true
+	}
+	return false
+}
+
+// namesSomethingElse is [isOtherThing] for the last word of a name.
+func namesSomethingElse(name string) bool {
+	var buffer [16]byte
+	return isOtherThing(string(lastWordIn(name, &buffer)))
+}
+
+// isLink is true of a word that leads from a name to its value, as in "is" and "--value".
+func isLink(word string) bool {
+	var buffer [16]byte
+	switch string(lastWordIn(word, &buffer)) {
+	case "is", "was", "be", "to", "as", "now", "by", "value", "default", "fallback", "body", "content", "cdata":
+		return true
+	}
+	return false
 }
 
 // lastWord returns the last word of name[:end], in snake, kebab or camel case.
@@ -76,18 +139,25 @@ func rateWord(word, previous string, shouted bool) nameRating {
 	if strings.HasSuffix(word, "key") && word != "key" {
 		word, previous, shouted = "key", word[:len(word)-len("key")], false
 	}
+	if owner, ok := strings.CutSuffix(word, "pass"); ok && ownsPassword(owner) {
+		return passwordName
+	}
 	switch {
 	case strings.HasSuffix(word, "password"), strings.HasSuffix(word, "passwd"), word == "passphrase", word == "pwd",
-		word == "sshpass", word == "requirepass", word == "storepass", word == "keypass":
+		word == "sshpass", word == "requirepass", word == "storepass", word == "keypass",
+		word == "passcode", word == "masterauth", word == "rootpw", word == "bindpw", word == "psk":
 		return passwordName
-	case word == "pass":
-		switch previous {
-		case "db", "database", "smtp", "mail", "email", "user", "admin", "root", "redis", "mysql", "pg", "postgres", "mongo", "ftp", "auth", "default":
+	case word == "pw":
+		if shouted && previous != "" {
 			return passwordName
-		case "":
-			if shouted { // a test's verdict
-				return notSecret
-			}
+		}
+		return tokenName
+	case word == "pass":
+		if ownsPassword(previous) {
+			return passwordName
+		}
+		if previous == "" && shouted { // a test's verdict
+			return notSecret
 		}
 		return tokenName
 	case strings.HasSuffix(word, "secret") && previous != "existing": // Helm's name for a reference
@@ -115,8 +185,21 @@ func rateWord(word, previous string, shouted bool) nameRating {
 		if shouted {
 			return tokenName
 		}
-	case word == "auth", word == "credential", word == "credentials", word == "pat" && shouted:
+		return faintName
+	case word == "auth", word == "credential", word == "credentials", word == "creds", word == "pepper":
+		return tokenName
+	case word == "pat" && (shouted || previous != ""), word == "salt" && shouted:
 		return tokenName
 	}
 	return notSecret
+}
+
+// ownsPassword is true of a word that makes the "pass" after it a password.
+func ownsPassword(word string) bool {
+	switch word {
+	case "db", "database", "smtp", "mail", "email", "user", "admin", "root", "redis", "mysql", "pg", "postgres",
+		"mongo", "ftp", "auth", "default":
+		return true
+	}
+	return false
 }

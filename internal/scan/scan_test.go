@@ -217,9 +217,10 @@ func TestValuesApartFromTheirNames(t *testing.T) {
 		"\"name\": \"API_KEY\",\n\"value\": \"«RANDOM»\"\n", `{"name":"DB_PASSWORD","value":"«RANDOM»"}`, `<add key="ApiKey" value="«RANDOM»"/>`,
 		"- name: API_KEY # live\n  value: «RANDOM»\n", "a.yml:2:- name: API_KEY\na.yml-3-  value: «RANDOM»\n", "  2\tname: API_KEY\n  3\tvalue: «RANDOM»\n",
 		`"a:\n  password:\n    «RANDOM»\n"`, `"- name: API_KEY\n  value: «RANDOM»\n"`, "\ufeffpassword: # live\n  «RANDOM»\n", "token:\u00a0«RANDOM»",
+		"Password:\n«RANDOM»\n", "password:\n\n  «RANDOM»\n", "- name: DB_PASSWORD\n  type: text\n  value: «hunter22»\n",
 
 		"password:\n  type: string\n", "secret:\n  RANDOM: 1\n", "secret:\n  RANDOM:\n", "if password:\n    x509v3Tls12\n", "PASSWORD=\nRANDOM\n",
-		"Password:\nRANDOM\n", "\"password\":\n\"RANDOM\": 1\n", "secret =\n  derive(RANDOM)\n", "password:\n\n  RANDOM\n",
+		"\"password\":\n\"RANDOM\": 1\n", "secret =\n  derive(RANDOM)\n",
 		"- name: DB_PASSWORD\n  valueFrom: RANDOM\n", "- name: BUILD\n  value: RANDOM\n", "- name: API_KEY\n- name: B\n  value: RANDOM\n",
 	} {
 		for _, lineBreak := range []string{"\n", "\r\n"} {

@@ -28,6 +28,7 @@ func streamFixture(t testing.TB) (*scan.Scanner, func(*rand.Rand) string) {
 				key[0], key[1], key[len(key)-1], scantest.New(r, ids[r.IntN(len(ids))]).Text, known, known[:13],
 				"<memo>", "</memo>", "pin:", "1234", "[PIN]", "[SECRET:jwt:3fa9c1]", "plain words", "password=", "\xff", "",
 				"password:", "- name: API_KEY", "  value: " + randomText(r, 12), "  " + randomText(r, 12),
+				"id,password", "1," + randomText(r, 12), "  type: text", "data:", "kind: Secret",
 			}
 			text.WriteString(parts[r.IntN(len(parts))])
 			text.WriteString([]string{"\n", "\n", "\n", "\n\n", " ", ""}[r.IntN(6)])
@@ -99,7 +100,11 @@ func TestOrdinaryLinesAreNotHeld(t *testing.T) {
 		{"first line 1\nanother\n", ""},
 		{"Log in at https://id.test/device?code=" + randomText(seeded(), 40) + "\nWaiting\n", ""},
 		{"a\n", "password:\n"},
-		{"password:\n  type: string\n", ""},
+		{"", "password:\n  type: string\n"},
+		{"password:\n  type: string\nuser: me\n", ""},
+		{"a\n", "id,token\n1,none\n"},
+		{"id,token\n1,none\nDone\n", ""},
+		{"Checking the password of each user\n", ""},
 		{"a\n", "<memo>\nb\n"},
 	} {
 		if got := s.Releasable(c.released + c.held); got != len(c.released) {

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 )
 
 // A texture counts the pieces of a text, which is split at punctuation, at
@@ -101,7 +99,7 @@ func hasAnyPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// isFiller reports whether a value was blanked out by hand.
+// isFiller reports whether a value was blanked out by hand, or is marked as a sample as those in AWS's manuals are.
 func isFiller(value string) bool {
 	run := 0
 	for i := range len(value) {
@@ -113,7 +111,7 @@ func isFiller(value string) bool {
 			return true
 		}
 	}
-	return false
+	return strings.Contains(value, "EXAMPLE")
 }
 
 // isReference reports whether a value is to be filled in by a shell, a template or a reader.
@@ -230,13 +228,9 @@ func isStockPassword(value string) bool {
 
 var stockWords = strings.Fields("password passwd pass secret testing test mock new old wrong invalid valid user - _")
 
-// isFormText is true of what code for a login form gives to "password": a
-// selector, a list of validation rules, or the word in another language.
+// isFormText is true of what code for a login form gives to "password": a selector or a list of validation rules.
 func isFormText(value string) bool {
-	if count(value, isAlnum) < len(value) && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		return utf8.RuneCountInString(value) <= 16
-	}
 	isSelector := value[0] == '#' || value[0] == '.' || value[len(value)-1] == ']'
-	return hasAnyPrefix(value, "required|", "nullable|", "sometimes|") ||
+	return hasAnyPrefix(value, "required|", "nullable|", "sometimes|", "string|", "min:", "max:") ||
 		isSelector && count(value, isDigit) == 0 && isWordy(value) && namesItsPurpose(value)
 }

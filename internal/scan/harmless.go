@@ -1,0 +1,133 @@
+package scan
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// These tell what else is given to a name that sounds secret.
+
+// isStandIn reports whether a value holds the place of a secret.
+func isStandIn(value string) bool { return isReference(value) || isFiller(value) || isCounting(value) }
+
+// isLocation reports whether a value says where a secret is kept.
+func isLocation(value string) bool { return isPath(value) || isURL(value) || isResourceName(value) }
+
+// isPublicValue reports whether a value has a form that is not kept secret.
+func isPublicValue(value string) bool {
+	return isHash(value) || isVersion(value) || isDate(value) || isWalletAddress(value)
+}
+
+// isDescription reports whether a value describes a secret: its label, its type or its form.
+func isDescription(value string) bool {
+	return isLabel(value) || isFormText(value) || isCaption(value) || isSizedType(value) || isPattern(value)
+}
+
+// isCounting is true of a value that mostly runs through the alphabet or the digits, as samples do.
+func isCounting(value string) bool {
+	steps := 0
+	for i := 1; i < len(value); i++ {
+		if value[i] == value[i-1]+1 {
+			steps++
+		}
+	}
+	return len(value) >= 16 && steps*3 >= len(value)*2
+}
+
+// isResourceName is true of a path in a secret manager, such as secret/data/shop#password,
+// and of a key in a catalogue, such as errors.password.min8.
+func isResourceName(value string) bool {
+	if hasAnyPrefix(value, "env:", "file:", "vault:", "ssm:", "ref+", "process.env.", "@Microsoft.KeyVault(") {
+		return true
+	}
+	isNamePart := func(c byte) bool { return isNameByte(c) || strings.IndexByte("/.:#@", c) >= 0 }
+	slashes, dots := strings.Count(value, "/"), strings.Count(value, ".")
+	if slashes == 0 && dots < 2 || skip(value, 0, isNamePart) < len(value) {
+		return false
+	}
+	if looksRandom(value) || hasRandomPart(value) {
+		return false
+	}
+	return slashes >= 2 && count(value, isLower) > 2*count(value, isUpper) || isWordy(value) && namesItsPurpose(value)
+}
+
+// inARN reports whether i is inside an Amazon Resource Name, where "secret:" is a type of resource.
+func inARN(text string, i int) bool {
+	const longestPrefix = 80
+	if byteAt(text, i-1) != ':' {
+		return false
+	}
+	before := text[max(0, i-longestPrefix):i]
+	return strings.Contains(before[strings.LastIndexAny(before, " \n\"'")+1:], "arn:")
+}
+
+// isChecksumEntry reports whether a name and a digest are a package or a file with its checksum.
+func isChecksumEntry(text string, name span, value string) bool {
+	if !isDigest(value) {
+		return false
+	}
+	if byteAt(text, name.start-1) == '/' {
+		return true
+	}
+	// CocoaPods lists `  AppAuth: <SHA-1>`, where a setting would be `  token:` or `  api_token:`.
+	line := lineBefore(text, name.start, len("\n+  "))
+	isListed := len(value) == 40 && strings.TrimLeft(line, "+-") == "  " && strings.HasPrefix(text[name.end:], ": "+value)
+	word := name.of(text)
+	isPod := isUpper(word[0]) && count(word, isLower) > 0 && count(word, isUpper) > 1
+	return isListed && (isPod || !hasSuffixFold(word, "token") && !hasSuffixFold(word, "key"))
+}
+
+// isCaption is true of a word or two in any language, written as on a form: "Wachtwoord:", "Passwort-Bestätigung".
+func isCaption(value string) bool {
+	const longest = 32
+	words := strings.TrimRight(value, "*:?.…：？。！")
+	if words == "" || utf8.RuneCountInString(words) > longest || strings.Count(words, "-") > 2 {
+		return false
+	}
+	last := '-'
+	for _, r := range words {
+		isLetter := unicode.IsLetter(r) || unicode.IsMark(r)
+		isJoint := r == '-' || r == '\'' || r == '’' || r == '、' || r == '，' || r == '\u200c'
+		if !isLetter && !isJoint || unicode.IsUpper(r) && last != '-' {
+			return false
+		}
+		last = r
+	}
+	isForeign := utf8.RuneCountInString(words) < len(words)
+	return isForeign || isUpper(words[0]) && !strings.Contains(words, "-") || containsAny(strings.ToLower(words), foreignPassword...)
+}
+
+// foreignPassword is the word for a password in languages that spell it in ASCII.
+var foreignPassword = strings.Fields("passwort kennwort wachtwoord adgangskode kodeord passord salasana contrasen palavra")
+
+// isSizedType is true of varchar(255), decimal(10,2) and [32]byte.
+func isSizedType(value string) bool {
+	if strings.HasPrefix(value, "[") {
+		size := skip(value, 1, func(c byte) bool { return isAlnum(c) || c == '.' || c == '_' })
+		element := strings.TrimSuffix(strings.TrimSuffix(value[size:], "}"), "{")
+		return hasAnyPrefix(element, "]byte", "]uint", "]int", "]rune", "]string") || hasAnyPrefix(value, "[0u8", "[u8")
+	}
+	name, size, ok := strings.Cut(value, "(")
+	size, closed := strings.CutSuffix(size, ")")
+	isSize := size == "max" || size == "MAX" || strings.Trim(size, "0123456789,") == ""
+	return ok && closed && isSize && isWordy(name)
+}
+
+// isPattern is true of a regular expression. One sign of it is not enough, as generated passwords have any sign.
+func isPattern(value string) bool {
+	if !strings.ContainsAny(value, `[\(*+`) {
+		return false
+	}
+	if containsAny(value, "a-z", "A-Z", "0-9", "a-f") && strings.Contains(value, "[") && strings.Contains(value, "]") {
+		return true
+	}
+	signs := 0
+	for _, sign := range [...]string{`\d`, `\w`, `\s`, `\S`, `\b`, `(?`, `[^`, `]+`, `]*`, `]{`, `.*`, `.+`, `.{`, `,}`, `+)`, `*)`} {
+		signs += strings.Count(value, sign)
+	}
+	if value[0] == '^' && value[len(value)-1] == '$' {
+		signs++
+	}
+	return signs >= 2
+}

@@ -1,0 +1,140 @@
+package scan
+
+import "strings"
+
+// A record keeps a secret's name and its value in different fields. The name
+// either heads the record, as in Terraform, or is the content of a field called
+// name or key, as in Kubernetes and most XML.
+
+// isNameField reports whether the name at i is the content of a field called name or key.
+func isNameField(text string, i int) bool {
+	isPadding := func(c byte) bool { return isBlank(c) || isQuote(c) || c == '\\' }
+	floor := max(0, i-maxName)
+	text = text[floor:i]
+	start := skipBack(text, len(text), func(c byte) bool { return isNameByte(c) || c == '/' || c == '.' })
+	operator := skipBack(text, start, isPadding) - 1
+	if c := byteAt(text, operator); c != ':' && c != '=' && c != '>' && c != '|' {
+		return false
+	}
+	return namesRecord(text[:skipBack(text, operator, isPadding)])
+}
+
+func namesRecord(field string) bool {
+	return hasSuffixFold(field, "name") || hasSuffixFold(field, "key")
+}
+
+// A record is the fields after a cue.
+type record struct {
+	cue
+	reader
+	headed bool // the cue is its heading
+	indent int  // of the heading, where indentation ends the record
+	depth  int  // of braces
+	markup bool
+}
+
+// recordAt returns the record that a cue heads or names.
+func recordAt(text string, c cue) (record, bool) {
+	rec := record{cue: c, reader: readerAt(text, c.end), indent: -1}
+	if isNameField(text, c.start) {
+		return rec, true
+	}
+	rec.headed = true
+	opening := skip(text, c.end, func(c byte) bool { return isBlank(c) || isQuote(c) || c == ':' || c == '=' })
+	switch {
+	case byteAt(text, opening) == '{':
+		rec.word = span{opening + 1, opening + 1}
+	case strings.HasPrefix(text[opening:], `\": {`), strings.HasPrefix(text[opening:], `\":{`):
+		opening += strings.IndexByte(text[opening:], '{')
+		rec.word = span{opening + 1, opening + 1}
+	case strings.Contains(text[c.end:opening], ":") && (breakAt(text, opening) > 0 || byteAt(text, opening) == '\r'):
+		rec.indent = indentAt(text, c.start)
+	default:
+		return rec, false
+	}
+	return rec, true
+}
+
+func (r *search) matchRecord(c cue) {
+	const mostLines, mostWords = 8, 48
+	rec, ok := recordAt(r.view.text, c)
+	if !ok {
+		return
+	}
+	lines, startsLine, hasField := 0, false, true
+	for range mostWords {
+		onLine := rec.next()
+		r.budget -= rec.gap.len() + rec.word.len()
+		if rec.endsInGap(startsLine, onLine) {
+			return
+		}
+		if !onLine {
+			if lines++; lines > mostLines || !hasField || !rec.nextLine() {
+				return
+			}
+			if rec.atEnd() {
+				r.await(c)
+				return
+			}
+			startsLine, hasField = true, false
+			continue
+		}
+		startsLine = false
+		if operator := rec.operator(); operator != 0 {
+			hasField = true
+			if !r.matchRecordField(&rec, operator) {
+				return
+			}
+		}
+	}
+}
+
+// endsInGap reports whether the record is over before the reader's word.
+func (rec *record) endsInGap(startsLine, onLine bool) bool {
+	gap := rec.before()
+	rec.depth += strings.Count(gap, "{") - strings.Count(gap, "}")
+	rec.markup = rec.markup || strings.ContainsAny(gap, "<>")
+	if rec.depth < 0 || strings.Contains(gap, "/>") {
+		return true
+	}
+	if !startsLine || !onLine {
+		return false
+	}
+	// The first dash may be a diff's.
+	startsItem := strings.HasSuffix(gap, "- ")
+	return startsItem || indentAt(rec.text, rec.word.start) <= rec.indent
+}
+
+// matchRecordField judges the field at the reader, and reports whether the record goes on.
+func (r *search) matchRecordField(rec *record, operator byte) bool {
+	field := rec.value()
+	isValue := hasSuffixFold(field, "value") || strings.EqualFold(field, "default") || operator == '>' && field == "string"
+	isMember := rec.headed && rec.plural && !namesSomethingElse(field)
+	if !isValue && !isMember {
+		return rec.headed || !namesRecord(field)
+	}
+	value := rec.reader
+	if value.next() && value.isGenerated() && rec.fits(rec.text, value.word, isValue) {
+		if isValue || !isDigest(value.value()) {
+			r.found(rec.cue, value.word)
+		}
+	}
+	if !rec.headed && !rec.markup && !rec.plural && hasSuffixFold(field, "value") {
+		r.matchChosenValue(rec)
+	}
+	return isMember
+}
+
+// matchChosenValue judges a field called value as if the record's name were its own.
+func (r *search) matchChosenValue(rec *record) {
+	operator, start := operatorAfter(rec.text, rec.word.end)
+	rating := rateNameAt(rec.text, rec.span, false)
+	if operator != ':' && operator != '=' || rating == notSecret {
+		return
+	}
+	value, ok := assignment{rating: rating, operator: operator}.judgeValue(rec.text, start)
+	r.budget -= value.len()
+	if ok {
+		r.found(rec.cue, value)
+	}
+}
