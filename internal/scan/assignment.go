@@ -45,7 +45,7 @@ func judgeAssignment(text string, tail span) (span, bool) {
 		return a.judgeBelow(text, start)
 	}
 	value, ok := a.judgeValue(text, valueStart)
-	return value, ok && (a.rating > tokenName || !isChecksumEntry(text, nameSpan, value.of(text)))
+	return value, ok && !isChecksumEntry(text, nameSpan, a.rating, value.of(text))
 }
 
 func (a assignment) judgeValue(text string, start int) (span, bool) {

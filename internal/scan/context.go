@@ -19,7 +19,7 @@ const (
 	cookie      = `[\w.-]+=[^\s\x00;"'\\]*`
 	commandWord = `([^\s\x00"'\\]+)`
 	// takesSecret matches calls, commands and settings that take a secret without naming it.
-	takesSecret = `login\(|getConnection|mysqli(?:_connect)?|PDO\(|(?i:jwt)\.(?:sign|verify|encode|decode)|Hmac|hmac\.[nN]ew|add_user|` +
+	takesSecret = `login\(|getConnection|mysqli(?:_connect)?|PDO\(|(?i:jwt)\.(?:sign|verify|encode|decode)|Hmac\(|hmac\.[nN]ew|add_user|` +
 		`BUNDLE_(?:[A-Z0-9]+__+)+[A-Z0-9]+|bundle config|r[ow]community|(?i:identified by)|-SecureString|:587|:465| on`
 	// The host is taken in because a password can hold an @ of its own.
 	urlCredentials = `:(?://|\\/\\/)[^\s\x00:/"'\\]*:([^\s\x00/"'\\<>]+)`
@@ -116,6 +116,9 @@ func judgeHeaderToken(text string, value span) (span, bool) {
 	value.end = value.start + len(strings.TrimRight(value.of(text), ".:"))
 	token := value.of(text)
 	if len(token) < 8 || byteAt(text, value.end) == '(' || isFiller(token) {
+		return value, false
+	}
+	if len(token) < shortestRandomHex && isHexNumber(token) && isQuote(byteAt(text, value.start-1)) { // an id, with no scheme
 		return value, false
 	}
 	if basic, err := base64.StdEncoding.DecodeString(token); err == nil {

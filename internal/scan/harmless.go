@@ -9,7 +9,10 @@ import (
 // These tell what else is given to a name that sounds secret.
 
 // isStandIn reports whether a value holds the place of a secret.
-func isStandIn(value string) bool { return isReference(value) || isFiller(value) || isCounting(value) }
+func isStandIn(value string) bool {
+	isAbridged := len(value) <= 16 && strings.Contains(value, "...")
+	return isReference(value) || isFiller(value) || isCounting(value) || isAbridged
+}
 
 // isLocation reports whether a value says where a secret is kept.
 func isLocation(value string) bool { return isPath(value) || isURL(value) || isResourceName(value) }
@@ -21,7 +24,8 @@ func isPublicValue(value string) bool {
 
 // isDescription reports whether a value describes a secret: its label, its type or its form.
 func isDescription(value string) bool {
-	return isLabel(value) || isFormText(value) || isCaption(value) || isSizedType(value) || isPattern(value)
+	return isLabel(value) || isFormText(value) || isCaption(value) || isSizedType(value) || isPattern(value) ||
+		isEscapes(value)
 }
 
 // isCounting is true of a value that mostly runs through the alphabet or the digits, as samples do.
@@ -43,13 +47,15 @@ func isResourceName(value string) bool {
 	}
 	isNamePart := func(c byte) bool { return isNameByte(c) || strings.IndexByte("/.:#@", c) >= 0 }
 	slashes, dots := strings.Count(value, "/"), strings.Count(value, ".")
-	if slashes == 0 && dots < 2 || skip(value, 0, isNamePart) < len(value) {
+	isQualified := slashes > 0 || dots >= 2 || strings.Contains(value, "::")
+	if !isQualified || skip(value, 0, isNamePart) < len(value) {
 		return false
 	}
 	if looksRandom(value) || hasRandomPart(value) {
 		return false
 	}
-	return slashes >= 2 && count(value, isLower) > 2*count(value, isUpper) || isWordy(value) && namesItsPurpose(value)
+	return slashes >= 2 && count(value, isLower) > 2*count(value, isUpper) ||
+		(dots >= 3 || isWordy(value)) && namesItsPurpose(value)
 }
 
 // inARN reports whether i is inside an Amazon Resource Name, where "secret:" is a type of resource.
@@ -62,9 +68,12 @@ func inARN(text string, i int) bool {
 	return strings.Contains(before[strings.LastIndexAny(before, " \n\"'")+1:], "arn:")
 }
 
-// isChecksumEntry reports whether a name and a digest are a package or a file with its checksum.
-func isChecksumEntry(text string, name span, value string) bool {
-	if !isDigest(value) {
+// isChecksumEntry reports whether a name and a digest are a package, a file or a type with its checksum.
+func isChecksumEntry(text string, name span, rating nameRating, value string) bool {
+	if isQualifiedType(text, name) {
+		return isHexNumber(value)
+	}
+	if rating > tokenName || !isDigest(value) {
 		return false
 	}
 	if byteAt(text, name.start-1) == '/' {
@@ -76,6 +85,20 @@ func isChecksumEntry(text string, name span, value string) bool {
 	word := name.of(text)
 	isPod := isUpper(word[0]) && count(word, isLower) > 0 && count(word, isUpper) > 1
 	return isListed && (isPod || !hasSuffixFold(word, "token") && !hasSuffixFold(word, "key"))
+}
+
+// isQualifiedType is true of the last name in "AWS::IAM::AccessKey".
+func isQualifiedType(text string, name span) bool {
+	before := text[max(0, name.start-maxName):name.start]
+	start := skipBack(before, len(before), func(c byte) bool { return isAlnum(c) || c == ':' })
+	return isQuote(byteAt(text, name.end)) && strings.Count(before[start:], "::") >= 2
+}
+
+// isEscapes is true of text that is mostly spelt-out characters, such as an emoji or a compiled message.
+func isEscapes(value string) bool {
+	const shortestKey = 16 // bytes, as a key is written in C
+	escapes := strings.Count(value, `\x`) + strings.Count(value, `\u`) + strings.Count(value, `\U`)
+	return value[0] == '\\' && escapes >= 2 && escapes < shortestKey && !hasRandomPart(value)
 }
 
 // isCaption is true of a word or two in any language, written as on a form: "Wachtwoord:", "Passwort-Bestätigung".

@@ -47,6 +47,9 @@ func rateNameAt(text string, name span, loosely bool) nameRating {
 		}
 		return notSecret
 	}
+	if hasSuffixFold(text[:name.end], "page token") {
+		return notSecret
+	}
 	return rateWords(name.of(text), loosely)
 }
 
@@ -164,7 +167,7 @@ func rateWord(word, previous string, shouted bool) nameRating {
 		return secretName
 	case strings.HasSuffix(word, "token"):
 		switch previous {
-		case "page", "next", "continuation", "sync", "idempotency", "cancellation", "key", "per":
+		case "page", "next", "continuation", "sync", "idempotency", "cancellation", "key", "per", "dkim", "consistency":
 			return notSecret
 		case "api", "auth", "access", "refresh", "bearer", "bot", "private":
 			return secretName
@@ -179,7 +182,7 @@ func rateWord(word, previous string, shouted bool) nameRating {
 			return secretName
 		case "app", "client", "consumer", "account", "service", "session", "shared", "preshared", "priv", "hmac", "aes", "jwt", "role", "deploy", "write":
 			return tokenName
-		case "", "public", "pub", "publishable", "anon", "site", "cache", "primary", "foreign", "partition", "sort", "idempotency", "gpg", "host", "storage":
+		case "", "public", "pub", "publishable", "anon", "site", "cache", "primary", "foreign", "partition", "sort", "idempotency", "gpg", "host", "storage", "v":
 			return notSecret
 		}
 		if shouted {

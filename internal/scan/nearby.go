@@ -49,7 +49,11 @@ func cueAt(text string, tail span) cue {
 		return cue{}
 	}
 	before := text[:c.start]
-	if strings.HasSuffix(before, "</") || strings.HasSuffix(before, "[") && c.of(text) == "SECRET" || inARN(text, c.start) {
+	isClosingTag := strings.HasSuffix(before, "</")
+	isPlaceholder := strings.HasSuffix(before, "[") && c.of(text) == "SECRET"
+	// In credentials.get("..."), what follows is the method's.
+	isReceiver := (c.plural || c.rating <= tokenName) && byteAt(text, c.end) == '.' && isLetter(byteAt(text, c.end+1))
+	if isClosingTag || isPlaceholder || isReceiver || inARN(text, c.start) {
 		return cue{}
 	}
 	return c
@@ -189,6 +193,8 @@ func (s *stretch) admits(c cue, w *reader) bool {
 	switch {
 	case !c.fits(w.text, w.word, s.leadsOn()), s.closed:
 		return false
+	case s.operator == 0 && strings.ContainsAny(gap, "{(") && !w.isQuoted() && !isHexNumber(word): // a variable
+		return false
 	case c.rating == faintName:
 		return s.operator != 0 && !isHexNumber(word)
 	case s.leadsOn(), isContent:
@@ -218,7 +224,7 @@ func (c cue) fits(text string, value span, direct bool) bool {
 	case c.rating >= secretName:
 		return true
 	case isDigest(word):
-		return direct && hasSuffixFold(c.of(text), "token") && !isChecksumEntry(text, c.span, word)
+		return direct && hasSuffixFold(c.of(text), "token") && !isChecksumEntry(text, c.span, c.rating, word)
 	}
 	return len(word) >= c.rating.shortestValue() && !isUUID(word)
 }

@@ -66,6 +66,9 @@ func isGenerated(word string) bool {
 	if len(word) > longestRandom || !looksRandom(word) {
 		return false
 	}
+	if len(word) < 16 && strings.Contains(word, "_") && count(word, isUpper) == 0 { // openssl_pbkdf2
+		return false
+	}
 	return !isStandIn(word) && !isLocation(word) && !isPublicValue(word) && !isLabel(word)
 }
 

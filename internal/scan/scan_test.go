@@ -387,6 +387,7 @@ func denseUnits(r *rand.Rand) []string {
 	return []string{
 		"key=value;", "password=", "password:", "token", `secret="`, "api_key=a ", "ghp_", "sk-", "AKIA", "xoxb-", "eyJ", "://a:", "Bearer ",
 		"password secret token api_key AKIA ghp_ sk- xoxb- -----BEGIN ", "-----BEGIN PRIVATE" + " KEY-----\n", "-----END PRIVATE" + " KEY-----",
+		"token ", "pw,", "id,token\n", "password\n", "name: token\n", "password:\n", "data:\n", "a@", " -p abcdef", ":*:",
 		"<password>", "[SECRET:", "password=" + randomText(r, 12) + ";", scantest.New(r, "aws-access-key").Value + " ",
 	}
 }
