@@ -59,22 +59,41 @@ func BenchmarkFlood(b *testing.B) {
 				call := waysToALog("app.log")[way]
 				plain.Try(pitest.Bash("true"))
 				guarded.Try(pitest.Bash("true"))
+				addedCPU := func() float64 {
+					return w.cpuSeconds(w.daemonPID()) + w.cpuSeconds(guarded.Process().Pid) - w.cpuSeconds(plain.Process().Pid)
+				}
+				commandCPU, before := 0.0, addedCPU()
 				var command, added []float64
 				for round := range rounds {
 					log := tokenLog(round, tokens)
 					bare.WriteFile("app.log", log)
 					w.WriteFile("app.log", log)
-					command = append(command, seconds(func() { w.wantIn(w.Run("picket", "scan", "app.log").Stdout, "npm-token") }))
+					command = append(command, seconds(func() {
+						scan := w.Command(b.Context(), "picket", "scan", "app.log")
+						w.wantIn(fmt.Sprint(scan.Run()), "exit status 1")
+						commandCPU += (scan.ProcessState.UserTime() + scan.ProcessState.SystemTime()).Seconds()
+					}))
 					with := seconds(func() { w.wantIn(guarded.Try(call), "used [SECRET:npm-token:") })
 					added = append(added, with-seconds(func() { plain.Try(call) }))
 				}
 				b.ReportMetric(median(command)*1000, "ms/command")
 				b.ReportMetric(median(added)*1000, "ms/session")
 				b.ReportMetric(median(added)/median(command), "session/command")
+				b.ReportMetric((addedCPU()-before)/commandCPU, "session/command-cpu")
 				b.ReportMetric(w.daemonMB(peak), "MB-peak")
 			})
 		}
 	}
+}
+
+// cpuSeconds returns the processor time that a process has used.
+func (w world) cpuSeconds(pid int) float64 {
+	const ticksPerSecond, userField = 100, 11
+	_, afterName, _ := strings.Cut(w.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)), ") ")
+	var user, system float64
+	_, err := fmt.Sscan(strings.Join(strings.Fields(afterName)[userField:], " "), &user, &system)
+	w.must(err)
+	return (user + system) / ticksPerSecond
 }
 
 func seconds(work func()) float64 {

@@ -1,6 +1,5 @@
 // Package bulk allocates the copies that are made of one text on its way through
-// Picket. A huge text then costs little time in the kernel, and only the copies
-// that are still in use take up memory.
+// Picket, so that only those still in use take up memory.
 package bulk
 
 import (
@@ -17,9 +16,7 @@ const Huge = 8 << 20
 // Make returns an empty slice with room for size bytes.
 func Make(size int) []byte {
 	Shed(size)
-	room := make([]byte, size)
-	preferHugePages(room)
-	return room[:0]
+	return make([]byte, 0, size)
 }
 
 // Read returns all that is left of r, which is expected to be size bytes.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"picket/internal/bulk"
+	"picket/internal/display"
 	"picket/internal/hint"
 	"picket/internal/policy"
 	"picket/internal/scan"
@@ -20,6 +22,7 @@ import (
 
 const (
 	standardInput = "-"
+	leastMapped   = 256 << 10
 	byteOrderMark = "\ufeff"
 )
 
@@ -121,10 +124,14 @@ type admittedFile struct {
 }
 
 func (r *scanRun) scan(name string) (found bool, err error) {
-	raw, err := readInput(name)
-	if err != nil {
-		return false, err
-	}
+	err = r.withInput(name, func(raw string) (err error) {
+		found, err = r.scanText(name, raw)
+		return err
+	})
+	return found, err
+}
+
+func (r *scanRun) scanText(name, raw string) (found bool, err error) {
 	admitted, err := r.admit(raw)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", name, err)
@@ -168,30 +175,39 @@ func (r *scanRun) admit(raw string) (scan.Admitted, error) {
 	return decoded, err
 }
 
-func readInput(name string) (string, error) {
+// withInput calls use with the text of a file, or of standard input.
+func (r *scanRun) withInput(name string, use func(text string) error) error {
 	file := os.Stdin
 	if name != standardInput {
 		var err error
 		if file, err = os.Open(name); err != nil {
-			return "", err
+			return err
 		}
 		defer file.Close()
 	}
-	size := 0
-	if info, err := file.Stat(); err == nil {
-		if info.IsDir() {
-			return "", hint.Errorf("%s is a folder", name).With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return hint.Errorf("%s is a folder", name).With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
+	}
+	size := int(min(info.Size(), strictjson.MaxSize+1))
+	worthMapping := leastMapped <= size && size <= strictjson.MaxSize
+	if worthMapping && !r.redact && name != standardInput {
+		if mapped, err := withMapped(file, size, use); mapped {
+			return err
 		}
-		size = int(min(info.Size(), strictjson.MaxSize))
 	}
 	text, err := bulk.Read(io.LimitReader(file, strictjson.MaxSize+1), size)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if len(text) > strictjson.MaxSize {
-		return "", hint.Errorf("%s is larger than the limit of %d MiB", name, strictjson.MaxSize>>20).With("scan it in parts, as made by `split -C 60m`")
+		return hint.Errorf("%s is larger than the limit of %d MiB", name, strictjson.MaxSize>>20).
+			With("scan it in parts, as made by `split -C 60m`")
 	}
-	return text, nil
+	return use(text)
 }
 
 // placeFindings counts lines and characters from 1.
@@ -211,12 +227,18 @@ func placeFindings(name, text string, findings []scan.Finding) []placedFinding {
 }
 
 func (r *scanRun) list(findings []placedFinding) error {
+	out := bufio.NewWriter(os.Stdout) // which keeps its first error for Flush
 	for _, f := range findings {
 		if !r.asJSON {
-			say("%s:%d:%d: %s %s %s", f.File, f.Line, f.Column, f.Detector, f.Outcome, f.Placeholder)
-		} else if err := printJSON(f); err != nil {
+			line := fmt.Sprintf("%s:%d:%d: %s %s %s", f.File, f.Line, f.Column, f.Detector, f.Outcome, f.Placeholder)
+			fmt.Fprintln(out, display.Line(line))
+			continue
+		}
+		line, err := strictjson.Marshal(f)
+		if err != nil {
 			return err
 		}
+		fmt.Fprintf(out, "%s\n", line)
 	}
-	return nil
+	return out.Flush()
 }

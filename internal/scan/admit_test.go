@@ -78,3 +78,25 @@ func TestPartsOfManyTokensAreHidden(t *testing.T) {
 		t.Errorf("beside %d placeholders got %.200q", len(findings), got)
 	}
 }
+
+// Later rounds leave out the lines that are far from any finding, which must change nothing.
+func TestFindingsFarApartAreThoseOfEachPart(t *testing.T) {
+	s, r := newScanner(t, scan.Config{}), seeded()
+	issued, _ := redact(t, s, scantest.Token("npm-token"))
+	filler := strings.Repeat("a line of text with "+issued+" in it\n", 4000)
+	var text, want strings.Builder
+	for _, part := range []string{
+		scantest.PrivateKey(r, "RSA ", 1190),
+		// The second starts a word only once the first is masked.
+		"AGE-SECRET-KEY-1" + strings.ToUpper(randomText(r, 58)) + "hf_" + randomText(r, 34),
+		"password=Xk3" + randomText(r, 17),
+	} {
+		hidden, _ := redact(t, s, part)
+		text.WriteString(filler + part + "\n")
+		want.WriteString(filler + hidden + "\n")
+	}
+	got, findings := redact(t, s, text.String()+filler)
+	if got != want.String()+filler || len(findings) != 4 {
+		t.Errorf("got %v", findings)
+	}
+}

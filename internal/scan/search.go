@@ -15,8 +15,8 @@ const (
 //
 // Detectors never see placeholders: they see a [view] in which each is one mask
 // byte. What they find is masked too, and the search goes on until a round finds
-// nothing. The last view is the one that a scan of the redacted text would start
-// from, which is why redacted text has no findings.
+// nothing. Around each finding, the last view is the one that a scan of the redacted
+// text would start from, which is why redacted text has no findings.
 type search struct {
 	*Scanner
 	text    string
@@ -66,6 +66,7 @@ func (r *search) run() ([]match, error) {
 	for _, known := range r.known {
 		r.matchNeedles(known)
 	}
+	holes := r.view.holes
 	for changed := []span{{0, len(r.view.text)}}; ; {
 		clear(r.resume)
 		for _, lines := range changed {
@@ -82,18 +83,32 @@ func (r *search) run() ([]match, error) {
 			r.matchSources()
 			r.sources = nil
 		}
-		if r.budget -= len(r.view.text); r.budget < 0 {
+		r.budget -= len(r.text)
+		if r.budget < 0 {
 			return nil, ErrBudget
 		}
-		if r.dropAllowed(); len(r.matches) == 0 {
+		r.dropAllowed()
+		if len(r.matches) == 0 {
 			sortMatches(found)
 			return found, nil
 		}
 		fresh := merge(r.matches)
 		r.matches = nil
 		found = append(fresh, found...)
-		changed = r.view.mask(r.text, fresh)
+		holes = withHoles(holes, fresh)
+		r.mask(holes, fresh)
+		changed = r.view.linesOf(fresh)
 	}
+}
+
+// mask makes the view for the round after the one that found fresh.
+func (r *search) mask(holes []span, fresh []match) {
+	// A stream needs the end of the text, and a user's pattern can reach anywhere.
+	if !r.streaming && len(r.custom) == 0 {
+		holes = withoutFarLines(r.text, holes, fresh)
+	}
+	r.view = view{} // so that a huge text is not held once more
+	r.view = newView(r.text, holes)
 }
 
 func sortMatches(matches []match) {

@@ -33,35 +33,72 @@ func newView(original string, holes []span) view {
 	return v
 }
 
-// mask adds holes, and returns the lines that they changed, each with the line
-// before it, where a value's name can stand.
-func (v *view) mask(original string, matches []match) (changed []span) {
-	holes := make([]span, 0, len(v.holes)+len(matches))
-	fresh := make([]int, len(matches))
-	old := v.holes
-	for i, m := range matches {
-		for len(old) > 0 && old[0].start < m.start {
-			holes, old = append(holes, old[0]), old[1:]
+// withHoles returns holes and the spans of matches together, in order.
+func withHoles(holes []span, matches []match) []span {
+	all := make([]span, 0, len(holes)+len(matches))
+	for _, m := range matches {
+		for len(holes) > 0 && holes[0].start < m.start {
+			all = append(all, holes[0])
+			holes = holes[1:]
 		}
-		fresh[i] = len(holes)
-		holes = append(holes, m.span)
+		all = append(all, m.span)
 	}
-	v.text = "" // so that a huge text is not held once more
-	*v = newView(original, append(holes, old...))
-	done := 0
-	for _, hole := range fresh {
+	return append(all, holes...)
+}
+
+// margin is how far from a changed line the built-in detectors can find something new.
+const margin = 64 << 10
+
+// withoutFarLines adds holes for the lines that are far from all matches, so that
+// a few findings in a huge text do not cost a copy of it.
+func withoutFarLines(original string, holes []span, matches []match) []span {
+	var far []match
+	kept := 0
+	for _, m := range matches {
+		if m.start-margin > kept {
+			gap := span{kept, kept + lineStart(original[kept:], m.start-margin-kept)}
+			far = append(far, match{span: gap})
+		}
+		if reach := min(len(original), m.end+margin); reach > kept {
+			kept = min(len(original), lineEnd(original, reach)+1)
+		}
+	}
+	far = append(far, match{span: span{kept, len(original)}})
+	far = slices.DeleteFunc(far, func(gap match) bool { return gap.len() < margin })
+	if len(far) == 0 {
+		return holes
+	}
+	var joined []span
+	for _, hole := range withHoles(holes, far) {
+		if last := len(joined) - 1; last >= 0 && hole.start < joined[last].end {
+			joined[last].end = max(joined[last].end, hole.end)
+		} else {
+			joined = append(joined, hole)
+		}
+	}
+	return joined
+}
+
+// linesOf returns the lines in which matches have been masked, each with the line
+// before it, where a value's name can stand.
+func (v view) linesOf(matches []match) (lines []span) {
+	hole, done := 0, 0
+	for _, m := range matches {
+		for v.holes[hole].end < m.end {
+			hole++
+		}
 		at := v.masks[hole]
 		if at < done {
 			continue
 		}
 		start := max(done, lineStart(v.text, max(0, lineStart(v.text, at)-1)))
-		if len(changed) == 0 || start > done {
-			changed = append(changed, span{start: start})
+		if len(lines) == 0 || start > done {
+			lines = append(lines, span{start: start})
 		}
 		done = lineEnd(v.text, at)
-		changed[len(changed)-1].end = done
+		lines[len(lines)-1].end = done
 	}
-	return changed
+	return lines
 }
 
 // original maps a position in the view to the original.
