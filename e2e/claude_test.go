@@ -83,12 +83,17 @@ func TestClaudeCodeHoldsAnAskWhileItBypassesPermissions(t *testing.T) {
 	})
 }
 
+// onboardClaude answers what Claude Code would ask at its first start in a terminal.
+func (w world) onboardClaude() {
+	w.WriteFile(w.Home+"/.claude.json", pitest.JSON(object{
+		"hasCompletedOnboarding": true, "customApiKeyResponses": object{"approved": []string{"no-key"}},
+		"projects": object{w.Project: object{"hasTrustDialogAccepted": true}},
+	}))
+}
+
 func TestClaudeCodeAsksInItsOwnDialog(t *testing.T) {
 	withClaude(t, func(w world) {
-		w.WriteFile(w.Home+"/.claude.json", pitest.JSON(object{
-			"hasCompletedOnboarding": true, "customApiKeyResponses": object{"approved": []string{"no-key"}},
-			"projects": object{w.Project: object{"hasTrustDialogAccepted": true}},
-		}))
+		w.onboardClaude()
 		w.WriteFile(".env", "MODE=development\n")
 		fetch := claudeBash(w.readOutsideText())
 		steps := inTurn(w.claudeFile("Read", ".env"), fetch, fetch, fetch) // one spare, should a late Enter answer the second dialog

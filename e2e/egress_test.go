@@ -302,7 +302,7 @@ func TestNoRefusalLeavesTheSessionStuck(t *testing.T) {
 			k.must(os.Rename(k.keyFile, k.keyFile+".moved"))
 			k.wantIn(lastReply(pi, "Without a key."), "key_unreadable")
 			k.configure("broken", "")
-			k.wantIn(lastReply(pi, "With a broken policy."), "policy_broken")
+			k.wantIn(lastReply(pi, "Under the last good policy."), "key_unreadable")
 
 			// Whoever has the port must not be sent the conversation.
 			k.listen = strings.TrimPrefix(serve(k.world, func(http.ResponseWriter, *http.Request) { t.Error("a stranger got a request") }), "http://")

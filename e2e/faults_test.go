@@ -162,7 +162,7 @@ func TestHalfWrittenPolicy(t *testing.T) {
 
 	half, _, _ := strings.Cut(whole, "never")
 	w.SetPolicy(half)
-	w.asks(pi, touch("forbidden"))
+	w.blocked(pi, touch("forbidden"), "Use the other door.")
 	w.wantIn(pi.Notices(), "picket.toml:7:", "Every call asks until it is mended")
 	pi.Attempt(pitest.Read("notes.txt"))
 	pi.Dialog().Choose("once")

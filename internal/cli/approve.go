@@ -46,8 +46,12 @@ func answerHeld(g *guard.Guard) error {
 	for i, held := range waiting {
 		say("Held call %d of %d, from %s session %s", i+1, len(waiting), held.Agent, held.Session)
 		fmt.Printf("\n%s\n\n", held.Text)
-		say("y allows it once. s allows for that session: %s.", held.Covers)
-		fmt.Print("Allow? [y/s/N] ")
+		if held.Covers == "" {
+			fmt.Print("Allow it once? [y/N] ")
+		} else {
+			say("y allows it once. s allows for that session: %s.", held.Covers)
+			fmt.Print("Allow? [y/s/N] ")
+		}
 		line, err := keyboard.ReadString('\n')
 		if err != nil {
 			return hint.Errorf("no answer came").With("the call is still held; run this again")
@@ -58,7 +62,9 @@ func answerHeld(g *guard.Guard) error {
 		case "y", "yes":
 			choice, outcome = guard.Once, approved
 		case "s":
-			choice, outcome = guard.ForSession, approved
+			if held.Covers != "" {
+				choice, outcome = guard.ForSession, approved
+			}
 		}
 		if err := g.Answer(held, choice); err != nil {
 			return err

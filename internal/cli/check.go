@@ -86,9 +86,9 @@ func newChecker(cwd, policyFile string) (*checker, error) {
 			return nil, err
 		}
 	}
-	for _, file := range policy.Load(where).Files {
-		if file.State == policy.Broken {
-			warn("%s", file.Problem)
+	for _, file := range policy.Watch(where).Current().Files {
+		if file.Faulty() {
+			warn("%s", guard.DescribeFault(file))
 		}
 		if len(file.Ignored) > 0 && file.State == policy.Untrusted {
 			warn("%s applies only where it tightens, until `picket trust`", file.Path)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/display"
+	"picket/internal/guard"
 	"picket/internal/hint"
 	"picket/internal/policy"
 	"picket/internal/rule"
@@ -62,8 +63,9 @@ func logCommand() *cobra.Command {
 					return err
 				}
 			}
-			if filter.kind != "" && !slices.Contains(store.Kinds(), filter.kind) {
-				return hint.Errorf("unknown kind %q", filter.kind).With("%s", hint.Choose(filter.kind, store.Kinds()))
+			kinds := append(store.Kinds(), guard.PolicyKind)
+			if filter.kind != "" && !slices.Contains(kinds, filter.kind) {
+				return hint.Errorf("unknown kind %q", filter.kind).With("%s", hint.Choose(filter.kind, kinds))
 			}
 			if err := filter.setSince(since); err != nil {
 				return err

@@ -58,10 +58,13 @@ func confine(name string, argv []string) (*sandbox.Command, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	current, env := policy.Load(where), environment()
+	current, env := policy.Watch(where).Current(), environment()
 	for _, file := range current.Files {
 		if file.State == policy.Broken {
 			return nil, hint.Errorf("%s", file.Problem).With("mend the file; until then nothing runs, since it may hide paths")
+		}
+		if file.State == policy.Stale {
+			warn("%s. Its last good version stays in force.", file.Problem)
 		}
 	}
 	names := current.Sandbox.Profiles(false)

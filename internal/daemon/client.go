@@ -19,6 +19,7 @@ type Client struct {
 	Binary  string // the one that this client named in its hello
 	Hello   Hello
 	Timeout time.Duration // for each operation
+	Notices []string      // those that have come with the answers so far
 
 	conn   net.Conn
 	lines  *strictjson.Lines
@@ -83,7 +84,11 @@ func (c *Client) Do(op string, params, result any) error {
 		return hint.Errorf("the daemon did not answer: %w", err).With("run `picket stop`; it starts again when needed")
 	}
 	var reply response[jsontext.Value]
-	switch err := strictjson.Unmarshal(line, &reply); {
+	err = strictjson.Unmarshal(line, &reply)
+	if reply.Brief != nil {
+		c.Notices = append(c.Notices, reply.Brief.Notices...)
+	}
+	switch {
 	case err != nil:
 		return fmt.Errorf("the daemon's answer is not readable: %w", err)
 	case reply.Error != nil:

@@ -94,6 +94,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	context.AfterFunc(ctx, func() { listener.Close() })
 	s.count(0)
 	handlers.Go(func() { s.leaveIfOrphaned(ctx, lock) })
+	handlers.Go(func() { s.followPolicy(ctx) })
 	s.egress = egress.NewServer(s.guard)
 	_ = s.egress.Follow() // so that Ready means ready; Run reports a failure
 	handlers.Go(func() { s.egress.Run(ctx, config.Warn) })

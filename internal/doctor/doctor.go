@@ -44,25 +44,48 @@ type Report struct {
 		daemon.Hello `json:",inline"`
 		Socket       string `json:"socket"`
 	} `json:"daemon"`
-	Files      []policy.File `json:"files"`
-	Checks     []Check       `json:"checks"`
-	Agents     []Coverage    `json:"agents"`
-	NotCovered []string      `json:"notCovered"`
+	Files      []File     `json:"files"`
+	Checks     []Check    `json:"checks"`
+	Agents     []Coverage `json:"agents"`
+	NotCovered []string   `json:"notCovered"`
+
+	notices []string // of edits to the policy, which no session will repeat
+}
+
+// File is a policy file. One that does not load is broken, whatever stands in for it.
+type File struct {
+	policy.File `json:",inline"`
+	LastGood    bool `json:"lastGood,omitzero"` // its last good version is in force
+}
+
+func reportFiles(files []policy.File) (reported []File) {
+	for _, file := range files {
+		lastGood := file.State == policy.Stale
+		if lastGood {
+			file.State = policy.Broken
+		}
+		reported = append(reported, File{file, lastGood})
+	}
+	return reported
 }
 
 // Examine runs every check. It starts the daemon, and its probes are recorded
 // in the journal like any call.
 func Examine(where policy.Where) *Report {
-	current := policy.Load(where)
-	report := &Report{Files: current.Files, NotCovered: guard.NotCovered(current, policy.WatchKnown(where.Project, where.Cwd, nil))}
+	current := policy.Watch(where).Current()
+	report := &Report{Files: reportFiles(current.Files)}
+	report.NotCovered = guard.NotCovered(current, policy.WatchKnown(where.Project, where.Cwd, nil))
 	report.Daemon.Socket = where.Dirs.Socket()
 	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}
+	for _, notice := range report.notices {
+		report.Checks = append(report.Checks, Check{Name: "policy change", Status: Warn, Detail: notice})
+	}
 	report.Checks = append(report.Checks, checkEgress(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkServer(current.Egress.Server)...)
 	report.Checks = append(report.Checks, checkSandbox(where, current)...)
 	report.Checks = append(report.Checks, checkPi(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkHooks(where)...)
-	report.Agents = report.coverage(current.Broken())
+	report.Agents = report.coverage(current.Faulty())
 	report.OK = !slices.ContainsFunc(report.Checks, func(c Check) bool { return c.Status == Fail })
 	return report
 }
@@ -83,8 +106,11 @@ func checkPolicy(current *policy.Policy) Check {
 	if slices.ContainsFunc(present, func(f policy.File) bool { return len(f.Ignored) > 0 }) {
 		check.Status = Warn
 	}
-	if current.Broken() {
+	if current.Faulty() {
 		check.Status, check.Detail = Fail, "a file does not load"
+	}
+	if current.UserFile().State == policy.Broken {
+		check.Detail = "your file does not load and has no earlier good version, so no model request is sent"
 	}
 	return check
 }
@@ -113,6 +139,7 @@ func (r *Report) checkDaemon(where policy.Where) Check {
 	if err := client.Do("open", opening, nil); err != nil {
 		return failed("daemon", err)
 	}
+	r.notices = client.Notices
 	var decision guard.Decision
 	if err := client.Do("call", guard.Call{Tool: rule.Tool{Name: probeTool}, Input: map[string]any{}}, &decision); err != nil {
 		return failed("daemon", err)

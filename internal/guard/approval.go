@@ -101,10 +101,14 @@ func (j *judgement) window() time.Duration {
 	return window
 }
 
+// onceOnly reports whether no approval may outlast the call. What a faulty file
+// was meant to stop is unknown, so under one the person sees every call.
+func (j *judgement) onceOnly() bool { return j.placement.forOneRun() || j.policy.Faulty() }
+
 // approval returns what a choice grants, and whether that outlasts the call.
 func (j *judgement) approval(choice Choice, now time.Time) (granted Approval, lasts bool) {
 	granted = Approval{Scope: j.scope(), Covers: j.covers(), Granted: now}
-	if choice == ForSession && !j.placement.forOneRun() {
+	if choice == ForSession {
 		return granted, true
 	}
 	granted.Expires = now.Add(j.window())

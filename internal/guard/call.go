@@ -55,11 +55,12 @@ type Decision struct {
 // judgement is a call with all that was worked out about it.
 type judgement struct {
 	Call
-	policy  *policy.Policy
-	digest  string
-	actions []action.Action
-	label   flow.Label // before the call
-	ruling  rule.Decision
+	policy   *policy.Policy
+	breakage string // see [policyView]
+	digest   string
+	actions  []action.Action
+	label    flow.Label // before the call
+	ruling   rule.Decision
 
 	placement placement
 	arguments *arguments // as they may be shown
@@ -109,7 +110,11 @@ func (s *Session) judge(call Call) (*judgement, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &judgement{Call: call, policy: s.policy.Current()}
+	view, err := s.currentPolicy()
+	if err != nil {
+		return nil, err
+	}
+	j := &judgement{Call: call, policy: view.Policy, breakage: view.breakage}
 	if written, changed := s.restoreWritten(scanner, call.Input); changed {
 		j.Input, j.restored = written, written
 	}
@@ -133,7 +138,7 @@ func (s *Session) judge(call Call) (*judgement, error) {
 	j.ruling = rule.Decide(rule.Policy{
 		Sets:     append([]*rule.Set{j.policy.BuiltIn, j.policy.Rules}, s.packs.Load().sets...),
 		Defaults: j.policy.Defaults,
-		Broken:   j.policy.Broken(),
+		Broken:   j.policy.Faulty(),
 	}, rule.Call{Tool: call.Tool, Input: j.Input, Actions: j.actions, Label: j.label})
 	j.ruling = j.ruling.With(slices.Concat(j.arguments.objections(), fromTarget.objections)...)
 	s.place(j)

@@ -24,6 +24,8 @@ func NotCovered(current *policy.Policy, known *policy.Known) []string {
 	}
 	if current.Broken() {
 		gaps = append(gaps, "The rules and detectors of the policy file that does not load.")
+	} else if current.Faulty() {
+		gaps = append(gaps, "What was added to the policy file that does not load, since its last good version.")
 	}
 	if !current.FreezeArguments {
 		gaps = append(gaps, "Edits that a later extension makes to a call, since governor.json switches freezing off.")

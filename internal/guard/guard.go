@@ -44,6 +44,9 @@ type Guard struct {
 	hooked   hookedSessions
 	holding  sync.Mutex // held from reading a held call's answer to spending it
 
+	noting     sync.Mutex // held from reading a policy file's history to storing it
+	userPolicy policyFollower
+
 	mu       sync.Mutex
 	live     map[string][]*Session // by id, oldest first
 	watchers map[policy.Where]weak.Pointer[policy.Watcher]
@@ -55,10 +58,12 @@ func New(config Config) *Guard {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	return &Guard{
+	g := &Guard{
 		Config: config, digestKey: config.Store.Key("digest"), placeholderKey: config.Store.Key("placeholder"), seed: maphash.MakeSeed(),
 		live: map[string][]*Session{}, watchers: map[policy.Where]weak.Pointer[policy.Watcher]{},
 	}
+	g.userPolicy.current = g.UserPolicy
+	return g
 }
 
 // lock serialises the reading and writing of one session's stored state.

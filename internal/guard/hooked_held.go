@@ -20,7 +20,7 @@ type Held struct {
 	Project string      `json:"project"`
 	Asked   store.Entry `json:"asked"`  // what the journal has of it
 	Text    string      `json:"text"`   // the whole call and the rules, safe for a terminal
-	Covers  string      `json:"covers"` // what an approval for the session would
+	Covers  string      `json:"covers"` // what an approval for the session would; empty if none is offered
 	Expires time.Time   `json:"expires"`
 }
 
@@ -85,7 +85,10 @@ func (s *Session) hold(id string, j *judgement) error {
 	ids = slices.Insert(ids[:min(len(ids), maxHeld-1)], 0, id)
 	held := Held{
 		ID: id, Agent: s.agent, Session: s.id, Project: s.project, Asked: j.entry(settlement{outcome: Ask}),
-		Text: j.describeWhole(), Covers: j.covers(), Expires: s.guard.Now().Add(HeldLife),
+		Text: j.describeWhole(), Expires: s.guard.Now().Add(HeldLife),
+	}
+	if !j.onceOnly() {
+		held.Covers = j.covers()
 	}
 	return s.record(store.Change{States: []store.State{{Key: heldListKey, Value: ids}, {Key: heldKey(id), Value: held, Expires: held.Expires}}})
 }

@@ -40,9 +40,10 @@ const (
 	margin         = "  │ "
 )
 
-// questionID binds an answer to these arguments under these rules.
+// questionID binds an answer to these arguments under these rules, and under
+// a faulty policy to this one fault.
 func (s *Session) questionID(j *judgement) string {
-	return s.guard.digest([]byte(s.id), []byte(j.digest), []byte(j.scope()))
+	return s.guard.digest([]byte(s.id), []byte(j.digest), []byte(j.scope()+j.breakage))
 }
 
 func (s *Session) question(j *judgement) *Question {
@@ -66,7 +67,7 @@ func (s *Session) question(j *judgement) *Question {
 		{Choice: Once, Label: once},
 		{Choice: ForSession, Label: "Allow for this session: " + j.covers()},
 	}
-	if j.placement.forOneRun() {
+	if j.onceOnly() {
 		question.Options = question.Options[:1]
 	}
 	if exceptions := j.policy.Except(j.ruling.Matches); exceptions != nil {
@@ -84,6 +85,11 @@ func (j *judgement) describeMatches() (lines []string) {
 		match.Failure = j.arguments.hide(match.Failure)
 		lines = append(lines, describeMatch(match))
 		lines = append(lines, j.describeActions(match)...)
+	}
+	for _, file := range j.policy.Files {
+		if file.Faulty() { // the problem can quote an untrusted file, and some agents show this text to the model
+			lines = append(lines, "To mend: "+display.Line(file.Place()))
+		}
 	}
 	return lines
 }

@@ -39,7 +39,7 @@ func (g *Guard) PruneSoon() {
 // retention is unknown, and nothing is dropped.
 func (g *Guard) Prune() error {
 	current := policy.Load(policy.Where{Dirs: g.Dirs, UserFile: g.UserFile})
-	if current.Broken() {
+	if current.Faulty() {
 		return nil
 	}
 	now, err := g.believedTime()

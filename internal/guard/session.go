@@ -44,6 +44,8 @@ type Session struct {
 	env     map[string]string
 
 	policy    *policy.Watcher
+	follower  policyFollower
+	heard     heard
 	evaluate  policy.Evaluator
 	inherited legacy
 	packs     atomic.Pointer[packs]
@@ -116,6 +118,9 @@ func (g *Guard) Open(opening Opening, evaluate policy.Evaluator) (*Session, erro
 		where.Guest = s.project
 	}
 	s.policy = g.watch(where)
+	if err := s.followPolicy(); err != nil {
+		return nil, err
+	}
 	if err := errors.Join(s.inheritLabel(opening.ForkOf), s.forkFamily(opening.ForkOf)); err != nil {
 		return nil, err
 	}

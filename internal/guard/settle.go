@@ -73,6 +73,9 @@ func (s *Session) settle(j *judgement, change *store.Change) (settlement, error)
 	// An answer to another question, as after an edit to the policy, approves nothing.
 	if j.Answer != nil && j.Answer.Question == s.questionID(j) {
 		change.Sync = true
+		if j.onceOnly() {
+			return settlement{outcome: Run, by: Once}, nil
+		}
 		if j.Answer.Choice == Always {
 			return settlement{outcome: Run, by: Always}, s.except(j)
 		}
@@ -82,7 +85,7 @@ func (s *Session) settle(j *judgement, change *store.Change) (settlement, error)
 		return settlement{outcome: Run, by: j.Answer.Choice}, nil
 	}
 	scope := j.scope()
-	if slices.ContainsFunc(held, func(a Approval) bool { return a.Scope == scope }) {
+	if !j.onceOnly() && slices.ContainsFunc(held, func(a Approval) bool { return a.Scope == scope }) {
 		return settlement{outcome: Run, by: approved}, nil
 	}
 	if !j.CanAsk {

@@ -16,20 +16,27 @@ import (
 type Brief struct {
 	Footer   string   `json:"footer"`
 	Warnings []string `json:"warnings,omitempty"` // each to be shown once
+	Notices  []string `json:"notices,omitempty"`  // news, which comes only once
+	Halt     string   `json:"halt,omitempty"`     // why no model request may be sent
 	Appa     bool     `json:"appa,omitzero"`      // an appa.toml applies
 }
 
 // Brief sums up the session's state.
 func (s *Session) Brief() Brief {
 	current := s.policy.Current()
-	brief := Brief{Footer: "on"}
-	if current.Broken() {
+	brief := Brief{Footer: "on", Notices: s.PolicyNotices()}
+	if current.Faulty() {
 		brief.Footer = "policy broken, asking for every call"
 	}
-	for _, file := range current.Files {
+	if err := halted(current); err != nil {
+		brief.Footer, brief.Halt = "policy broken, sending no request", err.Error()
+	}
+	for i, file := range current.Files {
 		switch {
-		case file.State == policy.Broken:
-			brief.Warnings = append(brief.Warnings, display.Line(file.Problem)+". Every call asks until it is mended.")
+		case i == 0 && brief.Halt != "":
+			brief.Warnings = append(brief.Warnings, brief.Halt+".")
+		case file.Faulty():
+			brief.Warnings = append(brief.Warnings, DescribeFault(file))
 		case file.State == policy.Untrusted && len(file.Ignored) > 0:
 			brief.Warnings = append(brief.Warnings, display.Line(file.Path)+" applies only where it tightens. Read it, then run `picket trust`.")
 		}
@@ -54,6 +61,9 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 	var text strings.Builder
 	line := func(format string, args ...any) { text.WriteString(display.Line(fmt.Sprintf(format, args...)) + "\n") }
 
+	if err := halted(current); err != nil {
+		line("%v.", err)
+	}
 	line("Project: %s", s.project)
 	text.WriteString(safeLines(append(labels, s.sandboxStatus(current)...)) + "\n")
 	line("Files:")
@@ -62,7 +72,7 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 	}
 	var defaults []string
 	for source, value := range current.Defaults {
-		if current.Broken() {
+		if current.Faulty() {
 			value = min(value, rule.DefaultAsk)
 		}
 		defaults = append(defaults, fmt.Sprintf("%s %s", rule.Source(source), value))
@@ -114,7 +124,11 @@ func DescribeFiles(files []policy.File) (lines []string) {
 	for _, file := range files {
 		switch file.State {
 		case policy.Broken:
-			lines = append(lines, fmt.Sprintf("%s: broken, so every call asks at least", file.Path), "  "+file.Problem)
+			lines = append(lines, file.Path+": broken, with no last good version, so every call asks at least")
+			lines = append(lines, "  "+file.Problem)
+		case policy.Stale:
+			lines = append(lines, file.Path+": broken, so every call asks at least; its last good version stays in force")
+			lines = append(lines, "  "+file.Problem)
 		case policy.Untrusted:
 			lines = append(lines, fmt.Sprintf("%s: untrusted, so it only tightens until `picket trust`", file.Path))
 		default:

@@ -71,6 +71,7 @@ type event struct {
 type Reply struct {
 	Decision string    `json:"decision,omitempty"`
 	Reason   string    `json:"reason,omitempty"`
+	Message  string    `json:"systemMessage,omitempty"` // for the person alone
 	Specific *specific `json:"hookSpecificOutput,omitzero"`
 }
 
@@ -128,26 +129,39 @@ func Handle(g *guard.Guard, request Request) (*Reply, error) {
 	if x.session, err = g.Rejoin(opening, e.Name == sessionStart && e.Source == "resume"); err != nil {
 		return nil, err
 	}
+	reply, err := x.answer(request.Binary)
+	if err != nil {
+		return nil, err
+	}
+	return x.withNotices(reply), nil
+}
 
-	switch e.Name {
+func (x exchange) answer(binary string) (*Reply, error) {
+	if x.Name == afterCall || x.Name == afterFailure {
+		if err := x.session.Ran(x.ID); err != nil {
+			return nil, err
+		}
+	}
+	if refusal := x.halt(); refusal != nil {
+		return refusal, nil
+	}
+	switch x.Name {
 	case sessionStart:
-		return nil, x.catchFailures(request.Binary)
+		return nil, x.catchFailures(binary)
 	case prompted:
 		return x.admitPrompt()
 	case beforeCall:
 		return x.decide()
 	case afterCall:
-		if err := x.session.Ran(e.ID); err != nil {
-			return nil, err
-		}
 		return x.admitResult()
 	case afterFailure:
-		return nil, x.session.Ran(e.ID)
+		return nil, nil
 	case beforeRequest:
 		return x.admitBatch()
 	}
-	if e.Tool != "" && e.Name != "PermissionRequest" && e.Name != "PermissionDenied" {
-		return nil, hint.Errorf("the event %q holds a call, and Picket does not know it", e.Name).With("upgrade Picket, and run `picket init`")
+	if x.Tool != "" && x.Name != "PermissionRequest" && x.Name != "PermissionDenied" {
+		return nil, hint.Errorf("the event %q holds a call, and Picket does not know it", x.Name).
+			With("upgrade Picket, and run `picket init`")
 	}
 	return nil, nil
 }

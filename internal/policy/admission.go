@@ -36,18 +36,6 @@ func (a *Admission) Sets() []string {
 	return a.sets
 }
 
-// keep adds all that made an earlier policy stricter. A call can ask while a
-// file is broken, but content cannot, and what is admitted stays in the history.
-func (a *Admission) keep(earlier *Admission) {
-	a.HoldMessages, a.RefuseImages = a.HoldMessages || earlier.HoldMessages, a.RefuseImages || earlier.RefuseImages
-	a.sets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Sets(), earlier.Sets()))))
-	for _, d := range earlier.detectors {
-		if !slices.ContainsFunc(a.detectors, func(own scan.Detector) bool { return own.ID == d.ID }) {
-			a.detectors = append(a.detectors, d)
-		}
-	}
-}
-
 // Scanner returns the policy's scanner, which is built once for a key.
 func (p *Policy) Scanner(key []byte) (*scan.Scanner, error) {
 	a := &p.Admission
@@ -83,12 +71,7 @@ type writtenDetector struct {
 }
 
 func (l *layer) applyAdmission(p *Policy) error {
-	for _, section := range []func(*Admission) error{l.applyDetectors, l.applySets, l.applyAllowLists, l.applyDelivery} {
-		if err := section(&p.Admission); err != nil {
-			return err
-		}
-	}
-	return nil
+	return applyEach(&p.Admission, l.applyDetectors, l.applySets, l.applyAllowLists, l.applyDelivery)
 }
 
 func (l *layer) applyDetectors(a *Admission) error {

@@ -22,11 +22,13 @@ import (
 
 // narrowingKeys loosen the built-in packs.
 type narrowingKeys struct {
-	Disable    []string `toml:"disable"`
-	Exceptions []struct {
-		Rule string `toml:"rule"`
-		targetKeys
-	} `toml:"exception"`
+	Disable    []string           `toml:"disable"`
+	Exceptions []writtenException `toml:"exception"`
+}
+
+type writtenException struct {
+	Rule string `toml:"rule"`
+	targetKeys
 }
 
 func (l *layer) applyDisable(p *Policy) error {
@@ -69,6 +71,7 @@ func (l *layer) applyExceptions(p *Policy) error {
 			l.ignore("an exception", "exception", i)
 		} else {
 			added[written.Rule] = append(added[written.Rule], targets)
+			p.exceptions = append(p.exceptions, written)
 		}
 	}
 	p.builtIn = slices.Clone(p.builtIn)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 
 	"picket/internal/tomlfile"
@@ -36,13 +37,21 @@ func (p *Policy) readTOML(where Where, path string, project bool) {
 		if l.File, err = tomlfile.Decode(path, data, &l.document); err != nil {
 			return err
 		}
-		for _, section := range []func(*Policy) error{l.applySettings, l.applyRules, l.applyDisable, l.applyExceptions, l.applyAdmission, l.applyAppa, l.applySandbox, l.applyEgress} {
-			if err := section(next); err != nil {
-				return err
-			}
+		sections := []func(*Policy) error{
+			l.applySettings, l.applyRules, l.applyDisable, l.applyExceptions,
+			l.applyAdmission, l.applyAppa, l.applySandbox, l.applyEgress,
 		}
-		return nil
+		return applyEach(next, sections...)
 	})
+}
+
+// applyEach returns the first error. It goes on past one, for the sake of a last
+// good version that no longer fits in some part.
+func applyEach[Target any](target Target, sections ...func(Target) error) (first error) {
+	for _, section := range sections {
+		first = cmp.Or(first, section(target))
+	}
+	return first
 }
 
 // ignore notes that what is written at path had no effect. It says nothing if

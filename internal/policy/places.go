@@ -12,7 +12,7 @@ import (
 // The places that a path pattern can name as <NAME>.
 const (
 	ownFiles = "picket"      // Picket's policy, state and binary
-	ownKeys  = "picket-keys" // the keys that Picket holds
+	ownKeys  = "picket-keys" // the keys that Picket holds, and its copies of policy files
 )
 
 // Env returns the surroundings in which a session's calls are analysed.
@@ -40,10 +40,10 @@ func (p *Policy) findPlaces() map[string][]string {
 			continue
 		}
 		// The folder is shared with ordinary work, so only Picket's part of it counts.
-		for _, name := range []string{"key", "trusted", "picket.db", "picket.db-wal", "picket.db-shm", "picket.sock", "uses-postgresql"} {
+		for _, name := range []string{"key", "trusted", lastGoodFolder, "picket.db", "picket.db-wal", "picket.db-shm", "picket.sock", "uses-postgresql"} {
 			own = append(own, filepath.Join(dir, name))
 		}
 	}
-	keys := append(p.Egress.keyFiles(), filepath.Join(w.Dirs.State, "key"))
+	keys := append(p.Egress.keyFiles(), filepath.Join(w.Dirs.State, "key"), filepath.Join(w.Dirs.State, lastGoodFolder))
 	return map[string][]string{ownFiles: own, ownKeys: keys}
 }

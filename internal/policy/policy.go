@@ -1,20 +1,16 @@
 // Package policy turns files into one compiled policy. Start with [Load], or
 // with [Watcher] to follow edits. Loading never fails: a file that does not load
-// is named in [Policy.Files], adds nothing, and makes every call ask at least.
+// is named in [Policy.Files] and makes every call ask at least, and the last
+// version of it that a watcher loaded stays in force.
 package policy
 
 import (
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"picket/internal/hint"
 	"picket/internal/home"
 	"picket/internal/rule"
-	"picket/internal/tomlfile"
 )
 
 // Where says which files make up a policy.
@@ -50,31 +46,9 @@ type Policy struct {
 	places        map[string][]string
 	builtIn       []*rule.Rule
 	rules         []*rule.Rule
+	nevers        []neverRule
+	exceptions    []writtenException
 	chosenDefault [len(rule.Defaults{})]bool // set by a file, not shipped
-}
-
-// State is what became of a file.
-type State string
-
-// The states of a file.
-const (
-	Absent    State = "absent"
-	Loaded    State = "loaded"
-	Untrusted State = "untrusted" // loaded, but only where it tightens
-	Broken    State = "broken"
-)
-
-// File reports on one file that the policy is read from.
-type File struct {
-	Path    string   `json:"path"`
-	State   State    `json:"state"`
-	Problem string   `json:"problem,omitempty"` // the cause and its hint
-	Ignored []string `json:"ignored,omitempty"` // what had no effect, and where it stands
-}
-
-// Broken reports whether any file failed to load.
-func (p *Policy) Broken() bool {
-	return slices.ContainsFunc(p.Files, func(f File) bool { return f.State == Broken })
 }
 
 // Load reads the layers, each on top of the one before.
@@ -100,32 +74,10 @@ func Load(where Where) *Policy {
 	for _, path := range where.projectGovernors() {
 		p.readGovernor(path, true)
 	}
-	p.FreezeArguments = p.FreezeArguments || p.Broken()
+	p.FreezeArguments = p.FreezeArguments || p.Faulty()
 	p.places = p.findPlaces()
 	p.BuiltIn, p.Rules = rule.NewSet(p.builtIn), rule.NewSet(p.rules)
 	return p
-}
-
-// read applies one file, wholly or not at all.
-func (p *Policy) read(path string, apply func(next *Policy, file *File, data []byte) error) {
-	file := File{Path: path, State: Loaded}
-	data, err := tomlfile.Read(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if _, notEvenALink := os.Lstat(path); notEvenALink != nil {
-			p.Files = append(p.Files, File{Path: path, State: Absent})
-			return
-		}
-	}
-	next := *p
-	if err == nil {
-		err = apply(&next, &file, data)
-	}
-	if err != nil {
-		p.Files = append(p.Files, File{Path: path, State: Broken, Problem: hint.Text(err)})
-		return
-	}
-	*p = next
-	p.Files = append(p.Files, file)
 }
 
 func (w Where) userFile() string {

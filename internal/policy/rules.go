@@ -44,6 +44,9 @@ func (l *layer) applyRules(p *Policy) error {
 		if !l.untrusted || l.keepTightening(i, r) {
 			p.rules = append(p.rules, r)
 		}
+		if r.Verdict == rule.Never {
+			p.nevers = append(p.nevers, neverRule{written, r})
+		}
 	}
 	return nil
 }

@@ -57,6 +57,7 @@ type adjustment struct {
 	write, readOnly, hide []*action.PathPattern
 	network               string
 	keepEnv, hideEnv      []string
+	written               adjustmentKeys
 }
 
 type adjustmentKeys struct {
@@ -137,21 +138,24 @@ func (s *Sandbox) names() []string {
 // applySandbox lets a project's file only tighten, trusted or not: the sandbox
 // is what holds when the project's own code turns on the user.
 func (l *layer) applySandbox(p *Policy) error {
-	for _, section := range []func(*Sandbox) error{l.applySandboxMode, l.applyProfiles, l.applyProfileChoice, l.applyOutside} {
-		if err := section(&p.Sandbox); err != nil {
-			return err
-		}
-	}
+	return applyEach(&p.Sandbox,
+		l.applySandboxMode, l.applyProfiles, l.applyProfileChoice, l.applyOutside, l.applyEveryProfile)
+}
+
+func (l *layer) applyEveryProfile(s *Sandbox) error {
 	every, err := l.compileAdjustment(l.Sandbox.adjustmentKeys, "sandbox")
 	if l.project {
 		l.ignore("write, which only the user's file sets", "sandbox", "write")
 		l.ignore("keep_env, which only the user's file sets", "sandbox", "keep_env")
 		every.write, every.keepEnv = nil, nil
+		every.written.Write, every.written.KeepEnv = nil, nil
 	}
 	if err == nil && every.network == "open" {
 		return l.Errorf([]any{"sandbox", "network"}, "[sandbox] can only close the network of every profile").With("open it in a [[profile]] of your own")
 	}
-	p.Sandbox.everyProfile = append(slices.Clip(p.Sandbox.everyProfile), every)
+	if err == nil {
+		s.everyProfile = append(slices.Clip(s.everyProfile), every)
+	}
 	return err
 }
 
@@ -254,6 +258,7 @@ func (l *layer) applyOutside(s *Sandbox) error {
 
 func (l *layer) compileAdjustment(keys adjustmentKeys, path ...any) (a adjustment, err error) {
 	at := func(more ...any) []any { return slices.Concat(path, more) }
+	a.written = keys
 	a.keepEnv, a.hideEnv = keys.KeepEnv, keys.HideEnv
 	for _, field := range []struct {
 		key      string

@@ -43,14 +43,19 @@ func (p *Policy) Workspace(env action.Env) *profile.Profile {
 	return filled
 }
 
-func (s *Sandbox) fill(name string, env action.Env) *profile.Profile {
-	var own []adjustment
-	base := name
+// resolve returns the built-in profile that a profile rests on, and its adjustments to that.
+func (s *Sandbox) resolve(name string) (base string, own []adjustment) {
+	base = name
 	for _, defined := range slices.Backward(s.profiles) { // each extends an earlier one
 		if defined.name == base {
 			own, base = slices.Insert(own, 0, defined.adjustment), defined.extends
 		}
 	}
+	return base, own
+}
+
+func (s *Sandbox) fill(name string, env action.Env) *profile.Profile {
+	base, own := s.resolve(name)
 	filled := &profile.Profile{Name: name, Project: env.Project, Home: env.Home, Closed: base != workspace}
 	if base != readonly {
 		filled.Writable, filled.Caches = workspaceFolders(env)
@@ -167,7 +172,7 @@ func (p *Policy) privateLimit(env action.Env) profile.Limit {
 	paths := []string{dirs.State}
 	if profile.Within(env.Project, dirs.State) || profile.Within(env.Home, dirs.State) {
 		paths = []string{dirs.Socket()}
-		for _, name := range []string{"key", "trusted", "sandbox", "picket.db", "picket.db-wal", "picket.db-shm"} {
+		for _, name := range []string{"key", "trusted", lastGoodFolder, "sandbox", "picket.db", "picket.db-wal", "picket.db-shm"} {
 			paths = append(paths, filepath.Join(dirs.State, name))
 		}
 	}

@@ -17,6 +17,7 @@ type Watcher struct {
 	policy  *Policy
 	stamps  []stamp
 	settled bool
+	retry   time.Time // when to load again though no file has changed; zero for never
 }
 
 // Watch loads nothing until [Watcher.Current] is called.
@@ -33,31 +34,50 @@ type stamp struct {
 // leave the stamp as it was.
 const clockTick = 20 * time.Millisecond
 
+// retryAfter is for a file that could not be read or copied: the cause can pass and leave its stamp as it was.
+const retryAfter = time.Second
+
 // maxLoads bounds the wait for files that keep changing, or stay empty.
 const maxLoads = 15
 
 // Current returns the policy, loading it again if a file has changed. It waits
 // until the files are still, and longer for one that was emptied or removed:
 // an editor does that before it writes, and an empty policy is a valid one.
+// What has then loaded becomes the last good version.
 func (w *Watcher) Current() *Policy {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.settled && !slices.ContainsFunc(w.stamps, func(s stamp) bool { return s != stampOf(s.path) }) {
+	if w.upToDate() {
 		return w.policy
 	}
-	last, before := w.policy, slices.Clone(w.stamps)
-	emptied := func(now stamp) bool {
-		return now.size == 0 && slices.ContainsFunc(before, func(s stamp) bool { return s.path == now.path && s.size > 0 })
-	}
+	before := slices.Clone(w.stamps)
 	w.load()
-	for loads := 1; (!w.settled || slices.ContainsFunc(w.stamps, emptied)) && loads < maxLoads; loads++ {
+	for loads := 1; (!w.settled || w.emptiedSince(before)) && loads < maxLoads; loads++ {
 		time.Sleep(clockTick)
 		w.load()
 	}
-	if last != nil && w.policy.Broken() {
-		w.policy.Admission.keep(&last.Admission)
+	w.retry = time.Time{}
+	notKept := w.settled && w.policy.keepLastGood() != nil
+	if notKept || slices.ContainsFunc(w.policy.Files, func(f File) bool { return f.unreadable }) {
+		w.retry = time.Now().Add(retryAfter)
 	}
 	return w.policy
+}
+
+func (w *Watcher) upToDate() bool {
+	retryIsDue := !w.retry.IsZero() && time.Now().After(w.retry)
+	return w.settled && !retryIsDue && !slices.ContainsFunc(w.stamps, func(s stamp) bool { return s != stampOf(s.path) })
+}
+
+// emptiedSince looks at the last good versions too, since a new watcher has no stamps.
+func (w *Watcher) emptiedSince(before []stamp) bool {
+	return slices.ContainsFunc(w.policy.Files, func(file File) bool {
+		if len(file.text) > 0 || file.unreadable {
+			return false
+		}
+		hadText := func(s stamp) bool { return s.path == file.Path && s.size > 0 }
+		return slices.ContainsFunc(before, hadText) || stampOf(w.where.lastGood(file.Path)).size > 0
+	})
 }
 
 func (w *Watcher) load() {

@@ -75,7 +75,7 @@ func (w *world) trust() *policy.Policy {
 func (w *world) decide(p *policy.Policy, tool string, input map[string]any) rule.Decision {
 	actions := action.Analyze(tool, input, p.Env(w.Cwd, w.Project, nil))
 	return rule.Decide(
-		rule.Policy{Sets: []*rule.Set{p.BuiltIn, p.Rules}, Defaults: p.Defaults, Broken: p.Broken()},
+		rule.Policy{Sets: []*rule.Set{p.BuiltIn, p.Rules}, Defaults: p.Defaults, Broken: p.Faulty()},
 		rule.Call{Tool: rule.Tool{Name: tool}, Input: input, Actions: actions},
 	)
 }
@@ -113,7 +113,7 @@ func ids(decision rule.Decision) (all []string) {
 
 // problem returns what is wrong with the first broken file.
 func problem(p *policy.Policy) string {
-	if i := slices.IndexFunc(p.Files, func(f policy.File) bool { return f.State == policy.Broken }); i >= 0 {
+	if i := slices.IndexFunc(p.Files, policy.File.Faulty); i >= 0 {
 		return p.Files[i].Problem
 	}
 	return ""

@@ -240,10 +240,16 @@ func TestBodiesInMemoryAreCapped(t *testing.T) {
 	r.eventually("/metrics", "picket_held_bytes 0\n")
 }
 
-func TestBrokenPolicyServesNobodyUntilItIsMended(t *testing.T) {
+func TestBrokenPolicyServesByItsLastGoodVersionOrElseNobody(t *testing.T) {
 	r := newRig(t, "")
 	r.want(r.Send("", "/readyz", ""), "200 ok")
 	r.Configure("rate = 'many'")
+	r.want(r.Send(r.token, "/v1/admission", hello), "200 ")
+
+	if err := os.RemoveAll(filepath.Join(r.Guard.Dirs.State, "last-good")); err != nil {
+		t.Fatal(err)
+	}
+	r.Configure("rate = 'more'")
 	r.want(r.Send(r.token, "/v1/admission", hello), `503 {"reason":"policy_broken"`)
 	r.eventually("/readyz", "503 policy_broken")
 	r.want(r.Send("", "/healthz", ""), "200 ok")

@@ -96,7 +96,10 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
   pi.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
   pi.on("session_start", followProviders);
   pi.on("input", followProviders);
-  pi.on("input", (event, ctx) => whileOn(ctx)?.admission.history.admitInput(event));
+  pi.on("input", (event, ctx) => {
+    const admission = whileOn(ctx)?.admission;
+    return admission?.halts.admitInput(event, () => admission.history.admitInput(event));
+  });
   pi.on("tool_call", (event, ctx) => whileOn(ctx)?.calls.judge(event, ctx));
   pi.on("tool_call", (event, ctx) => (gatesOf(ctx)?.session.on === false ? confirmPlaceholder(event, ctx) : undefined));
   pi.on("tool_result", (event) => gates?.flow.returned(event));

@@ -65,6 +65,10 @@ export interface Shown {
 export interface Brief {
   footer: string;
   warnings?: string[];
+  /** News, which comes only once. */
+  notices?: string[];
+  /** Why no model request may be sent. */
+  halt?: string;
   appa?: boolean;
 }
 
@@ -108,7 +112,7 @@ export interface PackFunction {
 }
 
 export interface ProviderList {
-  /** Absent while the policy is broken. */
+  /** Absent while the policy is broken and has no last good version. */
   list?: { name: string; baseUrl: string; keyEnv?: string; ownKey?: boolean }[];
   /** The variables that hold keys, while there is no list. */
   keyEnvs?: string[];

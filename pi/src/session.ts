@@ -41,6 +41,7 @@ export class Session {
   readonly #sessionManager: object;
   #brief: Brief = { footer: "starting" };
   #failure: string | undefined;
+  #wasHalted = false;
   #packsStale = false;
   #toldObstacle: string | undefined;
   #on = true;
@@ -73,11 +74,7 @@ export class Session {
       }),
       timeoutMs: (usual) => (this.gated ? appaTimeoutMs(usual) : usual),
       evaluate: (packFunction) => this.#packs.evaluate(packFunction),
-      brief: (brief) => {
-        this.#brief = brief;
-        for (const warning of brief.warnings ?? []) this.warnOnce(warning);
-        this.#showFooter();
-      },
+      brief: (brief) => this.#takeBrief(brief),
     });
     this.#cover(true);
     if (!this.tested) this.warnOnce(`${this.versionNote}. \`picket doctor\` checks that the guard fires.`);
@@ -126,6 +123,21 @@ export class Session {
     }
   }
 
+  /** Why no model request may be sent, as of the daemon's latest answer. If there is a cause, it asks again. */
+  async halt(): Promise<string | undefined> {
+    if (!this.#brief.halt) return undefined;
+    // Any answer brings the brief. With none, the cause stands.
+    await this.request("admit", { route: "request", texts: [] }).catch(() => {});
+    return this.#brief.halt && `${this.#brief.halt}, or switch Picket off with /picket off.`;
+  }
+
+  /** True once after each halt: what was admitted during it has not met the user's detectors. */
+  takeResumption(): boolean {
+    const resumed = this.#wasHalted && !this.#brief.halt;
+    if (resumed) this.#wasHalted = false;
+    return resumed;
+  }
+
   /** Blocks Pi until the daemon has answered. */
   admitNow(content: Content): Admission {
     try {
@@ -172,6 +184,19 @@ export class Session {
     this.#cover(false);
     this.sandbox.close();
     this.#connection.close();
+  }
+
+  #takeBrief(brief: Brief): void {
+    const { warnings = [], notices = [] } = brief;
+    // A fault that was mended is news again if it comes back.
+    for (const earlier of this.#brief.warnings ?? []) {
+      if (!warnings.includes(earlier)) this.#warned.delete(earlier);
+    }
+    this.#brief = brief;
+    if (brief.halt) this.#wasHalted = true;
+    for (const warning of warnings) this.warnOnce(warning);
+    for (const notice of notices) this.tell(`Picket: ${notice}`, "warning");
+    this.#showFooter();
   }
 
   #shell() {

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import type { Session } from "../session.ts";
 import { Shell } from "../shell.ts";
 import { Admitter } from "./admitter.ts";
+import { Halts } from "./halts.ts";
 import { History } from "./history.ts";
 import { Model } from "./model.ts";
 import { Results } from "./results.ts";
@@ -12,6 +13,7 @@ export class Admission {
   readonly session: Session;
   readonly admitter: Admitter;
   readonly history: History;
+  readonly halts: Halts;
   readonly model: Model;
   readonly results: Results;
   readonly shell: Shell;
@@ -24,7 +26,8 @@ export class Admission {
     this.session = session;
     this.admitter = new Admitter(session);
     this.history = new History(session, this.admitter);
-    this.model = new Model(this.admitter);
+    this.halts = new Halts(session, () => this.readmit());
+    this.model = new Model(this.admitter, this.halts);
     this.shell = new Shell(this.admitter, session.sandbox);
     this.results = new Results(this.admitter, this.shell);
   }

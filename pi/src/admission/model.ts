@@ -2,6 +2,7 @@
 
 import type { AssistantMessage, AssistantMessageEvent, ModelName } from "../pi.ts";
 import type { Admitter } from "./admitter.ts";
+import type { Halts } from "./halts.ts";
 import { dropSignatures, type Message } from "./history.ts";
 import { Reply } from "./reply.ts";
 import { rebuild } from "./walk.ts";
@@ -15,11 +16,13 @@ export const READMITTED = "The history was admitted again";
 
 export class Model {
   readonly #admitter: Admitter;
+  readonly #halts: Halts;
   /** For arguments as history holds them, what the model wrote. The rules judge that, and the tool receives it. */
   readonly #written = new WeakMap<object, object>();
 
-  constructor(admitter: Admitter) {
+  constructor(admitter: Admitter, halts: Halts) {
     this.#admitter = admitter;
+    this.#halts = halts;
   }
 
   asWritten(args: unknown): unknown {
@@ -30,6 +33,9 @@ export class Model {
   async admitRequest<Context>(context: Context): Promise<Context> {
     const { value, withheld, failed } = await this.#admitter.admit(context, { route: "request" });
     if (failed) throw new Error(`The request was not sent. ${withheld}`);
+    const { cause, readmitted } = await this.#halts.check();
+    if (cause) throw new Error(`The request was not sent. Picket: ${cause}`);
+    if (readmitted) return this.admitRequest(context);
     // A denied finding that is here already, as in a resumed session, goes as a placeholder: refusing would be for good.
     return value;
   }

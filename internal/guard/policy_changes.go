@@ -1,0 +1,180 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"picket/internal/display"
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+// PolicyKind is the kind of the journal's entry for a change to a policy file.
+const PolicyKind = "policy"
+
+const (
+	maxLosses       = 10 // of a file, for a person who has not been told yet
+	maxLostPerEntry = 20
+)
+
+// fileHistory is what the store knows of a policy file. It is written with the
+// journal's entry, so a change is recorded once, whoever meets it and whenever.
+type fileHistory struct {
+	Version    string            `json:"version"`
+	Basis      string            `json:"basis,omitempty"` // the versions of the files below it
+	Changes    int               `json:"changes"`
+	Safeguards policy.Safeguards `json:"safeguards"`
+	Compared   bool              `json:"compared,omitzero"` // Safeguards are those of some version
+	Trusted    bool              `json:"trusted,omitzero"`
+	Losses     []loss            `json:"losses,omitempty"`
+	Told       int               `json:"told,omitzero"` // the last change of which a person has heard
+}
+
+// loss is a change that took protection away.
+type loss struct {
+	Change int    `json:"change"`
+	Text   string `json:"text"`
+}
+
+func historyKey(path string) string { return "policy/" + path }
+
+// policyView is a policy whose files are on record.
+type policyView struct {
+	*policy.Policy
+	// breakage names the changes that left files faulty. It never recurs after a repair.
+	breakage string
+	losses   map[string][]loss // by path
+	told     map[string]int
+}
+
+// policyFollower keeps the journal abreast of one watcher.
+type policyFollower struct {
+	current func() *policy.Policy
+
+	mu   sync.Mutex
+	view *policyView
+}
+
+// follow returns the policy, once the journal has every change to it.
+func (g *Guard) follow(f *policyFollower) (*policyView, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if current := f.current(); f.view != nil && f.view.Policy == current {
+		return f.view, nil
+	}
+	g.noting.Lock()
+	defer g.noting.Unlock()
+	// Read again under the lock, or an older version could be recorded after a newer one.
+	view := &policyView{Policy: f.current(), losses: map[string][]loss{}, told: map[string]int{}}
+	basis := ""
+	for _, file := range view.Files {
+		history, err := g.noteFile(file, basis)
+		if err != nil {
+			return nil, err
+		}
+		if file.State != policy.Absent {
+			basis += history.Version
+		}
+		view.losses[file.Path], view.told[file.Path] = history.Losses, history.Told
+		if file.Faulty() {
+			view.breakage += fmt.Sprintf("%q %d ", file.Path, history.Changes)
+		}
+	}
+	f.view = view
+	return view, nil
+}
+
+// FollowUserPolicy journals any change to the user's file, and returns that file.
+// Sessions do so for themselves.
+func (g *Guard) FollowUserPolicy() (policy.File, error) {
+	view, err := g.follow(&g.userPolicy)
+	if err != nil {
+		return policy.File{}, err
+	}
+	return view.UserFile(), nil
+}
+
+// noteFile brings a file's history up to date.
+func (g *Guard) noteFile(file policy.File, basis string) (history fileHistory, err error) {
+	known, err := g.Store.State(historyKey(file.Path), &history)
+	if err != nil {
+		return history, err
+	}
+	neverWas := !known && file.State == policy.Absent
+	// Without the user's file there are still the defaults to lose. Most projects need no history.
+	if neverWas && file.Path != g.userFile() {
+		return history, nil
+	}
+	version := g.digest([]byte(outcomeOf(file)), file.Text())
+	trusted := file.State == policy.Loaded
+	edited := version != history.Version
+	// Trust and the files below decide what the same text adds, and so what a later edit loses.
+	newlyTrusted := trusted && !history.Trusted
+	rebased := basis != history.Basis && trusted == history.Trusted
+	if !edited && !newlyTrusted && !rebased {
+		return history, nil
+	}
+
+	var entries []store.Entry
+	if edited && !neverWas {
+		entries = append(entries, history.add(file))
+	}
+	history.Version = version
+	history.Basis = basis
+	history.Trusted = trusted
+	if file.State != policy.Broken {
+		history.Safeguards, history.Compared = file.Safeguards(), true
+	}
+	state := store.State{Key: historyKey(file.Path), Value: history}
+	return history, g.Record(store.Change{Entries: entries, States: []store.State{state}, Sync: len(entries) > 0})
+}
+
+func (g *Guard) userFile() string { return cmp.Or(g.UserFile, g.Dirs.Policy()) }
+
+func outcomeOf(file policy.File) string {
+	switch {
+	case file.Faulty():
+		return "broken"
+	case file.State == policy.Absent:
+		return "removed"
+	}
+	return "loaded"
+}
+
+// add counts a change, and returns the journal's entry for it.
+func (h *fileHistory) add(file policy.File) store.Entry {
+	h.Changes++
+	entry := store.Entry{Kind: PolicyKind, Outcome: outcomeOf(file)}
+	switch {
+	case file.State == policy.Stale:
+		entry.Summary = file.Place() + " does not load, so its last good version stays in force"
+	case file.State == policy.Broken:
+		entry.Summary = file.Place() + " does not load, and has no last good version"
+		return entry
+	case file.State == policy.Absent:
+		entry.Summary = file.Path + " was removed"
+	case h.Changes > 1:
+		entry.Summary = file.Path + " was changed"
+	default:
+		entry.Summary = file.Path + " was first loaded"
+	}
+	if !h.Compared {
+		return entry
+	}
+	if lost := file.LostSince(h.Safeguards); len(lost) > 0 {
+		entry.Summary += ", which " + listLost(lost)
+		h.Losses = append(h.Losses, loss{h.Changes, display.Line(entry.Summary) + "."})
+		h.Losses = h.Losses[max(0, len(h.Losses)-maxLosses):]
+	}
+	return entry
+}
+
+func listLost(lost []string) string {
+	if more := len(lost) - maxLostPerEntry; more > 0 {
+		lost = append(slices.Clip(lost[:maxLostPerEntry]), fmt.Sprintf("gives up %d more", more))
+	}
+	return strings.Join(lost, "; ")
+}

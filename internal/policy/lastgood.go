@@ -1,0 +1,70 @@
+package policy
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"picket/internal/home"
+	"picket/internal/tomlfile"
+)
+
+// lastGoodFolder, in the state folder, holds the text of each policy file as it last loaded.
+const lastGoodFolder = "last-good"
+
+// lastGood names the copy of a file. It is empty for a file that is only being tried out.
+func (w Where) lastGood(path string) string {
+	if w.Dirs.State == "" || path == w.UserFile {
+		return ""
+	}
+	return filepath.Join(w.Dirs.State, lastGoodFolder, fmt.Sprintf("%x", sha256.Sum256([]byte(path))))
+}
+
+// applyLastGood puts the copy in the place of a file that does not load. The copy
+// is trusted only if that very text is pinned. One that no longer fits the layers
+// below, as when a profile that it names is gone, still adds what it can.
+func (p *Policy) applyLastGood(file *File, apply applier) State {
+	text, err := tomlfile.Read(p.where.lastGood(file.Path))
+	if err == nil && len(text) > 0 {
+		err = apply(p, file, text)
+	}
+	if err != nil {
+		return Broken
+	}
+	return Stale
+}
+
+// keepLastGood copies each file that has loaded. It makes no state folder, so that
+// `picket check` and `picket audit` leave no trace where Picket is not in use.
+func (p *Policy) keepLastGood() error {
+	if !fileExists(p.where.Dirs.State) {
+		return nil
+	}
+	var failures []error
+	for _, file := range p.Files {
+		if path := p.where.lastGood(file.Path); path != "" && !file.Faulty() {
+			failures = append(failures, keep(p.where.Dirs, path, file))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func keep(dirs home.Dirs, path string, file File) error {
+	kept, err := tomlfile.Read(path)
+	// A file that was removed has become empty. One that never was has no version.
+	neverWas := file.State == Absent && err != nil
+	if neverWas || err == nil && bytes.Equal(kept, file.text) {
+		return nil
+	}
+	if err := dirs.MakeState(); err != nil {
+		return err
+	}
+	if err := home.WriteFile(path, file.text, 0o600); err != nil {
+		// An older version must not pass for the last one.
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
