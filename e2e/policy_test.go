@@ -162,7 +162,7 @@ func TestNoRequestIsSentWithoutAGoodPolicy(t *testing.T) {
 }
 
 // followsABrokenPolicy drives an agent with hooks, whose user's file has not loaded yet.
-func (w world) followsABrokenPolicy(argv []string, bash func(string) pitest.Call) {
+func (w world) followsABrokenPolicy(argv, inTerminal []string, bash func(string) pitest.Call) {
 	w.must(os.RemoveAll(w.PicketHome + "/last-good"))
 	w.SetPolicy("[[rules]]\n")
 	w.Run(argv...)
@@ -182,7 +182,7 @@ func (w world) followsABrokenPolicy(argv []string, bash func(string) pitest.Call
 
 	w.SetPolicy(markerPolicy)
 	w.Model.Follow(func(pitest.Request) pitest.Reply { return pitest.Say("An answer.") })
-	terminal := w.Terminal(argv[0], "go")
+	terminal := w.Terminal(inTerminal...)
 	terminal.WaitUntil("the notice and the answer", func(screen string) bool {
 		unwrapped := strings.Join(strings.Fields(screen), " ")
 		return strings.Contains(unwrapped, "drops the detector ticket") && strings.Contains(screen, "An answer.")
@@ -193,13 +193,13 @@ func (w world) followsABrokenPolicy(argv []string, bash func(string) pitest.Call
 func TestClaudeCodeFollowsABrokenPolicy(t *testing.T) {
 	withClaude(t, func(w world) {
 		w.onboardClaude()
-		w.followsABrokenPolicy(claude(), claudeBash)
+		w.followsABrokenPolicy(claude(), []string{"claude", "go"}, claudeBash)
 	})
 }
 
 func TestCodexFollowsABrokenPolicy(t *testing.T) {
-	withCodex(t, patchingModel, func(w world) {
+	withCodex(t, "scripted", func(w world) { // for a model that it knows, Codex would offer a newer one
 		w.addToCodexConfig(fmt.Sprintf("[projects.%q]\ntrust_level = 'trusted'\n", w.Project))
-		w.followsABrokenPolicy(codex(), codexShell)
+		w.followsABrokenPolicy(codex(), []string{"codex", "--no-daemon", "go"}, codexShell)
 	})
 }
