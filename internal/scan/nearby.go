@@ -9,8 +9,9 @@ import "strings"
 // A cue is a place in the text that announces a secret.
 type cue struct {
 	span
-	rating nameRating
-	plural bool
+	rating  nameRating
+	plural  bool
+	inField bool // it is the content of a field called name or key
 }
 
 var nearbySecret = identity{id: assignedID, rank: rankAssignment}
@@ -26,6 +27,7 @@ func (r *search) matchNearName(tail span) {
 	if c.rating == faintName {
 		return
 	}
+	c.inField = isNameField(text, c.start)
 	r.matchBefore(c)
 	r.matchRecord(c)
 	r.matchColumn(c)
@@ -122,6 +124,9 @@ func (r *search) matchWord(c cue, s *stretch, w *reader) bool {
 	}
 	// Only the arguments of a call and the items of a list come several to a name.
 	if (isValue || w.isMask()) && s.leadsOn() && s.depth <= 0 {
+		return false
+	}
+	if !isValue && w.word.len() >= len("pw") && rateName(w.value()) >= c.rating { // the nearer name takes over
 		return false
 	}
 	s.pass(w)
@@ -258,11 +263,16 @@ func (r *search) matchBelow(c cue, w reader) {
 
 // matchBefore looks for a value that comes before its name: in a sentence, in a pipe or in a record.
 func (r *search) matchBefore(c cue) {
-	const reach = 160
+	const reach, phrase = 160, len(" as the production database ")
 	text := r.view.text
+	mayBePiped := strings.IndexByte(text[max(0, c.start-reach):c.start], '|') >= 0
+	mayBeSaid := byteAt(text, c.start-1) == ' ' && containsAny(text[max(0, c.start-phrase):c.start], " as ", " is ")
+	if !mayBePiped && !mayBeSaid && !c.inField {
+		return
+	}
 	line := lineBefore(text, c.start, reach)
-	isPiped := strings.Contains(line, "| ")
-	if !isPiped && !containsAny(line, " as ", " is ") && !isNameField(text, c.start) {
+	isPiped := mayBePiped && containsAny(line, "echo ", "printf ")
+	if !isPiped && !mayBeSaid && !(c.inField && containsAny(line, "alue", "ALUE")) {
 		return
 	}
 	last := ""
@@ -274,7 +284,7 @@ func (r *search) matchBefore(c cue) {
 		linked := strings.TrimLeft(between, "\"'` ")
 		isSaid := hasAnyPrefix(linked, "as ", "is ") && strings.Count(linked, " ") <= 3 && !isDigest(w.value())
 		isField := hasSuffixFold(last, "value") && !strings.ContainsAny(between, "{}<>")
-		isInput := strings.HasPrefix(linked, "|") && containsAny(line, "echo ", "printf ")
+		isInput := isPiped && strings.HasPrefix(linked, "|")
 		if isSaid || isField || isInput {
 			r.add(w.word, &nearbySecret)
 		}

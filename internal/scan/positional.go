@@ -92,9 +92,18 @@ func judgeBeforeHost(text string, at span) (span, bool) {
 func judgePasswordFile(text string, port span) (span, bool) {
 	const longest, fieldCount = 200, 5
 	isField := func(c byte) bool { return c > ' ' && !isQuote(c) && c != '\\' }
+	end := port.end
+	for colons := 0; end < port.end+longest && isField(byteAt(text, end)); end++ {
+		if text[end] == ':' {
+			colons++
+		}
+		if colons > fieldCount-2 {
+			return port, false
+		}
+	}
 	floor := max(0, port.start-longest)
 	start := floor + skipBack(text[floor:], port.start-floor, isField)
-	line := span{start, skip(text[:min(len(text), port.end+longest)], port.end, isField)}
+	line := span{start, end}
 	fields := strings.Count(line.of(text), ":") + 1
 	// Grep may have put a file and a number before it.
 	if fields < fieldCount || fields > fieldCount+2 || containsAny(line.of(text), "arn:", "cpe:", "::") {

@@ -36,7 +36,7 @@ type record struct {
 // recordAt returns the record that a cue heads or names.
 func recordAt(text string, c cue) (record, bool) {
 	rec := record{cue: c, reader: readerAt(text, c.end), indent: -1}
-	if isNameField(text, c.start) {
+	if c.inField {
 		return rec, true
 	}
 	rec.headed = true
@@ -92,8 +92,16 @@ func (r *search) matchRecord(c cue) {
 // endsInGap reports whether the record is over before the reader's word.
 func (rec *record) endsInGap(startsLine, onLine bool) bool {
 	gap := rec.before()
-	rec.depth += strings.Count(gap, "{") - strings.Count(gap, "}")
-	rec.markup = rec.markup || strings.ContainsAny(gap, "<>")
+	for i := range len(gap) {
+		switch gap[i] {
+		case '{':
+			rec.depth++
+		case '}':
+			rec.depth--
+		case '<', '>':
+			rec.markup = true
+		}
+	}
 	if rec.depth < 0 || strings.Contains(gap, "/>") {
 		return true
 	}

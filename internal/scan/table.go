@@ -49,6 +49,8 @@ func (r *search) matchColumn(c cue) {
 		switch value := cell.of(text); {
 		case value == string(mask), value == "", strings.EqualFold(value, "null"):
 			misses = 0
+		case rateName(value) != notSecret && !looksRandom(value): // the header of another table
+			return
 		case isCellSecret(c, text, cell):
 			r.found(c, cell)
 			misses = 0
@@ -100,7 +102,7 @@ var separators = [...]string{"|", "│", "┃", "║", "\t", ",", ";", aligned}
 func separatorAt(text string) string {
 	trimmed := strings.TrimLeft(text, " ")
 	for _, separator := range separators {
-		if strings.HasPrefix(trimmed, separator) {
+		if byteAt(trimmed, 0) == separator[0] && strings.HasPrefix(trimmed, separator) {
 			return separator
 		}
 	}

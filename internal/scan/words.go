@@ -11,12 +11,11 @@ type reader struct {
 
 func readerAt(text string, i int) reader { return reader{text: text, word: span{i, i}} }
 
-func isWordByte(c byte) bool {
-	switch c {
-	case '_', '-', '+', '/', '.', '~', '!', '@', '#', '$', '%', '^', '&', '*':
-		return true
-	}
-	return isAlnum(c)
+func isWordByte(c byte) bool { return isAlnum(c) || wordSigns[c] }
+
+var wordSigns = [256]bool{
+	'_': true, '-': true, '+': true, '/': true, '.': true, '~': true, '!': true,
+	'@': true, '#': true, '$': true, '%': true, '^': true, '&': true, '*': true,
 }
 
 // next moves to the next word on the line, if there is one. A mask is a word.
@@ -133,7 +132,8 @@ func lineBefore(text string, i, limit int) string {
 }
 
 func hasSuffixFold(text, suffix string) bool {
-	return strings.EqualFold(text[max(0, len(text)-len(suffix)):], suffix)
+	start := len(text) - len(suffix)
+	return start >= 0 && text[start]|0x20 == suffix[0]|0x20 && strings.EqualFold(text[start:], suffix)
 }
 
 // lastWordIn returns the last word of a name in lower case, or nothing if it is longer than the buffer.
