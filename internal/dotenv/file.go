@@ -61,7 +61,8 @@ func Secrets(variables ...map[string]string) []string {
 		}
 	}
 	slices.Sort(values)
-	return slices.DeleteFunc(slices.Compact(values), func(value string) bool { return names[value] && scan.ReadsAsName(value) })
+	isName := func(value string) bool { return names[value] && scan.ReadsAsName(value) }
+	return slices.DeleteFunc(slices.Compact(values), isName)
 }
 
 // read returns the secrets of a file.

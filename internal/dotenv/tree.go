@@ -120,7 +120,8 @@ func (t *Tree) Unread(cwd string) []error {
 		}
 	}
 	if t.full {
-		unread = append(unread, fmt.Errorf("%s has more than %d folders; the rest are read when a call names them", t.root, maxFolders))
+		const tooMany = "%s has more than %d folders; the rest are read when a call names them"
+		unread = append(unread, fmt.Errorf(tooMany, t.root, maxFolders))
 	}
 	return unread
 }
@@ -146,8 +147,9 @@ func (t *Tree) Expect(paths []string) {
 	folders := map[string]bool{}
 	inside := strings.TrimSuffix(t.root, "/") + "/"
 	for _, path := range paths {
-		for ; strings.HasPrefix(path, inside) && path != t.root && len(folders) < maxExpected; path = filepath.Dir(path) {
+		for strings.HasPrefix(path, inside) && path != t.root && len(folders) < maxExpected {
 			folders[path] = true
+			path = filepath.Dir(path)
 		}
 	}
 	t.mu.Lock()

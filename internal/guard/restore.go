@@ -71,8 +71,8 @@ func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []
 	if escaped := escapedPlaceholder(scanner, call, actions, issued); escaped != "" {
 		return restoration{objections: []rule.Match{objection(placeholderRule, rule.Never,
 			"This spells %s with escapes or quotes, so it could take the place of the value that it stands for. "+
-				"To change the file that holds the value, use edit or write with the placeholder exactly as you saw it; "+
-				"otherwise leave it out, or ask the user.", escaped)}}, unread
+				"To change the file that holds the value, use edit or write with the placeholder "+
+				"exactly as you saw it; otherwise leave it out, or ask the user.", escaped)}}, unread
 	}
 	if firstPlaceholder(scanner, call.Input, func(string) bool { return true }) == "" {
 		return restoration{}, unread

@@ -33,7 +33,8 @@ func escapedPlaceholder(scanner *scan.Scanner, call Call, actions []action.Actio
 		}
 	}
 	slices.Sort(candidates)
-	candidates = slices.DeleteFunc(slices.Compact(candidates), func(placeholder string) bool { return !issued(placeholder) })
+	candidates = slices.Compact(candidates)
+	candidates = slices.DeleteFunc(candidates, func(placeholder string) bool { return !issued(placeholder) })
 	if len(candidates) == 0 {
 		return ""
 	}
@@ -62,6 +63,7 @@ func lookAlikes(scanner *scan.Scanner, call Call, actions []action.Action) []str
 		return nil
 	}
 	return slices.DeleteFunc(scanner.EscapedPlaceholders(target), func(placeholder string) bool {
-		return slices.ContainsFunc(findings, func(f scan.Finding) bool { return scan.SameValue(f.Placeholder, placeholder) })
+		isItsValue := func(f scan.Finding) bool { return scan.SameValue(f.Placeholder, placeholder) }
+		return slices.ContainsFunc(findings, isItsValue)
 	})
 }

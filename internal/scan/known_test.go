@@ -40,7 +40,7 @@ func TestKnownValues(t *testing.T) {
 		{"CONFIG", `{'password': '` + random + `'}`, []string{random}},
 		{"API_KEYS", `{"ann": "` + random + `", "note": "rotated-2024-03"}`, []string{random}},
 		{"API_KEYS", `["a", "` + random + `"]`, []string{random}},
-		{"API_KEYS", "a," + random[:12] + ", " + random, []string{"a," + random[:12] + ", " + random, random[:12], random}},
+		{"API_KEYS", random[:12] + ", " + random, []string{random[:12] + ", " + random, random[:12], random}},
 		{"API_TOKEN", "Bearer " + random, []string{"Bearer " + random, random}},
 		{"DB_PASSWORD", "${DB_PASSWORD:-" + random + "}", []string{random}},
 		{"DB_PASSWORD", "${A:-${B-" + random + "}}", []string{random}},

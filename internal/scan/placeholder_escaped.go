@@ -131,7 +131,8 @@ func (s *Scanner) looseFixed(text string) []string {
 		return nil
 	}
 	unquoted := quoting().ReplaceAllString(text, "")
-	return slices.DeleteFunc(slices.Clone(s.fixed), func(fixed string) bool { return !strings.Contains(unquoted, fixed) })
+	isAbsent := func(fixed string) bool { return !strings.Contains(unquoted, fixed) }
+	return slices.DeleteFunc(slices.Clone(s.fixed), isAbsent)
 }
 
 // numberedEscape matches a character that is given by its number: in octal in the last group, else in hex.

@@ -68,8 +68,8 @@ func (s *Store) wipeFirstPages() error {
 		size += len(rows[count].entry) + len(rows[count].hash)
 	}
 	// A row can take all but 35 bytes of a page, and the header of this one takes 6.
-	const fill = `UPDATE journal SET time = 0, hash = x'', entry = zeroblob((SELECT page_size FROM pragma_page_size) - 41)
-		WHERE seq = ?`
+	const fill = `UPDATE journal SET time = 0, hash = x'',
+		entry = zeroblob((SELECT page_size FROM pragma_page_size) - 41) WHERE seq = ?`
 	for _, r := range rows[:count] {
 		if _, err := s.db.exec(fill, r.seq); err != nil {
 			return err

@@ -63,7 +63,7 @@ func TestPrunedEntriesAreErased(t *testing.T) {
 		must(t, s.Erase())
 		wantVerified(t, s, int64(kept))
 		if oldest, size := onDisk(t, dir); oldest != last-kept+1 || size > before/2 {
-			t.Fatalf("with %d to %d kept: the files show %d, and have %d bytes of %d", last-kept+1, last, oldest, size, before)
+			t.Fatalf("kept from %d on: the files show %d, and have %d bytes of %d", last-kept+1, oldest, size, before)
 		}
 		fillMarked(t, s, last+1, last+20)
 	}
