@@ -22,6 +22,19 @@ const (
 	maxEscapeDepth = 3
 )
 
+type escapeExpressions struct {
+	quoting  *regexp.Regexp // backslashes, and the place where one quoted part ends and the next begins
+	numbered *regexp.Regexp // a character given by its number: in octal in the last group, else in hex
+}
+
+var escapeSyntax = sync.OnceValue(func() *escapeExpressions {
+	return &escapeExpressions{
+		quoting: regexp.MustCompile(`\\+\n?|["'\x60]\s*[+.]?\s*\$?["'\x60]`),
+		numbered: regexp.MustCompile(`^(?:%([[:xdigit:]]{2})|\\+(?:[xu]\{([[:xdigit:]]{1,8})\}|x([[:xdigit:]]{2})|` +
+			`U([[:xdigit:]]{8})|u([[:xdigit:]]{4})|u([[:xdigit:]]{2})|o?0{0,2}(1[0-7]{2}|[4-7][0-7])))`),
+	}
+})
+
 // EscapedPlaceholders returns, in their plain form, the placeholders that text
 // spells with escapes or in several quoted parts. It leaves out those that
 // [Scanner.Placeholders] finds. Only the caller can know whether Picket issued one.
@@ -120,26 +133,15 @@ func leadingHashes(letters string) []string {
 	return hashes
 }
 
-// quoting matches backslashes, and the place where one quoted part ends and the next begins.
-var quoting = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\\+\n?|["'` + "`" + `]\s*[+.]?\s*\$?["'` + "`]")
-})
-
 // looseFixed needs the brackets and keeps a lone quote, since [EMAIL] has no hash to tell it from env["EMAIL"].
 func (s *Scanner) looseFixed(text string) []string {
 	if len(s.fixed) == 0 {
 		return nil
 	}
-	unquoted := quoting().ReplaceAllString(text, "")
+	unquoted := escapeSyntax().quoting.ReplaceAllString(text, "")
 	isAbsent := func(fixed string) bool { return !strings.Contains(unquoted, fixed) }
 	return slices.DeleteFunc(slices.Clone(s.fixed), isAbsent)
 }
-
-// numberedEscape matches a character that is given by its number: in octal in the last group, else in hex.
-var numberedEscape = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:%([[:xdigit:]]{2})|\\+(?:[xu]\{([[:xdigit:]]{1,8})\}|x([[:xdigit:]]{2})|` +
-		`U([[:xdigit:]]{8})|u([[:xdigit:]]{4})|u([[:xdigit:]]{2})|o?0{0,2}(1[0-7]{2}|[4-7][0-7])))`)
-})
 
 // decodeEscapes decodes the escapes of shells, programming languages, URLs and HTML.
 func decodeEscapes(text string) string {
@@ -160,7 +162,7 @@ func decodeEscapes(text string) string {
 // decodeEscape reads the escape that starts text. What is none stays as it is.
 func decodeEscape(text string) (character string, length int) {
 	opening := max(1, skip(text, 0, func(c byte) bool { return c == '\\' }))
-	groups := numberedEscape().FindStringSubmatch(text[:min(len(text), opening+len("u{0010ffff}"))])
+	groups := escapeSyntax().numbered.FindStringSubmatch(text[:min(len(text), opening+len("u{0010ffff}"))])
 	if groups == nil {
 		return text[:opening], opening
 	}

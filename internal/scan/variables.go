@@ -60,6 +60,20 @@ func secrecyOf(name string) secrecy {
 // maxNesting is enough for a password in a connection string, in JSON, in a line of a script.
 const maxNesting = 4
 
+type valueExpressions struct {
+	shellDefault *regexp.Regexp
+	login        *regexp.Regexp // a URL up to its host, or the same part of a MySQL or Oracle address
+	settingName  *regexp.Regexp // name= or "name":
+}
+
+var valueSyntax = sync.OnceValue(func() *valueExpressions {
+	return &valueExpressions{
+		shellDefault: regexp.MustCompile(`\$\{(\w+):?[-=]([^{}]*)\}`),
+		login:        regexp.MustCompile(`(://[^\s/]*@)|[\w.-]+:(\S+)@(?:tcp|unix)\(|:thin:\w+/(\S+)@`),
+		settingName:  regexp.MustCompile(`([A-Za-z_][\w.-]*)(?:[ \t]*=[ \t]*|\\?["']\s*:\s*)`),
+	}
+})
+
 // A harvest collects the secrets of values, and of the values inside those.
 type harvest struct{ values []string }
 
@@ -114,16 +128,14 @@ func (h *harvest) addItems(named secrecy, list string) {
 	}
 }
 
-var shellDefault = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{(\w+):?[-=]([^{}]*)\}`) })
-
 // takeDefaults adds the default of each ${NAME:-default}, and returns value with the defaults filled in.
 func (h *harvest) takeDefaults(value string, depth int) string {
 	for range maxNesting {
 		if !strings.Contains(value, "${") {
 			break
 		}
-		value = shellDefault().ReplaceAllStringFunc(value, func(expansion string) string {
-			groups := shellDefault().FindStringSubmatch(expansion)
+		value = valueSyntax().shellDefault.ReplaceAllStringFunc(value, func(expansion string) string {
+			groups := valueSyntax().shellDefault.FindStringSubmatch(expansion)
 			fallback := strings.Trim(groups[2], `"'`)
 			h.add(secrecyOf(groups[1]), fallback, depth+1)
 			return fallback
@@ -157,17 +169,12 @@ func (h *harvest) addJSON(named secrecy, value string, depth int) bool {
 	return true
 }
 
-// login matches a URL up to its host, or the same part of a MySQL or Oracle address.
-var login = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(://[^\s/]*@)|[\w.-]+:(\S+)@(?:tcp|unix)\(|:thin:\w+/(\S+)@`)
-})
-
 func loginPasswords(value string) []string {
 	if !strings.Contains(value, "@") {
 		return nil
 	}
 	var passwords []string
-	for _, groups := range login().FindAllStringSubmatch(value, -1) {
+	for _, groups := range valueSyntax().login.FindAllStringSubmatch(value, -1) {
 		if groups[1] != "" {
 			passwords = append(passwords, urlPasswords("scheme"+groups[1]+"host")...)
 		} else {
@@ -180,11 +187,6 @@ func loginPasswords(value string) []string {
 // A setting is a name and a value inside a longer text.
 type setting struct{ name, value string }
 
-// settingName matches name= and "name": .
-var settingName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([A-Za-z_][\w.-]*)(?:[ \t]*=[ \t]*|\\?["']\s*:\s*)`)
-})
-
 // settings returns those of a connection string, a query, a command line or a dictionary.
 func settings(text string) []setting {
 	if !strings.ContainsAny(text, `="'`) {
@@ -192,7 +194,7 @@ func settings(text string) []setting {
 	}
 	var found []setting
 	for from := 0; ; {
-		at := settingName().FindStringSubmatchIndex(text[from:])
+		at := valueSyntax().settingName.FindStringSubmatchIndex(text[from:])
 		if at == nil {
 			return found
 		}
