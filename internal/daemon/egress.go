@@ -5,21 +5,24 @@ import (
 
 	"picket/internal/guard"
 	"picket/internal/hint"
+	"picket/internal/policy"
 	"picket/internal/receipt"
 	"picket/internal/strictjson"
 )
 
 // Providers says where an agent must send its model requests.
 type Providers struct {
-	List    []guard.Provider `json:"list,omitzero"`     // nil while the policy is broken
-	KeyEnvs []string         `json:"keyEnvs,omitempty"` // in place of List: the variables that the agent must not keep
-	Problem string           `json:"problem,omitempty"` // why the egress is not listening
+	List     []guard.Provider `json:"list,omitzero"`     // nil if no version of the policy has loaded
+	LastGood bool             `json:"lastGood,omitzero"` // the file does not load, and may name more than List
+	KeyEnvs  []string         `json:"keyEnvs,omitempty"` // in a file that does not load: what the agent must not keep
+	Problem  string           `json:"problem,omitempty"` // why the egress is not working
 }
 
 func (s *server) providers() Providers {
-	list, broken := s.guard.Providers()
-	providers := Providers{List: list}
-	if broken != nil {
+	current := s.guard.UserPolicy()
+	list, broken := guard.Providers(current)
+	providers := Providers{List: list, LastGood: current.UserFile().State == policy.Stale}
+	if current.Faulty() {
 		providers.KeyEnvs = s.guard.KeyVariables()
 	}
 	if err := cmp.Or(broken, s.egress.Follow()); err != nil {

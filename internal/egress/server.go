@@ -62,7 +62,7 @@ func (s *Server) Run(ctx context.Context, report func(error)) {
 }
 
 // Follow listens where the policy says at this moment. Streams that are open go
-// on. While the policy is broken it stays where it is, and refuses.
+// on. If the policy is broken and has no last good version, it stays where it is, and refuses.
 func (s *Server) Follow() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

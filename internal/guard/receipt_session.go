@@ -17,11 +17,11 @@ type Provider struct {
 	OwnKey  bool   `json:"ownKey,omitzero"`  // the agent keeps the key that it has, which is OpenShell's placeholder
 }
 
-// Providers lists the user's providers.
-func (g *Guard) Providers() ([]Provider, error) {
-	current := g.UserPolicy()
+// Providers lists the providers of a policy from [Guard.UserPolicy].
+func Providers(current *policy.Policy) ([]Provider, error) {
 	if current.Broken() {
-		return nil, hint.Errorf("the egress refuses every model request while your picket.toml is broken").With("mend the file")
+		return nil, hint.Errorf("your picket.toml does not load and has no last good version, so no provider is known").
+			With("mend the file")
 	}
 	providers := []Provider{}
 	for _, provider := range current.Egress.Providers {

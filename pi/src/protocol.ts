@@ -114,7 +114,9 @@ export interface PackFunction {
 export interface ProviderList {
   /** Absent while the policy is broken and has no last good version. */
   list?: { name: string; baseUrl: string; keyEnv?: string; ownKey?: boolean }[];
-  /** The variables that hold keys, while there is no list. */
+  /** The file does not load, and may name more than the list. */
+  lastGood?: boolean;
+  /** The variables that hold keys, in a file that does not load. */
   keyEnvs?: string[];
   problem?: string;
 }

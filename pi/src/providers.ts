@@ -26,8 +26,8 @@ export class Providers {
   readonly #loginOf: LoginOf;
   readonly #pointed: (baseUrl: string) => void;
   readonly #routes = new Map<string, Route>();
-  /** Whether the daemon's latest answer had a list. Without one, the policy may name more than the routes. */
-  #listed = false;
+  /** The version of the policy that the daemon's latest answer came from. */
+  #source: "current" | "last good" | "none" = "none";
 
   constructor(pi: ExtensionAPI, loginOf: LoginOf, pointed: (baseUrl: string) => void) {
     this.#pi = pi;
@@ -69,10 +69,11 @@ export class Providers {
         if (models.some((model) => model.provider === name)) continue;
         session.warnOnce(`Pi has no provider "${name}", so that [[provider]] guards nothing. ${NAME_HINT}`);
       }
-      if (providers.problem) session.warnOnce(providers.problem);
+      // Without a list, the problem is a broken file, of which the session has told.
+      if (providers.list && providers.problem) session.warnOnce(providers.problem);
       return providers.problem;
     } catch (error) {
-      this.#listed = false;
+      this.#source = "none";
       return explain(error);
     }
   }
@@ -100,6 +101,8 @@ export class Providers {
     const route = this.#routes.get(provider);
     const notWorking = (cause: string) => `not working, so no request to ${provider} is sent: ${cause}`;
     if (this.#isUnsettled(provider)) return notWorking(unsettled(provider));
+    const halted = session.on && this.#source === "none";
+    if (halted && problem) return notWorking(problem);
     if (!model || !route) {
       return `not in use for ${provider}, whose requests need no receipt${problem ? `; ${problem}` : ""}`;
     }
@@ -107,15 +110,19 @@ export class Providers {
     return obstacle ? notWorking(obstacle) : route.describe();
   }
 
+  /** The edit that broke the file may be the very one that added the provider. */
   #isUnsettled(provider: string): boolean {
-    return !this.#listed && !this.has(provider) && policyMentions(provider);
+    return this.#source !== "current" && !this.has(provider) && policyMentions(provider);
   }
 
   /** models shows where an extension that came later has registered the provider anew. */
-  #point({ list, keyEnvs = [] }: ProviderList, models: readonly Model[] = []): void {
+  #point({ list, lastGood, keyEnvs = [] }: ProviderList, models: readonly Model[] = []): void {
     for (const name of keyEnvs) delete process.env[name];
-    this.#listed = list !== undefined;
-    if (!list) return; // the policy is broken, and the providers stay as they were
+    if (!list) {
+      this.#source = "none"; // the providers stay as they were
+      return;
+    }
+    this.#source = lastGood ? "last good" : "current";
     for (const name of this.#routes.keys()) {
       if (list.some((provider) => provider.name === name)) continue;
       this.#routes.delete(name);
@@ -135,8 +142,8 @@ export class Providers {
 }
 
 const unsettled = (provider: string) =>
-  `your picket.toml mentions ${provider}, but the file is broken or the daemon does not answer, ` +
-  "so the way to the egress is not known. Run `picket doctor` for the cause.";
+  `your picket.toml mentions ${provider}, whose requests may have to take the egress, ` +
+  "but the file does not load or the daemon does not answer. Run `picket doctor` for the cause and the repair.";
 
 /** The file is found as in internal/home. */
 function policyFile(): string {
