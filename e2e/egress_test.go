@@ -449,18 +449,21 @@ func TestKeyStaysFromPiWhileThePolicyIsBroken(t *testing.T) {
 	k.Env["MODEL_LOGIN"] = k.key
 	seen := k.Temp + "/seen"
 	witness := k.WriteFile(k.Temp+"/witness.ts", fmt.Sprintf(`import { writeFileSync } from "node:fs";
-export default (pi) => pi.on("agent_start", () => writeFileSync(%q, JSON.stringify(process.env)));`, seen))
+export default (pi) => pi.on("session_shutdown", () => writeFileSync(%q, JSON.stringify(process.env)));`, seen))
 	environment := func(launch pitest.Launch) string {
 		k.must(os.RemoveAll(seen))
-		pi := k.RPC(launch)
-		defer pi.Close()
-		k.Model.Play(pitest.Say("ok"))
-		pi.Prompt("Hello.")
+		k.Print(launch, "Hello.")
 		return k.ReadFile(seen)
 	}
 	k.wantIn(environment(pitest.Plain("-e", witness)), k.key)
 	k.wantNotIn(environment(pitest.Guarded("-e", witness)), k.key)
 	k.MustRun("picket", "init", "pi", "--yes")
+	k.wantNotIn(environment(pitest.Plain("-e", witness)), k.key)
+
+	// The last good version does not name the variable.
+	k.SetPolicy("# No provider yet.\n")
+	k.wantIn(environment(pitest.Plain("-e", witness)), k.key)
+	k.configure("listen = half written", "key_env = 'MODEL_LOGIN'")
 	k.wantNotIn(environment(pitest.Plain("-e", witness)), k.key)
 }
 
