@@ -47,7 +47,7 @@ func TestPolicyThatNeverLoadedSendsNothingToItsProviders(t *testing.T) {
 }
 
 func TestLastGoodPolicyKeepsTheEgressAfterARestart(t *testing.T) {
-	onEachVersion(t, func(t *testing.T, w world, _ string) {
+	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		k := withEgress(w)
 		_, mistyped := k.policies()
 		k.MustRun("picket", "serve", "--detach")

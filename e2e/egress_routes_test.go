@@ -31,8 +31,9 @@ func stray(w world) string {
 
 // providerTables gives each of the named providers the world's upstream and key.
 func (k keyed) providerTables(names ...string) (tables string) {
+	const table = "[[provider]]\nname = %q\nupstream = %q\nkey_file = %q\n"
 	for _, name := range names {
-		tables += fmt.Sprintf("[[provider]]\nname = %q\nupstream = %q\nkey_file = %q\n", name, k.upstream+"/v1", k.keyFile)
+		tables += fmt.Sprintf(table, name, k.upstream+"/v1", k.keyFile)
 	}
 	return tables
 }
@@ -58,7 +59,8 @@ func choose(pi *pitest.Session, model object) {
 func TestPisOwnProvidersTakeTheEgress(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		names := []string{
-			"openai", "anthropic", "google", "openrouter", "azure", "google-vertex", "mistral", "github-copilot", "nvidia",
+			"openai", "anthropic", "google", "openrouter",
+			"azure", "google-vertex", "mistral", "github-copilot", "nvidia",
 		}
 		k := withEgress(w)
 		model := proxyTo(w, w.Model.URL)
@@ -143,8 +145,9 @@ func TestWhatCannotTakeTheEgressIsRefused(t *testing.T) {
 			tables += k.providerTables(name)
 		}
 		k.configure(tables, "key_file = '~/keys/model'")
+		expires := time.Now().Add(time.Hour).UnixMilli()
 		login := func(access string) object {
-			return object{"type": "oauth", "access": access, "refresh": "r", "expires": time.Now().Add(time.Hour).UnixMilli()}
+			return object{"type": "oauth", "access": access, "refresh": "r", "expires": expires}
 		}
 		logins := object{"github-copilot": login("proxy-ep=" + stray(w))}
 		for _, name := range []string{"anthropic", "openai", "openai-codex", "openrouter"} {
@@ -156,7 +159,7 @@ func TestWhatCannotTakeTheEgressIsRefused(t *testing.T) {
 		pi := k.RPC(pitest.Guarded())
 		for name, cause := range causes {
 			choose(pi, oneModelPerAPI(pi, name)[0])
-			told := append(cause, "remove the [[provider]] for "+name)
+			told := slices.Concat(cause, []string{"remove the [[provider]] for " + name})
 			k.wantIn(pi.Slash("/picket"), append(told, "no request to "+name+" is sent")...)
 			k.wantIn(lastReply(pi, "Hello."), told...)
 		}
@@ -171,7 +174,8 @@ func TestWhatCannotTakeTheEgressIsRefused(t *testing.T) {
 		k.wantIn(pi.Notices(), "login for openrouter is not used")
 		if version == pitest.Newest {
 			k.wantIn(k.Run("picket", "doctor").Stdout,
-				"fail egress: the egress cannot serve amazon-bedrock", "fail egress: the egress cannot serve openai-codex",
+				"fail egress: the egress cannot serve amazon-bedrock",
+				"fail egress: the egress cannot serve openai-codex",
 				"warn egress: Pi has a login for anthropic")
 		}
 

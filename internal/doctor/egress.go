@@ -61,8 +61,9 @@ func checkEgress(where policy.Where, egress *policy.Egress) []Check {
 	checks := []Check{{Name: "egress", Status: OK, Detail: fmt.Sprintf("%s has the key of %s, and refused a request without a receipt", keeper, strings.Join(names, ", "))}}
 	if len(holders) > 0 {
 		checks = append(checks, Check{
-			Name: "egress", Status: Warn, Detail: "a Pi without Picket still finds a key in " + strings.Join(slices.Compact(holders), ", "),
-			Hint: "remove it there, so that only the egress holds it",
+			Name: "egress", Status: Warn,
+			Detail: "a Pi without Picket still finds a key in " + strings.Join(slices.Compact(holders), ", "),
+			Hint:   "remove it there, so that only the egress holds it",
 		})
 	}
 	return append(checks, unusable...)
@@ -93,7 +94,7 @@ func checkServable(name, login string) []Check {
 	case login == "oauth":
 		return []Check{{
 			Name: "egress", Status: Warn,
-			Detail: "Pi has a login for " + name + ", which the egress cannot use; a subscription's requests are refused",
+			Detail: "Pi has a login for " + name + ", which the egress cannot use; a subscription is refused",
 			Hint:   "run /logout in Pi to use the egress's key, or " + removal + " to use the login",
 		}}
 	}

@@ -128,7 +128,7 @@ class Passage {
   #start<Result>(send: Send<Result>, model: ModelName, context: unknown, options: Options): Result {
     const { baseUrl, ownKey } = this.#route;
     const pointed = { ...model, baseUrl };
-    // Azure's client prefers its option to its variables, and those to the model. Only the variable is always passed on.
+    // Azure's client prefers its option to its variables, and those to the model. streamSimple drops the option.
     const azure = { azureBaseUrl: baseUrl, env: { ...options?.env, AZURE_OPENAI_BASE_URL: baseUrl } };
     // Without a key, Vertex's client would fetch a token that the egress drops.
     const key = ownKey ? {} : { apiKey: PLACEHOLDER_KEY };
