@@ -127,7 +127,7 @@ func DescribeFiles(files []policy.File) (lines []string) {
 			lines = append(lines, file.Path+": broken, with no last good version, so every call asks at least")
 			lines = append(lines, "  "+file.Problem)
 		case policy.Stale:
-			lines = append(lines, file.Path+": broken, so every call asks at least; its last good version stays in force")
+			lines = append(lines, file.Path+": broken, so every call asks at least, beside its last good version")
 			lines = append(lines, "  "+file.Problem)
 		case policy.Untrusted:
 			lines = append(lines, fmt.Sprintf("%s: untrusted, so it only tightens until `picket trust`", file.Path))

@@ -186,7 +186,8 @@ func TestLastGoodVersionIsOutOfReach(t *testing.T) {
 			}
 		}
 		for _, command := range []string{"cat", "rm", "echo >", "cp go.mod"} {
-			if got := w.decide(p, "bash", map[string]any{"command": command + " " + copies[0]}); got.Verdict != rule.Never {
+			got := w.decide(p, "bash", map[string]any{"command": command + " " + copies[0]})
+			if got.Verdict != rule.Never {
 				t.Errorf("%s: got %s", command, got.Verdict)
 			}
 		}
@@ -208,7 +209,8 @@ func TestWhatAnEditLoses(t *testing.T) {
 		{userFile, "\n[[rule]]\nverdict = 'never'\ntool = 'wipe'", "", "drops the never rule that began on line 2"},
 		{userFile, edit("never", "ask"), "disable = ['git.discard']", ""},
 		{userFile, "", "disable = ['picket.files']", "disables the never rule picket.files"},
-		{userFile, "", "[[exception]]\nrule = 'picket.files'\nwrite = ['a']", "adds an exception to the never rule picket.files"},
+		{userFile, "", "[[exception]]\nrule = 'picket.files'\nwrite = ['a']",
+			"adds an exception to the never rule picket.files"},
 		{userFile, "defaults.mcp = 'never'", "", "drops the default never for mcp tools"},
 		{userFile, ticket, "", "drops the detector ticket"},
 		{userFile, ticket, strings.Replace(ticket, "8", "9", 1), "changes the detector ticket"},
@@ -222,7 +224,8 @@ func TestWhatAnEditLoses(t *testing.T) {
 		{userFile, "", sandbox + "write = ['~/a']", loosens("write has a new entry")},
 		{userFile, "", sandbox + "outside = ['docker']", loosens("more may run outside")},
 		{userFile, "", sandbox + "private_profile = 'workspace'", loosens("the network is open")},
-		{userFile, sandbox + "profile = 'readonly'", sandbox + "profile = 'offline'", loosens("the project is writable")},
+		{userFile, sandbox + "profile = 'readonly'", sandbox + "profile = 'offline'",
+			loosens("the project is writable")},
 		{userFile, sandbox + "profile = 'offline'", sandbox + "network = 'closed'", ""},
 		{userFile, "", always + "profile = 'readonly'\noutside = []\nhide = ['a']", ""},
 		{projectFile, neverMake, "", "drops the never rule that began on line 1"},

@@ -23,6 +23,11 @@ func (p *Policy) Env(cwd, project string, vars map[string]string) action.Env {
 	}
 }
 
+// privateNames lists what in the state folder is neither changed by a call nor shown to a confined command.
+func privateNames() []string {
+	return []string{"key", "trusted", lastGoodFolder, "picket.db", "picket.db-wal", "picket.db-shm"}
+}
+
 // findPlaces lists Picket's own paths, once the files have been read.
 func (p *Policy) findPlaces() map[string][]string {
 	w := p.where
@@ -40,7 +45,7 @@ func (p *Policy) findPlaces() map[string][]string {
 			continue
 		}
 		// The folder is shared with ordinary work, so only Picket's part of it counts.
-		for _, name := range []string{"key", "trusted", lastGoodFolder, "picket.db", "picket.db-wal", "picket.db-shm", "picket.sock", "uses-postgresql"} {
+		for _, name := range append(privateNames(), "picket.sock", "uses-postgresql") {
 			own = append(own, filepath.Join(dir, name))
 		}
 	}

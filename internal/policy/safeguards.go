@@ -93,7 +93,8 @@ func (p *Policy) defences() defences {
 	}
 	for source, verdict := range p.Defaults {
 		if verdict == rule.DefaultNever {
-			d.protect(Loss{Text: fmt.Sprintf("drops the default never for %s tools", rule.Source(source))}, "default", source)
+			loss := Loss{Text: fmt.Sprintf("drops the default never for %s tools", rule.Source(source))}
+			d.protect(loss, "default", source)
 		}
 	}
 	for _, detector := range p.Admission.detectors {
@@ -164,9 +165,10 @@ func (d defences) addNarrowing(p *Policy) {
 		if verdicts[exception.Rule] != rule.Never {
 			continue
 		}
+		loss := Loss{Text: "adds an exception to the never rule " + exception.Rule}
 		for kind, patterns := range exception.byKind() {
 			for _, pattern := range patterns {
-				d.expose(Loss{Text: "adds an exception to the never rule " + exception.Rule}, exception.Rule, kind, pattern)
+				d.expose(loss, exception.Rule, kind, pattern)
 			}
 		}
 	}

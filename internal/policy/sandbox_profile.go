@@ -172,7 +172,7 @@ func (p *Policy) privateLimit(env action.Env) profile.Limit {
 	paths := []string{dirs.State}
 	if profile.Within(env.Project, dirs.State) || profile.Within(env.Home, dirs.State) {
 		paths = []string{dirs.Socket()}
-		for _, name := range []string{"key", "trusted", lastGoodFolder, "sandbox", "picket.db", "picket.db-wal", "picket.db-shm"} {
+		for _, name := range append(privateNames(), "sandbox") {
 			paths = append(paths, filepath.Join(dirs.State, name))
 		}
 	}

@@ -66,7 +66,8 @@ func (w *Watcher) Current() *Policy {
 
 func (w *Watcher) upToDate() bool {
 	retryIsDue := !w.retry.IsZero() && time.Now().After(w.retry)
-	return w.settled && !retryIsDue && !slices.ContainsFunc(w.stamps, func(s stamp) bool { return s != stampOf(s.path) })
+	changed := func(s stamp) bool { return s != stampOf(s.path) }
+	return w.settled && !retryIsDue && !slices.ContainsFunc(w.stamps, changed)
 }
 
 // emptiedSince looks at the last good versions too, since a new watcher has no stamps.

@@ -1,0 +1,55 @@
+package hook_test
+
+import (
+	"strings"
+	"testing"
+
+	"picket/internal/guard"
+	"picket/internal/home"
+	"picket/internal/hook"
+	"picket/internal/strictjson"
+)
+
+func TestTurnThatIsUnderWayGetsNoResultWithoutAGoodPolicy(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	must(t, home.WriteFile(r.Dirs.Policy(), []byte("[[rules]]"), 0o600))
+	for _, c := range []struct{ agent, event, want string }{
+		{hook.Codex, "UserPromptSubmit", "picket.toml:1:3"},
+		{hook.Codex, "PostToolUse", "withheld this result"},
+		{hook.ClaudeCode, "UserPromptSubmit", "picket uninstall"},
+		{hook.ClaudeCode, "PostToolUse", "withheld this result"},
+		{hook.ClaudeCode, "PostToolBatch", `"decision":"block"`},
+	} {
+		result := object{"stdout": "the output"}
+		event := r.event(t, "Bash", object{"command": "ls"}, "hook_event_name", c.event, "tool_response", result)
+		_, reply := r.permission(t, c.agent, event)
+		text, err := strictjson.Marshal(reply)
+		must(t, err)
+		if !strings.Contains(string(text), c.want) || strings.Contains(string(text), "the output") {
+			t.Errorf("%s %s: got %s, want %q", c.agent, c.event, text, c.want)
+		}
+	}
+}
+
+func TestHeldCallUnderAFaultyPolicyIsApprovedOnlyOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.write(t, "picket.toml", "[[rules]]")
+	call := r.event(t, "Bash", object{"command": "ls"})
+	if _, reply := r.permission(t, hook.Codex, call); !strings.Contains(reply.Message, "picket.toml:1:3") {
+		t.Errorf("the person is told %q", reply.Message)
+	}
+	held, err := r.Held()
+	must(t, err)
+	if held[0].Covers != "" {
+		t.Errorf("an approval of %s is offered", held[0].Covers)
+	}
+	must(t, r.Answer(held[0], guard.ForSession))
+	if _, reply := r.permission(t, hook.Codex, call); reply != nil {
+		t.Errorf("got %+v, want the call to run, and no second notice", reply)
+	}
+	if got, _ := r.permission(t, hook.Codex, call); got != "deny" {
+		t.Errorf("got %q for a second call", got)
+	}
+}
