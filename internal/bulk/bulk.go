@@ -7,6 +7,7 @@ import (
 	"io"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"unsafe"
 )
 
@@ -37,5 +38,37 @@ func Shed(size int) {
 	if size > Huge {
 		runtime.GC() // a pooled buffer outlives one collection
 		debug.FreeOSMemory()
+	}
+}
+
+// frugal counts the huge texts that are being worked on.
+var frugal struct {
+	sync.Mutex
+	texts        int
+	usualPercent int
+}
+
+// Begin starts work on a text of this size, and returns the function that ends it.
+// The collector lets garbage grow in proportion to what is in use, so beside a huge
+// text it is told to allow less.
+func Begin(size int) (end func()) {
+	const percent = 5
+	if size <= Huge {
+		return func() {}
+	}
+	frugal.Lock()
+	defer frugal.Unlock()
+	if frugal.texts == 0 {
+		frugal.usualPercent = debug.SetGCPercent(percent)
+	}
+	frugal.texts++
+	return func() {
+		Shed(size)
+		frugal.Lock()
+		defer frugal.Unlock()
+		frugal.texts--
+		if frugal.texts == 0 {
+			debug.SetGCPercent(frugal.usualPercent)
+		}
 	}
 }

@@ -78,8 +78,12 @@ func (c *connection) read(operations chan<- request) error {
 			return err
 		}
 		var r request
-		switch err := strictjson.Unmarshal(line, &r); {
-		case len(bytes.TrimSpace(line)) == 0:
+		blank := len(bytes.TrimSpace(line)) == 0
+		end := bulk.Begin(len(line))
+		err = strictjson.Unmarshal(line, &r)
+		end()
+		switch {
+		case blank:
 		case err != nil:
 			// The id comes first, so it is usually known even so.
 			c.send(response[any]{ID: r.ID, Error: toWire(fmt.Errorf("the request is not readable: %w", err))})
@@ -93,7 +97,7 @@ func (c *connection) read(operations chan<- request) error {
 
 func (c *connection) answer(r request) {
 	reply, op, size := response[any]{ID: r.ID}, r.Op, len(r.Params)
-	defer bulk.Shed(size)
+	defer bulk.Begin(size)()
 	result, err := c.perform(op, r.Params)
 	if err != nil {
 		reply.Error = toWire(err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"picket/internal/bulk"
 	"picket/internal/scan"
 )
 
@@ -58,58 +59,89 @@ func (s *Session) Admit(content Content) (Admission, error) {
 	}
 	settings := &s.policy.Current().Admission
 	admission := Admission{Texts: make([]Admitted, len(content.Texts)), Hold: settings.HoldMessages, RefuseImages: settings.RefuseImages}
-	whole, unscanned := scanner.NewSource(content.Whole)
-	var all []found
+	run := admissionRun{session: s, scanner: scanner, content: content}
+	run.whole, run.unscanned = scanner.NewSource(content.Whole)
 	for i, text := range content.Texts {
-		admitted := &admission.Texts[i]
-		if text.Partial && admission.Hold {
-			continue
-		}
-		if text.Partial {
-			text.Text = text.Text[:scanner.ReleasableAsShown(text.Text)]
-			admitted.Lines = strings.Count(text.Text, "\n")
-		}
-		var redacted, withheld string
-		var findings []found
-		if unscanned != nil {
-			redacted, withheld, findings = withholdUnscanned(unscanned)
-		} else {
-			sources := append(s.sources(scanner, content.Call, text.Text), whole)
-			redacted, withheld, findings = admitText(scanner, text, sources)
-		}
-		admitted.Withheld = withheld
-		if content.Fixed && len(findings) > 0 {
-			admitted.Withheld = cmp.Or(withheld, notice("the detector "+findings[0].Detector+" found something in it, and this agent cannot put a placeholder there"))
-			for i := range findings {
-				findings[i].Outcome = scan.Deny
+		switch {
+		case text.Partial && admission.Hold:
+		case text.Partial || len(text.Text) <= bulk.Huge:
+			admission.Texts[i] = run.admit(text)
+		default:
+			admission.Texts[i], err = run.admitInPieces(text)
+			if err != nil {
+				return Admission{}, err
 			}
 		}
-		if redacted != text.Text {
-			admitted.Text = &redacted
-		}
-		all = append(all, findings...)
 	}
-	admission.Written, err = s.recordFindings(scanner, content, all)
+	err = run.record()
+	admission.Written = run.written
 	return admission, err
 }
 
-// admitText returns a notice too if the text is denied, or cannot be scanned.
-func admitText(scanner *scan.Scanner, text Text, sources []*scan.Source) (redacted, withheld string, findings []found) {
-	redacted, findings, err := redactPart(scanner, text, sources)
+// An admissionRun is the admission of one [Content].
+type admissionRun struct {
+	session   *Session
+	scanner   *scan.Scanner
+	content   Content
+	whole     *scan.Source
+	unscanned error // why there is no whole
+
+	unrecorded []found
+	written    map[string]string
+}
+
+func (r *admissionRun) admit(text Text) (admitted Admitted) {
+	var findings []found
+	if r.unscanned != nil {
+		admitted, findings = withholdUnscanned(r.unscanned)
+	} else {
+		sources := append(r.session.sources(r.scanner, r.content.Call, text.Text), r.whole)
+		admitted, findings = admitText(r.scanner, text, sources)
+	}
+	if r.content.Fixed && len(findings) > 0 {
+		cause := "the detector " + findings[0].Detector +
+			" found something in it, and this agent cannot put a placeholder there"
+		admitted.Withheld = cmp.Or(admitted.Withheld, notice(cause))
+		for _, f := range findings {
+			f.Outcome = scan.Deny
+		}
+	}
+	r.unrecorded = append(r.unrecorded, findings...)
+	return admitted
+}
+
+func (r *admissionRun) record() error {
+	written, err := r.session.recordFindings(r.scanner, r.content, r.unrecorded)
+	r.unrecorded = nil
+	if written != nil {
+		r.written = written
+	}
+	return err
+}
+
+// admitText withholds a text that is denied, or cannot be scanned.
+func admitText(scanner *scan.Scanner, text Text, sources []*scan.Source) (Admitted, []found) {
+	scanned, err := scanner.Admit(scan.Input{Text: text.Text, Name: text.Key, Sources: sources, Partial: text.Partial})
 	if err != nil {
 		return withholdUnscanned(err)
 	}
-	for _, f := range findings {
-		if f.Outcome == scan.Deny {
-			return redacted, notice("the policy denies what the detector " + f.Detector + " found in it"), findings
-		}
+	var admitted Admitted
+	if text.Partial {
+		admitted.Lines = strings.Count(scanned.Scanned, "\n")
 	}
-	return redacted, "", findings
+	if len(scanned.Findings) > 0 {
+		admitted.Text = new(scanned.Redacted())
+	}
+	if denial, denied := scan.Denied(scanned.Findings); denied {
+		admitted.Withheld = notice("the policy denies what the detector " + denial.Detector + " found in it")
+	}
+	return admitted, foundValues(scanned)
 }
 
-func withholdUnscanned(err error) (redacted, withheld string, findings []found) {
-	withheld = notice(err.Error())
-	return withheld, withheld, []found{{Finding: scan.Finding{Detector: unscannable, Outcome: scan.Deny}}}
+func withholdUnscanned(err error) (Admitted, []found) {
+	withheld := notice(err.Error())
+	denial := found{Finding: &scan.Finding{Detector: unscannable, Outcome: scan.Deny}}
+	return Admitted{Text: &withheld, Withheld: withheld}, []found{denial}
 }
 
 // unscannable stands in for a detector when a text could not be scanned.

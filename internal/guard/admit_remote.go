@@ -37,8 +37,10 @@ func (g *Guard) AdmitFor(name string, submission Submission) (Submitted, error) 
 	answer, count := Submitted{Outcome: "pass"}, 0
 	entry := store.Entry{Kind: "admission", Outcome: string(scan.Redact)}
 	for _, text := range submission.Texts {
-		redacted, withheld, findings := admitText(scanner, Text{Key: text.Key, Text: text.Text}, nil)
-		if answer.Texts = append(answer.Texts, cmp.Or(withheld, redacted)); withheld != "" {
+		admitted, findings := admitText(scanner, Text{Key: text.Key, Text: text.Text}, nil)
+		redacted := cmp.Or(admitted.Text, &text.Text)
+		answer.Texts = append(answer.Texts, cmp.Or(admitted.Withheld, *redacted))
+		if admitted.Withheld != "" {
 			entry.Outcome = string(scan.Deny)
 		}
 		count += len(findings)

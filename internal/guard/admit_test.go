@@ -2,10 +2,12 @@ package guard_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"strings"
 	"testing"
 
+	"picket/internal/bulk"
 	"picket/internal/guard"
 	"picket/internal/scan/scantest"
 )
@@ -49,5 +51,27 @@ func TestEveryPlaceholderOfAFloodCountsAsIssued(t *testing.T) {
 	}
 	if written := r.admit(s, "reply", tokens[1500]).Written; len(written) > 0 {
 		t.Error("a value from a flood counts as the model's own")
+	}
+}
+
+func TestAHugeTextIsAdmittedAsInOnePiece(t *testing.T) {
+	r := newRig(t, "")
+	s := r.session("a")
+	scanner, err := s.Scanner()
+	r.must(err)
+	const line = "a line of text.\n"
+	key := scantest.PrivateKey(rand.New(rand.NewPCG(1, 2)), "RSA ", 1190)
+	filler := func(size int) string { return strings.Repeat(line, size/len(line)) }
+	token := scantest.Token("npm-token")
+	for name, text := range map[string]string{
+		"a key across two pieces": filler(2<<20-512) + key + "\n" + filler(bulk.Huge) + token,
+		"a line of many pieces":   filler(1<<20) + strings.Repeat("text, ", bulk.Huge/6) + token + "\n" + line,
+		"one line":                strings.Repeat("text, ", bulk.Huge/6) + token,
+	} {
+		want, _, err := scanner.Redact(text)
+		r.must(err)
+		if got := r.admit(s, "result", text).Texts[0]; got.Text == nil || *got.Text != want || got.Withheld != "" {
+			t.Errorf("%s: the pieces give another text than the whole", name)
+		}
 	}
 }

@@ -4,7 +4,7 @@ import "picket/internal/scan"
 
 // found is a finding with its value, which must stay in memory.
 type found struct {
-	scan.Finding
+	*scan.Finding
 	value string
 }
 
@@ -18,18 +18,17 @@ func redact(scanner *scan.Scanner, text Text, wholes []string) (string, []found,
 		}
 		sources = append(sources, source)
 	}
-	return redactPart(scanner, text, sources)
-}
-
-// redactPart is [redact] with wholes that have been scanned already.
-func redactPart(scanner *scan.Scanner, text Text, sources []*scan.Source) (string, []found, error) {
 	admitted, err := scanner.Admit(scan.Input{Text: text.Text, Name: text.Key, Sources: sources})
 	if err != nil {
 		return "", nil, err
 	}
+	return admitted.Redacted(), foundValues(admitted), nil
+}
+
+func foundValues(admitted scan.Admitted) []found {
 	findings := make([]found, len(admitted.Findings))
 	for i, f := range admitted.Findings {
-		findings[i] = found{f, admitted.Scanned[f.Start:f.End]}
+		findings[i] = found{&admitted.Findings[i], admitted.Scanned[f.Start:f.End]}
 	}
-	return admitted.Redacted(), findings, nil
+	return findings
 }

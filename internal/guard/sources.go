@@ -22,6 +22,7 @@ const (
 	maxSourceSize  = 8 << 20
 	maxSourceFiles = 32
 	maxSourceCalls = 16
+	maxOlderBytes  = 2 * maxSourceSize // of the sources that are kept for calls before the latest
 )
 
 // sourceSet holds, for one call, the files looked at so far.
@@ -30,6 +31,7 @@ type sourceSet struct {
 	folders []string // where a search's output names its files from
 	tried   map[string]bool
 	found   []*scan.Source // of those that hold a finding
+	size    int            // of their texts
 	scanner *scan.Scanner  // that scanned them
 }
 
@@ -115,8 +117,18 @@ func (s *Session) sourcesOf(scanner *scan.Scanner, call *Call) *sourceSet {
 			set.add(a.Path)
 		}
 	}
-	*recent = append((*recent)[max(0, len(*recent)-maxSourceCalls+1):], set)
+	*recent = append(latestSets(*recent), set)
 	return set
+}
+
+// latestSets returns the sets that are worth keeping beside a new one.
+func latestSets(sets []*sourceSet) []*sourceSet {
+	first, size := len(sets), 0
+	for first > max(0, len(sets)-maxSourceCalls+1) && size < maxOlderBytes {
+		first--
+		size += sets[first].size
+	}
+	return slices.Delete(sets, 0, first)
 }
 
 // rescan follows a change of policy or of known values in the middle of a call.
@@ -147,6 +159,7 @@ func (set *sourceSet) add(path string) {
 	}
 	if source, err := set.scanner.NewSource(text); err == nil && !source.Clean() {
 		set.found = append(set.found, source)
+		set.size += len(text)
 	}
 }
 

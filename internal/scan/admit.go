@@ -12,12 +12,14 @@ type Input struct {
 	Text    string
 	Name    string    // as for [Scanner.RedactField]
 	Sources []*Source // what Text may have been cut from
+	// Partial says that more will follow, so only the lines that are releasable are admitted.
+	Partial bool
 }
 
 // Admitted is what [Scanner.Admit] found.
 type Admitted struct {
-	// Scanned is the text that the findings lie in. It has the lines of the input, but
-	// lacks its colour codes and the zero bytes of UTF-16 if they hid a finding.
+	// Scanned is the text that the findings lie in. It has the admitted lines of the input,
+	// but lacks their colour codes and the zero bytes of UTF-16 if those hid a finding.
 	Scanned  string
 	Findings []Finding
 }
@@ -26,8 +28,31 @@ type Admitted struct {
 // holds as a terminal shows it, and the parts that it has of its sources' findings.
 // The caller refuses text that is [Denied].
 func (s *Scanner) Admit(input Input) (Admitted, error) {
+	if input.Partial {
+		input.Text = input.Text[:lineStart(input.Text, len(input.Text))]
+		if input.Name == "" && !mayHide(input.Text) && !s.spansLines() {
+			return s.admitSettled(input), nil
+		}
+		input.Text = input.Text[:s.releasableAsShown(input.Text)]
+	}
 	scanned, matches, err := s.matchEitherWay(input)
 	return Admitted{scanned, s.findingsOf(scanned, matches)}, err
+}
+
+// admitSettled needs one search for both the releasable lines and their findings.
+func (s *Scanner) admitSettled(input Input) Admitted {
+	r := s.newSearch(input.Text)
+	r.sources = input.Sources
+	cut, matches := r.settle()
+	matches = slices.DeleteFunc(matches, func(m match) bool { return m.start >= cut })
+	if len(matches) > 0 {
+		// Only a part of a source's finding can reach past the cut.
+		last := &matches[len(matches)-1]
+		if last.end > cut {
+			last.end = max(last.start+1, skipBack(input.Text, cut, isBreak))
+		}
+	}
+	return Admitted{input.Text[:cut], s.findingsOf(input.Text, matches)}
 }
 
 // Redacted returns the scanned text with a placeholder for each finding.
@@ -48,9 +73,8 @@ func (a Admitted) Redacted() string {
 	return bulk.String(append(out, a.Scanned[done:]...))
 }
 
-// ReleasableAsShown is [Scanner.Releasable] for text that goes on to [Scanner.Admit].
-func (s *Scanner) ReleasableAsShown(text string) int {
-	text = text[:lineStart(text, len(text))]
+// releasableAsShown is [Scanner.Releasable] for whole lines, both as they are and as they show.
+func (s *Scanner) releasableAsShown(text string) int {
 	cut := s.Releasable(text)
 	shown := asShown(text, nil)
 	if len(shown) == len(text) {

@@ -49,8 +49,22 @@ func TestAStreamHoldsBackAnUnfinishedKeyInUTF16(t *testing.T) {
 	s := newScanner(t, scan.Config{})
 	lines := strings.SplitAfter(scantest.PrivateKey(seeded(), "RSA ", 1190), "\n")
 	text := wide("the key:\n" + strings.Join(lines[:5], ""))
-	if got, want := text[:s.ReleasableAsShown(text)], strings.TrimSuffix(wide("the key:\n"), "\x00"); got != want {
-		t.Errorf("released %q, want %q", got, want)
+	admitted, err := s.Admit(scan.Input{Text: text, Partial: true})
+	if want := strings.TrimSuffix(wide("the key:\n"), "\x00"); admitted.Redacted() != want || err != nil {
+		t.Errorf("released %q, %v, want %q", admitted.Redacted(), err, want)
+	}
+}
+
+func TestAPartialTextIsAdmittedAsFarAsItIsReleasable(t *testing.T) {
+	s, r := newScanner(t, scan.Config{}), seeded()
+	whole := "a " + scantest.Token("npm-token") + "\n" + scantest.PrivateKey(r, "EC ", 388) + "\npassword:\n  Xk3" +
+		randomText(r, 17) + "\nthe end\n"
+	for end := range len(whole) + 1 {
+		want, _ := redact(t, s, whole[:s.Releasable(whole[:end])])
+		admitted, err := s.Admit(scan.Input{Text: whole[:end], Partial: true})
+		if admitted.Redacted() != want || err != nil {
+			t.Fatalf("after %d bytes: got %q, %v, want %q", end, admitted.Redacted(), err, want)
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 func (s *Scanner) Releasable(text string) int {
 	text = text[:lineStart(text, len(text))]
 	cut := s.settledLines(text)
-	if !slices.ContainsFunc(s.custom, func(c *custom) bool { return c.program != nil }) {
+	if !s.spansLines() {
 		return cut
 	}
 	// What is held may yet shrink to a placeholder, and so complete a match of a
@@ -31,24 +31,35 @@ func (s *Scanner) Releasable(text string) int {
 	return 0
 }
 
+// spansLines reports whether a user's pattern can match across lines.
+func (d *detectors) spansLines() bool {
+	return slices.ContainsFunc(d.custom, func(c *custom) bool { return c.program != nil })
+}
+
 // settledLines returns the last start of a line that is inside no finding, whole or unfinished.
 func (s *Scanner) settledLines(text string) int {
-	cut := len(text)
-	if cut == 0 {
+	if text == "" {
 		return 0
 	}
-	r := s.newSearch(text)
+	cut, _ := s.newSearch(text).settle()
+	return cut
+}
+
+// settle runs a search of unfinished text. It returns what [Scanner.settledLines] does, and all the matches.
+func (r *search) settle() (cut int, matches []match) {
 	r.streaming = true
-	if _, err := r.run(); err != nil {
-		return 0
+	matches, err := r.run()
+	if err != nil {
+		return 0, nil
 	}
+	cut = len(r.text)
 	slices.SortFunc(r.unbreakable, func(a, b span) int { return b.end - a.end })
 	for _, whole := range r.unbreakable {
 		if whole.start < cut && cut < whole.end {
-			cut = lineStart(text, whole.start)
+			cut = lineStart(r.text, whole.start)
 		}
 	}
-	return cut
+	return cut, matches
 }
 
 // keepWhole tells a stream not to cut a span of the view.
