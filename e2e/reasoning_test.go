@@ -115,11 +115,14 @@ func TestRedactionOnTheNetworkKeepsReasoningValid(t *testing.T) {
 		switchOff(pi, true)
 		w.completes(pi, "Go.", d.step("Use "+c.of("reasoning"), "true"), d.step("Harmless.", "true"))
 		w.wantIn(pi.Notices(), "on the network only")
+		copied := w.WriteFile(filepath.Join(w.Temp, "copy.jsonl"), w.ReadFile(sessionFile(pi)))
 		pi.Slash("/picket on")
 		later := d.step("Go on.", "true")
 		w.completes(pi, "On again.", later)
 		w.wantIn(w.lastRequest(), later.Signature, later.Encrypted)
 		w.wantCanaries(c, map[string]string{"requests": w.traces()["requests"]}, true)
+
+		w.completes(w.RPC(pitest.Plain("--session", copied)), "Without Picket or the egress.")
 	})
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/display"
-	"picket/internal/guard"
 	"picket/internal/hint"
 	"picket/internal/policy"
 	"picket/internal/rule"
@@ -63,7 +62,7 @@ func logCommand() *cobra.Command {
 					return err
 				}
 			}
-			kinds := append(store.Kinds(), guard.PolicyKind)
+			kinds := store.Kinds()
 			if filter.kind != "" && !slices.Contains(kinds, filter.kind) {
 				return hint.Errorf("unknown kind %q", filter.kind).With("%s", hint.Choose(filter.kind, kinds))
 			}

@@ -79,12 +79,15 @@ func scannerHere() (*scan.Scanner, error) {
 	return scannerFor(where, db.Key("placeholder"))
 }
 
-// scannerFor refuses a broken policy, as its detectors would be missing.
+// scannerFor refuses a broken file with no last good version, as its detectors would be missing.
 func scannerFor(where policy.Where, key []byte) (*scan.Scanner, error) {
 	current := policy.Load(where)
 	for _, file := range current.Files {
 		if file.State == policy.Broken {
 			return nil, fmt.Errorf("%s", file.Problem)
+		}
+		if file.State == policy.Stale {
+			warn("%s. Its last good version stays in force.", file.Problem)
 		}
 		if len(file.Ignored) > 0 && file.State == policy.Untrusted {
 			warn("%s applies only where it tightens, until `picket trust`", file.Path)

@@ -166,6 +166,7 @@ func TestRefusalsReachNoUpstream(t *testing.T) {
 	} {
 		request := r.signed("/p/responses", body)
 		if spoil == nil {
+			r.must(os.RemoveAll(r.guard.Dirs.State + "/last-good"))
 			r.configure("nonsense")
 		} else {
 			spoil(request)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -76,6 +77,7 @@ func TestReceiptEndsWithItsTimeOrItsPolicy(t *testing.T) {
 	token := r.sign(cleanBody, false).Receipt
 	r.setPolicy("[admission]\ndetectors = ['secrets', 'personal']")
 	r.wantVerified(r.presented(token, cleanBody), receipt.ContextMismatch)
+	r.must(os.RemoveAll(r.Dirs.State + "/last-good"))
 	r.setPolicy("broken")
 	r.wantVerified(r.presented(token, cleanBody), receipt.PolicyBroken)
 	if signed := r.sign(cleanBody, true); signed.Reason != receipt.PolicyBroken || signed.Receipt != "" {

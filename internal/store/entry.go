@@ -10,7 +10,7 @@ import (
 func Kinds() []string {
 	return []string{
 		"session", "call", "result", "sandbox", "admission", "label", "offer", "receipt", "egress", "key", "token",
-		"switch", "revoke", "exception", "trust", "answer", Afresh,
+		"switch", "revoke", "exception", "trust", "answer", "policy", Afresh,
 	}
 }
 

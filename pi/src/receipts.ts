@@ -97,6 +97,7 @@ export class Receipts {
       }
       // It is not in the history, or admission is off. To refuse now would be to refuse for good.
       const redacted = await this.#signer.sign({ method, url, redact: true }, body);
+      if (redacted.receipt) this.#admission.history.differsFromFile = true;
       if (redacted.receipt) session.warnOnce(`a request held a finding (${detectors}), redacted on the network only.`);
       return redacted;
     } catch (error) {
