@@ -93,6 +93,10 @@ func TestPlaceholdersAreNotWrittenUnaskedWhileOff(t *testing.T) {
 	pi := w.RPC(pitest.Guarded())
 	seen := pi.Try(pitest.Read("app.toml"))
 	switchOff(pi, true)
+	escaped := strings.NewReplacer("[", `\[`, "]", `\]`).Replace(w.placeholderIn(seen))
+	pi.Attempt(pitest.Bash("sed -i 's/=.*/= " + escaped + "/' app.toml"))
+	pi.Dialog().Confirm(false)
+	pi.Settle()
 	for _, want := range []string{config, seen} {
 		pi.Attempt(pitest.Write("app.toml", seen))
 		dialog := pi.Dialog()

@@ -1,7 +1,6 @@
 package receipt
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,7 +10,10 @@ import (
 
 // wantsReasoning matches the models that want their reasoning back with every
 // call, in any format, and do not bind it to its text.
-var wantsReasoning = regexp.MustCompile(`(?i)kimi|moonshot|deepseek`)
+func wantsReasoning(name string) bool {
+	name = strings.ToLower(name)
+	return strings.Contains(name, "kimi") || strings.Contains(name, "moonshot") || strings.Contains(name, "deepseek")
+}
 
 // blockLists names the lists of a message in which reasoning stands, each with
 // what it holds if nothing else is left: the APIs refuse an empty message.
@@ -29,7 +31,7 @@ func withoutSignedReasoning(body []byte, from int) ([]byte, error) {
 	var request struct {
 		Model string `json:"model"`
 	}
-	if readInto(body, &request) && wantsReasoning.MatchString(request.Model) {
+	if readInto(body, &request) && wantsReasoning(request.Model) {
 		return body, nil
 	}
 

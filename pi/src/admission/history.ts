@@ -172,6 +172,6 @@ function replace(entry: Entry, outcome: Outcome<Entry>): void {
 }
 
 /** For a message at or after an edit of the history: takes out the signatures that vouch for what was there. */
-export function dropSignatures(message: Message): void {
+function dropSignatures(message: Message): void {
   if (isReply(message) && isBound(message)) message.content = message.content.map(unsigned);
 }

@@ -3,7 +3,6 @@
 import type { AssistantMessage, AssistantMessageEvent, ModelName } from "../pi.ts";
 import type { Admitter } from "./admitter.ts";
 import type { Halts } from "./halts.ts";
-import { dropSignatures, type Message } from "./history.ts";
 import { Reply } from "./reply.ts";
 import { rebuild } from "./walk.ts";
 
@@ -38,20 +37,6 @@ export class Model {
     if (readmitted) return this.admitRequest(context);
     // A denied finding that is here already, as in a resumed session, goes as a placeholder: refusing would be for good.
     return value;
-  }
-
-  /** A request holds its own copy of the history, so it must lose the same signed reasoning. */
-  async #readmit<Context>(context: Context): Promise<Context> {
-    const messagesOf = (some: Context) => (some as { messages: Message[] }).messages;
-    const admitted = await this.admitRequest(context);
-    let changed = false;
-    const messages = messagesOf(admitted).map((message, i) => {
-      changed ||= message !== messagesOf(context)[i];
-      const copy = { ...message };
-      if (changed && copy.role === "assistant") dropSignatures(copy);
-      return copy;
-    });
-    return { ...admitted, messages };
   }
 
   /** Admits what other extensions put into a finished request. The rest is in the provider's format, and admitted. */
@@ -90,7 +75,7 @@ export class Model {
       };
       const first = await this.admitRequest(request.context);
       raw = await attempt(first);
-      if (raw.errorMessage?.includes(READMITTED)) raw = await attempt(await this.#readmit(first));
+      if (raw.errorMessage?.includes(READMITTED)) raw = await attempt(await this.admitRequest(first));
     } catch (error) {
       raw = failedReply(request.model, error);
     }

@@ -3,13 +3,15 @@
 import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "../pi.ts";
 
 const PLACEHOLDER = /\[SECRET:[\w.-]+:[0-9a-f]{6}\]/;
+/** What a shell or a regular expression drops from a placeholder. */
+const QUOTING = /[\\'"]/g;
 
 /** Has the person decide on a call that could write a placeholder over its value. It needs no daemon. */
 export async function confirmPlaceholder(
   { toolName, input }: ToolCallEvent,
   ctx: ExtensionContext,
 ): Promise<ToolCallEventResult | undefined> {
-  const [placeholder] = PLACEHOLDER.exec(JSON.stringify(input)) ?? [];
+  const [placeholder] = PLACEHOLDER.exec(JSON.stringify(input).replace(QUOTING, "")) ?? [];
   if (!placeholder) return undefined;
   const problem = `Picket is off, so the tool would get the text ${placeholder} and not the value behind it.`;
   const question = `${problem} In a file, that would overwrite the value. Run the call anyway?`;
