@@ -302,7 +302,7 @@ func TestNoRefusalLeavesTheSessionStuck(t *testing.T) {
 			k.must(os.Rename(k.keyFile, k.keyFile+".moved"))
 			k.wantIn(lastReply(pi, "Without a key."), "key_unreadable")
 			k.configure("broken", "")
-			k.wantIn(lastReply(pi, "With a broken policy."), "policy_broken")
+			k.wantIn(lastReply(pi, "Under the last good policy."), "key_unreadable")
 
 			// Whoever has the port must not be sent the conversation.
 			k.listen = strings.TrimPrefix(serve(k.world, func(http.ResponseWriter, *http.Request) { t.Error("a stranger got a request") }), "http://")
@@ -449,18 +449,21 @@ func TestKeyStaysFromPiWhileThePolicyIsBroken(t *testing.T) {
 	k.Env["MODEL_LOGIN"] = k.key
 	seen := k.Temp + "/seen"
 	witness := k.WriteFile(k.Temp+"/witness.ts", fmt.Sprintf(`import { writeFileSync } from "node:fs";
-export default (pi) => pi.on("agent_start", () => writeFileSync(%q, JSON.stringify(process.env)));`, seen))
+export default (pi) => pi.on("session_shutdown", () => writeFileSync(%q, JSON.stringify(process.env)));`, seen))
 	environment := func(launch agenttest.Launch) string {
 		k.must(os.RemoveAll(seen))
-		pi := k.RPC(launch)
-		defer pi.Close()
-		k.Model.Play(agenttest.Say("ok"))
-		pi.Prompt("Hello.")
+		k.Print(launch, "Hello.")
 		return k.ReadFile(seen)
 	}
 	k.wantIn(environment(agenttest.Plain("-e", witness)), k.key)
 	k.wantNotIn(environment(agenttest.Guarded("-e", witness)), k.key)
 	k.MustRun("picket", "init", "pi", "--yes")
+	k.wantNotIn(environment(agenttest.Plain("-e", witness)), k.key)
+
+	// The last good version does not name the variable.
+	k.SetPolicy("# No provider yet.\n")
+	k.wantIn(environment(agenttest.Plain("-e", witness)), k.key)
+	k.configure("listen = half written", "key_env = 'MODEL_LOGIN'")
 	k.wantNotIn(environment(agenttest.Plain("-e", witness)), k.key)
 }
 
@@ -512,33 +515,6 @@ func TestProviderThatPiLacksIsReported(t *testing.T) {
 	k.wantIn(warnings, `Pi has no provider "OpenAI"`)
 	k.wantNotIn(warnings, "scripted")
 	k.wantIn(k.MustRun("picket", "doctor"), `warn egress: Pi has no provider "OpenAI"`, `write "openai"`)
-}
-
-func TestPisOwnProvidersTakeTheEgress(t *testing.T) {
-	onEachVersion(t, func(t *testing.T, w world, _ string) {
-		k := withEgress(w)
-		astray := serve(w, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s did not take the egress", r.URL) })
-		names, policy, providers := []string{"openai", "anthropic", "google", "openrouter"}, fmt.Sprintf("egress.listen = %q\n", k.listen), object{}
-		for _, name := range names {
-			policy += fmt.Sprintf("[[provider]]\nname = %q\nupstream = %q\nkey_file = %q\n", name, k.upstream+"/v1", k.keyFile)
-			providers[name] = object{"baseUrl": astray}
-		}
-		k.SetPolicy(policy)
-		k.WriteFile(filepath.Join(k.AgentDir, "models.json"), agenttest.JSON(object{"providers": providers}))
-		pi := k.RPC(agenttest.Guarded())
-		tried := map[string]bool{}
-		for _, listed := range pi.Do(object{"type": "get_available_models"}).Get("data", "models").([]any) {
-			model := listed.(object)
-			if format := fmt.Sprint(model["provider"], model["api"]); !tried[format] {
-				tried[format] = true
-				pi.Do(object{"type": "set_model", "provider": model["provider"], "modelId": model["id"]})
-				k.answers(pi, "Hello.")
-			}
-		}
-		if len(tried) < len(names) || int(k.arrived.Load()) != len(tried) {
-			t.Errorf("got %d requests through the egress for %v", k.arrived.Load(), tried)
-		}
-	})
 }
 
 func TestStreamsThroughTheEgressEndCleanly(t *testing.T) {

@@ -62,8 +62,9 @@ func logCommand() *cobra.Command {
 					return err
 				}
 			}
-			if filter.kind != "" && !slices.Contains(store.Kinds(), filter.kind) {
-				return hint.Errorf("unknown kind %q", filter.kind).With("%s", hint.Choose(filter.kind, store.Kinds()))
+			kinds := store.Kinds()
+			if filter.kind != "" && !slices.Contains(kinds, filter.kind) {
+				return hint.Errorf("unknown kind %q", filter.kind).With("%s", hint.Choose(filter.kind, kinds))
 			}
 			if err := filter.setSince(since); err != nil {
 				return err

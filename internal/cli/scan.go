@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"os"
@@ -11,13 +12,19 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"picket/internal/base/bulk"
+	"picket/internal/base/display"
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/scan"
 	"picket/internal/policy"
 )
 
-const standardInput = "-"
+const (
+	standardInput = "-"
+	leastMapped   = 256 << 10
+	byteOrderMark = "\ufeff"
+)
 
 func scanCommand() *cobra.Command {
 	var run scanRun
@@ -72,12 +79,15 @@ func scannerHere() (*scan.Scanner, error) {
 	return scannerFor(where, db.Key("placeholder"))
 }
 
-// scannerFor refuses a broken policy, as its detectors would be missing.
+// scannerFor refuses a broken file with no last good version, as its detectors would be missing.
 func scannerFor(where policy.Where, key []byte) (*scan.Scanner, error) {
 	current := policy.Load(where)
 	for _, file := range current.Files {
 		if file.State == policy.Broken {
 			return nil, fmt.Errorf("%s", file.Problem)
+		}
+		if file.State == policy.Stale {
+			warn("%s. Its last good version stays in force.", file.Problem)
 		}
 		if len(file.Ignored) > 0 && file.State == policy.Untrusted {
 			warn("%s applies only where it tightens, until `picket trust`", file.Path)
@@ -117,69 +127,99 @@ type admittedFile struct {
 }
 
 func (r *scanRun) scan(name string) (found bool, err error) {
-	raw, err := readInput(name)
-	if err != nil {
-		return false, err
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
-	if err != nil {
-		return false, fmt.Errorf("%s: %w", name, err)
-	}
-	admitted, findings, err := r.scanner.Redact(text)
-	if err != nil {
-		return false, fmt.Errorf("%s: %w", name, err)
-	}
-	found, placed := len(findings) > 0, placeFindings(name, text, findings)
-	if !r.redact {
-		return found, r.list(placed)
-	}
-	denial, denied := scan.Denied(findings)
-	if denied {
-		admitted = fmt.Sprintf("[Picket withheld this text: the detector %s denies it.]\n", denial.Detector)
-	}
-	if r.asJSON {
-		return found, printJSON(admittedFile{name, admitted, denied, placed})
-	}
-	if !found {
-		admitted = raw
-	} else if byteOrderMark, isUTF8 := strings.CutSuffix(raw, text); isUTF8 {
-		admitted = byteOrderMark + admitted
-	}
-	_, err = io.WriteString(os.Stdout, admitted)
+	err = r.withInput(name, func(raw string) (err error) {
+		found, err = r.scanText(name, raw)
+		return err
+	})
 	return found, err
 }
 
-func readInput(name string) (string, error) {
+func (r *scanRun) scanText(name, raw string) (found bool, err error) {
+	admitted, err := r.admit(raw)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", name, err)
+	}
+	found = len(admitted.Findings) > 0
+	placed := placeFindings(name, admitted.Scanned, admitted.Findings)
+	if !r.redact {
+		return found, r.list(placed)
+	}
+	text := admitted.Redacted()
+	denial, denied := scan.Denied(admitted.Findings)
+	if denied {
+		text = fmt.Sprintf("[Picket withheld this text: the detector %s denies it.]\n", denial.Detector)
+	}
+	if r.asJSON {
+		return found, printJSON(admittedFile{name, strings.TrimPrefix(text, byteOrderMark), denied, placed})
+	}
+	if !found {
+		text = raw
+	}
+	_, err = io.WriteString(os.Stdout, text)
+	return found, err
+}
+
+// admit takes a session's path. Text that is marked as UTF-16 is decoded, so that it can
+// be printed, unless that hides findings: a program may have appended UTF-8 to it.
+func (r *scanRun) admit(raw string) (scan.Admitted, error) {
+	asItIs, err := r.scanner.Admit(scan.Input{Text: raw})
+	isUTF16 := strings.HasPrefix(raw, "\xff\xfe") || strings.HasPrefix(raw, "\xfe\xff")
+	if err != nil || !isUTF16 {
+		return asItIs, err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return scan.Admitted{}, err
+	}
+	decoded, err := r.scanner.Admit(scan.Input{Text: text})
+	if err == nil && len(decoded.Findings) < len(asItIs.Findings) {
+		return asItIs, nil
+	}
+	return decoded, err
+}
+
+// withInput calls use with the text of a file, or of standard input.
+func (r *scanRun) withInput(name string, use func(text string) error) error {
 	file := os.Stdin
 	if name != standardInput {
 		var err error
 		if file, err = os.Open(name); err != nil {
-			return "", err
+			return err
 		}
 		defer file.Close()
 	}
-	var text strings.Builder
-	if info, err := file.Stat(); err == nil {
-		if info.IsDir() {
-			return "", hint.Errorf("%s is a folder", name).With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return hint.Errorf("%s is a folder", name).With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
+	}
+	size := int(min(info.Size(), strictjson.MaxSize+1))
+	worthMapping := leastMapped <= size && size <= strictjson.MaxSize
+	if worthMapping && !r.redact && name != standardInput {
+		if mapped, err := withMapped(file, size, use); mapped {
+			return err
 		}
-		text.Grow(int(min(info.Size(), strictjson.MaxSize)))
 	}
-	if _, err := io.Copy(&text, io.LimitReader(file, strictjson.MaxSize+1)); err != nil {
-		return "", err
+	text, err := bulk.Read(io.LimitReader(file, strictjson.MaxSize+1), size)
+	if err != nil {
+		return err
 	}
-	if text.Len() > strictjson.MaxSize {
-		return "", hint.Errorf("%s is larger than the limit of %d MiB", name, strictjson.MaxSize>>20).With("scan it in parts, as made by `split -C 60m`")
+	if len(text) > strictjson.MaxSize {
+		return hint.Errorf("%s is larger than the limit of %d MiB", name, strictjson.MaxSize>>20).
+			With("scan it in parts, as made by `split -C 60m`")
 	}
-	return text.String(), nil
+	return use(text)
 }
 
 // placeFindings counts lines and characters from 1.
 func placeFindings(name, text string, findings []scan.Finding) []placedFinding {
 	placed := make([]placedFinding, len(findings))
-	line, column, done := 1, 1, 0
+	line, column := 1, 1
+	done := len(text) - len(strings.TrimPrefix(text, byteOrderMark))
 	for i, f := range findings {
-		passed := text[done:f.Start]
+		passed := text[min(done, f.Start):f.Start]
 		if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
 			line, column, passed = line+strings.Count(passed, "\n"), 1, passed[last+1:]
 		}
@@ -190,12 +230,18 @@ func placeFindings(name, text string, findings []scan.Finding) []placedFinding {
 }
 
 func (r *scanRun) list(findings []placedFinding) error {
+	out := bufio.NewWriter(os.Stdout) // which keeps its first error for Flush
 	for _, f := range findings {
 		if !r.asJSON {
-			say("%s:%d:%d: %s %s %s", f.File, f.Line, f.Column, f.Detector, f.Outcome, f.Placeholder)
-		} else if err := printJSON(f); err != nil {
+			line := fmt.Sprintf("%s:%d:%d: %s %s %s", f.File, f.Line, f.Column, f.Detector, f.Outcome, f.Placeholder)
+			fmt.Fprintln(out, display.Line(line))
+			continue
+		}
+		line, err := strictjson.Marshal(f)
+		if err != nil {
 			return err
 		}
+		fmt.Fprintf(out, "%s\n", line)
 	}
-	return nil
+	return out.Flush()
 }

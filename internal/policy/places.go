@@ -12,7 +12,7 @@ import (
 // The places that a path pattern can name as <NAME>.
 const (
 	ownFiles = "picket"      // Picket's policy, state and binary
-	ownKeys  = "picket-keys" // the keys that Picket holds
+	ownKeys  = "picket-keys" // the keys that Picket holds, and its copies of policy files
 )
 
 // Env returns the surroundings in which a session's calls are analysed.
@@ -36,6 +36,6 @@ func (p *Policy) findPlaces() map[string][]string {
 	for _, dir := range []string{w.Dirs.Config, w.Dirs.State} {
 		own = append(own, home.OwnPaths(dir, w.Project, w.Dirs.User)...)
 	}
-	keys := append(p.Egress.keyFiles(), filepath.Join(w.Dirs.State, "key"))
+	keys := append(p.Egress.keyFiles(), filepath.Join(w.Dirs.State, "key"), filepath.Join(w.Dirs.State, home.LastGood))
 	return map[string][]string{ownFiles: own, ownKeys: keys}
 }

@@ -10,6 +10,8 @@ import type { ExecutionEvent, Result } from "./admission/results.ts";
 import type { BashOperations, ExtensionContext, ModelName } from "./pi.ts";
 import type { CallInfo } from "./protocol.ts";
 import { shared } from "./registry.ts";
+import type { Login } from "./route.ts";
+import { prepareSteered, steered } from "./steer.ts";
 
 /** Sent to extensions just before session_start, so that Picket is ready before any other writes to the session. */
 export const BEFORE_START = "picket_before_start";
@@ -82,6 +84,16 @@ export function watchShell({ sessionManager }: ExtensionContext): () => string |
   };
 }
 
+/** Reads auth.json as it is now. What Pi tells extensions can be older than a login in another Pi. */
+export async function loginOf({ modelRegistry }: ExtensionContext, provider: string): Promise<Login> {
+  const oauth = modelRegistry.getProvider(provider)?.auth.oauth;
+  if (!oauth) return undefined;
+  const runtime: pi.ModelRuntime = Reflect.get(modelRegistry, "runtime");
+  const stored = await runtime.listCredentials();
+  if (!stored.some(({ providerId, type }) => providerId === provider && type === "oauth")) return undefined;
+  return oauth.isSubscription ? "subscription" : "account";
+}
+
 export function installSeams(): void {
   wrapEvents();
   wrapHistory();
@@ -142,6 +154,7 @@ function wrapEvents(): void {
     "messages on the screen and in the event stream",
     async ({ admission }, original: Method<[Event], Promise<void>>, event) => {
       const { message, type } = event;
+      if (type === "turn_start") await admission.catchUp();
       // The parts of a reply come admitted from the model's seam.
       const whole = type === "message_end" || (type === "message_start" && message?.role !== "assistant");
       if (message && whole) await admission.history.admitMessage(message);
@@ -168,13 +181,16 @@ function wrapEvents(): void {
 }
 
 function wrapHistory(): void {
-  seam(
+  wrap(
     pi.SessionManager,
     "_appendEntry",
     "extensions' entries and session names",
-    ({ admission }, original: Method<[Entry], void>, entry) => {
-      admission.history.admitEntry(entry);
-      original(entry);
+    (sessionManager: object, original: Method<[Entry], void>, entry) => {
+      const admission = state.guarded.get(sessionManager)?.admission;
+      if (!admission) return original(entry);
+      if (admission.session.on) admission.history.admitEntry(entry);
+      else admission.missedEntries = true;
+      return admission.history.save(entry, original);
     },
   );
   seam(
@@ -418,6 +434,7 @@ function admittedStream(
 }
 
 function wrapModels(): void {
+  wrap(pi.ModelRuntime, "prepareRequest", "requests that a login or a variable sends round the egress", prepareSteered);
   for (const method of ["stream", "streamSimple"]) {
     wrap(pi.ModelRuntime, method, "replies as they stream, summaries, and extensions' model calls", admittedStream);
   }
@@ -457,7 +474,7 @@ function wrapDirectCalls(): void {
     const admitted =
       (original: Stream): Stream =>
       (...args) =>
-        admittedStream(undefined, original, ...args);
+        admittedStream(undefined, steered(ai.lazyStream, original), ...args);
     registerApiProvider({ api, stream: admitted(stream), streamSimple: admitted(streamSimple) });
   }
   for (const provider of getApiProviders()) Object.assign(provider, { [WRAPPED]: true });

@@ -11,6 +11,7 @@ const sandboxIndexes = "sandbox"
 var stateNames = []string{
 	"key",
 	"trusted",
+	LastGood,
 	sandboxIndexes,
 	"picket.db",
 	"picket.db-wal",
@@ -18,6 +19,9 @@ var stateNames = []string{
 	"picket.sock",
 	"uses-postgresql",
 }
+
+// LastGood names the folder that keeps the last version of each policy file that loaded.
+const LastGood = "last-good"
 
 // SandboxIndexes is the folder in which the sandbox remembers what it found in each project.
 func (d Dirs) SandboxIndexes() string { return filepath.Join(d.State, sandboxIndexes) }

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import type { Session } from "../session.ts";
 import { Shell } from "../shell.ts";
 import { Admitter } from "./admitter.ts";
+import { Halts } from "./halts.ts";
 import { History } from "./history.ts";
 import { Model } from "./model.ts";
 import { Results } from "./results.ts";
@@ -12,29 +13,41 @@ export class Admission {
   readonly session: Session;
   readonly admitter: Admitter;
   readonly history: History;
+  readonly halts: Halts;
   readonly model: Model;
   readonly results: Results;
   readonly shell: Shell;
   /** Set by the seams: makes Pi rebuild its live history from the entries. */
   refresh = () => {};
+  /** Set by the seams: entries were saved while Picket was off. */
+  missedEntries = false;
 
   constructor(session: Session) {
     this.session = session;
     this.admitter = new Admitter(session);
     this.history = new History(session, this.admitter);
-    this.model = new Model(this.admitter);
+    this.halts = new Halts(session, () => this.readmit());
+    this.model = new Model(this.admitter, this.halts);
     this.shell = new Shell(this.admitter, session.sandbox);
     this.results = new Results(this.admitter, this.shell);
   }
 
   /** Cleans what a resumed or forked session brought with it. */
   async cleanHistory(): Promise<void> {
+    if (this.history.mend()) this.refresh();
     const changed = await this.#sweep();
     const file = this.session.ctx.sessionManager.getSessionFile();
     if (changed === 0 || !file || !existsSync(file)) return;
     this.session.warnOnce(
       `this session's file holds findings, in ${changed} of its entries. They are hidden from the model, but stay in ${file}. \`picket audit\` lists them.`,
     );
+  }
+
+  /** Cleans what entered the history while Picket was off. */
+  async catchUp(): Promise<void> {
+    if (!this.missedEntries) return;
+    this.missedEntries = false;
+    await this.#sweep();
   }
 
   /** Admits the whole history afresh, as when a value has become known since. Resolves to whether it changed. */

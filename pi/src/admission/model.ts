@@ -2,7 +2,7 @@
 
 import type { AssistantMessage, AssistantMessageEvent, ModelName } from "../pi.ts";
 import type { Admitter } from "./admitter.ts";
-import { dropSignatures, type Message } from "./history.ts";
+import type { Halts } from "./halts.ts";
 import { Reply } from "./reply.ts";
 import { rebuild } from "./walk.ts";
 
@@ -15,11 +15,13 @@ export const READMITTED = "The history was admitted again";
 
 export class Model {
   readonly #admitter: Admitter;
+  readonly #halts: Halts;
   /** For arguments as history holds them, what the model wrote. The rules judge that, and the tool receives it. */
   readonly #written = new WeakMap<object, object>();
 
-  constructor(admitter: Admitter) {
+  constructor(admitter: Admitter, halts: Halts) {
     this.#admitter = admitter;
+    this.#halts = halts;
   }
 
   asWritten(args: unknown): unknown {
@@ -30,22 +32,11 @@ export class Model {
   async admitRequest<Context>(context: Context): Promise<Context> {
     const { value, withheld, failed } = await this.#admitter.admit(context, { route: "request" });
     if (failed) throw new Error(`The request was not sent. ${withheld}`);
+    const { cause, readmitted } = await this.#halts.check();
+    if (cause) throw new Error(`The request was not sent. Picket: ${cause}`);
+    if (readmitted) return this.admitRequest(context);
     // A denied finding that is here already, as in a resumed session, goes as a placeholder: refusing would be for good.
     return value;
-  }
-
-  /** A request holds its own copy of the history, so it must lose the same signed reasoning. */
-  async #readmit<Context>(context: Context): Promise<Context> {
-    const messagesOf = (some: Context) => (some as { messages: Message[] }).messages;
-    const admitted = await this.admitRequest(context);
-    let changed = false;
-    const messages = messagesOf(admitted).map((message, i) => {
-      changed ||= message !== messagesOf(context)[i];
-      const copy = { ...message };
-      if (changed && copy.role === "assistant") dropSignatures(copy);
-      return copy;
-    });
-    return { ...admitted, messages };
   }
 
   /** Admits what other extensions put into a finished request. The rest is in the provider's format, and admitted. */
@@ -84,7 +75,7 @@ export class Model {
       };
       const first = await this.admitRequest(request.context);
       raw = await attempt(first);
-      if (raw.errorMessage?.includes(READMITTED)) raw = await attempt(await this.#readmit(first));
+      if (raw.errorMessage?.includes(READMITTED)) raw = await attempt(await this.admitRequest(first));
     } catch (error) {
       raw = failedReply(request.model, error);
     }
