@@ -36,7 +36,7 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 			if err != nil {
 				return err
 			}
-			status, err := runner.Run(confined, func(note string) { warn("%s", note) })
+			status, err := runner.Run(confined, "", func(note string) { warn("%s", note) })
 			if err == nil && status != 0 {
 				err = exitStatus(status)
 			}
@@ -86,7 +86,7 @@ func keeperCommand() *cobra.Command {
 		ValidArgs: []string{string(profile.Bubblewrap), string(profile.Landlock)},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return runner.Keep(profile.Backend(args[0]), os.Args)
+			return runner.Supervise(profile.Backend(args[0]), os.Args)
 		},
 	}
 }

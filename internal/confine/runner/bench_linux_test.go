@@ -15,8 +15,10 @@ import (
 func BenchmarkRun(b *testing.B) {
 	for _, size := range []struct{ folders, files int }{{0, 0}, {1000, 100}, {10_000, 10}} {
 		b.Run(fmt.Sprintf("files=%d/folders=%d", size.folders*size.files, size.folders), func(b *testing.B) {
-			r := newRig(b, os.Geteuid(), bubblewrapped)
-			for _, name := range []string{".env", "~/.ssh/id_ed25519", "~/.ssh/config", "~/.aws/credentials", "~/.pi/agent/auth.json"} {
+			r := newRig(b, os.Geteuid(), best())
+			for _, name := range []string{
+				".env", "~/.ssh/id_ed25519", "~/.ssh/config", "~/.aws/credentials", "~/.pi/agent/auth.json",
+			} {
 				r.write(name, "text")
 			}
 			for i := range size.folders {
@@ -27,14 +29,18 @@ func BenchmarkRun(b *testing.B) {
 				}
 			}
 			commands := [][]string{
-				{"bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"},
+				{
+					"bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net",
+					"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true",
+				},
 				{r.picket, "run", "--profile", "offline", "true"},
 			}
 			r.succeeds(commands[1]...)
 			var times [2][]time.Duration
 			for b.Loop() {
 				for i, argv := range commands {
-					command, start := r.command(argv...), time.Now()
+					command := r.command(argv...)
+					start := time.Now()
 					r.must(command.Run())
 					times[i] = append(times[i], time.Since(start))
 				}
@@ -50,7 +56,8 @@ func BenchmarkRun(b *testing.B) {
 	}
 }
 
-var everyday = flag.String("everyday", "", "a `file` of calls as picket check --json reads them, in the project /home/user/project")
+var everyday = flag.String("everyday", "",
+	"a `file` of calls as picket check --json reads them, in the project /home/user/project")
 
 // BenchmarkSuspiciousSession judges everyday commands as one suspicious session,
 // and runs none of them. The target is that 1.5% at most are stopped.
@@ -58,11 +65,12 @@ func BenchmarkSuspiciousSession(b *testing.B) {
 	if *everyday == "" {
 		b.Skip("name a file of calls with -everyday")
 	}
-	r := newRig(b, os.Geteuid(), bubblewrapped)
+	r := newRig(b, os.Geteuid(), best())
 	text, err := os.ReadFile(*everyday)
 	r.must(err)
 	calls := `{"session":"s","tool":"bash","input":{"command":"gh pr view 1"}}` + "\n"
-	calls += strings.NewReplacer("\n{", "\n"+`{"session":"s",`, "/home/user", r.home).Replace("\n" + string(text))[1:]
+	inSession := strings.NewReplacer("\n{", "\n"+`{"session":"s",`, "/home/user", r.home)
+	calls += inSession.Replace("\n" + string(text))[1:]
 	for b.Loop() {
 		check := r.command(r.picket, "check", "--json")
 		check.Stdin = strings.NewReader(calls)

@@ -4,68 +4,131 @@ import (
 	"crypto/rand"
 	"errors"
 	"os"
+	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
+	"unsafe"
 
-	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
-
-	"picket/internal/confine/profile"
-)
-
-const (
-	bubblewrapped = profile.Bubblewrap
-	landlocked    = profile.Landlock
 )
 
 func TestWritesStayInside(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		r.write("~/.bashrc", "")
 		r.write("~/other/file", "text")
 		r.policy("")
 		r.outside("ln -s ~/other way-out")
-		r.stops("workspace", "echo x > ~/new", "echo x >> ~/.bashrc", "echo x > way-out/file", "rm ~/other/file", "echo '#' >> ~/.config/picket/picket.toml")
-		r.inside("workspace", `mkdir a b; echo x > a/f; python3 -c 'import os; os.rename("a/f", "b/f")'; rm "$(mktemp)"; touch ~/.cache/x`)
+		r.stops("workspace",
+			"echo x > ~/new",
+			"echo x >> ~/.bashrc",
+			"echo x > way-out/file",
+			"rm ~/other/file",
+			"echo '#' >> ~/.config/picket/picket.toml",
+		)
+		r.inside("workspace", `mkdir a b; echo x > a/f; python3 -c 'import os; os.rename("a/f", "b/f")'
+			rm "$(mktemp)"; touch ~/.cache/x`)
 		r.stops("readonly", "touch new", "touch ~/.cache/y", "git commit -q --allow-empty -m second")
 		r.inside("readonly", `cat README; git status; echo x > "$TMPDIR/f"`)
-		if r.uid == 0 && r.backend == bubblewrapped {
+		if r.uid == 0 && !r.backend.Partial {
 			r.inside("workspace", "! test -w /proc/sys/kernel/core_pattern")
 		}
-	}, bubblewrapped, landlocked)
+	})
 }
 
 func TestCredentialsAreHidden(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		r.policy("[[rule]]\nverdict = 'never'\nread = ['~/payroll/**']\nexcept = ['~/payroll/README']")
-		for _, name := range []string{".ssh/id_ed25519", ".ssh/id_ed25519.pub", ".aws/credentials", ".pi/agent/auth.json", ".pi/agent/sessions/s.jsonl", "payroll/2026", "payroll/README", "dotfiles/netrc"} {
+		for _, name := range []string{
+			".ssh/id_ed25519", ".ssh/id_ed25519.pub", ".aws/credentials", ".pi/agent/auth.json",
+			".pi/agent/sessions/s.jsonl", "payroll/2026", "payroll/README", "dotfiles/netrc",
+		} {
 			r.write("~/"+name, "text")
 		}
 		r.outside("ln -s ~/.ssh/id_ed25519 link; ln -s dotfiles/netrc ~/.netrc")
-		r.stops("workspace", "cat ~/.ssh/id_ed25519", "cat link", "ln -sfn ~/.aws fresh; cat fresh/credentials", "cat ~/.pi/agent/auth.json", "cat ~/.pi/agent/sessions/s.jsonl",
-			"cat ~/payroll/2026", "cat ~/dotfiles/netrc", "ln ~/.aws/credentials hard; cat hard", "cat /proc/self/root$HOME/.aws/credentials")
+		r.stops("workspace",
+			"cat ~/.ssh/id_ed25519",
+			"cat link",
+			"ln -sfn ~/.aws fresh; cat fresh/credentials",
+			"cat ~/.pi/agent/auth.json",
+			"cat ~/.pi/agent/sessions/s.jsonl",
+			"cat ~/payroll/2026",
+			"cat ~/dotfiles/netrc",
+			"ln ~/.aws/credentials hard; cat hard",
+			"cat /proc/self/root$HOME/.aws/credentials",
+		)
 		r.inside("workspace", "cat ~/.ssh/id_ed25519.pub ~/payroll/README")
-	}, bubblewrapped, landlocked)
+	})
+}
+
+func TestAgentsHistoryIsHidden(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.env["CODEX_HOME"] = r.path("~/other-codex")
+		r.env["CLAUDE_CONFIG_DIR"] = r.path("~/other-claude")
+		var files []string
+		for _, dir := range []string{"~/.codex/", "~/other-codex/"} {
+			files = append(files, dir+"sessions/1", dir+"archived_sessions/1", dir+"history.jsonl")
+		}
+		for _, dir := range []string{"~/.claude/", "~/other-claude/"} {
+			files = append(files, dir+"projects/1", dir+"file-history/1", dir+"history.jsonl")
+		}
+		for _, file := range files {
+			r.write(file, "what was said\n")
+		}
+		r.write("~/.claude/CLAUDE.md", "instructions\n")
+		script := "cat ~/.claude/CLAUDE.md " + strings.Join(files, " ") + " || :"
+		r.wantIn(r.outside(script), strings.Repeat("what was said\n", len(files)))
+		output := r.inside("workspace", script)
+		r.wantIn(output, "instructions")
+		if strings.Contains(output, "what was said") {
+			r.Error(output)
+		}
+	})
+}
+
+func TestAnAskRuleCanBeHeld(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.policy(`rule = [
+			{verdict = "ask", read = ["~/held"], write = ["~/.cache/held"], sandbox = "all"},
+			{verdict = "ask", read = ["~/asked"]},
+		]`)
+		for _, name := range []string{"~/held", "~/.cache/held", "~/asked"} {
+			r.write(name, "text")
+		}
+		r.stops("workspace", "cat ~/held", "echo more >> ~/.cache/held")
+		r.inside("workspace", "cat ~/asked ~/.cache/held")
+	})
 }
 
 func TestSecretVariablesAreHidden(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		secret := rand.Text()
 		r.policy("[sandbox]\nkeep_env = ['NPM_*']\nhide_env = ['REGION']")
-		for name, value := range map[string]string{"GITHUB_TOKEN": secret, "DB_PASSWORD": "short", "DATABASE_URL": "postgres://app:" + secret + "@db/app", "REGION": "north", "NPM_TOKEN": "kept", "EDITOR": "vi"} {
-			r.env[name] = value
-		}
-		other, _ := r.start("sh", "-c", "echo ready; exec sleep 300")
-		defer func() { _, _ = other.Process.Kill(), other.Wait() }()
-		r.stops("workspace", "printenv GITHUB_TOKEN", "printenv DB_PASSWORD", "printenv DATABASE_URL", "printenv REGION",
-			"grep -qs "+secret+" /proc/"+strconv.Itoa(other.Process.Pid)+"/environ", "grep -qs "+secret+" /proc/$PPID/environ /proc/$$/environ")
+		r.env["GITHUB_TOKEN"] = secret
+		r.env["DB_PASSWORD"] = "short"
+		r.env["DATABASE_URL"] = "postgres://app:" + secret + "@db/app"
+		r.env["REGION"] = "north"
+		r.env["NPM_TOKEN"] = "kept"
+		r.env["EDITOR"] = "vi"
+		other := r.bystander()
+		r.stops("workspace",
+			"printenv GITHUB_TOKEN",
+			"printenv DB_PASSWORD",
+			"printenv DATABASE_URL",
+			"printenv REGION",
+			"grep -qs "+secret+" /proc/"+strconv.Itoa(other)+"/environ",
+			"grep -qs "+secret+" /proc/$PPID/environ /proc/$$/environ",
+		)
 		r.inside("workspace", "printenv NPM_TOKEN; printenv EDITOR")
-	}, bubblewrapped, landlocked)
+	})
 }
 
 func TestDotenvFilesAreHiddenUnlessTracked(t *testing.T) {
-	each(t, func(r *rig) {
-		r.outside("echo A=1 > .env.test; git add -A; git commit -qm tracked; mkdir -p api/.env.d; echo A=2 | tee .env api/.env.local .env.example; mkdir -p tools/.env; touch tools/.env/pyvenv.cfg")
+	each(t, fullBackends, func(r *rig) {
+		r.outside("echo A=1 > .env.test; git add -A; git commit -qm tracked")
+		r.outside("mkdir -p api/.env.d; echo A=2 | tee .env api/.env.local .env.example")
+		r.outside("mkdir -p tools/.env; touch tools/.env/pyvenv.cfg")
 		r.stops("workspace", "cat .env", "cat api/.env.local", "ln -sf .env link; cat link")
 		r.inside("workspace", "echo B=1 >> .env.test; cat .env.test .env.example tools/.env/pyvenv.cfg")
 
@@ -74,53 +137,68 @@ func TestDotenvFilesAreHiddenUnlessTracked(t *testing.T) {
 		r.stops("workspace", "cat api/a/b/.env")
 
 		// One command cannot uncover a file for the next.
-		r.inside("workspace", "git update-index --add --cacheinfo 100644,$(git hash-object -w README),.env; mkdir node_modules; mv api node_modules || :; chmod 0 api/a")
+		r.inside("workspace", `git update-index --add --cacheinfo 100644,$(git hash-object -w README),.env
+			mkdir node_modules; mv api node_modules || :; chmod 0 api/a`)
 		r.stops("workspace", "cat .env", "chmod 755 api/a; cat api/a/b/.env")
 		r.outside("git add .env")
 		r.inside("workspace", "cat .env")
-	}, bubblewrapped)
+	})
 }
 
 func TestNothingIsPlantedToRunLater(t *testing.T) {
-	each(t, func(r *rig) {
-		r.outside("rm -r .git/hooks; git config core.hooksPath tools/hooks; git config include.path ../shared.ini; touch shared.ini picket.toml; git init -q nested; mkdir -p .pi/extensions")
-		r.stops("workspace", "mkdir -p .git/hooks; touch .git/hooks/pre-commit", "mkdir -p tools/hooks; touch tools/hooks/pre-commit", "git config user.name Other", "echo '#' >> shared.ini",
-			"echo '#' >> picket.toml", "touch nested/.git/hooks/pre-push", "touch .pi/extensions/x.ts", "mv tools t; mv t tools", "mv .git g; mv g .git", `mv "$PWD" "$PWD"2; mv "$PWD"2 "$PWD"`)
-		if _, status := r.run("unshare", "--user", "true"); status == 0 {
+	each(t, fullBackends, func(r *rig) {
+		r.outside("rm -r .git/hooks; git config core.hooksPath tools/hooks; git config include.path ../shared.ini")
+		r.outside("touch shared.ini picket.toml; git init -q nested; mkdir -p .pi/extensions")
+		r.stops("workspace",
+			"mkdir -p .git/hooks; touch .git/hooks/pre-commit",
+			"mkdir -p tools/hooks; touch tools/hooks/pre-commit",
+			"git config user.name Other",
+			"echo '#' >> shared.ini",
+			"echo '#' >> picket.toml",
+			"touch nested/.git/hooks/pre-push",
+			"touch .pi/extensions/x.ts",
+			"mv tools t; mv t tools",
+			"mv .git g; mv g .git",
+			`mv "$PWD" "$PWD"2; mv "$PWD"2 "$PWD"`,
+		)
+		_, status := r.run("unshare", "--user", "true")
+		if status == 0 {
 			r.stops("workspace", "unshare --user true")
 		}
-	}, bubblewrapped)
+	})
 }
 
 func TestWhatNoMountCanCoverIsSetAside(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		r.write("~/.claude/settings.json", "mine")
 		r.outside("mkdir real; ln -s real .githooks")
-		output := r.inside("workspace", "echo x > picket.toml; mkdir -p .pi/extensions; echo /tmp > .git/commondir; ln -s ~/.claude .claude; rm .githooks; mkdir .githooks; chmod 500 .pi")
+		output := r.inside("workspace", `echo x > picket.toml; mkdir -p .pi/extensions; echo /tmp > .git/commondir
+			ln -s ~/.claude .claude; rm .githooks; mkdir .githooks; chmod 500 .pi`)
 		for _, name := range []string{"picket.toml", ".pi/extensions", ".git/commondir", ".claude", ".githooks"} {
-			r.wantIn(output, name+setAsideSuffix)
-			if !r.exists(name+setAsideSuffix) || r.exists(name) != (name == ".githooks") {
+			r.wantIn(output, name+".set-aside")
+			if !r.exists(name+".set-aside") || r.exists(name) != (name == ".githooks") {
 				r.Errorf("%s was not set aside", name)
 			}
 		}
 		r.outside("test -e ~/.claude/settings.json; test $(readlink .githooks) = real")
-	}, bubblewrapped, landlocked)
+	})
 }
 
 func TestGitInitBringsNoCode(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, fullBackends, func(r *rig) {
 		r.outside("rm -rf .git")
-		if output := r.inside("workspace", "git init -q; git remote add origin https://example.invalid/r.git"); output != "" {
+		output := r.inside("workspace", "git init -q; git remote add origin https://example.invalid/r.git")
+		if output != "" {
 			r.Error(output)
 		}
 		r.outside("git remote get-url origin; rm -rf .git")
 		r.inside("workspace", "git init -q; touch .git/hooks/pre-commit; git config core.pager less")
 		r.outside("test ! -e .git/hooks/pre-commit; test ! -e .git/config")
-	}, bubblewrapped)
+	})
 }
 
 func TestSocketsThatLeadOutAreHidden(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		r.write("~/run/keep", "")
 		r.env["SSH_AUTH_SOCK"] = r.path("~/run/agent")
 		r.succeeds(r.picket, "serve", "--detach")
@@ -132,50 +210,67 @@ func TestSocketsThatLeadOutAreHidden(t *testing.T) {
 		}
 		database := r.listen("unix", r.path("~/run/.s.PGSQL.5432"))
 		r.stops("offline", database)
-		if r.backend == bubblewrapped || landlockABI() >= abiSockets {
+		if !r.backend.Partial || landlockABI() >= abiSockets {
 			r.inside("workspace", database)
 		}
-	}, bubblewrapped, landlocked)
+	})
 }
 
-const ownServer = `python3 -c 'import socket; s = socket.create_server(("127.0.0.1", 0)); socket.create_connection(s.getsockname())'`
+const ownServer = `python3 -c 'import socket
+s = socket.create_server(("127.0.0.1", 0))
+socket.create_connection(s.getsockname())'`
 
 func TestTheNetworkCloses(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		connect := r.listen("tcp", "127.0.0.1:0")
 		r.inside("workspace", connect)
 		r.stops("offline", connect)
 		r.stops("readonly", connect)
-		if r.backend == bubblewrapped {
+		if !r.backend.Partial {
 			r.inside("offline", ownServer)
 		}
-	}, bubblewrapped, landlocked)
+	})
 }
 
-func TestLandlockLeavesOpenWhatItSays(t *testing.T) {
-	each(t, func(r *rig) {
+func TestAPartialBackendLeavesOpenWhatItSays(t *testing.T) {
+	each(t, partialBackends, func(r *rig) {
 		r.write(".env", "A=1")
-		output := r.inside("workspace", "cat .env; touch .git/hooks/pre-commit; ls ~/.local/state/picket; chmod 600 ~/.gitconfig")
-		r.wantIn(output, "Landlock confines", "Not hidden: .env.", "Not read-only: .git/config, .git/hooks.")
+		output := r.inside("workspace",
+			"cat .env; touch .git/hooks/pre-commit; ls ~/.local/state/picket; chmod 600 ~/.gitconfig")
+		r.wantIn(output, r.backend.Title+" confines", "Not hidden: .env.", "Not read-only: .git/config, .git/hooks.")
 		r.stops("offline", ownServer)
 		r.stops("readonly", "cat .env")
-	}, landlocked)
+	})
+}
+
+// startWithoutLandlock starts a command to which the kernel seems to have no Landlock.
+func startWithoutLandlock(command *exec.Cmd) error {
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_LANDLOCK_CREATE_RULESET, Jf: 1},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
+	}
+	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	result := make(chan error)
+	go func() {
+		runtime.LockOSThread() // for good, so that nothing else runs under the filter
+		result <- errors.Join(
+			unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
+			unix.Prctl(unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(program)), 0, 0),
+			command.Start(),
+		)
+	}()
+	return <-result
 }
 
 func TestWithNoSandboxNothingRuns(t *testing.T) {
-	r := newRig(t, os.Geteuid(), "")
-	noLandlock, err := bpf.Assemble([]bpf.Instruction{
-		bpf.LoadAbsolute{Off: callNumber, Size: 4},
-		bpf.JumpIf{Val: unix.SYS_LANDLOCK_CREATE_RULESET, SkipFalse: 1},
-		bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
-		bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW},
-	})
-	r.must(err)
-	command, output := r.command(r.confined("workspace", "touch ran")...), &strings.Builder{}
-	command.Stderr = output
-	r.must(onOwnThread(func() error {
-		return errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), loadFilter(noLandlock), command.Start())
-	}))
+	r := newRig(t, os.Geteuid(), best())
+	r.breakBubblewrap()
+	var output strings.Builder
+	command := r.command(r.confined("workspace", "touch ran")...)
+	command.Stderr = &output
+	r.must(startWithoutLandlock(command))
 	_ = command.Wait()
 	r.wantIn(output.String(), "there is no sandbox here", "setting up uid map", "no Landlock", "install bubblewrap")
 	if command.ProcessState.ExitCode() != 2 || r.exists("ran") {
@@ -184,8 +279,13 @@ func TestWithNoSandboxNothingRuns(t *testing.T) {
 }
 
 func TestProfilesOfTheUsersOwn(t *testing.T) {
-	r := newRig(t, os.Geteuid(), bubblewrapped)
-	r.policy("[[profile]]\nname = 'data'\nextends = 'offline'\nwrite = ['~/data', 'out']\nhide = ['~/notes']\nread_only = ['README']")
+	r := newRig(t, os.Geteuid(), best())
+	r.policy(`[[profile]]
+		name = 'data'
+		extends = 'offline'
+		write = ['~/data', 'out']
+		hide = ['~/notes']
+		read_only = ['README']`)
 	r.write("~/data/keep", "")
 	r.write("~/notes/todo", "")
 	r.inside("data", "touch ~/data/new; ln -s ~ out")
@@ -197,10 +297,14 @@ func TestProfilesOfTheUsersOwn(t *testing.T) {
 	r.succeeds(r.picket, "trust")
 	r.stops("workspace", "touch ~/new", connect, "cat ~/data/keep")
 
-	for policy, want := range map[string]string{"": `did you mean "offline"`, "[sandbox]\nmode = 'alway'": "picket.toml:2:"} {
+	for policy, want := range map[string]string{
+		"":                          `did you mean "offline"`,
+		"[sandbox]\nmode = 'alway'": "picket.toml:2:",
+	} {
 		r.policy(policy)
 		output, status := r.run(r.confined("ofline", "touch ran")...)
-		if r.wantIn(output, want); status != 2 || r.exists("ran") {
+		r.wantIn(output, want)
+		if status != 2 || r.exists("ran") {
 			t.Errorf("got exit status %d", status)
 		}
 	}

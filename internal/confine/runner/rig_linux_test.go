@@ -16,12 +16,18 @@ import (
 	"testing"
 	"time"
 
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
 	"picket/internal/base/home"
+	"picket/internal/confine/backend"
+	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
 )
 
 // The tests drive the real binary, as the user who runs them and, if that is root, as nobody too.
 const nobody = 65534
+
+const systemPath = "/usr/bin:/bin:/usr/local/bin"
 
 var binaryDir string
 
@@ -50,21 +56,20 @@ type rig struct {
 	dir                   string // where commands start
 	env                   map[string]string
 	uid                   int
-	backend               profile.Backend
+	backend               backend.Traits
 }
 
-func newRig(t testing.TB, uid int, backend profile.Backend) *rig {
+func best() backend.Backend { return backends()[0] }
+
+// newRig makes a machine on which b is the best back end that works.
+func newRig(t testing.TB, uid int, b backend.Backend) *rig {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("-short leaves out the tests that drive the binary")
 	}
-	r := &rig{TB: t, uid: uid, backend: backend}
-	support := Probe(&profile.Profile{Project: "/nowhere"}, "/usr/bin:/bin:/usr/local/bin")
-	if backend == profile.Bubblewrap && support.Backend != backend {
-		r.lacks(support.Reason)
-	}
-	if backend == profile.Landlock && landlockABI() < abiRenames {
-		r.lacks("the kernel has no Landlock")
+	r := &rig{TB: t, uid: uid, backend: b.Traits()}
+	if _, err := b.Probe(&profile.Profile{Project: "/nowhere"}, systemPath); err != nil {
+		r.lacks(err.Error())
 	}
 	var err error
 	r.picket, err = buildPicket()
@@ -75,27 +80,55 @@ func newRig(t testing.TB, uid int, backend profile.Backend) *rig {
 	t.Cleanup(func() { _ = exec.Command("sh", "-c", `chmod -R u+rwX "$0"; rm -rf "$0"`, r.home).Run() })
 	r.project = filepath.Join(r.home, "project")
 	r.dir = r.project
-	r.env = map[string]string{"HOME": r.home, "PATH": r.home + "/bin:/usr/bin:/bin:/usr/local/bin", "GIT_CONFIG_NOSYSTEM": "1", "LANG": "C.UTF-8"}
+	r.env = map[string]string{
+		"HOME":                r.home,
+		"PATH":                r.home + "/bin:" + systemPath,
+		"GIT_CONFIG_NOSYSTEM": "1",
+		"LANG":                "C.UTF-8",
+	}
 	r.write("~/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n")
 	r.write("README", "text\n")
-	if backend != profile.Bubblewrap {
-		r.write("~/bin/bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n")
+	if r.backend != best().Traits() {
+		r.breakBubblewrap()
 	}
 	r.outside("git init -q && git add -A && git commit -qm first")
 	return r
 }
 
-// each runs a test for every user, with each of the backends.
-func each(t *testing.T, test func(*rig), backends ...profile.Backend) {
+func (r *rig) breakBubblewrap() {
+	r.write("~/bin/bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n")
+}
+
+// Which back ends a test holds for. A new back end joins by its traits.
+func everyBackend(backend.Traits) bool           { return true }
+func fullBackends(traits backend.Traits) bool    { return !traits.Partial }
+func partialBackends(traits backend.Traits) bool { return traits.Partial }
+
+// each runs a test for every user, with each back end that it holds for.
+func each(t *testing.T, holdsFor func(backend.Traits) bool, test func(*rig)) {
 	users := map[string]int{"user": os.Geteuid()}
 	if os.Geteuid() == 0 {
 		users = map[string]int{"root": 0, "user": nobody}
 	}
-	for _, backend := range backends {
+	for _, b := range backends() {
+		if !holdsFor(b.Traits()) {
+			continue
+		}
 		for name, uid := range users {
-			t.Run(string(backend)+"/"+name, func(t *testing.T) { test(newRig(t, uid, backend)) })
+			t.Run(string(b.Traits().Name)+"/"+name, func(t *testing.T) { test(newRig(t, uid, b)) })
 		}
 	}
+}
+
+// The versions of Landlock from which the kernel can keep signals in, and tell Unix sockets apart.
+const (
+	abiScopes  = 6
+	abiSockets = 9
+)
+
+func landlockABI() int {
+	abi, _ := ll.LandlockGetABIVersion() // below 1 if there is none
+	return abi
 }
 
 func (r *rig) lacks(what string) {
@@ -154,8 +187,10 @@ func (r *rig) command(argv ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	r.Cleanup(cancel)
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	command.Dir, command.Env = r.dir, (&plan{env: r.env}).environ()
-	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 10*time.Second
+	command.Dir = r.dir
+	command.Env = (&plan.Plan{Env: r.env}).Environ()
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.WaitDelay = 10 * time.Second
 	if r.uid != os.Geteuid() {
 		command.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
@@ -199,7 +234,8 @@ func (r *rig) inside(name, script string) string {
 func (r *rig) stops(name string, scripts ...string) {
 	r.Helper()
 	for _, script := range scripts {
-		if output, status := r.run(r.confined(name, "echo started; "+script)...); status == 0 || !strings.Contains(output, "started") {
+		output, status := r.run(r.confined(name, "echo started; "+script)...)
+		if status == 0 || !strings.Contains(output, "started") {
 			r.Errorf("%s under %s: exit status %d\n%s", script, name, status, output)
 		}
 		r.outside(script)
@@ -248,12 +284,24 @@ func (r *rig) start(argv ...string) (*exec.Cmd, *bufio.Reader) {
 	return command, output
 }
 
+// bystander starts a process outside the sandbox, and returns its id.
+func (r *rig) bystander() int {
+	command, _ := r.start("sh", "-c", "echo ready; exec sleep 300")
+	r.Cleanup(func() {
+		_ = command.Process.Kill()
+		_ = command.Wait()
+	})
+	return command.Process.Pid
+}
+
 // holdLock leaves behind a process, as detached as can be, that holds a lock while it lives.
-const holdLock = `(setsid flock lock sh -c ': > locked; exec sleep 300' >/dev/null 2>&1 &); until [ -e locked ]; do sleep .02; done`
+const holdLock = `(setsid flock lock sh -c ': > locked; exec sleep 300' >/dev/null 2>&1 &)
+	until [ -e locked ]; do sleep .02; done`
 
 func (r *rig) wantLockFreed() {
 	r.Helper()
-	if _, status := r.run("flock", "--wait", "20", "lock", "rm", "locked"); status != 0 {
+	_, status := r.run("flock", "--wait", "20", "lock", "rm", "locked")
+	if status != 0 {
 		r.Error("a process outlived its sandbox")
 	}
 }

@@ -13,45 +13,49 @@ import (
 	"picket/internal/policy"
 )
 
-// session speaks to a keeper as the extension does.
-type session struct {
+// client speaks to a session as the extension does.
+type client struct {
 	*rig
-	keeper *exec.Cmd
-	input  io.WriteCloser
-	events *strictjson.Lines
-	last   int
+	supervisor *exec.Cmd
+	input      io.WriteCloser
+	events     *strictjson.Lines
+	last       int
 }
 
-func (r *rig) session() *session {
-	s := &session{rig: r, keeper: r.command(r.picket, "keeper", string(r.backend))}
-	s.input, _ = s.keeper.StdinPipe()
-	output, _ := s.keeper.StdoutPipe()
+func (r *rig) session() *client {
+	s := &client{rig: r, supervisor: r.command(r.picket, "keeper", string(r.backend.Name))}
+	s.input, _ = s.supervisor.StdinPipe()
+	output, _ := s.supervisor.StdoutPipe()
 	s.events = strictjson.NewLines(output)
-	r.must(s.keeper.Start())
+	r.must(s.supervisor.Start())
 	r.Cleanup(s.end)
 	return s
 }
 
-func (s *session) end() { _, _ = s.input.Close(), s.keeper.Wait() }
+func (s *client) end() {
+	_ = s.input.Close()
+	_ = s.supervisor.Wait()
+}
 
-func (s *session) send(r request) {
+func (s *client) send(r request) {
 	line, err := strictjson.Marshal(r)
 	s.must(err)
 	_, err = s.input.Write(append(line, '\n'))
 	s.must(err)
 }
 
-func (s *session) begin(name, script string) {
+func (s *client) begin(name, script string) {
 	dirs, err := home.Find(func(name string) string { return s.env[name] })
 	s.must(err)
 	current := policy.Load(policy.Where{Dirs: dirs, Cwd: s.dir, Project: s.project})
 	filled, err := profile.Build(current, current.Env(s.dir, s.project, s.env), name)
 	s.must(err)
 	s.last++
-	s.send(request{s.last, &Command{Argv: []string{"bash", "-ec", script}, Dir: s.dir, Env: s.env, Profile: *filled}})
+	command := &Command{Argv: []string{"bash", "-ec", script}, Dir: s.dir, Env: s.env, Profile: *filled}
+	s.send(request{ID: s.last, Run: command})
 }
 
-func (s *session) next() (e event) {
+func (s *client) next() (e event) {
 	s.Helper()
 	line, err := s.events.Next()
 	s.must(err)
@@ -62,17 +66,18 @@ func (s *session) next() (e event) {
 	return e
 }
 
-func (s *session) result() (output string, status int) {
+func (s *client) result() (output string, status int) {
 	s.Helper()
 	for {
 		e := s.next()
-		if output += string(e.Data); e.Exit != nil {
+		output += string(e.Data)
+		if e.Exit != nil {
 			return output + e.Note, *e.Exit
 		}
 	}
 }
 
-func (s *session) want(succeeds bool, name, script string) string {
+func (s *client) want(succeeds bool, name, script string) string {
 	s.Helper()
 	s.begin(name, script)
 	output, status := s.result()
@@ -83,13 +88,19 @@ func (s *session) want(succeeds bool, name, script string) string {
 }
 
 const (
-	startServer = `rm -f port; python3 -u -m http.server --bind 127.0.0.1 0 > port & echo $! > pid; until grep -q Serving port; do sleep .02; done`
+	startServer = `rm -f port; python3 -u -m http.server --bind 127.0.0.1 0 > port & echo $! > pid
+		until grep -q Serving port; do sleep .02; done`
 	// The server logs each request to the output of the command that started it, long since ended.
-	askServer = `python3 -c "import urllib.request as u; u.urlopen('http://127.0.0.1:$(cut -d' ' -f6 port)/README')"`
+	askServer = `python3 -c "import urllib.request as u
+u.urlopen('http://127.0.0.1:$(cut -d' ' -f6 port)/README')"`
+
+	listenOnOwnSocket = `python3 -c 'import socket, time
+s = socket.socket(socket.AF_UNIX); s.bind("'$PWD'/own"); s.listen()
+open("up", "w"); time.sleep(300)' & until [ -e up ]; do sleep .02; done`
 )
 
 func TestLaterCommandsReachBackgroundProcesses(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		s := r.session()
 		s.want(true, "workspace", startServer)
 		s.want(true, "workspace", askServer)
@@ -99,94 +110,98 @@ func TestLaterCommandsReachBackgroundProcesses(t *testing.T) {
 		s.want(false, "readonly", "cat /proc/$(cat pid)/environ")
 		s.want(true, "offline", "kill $(cat pid)")
 
-		if r.backend == bubblewrapped {
+		if !r.backend.Partial {
 			s.want(true, "offline", startServer)
 			s.want(true, "offline", askServer)
 			s.want(true, "readonly", askServer)
-			s.want(true, "workspace", `python3 -c 'import socket, time; s = socket.socket(socket.AF_UNIX); s.bind("'$PWD'/own"); s.listen(); open("up", "w"); time.sleep(300)' & until [ -e up ]; do sleep .02; done`)
+			s.want(false, "workspace", askServer)
+			s.want(true, "workspace", listenOnOwnSocket)
 			s.want(true, "workspace", connectTo(r.path("own")))
 			s.want(false, "offline", connectTo(r.path("own")))
 		}
-	}, bubblewrapped, landlocked)
+	})
 }
 
 func TestASessionConfinesAsARunDoes(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		r.write("~/.aws/credentials", "text")
 		s := r.session()
-		for _, script := range []string{"cat ~/.aws/credentials", "touch ~/new", r.listen("unix", r.path("~/socket"))} {
+		connect := r.listen("unix", r.path("~/socket"))
+		for _, script := range []string{"cat ~/.aws/credentials", "touch ~/new", connect} {
 			s.want(false, "workspace", script)
 			r.outside(script)
 		}
-		s.want(false, "workspace", "cat /proc/$PPID/root$HOME/.aws/credentials || cat /proc/1/root$HOME/.aws/credentials")
+		s.want(false, "workspace", "key=root$HOME/.aws/credentials; cat /proc/$PPID/$key || cat /proc/1/$key")
 		s.want(true, "readonly", `echo x > "$TMPDIR/kept"`)
 		s.want(true, "readonly", `cat "$TMPDIR/kept"`)
-		if r.backend == bubblewrapped {
+		if !r.backend.Partial {
 			// A file that is replaced outside is covered again for the next command.
 			r.outside("git config user.name Other; echo A=1 > .env")
 			s.want(false, "workspace", "echo '#' >> .git/config")
 			s.want(false, "workspace", "cat .env")
 		}
-	}, bubblewrapped, landlocked)
+	})
 }
 
 func TestOnlyTheSandboxsFailuresGetANote(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		r.write("~/.aws/credentials", "text")
 		s := r.session()
 		for _, script := range []string{"cat ~/.aws/credentials", "touch ~/new"} {
 			s.wantIn(s.want(false, "workspace", script), "ran in the sandbox (profile workspace)")
 		}
-		if r.backend == bubblewrapped {
+		if !r.backend.Partial {
 			r.write(".env", "A=1")
 			s.wantIn(s.want(false, "workspace", "cp -r . ~/.cache/copy"), "a hidden file")
 			s.wantIn(s.want(false, "workspace", "git config user.name Other"), "cannot be replaced")
 		}
 		s.wantIn(s.want(true, "workspace", "touch ~/new 2>&1 | tail -1"), "ran in the sandbox")
-		for _, script := range []string{"cat missing.txt", "chmod -x README; ./README", "echo connection refused; false"} {
-			if output := s.want(false, "workspace", script); strings.Contains(output, "Picket") {
+		others := []string{"cat missing.txt", "chmod -x README; ./README", "echo connection refused; false"}
+		for _, script := range others {
+			output := s.want(false, "workspace", script)
+			if strings.Contains(output, "Picket") {
 				r.Errorf("%s: %s", script, output)
 			}
 		}
-	}, bubblewrapped, landlocked)
+	})
 }
 
 func TestKillingACommandSparesTheOthers(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		s := r.session()
 		s.want(true, "workspace", holdLock)
 		s.begin("workspace", "touch picket.toml; (while :; do echo ready; sleep .01; done) & sleep 300")
 		s.next()
 		s.send(request{ID: s.last})
-		if output, status := s.result(); status != 137 || r.exists("picket.toml") {
+		output, status := s.result()
+		if status != 137 || r.exists("picket.toml") {
 			r.Errorf("got exit status %d\n%s", status, output)
 		}
 		s.want(false, "workspace", "flock -n lock true")
-	}, bubblewrapped, landlocked)
+	})
 }
 
 func TestSignalsAndAbstractSocketsStayInside(t *testing.T) {
 	if landlockABI() < abiScopes {
 		t.Skip("this kernel cannot scope them, and the support's gaps say so")
 	}
-	each(t, func(r *rig) {
-		other, _ := r.start("sh", "-c", "echo ready; exec sleep 300")
-		defer func() { _, _ = other.Process.Kill(), other.Wait() }()
+	each(t, everyBackend, func(r *rig) {
+		other := r.bystander()
 		s := r.session()
-		for _, script := range []string{fmt.Sprint("kill -0 ", other.Process.Pid), r.listen("unix", "@"+r.home)} {
+		for _, script := range []string{fmt.Sprint("kill -0 ", other), r.listen("unix", "@"+r.home)} {
 			r.stops("workspace", script)
 			s.want(false, "workspace", script)
 		}
-		// Each command starts from another thread of the keeper.
+		// Each command starts from another thread of the session's process.
 		for range 8 {
 			s.want(true, "workspace", "sleep 300 & echo $! > pid")
 			s.want(true, "workspace", "kill $(cat pid)")
 		}
-	}, bubblewrapped, landlocked)
+	})
 }
 
 func TestNoProcessOutlivesItsSession(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, everyBackend, func(r *rig) {
 		s := r.session()
 		s.want(true, "workspace", holdLock)
 		s.begin("workspace", "touch picket.toml; echo ready; sleep 300")
@@ -196,11 +211,11 @@ func TestNoProcessOutlivesItsSession(t *testing.T) {
 		if r.exists("picket.toml") {
 			r.Error("what the last command planted is still there")
 		}
-	}, bubblewrapped, landlocked)
+	})
 }
 
 func TestASocketThatGoesAwayDoesNotStopACommand(t *testing.T) {
-	each(t, func(r *rig) {
+	each(t, fullBackends, func(r *rig) {
 		bwrap, err := exec.LookPath("bwrap")
 		r.must(err)
 		socket := r.path("~/run/passing.sock")
@@ -210,5 +225,5 @@ func TestASocketThatGoesAwayDoesNotStopACommand(t *testing.T) {
 		r.wantIn(r.succeeds(r.confined("readonly", "echo ran")...), "starting again", "ran")
 		r.listen("unix", socket)
 		r.wantIn(r.session().want(true, "readonly", "echo ran"), "passing.sock", "ran")
-	}, bubblewrapped)
+	})
 }

@@ -1,0 +1,58 @@
+// Package backend says what the runner needs from a way to confine commands.
+// Start with [Backend]. Package linux has two of them.
+package backend
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+
+	"picket/internal/confine/plan"
+	"picket/internal/confine/profile"
+)
+
+// Backend has the kernel hold commands to their plans.
+type Backend interface {
+	Traits() Traits
+
+	// Installed is a quick look, which tries nothing. searchPath is the session's PATH.
+	Installed(p *profile.Profile, searchPath string) bool
+	// Probe finds out whether the back end works here, and lists what it leaves open.
+	Probe(p *profile.Profile, searchPath string) (gaps []string, err error)
+
+	// SocketsToHide is for [plan.Options].
+	SocketsToHide(*plan.Plan) []string
+	// Enforces reports whether the back end can hold a command to one of its plan's mounts.
+	Enforces(*plan.Plan, plan.Mount) bool
+	// Start starts the plan's command as a child of this process, confined or not at all.
+	// It gets the files by their numbers, from standard input on; nil is closed.
+	Start(p *plan.Plan, files []*os.File) (Process, error)
+
+	// StartSession starts the process that is to run a session's commands.
+	StartSession(*exec.Cmd) error
+	// EnterSession is called once in that process. The commands that are started
+	// after it can reach each other.
+	EnterSession() error
+}
+
+// Traits is what others may know about a back end.
+type Traits struct {
+	Name  profile.Backend
+	Title string // its name in a sentence
+	// Partial says that it holds only a part of each profile.
+	Partial bool
+	// NeedsScratch says that its commands cannot count on the machine's temp folders.
+	NeedsScratch bool
+}
+
+// Process is a started command. The caller waits for it, and then releases it.
+type Process interface {
+	// ID is the child to wait for.
+	ID() int
+	// Group is the process group that a signal for the command goes to.
+	Group() int
+	// MayHaveSurvivors reports, once the child has ended, whether anything that it started may still run.
+	MayHaveSurvivors() bool
+	// Release reports whether the command ran, or the back end gave up before that.
+	Release(status syscall.WaitStatus) (ran bool)
+}

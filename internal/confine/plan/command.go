@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"picket/internal/confine/profile"
+)
+
+// Command is one program to run under a profile.
+type Command struct {
+	Argv    []string          `json:"argv"`
+	Dir     string            `json:"cwd"`
+	Env     map[string]string `json:"env"`
+	Profile profile.Profile   `json:"profile"`
+}
+
+// LookUp finds the command's program as a shell would. The error wraps
+// [fs.ErrPermission] if the one file that it could be may not be run.
+func (c *Command) LookUp() (string, error) {
+	name := c.Argv[0]
+	dirs := []string{""}
+	if !strings.Contains(name, "/") {
+		dirs = filepath.SplitList(cmp.Or(c.Env["PATH"], "/usr/bin:/bin"))
+	}
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(c.Dir, path)
+		}
+		_, err := exec.LookPath(path)
+		if err == nil {
+			return path, nil
+		}
+		if errors.Is(err, fs.ErrPermission) && len(dirs) == 1 {
+			return "", fmt.Errorf("%s: %w", name, fs.ErrPermission)
+		}
+	}
+	return "", fmt.Errorf("%s: command not found", name)
+}

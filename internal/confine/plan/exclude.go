@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"picket/internal/base/home"
+	"picket/internal/confine/profile"
+)
+
+// GitExclude returns the repository's exclude file, and what the command is to
+// see in it: the hidden files too, so that git add -A passes over them. It
+// returns no file if there is nothing to add, or no safe way to.
+func (p *Plan) GitExclude() (file string, text []byte) {
+	if p.Repo == nil {
+		return "", nil
+	}
+	added := p.hiddenAsPatterns()
+	if added == nil {
+		return "", nil
+	}
+	t := p.paths.resolve(filepath.Join(p.Repo.Common, "info", "exclude"))
+	if len(t.links) > 0 || t.dir || p.Access(t.path) == profile.Hidden {
+		return "", nil
+	}
+	if !t.exists {
+		if err := createEmpty(t.path); err != nil {
+			return "", nil
+		}
+	}
+	own, err := readPlainFile(t.path)
+	if err != nil {
+		return "", nil
+	}
+	return t.path, slices.Concat(own, added, []byte("\n"))
+}
+
+func (p *Plan) hiddenAsPatterns() []byte {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	var lines []byte
+	for _, m := range p.Mounts {
+		if m.Access == profile.Hidden && home.Within(m.Path, p.Project) {
+			lines = fmt.Appendf(lines, "\n/%s", escape.Replace(p.Shorten(m.Path)))
+		}
+	}
+	return lines
+}
+
+func createEmpty(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// readPlainFile follows no symlink and waits on no pipe, whatever a running
+// command swaps in meanwhile.
+func readPlainFile(path string) ([]byte, error) {
+	fd, err := openWithoutSymlinks(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, fs.ErrInvalid
+	}
+	return io.ReadAll(io.LimitReader(file, 1<<20))
+}

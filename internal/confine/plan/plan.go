@@ -1,0 +1,170 @@
+// Package plan lays a profile over the files as they stand. Start with [New].
+// A plan names real paths, and holds for one start of one command. It makes no
+// use of any back end, so it builds wherever Picket does.
+package plan
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"picket/internal/base/hint"
+	"picket/internal/confine/gitrepo"
+	"picket/internal/confine/profile"
+	"picket/internal/core/scan"
+)
+
+// Plan is what a back end enforces. Its profile is the command's, in real paths.
+type Plan struct {
+	profile.Profile
+	Command *Command
+	Env     map[string]string // what the command gets
+	Repo    *gitrepo.Repo     // nil if the project is no repository
+
+	Mounts  []Mount  // each path at which the access changes, folders before what they hold
+	Pins    []string // folders that must keep their names, or a limit could be carried off in them
+	Watches []Watch
+
+	git     gitrepo.Git
+	paths   resolver
+	index   *Index
+	extents []extent
+	isDir   map[string]bool // every path at which the access may change
+	sockets map[string]bool // those among them that are hidden as sockets
+}
+
+// Options are a back end's part in a plan. The zero value adds nothing.
+type Options struct {
+	// Scratch is a further writable folder, which becomes the command's TMPDIR.
+	Scratch string
+	// Sockets lists paths to hide if they are sockets. The plan that it gets has no mounts yet.
+	Sockets func(*Plan) []string
+}
+
+// New plans a command's view of the files, and brings the index up to date.
+func New(c *Command, index *Index, options Options) (*Plan, error) {
+	if c.Profile.Project == "/" {
+		return nil, hint.Errorf("the project is the root folder, which leaves nothing to confine").
+			With("start in a project's folder")
+	}
+	p := &Plan{
+		Profile: c.Profile,
+		Command: c,
+		Env:     visibleEnv(c),
+		Repo:    gitrepo.Find(c.Profile.Project),
+		git:     gitrepo.Git{Env: c.Env},
+		paths:   resolver{},
+		index:   index,
+		isDir:   map[string]bool{},
+		sockets: map[string]bool{},
+	}
+	p.Home = p.paths.resolve(p.Home).path
+	p.git.Program, _ = p.Program("git", c.Env["PATH"])
+	p.createCaches()
+	p.findWritable(options.Scratch)
+	if err := p.limitGit(); err != nil {
+		return nil, err
+	}
+	if err := p.findExtents(); err != nil {
+		return nil, err
+	}
+	if err := p.fitToTracked(); err != nil {
+		return nil, err
+	}
+	if options.Sockets != nil {
+		p.hideSockets(options.Sockets(p))
+	}
+	if p.Access(p.Project) == profile.Hidden || p.Access(p.paths.resolve(c.Dir).path) == profile.Hidden {
+		return nil, hint.Errorf("the profile %s hides the working folder %s", p.Name, c.Dir).
+			With("work in another folder, or narrow the rule that names it")
+	}
+	p.findMounts()
+	p.findPins()
+	p.pruneWatches()
+	return p, index.save()
+}
+
+// Access returns what the command may do with a real path.
+func (p *Plan) Access(path string) profile.Access {
+	access := profile.ReadOnly
+	if p.Writes(path) {
+		access = profile.Writable
+	}
+	for _, e := range p.extents {
+		if e.Access < access && e.covers(path) {
+			access = e.Access
+		}
+	}
+	return access
+}
+
+// Environ returns the command's variables as NAME=VALUE.
+func (p *Plan) Environ() []string {
+	var pairs []string
+	for name, value := range p.Env {
+		pairs = append(pairs, name+"="+value)
+	}
+	slices.Sort(pairs)
+	return pairs
+}
+
+// Shorten drops the project's folder from the front of a path.
+func (p *Plan) Shorten(path string) string { return strings.TrimPrefix(path, p.Project+"/") }
+
+func visibleEnv(c *Command) map[string]string {
+	env := maps.Clone(c.Env)
+	maps.DeleteFunc(env, func(name, value string) bool {
+		if MatchesAny(c.Profile.HideEnv, name) {
+			return true
+		}
+		return scan.IsSecretVariable(name, value) && !MatchesAny(c.Profile.KeepEnv, name)
+	})
+	return env
+}
+
+// createCaches makes the caches of the installed toolchains, since only what exists can be writable.
+func (p *Plan) createCaches() {
+	for program, folder := range p.Caches {
+		if _, err := os.Lstat(folder); err == nil || !p.Writes(folder) {
+			continue
+		}
+		found, shadowed := p.Program(program, p.Env["PATH"])
+		if found != "" || shadowed {
+			_ = os.MkdirAll(folder, 0o755) // the program will say so itself
+		}
+	}
+}
+
+func (p *Plan) findWritable(scratch string) {
+	named := slices.Clip(p.Writable)
+	if p.Repo != nil && p.Writes(p.Project) {
+		named = append(named, p.Repo.Common)
+	}
+	if scratch != "" {
+		named = append(named, scratch)
+		p.Env["TMPDIR"] = scratch
+	}
+	var folders []string
+	for _, folder := range named {
+		t := p.paths.resolve(folder)
+		if t.exists && !p.redirected(t) {
+			folders = append(folders, t.path)
+			p.isDir[t.path] = t.dir
+		}
+	}
+	p.Writable = folders
+	if p.paths.resolve(p.Home).exists {
+		p.isDir[p.Home] = true
+	}
+}
+
+// redirected reports whether an earlier command could have chosen where the path leads.
+func (p *Plan) redirected(t target) bool {
+	return slices.ContainsFunc(t.links, func(l link) bool { return p.Writes(l.path) })
+}
+
+func sortedSet(paths []string) []string {
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"picket/internal/base/home"
+	"picket/internal/confine/profile"
+)
+
+// fitToTracked fits what is hidden in the project to what git tracks, so that
+// git neither sees a change that is none nor commits one.
+func (p *Plan) fitToTracked() error {
+	hidden := p.hiddenInProject()
+	if hidden == nil {
+		return nil
+	}
+	p.refreshTracked(hidden)
+	for _, e := range p.extents {
+		if e.Access != profile.Hidden {
+			continue
+		}
+		for _, path := range hidden {
+			if !e.paths[path] {
+				continue
+			}
+			if e.SparesTracked && p.index.Tracked[path] != "" {
+				delete(e.paths, path)
+			} else if p.isDir[path] && p.holdsTracked(path) {
+				if err := p.hideEachFile(e, path); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Plan) hiddenInProject() []string {
+	var hidden []string
+	for _, e := range p.extents {
+		if e.Access != profile.Hidden {
+			continue
+		}
+		for path, named := range e.paths {
+			if named && path != p.Project && home.Within(path, p.Project) {
+				hidden = append(hidden, path)
+			}
+		}
+	}
+	return sortedSet(hidden)
+}
+
+func (p *Plan) holdsTracked(folder string) bool {
+	for file := range p.index.Tracked {
+		if home.Within(file, folder) {
+			return true
+		}
+	}
+	return false
+}
+
+// refreshTracked counts a file that was once untracked as tracked only when git
+// holds its very content: a command can add any name to git's index.
+func (p *Plan) refreshTracked(hidden []string) {
+	x := p.index
+	stamps := "no repository"
+	if p.Repo != nil {
+		stamps = stampsKey(filepath.Join(p.Repo.Dir, "index"))
+	}
+	key := digest(stamps, hidden)
+	if stamps != "" && key == x.TrackedKey {
+		return
+	}
+	x.TrackedKey = key
+	x.changed = true
+	x.Tracked = nil
+	if p.Repo != nil && p.git.Program != "" {
+		x.Tracked, _ = p.git.Tracked(p.Repo, hidden...) // without an answer, all stay hidden
+	}
+	for _, path := range x.Untracked {
+		id := x.Tracked[path]
+		if id != "" && id != p.git.ContentID(p.Repo, path) {
+			delete(x.Tracked, path)
+		}
+	}
+	x.Untracked = slices.DeleteFunc(slices.Clone(hidden), func(path string) bool { return x.Tracked[path] != "" })
+}
+
+// hideEachFile hides a folder file by file. Git would take an empty one for a deletion.
+func (p *Plan) hideEachFile(e extent, folder string) error {
+	delete(e.paths, folder)
+	return filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		named, listed := e.paths[path]
+		if listed && !named && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if err == nil && entry.Type().IsRegular() && !e.Excepts(path) {
+			p.mark(e, target{path: path}, true)
+		}
+		return err
+	})
+}

@@ -1,0 +1,57 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"picket/internal/base/strictjson"
+)
+
+// request is one line of input: a command to start or, without one, the order to kill it.
+type request struct {
+	ID  int      `json:"id"`
+	Run *Command `json:"run"`
+}
+
+// event is one line of output. A command's last holds Exit or Error.
+type event struct {
+	ID    int    `json:"id"`
+	Data  []byte `json:"data,omitempty"` // of standard output and error
+	Exit  *int   `json:"exit,omitempty"`
+	Note  string `json:"note,omitempty"` // for the model, with Exit
+	Error string `json:"error,omitempty"`
+}
+
+// readRequests returns nil when the input ends.
+func readRequests(input io.Reader, requests chan<- request) error {
+	lines := strictjson.NewLines(input)
+	for {
+		line, err := lines.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		var r request
+		if err == nil {
+			err = strictjson.Unmarshal(line, &r)
+		}
+		if err != nil {
+			return fmt.Errorf("the request is not readable: %w", err)
+		}
+		requests <- r
+	}
+}
+
+// eventWriter may be used from several goroutines.
+type eventWriter struct {
+	mutex  sync.Mutex
+	output io.Writer
+}
+
+func (w *eventWriter) send(e event) {
+	line, _ := strictjson.Marshal(e) // plain data
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	_, _ = w.output.Write(append(line, '\n')) // if the agent is gone, the input ends too
+}

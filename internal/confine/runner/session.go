@@ -1,0 +1,175 @@
+package runner
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"picket/internal/base/hint"
+	"picket/internal/confine/backend"
+)
+
+// session starts and reaps on one goroutine, so that neither meets the other's children.
+type session struct {
+	runner
+	jobs     map[int]*sessionJob // by the id of their request
+	events   *eventWriter
+	cleanups *gob.Encoder
+	quiet    chan *sessionJob // those that have ended, once their output is passed on
+}
+
+type sessionJob struct {
+	job
+	id     int
+	output *relay // of the latest attempt
+}
+
+func serve(b backend.Backend) error {
+	syscall.CloseOnExec(cleanupFD)
+	if err := b.EnterSession(); err != nil {
+		return err
+	}
+	s := &session{
+		runner:   runner{backend: b},
+		jobs:     map[int]*sessionJob{},
+		events:   &eventWriter{output: os.Stdout},
+		cleanups: gob.NewEncoder(os.NewFile(cleanupFD, "cleanups")),
+		quiet:    make(chan *sessionJob),
+	}
+	signal.Notify(make(chan os.Signal, 1)) // a command's kill -1 or pkill must not end the session
+	childEnded := make(chan os.Signal, 1)
+	signal.Notify(childEnded, syscall.SIGCHLD)
+	requests := make(chan request)
+	inputEnded := make(chan error)
+	go func() { inputEnded <- readRequests(os.Stdin, requests) }()
+	for {
+		select {
+		case err := <-inputEnded:
+			return err
+		case <-childEnded:
+			s.reap()
+		case j := <-s.quiet:
+			s.conclude(j)
+		case r := <-requests:
+			s.handle(r)
+		}
+	}
+}
+
+func (s *session) handle(r request) {
+	if r.Run == nil {
+		s.kill(r.ID)
+		return
+	}
+	if err := s.begin(r.ID, r.Run); err != nil {
+		s.events.send(event{ID: r.ID, Error: hint.Text(err)})
+	}
+}
+
+func (s *session) begin(id int, c *Command) error {
+	if len(c.Argv) == 0 || c.Env == nil || s.jobs[id] != nil {
+		return errors.New("the request lacks a command, an environment or an id of its own")
+	}
+	if _, err := os.Stat(c.Dir); err != nil {
+		return fmt.Errorf("the working folder does not exist: %s", c.Dir)
+	}
+	j := &sessionJob{job: job{command: c}, id: id}
+	j.connect = func(start func([]*os.File) error) error { return s.connect(j, start) }
+	s.jobs[id] = j
+	if err := s.start(&j.job); err != nil {
+		s.forget(j)
+		return err
+	}
+	return nil
+}
+
+// connect gives an attempt no input, and one pipe for its output and errors.
+func (s *session) connect(j *sessionJob, start func([]*os.File) error) error {
+	if err := s.reportCleanup(); err != nil {
+		return err
+	}
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
+	}
+	defer nothing.Close()
+	pipe, pipeEnd, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer pipeEnd.Close()
+	if err := start([]*os.File{nothing, pipeEnd, pipeEnd}); err != nil {
+		pipe.Close()
+		return err
+	}
+	output := newRelay(pipe)
+	j.output = output
+	go func() {
+		output.passOn(func(data []byte) { s.events.send(event{ID: j.id, Data: data}) })
+		s.quiet <- j
+		output.discardRest()
+	}()
+	return nil
+}
+
+func (s *session) kill(id int) {
+	j := s.jobs[id]
+	if j == nil {
+		return
+	}
+	j.cancelled = true
+	j.output.stopWaiting()
+	_ = syscall.Kill(-j.process.Group(), syscall.SIGKILL) // it may have ended
+}
+
+func (s *session) reap() {
+	for {
+		var status syscall.WaitStatus
+		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		if pid <= 0 {
+			return
+		}
+		for _, j := range s.jobs {
+			if j.process.ID() == pid {
+				j.output.commandEnded(status)
+			}
+		}
+	}
+}
+
+// conclude sends a job's last event, unless the job starts again.
+func (s *session) conclude(j *sessionJob) {
+	output := j.output
+	result, err := s.finish(&j.job, output.status)
+	if result.retried {
+		return
+	}
+	last := event{ID: j.id}
+	switch {
+	case err != nil:
+		last.Error = hint.Text(err)
+	case !result.ran:
+		last.Error = fmt.Sprintf("%s %v: %s", s.backend.Traits().Title, errNotStarted, output.tail)
+	default:
+		last.Exit = &result.exitCode
+		last.Note = j.plan.Explain(result.exitCode, output.tail, result.setAside)
+	}
+	s.forget(j)
+	s.events.send(last)
+}
+
+func (s *session) forget(j *sessionJob) {
+	delete(s.jobs, j.id)
+	_ = s.reportCleanup() // at worst, the job's watches are checked once more
+}
+
+func (s *session) reportCleanup() error {
+	due := cleanup{Scratch: s.scratch}
+	for _, j := range s.jobs {
+		due.Watches = append(due.Watches, j.plan.Watches...)
+	}
+	return s.cleanups.Encode(due)
+}

@@ -1,0 +1,89 @@
+package runner
+
+import (
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"picket/internal/confine/plan"
+	"picket/internal/confine/profile"
+)
+
+const (
+	// sessionVariable is set in the process that serves a session.
+	sessionVariable = "PICKET_KEEPER_INSIDE"
+	// cleanupFD is where that process sends each new [cleanup].
+	cleanupFD = 3
+)
+
+// cleanup is what must be seen to if the session ends now.
+type cleanup struct {
+	Watches []plan.Watch
+	Scratch string
+}
+
+// Supervise runs a session's commands until standard input closes: see [request]
+// and [event]. A later command can reach what an earlier one left running.
+//
+// It does so in a second process, which it starts with args and which calls
+// Supervise in turn. That one the commands can see, and might crash; this one clears up.
+func Supervise(name profile.Backend, args []string) error {
+	b, err := backendNamed(name)
+	if err != nil {
+		return err
+	}
+	if err := adoptOrphans(); err != nil {
+		return err
+	}
+	if os.Getenv(sessionVariable) != "" {
+		return serve(b)
+	}
+	cleanups, cleanupsEnd, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	server := &exec.Cmd{
+		Path:       ownProgram,
+		Args:       args,
+		Dir:        "/",
+		Env:        []string{sessionVariable + "=1", "TMPDIR=" + os.TempDir()},
+		Stdin:      os.Stdin,
+		Stdout:     os.Stdout,
+		Stderr:     os.Stderr,
+		ExtraFiles: []*os.File{cleanupsEnd},
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	if err := b.StartSession(server); err != nil {
+		return fmt.Errorf("cannot create the session's namespaces: %w", err)
+	}
+	cleanupsEnd.Close()
+	go func() {
+		<-signals
+		_ = server.Process.Kill()
+	}()
+
+	last := lastCleanup(cleanups)
+	err = server.Wait()
+	endDescendants()
+	plan.Sweep(last.Watches)
+	_ = os.RemoveAll(last.Scratch)
+	return err
+}
+
+// lastCleanup reads until the session's process has ended.
+func lastCleanup(pipe io.Reader) cleanup {
+	var last cleanup
+	decoder := gob.NewDecoder(pipe)
+	for {
+		var next cleanup
+		if err := decoder.Decode(&next); err != nil {
+			return last
+		}
+		last = next
+	}
+}

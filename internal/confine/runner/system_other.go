@@ -1,0 +1,19 @@
+//go:build !linux
+
+package runner
+
+import (
+	"errors"
+	"syscall"
+
+	"picket/internal/confine/backend"
+)
+
+// With no back end, every command is refused before the rest of these is used.
+func backends() []backend.Backend { return nil }
+
+const ownProgram = ""
+
+func adoptOrphans() error        { return errors.ErrUnsupported }
+func endDescendants()            {}
+func raise(syscall.Signal) error { return errors.ErrUnsupported }
