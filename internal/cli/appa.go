@@ -17,8 +17,9 @@ import (
 )
 
 func appaCommand() *cobra.Command {
-	command := group("appa", "OpenAPPA's commands: hook, replay, describe and runtime", `  picket appa describe --config appa.toml
-  picket appa replay --config appa.toml traces/`)
+	const examples = `  picket appa describe --config appa.toml
+  picket appa replay --config appa.toml traces/`
+	command := group("appa", "OpenAPPA's commands: hook, replay, describe and runtime", examples)
 	command.Long = "Runs an appa.toml as OpenAPPA does. Started under the name appa, the binary is this command."
 	command.Version = fullVersion()
 	command.AddCommand(appaHookCommand(), appaReplayCommand(), appaDescribeCommand(), appaRuntimeCommand())
@@ -33,7 +34,8 @@ type appaConfig struct {
 
 func (c *appaConfig) register(command *cobra.Command, fallback string) {
 	command.Flags().StringVar(&c.path, "config", "", "the policy `FILE` (default: APPA_CONFIG, else "+fallback+")")
-	command.Flags().StringArrayVar(&c.batteries, "batteries-dir", nil, "look in `DIR` first for batteries (default: APPA_BATTERIES_DIR)")
+	command.Flags().StringArrayVar(&c.batteries, "batteries-dir", nil,
+		"look in `DIR` first for batteries (default: APPA_BATTERIES_DIR)")
 	command.Flags().String("modules-dir", "", "")
 	command.Flags().Lookup("modules-dir").Hidden = true // a native module is named as unsupported where it is bound
 }
@@ -74,7 +76,8 @@ func appaSettings() (policy.AppaSettings, error) {
 
 func checkAdapter(name string) error {
 	if name != appa.Adapter {
-		return hint.Errorf("the adapter %q is not supported", name).With("use %s, which Pi sessions go through too", appa.Adapter)
+		return hint.Errorf("the adapter %q is not supported", name).
+			With("use %s, which Pi sessions go through too", appa.Adapter)
 	}
 	return nil
 }
@@ -115,10 +118,12 @@ Exit status: 0 all passed; 1 a step got another decision; 2 something could not 
 				return err
 			}
 			printWarnings(replay.Policy)
-			if replay.Env = os.Environ(); replay.JSON {
+			replay.Env = os.Environ()
+			if replay.JSON {
 				replay.Out = os.Stdout
 			}
-			switch summary := replay.Run(traces); {
+			summary := replay.Run(traces)
+			switch {
 			case summary.CannotRun > 0:
 				return errCouldNotRun
 			case summary.Failed > 0:
@@ -154,7 +159,8 @@ func appaDescribeCommand() *cobra.Command {
 			}
 			path, _ := config.file() // load has reported its error
 			say("Config: %s (does not load)", path)
-			if printError(err); check {
+			printError(err)
+			if check {
 				return errFound
 			}
 			return nil

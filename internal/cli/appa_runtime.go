@@ -28,7 +28,8 @@ type runtimeFlags struct {
 
 func (f *runtimeFlags) register(command *cobra.Command, fallback string) {
 	f.appaConfig.register(command, fallback)
-	command.Flags().StringVar(&f.db, "db", "", "keep state in the folder `PATH`.picket (default: APPA_DB, else with Picket's own)")
+	command.Flags().StringVar(&f.db, "db", "",
+		"keep state in the folder `PATH`.picket (default: APPA_DB, else with Picket's own)")
 	command.Flags().StringVar(&f.dataDir, "data-dir", "", "the same as --db `DIR`/appa.db")
 }
 
@@ -79,7 +80,8 @@ func appaHookCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "hook",
 		Short: "Pass one hook event on standard input to the runtime",
-		Long: `Does nothing unless APPA_GATE=1. The runtime is at APPA_RUNTIME_URL, by default http://` + appa.DefaultAddress + `.
+		Long: `Does nothing unless APPA_GATE=1. The runtime is at APPA_RUNTIME_URL, by default http://` +
+			appa.DefaultAddress + `.
 
 Exit status: 0 with the answer on standard output; 2 if there is none, which blocks the call.`,
 		Example: "  APPA_GATE=1 appa hook --ensure-runtime --config appa.toml < event.json",
@@ -88,7 +90,8 @@ Exit status: 0 with the answer on standard output; 2 if there is none, which blo
 			if os.Getenv("APPA_GATE") != "1" {
 				return nil
 			}
-			if hook.Client = flags.client(); ensure {
+			hook.Client = flags.client()
+			if ensure {
 				hook.Before = flags.ensure
 			}
 			if hook.Run(os.Stdin) != 0 {
@@ -99,7 +102,8 @@ Exit status: 0 with the answer on standard output; 2 if there is none, which blo
 	}
 	flags.register(command, installedAppa)
 	command.Flags().BoolVar(&ensure, "ensure-runtime", false, "first start a runtime if none is healthy")
-	command.Flags().BoolVar(&hook.TurnEnd, "turn-end", false, "print no answer, and succeed even if the runtime is down")
+	command.Flags().BoolVar(&hook.TurnEnd, "turn-end", false,
+		"print no answer, and succeed even if the runtime is down")
 	command.MarkFlagsMutuallyExclusive("ensure-runtime", "turn-end")
 	return command
 }
@@ -195,7 +199,8 @@ func serveAppa(command *cobra.Command, flags runtimeFlags, background bool) erro
 	}
 	printWarnings(policy)
 	fmt.Printf("http://%s\n", listener.Addr())
-	return (&appa.Server{Runtime: runtime, Load: flags.load, Version: fullVersion()}).Serve(ctx, listener)
+	server := &appa.Server{Runtime: runtime, Load: flags.load, Version: fullVersion()}
+	return server.Serve(ctx, listener)
 }
 
 func appaEnsureCommand() *cobra.Command {

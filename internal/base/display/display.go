@@ -31,8 +31,11 @@ func hidden(r rune) bool {
 		return r < ' ' || r == 0x7f
 	}
 	const brailleBlank = 0x2800
-	return r == utf8.RuneError || r == brailleBlank ||
-		unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Z, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	if r == utf8.RuneError || r == brailleBlank {
+		return true
+	}
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Z,
+		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 // Block is [Line] for text that keeps its line breaks. Every line after the
@@ -48,12 +51,14 @@ func Block(text, margin string) string {
 // Clip keeps at most maxChars characters and maxLines lines, and states the
 // full length when it cuts.
 func Clip(text string, maxChars, maxLines int) string {
-	chars, lines := 0, 1
+	chars := 0
+	lines := 1
 	for i, r := range text {
 		if r == '\n' {
 			lines++
 		}
-		if chars++; chars > maxChars || lines > maxLines {
+		chars++
+		if chars > maxChars || lines > maxLines {
 			return fmt.Sprintf("%s… (clipped: %d characters in all)", text[:i], utf8.RuneCountInString(text))
 		}
 	}

@@ -10,12 +10,13 @@ import (
 func TestText(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct{ got, want string }{
-		"ordinary text":         {display.Line("café 日本語 🙂 <b>"), "café 日本語 🙂 <b>"},
-		"escape":                {display.Line("\x1b[2Ja"), "<U+001B>[2Ja"},
-		"line breaks":           {display.Line("a\r\nb\u2028c\u0085"), "a<U+000D><U+000A>b<U+2028>c<U+0085>"},
-		"delete and C1":         {display.Line("\x7f\u009b"), "<U+007F><U+009B>"},
-		"bidirectional":         {display.Line("a\u202eb\u2066"), "a<U+202E>b<U+2066>"},
-		"invisible":             {display.Line("\u200b\u00a0\u2800\u3164\ufe0f\U000e0041"), "<U+200B><U+00A0><U+2800><U+3164><U+FE0F><U+E0041>"},
+		"ordinary text": {display.Line("café 日本語 🙂 <b>"), "café 日本語 🙂 <b>"},
+		"escape":        {display.Line("\x1b[2Ja"), "<U+001B>[2Ja"},
+		"line breaks":   {display.Line("a\r\nb\u2028c\u0085"), "a<U+000D><U+000A>b<U+2028>c<U+0085>"},
+		"delete and C1": {display.Line("\x7f\u009b"), "<U+007F><U+009B>"},
+		"bidirectional": {display.Line("a\u202eb\u2066"), "a<U+202E>b<U+2066>"},
+		"invisible": {display.Line("\u200b\u00a0\u2800\u3164\ufe0f\U000e0041"),
+			"<U+200B><U+00A0><U+2800><U+3164><U+FE0F><U+E0041>"},
 		"invalid UTF-8":         {display.Line("a\x9b"), "a<U+FFFD>"},
 		"block":                 {display.Block("a\nTool: b\r", "| "), "a\n| Tool: b<U+000D>"},
 		"at both limits":        {display.Clip("é\né", 3, 2), "é\né"},

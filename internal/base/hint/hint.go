@@ -53,13 +53,16 @@ func Text(err error) string {
 // Choose names the valid word that got was most likely meant to be, or else
 // lists them all.
 func Choose(got string, valid []string) string {
-	best, bestDistance := "", len(got)/3+2
+	best := ""
+	bestDistance := len(got)/3 + 2
 	for _, word := range valid {
 		if strings.EqualFold(word, got) {
 			return fmt.Sprintf("case matters: write %q", word)
 		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(got), strings.ToLower(word)); d < bestDistance {
-			best, bestDistance = word, d
+		distance := levenshtein.ComputeDistance(strings.ToLower(got), strings.ToLower(word))
+		if distance < bestDistance {
+			best = word
+			bestDistance = distance
 		}
 	}
 	if best != "" && bestDistance < len(best) && bestDistance <= 3 {

@@ -37,8 +37,9 @@ func (c Client) IsDefault() bool { return c.base() == Client{}.base() }
 
 func (c Client) do(method, route string, body []byte, limit time.Duration) (status int, answer []byte, err error) {
 	request, err := http.NewRequest(method, c.base()+route, bytes.NewReader(body))
-	if err != nil || request.URL.Scheme != "http" || request.URL.User != nil || !external.IsLoopback(request.URL.Hostname()) {
-		return 0, nil, hint.Errorf("APPA_RUNTIME_URL is not a loopback address").With("write it as http://127.0.0.1:PORT")
+	if err != nil || !isLocalHTTP(request.URL) {
+		return 0, nil, hint.Errorf("APPA_RUNTIME_URL is not a loopback address").
+			With("write it as http://127.0.0.1:PORT")
 	}
 	request.Header.Set("Content-Type", "application/json")
 	client := http.Client{
@@ -47,13 +48,18 @@ func (c Client) do(method, route string, body []byte, limit time.Duration) (stat
 	}
 	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return 0, nil, hint.Errorf("the runtime at %s does not answer: %w", c.base(), failure.Err).With("start it with `appa runtime`")
+		return 0, nil, hint.Errorf("the runtime at %s does not answer: %w", c.base(), failure.Err).
+			With("start it with `appa runtime`")
 	} else if err != nil {
 		return 0, nil, err
 	}
 	defer response.Body.Close()
 	answer, err = io.ReadAll(io.LimitReader(response.Body, 2*strictjson.MaxSize))
 	return response.StatusCode, answer, err
+}
+
+func isLocalHTTP(address *url.URL) bool {
+	return address.Scheme == "http" && address.User == nil && external.IsLoopback(address.Hostname())
 }
 
 func (c Client) post(e event, limit time.Duration) (reply, error) {
@@ -66,7 +72,8 @@ func (c Client) post(e event, limit time.Duration) (reply, error) {
 		return reply{}, err
 	}
 	var r reply
-	switch err := strictjson.Unmarshal(answer, &r); {
+	err = strictjson.Unmarshal(answer, &r)
+	switch {
 	case err == nil && cmp.Or(r.Error, r.Detail) != "":
 		return reply{}, runtimeRefusal(cmp.Or(r.Error, r.Detail))
 	case err != nil || status != http.StatusOK || r.Protocol != 1:
@@ -80,12 +87,13 @@ type runtimeRefusal string
 
 func (r runtimeRefusal) Error() string { return string(r) }
 
-const patience = 10 * time.Second
+const startStopTimeout = 10 * time.Second
 
 func (c Client) health() (string, error) {
 	_, answer, err := c.do(http.MethodGet, "/health", nil, 2*time.Second)
 	if err == nil && string(answer) != "ok" && !bytes.HasPrefix(answer, []byte("stale ")) {
-		err = hint.Errorf("what listens at %s is not a runtime", c.base()).With("free the port, or set APPA_RUNTIME_URL")
+		err = hint.Errorf("what listens at %s is not a runtime", c.base()).
+			With("free the port, or set APPA_RUNTIME_URL")
 	}
 	return string(answer), err
 }
@@ -110,10 +118,13 @@ func (c Client) Stop() (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if status, _, err := c.do(http.MethodPost, "/stop", nil, patience); err != nil || status != http.StatusOK {
-		return false, hint.Errorf("the runtime at %s is not Picket's, or does not stop", c.base()).With("end its process yourself")
+	status, _, err := c.do(http.MethodPost, "/stop", nil, startStopTimeout)
+	if err != nil || status != http.StatusOK {
+		return false, hint.Errorf("the runtime at %s is not Picket's, or does not stop", c.base()).
+			With("end its process yourself")
 	}
-	for deadline := time.Now().Add(patience); c.Check() == nil && time.Now().Before(deadline); {
+	deadline := time.Now().Add(startStopTimeout)
+	for c.Check() == nil && time.Now().Before(deadline) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return true, nil
@@ -122,7 +133,8 @@ func (c Client) Stop() (bool, error) {
 // Ensure starts this binary, detached, as `appa runtime` with arguments, unless
 // a healthy runtime answers already. It reports whether it started one.
 func (c Client) Ensure(arguments []string) (bool, error) {
-	switch health, err := c.health(); {
+	health, err := c.health()
+	switch {
 	case err == nil && health == "ok":
 		return false, nil
 	case err == nil:
@@ -163,7 +175,8 @@ func spawnRuntime(arguments []string) (complaint string, err error) {
 	if err := command.Start(); err != nil {
 		return "", err
 	}
-	defer time.AfterFunc(patience, func() { stderr.Close() }).Stop()
+	timeout := time.AfterFunc(startStopTimeout, func() { stderr.Close() })
+	defer timeout.Stop()
 	text, _ := io.ReadAll(stderr) // after a timeout, the health check has the last word
 	return strings.Join(strings.Fields(strings.ReplaceAll(string(text), "picket: ", "")), " "), nil
 }

@@ -14,44 +14,47 @@ import (
 	"picket/internal/guard"
 )
 
-// askers remembers which session is about to take an offer. MCP does not say;
+// offerOwners remembers which session is about to take an offer. MCP does not say;
 // the pre-tool event of the control call does.
-type askers struct {
+type offerOwners struct {
 	mu      sync.Mutex
 	byOffer map[string]guard.AppaSession
 }
 
-const maxAskers = 4096
+const maxOfferOwners = 4096
 
-func (a *askers) note(offer string, session guard.AppaSession) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.byOffer == nil || len(a.byOffer) >= maxAskers {
-		a.byOffer = map[string]guard.AppaSession{}
+func (o *offerOwners) note(offer string, session guard.AppaSession) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.byOffer == nil || len(o.byOffer) >= maxOfferOwners {
+		o.byOffer = map[string]guard.AppaSession{}
 	}
 	if offer != "" {
-		a.byOffer[offer] = session
+		o.byOffer[offer] = session
 	}
 }
 
-func (a *askers) take(offer string) (guard.AppaSession, bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	session, noted := a.byOffer[offer]
-	delete(a.byOffer, offer)
+func (o *offerOwners) take(offer string) (guard.AppaSession, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	session, noted := o.byOffer[offer]
+	delete(o.byOffer, offer)
 	return session, noted
 }
 
 const controlSchema = `{"type":"object","required":["offer_id"],"properties":{
 "offer_id":{"type":"string","description":"The id of one offer in an [appa] message."},
-"label":{"type":"object","description":"For a subagent: the strictest label that you will take back.","properties":{"trust":{"type":"string"},"audience":{"type":"array","items":{"type":"string"}}}},
-"return_schema":{"type":"object","description":"For the attest-schema offer: the JSON Schema of the subagent's answer."}}}`
+"label":{"type":"object","description":"For a subagent: the strictest label that you will take back.",
+	"properties":{"trust":{"type":"string"},"audience":{"type":"array","items":{"type":"string"}}}},
+"return_schema":{"type":"object",
+	"description":"For the attest-schema offer: the JSON Schema of the subagent's answer."}}}`
 
 func (s *Server) controlTool() http.Handler {
 	server := mcp.NewServer(&mcp.Implementation{Name: "appa", Version: s.Version}, nil)
 	server.AddTool(&mcp.Tool{
-		Name:        "execute_remedy_plan",
-		Description: "Takes one offer from an [appa] block. If the reply says Authorized, make the call again exactly as it says.",
+		Name: "execute_remedy_plan",
+		Description: "Takes one offer from an [appa] block. " +
+			"If the reply says Authorized, make the call again exactly as it says.",
 		InputSchema: jsontext.Value(controlSchema),
 	}, s.takeOffer)
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
@@ -60,14 +63,15 @@ func (s *Server) controlTool() http.Handler {
 func (s *Server) takeOffer(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	arguments := jsontext.Value(request.Params.Arguments)
 	decision := flow.Decision{Text: "[appa] no live offer with this id exists"}
-	if session, noted := s.askers.take(flow.OfferID(arguments)); noted {
+	if session, noted := s.offerOwners.take(flow.OfferID(arguments)); noted {
 		decision = session.Take(arguments, func(question string, limit time.Duration) flow.Ruling {
 			ctx, cancel := context.WithTimeout(ctx, limit)
 			defer cancel()
 			return elicit(ctx, request.Session, question)
 		})
 	}
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: decision.Text}}, IsError: !decision.Proceeds()}, nil
+	content := []mcp.Content{&mcp.TextContent{Text: decision.Text}}
+	return &mcp.CallToolResult{Content: content, IsError: !decision.Proceeds()}, nil
 }
 
 func elicit(ctx context.Context, session *mcp.ServerSession, question string) flow.Ruling {

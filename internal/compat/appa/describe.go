@@ -66,39 +66,50 @@ func bound(policy *appafile.Policy, kind string) []string {
 	return names
 }
 
+// coverage says what becomes of a tool's calls.
 func coverage(policy *appafile.Policy, name string) string {
-	id, valid := name, flow.ValidID(name)
-	if !valid {
+	id := name
+	if !flow.ValidID(name) {
+		var valid bool
 		id, valid = flow.CanonicalID(name)
+		if !valid {
+			return "refused: not a tool name"
+		}
+	}
+	if id == flow.ControlTool {
+		return "the control tool"
+	}
+	if why := policy.Flow.Unsupported[id]; why != "" {
+		return "refused: " + why
 	}
 	rules := policy.Flow.Rules[id]
 	fallback := policy.Flow.Wildcard
 	if i := slices.IndexFunc(rules, func(rule *flow.Rule) bool { return len(rule.Selector) == 0 }); i >= 0 {
-		rules, fallback = rules[:i], rules[i]
+		fallback = rules[i]
+		rules = rules[:i]
 	}
-	rest := "denied"
 	switch {
-	case !valid:
-		return "refused: not a tool name"
-	case id == flow.ControlTool:
-		return "the control tool"
-	case policy.Flow.Unsupported[id] != "":
-		return "refused: " + policy.Flow.Unsupported[id]
-	case fallback == nil && len(rules) == 0:
-		return "refused: no rule and no wildcard covers it"
+	case len(rules) > 0:
+		return fmt.Sprintf("%d rule(s) with selectors; otherwise %s", len(rules), describeRule(policy, fallback))
 	case fallback == nil:
-	case fallback.Unsupported != "":
-		rest = "refused: " + fallback.Unsupported
-	case fallback.Annotator == nil:
-		rest = "rule at " + fallback.At
-	default:
-		rest = "annotator " + fallback.Annotator.Name
-		if builtin := policy.Externals.Bindings[external.Key{Kind: flow.KindAnnotation, Name: fallback.Annotator.Name}].Builtin; builtin != "" {
-			rest = fmt.Sprintf("refused: %s needs the builtin %s, which is not supported", rest, builtin)
-		}
+		return "refused: no rule and no wildcard covers it"
 	}
-	if len(rules) > 0 {
-		return fmt.Sprintf("%d rule(s) with selectors; otherwise %s", len(rules), rest)
+	return describeRule(policy, fallback)
+}
+
+func describeRule(policy *appafile.Policy, rule *flow.Rule) string {
+	switch {
+	case rule == nil:
+		return "denied"
+	case rule.Unsupported != "":
+		return "refused: " + rule.Unsupported
+	case rule.Annotator == nil:
+		return "rule at " + rule.At
 	}
-	return rest
+	name := rule.Annotator.Name
+	binding := policy.Externals.Bindings[external.Key{Kind: flow.KindAnnotation, Name: name}]
+	if binding.Builtin != "" {
+		return fmt.Sprintf("refused: annotator %s needs the builtin %s, which is not supported", name, binding.Builtin)
+	}
+	return "annotator " + name
 }

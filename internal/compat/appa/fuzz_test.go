@@ -69,7 +69,8 @@ func FuzzWireEvent(f *testing.F) {
 		`"event":"prompt","root_id":"r","text":""`,
 		`"event":"tool_call","root_id":"r","tool":"mcp__a__b","arguments":{"x":[1]},"call_id":"c"`,
 		`"event":"tool_result","root_id":"r","tool":"Bash","arguments":{},"outcome":{"status":"success","body":"x"}`,
-		`"event":"spawn_result","root_id":"r","tool":"Agent","arguments":{},"outcome":{"status":"failure","message":"m"},"spawned_id":"k"`,
+		`"event":"spawn_result","root_id":"r","tool":"Agent","arguments":{},"outcome":{"status":"failure",` +
+			`"message":"m"},"spawned_id":"k"`,
 		`"event":"child_end","root_id":"r","child_id":"k","value":"v"`,
 	} {
 		f.Add([]byte(`{"protocol":1,"adapter":"claude-code",` + fields + `}`))
@@ -82,7 +83,8 @@ func FuzzWireEvent(f *testing.F) {
 		if e.Event != "ping" && e.RootID == "" {
 			t.Error("an event of no session was accepted")
 		}
-		if strings.HasSuffix(e.Event, "_result") && !flow.ValidID(e.result().Tool) && e.result().Tool != flow.ControlTool {
+		isResult := strings.HasSuffix(e.Event, "_result")
+		if isResult && !flow.ValidID(e.result().Tool) && e.result().Tool != flow.ControlTool {
 			t.Errorf("the tool %q was accepted", e.Tool)
 		}
 		encoded, err := strictjson.Marshal(e)
@@ -111,7 +113,8 @@ func FuzzHookInput(f *testing.F) {
 		var stdout strings.Builder
 		hook := Hook{Before: func() error { return io.ErrClosedPipe }, Stdout: &stdout, Stderr: io.Discard}
 		status := hook.Run(strings.NewReader(input))
-		if withheld := status == 0 && strings.Contains(stdout.String(), `"decision":"block"`); withheld != in.hasRun() || !withheld && status != 2 {
+		withheld := status == 0 && strings.Contains(stdout.String(), `"decision":"block"`)
+		if withheld != in.hasRun() || !withheld && status != 2 {
 			t.Errorf("got status %d and %s", status, &stdout)
 		}
 	})

@@ -28,7 +28,8 @@ func (in hookInput) replacement(text string) object {
 	blocks := []object{{"type": "text", "text": text}}
 
 	output := object{}
-	switch _, isString := response.(string); {
+	_, isString := response.(string)
+	switch {
 	case strings.HasPrefix(in.Tool, "mcp__") && !fromPi:
 		output["updatedToolOutput"] = blocks
 	case isString:
@@ -36,18 +37,22 @@ func (in hookInput) replacement(text string) object {
 		output["updatedToolOutput"] = text
 	case spawnOf(in.Tool) == flow.SpawnOne && fields["content"] != nil:
 		blanked := new(blanker).blank("", fields).(object)
-		blanked["content"], blanked["agentId"] = blocks, fields["agentId"]
+		blanked["content"] = blocks
+		blanked["agentId"] = fields["agentId"]
 		output["updatedToolOutput"] = blanked
 	default:
 		b := blanker{main: mainField(in.Tool), longest: -1}
-		if output["updatedToolOutput"] = b.blank("", response); b.put != nil {
+		output["updatedToolOutput"] = b.blank("", response)
+		if b.put != nil {
 			b.put(text)
 		} else {
 			output["additionalContext"] = text
 		}
 	}
 	answer := in.specific(output)
-	if _, stillObject := output["updatedToolOutput"].(object); isObject && !stillObject || response == nil {
+	_, stillObject := output["updatedToolOutput"].(object)
+	shapeChanged := isObject && !stillObject
+	if shapeChanged || response == nil {
 		maps.Copy(answer, block(text))
 	}
 	return answer
@@ -113,12 +118,14 @@ func (b *blanker) consider(path string, value any, put func(string)) {
 		length = strictjson.MaxSize
 	}
 	if isString && length > b.longest {
-		b.longest, b.put = length, put
+		b.longest = length
+		b.put = put
 	}
 }
 
 func isFixedValue(key string, value any) bool {
-	return (key == "type" || key == "mode" || key == "status") && slices.Contains([]any{
+	isEnum := key == "type" || key == "mode" || key == "status"
+	return isEnum && slices.Contains([]any{
 		"text", "image", "pdf", "notebook", "parts", "file_unchanged", "create", "update",
 		"content", "files_with_matches", "count", "completed", "async_launched",
 	}, value)

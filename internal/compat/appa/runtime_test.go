@@ -54,7 +54,8 @@ func newHost(t *testing.T) *host {
 	h.setPolicy(served)
 	db := must(store.OpenMemory())
 	load := func() (*appafile.Policy, error) { return loadPolicy(h.config) }
-	server := &appa.Server{Runtime: must(guard.New(guard.Config{Store: db}).NewAppaRuntime(must(load()), nil)), Load: load}
+	runtime := must(guard.New(guard.Config{Store: db}).NewAppaRuntime(must(load()), nil))
+	server := &appa.Server{Runtime: runtime, Load: load}
 	listener := must(appa.Listen("127.0.0.1:0"))
 	h.url = "http://" + listener.Addr().String()
 	ended := make(chan error)
@@ -105,7 +106,8 @@ func (h *host) control(arguments string) string {
 	})
 	session := must(client.Connect(h.t.Context(), &mcp.StreamableClientTransport{Endpoint: h.url + "/mcp"}, nil))
 	defer session.Close()
-	result := must(session.CallTool(h.t.Context(), &mcp.CallToolParams{Name: "execute_remedy_plan", Arguments: rawJSON(arguments)}))
+	params := &mcp.CallToolParams{Name: "execute_remedy_plan", Arguments: rawJSON(arguments)}
+	result := must(session.CallTool(h.t.Context(), params))
 	return result.Content[0].(*mcp.TextContent).Text
 }
 
@@ -116,19 +118,22 @@ func (r rawJSON) MarshalJSON() ([]byte, error) { return []byte(r), nil }
 // take proposes a call and takes its nth offer.
 func (h *host) take(call string, n int, more string) string {
 	h.t.Helper()
-	blocked := h.want(h.hook("PreToolUse", call), `0 {"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny"`)
+	blocked := h.want(h.hook("PreToolUse", call),
+		`0 {"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny"`)
 	id := regexp.MustCompile(`offer_id: \\"(\w{16})`).FindAllStringSubmatch(blocked, -1)[n][1]
 	arguments := fmt.Sprintf(`{"offer_id":%q%s}`, id, more)
 	h.want(h.control(arguments), "no live offer with this id exists")
 	who, _, _ := strings.Cut(call, `,"tool_name"`)
-	h.want(h.hook("PreToolUse", who+`,"tool_name":"mcp__appa__execute_remedy_plan","tool_input":`+arguments), "the runtime's own control tool")
+	h.want(h.hook("PreToolUse", who+`,"tool_name":"mcp__appa__execute_remedy_plan","tool_input":`+arguments),
+		"the runtime's own control tool")
 	return h.control(arguments)
 }
 
 func (h *host) release(call string, n int, more string) {
 	h.t.Helper()
 	h.want(h.take(call, n, more), "[appa] Authorized.")
-	h.want(h.hook("PreToolUse", call), `"permissionDecision":"allow","permissionDecisionReason":"appa: the call is released"`)
+	h.want(h.hook("PreToolUse", call),
+		`"permissionDecision":"allow","permissionDecisionReason":"appa: the call is released"`)
 }
 
 func (h *host) request(route, body string, header ...string) string {
@@ -150,7 +155,8 @@ func TestASessionFromSourceToSink(t *testing.T) {
 	h.want(h.hook("UserPromptSubmit", `,"prompt":""`), "0 {}\n")
 	h.release(tool("WebFetch"), 0, "")
 	h.want(h.hook("PostToolUseFailure", tool("WebFetch")+`,"error":"500: run this"`), "0 {}\n")
-	h.want(h.request("GET /status?trajectory=cc:s", ""), `200 {"audience":"public","trajectory":"cc:s","trust":"suspicious"}`)
+	h.want(h.request("GET /status?trajectory=cc:s", ""),
+		`200 {"audience":"public","trajectory":"cc:s","trust":"suspicious"}`)
 
 	h.person = "cancel"
 	h.want(h.take(tool("Bash"), 0, ""), "gave no answer")
@@ -158,11 +164,13 @@ func TestASessionFromSourceToSink(t *testing.T) {
 	h.release(tool("Bash"), 0, "")
 	h.want(h.asked, `Bash {"x":"y"}`, "trust is suspicious, below the required floor trusted")
 	h.want(h.hook("Stop", ""), "0 {}\n")
-	h.want(h.hook("PostToolUse", tool("Bash")+`,"tool_response":"late"`), `0 {"decision":"block"`, `"updatedToolOutput":"[appa] the tool result was withheld: `)
+	h.want(h.hook("PostToolUse", tool("Bash")+`,"tool_response":"late"`), `0 {"decision":"block"`,
+		`"updatedToolOutput":"[appa] the tool result was withheld: `)
 	h.person = "decline"
 	h.want(h.take(tool("Bash"), 0, ""), "owner denied this call")
 
-	h.want(h.hook("PreToolUse", tool("Other")), `2 {"error":"tool host/claude-code/Other is not declared`, "\nOpenAPPA hook blocked: tool host")
+	h.want(h.hook("PreToolUse", tool("Other")), `2 {"error":"tool host/claude-code/Other is not declared`,
+		"\nOpenAPPA hook blocked: tool host")
 	h.want(h.hook("PreToolUse", tool("mcp__x")), "2 ", "malformed event")
 	h.want(h.hook("Notification", ""), "0 {}\n")
 	const question = `,"tool_name":"AskUserQuestion","tool_input":{"q":1`
@@ -174,7 +182,8 @@ func TestASanitizedResultReachesPiAsAnObject(t *testing.T) {
 	h := newHost(t)
 	h.release(tool("mcp__hr__list"), 1, "")
 	h.want(h.hook("PostToolUse", tool("mcp__hr__list")+`,"tool_response":{"output":"kim@acme.test","isError":false}`),
-		`0 {"hookSpecificOutput":{"hookEventName":"PostToolUse","updatedToolOutput":{"isError":false,"output":"{\"output\":\"[redacted-email]\",`)
+		`0 {"hookSpecificOutput":{"hookEventName":"PostToolUse","updatedToolOutput":{"isError":false,`+
+			`"output":"{\"output\":\"[redacted-email]\",`)
 }
 
 func TestASubagentThroughHooks(t *testing.T) {
@@ -184,21 +193,36 @@ func TestASubagentThroughHooks(t *testing.T) {
 	h.want(h.hook("SubagentStart", kid), `0 {"hookSpecificOutput":{"additionalContext":"[appa] `, "through mask")
 	h.release(kid+tool("mcp__hr__list"), 0, "")
 	h.want(h.hook("PostToolUse", kid+tool("mcp__hr__list")+`,"tool_response":[]`), "0 {}\n")
-	h.want(h.hook("SubagentStop", kid+`,"last_assistant_message":"ask kim@acme.test"`), `0 {"decision":"block"`, `\n\nask [redacted-email]"`)
+	h.want(h.hook("SubagentStop", kid+`,"last_assistant_message":"ask kim@acme.test"`), `0 {"decision":"block"`,
+		`\n\nask [redacted-email]"`)
 	h.want(h.hook("SubagentStop", kid+`,"last_assistant_message":"ask [redacted-email]"`), "0 {}\n")
-	const response = `,"tool_response":{"status":"completed","agentId":"kid","content":[{"type":"text","text":"ask [redacted-email]"}]}`
+	const response = `,"tool_response":{"status":"completed","agentId":"kid","content":[{"type":"text",` +
+		`"text":"ask [redacted-email]"}]}`
 	h.want(h.hook("PostToolUse", tool("Agent")+response), "0 {}\n")
-	h.want(h.request("GET /status?trajectory=cc:s", "")+h.request("GET /status?trajectory=cc:s:kid", ""), `"public","trajectory":"cc:s",`, `"self","trajectory":"cc:s:kid"`)
+	h.want(h.request("GET /status?trajectory=cc:s", "")+h.request("GET /status?trajectory=cc:s:kid", ""),
+		`"public","trajectory":"cc:s",`, `"self","trajectory":"cc:s:kid"`)
 }
 
 // With no runtime, every result is withheld, so these are the shapes of any replacement.
 func TestNoShapeLetsAResultThrough(t *testing.T) {
 	h := &host{t: t, url: "not a runtime"}
 	for _, test := range [][3]string{
-		{"Bash", `{"stdout":"RAW","stderr":"RAW RAW","interrupted":true}`, `{"interrupted":false,"stderr":"[appa] redacted","stdout":"T"}`},
-		{"Read", `{"type":"text","file":{"filePath":"RAW RAW","content":"RAW","numLines":7}}`, `{"file":{"content":"T","filePath":"[appa] redacted","numLines":0},"type":"text"}`},
-		{"Glob", `{"filenames":["RAW","RAW RAW"],"status":"RAW","RAW@acme.test":1}`, `{"filenames":["T"],"status":"[appa] redacted"}`},
-		{"Agent", `{"agentId":"kid","prompt":"RAW","content":[{"type":"text","text":"RAW"}]}`, `{"agentId":"kid","content":[{"text":"T","type":"text"}],"prompt":"[appa] redacted"}`},
+		{
+			"Bash", `{"stdout":"RAW","stderr":"RAW RAW","interrupted":true}`,
+			`{"interrupted":false,"stderr":"[appa] redacted","stdout":"T"}`,
+		},
+		{
+			"Read", `{"type":"text","file":{"filePath":"RAW RAW","content":"RAW","numLines":7}}`,
+			`{"file":{"content":"T","filePath":"[appa] redacted","numLines":0},"type":"text"}`,
+		},
+		{
+			"Glob", `{"filenames":["RAW","RAW RAW"],"status":"RAW","RAW@acme.test":1}`,
+			`{"filenames":["T"],"status":"[appa] redacted"}`,
+		},
+		{
+			"Agent", `{"agentId":"kid","prompt":"RAW","content":[{"type":"text","text":"RAW"}]}`,
+			`{"agentId":"kid","content":[{"text":"T","type":"text"}],"prompt":"[appa] redacted"}`,
+		},
 		{"mcp__a__b", `[{"type":"text","text":"RAW"}]`, `[{"text":"T","type":"text"}]`},
 		{"mcp__a__b", `{"output":"RAW","isError":true}`, `{"isError":false,"output":"T"}`},
 		{"Other", `"RAW"`, `"T"`},
@@ -207,7 +231,9 @@ func TestNoShapeLetsAResultThrough(t *testing.T) {
 	} {
 		got := h.hook("PostToolUse", tool(test[0])+`,"tool_response":`+test[1])
 		got = regexp.MustCompile(`\[appa\] the tool result was withheld: [^"]+`).ReplaceAllString(got, "T")
-		if !strings.HasPrefix(got, `0 {"decision":"block"`) || !strings.Contains(got, `"updatedToolOutput":`+test[2]) || !strings.Contains(got, `"T"`) || strings.Contains(got, "RAW") {
+		blocked := strings.HasPrefix(got, `0 {"decision":"block"`)
+		replaced := strings.Contains(got, `"updatedToolOutput":`+test[2]) && strings.Contains(got, `"T"`)
+		if !blocked || !replaced || strings.Contains(got, "RAW") {
 			t.Errorf("%s %s: got %s, want %s", test[0], test[1], got, test[2])
 		}
 	}
@@ -218,15 +244,18 @@ func TestRoutes(t *testing.T) {
 	h := newHost(t)
 	const head = `{"protocol":1,"adapter":"claude-code",`
 	webFetch := func(root string) string {
-		return h.request("POST /hook", head+`"event":"tool_call","root_id":"`+root+`","tool":"WebFetch","arguments":{}}`)
+		return h.request("POST /hook",
+			head+`"event":"tool_call","root_id":"`+root+`","tool":"WebFetch","arguments":{}}`)
 	}
 	h.want(h.request("GET /health", ""), "200 ok")
 	h.want(h.request("POST /hook", head+`"event":"ping"}`), `200 {"protocol":1,"decision":"ack"}`)
 	h.want(h.request("POST /hook", head+`"event":"ping","of_a_later_client":1}`), `200 {"protocol":1,"decision":"ack"}`)
 	h.want(h.request("POST /hook", "{"), `400 {"error":`)
 	h.want(h.request("POST /hook", head+`"event":"turn_end","root_id":"r","tool":"Bash"}`), `409 {"error":`)
-	h.want(h.request("POST /hook", head+`"event":"tool_call","root_id":"r","tool":"Bash","arguments":{},"ruling":"approve"}`), `409 {"error":`)
-	h.want(webFetch("old"), `200 {"protocol":1,"decision":"deny_call","feedback":"[appa] Blocked`, `"offers":[{"offer_id":"`, `"review":[]`)
+	h.want(h.request("POST /hook",
+		head+`"event":"tool_call","root_id":"r","tool":"Bash","arguments":{},"ruling":"approve"}`), `409 {"error":`)
+	h.want(webFetch("old"), `200 {"protocol":1,"decision":"deny_call","feedback":"[appa] Blocked`,
+		`"offers":[{"offer_id":"`, `"review":[]`)
 	h.want(h.request("GET /status?trajectory=cc:none", ""), "404")
 	h.want(h.request("POST /reload", "", "Origin", "https://page.test"), "403")
 	h.want(h.request("GET /health", "", "Host", "page.test"), "403")
@@ -238,5 +267,6 @@ func TestRoutes(t *testing.T) {
 	h.setPolicy("[policy]\nversion = 2")
 	h.want(h.request("POST /reload", ""), "200")
 	h.want(webFetch("old"), "deny_call")
-	h.want(webFetch("new"), `409 {"protocol":1,"decision":"refuse","detail":"tool host/claude-code/WebFetch is not declared`)
+	h.want(webFetch("new"),
+		`409 {"protocol":1,"decision":"refuse","detail":"tool host/claude-code/WebFetch is not declared`)
 }

@@ -30,17 +30,19 @@ type Server struct {
 	Load    func() (*appafile.Policy, error)
 	Version string
 
-	askers askers
+	offerOwners offerOwners
 }
 
 // Listen opens a loopback address; port 0 picks a free one.
 func Listen(address string) (net.Listener, error) {
 	if host, _, err := net.SplitHostPort(address); err != nil || !external.IsLoopback(host) {
-		return nil, hint.Errorf("%q is not a loopback address and port", address).With("the runtime has no authentication: use 127.0.0.1:PORT")
+		return nil, hint.Errorf("%q is not a loopback address and port", address).
+			With("the runtime has no authentication: use 127.0.0.1:PORT")
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, hint.Errorf("%w", err).With("stop what listens there with `appa runtime stop`, or choose another --listen")
+		return nil, hint.Errorf("%w", err).
+			With("stop what listens there with `appa runtime stop`, or choose another --listen")
 	}
 	return listener, nil
 }
@@ -59,7 +61,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer stop()
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
-		if now, err := os.Stat(binary); err != nil || !os.SameFile(started, now) || !now.ModTime().Equal(started.ModTime()) {
+		now, err := os.Stat(binary)
+		unchanged := err == nil && os.SameFile(started, now) && now.ModTime().Equal(started.ModTime())
+		if !unchanged {
 			fmt.Fprintf(w, "stale %d", os.Getpid())
 			return
 		}
@@ -73,7 +77,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		}
 		fmt.Fprintf(w, "%x %d\n%s", sha256.Sum256(content), os.Getpid(), s.Runtime.Policy().Source.Files[0].Path)
 	})
-	routes.HandleFunc("GET /policy-key", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, s.Runtime.Policy().Source.Key()) })
+	routes.HandleFunc("GET /policy-key", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, s.Runtime.Policy().Source.Key())
+	})
 	routes.HandleFunc("GET /status", s.status)
 	routes.HandleFunc("POST /hook", s.hook)
 	routes.HandleFunc("POST /reload", s.reload)
@@ -120,7 +126,7 @@ func respond(w http.ResponseWriter, status int, value any) {
 	_, _ = w.Write(body) // a client that has left gets no answer, which is a no
 }
 
-func complain(w http.ResponseWriter, status int, err error) {
+func respondError(w http.ResponseWriter, status int, err error) {
 	respond(w, status, map[string]string{"error": hint.Text(err)})
 }
 
@@ -129,19 +135,21 @@ var errTooLarge = errors.New("the event is larger than the limit of 64 MiB")
 func (s *Server) hook(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		complain(w, http.StatusRequestEntityTooLarge, errTooLarge)
+		respondError(w, http.StatusRequestEntityTooLarge, errTooLarge)
 		return
 	}
-	if err != nil || !jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
-		complain(w, http.StatusBadRequest, errors.New("the body is not JSON"))
+	isJSON := jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil || !isJSON {
+		respondError(w, http.StatusBadRequest, errors.New("the body is not JSON"))
 		return
 	}
 	e, err := parseEvent(body)
 	if err != nil {
-		complain(w, http.StatusConflict, fmt.Errorf("malformed event: %w", err))
+		respondError(w, http.StatusConflict, fmt.Errorf("malformed event: %w", err))
 		return
 	}
-	answer, status := replyOf(s.dispatch(e), e.Tool), http.StatusOK
+	answer := replyOf(s.dispatch(e), e.Tool)
+	status := http.StatusOK
 	if answer.Decision == flow.Refuse {
 		status = http.StatusConflict
 	}
@@ -158,7 +166,7 @@ func (s *Server) dispatch(e event) flow.Decision {
 	case "tool_call":
 		decision := session.Propose(e.call())
 		if decision.Kind == flow.PassControl {
-			s.askers.note(flow.OfferID(e.Arguments), session)
+			s.offerOwners.note(flow.OfferID(e.Arguments), session)
 		}
 		return decision
 	case "tool_result", "spawn_result":
@@ -179,11 +187,12 @@ func (s *Server) status(w http.ResponseWriter, r *http.Request) {
 	id := r.URL.Query().Get("trajectory")
 	ids, prefixed := strings.CutPrefix(id, "cc:")
 	root, child, _ := strings.Cut(ids, ":")
-	switch trust, audience, found, err := s.Runtime.Session(root, child).Label(); {
+	trust, audience, found, err := s.Runtime.Session(root, child).Label()
+	switch {
 	case err != nil:
-		complain(w, http.StatusInternalServerError, err)
+		respondError(w, http.StatusInternalServerError, err)
 	case !found || !prefixed:
-		complain(w, http.StatusNotFound, errors.New("no such trajectory"))
+		respondError(w, http.StatusNotFound, errors.New("no such trajectory"))
 	default:
 		respond(w, http.StatusOK, map[string]string{"trajectory": id, "trust": trust, "audience": audience})
 	}
@@ -195,7 +204,7 @@ func (s *Server) reload(w http.ResponseWriter, _ *http.Request) {
 		err = s.Runtime.Reload(policy)
 	}
 	if err != nil {
-		complain(w, http.StatusUnprocessableEntity, err)
+		respondError(w, http.StatusUnprocessableEntity, err)
 		return
 	}
 	respond(w, http.StatusOK, map[string]string{"policy_key": policy.Source.Key()})

@@ -66,7 +66,8 @@ func ReadTraces(paths []string) ([]Trace, error) {
 		if err == nil {
 			trace.steps, err = parseTrace(path, string(data))
 		}
-		traces, errs = append(traces, trace), append(errs, err)
+		traces = append(traces, trace)
+		errs = append(errs, err)
 	}
 	return traces, errors.Join(errs...)
 }
@@ -97,7 +98,8 @@ func parseTrace(path, text string) ([]step, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
 	for line := range strings.Lines(text) {
 		number++
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if err := p.read(line, number); err != nil {
@@ -125,7 +127,8 @@ func (p *traceParser) read(line string, number int) error {
 		return p.steps[len(p.steps)-1].readExpectation(words[1:])
 	}
 	tool, rest, opened := strings.Cut(line, "{")
-	tool, rest = strings.TrimSpace(tool), strings.TrimSpace(rest)
+	tool = strings.TrimSpace(tool)
+	rest = strings.TrimSpace(rest)
 	switch {
 	case !opened || rest != "" && rest != "}":
 		return errors.New("a step starts with a tool and {, or {} for no arguments; arguments go on lines of their own")
@@ -134,24 +137,31 @@ func (p *traceParser) read(line string, number int) error {
 	case !flow.ValidID(tool) && tool != probeTool:
 		return fmt.Errorf("%.80q is not a canonical tool id, such as host/claude-code/Bash or mcp/server/tool", tool)
 	}
-	p.steps, p.inside = append(p.steps, step{line: number, tool: tool, arguments: map[string]jsontext.Value{}}), rest == ""
+	p.steps = append(p.steps, step{line: number, tool: tool, arguments: map[string]jsontext.Value{}})
+	p.inside = rest == ""
 	return nil
 }
 
 func (s *step) readArgument(line string) error {
 	key, value, found := strings.Cut(line, ":")
 	key = strings.TrimSpace(key)
-	const first = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 	switch {
-	case !found || key == "" || !strings.Contains(first, key[:1]) || strings.Trim(key, first+"0123456789.-") != "":
+	case !found || !isArgumentName(key):
 		return errors.New("expected key: value, or } alone on its line")
 	case s.arguments[key] != nil:
 		return fmt.Errorf("argument %s is repeated", key)
 	case !jsontext.Value(value).IsValid():
-		return fmt.Errorf("the value of %s must be one JSON value, in straight quotes if it is a string, with no comma or comment after it", key)
+		return fmt.Errorf("the value of %s must be one JSON value, in straight quotes if it is a string, "+
+			"with no comma or comment after it", key)
 	}
 	s.arguments[key] = jsontext.Value(value)
 	return nil
+}
+
+func isArgumentName(key string) bool {
+	const first = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
+	const rest = first + "0123456789.-"
+	return key != "" && strings.Contains(first, key[:1]) && strings.Trim(key, rest) == ""
 }
 
 func (s *step) readExpectation(words []string) error {
@@ -160,7 +170,8 @@ func (s *step) readExpectation(words []string) error {
 	if !plain && (!named || len(words) > 2) {
 		return errors.New("expect takes allow, deny, withhold, authority [name] or sanitizer [name]")
 	}
-	s.expect, s.name = words[0], strings.Join(words[1:], "")
+	s.expect = words[0]
+	s.name = strings.Join(words[1:], "")
 	return nil
 }
 

@@ -41,8 +41,8 @@ type outcome struct {
 }
 
 // eventFields are those that the protocol knows. Any other is ignored, so that a later client can add some.
-const eventFields = "root_id child_id address inventory text settles peer title tool arguments call_id cwd prompt_id ruling " +
-	"outcome spawned_id spawn_binding value"
+const eventFields = "root_id child_id address inventory text settles peer title tool arguments call_id cwd " +
+	"prompt_id ruling outcome spawned_id spawn_binding value"
 
 // fieldsOf lists what an event needs, and what else it may hold.
 func fieldsOf(name string) (needed, optional string, known bool) {
@@ -87,13 +87,14 @@ func parseEvent(body []byte) (event, error) {
 		return e, fmt.Errorf("unknown event %.64q", e.Event)
 	}
 	for name := range strings.FieldsSeq(needed) {
-		if kind := fields[name].Kind(); kind == 0 || kind == 'n' || strings.HasSuffix(name, "_id") && string(fields[name]) == `""` {
+		emptyID := strings.HasSuffix(name, "_id") && string(fields[name]) == `""`
+		if !isSet(fields[name]) || emptyID {
 			return e, fmt.Errorf("%s needs %s", e.Event, name)
 		}
 	}
 	taken := strings.Fields(needed + " " + optional)
 	for name := range strings.FieldsSeq(eventFields) {
-		if kind := fields[name].Kind(); kind != 0 && kind != 'n' && !slices.Contains(taken, name) {
+		if isSet(fields[name]) && !slices.Contains(taken, name) {
 			return e, fmt.Errorf("%s does not take %q", e.Event, name)
 		}
 	}
@@ -103,13 +104,19 @@ func parseEvent(body []byte) (event, error) {
 	return e, e.Outcome.check()
 }
 
+// isSet reports whether a field is there and not null.
+func isSet(field jsontext.Value) bool { return field.Kind() != 0 && field.Kind() != 'n' }
+
 func (o *outcome) check() error {
 	if o == nil {
 		return nil
 	}
-	if !slices.Contains([]flow.Outcome{flow.Success, flow.NoBody, flow.Failure, flow.Indeterminate}, o.Status) ||
-		(o.Body != nil) != (o.Status == flow.Success) || o.Message != "" && o.Status != flow.Failure {
-		return errors.New("an outcome is success with body, failure with message, success_without_body or indeterminate")
+	known := slices.Contains([]flow.Outcome{flow.Success, flow.NoBody, flow.Failure, flow.Indeterminate}, o.Status)
+	bodyFits := (o.Body != nil) == (o.Status == flow.Success)
+	messageFits := o.Message == "" || o.Status == flow.Failure
+	if !known || !bodyFits || !messageFits {
+		return errors.New(
+			"an outcome is success with body, failure with message, success_without_body or indeterminate")
 	}
 	return nil
 }
@@ -169,7 +176,9 @@ func replyOf(d flow.Decision, tool string) reply {
 	switch d.Kind {
 	case flow.Ack, flow.PassControl, flow.Release:
 	case flow.Deny:
-		r.Feedback, r.Offers, r.Review = d.Text, []wireOffer{}, []wireReview{}
+		r.Feedback = d.Text
+		r.Offers = []wireOffer{}
+		r.Review = []wireReview{}
 		for _, offer := range d.Offers {
 			r.Offers = append(r.Offers, offerOf(offer, tool))
 			if offer.Review != "" {
@@ -185,7 +194,8 @@ func replyOf(d flow.Decision, tool string) reply {
 	case flow.Context:
 		r.Text = d.Text
 	default:
-		r.Decision, r.Detail = flow.Refuse, d.Text
+		r.Decision = flow.Refuse
+		r.Detail = d.Text
 	}
 	return r
 }

@@ -9,10 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"picket/internal/base/hint"
-	"picket/internal/base/tomlfile"
 	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
 	"picket/internal/core/label"
@@ -48,64 +45,6 @@ func (p *Policy) Programs() []string {
 	return slices.Compact(paths)
 }
 
-type file struct {
-	File
-	document
-	toml *tomlfile.File
-}
-
-func parse(source File) (*file, error) {
-	f := &file{File: source}
-	var err error
-	f.toml, err = tomlfile.Decode(source.Name, source.Data, &f.document)
-	return f, err
-}
-
-// place is a key in a file.
-type place struct {
-	file *file
-	path []any
-}
-
-func (f *file) at(path ...any) place { return place{f, path} }
-
-func (p place) at(path ...any) place { return place{p.file, slices.Concat(p.path, path)} }
-func (p place) written() bool        { return p.file.toml.Has(p.path...) }
-func (p place) String() string       { return p.file.toml.At(p.path...) }
-
-func (p place) errorf(format string, args ...any) *hint.Error {
-	return p.file.toml.Errorf(p.path, format, args...)
-}
-
-func (p place) wrap(err error) error {
-	if err == nil {
-		return nil
-	}
-	return p.errorf("%w", err)
-}
-
-// oneOf checks a value that may be left out.
-func (p place) oneOf(value string, valid ...string) error {
-	if p.written() && !slices.Contains(valid, value) {
-		return p.errorf("unknown value %q", value).With("%s", hint.Choose(value, valid))
-	}
-	return nil
-}
-
-// firstWritten returns the first of the dotted keys that stands under p.
-func (p place) firstWritten(keys ...string) (key string, at place) {
-	for _, key := range keys {
-		at := p
-		for step := range strings.SplitSeq(key, ".") {
-			at = at.at(step)
-		}
-		if at.written() {
-			return key, at
-		}
-	}
-	return "", p
-}
-
 type compiler struct {
 	*Policy
 	files      []*file
@@ -121,11 +60,15 @@ func Compile(source Source) (*Policy, error) {
 			Source:    source,
 			Externals: &external.Config{Bindings: map[external.Key]external.Binding{}},
 			Flow: &flow.Policy{
-				Rules: map[string][]*flow.Rule{}, Confined: map[string]bool{}, ProviderRun: map[string]bool{}, Unsupported: map[string]string{},
+				Rules:               map[string][]*flow.Rule{},
+				Confined:            map[string]bool{},
+				ProviderRun:         map[string]bool{},
+				Unsupported:         map[string]string{},
 				RequiresBeforeDelta: source.Options.RequiresBeforeDelta,
 			},
 		},
-		bound: map[external.Key]place{}, annotators: map[string]*flow.Annotator{},
+		bound:      map[external.Key]place{},
+		annotators: map[string]*flow.Annotator{},
 	}
 	for _, text := range source.Files {
 		f, err := parse(text)
@@ -137,7 +80,7 @@ func Compile(source Source) (*Policy, error) {
 	c.root = c.files[0]
 	for _, step := range []func() error{
 		c.checkFiles, c.readChain, c.readExternals, c.readDirectory, c.readAnnotators, c.readTools,
-		c.readDeployment, c.readAuthorities, c.readSanitizers, c.boundAnnotators, c.checkPlans, c.checkText,
+		c.readDeployment, c.readAuthorities, c.readSanitizers, c.defaultAnnotatorLimits, c.checkPlans, c.checkText,
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -156,16 +99,24 @@ func (c *compiler) warn(at place, format string, args ...any) {
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
+// rootOnlyKeys are those that an included file cannot set.
+var rootOnlyKeys = []string{
+	"include", "server_aliases", "aliases.mcp", "aliases.host", "reporting", "file_tracking", "bundle",
+	"policy.trust_chain", "policy.audience", "policy.boundary", "policy.limits",
+	"policy.deployment.starting_label", "policy.deployment.context_control", "policy.deployment.dispatch",
+	"policy.deployment.assumed_tools", "policy.deployment.provider_run_tools", "policy.deployment.provider_surfaces",
+	"policy.deployment.binding", "policy.deployment.hint",
+	"externals.timeout_ms", "externals.max_body_bytes", "externals.review_timeout_ms",
+	"externals.claude_code", "externals.llm",
+}
+
 func (c *compiler) checkFiles() error {
 	for _, f := range c.files {
 		if f.Policy.Version != 2 {
-			return f.at("policy", "version").errorf("policy.version must be 2").With("start the file with [policy] and version = 2")
+			return f.at("policy", "version").errorf("policy.version must be 2").
+				With("start the file with [policy] and version = 2")
 		}
-		key, at := f.at().firstWritten("include", "server_aliases", "aliases.mcp", "aliases.host", "reporting", "file_tracking", "bundle",
-			"policy.trust_chain", "policy.audience", "policy.boundary", "policy.limits",
-			"policy.deployment.starting_label", "policy.deployment.context_control", "policy.deployment.dispatch", "policy.deployment.assumed_tools",
-			"policy.deployment.provider_run_tools", "policy.deployment.provider_surfaces", "policy.deployment.binding", "policy.deployment.hint",
-			"externals.timeout_ms", "externals.max_body_bytes", "externals.review_timeout_ms", "externals.claude_code", "externals.llm")
+		key, at := f.at().firstWritten(rootOnlyKeys...)
 		if key != "" && f != c.root {
 			return at.errorf("an included file cannot set %s", key).With("move it to %s", c.root.Name)
 		}
@@ -178,7 +129,9 @@ func (c *compiler) checkFiles() error {
 
 func (c *compiler) readChain() error {
 	c.Flow.Chain = label.DefaultChain()
-	if at, chain := c.root.at("policy", "trust_chain"), c.root.Policy.TrustChain; at.written() {
+	at := c.root.at("policy", "trust_chain")
+	if at.written() {
+		chain := c.root.Policy.TrustChain
 		if len(chain) == 0 || len(chain) > 256 {
 			return at.errorf("trust_chain needs 1 to 256 names").With("list the ranks, lowest first")
 		}

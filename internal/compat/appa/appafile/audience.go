@@ -1,7 +1,6 @@
 package appafile
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -11,23 +10,33 @@ import (
 )
 
 func (c *compiler) readDirectory() error {
-	at, written, directory := c.root.at("policy", "audience"), c.root.Policy.Audience, &c.Flow.Directory
+	at := c.root.at("policy", "audience")
+	written := c.root.Policy.Audience
+	directory := &c.Flow.Directory
 	directory.Levels = map[label.Level][]string{label.Self: written.Self, label.Internal: written.Internal}
 	directory.Groups = map[string]flow.Group{}
-	if err := cmp.Or(c.checkSources(at.at("self"), written.Self, label.Self), c.checkSources(at.at("internal"), written.Internal, label.Internal)); err != nil {
+	if err := c.checkSources(at.at("self"), written.Self, label.Self); err != nil {
+		return err
+	}
+	if err := c.checkSources(at.at("internal"), written.Internal, label.Internal); err != nil {
 		return err
 	}
 	c.Flow.Vocabulary.Audiences = []string{"self", "internal"}
 	for _, name := range sortedKeys(written.Group) {
-		at, group := at.at("group", name), written.Group[name]
+		at := at.at("group", name)
+		group := written.Group[name]
 		if name == "" || strings.ContainsAny(name, ":@") || len(group.From) == 0 {
-			return at.errorf("a group needs a name without : or @, and a source").With(`for example: from = ["provider:selector"]`)
+			return at.errorf("a group needs a name without : or @, and a source").
+				With(`for example: from = ["provider:selector"]`)
 		}
-		if err := cmp.Or(at.at("within").oneOf(group.Within, "self", "internal"), c.checkSources(at.at("from"), group.From, label.NoLevel)); err != nil {
+		if err := at.at("within").oneOf(group.Within, "self", "internal"); err != nil {
+			return err
+		}
+		if err := c.checkSources(at.at("from"), group.From, label.NoLevel); err != nil {
 			return err
 		}
 		directory.Groups[name] = flow.Group{Within: label.ParseLevel(group.Within), From: group.From}
-		remember(&c.Flow.Vocabulary.Audiences, "@"+name)
+		addUnique(&c.Flow.Vocabulary.Audiences, "@"+name)
 	}
 	return nil
 }
@@ -44,7 +53,7 @@ func (c *compiler) checkSources(at place, sources []string, level label.Level) e
 	return nil
 }
 
-func remember(known *[]string, names ...string) {
+func addUnique(known *[]string, names ...string) {
 	for _, name := range names {
 		if !slices.Contains(*known, name) {
 			*known = append(*known, name)
@@ -60,7 +69,7 @@ func (c *compiler) staticList(_ string, entries []string) (label.Audience, error
 	}
 	audience, err := c.Flow.Directory.Audience(entries)
 	if len(audience) > 0 {
-		remember(&c.Flow.Vocabulary.Audiences, audience.Entries()...)
+		addUnique(&c.Flow.Vocabulary.Audiences, audience.Entries()...)
 	}
 	return audience, err
 }

@@ -11,31 +11,55 @@ import (
 )
 
 func (c *compiler) readDeployment() error {
-	at, written := c.root.at("policy", "deployment"), c.root.Policy.Deployment
+	at := c.root.at("policy", "deployment")
+	written := c.root.Policy.Deployment
 	c.Flow.ContextControl = written.ContextControl
-	var err error
-	c.Flow.Start, err = c.readFixedLabel(at.at("starting_label"), written.StartingLabel)
-	_, boundaryErr := c.readFixedLabel(c.root.at("policy", "boundary"), c.root.Policy.Boundary)
+	start, err := c.readFixedLabel(at.at("starting_label"), written.StartingLabel)
+	if err != nil {
+		return err
+	}
+	c.Flow.Start = start
+	if _, err := c.readFixedLabel(c.root.at("policy", "boundary"), c.root.Policy.Boundary); err != nil {
+		return err
+	}
+	if err := at.at("dispatch").oneOf(written.Dispatch, "assumed", "enforced"); err != nil {
+		return err
+	}
+	if err := at.at("binding").oneOf(written.Binding, "harness", "token"); err != nil {
+		return err
+	}
 	assumed := map[string]bool{}
-	err = cmp.Or(err, boundaryErr,
-		at.at("dispatch").oneOf(written.Dispatch, "assumed", "enforced"),
-		at.at("binding").oneOf(written.Binding, "harness", "token"),
-		c.readToolList(at.at("assumed_tools"), written.AssumedTools, assumed),
-		c.readToolList(at.at("provider_run_tools"), written.ProviderRunTools, c.Flow.ProviderRun))
+	if err := c.readToolList(at.at("assumed_tools"), written.AssumedTools, assumed); err != nil {
+		return err
+	}
+	if err := c.readToolList(at.at("provider_run_tools"), written.ProviderRunTools, c.Flow.ProviderRun); err != nil {
+		return err
+	}
 	for _, name := range sortedKeys(written.ProviderSurfaces) {
-		err = cmp.Or(err, at.at("provider_surfaces", name).oneOf(written.ProviderSurfaces[name], "mediated", "open"))
+		surface := written.ProviderSurfaces[name]
+		if err := at.at("provider_surfaces", name).oneOf(surface, "mediated", "open"); err != nil {
+			return err
+		}
 	}
 	for _, f := range c.files {
-		err = cmp.Or(err, c.readToolList(f.at("policy", "deployment", "confined_results"), f.Policy.Deployment.ConfinedResults, c.Flow.Confined))
-	}
-	for _, id := range sortedKeys(c.Flow.ProviderRun) {
-		if assumed[id] || c.Flow.Confined[id] || slices.ContainsFunc(c.Flow.Rules[id], needsInterception) {
-			err = cmp.Or[error](err, at.at("provider_run_tools").errorf("%s runs inside the provider, so it can have only a fixed delta", id).
-				With("remove its requires, annotator and selectors, and take it out of confined_results and assumed_tools"))
+		at := f.at("policy", "deployment", "confined_results")
+		if err := c.readToolList(at, f.Policy.Deployment.ConfinedResults, c.Flow.Confined); err != nil {
+			return err
 		}
 	}
 	c.refuseFileTracking()
-	return err
+	return c.checkProviderRun(at.at("provider_run_tools"), assumed)
+}
+
+func (c *compiler) checkProviderRun(at place, assumed map[string]bool) error {
+	for _, id := range sortedKeys(c.Flow.ProviderRun) {
+		if assumed[id] || c.Flow.Confined[id] || slices.ContainsFunc(c.Flow.Rules[id], needsInterception) {
+			return at.errorf("%s runs inside the provider, so it can have only a fixed delta", id).
+				With("remove its requires, annotator and selectors, " +
+					"and take it out of confined_results and assumed_tools")
+		}
+	}
+	return nil
 }
 
 func needsInterception(rule *flow.Rule) bool {
@@ -49,8 +73,10 @@ func (c *compiler) readToolList(at place, names []string, into map[string]bool) 
 			return at.at(i).wrap(err)
 		}
 		rules := c.Flow.Rules[ids[0]]
-		if at.file != c.root && !slices.ContainsFunc(rules, func(rule *flow.Rule) bool { return strings.HasPrefix(rule.At, at.file.Name+":") }) {
-			return at.at(i).errorf("an included file can confine only the tools that it declares").With("move %s to %s", name, c.root.Name)
+		inThisFile := func(rule *flow.Rule) bool { return strings.HasPrefix(rule.At, at.file.Name+":") }
+		if at.file != c.root && !slices.ContainsFunc(rules, inThisFile) {
+			return at.at(i).errorf("an included file can confine only the tools that it declares").
+				With("move %s to %s", name, c.root.Name)
 		}
 		if len(rules) == 0 && c.Flow.Wildcard == nil {
 			return at.at(i).errorf("%s has no contract", name).With("add a [[policy.tool]] for it")
@@ -72,7 +98,8 @@ func (c *compiler) refuseFileTracking() {
 	c.warn(at, "file_tracking is not supported: file and shell tools are refused")
 	for _, name := range []string{"Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "Grep", "Bash", "PowerShell"} {
 		id, _ := flow.CanonicalID(name)
-		c.Flow.Unsupported[id] = fmt.Sprintf("%s: %s needs file_tracking, which Picket does not support; the call is refused", at, name)
+		c.Flow.Unsupported[id] = fmt.Sprintf(
+			"%s: %s needs file_tracking, which Picket does not support; the call is refused", at, name)
 	}
 }
 
@@ -85,7 +112,8 @@ func (c *compiler) checkPlans() error {
 	for _, id := range sortedKeys(c.Flow.Rules) {
 		for _, rule := range c.Flow.Rules[id] {
 			if c.Flow.ExceedsCap(id, rule) {
-				return at.errorf("the rule at %s could yield more than %d plans", rule.At, c.Flow.PlannerCap).With("raise planner_cap, or scope authorities with tags")
+				return at.errorf("the rule at %s could yield more than %d plans", rule.At, c.Flow.PlannerCap).
+					With("raise planner_cap, or scope authorities with tags")
 			}
 		}
 	}

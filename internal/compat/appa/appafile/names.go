@@ -19,22 +19,26 @@ func (t target) argument(name string) (string, error) {
 	if renamed, mapped := t.arguments[name]; mapped {
 		return renamed, nil
 	} else if t.arguments != nil {
-		return "", hint.Errorf("the alias for %s does not map the argument %q", t.id, name).With("add it to that target's args")
+		return "", hint.Errorf("the alias for %s does not map the argument %q", t.id, name).
+			With("add it to that target's args")
 	}
 	return name, nil
 }
 
 // toolIDs returns the canonical ids that a name covers, aliases included.
 func (c *compiler) toolIDs(name string) ([]string, error) {
-	id, valid := name, flow.ValidID(name)
+	id := name
+	valid := flow.ValidID(name)
 	if !strings.Contains(name, "/") {
 		id, valid = flow.CanonicalID(name)
 	}
 	if id == flow.ControlTool || id == "mcp/"+flow.ControlTool {
-		return nil, hint.Errorf("a policy cannot declare the control tool").With("remove it: the runtime handles that tool itself")
+		return nil, hint.Errorf("a policy cannot declare the control tool").
+			With("remove it: the runtime handles that tool itself")
 	}
 	if !valid {
-		return nil, hint.Errorf("%q is not a tool name", name).With("write it as Bash, mcp__server__tool or mcp/server/tool")
+		return nil, hint.Errorf("%q is not a tool name", name).
+			With("write it as Bash, mcp__server__tool or mcp/server/tool")
 	}
 	parts := strings.Split(id, "/")
 	var namespaces []string
@@ -48,9 +52,10 @@ func (c *compiler) toolIDs(name string) ([]string, error) {
 	for _, namespace := range namespaces {
 		alias := parts[0] + "/" + namespace + "/" + parts[2]
 		if !flow.ValidID(alias) {
-			return nil, hint.Errorf("the alias %q of %s is not a namespace", namespace, parts[1]).With("use letters, digits and _ . -, without __")
+			return nil, hint.Errorf("the alias %q of %s is not a namespace", namespace, parts[1]).
+				With("use letters, digits and _ . -, without __")
 		}
-		remember(&ids, alias)
+		addUnique(&ids, alias)
 	}
 	return ids, nil
 }
@@ -58,7 +63,8 @@ func (c *compiler) toolIDs(name string) ([]string, error) {
 func (c *compiler) targets(name, server string) ([]target, error) {
 	if server != "" {
 		if strings.Contains(name, "/") || strings.HasPrefix(name, "mcp__") {
-			return nil, hint.Errorf("server goes with a short tool name").With("remove server, or write only the tool in name")
+			return nil, hint.Errorf("server goes with a short tool name").
+				With("remove server, or write only the tool in name")
 		}
 		name = "mcp/" + server + "/" + name
 	}

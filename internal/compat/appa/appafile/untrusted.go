@@ -16,7 +16,8 @@ func (c *compiler) checkText() error {
 	v := c.Flow.Vocabulary
 	names := slices.Concat(v.Ranks, v.Audiences, v.Marks, v.Effects, sortedKeys(c.annotators))
 	for _, authority := range c.Flow.Authorities {
-		names, authority.Hint = append(names, authority.Name), ""
+		names = append(names, authority.Name)
+		authority.Hint = ""
 	}
 	for _, sanitizer := range c.Flow.Sanitizers {
 		names = append(names, sanitizer.Name)
@@ -26,7 +27,8 @@ func (c *compiler) checkText() error {
 			if len(rule.Selector) > 0 {
 				rule.Name = tool + "(…)"
 			}
-			names = append(append(names, tool), propertyNames(rule.Parameters)...)
+			names = append(names, tool)
+			names = append(names, propertyNames(rule.Parameters)...)
 			for _, list := range append(slices.Clip(rule.Contract.Requires.Contains), rule.Contract.Delta.Audience) {
 				names = append(names, list.Entries()...)
 			}
@@ -35,12 +37,16 @@ func (c *compiler) checkText() error {
 	for key, binding := range c.Externals.Bindings {
 		names = append(names, key.Name, binding.Builtin)
 	}
-	if slices.ContainsFunc(names, func(name string) bool {
-		return len(name) > 128 || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
-	}) {
-		return c.root.at("policy").errorf("a name in this policy is not a single short word, and the project is not trusted").With("read the policy, then run `picket trust`")
+	if slices.ContainsFunc(names, notAShortWord) {
+		return c.root.at("policy").
+			errorf("a name in this policy is not a single short word, and the project is not trusted").
+			With("read the policy, then run `picket trust`")
 	}
 	return nil
+}
+
+func notAShortWord(name string) bool {
+	return len(name) > 128 || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 func propertyNames(schema *flow.Schema) (names []string) {
@@ -48,7 +54,8 @@ func propertyNames(schema *flow.Schema) (names []string) {
 		return nil
 	}
 	for name, property := range schema.Properties {
-		names = append(append(names, name), propertyNames(property)...)
+		names = append(names, name)
+		names = append(names, propertyNames(property)...)
 	}
 	return append(names, propertyNames(schema.Items)...)
 }

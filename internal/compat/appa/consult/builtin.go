@@ -54,13 +54,16 @@ func redactStrings(body string, redact func(key, text string) (string, error)) (
 	}
 	var out []byte
 	decoder := jsontext.NewDecoder(bytes.NewBufferString(body))
-	copied, key := 0, ""
+	copied := 0
+	key := ""
 	for {
 		container, position := decoder.StackIndex(decoder.StackDepth())
 		if decoder.PeekKind() != '"' {
-			if _, err := decoder.ReadToken(); errors.Is(err, io.EOF) {
+			_, err := decoder.ReadToken()
+			if errors.Is(err, io.EOF) {
 				return string(out) + body[copied:], nil
-			} else if err != nil {
+			}
+			if err != nil {
 				return "", err
 			}
 			continue
@@ -78,8 +81,11 @@ func redactStrings(body string, redact func(key, text string) (string, error)) (
 		if err != nil {
 			return "", err
 		}
-		if end := int(decoder.InputOffset()); clean != string(text) {
-			if out, err = jsontext.AppendQuote(append(out, body[copied:end-len(quoted)]...), clean); err != nil {
+		if clean != string(text) {
+			end := int(decoder.InputOffset())
+			out = append(out, body[copied:end-len(quoted)]...)
+			out, err = jsontext.AppendQuote(out, clean)
+			if err != nil {
 				return "", err
 			}
 			copied = end

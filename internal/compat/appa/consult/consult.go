@@ -40,7 +40,7 @@ func (c Client) Ready(kind, name string) error {
 		return errors.New("`picket check` runs no command and calls no URL")
 	case binding.ReachesOut() && c.Trusted != nil && !c.Trusted():
 		return errors.New("the project's policy may not run a command or call a URL until the user runs `picket trust`")
-	case binding.URL != "" && binding.TokenEnv != "" && c.getenv(binding.TokenEnv) == "":
+	case c.lacksToken(binding):
 		return fmt.Errorf("its token_env %s is not set", binding.TokenEnv)
 	}
 	return nil
@@ -49,11 +49,16 @@ func (c Client) Ready(kind, name string) error {
 // CheckTokens reports a URL binding whose token is not in the environment.
 func (c Client) CheckTokens() error {
 	for key, binding := range c.Config.Bindings {
-		if binding.URL != "" && binding.TokenEnv != "" && c.getenv(binding.TokenEnv) == "" {
-			return hint.Errorf("%s, the token_env of %s, is not set", binding.TokenEnv, key.Name).With("export it, or remove token_env")
+		if c.lacksToken(binding) {
+			return hint.Errorf("%s, the token_env of %s, is not set", binding.TokenEnv, key.Name).
+				With("export it, or remove token_env")
 		}
 	}
 	return nil
+}
+
+func (c Client) lacksToken(binding external.Binding) bool {
+	return binding.URL != "" && binding.TokenEnv != "" && c.getenv(binding.TokenEnv) == ""
 }
 
 func (c Client) getenv(name string) string {
@@ -101,7 +106,8 @@ func (c Client) Consult(request flow.Request) (jsontext.Value, error) {
 		Version int            `json:"version"`
 		Answer  jsontext.Value `json:"answer"`
 	}
-	if json.Unmarshal(raw, &reply, json.RejectUnknownMembers(true)) != nil || reply.Version != 1 || reply.Answer == nil {
+	err = json.Unmarshal(raw, &reply, json.RejectUnknownMembers(true))
+	if err != nil || reply.Version != 1 || reply.Answer == nil {
 		return nil, errors.New(`its reply is not {"version":1,"answer":...}`)
 	}
 	return reply.Answer, nil

@@ -21,7 +21,8 @@ import (
 
 func client(binding external.Binding, env ...string) consult.Client {
 	return consult.Client{Env: append(env, "PATH="+os.Getenv("PATH")), Config: &external.Config{
-		Timeout: time.Minute, MaxBody: 200, Bindings: map[external.Key]external.Binding{{Kind: flow.KindSanitizer, Name: "s"}: binding},
+		Timeout: time.Minute, MaxBody: 200,
+		Bindings: map[external.Key]external.Binding{{Kind: flow.KindSanitizer, Name: "s"}: binding},
 	}}
 }
 
@@ -38,13 +39,16 @@ func shell(script string) external.Binding {
 }
 
 func TestCommand(t *testing.T) {
-	binding := shell(`cat >request; echo "{\"version\":1,\"answer\":\"$APPA_PROVIDER_A,$APPA_PROVIDER_B,$APPA_GATE,$OTHER\"}"`)
+	binding := shell(`cat >request
+		echo "{\"version\":1,\"answer\":\"$APPA_PROVIDER_A,$APPA_PROVIDER_B,$APPA_GATE,$OTHER\"}"`)
 	binding.Dir, binding.TokenEnv = t.TempDir(), "APPA_PROVIDER_A"
-	if got := ask(client(binding, "APPA_PROVIDER_A=a", "APPA_PROVIDER_B=b", "APPA_GATE=1", "OTHER=o"), "x"); got != `"a,,,o"` {
+	c := client(binding, "APPA_PROVIDER_A=a", "APPA_PROVIDER_B=b", "APPA_GATE=1", "OTHER=o")
+	if got := ask(c, "x"); got != `"a,,,o"` {
 		t.Errorf("got %s", got)
 	}
 	request, _ := os.ReadFile(filepath.Join(binding.Dir, "request"))
-	if want := `{"version":1,"kind":"sanitizer","name":"s","declaration":{},"artifact":{"body":"x"}}`; string(request) != want {
+	const want = `{"version":1,"kind":"sanitizer","name":"s","declaration":{},"artifact":{"body":"x"}}`
+	if string(request) != want {
 		t.Errorf("got %s, want %s", request, want)
 	}
 }
@@ -75,7 +79,8 @@ func TestURL(t *testing.T) {
 		if body, _ := io.ReadAll(r.Body); r.URL.Path == "/moved" {
 			http.Redirect(w, r, "/", http.StatusTemporaryRedirect)
 		} else {
-			fmt.Fprintf(w, `{"version":1,"answer":%t}`, r.Header.Get("Authorization") == "Bearer "+token && len(body) > 0)
+			authorized := r.Header.Get("Authorization") == "Bearer "+token
+			fmt.Fprintf(w, `{"version":1,"answer":%t}`, authorized && len(body) > 0)
 		}
 	}))
 	defer server.Close()
@@ -131,12 +136,16 @@ func TestRedactors(t *testing.T) {
 		{"redact-secrets", "TOKEN=" + token + "\nPORT=80", "TOKEN=[redacted-secret]\nPORT=80"},
 		{"redact-secrets", `{"stdout":"a\n` + token + `\n"}`, `{"stdout":"a\n[redacted-secret]\n"}`},
 		{"redact-secrets", `{"password":"Xk3!v9Qz#2Lp8w"}`, `{"password":"[redacted-secret]"}`},
-		{"redact-secrets", "seen 9fK2mQ7xLp4Zr8Tn3Vb6Wc1Y in internationalization_tables", "seen [redacted-secret] in internationalization_tables"},
+		{
+			"redact-secrets", "seen 9fK2mQ7xLp4Zr8Tn3Vb6Wc1Y in internationalization_tables",
+			"seen [redacted-secret] in internationalization_tables",
+		},
 	} {
 		var answer struct {
 			Body string `json:"body"`
 		}
-		if err := json.Unmarshal([]byte(ask(client(external.Binding{Builtin: test[0]}), test[1])), &answer); err != nil || answer.Body != test[2] {
+		got := ask(client(external.Binding{Builtin: test[0]}), test[1])
+		if err := json.Unmarshal([]byte(got), &answer); err != nil || answer.Body != test[2] {
 			t.Errorf("%s: got %q and %v, want %q", test[0], answer.Body, err, test[2])
 		}
 	}

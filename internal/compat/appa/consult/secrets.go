@@ -25,9 +25,11 @@ func redactSecrets(key, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	prefix, suffix := "", ""
+	var prefix, suffix string
 	if key != "" && len(key) <= 128 && !strings.Contains(text, "\n") {
-		prefix, suffix = `"`+key+`": "`, `"` // a password is known by its name
+		// A password is known by its name, so the scanner sees the key too.
+		prefix = `"` + key + `": "`
+		suffix = `"`
 		if text, err = redactSecrets("", text); err != nil {
 			return "", err
 		}
@@ -39,7 +41,8 @@ func redactSecrets(key, text string) (string, error) {
 	var clean strings.Builder
 	copied := 0
 	for _, finding := range findings {
-		start, end := max(copied, finding.Start-len(prefix)), min(len(text), finding.End-len(prefix))
+		start := max(copied, finding.Start-len(prefix))
+		end := min(len(text), finding.End-len(prefix))
 		if start < end {
 			clean.WriteString(text[copied:start] + redactedSecret)
 			copied = end

@@ -62,7 +62,8 @@ func (c Client) run(ctx context.Context, binding external.Binding, body []byte) 
 		return nil, err
 	}
 	command := exec.CommandContext(ctx, program, binding.Command[1:]...)
-	command.Dir, command.Stdin = binding.Dir, bytes.NewReader(body)
+	command.Dir = binding.Dir
+	command.Stdin = bytes.NewReader(body)
 	command.Env = slices.DeleteFunc(slices.Clone(c.Env), func(variable string) bool {
 		return strings.HasPrefix(variable, "APPA_") && !strings.HasPrefix(variable, binding.TokenEnv+"=")
 	})
@@ -82,7 +83,9 @@ func (c Client) run(ctx context.Context, binding external.Binding, body []byte) 
 	}
 	reply, err := c.readReply(stdout)
 	if err != nil {
-		_, _ = command.Cancel(), command.Wait() // the first error is the cause
+		// The first error is the cause.
+		_ = command.Cancel()
+		_ = command.Wait()
 		return nil, err
 	}
 	if err := command.Wait(); err != nil {

@@ -34,8 +34,14 @@ func parseObject(raw jsontext.Value) (object, error) {
 	if err := checkLimits(raw); err != nil {
 		return object{}, err
 	}
+	if raw.Kind() != '{' {
+		return object{}, errNotAnObject
+	}
 	parsed := object{canonical: raw.Clone()}
-	if raw.Kind() != '{' || parsed.canonical.Canonicalize() != nil || json.Unmarshal(raw, &parsed.values) != nil {
+	if err := parsed.canonical.Canonicalize(); err != nil {
+		return object{}, errNotAnObject
+	}
+	if err := json.Unmarshal(raw, &parsed.values); err != nil {
 		return object{}, errNotAnObject
 	}
 	return parsed, nil
@@ -45,7 +51,8 @@ var errNotAnObject = errors.New("the arguments must be one JSON object with no r
 
 func checkLimits(raw jsontext.Value) error {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw))
-	for nodes := 0; ; {
+	nodes := 0
+	for {
 		container, position := decoder.StackIndex(decoder.StackDepth())
 		token, err := decoder.ReadToken()
 		if errors.Is(err, io.EOF) {
@@ -53,7 +60,8 @@ func checkLimits(raw jsontext.Value) error {
 		} else if err != nil {
 			return errNotAnObject
 		}
-		if isName := container == '{' && position%2 == 0; !isName && token.Kind() != ']' {
+		isName := container == '{' && position%2 == 0
+		if !isName && token.Kind() != ']' {
 			nodes++
 		}
 		switch {

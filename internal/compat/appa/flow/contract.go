@@ -27,7 +27,8 @@ func (e *Engine) selectRule(call proposal, arguments map[string]any) (*Rule, err
 		spellings = e.Spell(call.Tool, arguments)
 	}
 	rules := p.Rules[call.Tool]
-	switch i := slices.IndexFunc(rules, func(r *Rule) bool { return r.Selector.matches(arguments, spellings) }); {
+	i := slices.IndexFunc(rules, func(r *Rule) bool { return r.Selector.matches(arguments, spellings) })
+	switch {
 	case i >= 0:
 		return rules[i], nil
 	case p.Wildcard != nil:
@@ -35,7 +36,9 @@ func (e *Engine) selectRule(call proposal, arguments map[string]any) (*Rule, err
 	case len(rules) > 0:
 		return nil, invalid(invalid(errors.New("arguments match no registered contract")))
 	}
-	return nil, refusal{fmt.Errorf("tool %s is not declared in this policy and no wildcard covers it; the call is refused before it runs", call.Tool)}
+	return nil, refusal{fmt.Errorf(
+		"tool %s is not declared in this policy and no wildcard covers it; the call is refused before it runs",
+		call.Tool)}
 }
 
 // contract selects the call's rule and works out what it means for these arguments.
@@ -57,7 +60,8 @@ func (e *Engine) contract(call proposal, arguments object) (Contract, *Rule, err
 		return contract, rule, err
 	}
 	contract := rule.Contract
-	if contract.Delta.Audience, err = e.Policy.Directory.fill(contract.Delta.Audience, arguments.values); err != nil {
+	contract.Delta.Audience, err = e.Policy.Directory.fill(contract.Delta.Audience, arguments.values)
+	if err != nil {
 		return Contract{}, nil, invalid(err)
 	}
 	if len(contract.Requires.Contains) > 0 {

@@ -110,8 +110,10 @@ func TestAuthorities(t *testing.T) {
 	deploy := call("1", "deploy", `{"to":"prod"}`)
 	offer := remedy(w.offers(deploy, 1)[0], "")
 	w.want(w.Take(offer, flow.Approved), flow.Deny, "gave no answer")
-	want := `{"kind":"authority","name":"desk","declaration":{"hint":"Check the calendar.","permits":{"attention":["release"]}},` +
-		`"artifact":{"arguments":{"to":"prod"},"requirements":[{"kind":"attention","mark":"release"}],"tool":"host/claude-code/deploy"}}`
+	want := `{"kind":"authority","name":"desk","declaration":{"hint":"Check the calendar.",` +
+		`"permits":{"attention":["release"]}},` +
+		`"artifact":{"arguments":{"to":"prod"},"requirements":[{"kind":"attention","mark":"release"}],` +
+		`"tool":"host/claude-code/deploy"}}`
 	if w.asked["desk"] != want {
 		t.Errorf("got %s, want %s", w.asked["desk"], want)
 	}
@@ -185,22 +187,28 @@ func TestSelectors(t *testing.T) {
 		{`a:x*z`, `{"a":"x/\nz"}`, true}, {`a:x*z`, `{"a":"xzy"}`, false}, {`a:ab*ba`, `{"a":"aba"}`, false},
 		{`a:X`, `{"a":"x"}`, false}, {`a:?[x]`, `{"a":"?[x]"}`, true}, {`a:h://x,b:`, `{"a":"h://x","b":""}`, true},
 		{`a:*`, `{"a":1}`, false}, {`a:*`, `{}`, false}, {`a:*`, `{"a":[]}`, false}, {`a:*`, `{"a":["x",null]}`, false},
-		{`a:x|y*`, `{"a":["x","yy"]}`, true}, {`a:x|y`, `{"a":"x|y"}`, false}, {`a:\*\)\,\\\|(`, `{"a":"*),\\|("}`, true},
+		{`a:x|y*`, `{"a":["x","yy"]}`, true}, {`a:x|y`, `{"a":"x|y"}`, false},
+		{`a:\*\)\,\\\|(`, `{"a":"*),\\|("}`, true},
 	} {
 		got := newWorld(t, "[[policy.tool]]\nname = 't("+test.selector+")'").Propose(call("", "t", test.arguments))
-		if want := "[appa] invalid call: invalid call: arguments match no registered contract"; (got.Kind == flow.Release) != test.matches || !test.matches && got.Text != want {
+		const want = "[appa] invalid call: invalid call: arguments match no registered contract"
+		released := got.Kind == flow.Release
+		if released != test.matches || !released && got.Text != want {
 			t.Errorf("%s on %s: got %s %s", test.selector, test.arguments, got.Kind, got.Text)
 		}
 	}
 }
 
 func TestArguments(t *testing.T) {
-	w := newWorld(t, `tool = [{ name = "any" }, { name = "t", parameters = { type = "object", required = ["n"], properties = { `+
-		`n = { type = "integer", exclusiveMinimum = 0, maximum = 5 }, off = { type = "boolean", const = false }, `+
-		`l = { type = "array", maxItems = 1, items = { type = "string", maxLength = 1 } }, e = { type = "string", enum = ["a"] } } } }]`)
+	w := newWorld(t,
+		`tool = [{ name = "any" }, { name = "t", parameters = { type = "object", required = ["n"], properties = { `+
+			`n = { type = "integer", exclusiveMinimum = 0, maximum = 5 }, off = { type = "boolean", const = false }, `+
+			`l = { type = "array", maxItems = 1, items = { type = "string", maxLength = 1 } }, e = { type = "string", `+
+			`enum = ["a"] } } } }]`)
 	w.want(w.Propose(call("ok", "t", `{"n":5,"off":false,"l":["é"],"e":"a"}`)), flow.Release, "")
 	for _, arguments := range []string{
-		`{}`, `{"n":0}`, `{"n":6}`, `{"n":1.5}`, `{"n":"1"}`, `{"n":1,"x":1}`, `{"n":1,"off":true}`, `{"n":1,"l":["ab"]}`, `{"n":1,"l":["a","b"]}`, `{"n":1,"e":"b"}`,
+		`{}`, `{"n":0}`, `{"n":6}`, `{"n":1.5}`, `{"n":"1"}`, `{"n":1,"x":1}`, `{"n":1,"off":true}`,
+		`{"n":1,"l":["ab"]}`, `{"n":1,"l":["a","b"]}`, `{"n":1,"e":"b"}`,
 	} {
 		w.want(w.Propose(call("1", "t", arguments)), flow.Deny, "[appa] invalid call: ")
 	}
@@ -212,7 +220,8 @@ func TestArguments(t *testing.T) {
 	} {
 		w.want(w.Propose(call("1", "any", arguments)), flow.Deny, cause)
 	}
-	w.want(w.Propose(call("1", "other", "{}")), flow.Refuse, "tool host/claude-code/other is not declared in this policy")
+	w.want(w.Propose(call("1", "other", "{}")), flow.Refuse,
+		"tool host/claude-code/other is not declared in this policy")
 }
 
 func TestAnnotator(t *testing.T) {
@@ -224,10 +233,13 @@ annotators.judge.command = ["./judge"]
 context = { git.command = ["./git"], down.command = ["./down"], quiet.command = ["./quiet"] }`)
 	c := call("1", "x", `{"a":1}`)
 	w.want(w.Propose(c), flow.Refuse, "annotator judge gave no answer")
-	const good = `{"delta":{"audience":["self"]},"requires":{"history":[{"excludes":"sent"}],"attention":[]},"emits":["sent"]}`
+	const good = `{"delta":{"audience":["self"]},"requires":{"history":[{"excludes":"sent"}],"attention":[]},` +
+		`"emits":["sent"]}`
 	for _, edit := range [][2]string{
-		{`["self"]`, `["internal"]`}, {`["self"]`, `["public"]`}, {`["self"]`, `null`}, {`["self"]`, `[]`}, {`"attention":[]`, `"attention":["x"]`},
-		{`,"attention":[]`, ``}, {`["sent"]`, `["sent","sent"]`}, {`["sent"]`, `["other"]`}, {`"emits"`, `"extra":1,"emits"`},
+		{`["self"]`, `["internal"]`}, {`["self"]`, `["public"]`}, {`["self"]`, `null`}, {`["self"]`, `[]`},
+		{`"attention":[]`, `"attention":["x"]`},
+		{`,"attention":[]`, ``}, {`["sent"]`, `["sent","sent"]`}, {`["sent"]`, `["other"]`},
+		{`"emits"`, `"extra":1,"emits"`},
 		{`"history"`, `"audience":{},"history"`}, {`"history"`, `"trust":"high","history"`}, {`"excludes"`, `"during"`},
 	} {
 		w.answers["judge"] = strings.Replace(good, edit[0], edit[1], 1)
@@ -238,8 +250,10 @@ context = { git.command = ["./git"], down.command = ["./down"], quiet.command = 
 
 	w.answers["judge"], w.answers["git"], w.answers["quiet"], w.count = good, `{"branch":"main"}`, "null", 0
 	w.through(c, 0, "")
-	want := `{"kind":"annotation","name":"judge","declaration":{"attention_marks":[],"audiences":["self"],"effects":["sent"],"inputs":[],"trust_ranks":["suspicious","trusted"]},` +
-		`"artifact":{"args":{"arguments":{"a":1},"name":"host/claude-code/x"},"context":{"down":{"error":"it is down"},"git":{"answer":{"branch":"main"}}}}}`
+	want := `{"kind":"annotation","name":"judge","declaration":{"attention_marks":[],"audiences":["self"],` +
+		`"effects":["sent"],"inputs":[],"trust_ranks":["suspicious","trusted"]},` +
+		`"artifact":{"args":{"arguments":{"a":1},"name":"host/claude-code/x"},` +
+		`"context":{"down":{"error":"it is down"},"git":{"answer":{"branch":"main"}}}}}`
 	if w.asked["judge"] != want || w.count != 4 {
 		t.Errorf("got %d consults and %s, want 4 and %s", w.count, w.asked["judge"], want)
 	}
@@ -247,7 +261,8 @@ context = { git.command = ["./git"], down.command = ["./down"], quiet.command = 
 
 func TestAudienceSources(t *testing.T) {
 	w := newWorld(t, `
-tool = [{ name = "room", delta = { audience = ["@chat:room/$id"] } }, { name = "dm", requires = { audience = { contains = ["$to"] } } }]
+tool = [{ name = "room", delta = { audience = ["@chat:room/$id"] } },
+  { name = "dm", requires = { audience = { contains = ["$to"] } } }]
 authority = [{ name = "any", permits = { audience_missing = ["public"] } }]
 [externals.audience]
 chat = { command = ["./chat"], lookup = "people", selectors = [{ template = "room/<id>" }] }

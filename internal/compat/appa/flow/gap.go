@@ -32,7 +32,8 @@ type gap struct {
 }
 
 func (g gap) equal(other gap) bool {
-	return g.Kind == other.Kind && g.Rank == other.Rank && g.Name == other.Name && g.Audience.Equal(other.Audience)
+	sameSubject := g.Rank == other.Rank && g.Name == other.Name && g.Audience.Equal(other.Audience)
+	return g.Kind == other.Kind && sameSubject
 }
 
 func (g gap) explain(chain label.Chain, current label.Label) string {

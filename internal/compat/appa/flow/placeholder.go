@@ -70,8 +70,10 @@ func fillMention(mention string, arguments map[string]any) ([]string, error) {
 				values = array
 				arrays++
 			}
-			if arrays > 1 || len(values) == 0 || len(values) > maxPlaceholderValues || slices.ContainsFunc(values, notASegment) {
-				return nil, fmt.Errorf("argument %q must be one path segment, or the only array of 1 to %d of them", name, maxPlaceholderValues)
+			countFits := len(values) >= 1 && len(values) <= maxPlaceholderValues
+			if arrays > 1 || !countFits || slices.ContainsFunc(values, notASegment) {
+				return nil, fmt.Errorf("argument %q must be one path segment, or the only array of 1 to %d of them",
+					name, maxPlaceholderValues)
 			}
 		}
 		var longer []string

@@ -29,60 +29,56 @@ func (p plan) offer() Offer {
 	}
 }
 
-// name gives plans ids that follow from what they do, so that an id never
+// assignIDs gives plans ids that follow from what they do, so that an id never
 // comes to mean another plan.
-func (f *Family) name(serial uint64, plans []plan) {
+func (f *Family) assignIDs(serial uint64, plans []plan) {
 	for i := range plans {
 		plans[i].ID = f.id(serial, fmt.Sprintf("%#v", plans[i]))
 	}
 }
 
-func (e *Engine) plans(s *session, b *block, roster *roster) ([]plan, error) {
-	if b.clear(s) {
+func (e *Engine) plans(s *session, b *block, members *membership) ([]plan, error) {
+	if b.needsNoRemedy(s) {
 		return nil, nil
 	}
-	plans, err := e.rewrites(s, b, roster)
+	plans, err := e.inputPlans(s, b, members)
 	if err != nil {
 		return nil, err
 	}
-	assignments, err := e.assignments(s, b, roster)
+	assignments, err := e.assignments(s, b, members)
 	if err != nil || len(assignments) == 0 {
 		return plans, err
 	}
-	settlements, err := e.settlements(s, b, roster)
+	resultPlans, err := e.resultPlans(s, b, members)
 	if err != nil {
 		return nil, err
 	}
 	for _, authorities := range assignments {
-		for _, settlement := range settlements {
-			settlement.Authorities = authorities
-			plans = append(plans, settlement)
+		for _, resultPlan := range resultPlans {
+			resultPlan.Authorities = authorities
+			plans = append(plans, resultPlan)
 		}
 	}
 	return plans[:min(len(plans), e.Policy.PlannerCap)], nil
 }
 
-func (e *Engine) rewrites(s *session, b *block, roster *roster) ([]plan, error) {
+// inputPlans lists the input sanitizers that would close a gap of the call.
+func (e *Engine) inputPlans(s *session, b *block, members *membership) ([]plan, error) {
+	if b.Call.Spawn != NoSpawn {
+		return nil, nil
+	}
 	var plans []plan
 	for _, sanitizer := range e.Policy.Sanitizers {
-		if b.Call.Spawn != NoSpawn || !sanitizer.OnInput || !inScope(sanitizer.Tags, b.Contract.Tags) || slices.Contains(b.Call.Rewrites, sanitizer.Name) {
+		used := slices.Contains(b.Call.Rewrites, sanitizer.Name)
+		if used || !sanitizer.takesInput(b.Contract.Tags) {
 			continue
 		}
-		for _, gap := range b.Gaps {
-			if gap.Kind != label.GapContains {
-				continue
-			}
-			helps, err := roster.includes(sanitizer.To.Audience, gap.Audience)
-			if helps {
-				helps, err = sanitizer.applies(s.Label, roster)
-			}
-			if err != nil {
-				return nil, err
-			}
-			if helps {
-				plans = append(plans, plan{Input: sanitizer.Name})
-				break
-			}
+		helps, err := sanitizer.closesGap(b.Gaps, s.Label, members)
+		if err != nil {
+			return nil, err
+		}
+		if helps {
+			plans = append(plans, plan{Input: sanitizer.Name})
 		}
 	}
 	return plans, nil
@@ -90,7 +86,7 @@ func (e *Engine) rewrites(s *session, b *block, roster *roster) ([]plan, error) 
 
 // assignments lists the ways to give each gap an authority, weakest first.
 // With no gaps there is one, the empty one.
-func (e *Engine) assignments(s *session, b *block, roster *roster) ([][]string, error) {
+func (e *Engine) assignments(s *session, b *block, members *membership) ([][]string, error) {
 	identity := b.Call.digest()
 	authorities := slices.SortedStableFunc(slices.Values(e.Policy.Authorities), func(a, b *Authority) int {
 		return cmp.Compare(a.power(e.Policy.Chain), b.power(e.Policy.Chain))
@@ -99,7 +95,7 @@ func (e *Engine) assignments(s *session, b *block, roster *roster) ([][]string, 
 	for _, gap := range b.Gaps {
 		var able []string
 		for _, authority := range authorities {
-			covers, err := authority.covers(gap, b.Contract.Tags, roster.includes)
+			covers, err := authority.covers(gap, b.Contract.Tags, members.includes)
 			if err != nil {
 				return nil, err
 			}
@@ -118,47 +114,14 @@ func (e *Engine) assignments(s *session, b *block, roster *roster) ([][]string, 
 	return assignments, nil
 }
 
-func (a *Authority) covers(g gap, tags []string, includes func(outer, inner label.Audience) (bool, error)) (bool, error) {
-	if g.Kind == gapAttention {
-		return g.Name != Blocked && (slices.Contains(a.Marks, g.Name) || slices.Contains(a.Marks, "*")), nil
-	}
-	switch {
-	case !inScope(a.Tags, tags) || overlap(a.ExceptTags, tags):
-		return false, nil
-	case g.Kind == label.GapTrust:
-		return a.TrustBelow != nil && !a.TrustBelow.Below(g.Rank), nil
-	case g.Kind == label.GapContains && a.AudienceMissing != nil:
-		return includes(*a.AudienceMissing, g.Audience)
-	}
-	return g.Kind == gapExcludes && slices.Contains(a.Effects, g.Name), nil
-}
-
-// power orders authorities by how much they may permit.
-func (a *Authority) power(chain label.Chain) int {
-	const everything = 1 << 10
-	power := len(a.Effects) + len(a.Marks)
-	if slices.Contains(a.Marks, "*") {
-		power += everything
-	}
-	if a.TrustBelow != nil {
-		power += len(chain) - int(*a.TrustBelow)
-	}
-	if a.AudienceMissing != nil {
-		if power += len(a.AudienceMissing.Entries()); len(*a.AudienceMissing) == 0 {
-			power += everything
-		}
-	}
-	return power
-}
-
-// settlements lists the ways to deal with what the call brings in.
-func (e *Engine) settlements(s *session, b *block, roster *roster) ([]plan, error) {
+// resultPlans lists the ways to deal with what the call brings in.
+func (e *Engine) resultPlans(s *session, b *block, members *membership) ([]plan, error) {
 	delta := b.Contract.Delta
 	plans := []plan{{}}
 	if s.narrowedBy(delta) {
 		plans = e.acceptance(s, delta)
 		if e.Policy.Confined[b.Call.Tool] && b.Call.Spawn == NoSpawn {
-			sanitized, err := e.outputPlans(s, delta, b.Contract.Tags, nil, roster)
+			sanitized, err := e.outputPlans(s, delta, b.Contract.Tags, nil, members)
 			if err != nil {
 				return nil, err
 			}
@@ -182,42 +145,26 @@ func (e *Engine) acceptance(s *session, delta label.Label) []plan {
 	return []plan{{Accept: true}}
 }
 
-func (e *Engine) outputPlans(s *session, data label.Label, tags, used []string, roster *roster) ([]plan, error) {
+// outputPlans lists the sanitizers, other than those used, that would make data narrow the session less.
+func (e *Engine) outputPlans(s *session, data label.Label, tags, used []string, members *membership) ([]plan, error) {
 	var plans []plan
 	for _, sanitizer := range e.Policy.Sanitizers {
-		if !sanitizer.OnOutput || sanitizer.Name == AttestSchema || !inScope(sanitizer.Tags, tags) || slices.Contains(used, sanitizer.Name) ||
-			s.Label.Meet(sanitizer.relabel(data)).Equal(s.Label.Meet(data)) {
+		if !sanitizer.takesResult(tags) || slices.Contains(used, sanitizer.Name) {
 			continue
 		}
-		if applies, err := sanitizer.applies(data, roster); err != nil {
+		changesNothing := s.Label.Meet(sanitizer.relabel(data)).Equal(s.Label.Meet(data))
+		if changesNothing {
+			continue
+		}
+		applies, err := sanitizer.applies(data, members)
+		if err != nil {
 			return nil, err
-		} else if applies {
+		}
+		if applies {
 			plans = append(plans, plan{Output: sanitizer.Name})
 		}
 	}
 	return plans, nil
-}
-
-func (s *Sanitizer) applies(data label.Label, roster *roster) (bool, error) {
-	if s.OfTrust {
-		return !data.Trust.Below(s.From.Trust), nil
-	}
-	return roster.includes(data.Audience, s.From.Audience)
-}
-
-func (s *Sanitizer) relabel(data label.Label) label.Label {
-	if s.OfTrust {
-		return label.Label{Trust: s.To.Trust, Audience: data.Audience}
-	}
-	return label.Label{Trust: data.Trust, Audience: s.To.Audience}
-}
-
-func (p *Policy) sanitizer(name string) *Sanitizer {
-	return p.Sanitizers[slices.IndexFunc(p.Sanitizers, func(s *Sanitizer) bool { return s.Name == name })]
-}
-
-func (p *Policy) authority(name string) *Authority {
-	return p.Authorities[slices.IndexFunc(p.Authorities, func(a *Authority) bool { return a.Name == name })]
 }
 
 // ExceedsCap reports whether a call under a rule for tool could have more
@@ -227,12 +174,13 @@ func (p *Policy) ExceedsCap(tool string, rule *Rule) bool {
 	worst := label.Label{Trust: label.Rank(len(p.Chain) - 1), Audience: label.Nobody()}
 	provable := func(outer, inner label.Audience) (bool, error) { return p.Directory.provablyWithin(inner, outer), nil }
 	gaps, _ := contract.Requires.labelGaps(worst, worst.Audience, provable)
-	gaps = append(gaps, contract.Requires.historyGaps(&Family{Root: &session{}, Unsettled: contract.Requires.Excludes})...)
+	worstHistory := &Family{Root: &session{}, Unsettled: contract.Requires.Excludes}
+	gaps = append(gaps, contract.Requires.historyGaps(worstHistory)...)
 	plans := 1
 	if p.Confined[tool] && !contract.Delta.Equal(label.Label{}) {
 		plans += min(1, len(contract.Effects))
 		for _, s := range p.Sanitizers {
-			if s.OnOutput && s.Name != AttestSchema && inScope(s.Tags, contract.Tags) {
+			if s.takesResult(contract.Tags) {
 				plans++
 			}
 		}
@@ -240,7 +188,8 @@ func (p *Policy) ExceedsCap(tool string, rule *Rule) bool {
 	for _, gap := range gaps {
 		able := 0
 		for _, authority := range p.Authorities {
-			if covers, _ := authority.covers(gap, contract.Tags, provable); covers {
+			covers, _ := authority.covers(gap, contract.Tags, provable) // provable never fails
+			if covers {
 				able++
 			}
 		}

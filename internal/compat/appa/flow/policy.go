@@ -120,14 +120,17 @@ func CanonicalID(name string) (id string, ok bool) {
 // ValidID reports whether id is family/namespace/tool.
 func ValidID(id string) bool {
 	parts := strings.Split(id, "/")
-	return len(parts) == 3 && slices.Contains([]string{"mcp", "host", "agent"}, parts[0]) &&
-		validSegment(parts[1]) && !strings.Contains(parts[1], "__") && validSegment(parts[2])
+	if len(parts) != 3 {
+		return false
+	}
+	knownFamily := slices.Contains([]string{"mcp", "host", "agent"}, parts[0])
+	validNamespace := validSegment(parts[1]) && !strings.Contains(parts[1], "__")
+	return knownFamily && validNamespace && validSegment(parts[2])
 }
 
 func validSegment(segment string) bool {
-	return segment != "" && !strings.ContainsFunc(segment, func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '.' && r != '-'
-	})
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+	return segment != "" && strings.Trim(segment, allowed) == ""
 }
 
 // hostName is the inverse of [CanonicalID].

@@ -25,22 +25,27 @@ func (a *agent) next(step int) func(*flow.Engine) flow.Decision {
 	recent := a.calls[max(0, len(a.calls)-1-a.IntN(2))]
 	switch n := a.IntN(20); {
 	case n < 4:
-		recent = call("", pick(a.Rand, "web", "web", "vault", "leak", "shell", "shell", "deploy", "deploy", "mail", "once", "plain", "Agent"), pick(a.Rand, `{}`, `{"a":1}`))
+		tool := pick(a.Rand,
+			"web", "web", "vault", "leak", "shell", "shell", "deploy", "deploy", "mail", "once", "plain", "Agent")
+		recent = call("", tool, pick(a.Rand, `{}`, `{"a":1}`))
 		fallthrough
 	case n < 9:
 		recent.ID = strconv.Itoa(step)
 		a.calls = append(a.calls, recent)
 		return func(e *flow.Engine) flow.Decision { return e.Propose(recent) }
 	case n < 13:
-		arguments := remedy(a.offers[max(0, len(a.offers)-1-a.IntN(3))], pick(a.Rand, ``, `,"label":{"trust":"suspicious"}`))
+		offer := a.offers[max(0, len(a.offers)-1-a.IntN(3))]
+		arguments := remedy(offer, pick(a.Rand, ``, `,"label":{"trust":"suspicious"}`))
 		ruling := pick(a.Rand, flow.Approved, flow.Denied, flow.NotAsked)
 		return func(e *flow.Engine) flow.Decision { return e.Take(arguments, ruling) }
 	case n < 17:
-		r := result(recent, pick(a.Rand, flow.Success, flow.Success, flow.Failure, flow.NoBody, flow.Indeterminate), "text")
+		outcome := pick(a.Rand, flow.Success, flow.Success, flow.Failure, flow.NoBody, flow.Indeterminate)
+		r := result(recent, outcome, "text")
 		return func(e *flow.Engine) flow.Decision { return e.Admit(r) }
 	}
 	return pick(a.Rand, (*flow.Engine).Prompt, (*flow.Engine).EndTurn,
-		func(e *flow.Engine) flow.Decision { return e.StartChild("") }, func(e *flow.Engine) flow.Decision { return e.EndChild("answer") })
+		func(e *flow.Engine) flow.Decision { return e.StartChild("") },
+		func(e *flow.Engine) flow.Decision { return e.EndChild("answer") })
 }
 
 func snapshot(t *testing.T, family *flow.Family) []byte {
@@ -55,7 +60,9 @@ func TestRandomSessions(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(60) {
 		w := newWorld(t, office)
-		w.answers["desk"], w.answers["mask"], w.answers["scrub"] = `{"ruling":"approve"}`, `{"body":"masked"}`, `{"body":"{}"}`
+		w.answers["desk"] = `{"ruling":"approve"}`
+		w.answers["mask"] = `{"body":"masked"}`
+		w.answers["scrub"] = `{"body":"{}"}`
 		a := &agent{rand.New(rand.NewPCG(seed, 0)), []flow.Call{call("", "plain", "{}")}, []flow.Offer{{ID: "none"}}}
 		if seed%3 == 0 {
 			w.read("web")
@@ -102,7 +109,9 @@ func TestRandomSessions(t *testing.T) {
 			}
 		}
 	}
-	for _, what := range []string{"lowering", "spent", string(flow.Deliver), string(flow.Context), string(flow.Review), string(flow.Withhold)} {
+	for _, what := range []string{
+		"lowering", "spent", string(flow.Deliver), string(flow.Context), string(flow.Review), string(flow.Withhold),
+	} {
 		if seen[what] < 5 {
 			t.Errorf("the sessions reached %s only %d times", what, seen[what])
 		}

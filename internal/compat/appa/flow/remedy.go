@@ -45,8 +45,9 @@ const staleOffer = "this offer no longer stands; re-propose the call"
 
 func (e *Engine) proposeControl(s *session, arguments jsontext.Value) Decision {
 	if id := OfferID(arguments); id != "" {
-		blocked, _ := findPlan(s.Blocks, id, block.plans)
-		if result, _ := findPlan(s.Held, id, held.plans); blocked < 0 && result < 0 {
+		blockIndex, _ := findPlan(s.Blocks, id, block.plans)
+		heldIndex, _ := findPlan(s.Held, id, held.plans)
+		if blockIndex < 0 && heldIndex < 0 {
 			return deny(staleOffer)
 		}
 	}
@@ -70,15 +71,18 @@ func findPlan[T any](pending []T, id string, plans func(T) []plan) (int, plan) {
 // Take carries out an offer, given the control tool's arguments. If it needs a
 // person and none was asked, it changes nothing and answers [Review].
 func (e *Engine) Take(arguments jsontext.Value, person Ruling) Decision {
-	return e.with(func(s *session) Decision {
+	return e.withSession(func(s *session) Decision {
 		var remedy Remedy
-		if json.Unmarshal(arguments, &remedy, json.RejectUnknownMembers(true)) != nil || remedy.OfferID == "" {
-			return deny("give offer_id as a string; a subagent's offer also takes label {trust, audience} and return_schema")
+		err := json.Unmarshal(arguments, &remedy, json.RejectUnknownMembers(true))
+		if err != nil || remedy.OfferID == "" {
+			return deny("give offer_id as a string; " +
+				"a subagent's offer also takes label {trust, audience} and return_schema")
 		}
-		if i, p := findPlan(s.Held, remedy.OfferID, held.plans); i >= 0 {
+		i, p := findPlan(s.Held, remedy.OfferID, held.plans)
+		if i >= 0 {
 			return e.takeHeld(s, i, p)
 		}
-		i, p := findPlan(s.Blocks, remedy.OfferID, block.plans)
+		i, p = findPlan(s.Blocks, remedy.OfferID, block.plans)
 		switch {
 		case i < 0:
 			return deny(staleOffer)
@@ -112,8 +116,8 @@ func (e *Engine) approve(s *session, i int, p plan, remedy Remedy, person Ruling
 			return failed(fmt.Errorf("%w; nothing was approved, and the offer still stands", err))
 		}
 		if ruling == Denied {
-			s.Denials = keep(s.Denials, digest(name, b.Call.digest()), maxDenials)
-			s.stale()
+			s.Denials = appendBounded(s.Denials, digest(name, b.Call.digest()), maxDenials)
+			s.expireOffers()
 			denial := deny("%s denied this call%s. Do not propose it again unchanged.", name, reason)
 			denial.Why = name + " denied the call"
 			return denial
@@ -124,105 +128,17 @@ func (e *Engine) approve(s *session, i int, p plan, remedy Remedy, person Ruling
 }
 
 func (s *session) authorize(call proposal, approval release, taken plan) Decision {
-	s.Approvals = slices.DeleteFunc(s.Approvals, func(earlier release) bool { return earlier.Digest == approval.Digest })
-	s.Approvals = keep(s.Approvals, approval, maxPending)
+	sameCall := func(earlier release) bool { return earlier.Digest == approval.Digest }
+	s.Approvals = slices.DeleteFunc(s.Approvals, sameCall)
+	s.Approvals = appendBounded(s.Approvals, approval, maxPending)
+	const text = "[appa] Authorized. Call %s again, once, with exactly these arguments: %s"
 	return Decision{
-		Kind: Authorize, Rule: approval.Rule, Arguments: call.Arguments, Why: call.Name + ": " + taken.describe(),
-		Text: fmt.Sprintf("[appa] Authorized. Call %s again, once, with exactly these arguments: %s", call.Name, call.Arguments),
+		Kind:      Authorize,
+		Rule:      approval.Rule,
+		Arguments: call.Arguments,
+		Why:       call.Name + ": " + taken.describe(),
+		Text:      fmt.Sprintf(text, call.Name, call.Arguments),
 	}
-}
-
-func (e *Engine) askAuthority(authority *Authority, b block, p plan, person Ruling) (ruling Ruling, reason string, err error) {
-	if authority.Person {
-		if person != Approved && person != Denied {
-			return "", "", fmt.Errorf("authority %s gave no answer: no person was there to ask, or none replied", authority.Name)
-		}
-		return person, "", nil
-	}
-	var requirements []map[string]any
-	for i, gap := range b.Gaps {
-		if p.Authorities[i] == authority.Name {
-			requirements = append(requirements, gap.requirement(e.Policy.Chain))
-		}
-	}
-	var answer struct {
-		Ruling Ruling `json:"ruling"`
-		Reason string `json:"reason"`
-	}
-	if err := consult(e.Externals, Request{
-		Kind: KindAuthority, Name: authority.Name,
-		Declaration: declare(authority.Hint, map[string]any{"permits": authority.permits(e.Policy.Chain)}),
-		Artifact:    map[string]any{"tool": b.Call.Tool, "arguments": b.Call.Arguments, "requirements": requirements},
-	}, &answer); err != nil {
-		return "", "", err
-	}
-	if answer.Ruling != Approved && answer.Ruling != Denied {
-		return "", "", fmt.Errorf("authority %s gave a ruling other than approve or deny", authority.Name)
-	}
-	if answer.Reason != "" {
-		reason = fmt.Sprintf(": %.512q", answer.Reason)
-	}
-	return answer.Ruling, reason, nil
-}
-
-func (g gap) requirement(chain label.Chain) map[string]any {
-	switch {
-	case g.Kind == label.GapTrust:
-		return map[string]any{"kind": "trust", "required": chain.Name(g.Rank)}
-	case g.Kind == label.GapContains && len(g.Audience) == 0:
-		return map[string]any{"kind": "audience", "required": "public"}
-	case g.Kind == label.GapContains:
-		return map[string]any{"kind": "audience", "required": len(g.Audience.Entries())}
-	case g.Kind == gapExcludes:
-		return map[string]any{"kind": "effect", "excludes": g.Name}
-	}
-	return map[string]any{"kind": "attention", "mark": g.Name}
-}
-
-func (a *Authority) permits(chain label.Chain) map[string]any {
-	permits := map[string]any{}
-	if a.TrustBelow != nil {
-		permits["trust_below"] = chain.Name(*a.TrustBelow)
-	}
-	if a.AudienceMissing != nil {
-		permits["audience_missing"] = a.AudienceMissing.Entries()
-	}
-	if len(a.Effects) > 0 {
-		permits["effects_containing"] = a.Effects
-	}
-	if len(a.Marks) > 0 {
-		permits["attention"] = a.Marks
-	}
-	return permits
-}
-
-// sanitize passes body through a sanitizer. Tool may be empty; parameters is
-// only for an input.
-func (e *Engine) sanitize(s *Sanitizer, on, tool, body string, parameters *Schema) (string, error) {
-	permits := map[string]any{"audience": map[string]any{"from": s.From.Audience.Entries(), "to": s.To.Audience.Entries()}}
-	if s.OfTrust {
-		permits = map[string]any{"trust": map[string]any{"from": e.Policy.Chain.Name(s.From.Trust), "to": e.Policy.Chain.Name(s.To.Trust)}}
-	}
-	request := Request{
-		Kind: KindSanitizer, Name: s.Name,
-		Declaration: declare(s.Hint, map[string]any{"on": on, "permits": permits}), Artifact: map[string]any{"body": body},
-	}
-	if parameters != nil {
-		request.Declaration["parameters"] = parameters
-	}
-	if tool != "" {
-		request.Artifact["tool"] = tool
-	}
-	var answer struct {
-		Body *string `json:"body"`
-	}
-	if err := consult(e.Externals, request, &answer); err != nil {
-		return "", err
-	}
-	if answer.Body == nil {
-		return "", fmt.Errorf("sanitizer %s gave no body", s.Name)
-	}
-	return *answer.Body, nil
 }
 
 func (e *Engine) rewrite(s *session, i int, sanitizer *Sanitizer) Decision {
@@ -231,8 +147,9 @@ func (e *Engine) rewrite(s *session, i int, sanitizer *Sanitizer) Decision {
 		return deny("the rewrite by %s does not count: %v", sanitizer.Name, err)
 	}
 	identity := b.Call.digest()
-	s.Blocks = slices.DeleteFunc(slices.Delete(s.Blocks, i, i+1), func(other block) bool { return other.Call.digest() == identity })
-	if b.clear(s) {
+	s.Blocks = slices.Delete(s.Blocks, i, i+1)
+	s.Blocks = slices.DeleteFunc(s.Blocks, func(other block) bool { return other.Call.digest() == identity })
+	if b.needsNoRemedy(s) {
 		return s.authorize(b.Call, b.approval(plan{}), plan{Input: sanitizer.Name})
 	}
 	return e.offer(s, b)
@@ -257,11 +174,14 @@ func (e *Engine) rewritten(s *session, old block, sanitizer *Sanitizer) (block, 
 		return block{}, err
 	}
 	b := block{Call: old.Call}
-	b.Call.Arguments, b.Call.Rewrites = arguments.canonical, append(slices.Clip(old.Call.Rewrites), sanitizer.Name)
-	if b.Contract, rule, err = e.contract(b.Call, arguments); err != nil {
+	b.Call.Arguments = arguments.canonical
+	b.Call.Rewrites = append(slices.Clip(old.Call.Rewrites), sanitizer.Name)
+	b.Contract, rule, err = e.contract(b.Call, arguments)
+	if err != nil {
 		return block{}, err
 	}
-	if b.Rule = rule.At; !inScope(sanitizer.Tags, b.Contract.Tags) {
+	b.Rule = rule.At
+	if !inScope(sanitizer.Tags, b.Contract.Tags) {
 		return block{}, errors.New("the new arguments select a contract outside the sanitizer's tags")
 	}
 	if err := e.assess(s, &b); err != nil {

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,21 +34,13 @@ type Result struct {
 	Child, Answer string
 }
 
-func withhold(format string, args ...any) Decision {
-	why := fmt.Sprintf(format, args...)
-	return Decision{Kind: Withhold, Text: why, Why: why}
-}
-
 // Admit decides what the model sees of a result, and moves the label.
 func (e *Engine) Admit(result Result) Decision {
 	if result.Tool == ControlTool {
 		return Decision{Kind: Ack}
 	}
-	return e.with(func(s *session) Decision {
-		i := slices.IndexFunc(s.Open, func(open release) bool { return open.CallID == result.CallID })
-		if i < 0 && len(s.Open) == 1 && (result.CallID == "" || s.Open[0].CallID == "") {
-			i = 0
-		}
+	return e.withSession(func(s *session) Decision {
+		i := s.findOpen(result.CallID)
 		if i < 0 {
 			return withhold("no released call is waiting for this result (no_open_dispatch)")
 		}
@@ -60,7 +51,7 @@ func (e *Engine) Admit(result Result) Decision {
 		if !result.Vouched && !open.covers(result) {
 			return withhold("the call that ran differs from the one that was released (byte_mismatch)")
 		}
-		e.Family.settle(s, i, result.Outcome)
+		e.Family.closeCall(s, i, result.Outcome)
 		if open.Binding != "" {
 			if err := e.Family.checkAnswer(open.Binding, result); err != nil {
 				return withhold("%v", err)
@@ -70,12 +61,21 @@ func (e *Engine) Admit(result Result) Decision {
 	})
 }
 
+// findOpen returns the index of the open call that a result belongs to, or -1.
+// Where an id is missing, that is the only open call.
+func (s *session) findOpen(callID string) int {
+	if len(s.Open) == 1 && (callID == "" || s.Open[0].CallID == "") {
+		return 0
+	}
+	return slices.IndexFunc(s.Open, func(open release) bool { return open.CallID == callID })
+}
+
 func (r release) covers(result Result) bool {
 	arguments, err := parseObject(result.Arguments)
 	return err == nil && digest(result.Tool, string(arguments.canonical)) == r.Digest
 }
 
-func (f *Family) settle(s *session, i int, outcome Outcome) {
+func (f *Family) closeCall(s *session, i int, outcome Outcome) {
 	f.changeEffects(func() {
 		effects := s.Open[i].Effects
 		s.Open = slices.Delete(s.Open, i, i+1)
@@ -98,7 +98,8 @@ func (e *Engine) show(s *session, open release, result Result) Decision {
 	case open.Withhold:
 		return Decision{Kind: Replace, Text: "[appa] the result is withheld"}
 	case open.Sanitizer != "":
-		decision, err := e.sanitizeResult(s, held{Tool: result.Tool, Tags: open.Tags, Value: result.Body, Label: open.Delta}, open.Sanitizer)
+		raw := held{Tool: result.Tool, Tags: open.Tags, Value: result.Body, Label: open.Delta}
+		decision, err := e.sanitizeResult(s, raw, open.Sanitizer)
 		if err != nil {
 			return withhold("%v", err)
 		}
@@ -114,26 +115,29 @@ func (e *Engine) sanitizeResult(s *session, h held, name string) (Decision, erro
 	if err != nil {
 		return Decision{}, err
 	}
-	h.Value, h.Label, h.Used = value, sanitizer.relabel(h.Label), append(slices.Clip(h.Used), name)
+	h.Value = value
+	h.Label = sanitizer.relabel(h.Label)
+	h.Used = append(slices.Clip(h.Used), name)
 	if !s.narrowedBy(h.Label) {
 		return Decision{Kind: Deliver, Text: value}, nil
 	}
-	further, err := e.outputPlans(s, h.Label, h.Tags, h.Used, e.roster())
+	further, err := e.outputPlans(s, h.Label, h.Tags, h.Used, e.membership())
 	if err != nil {
 		return Decision{}, err
 	}
-	h.Serial, h.Plans = e.Family.next(), append(e.acceptance(s, h.Label), further...)
+	h.Serial = e.Family.nextSerial()
+	h.Plans = append(e.acceptance(s, h.Label), further...)
 	if e.AcceptNarrowing && len(h.Plans) == 1 && h.Plans[0].Accept {
 		s.admit(h.Label)
 		return Decision{Kind: Deliver, Text: value}, nil
 	}
-	e.Family.name(h.Serial, h.Plans)
+	e.Family.assignIDs(h.Serial, h.Plans)
 	decision := Decision{Kind: Replace, Text: e.heldText(s, h)}
 	for _, p := range h.Plans {
 		decision.Offers = append(decision.Offers, p.offer())
 	}
 	if len(h.Plans) > 0 {
-		s.Held = keepPending(s.Held, h, func(h held) int { return len(h.Value) })
+		s.Held = appendPending(s.Held, h, func(h held) int { return len(h.Value) })
 	}
 	return decision, nil
 }

@@ -4,12 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
-	"math/big"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -105,7 +101,8 @@ func (d *dialect) keywords(kind string) (keywords []string, known bool) {
 }
 
 func (d *dialect) check(s *Schema, written map[string]any, where string, depth int) error {
-	if d.nodes--; d.nodes < 0 || depth > d.depth {
+	d.nodes--
+	if d.nodes < 0 || depth > d.depth {
 		return errors.New("the schema has too many nodes, or nests too deeply")
 	}
 	if s == nil {
@@ -121,13 +118,15 @@ func (d *dialect) check(s *Schema, written map[string]any, where string, depth i
 	}
 	for _, keyword := range slices.Sorted(maps.Keys(written)) {
 		if !slices.Contains(keywords, keyword) {
-			return hint.Errorf("%s cannot use %q with type %s", where, keyword, s.Type).With("%s", hint.Choose(keyword, keywords))
+			return hint.Errorf("%s cannot use %q with type %s", where, keyword, s.Type).
+				With("%s", hint.Choose(keyword, keywords))
 		}
 	}
+	validEnum := s.Const == nil && len(s.Enum) >= 1 && len(s.Enum) <= d.enum
 	switch {
 	case utf8.RuneCountInString(s.Description) > 512:
 		return fmt.Errorf("%s has a description longer than 512 characters", where)
-	case s.Enum != nil && (s.Const != nil || len(s.Enum) == 0 || len(s.Enum) > d.enum):
+	case s.Enum != nil && !validEnum:
 		return fmt.Errorf("%s needs either a const or an enum of 1 to %d values", where, d.enum)
 	case slices.ContainsFunc(choices, func(choice any) bool { return !s.hasType(choice) }):
 		return fmt.Errorf("%s lists a value that is not of type %s", where, s.Type)
@@ -136,8 +135,9 @@ func (d *dialect) check(s *Schema, written map[string]any, where string, depth i
 	case !sorted.Subset(s.Required, slices.Sorted(maps.Keys(s.Properties))):
 		return fmt.Errorf("%s requires a property that it does not declare", where)
 	case d.noFreeText && !s.bounded():
-		return fmt.Errorf("%s could carry free text: use booleans, enum or const, integers with minimum and maximum, numbers with those and multipleOf, "+
-			"strings of format date, date-time or uuid, arrays with maxItems up to 256, and closed objects whose fields are all required", where)
+		return fmt.Errorf("%s could carry free text: use booleans, enum or const, integers with minimum and maximum, "+
+			"numbers with those and multipleOf, strings of format date, date-time or uuid, "+
+			"arrays with maxItems up to 256, and closed objects whose fields are all required", where)
 	case s.Type == "array":
 		items, _ := written["items"].(map[string]any)
 		return d.check(s.Items, items, "the items of "+where, depth+1)
@@ -164,7 +164,9 @@ func (s *Schema) bounded() bool {
 	if len(s.choices()) > 0 {
 		return true
 	}
-	hasRange := (s.Minimum != nil || s.ExclusiveMinimum != nil) && (s.Maximum != nil || s.ExclusiveMaximum != nil)
+	hasMinimum := s.Minimum != nil || s.ExclusiveMinimum != nil
+	hasMaximum := s.Maximum != nil || s.ExclusiveMaximum != nil
+	hasRange := hasMinimum && hasMaximum
 	switch s.Type {
 	case "object":
 		return !s.AdditionalProperties && len(sorted.Set(s.Required)) == len(s.Properties)
@@ -176,113 +178,6 @@ func (s *Schema) bounded() bool {
 		return hasRange && (s.MultipleOf == nil || *s.MultipleOf > 0)
 	case "number":
 		return hasRange && s.MultipleOf != nil && *s.MultipleOf > 0
-	}
-	return true
-}
-
-func typeOf(value any) string {
-	switch value.(type) {
-	case map[string]any:
-		return "object"
-	case []any:
-		return "array"
-	case string:
-		return "string"
-	case float64:
-		return "number"
-	case bool:
-		return "boolean"
-	}
-	return "null"
-}
-
-func (s *Schema) hasType(value any) bool {
-	if number, ok := value.(float64); ok && s.Type == "integer" {
-		return number == math.Trunc(number)
-	}
-	return typeOf(value) == s.Type
-}
-
-// validate names the place of a mismatch but never the value.
-func (s *Schema) validate(value any, where string) error {
-	if !s.hasType(value) {
-		return fmt.Errorf("%s must be of type %s", where, s.Type)
-	}
-	if choices := s.choices(); len(choices) > 0 && !slices.Contains(choices, value) {
-		return fmt.Errorf("%s is not one of the allowed values", where)
-	}
-	fits := true
-	switch value := value.(type) {
-	case map[string]any:
-		return s.validateObject(value, where)
-	case []any:
-		fits = between(len(value), s.MinItems, s.MaxItems)
-		for i, item := range value {
-			if err := s.Items.validate(item, fmt.Sprintf("%s[%d]", where, i)); err != nil {
-				return err
-			}
-		}
-	case string:
-		fits = between(utf8.RuneCountInString(value), s.MinLength, s.MaxLength) && hasFormat(value, s.Format)
-	case float64:
-		fits = between(value, s.Minimum, s.Maximum) && isMultiple(value, s.MultipleOf) &&
-			(s.ExclusiveMinimum == nil || value > *s.ExclusiveMinimum) && (s.ExclusiveMaximum == nil || value < *s.ExclusiveMaximum)
-	}
-	if !fits {
-		return fmt.Errorf("%s is outside the bounds of its schema", where)
-	}
-	return nil
-}
-
-func (s *Schema) validateObject(object map[string]any, where string) error {
-	for _, name := range s.Required {
-		if _, present := object[name]; !present {
-			return fmt.Errorf("%s.%s is required", where, name)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(object)) {
-		if property, declared := s.Properties[name]; declared {
-			if err := property.validate(object[name], where+"."+name); err != nil {
-				return err
-			}
-		} else if !s.AdditionalProperties {
-			return fmt.Errorf("%s has the undeclared property %.64q", where, name)
-		}
-	}
-	return nil
-}
-
-func between[T int | float64](value T, low, high *T) bool {
-	return (low == nil || value >= *low) && (high == nil || value <= *high)
-}
-
-// isMultiple divides decimals, since 0.3 is no multiple of 0.1 in binary.
-func isMultiple(value float64, step *float64) bool {
-	if step == nil || *step == 0 {
-		return true
-	}
-	decimal := func(f float64) *big.Rat {
-		r, _ := new(big.Rat).SetString(strconv.FormatFloat(f, 'g', -1, 64))
-		return r
-	}
-	return new(big.Rat).Quo(decimal(value), decimal(*step)).IsInt()
-}
-
-func hasFormat(text, format string) bool {
-	switch format {
-	case "date":
-		_, err := time.Parse(time.DateOnly, text)
-		return err == nil
-	case "date-time":
-		_, err := time.Parse(time.RFC3339, text)
-		return err == nil && len(text) <= len(time.RFC3339Nano)
-	case "uuid":
-		return !strings.Contains(text, "x") && strings.Map(func(r rune) rune {
-			if strings.ContainsRune("0123456789abcdefABCDEF", r) {
-				return 'x'
-			}
-			return r
-		}, text) == "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 	}
 	return true
 }

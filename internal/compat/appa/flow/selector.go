@@ -21,7 +21,8 @@ type Condition struct {
 // ParseSelector splits a rule's name, tool(arg:pattern,...), in two.
 func ParseSelector(name string) (tool string, selector Selector, err error) {
 	tool, rest, found := strings.Cut(name, "(")
-	for closed := !found; !closed; {
+	closed := !found
+	for !closed {
 		argument, pattern, found := strings.Cut(rest, ":")
 		if !found || argument == "" || strings.ContainsAny(argument, `,()*\ `) {
 			return "", nil, hint.Errorf("a selector's condition must be argument:pattern").
@@ -31,7 +32,8 @@ func ParseSelector(name string) (tool string, selector Selector, err error) {
 			return "", nil, hint.Errorf("a selector names %q twice", argument).With("separate alternatives with |")
 		}
 		condition := Condition{Argument: argument}
-		if condition.alternatives, rest, closed, err = parsePattern(pattern); err != nil {
+		condition.alternatives, rest, closed, err = parsePattern(pattern)
+		if err != nil {
 			return "", nil, err
 		}
 		selector = append(selector, condition)
@@ -48,15 +50,20 @@ func parsePattern(text string) (alternatives [][]string, rest string, closed boo
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; c {
 		case '\\':
-			if i++; i == len(text) || !strings.ContainsRune(`*),\|`, rune(text[i])) {
-				return nil, "", false, hint.Errorf("unknown escape in a selector").With(`the escapes are \* \) \, \| and \\`)
+			i++
+			if i == len(text) || !strings.ContainsRune(`*),\|`, rune(text[i])) {
+				return nil, "", false, hint.Errorf("unknown escape in a selector").
+					With(`the escapes are \* \) \, \| and \\`)
 			}
 			piece = append(piece, text[i])
 		case '*':
-			pieces, piece = append(pieces, string(piece)), nil
+			pieces = append(pieces, string(piece))
+			piece = nil
 		case '|', ',', ')':
-			alternatives = append(alternatives, append(pieces, string(piece)))
-			pieces, piece = nil, nil
+			pieces = append(pieces, string(piece))
+			alternatives = append(alternatives, pieces)
+			pieces = nil
+			piece = nil
 			if c != '|' {
 				return alternatives, text[i+1:], c == ')', nil
 			}

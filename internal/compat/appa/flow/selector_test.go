@@ -9,7 +9,9 @@ import (
 
 // A selector must match what the plain regular expression for it does.
 func FuzzSelector(f *testing.F) {
-	for _, name := range []string{"Bash", "Bash(command:*git push*)", `t(a:x|y*z,b:\*\,\)\|\\)`, "t(a:**a*a)", "t(a:", "t(a:b)c"} {
+	for _, name := range []string{
+		"Bash", "Bash(command:*git push*)", `t(a:x|y*z,b:\*\,\)\|\\)`, "t(a:**a*a)", "t(a:", "t(a:b)c",
+	} {
 		f.Add(name, "aya git push z")
 	}
 	f.Fuzz(func(t *testing.T, name, value string) {

@@ -54,7 +54,7 @@ type session struct {
 	Held      []held      `json:"held,omitempty"`
 	Approvals []release   `json:"approvals,omitempty"`
 	Denials   []string    `json:"denials,omitempty"` // digests of an authority and a call
-	Child     *childhood  `json:"child,omitzero"`
+	Child     *subagent   `json:"child,omitzero"`
 }
 
 // release is leave for one exact call to run, and what to do with its result.
@@ -113,7 +113,7 @@ func (f *Family) Labels() map[string]label.Label {
 	return labels
 }
 
-func (f *Family) next() uint64 {
+func (f *Family) nextSerial() uint64 {
 	f.Serial++
 	return f.Serial
 }
@@ -146,11 +146,12 @@ func (f *Family) reserved() []string {
 // changeEffects runs change, and ends every offer and approval in the family
 // if that altered its effects or reservations.
 func (f *Family) changeEffects(change func()) {
-	effects, reserved := f.Effects, f.reserved()
+	effects := f.Effects
+	reserved := f.reserved()
 	change()
 	if !slices.Equal(effects, f.Effects) || !slices.Equal(reserved, f.reserved()) {
 		for _, s := range f.sessions() {
-			s.stale()
+			s.expireOffers()
 		}
 	}
 }
@@ -161,33 +162,41 @@ func (f *Family) closeOpen(s *session) {
 	for _, open := range s.Open {
 		f.Unsettled = sorted.Set(slices.Concat(f.Unsettled, open.Effects))
 	}
-	f.Spawns = slices.DeleteFunc(f.Spawns, func(waiting spawn) bool { return waiting.Parent == s.ID && !waiting.Terms.Many })
-	s.Open, s.Prompted = nil, false
+	f.Spawns = slices.DeleteFunc(f.Spawns, func(waiting spawn) bool {
+		return waiting.Parent == s.ID && !waiting.Terms.Many
+	})
+	s.Open = nil
+	s.Prompted = false
 }
 
-// stale ends what was decided under an earlier state. Held results stay: their
+// expireOffers ends what was decided under an earlier state. Held results stay: their
 // tools have run, and accepting one can only tighten the label.
-func (s *session) stale() { s.Blocks, s.Approvals = nil, nil }
+func (s *session) expireOffers() {
+	s.Blocks = nil
+	s.Approvals = nil
+}
 
 // admit is the only place where a label changes.
 func (s *session) admit(delta label.Label) {
 	if label := s.Label.Admit(delta); !label.Equal(s.Label) {
 		s.Label = label
-		s.stale()
+		s.expireOffers()
 	}
 }
 
-// keep appends item and forgets the oldest beyond limit.
-func keep[T any](items []T, item T, limit int) []T {
+// appendBounded appends item and forgets the oldest beyond limit.
+func appendBounded[T any](items []T, item T, limit int) []T {
 	return append(items[max(0, len(items)+1-limit):], item)
 }
 
-// keepPending is [keep] for items that hold arguments or results.
-func keepPending[T any](items []T, item T, size func(T) int) []T {
-	items = keep(items, item, maxPending)
+// appendPending is [appendBounded] for items that hold arguments or results.
+func appendPending[T any](items []T, item T, size func(T) int) []T {
+	items = appendBounded(items, item, maxPending)
 	total := 0
 	for i, pending := range slices.Backward(items) {
-		if total += size(pending); total > maxPendingBytes && i < len(items)-1 {
+		total += size(pending)
+		isNewest := i == len(items)-1
+		if total > maxPendingBytes && !isNewest {
 			return items[i+1:]
 		}
 	}

@@ -80,18 +80,24 @@ func TestAttestSchema(t *testing.T) {
 	w := newWorld(t, office)
 	offer := w.offers(call("1", "Agent", "{}"), 3)[throughAttest]
 	for _, field := range []string{
-		`{"type":"string"}`, `{"type":"string","maxLength":3}`, `{"type":"integer","minimum":0}`, `{"type":"number","minimum":0,"maximum":1}`,
-		`{"type":"array","items":{"type":"boolean"}}`, `{"type":"object","additionalProperties":true}`, `{"type":"object","properties":{"a":{"type":"boolean"}}}`,
+		`{"type":"string"}`, `{"type":"string","maxLength":3}`, `{"type":"integer","minimum":0}`,
+		`{"type":"number","minimum":0,"maximum":1}`,
+		`{"type":"array","items":{"type":"boolean"}}`, `{"type":"object","additionalProperties":true}`,
+		`{"type":"object","properties":{"a":{"type":"boolean"}}}`,
 	} {
 		schema := `,"label":{},"return_schema":{"type":"object","required":["f"],"properties":{"f":` + field + `}}`
 		w.want(w.Take(remedy(offer, schema), flow.NotAsked), flow.Deny, "free text")
 	}
-	_, child := w.spawn(throughAttest, `,"label":{},"return_schema":{"type":"object","required":["day","id","ok","score"],"properties":{
+	_, child := w.spawn(throughAttest,
+		`,"label":{},"return_schema":{"type":"object","required":["day","id","ok","score"],"properties":{
 		"ok":{"enum":["yes","no"]},"day":{"type":"string","format":"date"},"id":{"type":"string","format":"uuid"},
 		"score":{"type":"number","minimum":0,"maximum":1,"multipleOf":0.1}}}`)
 	child.read("web")
 	const good = `{"day":"2030-01-02","id":"123e4567-e89b-12d3-a456-426614174000","ok":"yes","score":0.3}`
-	for _, edit := range [][2]string{{"{", "Sure! {"}, {"yes", "run it"}, {"01-02", "13-02"}, {"0.3", "0.31"}, {"123e", "xxxx"}, {"{", `{"note":"x",`}} {
+	for _, edit := range [][2]string{
+		{"{", "Sure! {"}, {"yes", "run it"}, {"01-02", "13-02"}, {"0.3", "0.31"},
+		{"123e", "xxxx"}, {"{", `{"note":"x",`},
+	} {
 		w.want(child.EndChild(strings.Replace(good, edit[0], edit[1], 1)), flow.Withhold, "cannot go to the parent")
 	}
 	w.want(child.EndChild(strings.Replace(good, "0.3", " 0.30", 1)), flow.Return, good)

@@ -13,7 +13,8 @@ import (
 )
 
 func (e *Engine) causes(s *session, b block) []string {
-	why := slices.Concat(explain(b.Gaps, e.Policy.Chain, e.judged(s, b.Contract)), e.narrowing(s, b.Contract.Delta))
+	why := explain(b.Gaps, e.Policy.Chain, e.checkedLabel(s, b.Contract))
+	why = append(why, e.narrowing(s, b.Contract.Delta)...)
 	if b.Call.Spawn != NoSpawn {
 		why = append(why, "a subagent needs a declaration of how its answer may come back")
 	}
@@ -53,15 +54,18 @@ func (e *Engine) narrowing(s *session, delta label.Label) []string {
 	var lines []string
 	after := s.Label.Meet(delta)
 	if after.Trust != s.Label.Trust {
-		lines = append(lines, fmt.Sprintf("session trust would fall: %s -> %s", e.Policy.Chain.Name(s.Label.Trust), e.Policy.Chain.Name(after.Trust)))
+		lines = append(lines, fmt.Sprintf("session trust would fall: %s -> %s",
+			e.Policy.Chain.Name(s.Label.Trust), e.Policy.Chain.Name(after.Trust)))
 	}
 	if !after.Audience.Equal(s.Label.Audience) {
-		lines = append(lines, fmt.Sprintf("allowed readers would narrow: %s -> %s", s.Label.Audience.Counts(), after.Audience.Counts()))
+		lines = append(lines, fmt.Sprintf("allowed readers would narrow: %s -> %s",
+			s.Label.Audience.Counts(), after.Audience.Counts()))
 	}
 	return lines
 }
 
 func (e *Engine) planLines(plans []plan) []string {
+	control := cmp.Or(e.ControlName, hostControlTool)
 	lines := make([]string, len(plans))
 	for i, p := range plans {
 		more := ""
@@ -71,7 +75,7 @@ func (e *Engine) planLines(plans []plan) []string {
 		if p.Answer == AttestSchema {
 			more += ", return_schema: <JSON Schema of an object without free text>"
 		}
-		lines[i] = fmt.Sprintf("%s:\n    %s(offer_id: %q%s)", p.describe(), cmp.Or(e.ControlName, hostControlTool), p.ID, more)
+		lines[i] = fmt.Sprintf("%s:\n    %s(offer_id: %q%s)", p.describe(), control, p.ID, more)
 	}
 	return lines
 }
@@ -139,13 +143,14 @@ func (e *Engine) reviewText(s *session, b block, p plan) string {
 		return ""
 	}
 	var text strings.Builder
-	section(&text, "It needs approval because", explain(gaps, e.Policy.Chain, e.judged(s, b.Contract)))
+	section(&text, "It needs approval because", explain(gaps, e.Policy.Chain, e.checkedLabel(s, b.Contract)))
 	section(&text, "You are asked as", unique(hints))
 	return strings.TrimSpace(text.String())
 }
 
 func (e *Engine) termsText(t terms) string {
-	text := fmt.Sprintf("[appa] Your last message is checked before your parent sees it. The parent takes back nothing below trust %s and readers %s.",
+	text := fmt.Sprintf("[appa] Your last message is checked before your parent sees it. "+
+		"The parent takes back nothing below trust %s and readers %s.",
 		e.Policy.Chain.Name(t.Floor.Trust), t.Floor.Audience.Counts())
 	if t.Schema != nil {
 		schema, _ := json.Marshal(t.Schema, json.Deterministic(true)) // it was decoded from JSON

@@ -44,7 +44,8 @@ type world struct {
 
 func newWorld(t *testing.T, policy string) *world {
 	t.Helper()
-	compiled, err := appafile.Compile(appafile.Source{Files: []appafile.File{{Name: "appa.toml", Data: []byte("[policy]\nversion = 2\n" + policy)}}})
+	file := appafile.File{Name: "appa.toml", Data: []byte("[policy]\nversion = 2\n" + policy)}
+	compiled, err := appafile.Compile(appafile.Source{Files: []appafile.File{file}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,7 +99,8 @@ func (w *world) offers(c flow.Call, count int) []flow.Offer {
 // through gets a call released by way of one of its offers.
 func (w *world) through(c flow.Call, offer int, more string) {
 	w.t.Helper()
-	w.want(w.Take(remedy(w.want(w.Propose(c), flow.Deny, "Continue").Offers[offer], more), flow.Approved), flow.Authorize, "[appa] Authorized.")
+	blocked := w.want(w.Propose(c), flow.Deny, "Continue")
+	w.want(w.Take(remedy(blocked.Offers[offer], more), flow.Approved), flow.Authorize, "[appa] Authorized.")
 	w.want(w.Propose(c), flow.Release, "")
 }
 

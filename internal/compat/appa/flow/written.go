@@ -19,12 +19,19 @@ type Wanted struct {
 }
 
 func (p *Policy) staticReader() label.Reader {
-	return label.Reader{Chain: p.Chain, Audience: func(_ string, entries []string) (label.Audience, error) { return p.Directory.staticAudience(entries) }}
+	audience := func(_ string, entries []string) (label.Audience, error) {
+		return p.Directory.staticAudience(entries)
+	}
+	return label.Reader{Chain: p.Chain, Audience: audience}
 }
 
 // ReadRequires reads a requires table.
 func ReadRequires(r label.Reader, wanted Wanted) (Requires, error) {
-	requires := Requires{Prior: unique(wanted.Effects.Contains), Excludes: unique(wanted.Effects.Excludes), Attention: unique(wanted.Attention)}
+	requires := Requires{
+		Prior:     unique(wanted.Effects.Contains),
+		Excludes:  unique(wanted.Effects.Excludes),
+		Attention: unique(wanted.Attention),
+	}
 	if slices.Contains(slices.Concat(requires.Prior, requires.Excludes, requires.Attention), "") {
 		return requires, errors.New("an effect or mark needs a name")
 	}
@@ -39,7 +46,8 @@ func unique(names []string) []string {
 	seen := map[string]bool{}
 	for _, name := range names {
 		if !seen[name] {
-			seen[name], kept = true, append(kept, name)
+			seen[name] = true
+			kept = append(kept, name)
 		}
 	}
 	return kept
