@@ -28,8 +28,12 @@ tool = [
   { name = "Agent" }, { name = "AskUserQuestion" },
 ]
 authority = [{ name = "owner", permits = { trust_below = "trusted" } }]
-sanitizer = [{ name = "mask", builtin = "redact-email", on = ["tool_output"], permits = { audience = { from = ["self"], to = ["public"] } } }]
 deployment = { context_control = true, confined_results = ["mcp__hr__list"] }
+[[policy.sanitizer]]
+name = "mask"
+builtin = "redact-email"
+on = ["tool_output"]
+permits.audience = { from = ["self"], to = ["public"] }
 [externals.authorities.owner]
 builtin = "hitl"
 `

@@ -16,15 +16,20 @@ func (c *compiler) annotatorTables() ([]component[annotatorTable], error) {
 
 func (c *compiler) readAnnotators() error {
 	annotators, err := c.annotatorTables()
+	if err != nil {
+		return err
+	}
 	for _, annotator := range annotators {
-		err = cmp.Or(err, c.readAnnotator(annotator.at, annotator.table))
+		if err := c.readAnnotator(annotator.at, annotator.table); err != nil {
+			return err
+		}
 	}
 	for name, at := range c.bindings(flow.KindAnnotation) {
 		if c.annotators[name] == nil {
 			c.note(at, "this binding has no effect: no annotator is called %s", name)
 		}
 	}
-	return err
+	return nil
 }
 
 func orNone(list *[]string) []string { return *cmp.Or(list, new([]string)) }

@@ -13,8 +13,13 @@ func (c *compiler) readSanitizers() error {
 	sanitizers, err := compose(c, "sanitizer", true,
 		func(f *file) []sanitizerTable { return f.Policy.Sanitizer },
 		func(t sanitizerTable) (string, string) { return t.Name, t.Hint })
+	if err != nil {
+		return err
+	}
 	for _, sanitizer := range sanitizers {
-		err = cmp.Or(err, c.readSanitizer(sanitizer.at, sanitizer.table))
+		if err := c.readSanitizer(sanitizer.at, sanitizer.table); err != nil {
+			return err
+		}
 	}
 	slices.SortFunc(c.Flow.Sanitizers, func(a, b *flow.Sanitizer) int { return cmp.Compare(a.Name, b.Name) })
 	for name, at := range c.bindings(flow.KindSanitizer) {
@@ -22,7 +27,7 @@ func (c *compiler) readSanitizers() error {
 			c.note(at, "this binding has no effect: no sanitizer is called %s", name)
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *compiler) readSanitizer(at place, table sanitizerTable) error {

@@ -137,7 +137,7 @@ authority = [
 ]
 sanitizer = [
   { name = "mask", on = ["tool_output"], permits = { audience = { from = ["self"], to = ["public"] } } },
-  { name = "scrub", on = ["tool_input"], tags = ["mail"], permits = { audience = { from = ["self"], to = ["public"] } } },
+  { name = "scrub", on = ["tool_input"], tags = ["mail"], permits.audience = { from = ["self"], to = ["public"] } },
   { name = "attest-schema", on = ["tool_output"], permits = { trust = { from = "suspicious", to = "trusted" } } },
 ]
 deployment = { context_control = true, confined_results = ["vault", "leak"] }
