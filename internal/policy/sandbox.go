@@ -97,7 +97,7 @@ func (s *Sandbox) Profiles(private bool) []string {
 // Lists reports whether the action runs a program that may run outside unasked.
 func (s *Sandbox) Lists(a *action.Action) bool {
 	if s.outside == nil {
-		return a.Kind == action.Run && len(a.Argv) > 0 && (a.Argv[0] == "git" || a.Argv[0] == "gh")
+		return a.Kind == action.Run && len(a.Argv) > 0 && slices.Contains(s.Outside(), a.Argv[0])
 	}
 	return slices.ContainsFunc(*s.outside, func(e outsideEntry) bool { return e.pattern.Covers(a) })
 }
@@ -119,7 +119,8 @@ func ProfileName(names []string) string {
 	var shown []string
 	for _, name := range names {
 		rank := slices.Index(builtIn, name)
-		outranked := rank >= 0 && slices.ContainsFunc(names, func(other string) bool { return slices.Index(builtIn, other) > rank })
+		isStricter := func(other string) bool { return slices.Index(builtIn, other) > rank }
+		outranked := rank >= 0 && slices.ContainsFunc(names, isStricter)
 		if !outranked && !slices.Contains(shown, name) {
 			shown = append(shown, name)
 		}
@@ -151,7 +152,8 @@ func (l *layer) applyEveryProfile(s *Sandbox) error {
 		every.written.Write, every.written.KeepEnv = nil, nil
 	}
 	if err == nil && every.network == "open" {
-		return l.Errorf([]any{"sandbox", "network"}, "[sandbox] can only close the network of every profile").With("open it in a [[profile]] of your own")
+		return l.Errorf([]any{"sandbox", "network"}, "[sandbox] can only close the network of every profile").
+			With("open it in a [[profile]] of your own")
 	}
 	if err == nil {
 		s.everyProfile = append(slices.Clip(s.everyProfile), every)
@@ -171,15 +173,20 @@ func (l *layer) applySandboxMode(s *Sandbox) error {
 		if err := l.oneOf(*name, sandboxModes(), "sandbox", "mode"); err != nil {
 			return err
 		}
-		if mode := SandboxOff + SandboxMode(slices.Index(sandboxModes(), *name)); l.project && mode < s.Mode {
+		mode := SandboxOff + SandboxMode(slices.Index(sandboxModes(), *name))
+		if l.project && mode < s.Mode {
 			l.ignore("a looser sandbox mode", "sandbox", "mode")
 		} else {
 			s.Mode = mode
 		}
 	}
-	if typed := l.Sandbox.Typed; typed != nil && l.project && s.Typed && !*typed {
+	typed := l.Sandbox.Typed
+	if typed == nil {
+		return nil
+	}
+	if l.project && s.Typed && !*typed {
 		l.ignore("typed = false, which only the user's file sets", "sandbox", "typed")
-	} else if typed != nil {
+	} else {
 		s.Typed = *typed
 	}
 	return nil
@@ -192,7 +199,8 @@ func (l *layer) applyProfiles(s *Sandbox) error {
 	}
 	for i, written := range l.Profiles {
 		if written.Name == "" || slices.Contains(s.names(), written.Name) {
-			return l.Errorf([]any{"profile", i}, "the profile has no name of its own").With(`give it one, like name = "build"; [sandbox] adjusts the built-in ones`)
+			return l.Errorf([]any{"profile", i}, "the profile has no name of its own").
+				With(`give it one, like name = "build"; [sandbox] adjusts the built-in ones`)
 		}
 		defined := definedProfile{name: written.Name, extends: *cmp.Or(written.Extends, new(workspace))}
 		err := l.oneOf(defined.extends, s.names(), "profile", i, "extends")

@@ -16,39 +16,65 @@ type Settings struct {
 
 // Settings reads the configuration that holds in the repository.
 func (g Git) Settings(repo *Repo) (Settings, error) {
+	s := Settings{Files: g.usualConfigFiles(repo)}
 	fields, err := g.run(repo, "config", "--list", "--show-origin", "-z")
-	home := g.Env["HOME"]
-	s := Settings{Files: []string{
-		filepath.Join(repo.Common, "config"), filepath.Join(repo.Dir, "config.worktree"),
-		cmp.Or(g.Env["GIT_CONFIG_GLOBAL"], filepath.Join(home, ".gitconfig")),
-		filepath.Join(cmp.Or(g.Env["XDG_CONFIG_HOME"], filepath.Join(home, ".config")), "git", "config"),
-	}}
-	signs, namesHooks := map[string]bool{}, false
+	if err != nil {
+		return s, err
+	}
+	signs := map[string]bool{} // the last value of each key holds
+	namesHooks := false
 	for pair := range slices.Chunk(fields, 2) {
-		file, isFile := strings.CutPrefix(pair[0], "file:")
-		if file = from(repo.Tree, file); isFile && !slices.Contains(s.Files, file) {
+		origin, isFile := strings.CutPrefix(pair[0], "file:")
+		file := absolute(repo.Tree, origin)
+		if isFile && !slices.Contains(s.Files, file) {
 			s.Files = append(s.Files, file)
 		}
-		switch key, value, hasValue := strings.Cut(pair[len(pair)-1], "\n"); {
+		key, value, hasValue := strings.Cut(pair[len(pair)-1], "\n")
+		switch {
 		case key == "core.hookspath":
 			namesHooks = true
 		case key == "commit.gpgsign" || key == "tag.gpgsign":
-			signs[key] = !hasValue || !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
+			signs[key] = !hasValue || !isFalse(value)
 		case strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path"):
-			if rest, ok := strings.CutPrefix(value, "~/"); ok {
-				value = filepath.Join(home, rest)
-			}
-			s.Files = append(s.Files, from(filepath.Dir(file), value))
+			s.Files = append(s.Files, g.includedFile(file, value))
 		}
 	}
 	s.Signs = signs["commit.gpgsign"] || signs["tag.gpgsign"]
-	if namesHooks && err == nil {
-		// An empty path turns hooks off, and gives no field.
-		if fields, err = g.run(repo, "config", "--type=path", "-z", "core.hookspath"); len(fields) > 0 {
-			s.Hooks = from(repo.Tree, fields[0])
-		}
+	if namesHooks {
+		s.Hooks, err = g.hooksPath(repo)
 	}
 	return s, err
+}
+
+func (g Git) usualConfigFiles(repo *Repo) []string {
+	home := g.Env["HOME"]
+	configHome := cmp.Or(g.Env["XDG_CONFIG_HOME"], filepath.Join(home, ".config"))
+	return []string{
+		filepath.Join(repo.Common, "config"),
+		filepath.Join(repo.Dir, "config.worktree"),
+		cmp.Or(g.Env["GIT_CONFIG_GLOBAL"], filepath.Join(home, ".gitconfig")),
+		filepath.Join(configHome, "git", "config"),
+	}
+}
+
+func isFalse(value string) bool {
+	return slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
+}
+
+func (g Git) includedFile(includer, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(g.Env["HOME"], rest)
+	}
+	return absolute(filepath.Dir(includer), path)
+}
+
+// hooksPath has git expand the setting. An empty one turns hooks off, and gives no field.
+func (g Git) hooksPath(repo *Repo) (string, error) {
+	fields, err := g.run(repo, "config", "--type=path", "-z", "core.hookspath")
+	if len(fields) == 0 {
+		return "", err
+	}
+	return absolute(repo.Tree, fields[0]), nil
 }
 
 // RunsNothing reports whether the repository's own config file holds only
@@ -57,7 +83,7 @@ func (g Git) RunsNothing(repo *Repo) bool {
 	entries, err := g.run(repo, "config", "--file", filepath.Join(repo.Common, "config"), "--list", "-z")
 	return err == nil && !slices.ContainsFunc(entries, func(entry string) bool {
 		key, value, _ := strings.Cut(entry, "\n")
-		isOwnTree := key == "core.worktree" && from(repo.Common, value) == repo.Tree // as in every submodule
+		isOwnTree := key == "core.worktree" && absolute(repo.Common, value) == repo.Tree // as in every submodule
 		return !Inert(key, value) && !isOwnTree
 	})
 }
@@ -66,7 +92,8 @@ func (g Git) RunsNothing(repo *Repo) bool {
 func Inert(key, value string) bool {
 	key = strings.ToLower(key)
 	section, _, _ := strings.Cut(key, ".")
-	switch section + "." + key[strings.LastIndexByte(key, '.')+1:] {
+	name := key[strings.LastIndexByte(key, '.')+1:]
+	switch section + "." + name {
 	case "remote.url", "remote.pushurl", "submodule.url":
 		return IsNetworkAddress(value)
 	case "branch.remote":
@@ -75,7 +102,8 @@ func Inert(key, value string) bool {
 		"core.precomposeunicode", "core.symlinks", "core.autocrlf", "core.eol", "core.quotepath", "core.sparsecheckout",
 		"extensions.objectformat", "extensions.refstorage", "init.defaultbranch", "user.name", "user.email",
 		"remote.fetch", "branch.merge", "branch.rebase", "branch.description", "commit.gpgsign", "tag.gpgsign",
-		"pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "fetch.prune", "rebase.autostash", "rerere.enabled", "submodule.active":
+		"pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "fetch.prune",
+		"rebase.autostash", "rerere.enabled", "submodule.active":
 		return true
 	}
 	return section == "color" || section == "advice"
@@ -88,5 +116,7 @@ func IsNetworkAddress(address string) bool {
 		return slices.Contains([]string{"https", "http", "ssh", "git"}, scheme)
 	}
 	host, path, ok := strings.Cut(address, ":")
-	return ok && host != "" && host[0] != '-' && !strings.Contains(host, "/") && !strings.HasPrefix(path, ":")
+	isHost := host != "" && host[0] != '-' && !strings.Contains(host, "/")
+	namesHelper := strings.HasPrefix(path, ":") // as in ext::command
+	return ok && isHost && !namesHelper
 }

@@ -25,7 +25,8 @@ func newRig(t testing.TB) rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := rig{gitrepo.Git{Program: program, Env: map[string]string{"HOME": tree, "GIT_CONFIG_NOSYSTEM": "1"}}, &gitrepo.Repo{Tree: tree}}
+	env := map[string]string{"HOME": tree, "GIT_CONFIG_NOSYSTEM": "1"}
+	r := rig{gitrepo.Git{Program: program, Env: env}, &gitrepo.Repo{Tree: tree}}
 	if out, ok := r.git("init"); !ok {
 		t.Fatal(out)
 	}
@@ -50,9 +51,11 @@ func write(t *testing.T, file, text string) {
 
 func FuzzSettingsAgreeWithGit(f *testing.F) {
 	for _, config := range []string{
-		"", "[core]\nhooksPath = .husky/_", "[core]\nhooksPath = ~/hooks", "[core]\nhooksPath = a\nhooksPath =", "[core]\r\nHOOKSPATH = \"a\\nb\"\r\n",
-		"[core]\nhooksPath = ~", "[core]\nhooksPath = ~root/hooks", "[core]\nhooksPath = %(prefix)/hooks", "[core \"x\"]\nhooksPath = a", "[core",
-		"[commit]\ngpgsign", "[commit]\ngpgsign =", "[commit]\ngpgsign = On\ngpgsign = 0", "[commit]\ngpgsign = 00", "[user]\nname = a\n[include]\npath = b",
+		"", "[core]\nhooksPath = .husky/_", "[core]\nhooksPath = ~/hooks", "[core]\nhooksPath = a\nhooksPath =",
+		"[core]\r\nHOOKSPATH = \"a\\nb\"\r\n", "[core]\nhooksPath = ~", "[core]\nhooksPath = ~root/hooks",
+		"[core]\nhooksPath = %(prefix)/hooks", "[core \"x\"]\nhooksPath = a", "[core", "[commit]\ngpgsign",
+		"[commit]\ngpgsign =", "[commit]\ngpgsign = On\ngpgsign = 0", "[commit]\ngpgsign = 00",
+		"[user]\nname = a\n[include]\npath = b",
 	} {
 		f.Add(config)
 	}
@@ -68,7 +71,8 @@ func FuzzSettingsAgreeWithGit(f *testing.F) {
 			hooks = r.repo.Tree + "/" + hooks
 		}
 		signs, _ := r.git("config", "--type=bool", "commit.gpgsign")
-		if err != nil || filepath.Clean(settings.Hooks) != filepath.Clean(hooks) || signs == "true" && !settings.Signs {
+		missesSigning := signs == "true" && !settings.Signs
+		if err != nil || filepath.Clean(settings.Hooks) != filepath.Clean(hooks) || missesSigning {
 			t.Errorf("got %+v, %v; git has the hooks in %q, and signs: %q", settings, err, hooks, signs)
 		}
 		if hooks != "" && r.RunsNothing(r.repo) {
@@ -78,7 +82,10 @@ func FuzzSettingsAgreeWithGit(f *testing.F) {
 }
 
 func FuzzNetworkAddressIsNoFolderToGit(f *testing.F) {
-	for _, address := range []string{"https://example.com/a", "git@example.com:a/b", "ssh://example.com/a", "./a:b", "a/b:c", "file:///a", "ext::a", ":a", "-a:b", "a"} {
+	for _, address := range []string{
+		"https://example.com/a", "git@example.com:a/b", "ssh://example.com/a", "./a:b", "a/b:c", "file:///a",
+		"ext::a", ":a", "-a:b", "a",
+	} {
 		f.Add(address)
 	}
 	r := newRig(f)
@@ -87,7 +94,8 @@ func FuzzNetworkAddressIsNoFolderToGit(f *testing.F) {
 			return
 		}
 		// This only says how git reads the address, and connects to nothing.
-		if out, _ := r.git("fetch-pack", "--diag-url", address); strings.Contains(out, "\nDiag: protocol=file\n") && !strings.Contains(address, "Diag") {
+		out, _ := r.git("fetch-pack", "--diag-url", address)
+		if strings.Contains(out, "\nDiag: protocol=file\n") && !strings.Contains(address, "Diag") {
 			t.Errorf("git takes %q for a folder", address)
 		}
 	})
@@ -95,7 +103,10 @@ func FuzzNetworkAddressIsNoFolderToGit(f *testing.F) {
 
 // A confined command can write a nested .git file, and the files that it leads to.
 func FuzzPointerLeadsOnlyToARepository(f *testing.F) {
-	for _, seed := range [][2]string{{"gitdir: ../.git\n", ""}, {"gitdir: ../own\r\n", "../.git\n"}, {"gitdir:", "/"}, {"", ""}, {"gitdir: \x00", "."}} {
+	for _, seed := range [][2]string{
+		{"gitdir: ../.git\n", ""}, {"gitdir: ../own\r\n", "../.git\n"}, {"gitdir:", "/"}, {"", ""}, {"gitdir: \x00",
+			"."},
+	} {
 		f.Add(seed[0], seed[1])
 	}
 	r := newRig(f)
@@ -114,7 +125,9 @@ func FuzzPointerLeadsOnlyToARepository(f *testing.F) {
 			return
 		}
 		resolved, _ := filepath.EvalSymlinks(repo.Common)
-		if _, err := os.Stat(filepath.Join(repo.Common, "objects")); err != nil || resolved != repo.Common || repo.Common != repo.Dir && repo.Dir != own {
+		_, err := os.Stat(filepath.Join(repo.Common, "objects"))
+		isFalselyLinked := repo.Common != repo.Dir && repo.Dir != own
+		if err != nil || resolved != repo.Common || isFalselyLinked {
 			t.Errorf("got %+v", repo)
 		}
 	})

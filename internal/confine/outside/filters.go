@@ -1,10 +1,5 @@
 package outside
 
-import (
-	"slices"
-	"strings"
-)
-
 // isFilter reports whether a program, with these arguments, only turns text into text.
 func isFilter(name string, args []string) bool {
 	if name == "jq" {
@@ -17,7 +12,8 @@ func isFilter(name string, args []string) bool {
 	switch name {
 	case "cd":
 		return len(args) == 1 && args[0] != "-"
-	case "cat", "head", "tail", "cut", "tr", "nl", "tac", "rev", "paste", "fold", "column", "base64", "tee", "pwd", "sleep", "true", "false", ":":
+	case "cat", "head", "tail", "cut", "tr", "nl", "tac", "rev", "paste", "fold", "column", "base64", "tee",
+		"pwd", "sleep", "true", "false", ":":
 		return true
 	case "printf":
 		return len(args) > 0 && !matches(`^-|%[^a-zA-Z]*[hjlLtz]*n`, args[0]) // -v and %n set variables
@@ -28,55 +24,47 @@ func isFilter(name string, args []string) bool {
 	case "grep", "egrep", "fgrep":
 		return !hasOption(args, "rRd", "--recursive", "--dereference-recursive", "--directories")
 	case "sed":
-		const address = `(?:\d+|\$|/(?:[^/\\\[]|\\.)*/)`
-		const script = `^(?:(?:` + address + `(?:,(?:` + address + `|\+\d+))?)?(?:[pdq]|s/(?:[^/\\\[\n]|\\.|\[[^]/\\\[]+\])*/(?:[^/\\\n]|\\.)*/[gpI\d]*)(?:; *|$))+$`
-		return len(operands) == 1 && matches(script, operands[0]) && onlyOptions(args, `^-[nEr]+$`)
+		return len(operands) == 1 && matches(plainSedScript, operands[0]) && onlyOptions(args, `^-[nEr]+$`)
 	case "awk":
-		return len(operands) == 1 && !matches(`system|getline|ENVIRON|ARG|SYMTAB|[|>@]`, operands[0]) && onlyOptions(args, `^-F.+`)
+		const reachesOut = `system|getline|ENVIRON|ARG|SYMTAB|[|>@]`
+		return len(operands) == 1 && !matches(reachesOut, operands[0]) && onlyOptions(args, `^-F.+`)
 	}
 	return false
 }
 
+// A plain script of sed only prints, deletes, quits and substitutes.
+const (
+	sedAddress      = `(?:\d+|\$|/(?:[^/\\\[]|\\.)*/)`
+	sedRange        = sedAddress + `(?:,(?:` + sedAddress + `|\+\d+))?`
+	sedSubstitution = `s/(?:[^/\\\[\n]|\\.|\[[^]/\\\[]+\])*/(?:[^/\\\n]|\\.)*/[gpI\d]*`
+	plainSedScript  = `^(?:(?:` + sedRange + `)?(?:[pdq]|` + sedSubstitution + `)(?:; *|$))+$`
+)
+
 func jqIsPlain(args []string) bool {
-	for i := 0; i < len(args); i++ {
-		if args[i] == "--arg" && i+3 < len(args) && isKnown(args[i+1]) && (isKnown(args[i+2]) || args[i+2] == aName) {
-			// If the value is nothing, the program takes its place, and no other follows.
-			if i += 2; isKnown(args[i]) || i+2 == len(args) {
-				continue
-			}
+	for rest := args; len(rest) > 0; {
+		if startsWithPlainJqVariable(rest) {
+			rest = rest[3:]
+			continue
 		}
-		if !isKnown(args[i]) || reachesBeyondInput(args[i]) {
+		if !isKnown(rest[0]) || reachesBeyondInput(rest[0]) {
 			return false
 		}
+		rest = rest[1:]
 	}
 	return !hasOption(args, "fL", "--from-file", "--library-path", "--run-tests")
+}
+
+// startsWithPlainJqVariable looks for --arg NAME VALUE, with at least the program after it.
+func startsWithPlainJqVariable(args []string) bool {
+	if len(args) < 4 || args[0] != "--arg" || !isKnown(args[1]) {
+		return false
+	}
+	// If the value is nothing, the program takes its place, so no other may follow.
+	onlyProgramFollows := len(args) == 4
+	return isKnown(args[2]) || args[2] == unknownName && onlyProgramFollows
 }
 
 // reachesBeyondInput reports whether a jq program may read variables or other files.
 func reachesBeyondInput(program string) bool {
 	return matches(`(?:^|[^.\w"])(?:env|ENV|import|include|modulemeta)\b`, program)
-}
-
-func operandsOf(args []string) (operands []string) {
-	for _, arg := range args {
-		if !strings.HasPrefix(arg, "-") {
-			operands = append(operands, arg)
-		}
-	}
-	return operands
-}
-
-func onlyOptions(args []string, pattern string) bool {
-	return !slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") && !matches(pattern, arg) })
-}
-
-// hasOption looks for any of the letters in a cluster, and for any abbreviation of the long options.
-func hasOption(args []string, letters string, long ...string) bool {
-	return slices.ContainsFunc(args, func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		if strings.HasPrefix(arg, "--") {
-			return len(name) > 2 && slices.ContainsFunc(long, func(option string) bool { return strings.HasPrefix(option, name) })
-		}
-		return strings.HasPrefix(arg, "-") && strings.ContainsAny(name, letters)
-	})
 }

@@ -8,9 +8,11 @@ import (
 // Whatever the text, judging it ends, and no script gets out by standing after it.
 func FuzzPlain(f *testing.F) {
 	for _, text := range []string{
-		"git add -A && git commit -m fix && git push", "git -c user.name=a -C api remote add up https://example.com/a", "git config set", "git clone -b",
-		"gh repo clone", "gh api repos/a/b -q", "gh pr list | jq --arg a b . | sed -n '1p' | awk -F, '{print $1}'", `n=$(gh pr view --json number -q .number); gh pr view "$n"`,
-		"git commit -m \"$(cat <<'E'\ntext\nE\n)\"", "for a in b ~/c; do echo ${a} > $a; done", "A= printf -", "gh pr list \\",
+		"git add -A && git commit -m fix && git push",
+		"git -c user.name=a -C api remote add up https://example.com/a", "git config set", "git clone -b",
+		"gh repo clone", "gh api repos/a/b -q", "gh pr list | jq --arg a b . | sed -n '1p' | awk -F, '{print $1}'",
+		`n=$(gh pr view --json number -q .number); gh pr view "$n"`, "git commit -m \"$(cat <<'E'\ntext\nE\n)\"",
+		"for a in b ~/c; do echo ${a} > $a; done", "A= printf -", "gh pr list \\",
 	} {
 		f.Add(text)
 	}

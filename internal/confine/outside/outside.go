@@ -63,13 +63,15 @@ func (c *Command) needOf(a *action.Action) Need {
 	case action.Run:
 		return c.programNeed(a)
 	case action.Read:
-		// A dotenv file has a rule of its own, whose approval uncovers it.
-		if limit := c.Profile.LimitOn(a.Path); hides(limit) && !limit.SparesTracked && exists(a.Path) {
+		// Where tracked files are spared, approving the limit's rule uncovers the file.
+		limit := c.Profile.LimitOn(a.Path)
+		if hides(limit) && !limit.SparesTracked && exists(a.Path) {
 			return Need{What: "a hidden path"}
 		}
 	case action.Write, action.Delete:
 		// Where nothing may be written, a failed write is the very purpose.
-		if c.Profile.Writes(c.Profile.Project) && !c.mayWrite(a.Path) && (a.Kind == action.Write || exists(a.Path)) {
+		isBarred := c.Profile.Writes(c.Profile.Project) && !c.mayWrite(a.Path)
+		if isBarred && (a.Kind == action.Write || exists(a.Path)) {
 			return Need{What: "to write where the sandbox does not let it"}
 		}
 	}
@@ -77,23 +79,14 @@ func (c *Command) needOf(a *action.Action) Need {
 }
 
 func (c *Command) programNeed(a *action.Action) Need {
-	if len(a.Argv) == 0 || len(a.Argv) == 2 && a.Argv[1] == "--version" || a.Argv[len(a.Argv)-1] == "--help" {
+	if len(a.Argv) == 0 || onlyAsksAboutProgram(a.Argv) {
 		return Need{}
 	}
-	if len(a.Argv) > 1 && matches(`^(?:(?:gh|helm|kubectl|docker|podman) help|gh version|helm (?:version|lint|template)|kubectl kustomize)$`, a.Argv[0]+" "+a.Argv[1]) {
-		return Need{}
-	}
-	switch a.Argv[0] {
-	case "git":
+	if a.Argv[0] == "git" {
 		return c.gitNeed(a)
-	case "docker", "docker-compose", "podman", "nerdctl":
-		return Need{What: "the container engine's socket"}
-	case "gh", "kubectl", "oc", "helm", "aws", "gcloud", "gsutil", "az", "ssh", "scp", "sftp", "ssh-add", "gpg":
-		return Need{What: a.Argv[0] + "'s credentials"}
-	case "systemctl":
-		return Need{What: "the service manager's socket"}
-	case "sudo", "doas":
-		return Need{What: "further privileges"}
+	}
+	if program, ok := findNeedyProgram(a.Argv[0]); ok {
+		return program.need(a.Argv[1:])
 	}
 	if c.Lists(a) {
 		return Need{What: "what the policy lets it run outside for", Optional: true}
@@ -101,12 +94,20 @@ func (c *Command) programNeed(a *action.Action) Need {
 	return Need{}
 }
 
+func onlyAsksAboutProgram(argv []string) bool {
+	last := argv[len(argv)-1]
+	return last == "--help" || last == "--version" && len(argv) == 2
+}
+
 func (c *Command) mayWrite(path string) bool {
 	if home.Within(path, "/dev") {
 		return true
 	}
-	limit := c.Profile.LimitOn(path)
-	return c.Profile.Writes(path) && !c.Profile.Protects(path) && (limit == nil || !exists(path))
+	if !c.Profile.Writes(path) || c.Profile.Protects(path) {
+		return false
+	}
+	// A limit that spares tracked files hides only what exists.
+	return c.Profile.LimitOn(path) == nil || !exists(path)
 }
 
 func (c *Command) git() gitrepo.Git {

@@ -33,18 +33,21 @@ func newProject(t testing.TB) *project {
 	if err := os.Mkdir(root, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	dirs := home.Dirs{User: user, Config: filepath.Join(user, ".config/picket"), State: filepath.Join(user, ".local/state/picket")}
-	p := &project{TB: t, profile: "workspace", policy: policy.Load(policy.Where{Dirs: dirs, Cwd: root, Project: root})}
+	dirs := home.Dirs{User: user, Config: user + "/.config/picket", State: user + "/.local/state/picket"}
+	p := &project{TB: t, profile: "workspace"}
+	p.policy = policy.Load(policy.Where{Dirs: dirs, Cwd: root, Project: root})
 	p.env = p.policy.Env(root, root, map[string]string{"HOME": user, "PATH": "/usr/bin:/bin", "API_TOKEN": "short"})
 	p.prepare(`git init -q -b main; git config user.name Test; git config user.email test@example.invalid
-		mkdir -p api ~/.pi/agent/sessions; touch notes.md .env ~/.pi/agent/sessions/old; echo .env > .gitignore; git add -A; git commit -qm first`)
+		mkdir -p api ~/.pi/agent/sessions; touch notes.md .env ~/.pi/agent/sessions/old
+		echo .env > .gitignore; git add -A; git commit -qm first`)
 	return p
 }
 
 func (p *project) prepare(script string) {
 	p.Helper()
 	command := exec.Command("sh", "-ec", script)
-	command.Dir, command.Env = p.env.Project, []string{"PATH=/usr/bin:/bin", "HOME=" + p.env.Home}
+	command.Dir = p.env.Project
+	command.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + p.env.Home}
 	if out, err := command.CombinedOutput(); err != nil {
 		p.Fatalf("%s: %v\n%s", script, err, out)
 	}
@@ -65,7 +68,10 @@ func (p *project) needs(want string, commands ...string) {
 	for _, text := range commands {
 		var got string
 		if needs := p.command(text).Needs(); needs != nil {
-			got = map[bool]string{true: "perhaps "}[needs[0].Optional] + needs[0].What
+			got = needs[0].What
+			if needs[0].Optional {
+				got = "perhaps " + got
+			}
 		}
 		if got != want {
 			p.Errorf("%s: got %q, want %q", text, got, want)
@@ -84,12 +90,14 @@ func (p *project) plain(want bool, commands ...string) {
 
 func TestWhatProgramsNeed(t *testing.T) {
 	p := newProject(t)
-	p.needs("", "make test", "npm install", "echo docker ps", "docker --version", "kubectl get --help", "gh help pr", "helm lint", "cat .env", "rm ~/missing", "echo x > /dev/null", "touch api/.env")
+	p.needs("", "make test", "npm install", "echo docker ps", "docker --version", "kubectl get --help",
+		"gh help pr", "helm lint", "cat .env", "rm ~/missing", "echo x > /dev/null", "touch api/.env")
 	p.needs("the container engine's socket", "docker ps", "timeout 5 podman images", "make && docker compose up")
 	p.needs("kubectl's credentials", "kubectl get pods | head")
 	p.needs("gh's credentials", "gh pr list")
 	p.needs("a hidden path", "cat ~/.pi/agent/sessions/old")
-	p.needs("to write where the sandbox does not let it", "touch ~/new", "echo A=1 >> .env", "cp notes.md .git/hooks/pre-push")
+	p.needs("to write where the sandbox does not let it", "touch ~/new", "echo A=1 >> .env",
+		"cp notes.md .git/hooks/pre-push")
 
 	p.profile = "readonly"
 	p.needs("", "touch new", "touch ~/new")
@@ -97,15 +105,18 @@ func TestWhatProgramsNeed(t *testing.T) {
 
 func TestWhatGitNeeds(t *testing.T) {
 	p := newProject(t)
-	p.needs("", "git status", "git commit -m text", "git config --get user.name", "git config user.name", "git remote -v", "git push ../mirror",
-		"git checkout -b topic", "git checkout topic", "git tag v1", "git worktree prune", "git -C /tmp config a.b c")
+	p.needs("", "git status", "git commit -m text", "git config --get user.name", "git config user.name",
+		"git remote -v", "git push ../mirror", "git checkout -b topic", "git checkout topic", "git tag v1",
+		"git worktree prune", "git -C /tmp config a.b c")
 	p.needs("git's credentials", "git push", "git clone git@example.com:a/b.git")
 	p.needs("perhaps git's credentials", "git fetch", "git pull origin main", "git clone https://example.com/a.git")
-	p.needs("to change git's config", "git config user.name Other", "git config --unset user.name", "git remote add up https://example.com/a.git", "git submodule update --init")
+	p.needs("to change git's config", "git config user.name Other", "git config --unset user.name",
+		"git remote add up https://example.com/a.git", "git submodule update --init")
 	p.needs("perhaps to change git's config", "git branch -m new", "git checkout -b topic origin/topic")
 	p.needs("the key that signs commits", "git commit -S -m text", "git tag -s v1")
 
-	p.prepare("git update-ref refs/remotes/origin/topic HEAD; git worktree add -q trees/linked; git config commit.gpgsign true")
+	p.prepare("git update-ref refs/remotes/origin/topic HEAD; git worktree add -q trees/linked")
+	p.prepare("git config commit.gpgsign true")
 	p.needs("perhaps to change git's config", "git checkout topic")
 	p.needs("to remove a worktree's git settings", "git worktree remove trees/linked", "git worktree prune")
 	p.needs("the key that signs commits", "git commit -m text", "git rebase main")
@@ -115,11 +126,18 @@ func TestWhatGitNeeds(t *testing.T) {
 func TestCheckingOutAProtectedFileIsNotPlain(t *testing.T) {
 	p := newProject(t)
 	p.prepare(`git checkout -qb harmless; touch api/.env.test api/main.c; git add -A; git commit -qm second
-		git checkout -qb hooked; mkdir .husky; touch .husky/pre-push; git add -A; git commit -qm third; git checkout -q main`)
-	changing := []string{"git checkout hooked", "git switch -", "git checkout -b new hooked", "git merge -m text hooked", "git rebase hooked", "git cherry-pick hooked", "git reset --hard hooked"}
+		git checkout -qb hooked; mkdir .husky; touch .husky/pre-push; git add -A; git commit -qm third
+		git checkout -q main`)
+	changing := []string{
+		"git checkout hooked", "git switch -", "git checkout -b new hooked", "git merge -m text hooked",
+		"git rebase hooked", "git cherry-pick hooked", "git reset --hard hooked",
+	}
 	p.needs("to check out a change to a protected file", changing...)
 	p.plain(false, changing...)
-	others := []string{"git checkout harmless", "git checkout notes.md", "git checkout hooked -- api", "git cherry-pick harmless", "git reset --soft hooked", "git log hooked"}
+	others := []string{
+		"git checkout harmless", "git checkout notes.md", "git checkout hooked -- api", "git cherry-pick harmless",
+		"git reset --soft hooked", "git log hooked",
+	}
 	p.needs("", others...)
 	p.plain(true, others...)
 
@@ -129,7 +147,10 @@ func TestCheckingOutAProtectedFileIsNotPlain(t *testing.T) {
 
 func TestOnlyOtherMachinesNeedTheNetwork(t *testing.T) {
 	p := newProject(t)
-	for text, want := range map[string]bool{"curl https://example.com": true, "git push": true, "curl localhost:3000": false, "echo https://example.com": false} {
+	for text, want := range map[string]bool{
+		"curl https://example.com": true, "git push": true, "curl localhost:3000": false,
+		"echo https://example.com": false,
+	} {
 		if p.command(text).Connects() != want {
 			t.Errorf("%s: want it to connect: %v", text, want)
 		}
@@ -139,7 +160,8 @@ func TestOnlyOtherMachinesNeedTheNetwork(t *testing.T) {
 func TestEveryPlainWayToARemoteIsSeen(t *testing.T) {
 	p := newProject(t)
 	for want, commands := range map[bool][]string{
-		true: {"git remote -v show https://example.com/a", "git remote add -f up https://example.com/a", "git remote set-head origin -a", "git push --dry-run",
+		true: {"git remote -v show https://example.com/a", "git remote add -f up https://example.com/a",
+			"git remote set-head origin -a", "git push --dry-run",
 			"git -C api fetch --multiple localhost:a https://example.com/a", "gh pr create --dry-run"},
 		false: {"git remote add up https://example.com/a", "git remote -v", "git commit -S -m push", "git", "echo gh"},
 	} {
@@ -154,7 +176,8 @@ func TestEveryPlainWayToARemoteIsSeen(t *testing.T) {
 func TestPlantedHelpersAndSymlinksAreNotPlain(t *testing.T) {
 	p := newProject(t)
 	p.env.Vars["PATH"] = p.env.Project + "/.venv/bin:/usr/bin:/bin"
-	p.prepare("mkdir -p .venv/bin; install /dev/null .venv/bin/python3; install /dev/null .venv/bin/git-filter-repo; rm -r .git/hooks; ln -s ../api .git/hooks")
+	p.prepare("mkdir -p .venv/bin; install /dev/null .venv/bin/python3; install /dev/null .venv/bin/git-filter-repo")
+	p.prepare("rm -r .git/hooks; ln -s ../api .git/hooks")
 	commands := []string{"git push", "gh pr list"}
 	for file, script := range map[string]string{
 		".venv/bin/ssh":                    "install /dev/null",
@@ -176,12 +199,15 @@ func TestPlantedHelpersAndSymlinksAreNotPlain(t *testing.T) {
 func TestFilters(t *testing.T) {
 	p := newProject(t)
 	for filter, want := range map[string]bool{
-		"head -20": true, "grep -v draft": true, "sort -u": true, "uniq -c": true, "wc -l": true, "tee notes.md": true, "cut -d, -f1": true,
-		"sed -n '1,5p'": true, "sed -E 's/a+/b/g; /c/d'": true, "awk -F, '{print $1}'": true, "jq -r '.[] | .env'": true, `printf '%s\n' text`: true,
+		"head -20": true, "grep -v draft": true, "sort -u": true, "uniq -c": true, "wc -l": true,
+		"tee notes.md": true, "cut -d, -f1": true, "sed -n '1,5p'": true, "sed -E 's/a+/b/g; /c/d'": true,
+		"awk -F, '{print $1}'": true, "jq -r '.[] | .env'": true, `printf '%s\n' text`: true,
 
-		"grep -rn text": false, "grep --recur text": false, "sort -o notes.md": false, "uniq notes.md copy": false, "tee ~/new": false, "cat .env": false,
-		"sed -i s/a/b/ notes.md": false, "sed 'w copy'": false, "sed -f notes.md": false, "awk -f notes.md": false, `awk '{print > "copy"}'`: false,
-		"jq -f notes.md": false, "jq env": false, "printf -v name text": false, "python3": false, "less": false, "./head": false,
+		"grep -rn text": false, "grep --recur text": false, "sort -o notes.md": false, "uniq notes.md copy": false,
+		"tee ~/new": false, "cat .env": false, "sed -i s/a/b/ notes.md": false, "sed 'w copy'": false,
+		"sed -f notes.md": false, "awk -f notes.md": false, `awk '{print > "copy"}'`: false,
+		"jq -f notes.md": false, "jq env": false, "printf -v name text": false, "python3": false, "less": false,
+		"./head": false,
 	} {
 		p.plain(want, "gh pr list | "+filter)
 	}
@@ -189,23 +215,28 @@ func TestFilters(t *testing.T) {
 
 func TestPlainGit(t *testing.T) {
 	p := newProject(t)
-	p.plain(true, "git push -u origin main", "git --no-pager log -3 && git push", "git -c user.name=Other commit -m text", "git stash && git pull --rebase && git stash pop",
-		"git diff notes.md", "git remote set-url origin https://example.com/a.git", "GIT_EDITOR=true git merge origin/main", "GIT_PAGER=cat git log")
-	p.plain(false, "git -c core.pager=less log", "git rebase -i main", "git stash --all", "git bisect run make", "git submodule update", "git worktree remove linked",
-		"git log --output=copy", "git remote set-url origin ../mirror", "GIT_EDITOR=vi git commit", "env cat")
+	p.plain(true, "git push -u origin main", "git --no-pager log -3 && git push",
+		"git -c user.name=Other commit -m text", "git stash && git pull --rebase && git stash pop",
+		"git diff notes.md", "git remote set-url origin https://example.com/a.git",
+		"GIT_EDITOR=true git merge origin/main", "GIT_PAGER=cat git log")
+	p.plain(false, "git -c core.pager=less log", "git rebase -i main", "git stash --all", "git bisect run make",
+		"git submodule update", "git worktree remove linked", "git log --output=copy",
+		"git remote set-url origin ../mirror", "GIT_EDITOR=vi git commit", "env cat")
 }
 
 func TestPlainGh(t *testing.T) {
 	p := newProject(t)
 	p.plain(true, "gh auth status", "gh run view 7 --log-failed", "gh release create v1 notes.md", "gh repo clone a/b",
 		`repo=$(gh repo view --json nameWithOwner -q .nameWithOwner); gh api "repos/$repo/pulls"`)
-	p.plain(false, "gh auth token", "gh config set pager less", "gh pr view --web", "gh release download v1", "gh release upload v1 'dist/*'",
-		`title=$(gh pr view --json title -q .title); gh pr view "$title"`)
+	p.plain(false, "gh auth token", "gh config set pager less", "gh pr view --web", "gh release download v1",
+		"gh release upload v1 'dist/*'", `title=$(gh pr view --json title -q .title); gh pr view "$title"`)
 }
 
 func TestPlainSyntax(t *testing.T) {
 	p := newProject(t)
-	p.plain(true, "(cd api && git fetch) || true", "if git fetch; then git status; fi", "{ git fetch; git status; } 2>&1 # look", "gh pr comment 1 -F - <<EOF\ntext\nEOF")
-	p.plain(false, "git fetch 'unclosed", "while true; do git fetch; done", "cat <(git fetch)", "git fetch < .env", "git fetch; echo ${API_TOKEN}", "cd .. && git fetch",
+	p.plain(true, "(cd api && git fetch) || true", "if git fetch; then git status; fi",
+		"{ git fetch; git status; } 2>&1 # look", "gh pr comment 1 -F - <<EOF\ntext\nEOF")
+	p.plain(false, "git fetch 'unclosed", "while true; do git fetch; done", "cat <(git fetch)", "git fetch < .env",
+		"git fetch; echo ${API_TOKEN}", "cd .. && git fetch",
 		strings.Repeat("git fetch; ", 300))
 }

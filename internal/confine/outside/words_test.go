@@ -18,10 +18,11 @@ func TestKnownWordsAgreeWithBash(t *testing.T) {
 	if err := home.WriteFile(dir+"/a/a", nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	r := &reader{Command: &Command{Env: action.Env{Home: dir}}, dirs: []string{dir}}
+	r := &checker{Command: &Command{Env: action.Env{Home: dir}}, dirs: []string{dir}}
 	pieces := []string{
-		"a", "b/", "/", "-", "=", ":", ",", "..", "~", "~/", "*", "?", "[a]", "{", "}", `\a`, `\ `, `\\`, `\*`, "\\\n", `''`, `'a b'`, `'\'`, `"a\b"`, `"\$"`, `"*"`,
-		`$'\x61'`, `$"a"`, "${HOME}", `"$HOME"`, "\"$(cat <<'E'\n$a\\\n\nE\n)\"", "$(cat <<E\na\nE\n)",
+		"a", "b/", "/", "-", "=", ":", ",", "..", "~", "~/", "*", "?", "[a]", "{", "}", `\a`, `\ `, `\\`, `\*`,
+		"\\\n", `''`, `'a b'`, `'\'`, `"a\b"`, `"\$"`, `"*"`, `$'\x61'`, `$"a"`, "${HOME}", `"$HOME"`,
+		"\"$(cat <<'E'\n$a\\\n\nE\n)\"", "$(cat <<E\na\nE\n)",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	var script strings.Builder
@@ -38,11 +39,13 @@ func TestKnownWordsAgreeWithBash(t *testing.T) {
 		}
 		if values := r.values(file.Stmts[0].Cmd.(*syntax.CallExpr).Args[1:]); allKnown(values) {
 			script.WriteString(line)
-			words, wants = append(words, word), append(wants, strings.Join(values, "|")+"|")
+			words = append(words, word)
+			wants = append(wants, strings.Join(values, "|")+"|")
 		}
 	}
 	bash := exec.Command("bash")
-	bash.Dir, bash.Env = dir, []string{"HOME=" + dir, "PATH=/usr/bin:/bin"}
+	bash.Dir = dir
+	bash.Env = []string{"HOME=" + dir, "PATH=/usr/bin:/bin"}
 	bash.Stdin = strings.NewReader(`show() { printf '%s|' "$@"; printf '\0'; }` + "\n" + script.String())
 	out, err := bash.Output()
 	got := strings.Split(string(out), "\x00")
