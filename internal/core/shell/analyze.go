@@ -80,6 +80,7 @@ func (a *analyzer) otherTool(op call.Other) {
 	for _, address := range op.Uploads {
 		a.connect(action.WebHost(address), action.Upload|action.Web, program.Span{})
 	}
+	a.guessArguments(op.Guess, op.MayWrite)
 	if op.Command != "" {
 		a.bash(op.Command, streams{})
 	}

@@ -167,10 +167,10 @@ func (v *invocation) guessAttached() {
 }
 
 // homeExpanded expands the ~ or $HOME that a program may expand for itself.
-func (v *invocation) homeExpanded(text string) string {
+func (a *analyzer) homeExpanded(text string) string {
 	for _, prefix := range [...]string{"~", "$HOME", "${HOME}"} {
 		if rest, ok := strings.CutPrefix(text, prefix); ok && (rest == "" || rest[0] == '/') {
-			return v.Home + rest
+			return a.Home + rest
 		}
 	}
 	return text
