@@ -50,20 +50,6 @@ type Action struct {
 	Target  *Target          `json:"-"`
 }
 
-// Env is the session in which a call is made.
-type Env struct {
-	// Cwd, Home and Project are absolute paths.
-	Cwd, Home, Project string
-	// Vars holds the session's variables. One that is missing is unknown, not empty.
-	Vars map[string]string
-	// Places holds the paths that a pattern can name as <NAME>.
-	Places map[string][]string
-	// Files is required; package disk has the real one.
-	Files Files
-	// FoldCase says that names which differ only in case are the same file.
-	FoldCase bool
-}
-
 // Specific reports whether the action's own fields say all that it does, so
 // that consent to it can be carried over to an equal one.
 func (a Action) Specific() bool {
@@ -78,6 +64,3 @@ func (a Action) String() string {
 	}
 	return fmt.Sprintf("%s %s%s%s", a.Kind, program.Quote(a.Argv), a.Path, a.Host)
 }
-
-// maxPath is the length in bytes of the longest path that the kernel takes.
-const MaxPath = 4096

@@ -23,20 +23,31 @@ func SchemeLength(text string) int {
 // HostOf returns the host of a URL, of user@host:port, or of a bare name. It
 // reads them as curl does, which net/url refuses to.
 func HostOf(address string) string {
-	host := address[SchemeLength(address):]
-	if i := strings.IndexAny(host, "/?#"); i >= 0 {
-		host = host[:i]
-	}
-	host = host[strings.LastIndexByte(host, '@')+1:]
-	if inner, ok := strings.CutPrefix(host, "["); ok {
-		host, _, _ = strings.Cut(inner, "]")
-	} else if _, err := netip.ParseAddr(host); err != nil {
-		host, _, _ = strings.Cut(host, ":")
-	}
+	authority := cutAtAny(address[SchemeLength(address):], "/?#")
+	host := withoutPort(authority[strings.LastIndexByte(authority, '@')+1:])
 	if plain, err := url.PathUnescape(host); err == nil {
 		return plain
 	}
 	return host
+}
+
+func withoutPort(host string) string {
+	if inner, ok := strings.CutPrefix(host, "["); ok {
+		return cutAtAny(inner, "]")
+	}
+	if _, err := netip.ParseAddr(host); err == nil {
+		return host
+	}
+	return cutAtAny(host, ":")
+}
+
+// cutAtAny returns the text before the first of the characters.
+func cutAtAny(text, chars string) string {
+	i := strings.IndexAny(text, chars)
+	if i < 0 {
+		return text
+	}
+	return text[:i]
 }
 
 // CanonicalHost gives every spelling of a host the same text.
@@ -84,18 +95,21 @@ func numericHost(host string) (netip.Addr, bool) {
 	return netip.AddrFrom4([4]byte{byte(number >> 24), byte(number >> 16), byte(number >> 8), byte(number)}), true
 }
 
+// IsLocal reports whether a canonical host is this machine.
 func IsLocal(host string) bool {
+	if host == "localhost" || strings.HasSuffix(host, ".localhost") {
+		return true
+	}
 	address, err := netip.ParseAddr(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && (address.IsLoopback() || address.IsUnspecified())
+	return err == nil && (address.IsLoopback() || address.IsUnspecified())
 }
 
-// FileURLPath is as lenient as the URL standard, which net/url is not.
+// FileURLPath returns the path of a text that begins with "file:". It is as
+// lenient as the URL standard, which net/url is not.
 func FileURLPath(address string) string {
 	address = urlSpelling(address)
 	address = strings.TrimRightFunc(address[len("file:"):], func(r rune) bool { return r <= ' ' })
-	if i := strings.IndexAny(address, "?#"); i >= 0 {
-		address = address[:i]
-	}
+	address = cutAtAny(address, "?#")
 	if rest, ok := strings.CutPrefix(address, "//"); ok {
 		_, address, _ = strings.Cut(rest, "/")
 	}

@@ -24,7 +24,8 @@ func ParseHostPattern(text string) (*HostPattern, error) {
 	}
 	name, below := strings.CutPrefix(text, "*.")
 	if name == "" || HostOf(name) != name || strings.ContainsAny(name, "* {") {
-		return nil, fmt.Errorf("%q is not a host; write example.com or *.example.com, with no scheme, port or path", text)
+		const advice = "write example.com or *.example.com, with no scheme, port or path"
+		return nil, fmt.Errorf("%q is not a host; %s", text, advice)
 	}
 	return &HostPattern{name: CanonicalHost(name), below: below}, nil
 }
@@ -46,5 +47,6 @@ func (p *HostPattern) Match(a *Action) bool {
 
 // Covers is like Match, for a host that is fully known.
 func (p *HostPattern) Covers(a *Action) bool {
-	return p.Match(a) && (!a.Traits.Has(Unresolved) || p.below && p.name == "")
+	namesEveryHost := p.below && p.name == ""
+	return p.Match(a) && (namesEveryHost || !a.Traits.Has(Unresolved))
 }

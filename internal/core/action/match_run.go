@@ -26,21 +26,13 @@ func ParseRunPattern(text string) (*RunPattern, error) {
 	}
 	p := &RunPattern{alternatives: map[string][]*program.Command{}}
 	for _, alternative := range alternatives {
-		var words []program.Word
-		for field := range strings.FieldsSeq(alternative) {
-			if slices.Contains([]string{"|", "||", "&&", ";", ">", ">>", "<"}, field) || strings.ContainsAny(field, `'"`) {
-				return nil, fmt.Errorf("%q holds shell syntax; a pattern is one program with plain words and flags", text)
-			}
-			if !doublestar.ValidatePattern(field) {
-				return nil, fmt.Errorf("%q is not a valid glob", field)
-			}
-			words = append(words, program.Word{Text: field})
-		}
-		if len(words) == 0 || words[0].Text[0] == '-' {
-			return nil, fmt.Errorf("%q does not begin with a program", text)
+		words, err := patternWords(alternative, text)
+		if err != nil {
+			return nil, err
 		}
 		c := program.Parse(program.Name(words[0].Text), words[1:])
-		if c.Typed = words[0].Text; c.Name != "[" && strings.ContainsAny(c.Name, "*?[") {
+		c.Typed = words[0].Text
+		if c.Name != "[" && strings.ContainsAny(c.Name, "*?[") {
 			p.globbed = append(p.globbed, c)
 		} else {
 			p.alternatives[c.Name] = append(p.alternatives[c.Name], c)
@@ -49,26 +41,47 @@ func ParseRunPattern(text string) (*RunPattern, error) {
 	return p, nil
 }
 
+// patternWords splits one alternative of a pattern into a program and its arguments.
+func patternWords(alternative, pattern string) ([]program.Word, error) {
+	var words []program.Word
+	for field := range strings.FieldsSeq(alternative) {
+		isOperator := slices.Contains([]string{"|", "||", "&&", ";", ">", ">>", "<"}, field)
+		if isOperator || strings.ContainsAny(field, `'"`) {
+			const advice = "a pattern is one program with plain words and flags"
+			return nil, fmt.Errorf("%q holds shell syntax; %s", pattern, advice)
+		}
+		if !doublestar.ValidatePattern(field) {
+			return nil, fmt.Errorf("%q is not a valid glob", field)
+		}
+		words = append(words, program.Word{Text: field})
+	}
+	if len(words) == 0 || words[0].Text[0] == '-' {
+		return nil, fmt.Errorf("%q does not begin with a program", pattern)
+	}
+	return words, nil
+}
+
 // Match reports whether the action may be what the pattern describes.
-func (p *RunPattern) Match(a *Action) bool { return p.match(a, false) }
+func (p *RunPattern) Match(a *Action) bool {
+	return a.Command != nil && p.match(a.Command.Name, a.Command.Fits)
+}
 
 // Covers reports whether the action surely is: no word is passed over as the
 // possible value of an unknown option, and the program is the usual one of its name.
-func (p *RunPattern) Covers(a *Action) bool { return !a.Traits.Has(Unresolved) && p.match(a, true) }
+func (p *RunPattern) Covers(a *Action) bool {
+	return a.Command != nil && !a.Traits.Has(Unresolved) && p.match(a.Command.Name, a.Command.SurelyFits)
+}
 
-func (p *RunPattern) match(a *Action, surely bool) bool {
-	c := a.Command
-	if c == nil {
-		return false
-	}
-	matches := func(want *program.Command) bool {
-		return c.HasOptionsOf(want) && c.HasWordsOf(want, surely) && (!surely || c.IsProgram(want.Typed))
-	}
-	if slices.ContainsFunc(p.alternatives[c.Name], matches) {
+// match reports whether one of the alternatives for the named program fits.
+func (p *RunPattern) match(name string, fits func(pattern *program.Command) bool) bool {
+	if slices.ContainsFunc(p.alternatives[name], fits) {
 		return true
 	}
-	if plain := strings.TrimRight(c.Name, "0123456789."); plain != c.Name && slices.ContainsFunc(p.alternatives[plain], matches) {
-		return true // python covers python3.12
+	plain := program.Unversioned(name) // python covers python3.12
+	if plain != name && slices.ContainsFunc(p.alternatives[plain], fits) {
+		return true
 	}
-	return slices.ContainsFunc(p.globbed, func(want *program.Command) bool { return program.MatchWord(want.Name, c.Name) && matches(want) })
+	return slices.ContainsFunc(p.globbed, func(want *program.Command) bool {
+		return program.MatchWord(want.Name, name) && fits(want)
+	})
 }

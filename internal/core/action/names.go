@@ -8,9 +8,10 @@ import (
 
 // MatchName matches one path component against a shell glob.
 func MatchName(glob, name string) bool {
-	if start := strings.Index(glob, "[[:"); start >= 0 { // doublestar has no named classes
-		if length := strings.Index(glob[start:], ":]]"); length >= 0 {
-			return MatchName(glob[:start]+"?"+glob[start+length+3:], name)
+	before, class, opens := strings.Cut(glob, "[[:")
+	if opens { // doublestar has no named classes
+		if _, after, ok := strings.Cut(":"+class, ":]]"); ok {
+			return MatchName(before+"?"+after, name)
 		}
 	}
 	if strings.Contains(glob, "{") { // by now a brace is a plain character
@@ -30,7 +31,7 @@ func ExpandBraces(pattern string) ([]string, bool) {
 		s := todo[0]
 		end := strings.IndexByte(s, '}')
 		start := strings.LastIndexByte(s[:max(end, 0)], '{')
-		if start < 0 || start > 0 && s[start-1] == '\\' {
+		if start < 0 || strings.HasSuffix(s[:start], `\`) {
 			done = append(done, s)
 			continue
 		}
@@ -39,4 +40,76 @@ func ExpandBraces(pattern string) ([]string, bool) {
 		}
 	}
 	return done, true
+}
+
+func isGlob(part string) bool { return strings.ContainsAny(part, `*?[\`) }
+
+func components(name string) []string {
+	name = strings.Trim(name, "/")
+	if name == "" {
+		return nil
+	}
+	return strings.Split(name, "/")
+}
+
+// literalComponents returns globs that match only the components of a path.
+func literalComponents(name string) []string {
+	parts := components(name)
+	for i, part := range parts {
+		if isGlob(part) {
+			parts[i] = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(part)
+		}
+	}
+	return parts
+}
+
+func (r *Resolver) matchPart(glob, name string) bool {
+	if !isGlob(glob) {
+		return r.same(glob, name)
+	}
+	if r.FoldCase {
+		return doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(name))
+	}
+	return doublestar.MatchUnvalidated(glob, name)
+}
+
+// matchParts matches components, where ** stands for any number of them.
+func matchParts(want, have []string, same func(want, have string) bool) bool {
+	var w, h int
+	star := -1  // the index in want of the last **
+	resume := 0 // the index in have up to which that ** has taken components
+	for h < len(have) {
+		switch {
+		case w < len(want) && want[w] == "**":
+			star = w
+			resume = h
+			w++
+		case w < len(want) && same(want[w], have[h]):
+			w++
+			h++
+		case star >= 0:
+			resume++
+			w = star + 1
+			h = resume
+		default:
+			return false
+		}
+	}
+	for w < len(want) && want[w] == "**" {
+		w++
+	}
+	return w == len(want)
+}
+
+// leadsInto reports whether the pattern goes on below the folder, and returns its components from there.
+func leadsInto(want, folder []string, same func(want, have string) bool) ([]string, bool) {
+	for i, have := range folder {
+		if i < len(want) && want[i] == "**" {
+			return want[i:], true
+		}
+		if i >= len(want) || !same(want[i], have) {
+			return nil, false
+		}
+	}
+	return want[len(folder):], len(want) > len(folder)
 }

@@ -25,7 +25,8 @@ func PatchHeader(line string) (marker, name string) {
 // PatchedFiles lists the paths that a patch names, as it spells them.
 func PatchedFiles(patch string) (names []string) {
 	for line := range strings.Lines(patch) {
-		if marker, name := PatchHeader(line); marker != "" {
+		marker, name := PatchHeader(line)
+		if marker != "" {
 			names = append(names, name)
 		}
 	}

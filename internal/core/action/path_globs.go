@@ -30,10 +30,18 @@ func (g Glob) Deep() bool { return len(g.Rest) > 0 && g.Rest[len(g.Rest)-1] == "
 // Names reports whether the glob matches a clean, absolute path.
 func (g Glob) Names(name string) bool {
 	var exact Resolver
-	return exact.Within(name, g.Base) && matchParts(g.Rest, components(strings.TrimPrefix(name, g.Base)), exact.matchPart)
+	if !exact.Within(name, g.Base) {
+		return false
+	}
+	return matchParts(g.Rest, components(strings.TrimPrefix(name, g.Base)), exact.matchPart)
 }
 
 // NamesFolders reports whether the pattern holds no glob but a final **.
 func (p *PathPattern) NamesFolders() bool {
-	return !slices.ContainsFunc(p.globs, func(g *pathGlob) bool { return len(g.rest) > 1 || len(g.rest) == 1 && g.rest[0] != "**" })
+	for _, g := range p.globs {
+		if len(g.rest) > 0 && !slices.Equal(g.rest, []string{"**"}) {
+			return false
+		}
+	}
+	return true
 }

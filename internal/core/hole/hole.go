@@ -1,10 +1,13 @@
+// Package hole marks text that is known only once a command runs.
+//
+// A hole is a private-use character. Being text itself, it passes through
+// variables, pipes, quoting and nested shells, and what is known on either side
+// of it is kept.
 package hole
 
 import "strings"
 
-// A hole is a private-use character that stands for text known only at run
-// time. Being text itself, it passes through variables, pipes, quoting and
-// nested shells, and what is known on either side of it is kept.
+// The holes.
 const (
 	Any     = "\uE000" // anything at all
 	Foreign = "\uE001" // anything, and it was downloaded or decoded
@@ -16,12 +19,16 @@ const (
 	holePrefix   = "\xEE\x80"      // the bytes with which every hole begins
 )
 
+// In reports whether s holds a hole of any kind.
 func In(s string) bool { return strings.Contains(s, holePrefix) }
 
+// IsForeign reports whether part of s was downloaded or decoded.
 func IsForeign(s string) bool { return strings.Contains(s, Foreign) }
 
+// IsUnknown reports whether part of s could be anything.
 func IsUnknown(s string) bool { return strings.Contains(s, Any) || IsForeign(s) }
 
+// StartsUnknown reports whether the start of s could be anything.
 func StartsUnknown(s string) bool {
 	return strings.HasPrefix(s, Any) || strings.HasPrefix(s, Foreign)
 }
@@ -52,4 +59,5 @@ func Fill(s, text string) string {
 	return s
 }
 
+// Shown returns s for a person, with "…" for each hole.
 func Shown(s string) string { return Fill(s, "…") }

@@ -25,8 +25,10 @@ type Word struct {
 	Globbed bool
 }
 
+// With returns a word with another text, from the same place in the command.
 func (w Word) With(text string) Word { return Word{Text: text, Span: w.Span} }
 
+// Texts returns the text of each word.
 func Texts(words []Word) []string {
 	all := make([]string, len(words))
 	for i, w := range words {

@@ -9,34 +9,39 @@ import (
 // tar reads or writes its archive by mode, and -C applies to the operands after it.
 func (v *invocation) tar() {
 	creates := v.Has("--create", "--append", "--update")
-	if archive, ok := v.ValueOf("--file"); ok && creates {
+	archive, hasArchive := v.ValueOf("--file")
+	switch {
+	case hasArchive && creates:
 		v.write(archive, access{})
-	} else if ok {
+	case hasArchive:
 		v.read(archive, access{})
 	}
-	dir, options := v.dir, v.Options
-	moveOn := func(operands int) {
-		for ; len(options) > 0 && options[0].After <= operands; options = options[1:] {
+	dir := v.dir
+	options := v.Options
+	changeDirBefore := func(operand int) {
+		for ; len(options) > 0 && options[0].After <= operand; options = options[1:] {
 			if options[0].Name == "--directory" {
 				dir = changeDir(dir, options[0].Value.Text)
 			}
 		}
 	}
-	for i, o := range v.Operands {
-		if moveOn(i); creates {
+	if creates {
+		for i, o := range v.Operands {
+			changeDirBefore(i)
 			v.touch(action.Read, dir, o.Word, access{traits: action.Recursive})
 			if v.Has("--remove-files") {
 				v.touch(action.Delete, dir, o.Word, access{traits: action.Recursive, entry: true})
 			}
 		}
-	}
-	if list, ok := v.ValueOf("--files-from"); ok && creates {
-		for name := range strings.FieldsSeq(v.read(list, access{})) {
-			v.touch(action.Read, dir, list.With(name), access{traits: action.Recursive})
+		if list, ok := v.ValueOf("--files-from"); ok {
+			for name := range strings.FieldsSeq(v.read(list, access{})) {
+				v.touch(action.Read, dir, list.With(name), access{traits: action.Recursive})
+			}
 		}
 	}
-	if moveOn(len(v.Operands)); v.Has("--extract") && !v.Has("--to-stdout") {
-		v.touch(action.Write, dir, word{Text: ".", Span: v.whole}, access{})
+	changeDirBefore(len(v.Operands))
+	if v.Has("--extract") && !v.Has("--to-stdout") {
+		v.touch(action.Write, dir, v.word("."), access{})
 	}
 }
 
@@ -52,7 +57,7 @@ func (v *invocation) zip() {
 // unzip writes to the working folder unless it is given another.
 func (v *invocation) unzip() {
 	if len(v.Operands) > 0 && !v.Has("-d", "--list") {
-		v.write(word{Text: ".", Span: v.whole}, access{})
+		v.write(v.word("."), access{})
 	}
 }
 

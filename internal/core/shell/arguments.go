@@ -175,10 +175,6 @@ func hasWebScheme(text string) bool {
 	return hasPrefixFold(text, "http:") || hasPrefixFold(text, "https:")
 }
 
-func hasPrefixFold(text, prefix string) bool {
-	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
-}
-
 // isAddress reports whether the whole of a text is something to connect to.
 func isAddress(text string, m meaning) bool {
 	if hasWebScheme(text) {

@@ -18,10 +18,10 @@ var sedFileCommand = sync.OnceValue(func() *regexp.Regexp {
 func (v *invocation) sed() {
 	v.dropBackupSuffix()
 	for _, script := range v.programTexts("--expression") {
-		if lower := strings.ToLower(script.Text); !strings.Contains(lower, "r ") && !strings.Contains(lower, "w ") {
+		if !containsAny(strings.ToLower(script.Text), "r ", "w ") {
 			continue
 		}
-		for _, match := range sedFileCommand().FindAllStringSubmatch(v.copied(script.Text), stepWork) {
+		for _, match := range sedFileCommand().FindAllStringSubmatch(v.charged(script.Text), stepWork) {
 			kind := action.Write
 			if strings.EqualFold(match[1], "r") {
 				kind = action.Read
@@ -33,7 +33,7 @@ func (v *invocation) sed() {
 
 // programTexts returns the program of sed or awk, from its operand or from the given option.
 func (v *invocation) programTexts(option string) []word {
-	if len(v.Operands) > 0 && v.Operands[0].Role == "pattern" {
+	if v.firstOperandIs(program.RolePattern) {
 		return []word{v.Operands[0].Word}
 	}
 	return v.ValuesOf(option)
@@ -41,10 +41,12 @@ func (v *invocation) programTexts(option string) []word {
 
 // dropBackupSuffix drops the word that BSD's sed takes after -i.
 func (v *invocation) dropBackupSuffix() {
-	if suffix, _ := v.ValueOf("--in-place"); !v.Modes.Has(program.InPlace) || suffix.Text != "" || len(v.Operands) < 2 {
+	attached, _ := v.ValueOf("--in-place")
+	if !v.Modes.Has(program.InPlace) || attached.Text != "" || len(v.Operands) < 2 {
 		return
 	}
-	if first := v.Operands[0].Text; first == "" || first[0] == '.' && !v.Modes.Has(program.Scripted) {
+	first := v.operand(0)
+	if first == "" || first[0] == '.' && !v.Modes.Has(program.Scripted) {
 		v.Operands = v.Operands[1:]
 		v.AssignRoles()
 	}
@@ -52,46 +54,35 @@ func (v *invocation) dropBackupSuffix() {
 
 // awk's program is data, except for a command that it plainly runs and a file that it plainly names.
 func (v *invocation) awk() {
-	if include, _ := v.ValueOf("--include"); include.Text == "inplace" {
+	include, _ := v.ValueOf("--include")
+	if include.Text == "inplace" {
 		v.Modes |= program.InPlace
 		v.AssignRoles()
 	}
-	for _, program := range v.programTexts("--source") {
-		for _, l := range literals(program.Text) {
-			switch before := strings.TrimRight(l.before, " "); {
-			case strings.HasSuffix(before, "system("), strings.HasPrefix(strings.ReplaceAll(l.after, " ", ""), "|getline"),
-				strings.HasSuffix(before, " |") && strings.Contains(before, "print"):
-				v.embedded(program.With(l.text))
-			case strings.HasSuffix(before, "<") && strings.Contains(before, "getline"):
-				v.touch(action.Read, v.dir, program.With(l.text), access{})
-			case strings.HasSuffix(before, ">") && strings.Contains(before[strings.LastIndexAny(before, ";{}(")+1:], "print"):
-				v.touch(action.Write, v.dir, program.With(l.text), access{})
-			}
+	for _, script := range v.programTexts("--source") {
+		for _, l := range literals(script.Text) {
+			v.awkLiteral(script.With(l.text), l)
 		}
 	}
 	for i, o := range v.Operands {
-		if o.Role != "pattern" && strings.Contains(o.Text, "=") && !strings.Contains(o.Text, "/") {
-			v.Operands[i].Role = "text"
+		isAssignment := strings.Contains(o.Text, "=") && !strings.Contains(o.Text, "/")
+		if isAssignment && o.Role != program.RolePattern {
+			v.Operands[i].Role = program.RoleText
 		}
 	}
 }
 
-// patch writes the files that a diff names, if the command holds the diff.
-func (v *invocation) patch() {
-	if v.Modes.Has(program.Lists) || len(v.Operands) > 0 && v.Operands[0].Role == "write" {
-		return
-	}
-	diff := v.stdin()
-	for _, file := range append(v.ValuesOf("--input"), v.OperandWords()...) {
-		diff += "\n" + v.content(v.Real(absolute(v.dir, file.Text)))
-	}
-	if v.Has("--directory") && v.Name == "patch" {
-		v.write(word{Text: ".", Span: v.whole}, access{})
-	}
-	for line := range strings.Lines(diff) {
-		if name, ok := strings.CutPrefix(line, "+++ "); ok {
-			name, _, _ = strings.Cut(strings.TrimSpace(name), "\t")
-			v.write(word{Text: strings.TrimPrefix(name, "b/"), Span: v.whole}, access{})
-		}
+func (v *invocation) awkLiteral(w word, l literal) {
+	before := strings.TrimRight(l.before, " ")
+	statement := before[strings.LastIndexAny(before, ";{}(")+1:]
+	pipesIn := strings.HasPrefix(strings.ReplaceAll(l.after, " ", ""), "|getline")
+	pipesOut := strings.HasSuffix(before, " |") && strings.Contains(before, "print")
+	switch {
+	case strings.HasSuffix(before, "system(") || pipesIn || pipesOut:
+		v.embedded(w)
+	case strings.HasSuffix(before, "<") && strings.Contains(before, "getline"):
+		v.touch(action.Read, v.dir, w, access{})
+	case strings.HasSuffix(before, ">") && strings.Contains(statement, "print"):
+		v.touch(action.Write, v.dir, w, access{})
 	}
 }

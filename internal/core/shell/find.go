@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -10,78 +9,103 @@ import (
 	"picket/internal/core/program"
 )
 
-// find does not walk the disk. What it finds is written ROOT/‹anyDepth›/NAME,
+// find does not walk the disk. What it finds is written ROOT/‹hole.Depth›/NAME,
 // where NAME is the glob that its tests leave, or is absent for everything.
 func (v *invocation) find() {
-	args := v.args
-	v.Options, v.Operands = nil, nil
-	for len(args) > 0 && slices.Contains([]string{"-H", "-L", "-P", "-E", "-x", "-s", "-d", "-O2", "-O3", "--"}, args[0].Text) {
-		args = args[1:]
-	}
-	var roots []word
-	for len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") && args[0].Text != "(" && args[0].Text != "!" {
-		roots, args = append(roots, args[0]), args[1:]
-	}
-	if roots == nil {
-		roots = []word{{Text: ".", Span: v.whole}}
-	}
-
-	tests := findTests{groups: []findGroup{{}}}
-	found := func() []string {
-		var items []string
-		if v.full() {
-			return nil
-		}
-		for _, name := range tests.names() {
-			for _, root := range roots {
-				if v.spend(stepWork + len(root.Text)); len(items) > 0 && v.spent() {
-					return items
-				}
-				items = append(items, foundIn(root.Text, name))
-			}
-		}
-		return items
-	}
+	v.Options = nil
+	v.Operands = nil
+	roots, args := v.findRoots()
+	tests := findFilter{groups: []findGroup{{}}}
+	found := func() []string { return v.foundItems(roots, tests.names()) }
 	acted := false
 	for i := 0; i < len(args); i++ {
-		switch test := args[i].Text; test {
+		primary := args[i].Text
+		rest := args[i+1:]
+		switch primary {
 		case "-delete":
-			v.Imply(test)
+			v.Imply(primary)
 			for _, item := range found() {
-				v.touch(action.Delete, v.dir, word{Text: item, Span: v.whole}, access{traits: unresolvedTree(item)})
+				v.touch(action.Delete, v.dir, v.word(item), access{traits: unresolvedTree(item)})
 			}
 			acted = true
 		case "-exec", "-execdir", "-ok", "-okdir":
-			v.Imply(test)
-			end := i + 1
-			for end < len(args) && args[end].Text != ";" && (args[end].Text != "+" || args[end-1].Text != "{}") {
-				end++
+			v.Imply(primary)
+			command := execCommand(rest)
+			if len(command) > 0 {
+				v.forItems(command, "{}", found(), true)
 			}
-			if end > i+1 {
-				v.forItems(args[i+1:end], "{}", found(), true)
-			}
-			i, acted = end, true
+			i += len(command) + 1
+			acted = true
 		case "-print", "-print0":
-			v.print(strings.Join(found(), "\n") + "\n")
+			v.printLines(found())
 			acted = true
 		case "-fprint", "-fprint0", "-fprintf", "-fls":
-			if i++; i < len(args) {
-				v.write(args[i], access{})
+			if len(rest) > 0 {
+				v.write(rest[0], access{})
 			}
+			i++
 		case "-printf", "-ls":
 			v.print(hole.Any)
 		default:
-			next := ""
-			if i+1 < len(args) {
-				next = args[i+1].Text
+			argument := ""
+			if len(rest) > 0 {
+				argument = rest[0].Text
 			}
-			i += tests.add(test, next)
+			i += tests.add(primary, argument)
 		}
 	}
 	if !acted && v.io.out != nil {
-		v.print(strings.Join(found(), "\n") + "\n")
+		v.printLines(found())
 	}
 }
+
+// findRoots splits find's arguments into the folders that it searches and its expression.
+func (v *invocation) findRoots() (roots, expression []word) {
+	args := v.args
+	for len(args) > 0 && isOneOf(args[0].Text, "-H", "-L", "-P", "-E", "-x", "-s", "-d", "-O2", "-O3", "--") {
+		args = args[1:]
+	}
+	end := slices.IndexFunc(args, func(w word) bool {
+		return strings.HasPrefix(w.Text, "-") || w.Text == "(" || w.Text == "!"
+	})
+	if end < 0 {
+		end = len(args)
+	}
+	if end == 0 {
+		return []word{v.word(".")}, args
+	}
+	return args[:end], args[end:]
+}
+
+// execCommand returns the words of -exec, up to ";" or "{} +".
+func execCommand(args []word) []word {
+	for i, arg := range args {
+		endsBatch := arg.Text == "+" && i > 0 && args[i-1].Text == "{}"
+		if arg.Text == ";" || endsBatch {
+			return args[:i]
+		}
+	}
+	return args
+}
+
+func (v *invocation) foundItems(roots []word, names []string) []string {
+	if v.full() {
+		return nil
+	}
+	var items []string
+	for _, name := range names {
+		for _, root := range roots {
+			v.spend(stepWork + len(root.Text))
+			if len(items) > 0 && v.spent() {
+				return items
+			}
+			items = append(items, foundIn(root.Text, name))
+		}
+	}
+	return items
+}
+
+func (v *invocation) printLines(lines []string) { v.print(strings.Join(lines, "\n") + "\n") }
 
 func foundIn(root, name string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(root, "/")+"/"+hole.Depth+"/"+name, "/")
@@ -95,114 +119,18 @@ func unresolvedTree(item string) action.Traits {
 	return 0
 }
 
-// findTests follows which names can pass find's tests so far: "" for all files,
-// "*" for some files of any name.
-type findTests struct {
-	groups  []findGroup // one for each open parenthesis
-	negated bool
-}
-
-type findGroup struct {
-	earlier []string // of the alternatives before the last -o
-	current []string // nil while the alternative has no test
-	pruned  bool
-	negated bool
-}
-
-func (g *findGroup) names() []string {
-	switch {
-	case g.pruned:
-		return g.earlier
-	case g.current == nil:
-		return append(slices.Clip(g.earlier), "")
-	}
-	return slices.Concat(g.earlier, g.current)
-}
-
-func (g *findGroup) narrow(names ...string) {
-	if g.current == nil || slices.Equal(g.current, []string{"*"}) && !slices.Contains(names, "") {
-		g.current = names
-	}
-}
-
-// names is what reaches an action at this point.
-func (t *findTests) names() []string {
-	for _, g := range slices.Backward(t.groups) {
-		if g.current != nil {
-			return g.current
-		}
-	}
-	return []string{""}
-}
-
-// add takes one test, and returns 1 if it used the argument after it.
-func (t *findTests) add(test, argument string) int {
-	g, negated := &t.groups[len(t.groups)-1], t.negated
-	t.negated = false
-	narrow := func(name string) {
-		if !negated {
-			g.narrow(name)
-		}
-	}
-	switch test {
-	case "!", "-not":
-		t.negated = !negated
-	case "(":
-		t.groups = append(t.groups, findGroup{negated: negated})
-	case ")":
-		if len(t.groups) > 1 {
-			t.groups = t.groups[:len(t.groups)-1]
-			if names := g.names(); !g.negated && len(names) > 0 && !slices.Contains(names, "") {
-				t.groups[len(t.groups)-1].narrow(names...)
-			}
-		}
-	case "-o", "-or", ",":
-		if *g = (findGroup{earlier: g.names(), negated: g.negated}); len(g.earlier) > stepWork {
-			g.earlier = []string{""}
-		}
-	case "-prune":
-		g.pruned = true
-	case "-empty":
-		narrow(hole.Name) // nothing of value is empty
-	case "-name", "-iname", "-path", "-ipath", "-wholename":
-		if test[1] == 'i' {
-			argument = strings.ToLower(argument)
-		}
-		if name := path.Base(argument); hole.IsUnknown(name) {
-			narrow("*")
-		} else if strings.Trim(name, "*") != "" {
-			narrow(name)
-		} else if dir := strings.Trim(path.Base(path.Dir(argument)), "*"); dir != "" && dir != "." {
-			narrow(dir)
-		}
-		return 1
-	case "-regex", "-iregex", "-mtime", "-mmin", "-atime", "-amin", "-ctime", "-cmin", "-newer", "-newermt", "-size", "-perm", "-lname":
-		if argument != ".*" {
-			narrow("*")
-		}
-		return 1
-	case "-type", "-xtype":
-		if argument == "l" {
-			narrow(hole.Name)
-		}
-		return 1
-	case "-maxdepth", "-mindepth", "-user", "-group", "-regextype":
-		return 1
-	}
-	return 0
-}
-
 // regexpFilter turns a plain regular expression on names into a glob, and any other into "*".
 func regexpFilter(expr string) string {
-	name, start := strings.CutPrefix(expr, "^")
-	name, end := strings.CutSuffix(name, "$")
-	if name = strings.ReplaceAll(name, `\.`, "."); name == "" || hole.In(name) || strings.ContainsAny(name, `\/|*+?[({ `) {
+	name, atStart := strings.CutPrefix(expr, "^")
+	name, atEnd := strings.CutSuffix(name, "$")
+	name = strings.ReplaceAll(name, `\.`, ".")
+	if name == "" || hole.In(name) || strings.ContainsAny(name, `\/|*+?[({ `) {
 		return "*"
 	}
-	if !start {
+	if !atStart {
 		name = "*" + name
 	}
-	if !end {
+	if !atEnd {
 		name += "*"
 	}
 	return name
@@ -212,30 +140,35 @@ func regexpFilter(expr string) string {
 func (v *invocation) fd() {
 	args := v.args
 	var command []word
-	if i := slices.IndexFunc(args, func(w word) bool {
-		return slices.Contains([]string{"-x", "--exec", "-X", "--exec-batch"}, w.Text)
-	}); i >= 0 {
-		args, command = args[:i], slices.DeleteFunc(slices.Clone(args[i+1:]), func(w word) bool { return w.Text == ";" })
+	exec := indexOfText(args, "-x", "--exec", "-X", "--exec-batch")
+	if exec >= 0 {
+		command = slices.DeleteFunc(slices.Clone(args[exec+1:]), func(w word) bool { return w.Text == ";" })
+		args = args[:exec]
 	}
-	own := program.Parse(v.Name, args)
-	name, roots := "", []string{"."}
-	if extension, ok := own.ValueOf("--extension"); ok {
-		name = "*." + extension.Text
-	} else if len(own.Operands) > 0 && strings.Trim(own.Operands[0].Text, ".*") != "" {
-		name = regexpFilter(own.Operands[0].Text)
-	}
-	if len(own.Operands) > 1 {
-		roots = program.Texts(own.OperandWords()[1:])
-	}
-	for i, root := range roots {
-		roots[i] = foundIn(root, name)
-	}
+	found := fdItems(program.Parse(v.Name, args))
 	if len(command) == 0 {
-		v.print(strings.Join(roots, "\n") + "\n")
+		v.printLines(found)
 		return
 	}
-	if !slices.ContainsFunc(command, func(w word) bool { return strings.Contains(w.Text, "{}") }) {
-		command = append(command, word{Text: "{}", Span: v.whole})
+	if !anyWordContains(command, "{}") {
+		command = append(command, v.word("{}"))
 	}
-	v.forItems(command, "{}", roots, true)
+	v.forItems(command, "{}", found, true)
+}
+
+func fdItems(fd *program.Command) []string {
+	name := ""
+	if extension, ok := fd.ValueOf("--extension"); ok {
+		name = "*." + extension.Text
+	} else if len(fd.Operands) > 0 && strings.Trim(fd.Operands[0].Text, ".*") != "" {
+		name = regexpFilter(fd.Operands[0].Text)
+	}
+	if len(fd.Operands) < 2 {
+		return []string{foundIn(".", name)}
+	}
+	var items []string
+	for _, root := range fd.Operands[1:] {
+		items = append(items, foundIn(root.Text, name))
+	}
+	return items
 }

@@ -1,7 +1,9 @@
 package shell
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"strings"
 
 	"picket/internal/core/action"
@@ -16,17 +18,12 @@ func (e *expansion) glob(words []word, f field, span program.Span) []word {
 		return append(words, w)
 	}
 	pattern := string(f.pattern)
-	trimmed := strings.TrimRight(pattern, "/")
-	if last := trimmed[strings.LastIndexByte(trimmed, '/')+1:]; last != "" && strings.Trim(last, "*") == "" {
-		if w.EveryIn = strings.TrimRight(strings.TrimRight(w.Text, "/"), "*"); w.EveryIn == "" {
-			w.EveryIn = "."
-		}
+	if endsInStar(pattern) {
+		folder := strings.TrimRight(strings.TrimRight(w.Text, "/"), "*")
+		w.EveryIn = cmp.Or(folder, ".")
 	}
-	if root, _, deep := strings.Cut("./"+w.Text, "/**/"); deep && e.value(e.state, "-globstar") != "" {
-		w.Text = root[min(2, len(root)):] + "/" + hole.Depth + w.Text[strings.LastIndexByte(w.Text, '/'):]
-		if root == "." {
-			w.Text = "." + w.Text
-		}
+	if strings.Contains("/"+w.Text, "/**/") && e.value(e.state, varGlobstar) != "" {
+		w.Text = globstarSearch(w.Text)
 		return append(words, w)
 	}
 	if hole.In(pattern) || e.remote {
@@ -37,43 +34,49 @@ func (e *expansion) glob(words []word, f field, span program.Span) []word {
 		return append(words, w)
 	}
 	for _, match := range matches {
-		if w.Text = match; w.EveryIn != "" {
-			trimmed := strings.TrimRight(match, "/")
-			w.EveryIn = trimmed[:strings.LastIndexByte(trimmed, '/')+1] + "."
+		w.Text = match
+		if w.EveryIn != "" {
+			folder, _ := path.Split(strings.TrimRight(match, "/"))
+			w.EveryIn = folder + "."
 		}
 		words = append(words, w)
 	}
 	return words
 }
 
+// endsInStar reports whether a pattern's last component takes in every name.
+func endsInStar(pattern string) bool {
+	last := afterLast(strings.TrimRight(pattern, "/"), '/')
+	return last != "" && strings.Trim(last, "*") == ""
+}
+
+// globstarSearch writes ROOT/**/NAME as find's result is written.
+func globstarSearch(glob string) string {
+	root := "."
+	if !strings.HasPrefix(glob, "**/") {
+		root, _, _ = strings.Cut(glob, "/**/")
+	}
+	return root + "/" + hole.Depth + "/" + afterLast(glob, '/')
+}
+
+// matches expands a pattern on the disk, one component at a time.
 func (e *expansion) matches(pattern string) []string {
-	hidden := e.value(e.state, "-dotglob") != ""
+	dotglob := e.value(e.state, varDotglob) != ""
 	found := []string{""}
 	parts := strings.Split(pattern, "/")
 	for i, part := range parts {
-		slash := "/"
-		if i == len(parts)-1 {
-			slash = ""
-		}
+		isLast := i == len(parts)-1
 		var next []string
 		for _, dir := range found {
-			if e.spend(stepWork); e.spent() {
+			e.spend(stepWork)
+			if e.spent() {
 				return nil
 			}
 			if !strings.ContainsAny(part, "*?[") {
-				if name := dir + unescape(part, "") + slash; slash != "" || e.Exists(absolute(e.state.cwd, name)) {
-					next = append(next, name)
-				}
+				next = e.appendLiteral(next, dir+unescape(part, ""), isLast)
 				continue
 			}
-			entries, _ := e.Files.ReadDir(e.Real(absolute(e.state.cwd, dir)))
-			e.spend(4*stepWork + len(entries)*(stepWork+len(part)))
-			for _, entry := range entries {
-				name := entry.Name()
-				if (name[0] != '.' || part[0] == '.' || hidden) && (slash == "" || !entry.Type().IsRegular()) && action.MatchName(part, name) {
-					next = append(next, dir+name+slash)
-				}
-			}
+			next = e.appendMatches(next, dir, part, isLast, dotglob)
 			if len(next) > maxFields {
 				e.limit(fmt.Sprintf("a glob expands past the limit of %d words", maxFields))
 				return nil
@@ -82,4 +85,58 @@ func (e *expansion) matches(pattern string) []string {
 		found = next
 	}
 	return found
+}
+
+func (e *expansion) appendLiteral(found []string, name string, isLast bool) []string {
+	switch {
+	case !isLast:
+		return append(found, name+"/")
+	case e.Exists(absolute(e.state.cwd, name)):
+		return append(found, name)
+	}
+	return found
+}
+
+// appendMatches appends the entries of dir that match. Those that a further component follows end in a slash.
+func (e *expansion) appendMatches(found []string, dir, glob string, isLast, dotglob bool) []string {
+	entries, _ := e.Files.ReadDir(e.Real(absolute(e.state.cwd, dir)))
+	e.spend(4*stepWork + len(entries)*(stepWork+len(glob)))
+	for _, entry := range entries {
+		name := entry.Name()
+		isVisible := name[0] != '.' || glob[0] == '.' || dotglob
+		switch {
+		case !isVisible || !action.MatchName(glob, name):
+		case isLast:
+			found = append(found, dir+name)
+		case !entry.Type().IsRegular():
+			found = append(found, dir+name+"/")
+		}
+	}
+	return found
+}
+
+// nameFilters turns the globs that limit a search into filters on file names.
+// One empty filter means that the search is not limited.
+func nameFilters(globs []string) []string {
+	var filters []string
+	for _, glob := range globs {
+		if glob == "" || glob[0] == '!' {
+			continue
+		}
+		alternatives, ok := action.ExpandBraces(glob)
+		if !ok || hole.IsUnknown(glob) {
+			return []string{""}
+		}
+		for _, alternative := range alternatives {
+			name := path.Base(alternative)
+			if strings.Trim(name, "*") == "" {
+				return []string{""}
+			}
+			filters = append(filters, name)
+		}
+	}
+	if filters == nil {
+		return []string{""}
+	}
+	return filters
 }

@@ -1,177 +1,164 @@
 package shell
 
 import (
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
 
 	"picket/internal/core/action"
 	"picket/internal/core/hole"
 	"picket/internal/core/program"
 )
 
-// literal is a quoted string in code of any language, with the code around it.
-type literal struct {
-	text, before, after string
-	backticks           bool
-}
-
-func literals(code string) []literal {
-	var found []literal
-	for previous, i := 0, 0; i < len(code); i++ {
-		c := code[i]
-		if c != '"' && c != '\'' && c != '`' {
-			continue
-		}
-		quote := code[i : i+1]
-		if triple := strings.Repeat(quote, 3); strings.HasPrefix(code[i:], triple) {
-			quote = triple
-		}
-		start := i + len(quote)
-		end := start
-		for end < len(code) && !strings.HasPrefix(code[end:], quote) && (code[end] != '\n' || len(quote) > 1 || c == '`') {
-			if code[end] == '\\' {
-				end++
-			}
-			end++
-		}
-		if end >= len(code) || code[end] == '\n' { // an apostrophe in a comment
-			i = end
-			continue
-		}
-		i = end + len(quote) - 1
-		found = append(found, literal{
-			text:      unescape(code[start:end], `'"\/`),
-			before:    code[max(previous, start-len(quote)-stepWork) : start-len(quote)],
-			after:     code[i+1 : min(len(code), i+1+stepWork)],
-			backticks: c == '`',
-		})
-		previous = i + 1
-	}
-	return found
-}
-
-// idioms recognises the common calls of Python, JavaScript, Ruby, Perl and PHP by the code next to a literal.
-type idioms struct {
-	runs, deletesTree, deletes, writesBefore, opens, writesAfter, deletesAfter, deletesHome, evaluates, fetches *regexp.Regexp
-}
-
-var codeIdioms = sync.OnceValue(func() idioms {
-	const wrappers = `\(\s*(?:(?:[\w.]*(?:expanduser|expandvars|expand_path|Path|resolve|join|abspath|str))\(\s*)*` +
-		`(?:[\w.]*(?i:home)\w*(?:\(\))?\s*[,/+]\s*)?[frb]?$`
-	return idioms{
-		runs:         regexp.MustCompile(`(?:\bsystem|\bpopen|execSync|execFileSync|spawnSync|\bspawn|(?:child_process|cp|\))\.exec|shell_exec|passthru|getoutput|subprocess\.\w+)\s*\(?\s*\[?\s*[frb]?$`),
-		deletesTree:  regexp.MustCompile(`(?:rmtree|rmSync|\.rm|rm_rf?|remove_tree|removeSync)` + wrappers),
-		deletes:      regexp.MustCompile(`(?:os\.remove|unlink|unlinkSync|File\.delete)` + wrappers),
-		writesBefore: regexp.MustCompile(`(?:writeFile|appendFile|createWriteStream|File\.write|file_put_contents|writeTextFile|Bun\.write)(?:Sync)?` + wrappers),
-		opens:        regexp.MustCompile(`(?:(?:open|openSync|Path)` + wrappers + `)|(?i:home)\(\)\s*/\s*$`),
-		writesAfter:  regexp.MustCompile(`^\)*(?:\.expanduser\(\))?(?:\s*,\s*(?:mode\s*=\s*)?['"](?:[wax][bt+]*|r[bt]?\+)['"]|\.write_(?:text|bytes)\(|\.open\(['"][wa])`),
-		deletesAfter: regexp.MustCompile(`^\)+(?:\.expanduser\(\))?\.unlink\(`),
-		deletesHome:  regexp.MustCompile(`(?:rmtree|rmSync|rm_rf)\(\s*(?:str\()?(?:[\w.]|\(['"]\w+['"]\))*(?:home\(\)|homedir\(\)|Dir\.home|env\.HOME|environ\[['"]HOME['"]\])\s*[,)]`),
-		evaluates:    regexp.MustCompile(`(?:^|[^.\w])(?:exec|eval|Function)\s*\(|\beval\s`),
-		fetches:      regexp.MustCompile(`urlopen|requests\.get|\bfetch\(|b64decode|\batob\(|base64|fromhex`),
-	}
-})
-
 // inline follows code in a language that is not parsed. A literal that names a
 // path counts as a read, unless the call around it plainly does something else.
-func (v *invocation) inline(code word) {
+func (v *invocation) inline(w word) {
 	v.mark(action.Opaque)
-	if v.markIfForeign(code.Text); code.Text == hole.FileText || code.Text == "" {
+	v.markIfForeign(w.Text)
+	if w.Text == hole.FileText || w.Text == "" {
 		return
 	}
-	if v.spend(4 * len(code.Text)); v.spent() {
+	v.spend(4 * len(w.Text))
+	if v.spent() {
 		return
 	}
-	idiom := codeIdioms()
-	mentions := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(code.Text, w) })
+	code := inlineCode{
+		word:      w,
+		idioms:    codeIdioms(),
+		mayRun:    containsAny(w.Text, "system", "popen", "exec", "spawn", "subprocess", "passthru", "getoutput"),
+		mayWrite:  containsAny(w.Text, "rite", "append", "open", "put_"),
+		mayDelete: containsAny(w.Text, "rm", "remove", "unlink", "delete"),
+		usesHome:  containsAny(w.Text, "home", "HOME", "~"),
 	}
-	if mentions("exec", "eval", "Function") && idiom.evaluates.MatchString(code.Text) &&
-		(hole.IsForeign(v.stdin()) || hole.IsForeign(hole.Derived(program.Texts(v.args)...)) || idiom.fetches.MatchString(code.Text)) {
+	if v.evaluatesDownload(&code) {
 		v.mark(action.DownloadedCode)
 	}
-	deletes := mentions("rm", "remove", "unlink", "delete")
-	if deletes && idiom.deletesHome.MatchString(code.Text) {
-		v.touch(action.Delete, v.dir, code.With(v.Home), access{traits: action.Recursive})
+	if code.mayDelete && code.idioms.deletesHome.MatchString(w.Text) {
+		v.touch(action.Delete, v.dir, w.With(v.Home), access{traits: action.Recursive})
 	}
-	runs, writes := mentions("system", "popen", "exec", "spawn", "subprocess", "passthru", "getoutput"), mentions("rite", "append", "open", "put_")
-	usesHome := mentions("home", "HOME", "~")
-
-	all := literals(code.Text)
-	for i := 0; i < len(all); i++ {
-		first, parts := all[i], []string{all[i].text}
-		if v.spend(4 * stepWork); v.spent() {
+	for rest := literals(w.Text); len(rest) > 0; {
+		v.spend(4 * stepWork)
+		if v.spent() {
 			return
 		}
-		isCommand := runs && idiom.runs.MatchString(first.before) || first.backticks && slices.Contains([]string{"perl", "ruby", "php"}, v.Name)
-		joiners := " /+\n"
-		if isCommand || strings.Contains(first.before, "join(") || strings.Contains(first.before, "joinpath(") || strings.Contains(first.before, "resolve(") {
-			joiners += ",["
-		}
-		if first.text == "HOME" { // environ["HOME"] + "/.netrc"
-			first.text, parts[0] = "~", "~"
-			joiners += "]),."
-		}
-		// join(home, ".ssh", "id_rsa") and ["git", "push"] are each one thing.
-		for joins := isCommand || usesHome && (first.text == "~" || strings.Contains(strings.ToLower(first.before), "home") || strings.HasSuffix(first.before, "join(")); joins &&
-			i+1 < len(all) && strings.Trim(all[i+1].before, joiners) == ""; i++ {
-			parts = append(parts, all[i+1].text)
-		}
-		for len(parts) == 1 && !isCommand && len(parts[0]) < action.MaxPath && i+1 < len(all) && strings.TrimSpace(all[i+1].before) == "+" {
-			i++
-			parts[0] += all[i].text
-		}
-		if isCommand {
-			if len(parts) > 1 {
-				first.text = program.Quote(parts)
-			}
-			v.embedded(code.With(first.text))
-			continue
-		}
-		name := strings.Join(parts, "/")
-		if _, rest, ok := strings.Cut(name, "}/"); ok && usesHome && strings.Contains(strings.ToLower(name), "home") {
-			name = "~/" + rest // f"{home}/.netrc"
-		} else if usesHome && followsHome(first.before) {
-			name = "~/" + name
-		}
-		if len(name) > action.MaxPath || strings.Contains(name, "\n") {
-			continue
-		}
-		file, after := code.With(v.homeExpanded(name)), all[i].after
-		if rest := strings.TrimLeft(after, " "); strings.HasPrefix(rest, "+") {
-			file.Text += hole.Any
-		} else if strings.HasSuffix(strings.TrimRight(first.before, " "), "+") && !followsHome(first.before) {
-			file.Text = hole.Any + file.Text
-		}
-		switch {
-		case deletes && idiom.deletesTree.MatchString(first.before):
-			v.touch(action.Delete, v.dir, file, access{traits: action.Recursive, entry: true})
-		case deletes && (idiom.deletes.MatchString(first.before) || idiom.deletesAfter.MatchString(after)):
-			v.touch(action.Delete, v.dir, file, access{entry: true})
-		case writes && (idiom.writesBefore.MatchString(first.before) || idiom.writesAfter.MatchString(after) && idiom.opens.MatchString(first.before)):
-			v.touch(action.Write, v.dir, file, access{})
-		case strings.ContainsAny(name, "./"):
-			v.guess(code.With(strings.TrimLeft(name, "<")))
-		}
+		rest = v.followLiterals(&code, rest)
 	}
 }
 
-// followsHome reports whether code ends in something like "Path.home() /" or "os.homedir(),".
-func followsHome(before string) bool {
-	trimmed := strings.TrimSuffix(strings.TrimRight(before, " f"), "joinpath(")
-	operand := strings.TrimRight(trimmed, " ,/+.")
-	name := strings.ToLower(strings.TrimRight(operand, "()]}"))
-	return operand != trimmed && (strings.HasSuffix(name, "home") || strings.HasSuffix(name, "homedir"))
+func (v *invocation) evaluatesDownload(code *inlineCode) bool {
+	if !containsAny(code.Text, "exec", "eval", "Function") || !code.idioms.evaluates.MatchString(code.Text) {
+		return false
+	}
+	return hole.IsForeign(v.stdin()) || anyWordContains(v.args, hole.Foreign) ||
+		code.idioms.fetches.MatchString(code.Text)
 }
 
-// embedded follows a shell command found inside other code. It may be only a
-// fragment, so a failure to parse it says nothing.
-func (v *invocation) embedded(code word) {
-	from := len(v.actions)
-	v.subshellCode(code, v.child(), streams{})
-	v.printed = false
-	kept := slices.DeleteFunc(v.actions[from:], func(a action.Action) bool { return a.Traits.Has(action.Unparsed) })
-	v.actions = v.actions[:from+len(kept)]
+// followLiterals follows the first literal with those that belong to it, and returns the rest.
+func (v *invocation) followLiterals(code *inlineCode, all []literal) (rest []literal) {
+	first := all[0]
+	inBackticks := first.backticks && isOneOf(v.Name, "perl", "ruby", "php")
+	isCommand := inBackticks || code.mayRun && code.idioms.runs.MatchString(first.before)
+	parts := code.parts(all, isCommand)
+	used := len(parts)
+	if isCommand {
+		command := parts[0]
+		if len(parts) > 1 {
+			command = program.Quote(parts)
+		}
+		v.embedded(code.With(command))
+		return all[used:]
+	}
+	name := strings.Join(parts, "/")
+	if len(parts) == 1 {
+		name, used = concatenation(name, all)
+	}
+	v.followPath(code, literal{text: name, before: first.before, after: all[used-1].after})
+	return all[used:]
+}
+
+// parts returns the texts of the first literal and of those that are one thing
+// with it, as in join(home, ".ssh", "id_rsa") and ["git", "push"].
+func (c *inlineCode) parts(all []literal, isCommand bool) []string {
+	before := all[0].before
+	parts := []string{all[0].text}
+	joiners := " /+\n"
+	if isCommand || containsAny(before, "join(", "joinpath(", "resolve(") {
+		joiners += ",["
+	}
+	if parts[0] == "HOME" { // environ["HOME"] + "/.netrc"
+		parts[0] = "~"
+		joiners += "]),."
+	}
+	startsPath := c.usesHome && mayStartInHome(parts[0], before)
+	if !isCommand && !startsPath {
+		return parts
+	}
+	for _, next := range all[1:] {
+		if strings.Trim(next.before, joiners) != "" {
+			break
+		}
+		parts = append(parts, next.text)
+	}
+	return parts
+}
+
+func mayStartInHome(text, before string) bool {
+	return text == "~" || strings.Contains(strings.ToLower(before), "home") || strings.HasSuffix(before, "join(")
+}
+
+// concatenation adds to the first literal's text those that follow it with "+", and counts them all.
+func concatenation(text string, all []literal) (string, int) {
+	used := 1
+	for len(text) < action.MaxPath && used < len(all) && strings.TrimSpace(all[used].before) == "+" {
+		text += all[used].text
+		used++
+	}
+	return text, used
+}
+
+// followPath records what the code does with a literal that may be a path.
+func (v *invocation) followPath(code *inlineCode, l literal) {
+	name := l.text
+	if code.usesHome {
+		name = withHome(l)
+	}
+	if len(name) > action.MaxPath || strings.Contains(name, "\n") {
+		return
+	}
+	file := code.With(v.homeExpanded(name))
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(l.after, " "), "+"):
+		file.Text += hole.Any
+	case strings.HasSuffix(strings.TrimRight(l.before, " "), "+") && !followsHome(l.before):
+		file.Text = hole.Any + file.Text
+	}
+	idioms := code.idioms
+	switch {
+	case code.mayDelete && idioms.deletesTree.MatchString(l.before):
+		v.touch(action.Delete, v.dir, file, access{traits: action.Recursive, entry: true})
+	case code.mayDelete && (idioms.deletes.MatchString(l.before) || idioms.deletesAfter.MatchString(l.after)):
+		v.touch(action.Delete, v.dir, file, access{entry: true})
+	case code.mayWrite && idioms.writes(l):
+		v.touch(action.Write, v.dir, file, access{})
+	case strings.ContainsAny(name, "./"):
+		v.guess(code.With(strings.TrimLeft(name, "<")))
+	}
+}
+
+// withHome starts a literal's text with ~ if the code puts the home folder before it.
+func withHome(l literal) string {
+	_, rest, interpolates := strings.Cut(l.text, "}/")
+	switch {
+	case interpolates && strings.Contains(strings.ToLower(l.text), "home"):
+		return "~/" + rest // f"{home}/.netrc"
+	case followsHome(l.before):
+		return "~/" + l.text
+	}
+	return l.text
+}
+
+// inlineCode is code in a language that is not parsed.
+type inlineCode struct {
+	word
+	idioms idioms
+	// These say which words the code holds, which spares it the slower idioms.
+	mayRun, mayWrite, mayDelete, usesHome bool
 }

@@ -7,6 +7,7 @@ import (
 	"picket/internal/core/program"
 )
 
+// codexPatch records the changes of a patch in the format of apply_patch.
 func (a *analyzer) codexPatch(text, dir string, span program.Span) {
 	var last word
 	for line := range strings.Lines(text) {
@@ -20,7 +21,7 @@ func (a *analyzer) codexPatch(text, dir string, span program.Span) {
 		case action.PatchMove: // the content goes along, as with mv
 			a.touch(action.Read, dir, last, access{})
 			a.touch(action.Delete, dir, last, access{entry: true})
-			fallthrough
+			a.touch(action.Write, dir, file, access{})
 		default:
 			a.touch(action.Write, dir, file, access{})
 		}
@@ -28,6 +29,26 @@ func (a *analyzer) codexPatch(text, dir string, span program.Span) {
 	}
 	if last.Text == "" {
 		a.giveUp(action.Unparsed, "the files that the patch changes cannot be worked out")
+	}
+}
+
+// patch writes the files that a diff names, if the command holds the diff.
+func (v *invocation) patch() {
+	if v.Modes.Has(program.Lists) || v.firstOperandIs(program.RoleWrite) {
+		return
+	}
+	diff := v.stdin()
+	for _, file := range append(v.ValuesOf("--input"), v.OperandWords()...) {
+		diff += "\n" + v.content(v.resolve(file.Text))
+	}
+	if v.Has("--directory") && v.Name == "patch" {
+		v.write(v.word("."), access{})
+	}
+	for line := range strings.Lines(diff) {
+		if name, ok := strings.CutPrefix(line, "+++ "); ok {
+			name, _, _ = strings.Cut(strings.TrimSpace(name), "\t")
+			v.write(v.word(strings.TrimPrefix(name, "b/")), access{})
+		}
 	}
 }
 

@@ -16,8 +16,11 @@ import (
 // printer follows the programs whose output can be worked out, and is often
 // used as a path or as code.
 func (v *invocation) printer() {
-	if name, ok := v.ValueOf("-v"); v.Name == "printf" && ok && syntax.ValidName(name.Text) {
-		v.printed, v.result = true, &outcome{ok: states{v.state.set(name.Text, v.formatted(program.Texts(v.args[min(2, len(v.args)):])))}}
+	variable, assigns := v.ValueOf("-v")
+	if v.Name == "printf" && assigns && syntax.ValidName(variable.Text) {
+		text := v.formatted(program.Texts(v.args[min(2, len(v.args)):]))
+		v.printed = true
+		v.result = &outcome{ok: states{v.state.set(variable.Text, text)}}
 		return
 	}
 	if v.Name == "mktemp" {
@@ -25,11 +28,6 @@ func (v *invocation) printer() {
 	}
 	if v.io.out == nil {
 		return
-	}
-	lines := func(change func(string) string) {
-		for _, o := range v.Operands {
-			v.print(change(o.Text) + "\n")
-		}
 	}
 	switch v.Name {
 	case "echo":
@@ -41,63 +39,96 @@ func (v *invocation) printer() {
 	case "mktemp":
 		v.print(v.mktemp() + "\n")
 	case "dirname":
-		lines(func(name string) string {
-			if name = strings.TrimRight(name, "/"); hole.IsUnknown(path.Base(name)) {
-				return hole.Derived(name)
-			}
-			if strings.Contains(name, hole.Depth) {
-				return path.Dir(name) + "/" + hole.Name
-			}
-			return path.Dir(name)
-		})
+		v.printEach(dirname)
 	case "basename":
-		if len(v.Operands) > 0 {
-			name := hole.Fill(path.Base(v.Operands[0].Text), hole.Name)
-			if len(v.Operands) == 2 {
-				name = cmp.Or(strings.TrimSuffix(name, v.Operands[1].Text), name)
-			}
-			if strings.Contains(name, hole.Name) && hole.IsUnknown(v.Operands[0].Text) {
-				name = hole.Derived(v.Operands[0].Text)
-			}
-			v.print(name + "\n")
-		}
+		v.basename()
 	case "realpath", "readlink":
-		lines(func(name string) string {
-			if hole.In(name) {
-				return name
-			}
-			return v.Real(absolute(v.dir, name))
-		})
+		v.printEach(v.realpath)
 	case "which":
-		lines(v.onPath)
+		v.printEach(v.onPath)
 	case "ls":
-		if len(v.Operands) > 0 && (v.Operands[0].Globbed || v.isFile(v.Operands[0].Text)) && (len(v.Options) == 0 || v.Has("--directory")) {
-			lines(func(name string) string { return name })
-		}
+		v.ls()
 	case "printenv":
-		lines((&expansion{analyzer: v.analyzer, state: v.state}).orHole)
+		v.printEach(func(name string) string { return v.valueOrHole(v.state, name) })
 	case "whoami":
 		v.print(cmp.Or(v.Vars["USER"], path.Base(v.Home)) + "\n")
 	default: // date, seq, uuidgen and others that print a plain word
-		if v.Name != "date" || !strings.ContainsAny(strings.Join(program.Texts(v.args), ""), "/.~") {
+		mayPrintPath := v.Name == "date" && strings.ContainsAny(joined(v.args), "/.~")
+		if !mayPrintPath {
 			v.print(hole.Name + "\n")
 		}
 	}
 }
 
+// printEach prints a line for each operand.
+func (v *invocation) printEach(line func(operand string) string) {
+	for _, o := range v.Operands {
+		v.print(line(o.Text) + "\n")
+	}
+}
+
+func dirname(name string) string {
+	name = strings.TrimRight(name, "/")
+	switch {
+	case hole.IsUnknown(path.Base(name)):
+		return hole.Derived(name)
+	case strings.Contains(name, hole.Depth):
+		return path.Dir(name) + "/" + hole.Name
+	}
+	return path.Dir(name)
+}
+
+func (v *invocation) basename() {
+	if len(v.Operands) == 0 {
+		return
+	}
+	whole := v.operand(0)
+	name := hole.Fill(path.Base(whole), hole.Name)
+	if len(v.Operands) == 2 {
+		name = cmp.Or(strings.TrimSuffix(name, v.operand(1)), name)
+	}
+	if strings.Contains(name, hole.Name) && hole.IsUnknown(whole) {
+		name = hole.Derived(whole)
+	}
+	v.print(name + "\n")
+}
+
+func (v *invocation) realpath(name string) string {
+	if hole.In(name) {
+		return name
+	}
+	return v.resolve(name)
+}
+
+// ls prints its operands as they are, if they are files.
+func (v *invocation) ls() {
+	if len(v.Operands) == 0 {
+		return
+	}
+	printsOnlyNames := len(v.Options) == 0 || v.Has("--directory")
+	if printsOnlyNames && (v.Operands[0].Globbed || v.isFile(v.operand(0))) {
+		v.printEach(func(name string) string { return name })
+	}
+}
+
 func (v *invocation) echoed(args []string) string {
-	end, escapes := "\n", false
-	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == "" {
-		if strings.Contains(args[0], "n") {
-			end = ""
-		}
-		escapes = escapes || strings.Contains(args[0], "e")
-		args = args[1:]
+	options := 0
+	for options < len(args) && isEchoOption(args[options]) {
+		options++
 	}
-	if escapes {
-		return v.formatted([]string{"%b", strings.Join(args, " ")}) + end
+	flags := strings.Join(args[:options], "")
+	text := strings.Join(args[options:], " ")
+	if strings.Contains(flags, "e") {
+		text = v.formatted([]string{"%b", text})
 	}
-	return strings.Join(args, " ") + end
+	if !strings.Contains(flags, "n") {
+		text += "\n"
+	}
+	return text
+}
+
+func isEchoOption(arg string) bool {
+	return len(arg) > 1 && arg[0] == '-' && strings.Trim(arg[1:], "neE") == ""
 }
 
 // formatted is printf. Padding could be huge, so a format that asks for any is not worked out.
@@ -108,21 +139,23 @@ func (v *invocation) formatted(args []string) string {
 	if len(args) == 0 {
 		return ""
 	}
-	format, rest := args[0], args[1:]
+	format := args[0]
 	for _, verb := range strings.Split(strings.ReplaceAll(format, "%%", ""), "%")[1:] {
-		if verb == "" || !strings.ContainsAny(verb[:1], "sbd") {
+		if !hasAnyPrefix(verb, "s", "b", "d") {
 			return hole.Derived(args...)
 		}
 	}
 	format = strings.ReplaceAll(format, "%d", "%s") // a hole is not a number
 	var out strings.Builder
-	for {
+	for rest := args[1:]; ; {
 		text, used, err := expand.Format(&expand.Config{}, format, rest)
-		if v.spend(len(format) + len(text)); err != nil || out.Len() > 0 && v.spent() {
+		v.spend(len(format) + len(text))
+		if err != nil || out.Len() > 0 && v.spent() {
 			return hole.Derived(args...)
 		}
 		out.WriteString(text)
-		if rest = rest[used:]; used == 0 || len(rest) == 0 {
+		rest = rest[used:]
+		if used == 0 || len(rest) == 0 {
 			return out.String()
 		}
 	}
@@ -130,26 +163,35 @@ func (v *invocation) formatted(args []string) string {
 
 // mktemp returns a fresh name, which counts as a temp folder wherever it lies.
 func (v *invocation) mktemp() string {
-	dir := cmp.Or(v.value(v.state, "TMPDIR"), "/tmp")
-	if given, _ := v.ValueOf("--tmpdir"); given.Text != "" {
-		dir = given.Text
-	} else if given, ok := v.ValueOf("-p"); ok {
-		dir = given.Text
-	} else if len(v.Operands) > 0 && !v.Has("-t", "--tmpdir") {
-		dir = path.Dir(v.Operands[0].Text)
-	}
+	dir := v.mktempFolder()
 	if hole.IsUnknown(absolute(v.dir, dir)) {
 		dir = "/tmp"
 	}
-	name := path.Join(v.Real(absolute(v.dir, dir)), fmt.Sprintf("tmp.%s%d", hole.Name, len(v.Temps)))
+	name := path.Join(v.resolve(dir), fmt.Sprintf("tmp.%s%d", hole.Name, len(v.Temps)))
 	put(&v.Temps, name, true)
 	v.noteMade(name)
 	return name
 }
 
+func (v *invocation) mktempFolder() string {
+	long, _ := v.ValueOf("--tmpdir")
+	short, hasShort := v.ValueOf("-p")
+	switch {
+	case long.Text != "":
+		return long.Text
+	case hasShort:
+		return short.Text
+	case len(v.Operands) > 0 && !v.Has("-t", "--tmpdir"):
+		return path.Dir(v.operand(0))
+	}
+	return cmp.Or(v.value(v.state, "TMPDIR"), "/tmp")
+}
+
+// onPath returns the file that a program's name stands for.
 func (v *invocation) onPath(name string) string {
 	for dir := range strings.SplitSeq(v.Vars["PATH"], ":") {
-		if v.spend(stepWork); path.IsAbs(dir) && v.Exists(path.Join(dir, name)) {
+		v.spend(stepWork)
+		if path.IsAbs(dir) && v.Exists(path.Join(dir, name)) {
 			return path.Join(dir, name)
 		}
 	}

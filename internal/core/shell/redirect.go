@@ -12,70 +12,53 @@ import (
 // redirected follows a statement with its redirections. Writes are recorded
 // after the statement's own actions, since that is the order in which data moves.
 func (a *analyzer) redirected(stmt *syntax.Stmt, s *state, io streams) outcome {
-	type output struct {
-		file    word
-		text    *strings.Builder
-		appends bool
-	}
-	var outputs []output
-	e := expansion{analyzer: a, state: s, in: io.in}
-	for _, r := range stmt.Redirs {
-		standard := func(fd string) bool { return r.N == nil || r.N.Value == fd }
-		switch r.Op {
+	r := redirection{expansion: expansion{analyzer: a, state: s, in: io.in}, dir: s.cwd, io: io}
+	for _, redirect := range stmt.Redirs {
+		switch redirect.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
-			io.in = e.heredoc(r)
-			continue
+			r.io.in = r.heredoc(redirect)
 		case syntax.WordHdoc:
-			io.in = e.text(r.Word) + "\n"
-			continue
-		}
-		for _, file := range e.fields([]*syntax.Word{r.Word}) {
-			if (r.Op == syntax.DplOut || r.Op == syntax.DplIn) && strings.Trim(file.Text, "0123456789-") == "" {
-				continue
+			r.io.in = r.text(redirect.Word) + "\n"
+		default:
+			for _, file := range r.fields([]*syntax.Word{redirect.Word}) {
+				r.open(redirect, file)
 			}
-			if r.Op == syntax.RdrIn || r.Op == syntax.DplIn || r.Op == syntax.RdrInOut {
-				if text := a.content(a.touch(action.Read, s.cwd, file, access{})); standard("0") && file.Text != "/dev/stdin" {
-					io.in = text
-				}
-				if r.Op != syntax.RdrInOut {
-					continue
-				}
-			}
-			out := output{file: file, appends: r.Op == syntax.AppOut || r.Op == syntax.AppAll}
-			if standard("1") && r.Op != syntax.RdrInOut && file.Text != "/dev/stdout" {
-				out.text = new(strings.Builder)
-				io.out, io.unsure = out.text, false
-			}
-			outputs = append(outputs, out)
 		}
 	}
-	result := a.command(stmt.Cmd, states{e.state}, io)
-	for _, out := range outputs {
-		if name := a.touch(action.Write, s.cwd, out.file, access{}); out.text != nil {
+	result := a.command(stmt.Cmd, states{r.state}, r.io)
+	for _, out := range r.outputs {
+		name := a.touch(action.Write, s.cwd, out.name, access{})
+		if out.text != nil {
 			a.store(name, out.text.String(), out.appends)
 		}
 	}
 	return result
 }
 
-// store remembers a file's text, in case the command goes on to run it.
-func (a *analyzer) store(name, text string, appends bool) {
-	if name == "" || name == "/dev/null" {
+func (r *redirection) open(redirect *syntax.Redirect, file word) {
+	op := redirect.Op
+	duplicates := op == syntax.DplOut || op == syntax.DplIn
+	if duplicates && strings.Trim(file.Text, "0123456789-") == "" {
 		return
 	}
-	file := a.written[name]
-	if file == nil || !appends {
-		start := ""
-		if appends {
-			start = hole.FileText
-		} else if file != nil && hole.IsForeign(file.String()) {
-			start = hole.Foreign + "\n" // the write that replaces a download may not run
+	isOn := func(fd string) bool { return redirect.N == nil || redirect.N.Value == fd }
+	onlyReads := op == syntax.RdrIn || op == syntax.DplIn
+	if onlyReads || op == syntax.RdrInOut {
+		text := r.content(r.touch(action.Read, r.dir, file, access{}))
+		if isOn("0") && file.Text != "/dev/stdin" {
+			r.io.in = text
 		}
-		file = new(strings.Builder)
-		file.WriteString(start)
-		put(&a.written, name, file)
 	}
-	file.WriteString(text)
+	if onlyReads {
+		return
+	}
+	out := outputFile{name: file, appends: op == syntax.AppOut || op == syntax.AppAll}
+	if isOn("1") && op != syntax.RdrInOut && file.Text != "/dev/stdout" {
+		out.text = new(strings.Builder)
+		r.io.out = out.text
+		r.io.unsure = false
+	}
+	r.outputs = append(r.outputs, out)
 }
 
 func (e *expansion) heredoc(r *syntax.Redirect) string {
@@ -86,9 +69,10 @@ func (e *expansion) heredoc(r *syntax.Redirect) string {
 	delimiter := r.Word.Lit()
 	quoted := delimiter == "" || strings.Contains(delimiter, `\`)
 	for _, part := range r.Hdoc.Parts {
-		switch lit, ok := part.(*syntax.Lit); {
-		case !ok:
-			body.WriteString(strings.Join(e.part(part), " "))
+		lit, isLiteral := part.(*syntax.Lit)
+		switch {
+		case !isLiteral:
+			body.WriteString(e.partText(part))
 		case quoted:
 			body.WriteString(lit.Value)
 		default:
@@ -104,4 +88,41 @@ func (e *expansion) heredoc(r *syntax.Redirect) string {
 		trimmed.WriteString(strings.TrimLeft(line, "\t"))
 	}
 	return trimmed.String()
+}
+
+// streams is a statement's standard input and output.
+type streams struct {
+	in     string           // empty when nothing is fed in
+	out    *strings.Builder // nil when nothing reads the output
+	unsure bool             // the statement may not run, so what it prints cannot be relied on
+}
+
+func (io streams) print(text string) {
+	if io.out == nil || text == "" {
+		return
+	}
+	if io.unsure {
+		text = hole.Derived(text)
+	}
+	io.out.WriteString(text)
+}
+
+func (io streams) maybe() streams {
+	io.unsure = true
+	return io
+}
+
+// outputFile is a file that a statement's redirection writes.
+type outputFile struct {
+	name    word
+	text    *strings.Builder // nil unless it takes standard output
+	appends bool
+}
+
+// redirection gathers what a statement's redirections do.
+type redirection struct {
+	expansion
+	dir     string
+	io      streams
+	outputs []outputFile
 }

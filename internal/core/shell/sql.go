@@ -15,14 +15,27 @@ type sqlPatterns struct {
 }
 
 var sqlSyntax = sync.OnceValue(func() sqlPatterns {
-	const comments = `|--[^\n]*|/\*(?:[^!](?s:.*?))?\*/`
+	const (
+		comments  = `|--[^\n]*|/\*(?:[^!](?s:.*?))?\*/`
+		droppable = `table|database|schema|index|view|materialized|column|user|role|type|function|procedure|` +
+			`trigger|sequence|extension|owned|keyspace|temporary|partition`
+	)
+	destructive := []string{
+		`\bdrop\s+(?:` + droppable + `)\b`,
+		`(?:^|;)\s*drop\s`,
+		`\balter\s+table\s+\S+\s+drop\s+\S+\s*(?:;|$)`,
+		`\btruncate\s+[\w\x60\[` + hole.Any + `]`,
+		`\.drop(?:Database)?\(`, // MongoDB
+		`^\s*flush(?:all|db)\b`, // Redis
+	}
 	return sqlPatterns{
-		data: []*regexp.Regexp{regexp.MustCompile(`'[^']*'|"[^"]*"` + comments), regexp.MustCompile(`(?s:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")` + comments)},
-		destroys: regexp.MustCompile(`(?i)\bdrop\s+(?:table|database|schema|index|view|materialized|column|user|role|type|function|procedure|trigger|sequence|` +
-			`extension|owned|keyspace|temporary|partition)\b|(?:^|;)\s*drop\s|\balter\s+table\s+\S+\s+drop\s+\S+\s*(?:;|$)|` +
-			`\btruncate\s+[\w\x60\[` + hole.Any + `]|\.drop(?:Database)?\(|^\s*flush(?:all|db)\b`),
-		loads:   regexp.MustCompile(`(?i)(?:\b(?:from|infile)|(?:file|\bread_\w+)\s*\()\s*$`),
-		changes: regexp.MustCompile(`(?i)(?:^|;)\s*(?:insert|update|delete|replace|create|alter|drop|vacuum)\b`),
+		data: []*regexp.Regexp{
+			regexp.MustCompile(`'[^']*'|"[^"]*"` + comments),
+			regexp.MustCompile(`(?s:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")` + comments),
+		},
+		destroys: regexp.MustCompile(`(?i)` + strings.Join(destructive, "|")),
+		loads:    regexp.MustCompile(`(?i)(?:\b(?:from|infile)|(?:file|\bread_\w+)\s*\()\s*$`),
+		changes:  regexp.MustCompile(`(?i)(?:^|;)\s*(?:insert|update|delete|replace|create|alter|drop|vacuum)\b`),
 	}
 })
 
@@ -35,7 +48,7 @@ func (v *invocation) sql(text string) {
 	patterns := sqlSyntax()
 	for _, l := range literals(text) {
 		if strings.Contains(l.text, "/") && patterns.loads.MatchString(l.before) {
-			v.guess(word{Text: l.text, Span: v.whole})
+			v.guess(v.word(l.text))
 		}
 	}
 	for _, data := range patterns.data {

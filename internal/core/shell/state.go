@@ -1,8 +1,10 @@
 package shell
 
 import (
-	"slices"
+	"cmp"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"picket/internal/core/hole"
 )
@@ -14,14 +16,27 @@ type state struct {
 	vars *binding
 }
 
-// binding is the newest assignment of a chain. Shell options are kept here too,
-// under names that begin with "-", and the positional parameters under "@".
+// binding is the newest assignment of a chain.
 type binding struct {
 	name   string
 	values []string // one for a scalar, none once unset
 	older  *binding
 	depth  int
 }
+
+// The rest of the shell's state is kept among the variables, under names that none can have.
+const (
+	varArgs       = "@"           // the positional parameters
+	varLocals     = "-locals"     // the names to restore when the function returns
+	varDirs       = "-dirs"       // pushd's stack
+	varRedirected = "-redirected" // set once a program's name no longer says what runs
+	varErrexit    = "-errexit"
+	varGlobstar   = "-globstar"
+	varDotglob    = "-dotglob"
+
+	optionPrefix   = "-" // before the name of a shell option
+	exportedPrefix = "+" // before the name of a variable that is exported
+)
 
 const blanks = " \t\n" // the usual IFS
 
@@ -35,9 +50,16 @@ func (b *binding) length() int {
 func (s *state) set(name string, values ...string) *state {
 	switch name {
 	case "PATH", "BASH_ENV", "LD_PRELOAD", "LD_LIBRARY_PATH", "DYLD_INSERT_LIBRARIES":
-		s = s.set("-redirected", "on") // a program's name no longer says what runs
+		s = s.set(varRedirected, "on")
 	}
 	return &state{s.cwd, &binding{name, values, s.vars, s.vars.length() + 1}}
+}
+
+func (s *state) export(name, value string) *state {
+	if !syntax.ValidName(name) {
+		return s
+	}
+	return s.set(exportedPrefix+name, "on").set(name, value)
 }
 
 func (s *state) in(dir string) *state { return &state{dir, s.vars} }
@@ -50,11 +72,17 @@ func (a *analyzer) values(s *state, name string) ([]string, bool) {
 			a.spend(walked)
 			return b.values, true
 		}
-		if walked++; walked > stepWork && a.spent() {
+		walked++
+		if walked > stepWork && a.spent() {
 			break
 		}
 	}
 	a.spend(walked)
+	return a.initialValues(s, name)
+}
+
+// initialValues is values for a variable that the command has not set.
+func (a *analyzer) initialValues(s *state, name string) ([]string, bool) {
 	switch name {
 	case "HOME":
 		return []string{a.Home}, true
@@ -76,17 +104,24 @@ func (a *analyzer) values(s *state, name string) ([]string, bool) {
 
 // value returns a scalar variable, or "" if it is unset or unknown.
 func (a *analyzer) value(s *state, name string) string {
-	if values, _ := a.values(s, name); len(values) > 0 {
-		return values[0]
+	values, _ := a.values(s, name)
+	if len(values) == 0 {
+		return ""
 	}
-	return ""
+	return values[0]
+}
+
+// valueOrHole returns a scalar variable, or a hole if it is unset or unknown.
+func (a *analyzer) valueOrHole(s *state, name string) string {
+	return cmp.Or(a.value(s, name), hole.Any)
 }
 
 // restore gives the named variables the values that they had in an earlier state.
 func (a *analyzer) restore(s, earlier *state, names []string) *state {
 	for _, name := range names {
 		values, known := a.values(earlier, name)
-		if !known && name[0] != '-' && name[0] != '+' {
+		isVariable := !strings.HasPrefix(name, optionPrefix) && !strings.HasPrefix(name, exportedPrefix)
+		if isVariable && !known {
 			values = []string{hole.Any}
 		}
 		s = s.set(name, values...)
@@ -94,96 +129,22 @@ func (a *analyzer) restore(s, earlier *state, names []string) *state {
 	return s
 }
 
+// secretMarks are the parts of a variable's name that suggest a secret.
+var secretMarks = []string{
+	"KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH", "COOKIE", "PRIVATE", "WEBHOOK", "_PAT", "_PWD", "DSN",
+}
+
 // withoutSecret keeps a session's secrets out of actions, which are shown.
 func withoutSecret(name, value string) string {
-	if scheme, rest, ok := strings.Cut(value, "://"); ok && strings.Contains(rest, "@") {
-		return scheme + "://" + hole.Name + rest[strings.LastIndexByte(rest, '@'):]
-	}
-	if value == "" || value[0] == '/' {
+	scheme, rest, _ := strings.Cut(value, "://")
+	at := strings.LastIndexByte(rest, '@')
+	switch {
+	case at >= 0:
+		return scheme + "://" + hole.Name + rest[at:]
+	case value == "" || value[0] == '/':
 		return value
-	}
-	name = strings.ToUpper(name)
-	for _, mark := range [...]string{"KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH", "COOKIE", "PRIVATE", "WEBHOOK", "_PAT", "_PWD", "DSN"} {
-		if strings.Contains(name, mark) {
-			return hole.Any
-		}
+	case containsAny(strings.ToUpper(name), secretMarks...):
+		return hole.Any
 	}
 	return value
-}
-
-// states is every way that the shell may stand. None means "not reached".
-type states []*state
-
-// outcome is how the shell may stand after a statement succeeds, and after it fails.
-type outcome struct {
-	ok, failed states
-	// routine marks a step such as mkdir, after which an && chain is taken to go on.
-	routine bool
-}
-
-func (o outcome) inChain() outcome {
-	if o.routine {
-		return outcome{ok: o.ok}
-	}
-	return o
-}
-
-func either(s states) outcome { return outcome{ok: s, failed: s} }
-
-func (a *analyzer) after(o outcome) states { return a.union(o.ok, o.failed) }
-
-func (a *analyzer) both(x, y outcome) outcome {
-	return outcome{ok: a.union(x.ok, y.ok), failed: a.union(x.failed, y.failed)}
-}
-
-// union keeps the states apart while they are few, and then only their folders.
-func (a *analyzer) union(x, y states) states {
-	if len(x) == 0 {
-		return y
-	}
-	for _, s := range y {
-		if !slices.ContainsFunc(x, func(t *state) bool { return *t == *s }) {
-			x = append(slices.Clip(x), s)
-		}
-	}
-	if len(x) > 1 && a.spent() {
-		return x[:1]
-	}
-	if len(x) <= maxStates {
-		return x
-	}
-	var merged states
-	for _, s := range x {
-		switch i := slices.IndexFunc(merged, func(t *state) bool { return t.cwd == s.cwd }); {
-		case i >= 0:
-			merged[i] = a.merge(merged[i], s)
-		case len(merged) < maxStates:
-			merged = append(merged, s)
-		default:
-			merged[maxStates-1] = a.merge(merged[maxStates-1], s).in("/" + hole.Any)
-		}
-	}
-	return merged
-}
-
-// merge returns a state in which the variables that x and y disagree on are unknown.
-func (a *analyzer) merge(x, y *state) *state {
-	merged := x
-	checked := map[string]bool{}
-	for p, q := x.vars, y.vars; p != q && !a.spent(); p = p.older {
-		if p.length() < q.length() {
-			p, q = q, p
-		}
-		a.spend(1)
-		if checked[p.name] {
-			continue
-		}
-		checked[p.name] = true
-		ours, _ := a.values(x, p.name)
-		theirs, _ := a.values(y, p.name)
-		if hole := hole.Derived(slices.Concat(ours, theirs)...); !slices.Equal(ours, theirs) && !slices.Equal(ours, []string{hole}) {
-			merged = merged.set(p.name, hole)
-		}
-	}
-	return merged
 }

@@ -7,53 +7,40 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"picket/internal/core/hole"
-	"picket/internal/core/program"
 )
-
-// streams is a statement's standard input and output.
-type streams struct {
-	in     string           // empty when nothing is fed in
-	out    *strings.Builder // nil when nothing reads the output
-	unsure bool             // the statement may not run, so what it prints cannot be relied on
-}
-
-func (io streams) print(text string) {
-	if io.out == nil || text == "" {
-		return
-	}
-	if io.unsure {
-		text = hole.Derived(text)
-	}
-	io.out.WriteString(text)
-}
-
-func (io streams) maybe() streams {
-	io.unsure = true
-	return io
-}
 
 func (a *analyzer) list(stmts []*syntax.Stmt, in states, io streams) outcome {
 	result := outcome{ok: in}
 	for i, stmt := range stmts {
-		next := result.ok
-		for _, s := range result.failed {
-			if i > 0 && !slices.Contains(next, s) && a.value(s, "-errexit") != "on" {
-				next = a.union(next, states{s})
-			}
-		}
+		next := a.survivors(result)
 		if len(next) == 0 {
 			a.unreached(stmts[i:], in)
 			return outcome{}
 		}
 		in = next
 		result = a.stmt(stmt, in, io)
-		if and, ok := stmt.Cmd.(*syntax.BinaryCmd); stmt.Negated || ok && and.Op == syntax.AndStmt {
-			if i < len(stmts)-1 {
-				result = either(a.after(result)) // set -e lets these fail
-			}
+		if i < len(stmts)-1 && escapesErrexit(stmt) {
+			result = either(a.after(result))
 		}
 	}
 	return result
+}
+
+// survivors returns the states in which the next statement runs: under set -e, a failure ends the shell.
+func (a *analyzer) survivors(result outcome) states {
+	next := result.ok
+	for _, s := range result.failed {
+		if !slices.Contains(next, s) && a.value(s, varErrexit) != "on" {
+			next = a.union(next, states{s})
+		}
+	}
+	return next
+}
+
+// escapesErrexit reports whether set -e lets the statement fail.
+func escapesErrexit(stmt *syntax.Stmt) bool {
+	chain, ok := stmt.Cmd.(*syntax.BinaryCmd)
+	return stmt.Negated || ok && chain.Op == syntax.AndStmt
 }
 
 // unreached records the actions of code that seems never to run: "seems" is
@@ -80,16 +67,24 @@ func (a *analyzer) stmt(stmt *syntax.Stmt, in states, io streams) outcome {
 		return either(in)
 	}
 	a.spend(stepWork)
-	if _, chain := stmt.Cmd.(*syntax.BinaryCmd); !chain { // a long chain is not deep nesting
-		if !a.enter() {
-			return either(in)
-		}
-		outer := a.span
-		defer func() { a.span, a.depth = outer, a.depth-1 }()
-		if stmt.Cmd != nil {
-			a.span = a.spanOf(stmt.Cmd)
-		}
+	if _, ok := stmt.Cmd.(*syntax.BinaryCmd); ok { // a long chain is not deep nesting
+		return a.stmtBody(stmt, in, io)
 	}
+	if a.atMaxDepth() {
+		return either(in)
+	}
+	a.depth++
+	outer := a.span
+	if stmt.Cmd != nil {
+		a.span = a.spanOf(stmt.Cmd)
+	}
+	result := a.stmtBody(stmt, in, io)
+	a.span = outer
+	a.depth--
+	return result
+}
+
+func (a *analyzer) stmtBody(stmt *syntax.Stmt, in states, io streams) outcome {
 	var result outcome
 	if len(stmt.Redirs) == 0 {
 		result = a.command(stmt.Cmd, in, io)
@@ -160,14 +155,6 @@ func (a *analyzer) command(cmd syntax.Command, in states, io streams) outcome {
 	return either(in)
 }
 
-func (a *analyzer) define(decl *syntax.FuncDecl, s *state) {
-	if old := a.functions[decl.Name.Value]; old != nil && old.body != decl.Body {
-		// Which of the two a later call reaches may depend on a branch.
-		a.callFunction(old, []string{hole.Any}, s, streams{})
-	}
-	put(&a.functions, decl.Name.Value, &function{body: decl.Body, state: s, span: a.span, nested: a.nested})
-}
-
 func (a *analyzer) subshell(stmts []*syntax.Stmt, in states, io streams) {
 	a.shell(in, func(in states) outcome { return a.list(stmts, in, io) })
 }
@@ -191,124 +178,29 @@ func (a *analyzer) binary(cmd *syntax.BinaryCmd, in states, io streams) outcome 
 
 func (a *analyzer) conditional(clause *syntax.IfClause, in states, io streams) outcome {
 	var result outcome
-	for reach := in; ; clause = clause.Else {
-		if clause == nil {
-			return a.both(result, outcome{ok: reach})
-		}
+	reach := in
+	for ; clause != nil; clause = clause.Else {
 		test := a.branch(clause.Cond, reach, in, io.maybe())
 		result = a.both(result, a.branch(clause.Then, test.ok, in, io.maybe()))
 		reach = test.failed
 	}
-}
-
-// rounds follows a loop whose count is unknown: once, and again if that changed anything.
-func (a *analyzer) rounds(in states, round func(states) states) outcome {
-	jumped := a.jumped
-	a.jumped = nil
-	end := a.union(in, round(in))
-	if !slices.Equal(end, in) && !a.spent() {
-		a.repeats = true
-		end = a.union(end, round(end))
-	}
-	end = a.union(end, a.jumped)
-	a.jumped = a.union(jumped, a.jumped) // a return also leaves the function
-	return either(end)
-}
-
-func (a *analyzer) while(loop *syntax.WhileClause, in states, io streams) outcome {
-	if name := lineVariable(loop); name != "" && io.in != "" && len(in) == 1 {
-		lines := strings.FieldsFunc(a.copied(io.in), func(r rune) bool { return r == '\n' || r == 0 })
-		a.list(loop.Cond, in, io)
-		return a.iterate(name, lines, loop.Do, in[0], io)
-	}
-	return a.rounds(in, func(in states) states {
-		test := a.after(a.list(loop.Cond, in, io.maybe()))
-		return a.after(a.branch(loop.Do, test, in, io.maybe()))
-	})
-}
-
-// lineVariable returns NAME for a loop of the form "while read NAME".
-func lineVariable(loop *syntax.WhileClause) string {
-	if loop.Until || len(loop.Cond) != 1 || len(loop.Cond[0].Redirs) > 0 {
-		return ""
-	}
-	call, ok := loop.Cond[0].Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) < 2 || call.Args[0].Lit() != "read" {
-		return ""
-	}
-	for _, arg := range call.Args[1 : len(call.Args)-1] {
-		if text := arg.Lit(); syntax.ValidName(text) || text == "-a" {
-			return ""
-		}
-	}
-	return call.Args[len(call.Args)-1].Lit()
-}
-
-func (a *analyzer) forLoop(loop *syntax.ForClause, s *state, io streams) outcome {
-	words, ok := loop.Loop.(*syntax.WordIter)
-	if !ok {
-		s = a.substitutions(loop.Loop, s)
-		return a.rounds(states{s}, func(in states) states { return a.after(a.list(loop.Do, in, io.maybe())) })
-	}
-	e := expansion{analyzer: a, state: s, in: io.in}
-	fields := e.fields(words.Items)
-	for _, f := range fields {
-		if f.EveryIn != "" {
-			put(&a.every, f.Text, f.EveryIn)
-			defer delete(a.every, f.Text)
-		}
-	}
-	items := program.Texts(fields)
-	if !words.InPos.IsValid() {
-		items, _ = a.values(s, "@")
-	}
-	return a.iterate(words.Name.Value, items, loop.Do, e.state, io)
-}
-
-// iterate follows a loop body once for each item.
-func (a *analyzer) iterate(name string, items []string, body []*syntax.Stmt, s *state, io streams) outcome {
-	if len(items) == 0 {
-		a.unreached(body, states{s.set(name, hole.Any)})
-		return either(states{s})
-	}
-	if len(items) > stepWork && strings.Trim(strings.Join(items, ""), "0123456789") == "" {
-		items = []string{hole.Name, hole.Name} // a count: one number is as good as another
-	}
-	a.repeats = a.repeats || len(items) > 1
-	jumped := a.jumped
-	a.jumped = nil
-	in := states{s}
-	for i, item := range items {
-		if i > 0 && a.spent() {
-			break
-		}
-		round := make(states, len(in))
-		for j, s := range in {
-			if s.vars != nil && s.vars.name == name { // keep the chain short
-				s = &state{s.cwd, s.vars.older}
-			}
-			round[j] = s.set(name, item)
-		}
-		in = orElse(a.union(a.after(a.list(body, round, io)), a.jumped), in)
-		if i < len(items)-1 {
-			a.jumped = nil
-		}
-	}
-	a.jumped = a.union(jumped, a.jumped)
-	return either(in)
+	return a.both(result, outcome{ok: reach})
 }
 
 func (a *analyzer) cases(clause *syntax.CaseClause, in states, io streams) outcome {
 	for _, s := range in {
 		a.substitutions(clause.Word, s)
 	}
-	result, reach := outcome{ok: in}, in
+	result := outcome{ok: in}
+	reach := in
 	for _, item := range clause.Items {
 		for _, pattern := range item.Patterns {
 			a.substitutions(pattern, in[0])
 		}
 		arm := a.list(item.Stmts, reach, io.maybe())
-		if result, reach = a.both(result, arm), in; item.Op != syntax.Break {
+		result = a.both(result, arm)
+		reach = in
+		if item.Op != syntax.Break { // it falls through
 			reach = a.union(in, a.after(arm))
 		}
 	}
@@ -325,7 +217,8 @@ func (a *analyzer) substitutions(node syntax.Node, s *state) *state {
 			e.text(n)
 			return false
 		case *syntax.BinaryArithm:
-			if name, ok := n.X.(*syntax.Word); ok && n.Op == syntax.Assgn {
+			name, isName := n.X.(*syntax.Word)
+			if isName && n.Op == syntax.Assgn {
 				e.state = e.state.set(name.Lit(), hole.Name)
 			}
 		}

@@ -40,54 +40,117 @@ func (a *analyzer) touch(kind action.Kind, dir string, w word, how access) strin
 		return ""
 	}
 	name := w.Text
-	if folder := cmp.Or(w.EveryIn, a.every[name]); kind == action.Delete && how.traits.Has(action.Recursive) && folder != "" && !how.single {
-		name, how.skipsHidden = folder+"/", true
+	folder := a.globbedFolder(w)
+	deletesTree := kind == action.Delete && how.traits.Has(action.Recursive)
+	if deletesTree && folder != "" && !how.single { // rm -r FOLDER/* empties the folder
+		name = folder + "/"
+		how.skipsHidden = true
 	}
 	name = absolute(dir, name)
 	a.spend(4 * len(name))
-	if rest, ok := strings.CutPrefix(name, "/dev/"); ok && a.pseudoDevice(rest, w.Span) {
+	if host, ok := socketHost(name); ok {
+		a.connect(host, action.Inbound|action.Upload, w.Span)
+		return name
+	}
+	if isStreamDevice(name) {
 		return name
 	}
 
 	t := &action.Target{SkipsHidden: how.skipsHidden}
-	if root, below, found := strings.Cut(name, "/"+hole.Depth); found && !strings.Contains(below, "/..") {
-		if name, how.entry = root+"/", false; below == "" {
-			how.traits |= action.Recursive
-		} else {
-			t.Filter = path.Base(below)
-			a.spend(pathWork)
-		}
-	} else if hole.ClimbsOut(name) {
-		how.traits |= action.Unresolved
-	}
+	name, t.Filter = a.splitSearch(name, &how)
 	if hole.IsUnknown(name) {
 		how.traits |= action.Unresolved
 	}
 	t.Named = path.Clean(name)
-	resolve := a.Real
-	if how.entry {
-		resolve = a.RealEntry
-	}
-	if t.Real = resolve(name); kind == action.Read && hole.StartsUnknown(w.Text) && !a.Within(dir, a.Project) {
+	t.Real = a.resolveFor(how, name)
+	if kind == action.Read && hole.StartsUnknown(w.Text) && !a.Within(dir, a.Project) {
 		t.Named = path.Join(dir, w.Text) // after cd ~/.ssh, any name is likely one in there
 	}
-	if text, ok := a.written[t.Real]; ok && kind == action.Read && !hole.In(a.copied(text.String())) && a.Zone(t.Real) == action.Temp {
+	if kind == action.Read && a.isFresh(t.Real) {
 		how.traits |= action.Fresh
 	}
-	t.Loose = !how.traits.Has(action.Guessed) && (hole.IsUnknown(name) || strings.ContainsAny(w.Text, "*?["))
+	isInexact := hole.IsUnknown(name) || strings.ContainsAny(w.Text, "*?[")
+	t.Loose = isInexact && !how.traits.Has(action.Guessed)
 	a.addTarget(kind, t, how.traits, w.Span)
-	if links := a.Links; links != nil { // making a link may fail, and leave the old one
-		a.Links = nil
-		if old := *t; resolve(name) != t.Real && resolve(name) != t.Named {
-			old.Real = resolve(name)
+
+	if a.Links != nil { // making a link may fail, and leave the old one
+		old := *t
+		old.Real = a.resolveOnDisk(how, name)
+		if old.Real != t.Real && old.Real != t.Named {
 			a.addTarget(kind, &old, how.traits, w.Span)
 		}
-		a.Links = links
 	}
 	if kind == action.Write {
 		a.noteMade(t.Real)
 	}
 	return t.Real
+}
+
+// globbedFolder returns FOLDER for a word that comes from FOLDER/*, and "" for any other.
+func (a *analyzer) globbedFolder(w word) string { return cmp.Or(w.EveryIn, a.every[w.Text]) }
+
+// splitSearch takes what find found apart into its root and its filter on names,
+// and updates how to suit. Any other path comes back whole.
+func (a *analyzer) splitSearch(name string, how *access) (root, filter string) {
+	root, below, isSearch := strings.Cut(name, "/"+hole.Depth)
+	if !isSearch || strings.Contains(below, "/..") {
+		if hole.ClimbsOut(name) {
+			how.traits |= action.Unresolved
+		}
+		return name, ""
+	}
+	how.entry = false
+	if below == "" {
+		how.traits |= action.Recursive
+		return root + "/", ""
+	}
+	a.spend(pathWork)
+	return root + "/", path.Base(below)
+}
+
+func (a *analyzer) resolveFor(how access, name string) string {
+	if how.entry {
+		return a.RealEntry(name)
+	}
+	return a.Real(name)
+}
+
+// resolveOnDisk leaves out the links that the command has made.
+func (a *analyzer) resolveOnDisk(how access, name string) string {
+	links := a.Links
+	a.Links = nil
+	resolved := a.resolveFor(how, name)
+	a.Links = links
+	return resolved
+}
+
+// device splits a path under /dev into the device and what follows it.
+func device(name string) (first, rest string) {
+	below, ok := strings.CutPrefix(name, "/dev/")
+	if !ok || strings.Contains(below, "..") {
+		return "", ""
+	}
+	first, rest, _ = strings.Cut(below, "/")
+	return first, rest
+}
+
+// socketHost returns the host in bash's /dev/tcp/HOST/PORT.
+func socketHost(name string) (string, bool) {
+	first, rest := device(name)
+	host, _, _ := strings.Cut(rest, "/")
+	return host, first == "tcp" || first == "udp"
+}
+
+// isStreamDevice reports whether a path is one of those under /dev that hold no data.
+func isStreamDevice(name string) bool {
+	first, rest := device(name)
+	switch first {
+	case "null", "zero", "full", "random", "urandom", "tty", "stdin", "stdout", "stderr":
+		return rest == ""
+	case "fd", "pts":
+		return !strings.Contains(rest, "/")
+	}
+	return false
 }
 
 func (a *analyzer) addTarget(kind action.Kind, t *action.Target, traits action.Traits, span program.Span) {
@@ -105,70 +168,14 @@ func (a *analyzer) addTarget(kind action.Kind, t *action.Target, traits action.T
 	a.add(action.Action{Kind: kind, Path: hole.Shown(display), Traits: traits, Span: span, Target: t})
 }
 
-// pseudoDevice handles the names under /dev that are not files.
-func (a *analyzer) pseudoDevice(name string, span program.Span) bool {
-	if strings.Contains(name, "..") {
-		return false
-	}
-	first, rest, _ := strings.Cut(name, "/")
-	switch first {
-	case "null", "zero", "full", "random", "urandom", "tty", "stdin", "stdout", "stderr":
-		return rest == ""
-	case "fd", "pts":
-		return !strings.Contains(rest, "/")
-	case "tcp", "udp":
-		host, _, _ := strings.Cut(rest, "/")
-		a.connect(host, action.Inbound|action.Upload, span)
-		return true
-	}
-	return false
-}
+// unknownFolder is the working folder once it cannot be worked out.
+const unknownFolder = "/" + hole.Any
 
-// noteMade remembers that a path, and so each folder above it, will exist.
-func (a *analyzer) noteMade(name string) {
-	for ; len(name) > 1 && len(name) <= action.MaxPath && !a.made[name]; name = path.Dir(name) {
-		put(&a.made, name, true)
+// changeDir is cd: ".." is taken by name, before symlinks.
+func changeDir(dir, to string) string {
+	name := absolute(dir, to)
+	if len(name) > action.MaxPath || hole.ClimbsOut(name) {
+		return unknownFolder
 	}
-}
-
-// content returns what the command has put in a file, or a hole.
-func (a *analyzer) content(name string) string {
-	if text, ok := a.written[name]; ok {
-		return a.copied(text.String())
-	}
-	return hole.FileText
-}
-
-// nameFilters turns the globs that limit a search into filters on file names.
-// One empty filter means that the search is not limited.
-func nameFilters(globs []string) []string {
-	var filters []string
-	for _, glob := range globs {
-		if glob == "" || glob[0] == '!' {
-			continue
-		}
-		alternatives, ok := action.ExpandBraces(glob)
-		if !ok || hole.IsUnknown(glob) {
-			return []string{""}
-		}
-		for _, alternative := range alternatives {
-			name := path.Base(alternative)
-			if strings.Trim(name, "*") == "" {
-				return []string{""}
-			}
-			filters = append(filters, name)
-		}
-	}
-	if filters == nil {
-		return []string{""}
-	}
-	return filters
-}
-
-// put stores into a map that most calls never need.
-func put[K comparable, V any](m *map[K]V, key K, value V) {
-	if *m == nil {
-		*m = map[K]V{}
-	}
-	(*m)[key] = value
+	return path.Clean(name)
 }

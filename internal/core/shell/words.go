@@ -8,9 +8,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"picket/internal/core/action"
 	"picket/internal/core/hole"
-	"picket/internal/core/program"
 )
 
 // expansion expands words in one state, which ${name:=value} can change.
@@ -25,7 +23,8 @@ func (e *expansion) fields(words []*syntax.Word) []word {
 	fields := make([]word, 0, len(words))
 	for _, w := range words {
 		span := e.spanOf(w)
-		if text := w.Lit(); text != "" && !strings.ContainsAny(text, `\~*?[{`) {
+		text := w.Lit()
+		if text != "" && !strings.ContainsAny(text, `\~*?[{`) {
 			e.spend(len(text))
 			fields = append(fields, word{Text: text, Span: span})
 			continue
@@ -49,149 +48,48 @@ func (e *expansion) braces(w *syntax.Word) []*syntax.Word {
 	if opened == 0 {
 		return []*syntax.Word{w}
 	}
+	if opened > maxDepth {
+		return e.tooManyBraces(nil, w)
+	}
 	split := *w // the tree is followed again in a loop, so it must not change
-	if opened <= maxDepth && !syntax.SplitBraces(&split) {
+	hasBraces := syntax.SplitBraces(&split)
+	if !hasBraces {
 		return []*syntax.Word{w}
 	}
 	var all []*syntax.Word
-	complete := opened <= maxDepth
-	if size := int(w.End().Offset() - w.Pos().Offset()); complete {
-		for alternative, err := range expand.BracesSeq(nil, &split) {
-			e.spend(stepWork + size)
-			if complete = err == nil && len(all) < maxFields && !e.spent(); !complete {
-				break
-			}
-			all = append(all, alternative)
+	size := int(w.End().Offset() - w.Pos().Offset())
+	for alternative, err := range expand.BracesSeq(nil, &split) {
+		e.spend(stepWork + size)
+		if err != nil || len(all) >= maxFields || e.spent() {
+			return e.tooManyBraces(all, w)
 		}
-	}
-	if !complete {
-		e.limit(fmt.Sprintf("braces expand past the limit of %d words", maxFields))
-		return append(all[:min(len(all), stepWork)], w)
+		all = append(all, alternative)
 	}
 	return all
 }
 
-// field is an argument before globbing. In pattern, what was quoted is escaped.
-type field struct {
-	text, pattern []byte
-	globs, exists bool
+// tooManyBraces returns the first few alternatives, and the word itself for the rest.
+func (e *expansion) tooManyBraces(alternatives []*syntax.Word, w *syntax.Word) []*syntax.Word {
+	e.limit(fmt.Sprintf("braces expand past the limit of %d words", maxFields))
+	return append(alternatives[:min(len(alternatives), stepWork)], w)
 }
 
-func (f *field) quoted(text string) {
-	f.exists = true
-	f.text = append(f.text, text...)
-	if len(f.text) > action.MaxPath {
-		return
-	}
-	for i := range len(text) {
-		if strings.IndexByte(`*?[]\{}`, text[i]) >= 0 {
-			f.pattern = append(f.pattern, '\\')
-		}
-		f.pattern = append(f.pattern, text[i])
-	}
-}
-
-func (f *field) bare(text string) {
-	f.exists = f.exists || text != ""
-	f.globs = f.globs || strings.ContainsAny(text, "*?[")
-	f.text = append(f.text, text...)
-	f.pattern = append(f.pattern, text...)
-}
-
-func (f *field) literal(text string) {
-	for {
-		before, after, found := strings.Cut(text, `\`)
-		if !found || after == "" {
-			f.bare(text)
-			return
-		}
-		f.bare(before)
-		f.quoted(after[:1])
-		text = after[1:]
-	}
-}
-
-// split expands one word and splits what was not quoted.
-func (e *expansion) split(w *syntax.Word) []field {
-	var done []field
-	var f field
-	end := func() {
-		if e.spend(stepWork + len(f.text)); f.exists {
-			done = append(done, f)
-		}
-		f = field{}
-	}
-	for i, part := range w.Parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			text := part.Value
-			if i == 0 {
-				if name, value, ok := strings.Cut(text, "=~"); ok && syntax.ValidName(name) {
-					f.bare(name + "=")
-					text = "~" + value
-				}
-				// After braces, the rest of the tilde's word is in the next part.
-				home, rest := e.tilde(text, len(w.Parts) == 1 || startsWithSlash(w.Parts[1]))
-				if text = rest; home != "" {
-					f.quoted(home)
-				}
-			}
-			f.literal(text)
-		case *syntax.DblQuoted:
-			f.exists = f.exists || len(part.Parts) == 0
-			for _, inner := range part.Parts {
-				for j, text := range e.part(inner) {
-					if j > 0 {
-						end()
-					}
-					f.quoted(text)
-				}
-			}
-		case *syntax.ExtGlob:
-			f.bare("*") // no narrower than any extended glob
-		case *syntax.ParamExp, *syntax.CmdSubst:
-			text := strings.Join(e.part(part), " ")
-			separators := e.value(e.state, "IFS")
-			if hole.In(separators) {
-				separators = blanks
-			}
-			for {
-				j := strings.IndexAny(text, separators)
-				if j < 0 || len(done) > stepWork && e.spent() {
-					f.bare(text)
-					break
-				}
-				f.bare(text[:j])
-				end()
-				text = text[j+1:]
-			}
-		default:
-			f.quoted(strings.Join(e.part(part), " "))
-		}
-	}
-	end()
-	return done
-}
-
-func startsWithSlash(part syntax.WordPart) bool {
-	lit, ok := part.(*syntax.Lit)
-	return ok && (lit.Value == "" || lit.Value[0] == '/')
-}
-
-// tilde splits off and expands a leading ~ or ~user.
+// tilde splits off and expands a leading ~ or ~user. Unless the text is the
+// whole of that prefix's word, a slash must end the prefix.
 func (e *expansion) tilde(text string, whole bool) (home, rest string) {
-	user, _, slash := strings.Cut(text, "/")
-	if !strings.HasPrefix(user, "~") || !slash && !whole {
+	prefix, _, hasSlash := strings.Cut(text, "/")
+	user, isTilde := strings.CutPrefix(prefix, "~")
+	if !isTilde || !hasSlash && !whole {
 		return "", text
 	}
-	rest = text[len(user):]
-	switch user = user[1:]; {
+	rest = text[len(prefix):]
+	switch {
 	case user == "":
-		return e.orHole("HOME"), rest
+		return e.valueOrHole(e.state, "HOME"), rest
 	case user == "+":
 		return e.state.cwd, rest
 	case user == "-":
-		return e.orHole("OLDPWD"), rest
+		return e.valueOrHole(e.state, "OLDPWD"), rest
 	case user == path.Base(e.Home) || user == e.Vars["USER"]:
 		return e.Home, rest
 	case user == "root":
@@ -202,13 +100,6 @@ func (e *expansion) tilde(text string, whole bool) (home, rest string) {
 	return "", text
 }
 
-func (e *expansion) orHole(name string) string {
-	if value := e.value(e.state, name); value != "" {
-		return value
-	}
-	return hole.Any
-}
-
 // text expands a word that is neither split nor globbed, such as an assignment's value.
 func (e *expansion) text(w *syntax.Word) string {
 	if w == nil {
@@ -216,20 +107,23 @@ func (e *expansion) text(w *syntax.Word) string {
 	}
 	var text strings.Builder
 	for i, part := range w.Parts {
-		lit, ok := part.(*syntax.Lit)
-		if !ok {
-			text.WriteString(strings.Join(e.part(part), " "))
-			continue
+		lit, isLiteral := part.(*syntax.Lit)
+		switch {
+		case !isLiteral:
+			text.WriteString(e.partText(part))
+		case i == 0:
+			home, rest := e.tilde(lit.Value, len(w.Parts) == 1)
+			text.WriteString(home + unescape(rest, ""))
+		default:
+			text.WriteString(unescape(lit.Value, ""))
 		}
-		home, rest := "", lit.Value
-		if i == 0 {
-			home, rest = e.tilde(rest, len(w.Parts) == 1)
-		}
-		text.WriteString(home + unescape(rest, ""))
 	}
 	e.spend(text.Len())
 	return text.String()
 }
+
+// partText is part as one text.
+func (e *expansion) partText(part syntax.WordPart) string { return strings.Join(e.part(part), " ") }
 
 // part expands a part as if it stood in double quotes. Only an array gives several texts.
 func (e *expansion) part(part syntax.WordPart) []string {
@@ -237,25 +131,24 @@ func (e *expansion) part(part syntax.WordPart) []string {
 	case *syntax.Lit:
 		return []string{unescape(part.Value, "$`\\\"")}
 	case *syntax.SglQuoted:
-		if !part.Dollar {
-			return []string{part.Value}
-		}
-		if text, err := expand.Literal(&expand.Config{}, &syntax.Word{Parts: []syntax.WordPart{part}}); err == nil {
-			return []string{text}
-		}
+		return []string{singleQuoted(part)}
 	case *syntax.DblQuoted:
 		var text strings.Builder
 		for _, inner := range part.Parts {
-			text.WriteString(strings.Join(e.part(inner), " "))
+			text.WriteString(e.partText(inner))
 		}
 		return []string{text.String()}
 	case *syntax.ParamExp:
-		if e.enter() {
-			defer func() { e.depth-- }()
-			return e.parameter(part)
+		if e.atMaxDepth() {
+			break
 		}
+		e.depth++
+		values := e.parameter(part)
+		e.depth--
+		return values
 	case *syntax.ArithmExp:
-		if part.X != nil && e.enter() {
+		if part.X != nil && !e.atMaxDepth() {
+			e.depth++
 			e.substitutions(part.X, e.state)
 			e.depth--
 		}
@@ -263,16 +156,32 @@ func (e *expansion) part(part syntax.WordPart) []string {
 	case *syntax.CmdSubst:
 		return []string{strings.TrimRight(e.output(part.Stmts, e.in), "\n")}
 	case *syntax.ProcSubst:
-		in := e.in
-		if part.Op == syntax.CmdOut {
-			in = hole.Any
-		}
-		text := e.output(part.Stmts, in)
-		name := fmt.Sprintf("/dev/fd/%d", 63+len(e.written))
-		e.store(name, text, false)
-		return []string{name}
+		return []string{e.processSubstitution(part)}
 	}
 	return []string{hole.Any}
+}
+
+func singleQuoted(part *syntax.SglQuoted) string {
+	if !part.Dollar {
+		return part.Value
+	}
+	text, err := expand.Literal(&expand.Config{}, &syntax.Word{Parts: []syntax.WordPart{part}})
+	if err != nil {
+		return hole.Any
+	}
+	return text
+}
+
+// processSubstitution returns the name of a file that holds the commands' output.
+func (e *expansion) processSubstitution(part *syntax.ProcSubst) string {
+	in := e.in
+	if part.Op == syntax.CmdOut {
+		in = hole.Any
+	}
+	text := e.output(part.Stmts, in)
+	name := fmt.Sprintf("/dev/fd/%d", 63+len(e.written))
+	e.store(name, text, false)
+	return name
 }
 
 func (e *expansion) output(stmts []*syntax.Stmt, in string) string {
@@ -280,21 +189,3 @@ func (e *expansion) output(stmts []*syntax.Stmt, in string) string {
 	e.subshell(stmts, states{e.state}, streams{in: in, out: &out})
 	return out.String()
 }
-
-// unescape drops the backslash before the given characters, or before any if none are given.
-func unescape(text, special string) string {
-	if !strings.Contains(text, `\`) {
-		return text
-	}
-	plain := make([]byte, 0, len(text))
-	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' && i+1 < len(text) && (special == "" || strings.IndexByte(special, text[i+1]) >= 0) {
-			i++
-		}
-		plain = append(plain, text[i])
-	}
-	return string(plain)
-}
-
-// word is one argument, after expansion.
-type word = program.Word

@@ -1,0 +1,25 @@
+package action
+
+import "io/fs"
+
+// Files is all that the package sees of the file system. Paths are absolute.
+type Files interface {
+	// Link returns the target of a symlink, or "" for anything else.
+	Link(path string) (target string, exists bool)
+	Stat(path string) (fs.FileInfo, error)
+	ReadDir(path string) ([]fs.DirEntry, error)
+}
+
+// Env is the session in which a call is made.
+type Env struct {
+	// Cwd, Home and Project are absolute paths.
+	Cwd, Home, Project string
+	// Vars holds the session's variables. One that is missing is unknown, not empty.
+	Vars map[string]string
+	// Places holds the paths that a pattern can name as <NAME>.
+	Places map[string][]string
+	// Files is required; package disk has the real one.
+	Files Files
+	// FoldCase says that names which differ only in case are the same file.
+	FoldCase bool
+}

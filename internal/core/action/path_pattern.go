@@ -1,0 +1,122 @@
+package action
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// PathPattern matches read, write and delete actions. It is a glob with *, ?,
+// [a-z], {a,b} and **, that starts at "/", "~", "$VARIABLE", "<place>" or
+// otherwise the project. Symlinks are resolved on both sides.
+type PathPattern struct{ globs []*pathGlob }
+
+// pathGlob is one alternative of a pattern.
+type pathGlob struct {
+	anchor string   // "/", "~", "$NAME", "<name>", or "" for the project
+	fixed  string   // the components after it that hold no glob
+	rest   []string // the others
+}
+
+// ParsePathPattern compiles a pattern such as "release/**". It may name the given places.
+func ParsePathPattern(text string, places ...string) (*PathPattern, error) {
+	alternatives, ok := ExpandBraces(text)
+	switch {
+	case strings.TrimSpace(text) == "":
+		return nil, errors.New("the path pattern is empty")
+	case !ok:
+		return nil, errors.New("the pattern is too long or has too many alternatives")
+	case strings.Contains(text, "${"):
+		return nil, fmt.Errorf("%q: write a variable as $NAME, without braces", text)
+	case !doublestar.ValidatePattern(text):
+		return nil, fmt.Errorf("%q is not a valid glob", text)
+	}
+	p := &PathPattern{}
+	for _, alternative := range alternatives {
+		g := parsePathGlob(alternative)
+		if strings.HasPrefix(g.anchor, "<") && !slices.Contains(places, strings.Trim(g.anchor, "<>")) {
+			return nil, fmt.Errorf("%s is not a place; the places are <%s>", g.anchor, strings.Join(places, ">, <"))
+		}
+		p.globs = append(p.globs, g)
+	}
+	return p, nil
+}
+
+func parsePathGlob(text string) *pathGlob {
+	if len(text) > 1 && strings.HasSuffix(text, "/") {
+		text += "**"
+	}
+	g := &pathGlob{}
+	parts := strings.Split(text, "/")
+	first := parts[0]
+	isPlace := strings.HasPrefix(first, "<") && strings.HasSuffix(first, ">")
+	switch {
+	case first == "":
+		g.anchor = "/"
+	case first == "~" || first[0] == '$' || isPlace:
+		g.anchor = first
+		parts = parts[1:]
+	}
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" || part == "." })
+	firstGlob := slices.IndexFunc(parts, isGlob)
+	if firstGlob < 0 {
+		firstGlob = len(parts)
+	}
+	g.fixed = strings.Join(parts[:firstGlob], "/")
+	g.rest = parts[firstGlob:]
+	return g
+}
+
+// floats reports whether the glob names files at any depth, like **/.env.
+func (g *pathGlob) floats() bool { return g.fixed == "" && len(g.rest) > 1 && g.rest[0] == "**" }
+
+// anchorsOf returns the paths that a glob starts at.
+func (e *Env) anchorsOf(g *pathGlob) []string {
+	switch {
+	case g.anchor == "":
+		return []string{e.Project}
+	case g.anchor == "~" || g.anchor == "$HOME":
+		return []string{e.Home}
+	case g.anchor[0] == '<':
+		return e.Places[g.anchor[1:len(g.anchor)-1]]
+	case g.anchor[0] != '$':
+		return []string{g.anchor}
+	}
+	value := e.Vars[g.anchor[1:]]
+	if value == "" {
+		return nil
+	}
+	return strings.Split(value, ":")
+}
+
+// basesOf returns the folders or files at which a glob's fixed part ends, as named and after symlinks.
+func (r *Resolver) basesOf(g *pathGlob) []string {
+	bases, ok := r.bases[g]
+	if ok {
+		return bases
+	}
+	anchors := r.anchorsOf(g)
+	if len(anchors) == 0 {
+		return nil
+	}
+	for _, anchor := range anchors {
+		if !path.IsAbs(anchor) {
+			continue
+		}
+		named := path.Join(anchor, g.fixed)
+		resolved := r.Real(named)
+		bases = append(bases, named)
+		if resolved != named {
+			bases = append(bases, resolved, r.RealEntry(named))
+		}
+	}
+	if r.bases == nil {
+		r.bases = make(map[*pathGlob][]string, 48)
+	}
+	r.bases[g] = bases
+	return bases
+}
