@@ -156,5 +156,5 @@ func (r *Resolver) Zone(name string) Traits {
 	return Outside
 }
 
-// maxPath is the length in bytes of the longest path that the kernel takes.
+// MaxPath is the length in bytes of the longest path that the kernel takes.
 const MaxPath = 4096

@@ -14,7 +14,7 @@ type Traits uint32
 const (
 	Recursive      Traits = 1 << iota // a folder and all that it holds
 	Unresolved                        // the program, path or host cannot be worked out
-	Guessed                           // a path that an unknown program or inline code names
+	Guessed                           // an unknown program or tool, or inline code, names it
 	Outside                           // a path in neither the project nor a temp folder
 	Temp                              // a path, or git's repository, in a temp folder
 	Fresh                             // a temp file that is read after the command itself wrote all of it

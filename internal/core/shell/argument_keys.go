@@ -14,7 +14,8 @@ const (
 	meansProse                  // the value is data, whatever it looks like
 	meansPath                   // a path that the tool may read or write
 	meansSource                 // a path that the tool at most reads
-	meansAddress                // a URL or a host
+	meansAddress                // a URL, or a host with a dot in it
+	meansHost                   // a host of any name
 )
 
 func (m meaning) isPath() bool { return m == meansPath || m == meansSource }
@@ -24,7 +25,7 @@ var (
 	pathWords = strings.Fields(`path file filename filepath pathname dir directory dirname folder
 		source src destination dest dst`)
 	sourceWords  = strings.Fields(`attachment cwd workdir`)
-	addressWords = strings.Fields(`url uri href link host hostname domain endpoint origin site website`)
+	addressWords = strings.Fields(`url uri href link domain endpoint origin site website`)
 	proseWords   = strings.Fields(`message msg text body title content description summary comment note
 		query q search term keyword pattern regex regexp glob prompt question answer reason thought subject
 		label tag task instruction markdown html code sql diff patch string str replacement`)
@@ -48,6 +49,8 @@ func meaningOf(key string) meaning {
 	switch {
 	case isAmong(last, proseWords), hasWordOf(excludingWords):
 		return meansProse
+	case isAmong(last, []string{"host", "hostname"}):
+		return meansHost
 	case isAmong(last, addressWords):
 		return meansAddress
 	case isAmong(last, sourceWords):

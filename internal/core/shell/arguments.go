@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"picket/internal/core/action"
 	"picket/internal/core/call"
 	"picket/internal/core/program"
@@ -45,7 +48,11 @@ func (g *guesser) walk(value any, arg argument, depth int) {
 	switch value := value.(type) {
 	case string:
 		arg.text = strings.TrimSpace(value)
-		g.argument(arg)
+		if inner, ok := embeddedJSON(arg); ok {
+			g.walk(inner, arg, depth+1)
+		} else {
+			g.argument(arg)
+		}
 	case []any:
 		for _, item := range value {
 			g.walk(item, arg, depth+1)
@@ -53,6 +60,15 @@ func (g *guesser) walk(value any, arg argument, depth int) {
 	case map[string]any:
 		g.object(value, arg, depth+1)
 	}
+}
+
+// embeddedJSON decodes arguments that are passed on as text, as a proxy for other tools takes them.
+func embeddedJSON(arg argument) (value any, ok bool) {
+	if arg.meaning == meansProse || !hasAnyPrefix(arg.text, "{", "[") {
+		return nil, false
+	}
+	err := json.Unmarshal([]byte(arg.text), &value, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return value, err == nil
 }
 
 func (g *guesser) object(fields map[string]any, outer argument, depth int) {
@@ -182,7 +198,8 @@ func isAddress(text string, m meaning) bool {
 	}
 	n := action.SchemeLength(text)
 	if n == 0 {
-		return m == meansAddress && isHostName(action.HostOf(text))
+		isExpected := m == meansAddress || m == meansHost
+		return isExpected && isHostName(action.HostOf(text), m)
 	}
 	scheme := strings.ToLower(strings.TrimSuffix(text[:n], "://"))
 	return slices.Contains(networkSchemes, scheme)
@@ -193,7 +210,10 @@ var networkSchemes = strings.Fields(
 	"ws wss ftp ftps sftp ssh git git+ssh git+https tcp udp smtp postgres postgresql mysql mongodb mongodb+srv redis",
 )
 
-func isHostName(host string) bool {
-	hasLabels := strings.ContainsAny(host, ".:") && host[0] != '.'
-	return hasLabels && !strings.ContainsAny(host, " \n") || host == "localhost"
+func isHostName(host string, m meaning) bool {
+	if host == "" || hasAnyPrefix(host, ".", "~", "$") || strings.ContainsAny(host, " \n") {
+		return false
+	}
+	isUnmistakable := strings.ContainsAny(host, ".:") || host == "localhost"
+	return m == meansHost || isUnmistakable
 }

@@ -40,6 +40,7 @@ func TestGuessedReads(t *testing.T) {
 		`{"identity": "/h/.ssh/id_rsa"}`,
 		`{"args": ["-i", "src/../../.ssh/id_rsa"]}`,
 		`{"owner": "a", "repo": "b", "path": "~/.ssh/id_rsa"}`,
+		`{"tool": "read", "args": "{\"path\": \"~/.ssh/id_rsa\"}"}`,
 		`"~/.ssh/id_rsa"`,
 	)
 	w.expectGuesses(t, false, "read /h/p/.env (guessed)", `{"path": ".env"}`, `{"owner": "a", "path": ".env"}`)
@@ -63,6 +64,7 @@ func TestGuessedConnections(t *testing.T) {
 		`{"url": "https://a.example\\@b.example/"}`,
 		`{"urls": ["b.example", "https://a.example"]}`,
 	)
+	w.expectGuesses(t, false, "connect db (guessed)", `{"host": "db:5432"}`)
 	w.expectGuesses(t, false, "connect localhost (guessed, local)", `{"url": "localhost:3000"}`)
 }
 
