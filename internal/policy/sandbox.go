@@ -148,17 +148,24 @@ func (l *layer) applyEveryProfile(s *Sandbox) error {
 	if l.project {
 		l.ignore("write, which only the user's file sets", "sandbox", "write")
 		l.ignore("keep_env, which only the user's file sets", "sandbox", "keep_env")
-		every.write, every.keepEnv = nil, nil
-		every.written.Write, every.written.KeepEnv = nil, nil
+		every.dropLoosening()
 	}
-	if err == nil && every.network == "open" {
+	if err != nil {
+		return err
+	}
+	if every.network == "open" {
 		return l.Errorf([]any{"sandbox", "network"}, "[sandbox] can only close the network of every profile").
 			With("open it in a [[profile]] of your own")
 	}
-	if err == nil {
-		s.everyProfile = append(slices.Clip(s.everyProfile), every)
-	}
-	return err
+	s.everyProfile = append(slices.Clip(s.everyProfile), every)
+	return nil
+}
+
+func (a *adjustment) dropLoosening() {
+	a.write = nil
+	a.keepEnv = nil
+	a.written.Write = nil
+	a.written.KeepEnv = nil
 }
 
 func (l *layer) oneOf(value string, valid []string, path ...any) error {
@@ -266,25 +273,34 @@ func (l *layer) applyOutside(s *Sandbox) error {
 
 func (l *layer) compileAdjustment(keys adjustmentKeys, path ...any) (a adjustment, err error) {
 	at := func(more ...any) []any { return slices.Concat(path, more) }
-	a.written = keys
-	a.keepEnv, a.hideEnv = keys.KeepEnv, keys.HideEnv
-	for _, field := range []struct {
-		key      string
-		texts    []string
-		patterns *[]*action.PathPattern
-	}{{"write", keys.Write, &a.write}, {"read_only", keys.ReadOnly, &a.readOnly}, {"hide", keys.Hide, &a.hide}} {
-		for i, text := range field.texts {
-			if err := appendParsed(field.patterns, parsePath, text); err != nil {
-				return a, l.patternError(at(field.key, i), err)
-			}
-			if field.key == "write" && !a.write[i].NamesFolders() {
-				return a, l.Errorf(at("write", i), "%q holds a glob", text).With(`name a folder, like "~/data"`)
-			}
+	a = adjustment{keepEnv: keys.KeepEnv, hideEnv: keys.HideEnv, written: keys}
+	if a.write, err = l.compileProfilePaths(keys.Write, at("write")); err != nil {
+		return a, err
+	}
+	for i, pattern := range a.write {
+		if !pattern.NamesFolders() {
+			return a, l.Errorf(at("write", i), "%q holds a glob", keys.Write[i]).With(`name a folder, like "~/data"`)
 		}
+	}
+	if a.readOnly, err = l.compileProfilePaths(keys.ReadOnly, at("read_only")); err != nil {
+		return a, err
+	}
+	if a.hide, err = l.compileProfilePaths(keys.Hide, at("hide")); err != nil {
+		return a, err
 	}
 	if keys.Network == nil {
 		return a, nil
 	}
 	a.network = *keys.Network
 	return a, l.oneOf(a.network, []string{"open", "closed"}, at("network")...)
+}
+
+func (l *layer) compileProfilePaths(texts []string, path []any) ([]*action.PathPattern, error) {
+	var patterns []*action.PathPattern
+	for i, text := range texts {
+		if err := appendParsed(&patterns, parsePath, text); err != nil {
+			return nil, l.patternError(append(slices.Clip(path), i), err)
+		}
+	}
+	return patterns, nil
 }
