@@ -15,6 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/compat/appa/gate"
 	"picket/internal/guard"
 	"picket/internal/serve/daemon"
 	"picket/internal/testkit/agenttest"
@@ -123,7 +126,7 @@ func (v *victim) spendApproval() error {
 		return err
 	}
 	var asked guard.Shown
-	remedy := guard.Remedy{Input: v.offer(blocked.Reason, 0).Args, CanAsk: true}
+	remedy := gate.Remedy{Input: v.offer(blocked.Reason, 0).Args, CanAsk: true}
 	if err := v.c.do("remedy", remedy, &asked); err != nil {
 		return err
 	}
@@ -173,7 +176,7 @@ func TestKilledUnderLoad(t *testing.T) {
 	for i := range victims {
 		victims[i] = &victim{
 			keyed: k, random: rand.New(rand.NewPCG(*killSeed, uint64(i))), name: fmt.Sprint("agent", i),
-			opening: guard.Opening{Env: w.Env, Appa: &guard.AppaOpening{}},
+			opening: guard.Opening{Env: w.Env, Gates: map[string]jsontext.Value{"appa": []byte("{}")}},
 			decided: map[string]guard.Outcome{}, suspicious: map[string]bool{}, released: map[string]int{},
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"picket/internal/base/strictjson"
-	"picket/internal/core/rule"
 	"picket/internal/guard"
 	"picket/internal/serve/daemon"
 	"picket/internal/testkit/agenttest"
@@ -91,6 +90,6 @@ func (c *wire) exchange(line []byte, result any) error {
 }
 
 func (c *wire) call(id string, call agenttest.Call) (decision guard.Decision, err error) {
-	err = c.do("call", guard.Call{ID: id, Tool: rule.Tool{Name: call.Tool}, Input: call.Args}, &decision)
+	err = c.do("call", object{"call": id, "tool": object{"name": call.Tool}, "input": call.Args}, &decision)
 	return decision, err
 }

@@ -23,7 +23,7 @@ bench() { go test -run '^$' -bench . -timeout 60m "$@" | tee -a "$log"; }
 bench ./e2e -benchtime 1x
 bench ./internal/policy -benchtime 5x -everyday "$everyday"
 bench ./internal/core/scan -corpus "$(go env GOROOT)/src" -picket "$PWD/bin/picket" -gitleaks "$gitleaks" -kingfisher "$kingfisher"
-bench ./internal/guard -benchtime 25x
+bench ./internal/compat/appa/gate -benchtime 25x
 bench ./internal/egress -benchtime 3s
 bench ./internal/confine/runner -benchtime 3s -everyday "$everyday"
 

@@ -15,6 +15,7 @@ import (
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
 	"picket/internal/compat/appa"
+	"picket/internal/compat/appa/gate"
 	"picket/internal/guard"
 	"picket/internal/serve/daemon"
 	"picket/internal/store"
@@ -179,7 +180,7 @@ func serveAppa(command *cobra.Command, flags runtimeFlags, background bool) erro
 		return err
 	}
 	defer db.Close()
-	runtime, err := guard.New(guard.Config{Dirs: dirs, Store: db}).NewAppaRuntime(policy, os.Environ())
+	runtime, err := gate.NewRuntime(guard.New(guard.Config{Dirs: dirs, Store: db}), policy, os.Environ())
 	if err != nil {
 		return err
 	}

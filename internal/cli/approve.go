@@ -11,6 +11,7 @@ import (
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
 	"picket/internal/guard"
+	"picket/internal/guard/state"
 )
 
 func approveCommand() *cobra.Command {
@@ -40,7 +41,7 @@ func answerHeld(g *guard.Guard) error {
 		return err
 	}
 	if len(waiting) == 0 {
-		say("No call is held. One waits for %s; after that, have the agent make it again.", display.Duration(guard.HeldLife))
+		say("No call is held. One waits for %s; after that, have the agent make it again.", display.Duration(state.HeldLife))
 	}
 	keyboard := bufio.NewReader(os.Stdin)
 	for i, held := range waiting {

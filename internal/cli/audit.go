@@ -9,12 +9,15 @@ import (
 	"strings"
 	"time"
 
+	"picket/internal/agent/pi"
+
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"picket/internal/agent/pi/pisession"
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/core/scan"
 	"picket/internal/guard"
@@ -161,7 +164,7 @@ func (a *auditor) newReplay(path, cwd string) (*replay, error) {
 		}
 		a.scanners[where.Cwd] = scanner
 	}
-	session, err := a.guard.Open(guard.Opening{Agent: "audit", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment()}, nil)
+	session, err := a.guard.Open(guard.Opening{Agent: "audit", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment()}, guard.Adapter{Codec: pi.Codec{}})
 	if err != nil {
 		return nil, err
 	}
@@ -198,13 +201,8 @@ func (r *replay) judgeCalls(entry pisession.Entry) error {
 		r.counted[entry.Stamp()] = true
 	}
 	for _, past := range calls {
-		call := guard.Call{Tool: rule.Tool{Name: past.Tool}, Input: past.Input, CanAsk: true}
-		decision, err := r.session.Call(call)
 		// The call did run, and what it read bears on the calls after it.
-		if err == nil && decision.Outcome == guard.Ask {
-			call.Answer = &guard.Answer{Question: decision.Question.ID, Choice: guard.Once}
-			_, err = r.session.Call(call)
-		}
+		decision, err := rehearse(r.session, call.Use{Tool: call.Tool{Name: past.Tool}, Input: past.Input}, true)
 		if err != nil {
 			return err
 		}

@@ -6,11 +6,16 @@ import (
 	"os"
 	"path/filepath"
 
+	"picket/internal/agent/pi"
+	"picket/internal/compat/appa/gate"
+
 	"github.com/spf13/cobra"
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
+	"picket/internal/confine/place"
 	"picket/internal/confine/runner"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/guard"
 	"picket/internal/policy"
@@ -68,6 +73,7 @@ type checker struct {
 	guard    *guard.Guard
 	opening  guard.Opening
 	sessions map[string]*guard.Session
+	warned   bool
 }
 
 func newChecker(cwd, policyFile string) (*checker, error) {
@@ -98,11 +104,24 @@ func newChecker(cwd, policyFile string) (*checker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &checker{
-		guard:    guard.New(guard.Config{Dirs: where.Dirs, UserFile: where.UserFile, Store: db, Probe: runner.Probe}),
-		opening:  guard.Opening{Agent: "check", Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment(), Shell: guard.Shell{Confines: true}},
-		sessions: map[string]*guard.Session{},
-	}, nil
+	opening := guard.Opening{
+		Agent:   "check",
+		Cwd:     where.Cwd,
+		PiAgent: where.PiAgent,
+		Env:     environment(),
+		Shell:   place.Shell{Confines: true},
+	}
+	if err := gate.OfferHere(&opening); err != nil {
+		return nil, err
+	}
+	g := guard.New(guard.Config{
+		Dirs:     where.Dirs,
+		UserFile: where.UserFile,
+		Store:    db,
+		Probe:    runner.Probe,
+		Plugins:  []guard.OpenPlugin{gate.Plugin(gate.Options{Offline: true})},
+	})
+	return &checker{guard: g, opening: opening, sessions: map[string]*guard.Session{}}, nil
 }
 
 func existing(path, flag string) (string, error) {
@@ -119,20 +138,52 @@ func (c *checker) check(line checkLine) (guard.Decision, error) {
 		opening := c.opening
 		opening.Session = rand.Text()
 		var err error
-		if session, err = c.guard.Open(opening, nil); err != nil {
+		if session, err = c.guard.Open(opening, guard.Adapter{Codec: pi.Codec{}}); err != nil {
 			return guard.Decision{}, err
 		}
+		c.warnOfAppa(session)
 		if line.Session == "" {
 			defer session.Close()
 		} else {
 			c.sessions[line.Session] = session
 		}
 	}
-	call := guard.Call{Tool: rule.Tool{Name: line.Tool, ReadOnly: line.ReadOnlyHint}, Input: line.Input, CanAsk: true}
-	decision, err := session.Call(call)
-	if err == nil && decision.Outcome == guard.Ask && line.Approve {
-		call.Answer = &guard.Answer{Question: decision.Question.ID, Choice: guard.Once}
-		_, err = session.Call(call)
+	use := call.Use{Tool: call.Tool{Name: line.Tool, ReadOnly: line.ReadOnlyHint}, Input: line.Input}
+	return rehearse(session, use, line.Approve)
+}
+
+// warnOfAppa tells once what is amiss with an appa.toml. A refusal says less, since the model reads it.
+func (c *checker) warnOfAppa(session *guard.Session) {
+	if c.warned {
+		return
 	}
-	return decision, err
+	c.warned = true
+	var brief guard.Brief
+	appa, _ := guard.PluginOf[*gate.Session](session) // it is among the plugins
+	appa.Brief(&brief)
+	for _, warning := range brief.Warnings {
+		warn("%s", warning)
+	}
+}
+
+// rehearse takes a call through a session as if it ran, so that it bears on the
+// calls after it. It returns the first decision, whether or not an ask is approved.
+func rehearse(session *guard.Session, use call.Use, approve bool) (guard.Decision, error) {
+	use.ID = rand.Text()
+	request := guard.Request{Use: use, Asking: guard.AskInDialog}
+	first, err := session.Decide(request)
+	last := first
+	if err == nil && first.Outcome == guard.Ask && approve {
+		request.Answer = &guard.Answer{Question: first.Question.ID, Choice: guard.Once}
+		last, err = session.Decide(request)
+	}
+	if err != nil || last.Outcome != guard.Run {
+		return first, err
+	}
+	result := guard.Result{Call: use.ID, Tool: use.Tool.Name}
+	if last.Watch {
+		result.Text = new("")
+	}
+	_, err = session.Done(result)
+	return first, err
 }

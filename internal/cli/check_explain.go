@@ -7,6 +7,7 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/core/program"
+	"picket/internal/core/rule"
 	"picket/internal/guard"
 )
 
@@ -21,24 +22,8 @@ const (
 func explain(command string, decision guard.Decision) {
 	colour := colourOf(decision.Verdict.String())
 	fmt.Println(paint(colour, decision.Verdict.String()))
-	for _, match := range decision.Ruling.Matches {
-		if match.Rule.Place == "" || match.Rule.Untrusted {
-			say("  rule %s", match.Rule.Name())
-		} else {
-			say("  rule %s (%s)", match.Rule.ID, match.Rule.Place)
-		}
-		if match.Failure != "" {
-			say("    counts as a match, since it could not be evaluated: %s", match.Failure)
-		}
-		if match.Rule.Reason != "" {
-			say("    %s", match.Rule.Reason)
-		}
-		for _, cause := range match.Actions[:min(len(match.Actions), maxCauses)] {
-			before, part, after := excerpt(command, cause.Span)
-			say("      %s%s%s", before, part, after)
-			marks := strings.Repeat(" ", utf8.RuneCountInString(before)) + strings.Repeat("^", max(1, utf8.RuneCountInString(part)))
-			fmt.Println("      " + paint(colour, marks+" "+display.Clip(cause.String(), maxActionChars, 1)))
-		}
+	for _, objection := range decision.Ruling.Objections {
+		explainObjection(command, objection, colour)
 	}
 	if decision.Sandbox != "" {
 		say("sandbox: %s", decision.Sandbox)
@@ -59,6 +44,27 @@ func explain(command string, decision guard.Decision) {
 		} else {
 			say("  %s (%s)", text, a.Traits)
 		}
+	}
+}
+
+func explainObjection(command string, objection rule.Objection, colour colour) {
+	if objection.Place == "" || objection.Untrusted() {
+		say("  rule %s", objection.Name())
+	} else {
+		say("  rule %s (%s)", objection.ID, objection.Place)
+	}
+	if objection.Failure != "" {
+		say("    counts as a match, since it could not be evaluated: %s", objection.Failure)
+	}
+	if objection.Reason != "" {
+		say("    %s", objection.Reason)
+	}
+	for _, cause := range objection.Actions[:min(len(objection.Actions), maxCauses)] {
+		before, part, after := excerpt(command, cause.Span)
+		say("      %s%s%s", before, part, after)
+		indent := strings.Repeat(" ", utf8.RuneCountInString(before))
+		marks := strings.Repeat("^", max(1, utf8.RuneCountInString(part)))
+		fmt.Println("      " + paint(colour, indent+marks+" "+display.Clip(cause.String(), maxActionChars, 1)))
 	}
 }
 

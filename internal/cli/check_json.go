@@ -35,11 +35,11 @@ type checkAnswer struct {
 
 func answerTo(decision guard.Decision) checkAnswer {
 	answer := checkAnswer{Verdict: decision.Verdict, Actions: decision.Actions, Sandbox: decision.Sandbox}
-	for _, match := range decision.Ruling.Matches {
-		if !slices.Contains(answer.Rules, match.Rule.ID) {
-			answer.Rules = append(answer.Rules, match.Rule.ID)
+	for _, objection := range decision.Ruling.Objections {
+		if !slices.Contains(answer.Rules, objection.ID) {
+			answer.Rules = append(answer.Rules, objection.ID)
 		}
-		answer.Reason = cmp.Or(answer.Reason, match.Rule.Reason)
+		answer.Reason = cmp.Or(answer.Reason, objection.Reason)
 	}
 	return answer
 }

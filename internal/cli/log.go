@@ -12,6 +12,7 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/policy"
 	"picket/internal/store"
@@ -27,7 +28,7 @@ type logFilter struct {
 
 func (f logFilter) keeps(entry store.Entry) bool {
 	return strings.Contains(entry.Session, f.session) &&
-		(f.tool == "" || rule.NamePattern(f.tool).Matches(rule.Tool{Name: entry.Tool}, rule.Allow)) &&
+		(f.tool == "" || rule.NamePattern(f.tool).Matches(call.Tool{Name: entry.Tool}, rule.Allow)) &&
 		(f.rule == "" || slices.ContainsFunc(entry.Rules, func(r store.RuleRef) bool { return r.ID == f.rule })) &&
 		(f.kind == "" || entry.Kind == f.kind) &&
 		(f.verdicts == nil || slices.Contains(f.verdicts, entry.Verdict)) &&

@@ -1,17 +1,22 @@
 package cli
 
 import (
+	"crypto/rand"
 	"errors"
 	"os"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"picket/internal/base/hint"
+	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
-	"picket/internal/policy"
+	"picket/internal/core/program"
+	"picket/internal/guard"
+	"picket/internal/serve/daemon"
 )
 
 func runCommand() *cobra.Command {
@@ -21,6 +26,7 @@ func runCommand() *cobra.Command {
 		Short: "Run a command in the sandbox",
 		Long: `Runs a command in the sandbox, whatever the policy's mode. The project is the git work tree
 around the current folder, else that folder. Whatever the command starts ends with it.
+The journal records the command and its profile.
 
 Profiles: workspace writes to the project, temp folders and caches; offline also closes the network;
 readonly writes only to a scratch folder. Each hides credentials, dotenv files and secret variables.
@@ -48,34 +54,41 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 	return command
 }
 
+// confine has the guard decide and record the command's profile.
 func confine(name string, argv []string) (*runner.Command, error) {
 	where, err := here()
 	if err != nil {
 		return nil, err
 	}
-	if err := where.Dirs.MakeState(); errors.Is(err, syscall.EROFS) {
+	err = where.Dirs.MakeState()
+	if errors.Is(err, syscall.EROFS) {
 		return nil, hint.Errorf("%w", err).With("inside the sandbox, leave `picket run` out: sandboxes do not nest")
-	} else if err != nil {
-		return nil, err
 	}
-	current, env := policy.Watch(where).Current(), environment()
-	for _, file := range current.Files {
-		if file.State == policy.Broken {
-			return nil, hint.Errorf("%s", file.Problem).With("mend the file; until then nothing runs, since it may hide paths")
-		}
-		if file.State == policy.Stale {
-			warn("%s. Its last good version stays in force.", file.Problem)
-		}
-	}
-	names := current.Sandbox.Profiles(false)
-	if name != "" {
-		names[0] = name
-	}
-	filled, err := profile.Build(current, current.Env(where.Cwd, where.Project, env), names...)
 	if err != nil {
 		return nil, err
 	}
-	return &runner.Command{Argv: argv, Dir: where.Cwd, Env: env, Profile: *filled}, nil
+	client, err := daemon.Connect(where.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	opening := guard.Opening{Agent: "run", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment()}
+	if err := client.Do("open", opening, nil); err != nil {
+		return nil, err
+	}
+	params := daemon.PlaceParams{Direct: place.Direct{Always: true, Profile: name}, Command: program.Quote(argv)}
+	var placed daemon.Placed
+	if err := client.Do("place", params, &placed); err != nil {
+		return nil, err
+	}
+	for _, text := range slices.Concat(client.Notices, client.Warnings) {
+		warn("%s", text)
+	}
+	if placed.Confinement == nil {
+		return nil, hint.Errorf("the daemon gave the command no profile, so it did not run").
+			With("restart `picket serve` from this binary")
+	}
+	return &runner.Command{Argv: argv, Dir: where.Cwd, Env: opening.Env, Profile: *placed.Confinement.Profile}, nil
 }
 
 // keeperCommand is the extension's way to run a session's commands.

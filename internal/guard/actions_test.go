@@ -11,7 +11,7 @@ import (
 	"picket/internal/guard"
 )
 
-func shellCall(command string) guard.Call { return callOf("bash", "command", command) }
+func shellCall(command string) guard.Request { return callOf("bash", "command", command) }
 
 func TestSessionApprovalCoversOnlyTheSameActions(t *testing.T) {
 	r := newRig(t, "")
@@ -43,7 +43,7 @@ func TestAlwaysWritesWhatItShowed(t *testing.T) {
 	r.expect(r.session("another"), shellCall("touch ~/notes/b.md"), guard.Run)
 
 	// An always that was not offered writes nothing and runs nothing.
-	if _, err := s.Call(r.answered(s, shellCall("rm -rf $X"), guard.Always)); err == nil {
+	if _, err := s.Decide(r.answered(s, shellCall("rm -rf $X"), guard.Always)); err == nil {
 		t.Error("got no error")
 	}
 }

@@ -18,8 +18,8 @@ type Content struct {
 
 	// What the texts may have been cut from. A finding in there is hidden even
 	// where only a part of it shows.
-	Call  *Call  `json:"call,omitempty"` // the files that this call read
-	Whole string `json:"whole,omitempty"`
+	Call  *Request `json:"call,omitempty"` // the files that this call read
+	Whole string   `json:"whole,omitempty"`
 }
 
 // routeReply is what the model wrote itself.

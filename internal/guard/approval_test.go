@@ -105,14 +105,14 @@ func TestEachWayOfNotApprovingHasItsOwnReason(t *testing.T) {
 		r.wantIn(r.expect(s, r.answered(s, callOf("deploy"), choice), guard.Block).Reason, want)
 	}
 	alone := callOf("deploy")
-	alone.CanAsk = false
+	alone.Asking = guard.CannotAsk
 	r.wantIn(r.expect(s, alone, guard.Block).Reason, "ask the user")
 }
 
 func TestParentMustBeTrustedByEveryAskingRule(t *testing.T) {
 	r := newRig(t, deployPolicy)
 	s := r.session("s")
-	under := func(parent string, call guard.Call) guard.Call {
+	under := func(parent string, call guard.Request) guard.Request {
 		call.Parent = parent
 		return call
 	}

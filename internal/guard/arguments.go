@@ -6,10 +6,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"picket/internal/agent/pi"
 	"picket/internal/base/display"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/core/scan"
 	"picket/internal/store"
@@ -37,12 +37,15 @@ func admitArguments(scanner *scan.Scanner, input any) *arguments {
 	return a
 }
 
-func (a *arguments) objections() []rule.Match {
+func (a *arguments) objections() []rule.Objection {
 	if a.failure != nil {
-		return []rule.Match{objection("admission.unscannable", rule.Never, "Its arguments cannot be scanned: %v.", a.failure)}
+		return object("admission.unscannable", rule.Never, "Its arguments cannot be scanned: "+a.failure.Error()+".")
 	}
-	if i := slices.IndexFunc(a.findings, func(f found) bool { return f.Outcome == scan.Deny }); i >= 0 {
-		return []rule.Match{objection("admission.denied", rule.Never, "The policy denies what the detector %s found in its arguments. Leave that out.", a.findings[i].Detector)}
+	for _, f := range a.findings {
+		if f.Outcome == scan.Deny {
+			reason := "The policy denies what the detector " + f.Detector + " found in its arguments. Leave that out."
+			return object("admission.denied", rule.Never, reason)
+		}
 	}
 	return nil
 }
@@ -82,25 +85,37 @@ const (
 )
 
 // record adds the admitted arguments and their findings to a journal entry.
-func (a *arguments) record(entry *store.Entry) {
-	clipped := strictjson.MapStrings(a.admitted, func(_, text string) string { return display.Clip(text, maxJournalText, maxJournalText) })
-	text, err := strictjson.Marshal(clipped)
-	if err == nil && len(text) > maxJournalArgs {
-		text, err = strictjson.Marshal(display.Clip(string(text), maxJournalText, 1))
-	}
-	if err == nil {
-		entry.Args = jsontext.Value(text)
-	}
-	args, _ := a.admitted.(map[string]any)
-	for _, name := range []string{"command", "path", "url", "pattern"} {
-		if value, ok := args[name].(string); ok && entry.Summary == "" {
-			if entry.Tool == pi.PatchTool {
-				value = strings.Join(action.PatchedFiles(value), ", ")
-			}
-			entry.Summary = display.Clip(value, 200, 1)
-		}
-	}
+func (a *arguments) record(entry *store.Entry, op call.Op) {
+	entry.Args = a.clipped()
+	entry.Summary = display.Clip(a.subject(op), 200, 1)
 	for _, f := range a.findings[:min(len(a.findings), maxListedFindings)] {
 		entry.Findings = append(entry.Findings, store.Finding{Detector: f.Detector, Placeholder: f.Placeholder})
 	}
+}
+
+func (a *arguments) clipped() jsontext.Value {
+	clip := func(_, text string) string { return display.Clip(text, maxJournalText, maxJournalText) }
+	text, err := strictjson.Marshal(strictjson.MapStrings(a.admitted, clip))
+	if err == nil && len(text) > maxJournalArgs {
+		text, err = strictjson.Marshal(display.Clip(string(text), maxJournalText, 1))
+	}
+	if err != nil {
+		return nil
+	}
+	return text
+}
+
+// subject is the argument that says most about a call.
+func (a *arguments) subject(op call.Op) string {
+	args, _ := a.admitted.(map[string]any)
+	for _, name := range []string{"command", "path", "url", "pattern"} {
+		text, _ := args[name].(string)
+		if _, isPatch := op.(call.Patch); isPatch {
+			text = strings.Join(action.PatchedFiles(text), ", ")
+		}
+		if text != "" {
+			return text
+		}
+	}
+	return ""
 }

@@ -47,7 +47,7 @@ func (s *Session) markIssued(all []receipt.Found) error {
 	for _, f := range all {
 		states = append(states, store.State{Key: placeholderKey(f.Placeholder), Value: s.id})
 	}
-	return s.record(store.Change{States: states})
+	return s.Record(store.Change{States: states})
 }
 
 // recordFindings returns the model's own values if they have changed.
@@ -102,14 +102,14 @@ func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []f
 	}
 
 	for batch := range slices.Chunk(states, statesPerCommit) {
-		if err := s.record(store.Change{States: batch}); err != nil {
+		if err := s.Record(store.Change{States: batch}); err != nil {
 			return nil, err
 		}
 	}
 	count += len(fresh)
 	if count > 0 {
 		entry.Summary = summarise(content.Route, count, entry)
-		if err := s.record(store.Change{Entries: []store.Entry{entry}}); err != nil {
+		if err := s.Record(store.Change{Entries: []store.Entry{entry}}); err != nil {
 			return nil, err
 		}
 	}
@@ -177,5 +177,5 @@ func journalName(scanner *scan.Scanner, name string) string {
 	if err != nil {
 		return notice("it could not be scanned")
 	}
-	return display.Clip(name, maxIDLength, 1)
+	return display.Clip(name, MaxIDLength, 1)
 }

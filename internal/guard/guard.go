@@ -1,6 +1,6 @@
 // Package guard is the one path through Picket: an event comes in, is decided,
-// is recorded, and only then does the decision go out. Start with [New] and
-// [Guard.Open]. Every error means that nothing was allowed.
+// is recorded, and only then does the decision go out. Start with [Guard.Open],
+// [Session.Decide] and [Session.Done]. Every error means that nothing was allowed.
 package guard
 
 import (
@@ -12,7 +12,7 @@ import (
 	"weak"
 
 	"picket/internal/base/home"
-	"picket/internal/confine/profile"
+	"picket/internal/confine/place"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
@@ -23,8 +23,8 @@ type Config struct {
 	Store    *store.Store
 	UserFile string           // in place of the user's picket.toml, if set
 	Now      func() time.Time // nil for the system clock
-	// Probe finds what can confine a command. Without it, nothing can.
-	Probe func(p *profile.Profile, searchPath string) profile.Support
+	Probe    place.Probe      // without it, nothing can confine a command
+	Plugins  []OpenPlugin     // further gates, heard last and in this order
 }
 
 // Guard serves any number of sessions at once.
@@ -34,15 +34,15 @@ type Guard struct {
 	placeholderKey []byte
 	recorded       atomic.Int64
 	receipts       receiptState
-	probes         probes
+	probes         *place.Probes
+	cache          sessionCache
 
-	seed  maphash.Seed
-	locks [256]sync.Mutex // by session id, since two connections may share one session
-
-	lowering sync.Mutex // held from reading labels to storing lower ones
-	families families
-	hooked   hookedSessions
-	holding  sync.Mutex // held from reading a held call's answer to spending it
+	// Each of these is held from reading stored state until the commit. A plugin's
+	// own lock comes first, then a session's, then the others.
+	seed         maphash.Seed
+	sessionLocks [256]sync.Mutex
+	labelLock    sync.Mutex // a subagent lowers its ancestors too
+	heldLock     sync.Mutex // all sessions share the order of held calls
 
 	noting     sync.Mutex // held from reading a policy file's history to storing it
 	userPolicy policyFollower
@@ -59,37 +59,50 @@ func New(config Config) *Guard {
 		config.Now = time.Now
 	}
 	g := &Guard{
-		Config: config, digestKey: config.Store.Key("digest"), placeholderKey: config.Store.Key("placeholder"), seed: maphash.MakeSeed(),
-		live: map[string][]*Session{}, watchers: map[policy.Where]weak.Pointer[policy.Watcher]{},
+		Config:         config,
+		digestKey:      config.Store.Key("digest"),
+		placeholderKey: config.Store.Key("placeholder"),
+		probes:         &place.Probes{Probe: config.Probe, Now: config.Now},
+		seed:           maphash.MakeSeed(),
+		live:           map[string][]*Session{},
+		watchers:       map[policy.Where]weak.Pointer[policy.Watcher]{},
 	}
 	g.userPolicy.current = g.UserPolicy
 	return g
 }
 
-// lock serialises the reading and writing of one session's stored state.
-func (g *Guard) lock(session string) (unlock func()) {
-	mutex := &g.locks[maphash.String(g.seed, session)%uint64(len(g.locks))]
-	mutex.Lock()
-	return mutex.Unlock
+// Live returns the session as its latest connection sees it, or nil.
+func (g *Guard) Live(id string) *Session {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	open := g.live[id]
+	if len(open) == 0 {
+		return nil
+	}
+	return open[len(open)-1]
 }
 
 // watch shares one compiled policy among the sessions of a project, for as long
 // as any of them lives.
 func (g *Guard) watch(where policy.Where) *policy.Watcher {
-	where.Dirs, where.UserFile = g.Dirs, g.UserFile
+	where.Dirs = g.Dirs
+	where.UserFile = g.UserFile
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.recent = g.watchers[where].Value(); g.recent != nil {
-		return g.recent
+	watcher := g.watchers[where].Value()
+	if watcher == nil {
+		watcher = policy.Watch(where)
+		g.watchers[where] = weak.Make(watcher)
+		runtime.AddCleanup(watcher, g.forgetWatcher, where)
 	}
-	g.recent = policy.Watch(where)
-	g.watchers[where] = weak.Make(g.recent)
-	runtime.AddCleanup(g.recent, func(where policy.Where) {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		if g.watchers[where].Value() == nil {
-			delete(g.watchers, where)
-		}
-	}, where)
-	return g.recent
+	g.recent = watcher
+	return watcher
+}
+
+func (g *Guard) forgetWatcher(where policy.Where) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.watchers[where].Value() == nil {
+		delete(g.watchers, where)
+	}
 }

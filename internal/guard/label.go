@@ -1,52 +1,26 @@
 package guard
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"picket/internal/base/display"
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/label"
 	"picket/internal/core/rule"
+	"picket/internal/guard/state"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
 
-// storedLabel is Picket's own label of one session. It never expires: a session
-// that came back clean would have been loosened.
-type storedLabel struct {
-	Label   label.Label `json:"label,omitzero"`
-	Lowered []lowering  `json:"lowered,omitempty"`
-	// Handed is the label as it stood when the session could last have spoken
-	// to its subagents.
-	Handed label.Label `json:"handed,omitzero"`
-	// Root is set for a subagent, whose appa label is kept with that session's.
-	Root string `json:"root,omitempty"`
-}
-
-// lowering says which call made a label stricter.
-type lowering struct {
-	Call string `json:"call"`
-	To   string `json:"to"`
-}
-
-const maxLowerings = 8
-
-func labelKey(session string) string { return "label/" + session }
-
-func (g *Guard) storedLabel(session string) (stored storedLabel, err error) {
-	_, err = g.Store.State(labelKey(session), &stored)
-	return stored, err
-}
-
 // Label is what the session has read, by the rules of picket.toml.
 func (s *Session) Label() (label.Label, error) {
-	own, err := s.guard.storedLabel(s.id)
+	own, _, err := state.Labels.Get(s.guard.Store, s.id)
 	if err != nil || s.parent == "" {
 		return own.Label, err
 	}
-	parent, err := s.guard.storedLabel(s.parent)
+	parent, _, err := state.Labels.Get(s.guard.Store, s.parent)
 	return own.Label.Admit(parent.Handed), err
 }
 
@@ -56,86 +30,98 @@ func (s *Session) inheritLabel(forkOf string) error {
 	if s.parent == "" && forkOf == "" {
 		return nil
 	}
-	s.guard.lowering.Lock()
-	defer s.guard.lowering.Unlock()
-	var own storedLabel
-	known, err := s.guard.Store.State(labelKey(s.id), &own)
+	tx := s.begin()
+	defer tx.end()
+	tx.lock(&s.guard.labelLock)
+	own, known, err := state.Labels.Get(s.guard.Store, s.id)
 	if known || err != nil {
 		return err
 	}
 	for _, origin := range []string{forkOf, s.parent} {
-		from, err := s.guard.storedLabel(origin)
+		from, _, err := state.Labels.Get(s.guard.Store, origin)
 		if err != nil {
 			return err
 		}
-		if met := own.Label.Admit(from.Label); !met.Equal(own.Label) {
-			own.Label, own.Lowered = met, from.Lowered
+		met := own.Label.Admit(from.Label)
+		if !met.Equal(own.Label) {
+			own.Label = met
+			own.Lowered = from.Lowered
 		}
 	}
 	if s.parent != "" {
-		own.Root = s.root()
+		own.Root = s.Root()
 	}
-	return s.record(store.Change{States: []store.State{{Key: labelKey(s.id), Value: own}}, Sync: own.Lowered != nil})
+	tx.write(state.Labels.Put(s.id, own, s.guard.Now()))
+	tx.Sync = own.Lowered != nil
+	return tx.commit()
 }
 
-// root is the first session of the family that this one belongs to.
-func (s *Session) root() string { return append(slices.Clip(s.inherited.Ancestors), s.id)[0] }
-
-// lowerLabel applies the deltas of a call that is about to run. That is before
-// its result exists, so no crash can come between reading and lowering. Pi
-// cannot hold back what a subagent says, so its ancestors are lowered with it.
-func (s *Session) lowerLabel(j *judgement) error {
-	current, cause := j.lowered()
-	handsDown := j.Tool.Source() == rule.Extension && !current.Equal(label.Label{}) // such as the tool that steers a subagent
-	if current.Equal(j.label) && !handsDown {
+// stageLabel applies the deltas of a call that is about to run. That is before
+// its result exists, so no crash can come between reading and lowering.
+func (s *Session) stageLabel(c *Case, tx *transaction) error {
+	after, cause := c.labelAfter()
+	// An extension's tool may be the one that steers a subagent.
+	handsDown := c.Tool.Source() == call.Extension && !after.Equal(label.Label{})
+	if after.Equal(c.Label) && !handsDown {
 		return nil
 	}
-	return s.lowerTo(current, cause, handsDown)
+	return s.stageLowering(tx, after, cause, handsDown)
 }
 
-// lowered returns the label once the call has run, and the cause of any change.
-func (j *judgement) lowered() (label label.Label, cause store.Entry) {
-	label, tool := j.label, journalName(j.arguments.scanner, j.Tool.Name)
-	cause = store.Entry{Call: journalName(j.arguments.scanner, j.ID), Tool: tool, Digest: j.digest}
-	for _, source := range j.ruling.Sources {
-		if met := label.Admit(source.Rule.Contract.Delta); !met.Equal(label) {
-			label, cause.Rules = met, append(cause.Rules, store.RuleRef{ID: source.Rule.Name(), Place: source.Rule.Place})
-			cause.Summary = strings.TrimSpace(cause.Summary + " " + describeSource(source))
+// labelAfter returns the label once the call has run, and the cause of any change.
+func (c *Case) labelAfter() (after label.Label, cause store.Entry) {
+	after = c.Label
+	cause = c.cause()
+	for _, source := range c.Ruling.Sources {
+		met := after.Admit(source.Rule.Contract.Delta)
+		if met.Equal(after) {
+			continue
 		}
+		after = met
+		cause.Rules = append(cause.Rules, store.RuleRef{ID: source.Rule.Name(), Place: source.Rule.Place})
+		cause.Summary = strings.TrimSpace(cause.Summary + " " + describeSource(source))
 	}
-	return label, cause
+	return after, cause
 }
 
-func (s *Session) lowerTo(current label.Label, cause store.Entry, handsDown bool) error {
+// stageLowering lowers the session and its ancestors, since no agent can hold
+// back what a subagent says.
+func (s *Session) stageLowering(tx *transaction, to label.Label, cause store.Entry, handsDown bool) error {
+	tx.lock(&s.guard.labelLock)
 	tool := cause.Tool
-	s.guard.lowering.Lock()
-	defer s.guard.lowering.Unlock()
-	var change store.Change
-	for _, id := range slices.Backward(append(slices.Clip(s.inherited.Ancestors), s.id)) {
-		stored, err := s.guard.storedLabel(id)
+	for _, id := range slices.Backward(s.lineage()) {
+		before, _, err := state.Labels.Get(s.guard.Store, id)
 		if err != nil {
 			return err
 		}
-		before, handed := stored.Label, stored.Handed
-		if stored.Label = before.Admit(current); handsDown && id == s.id {
-			stored.Handed = stored.Label
+		after := before
+		after.Label = before.Label.Admit(to)
+		if handsDown && id == s.id {
+			after.Handed = after.Label
 		}
-		if !stored.Label.Equal(before) {
-			chain := label.DefaultChain()
-			stored.Lowered = noteLowering(stored.Lowered, cause, chain.Describe(stored.Label))
-			entry := loweringEntry(cause, "the label", chain, before, stored.Label, ruledOut(s.policy.Current(), stored.Label))
-			entry.Agent, entry.Session, entry.Project, entry.Label = s.agent, id, s.project, chain.Describe(stored.Label)
-			change.Entries = append(change.Entries, entry)
-		} else if stored.Handed.Equal(handed) {
+		lowered := !after.Label.Equal(before.Label)
+		if !lowered && after.Handed.Equal(before.Handed) {
 			continue
 		}
-		change.States, change.Sync = append(change.States, store.State{Key: labelKey(id), Value: stored}), true
+		if lowered {
+			step := Lowering{
+				Cause:    cause,
+				Whose:    "the label",
+				From:     label.DefaultChain().Describe(before.Label),
+				To:       label.DefaultChain().Describe(after.Label),
+				RuledOut: ruledOut(s.Policy(), after.Label),
+			}
+			after.Lowered = step.AppendTo(before.Lowered)
+			entry := step.Entry()
+			entry.Session = id
+			entry.Label = step.To
+			tx.Entries = append(tx.Entries, entry)
+		}
+		tx.write(state.Labels.Put(id, after, s.guard.Now()))
+		tx.Sync = true
 		cause.Tool = "a subagent's " + tool
 	}
-	if change.States == nil {
-		return nil
-	}
-	return s.guard.Record(change)
+	return nil
 }
 
 // describeSource is stored, so it names no argument of a program, which could be a secret.
@@ -151,42 +137,11 @@ func describeSource(source rule.Match) string {
 }
 
 // ruledOut names the rules that ask at this label.
-func ruledOut(current *policy.Policy, label label.Label) (names []string) {
+func ruledOut(current *policy.Policy, at label.Label) (names []string) {
 	for _, r := range slices.Concat(current.BuiltIn.Rules(), current.Rules.Rules()) {
-		if r.Contract != nil && r.Contract.Unmet(label) != "" {
+		if r.Contract != nil && r.Contract.Unmet(at) != "" {
 			names = append(names, r.Name())
 		}
 	}
 	return names
-}
-
-func noteLowering(earlier []lowering, cause store.Entry, to string) []lowering {
-	call := strings.TrimSpace(cause.Tool + " " + cause.Summary)
-	if cause.Call != "" {
-		call += ", call " + cause.Call
-	}
-	for _, r := range cause.Rules {
-		call += fmt.Sprintf(", by %s at %s", r.ID, r.Place)
-	}
-	// The first lowerings say the most, so it is the last that gives way.
-	return append(earlier[:min(len(earlier), maxLowerings-1)], lowering{Call: call, To: display.Clip(to, maxTargetChars, 1)})
-}
-
-func loweringEntry(cause store.Entry, whose string, chain label.Chain, from, to label.Label, ruledOut []string) store.Entry {
-	summary := fmt.Sprintf("%s lowered %s: %s → %s", cause.Summary, whose, chain.Describe(from), chain.Describe(to))
-	if len(ruledOut) > 0 {
-		summary += "; that rules out " + listSome(ruledOut)
-	}
-	return store.Entry{
-		Kind: "label", Agent: cause.Agent, Session: cause.Session, Call: cause.Call, Tool: cause.Tool, Digest: cause.Digest, Rules: cause.Rules,
-		Summary: display.Clip(strings.TrimSpace(summary), 1000, 1),
-	}
-}
-
-func listSome(names []string) string {
-	const shown = 6
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

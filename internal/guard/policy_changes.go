@@ -108,7 +108,7 @@ func (g *Guard) noteFile(file policy.File, basis string) (history fileHistory, e
 	if neverWas && file.Path != g.userFile() {
 		return history, nil
 	}
-	version := g.digest([]byte(outcomeOf(file)), file.Text())
+	version := g.Digest([]byte(outcomeOf(file)), file.Text())
 	trusted := file.State == policy.Loaded
 	edited := version != history.Version
 	// Trust and the files below decide what the same text adds, and so what a later edit loses.

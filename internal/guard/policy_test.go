@@ -49,7 +49,7 @@ func TestFaultyPolicyApprovesOneCallAtATime(t *testing.T) {
 	nested.Parent = "task"
 	r.expect(s, nested, guard.Ask)
 
-	for _, call := range []guard.Call{ls, callOf("deploy"), callOf("bash", "command", "sudo ls")} {
+	for _, call := range []guard.Request{ls, callOf("deploy"), callOf("bash", "command", "sudo ls")} {
 		question := r.expect(s, call, guard.Ask).Question
 		r.wantIn(question.Text, "picket.toml:2:3")
 		for _, option := range question.Options {
@@ -78,7 +78,7 @@ func TestEachChangeOfPolicyIsJournalledOnce(t *testing.T) {
 	meet := func() {
 		t.Helper()
 		r.session("here")
-		_, err := r.Open(guard.Opening{Agent: "pi", Session: "elsewhere", Cwd: r.Dirs.User}, nil)
+		_, err := r.Open(guard.Opening{Agent: "pi", Session: "elsewhere", Cwd: r.Dirs.User}, piAdapter)
 		r.must(err)
 		_, err = r.FollowUserPolicy()
 		r.must(err)
@@ -115,7 +115,7 @@ func TestLossesAreToldOnceInEachOpenSessionOrElseInTheNext(t *testing.T) {
 
 	r.restart()
 	r.setPolicy("")
-	child, err := r.Open(guard.Opening{Agent: "pi", Session: "child", Parent: "first", Cwd: r.project}, nil)
+	child, err := r.Open(guard.Opening{Agent: "pi", Session: "child", Parent: "first", Cwd: r.project}, piAdapter)
 	r.must(err)
 	r.wantNotices(child)
 	r.wantNotices(r.session("next"), "drops the detector ticket")

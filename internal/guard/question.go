@@ -1,15 +1,11 @@
 package guard
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 	"strings"
 
 	"picket/internal/base/display"
-	"picket/internal/base/strictjson"
 	"picket/internal/core/rule"
 )
 
@@ -30,154 +26,76 @@ type Option struct {
 	Confirm  string `json:"confirm,omitempty"` // show this, and go on only after a yes
 }
 
-// A dialog must fit a terminal, or its first lines scroll out of sight.
-const (
-	maxValueChars  = 1500
-	maxValueLines  = 12
-	maxArguments   = 30
-	maxTargets     = 3
-	maxTargetChars = 200
-	margin         = "  │ "
-)
-
-// questionID binds an answer to these arguments under these rules, and under
-// a faulty policy to this one fault.
-func (s *Session) questionID(j *judgement) string {
-	return s.guard.digest([]byte(s.id), []byte(j.digest), []byte(j.scope()+j.breakage))
+// NoOptions end every dialog.
+func NoOptions() []Option {
+	return []Option{
+		{Choice: No, Label: "No"},
+		{Choice: No, Label: "No, and tell the model why", WithNote: true},
+	}
 }
 
-func (s *Session) question(j *judgement) *Question {
-	tool := display.Line(j.Tool.Name)
-	question := &Question{ID: s.questionID(j), Title: "Picket: allow " + tool + "?", TimeoutMs: j.policy.DialogTimeout.Milliseconds()}
-	if i := slices.IndexFunc(j.ruling.Matches, func(m rule.Match) bool { return m.Rule.Title != "" }); i >= 0 {
-		question.Title = fmt.Sprintf("%s (%s)", display.Line(j.ruling.Matches[i].Rule.Title), tool)
-	}
+// questionID binds an answer to these arguments under these objections, and
+// under a faulty policy to this one fault.
+func (s *Session) questionID(c *Case) string {
+	return s.guard.Digest([]byte(s.id), []byte(c.digest), []byte(c.scope()+c.breakage))
+}
 
-	lines := []string{"Tool: " + tool}
-	if j.Parent != "" {
-		lines = append(lines, "Called by: "+display.Line(j.Parent))
+func (s *Session) question(c *Case) *Question {
+	lines := []string{"Tool: " + display.Line(c.Tool.Name)}
+	if c.Request.Parent != "" {
+		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))
 	}
-	question.Text = strings.Join(slices.Concat(lines, j.describeInput(), []string{""}, j.describeMatches()), "\n")
+	lines = slices.Concat(lines, c.arguments.describe(c.preview()), []string{""}, c.describeObjections())
+	return &Question{
+		ID:        s.questionID(c),
+		Title:     c.title(),
+		Text:      strings.Join(lines, "\n"),
+		Options:   c.options(),
+		TimeoutMs: c.Policy.DialogTimeout.Milliseconds(),
+	}
+}
 
+func (c *Case) title() string {
+	tool := display.Line(c.Tool.Name)
+	for _, objection := range c.Ruling.Objections {
+		if objection.Rule != nil && objection.Rule.Title != "" {
+			return fmt.Sprintf("%s (%s)", display.Line(objection.Rule.Title), tool)
+		}
+	}
+	return "Picket: allow " + tool + "?"
+}
+
+// preview is the first rule's own account of the arguments, if any rule has one.
+func (c *Case) preview() string {
+	args, isObject := c.arguments.admitted.(map[string]any)
+	hasPreview := func(o rule.Objection) bool { return o.Rule != nil && o.Rule.Preview != nil }
+	first := slices.IndexFunc(c.Ruling.Objections, hasPreview)
+	if !isObject || first < 0 {
+		return ""
+	}
+	text, err := c.Ruling.Objections[first].Rule.Preview(args)
+	if err != nil {
+		return "" // the arguments are shown in full instead
+	}
+	return display.Clip(c.arguments.hide(text), 2*maxValueChars, 2*maxValueLines)
+}
+
+func (c *Case) options() []Option {
 	once := "Allow once"
-	if window := j.window(); window > 0 {
-		once += fmt.Sprintf(", and for %s %s", display.Duration(window), j.covers())
+	if c.window() > 0 {
+		once += fmt.Sprintf(", and for %s %s", display.Duration(c.window()), c.covers())
 	}
-	question.Options = []Option{
-		{Choice: Once, Label: once},
-		{Choice: ForSession, Label: "Allow for this session: " + j.covers()},
+	options := []Option{{Choice: Once, Label: once}}
+	if !c.onceOnly() {
+		options = append(options, Option{Choice: ForSession, Label: "Allow for this session: " + c.covers()})
 	}
-	if j.onceOnly() {
-		question.Options = question.Options[:1]
-	}
-	if exceptions := j.policy.Except(j.ruling.Matches); exceptions != nil {
-		question.Options = append(question.Options, Option{
-			Choice: Always, Label: "Allow always: add an exception to your policy",
-			Confirm: display.Block(fmt.Sprintf("These lines will be added to %s, for every project:\n\n%s", exceptions.Path, exceptions.Lines), ""),
+	if exceptions := c.Policy.Except(c.Ruling); exceptions != nil {
+		lines := fmt.Sprintf("These lines will be added to %s, for every project:\n\n%s", exceptions.Path, exceptions.Lines)
+		options = append(options, Option{
+			Choice:  Always,
+			Label:   "Allow always: add an exception to your policy",
+			Confirm: display.Block(lines, ""),
 		})
 	}
-	question.Options = append(question.Options, Option{Choice: No, Label: "No"}, Option{Choice: No, Label: "No, and tell the model why", WithNote: true})
-	return question
-}
-
-func (j *judgement) describeMatches() (lines []string) {
-	for _, match := range j.ruling.Matches {
-		match.Failure = j.arguments.hide(match.Failure)
-		lines = append(lines, describeMatch(match))
-		lines = append(lines, j.describeActions(match)...)
-	}
-	for _, file := range j.policy.Files {
-		if file.Faulty() { // the problem can quote an untrusted file, and some agents show this text to the model
-			lines = append(lines, "To mend: "+display.Line(file.Place()))
-		}
-	}
-	return lines
-}
-
-func describeMatch(match rule.Match) string {
-	text := "Rule " + match.Rule.Name()
-	if match.Rule.Reason != "" {
-		text += ": " + match.Rule.Reason
-	}
-	if match.Unmet != "" {
-		text += " (" + match.Unmet + ")"
-	}
-	if match.Failure != "" && match.Rule.Untrusted {
-		text += " (it could not be evaluated)" // the failure can quote the rule
-	} else if match.Failure != "" {
-		text += " (it could not be evaluated: " + display.Clip(match.Failure, 200, 1) + ")"
-	}
-	return display.Line(text)
-}
-
-// describeActions points at the parts of the call that a rule objects to.
-func (j *judgement) describeActions(match rule.Match) (lines []string) {
-	args, _ := j.Input.(map[string]any)
-	command, _ := args["command"].(string)
-	for i, a := range match.Actions {
-		if i == maxTargets {
-			return append(lines, fmt.Sprintf("  … and %d more", len(match.Actions)-i))
-		}
-		line := "  → " + display.Clip(a.String(), maxTargetChars, 1)
-		if part := j.arguments.hide(command[min(a.Span.Start, len(command)):min(a.Span.End, len(command))], command); part != "" && !strings.HasSuffix(line, part) {
-			line += "   (from " + display.Clip(part, maxTargetChars, 1) + ")"
-		}
-		lines = append(lines, display.Line(line))
-	}
-	return lines
-}
-
-// argumentOrder puts first what says most about a call, so that padding cannot push it out of sight.
-func argumentOrder(args map[string]any) []string {
-	names := slices.Sorted(maps.Keys(args))
-	weights := make(map[string]int, len(names))
-	if len(names) > maxArguments {
-		for _, name := range names {
-			weights[name] = len(valueText(args[name]))
-		}
-	}
-	weights["command"], weights["path"] = math.MaxInt, math.MaxInt
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(weights[b], weights[a]) })
-	return names
-}
-
-// describeInput gives the first preview, then every argument that it does not show.
-func (j *judgement) describeInput() (lines []string) {
-	args, isObject := j.arguments.admitted.(map[string]any)
-	if !isObject {
-		return []string{"Arguments: " + showValue(valueText(j.arguments.admitted))}
-	}
-	preview := ""
-	if i := slices.IndexFunc(j.ruling.Matches, func(m rule.Match) bool { return m.Rule.Preview != nil }); i >= 0 {
-		if text, err := j.ruling.Matches[i].Rule.Preview(args); err == nil && text != "" {
-			preview = display.Clip(j.arguments.hide(text), 2*maxValueChars, 2*maxValueLines)
-			lines = append(lines, display.Block(preview, margin))
-		}
-	}
-	for i, name := range argumentOrder(args) {
-		if i == maxArguments {
-			return append(lines, fmt.Sprintf("… (clipped: %d arguments in all; say no unless you know what the others are)", len(args)))
-		}
-		// A number, a flag or a short word can stand in a preview by chance.
-		text, isText := args[name].(string)
-		if !isText || len(text) < 4 || !strings.Contains(preview, text) {
-			lines = append(lines, display.Line(display.Clip(name, 100, 1))+": "+showValue(valueText(args[name])))
-		}
-	}
-	return lines
-}
-
-func valueText(value any) string {
-	if text, ok := value.(string); ok && text != "" {
-		return text
-	}
-	text, err := strictjson.Marshal(value)
-	if err != nil {
-		return fmt.Sprint(value)
-	}
-	return string(text)
-}
-
-func showValue(text string) string {
-	return display.Block(display.Clip(text, maxValueChars, maxValueLines), margin)
+	return append(options, NoOptions()...)
 }

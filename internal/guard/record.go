@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -15,6 +16,9 @@ const pruneEvery = 1000
 // Record stamps and commits a change. Whatever the change describes may take
 // effect only if this returns nil.
 func (g *Guard) Record(change store.Change) error {
+	if len(change.Entries)+len(change.States) == 0 {
+		return nil
+	}
 	now := g.Now()
 	for i := range change.Entries {
 		change.Entries[i].Time = now
@@ -49,17 +53,20 @@ func (g *Guard) Prune() error {
 	return g.Store.Prune(now, current.Retention.Age, current.Retention.Entries)
 }
 
-// record is [Guard.Record] for a change that belongs to the session.
-func (s *Session) record(change store.Change) error {
+// Record is [Guard.Record] for a change that belongs to the session. An entry
+// may name another session of its family.
+func (s *Session) Record(change store.Change) error {
 	for i := range change.Entries {
 		entry := &change.Entries[i]
-		entry.Agent, entry.Session, entry.Project = s.agent, s.id, s.project
+		entry.Agent = s.agent
+		entry.Session = cmp.Or(entry.Session, s.id)
+		entry.Project = s.project
 	}
 	return s.guard.Record(change)
 }
 
-// digest is keyed, so that the journal gives no way to guess a short secret.
-func (g *Guard) digest(parts ...[]byte) string {
+// Digest is keyed, so that the journal gives no way to guess a short secret.
+func (g *Guard) Digest(parts ...[]byte) string {
 	mac := hmac.New(sha256.New, g.digestKey)
 	for _, part := range parts {
 		mac.Write(part)

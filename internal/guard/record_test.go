@@ -48,8 +48,8 @@ func TestNothingTakesEffectUnrecorded(t *testing.T) {
 	defer db.Close()
 	_, err = db.Exec("CREATE TRIGGER refuse BEFORE INSERT ON journal BEGIN SELECT raise(ABORT, 'no room'); END")
 	r.must(err)
-	for _, call := range []guard.Call{callOf("look"), approval} {
-		if decision, err := s.Call(call); hint.Of(err) == "" || decision.Outcome == guard.Run {
+	for _, call := range []guard.Request{callOf("look"), approval} {
+		if decision, err := s.Decide(call); hint.Of(err) == "" || decision.Outcome == guard.Run {
 			t.Errorf("%s: got %q, %v, want an error with a hint", call.Tool.Name, decision.Outcome, err)
 		}
 	}

@@ -9,43 +9,71 @@ import (
 	"picket/internal/core/rule"
 )
 
-const maxNote = 2000
+const doNotRetry = "Do not retry it or reach the same end another way"
 
 // refusal tells the model why its call was blocked and what to do next.
-func (j *judgement) refusal(by Choice) string {
-	tool, rules := display.Line(j.Tool.Name), j.rulesForModel()
-	const doNotRetry = "Do not retry it or reach the same end another way"
+func (c *Case) refusal(by Choice) string {
+	tool := display.Line(c.Tool.Name)
 	switch by {
 	case No:
-		text := fmt.Sprintf("The user declined this %s call, so it did not run. %s.", tool, doNotRetry)
-		if note := strings.TrimSpace(j.Answer.Note); note != "" {
-			text += " The user says: " + display.Clip(note, maxNote, maxNote)
-		}
-		return text
+		return fmt.Sprintf("The user declined this %s call, so it did not run. %s.%s",
+			tool, doNotRetry, c.Request.Answer.NoteForModel())
 	case timedOut:
-		return fmt.Sprintf("Picket asked the user about this %s call, and the dialog timed out with no answer. It did not run. Ask the user before you try it again.", tool)
+		return fmt.Sprintf("Picket asked the user about this %s call, and the dialog timed out with no answer. "+
+			"It did not run. Ask the user before you try it again.", tool)
 	case aborted:
 		return fmt.Sprintf("The turn was aborted while Picket asked about this %s call. It did not run.", tool)
 	case dialogError:
-		return fmt.Sprintf("Picket's dialog for this %s call failed, so it did not run. Tell the user, who can run `picket doctor`.", tool)
+		return fmt.Sprintf("Picket's dialog for this %s call failed, so it did not run. "+
+			"Tell the user, who can run `picket doctor`.", tool)
 	case changed:
-		return fmt.Sprintf("The arguments of this %s call changed after Picket judged them, so it did not run. Tell the user: another extension may be editing calls.", tool)
+		return fmt.Sprintf("The arguments of this %s call changed after Picket judged them, so it did not run. "+
+			"Tell the user: another extension may be editing calls.", tool)
 	case noDialog:
-		return fmt.Sprintf("This %s call needs the user's approval (%s), and this session cannot show a dialog. It did not run. %s; ask the user.%s", tool, rules, doNotRetry, j.reasonForModel())
-	default:
-		// Here another way is the right one, and the reason names it.
-		if !slices.ContainsFunc(j.ruling.Matches, func(m rule.Match) bool { return m.Rule.ID != placeholderRule }) {
-			return fmt.Sprintf("Picket blocked this %s call (%s).%s", tool, rules, j.reasonForModel())
-		}
-		return fmt.Sprintf("Picket blocked this %s call (%s). %s.%s", tool, rules, doNotRetry, j.reasonForModel())
+		return fmt.Sprintf("This %s call needs the user's approval (%s), and this session cannot show a dialog. "+
+			"It did not run. %s; ask the user.%s", tool, c.rulesForModel(), doNotRetry, c.reasonForModel())
 	}
+	return c.refusalByVerdict()
 }
 
-func (j *judgement) rulesForModel() string {
+func (c *Case) refusalByVerdict() string {
+	if c.Request.Direct != nil { // a person reads it
+		return strings.TrimSpace(c.reasonForModel())
+	}
+	for _, objection := range c.Ruling.Objections {
+		if objection.Refusal != "" {
+			return objection.Refusal
+		}
+	}
+	text := fmt.Sprintf("Picket blocked this %s call (%s).", display.Line(c.Tool.Name), c.rulesForModel())
+	forbidsTheEnd := func(o rule.Objection) bool { return !o.NamesAnotherWay }
+	if slices.ContainsFunc(c.Ruling.Objections, forbidsTheEnd) {
+		text += " " + doNotRetry + "."
+	}
+	return text + c.reasonForModel()
+}
+
+func (c *Case) heldRefusal() string {
+	return fmt.Sprintf("This call needs the user's approval (%s), so it did not run.%s "+
+		"Ask the user to run `picket approve` in a terminal of their own; once they have, make exactly this call again. "+
+		"Do not run that command yourself, or reach the same end another way.", c.rulesForModel(), c.reasonForModel())
+}
+
+// NoteForModel is the sentence that passes on the person's word, after a space. It is empty if there is none.
+func (a *Answer) NoteForModel() string {
+	const maxNote = 2000
+	note := strings.TrimSpace(a.Note)
+	if note == "" {
+		return ""
+	}
+	return " The user says: " + display.Clip(note, maxNote, maxNote)
+}
+
+func (c *Case) rulesForModel() string {
 	var names []string
-	for _, match := range j.ruling.Matches {
-		name := "rule " + display.Line(match.Rule.ID)
-		if match.Rule.Untrusted {
+	for _, objection := range c.Ruling.Objections {
+		name := "rule " + display.Line(objection.ID)
+		if objection.Untrusted() {
 			name = "a rule in the project's picket.toml"
 		}
 		if !slices.Contains(names, name) {
@@ -55,15 +83,17 @@ func (j *judgement) rulesForModel() string {
 	return strings.Join(names, ", ")
 }
 
-func (j *judgement) reasonForModel() string {
-	if i := slices.IndexFunc(j.ruling.Matches, func(m rule.Match) bool { return m.Rule.Reason != "" }); i >= 0 {
-		match := j.ruling.Matches[i]
-		if match.Actions == nil {
-			return " " + display.Line(match.Rule.Reason)
-		}
-		cause := *match.Actions[0]
-		cause.Argv = cause.Argv[:min(len(cause.Argv), 1)] // an argument may hold a variable's value
-		return " " + display.Line(fmt.Sprintf("%s (Cause: %s)", match.Rule.Reason, display.Clip(cause.String(), maxTargetChars, 1)))
+// reasonForModel is the first reason, after a space.
+func (c *Case) reasonForModel() string {
+	first := slices.IndexFunc(c.Ruling.Objections, func(o rule.Objection) bool { return o.Reason != "" })
+	if first < 0 {
+		return ""
 	}
-	return ""
+	objection := c.Ruling.Objections[first]
+	if objection.Actions == nil {
+		return " " + display.Line(objection.Reason)
+	}
+	cause := *objection.Actions[0]
+	cause.Argv = cause.Argv[:min(len(cause.Argv), 1)] // an argument may hold a variable's value
+	return " " + display.Line(objection.Reason+" (Cause: "+display.Clip(cause.String(), maxTargetChars, 1)+")")
 }

@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
-	"picket/internal/agent/pi"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/core/scan"
 )
@@ -18,17 +17,23 @@ import (
 // History holds placeholders, and tools get the real thing. This file is the way
 // from the one to the other.
 
-const placeholderRule = "admission.placeholder"
-
-// restoration is what admission makes of a call's arguments.
+// restoration is what admission makes of a call's placeholders.
 type restoration struct {
-	input      any // as the tool must receive it; nil if that is as it was sent
-	objections []rule.Match
+	op         call.Op // with the values in it; nil if nothing was put back
+	objections []rule.Objection
 }
 
-func objection(id string, verdict rule.Verdict, format string, args ...any) rule.Match {
-	reason := fmt.Sprintf(format, args...)
-	return rule.Match{Rule: &rule.Rule{ID: id, Digest: id + "\x00" + reason, Verdict: verdict, Reason: reason}}
+// object binds an approval to the very reason, which names the values and the file.
+func object(id string, verdict rule.Verdict, reason string) []rule.Objection {
+	objection := rule.Object(id, verdict, reason)
+	objection.Digest = id + "\x00" + reason
+	return []rule.Objection{objection}
+}
+
+func refusePlaceholder(reason string) []rule.Objection {
+	objections := object("admission.placeholder", rule.Never, reason)
+	objections[0].NamesAnotherWay = true
+	return objections
 }
 
 // restoreWritten puts back the values that the model itself wrote earlier, and
@@ -44,10 +49,13 @@ func (s *Session) restoreWritten(scanner *scan.Scanner, input any) (any, bool) {
 		var with strings.Builder
 		done := 0
 		for _, p := range scanner.Placeholders(text) {
-			if value, held := s.memory.written[p.Text]; held && !isKnown(scanner, value) {
-				with.WriteString(text[done:p.Start] + value)
-				done, changed = p.End, true
+			value, held := s.memory.written[p.Text]
+			if !held || isKnown(scanner, value) {
+				continue
 			}
+			with.WriteString(text[done:p.Start] + value)
+			done = p.End
+			changed = true
 		}
 		return with.String() + text[done:]
 	})
@@ -59,51 +67,119 @@ func isKnown(scanner *scan.Scanner, value string) bool {
 	return err != nil || slices.ContainsFunc(findings, func(f scan.Finding) bool { return f.Known })
 }
 
-// restoreFromTarget deals with the placeholders that are left. Only edit and
-// write may hold them, and only for values that stand in their target.
-func (s *Session) restoreFromTarget(scanner *scan.Scanner, call Call, actions []action.Action) (restoration, error) {
-	s.known.Expect(pathsOf(actions)) // so that the call's result meets the values that it can reach
-	var unread error
-	issued := func(placeholder string) bool {
+// restorer puts values back into the texts of one call.
+type restorer struct {
+	scanner *scan.Scanner
+	issued  func(placeholder string) bool
+}
+
+// restoreFromTarget deals with the placeholders that are left. Only a change to
+// a file may hold them, and only for values that stand in that file.
+func (s *Session) restoreFromTarget(c *Case) (_ restoration, unread error) {
+	r := restorer{scanner: c.arguments.scanner}
+	r.issued = func(placeholder string) bool {
 		found, err := s.issued(placeholder)
 		unread = errors.Join(unread, err)
 		return found
 	}
-	if escaped := escapedPlaceholder(scanner, call, actions, issued); escaped != "" {
-		return restoration{objections: []rule.Match{objection(placeholderRule, rule.Never,
-			"This spells %s with escapes or quotes, so it could take the place of the value that it stands for. "+
-				"To change the file that holds the value, use edit or write with the placeholder "+
-				"exactly as you saw it; otherwise leave it out, or ask the user.", escaped)}}, unread
+	if escaped := r.escapedPlaceholder(c); escaped != "" {
+		reason := "This spells " + escaped + " with escapes or quotes, so it could take the place of the value " +
+			"that it stands for. To change the file that holds the value, use edit or write with the placeholder " +
+			"exactly as you saw it; otherwise leave it out, or ask the user."
+		return restoration{objections: refusePlaceholder(reason)}, unread
 	}
-	if firstPlaceholder(scanner, call.Input, func(string) bool { return true }) == "" {
+	if r.firstPlaceholder(c.Request.Input, func(string) bool { return true }) == "" {
 		return restoration{}, unread
 	}
 
-	var result restoration
-	rest := call.Input
-	if change, isFileChange := fileChangeOf(call, actions); isFileChange {
-		result, rest = change.restore(scanner, issued), change.rest
-	} else if call.Tool.Name == pi.PatchTool && call.Origin != nil {
-		result, rest = restorePatch(scanner, issued, call)
+	result, remainder := r.restore(c.Call)
+	rest := c.Request.Input
+	if remainder != nil {
+		rest = s.adapter.Codec.Encode(c.Request.Use, remainder)
 	}
-	if placeholder := firstPlaceholder(scanner, rest, issued); placeholder != "" {
-		result.objections = append(result.objections, objection(placeholderRule, rule.Never,
-			"%s stands for a value that you may not see, and only edit and write can put it back, in the file that holds it. "+
-				"To change that file use edit or write; otherwise let the program read the value from its file or variable, or ask the user.", placeholder))
+	if placeholder := r.firstPlaceholder(rest, r.issued); placeholder != "" {
+		reason := placeholder + " stands for a value that you may not see, and only edit and write can put it back, " +
+			"in the file that holds it. To change that file use edit or write; otherwise let the program read " +
+			"the value from its file or variable, or ask the user."
+		result.objections = append(result.objections, refusePlaceholder(reason)...)
 	}
 	return result, unread
 }
 
-func pathsOf(actions []action.Action) (paths []string) {
-	for _, a := range actions {
-		paths = append(paths, a.Dir, a.Path)
+// restore also returns the op without the texts that it has dealt with, or nil
+// if it has dealt with none.
+func (r restorer) restore(c call.Call) (result restoration, remainder call.Op) {
+	if patch, ok := c.Op.(call.Patch); ok && c.Tool.BuiltIn {
+		return r.restorePatch(patch)
 	}
-	return paths
+	if targetOf(c.Op) == "" {
+		return restoration{}, nil
+	}
+	if edit, ok := c.Op.(call.Edit); ok {
+		remainder = call.Edit{Replacements: make([]call.Replacement, len(edit.Replacements))}
+		return r.restoreFile(edit), remainder
+	}
+	return r.restoreFile(c.Op), call.Write{}
 }
 
-func firstPlaceholder(scanner *scan.Scanner, value any, counts func(string) bool) (placeholder string) {
+// targetOf returns the file that a write or an edit changes. It is empty if that
+// is in doubt, since a value must not go from one file into another.
+func targetOf(op call.Op) string {
+	var path call.Path
+	switch op := op.(type) {
+	case call.Write:
+		path = op.Path
+	case call.Edit:
+		if len(op.Replacements) > 0 {
+			path = op.Path
+		}
+	}
+	if len(path) != 1 {
+		return ""
+	}
+	return path[0]
+}
+
+// restoreFile takes a write or an edit that has a target.
+func (r restorer) restoreFile(op call.Op) restoration {
+	path := targetOf(op)
+	present, err := ReadRegular(path, strictjson.MaxSize)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return restoration{objections: refusePlaceholder("its placeholders cannot be put back: " + err.Error())}
+	}
+	restored, moved, err := r.restoreTexts(op, present)
+	if err != nil {
+		return restoration{objections: refusePlaceholder(err.Error())}
+	}
+	if len(moved) == 0 {
+		return restoration{op: restored}
+	}
+	const text = "This puts the value behind %s on a new or changed line of %s, where it could end up in a URL or a log."
+	reason := fmt.Sprintf(text, strings.Join(moved, " and "), path)
+	return restoration{op: restored, objections: object("admission.moved-value", rule.Ask, reason)}
+}
+
+func (r restorer) restoreTexts(op call.Op, present string) (_ call.Op, moved []string, err error) {
+	if write, ok := op.(call.Write); ok {
+		write.Content, moved, err = r.scanner.RestoreWrite(present, write.Content, r.issued)
+		return write, moved, err
+	}
+	edit := op.(call.Edit)
+	var edits []scan.Edit
+	for _, replacement := range edit.Replacements {
+		edits = append(edits, scan.Edit{OldText: replacement.Old, NewText: replacement.New})
+	}
+	edits, moved, err = r.scanner.RestoreEdits(present, edits, r.issued)
+	edit.Replacements = nil
+	for _, restored := range edits {
+		edit.Replacements = append(edit.Replacements, call.Replacement{Old: restored.OldText, New: restored.NewText})
+	}
+	return edit, moved, err
+}
+
+func (r restorer) firstPlaceholder(value any, counts func(string) bool) (placeholder string) {
 	strictjson.MapStrings(value, func(_, text string) string {
-		for _, p := range scanner.Placeholders(text) {
+		for _, p := range r.scanner.Placeholders(text) {
 			if placeholder == "" && counts(p.Text) {
 				placeholder = p.Text
 			}
@@ -113,72 +189,9 @@ func firstPlaceholder(scanner *scan.Scanner, value any, counts func(string) bool
 	return placeholder
 }
 
-// fileChange is an edit or a write, taken apart.
-type fileChange struct {
-	path    string
-	content *string // of a write
-	edits   []scan.Edit
-	rest    map[string]any // the other arguments
-}
-
-func fileChangeOf(call Call, actions []action.Action) (change fileChange, ok bool) {
-	args, _ := call.Input.(map[string]any)
-	target := slices.IndexFunc(actions, func(a action.Action) bool { return a.Kind == action.Write })
-	if target < 0 {
-		return change, false
+func pathsOf(actions []action.Action) (paths []string) {
+	for _, a := range actions {
+		paths = append(paths, a.Dir, a.Path)
 	}
-	change = fileChange{path: actions[target].Path, rest: maps.Clone(args)}
-	switch call.Tool.Name {
-	case "write":
-		content, isText := args["content"].(string)
-		delete(change.rest, "content")
-		change.content = &content
-		return change, isText
-	case "edit":
-		list, _ := args["edits"].([]any)
-		for _, element := range list {
-			edit, _ := element.(map[string]any)
-			oldText, hasOld := edit["oldText"].(string)
-			newText, hasNew := edit["newText"].(string)
-			if !hasOld || !hasNew {
-				return change, false
-			}
-			change.edits = append(change.edits, scan.Edit{OldText: oldText, NewText: newText})
-		}
-		delete(change.rest, "edits")
-		return change, len(list) > 0
-	}
-	return change, false
-}
-
-func (c fileChange) restore(scanner *scan.Scanner, issued func(string) bool) restoration {
-	refuse := func(err error) restoration {
-		return restoration{objections: []rule.Match{objection(placeholderRule, rule.Never, "%v", err)}}
-	}
-	target, err := ReadRegular(c.path, strictjson.MaxSize)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return refuse(fmt.Errorf("its placeholders cannot be put back: %w", err))
-	}
-	input := maps.Clone(c.rest)
-	var moved []string
-	if c.content != nil {
-		input["content"], moved, err = scanner.RestoreWrite(target, *c.content, issued)
-	} else {
-		var edits []scan.Edit
-		edits, moved, err = scanner.RestoreEdits(target, c.edits, issued)
-		var list []any
-		for _, edit := range edits {
-			list = append(list, map[string]any{"oldText": edit.OldText, "newText": edit.NewText})
-		}
-		input["edits"] = list
-	}
-	if err != nil {
-		return refuse(err)
-	}
-	result := restoration{input: input}
-	if len(moved) > 0 {
-		result.objections = append(result.objections, objection("admission.moved-value", rule.Ask,
-			"This puts the value behind %s on a new or changed line of %s, where it could end up in a URL or a log.", strings.Join(moved, " and "), c.path))
-	}
-	return result
+	return paths
 }

@@ -5,28 +5,28 @@ import (
 	"strings"
 
 	"picket/internal/base/strictjson"
-	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/scan"
 )
 
 // escapedPlaceholder returns an issued placeholder that a call holds in another
 // form than the plain one. Its value is never put back, since nobody can tell how
 // that would have to be escaped.
-func escapedPlaceholder(scanner *scan.Scanner, call Call, actions []action.Action, issued func(string) bool) string {
+func (r restorer) escapedPlaceholder(c *Case) string {
 	var candidates []string
 	plain := map[string]bool{}
-	strictjson.MapStrings(call.Input, func(_, text string) string {
-		candidates = append(candidates, scanner.EscapedPlaceholders(text)...)
-		for _, p := range scanner.Placeholders(text) {
+	strictjson.MapStrings(c.Request.Input, func(_, text string) string {
+		candidates = append(candidates, r.scanner.EscapedPlaceholders(text)...)
+		for _, p := range r.scanner.Placeholders(text) {
 			plain[p.Text] = true
 		}
 		return text
 	})
 	// A program's words are as the shell will pass them, with its variables filled in.
-	for _, a := range actions {
+	for _, a := range c.Actions {
 		words := strings.Join(a.Argv, " ")
-		candidates = append(candidates, scanner.EscapedPlaceholders(words)...)
-		for _, p := range scanner.Placeholders(words) {
+		candidates = append(candidates, r.scanner.EscapedPlaceholders(words)...)
+		for _, p := range r.scanner.Placeholders(words) {
 			if !plain[p.Text] {
 				candidates = append(candidates, p.Text)
 			}
@@ -34,11 +34,11 @@ func escapedPlaceholder(scanner *scan.Scanner, call Call, actions []action.Actio
 	}
 	slices.Sort(candidates)
 	candidates = slices.Compact(candidates)
-	candidates = slices.DeleteFunc(candidates, func(placeholder string) bool { return !issued(placeholder) })
+	candidates = slices.DeleteFunc(candidates, func(placeholder string) bool { return !r.issued(placeholder) })
 	if len(candidates) == 0 {
 		return ""
 	}
-	harmless := lookAlikes(scanner, call, actions)
+	harmless := r.lookAlikes(c.Op)
 	for _, placeholder := range candidates {
 		if !slices.Contains(harmless, placeholder) {
 			return placeholder
@@ -49,20 +49,20 @@ func escapedPlaceholder(scanner *scan.Scanner, call Call, actions []action.Actio
 
 // lookAlikes returns the escaped placeholders that the target of an edit or a
 // write has already, unless it holds a value that they could overwrite.
-func lookAlikes(scanner *scan.Scanner, call Call, actions []action.Action) []string {
-	change, isFileChange := fileChangeOf(call, actions)
-	if !isFileChange {
+func (r restorer) lookAlikes(op call.Op) []string {
+	path := targetOf(op)
+	if path == "" {
 		return nil
 	}
-	target, err := ReadRegular(change.path, strictjson.MaxSize)
+	target, err := ReadRegular(path, strictjson.MaxSize)
 	if err != nil {
 		return nil
 	}
-	findings, err := scanner.Scan(target)
+	findings, err := r.scanner.Scan(target)
 	if err != nil {
 		return nil
 	}
-	return slices.DeleteFunc(scanner.EscapedPlaceholders(target), func(placeholder string) bool {
+	return slices.DeleteFunc(r.scanner.EscapedPlaceholders(target), func(placeholder string) bool {
 		isItsValue := func(f scan.Finding) bool { return scan.SameValue(f.Placeholder, placeholder) }
 		return slices.ContainsFunc(findings, isItsValue)
 	})

@@ -1,53 +1,65 @@
 package guard
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"picket/internal/core/action"
-	"picket/internal/core/scan"
+	"picket/internal/core/call"
 )
 
-// restorePatch puts values back into one of Codex's patches, as the write or the
-// edits that each file's part amounts to. It also returns the lines that may hold
-// no placeholder, which include all that go to a file that is moved.
-func restorePatch(scanner *scan.Scanner, issued func(string) bool, call Call) (result restoration, rest any) {
-	args, _ := call.Input.(map[string]any)
-	patch, _ := args["command"].(string)
+// restorePatch puts values back into a patch, as the write or the edits that each
+// file's part amounts to. The remainder has the lines that may hold no
+// placeholder, which include all that go to a file that is moved.
+func (r restorer) restorePatch(patch call.Patch) (result restoration, remainder call.Op) {
 	var restored, others []string
-	for _, part := range cutBefore(strings.Split(patch, "\n"), startsFile) {
-		marker, path := action.PatchHeader(part[0])
-		moves := slices.ContainsFunc(part, func(line string) bool { marker, _ := action.PatchHeader(line); return marker == action.PatchMove })
-		// To Codex an indented header can be a line of the file before, which would then get the value.
-		indented := !strings.HasPrefix(part[0], marker)
-		if marker != action.PatchAdd && marker != action.PatchUpdate || moves || indented || len(scanner.Placeholders(strings.Join(part, "\n"))) == 0 {
-			restored, others = append(restored, part...), append(others, part...)
+	for _, part := range cutBefore(strings.Split(patch.Text, "\n"), startsFile) {
+		file := readPatchedFile(part, patch.Dir)
+		if !r.takesValues(part) || targetOf(file.op) == "" {
+			restored = append(restored, part...)
+			others = append(others, part...)
 			continue
 		}
-		if !filepath.IsAbs(path) {
-			path = call.Origin.Cwd + "/" + path
+		one := r.restoreFile(file.op)
+		result.objections = append(result.objections, one.objections...)
+		if one.op == nil {
+			return result, call.Patch{} // it is refused already
 		}
-		file := readPatchedFile(path, part, marker == action.PatchAdd)
-		one := file.change.restore(scanner, issued)
-		if result.objections = append(result.objections, one.objections...); one.input == nil {
-			return result, nil
-		}
-		restored, others = append(restored, file.write(one.input)...), append(others, slices.Concat(file.heads...)...)
+		restored = append(restored, file.spell(one.op)...)
+		others = append(others, slices.Concat(file.heads...)...)
 	}
-	if text := strings.Join(restored, "\n"); text != patch {
-		input := maps.Clone(args)
-		input["command"] = text
-		result.input = input
+	text := strings.Join(restored, "\n")
+	if text != patch.Text {
+		result.op = call.Patch{Text: text, Dir: patch.Dir}
 	}
-	return result, strings.Join(others, "\n")
+	return result, call.Patch{Text: strings.Join(others, "\n")}
+}
+
+// takesValues reports whether one file's part holds placeholders that may be put back.
+func (r restorer) takesValues(part []string) bool {
+	marker, _ := action.PatchHeader(part[0])
+	changesFile := marker == action.PatchAdd || marker == action.PatchUpdate
+	// To Codex an indented header can be a line of the file before, which would then get the value.
+	indented := !strings.HasPrefix(part[0], marker)
+	if !changesFile || indented || slices.ContainsFunc(part, isMove) {
+		return false
+	}
+	return len(r.scanner.Placeholders(strings.Join(part, "\n"))) > 0
+}
+
+func isMove(line string) bool {
+	marker, _ := action.PatchHeader(line)
+	return marker == action.PatchMove
 }
 
 func startsFile(line string) bool {
 	marker, _ := action.PatchHeader(line)
-	return marker != "" && marker != action.PatchMove || strings.TrimSpace(line) == "*** End Patch"
+	namesFile := marker != "" && marker != action.PatchMove
+	return namesFile || strings.TrimSpace(line) == "*** End Patch"
 }
+
+func startsHunk(line string) bool { return line != "" && !strings.ContainsAny(line[:1], " +-") }
 
 func cutBefore(lines []string, starts func(string) bool) (parts [][]string) {
 	for _, line := range lines {
@@ -61,55 +73,64 @@ func cutBefore(lines []string, starts func(string) bool) (parts [][]string) {
 
 // patchedFile is one file's part of a patch: hunks, each after a line of the patch's own.
 type patchedFile struct {
-	change fileChange
-	heads  [][]string // before each edit, and one more after the last
+	op    call.Op    // the write or the edit that it amounts to
+	heads [][]string // before each hunk, and one more after the last
 }
 
-func readPatchedFile(path string, part []string, added bool) patchedFile {
-	file := patchedFile{change: fileChange{path: path, rest: map[string]any{}}, heads: [][]string{nil}}
-	for _, hunk := range cutBefore(part, func(line string) bool { return line != "" && !strings.ContainsAny(line[:1], " +-") }) {
-		head := &file.heads[len(file.heads)-1]
-		if *head = append(*head, hunk[0]); len(hunk) == 1 {
-			continue
-		}
-		var before, after strings.Builder
-		for _, line := range hunk[1:] {
-			text := line[min(1, len(line)):] + "\n"
-			if !strings.HasPrefix(line, "+") {
-				before.WriteString(text)
-			}
-			if !strings.HasPrefix(line, "-") {
-				after.WriteString(text)
-			}
-		}
-		file.change.edits = append(file.change.edits, scan.Edit{OldText: before.String(), NewText: after.String()})
-		file.heads = append(file.heads, nil)
+func readPatchedFile(part []string, dir string) patchedFile {
+	marker, path := action.PatchHeader(part[0])
+	if !filepath.IsAbs(path) {
+		path = dir + "/" + path
 	}
-	if added && len(file.change.edits) == 1 {
-		file.change.content = &file.change.edits[0].NewText
+	heads := [][]string{nil}
+	var hunks []call.Replacement
+	for _, hunk := range cutBefore(part, startsHunk) {
+		last := len(heads) - 1
+		heads[last] = append(heads[last], hunk[0])
+		if len(hunk) > 1 {
+			hunks = append(hunks, readHunk(hunk[1:]))
+			heads = append(heads, nil)
+		}
 	}
-	return file
+	if marker == action.PatchAdd && len(hunks) == 1 {
+		return patchedFile{call.Write{Path: call.Path{path}, Content: hunks[0].New}, heads}
+	}
+	return patchedFile{call.Edit{Path: call.Path{path}, Replacements: hunks}, heads}
 }
 
-// write spells each hunk as all its old lines and then all its new ones, since a
+func readHunk(lines []string) call.Replacement {
+	var before, after strings.Builder
+	for _, line := range lines {
+		text := line[min(1, len(line)):] + "\n"
+		if !strings.HasPrefix(line, "+") {
+			before.WriteString(text)
+		}
+		if !strings.HasPrefix(line, "-") {
+			after.WriteString(text)
+		}
+	}
+	return call.Replacement{Old: before.String(), New: after.String()}
+}
+
+// spell writes each hunk as all its old lines and then all its new ones, since a
 // value can have more lines than its placeholder.
-func (f patchedFile) write(restored any) (lines []string) {
-	args, _ := restored.(map[string]any)
-	edits, _ := args["edits"].([]any)
-	if f.change.content != nil {
-		edits = []any{map[string]any{"newText": args["content"]}}
+func (f patchedFile) spell(restored call.Op) (lines []string) {
+	var hunks []call.Replacement
+	switch op := restored.(type) {
+	case call.Write:
+		hunks = []call.Replacement{{New: op.Content}}
+	case call.Edit:
+		hunks = op.Replacements
 	}
-	add := func(sign string, value any) {
-		text, _ := value.(string)
+	add := func(sign, text string) {
 		for line := range strings.Lines(text) {
 			lines = append(lines, sign+strings.TrimSuffix(line, "\n"))
 		}
 	}
-	for i, element := range edits {
-		edit, _ := element.(map[string]any)
+	for i, hunk := range hunks {
 		lines = append(lines, f.heads[i]...)
-		add("-", edit["oldText"])
-		add("+", edit["newText"])
+		add("-", hunk.Old)
+		add("+", hunk.New)
 	}
-	return append(lines, f.heads[len(edits)]...)
+	return append(lines, f.heads[len(hunks)]...)
 }

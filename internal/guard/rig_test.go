@@ -7,11 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/agent/pi"
 	"picket/internal/base/home"
-	"picket/internal/core/rule"
+	"picket/internal/core/call"
 	"picket/internal/guard"
 	"picket/internal/store"
 )
+
+var piAdapter = guard.Adapter{Codec: pi.Codec{}}
 
 // A rig is a guard with a home, a project and a clock of its own.
 type rig struct {
@@ -51,24 +54,24 @@ func (r *rig) restart() { r.Guard = guard.New(r.Config) }
 
 func (r *rig) session(id string) *guard.Session {
 	r.Helper()
-	s, err := r.Open(guard.Opening{Agent: "pi", Session: id, Cwd: r.project}, nil)
+	s, err := r.Open(guard.Opening{Agent: "pi", Session: id, Cwd: r.project}, piAdapter)
 	r.must(err)
 	return s
 }
 
 // callOf is a call by an agent that can ask. Args are names and values in turn.
-func callOf(tool string, args ...any) guard.Call {
+func callOf(tool string, args ...any) guard.Request {
 	input := map[string]any{}
 	for i := 0; i < len(args); i += 2 {
 		input[args[i].(string)] = args[i+1]
 	}
-	return guard.Call{Tool: rule.Tool{Name: tool}, Input: input, CanAsk: true}
+	return guard.Request{Use: call.Use{Tool: call.Tool{Name: tool}, Input: input}, Asking: guard.AskInDialog}
 }
 
 // expect decides a call, which must have the outcome.
-func (r *rig) expect(s *guard.Session, call guard.Call, want guard.Outcome) guard.Decision {
+func (r *rig) expect(s *guard.Session, call guard.Request, want guard.Outcome) guard.Decision {
 	r.Helper()
-	decision, err := s.Call(call)
+	decision, err := s.Decide(call)
 	r.must(err)
 	if decision.Outcome != want {
 		r.Fatalf("%s %v: got %s, want %s", call.Tool.Name, call.Input, decision.Outcome, want)
@@ -77,13 +80,13 @@ func (r *rig) expect(s *guard.Session, call guard.Call, want guard.Outcome) guar
 }
 
 // answered returns a call, which must ask, with an answer to its question.
-func (r *rig) answered(s *guard.Session, call guard.Call, choice guard.Choice) guard.Call {
+func (r *rig) answered(s *guard.Session, call guard.Request, choice guard.Choice) guard.Request {
 	r.Helper()
 	call.Answer = &guard.Answer{Question: r.expect(s, call, guard.Ask).Question.ID, Choice: choice}
 	return call
 }
 
-func (r *rig) approve(s *guard.Session, call guard.Call, choice guard.Choice) {
+func (r *rig) approve(s *guard.Session, call guard.Request, choice guard.Choice) {
 	r.Helper()
 	r.expect(s, r.answered(s, call, choice), guard.Run)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"picket/internal/base/home"
+	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/guard"
 	"picket/internal/policy"
@@ -19,6 +20,7 @@ func confinedRig(t *testing.T, policy string, backend profile.Backend) *rig {
 	r.Probe = func(*profile.Profile, string) profile.Support {
 		return profile.Support{Backend: backend, Reason: map[bool]string{true: "bubblewrap is not installed"}[backend != profile.Bubblewrap]}
 	}
+	r.restart()
 	for name, text := range map[string]string{".env": "A=1", ".gitignore": ".env", "notes.md": "text", "api/main.c": "", "../.aws/credentials": "text"} {
 		r.must(home.WriteFile(filepath.Join(r.project, name), []byte(text), 0o600))
 	}
@@ -38,7 +40,7 @@ func (r *rig) shell(script string) {
 func (r *rig) confining(id, parent string, packs ...policy.Pack) *guard.Session {
 	r.Helper()
 	env := map[string]string{"HOME": r.Dirs.User, "PATH": r.project + "/bin:/usr/bin:/bin", "API_TOKEN": "short"}
-	s, err := r.Open(guard.Opening{Agent: "pi", Session: id, Parent: parent, Cwd: r.project, Env: env, Packs: packs, Shell: guard.Shell{Confines: true}}, nil)
+	s, err := r.Open(guard.Opening{Agent: "pi", Session: id, Parent: parent, Cwd: r.project, Env: env, Packs: packs, Shell: place.Shell{Confines: true}}, piAdapter)
 	r.must(err)
 	return s
 }
@@ -49,13 +51,13 @@ func (r *rig) suspicious() *guard.Session {
 	return s
 }
 
-func command(text string) guard.Call { return callOf("bash", "command", text) }
+func command(text string) guard.Request { return callOf("bash", "command", text) }
 
 // places checks that each command runs unasked, and where.
 func (r *rig) places(s *guard.Session, want string, commands ...string) {
 	r.Helper()
 	for _, text := range commands {
-		decision, err := s.Call(command(text))
+		decision, err := s.Decide(command(text))
 		r.must(err)
 		confined := want != "" && want != "outside" && want != "unavailable"
 		if decision.Outcome != guard.Run || decision.Sandbox != want || (decision.Confinement != nil) != confined {
@@ -68,7 +70,7 @@ func (r *rig) places(s *guard.Session, want string, commands ...string) {
 func (r *rig) keepsIn(s *guard.Session, commands ...string) {
 	r.Helper()
 	for _, text := range commands {
-		decision, err := s.Call(command(text))
+		decision, err := s.Decide(command(text))
 		if r.must(err); decision.Outcome == guard.Run && decision.Confinement == nil {
 			r.Errorf("%s runs outside unasked", text)
 		}
@@ -230,9 +232,9 @@ func TestWithNoSandboxAutoCarriesOnAndAlwaysRefuses(t *testing.T) {
 
 	r.setPolicy("[sandbox]\nmode = 'always'\ntyped = true")
 	r.wantIn(r.expect(s, command("make"), guard.Block).Reason, "demands a sandbox", "bubblewrap is not installed")
-	placed, err := s.Place(guard.Unjudged{Typed: true})
+	placed, err := s.Decide(guard.Request{Direct: &place.Direct{Typed: true}})
 	r.must(err)
-	r.wantIn(placed.Refusal, "demands a sandbox")
+	r.wantIn(placed.Reason, "demands a sandbox")
 }
 
 func TestAProvidersKeyFileIsHidden(t *testing.T) {

@@ -22,7 +22,7 @@ func TestBadOpeningsAreRefused(t *testing.T) {
 		"unknown parent":  {Session: "s", Cwd: r.project, Parent: "nobody"},
 		"bad pack":        {Session: "s", Cwd: r.project, Packs: []policy.Pack{{ID: "p", Rules: []policy.PackRule{{Tool: ""}}}}},
 	} {
-		if _, err := r.Open(opening, nil); hint.Of(err) == "" {
+		if _, err := r.Open(opening, piAdapter); hint.Of(err) == "" {
 			t.Errorf("%s: got %v, want an error with a hint", name, err)
 		}
 	}
@@ -32,12 +32,13 @@ func TestSubagentTakesItsParentsPolicy(t *testing.T) {
 	r := newRig(t, "")
 	r.must(home.WriteFile(filepath.Join(r.project, "picket.toml"), []byte("[[rule]]\nverdict = 'never'\ntool = 'wipe'\n"), 0o600))
 	pack := policy.Pack{ID: "pack", Rules: []policy.PackRule{{Tool: "deploy", Verdict: rule.Never, When: true}}}
-	parent, err := r.Open(guard.Opening{Session: "parent", Cwd: r.project, Packs: []policy.Pack{pack}},
-		func(when policy.Function) (any, error) { return when.Args["to"] == "production", nil })
+	adapter := piAdapter
+	adapter.Evaluate = func(when policy.Function) (any, error) { return when.Args["to"] == "production", nil }
+	parent, err := r.Open(guard.Opening{Session: "parent", Cwd: r.project, Packs: []policy.Pack{pack}}, adapter)
 	r.must(err)
 
 	elsewhere := guard.Opening{Session: "child", Parent: "parent", Cwd: t.TempDir()}
-	child, err := r.Open(elsewhere, nil)
+	child, err := r.Open(elsewhere, piAdapter)
 	r.must(err)
 	r.expect(child, callOf("wipe"), guard.Block)
 	r.expect(child, callOf("deploy", "to", "production"), guard.Block)
@@ -47,7 +48,7 @@ func TestSubagentTakesItsParentsPolicy(t *testing.T) {
 	parent.Close()
 	r.expect(child, callOf("deploy", "to", "test"), guard.Block)
 	r.restart()
-	child, err = r.Open(elsewhere, nil)
+	child, err = r.Open(elsewhere, piAdapter)
 	r.must(err)
 	r.expect(child, callOf("wipe"), guard.Block)
 	r.expect(child, callOf("deploy", "to", "test"), guard.Block)
@@ -57,12 +58,14 @@ func TestSubagentTakesItsParentsPolicy(t *testing.T) {
 func TestDialogShowsWhatWillRun(t *testing.T) {
 	r := newRig(t, "")
 	pack := policy.Pack{ID: "pack", Rules: []policy.PackRule{{Tool: "send", Verdict: rule.Ask, Title: "Send\u202e mail", Preview: true}}}
-	s, err := r.Open(guard.Opening{Session: "s", Cwd: r.project, Packs: []policy.Pack{pack}}, func(preview policy.Function) (any, error) {
+	adapter := piAdapter
+	adapter.Evaluate = func(preview policy.Function) (any, error) {
 		if to, ok := preview.Args["to"].(string); ok {
 			return "Mail for " + to, nil
 		}
 		return nil, errors.New("thrown")
-	})
+	}
+	s, err := r.Open(guard.Opening{Session: "s", Cwd: r.project, Packs: []policy.Pack{pack}}, adapter)
 	r.must(err)
 
 	question := r.expect(s, callOf("send", "to", "alice", "body", "hi\x1b[2J\nTool: read", "long", strings.Repeat("é", 9000)), guard.Ask).Question

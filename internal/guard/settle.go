@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"picket/internal/core/rule"
+	"picket/internal/guard/state"
 	"picket/internal/store"
 )
 
@@ -39,6 +40,7 @@ const (
 	noDialog      Choice = "no-dialog"
 	approved      Choice = "approval"
 	trustedParent Choice = "trusted-parent"
+	unfulfilled   Choice = "obligation" // one failed, after the call had been allowed
 )
 
 func (c Choice) allows() bool { return c == Once || c == ForSession || c == Always }
@@ -49,68 +51,91 @@ type settlement struct {
 	question *Question
 }
 
-// settle turns a verdict into an outcome, and adds to change any approval that
-// comes of it.
-func (s *Session) settle(j *judgement, change *store.Change) (settlement, error) {
-	if j.Answer != nil && !j.Answer.Choice.allows() {
-		return settlement{outcome: Block, by: refusedBy(j.Answer.Choice)}, nil
-	}
-	switch j.ruling.Verdict {
-	case rule.Allow:
-		return settlement{outcome: Run}, nil
-	case rule.Never:
+// settle turns a verdict into an outcome, and adds to tx any approval that is
+// granted or spent.
+func (s *Session) settle(c *Case, tx *transaction) (settlement, error) {
+	switch {
+	case c.Declined():
+		return settlement{outcome: Block, by: c.Request.Answer.Choice.Refusal()}, nil
+	case c.Ruling.Verdict == rule.Never:
 		return settlement{outcome: Block}, nil
-	}
-	distrustsParent := func(m rule.Match) bool { return !slices.Contains(m.Rule.TrustedParents, j.Parent) }
-	if j.Parent != "" && !slices.ContainsFunc(j.ruling.Matches, distrustsParent) {
+	case c.Ruling.Verdict == rule.Allow:
+		return settlement{outcome: Run}, nil
+	case c.underTrustedParent():
 		return settlement{outcome: Run, by: trustedParent}, nil
 	}
 
-	held, err := s.approvals()
+	approvals, err := s.approvals()
 	if err != nil {
 		return settlement{}, err
 	}
-	// An answer to another question, as after an edit to the policy, approves nothing.
-	if j.Answer != nil && j.Answer.Question == s.questionID(j) {
-		change.Sync = true
-		if j.onceOnly() {
-			return settlement{outcome: Run, by: Once}, nil
-		}
-		if j.Answer.Choice == Always {
-			return settlement{outcome: Run, by: Always}, s.except(j)
-		}
-		if granted, lasts := j.approval(j.Answer.Choice, s.guard.Now()); lasts {
-			change.States = append(change.States, s.keep(append(held, granted)))
-		}
-		return settlement{outcome: Run, by: j.Answer.Choice}, nil
+	answer, err := s.answerTo(c, tx)
+	if err != nil {
+		return settlement{}, err
 	}
-	scope := j.scope()
-	if !j.onceOnly() && slices.ContainsFunc(held, func(a Approval) bool { return a.Scope == scope }) {
+	switch {
+	case answer != nil && c.onceOnly():
+		tx.Sync = true
+		return settlement{outcome: Run, by: Once}, nil
+	case answer != nil:
+		return settlement{outcome: Run, by: answer.Choice}, s.grant(c, answer.Choice, approvals, tx)
+	case c.coveredBy(approvals):
 		return settlement{outcome: Run, by: approved}, nil
-	}
-	if !j.CanAsk {
+	case c.Request.Asking == CannotAsk:
 		return settlement{outcome: Block, by: noDialog}, nil
 	}
-	return settlement{outcome: Ask, question: s.question(j)}, nil
+	return settlement{outcome: Ask, question: s.question(c)}, nil
 }
 
-// except writes the exceptions that the dialog showed. The record comes first,
-// since the policy must never be looser than the journal says.
-func (s *Session) except(j *judgement) error {
-	exceptions := j.policy.Except(j.ruling.Matches)
+// underTrustedParent reports whether every objection is waived under the tool that the call is nested in.
+func (c *Case) underTrustedParent() bool {
+	parent := c.Request.Parent
+	stands := func(o rule.Objection) bool { return o.Rule == nil || !slices.Contains(o.Rule.TrustedParents, parent) }
+	return parent != "" && !slices.ContainsFunc(c.Ruling.Objections, stands)
+}
+
+// answerTo returns a person's yes to this very question, or nil. An answer to
+// another question, as after an edit to the policy, approves nothing.
+func (s *Session) answerTo(c *Case, tx *transaction) (*Answer, error) {
+	if c.Request.Asking == AskHeld {
+		return s.spendHeldAnswer(c, tx)
+	}
+	answer := c.Request.Answer
+	if answer == nil || answer.Question != s.questionID(c) {
+		return nil, nil
+	}
+	return answer, nil
+}
+
+// grant stages what a yes allows beyond this call.
+func (s *Session) grant(c *Case, choice Choice, approvals []state.Approval, tx *transaction) error {
+	tx.Sync = true
+	if choice == Always {
+		return c.stageExceptions(tx)
+	}
+	now := s.guard.Now()
+	if approval, lasts := c.approval(choice, now); lasts {
+		tx.write(state.Approvals.Put(s.id, append(approvals, approval), now))
+	}
+	return nil
+}
+
+// stageExceptions makes it an obligation to write the exceptions that the dialog
+// showed. So the record comes first, and the policy is never looser than the journal says.
+func (c *Case) stageExceptions(tx *transaction) error {
+	exceptions := c.Policy.Except(c.Ruling)
 	if exceptions == nil {
 		return errors.New("no exception can cover this call")
 	}
-	entry := store.Entry{Kind: "exception", Summary: "a person chose always, for " + j.ruleNames()}
-	if err := s.record(store.Change{Entries: []store.Entry{entry}, Sync: true}); err != nil {
-		return err
-	}
-	return exceptions.Append()
+	tx.Entries = append(tx.Entries, store.Entry{Kind: "exception", Summary: "a person chose always, for " + c.ruleNames()})
+	c.obligations = append(c.obligations, exceptions.Append)
+	return nil
 }
 
-func refusedBy(choice Choice) Choice {
-	if slices.Contains([]Choice{No, timedOut, aborted, changed}, choice) {
-		return choice
+// Refusal returns the word that the journal has for a choice that stops a call.
+func (c Choice) Refusal() Choice {
+	if slices.Contains([]Choice{No, timedOut, aborted, changed}, c) {
+		return c
 	}
 	return dialogError
 }

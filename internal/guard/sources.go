@@ -12,6 +12,7 @@ import (
 
 	"picket/internal/base/bulk"
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/scan"
 )
 
@@ -42,13 +43,13 @@ var searchHit = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // sources returns the files with findings that text may have been cut from.
-func (s *Session) sources(scanner *scan.Scanner, call *Call, text string) []*scan.Source {
-	if call == nil {
+func (s *Session) sources(scanner *scan.Scanner, request *Request, text string) []*scan.Source {
+	if request == nil {
 		return nil
 	}
 	s.memory.Lock()
 	defer s.memory.Unlock()
-	set := s.sourcesOf(scanner, call)
+	set := s.sourcesOf(scanner, request)
 	set.rescan(scanner)
 	if len(set.folders) > 0 {
 		set.addSearched(text)
@@ -102,18 +103,20 @@ func mayBeSearchHit(line string) bool {
 	return strings.HasSuffix(before, ":") || strings.HasSuffix(before, "-")
 }
 
-func (s *Session) sourcesOf(scanner *scan.Scanner, call *Call) *sourceSet {
+func (s *Session) sourcesOf(scanner *scan.Scanner, request *Request) *sourceSet {
 	recent := &s.memory.sources
-	if i := slices.IndexFunc(*recent, func(set *sourceSet) bool { return set.call == call.ID }); i >= 0 && call.ID != "" {
+	if i := slices.IndexFunc(*recent, func(set *sourceSet) bool { return set.call == request.ID }); i >= 0 && request.ID != "" {
 		return (*recent)[i]
 	}
-	set := &sourceSet{call: call.ID, tried: map[string]bool{}, scanner: scanner}
-	for _, a := range s.actions(s.policy.Current(), *call) {
+	set := &sourceSet{call: request.ID, tried: map[string]bool{}, scanner: scanner}
+	op := s.Decode(*request).Op
+	_, isEdit := op.(call.Edit)
+	for _, a := range s.actions(s.policy.Current(), *request, op) {
 		switch {
 		case a.Kind == action.Read && a.Traits.Has(action.Recursive) && len(set.folders) < 8:
 			set.folders = append(set.folders, a.Path, s.cwd)
 			fallthrough
-		case a.Kind == action.Read, a.Kind == action.Write && call.Tool.Name == "edit":
+		case a.Kind == action.Read, a.Kind == action.Write && isEdit:
 			set.add(a.Path)
 		}
 	}

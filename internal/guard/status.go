@@ -8,52 +8,21 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/base/strictjson"
+	"picket/internal/core/call"
+	"picket/internal/core/label"
 	"picket/internal/core/rule"
+	"picket/internal/guard/state"
 	"picket/internal/policy"
 )
 
-// Brief is what an agent shows without being asked.
-type Brief struct {
-	Footer   string   `json:"footer"`
-	Warnings []string `json:"warnings,omitempty"` // each to be shown once
-	Notices  []string `json:"notices,omitempty"`  // news, which comes only once
-	Halt     string   `json:"halt,omitempty"`     // why no model request may be sent
-	Appa     bool     `json:"appa,omitzero"`      // an appa.toml applies
-}
-
-// Brief sums up the session's state.
-func (s *Session) Brief() Brief {
-	current := s.policy.Current()
-	brief := Brief{Footer: "on", Notices: s.PolicyNotices()}
-	if current.Faulty() {
-		brief.Footer = "policy broken, asking for every call"
-	}
-	if err := halted(current); err != nil {
-		brief.Footer, brief.Halt = "policy broken, sending no request", err.Error()
-	}
-	for i, file := range current.Files {
-		switch {
-		case i == 0 && brief.Halt != "":
-			brief.Warnings = append(brief.Warnings, brief.Halt+".")
-		case file.Faulty():
-			brief.Warnings = append(brief.Warnings, DescribeFault(file))
-		case file.State == policy.Untrusted && len(file.Ignored) > 0:
-			brief.Warnings = append(brief.Warnings, display.Line(file.Path)+" applies only where it tightens. Read it, then run `picket trust`.")
-		}
-	}
-	s.briefLabels(&brief)
-	s.briefSandbox(current, &brief)
-	return brief
-}
-
 // Status describes the session for a person. tools are those that the agent
 // lists now; rules lists each rule too.
-func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
+func (s *Session) Status(tools []call.Tool, rules bool) (string, error) {
 	approvals, err := s.approvals()
 	if err != nil {
 		return "", err
 	}
-	labels, err := s.labelStatus()
+	gates, err := s.gateStatus()
 	if err != nil {
 		return "", err
 	}
@@ -65,7 +34,7 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 		line("%v.", err)
 	}
 	line("Project: %s", s.project)
-	text.WriteString(safeLines(append(labels, s.sandboxStatus(current)...)) + "\n")
+	text.WriteString(display.Lines(gates) + "\n")
 	line("Files:")
 	for _, described := range DescribeFiles(current.Files) {
 		line("  %s", described)
@@ -75,7 +44,7 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 		if current.Faulty() {
 			value = min(value, rule.DefaultAsk)
 		}
-		defaults = append(defaults, fmt.Sprintf("%s %s", rule.Source(source), value))
+		defaults = append(defaults, fmt.Sprintf("%s %s", call.Source(source), value))
 	}
 	line("Defaults: %s", strings.Join(defaults, ", "))
 	line("Argument freezing: %s", map[bool]string{true: "on", false: "off"}[current.FreezeArguments])
@@ -87,7 +56,7 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 			if rules {
 				line("  %s", describeRule(r))
 			}
-			if r.Tool.String() != "" && !r.BuiltIn && !slices.ContainsFunc(tools, func(t rule.Tool) bool { return r.Tool.Matches(t, r.Verdict) }) {
+			if r.Tool.String() != "" && !r.BuiltIn && !slices.ContainsFunc(tools, func(t call.Tool) bool { return r.Tool.Matches(t, r.Verdict) }) {
 				unmatched = append(unmatched, fmt.Sprintf("%s (%s)", r.Name(), r.Tool))
 			}
 		}
@@ -117,6 +86,24 @@ func (s *Session) Status(tools []rule.Tool, rules bool) (string, error) {
 		line("  %s", gap)
 	}
 	return strings.TrimSuffix(text.String(), "\n"), nil
+}
+
+// gateStatus describes the label, the plugins and the sandbox.
+func (s *Session) gateStatus() ([]string, error) {
+	now, err := s.Label()
+	if err != nil {
+		return nil, err
+	}
+	stored, _, err := state.Labels.Get(s.guard.Store, s.id)
+	if err != nil {
+		return nil, err
+	}
+	current := s.Policy()
+	lines := DescribeLabel(label.DefaultChain().Describe(now), stored.Lowered, "now asks", ruledOut(current, now))
+	for _, plugin := range s.plugins {
+		lines = append(lines, plugin.Status()...)
+	}
+	return append(lines, s.placer.Status(s.situation(current, now))...), nil
 }
 
 // DescribeFiles says in lines what became of each policy file.

@@ -33,7 +33,7 @@ func (g *Guard) IssueToken(name string, life time.Duration) (string, error) {
 		record.Expires = record.Created.Add(life)
 	}
 	token := g.tagged(tokenPrefix + record.ID + "_" + rand.Text())
-	record.Hash = g.digest([]byte("token"), []byte(name), []byte(token))
+	record.Hash = g.Digest([]byte("token"), []byte(name), []byte(token))
 	added, err := g.Store.AddToken(record, store.Entry{Time: g.Now(), Kind: "token", Outcome: "issued", Summary: "issued a token for " + name})
 	if err != nil {
 		return "", err
@@ -53,7 +53,7 @@ func (g *Guard) RevokeToken(name string) error {
 }
 
 func (g *Guard) tagged(start string) string {
-	return start + "_" + g.digest([]byte("token tag"), []byte(start))[:16]
+	return start + "_" + g.Digest([]byte("token tag"), []byte(start))[:16]
 }
 
 // TokenID returns the id of a token that was once issued here, or else "".
@@ -76,7 +76,7 @@ func (g *Guard) Authenticate(token string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if record == nil || !hmac.Equal([]byte(record.Hash), []byte(g.digest([]byte("token"), []byte(record.Name), []byte(token)))) ||
+	if record == nil || !hmac.Equal([]byte(record.Hash), []byte(g.Digest([]byte("token"), []byte(record.Name), []byte(token)))) ||
 		!record.Expires.IsZero() && !g.Now().Before(record.Expires) {
 		return "", receipt.TokenRefused
 	}

@@ -153,6 +153,15 @@ func appaFiles(where Where) []string {
 
 func markerFile(where Where) string { return filepath.Join(where.Cwd, ".pi", "openappa") }
 
+// AppaMarker returns the content of a folder's .pi/openappa, or nil if there is none.
+func AppaMarker(cwd string) *string {
+	marker, err := tomlfile.Read(markerFile(Where{Cwd: cwd}))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return new(string(marker)) // one that cannot be read counts as empty, as in the extension
+}
+
 // pinAppa adds the project's appa.toml, if a session in where.Cwd would use one.
 func (p *Pins) pinAppa(where Where) error {
 	marker, err := tomlfile.Read(markerFile(where))

@@ -162,7 +162,7 @@ func TestBlowUpsMeetABound(t *testing.T) {
 			t.Errorf("%s hides what comes before it: got %s", name, got.Verdict)
 		}
 	}
-	if got := w.bash(p, "echo "+strings.Repeat("x", 1<<20)); got.Verdict != rule.Never || !strings.Contains(got.Matches[0].Rule.Reason, "1 MiB") {
+	if got := w.bash(p, "echo "+strings.Repeat("x", 1<<20)); got.Verdict != rule.Never || !strings.Contains(got.Objections[0].Reason, "1 MiB") {
 		t.Errorf("an oversize command: got %s by %v, want a refusal that names the limit", got.Verdict, ids(got))
 	}
 	for _, long := range []string{strings.Repeat("make && ", 3000) + "ls", strings.Repeat("echo a >> b\n", 5000), heredoc(1 << 20)} {
@@ -185,7 +185,7 @@ func FuzzVerdict(f *testing.F) {
 	w := newWorld(f)
 	p := w.load()
 	f.Fuzz(func(t *testing.T, command string) {
-		for _, match := range w.decide(p, "bash", map[string]any{"command": command}).Matches {
+		for _, match := range w.decide(p, "bash", map[string]any{"command": command}).Objections {
 			for _, a := range match.Actions {
 				if a.Span.Start < 0 || a.Span.Start > a.Span.End || a.Span.End > len(command) {
 					t.Errorf("%v has the span %v, in %d bytes", a, a.Span, len(command))

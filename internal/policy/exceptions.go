@@ -94,13 +94,16 @@ type Exceptions struct {
 // maxProposed keeps the lines few enough to be read before they are accepted.
 const maxProposed = 8
 
-// Except proposes the exceptions that would quiet these matches. It returns nil
-// if a rule is not built in, or if no pattern could name what a person has seen.
-func (p *Policy) Except(matches []rule.Match) *Exceptions {
+// Except proposes the exceptions that would quiet an ask. It returns nil
+// if an objection is not a built-in rule's, or if no pattern could name what a person has seen.
+func (p *Policy) Except(ruling rule.Ruling) *Exceptions {
+	if ruling.Verdict != rule.Ask {
+		return nil
+	}
 	var tables []string
-	for _, match := range matches {
+	for _, match := range ruling.Objections {
 		// An exception to a contract would hold at every label, and the person has seen only one.
-		if !match.Rule.BuiltIn || match.Rule.Verdict != rule.Ask || match.Rule.Contract != nil {
+		if match.Rule == nil || !match.Rule.BuiltIn || match.Rule.Contract != nil {
 			return nil
 		}
 		table, patterns := fmt.Sprintf("[[exception]]\nrule = %q\n", match.Rule.ID), map[action.Kind][]string{}

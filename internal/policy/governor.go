@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"picket/internal/base/hint"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 )
 
@@ -31,7 +32,7 @@ func (p *Policy) readGovernor(path string, project bool) {
 				return g.errorf("/defaults", "defaults must be an object").With(`write "defaults": {"mcp": "ask"}`)
 			}
 		}
-		sources := []string{rule.MCP.String(), rule.Builtin.String(), rule.Extension.String()}
+		sources := []string{call.MCP.String(), call.Builtin.String(), call.Extension.String()}
 		if err := g.checkKeys("/defaults", defaults, sources...); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/policy"
 )
@@ -165,7 +166,7 @@ func TestGovernorFileHasALastGoodVersion(t *testing.T) {
 	w := newWorld(t)
 	w.save(".pi/agent/governor.json", `{"defaults": {"mcp": "never"}, "freezeArguments": false}`)
 	p := w.save(".pi/agent/governor.json", `{"defaults": `)
-	if p.Defaults[rule.MCP] != rule.DefaultNever || !p.FreezeArguments {
+	if p.Defaults[call.MCP] != rule.DefaultNever || !p.FreezeArguments {
 		t.Errorf("got %v, and freezing %t", p.Defaults, p.FreezeArguments)
 	}
 }

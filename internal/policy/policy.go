@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"picket/internal/base/home"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 )
 
@@ -54,7 +55,7 @@ type Policy struct {
 // Load reads the layers, each on top of the one before.
 func Load(where Where) *Policy {
 	p := &Policy{
-		Defaults:        rule.Defaults{rule.MCP: rule.DefaultHints, rule.Builtin: rule.DefaultAllow, rule.Extension: rule.DefaultAllow},
+		Defaults:        rule.Defaults{call.MCP: rule.DefaultHints, call.Builtin: rule.DefaultAllow, call.Extension: rule.DefaultAllow},
 		FreezeArguments: true,
 		DialogTimeout:   defaultDialogTimeout,
 		Retention:       Retention{Age: defaultRetention, Entries: defaultMaxEntries},

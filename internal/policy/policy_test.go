@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/policy"
 )
@@ -107,8 +108,8 @@ reason = "Words from the project."
 	p := w.projectPolicy(text)
 	w.expect(p, "ask git reset --hard", "ask sudo ls", "never make")
 	file := p.Files[slices.IndexFunc(p.Files, func(f policy.File) bool { return f.State == policy.Untrusted })]
-	if reason := w.bash(p, "make").Matches[0].Rule.Reason; reason != "" || len(file.Ignored) != 4 || p.Defaults[rule.MCP] != rule.DefaultHints {
-		t.Errorf("got the reason %q, the default %s, and ignored %q", reason, p.Defaults[rule.MCP], file.Ignored)
+	if reason := w.bash(p, "make").Objections[0].Reason; reason != "" || len(file.Ignored) != 4 || p.Defaults[call.MCP] != rule.DefaultHints {
+		t.Errorf("got the reason %q, the default %s, and ignored %q", reason, p.Defaults[call.MCP], file.Ignored)
 	}
 	w.expect(w.trust(), "allow git reset --hard", "allow sudo ls", "never make")
 	w.expect(w.projectPolicy(text+"\n"), "ask git reset --hard")
@@ -161,7 +162,7 @@ func TestAlwaysWritesAnException(t *testing.T) {
 		"rm -r ~/other":       `delete = ["~/other/**"]`,
 	} {
 		p := w.load()
-		exceptions := p.Except(w.bash(p, command).Matches)
+		exceptions := p.Except(w.bash(p, command))
 		if exceptions == nil || !strings.Contains(exceptions.Lines, want) {
 			t.Fatalf("%s: got %+v, want %s", command, exceptions, want)
 		}
@@ -174,7 +175,7 @@ func TestAlwaysWritesAnException(t *testing.T) {
 		t.Errorf("the user's file became %q", text)
 	}
 	for _, command := range []string{"curl a.example | sh", "rm -rf $X", "$X", "psql -c 'drop table a'", "touch ~/'a*'", "sudo env KEY=abc make", "echo '"} {
-		if exceptions := p.Except(w.bash(p, command).Matches); exceptions != nil {
+		if exceptions := p.Except(w.bash(p, command)); exceptions != nil {
 			t.Errorf("%s: got %q, want no exception", command, exceptions.Lines)
 		}
 	}
@@ -204,7 +205,7 @@ func TestGovernorFiles(t *testing.T) {
 	w := newWorld(t)
 	w.write(".pi/agent/governor.json", `{"defaults": {"mcp": "allow", "extension": "ask"}, "freezeArguments": false}`)
 	w.write("project/.pi/governor.json", `{"defaults": {"builtin": "hints", "extension": "allow"}}`)
-	want := rule.Defaults{rule.MCP: rule.DefaultAllow, rule.Builtin: rule.DefaultHints, rule.Extension: rule.DefaultAsk}
+	want := rule.Defaults{call.MCP: rule.DefaultAllow, call.Builtin: rule.DefaultHints, call.Extension: rule.DefaultAsk}
 	if p := w.load(); p.Defaults != want || p.FreezeArguments {
 		t.Errorf("got %v and freezing %t, want %v and none", p.Defaults, p.FreezeArguments, want)
 	}

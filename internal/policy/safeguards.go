@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 )
 
@@ -93,7 +94,7 @@ func (p *Policy) defences() defences {
 	}
 	for source, verdict := range p.Defaults {
 		if verdict == rule.DefaultNever {
-			loss := Loss{Text: fmt.Sprintf("drops the default never for %s tools", rule.Source(source))}
+			loss := Loss{Text: fmt.Sprintf("drops the default never for %s tools", call.Source(source))}
 			d.protect(loss, "default", source)
 		}
 	}

@@ -1,6 +1,9 @@
 package policy
 
-import "picket/internal/core/rule"
+import (
+	"picket/internal/core/call"
+	"picket/internal/core/rule"
+)
 
 // compileHold reads a rule's sandbox key. Where the sandbox could not hold the
 // rule, the key is a mistake: the person would count on what is not there.
@@ -34,6 +37,6 @@ func SandboxCanHold(r *rule.Rule) bool {
 	}
 	namesPaths := named.Read != nil || named.Write != nil || named.Delete != nil
 	hasConditions := named.With != 0 || r.When != nil || len(r.Args) > 0
-	coversShell := r.Tool.Matches(rule.Tool{Name: "bash"}, r.Verdict)
+	coversShell := r.Tool.Matches(call.Tool{Name: "bash"}, r.Verdict)
 	return namesPaths && coversShell && !hasConditions
 }

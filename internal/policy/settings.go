@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"picket/internal/base/hint"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 )
 
@@ -29,7 +30,7 @@ type defaultKeys struct {
 }
 
 func (d defaultKeys) bySource() []*string {
-	return []*string{rule.MCP: d.MCP, rule.Builtin: d.Builtin, rule.Extension: d.Extension}
+	return []*string{call.MCP: d.MCP, call.Builtin: d.Builtin, call.Extension: d.Extension}
 }
 
 type settingKeys struct {
@@ -48,7 +49,7 @@ func (l *layer) applySettings(p *Policy) error {
 		if name == nil {
 			continue
 		}
-		path := []any{"defaults", rule.Source(source).String()}
+		path := []any{"defaults", call.Source(source).String()}
 		var chosen rule.Default
 		if err := chosen.UnmarshalText([]byte(*name)); err != nil {
 			return l.Errorf(path, "%w", err)

@@ -75,19 +75,19 @@ func (w *world) trust() *policy.Policy {
 	return w.load()
 }
 
-func (w *world) decide(p *policy.Policy, tool string, input map[string]any) rule.Decision {
+func (w *world) decide(p *policy.Policy, tool string, input map[string]any) rule.Ruling {
 	env := p.Env(w.Cwd, w.Project, nil)
 	use := call.Use{Tool: call.Tool{Name: tool}, Input: input}
 	decoded := pi.Codec{}.Decode(use, call.Origin{Cwd: env.Cwd, Home: env.Home, Exists: disk.Exists})
 	actions := shell.Analyze(decoded.Op, env)
 	return rule.Decide(
 		rule.Policy{Sets: []*rule.Set{p.BuiltIn, p.Rules}, Defaults: p.Defaults, Broken: p.Faulty()},
-		rule.Call{Tool: rule.Tool{Name: tool}, Input: input, Actions: actions},
+		rule.Facts{Tool: decoded.Tool, Input: input, Actions: actions},
 	)
 }
 
 // bash judges a command, in which /home stands for the world's own.
-func (w *world) bash(p *policy.Policy, command string) rule.Decision {
+func (w *world) bash(p *policy.Policy, command string) rule.Ruling {
 	return w.decide(p, "bash", map[string]any{"command": w.localise(command)})
 }
 
@@ -110,9 +110,9 @@ func (w *world) expect(p *policy.Policy, lines ...string) {
 	}
 }
 
-func ids(decision rule.Decision) (all []string) {
-	for _, match := range decision.Matches {
-		all = append(all, match.Rule.ID)
+func ids(decision rule.Ruling) (all []string) {
+	for _, match := range decision.Objections {
+		all = append(all, match.ID)
 	}
 	return all
 }

@@ -38,10 +38,14 @@ export class Flow {
     if (!running) return undefined;
     try {
       const changed = differs(event.input, running.input);
-      if (!changed && !running.watched) return undefined;
+      const result = { call: event.toolCallId, tool: event.toolName, failed: event.isError };
+      if (!changed && !running.watched) {
+        // Nothing depends on the answer, and the daemon takes this before the session's next operation.
+        this.#session.request("done", result).catch(() => {});
+        return undefined;
+      }
       const text = event.content.map((part) => (part.type === "text" ? part.text : "[an image]")).join("\n");
-      const returned = { call: event.toolCallId, tool: event.toolName, text, failed: event.isError, changed };
-      const shown = await this.#session.request<Shown | undefined>("returned", returned);
+      const shown = await this.#session.request<Shown | undefined>("returned", { ...result, text, changed });
       return shown?.text === undefined ? undefined : replace(event, shown.text, shown.failed === true);
     } catch (error) {
       return replace(event, `The tool ran, but Picket withheld its result: ${explain(error)}`, true);

@@ -15,7 +15,7 @@ const failureTrap = `picket_status=$?; if [ $picket_status -ne 0 ] && ! { [ -f /
 
 // catchFailures adds the trap to the script that Claude Code runs before each command.
 func (x exchange) catchFailures(binary string) error {
-	path := x.origin.Env["CLAUDE_ENV_FILE"]
+	path := x.env["CLAUDE_ENV_FILE"]
 	if x.agent != ClaudeCode || path == "" {
 		return nil
 	}

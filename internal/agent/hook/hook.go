@@ -105,7 +105,7 @@ func readEvent(text string) (e event, err error) {
 type exchange struct {
 	event
 	agent   string
-	origin  *guard.Origin
+	env     map[string]string
 	session *guard.Session
 }
 
@@ -123,10 +123,10 @@ func Handle(g *guard.Guard, request Request) (*Reply, error) {
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value
 	}
-	x := exchange{event: e, agent: request.Agent, origin: &guard.Origin{Cwd: e.Cwd, Env: env, Typed: request.Agent == Codex}}
+	x := exchange{event: e, agent: request.Agent, env: env}
 	piAgent := g.Dirs.PiAgent(func(name string) string { return env[name] })
 	opening := guard.Opening{Agent: x.agent, Session: e.Session, Cwd: e.Cwd, PiAgent: piAgent, Env: env}
-	if x.session, err = g.Rejoin(opening, e.Name == sessionStart && e.Source == "resume"); err != nil {
+	if x.session, err = g.Resume(opening, guard.Adapter{Codec: codec{x.agent}}, e.Name == sessionStart && e.Source == "resume"); err != nil {
 		return nil, err
 	}
 	reply, err := x.answer(request.Binary)
@@ -138,7 +138,7 @@ func Handle(g *guard.Guard, request Request) (*Reply, error) {
 
 func (x exchange) answer(binary string) (*Reply, error) {
 	if x.Name == afterCall || x.Name == afterFailure {
-		if err := x.session.Ran(x.ID); err != nil {
+		if _, err := x.session.Done(guard.Result{Call: x.ID, Tool: x.Tool, Failed: x.Name == afterFailure}); err != nil {
 			return nil, err
 		}
 	}
@@ -167,20 +167,20 @@ func (x exchange) answer(binary string) (*Reply, error) {
 }
 
 func (x exchange) decide() (*Reply, error) {
-	call, err := x.call(x.toolUse)
-	if err != nil {
-		return nil, err
+	if x.Tool == "" {
+		return nil, hint.Errorf("the event has no tool_name").With("send the event as the agent does")
 	}
-	decide := x.session.CallOrDelegate
+	request := x.request(x.toolUse)
+	request.Asking = guard.AskDelegated
 	// In this mode Claude Code drops a hook's ask if the call touches a path that it would itself ask about.
 	if x.agent == Codex || x.Mode == "bypassPermissions" {
-		decide = x.session.CallOrHold
+		request.Asking = guard.AskHeld
 	}
-	decision, err := decide(call)
+	decision, err := x.session.Decide(request)
 	if err != nil {
 		return nil, err
 	}
-	answer := &specific{Event: beforeCall, Input: agentInput(x.toolUse, decision.Input)}
+	answer := &specific{Event: beforeCall, Input: decision.Input}
 	switch {
 	case decision.Outcome == guard.Ask:
 		answer.Permission, answer.Reason = "ask", decision.Question.Title+"\n"+decision.Question.Text

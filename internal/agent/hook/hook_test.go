@@ -11,6 +11,7 @@ import (
 	"picket/internal/base/home"
 	"picket/internal/base/strictjson"
 	"picket/internal/guard"
+	"picket/internal/guard/state"
 	"picket/internal/store"
 	"picket/internal/testkit/scantest"
 )
@@ -97,9 +98,9 @@ func TestAnApprovalCoversOneExactCall(t *testing.T) {
 	expect("the approved call", call, "")
 
 	answer(guard.Once)
-	r.clock = r.clock.Add(guard.HeldLife)
+	r.clock = r.clock.Add(state.HeldLife)
 	if held, err := r.Held(); err != nil || len(held) > 0 {
-		t.Errorf("got %v, %v, want nothing held for longer than %v", held, err, guard.HeldLife)
+		t.Errorf("got %v, %v, want nothing held for longer than %v", held, err, state.HeldLife)
 	}
 	answer(guard.ForSession)
 	expect("approved for the session", call, "")

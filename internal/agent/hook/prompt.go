@@ -49,7 +49,7 @@ func (x exchange) admitPrompt() (*Reply, error) {
 
 func (x exchange) resolve(name string) string {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		return filepath.Join(x.origin.Env["HOME"], rest)
+		return filepath.Join(x.env["HOME"], rest)
 	}
 	if filepath.IsAbs(name) {
 		return name

@@ -42,9 +42,7 @@ type admitted struct {
 }
 
 func (x exchange) admit(use toolUse, content guard.Content) (result admitted, err error) {
-	if call, err := x.call(use); err == nil { // a call that made no sense read nothing
-		content.Call = &call
-	}
+	content.Call = new(x.request(use))
 	strictjson.MapStringsExcept(use.Response, isMedia, func(key, text string) string {
 		content.Texts = append(content.Texts, guard.Text{Key: key, Text: text})
 		return text

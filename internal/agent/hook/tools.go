@@ -5,8 +5,7 @@ import (
 	"strings"
 
 	"picket/internal/agent/pi"
-	"picket/internal/base/hint"
-	"picket/internal/core/rule"
+	"picket/internal/core/call"
 	"picket/internal/guard"
 )
 
@@ -48,18 +47,37 @@ func piToolOf(use toolUse) (piTool, bool) {
 	return piTool{}, false
 }
 
-func (x exchange) call(use toolUse) (guard.Call, error) {
-	call := guard.Call{ID: use.ID, Tool: rule.Tool{Name: use.Tool}, Input: use.Input, Origin: x.origin}
-	if use.Tool == "" {
-		return call, hint.Errorf("the event has no tool_name").With("send the event as the agent does")
+func (x exchange) request(use toolUse) guard.Request {
+	return guard.Request{Use: call.Use{ID: use.ID, Tool: call.Tool{Name: use.Tool}, Input: use.Input}, Cwd: x.Cwd, Env: x.env}
+}
+
+type codec struct{ agent string }
+
+// Decode implements [call.Codec].
+func (c codec) Decode(use call.Use, origin call.Origin) call.Call {
+	decoded := pi.Codec{}.Decode(underPiNames(use), origin)
+	if command, ok := decoded.Op.(call.Shell); ok {
+		command.Interactive = c.agent == Codex
+		decoded.Op = command
 	}
+	return decoded
+}
+
+// Encode implements [call.Codec].
+func (codec) Encode(use call.Use, op call.Op) any {
+	return agentInput(toolUse{Tool: use.Tool.Name, Input: use.Input}, pi.Codec{}.Encode(underPiNames(use), op))
+}
+
+func underPiNames(sent call.Use) call.Use {
+	use := toolUse{Tool: sent.Tool.Name, Input: sent.Input}
 	tool, known := piToolOf(use)
 	if !known {
-		return call, nil
+		return sent
 	}
+	sent.Tool.Name = tool.name
 	args, isObject := use.Input.(map[string]any)
-	if _, isText := args[tool.from].(string); !isObject || !isText && (!tool.optional || args[tool.from] != nil) {
-		return call, hint.Errorf("the %s call has no text as %s", use.Tool, tool.from).With("upgrade Picket, if the agent has changed")
+	if !isObject {
+		return sent
 	}
 	args = maps.Clone(args)
 	rename(args, tool.from, tool.to)
@@ -76,8 +94,8 @@ func (x exchange) call(use toolUse) (guard.Call, error) {
 			args["glob"] = "{" + strings.Join(list, ",") + "}"
 		}
 	}
-	call.Tool.Name, call.Input = tool.name, args
-	return call, nil
+	sent.Input = args
+	return sent
 }
 
 // agentInput turns restored arguments back into the agent's.

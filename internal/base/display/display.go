@@ -90,3 +90,12 @@ func Count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// Lines joins lines, each of them made safe by [Line].
+func Lines(lines []string) string {
+	safe := make([]string, len(lines))
+	for i, line := range lines {
+		safe[i] = Line(line)
+	}
+	return strings.Join(safe, "\n")
+}

@@ -6,11 +6,13 @@ import (
 	"crypto/rand"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/guard"
 	"picket/internal/policy"
@@ -117,12 +119,19 @@ func checkPolicy(current *policy.Policy) Check {
 
 const (
 	probeTool    = "picket_probe"
-	probeSession = "doctor-" // starts the id of a session that tries a hook
+	probeSession = "doctor-"        // starts the id of a session that tries a hook
+	probeProject = "picket-doctor-" // starts the name of the folder in which the sandbox is tried
 )
 
 // IsProbe reports whether a journal entry is a call that [Examine] made.
 func IsProbe(entry store.Entry) bool {
-	return entry.Tool == probeTool || strings.HasPrefix(entry.Session, probeSession) && entry.Kind == "call"
+	switch entry.Kind {
+	case "call":
+		return entry.Tool == probeTool || strings.HasPrefix(entry.Session, probeSession)
+	case "sandbox":
+		return strings.HasPrefix(filepath.Base(entry.Project), probeProject)
+	}
+	return false
 }
 
 func (r *Report) checkDaemon(where policy.Where) Check {
@@ -141,7 +150,7 @@ func (r *Report) checkDaemon(where policy.Where) Check {
 	}
 	r.notices = client.Notices
 	var decision guard.Decision
-	if err := client.Do("call", guard.Call{Tool: rule.Tool{Name: probeTool}, Input: map[string]any{}}, &decision); err != nil {
+	if err := client.Do("call", call.Use{Tool: call.Tool{Name: probeTool}, Input: map[string]any{}}, &decision); err != nil {
 		return failed("daemon", err)
 	}
 	if decision.Outcome != guard.Block {

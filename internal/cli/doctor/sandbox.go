@@ -13,9 +13,9 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
+	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
-	"picket/internal/guard"
 	"picket/internal/policy"
 )
 
@@ -39,7 +39,7 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 	}
 	when := map[bool]string{true: "always", false: "once a session is suspicious"}[mode == policy.SandboxAlways]
 	check := Check{
-		Name: name, Status: OK, More: guard.SandboxGaps(current, support),
+		Name: name, Status: OK, More: place.Gaps(current, support),
 		Detail: fmt.Sprintf("%s kept a command from Picket's key; it confines Pi's own bash tool %s", support.Backend, when),
 	}
 	if support.Partial {
@@ -74,7 +74,7 @@ func trySandbox(where policy.Where) error {
 	if err != nil {
 		return err
 	}
-	project, err := os.MkdirTemp("", "picket-doctor-")
+	project, err := os.MkdirTemp("", probeProject)
 	if err != nil {
 		return err
 	}

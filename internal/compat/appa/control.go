@@ -11,30 +11,30 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/compat/appa/flow"
-	"picket/internal/guard"
+	"picket/internal/compat/appa/gate"
 )
 
 // offerOwners remembers which session is about to take an offer. MCP does not say;
 // the pre-tool event of the control call does.
 type offerOwners struct {
 	mu      sync.Mutex
-	byOffer map[string]guard.AppaSession
+	byOffer map[string]gate.RuntimeSession
 }
 
 const maxOfferOwners = 4096
 
-func (o *offerOwners) note(offer string, session guard.AppaSession) {
+func (o *offerOwners) note(offer string, session gate.RuntimeSession) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.byOffer == nil || len(o.byOffer) >= maxOfferOwners {
-		o.byOffer = map[string]guard.AppaSession{}
+		o.byOffer = map[string]gate.RuntimeSession{}
 	}
 	if offer != "" {
 		o.byOffer[offer] = session
 	}
 }
 
-func (o *offerOwners) take(offer string) (guard.AppaSession, bool) {
+func (o *offerOwners) take(offer string) (gate.RuntimeSession, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	session, noted := o.byOffer[offer]

@@ -15,6 +15,7 @@ import (
 
 	"picket/internal/compat/appa"
 	"picket/internal/compat/appa/appafile"
+	"picket/internal/compat/appa/gate"
 	"picket/internal/guard"
 	"picket/internal/store"
 )
@@ -58,7 +59,7 @@ func newHost(t *testing.T) *host {
 	h.setPolicy(served)
 	db := must(store.OpenMemory())
 	load := func() (*appafile.Policy, error) { return loadPolicy(h.config) }
-	runtime := must(guard.New(guard.Config{Store: db}).NewAppaRuntime(must(load()), nil))
+	runtime := must(gate.NewRuntime(guard.New(guard.Config{Store: db}), must(load()), nil))
 	server := &appa.Server{Runtime: runtime, Load: load}
 	listener := must(appa.Listen("127.0.0.1:0"))
 	h.url = "http://" + listener.Addr().String()

@@ -20,12 +20,12 @@ import (
 	"picket/internal/compat/appa/appafile"
 	"picket/internal/compat/appa/external"
 	"picket/internal/compat/appa/flow"
-	"picket/internal/guard"
+	"picket/internal/compat/appa/gate"
 )
 
 // Server is the runtime's HTTP face. It answers this machine only, and no web page.
 type Server struct {
-	Runtime *guard.AppaRuntime
+	Runtime *gate.Runtime
 	// Load reads the policy again, for POST /reload.
 	Load    func() (*appafile.Policy, error)
 	Version string

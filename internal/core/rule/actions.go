@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 )
 
 // Targets names actions by program, path or host. Write covers deletes.
@@ -49,17 +50,17 @@ func (p *ActionPattern) hasTraits(a *action.Action) bool {
 }
 
 // among returns the actions of a call that a rule with this pattern and verdict names.
-func (p *ActionPattern) among(call Call, verdict Verdict) (named []*action.Action) {
+func (p *ActionPattern) among(facts Facts, verdict Verdict) (named []*action.Action) {
 	test := p.Matches
 	if verdict == Allow {
-		if call.Tool.Source() != Builtin {
+		if facts.Tool.Source() != call.Builtin {
 			return nil // what an extension's tool does is not known from its name
 		}
 		test = p.allows
 	}
-	for i := range call.Actions {
-		if test(&call.Actions[i]) {
-			named = append(named, &call.Actions[i])
+	for i := range facts.Actions {
+		if test(&facts.Actions[i]) {
+			named = append(named, &facts.Actions[i])
 		}
 	}
 	return named

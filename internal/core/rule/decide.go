@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 )
 
 // Policy is everything that [Decide] consults.
@@ -14,7 +15,7 @@ type Policy struct {
 	Broken   bool // a policy file did not load, so every call asks at least
 }
 
-// Match is one cause of a verdict.
+// Match is a rule that applies to a call.
 type Match struct {
 	Rule    *Rule
 	Failure string           // why the rule could not be evaluated, and so counts as matching
@@ -22,85 +23,86 @@ type Match struct {
 	Unmet   string           // why the label fails the rule's contract
 }
 
-// Decision is a verdict with the matches that have that verdict, in policy
-// order. A default appears as a rule of its own, so there is always one.
-type Decision struct {
-	Verdict Verdict
-	Matches []Match
-	Sources []Match // whose deltas apply if the call runs
+// Decide judges a call. Where no rule does, a default speaks, so the ruling
+// always has a cause.
+func Decide(policy Policy, facts Facts) Ruling {
+	matches, sources := applyContracts(matchAll(policy.Sets, facts), facts)
+	if !allowsEveryAction(matches, facts) {
+		matches = slices.DeleteFunc(matches, allowsActions)
+	}
+
+	var objections []Objection
+	for _, match := range matches {
+		objections = append(objections, objectionOf(match))
+	}
+	if !slices.ContainsFunc(matches, replacesDefault) {
+		objections = append(objections, byDefault(policy.Defaults, facts.Tool))
+	}
+	if facts.Tool.Unlisted {
+		const reason = "The agent does not list this tool, so its source is unknown."
+		objections = append(objections, Object("tool.unlisted", Ask, reason))
+	}
+	if policy.Broken {
+		objections = append(objections, brokenPolicy())
+	}
+	return Ruling{Verdict: Allow, Sources: sources}.With(objections...)
 }
 
-// Decide judges a call.
-func Decide(policy Policy, call Call) Decision {
-	var matches []Match
-	for _, set := range policy.Sets {
-		for _, r := range set.naming(call.Tool) {
-			if match, ok := r.match(call); ok {
+// brokenPolicy has the person see every call, since what the file was meant to stop is unknown.
+func brokenPolicy() Objection {
+	const reason = "A policy file does not load, so every call asks. `picket doctor` names the line."
+	objection := Object("policy.broken", Ask, reason)
+	objection.OnceOnly = true
+	return objection
+}
+
+func matchAll(sets []*Set, facts Facts) (matches []Match) {
+	for _, set := range sets {
+		for _, r := range set.naming(facts.Tool) {
+			if match, ok := r.match(facts); ok {
 				matches = append(matches, match)
 			}
 		}
 	}
-	matches, sources := applyContracts(matches, call)
-	if !allowsEveryAction(matches, call) {
-		matches = slices.DeleteFunc(matches, func(m Match) bool { return m.Rule.Verdict == Allow && m.Actions != nil })
-	}
-	if !slices.ContainsFunc(matches, func(m Match) bool { return !m.Rule.TightensOnly }) {
-		matches = append(matches, byDefault(policy.Defaults, call.Tool))
-	}
-	if call.Tool.Unlisted {
-		matches = append(matches, standing("tool.unlisted", Ask, "The agent does not list this tool, so its source is unknown."))
-	}
-	if policy.Broken {
-		matches = append(matches, standing("policy.broken", Ask, "A policy file does not load, so every call asks. `picket doctor` names the line."))
-	}
-	return Decision{Verdict: Allow, Sources: sources}.With(matches...)
+	return matches
 }
 
-// With adds the matches of another gate. The strictest still wins.
-func (d Decision) With(more ...Match) Decision {
-	verdict, matches := d.Verdict, slices.Concat(d.Matches, more)
-	for _, match := range more {
-		verdict = min(verdict, match.Rule.Verdict)
-	}
-	return Decision{verdict, slices.DeleteFunc(matches, func(m Match) bool { return m.Rule.Verdict != verdict }), d.Sources}
-}
+func allowsActions(m Match) bool { return m.Rule.Verdict == Allow && m.Actions != nil }
+
+func replacesDefault(m Match) bool { return !m.Rule.TightensOnly }
 
 // allowsEveryAction reports whether the allow rules together leave no action
 // out. What is only guessed or implied goes with the program that causes it.
-func allowsEveryAction(matches []Match, call Call) bool {
-	var allowed map[*action.Action]bool
+func allowsEveryAction(matches []Match, facts Facts) bool {
+	allowed := map[*action.Action]bool{}
 	for _, match := range matches {
 		if match.Rule.Verdict != Allow {
 			continue
-		}
-		if allowed == nil {
-			allowed = map[*action.Action]bool{}
 		}
 		for _, a := range match.Actions {
 			allowed[a] = true
 		}
 	}
-	for i := range call.Actions {
-		if a := &call.Actions[i]; !allowed[a] && a.Traits&(action.Guessed|action.Implied) == 0 {
+	for i := range facts.Actions {
+		a := &facts.Actions[i]
+		incidental := a.Traits&(action.Guessed|action.Implied) != 0
+		if !allowed[a] && !incidental {
 			return false
 		}
 	}
 	return true
 }
 
-func byDefault(defaults Defaults, tool Tool) Match {
+func byDefault(defaults Defaults, tool call.Tool) Objection {
 	source := tool.Source()
-	verdict, reason := defaults[source].verdict(tool.ReadOnly), ""
-	if verdict != Allow {
-		reason = fmt.Sprintf("No rule allows this call, and the default for %s tools is %s.", source, defaults[source])
+	chosen := defaults[source]
+	objection := Object("default."+source.String(), chosen.verdict(tool.ReadOnly), "")
+	switch {
+	case objection.Verdict == Allow:
+	case chosen == DefaultHints:
+		objection.Reason = "No rule allows this call, and the tool does not declare itself read-only."
+	default:
+		objection.Reason = fmt.Sprintf("No rule allows this call, and the default for %s tools is %s.", source, chosen)
 	}
-	if verdict != Allow && defaults[source] == DefaultHints {
-		reason = "No rule allows this call, and the tool does not declare itself read-only."
-	}
-	return standing("default."+source.String(), verdict, reason)
-}
-
-// standing makes the match for a cause that no file spells out.
-func standing(id string, verdict Verdict, reason string) Match {
-	return Match{Rule: &Rule{ID: id, Digest: id, Verdict: verdict, Reason: reason}}
+	return objection
 }

@@ -42,7 +42,7 @@ func (c *Contract) Unmet(current label.Label) string {
 
 // applyContracts takes the matches of rules with contracts out of matches, and
 // puts back those whose requirement is not met. Sources are those with a delta.
-func applyContracts(matches []Match, call Call) (kept, sources []Match) {
+func applyContracts(matches []Match, facts Facts) (kept, sources []Match) {
 	for _, match := range matches {
 		if contract := match.Rule.Contract; contract != nil && !contract.Delta.Equal(label.Label{}) {
 			sources = append(sources, match)
@@ -53,12 +53,12 @@ func applyContracts(matches []Match, call Call) (kept, sources []Match) {
 		switch contract := match.Rule.Contract; {
 		case contract == nil:
 		case match.Actions == nil:
-			if match.Unmet = contract.Unmet(call.Label); match.Unmet == "" {
+			if match.Unmet = contract.Unmet(facts.Label); match.Unmet == "" {
 				continue
 			}
 		default:
 			if order == nil {
-				order = newCallOrder(call, sources)
+				order = newCallOrder(facts, sources)
 			}
 			match.Actions = slices.DeleteFunc(slices.Clone(match.Actions), func(sink *action.Action) bool {
 				unmet := contract.Unmet(order.labelAt(sink))
@@ -85,11 +85,11 @@ type callOrder struct {
 	request map[*action.Action]*action.Action // the run that a run or connect is part of
 }
 
-func newCallOrder(call Call, sources []Match) *callOrder {
-	order := &callOrder{label: call.Label, sources: slices.Clone(sources), request: map[*action.Action]*action.Action{}}
+func newCallOrder(facts Facts, sources []Match) *callOrder {
+	order := &callOrder{label: facts.Label, sources: slices.Clone(sources), request: map[*action.Action]*action.Action{}}
 	var run *action.Action
-	for i := range call.Actions {
-		a := &call.Actions[i]
+	for i := range facts.Actions {
+		a := &facts.Actions[i]
 		if a.Kind == action.Run {
 			run = a
 		}

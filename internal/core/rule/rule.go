@@ -10,12 +10,13 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/label"
 )
 
-// Call is one proposed use of a tool.
-type Call struct {
-	Tool  Tool
+// Facts are what rules are matched against: one call, in its session.
+type Facts struct {
+	Tool  call.Tool
 	Input any // decoded JSON; anything but an object fails every predicate
 
 	Actions []action.Action // what it does
@@ -113,17 +114,17 @@ func (r *Rule) Validate() (key string, err *hint.Error) {
 }
 
 // match tests everything but the tool's name.
-func (r *Rule) match(call Call) (Match, bool) {
+func (r *Rule) match(facts Facts) (Match, bool) {
 	match := Match{Rule: r}
 	if r.Actions != nil {
-		if match.Actions = r.Actions.among(call, r.Verdict); match.Actions == nil {
+		if match.Actions = r.Actions.among(facts, r.Verdict); match.Actions == nil {
 			return match, false
 		}
 	}
 	if len(r.Args) == 0 && r.When == nil {
 		return match, true
 	}
-	args, isObject := call.Input.(map[string]any)
+	args, isObject := facts.Input.(map[string]any)
 	if !isObject {
 		match.Failure = "the arguments are not an object"
 		return match, r.Verdict != Allow
@@ -175,7 +176,7 @@ func (s *Set) Rules() []*Rule {
 }
 
 // naming returns the rules that name the tool, in order.
-func (s *Set) naming(tool Tool) []*Rule {
+func (s *Set) naming(tool call.Tool) []*Rule {
 	if s == nil {
 		return nil
 	}

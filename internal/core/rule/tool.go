@@ -6,32 +6,9 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"picket/internal/core/call"
 )
-
-// Tool is what the agent knows about the tool that a call names.
-type Tool struct {
-	Name       string `json:"name"`
-	Namespace  string `json:"namespace,omitempty"`
-	ReadOnly   bool   `json:"readOnly,omitzero"`   // it declares readOnlyHint
-	Overridden bool   `json:"overridden,omitzero"` // an extension registered it, whatever its name
-	Unlisted   bool   `json:"unlisted,omitzero"`   // the agent does not list it
-}
-
-const mcpPrefix = "mcp__"
-
-// Source tells which default applies to the tool.
-func (t Tool) Source() Source {
-	if strings.HasPrefix(t.Name, mcpPrefix) || strings.HasPrefix(t.Namespace, mcpPrefix) {
-		return MCP
-	}
-	switch t.Name {
-	case "bash", "powershell", "read", "write", "edit", "grep", "find", "ls", "apply_patch":
-		if !t.Overridden {
-			return Builtin
-		}
-	}
-	return Extension
-}
 
 // ToolPattern names tools. The zero value names every tool.
 type ToolPattern struct {
@@ -67,10 +44,10 @@ const (
 // ServerPattern matches an MCP tool by the names that its server gives it,
 // under both names that Pi may register for it.
 func ServerPattern(server, tool string) ToolPattern {
-	plain := mcpSpelling(mcpPrefix + server + "__" + tool)
+	plain := mcpSpelling(call.MCPPrefix + server + "__" + tool)
 	hash := sha256.Sum256([]byte(server + "\x00" + tool))
 	suffixed := plain[:min(len(plain), maxMCPName-hashDigits-1)] + "_" + hex.EncodeToString(hash[:hashDigits/2])
-	return ToolPattern{text: server + "/" + tool, names: []string{plain, suffixed}, namespace: mcpSpelling(mcpPrefix + server)}
+	return ToolPattern{text: server + "/" + tool, names: []string{plain, suffixed}, namespace: mcpSpelling(call.MCPPrefix + server)}
 }
 
 // mcpSpelling replaces UTF-16 units, not characters, as Pi does.
@@ -91,7 +68,7 @@ func (p ToolPattern) String() string { return p.text }
 // Matches reports whether a rule with this pattern and verdict names the tool.
 // A hash suffix cannot carry a tool past a rule that stops it, but neither does
 // it inherit the permission of the tool that it collided with.
-func (p ToolPattern) Matches(tool Tool, verdict Verdict) bool {
+func (p ToolPattern) Matches(tool call.Tool, verdict Verdict) bool {
 	if p.anyOf != nil {
 		return slices.ContainsFunc(p.anyOf, func(one ToolPattern) bool { return one.Matches(tool, verdict) })
 	}
@@ -120,7 +97,7 @@ func (p ToolPattern) matchesName(name string) bool {
 
 func withoutHash(name string) string {
 	cut := len(name) - hashDigits - 1
-	if !strings.HasPrefix(name, mcpPrefix) || cut < len(mcpPrefix) || name[cut] != '_' || strings.Trim(name[cut+1:], "0123456789abcdef") != "" {
+	if !strings.HasPrefix(name, call.MCPPrefix) || cut < len(call.MCPPrefix) || name[cut] != '_' || strings.Trim(name[cut+1:], "0123456789abcdef") != "" {
 		return name
 	}
 	return name[:cut]

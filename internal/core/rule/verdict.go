@@ -73,17 +73,5 @@ func parseName[T ~int](target *T, what, name string, names []string) error {
 	return nil
 }
 
-// Source is where a tool comes from.
-type Source int
-
-// The sources.
-const (
-	MCP Source = iota
-	Builtin
-	Extension
-)
-
-func (s Source) String() string { return [...]string{"mcp", "builtin", "extension"}[s] }
-
-// Defaults holds one [Default] for each [Source].
+// Defaults holds one [Default] for each [call.Source].
 type Defaults [3]Default

@@ -16,10 +16,11 @@ import (
 
 // Client is one connection to the daemon, for one operation at a time.
 type Client struct {
-	Binary  string // the one that this client named in its hello
-	Hello   Hello
-	Timeout time.Duration // for each operation
-	Notices []string      // those that have come with the answers so far
+	Binary   string // the one that this client named in its hello
+	Hello    Hello
+	Timeout  time.Duration // for each operation
+	Notices  []string      // those that have come with the answers so far
+	Warnings []string      // those that hold now
 
 	conn   net.Conn
 	lines  *strictjson.Lines
@@ -87,6 +88,7 @@ func (c *Client) Do(op string, params, result any) error {
 	err = strictjson.Unmarshal(line, &reply)
 	if reply.Brief != nil {
 		c.Notices = append(c.Notices, reply.Brief.Notices...)
+		c.Warnings = reply.Brief.Warnings
 	}
 	switch {
 	case err != nil:

@@ -67,7 +67,8 @@ func Serve(ctx context.Context, config Config) (failure error) {
 		return err
 	}
 	dotenv.Follow()
-	s := &server{Config: config, guard: guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: runner.Probe})}
+	g := guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: runner.Probe, Plugins: plugins()})
+	s := &server{Config: config, guard: g}
 	if s.binary, err = ownBinary(); err != nil {
 		return err
 	}

@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"os"
 
+	"picket/internal/agent/pi"
+	"picket/internal/confine/place"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"picket/internal/agent/hook"
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
-	"picket/internal/core/rule"
+	"picket/internal/core/call"
 	"picket/internal/guard"
 	"picket/internal/policy"
 )
@@ -40,25 +43,23 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 
 	switch s := c.session; op {
 	case "call":
-		return with(params, s.Call)
+		return with(params, c.call)
+	case "done":
+		return with(params, s.Done)
+	case "returned":
+		return with(params, c.returned)
 	case "admit":
 		return with(params, s.Admit)
-	case "returned":
-		return with(params, s.Returned)
-	case "remedy":
-		return with(params, s.Remedy)
-	case "turn":
-		return done{}, s.EndTurn()
-	case "appa":
-		return with(params, func(p appaParams) (string, error) { return s.AppaCommand(p.On) })
+	case "remedy", "turn", "appa":
+		return c.dispatchAppa(op, params)
 	case "sign":
 		return with(params, c.sign)
 	case "packs":
 		return with(params, func(p packsParams) (done, error) { return done{}, s.SetPacks(p.Packs) })
 	case "shell":
-		return with(params, func(shell guard.Shell) (done, error) { s.SetShell(shell); return done{}, nil })
+		return with(params, func(shell place.Shell) (done, error) { s.SetShell(shell); return done{}, nil })
 	case "place":
-		return with(params, s.Place)
+		return with(params, c.place)
 	case "status":
 		return with(params, func(p statusParams) (string, error) { return s.Status(p.Tools, p.Rules) })
 	case "revoke":
@@ -74,12 +75,8 @@ type packsParams struct {
 }
 
 type statusParams struct {
-	Tools []rule.Tool `json:"tools"`
+	Tools []call.Tool `json:"tools"`
 	Rules bool        `json:"rules"`
-}
-
-type appaParams struct {
-	On *bool `json:"on"`
 }
 
 type switchParams struct {
@@ -126,7 +123,7 @@ type relayParams struct {
 func (c *connection) relay(params relayParams) (_ guard.Admission, err error) {
 	session := c.server.guard.Live(params.Opening.Session)
 	if session == nil {
-		if session, err = c.server.guard.Open(params.Opening, nil); err != nil {
+		if session, err = c.server.guard.Open(params.Opening, adapterFor(params.Opening, nil)); err != nil {
 			return guard.Admission{}, err
 		}
 		defer session.Close()
@@ -147,6 +144,11 @@ func (c *connection) open(opening guard.Opening) (_ done, err error) {
 	if c.session != nil {
 		return done{}, hint.Errorf("this connection already has a session").With("connect again for another")
 	}
-	c.session, err = c.server.guard.Open(opening, c.evaluate)
+	c.session, err = c.server.guard.Open(opening, adapterFor(opening, c.evaluate))
 	return done{}, err
+}
+
+// adapterFor reads the calls of every client of the socket as Pi's.
+func adapterFor(_ guard.Opening, evaluate policy.Evaluator) guard.Adapter {
+	return guard.Adapter{Codec: pi.Codec{}, Evaluate: evaluate}
 }

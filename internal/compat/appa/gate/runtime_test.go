@@ -1,4 +1,4 @@
-package guard_test
+package gate_test
 
 import (
 	"bytes"
@@ -15,9 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/agent/pi"
 	"picket/internal/base/home"
 	"picket/internal/compat/appa/appafile"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/compat/appa/gate"
+	"picket/internal/core/call"
 	"picket/internal/guard"
 	"picket/internal/store"
 )
@@ -34,7 +37,7 @@ authority = [{ name = "owner", permits = { trust_below = "trusted" } }]
 builtin = "hitl"`
 
 // startRuntime is a process's start: nothing is shared with an earlier one but dir.
-func startRuntime(t testing.TB, dir, text string) (*guard.AppaRuntime, *store.Store) {
+func startRuntime(t testing.TB, dir, text string) (*gate.Runtime, *store.Store) {
 	t.Helper()
 	policy, err := appafile.Compile(appafile.Source{Files: []appafile.File{{Name: "appa.toml", Data: []byte(text)}}})
 	if err != nil {
@@ -45,7 +48,7 @@ func startRuntime(t testing.TB, dir, text string) (*guard.AppaRuntime, *store.St
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
-	runtime, err := guard.New(guard.Config{Store: db}).NewAppaRuntime(policy, nil)
+	runtime, err := gate.NewRuntime(guard.New(guard.Config{Store: db}), policy, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,17 +67,17 @@ func wantKind(t testing.TB, got flow.Decision, want flow.Kind) flow.Decision {
 	return got
 }
 
-func takeFirst(s guard.AppaSession, blocked flow.Decision) flow.Decision {
+func takeFirst(s gate.RuntimeSession, blocked flow.Decision) flow.Decision {
 	return s.Take(fmt.Appendf(nil, `{"offer_id":%q}`, blocked.Offers[0].ID), func(string, time.Duration) flow.Ruling { return flow.Approved })
 }
 
-func finish(s guard.AppaSession, call flow.Call) flow.Decision {
+func finish(s gate.RuntimeSession, call flow.Call) flow.Decision {
 	return s.Admit(flow.Result{CallID: call.ID, Tool: call.Tool, Arguments: call.Arguments, Outcome: flow.Success, Body: "text"})
 }
 
 func TestAppaStateSurvivesARestartAfterEveryEvent(t *testing.T) {
 	dir, secret, policy := t.TempDir(), rand.Text(), appaPolicy
-	restarted := func() guard.AppaSession {
+	restarted := func() gate.RuntimeSession {
 		runtime, _ := startRuntime(t, dir, policy)
 		policy = "[policy]\nversion = 2" // the session keeps the policy that it opened with
 		return runtime.Session("s", "")
@@ -140,15 +143,23 @@ func openPiSession(b *testing.B, dir string) (func(string), *store.Store) {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { db.Close() })
-	s, err := guard.New(guard.Config{Store: db, Dirs: home.Dirs{User: dir, Config: dir, State: dir}}).Open(guard.Opening{
-		Session: "s", Cwd: dir, Appa: &guard.AppaOpening{}, Env: map[string]string{"APPA_GATE": "1", "APPA_CONFIG": config},
-	}, nil)
+	g := guard.New(guard.Config{
+		Store:   db,
+		Dirs:    home.Dirs{User: dir, Config: dir, State: dir},
+		Plugins: []guard.OpenPlugin{gate.Plugin(gate.Options{})},
+	})
+	opening := guard.Opening{Session: "s", Cwd: dir, Env: map[string]string{"APPA_GATE": "1", "APPA_CONFIG": config}}
+	if err := gate.OfferHere(&opening); err != nil {
+		b.Fatal(err)
+	}
+	s, err := g.Open(opening, guard.Adapter{Codec: pi.Codec{}})
 	if err != nil {
 		b.Fatal(err)
 	}
 	return func(id string) {
-		decision, callErr := s.Call(identified(id, shellCall("gh pr view "+id)))
-		shown, err := s.Returned(guard.Returned{Call: id, Tool: "bash", Text: "text"})
+		use := call.Use{ID: id, Tool: call.Tool{Name: "bash"}, Input: map[string]any{"command": "gh pr view " + id}}
+		decision, callErr := s.Decide(guard.Request{Use: use})
+		shown, err := s.Done(guard.Result{Call: id, Tool: "bash", Text: new("text")})
 		if err = errors.Join(callErr, err); err != nil || !decision.Watch || shown.Text != nil {
 			b.Fatalf("got %+v, %+v, %v", decision, shown, err)
 		}

@@ -1,15 +1,14 @@
-package guard
+package gate
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
-	"picket/internal/agent/pi"
 	"picket/internal/compat/appa/flow"
 	"picket/internal/core/call"
+	"picket/internal/guard"
 )
 
 // appaTool maps Pi's name of a tool as pi-openappa does.
@@ -32,22 +31,29 @@ func appaTool(name string) string {
 	return "host/pi/" + strconv.QuoteToASCII(name) // no rule can name it, but the wildcard covers it
 }
 
-// spellPath shows selectors the path of one of Pi's file tools. Pi drops a leading @.
-// A selector on file_path was written for Claude Code, whose paths are absolute.
-// A value sent as file_path is hidden, since the tool ignores it.
+// spellPath shows selectors the path of one of Pi's file tools, without a leading @
+// as pi-openappa does. A selector on file_path was written for Claude Code, whose
+// paths are absolute. A value sent as file_path is hidden, since the tool ignores it.
 func (s *Session) spellPath(tool string, arguments map[string]any) map[string][]string {
-	if !slices.ContainsFunc([]string{"read", "edit", "write", "grep", "find", "ls"}, func(name string) bool { return appaTool(name) == tool }) {
+	fileTools := []string{"read", "edit", "write", "grep", "find", "ls"}
+	if !slices.ContainsFunc(fileTools, func(name string) bool { return appaTool(name) == tool }) {
 		return nil
 	}
 	sent, ok := arguments["path"].(string)
 	if !ok {
 		return map[string][]string{"file_path": nil}
 	}
-	origin := call.Origin{Cwd: s.cwd, Home: cmp.Or(s.env["HOME"], s.guard.Dirs.User)}
 	typed := strings.TrimPrefix(sent, "@")
-	spellings := []string{pi.ToolPath(sent, origin), path.Clean(typed)}
+	spellings := append(s.resolve(sent), path.Clean(typed))
 	if !strings.Contains(typed, "..") {
 		spellings = append(spellings, typed)
 	}
 	return map[string][]string{"path": {typed}, "file_path": spellings}
+}
+
+// resolve returns what a path means to the session's agent.
+func (s *Session) resolve(name string) []string {
+	use := call.Use{Tool: call.Tool{Name: "ls"}, Input: map[string]any{"path": name}}
+	listing, _ := s.session.Decode(guard.Request{Use: use}).Op.(call.Search)
+	return listing.Path
 }

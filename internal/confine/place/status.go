@@ -1,0 +1,75 @@
+package place
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"picket/internal/confine/profile"
+	"picket/internal/policy"
+)
+
+// Brief returns a few words for the footer, and a warning if one is due. It
+// names the profile only while commands are really held to it.
+func (p *Placer) Brief(at Situation) (footer, warning string) {
+	d := p.demandAt(at)
+	switch {
+	case d.profiles == nil:
+		return "", ""
+	case d.obstacle != "" && d.by != "":
+		return "no sandbox, blocking commands", d.refusal()
+	case d.obstacle != "":
+		return "no sandbox", "commands are not confined, and rules alone judge them: " + d.obstacle + "."
+	}
+	footer = "sandbox: " + policy.ProfileName(d.profiles)
+	if !d.support.Partial {
+		return footer, ""
+	}
+	const partial = "%s, so %s confines commands. /picket lists what that leaves open."
+	return footer + " (partial)", fmt.Sprintf(partial, d.support.Reason, d.support.Title)
+}
+
+// Status says in lines what confines the session's commands, and what stays open.
+func (p *Placer) Status(at Situation) []string {
+	if !p.shell.Load().Confines {
+		return []string{"Sandbox: this agent's commands are not confined"}
+	}
+	mode := at.Policy.Sandbox.Mode
+	heading := "Sandbox: " + mode.String() + "; "
+	d := p.demandAt(at)
+	if d.profiles == nil && mode == policy.SandboxOff {
+		return []string{heading + "no command is confined"}
+	}
+	support, obstacle := p.findSupport(at)
+	switch {
+	case obstacle != "" && d.by != "":
+		return []string{heading + d.refusal()}
+	case obstacle != "":
+		return []string{heading + "no command is confined, since " + obstacle}
+	case d.profiles == nil:
+		heading += fmt.Sprintf("no command is confined yet; %s will do so once the session is suspicious", support.Backend)
+	default:
+		heading += fmt.Sprintf("%s confines commands to the profile %s", support.Backend, policy.ProfileName(d.profiles))
+	}
+	lines := []string{heading}
+	for _, gap := range Gaps(at.Policy, support) {
+		lines = append(lines, "  "+gap)
+	}
+	return lines
+}
+
+// Gaps lists what stays open while a back end confines commands.
+func Gaps(current *policy.Policy, support profile.Support) []string {
+	gaps := slices.Clone(support.Gaps)
+	if support.Reason != "" {
+		gaps = slices.Insert(gaps, 0, support.Title+" stands in, since "+support.Reason+".")
+	}
+	if listed := current.Sandbox.Outside(); len(listed) > 0 {
+		gaps = append(gaps, "Plain commands of "+strings.Join(listed, ", ")+
+			" run outside unasked when they need to, and the project's git hooks with them.")
+	}
+	if !current.Sandbox.Typed {
+		gaps = append(gaps, "Commands that you type with ! are not confined. typed = true under [sandbox] confines them.")
+	}
+	return append(gaps, "A background process keeps the profile that it started with.")
+}

@@ -1,0 +1,141 @@
+package guard
+
+import (
+	"cmp"
+
+	"picket/internal/base/disk"
+	"picket/internal/base/strictjson"
+	"picket/internal/confine/place"
+	"picket/internal/core/action"
+	"picket/internal/core/call"
+	"picket/internal/core/label"
+	"picket/internal/core/rule"
+	"picket/internal/core/shell"
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+// Case is a call on its way through the gates. They read it, and only the guard changes it.
+type Case struct {
+	call.Call
+	Request Request
+	Policy  *policy.Policy
+	Actions []action.Action
+	Label   label.Label // before the call
+	Ruling  rule.Ruling // of the gates that have been heard
+
+	digest    string
+	breakage  string     // see [policyView]
+	arguments *arguments // as they may be shown
+	restored  any        // as the tool must receive them; nil if that is as they were sent
+	placement place.Placement
+
+	opinions    []Opinion
+	obligations []Obligation
+	watched     bool
+}
+
+// newCase works out what a call does. The gates judge what the model wrote, so
+// the placeholders for its own values are put back first.
+func (s *Session) newCase(request Request) (*Case, error) {
+	scanner, err := s.Scanner()
+	if err != nil {
+		return nil, err
+	}
+	view, err := s.currentPolicy()
+	if err != nil {
+		return nil, err
+	}
+	c := &Case{Request: request, Policy: view.Policy, Ruling: rule.Ruling{Verdict: rule.Allow}, breakage: view.breakage}
+	if written, changed := s.restoreWritten(scanner, request.Input); changed {
+		c.Request.Input = written
+		c.restored = written
+	}
+	c.Call = s.Decode(c.Request)
+	args, err := strictjson.Marshal(c.Args)
+	if err != nil {
+		return nil, err
+	}
+	c.digest = s.guard.Digest([]byte(c.Tool.Name), args)
+	c.arguments = admitArguments(scanner, c.Args)
+	if request.Direct == nil {
+		c.Actions = s.actions(c.Policy, c.Request, c.Op)
+		s.known.Expect(pathsOf(c.Actions)) // so that the call's result meets the values that it can reach
+	}
+	c.Label, err = s.Label()
+	return c, err
+}
+
+// Decode reads a request as the session's agent would.
+func (s *Session) Decode(request Request) call.Call {
+	return s.adapter.Codec.Decode(request.Use, s.originOf(request))
+}
+
+func (s *Session) originOf(request Request) call.Origin {
+	origin := call.Origin{Cwd: cmp.Or(request.Cwd, s.cwd), Home: s.guard.Dirs.User, Vars: s.env, Exists: disk.Exists}
+	if request.Env != nil {
+		origin.Vars = request.Env
+	}
+	return origin
+}
+
+func (s *Session) actions(current *policy.Policy, request Request, op call.Op) []action.Action {
+	origin := s.originOf(request)
+	return shell.Analyze(op, current.Env(origin.Cwd, s.project, origin.Vars))
+}
+
+// Declined reports whether the call comes back with an answer that stops it.
+func (c *Case) Declined() bool {
+	answer := c.Request.Answer
+	return answer != nil && !answer.Choice.allows()
+}
+
+// text is the command or the patch, which the spans of the actions point into.
+func (c *Case) text() string {
+	switch op := c.Op.(type) {
+	case call.Shell:
+		return op.Command
+	case call.Patch:
+		return op.Text
+	}
+	return ""
+}
+
+// cause names the call in a journal entry.
+func (c *Case) cause() store.Entry {
+	return store.Entry{
+		Call:   journalName(c.arguments.scanner, c.Request.ID),
+		Tool:   journalName(c.arguments.scanner, c.Tool.Name),
+		Digest: c.digest,
+	}
+}
+
+func (c *Case) entry(settled settlement) store.Entry {
+	if c.Request.Direct != nil {
+		return c.directEntry(settled)
+	}
+	entry := c.cause()
+	entry.Kind = "call"
+	entry.Verdict = c.Ruling.Verdict.String()
+	entry.Outcome = string(settled.outcome)
+	entry.By = string(settled.by)
+	entry.Sandbox = c.placement.Name
+	c.arguments.record(&entry, c.Op)
+	if exceptions := c.Policy.Except(c.Ruling); exceptions != nil {
+		entry.Exception = c.arguments.hide(exceptions.Lines)
+	}
+	for _, objection := range c.Ruling.Objections {
+		entry.Rules = append(entry.Rules, store.RuleRef{ID: objection.ID, Place: objection.Place})
+	}
+	return entry
+}
+
+func (c *Case) directEntry(settled settlement) store.Entry {
+	entry := store.Entry{Kind: "sandbox", Outcome: string(settled.outcome), Sandbox: c.placement.Name}
+	if c.text() == "" {
+		entry.Summary = "a command that was no tool call"
+		return entry
+	}
+	c.arguments.record(&entry, c.Op)
+	return entry
+}

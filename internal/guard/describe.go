@@ -1,0 +1,157 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"picket/internal/base/display"
+	"picket/internal/base/strictjson"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
+)
+
+// A dialog must fit a terminal, or its first lines scroll out of sight.
+const (
+	maxValueChars  = 1500
+	maxValueLines  = 12
+	maxArguments   = 30
+	maxTargets     = 3
+	maxTargetChars = 200
+	margin         = "  │ "
+)
+
+func (c *Case) describeObjections() (lines []string) {
+	for _, objection := range c.Ruling.Objections {
+		lines = append(lines, c.describeObjection(objection))
+		for i, a := range objection.Actions {
+			if i == maxTargets {
+				lines = append(lines, fmt.Sprintf("  … and %d more", len(objection.Actions)-i))
+				break
+			}
+			lines = append(lines, c.describeAction(a))
+		}
+	}
+	for _, file := range c.Policy.Files {
+		if file.Faulty() { // the problem can quote an untrusted file, and some agents show this text to the model
+			lines = append(lines, "To mend: "+display.Line(file.Place()))
+		}
+	}
+	return lines
+}
+
+func (c *Case) describeObjection(objection rule.Objection) string {
+	text := "Rule " + objection.Name()
+	if objection.Reason != "" {
+		text += ": " + objection.Reason
+	}
+	if objection.Unmet != "" {
+		text += " (" + objection.Unmet + ")"
+	}
+	switch {
+	case objection.Failure == "":
+	case objection.Untrusted():
+		text += " (it could not be evaluated)" // the failure can quote the rule
+	default:
+		text += " (it could not be evaluated: " + display.Clip(c.arguments.hide(objection.Failure), 200, 1) + ")"
+	}
+	return display.Line(text)
+}
+
+// describeAction names an action, and the part of the command that causes it.
+func (c *Case) describeAction(a *action.Action) string {
+	line := "  → " + display.Clip(a.String(), maxTargetChars, 1)
+	whole := c.text()
+	start := min(a.Span.Start, len(whole))
+	end := min(a.Span.End, len(whole))
+	part := c.arguments.hide(whole[start:end], whole)
+	if part != "" && !strings.HasSuffix(line, part) {
+		line += "   (from " + display.Clip(part, maxTargetChars, 1) + ")"
+	}
+	return display.Line(line)
+}
+
+// describeWhole clips no argument, since a terminal can scroll.
+func (c *Case) describeWhole(folder string) string {
+	lines := []string{
+		"Tool: " + display.Line(c.arguments.hide(c.Tool.Name)),
+		"Folder: " + display.Line(c.arguments.hide(folder)),
+	}
+	args, isObject := c.arguments.admitted.(map[string]any)
+	if !isObject {
+		args = map[string]any{"Arguments": c.arguments.admitted}
+	}
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		lines = append(lines, display.Line(name)+": "+display.Block(valueText(args[name]), margin))
+	}
+	return strings.Join(slices.Concat(lines, []string{""}, c.describeObjections()), "\n")
+}
+
+// DescribeArguments words any arguments for a dialog, without their secrets.
+func (s *Session) DescribeArguments(input any) ([]string, error) {
+	scanner, err := s.Scanner()
+	if err != nil {
+		return nil, err
+	}
+	return admitArguments(scanner, input).describe(""), nil
+}
+
+// describe gives the preview, then every argument that it does not show.
+func (a *arguments) describe(preview string) (lines []string) {
+	args, isObject := a.admitted.(map[string]any)
+	if !isObject {
+		return []string{"Arguments: " + showValue(a.admitted)}
+	}
+	if preview != "" {
+		lines = append(lines, display.Block(preview, margin))
+	}
+	for i, name := range argumentOrder(args) {
+		if i == maxArguments {
+			const clipped = "… (clipped: %d arguments in all; say no unless you know what the others are)"
+			return append(lines, fmt.Sprintf(clipped, len(args)))
+		}
+		if !shownIn(preview, args[name]) {
+			lines = append(lines, display.Line(display.Clip(name, 100, 1))+": "+showValue(args[name]))
+		}
+	}
+	return lines
+}
+
+// shownIn does not count a number, a flag or a short word, which can stand in a preview by chance.
+func shownIn(preview string, value any) bool {
+	text, _ := value.(string)
+	return len(text) >= 4 && strings.Contains(preview, text)
+}
+
+// argumentOrder puts first what says most about a call, so that padding cannot push it out of sight.
+func argumentOrder(args map[string]any) []string {
+	names := slices.Sorted(maps.Keys(args))
+	weights := make(map[string]int, len(names))
+	if len(names) > maxArguments {
+		for _, name := range names {
+			weights[name] = len(valueText(args[name]))
+		}
+	}
+	weights["command"] = math.MaxInt
+	weights["path"] = math.MaxInt
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(weights[b], weights[a]) })
+	return names
+}
+
+func valueText(value any) string {
+	if text, ok := value.(string); ok && text != "" {
+		return text
+	}
+	text, err := strictjson.Marshal(value)
+	if err != nil {
+		return fmt.Sprint(value)
+	}
+	return string(text)
+}
+
+func showValue(value any) string {
+	return display.Block(display.Clip(valueText(value), maxValueChars, maxValueLines), margin)
+}

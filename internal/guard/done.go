@@ -1,0 +1,94 @@
+package guard
+
+import (
+	"picket/internal/guard/state"
+	"picket/internal/store"
+)
+
+// Result is what came of a call that ran.
+type Result struct {
+	Call string `json:"call"`
+	Tool string `json:"tool"`
+	// Text is set if the decision had [Decision.Watch].
+	Text    *string `json:"text,omitzero"`
+	Failed  bool    `json:"failed,omitzero"`
+	Changed bool    `json:"changed,omitzero"` // the arguments that ran are not those that were judged
+}
+
+// Shown is what the model gets in place of a result.
+type Shown struct {
+	Text     *string   `json:"text,omitzero"` // nil leaves a result as it is
+	Failed   bool      `json:"failed,omitzero"`
+	Question *Question `json:"question,omitzero"` // show it, and send the operation again with the answer
+}
+
+// Done ends a call that ran. Every agent reports it before the model sees the result.
+func (s *Session) Done(result Result) (Shown, error) {
+	if err := s.recordDelegatedYes(result.Call); err != nil {
+		return Shown{}, err
+	}
+	if result.Changed {
+		return s.withholdChanged(result)
+	}
+	if result.Text == nil {
+		return Shown{}, nil
+	}
+	for _, plugin := range s.plugins {
+		shown, err := plugin.Done(result)
+		if err != nil || shown.Text != nil {
+			return shown, err
+		}
+	}
+	return Shown{}, nil
+}
+
+// ResultEntry starts the journal's entry for a result.
+func (s *Session) ResultEntry(result Result) (store.Entry, error) {
+	scanner, err := s.Scanner()
+	if err != nil {
+		return store.Entry{}, err
+	}
+	entry := store.Entry{Kind: "result"}
+	entry.Call = journalName(scanner, result.Call)
+	entry.Tool = journalName(scanner, result.Tool)
+	return entry, nil
+}
+
+func (s *Session) withholdChanged(result Result) (Shown, error) {
+	entry, err := s.ResultEntry(result)
+	if err != nil {
+		return Shown{}, err
+	}
+	entry.Outcome = string(Block)
+	entry.Summary = "the arguments that ran differ from those that were judged"
+	text := "Picket withheld this result: " + entry.Summary +
+		". The tool has run. Tell the user: another extension may be editing calls."
+	return Shown{Text: &text, Failed: true}, s.Record(store.Change{Entries: []store.Entry{entry}})
+}
+
+func (s *Session) askedID(callID string) string { return s.guard.Digest([]byte(s.id), []byte(callID)) }
+
+// stageAsked keeps what a yes in the agent's own dialog will mean.
+func (s *Session) stageAsked(c *Case, tx *transaction) {
+	asked := state.Asked{Ran: c.entry(settlement{outcome: Run, by: Once})}
+	asked.Label, asked.Cause = c.labelAfter()
+	tx.write(state.AskedCalls.Put(s.askedID(c.Request.ID), asked, s.guard.Now()))
+	tx.Sync = true
+}
+
+// recordDelegatedYes notes that a call which asked in the agent's own dialog has run.
+func (s *Session) recordDelegatedYes(callID string) error {
+	tx := s.begin()
+	defer tx.end()
+	id := s.askedID(callID)
+	asked, found, err := state.AskedCalls.Get(s.guard.Store, id)
+	if err != nil || !found {
+		return err
+	}
+	tx.Entries = append(tx.Entries, asked.Ran)
+	tx.write(state.AskedCalls.Drop(id))
+	if err := s.stageLowering(tx, asked.Label, asked.Cause, false); err != nil {
+		return err
+	}
+	return tx.commit()
+}

@@ -1,0 +1,141 @@
+package guard
+
+import (
+	"slices"
+
+	"picket/internal/confine/place"
+	"picket/internal/core/call"
+	"picket/internal/core/rule"
+	"picket/internal/store"
+)
+
+// Gate has a say in each call. It sees the ruling of the gates before it, and
+// can only make that stricter.
+type Gate interface {
+	Hear(*Case) (Opinion, error)
+}
+
+// Opinion is what a gate says about a call. The zero value has no objection.
+type Opinion struct {
+	Objections  []rule.Objection
+	Obligations []Obligation
+	// Watch asks for the text of the call's result.
+	Watch bool
+	// Stage adds the gate's own state to the change that records the call. It may
+	// amend the call's entry, which is put into the change afterwards.
+	Stage func(entry *store.Entry, change *store.Change) error
+	// Release is called last, whether or not the change was committed.
+	Release func()
+}
+
+// Obligation must be carried out before a call runs; if it fails, the call is
+// blocked. It starts when the decision is recorded and no lock is held, so it may be slow.
+type Obligation func() error
+
+// Plugin is a gate from outside this package, for one session.
+type Plugin interface {
+	Gate
+	// Done sees the result of a call for which the gate set [Opinion.Watch].
+	Done(Result) (Shown, error)
+	Brief(*Brief)
+	Status() []string
+}
+
+// OpenPlugin makes a session's plugin. It may call [Session.PassOn].
+type OpenPlugin func(*Session, Opening) (Plugin, error)
+
+// PluginOf returns the session's plugin of one type, if the guard has it.
+func PluginOf[P Plugin](s *Session) (plugin P, found bool) {
+	for _, candidate := range s.plugins {
+		if plugin, ok := candidate.(P); ok {
+			return plugin, true
+		}
+	}
+	return plugin, false
+}
+
+func (s *Session) gatesFor(c *Case) []Gate {
+	if c.Request.Direct != nil {
+		return []Gate{sandboxGate{s}}
+	}
+	gates := []Gate{rulesGate{s}, shapeGate{}, admissionGate{s}, sandboxGate{s}}
+	for _, plugin := range s.plugins {
+		gates = append(gates, plugin)
+	}
+	return gates
+}
+
+func (c *Case) add(opinion Opinion) {
+	c.opinions = append(c.opinions, opinion)
+	c.Ruling = c.Ruling.With(opinion.Objections...)
+	c.obligations = append(c.obligations, opinion.Obligations...)
+	c.watched = c.watched || opinion.Watch
+}
+
+func (c *Case) releaseGates() {
+	for _, opinion := range slices.Backward(c.opinions) {
+		if opinion.Release != nil {
+			opinion.Release()
+		}
+	}
+}
+
+// rulesGate holds a call to the rules of the policy and the packs. Flow is among
+// them, as the rules that have a contract.
+type rulesGate struct{ *Session }
+
+func (g rulesGate) Hear(c *Case) (Opinion, error) {
+	rules := rule.Policy{
+		Sets:     append([]*rule.Set{c.Policy.BuiltIn, c.Policy.Rules}, g.packs.Load().sets...),
+		Defaults: c.Policy.Defaults,
+		Broken:   c.Policy.Faulty(),
+	}
+	ruling := rule.Decide(rules, rule.Facts{Tool: c.Tool, Input: c.Args, Actions: c.Actions, Label: c.Label})
+	c.Ruling.Sources = ruling.Sources
+	return Opinion{Objections: ruling.Objections}, nil
+}
+
+// shapeGate asks about a built-in tool whose arguments the adapter could not
+// read, since no rule can tell what such a call does.
+type shapeGate struct{}
+
+func (shapeGate) Hear(c *Case) (Opinion, error) {
+	other, _ := c.Op.(call.Other)
+	if other.Malformed == "" {
+		return Opinion{}, nil
+	}
+	reason := "Picket cannot tell what this call does: " + other.Malformed + ". If the agent has changed, upgrade Picket."
+	objection := rule.Object("tool.unexpected-shape", rule.Ask, reason)
+	objection.OnceOnly = true
+	return Opinion{Objections: []rule.Objection{objection}}, nil
+}
+
+// admissionGate objects to arguments that the policy denies, and puts back the
+// values that placeholders stand for.
+type admissionGate struct{ *Session }
+
+func (g admissionGate) Hear(c *Case) (Opinion, error) {
+	restored, err := g.restoreFromTarget(c)
+	if err != nil {
+		return Opinion{}, err
+	}
+	if restored.op != nil {
+		c.restored = g.adapter.Codec.Encode(c.Request.Use, restored.op)
+	}
+	return Opinion{Objections: slices.Concat(c.arguments.objections(), restored.objections)}, nil
+}
+
+// sandboxGate decides where a command runs.
+type sandboxGate struct{ *Session }
+
+func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
+	situation := g.situation(c.Policy, c.Label)
+	switch {
+	case c.Request.Direct != nil:
+		c.placement, err = g.placer.Direct(situation, *c.Request.Direct)
+	case c.Ruling.Verdict != rule.Never:
+		judged := place.Call{Call: c.Call, Actions: c.Actions, Ruling: c.Ruling, Digest: c.digest}
+		c.placement = g.placer.Call(situation, judged)
+	}
+	return Opinion{Objections: c.placement.Objections}, err
+}

@@ -1,0 +1,97 @@
+package guard
+
+import (
+	"slices"
+
+	"picket/internal/guard/state"
+	"picket/internal/store"
+)
+
+const maxHeld = 20
+
+// heldID binds a held call to its question and its folder.
+func (s *Session) heldID(c *Case) string {
+	return s.guard.Digest([]byte(s.questionID(c)), []byte(s.originOf(c.Request).Cwd))
+}
+
+// spendHeldAnswer returns a person's approval of this very call, or nil. It is
+// spent in the change that records the call, so no crash lets it run two.
+func (s *Session) spendHeldAnswer(c *Case, tx *transaction) (*Answer, error) {
+	id := s.heldID(c)
+	answer, _, err := state.HeldAnswers.Get(s.guard.Store, id)
+	if err != nil {
+		return nil, err
+	}
+	choice := Choice(answer.Choice)
+	if !choice.allows() || !s.guard.Now().Before(answer.Expires) {
+		return nil, nil
+	}
+	tx.write(state.HeldAnswers.Drop(id))
+	return &Answer{Question: s.questionID(c), Choice: choice}, nil
+}
+
+// stageHeld puts a call at the head of those that wait for a person.
+func (s *Session) stageHeld(c *Case, tx *transaction) error {
+	tx.lock(&s.guard.heldLock)
+	order, _, err := state.HeldOrder.Get(s.guard.Store, "")
+	if err != nil {
+		return err
+	}
+	now := s.guard.Now()
+	held := state.Held{
+		ID:      s.heldID(c),
+		Agent:   s.agent,
+		Session: s.id,
+		Project: s.project,
+		Asked:   c.entry(settlement{outcome: Ask}),
+		Text:    c.describeWhole(s.originOf(c.Request).Cwd),
+		Expires: now.Add(state.HeldLife),
+	}
+	if !c.onceOnly() {
+		held.Covers = c.covers()
+	}
+	order = slices.DeleteFunc(order, func(id string) bool { return id == held.ID })
+	order = slices.Insert(order, 0, held.ID)
+	order = order[:min(len(order), maxHeld)]
+	tx.write(state.HeldOrder.Put("", order, now), state.HeldCalls.Put(held.ID, held, now))
+	return nil
+}
+
+// Held returns the calls that wait for an answer, the latest first.
+func (g *Guard) Held() (waiting []state.Held, err error) {
+	order, _, err := state.HeldOrder.Get(g.Store, "")
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range order {
+		held, _, err := state.HeldCalls.Get(g.Store, id)
+		if err != nil {
+			return nil, err
+		}
+		if g.Now().Before(held.Expires) {
+			waiting = append(waiting, held)
+		}
+	}
+	return waiting, nil
+}
+
+// Answer records a person's choice for a held call.
+func (g *Guard) Answer(held state.Held, choice Choice) error {
+	entry := held.Asked
+	entry.Kind = "answer"
+	entry.Agent = held.Agent
+	entry.Session = held.Session
+	entry.Project = held.Project
+	entry.By = string(choice)
+	entry.Outcome = string(Block)
+	if choice.allows() {
+		entry.Outcome = "approved" // it runs only if the agent tries again
+	}
+	now := g.Now()
+	answer := state.HeldAnswer{Choice: string(choice), Expires: now.Add(state.HeldLife)}
+	return g.Record(store.Change{
+		Entries: []store.Entry{entry},
+		States:  []store.State{state.HeldCalls.Drop(held.ID), state.HeldAnswers.Put(held.ID, answer, now)},
+		Sync:    true,
+	})
+}

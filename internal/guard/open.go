@@ -1,0 +1,154 @@
+package guard
+
+import (
+	"maps"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/base/strictjson"
+	"picket/internal/confine/place"
+	"picket/internal/core/call"
+	"picket/internal/guard/state"
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+// Opening describes a session. Opening it again, after a restart of either
+// side, carries on where it was.
+type Opening struct {
+	Agent   string            `json:"agent"`
+	Version string            `json:"version,omitempty"` // the agent's, if it is known
+	Session string            `json:"session"`
+	Parent  string            `json:"parent,omitempty"` // the session that started this one as a subagent
+	ForkOf  string            `json:"forkOf,omitempty"` // the session whose history this one began with
+	Cwd     string            `json:"cwd"`
+	PiAgent string            `json:"piAgent,omitempty"` // Pi's agent folder
+	Env     map[string]string `json:"env,omitempty"`     // held in memory only
+	Packs   []policy.Pack     `json:"packs,omitempty"`
+	Shell   place.Shell       `json:"shell,omitzero"`
+	Written map[string]string `json:"written,omitempty"` // the latest [Admission.Written]
+	// Gates holds what is meant for a [Plugin], under its name.
+	Gates map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // it knows this option by its former name
+}
+
+// SetGate adds what is meant for the named [Plugin].
+func (o *Opening) SetGate(name string, value any) (err error) {
+	o.Gates, err = withGate(o.Gates, name, value)
+	return err
+}
+
+func withGate(gates map[string]jsontext.Value, name string, value any) (map[string]jsontext.Value, error) {
+	text, err := strictjson.Marshal(value)
+	if err != nil {
+		return gates, err
+	}
+	next := map[string]jsontext.Value{}
+	maps.Copy(next, gates)
+	next[name] = text
+	return next, nil
+}
+
+// Adapter is how the guard reaches a session's agent.
+type Adapter struct {
+	Codec    call.Codec
+	Evaluate policy.Evaluator // nil if the agent registers no packs
+}
+
+// MaxIDLength bounds the ids and names that an agent sends, in bytes.
+const MaxIDLength = 256
+
+func (o Opening) validate() error {
+	if o.Session == "" || max(len(o.Session), len(o.Agent)) > MaxIDLength {
+		return hint.Errorf("the session has no id, or too long a one").With("send an id of 1 to %d bytes", MaxIDLength)
+	}
+	if !filepath.IsAbs(o.Cwd) {
+		return hint.Errorf("the working folder %q is not an absolute path", o.Cwd).With("send the full path")
+	}
+	return nil
+}
+
+// Open starts or resumes a session.
+func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
+	if err := opening.validate(); err != nil {
+		return nil, err
+	}
+	s := &Session{
+		guard:   g,
+		adapter: adapter,
+		agent:   opening.Agent,
+		id:      opening.Session,
+		parent:  opening.Parent,
+		cwd:     opening.Cwd,
+		project: home.Project(opening.Cwd),
+		env:     opening.Env,
+		placer:  place.NewPlacer(g.probes, opening.Shell),
+	}
+	s.known = policy.WatchKnown(s.project, s.cwd, s.env)
+	s.memory.written = map[string]string{}
+	maps.Copy(s.memory.written, opening.Written)
+
+	if err := s.inherit(opening); err != nil {
+		return nil, err
+	}
+	s.policy = g.watch(s.where())
+	if err := s.followPolicy(); err != nil {
+		return nil, err
+	}
+	if err := s.inheritLabel(opening.ForkOf); err != nil {
+		return nil, err
+	}
+	for _, open := range g.Plugins {
+		plugin, err := open(s, opening)
+		if err != nil {
+			return nil, err
+		}
+		s.plugins = append(s.plugins, plugin)
+	}
+	if err := s.setPacks(opening.Packs, s.openedEntry()); err != nil {
+		return nil, err
+	}
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.live[s.id] = append(g.live[s.id], s)
+	return s, nil
+}
+
+// inherit takes what the parent has passed on. A session without one starts a family.
+func (s *Session) inherit(opening Opening) error {
+	if s.parent == "" {
+		s.inherited = state.Inheritance{PiAgent: opening.PiAgent, Cwd: s.cwd, Project: s.project}
+		return nil
+	}
+	inherited, found, err := state.Inheritances.Get(s.guard.Store, s.parent)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return hint.Errorf("the policy of the parent session %s is not on record", s.parent).
+			With("start the subagent again from a guarded session")
+	}
+	inherited.Ancestors = append(inherited.Ancestors, s.parent)
+	s.inherited = inherited
+	return nil
+}
+
+// where names the session's policy, which is its family's.
+func (s *Session) where() policy.Where {
+	where := policy.Where{PiAgent: s.inherited.PiAgent, Cwd: s.inherited.Cwd, Project: s.inherited.Project}
+	if s.project != where.Project {
+		where.Guest = s.project
+	}
+	return where
+}
+
+func (s *Session) openedEntry() store.Entry {
+	entry := store.Entry{Kind: "session", Summary: "opened in " + s.cwd}
+	if s.parent != "" {
+		entry.Summary += " as a subagent of " + s.parent
+	}
+	return entry
+}

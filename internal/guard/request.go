@@ -1,0 +1,70 @@
+package guard
+
+import (
+	"picket/internal/confine/place"
+	"picket/internal/core/action"
+	"picket/internal/core/call"
+	"picket/internal/core/rule"
+)
+
+// Request is a call that an agent proposes.
+type Request struct {
+	call.Use `json:",inline"`
+	Parent   string `json:"parentTool,omitempty"` // the tool that the call is nested under
+	Asking   Asking `json:"-"`
+	// Cwd and Env are where the call is made. Without them, it is where the session was opened.
+	Cwd string            `json:"-"`
+	Env map[string]string `json:"-"`
+
+	// Answer comes with the call's second sending. The call is judged afresh, so
+	// a restart between question and answer loses nothing.
+	Answer *Answer `json:"answer,omitempty"`
+
+	// Direct is set for a command that no model wrote. Only the sandbox is heard.
+	Direct *place.Direct `json:"-"`
+}
+
+// Asking is how an agent can put a question to a person.
+type Asking int
+
+// The ways of asking.
+const (
+	// CannotAsk blocks every call that asks.
+	CannotAsk Asking = iota
+	// AskInDialog shows a [Question], and sends the call again with the [Answer].
+	AskInDialog
+	// AskDelegated leaves it to the agent's own dialog, which reports no answer.
+	// If the call reaches [Session.Done], the person said yes.
+	AskDelegated
+	// AskHeld blocks the call and holds it. After [Guard.Answer], the same call runs.
+	AskHeld
+)
+
+// Outcome is what the agent must do with a call.
+type Outcome string
+
+// The outcomes. An agent treats any other as [Block].
+const (
+	Run   Outcome = "run"
+	Ask   Outcome = "ask" // put the question to a person
+	Block Outcome = "block"
+)
+
+// Decision answers a [Request].
+type Decision struct {
+	Outcome  Outcome      `json:"outcome"`
+	Verdict  rule.Verdict `json:"verdict"`
+	Reason   string       `json:"reason,omitempty"` // for the model, when blocked
+	Question *Question    `json:"question,omitempty"`
+	// Sandbox says where a command runs, if not as usual: a profile's name, outside or unavailable.
+	Sandbox string `json:"sandbox,omitempty"`
+
+	// What the agent must see to if the call runs.
+	Input       any                `json:"input,omitzero"`       // to run with, if placeholders were put back
+	Freeze      bool               `json:"freeze,omitzero"`      // the arguments must not change from here on
+	Watch       bool               `json:"watch,omitzero"`       // [Session.Done] must have the result's text
+	Confinement *place.Confinement `json:"confinement,omitzero"` // the only way in which the command may run
+
+	Ruling  rule.Ruling     `json:"-"`
+	Actions []action.Action `json:"-"`
+}

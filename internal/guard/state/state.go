@@ -1,0 +1,120 @@
+// Package state says what a session consists of between two events: each
+// [Table] below is one part of it. The keys and the JSON are a stored format,
+// which every later release must be able to read.
+package state
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/core/label"
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+const (
+	// sessionLife is how long an unused session's approvals and inheritance are kept.
+	// Losing them can only tighten: a subagent without its inheritance is refused.
+	sessionLife = 90 * 24 * time.Hour
+	// dialogLife is how long an agent's own dialog may stay open.
+	dialogLife = 30 * 24 * time.Hour
+	// HeldLife is how long a held call waits for an answer, and an answer for the call.
+	HeldLife = 30 * time.Minute
+)
+
+// By session id.
+var (
+	// Labels never expire: a session that came back clean would have been loosened.
+	Labels       = Table[Label]{prefix: "label/"}
+	Inheritances = Table[Inheritance]{prefix: "legacy/", life: sessionLife}
+	Approvals    = Table[[]Approval]{prefix: "approvals/", life: sessionLife}
+)
+
+// By a digest of the session and the call.
+var (
+	AskedCalls  = Table[Asked]{prefix: "asked/", life: dialogLife}
+	HeldCalls   = Table[Held]{prefix: "held/", life: HeldLife}
+	HeldAnswers = Table[HeldAnswer]{prefix: "answer/", life: HeldLife}
+)
+
+// Shared by sessions.
+var (
+	// HeldOrder lists the ids of the held calls, the latest first, under the empty id.
+	HeldOrder = Table[[]string]{prefix: "held"}
+	// Placeholders marks a placeholder as issued. The value is the last session
+	// that found it outside the model's own writing, if any did.
+	Placeholders = Table[string]{prefix: "placeholder/"}
+	// AppaFamilies and AppaPolicies are encrypted, and belong to the gate for appa.toml.
+	AppaFamilies = Table[[]byte]{prefix: "appa/"}
+	AppaPolicies = Table[[]byte]{prefix: "appa-policy/"}
+)
+
+// Label is what one session has read, by the rules of picket.toml.
+type Label struct {
+	Label   label.Label `json:"label,omitzero"`
+	Lowered []Lowering  `json:"lowered,omitempty"`
+	// Handed is the label as it stood when the session could last have spoken
+	// to its subagents.
+	Handed label.Label `json:"handed,omitzero"`
+	// Root is set for a subagent: it is the first session of its family.
+	Root string `json:"root,omitempty"`
+}
+
+// Lowering says which call made a label stricter.
+type Lowering struct {
+	Call string `json:"call"`
+	To   string `json:"to"`
+}
+
+// Inheritance is what a subagent takes from its parent. It is stored, since a
+// background subagent can outlive both its parent and the daemon.
+type Inheritance struct {
+	PiAgent string `json:"piAgent"`
+	Cwd     string `json:"cwd"`
+	Project string `json:"project"`
+	Packs   []Pack `json:"packs,omitempty"`
+
+	Ancestors []string `json:"ancestors,omitempty"` // the root first
+	// Gates holds what each further gate passes on, under the gate's name.
+	Gates map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // it knows this option by its former name
+}
+
+// Pack is a pack that an agent has registered.
+type Pack struct {
+	policy.Pack `json:",inline"`
+	Owner       string `json:"owner"` // the session whose agent holds its functions
+}
+
+// Approval lets further calls run without asking.
+type Approval struct {
+	Scope   string    `json:"scope"`
+	Covers  string    `json:"covers"` // the scope in words
+	Granted time.Time `json:"granted"`
+	Expires time.Time `json:"expires,omitzero"` // zero for the rest of the session
+}
+
+// Asked is what remains to be recorded if the person says yes in the agent's own dialog.
+type Asked struct {
+	Ran   store.Entry `json:"ran"`
+	Label label.Label `json:"label,omitzero"`
+	Cause store.Entry `json:"cause"`
+}
+
+// Held is a call that asked in an agent which cannot, and waits for a person.
+type Held struct {
+	ID      string      `json:"id"`
+	Agent   string      `json:"agent"`
+	Session string      `json:"session"`
+	Project string      `json:"project"`
+	Asked   store.Entry `json:"asked"`  // what the journal has of it
+	Text    string      `json:"text"`   // the whole call and the rules, safe for a terminal
+	Covers  string      `json:"covers"` // what an approval for the session would cover; empty if none is offered
+	Expires time.Time   `json:"expires"`
+}
+
+// HeldAnswer is a person's choice for a held call, until the call is made again.
+type HeldAnswer struct {
+	Choice  string    `json:"choice"`
+	Expires time.Time `json:"expires"`
+}

@@ -1,0 +1,52 @@
+package daemon
+
+import (
+	"cmp"
+
+	"picket/internal/confine/place"
+	"picket/internal/core/call"
+	"picket/internal/guard"
+)
+
+// CallParams are those of the operation call.
+type CallParams struct {
+	guard.Request `json:",inline"`
+	CanAsk        bool `json:"canAsk,omitzero"` // a person can be shown a dialog
+}
+
+func (c *connection) call(params CallParams) (guard.Decision, error) {
+	if params.CanAsk {
+		params.Asking = guard.AskInDialog
+	}
+	return c.session.Decide(params.Request)
+}
+
+// returned is done for a result whose text is wanted, be it empty.
+func (c *connection) returned(result guard.Result) (guard.Shown, error) {
+	result.Text = cmp.Or(result.Text, new(""))
+	return c.session.Done(result)
+}
+
+// PlaceParams are those of the operation place.
+type PlaceParams struct {
+	place.Direct `json:",inline"`
+	Command      string `json:"command,omitempty"` // for the journal
+}
+
+// Placed answers place. With neither field, the command runs as usual.
+type Placed struct {
+	Confinement *place.Confinement `json:"confinement,omitzero"`
+	Refusal     string             `json:"refusal,omitempty"`
+}
+
+func (c *connection) place(params PlaceParams) (Placed, error) {
+	use := call.Use{Tool: call.Tool{Name: "bash"}, Input: map[string]any{"command": params.Command}}
+	decision, err := c.session.Decide(guard.Request{Use: use, Direct: &params.Direct})
+	if err != nil {
+		return Placed{}, err
+	}
+	if decision.Outcome != guard.Run {
+		return Placed{Refusal: decision.Reason}, nil
+	}
+	return Placed{Confinement: decision.Confinement}, nil
+}
