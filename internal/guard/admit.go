@@ -101,7 +101,7 @@ func (r *admissionRun) admit(text Text) (admitted Admitted) {
 	if r.content.Fixed && len(findings) > 0 {
 		cause := "the detector " + findings[0].Detector +
 			" found something in it, and this agent cannot put a placeholder there"
-		admitted.Withheld = cmp.Or(admitted.Withheld, notice(cause))
+		admitted.Withheld = cmp.Or(admitted.Withheld, findingNotice(cause))
 		for _, f := range findings {
 			f.Outcome = scan.Deny
 		}
@@ -133,7 +133,7 @@ func admitText(scanner *scan.Scanner, text Text, sources []*scan.Source) (Admitt
 		admitted.Text = new(scanned.Redacted())
 	}
 	if denial, denied := scan.Denied(scanned.Findings); denied {
-		admitted.Withheld = notice("the policy denies what the detector " + denial.Detector + " found in it")
+		admitted.Withheld = findingNotice("the policy denies what the detector " + denial.Detector + " found in it")
 	}
 	return admitted, foundValues(scanned)
 }

@@ -14,6 +14,8 @@ import (
 	"picket/internal/strictjson"
 )
 
+const deniedRule = "admission.denied"
+
 // arguments is a call's input as a person or the journal may see it.
 type arguments struct {
 	scanner  *scan.Scanner
@@ -41,7 +43,7 @@ func (a *arguments) objections() []rule.Match {
 		return []rule.Match{objection("admission.unscannable", rule.Never, "Its arguments cannot be scanned: %v.", a.failure)}
 	}
 	if i := slices.IndexFunc(a.findings, func(f found) bool { return f.Outcome == scan.Deny }); i >= 0 {
-		return []rule.Match{objection("admission.denied", rule.Never, "The policy denies what the detector %s found in its arguments. Leave that out.", a.findings[i].Detector)}
+		return []rule.Match{objection(deniedRule, rule.Never, "The policy denies what the detector %s found in its arguments. Leave that out.", a.findings[i].Detector)}
 	}
 	return nil
 }

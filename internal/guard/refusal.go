@@ -55,7 +55,21 @@ func (j *judgement) rulesForModel() string {
 	return strings.Join(names, ", ")
 }
 
+// howToAllow ends each refusal that a finding has caused, since a detector can be wrong.
+const howToAllow = "If the value is no secret, the user can list it in `allow` under [admission] in picket.toml"
+
+// findingNotice stands in for a text that is withheld for what a detector found in it.
+func findingNotice(cause string) string { return notice(cause + ". " + howToAllow) }
+
 func (j *judgement) reasonForModel() string {
+	isForFinding := func(m rule.Match) bool { return m.Rule.ID == placeholderRule || m.Rule.ID == deniedRule }
+	if slices.ContainsFunc(j.ruling.Matches, isForFinding) {
+		return j.firstReason() + " " + howToAllow + "."
+	}
+	return j.firstReason()
+}
+
+func (j *judgement) firstReason() string {
 	if i := slices.IndexFunc(j.ruling.Matches, func(m rule.Match) bool { return m.Rule.Reason != "" }); i >= 0 {
 		match := j.ruling.Matches[i]
 		if match.Actions == nil {

@@ -52,7 +52,8 @@ func (r Reason) Advice() string {
 	case ContentMismatch, ContextMismatch:
 		return "The request or the policy changed after signing. Send the request again."
 	case NotClean:
-		return "The request holds something that the policy forbids. `picket log` names the detector."
+		return "The request holds something that the policy forbids. `picket log` names the detector. " +
+			"A value that is no secret can be listed in `allow` under [admission] in picket.toml."
 	case Uninspectable:
 		return "Only a POST of one uncompressed JSON object in UTF-8 can be inspected, with no key twice and within the limit on nesting."
 	case Oversized:

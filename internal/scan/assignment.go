@@ -45,7 +45,11 @@ func judgeAssignment(text string, tail span) (span, bool) {
 		return a.judgeBelow(text, start)
 	}
 	value, ok := a.judgeValue(text, valueStart)
-	return value, ok && !isChecksumEntry(text, nameSpan, a.rating, value.of(text))
+	if !ok {
+		return value, false
+	}
+	repeatsName := a.rating != passwordName && len(name) > len("secret") && strings.TrimRight(value.of(text), "0123456789") == name
+	return value, !repeatsName && !isChecksumEntry(text, nameSpan, a.rating, value.of(text))
 }
 
 func (a assignment) judgeValue(text string, start int) (span, bool) {
@@ -112,7 +116,11 @@ func operatorAfter(text string, i int) (operator byte, valueStart int) {
 		return 0, 0
 	}
 	// Text pasted from a page has spaces that do not break.
-	return operator, len(text) - len(strings.TrimLeft(text[i:], " \t\u00a0"))
+	const noBreakSpace = "\u00a0"
+	for i = skip(text, i, isBlank); strings.HasPrefix(text[i:], noBreakSpace); {
+		i = skip(text, i+len(noBreakSpace), isBlank)
+	}
+	return operator, i
 }
 
 // afterStringType skips the type in `password: string = ...` and its likes.
@@ -235,16 +243,19 @@ func isLiteralSecret(rating nameRating, value string) bool {
 	if len(value) < rating.shortestValue() || strings.ContainsAny(value, " \t\r\n\x00") {
 		return false
 	}
-	if isStandIn(value) || isLocation(value) || isPublicValue(value) {
+	if isStockPassword(value) || !readsAsSecret(rating, value) {
 		return false
 	}
+	return !isStandIn(value) && !isLocation(value) && !isPublicValue(value) && !isDescription(value)
+}
+
+// readsAsSecret reports whether a value is far enough from words for a name of this rating.
+func readsAsSecret(rating nameRating, value string) bool {
 	ascii := count(value, func(c byte) bool { return c < 0x80 })
 	if count(value, isAlnum)*2 < len(value) && (rating != passwordName || count(value, isAlnum) < 4 || ascii*2 < len(value)) {
 		return false
 	}
 	switch {
-	case isDescription(value), isStockPassword(value):
-		return false
 	case rating == tokenName:
 		return (!isWordy(value) || looksRandom(value)) && !isUUID(value) && count(value, isLetter) > 0 && ascii == len(value)
 	case !isWordy(value), looksRandom(value):

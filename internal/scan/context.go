@@ -3,6 +3,7 @@ package scan
 import (
 	"encoding/base64"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,12 +19,18 @@ const (
 	headerToken = `([\w.~+/=:-]*)`
 	cookie      = `[\w.-]+=[^\s\x00;"'\\]*`
 	commandWord = `([^\s\x00"'\\]+)`
-	// takesSecret matches calls, commands and settings that take a secret without naming it.
-	takesSecret = `login\(|getConnection|mysqli(?:_connect)?|PDO\(|(?i:jwt)\.(?:sign|verify|encode|decode)|Hmac\(|hmac\.[nN]ew|add_user|` +
-		`BUNDLE_(?:[A-Z0-9]+__+)+[A-Z0-9]+|bundle config|r[ow]community|(?i:identified by)|-SecureString|:587|:465| on`
 	// The host is taken in because a password can hold an @ of its own.
 	urlCredentials = `:(?://|\\/\\/)[^\s\x00:/"'\\]*:([^\s\x00/"'\\<>]+)`
 )
+
+// takesSecret lists calls, commands and settings that take a secret without naming it.
+var takesSecret = []string{
+	"login(", "getConnection(", "mysqli(", "mysqli_connect(", "PDO(", "simple_bind", "Fernet(", "cookieParser(",
+	"jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "JWT.encode(", "Hmac(", "hmac.new(", "hmac.New(",
+	"add_user ", "bundle config", "-SecureString", "ssh-keygen", "mc alias", "net use", "xfreerdp", "nuget push", "sudo -S",
+	"snmpwalk", "snmpget", "snmp-server community", "rocommunity", "rwcommunity", "IDENTIFIED BY", "identified by",
+	"]:587", "]:465", " on >",
+}
 
 // contextDetectors lists the credentials that only their surroundings give away.
 func contextDetectors() []*builtin {
@@ -38,18 +45,27 @@ func contextDetectors() []*builtin {
 		b.near = near
 		return b
 	}
-	const nameWords = "pass pw secret token key cred auth psk salt pepper _pat"
+	phrases := func(list ...string) *builtin {
+		pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.Join(list, "\n")), "\n", "|")
+		return around(pattern, (*search).matchNearPhrase, list...)
+	}
+	const nameWords = "pass pw psw secret token key cred auth psk salt pepper hmac _pat _sec _seed _pin _pk _sas"
 	assigned := around(`(?i:`+strings.ReplaceAll(nameWords, " ", "|")+`)[\w-]*`, (*search).matchNearName, strings.Fields(nameWords)...)
 	assigned.judge, assigned.rank = judgeAssignment, rankAssignment
 	judgePassword := judgeValue(isChosenPassword)
 	return []*builtin{
 		assigned,
-		around(takesSecret, (*search).matchNearPhrase, "login(", "getconn", "mysqli", "pdo(", "jwt.", "hmac", "add_user",
-			"bundle", "rocommunity", "rwcommunity", "identified", "-securestring", ":587 ", ":465 ", " on >"),
-		around(`kind"?: "?Secret`, (*search).matchAfterKind, "kind: S", `kind": "S`),
+		around(`(?i:pat) ?[=:]`, (*search).matchNearPAT, "pat=", "pat:", "pat =", "pat :"),
+		phrases(takesSecret...),
+		around(`BUNDLE_(?:[A-Z0-9]+__+)+[A-Z0-9]+`, (*search).matchNearPhrase, "bundle_"),
+		around(`AKIA`+upperNum+`{16}`, (*search).matchNearPhrase, "akia"),
+		around(`SecureString|sensitive"?: ?true|keyName"`, (*search).matchMarkedRecord,
+			"securestring", "sensitive", "keyname"),
+		around(`kind`+optionalQuote+`: ?`+optionalQuote+`Secret`, (*search).matchAfterKind, "kind: S", `kind":`, `kind\"`),
 		around(`data"?:`, (*search).matchBeforeKind, "data:", `data":`),
 		inContext(assignedID, `[?&]sig=([\w%+/=-]+)`, judgeValue(isGenerated), "?sig=", "&sig="),
-		inContext(assignedID, `:(?:543|6432|6543|\*:)`, judgePasswordFile, ":543", ":6432", ":6543", ":*:"),
+		inContext(assignedID, `:(?:543|6432|6543|25060|26257|3306|\*:)`, judgePasswordFile,
+			":543", ":6432", ":6543", ":25060", ":26257", ":3306", ":*:"),
 		inContext("url-password", `@`, judgeBeforeHost, "@"),
 		inContext("url-password", urlCredentials, judgeURLPassword, "://", `:\/\/`),
 		// Git hosts take a token in place of the user. A Sentry key, which is public, is shorter.
@@ -60,6 +76,8 @@ func contextDetectors() []*builtin {
 		inContext(authorizationID, `(?i:bearer) +`+headerToken, judgeHeaderToken, "bearer"),
 		inContext("cookie-header", `(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`, judgeValue(hasRandomPart), "cookie"),
 		inContext(commandID, ` (?:-[uU]|--user)[ =]`+optionalQuote+`[\w.@-]+[:%,]`+commandWord, judgeLogin, " -u", " --user"),
+		inContext(commandID, ` (?:-[ua]|--proxy-user) ?`+optionalQuote+`[\w.@-]*:`+commandWord, judgeValue(isGenerated), " -u", " -a", " --proxy"),
+		inContext(commandID, ` -u `+optionalQuote+`([\w-]+):`, judgeValue(isGenerated), " -u"), // a key in place of the user
 		inContext(commandID, ` -[pPwak] ?`+optionalQuote+`([^\s\x00"'\\-][^\s\x00"'\\]*)`, judgeFlagValue, " -p", " -w", " -a", " -k"),
 		inContext(commandID, `mysql[a-z]*(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p`+optionalQuote+commandWord, judgePassword, "mysql"),
 		inContext(commandID, ` login(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p +`+optionalQuote+commandWord, judgePassword, " login -"),

@@ -19,13 +19,31 @@ func isLocation(value string) bool { return isPath(value) || isURL(value) || isR
 
 // isPublicValue reports whether a value has a form that is not kept secret.
 func isPublicValue(value string) bool {
-	return isHash(value) || isVersion(value) || isDate(value) || isWalletAddress(value)
+	return isHash(value) || isVersion(value) || isDate(value) || isWalletAddress(value) || isPublicKey(value)
+}
+
+// isPublicKey knows how public keys start in base64: P-256, RSA and Ed25519 in X.509's form, and SSH's.
+func isPublicKey(value string) bool {
+	return hasAnyPrefix(value, "MFkwEwYH", "MIIBIjAN", "MIICIjAN", "MIGfMA0G", "MCowBQYD", "AAAAB3Nz", "AAAAC3Nz", "AAAAE2Vj")
 }
 
 // isDescription reports whether a value describes a secret: its label, its type or its form.
 func isDescription(value string) bool {
 	return isLabel(value) || isFormText(value) || isCaption(value) || isSizedType(value) || isPattern(value) ||
-		isEscapes(value)
+		isEscapes(value) || isWordsInCode(value) || isAlgorithm(value)
+}
+
+// isAlgorithm is true of how a secret is stored: sha256, bcrypt:12.
+func isAlgorithm(value string) bool {
+	name := strings.TrimRight(value, "0123456789:-_")
+	if len(value) > len("argon2id:12") {
+		return false
+	}
+	switch strings.ToLower(name) {
+	case "sha", "base", "aes", "bcrypt", "scrypt", "argon", "argon2id", "pbkdf":
+		return true
+	}
+	return false
 }
 
 // isCounting is true of a value that mostly runs through the alphabet or the digits, as samples do.
@@ -42,7 +60,8 @@ func isCounting(value string) bool {
 // isResourceName is true of a path in a secret manager, such as secret/data/shop#password,
 // and of a key in a catalogue, such as errors.password.min8.
 func isResourceName(value string) bool {
-	if hasAnyPrefix(value, "env:", "file:", "vault:", "ssm:", "ref+", "process.env.", "@Microsoft.KeyVault(") {
+	if hasAnyPrefix(value, "env:", "file:", "vault:", "ssm:", "ref+", "process.env.", "@Microsoft.KeyVault(") ||
+		hasAnyPrefix(value, "github:", "gitlab:", "npm:", "workspace:", "catalog:", "link:", "patch:") {
 		return true
 	}
 	isNamePart := func(c byte) bool { return isNameByte(c) || strings.IndexByte("/.:#@", c) >= 0 }
@@ -73,7 +92,13 @@ func isChecksumEntry(text string, name span, rating nameRating, value string) bo
 	if isQualifiedType(text, name) {
 		return isHexNumber(value)
 	}
-	if rating > tokenName || !isDigest(value) {
+	if !isDigest(value) {
+		return false
+	}
+	if isScopedPackage(text, name) || followsChecksum(text, name) {
+		return true
+	}
+	if rating > tokenName {
 		return false
 	}
 	if byteAt(text, name.start-1) == '/' {
@@ -85,6 +110,25 @@ func isChecksumEntry(text string, name span, rating nameRating, value string) bo
 	word := name.of(text)
 	isPod := isUpper(word[0]) && count(word, isLower) > 0 && count(word, isUpper) > 1
 	return isListed && (isPod || !hasSuffixFold(word, "token") && !hasSuffixFold(word, "key"))
+}
+
+func isScopedPackage(text string, name span) bool {
+	before := lineBefore(text, name.start, maxName)
+	scope := skipBack(before, len(before)-1, isNameByte)
+	return strings.HasSuffix(before, "/") && byteAt(before, scope-1) == '@'
+}
+
+// followsChecksum reports whether a name starts a line in CocoaPods' list of checksums.
+func followsChecksum(text string, name span) bool {
+	const longestLine = 160
+	before, ok := strings.CutSuffix(text[:name.start], "\n  ")
+	if !ok {
+		return false
+	}
+	previous := strings.TrimSpace(lineBefore(before, len(before), longestLine))
+	pod, sum, _ := strings.Cut(previous, ": ")
+	// Settings such as client_id and client_secret come in pairs too.
+	return previous == "SPEC CHECKSUMS:" || len(sum) == 40 && isHexNumber(sum) && !namesSomethingElse(pod) && rateName(pod) <= tokenName
 }
 
 // isQualifiedType is true of the last name in "AWS::IAM::AccessKey".
@@ -104,7 +148,10 @@ func isEscapes(value string) bool {
 // isCaption is true of a word or two in any language, written as on a form: "Wachtwoord:", "Passwort-Bestätigung".
 func isCaption(value string) bool {
 	const longest = 32
-	words := strings.TrimRight(value, "*:?.…：？。！")
+	words := strings.TrimLeft(strings.TrimRight(value, "*:?.…：？。！"), "*&¿¡")
+	if utf8.RuneCountInString(words) < len(words) {
+		words = strings.TrimSuffix(words, "!")
+	}
 	if words == "" || utf8.RuneCountInString(words) > longest || strings.Count(words, "-") > 2 {
 		return false
 	}
@@ -123,6 +170,29 @@ func isCaption(value string) bool {
 
 // foreignPassword is the word for a password in languages that spell it in ASCII.
 var foreignPassword = strings.Fields("passwort kennwort wachtwoord adgangskode kodeord passord salasana contrasen palavra")
+
+// isWordsInCode is true of words with the punctuation of a program or a template: Optional[str], input#password.
+func isWordsInCode(value string) bool {
+	if !isWordy(value) || looksRandom(value) {
+		return false
+	}
+	lower := strings.ToLower(value)
+	speaksOfPassword := strings.Contains(lower, "password") || containsAny(lower, foreignPassword...)
+	isConstant := count(value, isLower) == 0 && strings.Contains(value, "_")
+	isRules := lower == value && strings.Contains(value, "|")
+	if isConstant && speaksOfPassword || isRules {
+		return true
+	}
+	if count(value, isDigit) > 0 {
+		return false
+	}
+	for _, pair := range [...]string{"()", "[]", "{}"} {
+		if open := strings.IndexByte(value, pair[0]); open >= 0 && strings.IndexByte(value, pair[1]) > open {
+			return true
+		}
+	}
+	return speaksOfPassword && strings.ContainsAny(value, "#=&.") || value == "string?"
+}
 
 // isSizedType is true of varchar(255), decimal(10,2) and [32]byte.
 func isSizedType(value string) bool {

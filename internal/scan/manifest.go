@@ -44,7 +44,11 @@ func (l manifestLine) isSecretKind(text string) bool {
 func (r *search) matchAfterKind(kind span) {
 	text, c := r.view.text, cue{span: kind}
 	head, ok := manifestFieldAt(text, kind)
-	if !ok || !head.isSecretKind(text) {
+	if !ok {
+		r.matchCompactSecret(c)
+		return
+	}
+	if !head.isSecretKind(text) {
 		return
 	}
 	inData := false
@@ -63,11 +67,42 @@ func (r *search) matchAfterKind(kind span) {
 				return
 			}
 			inData = line.field == "data" || line.field == "stringData"
+		case inData && line.field == "": // a line of a longer value
+			content := strings.TrimSpace(text[start+line.indent : line.next])
+			r.matchDatum(c, span{start + line.indent, start + line.indent + len(content)})
 		case inData:
 			r.matchDatum(c, line.value)
 		}
 	}
 	r.await(c)
+}
+
+// matchCompactSecret reads a Secret that is one line of JSON, as in the annotation that `kubectl apply` leaves.
+func (r *search) matchCompactSecret(kind cue) {
+	text := r.view.text
+	if byteAt(text, kind.end) != '"' && byteAt(text, kind.end) != '\\' {
+		return
+	}
+	start := kind.start - len(lineBefore(text, kind.start, maxValue))
+	end := lineEnd(text[:min(len(text), kind.end+maxValue)], kind.end)
+	// Other objects on the line have their own kind.
+	if other := strings.LastIndex(text[start:kind.start], `"kind`); other >= 0 {
+		start += other
+	}
+	if other := strings.Index(text[kind.end:end], `"kind`); other >= 0 {
+		end = kind.end + other
+	}
+	r.budget -= end - start
+	inData := false
+	for w := readerAt(text[:end], start); w.next(); {
+		inData = inData && !strings.Contains(w.before(), "}")
+		switch {
+		case w.operator() == ':':
+			inData = inData || w.value() == "data" || w.value() == "stringData"
+		case inData && isLiteralSecret(secretName, w.value()):
+			r.add(w.word, &nearbySecret)
+		}
+	}
 }
 
 // isAside is true of a comment, an empty line and the end of a JSON object.

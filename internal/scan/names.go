@@ -7,7 +7,8 @@ type nameRating int
 
 const (
 	notSecret    nameRating = iota
-	faintName               // a key of no known kind: the value must be assigned to it, random, and no hex
+	bareKey                 // mostly a map's: the value must be close, random, and no hex
+	faintName               // a key of no known kind: the value must be close and random
 	tokenName               // often something else: the value must look random
 	secretName              // the value must not be plain words
 	passwordName            // people choose these, so the value may be short
@@ -29,28 +30,34 @@ func rateName(name string) nameRating { return rateWords(name, false) }
 
 // rateNameAt rates a name with what stands before it: "API key", api.key, or ?key= in a URL.
 func rateNameAt(text string, name span, loosely bool) nameRating {
-	if name.len() == len("key") && strings.EqualFold(name.of(text), "key") {
-		switch byteAt(text, name.start-1) {
-		case ' ', '.', ':', '/':
-			name.start = skipBack(text, name.start-1, isLetter)
-			if rating := rateWords(name.of(text), false); rating != notSecret || !loosely {
-				return rating
-			}
-			if strings.EqualFold(name.of(text), "my key") || strings.EqualFold(name.of(text), "your key") {
-				return tokenName
-			}
-			return notSecret
-		case '?', '&':
-			if byteAt(text, name.end) == '=' {
-				return tokenName
-			}
-		}
-		return notSecret
-	}
 	if hasSuffixFold(text[:name.end], "page token") {
 		return notSecret
 	}
-	return rateWords(name.of(text), loosely)
+	if name.len() != len("key") || !hasSuffixFold(name.of(text), "key") {
+		return rateWords(name.of(text), loosely)
+	}
+	switch byteAt(text, name.start-1) {
+	case ' ', '.', ':', '/':
+		name.start = skipBack(text, name.start-1, isLetter)
+		rating := rateWords(name.of(text), loosely)
+		if rating != faintName {
+			return rating
+		}
+		if hasAnyPrefix(strings.ToLower(name.of(text)), "my ", "your ", "this ", "the ") {
+			return tokenName
+		}
+	case '?', '&':
+		if byteAt(text, name.end) == '=' {
+			return tokenName
+		}
+	}
+	switch {
+	case !loosely:
+		return notSecret
+	case name.of(text) == "KEY", strings.HasPrefix(text[name.end:], " = "):
+		return faintName
+	}
+	return bareKey
 }
 
 // rateWords can rate loosely, for a value that is known to be random. Then any key
@@ -74,6 +81,8 @@ func rateWords(name string, loosely bool) nameRating {
 		case rating != notSecret:
 			return min(rating, ceiling)
 		case isQualifier(text):
+		case loosely && shouted && word.end == len(name) && mayBeSecret(text):
+			return max(faintName, rateWords(name, false))
 		case isOtherThing(text), !shouted && !loosely:
 			return notSecret
 		case shouted: // variables get all kinds of suffixes, as in GITHUB_TOKEN_WORK
@@ -86,10 +95,19 @@ func rateWords(name string, loosely bool) nameRating {
 	return notSecret
 }
 
+// mayBeSecret is true of a word that ends the names of secret variables, and of as many others.
+func mayBeSecret(word string) bool {
+	switch word {
+	case "sec", "seed", "pin", "pk", "sas", "hmac":
+		return true
+	}
+	return false
+}
+
 // isQualifier is true of a word that leaves a secret a secret.
 func isQualifier(word string) bool {
 	switch word {
-	case "base", "b", "value", "val", "str", "string", "hex", "data", "raw", "plain", "confirmation",
+	case "base", "b", "value", "val", "str", "string", "hex", "data", "raw", "plain", "confirmation", "material", "ident",
 		"prod", "production", "live", "staging", "dev", "test", "old", "new", "v":
 		return true
 	}
@@ -119,7 +137,7 @@ func namesSomethingElse(name string) bool {
 func isLink(word string) bool {
 	var buffer [16]byte
 	switch string(lastWordIn(word, &buffer)) {
-	case "is", "was", "be", "to", "as", "now", "by", "value", "default", "fallback", "body", "content", "cdata":
+	case "is", "was", "be", "to", "as", "now", "by", "value", "default", "fallback", "body", "content", "cdata", "str":
 		return true
 	}
 	return false
@@ -148,7 +166,7 @@ func rateWord(word, previous string, shouted bool) nameRating {
 	switch {
 	case strings.HasSuffix(word, "password"), strings.HasSuffix(word, "passwd"), word == "passphrase", word == "pwd",
 		word == "sshpass", word == "requirepass", word == "storepass", word == "keypass",
-		word == "passcode", word == "masterauth", word == "rootpw", word == "bindpw", word == "psk":
+		word == "passcode", word == "masterauth", word == "rootpw", word == "bindpw", word == "psk", word == "psw":
 		return passwordName
 	case word == "pw":
 		if shouted && previous != "" {
@@ -178,11 +196,18 @@ func rateWord(word, previous string, shouted bool) nameRating {
 		return tokenName
 	case word == "key":
 		switch previous {
-		case "api", "secret", "private", "access", "auth", "signing", "encryption", "master", "license", "admin", "subscription":
+		case "api", "secret", "private", "access", "auth", "signing", "encryption", "master", "license", "admin", "subscription",
+			"decryption", "validation", "unseal":
 			return secretName
 		case "app", "client", "consumer", "account", "service", "session", "shared", "preshared", "priv", "hmac", "aes", "jwt", "role", "deploy", "write":
 			return tokenName
-		case "", "public", "pub", "publishable", "anon", "site", "cache", "primary", "foreign", "partition", "sort", "idempotency", "gpg", "host", "storage", "v":
+		case "", "storage":
+			return faintName
+		case "object", "row", "s", "hash", "map", "lookup", "unique", "routing", "message", "file", "item", "index":
+			if !shouted {
+				return notSecret
+			}
+		case "public", "pub", "publishable", "anon", "site", "cache", "primary", "foreign", "partition", "sort", "idempotency", "gpg", "host", "v":
 			return notSecret
 		}
 		if shouted {

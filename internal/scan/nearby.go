@@ -11,6 +11,7 @@ type cue struct {
 	span
 	rating  nameRating
 	plural  bool
+	unnamed bool // it is a call or a command, and any argument may be the secret
 	inField bool // it is the content of a field called name or key
 }
 
@@ -24,7 +25,7 @@ func (r *search) matchNearName(tail span) {
 		return
 	}
 	r.matchAlong(c)
-	if c.rating == faintName {
+	if c.rating <= faintName {
 		return
 	}
 	c.inField = isNameField(text, c.start)
@@ -33,9 +34,23 @@ func (r *search) matchNearName(tail span) {
 	r.matchColumn(c)
 }
 
+// matchNearPAT is given "PAT" with its operator, since the word alone starts every "path".
+func (r *search) matchNearPAT(assigned span) {
+	r.matchNearName(span{assigned.start, assigned.start + len("PAT")})
+}
+
 // matchNearPhrase is given a call or a command that takes a secret without naming it.
 func (r *search) matchNearPhrase(phrase span) {
-	r.matchAlong(cue{span: phrase, rating: secretName})
+	// A bracket or a space at its end belongs to what follows.
+	phrase.end = phrase.start + len(strings.TrimRight(phrase.of(r.view.text), "( >"))
+	c := cue{span: phrase, rating: secretName, unnamed: true}
+	r.matchAlong(c)
+	r.matchBefore(c)
+}
+
+// matchMarkedRecord is given a field that marks its record as secret.
+func (r *search) matchMarkedRecord(mark span) {
+	r.matchRecord(cue{span: mark, rating: secretName, inField: true})
 }
 
 func cueAt(text string, tail span) cue {
@@ -53,12 +68,18 @@ func cueAt(text string, tail span) cue {
 	before := text[:c.start]
 	isClosingTag := strings.HasSuffix(before, "</")
 	isPlaceholder := strings.HasSuffix(before, "[") && c.of(text) == "SECRET"
-	// In credentials.get("..."), what follows is the method's.
-	isReceiver := (c.plural || c.rating <= tokenName) && byteAt(text, c.end) == '.' && isLetter(byteAt(text, c.end+1))
+	// In token.Lookup("..."), what follows is the method's.
+	isReceiver := c.rating <= tokenName && !c.isObject(text) && byteAt(text, c.end) == '.' && isLetter(byteAt(text, c.end+1))
 	if isClosingTag || isPlaceholder || isReceiver || inARN(text, c.start) {
 		return cue{}
 	}
 	return c
+}
+
+// isObject reports whether a cue names something that holds secrets and has an id of its own.
+func (c cue) isObject(text string) bool {
+	name := c.of(text)
+	return hasSuffixFold(name, "credential") || hasSuffixFold(name, "credentials") || hasSuffixFold(name, "secrets")
 }
 
 // found records a value, which a stream must keep with its cue.
@@ -76,23 +97,30 @@ func (r *search) await(c cue) {
 
 // A stretch is what has been read between a cue and a word.
 type stretch struct {
-	words    int
-	last     string // the latest word
-	depth    int    // of brackets, counted from the cue
-	operator byte   // the first, which gives the cue its value
-	level    int    // the depth of that operator
-	foreign  bool   // another field or a version has come between
-	closed   bool   // so has the end of an element
+	commas     int
+	words      int
+	last       string // the latest word
+	depth      int    // of brackets, counted from the cue
+	operator   byte   // the first, which gives the cue its value
+	level      int    // the depth of that operator
+	foreign    bool   // another field or a version has come between
+	closed     bool   // so has the end of an element
+	forWhat    bool   // a sentence says what the secret is for
+	afterValue bool   // the latest word was a value
 }
 
 // matchAlong looks for values after a cue, to the end of its statement.
 func (r *search) matchAlong(c cue) {
-	const mostWords, mostLines = 10, 3
+	const mostWords, mostFaintWords, mostLines = 10, 4, 3
 	var s stretch
 	w := readerAt(r.view.text, c.end)
 	for lines := 0; s.words < mostWords; {
 		onLine := w.next()
-		if !s.cross(w.before()) || c.rating == faintName && (s.words > 0 || !onLine) {
+		inList := c.plural && w.before() == ","
+		if !inList && !s.cross(w.before()) {
+			return
+		}
+		if c.rating <= faintName && (s.words > mostFaintWords || !onLine) {
 			return
 		}
 		if onLine {
@@ -102,8 +130,10 @@ func (r *search) matchAlong(c cue) {
 			continue
 		}
 		ending := strings.TrimSpace(w.before())
-		isEmptyVariable := ending == "="
-		if lines == 0 && s.leadsOn() && !isEmptyVariable {
+		if ending == "=" && w.before()[0] == '=' { // an empty variable
+			return
+		}
+		if lines == 0 && s.leadsOn() {
 			r.matchBelow(c, w)
 		}
 		if lines++; lines > mostLines || !s.continues(ending) || !w.nextLine() {
@@ -123,10 +153,16 @@ func (r *search) matchWord(c cue, s *stretch, w *reader) bool {
 		r.found(c, w.word)
 	}
 	// Only the arguments of a call and the items of a list come several to a name.
-	if (isValue || w.isMask()) && s.leadsOn() && s.depth <= 0 {
-		return false
+	isOnlyValue := s.leadsOn() && s.depth <= 0 && !c.plural
+	if isValue || w.isMask() {
+		if isOnlyValue {
+			return false
+		}
+		s.words++
+		s.afterValue = true
+		return true
 	}
-	if !isValue && w.word.len() >= len("pw") && rateName(w.value()) >= c.rating { // the nearer name takes over
+	if c.rating > faintName && rateName(w.value()) >= c.rating { // the nearer name takes over
 		return false
 	}
 	s.pass(w)
@@ -144,13 +180,16 @@ func (s *stretch) cross(gap string) bool {
 				return false
 			}
 		case ',':
+			s.commas++
 			if s.operator != 0 && s.depth <= s.level {
 				return false
 			}
 		case ';':
-			return false
+			if s.depth <= 0 {
+				return false
+			}
 		case '=', ':':
-			if s.operator == 0 && !s.foreign {
+			if s.operator == 0 && !s.foreign && s.depth <= 0 {
 				s.operator, s.level = c, s.depth
 			}
 		}
@@ -162,7 +201,8 @@ func (s *stretch) cross(gap string) bool {
 func (s *stretch) pass(w *reader) {
 	word := w.value()
 	s.words++
-	s.last = word
+	s.last, s.afterValue = word, false
+	s.forWhat = s.forWhat || word == "for" || word == "are"
 	s.closed = s.closed || word[0] == '/' && byteAt(w.text, w.word.start-1) == '<'
 	switch w.operator() {
 	case '=': // with blanks around it, it follows a type
@@ -175,7 +215,7 @@ func (s *stretch) pass(w *reader) {
 }
 
 // leadsOn reports whether the cue's value is what must come next.
-func (s *stretch) leadsOn() bool { return s.words == 0 || isLink(s.last) }
+func (s *stretch) leadsOn() bool { return s.words == 0 || !s.afterValue && isLink(s.last) }
 
 // continues reports whether a line with this ending leaves the statement unfinished.
 func (s *stretch) continues(ending string) bool {
@@ -183,7 +223,7 @@ func (s *stretch) continues(ending string) bool {
 		return false
 	}
 	switch ending[len(ending)-1] {
-	case '(', '\\':
+	case '(', '\\', '=':
 		return true
 	case ',':
 		return s.depth > 0 || s.words == 0 && isQuote(ending[0])
@@ -196,13 +236,20 @@ func (s *stretch) admits(c cue, w *reader) bool {
 	word, gap := w.value(), w.before()
 	isContent := strings.HasSuffix(gap, ">") && strings.HasPrefix(w.text[w.word.end:], "</")
 	switch {
-	case !c.fits(w.text, w.word, s.leadsOn()), s.closed:
+	case !c.fits(w.text, w.word, s.leadsOn() || w.isQuoted()), s.closed:
 		return false
 	case s.operator == 0 && strings.ContainsAny(gap, "{(") && !w.isQuoted() && !isHexNumber(word): // a variable
 		return false
-	case c.rating == faintName:
-		return s.operator != 0 && !isHexNumber(word)
-	case s.leadsOn(), isContent:
+	case s.words > 0 && s.depth > 0 && s.commas == 0 && c.isObject(w.text): // credentials.get("...")
+		return false
+	case isContent, c.plural && s.afterValue && gap == ",":
+		return true
+	case c.rating <= faintName:
+		isGiven := s.operator != 0 || strings.HasPrefix(gap, "(")
+		return isGiven && !s.foreign && (s.words == 0 || w.isQuoted() && !namesSomethingElse(s.last))
+	case s.leadsOn():
+		return true
+	case c.unnamed && (w.isQuoted() || !isDigest(word)) && !namesSomethingElse(s.last):
 		return true
 	case s.foreign:
 		return false
@@ -218,18 +265,22 @@ func (s *stretch) admits(c cue, w *reader) bool {
 	if strings.HasPrefix(gap, ":") || containsAny(gap, "):", "  ", "\t", "|", "│") {
 		return !isDigest(word) && !strings.Contains(gap, "(")
 	}
-	inSentence := s.operator == 0 && strings.Trim(gap, " >") == ""
-	return inSentence && c.rating >= secretName && !isHexNumber(word) && !isUUID(word)
+	inSentence := s.operator == 0 && strings.Trim(gap, " >/") == ""
+	return inSentence && (c.rating >= secretName || s.forWhat) && !isDigest(word) && !isUUID(word)
 }
 
 // fits reports whether a cue is strong enough for a value that is often an id or a checksum.
 func (c cue) fits(text string, value span, direct bool) bool {
 	word := value.of(text)
 	switch {
+	case isChecksumEntry(text, c.span, c.rating, word):
+		return false
 	case c.rating >= secretName:
 		return true
+	case c.rating <= faintName && strings.ContainsAny(word, ".:"), c.rating == bareKey && isHexNumber(word):
+		return false
 	case isDigest(word):
-		return direct && hasSuffixFold(c.of(text), "token") && !isChecksumEntry(text, c.span, c.rating, word)
+		return direct && hasSuffixFold(c.of(text), "token")
 	}
 	return len(word) >= c.rating.shortestValue() && !isUUID(word)
 }
@@ -248,6 +299,9 @@ func (r *search) matchBelow(c cue, w reader) {
 			empty++
 			continue
 		}
+		if isLineNumber(w.value()) && !w.next() {
+			return
+		}
 		value := w.word
 		isValue := w.isMask() || byteAt(w.text, value.end) != '(' && isGenerated(w.value())
 		if !isValue || w.operator() == ':' || w.next() {
@@ -260,6 +314,8 @@ func (r *search) matchBelow(c cue, w reader) {
 		empty = mostEmptyLines
 	}
 }
+
+func isLineNumber(word string) bool { return len(word) <= 6 && count(word, isDigit) == len(word) }
 
 // matchBefore looks for a value that comes before its name: in a sentence, in a pipe or in a record.
 func (r *search) matchBefore(c cue) {

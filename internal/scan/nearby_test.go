@@ -101,6 +101,45 @@ func TestContexts(t *testing.T) {
 	}
 }
 
+// Text that is cut anywhere must still be scanned, and leave no findings behind.
+func TestDamagedContexts(t *testing.T) {
+	s, r := newScanner(t, scan.Config{}), seeded()
+	all := contexts(t)
+	for range 5000 {
+		var text strings.Builder
+		for range 1 + r.IntN(3) {
+			part, _ := all[r.IntN(len(all))].draw(r)
+			start := r.IntN(len(part)) * r.IntN(2)
+			end := len(part) - r.IntN(len(part)-start)*r.IntN(2)
+			text.WriteString(part[start:end] + []string{"", " ", "\n"}[r.IntN(3)])
+		}
+		redact(t, s, text.String())
+	}
+}
+
+func TestChecksumsOfPodsPass(t *testing.T) {
+	lock := context{template: "SPEC CHECKSUMS:\n  OnePassword: ‹hex:40›\n  AppAuth: ‹hex:40›\n  SecretKey: ‹hex:40›\n"}
+	settings := context{template: "app:\n  client_id: ‹hex:40›\n  client_secret: «hex:40»\n"}
+	for _, c := range []context{lock, settings} {
+		text, secrets := c.draw(seeded())
+		if _, findings := redact(t, newScanner(t, scan.Config{}), text); !isRight(text, secrets, findings) {
+			t.Errorf("in %q found %q, want %q", text, values(text, findings), secrets)
+		}
+	}
+}
+
+func TestEveryRowOfALongTableIsHidden(t *testing.T) {
+	table := context{template: "id,password\n" + strings.Repeat("1,«hex:32»\n2,\n", 2000)}
+	text, secrets := table.draw(seeded())
+	s := newScanner(t, scan.Config{})
+	if _, findings := redact(t, s, text); len(findings) != len(secrets) {
+		t.Errorf("found %d of %d", len(findings), len(secrets))
+	}
+	if n := s.Releasable(text); n != 0 {
+		t.Errorf("a stream is parted from its header after %d bytes", n)
+	}
+}
+
 func TestContextsInAStream(t *testing.T) {
 	s, r := newScanner(t, scan.Config{}), seeded()
 	all := contexts(t)

@@ -25,18 +25,15 @@ func judgeFlagValue(text string, value span) (span, bool) {
 	if len(word) < passwordName.shortestValue() {
 		return value, false
 	}
-	command := lineBefore(text, value.start, reach)
-	dash := strings.LastIndex(command, " -")
-	if dash < 0 {
+	dash := strings.LastIndexByte(text[:value.start], '-')
+	flag, attached := text[dash+1:dash+2], dash+2 == value.start
+	if attached && flag != "p" && flag != "P" || !isChosenPassword(word) {
 		return value, false
 	}
-	flag, attached := command[dash+2:dash+3], dash+3 == len(command)
-	if attached && flag != "p" && flag != "P" {
-		return value, false
-	}
-	command = command[strings.LastIndexAny(command[:dash], "|;&")+1 : dash+1]
+	command := lineBefore(text, dash, reach)
+	command = command[strings.LastIndexAny(command, "|;&")+1:]
 	if containsAny(command, passwordFlags[flag]...) && !attached {
-		return value, isChosenPassword(word)
+		return value, true
 	}
 	if !isGenerated(word) || isUUID(word) || strings.Contains(word, ":") {
 		return value, false
@@ -71,7 +68,7 @@ func judgeBeforeHost(text string, at span) (span, bool) {
 	if value.len() < passwordName.shortestValue() || strings.HasPrefix(value.of(text), "//") {
 		return value, false
 	}
-	afterUser := byteAt(text, start-1) == ':' && isAlnum(byteAt(text, start-2))
+	afterUser := byteAt(text, start-1) == ':' && byteAt(text, start-2) != ':'
 	if afterUser && isDriver {
 		return value, isChosenPassword(value.of(text))
 	}

@@ -1,6 +1,9 @@
 package scan
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // A private key is read as runs of base64 with short gaps between them. The gaps
 // take in whatever surrounds its lines: headers, quotes, comment signs, and the
@@ -33,7 +36,7 @@ func (r *search) matchPrivateKeys() {
 			r.holdFrom(marker.start)
 		}
 	}
-	for at := range occurrences(text, armourLabel) {
+	for at := range occurrencesByByte(text, armourLabel, 'Y') {
 		marker, opens := armourAround(text, at)
 		switch {
 		case marker.len() == 0 || at < done:
@@ -46,7 +49,7 @@ func (r *search) matchPrivateKeys() {
 		}
 	}
 	done = 0
-	for at := range occurrences(text, puttyLabel) {
+	for at := range occurrencesByByte(text, puttyLabel, '-') {
 		if at >= done {
 			opened(span{at, at + len(puttyLabel)})
 		}
@@ -61,6 +64,24 @@ const (
 	armourDashes = "----" // PEM has five, SSH2 four and a space
 	puttyLabel   = "Private-Lines: "
 )
+
+// occurrencesByByte yields the positions of word in text. It looks for a rare byte of
+// the word, which is quicker in source code than to look for the first.
+func occurrencesByByte(text, word string, rare byte) iter.Seq[int] {
+	offset := strings.IndexByte(word, rare)
+	return func(yield func(int) bool) {
+		for i := offset; i < len(text); i++ {
+			n := strings.IndexByte(text[i:], rare)
+			if n < 0 {
+				return
+			}
+			i += n
+			if strings.HasPrefix(text[i-offset:], word) && !yield(i-offset) {
+				return
+			}
+		}
+	}
+}
 
 // armourAround returns the BEGIN or END marker whose label is at i, or an empty span.
 func armourAround(text string, i int) (marker span, opens bool) {

@@ -27,10 +27,11 @@ func namesRecord(field string) bool {
 type record struct {
 	cue
 	reader
-	headed bool // the cue is its heading
-	indent int  // of the heading, where indentation ends the record
-	depth  int  // of braces
-	markup bool
+	headed    bool // the cue is its heading
+	indent    int  // of the heading, where indentation ends the record
+	depth     int  // of braces
+	markup    bool
+	isSection bool // of an INI or TOML file
 }
 
 // recordAt returns the record that a cue heads or names.
@@ -47,16 +48,24 @@ func recordAt(text string, c cue) (record, bool) {
 	case strings.HasPrefix(text[opening:], `\": {`), strings.HasPrefix(text[opening:], `\":{`):
 		opening += strings.IndexByte(text[opening:], '{')
 		rec.word = span{opening + 1, opening + 1}
-	case strings.Contains(text[c.end:opening], ":") && (breakAt(text, opening) > 0 || byteAt(text, opening) == '\r'):
+	case strings.Contains(text[c.end:opening], ":") && endsLine(text, opening):
 		rec.indent = indentAt(text, c.start)
+	case byteAt(text, c.start-1) == '<' && byteAt(text, c.end) == '>' && endsLine(text, c.end+1):
+		rec.indent = indentAt(text, c.start-1)
+	case byteAt(text, c.start-1) == '[' && byteAt(text, c.end) == ']' && endsLine(text, c.end+1):
+		rec.isSection = true
 	default:
 		return rec, false
 	}
 	return rec, true
 }
 
+func endsLine(text string, i int) bool {
+	return breakAt(text, i) > 0 || i < len(text) && text[i] == '\r'
+}
+
 func (r *search) matchRecord(c cue) {
-	const mostLines, mostWords = 8, 48
+	const mostLines, mostWords = 12, 64
 	rec, ok := recordAt(r.view.text, c)
 	if !ok {
 		return
@@ -67,6 +76,10 @@ func (r *search) matchRecord(c cue) {
 		r.budget -= rec.gap.len() + rec.word.len()
 		if rec.endsInGap(startsLine, onLine) {
 			return
+		}
+		// A comment or the end of an inner object does not end the record.
+		if startsLine && (byteAt(rec.text, rec.word.start) == '#' || strings.ContainsAny(rec.before(), "#}]")) {
+			hasField = true
 		}
 		if !onLine {
 			if lines++; lines > mostLines || !hasField || !rec.nextLine() {
@@ -108,20 +121,23 @@ func (rec *record) endsInGap(startsLine, onLine bool) bool {
 	if !startsLine || !onLine {
 		return false
 	}
-	// The first dash may be a diff's.
-	startsItem := strings.HasSuffix(gap, "- ")
-	return startsItem || indentAt(rec.text, rec.word.start) <= rec.indent
+	startsItem := strings.HasSuffix(gap, "- ") || rec.isSection && strings.HasSuffix(gap, "[")
+	return startsItem || indentAt(rec.text, rec.gap.start+len(strings.TrimSuffix(gap, "<"))) <= rec.indent
 }
 
 // matchRecordField judges the field at the reader, and reports whether the record goes on.
 func (r *search) matchRecordField(rec *record, operator byte) bool {
 	field := rec.value()
 	isValue := hasSuffixFold(field, "value") || strings.EqualFold(field, "default") || operator == '>' && field == "string"
-	isMember := rec.headed && rec.plural && !namesSomethingElse(field)
+	isMember := rec.headed && (rec.plural && !namesSomethingElse(field) || isQualifier(field))
 	if !isValue && !isMember {
-		return rec.headed || !namesRecord(field)
+		return rec.headed || rec.depth > 0 || !namesRecord(field)
 	}
 	value := rec.reader
+	if operator == '>' { // past the attributes
+		tag := rec.text[rec.word.end:min(len(rec.text), rec.word.end+maxName)]
+		value.word.end += max(0, strings.IndexByte(tag[:lineEnd(tag, 0)], '>'))
+	}
 	if value.next() && value.isGenerated() && rec.fits(rec.text, value.word, isValue) {
 		if isValue || !isDigest(value.value()) {
 			r.found(rec.cue, value.word)

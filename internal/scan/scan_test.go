@@ -184,7 +184,7 @@ func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 		`https://RANDOM@o1.sentry.test/1`, `docker login -u me -p $PW`, `getToken("oauth2-client")`,
 		`password: 'password123'`, `password = "Test1234!"`, `"password": "Contraseña"`, `'password' => 'required|min:8'`, `password: '#password-input'`,
 		`existingSecret: postgres-login-01`, `TOKEN_EXPIRES=2030-01-01T00:00:00Z`, `token: 0xHEX`, `AUTH_COMMIT=HEX`, `password VARCHAR(255)`, `fix auth HEX`,
-		`secret x509v3Extension`, `mysql -h db -P3306x -p shop2db`, `mysql x | tar -pxvf2.tar`, `the key: RANDOM`,
+		`secret x509v3Extension`, `mysql -h db -P3306x -p shop2db`, `mysql x | tar -pxvf2.tar`, `the key: HEX`,
 		`SecretKey: []byte{0xD9, 0x0C}`, `append(env, "PWD="+tmp2dir)`, `{"PWD", "OLDPWD"}`, `auth := e2e.StartServer2(t,`, `let authToken=useX509?authToken:0`,
 		`{apiKey:apiKey??null,baseURL:m.baseUrl}`, `this.apiKey=(_a2=o.apiKey)!==null`, `e.ENV_SECRET=ENV_SECRET;e.ENV_KEY=k2`,
 		`authkey = AuthenticationString(authkey)`, `METADATA_TOKEN = "x-aws-ec2-metadata-token"`, `(x as Partial<WorkSecret>).sessions_token2`,

@@ -183,7 +183,8 @@ func isUUID(value string) bool {
 func isVersion(value string) bool {
 	value = strings.TrimLeft(strings.TrimPrefix(value, "npm:"), "^~<>=v")
 	dot := skip(value, 0, isDigit)
-	return dot > 0 && dot <= 4 && byteAt(value, dot) == '.' && byteAt(value, skip(value, dot+1, isDigit)) == '.'
+	return dot > 0 && dot <= 4 && byteAt(value, dot) == '.' &&
+		(byteAt(value, skip(value, dot+1, isDigit)) == '.' || strings.Contains(value, "||"))
 }
 
 // isLabel is true of the name of a header or a setting, such as x-amz-s3session-token.

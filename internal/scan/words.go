@@ -99,7 +99,8 @@ func (r *reader) isGenerated() bool {
 	}
 	next := byteAt(r.text, r.word.end)
 	inURL := byteAt(r.text, r.word.start-1) == ':' && strings.HasPrefix(r.value(), "//")
-	return next != '(' && next != '=' && !inURL && isGenerated(r.value())
+	namesCommit := strings.Contains(r.value(), "/") && strings.Contains(r.value(), "#") // owner/repository#commit
+	return next != '(' && next != '=' && !inURL && !namesCommit && isGenerated(r.value())
 }
 
 // operator returns the sign that makes the word the name of a field, or 0.
@@ -114,8 +115,8 @@ func (r *reader) operator() byte {
 		if byteAt(r.text, i+1) != c {
 			return c
 		}
-	case c == '>' && byteAt(r.text, r.word.start-1) == '<' && r.text[r.word.start] != '/':
-		return c
+	case byteAt(r.text, r.word.start-1) == '<' && r.text[r.word.start] != '/':
+		return '>'
 	}
 	return 0
 }

@@ -1,0 +1,28 @@
+package guard_test
+
+import (
+	"strings"
+	"testing"
+
+	"picket/internal/guard"
+	"picket/internal/scan/scantest"
+)
+
+func TestRefusalsForFindingsNameTheAllowList(t *testing.T) {
+	r := newRig(t, "[[detector]]\nid = 'ticket'\npattern = 'TKT-\\d+'\noutcome = 'deny'\n")
+	s := r.session("a")
+	token := scantest.Token("npm-token")
+	placeholder := *r.admit(s, "result", token).Texts[0].Text
+	fixed, err := s.Admit(guard.Content{Route: "prompt", Fixed: true, Texts: []guard.Text{{Text: token}}})
+	r.must(err)
+	for cause, refusal := range map[string]string{
+		"a placeholder":     r.expect(s, callOf("bash", "command", "echo '"+placeholder+"'"), guard.Block).Reason,
+		"a denied argument": r.expect(s, callOf("bash", "command", "echo TKT-1"), guard.Block).Reason,
+		"a denied result":   r.admit(s, "result", "TKT-1").Texts[0].Withheld,
+		"a fixed prompt":    fixed.Texts[0].Withheld,
+	} {
+		if !strings.Contains(refusal, "`allow` under [admission]") {
+			t.Errorf("the refusal for %s names no setting: %q", cause, refusal)
+		}
+	}
+}
