@@ -11,7 +11,8 @@ import (
 // isStandIn reports whether a value holds the place of a secret.
 func isStandIn(value string) bool {
 	isAbridged := len(value) <= 16 && strings.Contains(value, "...")
-	return isReference(value) || isFiller(value) || isCounting(value) || isAbridged
+	inEscapedBrackets := hasAnyPrefix(value, "&lt;", "&#x3C;")
+	return isReference(value) || isFiller(value) || isCounting(value) || isAbridged || inEscapedBrackets
 }
 
 // isLocation reports whether a value says where a secret is kept.

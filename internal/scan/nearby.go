@@ -311,6 +311,9 @@ func (r *search) matchBelow(c cue, w reader) {
 			return
 		}
 		r.found(c, value)
+		if r.budget -= value.len(); r.budget < 0 {
+			return
+		}
 		empty = mostEmptyLines
 	}
 }

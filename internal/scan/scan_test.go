@@ -392,6 +392,14 @@ func denseUnits(r *rand.Rand) []string {
 	}
 }
 
+func TestListOfCuesSpendsTheBudget(t *testing.T) {
+	// Each line is a value for all the lines above it.
+	line := randomText(seeded(), 30) + "_password\n"
+	if _, err := newScanner(t, scan.Config{}).Scan(strings.Repeat(line, 5000)); !errors.Is(err, scan.ErrBudget) {
+		t.Errorf("got %v, want ErrBudget", err)
+	}
+}
+
 func TestSpentBudgetFailsClosed(t *testing.T) {
 	// Each start of a JWT is read to the end of the text in search of its first dot.
 	admitted, findings, err := newScanner(t, scan.Config{}).Redact(strings.Repeat("eyJ-", 50_000))

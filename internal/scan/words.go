@@ -56,7 +56,9 @@ func wordEnd(text string, i int) int {
 	for padded < end+2 && byteAt(text, padded) == '=' {
 		padded++
 	}
-	if end-i >= shortestRandom && padded > end && !isWordByte(byteAt(text, padded)) && looksRandom(text[i:end]) {
+	next := byteAt(text, padded)
+	isPadding := padded > end && !isWordByte(next) && next != mask
+	if isPadding && looksRandom(text[i:end]) {
 		return padded
 	}
 	for end > i && text[end-1] == '.' {
