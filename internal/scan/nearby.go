@@ -289,6 +289,10 @@ func (c cue) fits(text string, value span, direct bool) bool {
 // heading or in a list. The reader is at the end of the cue's line.
 func (r *search) matchBelow(c cue, w reader) {
 	const mostEmptyLines = 2
+	if r.walked.list.holds(c.start) {
+		return
+	}
+	r.walked.list = span{c.end, c.end}
 	announced := strings.Contains(w.before(), ":")
 	for empty := 0; empty <= mostEmptyLines && w.nextLine(); {
 		if w.atEnd() {
@@ -314,6 +318,7 @@ func (r *search) matchBelow(c cue, w reader) {
 		if r.budget -= value.len(); r.budget < 0 {
 			return
 		}
+		r.walked.list.end = value.end
 		empty = mostEmptyLines
 	}
 }

@@ -22,6 +22,7 @@ type search struct {
 	text    string
 	budget  int
 	view    view
+	walked  walked
 	resume  []int     // by built-in detector, in the view
 	matches []match   // of this round, in the text
 	allowed []span    // likewise, those that an allow-list names
@@ -69,6 +70,7 @@ func (r *search) run() ([]match, error) {
 	holes := r.view.holes
 	for changed := []span{{0, len(r.view.text)}}; ; {
 		clear(r.resume)
+		r.walked = walked{}
 		for _, lines := range changed {
 			r.matchBuiltin(lines)
 		}

@@ -25,9 +25,10 @@ func (r *search) matchColumn(c cue) {
 	const mostMisses = 8
 	text := r.view.text
 	col, end, ok := r.columnAt(c)
-	if !ok {
+	if !ok || r.walked.inColumn(col, c.start) {
 		return
 	}
+	headerEnd := end
 	for misses := 0; misses < mostMisses && r.budget >= 0; {
 		start := end + 1
 		if start == len(text) {
@@ -54,6 +55,9 @@ func (r *search) matchColumn(c cue) {
 		case isCellSecret(c, text, cell):
 			r.found(c, cell)
 			misses = 0
+		}
+		if misses == 0 {
+			r.walked.noteColumn(col, span{headerEnd, end})
 		}
 	}
 }

@@ -12,6 +12,7 @@ type span struct{ start, end int }
 
 func (s span) of(text string) string { return text[s.start:s.end] }
 func (s span) len() int              { return s.end - s.start }
+func (s span) holds(i int) bool      { return s.start <= i && i < s.end }
 
 func isDigit(c byte) bool  { return c-'0' < 10 }
 func isLower(c byte) bool  { return c-'a' < 26 }

@@ -20,6 +20,7 @@ export class Lines {
   #heldBytes = 0;
   #newLines = false;
   #awaitedBytes = 0;
+  #ended = false;
   #work: Promise<void> | undefined;
 
   constructor(admitter: Admitter, options: Options, release: (bytes: Buffer) => void) {
@@ -41,13 +42,15 @@ export class Lines {
 
   /** Releases the rest. Never rejects. */
   async end(): Promise<void> {
+    this.#ended = true;
     await this.#work;
     if (this.#heldBytes > 0) await this.#send(this.#front(this.#heldBytes), false);
   }
 
   #worthSending(): boolean {
     const grown = this.#newLines && this.#heldBytes >= this.#awaitedBytes;
-    return grown && !this.withheld && !this.#admitter.hold;
+    const lastBatch = this.#ended && this.#heldBytes <= 2 * BATCH_BYTES;
+    return grown && !lastBatch && !this.withheld && !this.#admitter.hold;
   }
 
   async #drain(): Promise<void> {
