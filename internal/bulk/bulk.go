@@ -12,7 +12,7 @@ import (
 )
 
 // Huge is the size in bytes above which a copy is worth a garbage collection.
-const Huge = 8 << 20
+const Huge = 12 << 20
 
 // Make returns an empty slice with room for size bytes.
 func Make(size int) []byte {

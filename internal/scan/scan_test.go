@@ -392,11 +392,12 @@ func denseUnits(r *rand.Rand) []string {
 	}
 }
 
-func TestListOfCuesSpendsTheBudget(t *testing.T) {
+func TestListOfCuesIsWalkedOnce(t *testing.T) {
 	// Each line is a value for all the lines above it.
 	line := randomText(seeded(), 30) + "_password\n"
-	if _, err := newScanner(t, scan.Config{}).Scan(strings.Repeat(line, 5000)); !errors.Is(err, scan.ErrBudget) {
-		t.Errorf("got %v, want ErrBudget", err)
+	findings, err := newScanner(t, scan.Config{}).Scan(strings.Repeat(line, 5000))
+	if len(findings) != 4999 || err != nil {
+		t.Errorf("got %d findings, %v, want all lines but the first", len(findings), err)
 	}
 }
 
