@@ -27,9 +27,9 @@ const (
 var takesSecret = []string{
 	"login(", "getConnection(", "mysqli(", "mysqli_connect(", "PDO(", "simple_bind", "Fernet(", "cookieParser(",
 	"jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "JWT.encode(", "Hmac(", "hmac.new(", "hmac.New(",
-	"add_user ", "bundle config", "-SecureString", "ssh-keygen", "mc alias", "net use", "xfreerdp", "nuget push", "sudo -S",
-	"snmpwalk", "snmpget", "snmp-server community", "rocommunity", "rwcommunity", "IDENTIFIED BY", "identified by",
-	"]:587", "]:465", " on >",
+	"add_user ", "bundle config", "-SecureString", "ssh-keygen", "mc alias", "net use", "xfreerdp", "nuget push",
+	"sudo -S", "snmpwalk", "snmpget", "snmp-server community", "rocommunity", "rwcommunity",
+	"IDENTIFIED BY", "identified by", "]:587", "]:465", " on >",
 }
 
 // contextDetectors lists the credentials that only their surroundings give away.
@@ -50,7 +50,8 @@ func contextDetectors() []*builtin {
 		return around(pattern, (*search).matchNearPhrase, list...)
 	}
 	const nameWords = "pass pw psw secret token key cred auth psk salt pepper hmac _pat _sec _seed _pin _pk _sas"
-	assigned := around(`(?i:`+strings.ReplaceAll(nameWords, " ", "|")+`)[\w-]*`, (*search).matchNearName, strings.Fields(nameWords)...)
+	name := `(?i:` + strings.ReplaceAll(nameWords, " ", "|") + `)[\w-]*`
+	assigned := around(name, (*search).matchNearName, strings.Fields(nameWords)...)
 	assigned.judge, assigned.rank = judgeAssignment, rankAssignment
 	judgePassword := judgeValue(isChosenPassword)
 	return []*builtin{
@@ -58,10 +59,11 @@ func contextDetectors() []*builtin {
 		around(`(?i:pat) ?[=:]`, (*search).matchNearPAT, "pat=", "pat:", "pat =", "pat :"),
 		phrases(takesSecret...),
 		around(`BUNDLE_(?:[A-Z0-9]+__+)+[A-Z0-9]+`, (*search).matchNearPhrase, "bundle_"),
-		around(`AKIA`+upperNum+`{16}`, (*search).matchNearPhrase, "akia"),
+		around(`AKIA`+upperNum+`{16}[:, \t]`, (*search).matchNearPhrase, "akia"),
 		around(`SecureString|sensitive"?: ?true|keyName"`, (*search).matchMarkedRecord,
 			"securestring", "sensitive", "keyname"),
-		around(`kind`+optionalQuote+`: ?`+optionalQuote+`Secret`, (*search).matchAfterKind, "kind: S", `kind":`, `kind\"`),
+		around(`kind`+optionalQuote+`: ?`+optionalQuote+`Secret`, (*search).matchAfterKind,
+			"kind: S", `kind":`, `kind\"`),
 		around(`data"?:`, (*search).matchBeforeKind, "data:", `data":`),
 		inContext(assignedID, `[?&]sig=([\w%+/=-]+)`, judgeValue(isGenerated), "?sig=", "&sig="),
 		inContext(assignedID, `:(?:543|6432|6543|25060|26257|3306|\*:)`, judgePasswordFile,
@@ -75,10 +77,14 @@ func contextDetectors() []*builtin {
 			judgeHeaderToken, "authorization"),
 		inContext(authorizationID, `(?i:bearer) +`+headerToken, judgeHeaderToken, "bearer"),
 		inContext("cookie-header", `(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`, judgeValue(hasRandomPart), "cookie"),
-		inContext(commandID, ` (?:-[uU]|--user)[ =]`+optionalQuote+`[\w.@-]+[:%,]`+commandWord, judgeLogin, " -u", " --user"),
-		inContext(commandID, ` (?:-[ua]|--proxy-user) ?`+optionalQuote+`[\w.@-]*:`+commandWord, judgeValue(isGenerated), " -u", " -a", " --proxy"),
-		inContext(commandID, ` -u `+optionalQuote+`([\w-]+):`, judgeValue(isGenerated), " -u"), // a key in place of the user
-		inContext(commandID, ` -[pPwak] ?`+optionalQuote+`([^\s\x00"'\\-][^\s\x00"'\\]*)`, judgeFlagValue, " -p", " -w", " -a", " -k"),
+		inContext(commandID, ` (?:-[uU]|--user)[ =]`+optionalQuote+`[\w.@-]+[:%,]`+commandWord, judgeLogin,
+			" -u", " --user"),
+		inContext(commandID, ` (?:-[ua]|--proxy-user) ?`+optionalQuote+`[\w.@-]*:`+commandWord,
+			judgeValue(isGenerated), " -u", " -a", " --proxy"),
+		// Some services take a key in place of the user.
+		inContext(commandID, ` -u `+optionalQuote+`([\w-]+):`, judgeValue(isGenerated), " -u"),
+		inContext(commandID, ` -[pPwak] ?`+optionalQuote+`([^\s\x00"'\\-][^\s\x00"'\\]*)`, judgeFlagValue,
+			" -p", " -w", " -a", " -k"),
 		inContext(commandID, `mysql[a-z]*(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p`+optionalQuote+commandWord, judgePassword, "mysql"),
 		inContext(commandID, ` login(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p +`+optionalQuote+commandWord, judgePassword, " login -"),
 		inContext(commandID, `sshpass -p ?`+optionalQuote+commandWord, judgePassword, "sshpass -p"),
@@ -136,7 +142,8 @@ func judgeHeaderToken(text string, value span) (span, bool) {
 	if len(token) < 8 || byteAt(text, value.end) == '(' || isFiller(token) {
 		return value, false
 	}
-	if len(token) < shortestRandomHex && isHexNumber(token) && isQuote(byteAt(text, value.start-1)) { // an id, with no scheme
+	hasScheme := !isQuote(byteAt(text, value.start-1))
+	if !hasScheme && len(token) < shortestRandomHex && isHexNumber(token) { // an id
 		return value, false
 	}
 	if basic, err := base64.StdEncoding.DecodeString(token); err == nil {

@@ -12,7 +12,10 @@ import (
 func isStandIn(value string) bool {
 	isAbridged := len(value) <= 16 && strings.Contains(value, "...")
 	inEscapedBrackets := hasAnyPrefix(value, "&lt;", "&#x3C;")
-	return isReference(value) || isFiller(value) || isCounting(value) || isAbridged || inEscapedBrackets
+	if isAbridged || inEscapedBrackets {
+		return true
+	}
+	return isReference(value) || isFiller(value) || isCounting(value)
 }
 
 // isLocation reports whether a value says where a secret is kept.
@@ -25,7 +28,8 @@ func isPublicValue(value string) bool {
 
 // isPublicKey knows how public keys start in base64: P-256, RSA and Ed25519 in X.509's form, and SSH's.
 func isPublicKey(value string) bool {
-	return hasAnyPrefix(value, "MFkwEwYH", "MIIBIjAN", "MIICIjAN", "MIGfMA0G", "MCowBQYD", "AAAAB3Nz", "AAAAC3Nz", "AAAAE2Vj")
+	return hasAnyPrefix(value, "MFkwEwYH", "MIIBIjAN", "MIICIjAN", "MIGfMA0G", "MCowBQYD") ||
+		hasAnyPrefix(value, "AAAAB3Nz", "AAAAC3Nz", "AAAAE2Vj")
 }
 
 // isDescription reports whether a value describes a secret: its label, its type or its form.
@@ -107,7 +111,8 @@ func isChecksumEntry(text string, name span, rating nameRating, value string) bo
 	}
 	// CocoaPods lists `  AppAuth: <SHA-1>`, where a setting would be `  token:` or `  api_token:`.
 	line := lineBefore(text, name.start, len("\n+  "))
-	isListed := len(value) == 40 && strings.TrimLeft(line, "+-") == "  " && strings.HasPrefix(text[name.end:], ": "+value)
+	isIndented := strings.TrimLeft(line, "+-") == "  "
+	isListed := len(value) == 40 && isIndented && strings.HasPrefix(text[name.end:], ": "+value)
 	word := name.of(text)
 	isPod := isUpper(word[0]) && count(word, isLower) > 0 && count(word, isUpper) > 1
 	return isListed && (isPod || !hasSuffixFold(word, "token") && !hasSuffixFold(word, "key"))
@@ -129,7 +134,9 @@ func followsChecksum(text string, name span) bool {
 	previous := strings.TrimSpace(lineBefore(before, len(before), longestLine))
 	pod, sum, _ := strings.Cut(previous, ": ")
 	// Settings such as client_id and client_secret come in pairs too.
-	return previous == "SPEC CHECKSUMS:" || len(sum) == 40 && isHexNumber(sum) && !namesSomethingElse(pod) && rateName(pod) <= tokenName
+	isSetting := namesSomethingElse(pod) || rateName(pod) > tokenName
+	hasSum := len(sum) == 40 && isHexNumber(sum)
+	return previous == "SPEC CHECKSUMS:" || hasSum && !isSetting
 }
 
 // isQualifiedType is true of the last name in "AWS::IAM::AccessKey".
@@ -166,11 +173,13 @@ func isCaption(value string) bool {
 		last = r
 	}
 	isForeign := utf8.RuneCountInString(words) < len(words)
-	return isForeign || isUpper(words[0]) && !strings.Contains(words, "-") || containsAny(strings.ToLower(words), foreignPassword...)
+	isOneCapitalised := isUpper(words[0]) && !strings.Contains(words, "-")
+	return isForeign || isOneCapitalised || containsAny(strings.ToLower(words), foreignPassword...)
 }
 
 // foreignPassword is the word for a password in languages that spell it in ASCII.
-var foreignPassword = strings.Fields("passwort kennwort wachtwoord adgangskode kodeord passord salasana contrasen palavra")
+var foreignPassword = strings.Fields(
+	"passwort kennwort wachtwoord adgangskode kodeord passord salasana contrasen palavra")
 
 // isWordsInCode is true of words with the punctuation of a program or a template: Optional[str], input#password.
 func isWordsInCode(value string) bool {
@@ -217,7 +226,7 @@ func isPattern(value string) bool {
 		return true
 	}
 	signs := 0
-	for _, sign := range [...]string{`\d`, `\w`, `\s`, `\S`, `\b`, `(?`, `[^`, `]+`, `]*`, `]{`, `.*`, `.+`, `.{`, `,}`, `+)`, `*)`} {
+	for sign := range strings.FieldsSeq(`\d \w \s \S \b (? [^ ]+ ]* ]{ .* .+ .{ ,} +) *)`) {
 		signs += strings.Count(value, sign)
 	}
 	if value[0] == '^' && value[len(value)-1] == '$' {

@@ -43,7 +43,9 @@ func rateNameAt(text string, name span, loosely bool) nameRating {
 		if rating != faintName {
 			return rating
 		}
-		if hasAnyPrefix(strings.ToLower(name.of(text)), "my ", "your ", "this ", "the ") {
+		var buffer [16]byte
+		switch string(lastWordIn(text[name.start:name.end-len("key")], &buffer)) {
+		case "my", "your", "this", "the":
 			return tokenName
 		}
 	case '?', '&':
@@ -107,8 +109,8 @@ func mayBeSecret(word string) bool {
 // isQualifier is true of a word that leaves a secret a secret.
 func isQualifier(word string) bool {
 	switch word {
-	case "base", "b", "value", "val", "str", "string", "hex", "data", "raw", "plain", "confirmation", "material", "ident",
-		"prod", "production", "live", "staging", "dev", "test", "old", "new", "v":
+	case "base", "b", "value", "val", "str", "string", "hex", "data", "raw", "plain", "confirmation", "material",
+		"ident", "prod", "production", "live", "staging", "dev", "test", "old", "new", "v":
 		return true
 	}
 	return false
@@ -196,10 +198,11 @@ func rateWord(word, previous string, shouted bool) nameRating {
 		return tokenName
 	case word == "key":
 		switch previous {
-		case "api", "secret", "private", "access", "auth", "signing", "encryption", "master", "license", "admin", "subscription",
-			"decryption", "validation", "unseal":
+		case "api", "secret", "private", "access", "auth", "signing", "encryption", "master", "license", "admin",
+			"subscription", "decryption", "validation", "unseal":
 			return secretName
-		case "app", "client", "consumer", "account", "service", "session", "shared", "preshared", "priv", "hmac", "aes", "jwt", "role", "deploy", "write":
+		case "app", "client", "consumer", "account", "service", "session", "shared", "preshared", "priv", "hmac",
+			"aes", "jwt", "role", "deploy", "write":
 			return tokenName
 		case "", "storage":
 			return faintName
@@ -207,7 +210,8 @@ func rateWord(word, previous string, shouted bool) nameRating {
 			if !shouted {
 				return notSecret
 			}
-		case "public", "pub", "publishable", "anon", "site", "cache", "primary", "foreign", "partition", "sort", "idempotency", "gpg", "host", "v":
+		case "public", "pub", "publishable", "anon", "site", "cache", "primary", "foreign", "partition",
+			"sort", "idempotency", "gpg", "host", "v":
 			return notSecret
 		}
 		if shouted {

@@ -118,7 +118,7 @@ func TestDamagedContexts(t *testing.T) {
 }
 
 func TestChecksumsOfPodsPass(t *testing.T) {
-	lock := context{template: "SPEC CHECKSUMS:\n  OnePassword: ‹hex:40›\n  AppAuth: ‹hex:40›\n  SecretKey: ‹hex:40›\n"}
+	lock := context{template: "SPEC CHECKSUMS:\n  OnePassword: ‹hex:40›\n  Auth: ‹hex:40›\n  SecretKey: ‹hex:40›\n"}
 	settings := context{template: "app:\n  client_id: ‹hex:40›\n  client_secret: «hex:40»\n"}
 	for _, c := range []context{lock, settings} {
 		text, secrets := c.draw(seeded())

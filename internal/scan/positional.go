@@ -16,7 +16,8 @@ var passwordFlags = map[string][]string{
 }
 
 // plainCommands take names, patterns and revisions after the same flags.
-var plainCommands = strings.Fields("mkdir cp ls rm rsync tar grep egrep rg ag git hg ps tee touch stat mktemp cargo kubectl")
+var plainCommands = strings.Fields(
+	"mkdir cp ls rm rsync tar grep egrep rg ag git hg ps tee touch stat mktemp cargo kubectl")
 
 // judgeFlagValue accepts a generated value after a short flag, and any password after a known client's.
 func judgeFlagValue(text string, value span) (span, bool) {
@@ -81,7 +82,8 @@ func judgeBeforeHost(text string, at span) (span, bool) {
 		value.start = value.end - len(password)
 	}
 	word := value.of(text)
-	isOther := hasSuffixFold(text[:start], "mailto:") || hasSuffixFold(text[:start], "cid:") || strings.HasPrefix(text[at.start:], "@sha")
+	isAddress := hasSuffixFold(text[:start], "mailto:") || hasSuffixFold(text[:start], "cid:")
+	isOther := isAddress || strings.HasPrefix(text[at.start:], "@sha")
 	return value, !isOther && isGenerated(word) && !isDigest(word) && !isUUID(word)
 }
 

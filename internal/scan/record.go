@@ -82,7 +82,8 @@ func (r *search) matchRecord(c cue) {
 			hasField = true
 		}
 		if !onLine {
-			if lines++; lines > mostLines || !hasField || !rec.nextLine() {
+			lines++
+			if lines > mostLines || !hasField || !rec.nextLine() {
 				return
 			}
 			if rec.atEnd() {
@@ -128,7 +129,8 @@ func (rec *record) endsInGap(startsLine, onLine bool) bool {
 // matchRecordField judges the field at the reader, and reports whether the record goes on.
 func (r *search) matchRecordField(rec *record, operator byte) bool {
 	field := rec.value()
-	isValue := hasSuffixFold(field, "value") || strings.EqualFold(field, "default") || operator == '>' && field == "string"
+	isListString := operator == '>' && field == "string" // in a property list
+	isValue := hasSuffixFold(field, "value") || strings.EqualFold(field, "default") || isListString
 	isMember := rec.headed && (rec.plural && !namesSomethingElse(field) || isQualifier(field))
 	if !isValue && !isMember {
 		return rec.headed || rec.depth > 0 || !namesRecord(field)
@@ -143,7 +145,8 @@ func (r *search) matchRecordField(rec *record, operator byte) bool {
 			r.found(rec.cue, value.word)
 		}
 	}
-	if !rec.headed && !rec.markup && !rec.plural && hasSuffixFold(field, "value") {
+	isNamedSetting := !rec.headed && !rec.markup && !rec.plural
+	if isNamedSetting && hasSuffixFold(field, "value") {
 		r.matchChosenValue(rec)
 	}
 	return isMember

@@ -139,7 +139,8 @@ func isLabels(line string) bool {
 
 // isRule is true of a line that is drawn between rows.
 func isRule(row string) bool {
-	return skip(row, 0, func(c byte) bool { return !isAlnum(c) && c != mask }) == len(row) && strings.TrimSpace(row) != ""
+	isDrawn := func(c byte) bool { return !isAlnum(c) && c != mask }
+	return skip(row, 0, isDrawn) == len(row) && strings.TrimSpace(row) != ""
 }
 
 // cellOf returns the column's cell without padding, or false if the line is no row of its table.
