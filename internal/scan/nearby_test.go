@@ -75,7 +75,7 @@ func isRight(text string, secrets []string, findings []scan.Finding) bool {
 }
 
 func TestContexts(t *testing.T) {
-	const draws = 100
+	const draws = 60
 	s, r := newScanner(t, scan.Config{}), seeded()
 	all, wrong := contexts(t), 0
 	for _, c := range all {

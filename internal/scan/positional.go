@@ -11,7 +11,7 @@ import (
 var passwordFlags = map[string][]string{
 	"a": {"redis-cli", "valkey-cli", "redis-benchmark"},
 	"p": {"mongo", "cqlsh", "mariadb", "cypher-shell"},
-	"P": {"sqlcmd", "bcp ", "osql", "mosquitto_", "ipmitool", "zip "},
+	"P": {"sqlcmd", "bcp ", "osql", "mosquitto_", "ipmitool", "zip "}, //nolint:misspell // the broker's name
 	"w": {"ldap"},
 }
 

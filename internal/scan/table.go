@@ -64,7 +64,7 @@ func (r *search) matchColumn(c cue) {
 
 func isCellSecret(c cue, text string, cell span) bool {
 	value := cell.of(text)
-	return !strings.ContainsAny(value, " \t\x00") && isGenerated(value) && c.fits(text, cell, true)
+	return !strings.ContainsAny(value, " \t\x00'\\") && isGenerated(value) && c.fits(text, cell, true)
 }
 
 // columnAt returns the column that a cue heads, and the end of the header.
