@@ -141,7 +141,7 @@ func TestOnlyTheUsersFileWithNoGoodVersionHalts(t *testing.T) {
 	r.must(home.WriteFile(filepath.Join(r.project, "picket.toml"), []byte(misspelt), 0o600))
 	s := r.session("s")
 	r.wantIn(s.Brief().Halt, r.Dirs.Policy()+":2:3", "no model request is sent")
-	for _, text := range []string{"", misspelt} {
+	for _, text := range []string{"defaults.mcp = 'ask'", misspelt} {
 		if r.setPolicy(text); s.Halted() != nil {
 			t.Errorf("%q: %v", text, s.Halted())
 		}

@@ -28,10 +28,11 @@ func (w Where) lastGood(path string) string {
 // below, as when a profile that it names is gone, still adds what it can.
 func (p *Policy) applyLastGood(file *File, apply applier) State {
 	text, err := tomlfile.Read(p.where.lastGood(file.Path))
-	if err == nil && len(text) > 0 {
-		err = apply(p, file, text)
+	// An empty copy would let a file that was moved aside, and came back with a typo, guard nothing.
+	if err != nil || len(text) == 0 {
+		return Broken
 	}
-	if err != nil {
+	if err := apply(p, file, text); err != nil {
 		return Broken
 	}
 	return Stale
@@ -54,7 +55,7 @@ func (p *Policy) keepLastGood() error {
 
 func keep(dirs home.Dirs, path string, file File) error {
 	kept, err := tomlfile.Read(path)
-	// A file that was removed has become empty. One that never was has no version.
+	// The copy of a file that was removed is emptied, so that what it allowed does not come back.
 	neverWas := file.State == Absent && err != nil
 	if neverWas || err == nil && bytes.Equal(kept, file.text) {
 		return nil

@@ -96,8 +96,12 @@ func TestWhatCountsAsALastGoodVersion(t *testing.T) {
 	w.must(os.Remove(w.path(userFile)))
 	w.expect(w.watched(), "allow make")
 	p := w.save(userFile, typo)
-	w.wantState(p, userFile, policy.Stale)
+	w.wantState(p, userFile, policy.Broken)
 	w.expect(p, "ask make")
+
+	w.save(userFile, neverMake)
+	w.save(userFile, "")
+	w.wantState(w.save(userFile, neverMake+typo), userFile, policy.Broken)
 
 	w.UserFile = w.path("candidate.toml")
 	w.save("candidate.toml", neverMake)
