@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"picket/internal/rule"
+	"picket/internal/scan"
 )
 
 // Safeguards is what one version of a file does for the never rules, the detectors,
@@ -98,7 +99,11 @@ func (p *Policy) defences() defences {
 		}
 	}
 	for _, detector := range p.Admission.detectors {
-		d.protect(Loss{Subject: "the detector " + detector.ID}, "detector", detector.Pattern, detector.Outcome)
+		loss := Loss{Subject: "the detector " + detector.ID}
+		d.protect(loss, "detector", detector.Pattern)
+		if detector.Outcome == scan.Deny {
+			d.protect(loss, "deny", detector.Pattern)
+		}
 	}
 	for _, set := range p.Admission.Sets() {
 		d.protect(Loss{Subject: "the set of detectors " + set}, "set", set)
@@ -118,7 +123,7 @@ type neverRule struct {
 }
 
 // addNever counts each pattern by itself, so that a rule that is renamed, reworded,
-// moved or given a further pattern loses nothing.
+// moved or given a further pattern or tool loses nothing.
 func (d defences) addNever(never neverRule) {
 	loss := Loss{Subject: "the never rule " + never.written.ID}
 	if never.written.ID == "" || never.compiled.Untrusted {
@@ -126,13 +131,20 @@ func (d defences) addNever(never neverRule) {
 	}
 	conditions := never.written
 	conditions.ID, conditions.Reason, conditions.targetKeys = "", "", targetKeys{}
-	identity := digest(conditions)
-	if never.written.isEmpty() {
-		d.protect(loss, "never", identity)
+	tools, isList := never.written.Tool.([]any)
+	if !isList {
+		tools = []any{never.written.Tool}
 	}
-	for kind, patterns := range never.written.byKind() {
-		for _, pattern := range patterns {
-			d.protect(loss, "never", identity, kind, pattern)
+	for _, tool := range tools {
+		conditions.Tool = tool
+		identity := digest(conditions)
+		if never.written.isEmpty() {
+			d.protect(loss, "never", identity)
+		}
+		for kind, patterns := range never.written.byKind() {
+			for _, pattern := range patterns {
+				d.protect(loss, "never", identity, kind, pattern)
+			}
 		}
 	}
 }
