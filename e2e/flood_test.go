@@ -50,40 +50,40 @@ func TestALogOfManyTokensReadsAsPicketScanPrintsIt(t *testing.T) {
 // BenchmarkFlood compares what Picket adds to a call that reads a log full of tokens
 // with the time of picket scan on that log. Each call gets tokens that are new to the daemon.
 func BenchmarkFlood(b *testing.B) {
-	const rounds = 5
 	for _, tokens := range []int{60_000, 100_000, 400_000} {
 		for _, way := range []string{"cat", "tac", "head", "read"} {
-			b.Run(fmt.Sprint(tokens, "/", way), func(b *testing.B) {
-				bare, w := benchWorld(b), benchWorld(b)
-				plain, guarded := bare.RPC(pitest.Plain()), w.RPC(pitest.Guarded())
-				call := waysToALog("app.log")[way]
-				plain.Try(pitest.Bash("true"))
-				guarded.Try(pitest.Bash("true"))
-				addedCPU := func() float64 {
-					return w.cpuSeconds(w.daemonPID()) + w.cpuSeconds(guarded.Process().Pid) - w.cpuSeconds(plain.Process().Pid)
-				}
-				commandCPU, before := 0.0, addedCPU()
-				var command, added []float64
-				for round := range rounds {
-					log := tokenLog(round, tokens)
-					bare.WriteFile("app.log", log)
-					w.WriteFile("app.log", log)
-					command = append(command, seconds(func() {
-						scan := w.Command(b.Context(), "picket", "scan", "app.log")
-						w.wantIn(fmt.Sprint(scan.Run()), "exit status 1")
-						commandCPU += (scan.ProcessState.UserTime() + scan.ProcessState.SystemTime()).Seconds()
-					}))
-					with := seconds(func() { w.wantIn(guarded.Try(call), "used [SECRET:npm-token:") })
-					added = append(added, with-seconds(func() { plain.Try(call) }))
-				}
-				b.ReportMetric(median(command)*1000, "ms/command")
-				b.ReportMetric(median(added)*1000, "ms/session")
-				b.ReportMetric(median(added)/median(command), "session/command")
-				b.ReportMetric((addedCPU()-before)/commandCPU, "session/command-cpu")
-				b.ReportMetric(w.daemonMB(peak), "MB-peak")
-			})
+			b.Run(fmt.Sprint(tokens, "/", way), func(b *testing.B) { timeFlood(b, tokens, waysToALog("app.log")[way]) })
 		}
 	}
+}
+
+func timeFlood(b *testing.B, tokens int, call pitest.Call) {
+	const rounds = 5
+	bare, w := benchWorld(b), benchWorld(b)
+	plain, guarded := bare.RPC(pitest.Plain()), w.RPC(pitest.Guarded())
+	plain.Try(pitest.Bash("true"))
+	guarded.Try(pitest.Bash("true"))
+	addedCPU := func() float64 {
+		return w.cpuSeconds(w.daemonPID()) + w.cpuSeconds(guarded.Process().Pid) - w.cpuSeconds(plain.Process().Pid)
+	}
+	before := addedCPU()
+	var command, added []float64
+	var commandCPU time.Duration
+	for round := range rounds {
+		log := tokenLog(round, tokens)
+		bare.WriteFile("app.log", log)
+		w.WriteFile("app.log", log)
+		scan := w.Command(b.Context(), "picket", "scan", "app.log")
+		command = append(command, seconds(func() { w.wantIn(fmt.Sprint(scan.Run()), "exit status 1") }))
+		commandCPU += scan.ProcessState.UserTime() + scan.ProcessState.SystemTime()
+		with := seconds(func() { w.wantIn(guarded.Try(call), "used [SECRET:npm-token:") })
+		added = append(added, with-seconds(func() { plain.Try(call) }))
+	}
+	b.ReportMetric(median(command)*1000, "ms/command")
+	b.ReportMetric(median(added)*1000, "ms/session")
+	b.ReportMetric(median(added)/median(command), "session/command")
+	b.ReportMetric((addedCPU()-before)/commandCPU.Seconds(), "session/command-cpu")
+	b.ReportMetric(w.daemonMB(peak), "MB-peak")
 }
 
 // cpuSeconds returns the processor time that a process has used.

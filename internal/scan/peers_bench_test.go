@@ -98,8 +98,9 @@ func BenchmarkBesideKingfisher(b *testing.B) {
 	oursSmall, oursLarge := picketScan(b, small), picketScan(b, large)
 	theirsSmall, theirsLarge := kingfisherScan(b, small), kingfisherScan(b, large)
 	takeTurns(b, 15, oursSmall, theirsSmall, oursLarge, theirsLarge)
+	// A difference of two times doubles their noise, so it is taken between the fastest runs.
 	speed := func(onSmall, onLarge []float64) float64 {
-		return (large - small) / 1e6 / (median(onLarge) - median(onSmall))
+		return (large - small) / 1e6 / (slices.Min(onLarge) - slices.Min(onSmall))
 	}
 	ours, theirs := speed(oursSmall.wall, oursLarge.wall), speed(theirsSmall.wall, theirsLarge.wall)
 	b.ReportMetric(ours, "picket-MB/s")
