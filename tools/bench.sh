@@ -22,7 +22,8 @@ trap 'rm -f "$log"' EXIT
 bench() { go test -run '^$' -bench . -timeout 60m "$@" | tee -a "$log"; }
 bench ./e2e -benchtime 1x
 bench ./internal/policy -benchtime 5x -everyday "$everyday"
-bench ./internal/scan -corpus "$(go env GOROOT)/src" -picket "$PWD/bin/picket" -gitleaks "$gitleaks" -kingfisher "$kingfisher"
+bench ./internal/scan -corpus "$(go env GOROOT)/src" -go-source "$(go env GOROOT)/src" \
+	-picket "$PWD/bin/picket" -gitleaks "$gitleaks" -kingfisher "$kingfisher"
 bench ./internal/guard -benchtime 25x
 bench ./internal/egress -benchtime 3s
 bench ./internal/sandbox -benchtime 3s -everyday "$everyday"

@@ -125,21 +125,3 @@ func BenchmarkRecall(b *testing.B) {
 	b.ReportMetric(float64(planted), "planted")
 	b.ReportMetric(100*float64(hidden)/float64(planted), "%-hidden")
 }
-
-// BenchmarkFalseFindings counts every finding in the corpus as false, and logs where they are.
-func BenchmarkFalseFindings(b *testing.B) {
-	files, s := corpus(b), newScanner(b, scan.Config{})
-	size, found := 0, 0
-	for b.Loop() {
-		size, found = 0, 0
-		for _, file := range files {
-			_, findings := redact(b, s, file.text)
-			size, found = size+len(file.text), found+len(findings)
-			for _, f := range findings {
-				b.Logf("%s:%d: %s", file.path, 1+strings.Count(file.text[:f.Start], "\n"), f.Detector)
-			}
-		}
-	}
-	b.ReportMetric(float64(size)/1e6, "MB")
-	b.ReportMetric(float64(found)/(float64(size)/5e6), "findings/5MB")
-}

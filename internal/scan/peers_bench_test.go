@@ -103,8 +103,12 @@ func BenchmarkBesideKingfisher(b *testing.B) {
 		return (large - small) / 1e6 / (slices.Min(onLarge) - slices.Min(onSmall))
 	}
 	ours, theirs := speed(oursSmall.wall, oursLarge.wall), speed(theirsSmall.wall, theirsLarge.wall)
+	b.ReportMetric(speed(oursSmall.cpu, oursLarge.cpu)/speed(theirsSmall.cpu, theirsLarge.cpu), "x-kingfisher-cpu")
+	if ours <= 0 || theirs <= 0 {
+		b.Log("the machine is too busy to compare elapsed times")
+		return
+	}
 	b.ReportMetric(ours, "picket-MB/s")
 	b.ReportMetric(theirs, "kingfisher-MB/s")
 	b.ReportMetric(ours/theirs, "x-kingfisher")
-	b.ReportMetric(speed(oursSmall.cpu, oursLarge.cpu)/speed(theirsSmall.cpu, theirsLarge.cpu), "x-kingfisher-cpu")
 }
