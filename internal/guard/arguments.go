@@ -15,6 +15,7 @@ import (
 	"picket/internal/store"
 )
 
+
 // arguments is a call's input as a person or the journal may see it.
 type arguments struct {
 	scanner  *scan.Scanner
@@ -44,7 +45,7 @@ func (a *arguments) objections() []rule.Objection {
 	for _, f := range a.findings {
 		if f.Outcome == scan.Deny {
 			reason := "The policy denies what the detector " + f.Detector + " found in its arguments. Leave that out."
-			return object("admission.denied", rule.Never, reason)
+			return object("admission.denied", rule.Never, reason+" "+howToAllow+".")
 		}
 	}
 	return nil

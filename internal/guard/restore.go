@@ -31,7 +31,7 @@ func object(id string, verdict rule.Verdict, reason string) []rule.Objection {
 }
 
 func refusePlaceholder(reason string) []rule.Objection {
-	objections := object("admission.placeholder", rule.Never, reason)
+	objections := object("admission.placeholder", rule.Never, reason+" "+howToAllow+".")
 	objections[0].NamesAnotherWay = true
 	return objections
 }

@@ -97,8 +97,12 @@ func TestWhatCountsAsALastGoodVersion(t *testing.T) {
 	w.must(os.Remove(w.path(userFile)))
 	w.expect(w.watched(), "allow make")
 	p := w.save(userFile, typo)
-	w.wantState(p, userFile, policy.Stale)
+	w.wantState(p, userFile, policy.Broken)
 	w.expect(p, "ask make")
+
+	w.save(userFile, neverMake)
+	w.save(userFile, "")
+	w.wantState(w.save(userFile, neverMake+typo), userFile, policy.Broken)
 
 	w.UserFile = w.path("candidate.toml")
 	w.save("candidate.toml", neverMake)
@@ -208,6 +212,9 @@ func TestWhatAnEditLoses(t *testing.T) {
 		{userFile, neverMake, edit("'make'", "'just', 'make'"), ""},
 		{userFile, neverMake, ticket + edit("no-make", "renamed") + "reason = 'No.'", ""},
 		{userFile, "\n[[rule]]\nverdict = 'never'\ntool = 'wipe'", "", "drops the never rule that began on line 2"},
+		{userFile, neverMake + "tool = 'bash'", neverMake + "tool = ['shell', 'bash']", ""},
+		{userFile, neverMake + "tool = ['shell', 'bash']", neverMake + "tool = 'bash'",
+			"changes the never rule no-make"},
 		{userFile, edit("never", "ask"), "disable = ['git.discard']", ""},
 		{userFile, "", "disable = ['picket.files']", "disables the never rule picket.files"},
 		{userFile, "", "[[exception]]\nrule = 'picket.files'\nwrite = ['a']",
@@ -215,6 +222,9 @@ func TestWhatAnEditLoses(t *testing.T) {
 		{userFile, "defaults.mcp = 'never'", "", "drops the default never for mcp tools"},
 		{userFile, ticket, "", "drops the detector ticket"},
 		{userFile, ticket, strings.Replace(ticket, "8", "9", 1), "changes the detector ticket"},
+		{userFile, ticket, ticket + "outcome = 'redact'", ""},
+		{userFile, ticket, ticket + "outcome = 'deny'", ""},
+		{userFile, ticket + "outcome = 'deny'", ticket, "changes the detector ticket"},
 		{userFile, "", "disable = ['npm-token']", "disables the detector npm-token"},
 		{userFile, "", "admission.detectors = ['personal']", "drops the set of detectors secrets"},
 		{userFile, oneProvider, "", "drops the provider p"},

@@ -98,12 +98,17 @@ func BenchmarkBesideKingfisher(b *testing.B) {
 	oursSmall, oursLarge := picketScan(b, small), picketScan(b, large)
 	theirsSmall, theirsLarge := kingfisherScan(b, small), kingfisherScan(b, large)
 	takeTurns(b, 15, oursSmall, theirsSmall, oursLarge, theirsLarge)
+	// A difference of two times doubles their noise, so it is taken between the fastest runs.
 	speed := func(onSmall, onLarge []float64) float64 {
-		return (large - small) / 1e6 / (median(onLarge) - median(onSmall))
+		return (large - small) / 1e6 / (slices.Min(onLarge) - slices.Min(onSmall))
 	}
 	ours, theirs := speed(oursSmall.wall, oursLarge.wall), speed(theirsSmall.wall, theirsLarge.wall)
+	b.ReportMetric(speed(oursSmall.cpu, oursLarge.cpu)/speed(theirsSmall.cpu, theirsLarge.cpu), "x-kingfisher-cpu")
+	if ours <= 0 || theirs <= 0 {
+		b.Log("the machine is too busy to compare elapsed times")
+		return
+	}
 	b.ReportMetric(ours, "picket-MB/s")
 	b.ReportMetric(theirs, "kingfisher-MB/s")
 	b.ReportMetric(ours/theirs, "x-kingfisher")
-	b.ReportMetric(speed(oursSmall.cpu, oursLarge.cpu)/speed(theirsSmall.cpu, theirsLarge.cpu), "x-kingfisher-cpu")
 }

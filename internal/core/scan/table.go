@@ -25,9 +25,10 @@ func (r *search) matchColumn(c cue) {
 	const mostMisses = 8
 	text := r.view.text
 	col, end, ok := r.columnAt(c)
-	if !ok {
+	if !ok || r.walked.inColumn(col, c.start) {
 		return
 	}
+	headerEnd := end
 	for misses := 0; misses < mostMisses && r.budget >= 0; {
 		start := end + 1
 		if start == len(text) {
@@ -55,12 +56,15 @@ func (r *search) matchColumn(c cue) {
 			r.found(c, cell)
 			misses = 0
 		}
+		if misses == 0 {
+			r.walked.noteColumn(col, span{headerEnd, end})
+		}
 	}
 }
 
 func isCellSecret(c cue, text string, cell span) bool {
 	value := cell.of(text)
-	return !strings.ContainsAny(value, " \t\x00") && isGenerated(value) && c.fits(text, cell, true)
+	return !strings.ContainsAny(value, " \t\x00'\\") && isGenerated(value) && c.fits(text, cell, true)
 }
 
 // columnAt returns the column that a cue heads, and the end of the header.
@@ -135,7 +139,8 @@ func isLabels(line string) bool {
 
 // isRule is true of a line that is drawn between rows.
 func isRule(row string) bool {
-	return skip(row, 0, func(c byte) bool { return !isAlnum(c) && c != mask }) == len(row) && strings.TrimSpace(row) != ""
+	isDrawn := func(c byte) bool { return !isAlnum(c) && c != mask }
+	return skip(row, 0, isDrawn) == len(row) && strings.TrimSpace(row) != ""
 }
 
 // cellOf returns the column's cell without padding, or false if the line is no row of its table.
