@@ -63,8 +63,11 @@ func (g *pathGlob) reaches(a *Action, name string) bool {
 func (g *pathGlob) reachesFrom(base string, a *Action, name string) bool {
 	t := a.Target
 	r := t.Resolver
-	want := append(literalComponents(base), g.rest...)
-	have := components(name)
+	const usualDepth = 16 // so that both lists stay on the stack
+	want := appendComponents(make([]string, 0, usualDepth), base)
+	escapeGlobs(want) // a folder's own name is never a glob
+	want = append(want, g.rest...)
+	have := appendComponents(make([]string, 0, usualDepth), name)
 	same := r.matchPart
 	if t.Loose || t.Filter != "" {
 		same = func(want, have string) bool {

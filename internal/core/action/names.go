@@ -1,6 +1,7 @@
 package action
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -44,23 +45,26 @@ func ExpandBraces(pattern string) ([]string, bool) {
 
 func isGlob(part string) bool { return strings.ContainsAny(part, `*?[\`) }
 
-func components(name string) []string {
+func components(name string) []string { return appendComponents(nil, name) }
+
+func appendComponents(parts []string, name string) []string {
 	name = strings.Trim(name, "/")
-	if name == "" {
-		return nil
+	parts = slices.Grow(parts, strings.Count(name, "/")+1)
+	for name != "" {
+		var part string
+		part, name, _ = strings.Cut(name, "/")
+		parts = append(parts, part)
 	}
-	return strings.Split(name, "/")
+	return parts
 }
 
-// literalComponents returns globs that match only the components of a path.
-func literalComponents(name string) []string {
-	parts := components(name)
+// escapeGlobs turns each component into a glob that matches only itself.
+func escapeGlobs(parts []string) {
 	for i, part := range parts {
 		if isGlob(part) {
 			parts[i] = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(part)
 		}
 	}
-	return parts
 }
 
 func (r *Resolver) matchPart(glob, name string) bool {
