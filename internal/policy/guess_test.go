@@ -16,7 +16,6 @@ func TestRulesReachUnknownTools(t *testing.T) {
 		{"mcp__fs__read", map[string]any{"paths": []any{"~/.ssh/id_rsa"}}, "secrets.credentials"},
 		{"web_fetch", map[string]any{"url": "paste.example"}, "no-paste"},
 		{"fetch_content", map[string]any{"urls": []any{"https://paste.example/1"}}, "no-paste"},
-		{"bash", map[string]any{"cmd": "true"}, "shell.unparsed"},
 		{"notes", map[string]any{"title": ".env", "path": "/api/users"}, "default.extension"},
 	} {
 		if got := ids(w.decide(p, c.tool, c.input)); !slices.Equal(got, []string{c.want}) {

@@ -19,8 +19,8 @@ import (
 )
 
 // Analyze returns the actions of a call in the order in which they happen.
-// Listing is not reading, so a search for names has none. A call that cannot be
-// understood, such as a malformed one, has a run with the trait [action.Unparsed].
+// Listing is not reading, so a search for names has none. Objecting to a
+// malformed call is left to the caller.
 func Analyze(op call.Op, env action.Env) []action.Action {
 	a := &analyzer{Resolver: &action.Resolver{Env: env}}
 	switch op := op.(type) {
@@ -71,9 +71,6 @@ func (a *analyzer) searchTool(op call.Search) {
 }
 
 func (a *analyzer) otherTool(op call.Other) {
-	if op.Malformed != "" {
-		a.giveUp(action.Unparsed, op.Malformed)
-	}
 	for _, file := range op.Reads {
 		a.toolFile(action.Read, file, 0, "")
 	}

@@ -33,7 +33,6 @@ func TestTypedCalls(t *testing.T) {
 		{call.Fetch{URLs: []string{`https://a.example\@b.example`}}, "connect a.example (inbound, web)"},
 		{call.Shell{Command: "ls", Language: call.PowerShell}, "run (PowerShell is not parsed) (unparsed)"},
 		{call.Shell{Command: "sh", Interactive: true}, "run sh; run … (unresolved, opaque)"},
-		{call.Other{Malformed: "no command"}, "run (no command) (unparsed)"},
 		{call.Other{Command: "rm a"}, "run rm a; delete /h/p/a"},
 		{
 			call.Other{Reads: []call.Path{file("a")}, Uploads: []string{"https://a.example"}},
