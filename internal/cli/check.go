@@ -93,7 +93,7 @@ func newChecker(cwd, policyFile string) (*checker, error) {
 		}
 	}
 	for _, file := range policy.Watch(where).Current().Files {
-		if file.Faulty() {
+		if file.FailsToLoad() {
 			warn("%s", guard.DescribeFault(file))
 		}
 		if len(file.Ignored) > 0 && file.State == policy.Untrusted {

@@ -78,7 +78,7 @@ func configuredGateway() (*policy.OpenShell, error) {
 		return nil, err
 	}
 	current := policy.Load(policy.Where{Dirs: dirs})
-	if current.Broken() {
+	if current.LacksGoodVersion() {
 		return nil, hint.Errorf("%s", current.Files[0].Problem)
 	}
 	if current.Egress.Server.OpenShell == nil {

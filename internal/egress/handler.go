@@ -53,7 +53,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, uri, sandbox string) error {
 	current := h.guard.UserPolicy()
 	provider, target, err := current.Egress.Resolve(uri)
-	if current.Broken() {
+	if current.LacksGoodVersion() {
 		err = receipt.PolicyBroken
 	} else if current.Egress.Direct() {
 		err = receipt.ProviderUnknown

@@ -79,7 +79,7 @@ func (s *Server) Follow() error {
 			_, _ = s.handler.key(&provider) // a request and the doctor report the error
 		}
 	}
-	if current.Broken() || address == s.address {
+	if current.LacksGoodVersion() || address == s.address {
 		return nil
 	}
 	s.stopListening()

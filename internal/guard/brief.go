@@ -52,7 +52,7 @@ func (s *Session) Brief() Brief {
 
 func briefOn(current *policy.Policy) Brief {
 	brief := Brief{Footer: "on"}
-	if current.Faulty() {
+	if current.FailsToLoad() {
 		brief.Footer = "policy broken, asking for every call"
 	}
 	if err := halted(current); err != nil {
@@ -64,7 +64,7 @@ func briefOn(current *policy.Policy) Brief {
 		switch {
 		case isUsers && brief.Halt != "":
 			brief.Warn(brief.Halt + ".")
-		case file.Faulty():
+		case file.FailsToLoad():
 			brief.Warn(DescribeFault(file))
 		case file.State == policy.Untrusted && len(file.Ignored) > 0:
 			brief.Warn(file.Path + " applies only where it tightens. Read it, then run `picket trust`.")

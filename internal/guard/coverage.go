@@ -22,9 +22,9 @@ func NotCovered(current *policy.Policy, known *policy.Known) []string {
 	if !current.Admission.RefuseImages {
 		gaps = append(gaps, `Images, which pass unscanned. images = "refuse" under [admission] keeps them out.`)
 	}
-	if current.Broken() {
+	if current.LacksGoodVersion() {
 		gaps = append(gaps, "The rules and detectors of the policy file that does not load.")
-	} else if current.Faulty() {
+	} else if current.FailsToLoad() {
 		gaps = append(gaps, "What was added to the policy file that does not load, since its last good version.")
 	}
 	if !current.FreezeArguments {

@@ -36,7 +36,7 @@ func (c *Case) describeObjections() (lines []string) {
 		}
 	}
 	for _, file := range c.Policy.Files {
-		if file.Faulty() { // the problem can quote an untrusted file, and some agents show this text to the model
+		if file.FailsToLoad() { // the problem can quote an untrusted file, and some agents show this text to the model
 			lines = append(lines, "To mend: "+display.Line(file.Place()))
 		}
 	}

@@ -88,7 +88,7 @@ func (g rulesGate) Hear(c *Case) (Opinion, error) {
 	rules := rule.Policy{
 		Sets:     append([]*rule.Set{c.Policy.BuiltIn, c.Policy.Rules}, g.packs.Load().sets...),
 		Defaults: c.Policy.Defaults,
-		Broken:   c.Policy.Faulty(),
+		Broken:   c.Policy.FailsToLoad(),
 	}
 	ruling := rule.Decide(rules, rule.Facts{Tool: c.Tool, Input: c.Args, Actions: c.Actions, Label: c.Label})
 	c.Ruling.Sources = ruling.Sources

@@ -79,7 +79,7 @@ func (g *Guard) follow(f *policyFollower) (*policyView, error) {
 			basis += history.Version
 		}
 		view.losses[file.Path], view.told[file.Path] = history.Losses, history.Told
-		if file.Faulty() {
+		if file.FailsToLoad() {
 			view.breakage += fmt.Sprintf("%q %d ", file.Path, history.Changes)
 		}
 	}
@@ -136,7 +136,7 @@ func (g *Guard) userFile() string { return cmp.Or(g.UserFile, g.Dirs.Policy()) }
 
 func outcomeOf(file policy.File) string {
 	switch {
-	case file.Faulty():
+	case file.FailsToLoad():
 		return "broken"
 	case file.State == policy.Absent:
 		return "removed"

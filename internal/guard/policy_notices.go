@@ -79,7 +79,7 @@ func (s *Session) NewPolicyFaults() (faults []string) {
 	}
 	s.heard.faults = view.breakage
 	for _, file := range view.Files {
-		if file.Faulty() {
+		if file.FailsToLoad() {
 			faults = append(faults, DescribeFault(file))
 		}
 	}

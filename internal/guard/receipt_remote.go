@@ -51,7 +51,7 @@ func (g *Guard) SignFor(name string, request Remote, body []byte) (Signed, error
 
 // serverScanner refuses to scan by a policy whose detectors are missing.
 func (g *Guard) serverScanner(user *policy.Policy) (*scan.Scanner, error) {
-	if user.Broken() {
+	if user.LacksGoodVersion() {
 		return nil, receipt.PolicyBroken
 	}
 	return user.Scanner(g.placeholderKey)

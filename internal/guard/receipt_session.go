@@ -19,7 +19,7 @@ type Provider struct {
 
 // Providers lists the providers of a policy from [Guard.UserPolicy].
 func Providers(current *policy.Policy) ([]Provider, error) {
-	if current.Broken() {
+	if current.LacksGoodVersion() {
 		return nil, hint.Errorf("your picket.toml does not load and has no last good version, so no provider is known").
 			With("mend the file")
 	}
@@ -67,7 +67,7 @@ type ModelRequest struct {
 func (s *Session) Sign(request ModelRequest, body []byte) (Signed, error) {
 	user := s.guard.UserPolicy()
 	target, err := user.Egress.Target(request.URL)
-	if user.Broken() {
+	if user.LacksGoodVersion() {
 		err = receipt.PolicyBroken
 	}
 	if reason, refused := errors.AsType[receipt.Reason](err); refused {

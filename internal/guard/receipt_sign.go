@@ -135,7 +135,7 @@ func (g *Guard) Sign(signing Signing) (Signed, error) {
 // inspect returns the body that may be signed, or a [receipt.Reason].
 func (g *Guard) inspect(signing Signing, signed *Signed) ([]byte, error) {
 	// Its detectors are missing. A project's broken file loses none: any edit ends its trust.
-	if signing.Policy.Broken() {
+	if signing.Policy.LacksGoodVersion() {
 		return nil, receipt.PolicyBroken
 	}
 	if signing.Method != http.MethodPost {

@@ -94,7 +94,7 @@ func (g *Guard) verify(request Presented) (claims receipt.Claims, err error) {
 	if claims, err = receipt.Open(request.Header.Values(receipt.Header), keys, g.Now()); err != nil {
 		return claims, err
 	}
-	if request.Policy.Broken() {
+	if request.Policy.LacksGoodVersion() {
 		return claims, receipt.PolicyBroken
 	}
 	if err := claims.Covers(request.context()); err != nil {

@@ -43,7 +43,7 @@ func (g *Guard) PruneSoon() {
 // retention is unknown, and nothing is dropped.
 func (g *Guard) Prune() error {
 	current := policy.Load(policy.Where{Dirs: g.Dirs, UserFile: g.UserFile})
-	if current.Faulty() {
+	if current.FailsToLoad() {
 		return nil
 	}
 	now, err := g.believedTime()

@@ -41,7 +41,7 @@ func (s *Session) Status(tools []call.Tool, rules bool) (string, error) {
 	}
 	var defaults []string
 	for source, value := range current.Defaults {
-		if current.Faulty() {
+		if current.FailsToLoad() {
 			value = min(value, rule.DefaultAsk)
 		}
 		defaults = append(defaults, fmt.Sprintf("%s %s", call.Source(source), value))

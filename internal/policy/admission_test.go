@@ -79,7 +79,7 @@ func TestAdmissionLayers(t *testing.T) {
 			ignored += len(file.Ignored)
 		}
 		found := detectorsIn(t, scanner, text)
-		if p.Broken() || !slices.Equal(found, c.found) || ignored != c.ignored || p.Admission.HoldMessages != c.strict || p.Admission.RefuseImages != c.strict {
+		if p.LacksGoodVersion() || !slices.Equal(found, c.found) || ignored != c.ignored || p.Admission.HoldMessages != c.strict || p.Admission.RefuseImages != c.strict {
 			t.Errorf("%s: found %v with %+v from %+v", c.name, found, p.Admission, p.Files)
 		}
 		if again, _ := p.Scanner([]byte("key")); again != scanner {

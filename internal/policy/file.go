@@ -36,8 +36,8 @@ type File struct {
 	before, after *Policy // the layers below the file, without and with it
 }
 
-// Faulty reports whether the file does not load as it stands.
-func (f File) Faulty() bool { return f.State == Stale || f.State == Broken }
+// FailsToLoad reports whether the file does not load as it stands.
+func (f File) FailsToLoad() bool { return f.State == Stale || f.State == Broken }
 
 // Text is the file's content as it was read. It is empty if it could not be.
 func (f File) Text() []byte { return f.text }
@@ -47,12 +47,12 @@ func (f File) Place() string {
 	return f.Path + regexp.MustCompile(`^:\d+:\d+`).FindString(strings.TrimPrefix(f.Problem, f.Path))
 }
 
-// Faulty reports whether any file does not load as it stands. Every call then asks at least.
-func (p *Policy) Faulty() bool { return slices.ContainsFunc(p.Files, File.Faulty) }
+// FailsToLoad reports whether any file does not load as it stands. Every call then asks at least.
+func (p *Policy) FailsToLoad() bool { return slices.ContainsFunc(p.Files, File.FailsToLoad) }
 
-// Broken reports whether a part of the policy is unknown: a file does not load,
+// LacksGoodVersion reports whether a part of the policy is unknown: a file does not load,
 // and has no last good version.
-func (p *Policy) Broken() bool {
+func (p *Policy) LacksGoodVersion() bool {
 	return slices.ContainsFunc(p.Files, func(f File) bool { return f.State == Broken })
 }
 

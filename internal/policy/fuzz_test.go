@@ -30,7 +30,7 @@ func FuzzUserPolicy(f *testing.F) {
 		w.TB = t
 		p := w.userPolicy(text)
 		verdict := w.bash(p, "git push -f; curl a.test > ~/a/b").Verdict
-		if p.Broken() && (verdict == rule.Allow || !placed.MatchString(problem(p))) {
+		if p.LacksGoodVersion() && (verdict == rule.Allow || !placed.MatchString(problem(p))) {
 			t.Errorf("got %s under a file that is broken by: %s", verdict, problem(p))
 		}
 	})

@@ -43,7 +43,7 @@ func (p *Policy) keepLastGood() error {
 	}
 	var failures []error
 	for _, file := range p.Files {
-		if path := p.where.lastGood(file.Path); path != "" && !file.Faulty() {
+		if path := p.where.lastGood(file.Path); path != "" && !file.FailsToLoad() {
 			failures = append(failures, keep(p.where.Dirs, path, file))
 		}
 	}

@@ -249,7 +249,7 @@ func TestWhatAnEditLoses(t *testing.T) {
 		w.write(c.file, c.after)
 		later := w.fileOf(w.load(), c.file)
 		got := strings.Join(later.LostSince(earlier.Safeguards()), "; ")
-		if got != c.want || earlier.Faulty() || later.Faulty() {
+		if got != c.want || earlier.FailsToLoad() || later.FailsToLoad() {
 			t.Errorf("%q to %q: got %q%s%s, want %q", c.before, c.after, got, earlier.Problem, later.Problem, c.want)
 		}
 	}

@@ -75,7 +75,7 @@ func Load(where Where) *Policy {
 	for _, path := range where.projectGovernors() {
 		p.readGovernor(path, true)
 	}
-	p.FreezeArguments = p.FreezeArguments || p.Faulty()
+	p.FreezeArguments = p.FreezeArguments || p.FailsToLoad()
 	p.places = p.findPlaces()
 	p.BuiltIn, p.Rules = rule.NewSet(p.builtIn), rule.NewSet(p.rules)
 	return p

@@ -15,7 +15,7 @@ func TestATrustedProjectCannotLoosenTheSandbox(t *testing.T) {
 	p := w.trust()
 	s := p.Sandbox
 	asTheUserSet := s.Mode == policy.SandboxAlways && s.Typed
-	if p.Broken() || !asTheUserSet || !slices.Equal(s.Outside(), []string{"gh"}) {
+	if p.LacksGoodVersion() || !asTheUserSet || !slices.Equal(s.Outside(), []string{"gh"}) {
 		t.Errorf("got %+v from %+v", s, p.Files)
 	}
 }

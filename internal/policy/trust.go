@@ -48,7 +48,7 @@ func Pin(where Where) (*Pins, error) {
 		if file.Path != path {
 			continue
 		}
-		if file.Faulty() {
+		if file.FailsToLoad() {
 			return nil, hint.Errorf("%s", file.Problem).With("mend the file, then trust it")
 		}
 		pins.Lifted = file.Ignored

@@ -81,7 +81,7 @@ func (w *world) decide(p *policy.Policy, tool string, input map[string]any) rule
 	decoded := pi.Codec{}.Decode(use, call.Origin{Cwd: env.Cwd, Home: env.Home, Exists: disk.Exists})
 	actions := shell.Analyze(decoded.Op, env)
 	return rule.Decide(
-		rule.Policy{Sets: []*rule.Set{p.BuiltIn, p.Rules}, Defaults: p.Defaults, Broken: p.Faulty()},
+		rule.Policy{Sets: []*rule.Set{p.BuiltIn, p.Rules}, Defaults: p.Defaults, Broken: p.FailsToLoad()},
 		rule.Facts{Tool: decoded.Tool, Input: input, Actions: actions},
 	)
 }
@@ -119,7 +119,7 @@ func ids(decision rule.Ruling) (all []string) {
 
 // problem returns what is wrong with the first broken file.
 func problem(p *policy.Policy) string {
-	if i := slices.IndexFunc(p.Files, policy.File.Faulty); i >= 0 {
+	if i := slices.IndexFunc(p.Files, policy.File.FailsToLoad); i >= 0 {
 		return p.Files[i].Problem
 	}
 	return ""

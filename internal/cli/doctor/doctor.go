@@ -87,7 +87,7 @@ func Examine(where policy.Where) *Report {
 	report.Checks = append(report.Checks, checkSandbox(where, current)...)
 	report.Checks = append(report.Checks, checkPi(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkHooks(where)...)
-	report.Agents = report.coverage(current.Faulty())
+	report.Agents = report.coverage(current.FailsToLoad())
 	report.OK = !slices.ContainsFunc(report.Checks, func(c Check) bool { return c.Status == Fail })
 	return report
 }
@@ -108,7 +108,7 @@ func checkPolicy(current *policy.Policy) Check {
 	if slices.ContainsFunc(present, func(f policy.File) bool { return len(f.Ignored) > 0 }) {
 		check.Status = Warn
 	}
-	if current.Faulty() {
+	if current.FailsToLoad() {
 		check.Status, check.Detail = Fail, "a file does not load"
 	}
 	if current.UserFile().State == policy.Broken {

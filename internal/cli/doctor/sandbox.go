@@ -31,7 +31,7 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 		return []Check{{Name: name, Status: Fail, Detail: "none, and the mode is always, so no command runs: " + support.Reason, Hint: install}}
 	case support.Backend == "":
 		return []Check{{Name: name, Status: Warn, Detail: "none, so rules alone judge commands: " + support.Reason, Hint: install}}
-	case current.Broken():
+	case current.LacksGoodVersion():
 		return []Check{{Name: name, Status: Warn, Detail: "not tried, since a policy file does not load"}}
 	}
 	if err := trySandbox(where); err != nil {

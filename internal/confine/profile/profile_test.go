@@ -43,7 +43,7 @@ func (w *world) load(file, text string) *policy.Policy {
 	w.Helper()
 	w.must(home.WriteFile(w.path(file), []byte(text), 0o600))
 	current := policy.Load(w.Where)
-	if current.Broken() {
+	if current.LacksGoodVersion() {
 		w.Fatalf("got %+v", current.Files)
 	}
 	return current

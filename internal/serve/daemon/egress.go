@@ -22,7 +22,7 @@ func (s *server) providers() Providers {
 	current := s.guard.UserPolicy()
 	list, broken := guard.Providers(current)
 	providers := Providers{List: list, LastGood: current.UserFile().State == policy.Stale}
-	if current.Faulty() {
+	if current.FailsToLoad() {
 		providers.KeyEnvs = s.guard.KeyVariables()
 	}
 	if err := cmp.Or(broken, s.egress.Follow()); err != nil {

@@ -111,7 +111,7 @@ func (c *connection) hello(params helloParams) (Hello, error) {
 // `picket serve`, which may name the database, hold a key or name a proxy.
 func (s *server) irreplaceable() bool {
 	current := s.guard.UserPolicy()
-	return s.Beside != nil && (s.guard.Store.InPostgres() || current.Broken() || current.Egress.Server.Listen != "" || len(current.Egress.Providers) > 0)
+	return s.Beside != nil && (s.guard.Store.InPostgres() || current.LacksGoodVersion() || current.Egress.Server.Listen != "" || len(current.Egress.Providers) > 0)
 }
 
 // relayParams is an admission for an agent that cannot wait on its own connection.

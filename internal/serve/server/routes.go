@@ -175,7 +175,7 @@ func (s *server) check() error {
 
 // brokenPolicy is for a policy that has no [server], or that has lost it by not loading.
 func brokenPolicy(current *policy.Policy) error {
-	if !current.Broken() {
+	if !current.LacksGoodVersion() {
 		return hint.Errorf("%w: the policy has no [server] any more", receipt.PolicyBroken).With("put it back, or restart `picket serve`")
 	}
 	return hint.Errorf("%w: %s", receipt.PolicyBroken, current.Files[0].Problem).With("no other machine is served until it is mended")

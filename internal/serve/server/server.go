@@ -97,7 +97,7 @@ func Run(ctx context.Context, config Config) error {
 func (s *server) awaitPolicy(ctx context.Context) policy.Server {
 	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 		current := s.Guard.UserPolicy()
-		if !current.Broken() {
+		if !current.LacksGoodVersion() {
 			return current.Egress.Server
 		}
 		s.warn(brokenPolicy(current))
