@@ -400,7 +400,7 @@ func TestSubagentsSignTheirOwnRequests(t *testing.T) {
 		pi.Close()
 		sessions := map[string]bool{}
 		for _, entry := range k.journal() {
-			if entry.Kind == "egress" {
+			if entry.Kind == store.KindEgress {
 				sessions[entry.Session] = true
 			}
 		}

@@ -87,7 +87,7 @@ func writeReport(page *bytes.Buffer, db *store.Store, filter logFilter) error {
 			probed[entry.Session] = true
 			return true
 		}
-		return entry.Kind == "session" && probed[entry.Session] || !filter.keeps(entry) || r.Add(entry)
+		return entry.Kind == store.KindSession && probed[entry.Session] || !filter.keeps(entry) || r.Add(entry)
 	})
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ func (g *Guard) AdmitFor(name string, submission Submission) (Submitted, error) 
 		return Submitted{}, err
 	}
 	answer, count := Submitted{Outcome: "pass"}, 0
-	entry := store.Entry{Kind: "admission", Outcome: string(scan.Redact)}
+	entry := store.Entry{Kind: store.KindAdmission, Outcome: string(scan.Redact)}
 	for _, text := range submission.Texts {
 		admitted, findings := admitText(scanner, Text{Key: text.Key, Text: text.Text}, nil)
 		redacted := cmp.Or(admitted.Text, &text.Text)

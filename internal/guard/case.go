@@ -115,7 +115,7 @@ func (c *Case) entry(settled settlement) store.Entry {
 		return c.directEntry(settled)
 	}
 	entry := c.cause()
-	entry.Kind = "call"
+	entry.Kind = store.KindCall
 	entry.Verdict = c.Ruling.Verdict.String()
 	entry.Outcome = string(settled.outcome)
 	entry.By = string(settled.by)
@@ -131,7 +131,7 @@ func (c *Case) entry(settled settlement) store.Entry {
 }
 
 func (c *Case) directEntry(settled settlement) store.Entry {
-	entry := store.Entry{Kind: "sandbox", Outcome: string(settled.outcome), Sandbox: c.placement.Name}
+	entry := store.Entry{Kind: store.KindSandbox, Outcome: string(settled.outcome), Sandbox: c.placement.Name}
 	if c.text() == "" {
 		entry.Summary = "a command that was no tool call"
 		return entry

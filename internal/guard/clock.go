@@ -3,6 +3,7 @@ package guard
 import (
 	"time"
 
+	"picket/internal/guard/state"
 	"picket/internal/store"
 )
 
@@ -11,29 +12,22 @@ import (
 const (
 	maxClockStep = 12 * time.Hour // a step up to this is believed at once; it is within [spentMargin]
 	leapPatience = 6 * time.Hour  // a longer one, when it has not been taken back for this long
-	clockKey     = "clock"
 )
-
-type storedClock struct {
-	Believed time.Time `json:"believed"`
-	Leap     time.Time `json:"leap,omitzero"` // when a time too far past Believed was first seen
-}
 
 // believedTime is the time by which old things are dropped. It is never ahead of the clock.
 func (g *Guard) believedTime() (time.Time, error) {
-	var clock storedClock
-	known, err := g.Store.State(clockKey, &clock)
+	clock, known, err := state.Clocks.Get(g.Store, "")
 	if err != nil {
 		return time.Time{}, err
 	}
 	now := g.Now()
 	if !clock.Leap.IsZero() && now.Sub(clock.Leap) >= leapPatience {
-		clock = storedClock{Believed: clock.Leap}
+		clock = state.Clock{Believed: clock.Leap}
 	}
 	if !known || now.Sub(clock.Believed) <= maxClockStep {
-		clock = storedClock{Believed: now}
+		clock = state.Clock{Believed: now}
 	} else if clock.Leap.IsZero() || now.Before(clock.Leap) {
 		clock.Leap = now
 	}
-	return clock.Believed, g.Store.Commit(store.Change{States: []store.State{{Key: clockKey, Value: clock}}})
+	return clock.Believed, g.Store.Commit(store.Change{States: []store.State{state.Clocks.Put("", clock, now)}})
 }

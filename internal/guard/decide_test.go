@@ -12,6 +12,7 @@ import (
 	"picket/internal/confine/place"
 	"picket/internal/core/rule"
 	"picket/internal/guard"
+	"picket/internal/store"
 )
 
 // A gateFunc is a plugin that only hears calls.
@@ -39,7 +40,7 @@ func obliging(tool string, obligation guard.Obligation) gateFunc {
 // outcomes lists the journal's calls and labels.
 func (r *rig) outcomes() (lines []string) {
 	for _, entry := range r.journal() {
-		if entry.Kind == "call" || entry.Kind == "label" {
+		if entry.Kind == store.KindCall || entry.Kind == store.KindLabel {
 			lines = append(lines, entry.Kind+" "+entry.Tool+" "+entry.Outcome+" "+entry.By)
 		}
 	}

@@ -48,7 +48,7 @@ func (s *Session) ResultEntry(result Result) (store.Entry, error) {
 	if err != nil {
 		return store.Entry{}, err
 	}
-	entry := store.Entry{Kind: "result"}
+	entry := store.Entry{Kind: store.KindResult}
 	entry.Call = journalName(scanner, result.Call)
 	entry.Tool = journalName(scanner, result.Tool)
 	return entry, nil

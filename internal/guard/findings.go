@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"picket/internal/base/display"
 	"picket/internal/core/receipt"
 	"picket/internal/core/scan"
+	"picket/internal/guard/state"
 	"picket/internal/store"
 )
 
@@ -28,12 +30,13 @@ const (
 	statesPerCommit   = 500 // so that many findings do not hold up other sessions
 )
 
-// A placeholder's state marks it as issued. Its value is the last session that
-// found it outside the model's own writing, if any did.
-func placeholderKey(placeholder string) string { return "placeholder/" + placeholder }
+// markOf marks a placeholder as issued, for ever.
+func markOf(placeholder, foundBy string) store.State {
+	return state.Placeholders.Put(placeholder, foundBy, time.Time{})
+}
 
 func (s *Session) issued(placeholder string) (bool, error) {
-	stored, err := s.guard.Store.State(placeholderKey(placeholder), new(string))
+	_, stored, err := state.Placeholders.Get(s.guard.Store, placeholder)
 	if stored || err != nil {
 		return stored, err
 	}
@@ -45,7 +48,7 @@ func (s *Session) issued(placeholder string) (bool, error) {
 func (s *Session) markIssued(all []receipt.Found) error {
 	var states []store.State
 	for _, f := range all {
-		states = append(states, store.State{Key: placeholderKey(f.Placeholder), Value: s.id})
+		states = append(states, markOf(f.Placeholder, s.id))
 	}
 	return s.Record(store.Change{States: states})
 }
@@ -61,7 +64,7 @@ func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []f
 	if len(m.recorded) > maxRemembered || m.recorded == nil {
 		m.recorded, m.elsewhere = map[string]bool{}, map[string]bool{}
 	}
-	entry := store.Entry{Kind: "admission", Outcome: string(scan.Redact)}
+	entry := store.Entry{Kind: store.KindAdmission, Outcome: string(scan.Redact)}
 	if content.Call != nil {
 		entry.Call, entry.Tool = journalName(scanner, content.Call.ID), journalName(scanner, content.Call.Tool.Name)
 	}
@@ -94,11 +97,11 @@ func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []f
 			entry.Outcome = string(scan.Deny)
 		}
 		entry.Findings = withListed(entry.Findings, f)
-		state, err := s.remember(f, content.Route == routeReply)
+		marks, err := s.remember(f, content.Route == routeReply)
 		if err != nil {
 			return nil, err
 		}
-		states = append(states, state...)
+		states = append(states, marks...)
 	}
 
 	for batch := range slices.Chunk(states, statesPerCommit) {
@@ -131,16 +134,15 @@ func withListed(listed []store.Finding, f found) []store.Finding {
 
 // remember notes where a finding came from, and returns the state to store.
 func (s *Session) remember(f found, byModel bool) ([]store.State, error) {
-	m, key := &s.memory, placeholderKey(f.Placeholder)
+	m := &s.memory
 	if f.Placeholder == "" {
 		return nil, nil
 	}
 	if !byModel {
 		m.elsewhere[f.Placeholder] = true
-		return []store.State{{Key: key, Value: s.id}}, nil
+		return []store.State{markOf(f.Placeholder, s.id)}, nil
 	}
-	var foundBy string
-	stored, err := s.guard.Store.State(key, &foundBy)
+	foundBy, stored, err := state.Placeholders.Get(s.guard.Store, f.Placeholder)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +157,7 @@ func (s *Session) remember(f found, byModel bool) ([]store.State, error) {
 	if stored {
 		return nil, nil
 	}
-	return []store.State{{Key: key, Value: ""}}, nil
+	return []store.State{markOf(f.Placeholder, "")}, nil
 }
 
 func summarise(route string, count int, entry store.Entry) string {

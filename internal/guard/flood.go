@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"picket/internal/core/scan"
+	"picket/internal/guard/state"
 )
 
 // A log can hold so many tokens that a stored row for each would take ten times as
@@ -40,7 +41,7 @@ func listOf(detector string, hash uint32) floodList {
 	return floodList{detector, hash >> (4 * (hashDigits - 1))}
 }
 
-func (l floodList) key() string { return fmt.Sprintf("placeholders/%s/%x", l.detector, l.firstDigit) }
+func (l floodList) id() string { return fmt.Sprintf("%s/%x", l.detector, l.firstDigit) }
 
 // recordFlood marks the hashed placeholders among the findings as issued. It returns how
 // many distinct ones they are, and the findings that are left: the fixed and the denied.
@@ -59,11 +60,9 @@ func (g *Guard) recordFlood(all []found) (distinct int, rest []found, err error)
 		slices.Sort(hashes)
 		hashes = slices.Compact(hashes)
 		distinct += len(hashes)
-		var stored []byte
-		err := g.Store.Update(list.key(), &stored, func() bool {
-			before := len(stored)
-			stored = mergeHashes(stored, hashes)
-			return len(stored) > before
+		err := state.Floods.Update(g.Store, list.id(), func(stored []byte) ([]byte, bool) {
+			merged := mergeHashes(stored, hashes)
+			return merged, len(merged) > len(stored)
 		})
 		if err != nil {
 			return 0, nil, err
@@ -102,8 +101,7 @@ func (g *Guard) inFlood(placeholder string) (bool, error) {
 	if !hashed {
 		return false, nil
 	}
-	var list []byte
-	_, err := g.Store.State(listOf(detector, hash).key(), &list)
+	list, _, err := state.Floods.Get(g.Store, listOf(detector, hash).id())
 	_, listed := seekHash(list, hash)
 	return listed, err
 }

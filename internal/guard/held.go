@@ -78,7 +78,7 @@ func (g *Guard) Held() (waiting []state.Held, err error) {
 // Answer records a person's choice for a held call.
 func (g *Guard) Answer(held state.Held, choice Choice) error {
 	entry := held.Asked
-	entry.Kind = "answer"
+	entry.Kind = store.KindAnswer
 	entry.Agent = held.Agent
 	entry.Session = held.Session
 	entry.Project = held.Project

@@ -40,7 +40,7 @@ func (l Lowering) Entry() store.Entry {
 		summary += "; that rules out " + listSome(l.RuledOut)
 	}
 	return store.Entry{
-		Kind:    "label",
+		Kind:    store.KindLabel,
 		Agent:   l.Cause.Agent,
 		Session: l.Cause.Session,
 		Call:    l.Cause.Call,

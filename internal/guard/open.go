@@ -146,7 +146,7 @@ func (s *Session) where() policy.Where {
 }
 
 func (s *Session) openedEntry() store.Entry {
-	entry := store.Entry{Kind: "session", Summary: "opened in " + s.cwd}
+	entry := store.Entry{Kind: store.KindSession, Summary: "opened in " + s.cwd}
 	if s.parent != "" {
 		entry.Summary += " as a subagent of " + s.parent
 	}

@@ -8,45 +8,22 @@ import (
 	"sync"
 
 	"picket/internal/base/display"
+	"picket/internal/guard/state"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
-
-// PolicyKind is the kind of the journal's entry for a change to a policy file.
-const PolicyKind = "policy"
 
 const (
 	maxLosses       = 10 // of a file, for a person who has not been told yet
 	maxLostPerEntry = 20
 )
 
-// fileHistory is what the store knows of a policy file. It is written with the
-// journal's entry, so a change is recorded once, whoever meets it and whenever.
-type fileHistory struct {
-	Version    string            `json:"version"`
-	Basis      string            `json:"basis,omitempty"` // the versions of the files below it
-	Changes    int               `json:"changes"`
-	Safeguards policy.Safeguards `json:"safeguards"`
-	Compared   bool              `json:"compared,omitzero"` // Safeguards are those of some version
-	Trusted    bool              `json:"trusted,omitzero"`
-	Losses     []loss            `json:"losses,omitempty"`
-	Told       int               `json:"told,omitzero"` // the last change of which a person has heard
-}
-
-// loss is a change that took protection away.
-type loss struct {
-	Change int    `json:"change"`
-	Text   string `json:"text"`
-}
-
-func historyKey(path string) string { return "policy/" + path }
-
 // policyView is a policy whose files are on record.
 type policyView struct {
 	*policy.Policy
 	// breakage names the changes that left files faulty. It never recurs after a repair.
 	breakage string
-	losses   map[string][]loss // by path
+	losses   map[string][]state.Loss // by path
 	told     map[string]int
 }
 
@@ -68,7 +45,7 @@ func (g *Guard) follow(f *policyFollower) (*policyView, error) {
 	g.noting.Lock()
 	defer g.noting.Unlock()
 	// Read again under the lock, or an older version could be recorded after a newer one.
-	view := &policyView{Policy: f.current(), losses: map[string][]loss{}, told: map[string]int{}}
+	view := &policyView{Policy: f.current(), losses: map[string][]state.Loss{}, told: map[string]int{}}
 	basis := ""
 	for _, file := range view.Files {
 		history, err := g.noteFile(file, basis)
@@ -98,8 +75,8 @@ func (g *Guard) FollowUserPolicy() (policy.File, error) {
 }
 
 // noteFile brings a file's history up to date.
-func (g *Guard) noteFile(file policy.File, basis string) (history fileHistory, err error) {
-	known, err := g.Store.State(historyKey(file.Path), &history)
+func (g *Guard) noteFile(file policy.File, basis string) (state.PolicyFile, error) {
+	history, known, err := state.PolicyFiles.Get(g.Store, file.Path)
 	if err != nil {
 		return history, err
 	}
@@ -120,7 +97,7 @@ func (g *Guard) noteFile(file policy.File, basis string) (history fileHistory, e
 
 	var entries []store.Entry
 	if edited && !neverWas {
-		entries = append(entries, history.add(file))
+		entries = append(entries, addChange(&history, file))
 	}
 	history.Version = version
 	history.Basis = basis
@@ -128,8 +105,8 @@ func (g *Guard) noteFile(file policy.File, basis string) (history fileHistory, e
 	if file.State != policy.Broken {
 		history.Safeguards, history.Compared = file.Safeguards(), true
 	}
-	state := store.State{Key: historyKey(file.Path), Value: history}
-	return history, g.Record(store.Change{Entries: entries, States: []store.State{state}, Sync: len(entries) > 0})
+	write := state.PolicyFiles.Put(file.Path, history, g.Now())
+	return history, g.Record(store.Change{Entries: entries, States: []store.State{write}, Sync: len(entries) > 0})
 }
 
 func (g *Guard) userFile() string { return cmp.Or(g.UserFile, g.Dirs.Policy()) }
@@ -144,10 +121,10 @@ func outcomeOf(file policy.File) string {
 	return "loaded"
 }
 
-// add counts a change, and returns the journal's entry for it.
-func (h *fileHistory) add(file policy.File) store.Entry {
+// addChange counts a change, and returns the journal's entry for it.
+func addChange(h *state.PolicyFile, file policy.File) store.Entry {
 	h.Changes++
-	entry := store.Entry{Kind: PolicyKind, Outcome: outcomeOf(file)}
+	entry := store.Entry{Kind: store.KindPolicy, Outcome: outcomeOf(file)}
 	switch {
 	case file.State == policy.Stale:
 		entry.Summary = file.Place() + " does not load, so its last good version stays in force"
@@ -166,7 +143,7 @@ func (h *fileHistory) add(file policy.File) store.Entry {
 	}
 	if lost := file.LostSince(h.Safeguards); len(lost) > 0 {
 		entry.Summary += ", which " + listLost(lost)
-		h.Losses = append(h.Losses, loss{h.Changes, display.Line(entry.Summary) + "."})
+		h.Losses = append(h.Losses, state.Loss{Change: h.Changes, Text: display.Line(entry.Summary) + "."})
 		h.Losses = h.Losses[max(0, len(h.Losses)-maxLosses):]
 	}
 	return entry

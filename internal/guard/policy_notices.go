@@ -5,6 +5,7 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
+	"picket/internal/guard/state"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
@@ -57,12 +58,12 @@ func (s *Session) PolicyNotices() (notices []string) {
 func (g *Guard) markTold(path string, change int) error {
 	g.noting.Lock()
 	defer g.noting.Unlock()
-	var history fileHistory
-	if _, err := g.Store.State(historyKey(path), &history); err != nil || history.Told >= change {
+	history, _, err := state.PolicyFiles.Get(g.Store, path)
+	if err != nil || history.Told >= change {
 		return err
 	}
 	history.Told = change
-	return g.Record(store.Change{States: []store.State{{Key: historyKey(path), Value: history}}})
+	return g.Record(store.Change{States: []store.State{state.PolicyFiles.Put(path, history, g.Now())}})
 }
 
 // NewPolicyFaults describes the files that do not load, once for each edit that leaves

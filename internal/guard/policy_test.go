@@ -10,6 +10,7 @@ import (
 	"picket/internal/base/home"
 	"picket/internal/guard"
 	"picket/internal/policy"
+	"picket/internal/store"
 )
 
 const (
@@ -22,7 +23,7 @@ func (r *rig) wantPolicyEntries(outcomes ...string) {
 	r.Helper()
 	var got []string
 	for _, entry := range r.journal() {
-		if entry.Kind == guard.PolicyKind {
+		if entry.Kind == store.KindPolicy {
 			got = append(got, entry.Outcome)
 		}
 	}

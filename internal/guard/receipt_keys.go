@@ -78,7 +78,7 @@ func (g *Guard) succeed(stored []store.ReceiptKey) (store.ReceiptKey, error) {
 	}
 	if added {
 		id := receipt.KeyID(private.Public().(ed25519.PublicKey))
-		return next, g.Record(store.Change{Entries: []store.Entry{{Kind: "key", Summary: "receipts are now signed with key " + id}}, Sync: true})
+		return next, g.Record(store.Change{Entries: []store.Entry{{Kind: store.KindKey, Summary: "receipts are now signed with key " + id}}, Sync: true})
 	}
 	if stored, err = g.Store.ReceiptKeys(); err != nil || len(stored) == 0 {
 		return next, err

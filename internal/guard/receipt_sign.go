@@ -101,7 +101,7 @@ func (g *Guard) Sign(signing Signing) (Signed, error) {
 			refusal = fmt.Errorf("%w: %w", receipt.SignerUnreachable, refusal)
 		}
 	}
-	entry := store.Entry{Kind: "receipt", Agent: signing.Agent, Session: signing.Session, Project: signing.Project}
+	entry := store.Entry{Kind: store.KindReceipt, Agent: signing.Agent, Session: signing.Session, Project: signing.Project}
 	if errors.As(refusal, &signed.Reason) {
 		signed.Body = nil
 		entry.Outcome, entry.Summary = "refused", fmt.Sprintf("no receipt for a request to %s: %v", claims.Origin, refusal)

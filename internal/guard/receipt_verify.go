@@ -61,7 +61,7 @@ func (g *Guard) Verify(request Presented) error {
 	claims, refusal := g.verify(request)
 	origin, _ := receipt.Locate(request.Target)
 	detail := receiptDetail{ID: claims.ID, Origin: origin, Sandbox: request.Sandbox, Middleware: request.Middleware}
-	entry := store.Entry{Kind: "egress", Session: claims.Session, Outcome: "forwarded", Summary: "forwarded a request to " + origin}
+	entry := store.Entry{Kind: store.KindEgress, Session: claims.Session, Outcome: "forwarded", Summary: "forwarded a request to " + origin}
 	if refusal != nil {
 		if !errors.As(refusal, &detail.Reason) {
 			detail.Reason, refusal = receipt.StoreFailed, fmt.Errorf("%w: %w", receipt.StoreFailed, refusal)

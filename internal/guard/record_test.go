@@ -23,7 +23,7 @@ func TestEveryDecisionIsRecordedWithItsRule(t *testing.T) {
 
 	var got [][]string
 	for _, entry := range r.journal() {
-		if entry.Kind == "call" {
+		if entry.Kind == store.KindCall {
 			got = append(got, []string{entry.Session, entry.Tool, entry.Verdict, entry.Outcome, entry.By, entry.Rules[0].ID})
 		}
 	}
@@ -63,7 +63,7 @@ func TestNothingTakesEffectUnrecorded(t *testing.T) {
 func TestRetentionBoundsABusyJournal(t *testing.T) {
 	r := newRig(t, "[journal]\nmax_entries = 5\n")
 	for range 1000 {
-		r.must(r.Record(store.Change{Entries: []store.Entry{{Kind: "call"}}}))
+		r.must(r.Record(store.Change{Entries: []store.Entry{{Kind: store.KindCall}}}))
 	}
 	for deadline := time.Now().Add(time.Minute); len(r.journal()) > 5 && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"picket/internal/base/disk"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/action"
 	"picket/internal/core/call"
@@ -143,7 +144,7 @@ func targetOf(op call.Op) string {
 // restoreFile takes a write or an edit that has a target.
 func (r restorer) restoreFile(op call.Op) restoration {
 	path := targetOf(op)
-	present, err := ReadRegular(path, strictjson.MaxSize)
+	present, err := disk.ReadRegular(path, strictjson.MaxSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return restoration{objections: refusePlaceholder("its placeholders cannot be put back: " + err.Error())}
 	}

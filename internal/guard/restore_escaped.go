@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"picket/internal/base/disk"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/call"
 	"picket/internal/core/scan"
@@ -54,7 +55,7 @@ func (r restorer) lookAlikes(op call.Op) []string {
 	if path == "" {
 		return nil
 	}
-	target, err := ReadRegular(path, strictjson.MaxSize)
+	target, err := disk.ReadRegular(path, strictjson.MaxSize)
 	if err != nil {
 		return nil
 	}

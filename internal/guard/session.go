@@ -99,9 +99,9 @@ func (s *Session) situation(current *policy.Policy, at label.Label) place.Situat
 // Switched records that a person switched Picket off or on in this session. The
 // agent holds that state itself, so that it works with the daemon down.
 func (s *Session) Switched(on bool) error {
-	entry := store.Entry{Kind: "switch", Outcome: "off", Summary: "a person switched Picket off"}
+	entry := store.Entry{Kind: store.KindSwitch, Outcome: "off", Summary: "a person switched Picket off"}
 	if on {
-		entry = store.Entry{Kind: "switch", Outcome: "on", Summary: "Picket was switched on again"}
+		entry = store.Entry{Kind: store.KindSwitch, Outcome: "on", Summary: "Picket was switched on again"}
 	}
 	return s.Record(store.Change{Entries: []store.Entry{entry}, Sync: true})
 }

@@ -127,7 +127,7 @@ func (c *Case) stageExceptions(tx *transaction) error {
 	if exceptions == nil {
 		return errors.New("no exception can cover this call")
 	}
-	tx.Entries = append(tx.Entries, store.Entry{Kind: "exception", Summary: "a person chose always, for " + c.ruleNames()})
+	tx.Entries = append(tx.Entries, store.Entry{Kind: store.KindException, Summary: "a person chose always, for " + c.ruleNames()})
 	c.obligations = append(c.obligations, exceptions.Append)
 	return nil
 }

@@ -1,16 +1,13 @@
 package guard
 
 import (
-	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
-	"picket/internal/base/bulk"
+	"picket/internal/base/disk"
 	"picket/internal/core/action"
 	"picket/internal/core/call"
 	"picket/internal/core/scan"
@@ -156,7 +153,7 @@ func (set *sourceSet) add(path string) {
 		return
 	}
 	set.tried[path] = true
-	text, err := ReadRegular(path, maxSourceSize)
+	text, err := disk.ReadRegular(path, maxSourceSize)
 	if err != nil {
 		return // the result is still scanned for what it shows whole
 	}
@@ -164,25 +161,4 @@ func (set *sourceSet) add(path string) {
 		set.found = append(set.found, source)
 		set.size += len(text)
 	}
-}
-
-// ReadRegular never opens a device or a pipe, since that can have effects.
-func ReadRegular(path string, limit int64) (string, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return "", err
-	case !info.Mode().IsRegular():
-		return "", &os.PathError{Op: "read", Path: path, Err: syscall.EINVAL}
-	case info.Size() > limit:
-		return "", &os.PathError{Op: "read", Path: path, Err: syscall.EFBIG}
-	case info.Size() == 0: // or a file of the kernel's, where reading may wait or consume
-		return "", nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return bulk.Read(io.LimitReader(file, limit), int(info.Size()))
 }

@@ -34,7 +34,7 @@ func (g *Guard) IssueToken(name string, life time.Duration) (string, error) {
 	}
 	token := g.tagged(tokenPrefix + record.ID + "_" + rand.Text())
 	record.Hash = g.Digest([]byte("token"), []byte(name), []byte(token))
-	added, err := g.Store.AddToken(record, store.Entry{Time: g.Now(), Kind: "token", Outcome: "issued", Summary: "issued a token for " + name})
+	added, err := g.Store.AddToken(record, store.Entry{Time: g.Now(), Kind: store.KindToken, Outcome: "issued", Summary: "issued a token for " + name})
 	if err != nil {
 		return "", err
 	} else if !added {
@@ -45,7 +45,7 @@ func (g *Guard) IssueToken(name string, life time.Duration) (string, error) {
 
 // RevokeToken holds from the next request on, at every replica.
 func (g *Guard) RevokeToken(name string) error {
-	dropped, err := g.Store.DropToken(name, store.Entry{Time: g.Now(), Kind: "token", Outcome: "revoked", Summary: "revoked the token of " + name})
+	dropped, err := g.Store.DropToken(name, store.Entry{Time: g.Now(), Kind: store.KindToken, Outcome: "revoked", Summary: "revoked the token of " + name})
 	if err == nil && !dropped {
 		return hint.Errorf("there is no token of that name").With("`picket token list` shows the names")
 	}

@@ -6,14 +6,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Kinds lists the kinds of [Entry].
-func Kinds() []string {
-	return []string{
-		"session", "call", "result", "sandbox", "admission", "label", "offer", "receipt", "egress", "key", "token",
-		"switch", "revoke", "exception", "trust", "answer", "policy", Afresh,
-	}
-}
-
 // Entry is one line of the journal. It holds no secret.
 type Entry struct {
 	Seq     int64     `json:"seq,omitzero"` // set when read

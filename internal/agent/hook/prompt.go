@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"picket/internal/base/disk"
 	"picket/internal/base/display"
 	"picket/internal/guard"
 )
@@ -26,7 +27,7 @@ func (x exchange) admitPrompt() (*Reply, error) {
 	if x.agent == ClaudeCode {
 		for _, match := range mention().FindAllStringSubmatch(x.Prompt, maxMentions) {
 			name := match[1] + match[2]
-			if text, err := guard.ReadRegular(x.resolve(name), maxMentionSize); err == nil {
+			if text, err := disk.ReadRegular(x.resolve(name), maxMentionSize); err == nil {
 				names, content.Texts = append(names, name), append(content.Texts, guard.Text{Text: text})
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"picket/internal/base/disk"
 	"picket/internal/base/home"
 	"picket/internal/base/strictjson"
 	"picket/internal/guard"
@@ -104,7 +105,7 @@ func (x exchange) admitSavedOutput() (string, error) {
 	if x.Tool != "Bash" || path == "" {
 		return "", nil
 	}
-	whole, err := guard.ReadRegular(path, strictjson.MaxSize)
+	whole, err := disk.ReadRegular(path, strictjson.MaxSize)
 	if err != nil {
 		return "", err
 	}

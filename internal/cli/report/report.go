@@ -108,17 +108,17 @@ func (r *Report) describe(entry store.Entry) (row Row, counts Counts, shown bool
 		row.Rules = append(row.Rules, display.Line(ref.ID))
 	}
 	switch {
-	case entry.Kind == "answer" && entry.Outcome != "block":
+	case entry.Kind == store.KindAnswer && entry.Outcome != "block":
 		// The call counts when the agent makes it again.
 		row.Outcome, r.answered[callOf(entry)] = "approved, for the agent to try again", true
-	case entry.Kind == "call", entry.Kind == "answer":
+	case entry.Kind == store.KindCall, entry.Kind == store.KindAnswer:
 		return r.describeCall(entry, row)
-	case entry.Kind == "admission":
+	case entry.Kind == store.KindAdmission:
 		row.Kind, counts.Redacted = "redacted", len(entry.Findings)
 		for _, finding := range entry.Findings {
 			row.Rules = append(row.Rules, display.Line(cmp.Or(finding.Placeholder, finding.Detector)))
 		}
-	case entry.Kind == "label":
+	case entry.Kind == store.KindLabel:
 		row.Kind = "label"
 	case entry.Outcome == "refused", entry.Outcome == "block":
 		row.Kind = "stopped"

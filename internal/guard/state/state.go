@@ -45,6 +45,13 @@ var (
 	// Placeholders marks a placeholder as issued. The value is the last session
 	// that found it outside the model's own writing, if any did.
 	Placeholders = Table[string]{prefix: "placeholder/"}
+	// Floods marks many placeholders as issued at once. Under a detector and a hash's
+	// first digit, it has a sorted list of hashes, each of four bytes.
+	Floods = Table[[]byte]{prefix: "placeholders/"}
+	// PolicyFiles goes by the file's path.
+	PolicyFiles = Table[PolicyFile]{prefix: "policy/"}
+	// Clocks has one value, under the empty id.
+	Clocks = Table[Clock]{prefix: "clock"}
 	// AppaFamilies and AppaPolicies are encrypted, and belong to the gate for appa.toml.
 	AppaFamilies = Table[[]byte]{prefix: "appa/"}
 	AppaPolicies = Table[[]byte]{prefix: "appa-policy/"}
@@ -117,4 +124,29 @@ type Held struct {
 type HeldAnswer struct {
 	Choice  string    `json:"choice"`
 	Expires time.Time `json:"expires"`
+}
+
+// PolicyFile is what the store knows of a policy file. It is written with the
+// journal's entry, so a change is recorded once, whoever meets it and whenever.
+type PolicyFile struct {
+	Version    string            `json:"version"`
+	Basis      string            `json:"basis,omitempty"` // the versions of the files below it
+	Changes    int               `json:"changes"`
+	Safeguards policy.Safeguards `json:"safeguards"`
+	Compared   bool              `json:"compared,omitzero"` // Safeguards are those of some version
+	Trusted    bool              `json:"trusted,omitzero"`
+	Losses     []Loss            `json:"losses,omitempty"`
+	Told       int               `json:"told,omitzero"` // the last change of which a person was told
+}
+
+// Loss is a change that took protection away.
+type Loss struct {
+	Change int    `json:"change"`
+	Text   string `json:"text"`
+}
+
+// Clock guards against a system clock that jumps ahead.
+type Clock struct {
+	Believed time.Time `json:"believed"`
+	Leap     time.Time `json:"leap,omitzero"` // when a time too far past Believed was first seen
 }

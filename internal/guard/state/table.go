@@ -27,6 +27,16 @@ func (t Table[T]) Put(id string, value T, now time.Time) store.State {
 	return write
 }
 
+// Update stores what change makes of a value, if it reports a change. No other
+// writer comes between. It is for tables whose values never expire.
+func (t Table[T]) Update(db *store.Store, id string, change func(T) (T, bool)) error {
+	var value T
+	return db.Update(t.Key(id), &value, func() (changed bool) {
+		value, changed = change(value)
+		return changed
+	})
+}
+
 // Drop returns the write that removes a value, for a [store.Change].
 func (t Table[T]) Drop(id string) store.State { return store.State{Key: t.Key(id)} }
 

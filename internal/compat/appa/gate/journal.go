@@ -22,7 +22,7 @@ func withAnswer(entry store.Entry, answer flow.Decision) store.Entry {
 	entry.Rules = rulesOf(answer)
 	entry.Summary = display.Clip(cmp.Or(answer.Why, entry.Summary), 500, 1)
 	switch {
-	case entry.Kind != "call":
+	case entry.Kind != store.KindCall:
 		entry.Outcome = string(answer.Kind)
 	case releases(answer):
 		entry.Verdict = rule.Allow.String()

@@ -47,7 +47,7 @@ func (s *Session) Remedy(remedy Remedy) (guard.Shown, error) {
 	if ruling == flow.Denied {
 		answer.Text += remedy.Answer.NoteForModel()
 	}
-	entry := store.Entry{Kind: "offer", Tool: controlTool, By: string(by), Rules: rulesOf(answer)}
+	entry := store.Entry{Kind: store.KindOffer, Tool: controlTool, By: string(by), Rules: rulesOf(answer)}
 	shown := guard.Shown{Text: &answer.Text, Failed: !answer.Proceeds()}
 	return shown, s.commit(family.family, entry, withAnswer(entry, answer))
 }

@@ -65,7 +65,7 @@ func (s RuntimeSession) familyID() string { return "cc:" + s.root }
 
 // Start opens or reopens the session.
 func (s RuntimeSession) Start() flow.Decision {
-	entry := store.Entry{Kind: "session", Summary: "opened"}
+	entry := store.Entry{Kind: store.KindSession, Summary: "opened"}
 	return s.decide(entry, func(*flow.Engine) flow.Decision { return flow.Decision{Kind: flow.Ack} })
 }
 
@@ -80,13 +80,13 @@ func (s RuntimeSession) EndTurn() flow.Decision {
 // Propose decides a call.
 func (s RuntimeSession) Propose(call flow.Call) flow.Decision {
 	digest := s.runtime.families.guard.Digest([]byte(call.Tool), call.Arguments)
-	entry := store.Entry{Kind: "call", Call: call.ID, Tool: call.Tool, Digest: digest}
+	entry := store.Entry{Kind: store.KindCall, Call: call.ID, Tool: call.Tool, Digest: digest}
 	return s.decide(entry, func(e *flow.Engine) flow.Decision { return e.Propose(call) })
 }
 
 // Admit decides a result.
 func (s RuntimeSession) Admit(result flow.Result) flow.Decision {
-	entry := store.Entry{Kind: "result", Call: result.CallID, Tool: result.Tool}
+	entry := store.Entry{Kind: store.KindResult, Call: result.CallID, Tool: result.Tool}
 	return s.decide(entry, func(e *flow.Engine) flow.Decision { return e.Admit(result) })
 }
 
@@ -96,7 +96,7 @@ type Asker func(question string, limit time.Duration) flow.Ruling
 // Take carries out an offer. The session is not locked while a person is asked,
 // and the offer must still stand afterwards.
 func (s RuntimeSession) Take(arguments jsontext.Value, ask Asker) flow.Decision {
-	entry := store.Entry{Kind: "offer", Tool: flow.ControlTool}
+	entry := store.Entry{Kind: store.KindOffer, Tool: flow.ControlTool}
 	take := func(ruling flow.Ruling) flow.Decision {
 		return s.decide(entry, func(e *flow.Engine) flow.Decision { return e.Take(arguments, ruling) })
 	}
@@ -110,13 +110,13 @@ func (s RuntimeSession) Take(arguments jsontext.Value, ask Asker) flow.Decision 
 
 // StartChild opens or resumes the subagent.
 func (s RuntimeSession) StartChild(binding string) flow.Decision {
-	entry := store.Entry{Kind: "session", Summary: "subagent started"}
+	entry := store.Entry{Kind: store.KindSession, Summary: "subagent started"}
 	return s.decide(entry, func(e *flow.Engine) flow.Decision { return e.StartChild(binding) })
 }
 
 // EndChild checks the subagent's answer.
 func (s RuntimeSession) EndChild(answer string) flow.Decision {
-	entry := store.Entry{Kind: "result", Summary: "subagent's answer"}
+	entry := store.Entry{Kind: store.KindResult, Summary: "subagent's answer"}
 	return s.decide(entry, func(e *flow.Engine) flow.Decision { return e.EndChild(answer) })
 }
 
