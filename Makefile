@@ -8,10 +8,14 @@ PI_VERSIONS := pi-1.4.0 pi-1.10.0
 AGENTS := $(PI_VERSIONS) claude-code codex
 LINTERS := PATH="$(CURDIR)/.tools/bin:$(CURDIR)/.tools/lint/node_modules/.bin:$$PATH"
 
-.PHONY: build install release tools test race lint lint-go lint-ts format cross bench demo
+.PHONY: build bundle install release tools test race lint lint-go lint-ts format cross bench demo
 
 build:
-	go build -o bin/picket ./cmd/picket
+	go build -ldflags=-s -o bin/picket ./cmd/picket
+
+# The binary embeds pi/bundle, which is committed so that a build needs only Go.
+bundle:
+	go run ./tools/bundle
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
@@ -42,6 +46,7 @@ lint-ts:
 	@tools/install.sh pi-1.10.0 lint
 	$(LINTERS) tsc --strict --project pi
 	$(LINTERS) biome check --error-on-warnings
+	go run ./tools/bundle -check
 
 format:
 	@tools/install.sh lint

@@ -14,7 +14,7 @@ kingfisher=$PWD/.tools/kingfisher-2.14.0/kingfisher/bin/kingfisher
 if [ ! -x "$kingfisher" ]; then
 	python3 -m pip install --quiet --no-deps --only-binary :all: --target .tools/kingfisher-2.14.0 kingfisher-bin==2.14.0
 fi
-go build -o bin/picket ./cmd/picket
+make build
 
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT

@@ -11,6 +11,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
+	"picket/pi"
 )
 
 // Unpack writes the Pi extension into the state folder, unless it is there
@@ -25,39 +26,22 @@ func Unpack(dirs home.Dirs) (string, error) {
 		return "", err
 	}
 	root := filepath.Join(dirs.State, "pi", fmt.Sprintf("%.6x", sha256.Sum256([]byte(self))))
-	err = writeBundles(root)
-	if err == nil {
-		err = ensure(filepath.Join(root, "binary"), []byte(self))
+	files := map[string][]byte{
+		"src/index.ts": pi.Extension,
+		"src/probe.ts": pi.Probe,
+		"src/live.ts":  pi.Live,
+		"binary":       []byte(self),
 	}
-	if err != nil {
-		return "", hint.Errorf("cannot unpack the Pi extension: %w", err).With("free some disk space, or make the folder writable")
+	for name, content := range files {
+		if err := writeIfChanged(filepath.Join(root, name), content); err != nil {
+			return "", hint.Errorf("cannot unpack the Pi extension: %w", err).
+				With("free some disk space, or make the folder writable")
+		}
 	}
 	return filepath.Join(root, "src", "index.ts"), nil
 }
 
-// writeBundles writes the extension, and the two that `picket doctor` loads beside it.
-func writeBundles(root string) error {
-	sealer, err := newSealer()
-	if err != nil {
-		return err
-	}
-	for _, entry := range []string{"src/index.ts", "src/probe.ts", "src/live.ts"} {
-		path := filepath.Join(root, entry)
-		if present, err := os.ReadFile(path); err == nil && sealer.intact(present) {
-			continue
-		}
-		code, err := bundle(entry)
-		if err == nil {
-			err = home.WriteFile(path, sealer.seal(code), 0o600)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func ensure(path string, content []byte) error {
+func writeIfChanged(path string, content []byte) error {
 	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, content) {
 		return nil
 	}

@@ -18,10 +18,9 @@ func TestUnpackMendsADamagedOrOutdatedExtension(t *testing.T) {
 		t.Fatalf("the extension is not one file:\n%.500s", whole)
 	}
 	for damage, content := range map[string]string{
-		"emptied":          "",
-		"cut short":        whole[:len(whole)/2],
-		"edited":           strings.Replace(whole, `"tool_call"`, `"never"`, 1),
-		"of another build": strings.Replace(whole, ": ", ": 0", 1),
+		"emptied":   "",
+		"cut short": whole[:len(whole)/2],
+		"edited":    strings.Replace(whole, `"tool_call"`, `"never"`, 1),
 	} {
 		must(t, os.WriteFile(entry, []byte(content), 0o600))
 		_, err := setup.Unpack(dirs)

@@ -94,9 +94,14 @@ var buildPicket = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer building.Close()
-	// The go command touches an up-to-date output, which the daemons of other test
-	// processes would take for an upgrade. install -C leaves an equal copy alone.
-	for _, argv := range [][]string{{"go", "build", "-o", binary + ".built", "./cmd/picket"}, {"install", "-C", binary + ".built", binary}} {
+	steps := [][]string{
+		{"go", "run", "./tools/bundle", "-check"},
+		{"go", "build", "-o", binary + ".built", "./cmd/picket"},
+		// The go command touches an up-to-date output, which the daemons of other test
+		// processes would take for an upgrade. install -C leaves an equal copy alone.
+		{"install", "-C", binary + ".built", binary},
+	}
+	for _, argv := range steps {
 		step := exec.Command(argv[0], argv[1:]...)
 		step.Dir = h.checkout
 		if output, err := step.CombinedOutput(); err != nil {
