@@ -4,7 +4,7 @@ override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 GOLANGCI_LINT ?= golangci-lint
 export CGO_ENABLED := 0
 
-PI_VERSIONS := pi-1.4.0 pi-1.10.0
+PI_VERSIONS := pi-1.4.0 pi-1.11.0
 AGENTS := $(PI_VERSIONS) claude-code codex
 LINTERS := PATH="$(CURDIR)/.tools/bin:$(CURDIR)/.tools/lint/node_modules/.bin:$$PATH"
 
@@ -43,7 +43,7 @@ lint-go:
 	$(GOLANGCI_LINT) run ./...
 
 lint-ts:
-	@tools/install.sh pi-1.10.0 lint
+	@tools/install.sh pi-1.11.0 lint
 	$(LINTERS) tsc --strict --project pi
 	$(LINTERS) biome check --error-on-warnings
 	go run ./tools/bundle -check
@@ -61,5 +61,5 @@ bench:
 	tools/bench.sh "$(EVERYDAY)"
 
 demo:
-	@tools/install.sh pi-1.10.0
+	@tools/install.sh pi-1.11.0
 	@go run ./demo

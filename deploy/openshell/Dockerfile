@@ -15,7 +15,7 @@ COPY pi pi
 RUN CGO_ENABLED=0 go build -trimpath -o /picket ./cmd/picket
 
 FROM node:24-bookworm-slim
-ARG PI_VERSION=1.10.0
+ARG PI_VERSION=1.11.0
 # OpenShell sets up the network with iproute2. Pi would try to download fd and rg.
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends ca-certificates curl fd-find git iproute2 ripgrep \

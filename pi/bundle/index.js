@@ -821,7 +821,7 @@ export default function (pi) {
 };
 
 // src/session.ts
-var TESTED_VERSIONS = ["1.4.0", "1.10.0"];
+var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
 var written = shared("picket/written", () => /* @__PURE__ */ new Map());
 var Session = class {
   id;
@@ -851,6 +851,7 @@ var Session = class {
     this.appa = { marker: appaMarker(ctx.cwd), off: false };
     const opening = {
       agent: "pi",
+      version: host2.version,
       session: this.id,
       parent: this.subagents.parent,
       forkOf: forkOf(ctx),

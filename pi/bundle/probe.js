@@ -200,7 +200,7 @@ var MAX_LINE_BYTES = 64 * 1024 * 1024;
 var HEAD_BYTES = 64 << 10;
 
 // src/session.ts
-var TESTED_VERSIONS = ["1.4.0", "1.10.0"];
+var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
 var written = shared("picket/written", () => /* @__PURE__ */ new Map());
 
 // src/probe.ts

@@ -10,7 +10,7 @@ import { liveRegistry, shared } from "./registry.ts";
 import { Sandbox } from "./sandbox.ts";
 import { Subagents } from "./subagents.ts";
 
-export const TESTED_VERSIONS = ["1.4.0", "1.10.0"];
+export const TESTED_VERSIONS = ["1.4.0", "1.11.0"];
 
 /** What the wiring knows about the Pi that it runs in. */
 export interface Host {
@@ -57,6 +57,7 @@ export class Session {
     this.appa = { marker: appaMarker(ctx.cwd), off: false };
     const opening = {
       agent: "pi",
+      version: host.version,
       session: this.id,
       parent: this.subagents.parent,
       forkOf: forkOf(ctx),

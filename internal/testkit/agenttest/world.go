@@ -16,7 +16,7 @@ import (
 // The pinned Pi versions.
 const (
 	Oldest = "1.4.0"
-	Newest = "1.10.0"
+	Newest = "1.11.0"
 )
 
 // Versions lists the pinned Pi versions.
