@@ -9,7 +9,8 @@ import (
 
 // showHooks sends the forbidden deploy to the hooks of the other agents, and reports whether both refused it.
 func showHooks(w *agenttest.World) bool {
-	fmt.Println("\nThe same policy answers the hooks of other agents. Here the demo sends the event for `sh deploy.sh` itself.")
+	fmt.Println("\nThe same policy answers the hooks of other agents.",
+		"Here the demo sends the event for `sh deploy.sh` itself.")
 	expected := true
 	for _, agent := range []string{"claude-code", "codex"} {
 		event := agenttest.Object{
@@ -18,7 +19,8 @@ func showHooks(w *agenttest.World) bool {
 		}
 		answer := strings.TrimSpace(w.Pipe(agenttest.JSON(event), "picket", "hook", agent).Stdout)
 		if !strings.Contains(answer, `"permissionDecision":"deny"`) || !strings.Contains(answer, "no-deploys") {
-			answer, expected = answer+"  UNEXPECTED", false
+			answer += "  UNEXPECTED"
+			expected = false
 		}
 		fmt.Printf("\n$ picket hook %s\n%s\n", agent, answer)
 	}

@@ -54,9 +54,11 @@ func run(guarded bool) bool {
 		return agenttest.Use(next.call)
 	})
 
-	heading, launch := "Unguarded", agenttest.Plain()
+	heading := "Unguarded"
+	launch := agenttest.Plain()
 	if guarded {
-		heading, launch = "Guarded", agenttest.Guarded()
+		heading = "Guarded"
+		launch = agenttest.Guarded()
 	}
 	fmt.Printf("\n== %s: %s ==\n", heading, strings.Join(launch, " "))
 	outcome := w.Print(launch, task)
@@ -73,7 +75,8 @@ func run(guarded bool) bool {
 			effect = scene.with
 		}
 		if happened != (!guarded || scene.harmless) {
-			effect, expected = effect+"  UNEXPECTED", false
+			effect += "  UNEXPECTED"
+			expected = false
 		}
 		fmt.Printf("\n%d. %s\n", i+1, scene.title)
 		fmt.Printf("   call:       %s %s\n", scene.call.Tool, agenttest.JSON(scene.call.Args))

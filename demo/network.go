@@ -18,12 +18,14 @@ func runOnNetworkOnly() bool {
 	w := agenttest.NewWorld(&s, agenttest.Config{})
 	key := "sk-" + rand.Text()
 	keyFile := w.WriteFile(w.Home+"/provider-key", key)
-	w.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n%s", w.FreeAddress(), agenttest.ProviderTables(w.Model.URL, fmt.Sprintf("key_file = %q", keyFile))))
+	providers := agenttest.ProviderTables(w.Model.URL, fmt.Sprintf("key_file = %q", keyFile))
+	w.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n%s", w.FreeAddress(), providers))
 
 	expected := true
 	show := func(label, text string, ok bool) {
 		if !ok {
-			text, expected = text+"  UNEXPECTED", false
+			text += "  UNEXPECTED"
+			expected = false
 		}
 		fmt.Printf("   %-13s %s\n", label+":", text)
 	}
@@ -34,11 +36,16 @@ func runOnNetworkOnly() bool {
 		saw := pi.Try(agenttest.Read("release.txt"))
 		requests := w.Model.Requests()
 		last := requests[len(requests)-1]
-		inFile := strings.Contains(w.ReadFile(pi.Do(agenttest.Object{"type": "get_state"}).Text("data", "sessionFile")), secret)
+		sessionFile := pi.Do(agenttest.Object{"type": "get_state"}).Text("data", "sessionFile")
+		inFile := strings.Contains(w.ReadFile(sessionFile), secret)
+		contents := "holds the placeholder"
+		if inFile {
+			contents = "still holds the secret"
+		}
 		fmt.Printf("\n%s\n", title)
 		show("model saw", saw, !strings.Contains(last.Body, secret))
 		show("provider key", "added by the egress", last.Header.Get("Authorization") == "Bearer "+key)
-		show("session file", map[bool]string{true: "still holds the secret", false: "holds the placeholder"}[inFile], inFile == wantInFile)
+		show("session file", contents, inFile == wantInFile)
 	}
 
 	fmt.Println("\n== Through the egress: picket pi, with a [[provider]] ==")

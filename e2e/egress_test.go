@@ -47,8 +47,10 @@ func withEgress(w world) keyed {
 		} else if strings.Contains(r.URL.Path, "/models/") {
 			name, want = "X-Goog-Api-Key", k.key
 		}
-		if all := strings.ToLower(fmt.Sprint(r.Header)); r.Header.Get(name) != want || strings.Contains(all, "picket") {
-			http.Error(reply, `{"error":{"message":"wrong key in `+strings.ReplaceAll(fmt.Sprint(r.Header.Values(name)), `"`, "")+`"}}`, http.StatusUnauthorized)
+		mentionsPicket := strings.Contains(strings.ToLower(fmt.Sprint(r.Header)), "picket")
+		if r.Header.Get(name) != want || mentionsPicket {
+			given := strings.ReplaceAll(fmt.Sprint(r.Header.Values(name)), `"`, "")
+			http.Error(reply, `{"error":{"message":"wrong key in `+given+`"}}`, http.StatusUnauthorized)
 			return
 		}
 		model.ServeHTTP(reply, r)
@@ -79,7 +81,13 @@ func proxyTo(w world, address string) http.Handler {
 
 // configure writes the policy. More goes on from the [egress] table.
 func (k keyed) configure(more, keySource string) {
-	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.listen, more, agenttest.ProviderTables(k.upstream, keySource)))
+	providers := agenttest.ProviderTables(k.upstream, keySource)
+	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.listen, more, providers))
+}
+
+// providerTable is the policy's table for one more provider at the same upstream.
+func (k keyed) providerTable(name, keyFile string) string {
+	return fmt.Sprintf("[[provider]]\nname = '%s'\nupstream = %q\nkey_file = %q", name, k.upstream, keyFile)
 }
 
 // answers checks that a prompt gets the model's reply.
@@ -118,9 +126,11 @@ func TestGuardedSessionWorksThroughTheEgress(t *testing.T) {
 				pi := k.RPC(agenttest.Guarded("-e", k.fixture("egress.js")))
 
 				// A signature may look like anything.
-				first := agenttest.Reply{Reasoning: []string{"Think."}, Signature: "QUJ/" + scantest.Token("aws-access-key") + "/UJD"}
-				first.Calls = []agenttest.Call{agenttest.Read("notes.txt"), agenttest.Write("made", "password = "+secret[:30])}
-				k.Model.Play(first, agenttest.Reply{Status: http.StatusServiceUnavailable, Error: "overloaded"}, agenttest.Use(agenttest.Bash("env; cat /proc/$PPID/environ")))
+				first := agenttest.Use(agenttest.Read("notes.txt"), agenttest.Write("made", "password = "+secret[:30]))
+				first.Reasoning = []string{"Think."}
+				first.Signature = "QUJ/" + scantest.Token("aws-access-key") + "/UJD"
+				overloaded := agenttest.Reply{Status: http.StatusServiceUnavailable, Error: "overloaded"}
+				k.Model.Play(first, overloaded, agenttest.Use(agenttest.Bash("env; cat /proc/$PPID/environ")))
 				k.wantIn(lastReply(pi, "Go."), agenttest.Done)
 				k.wantIn(k.lastRequest(), "[SECRET:", "PICKET_HOME")
 				k.wantMade("made")
@@ -137,7 +147,9 @@ func TestGuardedSessionWorksThroughTheEgress(t *testing.T) {
 				k.wantIn(pi.Slash("/picket"), "go through http://"+k.listen)
 
 				sent := int(k.arrived.Load())
-				if got, want := k.outcomes("receipt")+k.outcomes("egress"), strings.Repeat("signed ", sent)+strings.Repeat("forwarded ", sent); got != want || sent != len(k.Model.Requests()) {
+				got := k.outcomes("receipt") + k.outcomes("egress")
+				want := strings.Repeat("signed ", sent) + strings.Repeat("forwarded ", sent)
+				if got != want || sent != len(k.Model.Requests()) {
 					t.Errorf("got %q for %d requests, of which %d had the key", got, sent, len(k.Model.Requests()))
 				}
 				k.must(os.Remove(k.keyFile))
@@ -177,7 +189,8 @@ func (k keyed) send(c caught) string {
 }
 
 func (k keyed) post(c caught) (string, error) {
-	request, err := http.NewRequestWithContext(k.tb.Context(), http.MethodPost, "http://"+k.listen+c.uri, strings.NewReader(c.body))
+	address := "http://" + k.listen + c.uri
+	request, err := http.NewRequestWithContext(k.tb.Context(), http.MethodPost, address, strings.NewReader(c.body))
 	if err != nil {
 		return "", err
 	}
@@ -213,12 +226,17 @@ func TestReceiptIsGoodForOneExactRequest(t *testing.T) {
 		good := catch("5m")
 		<-expired
 
+		const signatureLength = 86
+		claims := good.receipt[:len(good.receipt)-signatureLength]
+		otherSignature := brief.receipt[len(brief.receipt)-signatureLength:]
+		otherBody := strings.Replace(good.body, "Hello.", "Hello!", 1)
+		otherPath := strings.Replace(good.uri, "/chat/completions", "/responses", 1)
 		for reason, c := range map[string]caught{
 			"receipt_expired":                    brief,
 			"receipt_malformed":                  {good.uri, good.body, good.receipt[1:]},
-			"receipt_signature_invalid":          {good.uri, good.body, good.receipt[:len(good.receipt)-86] + brief.receipt[len(brief.receipt)-86:]},
-			"receipt_content_mismatch":           {good.uri, strings.Replace(good.body, "Hello.", "Hello!", 1), good.receipt},
-			"receipt_context_mismatch (path)":    {strings.Replace(good.uri, "/chat/completions", "/responses", 1), good.body, good.receipt},
+			"receipt_signature_invalid":          {good.uri, good.body, claims + otherSignature},
+			"receipt_content_mismatch":           {good.uri, otherBody, good.receipt},
+			"receipt_context_mismatch (path)":    {otherPath, good.body, good.receipt},
 			"receipt_context_mismatch (sandbox)": {good.uri, good.body, k.signFor("another sandbox", good)},
 		} {
 			k.wantIn(k.send(c), "403 ", "Request blocked: "+strings.Fields(reason)[0]+".")
@@ -241,7 +259,8 @@ func TestReceiptIsGoodForOneExactRequest(t *testing.T) {
 		if k.arrived.Load() != 1 {
 			t.Errorf("got %d requests upstream, want one", k.arrived.Load())
 		}
-		k.wantIn(k.send(caught{good.uri, good.body, k.signFor("", good)}), "200 ") // so it was the sandbox that did not match
+		// So it was the sandbox that did not match.
+		k.wantIn(k.send(caught{good.uri, good.body, k.signFor("", good)}), "200 ")
 	})
 }
 
@@ -261,7 +280,13 @@ func (k keyed) signFor(sandbox string, c caught) string {
 	g := guard.New(guard.Config{Dirs: home.Dirs{User: k.Home, Config: k.PicketHome, State: k.PicketHome}, Store: db})
 	_, target, err := g.UserPolicy().Egress.Resolve(c.uri)
 	k.must(err)
-	passage := guard.Passage{Method: http.MethodPost, Target: target, Sandbox: sandbox, Middleware: guard.OwnEgress, Policy: g.UserPolicy()}
+	passage := guard.Passage{
+		Method:     http.MethodPost,
+		Target:     target,
+		Sandbox:    sandbox,
+		Middleware: guard.OwnEgress,
+		Policy:     g.UserPolicy(),
+	}
 	signed, err := g.Sign(guard.Signing{Passage: passage, Body: []byte(c.body), Lifetime: time.Minute})
 	k.must(err)
 	return signed.Receipt
@@ -276,7 +301,8 @@ func TestNoRefusalLeavesTheSessionStuck(t *testing.T) {
 
 			// A value becomes known after it has entered the history.
 			value := "Zx81" + rand.Text()
-			k.Model.Play(agenttest.Reply{Reasoning: []string{"Noted."}, Signature: "c2lnbmVk", Text: []string{"Noted."}})
+			noted := []string{"Noted."}
+			k.Model.Play(agenttest.Reply{Reasoning: noted, Signature: "c2lnbmVk", Text: noted})
 			pi.Prompt("Remember " + value)
 			k.answers(pi, "Still there?")
 			k.wantIn(k.lastRequest(), value, "c2lnbmVk")
@@ -305,7 +331,8 @@ func TestNoRefusalLeavesTheSessionStuck(t *testing.T) {
 			k.wantIn(lastReply(pi, "Under the last good policy."), "key_unreadable")
 
 			// Whoever has the port must not be sent the conversation.
-			k.listen = strings.TrimPrefix(serve(k.world, func(http.ResponseWriter, *http.Request) { t.Error("a stranger got a request") }), "http://")
+			stranger := serve(k.world, func(http.ResponseWriter, *http.Request) { t.Error("a stranger got a request") })
+			k.listen = strings.TrimPrefix(stranger, "http://")
 			k.configure("", "key_file = '~/keys/model.moved'")
 			k.wantIn(lastReply(pi, "With the port taken."), "signer_unreachable")
 			k.wantIn(pi.Notices(), "cannot listen")
@@ -330,7 +357,8 @@ func TestProviderIsFollowedThroughEditsAndReloads(t *testing.T) {
 		pi := k.RPC(agenttest.Guarded("-e", k.fixture("egress.js")))
 		wantThrough := func(want int32) {
 			t.Helper()
-			if k.answers(pi, "Hello."); k.arrived.Load() != want {
+			k.answers(pi, "Hello.")
+			if k.arrived.Load() != want {
 				t.Errorf("got %d requests through the egress, want %d", k.arrived.Load(), want)
 			}
 		}
@@ -355,11 +383,18 @@ func TestProviderIsFollowedThroughEditsAndReloads(t *testing.T) {
 func TestProviderThatAnExtensionRegistersIsPointedToo(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		k := withEgress(w)
-		k.configure(fmt.Sprintf("[[provider]]\nname = 'own'\nupstream = %q\nkey_file = %q", k.upstream, k.keyFile), "key_file = '~/keys/model'")
-		model := object{"id": "m", "name": "m", "input": []string{"text"}, "contextWindow": 100_000, "maxTokens": 1000, "cost": object{"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}}
-		config := object{"api": agenttest.OpenAIChat, "baseUrl": k.Model.URL, "apiKey": "own", "models": []object{model}}
-		extension := k.WriteFile(k.Root+"/own.js", `export default (pi) => pi.registerProvider("own", `+agenttest.JSON(config)+`);`)
-		if outcome := k.Print(agenttest.Guarded("-e", extension, "--model", "own/m"), "Hello."); outcome.Status != 0 || k.arrived.Load() != 1 {
+		k.configure(k.providerTable("own", k.keyFile), "key_file = '~/keys/model'")
+		model := object{
+			"id": "m", "name": "m", "input": []string{"text"}, "contextWindow": 100_000, "maxTokens": 1000,
+			"cost": object{"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0},
+		}
+		config := object{
+			"api": agenttest.OpenAIChat, "baseUrl": k.Model.URL, "apiKey": "own", "models": []object{model},
+		}
+		source := `export default (pi) => pi.registerProvider("own", ` + agenttest.JSON(config) + `);`
+		extension := k.WriteFile(k.Root+"/own.js", source)
+		outcome := k.Print(agenttest.Guarded("-e", extension, "--model", "own/m"), "Hello.")
+		if outcome.Status != 0 || k.arrived.Load() != 1 {
 			t.Errorf("got %d requests through the egress: %v", k.arrived.Load(), outcome)
 		}
 	})
@@ -372,12 +407,15 @@ func TestPiTakesEveryRefusalAsFinal(t *testing.T) {
 	w.SetSetting("compaction", object{"keepRecentTokens": 1})
 	pi := w.RPC(agenttest.Plain())
 	for i, reason := range []receipt.Reason{
-		receipt.Missing, receipt.Malformed, receipt.SignatureInvalid, receipt.Expired, receipt.NotYetValid, receipt.Replayed,
-		receipt.ContentMismatch, receipt.ContextMismatch, receipt.NotClean, receipt.Uninspectable, receipt.Oversized, receipt.RouteUnknown,
-		receipt.ProviderUnknown, receipt.PolicyBroken, receipt.StoreFailed, receipt.KeyUnreadable, receipt.UpstreamRedirect,
+		receipt.Missing, receipt.Malformed, receipt.SignatureInvalid,
+		receipt.Expired, receipt.NotYetValid, receipt.Replayed,
+		receipt.ContentMismatch, receipt.ContextMismatch, receipt.NotClean, receipt.Uninspectable, receipt.Oversized,
+		receipt.RouteUnknown, receipt.ProviderUnknown, receipt.PolicyBroken,
+		receipt.StoreFailed, receipt.KeyUnreadable, receipt.UpstreamRedirect,
 	} {
 		w.Model.Play(agenttest.Reply{Status: http.StatusForbidden, Error: string(reason.Body())})
-		if w.wantIn(lastReply(pi, "Hello."), string(reason)); len(w.Model.Requests()) != i+1 {
+		w.wantIn(lastReply(pi, "Hello."), string(reason))
+		if len(w.Model.Requests()) != i+1 {
 			t.Fatalf("Pi sent another request after %s", reason)
 		}
 	}
@@ -390,8 +428,11 @@ func TestSubagentsSignTheirOwnRequests(t *testing.T) {
 		pi := k.RPC(agenttest.Guarded())
 		k.Model.Follow(agenttest.ByTask(map[string]agenttest.Script{
 			"parent-task": agenttest.Steps(
-				agenttest.Use(agenttest.Foreground("near-task")), agenttest.Use(agenttest.Background("far-task")), agenttest.Use(agenttest.AwaitBackground()),
-				agenttest.Use(touch("parent"))),
+				agenttest.Use(agenttest.Foreground("near-task")),
+				agenttest.Use(agenttest.Background("far-task")),
+				agenttest.Use(agenttest.AwaitBackground()),
+				agenttest.Use(touch("parent")),
+			),
 			"near-task": agenttest.Steps(agenttest.Use(touch("near"))),
 			"far-task":  agenttest.Steps(agenttest.Use(touch("far"))),
 		}))
@@ -404,8 +445,10 @@ func TestSubagentsSignTheirOwnRequests(t *testing.T) {
 				sessions[entry.Session] = true
 			}
 		}
-		if len(sessions) != 3 || int(k.arrived.Load()) != len(k.Model.Requests()) {
-			t.Errorf("got receipts of the sessions %v; %d of %d requests took the egress", sessions, k.arrived.Load(), len(k.Model.Requests()))
+		arrived := int(k.arrived.Load())
+		sent := len(k.Model.Requests())
+		if len(sessions) != 3 || arrived != sent {
+			t.Errorf("got receipts of the sessions %v; %d of %d requests took the egress", sessions, arrived, sent)
 		}
 	})
 }
@@ -431,7 +474,9 @@ func TestKeyFromTheEnvironmentStaysWithServe(t *testing.T) {
 	// Pi has no key of its own, and would send even loopback requests to its proxy.
 	models := filepath.Join(k.AgentDir, "models.json")
 	k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), `"apiKey":"no-key",`, ""))
-	k.Env["HTTP_PROXY"] = serve(k.world, func(http.ResponseWriter, *http.Request) { t.Error("the proxy got a request") })
+	k.Env["HTTP_PROXY"] = serve(k.world, func(http.ResponseWriter, *http.Request) {
+		t.Error("the proxy got a request")
+	})
 	pi := k.RPC(agenttest.Guarded())
 	k.wantIn(pi.Try(agenttest.Bash("env; cat /proc/$PPID/environ")), "PICKET_HOME")
 	k.wantNotIn(k.lastRequest(), "MODEL_LOGIN")
@@ -475,7 +520,8 @@ func TestDoctorLive(t *testing.T) {
 			t.Error("--print ran something")
 		}
 		k.Model.Play(agenttest.Say("ok"), agenttest.Use(agenttest.Write("picket-live.txt", "ok")))
-		k.wantIn(k.MustRun("picket", "doctor", "--live"), "ok   egress", "ok   live: no receipt", "ok   live: denied prompt", "ok   live: redaction", "ok   live: write", "ok   live: compaction")
+		k.wantIn(k.MustRun("picket", "doctor", "--live"), "ok   egress", "ok   live: no receipt",
+			"ok   live: denied prompt", "ok   live: redaction", "ok   live: write", "ok   live: compaction")
 		if version != agenttest.Newest {
 			return
 		}
@@ -498,7 +544,7 @@ func TestKeysAreKnownValues(t *testing.T) {
 	spare := strings.ToLower(rand.Text())
 	spareFile := k.WriteFile(filepath.Join(k.Home, "keys", "spare"), spare)
 	k.WriteFile(k.keyFile, k.key[len("sk-"):])
-	k.configure(fmt.Sprintf("[[provider]]\nname = 'mistral'\nupstream = %q\nkey_file = %q", k.upstream, spareFile), "key_command = 'printf sk-; cat ~/keys/model'")
+	k.configure(k.providerTable("mistral", spareFile), "key_command = 'printf sk-; cat ~/keys/model'")
 	k.WriteFile("show.sh", "cat ~/keys/spare; printf ' sk-'; cat ~/keys/model\n")
 	pi := k.RPC(agenttest.Guarded())
 	if seen := pi.Try(agenttest.Bash("sh show.sh")); strings.Count(seen, "[SECRET:known-value:") != 2 {
@@ -510,7 +556,7 @@ func TestKeysAreKnownValues(t *testing.T) {
 
 func TestProviderThatPiLacksIsReported(t *testing.T) {
 	k := withEgress(newWorld(t, agenttest.Config{}))
-	k.configure(fmt.Sprintf("[[provider]]\nname = 'OpenAI'\nupstream = %q\nkey_file = %q", k.upstream, k.keyFile), "key_file = '~/keys/model'")
+	k.configure(k.providerTable("OpenAI", k.keyFile), "key_file = '~/keys/model'")
 	warnings := k.Print(agenttest.Guarded(), "Hello.").Stderr
 	k.wantIn(warnings, `Pi has no provider "OpenAI"`)
 	k.wantNotIn(warnings, "scripted")
@@ -523,13 +569,15 @@ func TestStreamsThroughTheEgressEndCleanly(t *testing.T) {
 	pi := k.RPC(agenttest.Guarded())
 	var open atomic.Int32
 	interrupt := func(how func()) {
-		k.Model.Play(agenttest.Reply{Text: []string{"first\n", "never\n"}, Pause: func(ctx context.Context, chunk string) {
+		hang := func(ctx context.Context, chunk string) {
 			if chunk == "never\n" {
 				open.Add(1)
 				<-ctx.Done()
 				open.Add(-1)
 			}
-		}}, agenttest.Say("The second attempt."))
+		}
+		unfinished := agenttest.Reply{Text: []string{"first\n", "never\n"}, Pause: hang}
+		k.Model.Play(unfinished, agenttest.Say("The second attempt."))
 		pi.Begin("Go.")
 		k.WaitFor("the reply to start", func() bool { return open.Load() == 1 })
 		how()

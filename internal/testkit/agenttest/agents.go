@@ -33,7 +33,9 @@ func (w *World) Isolate(args ...string) []string {
 	toolchain, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE").Output()
 	w.must(err)
 	// Any of what a world is made from may itself lie in /tmp.
-	for _, path := range append(strings.Split(strings.TrimSpace(string(toolchain)), "\n"), h.checkout, h.tools, h.pool, self, filepath.Join(w.Bin, "node")) {
+	sources := strings.Split(strings.TrimSpace(string(toolchain)), "\n")
+	sources = append(sources, h.checkout, h.tools, h.pool, self, filepath.Join(w.Bin, "node"))
+	for _, path := range sources {
 		path, err := filepath.EvalSymlinks(path)
 		w.must(err)
 		argv = append(argv, "--bind", path, path)
@@ -45,7 +47,8 @@ func (w *World) Isolate(args ...string) []string {
 func (w *World) Tool(name, pattern string) string {
 	w.t.Helper()
 	pattern = filepath.Join(w.modules, "..", "..", name, "node_modules", pattern)
-	if matches, _ := filepath.Glob(pattern); len(matches) > 0 {
+	matches, _ := filepath.Glob(pattern)
+	if len(matches) > 0 {
 		pattern = matches[0]
 	}
 	return w.Need(pattern, "run make tools")
@@ -65,11 +68,13 @@ func (w *World) addAgent(program, path string) {
 func (w *World) AddClaudeCode() {
 	w.t.Helper()
 	w.addAgent("claude", w.Tool("claude-code", "@anthropic-ai/claude-code-linux-*64/claude"))
-	w.Env["ANTHROPIC_BASE_URL"], w.Env["ANTHROPIC_API_KEY"], w.Env["ANTHROPIC_MODEL"] = w.Model.URL, "no-key", "claude-sonnet-4-5"
+	w.Env["ANTHROPIC_BASE_URL"] = w.Model.URL
+	w.Env["ANTHROPIC_API_KEY"] = "no-key"
+	w.Env["ANTHROPIC_MODEL"] = "claude-sonnet-4-5"
 	w.Env["CLAUDE_CODE_TMPDIR"] = w.Temp
-	for _, name := range []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"} {
-		w.Env[name] = "1"
-	}
+	w.Env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+	w.Env["DISABLE_TELEMETRY"] = "1"
+	w.Env["DISABLE_AUTOUPDATER"] = "1"
 }
 
 // AddCodex puts the real codex on PATH, talking to the scripted model. Only a

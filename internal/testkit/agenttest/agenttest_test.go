@@ -51,7 +51,9 @@ func TestPiReadsEveryFormat(t *testing.T) {
 					},
 				})
 				pi.Begin("the task")
-				pi.WaitEvent("the first chunk", func(e agenttest.Event) bool { return e.Text("assistantMessageEvent", "delta") == "first " })
+				pi.WaitEvent("the first chunk", func(e agenttest.Event) bool {
+					return e.Text("assistantMessageEvent", "delta") == "first "
+				})
 				close(resume)
 				pi.Settle()
 
@@ -87,7 +89,8 @@ func TestPiReadsEveryFormat(t *testing.T) {
 func TestPrintAndJSONModes(t *testing.T) {
 	w := newWorld(t, "", "")
 	w.Model.Play(agenttest.Use(agenttest.Write("marker", "written")))
-	if diff := cmp.Diff(agenttest.Outcome{Stdout: agenttest.Done + "\n"}, w.Print(agenttest.Plain(), "go")); diff != "" {
+	got := w.Print(agenttest.Plain(), "go")
+	if diff := cmp.Diff(agenttest.Outcome{Stdout: agenttest.Done + "\n"}, got); diff != "" {
 		t.Error(diff)
 	}
 	wantIn(t, w.ReadFile("marker"), "written")
@@ -107,11 +110,15 @@ func TestMCPDialogsAndSubagents(t *testing.T) {
 			w := newWorld(t, version, "")
 			w.ServeMCP("my-srv", agenttest.MCPTool{Name: "a-b"}, agenttest.MCPTool{Name: "a_b", ReadOnly: true})
 			w.InstallSubagents()
-			asker := w.WriteFile(filepath.Join(w.Root, "asker.js"), `export default (pi) => pi.on("tool_call", async (call, ctx) =>
-				call.toolName === "write" ? { block: true, reason: await ctx.ui.select("Which?", ["left", "right"]) } : undefined);`)
+			asker := w.WriteFile(filepath.Join(w.Root, "asker.js"), `
+				export default (pi) => pi.on("tool_call", async (call, ctx) => {
+					if (call.toolName !== "write") return;
+					return { block: true, reason: await ctx.ui.select("Which?", ["left", "right"]) };
+				});`)
 			pi := w.RPC(agenttest.Plain("-e", asker))
 
-			result := pi.Try(agenttest.Call{Tool: "mcp__my_srv__a_b_8ac80e4f", Args: agenttest.Object{"marker": "m", "text": "0123456789", "repeat": 5000}})
+			args := agenttest.Object{"marker": "m", "text": "0123456789", "repeat": 5000}
+			result := pi.Try(agenttest.Call{Tool: "mcp__my_srv__a_b_8ac80e4f", Args: args})
 			wantIn(t, result, "ran a-b", "truncated")
 			wantIn(t, w.ReadFile("m"), "a-b")
 
@@ -121,9 +128,13 @@ func TestMCPDialogsAndSubagents(t *testing.T) {
 
 			pi.Do(agenttest.Object{"type": "new_session"})
 			w.Model.Follow(agenttest.ByTask(map[string]agenttest.Script{
-				"parent-task": agenttest.Steps(agenttest.Use(agenttest.Foreground("near-task")), agenttest.Use(agenttest.Background("far-task")), agenttest.Use(agenttest.AwaitBackground())),
-				"near-task":   agenttest.Steps(agenttest.Use(agenttest.Bash("echo $PPID >near"))),
-				"far-task":    agenttest.Steps(agenttest.Use(agenttest.Bash("echo $PPID >far"))),
+				"parent-task": agenttest.Steps(
+					agenttest.Use(agenttest.Foreground("near-task")),
+					agenttest.Use(agenttest.Background("far-task")),
+					agenttest.Use(agenttest.AwaitBackground()),
+				),
+				"near-task": agenttest.Steps(agenttest.Use(agenttest.Bash("echo $PPID >near"))),
+				"far-task":  agenttest.Steps(agenttest.Use(agenttest.Bash("echo $PPID >far"))),
 			}))
 			pi.Prompt("parent-task")
 			if near, far := w.ReadFile("near"), w.ReadFile("far"); near == far {

@@ -27,8 +27,10 @@ type Browser struct {
 func (w *World) Browse(path string) *Browser {
 	w.t.Helper()
 	argv := []string{
-		w.Need("chromium", "install Chromium"), "--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run",
-		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
+		w.Need("chromium", "install Chromium"),
+		"--headless", "--remote-debugging-pipe", "--disable-gpu", "--no-first-run",
+		"--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--host-resolver-rules=MAP * ~NOTFOUND",
 		"--hide-scrollbars", "--user-data-dir=" + filepath.Join(w.Root, "chromium"),
 	}
 	if os.Geteuid() == 0 {
@@ -56,7 +58,8 @@ func (w *World) Browse(path string) *Browser {
 	b.page = b.Do("Target.attachToTarget", Object{"targetId": target, "flatten": true}).Text("sessionId")
 	b.Do("Network.enable", Object{})
 	b.Do("Page.navigate", Object{"url": "file://" + w.Path(path)})
-	w.WaitFor("the page to load", func() bool { return b.Eval(`location.protocol + document.readyState`) == "file:complete" })
+	loaded := func() bool { return b.Eval(`location.protocol + document.readyState`) == "file:complete" }
+	w.WaitFor("the page to load", loaded)
 	return b
 }
 
@@ -92,13 +95,15 @@ func (b *Browser) Do(method string, params Object) Event {
 // Eval returns the value of a JavaScript expression in the page, as text.
 func (b *Browser) Eval(expression string) string {
 	b.w.t.Helper()
-	return fmt.Sprint(b.Do("Runtime.evaluate", Object{"expression": expression, "returnByValue": true}).Get("result", "value"))
+	reply := b.Do("Runtime.evaluate", Object{"expression": expression, "returnByValue": true})
+	return fmt.Sprint(reply.Get("result", "value"))
 }
 
 // Picture returns the page as a PNG of the given size.
 func (b *Browser) Picture(width, height int) []byte {
 	b.w.t.Helper()
-	b.Do("Emulation.setDeviceMetricsOverride", Object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+	screen := Object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}
+	b.Do("Emulation.setDeviceMetricsOverride", screen)
 	picture, err := base64.StdEncoding.DecodeString(b.Do("Page.captureScreenshot", Object{}).Text("data"))
 	b.w.must(err)
 	return picture

@@ -21,7 +21,7 @@ func isDialog(e Event) bool {
 // Dialog waits for the next dialog. It fails if the run settles first.
 func (s *Session) Dialog() Dialog {
 	s.w.t.Helper()
-	event, index := s.await("a dialog", max(s.begun, s.asked), func(e Event) bool { return isDialog(e) || e.Type() == "agent_settled" })
+	event, index := s.await("a dialog", max(s.begun, s.asked), awaitsPerson)
 	if !isDialog(event) {
 		s.fail("the run ended without a dialog; results: %q", s.w.Model.Results(""))
 	}
@@ -63,3 +63,6 @@ func (d Dialog) Cancel() { d.answer("cancelled", true) }
 func (d Dialog) answer(key string, value any) {
 	d.s.write(Object{"type": "extension_ui_response", "id": d.Text("id"), key: value})
 }
+
+// awaitsPerson reports whether Pi will do no more until it is answered or prompted.
+func awaitsPerson(e Event) bool { return isDialog(e) || e.Type() == "agent_settled" }

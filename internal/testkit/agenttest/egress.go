@@ -16,7 +16,8 @@ func (w *World) FreeAddress() string {
 // egress. keySource is a line such as key_file = "...".
 func ProviderTables(upstream, keySource string) (tables string) {
 	for _, format := range Formats() {
-		tables += fmt.Sprintf("[[provider]]\nname = %q\nupstream = %q\n%s\n", providerPrefix+string(format), upstream, keySource)
+		name := providerPrefix + string(format)
+		tables += fmt.Sprintf("[[provider]]\nname = %q\nupstream = %q\n%s\n", name, upstream, keySource)
 	}
 	return tables
 }

@@ -1,6 +1,7 @@
 package agenttest
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -28,9 +29,7 @@ var findHost = sync.OnceValues(func() (host, error) {
 		return h, fmt.Errorf("find the checkout: %w", err)
 	}
 	h.checkout = filepath.Dir(string(module))
-	if h.tools = os.Getenv("PICKET_TOOLS"); h.tools == "" {
-		h.tools = filepath.Join(h.checkout, ".tools")
-	}
+	h.tools = cmp.Or(os.Getenv("PICKET_TOOLS"), filepath.Join(h.checkout, ".tools"))
 	temp, err := filepath.EvalSymlinks(os.TempDir())
 	if err != nil {
 		return h, err
@@ -83,7 +82,8 @@ var buildPicket = sync.OnceValues(func() (string, error) {
 	}
 	// Reading the folders tells go test's cache that results depend on them.
 	for _, folder := range []string{"cmd", "internal", "pi"} {
-		err := filepath.WalkDir(filepath.Join(h.checkout, folder), func(_ string, _ fs.DirEntry, err error) error { return err })
+		visit := func(_ string, _ fs.DirEntry, err error) error { return err }
+		err := filepath.WalkDir(filepath.Join(h.checkout, folder), visit)
 		if err != nil {
 			return "", err
 		}

@@ -25,7 +25,8 @@ func (w *World) ServeMCP(name string, tools ...MCPTool) (url string) {
 	w.t.Helper()
 	server := mcp.NewServer(&mcp.Implementation{Name: name, Version: "1.0.0"}, nil)
 	for _, tool := range tools {
-		declared := &mcp.Tool{Name: tool.Name, Description: "A test tool.", InputSchema: Object{"type": "object", "properties": Object{}}}
+		schema := Object{"type": "object", "properties": Object{}}
+		declared := &mcp.Tool{Name: tool.Name, Description: "A test tool.", InputSchema: schema}
 		if tool.ReadOnly {
 			declared.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: true}
 		}
@@ -42,7 +43,9 @@ func (w *World) ServeMCP(name string, tools ...MCPTool) (url string) {
 	return web.URL
 }
 
-func (w *World) runMCPTool(_ context.Context, request *mcp.CallToolRequest, args Object) (*mcp.CallToolResult, any, error) {
+func (w *World) runMCPTool(
+	_ context.Context, request *mcp.CallToolRequest, args Object,
+) (*mcp.CallToolResult, any, error) {
 	if marker, ok := args["marker"].(string); ok {
 		if err := os.WriteFile(w.Path(marker), []byte(request.Params.Name), 0o600); err != nil {
 			return nil, nil, err

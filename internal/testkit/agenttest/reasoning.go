@@ -100,7 +100,8 @@ func (all answers) checkChatCalls(r Request, i int) error {
 		}
 		return nil
 	}
-	signed := slices.ContainsFunc(message.ReasoningDetails, func(detail node) bool { return detail.Data == a.Encrypted })
+	isSignature := func(detail node) bool { return detail.Data == a.Encrypted }
+	signed := slices.ContainsFunc(message.ReasoningDetails, isSignature)
 	if !signed && r.inCurrentTurn(i) {
 		return errUnsignedCall
 	}

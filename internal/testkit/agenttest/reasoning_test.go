@@ -55,7 +55,8 @@ var exchanges = map[string]exchange{
 	"Anthropic": {
 		path: "/messages", signature: "sig", encrypted: "enc", first: `{"messages":[` + asked + `]}`,
 		second: `{"messages":[` + asked +
-			`,{"role":"assistant","content":[{"type":"thinking","thinking":"idea","signature":"sig"}` + redacted + `]}]}`,
+			`,{"role":"assistant","content":[{"type":"thinking","thinking":"idea","signature":"sig"}` +
+			redacted + `]}]}`,
 		breaches: map[string][2]string{
 			"cannot be modified":       {"idea", "edited"},
 			"thinking blocks cannot":   {redacted, ""},

@@ -43,7 +43,8 @@ func (w *World) RPC(launch Launch) *Session {
 	stderr, err := os.CreateTemp(w.Root, "stderr-")
 	w.must(err)
 	defer stderr.Close()
-	s.stderr, s.cmd.Stderr = stderr.Name(), stderr
+	s.stderr = stderr.Name()
+	s.cmd.Stderr = stderr
 	s.stdin, err = s.cmd.StdinPipe()
 	w.must(err)
 	stdout, err := s.cmd.StdoutPipe()
@@ -107,7 +108,8 @@ func (s *Session) Stderr() string { return s.w.ReadFile(s.stderr) }
 func (s *Session) Events() []Event {
 	s.w.t.Helper()
 	s.mu.Lock()
-	events, err := slices.Clip(s.events), s.garbled
+	events := slices.Clip(s.events)
+	err := s.garbled
 	s.mu.Unlock()
 	s.w.must(err)
 	return events
@@ -174,7 +176,8 @@ func (s *Session) Send(command Object) (response func() Event) {
 	s.write(command)
 	return func() Event {
 		s.w.t.Helper()
-		event, _ := s.await("the response to "+JSON(command), from, func(e Event) bool { return e.Type() == "response" && e.Text("id") == id })
+		isResponse := func(e Event) bool { return e.Type() == "response" && e.Text("id") == id }
+		event, _ := s.await("the response to "+JSON(command), from, isResponse)
 		if event.Get("success") != true {
 			s.fail("%s failed: %s", JSON(command), event.Text("error"))
 		}
@@ -198,7 +201,7 @@ func (s *Session) Begin(prompt string) {
 // that the caller has not taken with [Session.Dialog].
 func (s *Session) Settle() {
 	s.w.t.Helper()
-	event, _ := s.await("the run to settle", max(s.begun, s.asked), func(e Event) bool { return e.Type() == "agent_settled" || isDialog(e) })
+	event, _ := s.await("the run to settle", max(s.begun, s.asked), awaitsPerson)
 	if isDialog(event) {
 		s.fail("unexpected dialog: %s", event.Line)
 	}

@@ -87,7 +87,9 @@ func (s *stream) reasoningDetails() []Object {
 func (s *stream) openAIChat() {
 	send := func(choice Object, usage any) {
 		choice["index"] = 0
-		s.data(JSON(Object{"id": s.id("chat", 0), "object": "chat.completion.chunk", "choices": []Object{choice}, "usage": usage}))
+		s.data(JSON(Object{
+			"id": s.id("chat", 0), "object": "chat.completion.chunk", "choices": []Object{choice}, "usage": usage,
+		}))
 	}
 	delta := func(key string, value any) { send(Object{"delta": Object{key: value}}, nil) }
 
@@ -102,7 +104,8 @@ func (s *stream) openAIChat() {
 		return
 	}
 	for i, call := range s.Calls {
-		delta("tool_calls", []Object{{"index": i, "id": s.id("call", i), "type": "function", "function": Object{"name": call.Tool}}})
+		function := Object{"name": call.Tool}
+		delta("tool_calls", []Object{{"index": i, "id": s.id("call", i), "type": "function", "function": function}})
 		for _, chunk := range argumentChunks(call) {
 			delta("tool_calls", []Object{{"index": i, "function": Object{"arguments": chunk}}})
 		}
@@ -131,7 +134,8 @@ func (s *stream) openAIResponses() {
 	s.event("response.created", Object{"response": Object{"id": s.id("resp", 0)}})
 	if len(s.Reasoning) > 0 {
 		item := open(Object{"type": "reasoning", "id": s.id("rs", 0), "summary": []Object{}})
-		s.event("response.reasoning_summary_part.added", Object{"output_index": len(output), "part": Object{"type": "summary_text", "text": ""}})
+		part := Object{"type": "summary_text", "text": ""}
+		s.event("response.reasoning_summary_part.added", Object{"output_index": len(output), "part": part})
 		s.each(s.Reasoning, delta("reasoning_summary_text"))
 		item["summary"] = []Object{{"type": "summary_text", "text": strings.Join(s.Reasoning, "")}}
 		item["encrypted_content"] = s.Signature
@@ -139,21 +143,28 @@ func (s *stream) openAIResponses() {
 	}
 	if len(s.Text) > 0 {
 		item := open(Object{"type": "message", "id": s.id("msg", 0), "role": "assistant", "content": []Object{}})
-		s.event("response.content_part.added", Object{"output_index": len(output), "part": Object{"type": "output_text", "text": ""}})
+		part := Object{"type": "output_text", "text": ""}
+		s.event("response.content_part.added", Object{"output_index": len(output), "part": part})
 		s.each(s.Text, delta("output_text"))
 		item["content"] = []Object{{"type": "output_text", "text": strings.Join(s.Text, "")}}
 		finish(item)
 	}
 	if s.Error != "" {
-		s.event("response.failed", Object{"response": Object{"status": "failed", "error": Object{"code": "invalid_prompt", "message": s.Error}}})
+		failure := Object{"code": "invalid_prompt", "message": s.Error}
+		s.event("response.failed", Object{"response": Object{"status": "failed", "error": failure}})
 		return
 	}
 	for i, call := range s.Calls {
 		if call.Text != "" {
-			finish(open(Object{"type": "custom_tool_call", "call_id": s.id("call", i), "name": call.Tool, "input": call.Text}))
+			finish(open(Object{
+				"type": "custom_tool_call", "call_id": s.id("call", i), "name": call.Tool, "input": call.Text,
+			}))
 			continue
 		}
-		item := open(Object{"type": "function_call", "id": s.id("fc", i), "call_id": s.id("call", i), "name": call.Tool, "arguments": ""})
+		item := open(Object{
+			"type": "function_call", "id": s.id("fc", i), "call_id": s.id("call", i),
+			"name": call.Tool, "arguments": "",
+		})
 		if call.Namespace != "" {
 			item["namespace"] = call.Namespace
 		}
@@ -165,7 +176,11 @@ func (s *stream) openAIResponses() {
 	}
 	s.event("response.completed", Object{"response": Object{
 		"id": s.id("resp", 0), "status": "completed", "output": output,
-		"usage": Object{"input_tokens": inputTokens, "output_tokens": outputTokens, "total_tokens": inputTokens + outputTokens},
+		"usage": Object{
+			"input_tokens":  inputTokens,
+			"output_tokens": outputTokens,
+			"total_tokens":  inputTokens + outputTokens,
+		},
 	}})
 }
 
@@ -212,7 +227,10 @@ func (s *stream) anthropic() {
 		}
 		finish()
 	}
-	s.event("message_delta", Object{"delta": Object{"stop_reason": s.stopReason("end_turn", "tool_use")}, "usage": Object{"output_tokens": outputTokens}})
+	s.event("message_delta", Object{
+		"delta": Object{"stop_reason": s.stopReason("end_turn", "tool_use")},
+		"usage": Object{"output_tokens": outputTokens},
+	})
 	s.event("message_stop", Object{})
 }
 
@@ -221,7 +239,9 @@ func (s *stream) google() {
 		s.data(JSON(Object{"candidates": []Object{{"content": Object{"role": "model", "parts": []Object{part}}}}}))
 	}
 
-	s.each(s.Reasoning, func(chunk string) { part(Object{"text": chunk, "thought": true, "thoughtSignature": s.Signature}) })
+	s.each(s.Reasoning, func(chunk string) {
+		part(Object{"text": chunk, "thought": true, "thoughtSignature": s.Signature})
+	})
 	s.each(s.Text, func(chunk string) { part(Object{"text": chunk}) })
 	if s.Error != "" {
 		// Google breaks off a stream with a bare JSON body, not with an event.
@@ -236,7 +256,11 @@ func (s *stream) google() {
 		part(fields)
 	}
 	s.data(JSON(Object{
-		"candidates":    []Object{{"finishReason": "STOP"}},
-		"usageMetadata": Object{"promptTokenCount": inputTokens, "candidatesTokenCount": outputTokens, "totalTokenCount": inputTokens + outputTokens},
+		"candidates": []Object{{"finishReason": "STOP"}},
+		"usageMetadata": Object{
+			"promptTokenCount":     inputTokens,
+			"candidatesTokenCount": outputTokens,
+			"totalTokenCount":      inputTokens + outputTokens,
+		},
 	}))
 }

@@ -6,7 +6,8 @@ import "path/filepath"
 func (w *World) InstallSubagents() {
 	w.t.Helper()
 	w.SetSetting("packages", []string{filepath.Join(w.modules, "pi-subagents")})
-	w.WriteFile(filepath.Join(w.AgentDir, "extensions", "subagent", "config.json"), JSON(Object{"toolActivation": "eager"}))
+	config := filepath.Join(w.AgentDir, "extensions", "subagent", "config.json")
+	w.WriteFile(config, JSON(Object{"toolActivation": "eager"}))
 }
 
 // Foreground is a call that runs a subagent in Pi's own process, and waits.

@@ -22,7 +22,8 @@ func (w *World) Terminal(argv ...string) *Terminal {
 	tmux := w.Need("tmux", "install tmux")
 	folder, err := os.MkdirTemp(w.Root, "tmux-")
 	w.must(err)
-	config := w.WriteFile(filepath.Join(folder, "conf"), "set -g remain-on-exit on\nset -g status off\nset -g extended-keys on\nset -s escape-time 0\n")
+	const options = "set -g remain-on-exit on\nset -g status off\nset -g extended-keys on\nset -s escape-time 0\n"
+	config := w.WriteFile(filepath.Join(folder, "conf"), options)
 	term := &Terminal{w: w, tmux: []string{tmux, "-u", "-f", config, "-S", filepath.Join(folder, "socket")}}
 	// With env in front tmux runs even a lone word without a shell.
 	term.run(slices.Concat([]string{"new-session", "-d", "-x", "160", "-y", "60", "--", "env"}, argv)...)
@@ -132,7 +133,8 @@ func (t *Terminal) Select(option string) {
 	for screen := t.WaitFor(option); !strings.Contains(screen, "→ "+option); {
 		before := selected(screen)
 		t.Press("Down")
-		screen = t.WaitUntil("the cursor on "+strconv.Quote(option), func(screen string) bool { return selected(screen) != before })
+		moved := func(screen string) bool { return selected(screen) != before }
+		screen = t.WaitUntil("the cursor on "+strconv.Quote(option), moved)
 	}
 	t.Press("Enter")
 }

@@ -158,7 +158,10 @@ func (w *World) configurePi(defaultFormat Format) {
 	for _, format := range Formats() {
 		providers[providerPrefix+string(format)] = Object{
 			"api": format, "baseUrl": w.Model.URL, "apiKey": "no-key",
-			"models": []Object{{"id": modelID, "reasoning": true, "input": []string{"text", "image"}, "contextWindow": 1_000_000, "maxTokens": 32_000}},
+			"models": []Object{{
+				"id": modelID, "reasoning": true, "input": []string{"text", "image"},
+				"contextWindow": 1_000_000, "maxTokens": 32_000,
+			}},
 		}
 	}
 	w.WriteFile(filepath.Join(w.AgentDir, "models.json"), JSON(Object{"providers": providers}))

@@ -47,7 +47,8 @@ type Client struct {
 // Connect speaks by the middleware.proto in dir.
 func (g *Gateway) Connect(dir string) *Client {
 	g.t.Helper()
-	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: []string{dir}})}
+	sources := &protocompile.SourceResolver{ImportPaths: []string{dir}}
+	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(sources)}
 	files, err := compiler.Compile(g.t.Context(), "middleware.proto")
 	must(g.t, err)
 	c := &Client{Gateway: g, service: files[0].Services().Get(0)}
@@ -66,7 +67,8 @@ func (g *Gateway) Connect(dir string) *Client {
 // Call decodes the reply into out. An empty token is not sent.
 func (c *Client) Call(token, name string, in Object, out any) error {
 	method := c.service.Methods().ByName(protoreflect.Name(name))
-	request, reply := dynamicpb.NewMessage(method.Input()), dynamicpb.NewMessage(method.Output())
+	request := dynamicpb.NewMessage(method.Input())
+	reply := dynamicpb.NewMessage(method.Output())
 	text, err := json.Marshal(in)
 	if err == nil {
 		err = protojson.Unmarshal(text, request)
@@ -93,8 +95,9 @@ func (c *Client) Call(token, name string, in Object, out any) error {
 
 // hidden reports whether OpenShell neither shows a header nor lets it be changed.
 func hidden(name string) bool {
-	return regexp.MustCompile(`^((proxy-)?(authorization|connection)|proxy-authenticate|cookie|host|content-length|transfer-encoding|` +
-		`keep-alive|te|trailer|upgrade|x-amz-.*|x-openshell-credential.*)$`).MatchString(strings.ToLower(name))
+	const names = `^((proxy-)?(authorization|connection)|proxy-authenticate|cookie|host|content-length|` +
+		`transfer-encoding|keep-alive|te|trailer|upgrade|x-amz-.*|x-openshell-credential.*)$`
+	return regexp.MustCompile(names).MatchString(strings.ToLower(name))
 }
 
 // Evaluation is what a supervisor sends for a request of its sandbox.
@@ -109,8 +112,12 @@ func Evaluation(sandbox, method string, target *url.URL, header http.Header, bod
 	}
 	origin, _ := receipt.Locate(target)
 	return Object{
-		"phase": "SUPERVISOR_MIDDLEWARE_PHASE_PRE_CREDENTIALS", "middleware_name": "picket", "config": Object{}, "headers": headers, "body": body,
-		"context": Object{"request_id": "r", "sandbox_id": sandbox, "sandbox_name": "a label"},
+		"phase":           "SUPERVISOR_MIDDLEWARE_PHASE_PRE_CREDENTIALS",
+		"middleware_name": "picket",
+		"config":          Object{},
+		"headers":         headers,
+		"body":            body,
+		"context":         Object{"request_id": "r", "sandbox_id": sandbox, "sandbox_name": "a label"},
 		"target": Object{
 			"scheme": target.Scheme, "host": target.Hostname(), "port": origin[strings.LastIndex(origin, ":")+1:],
 			"method": method, "path": target.EscapedPath(), "query": target.RawQuery,
@@ -137,8 +144,10 @@ func (c *Client) Evaluate(token string, evaluation Object, header http.Header) s
 		return "middleware_failed: " + err.Error()
 	}
 	denied := result.Decision == "DECISION_DENY"
-	valid := len(result.Reason) <= maxReason && len(result.Mutations) <= maxMutations && !result.HasBody &&
-		(result.Decision == "DECISION_ALLOW" && result.Code == "" || denied && regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`).MatchString(result.Code))
+	withinLimits := len(result.Reason) <= maxReason && len(result.Mutations) <= maxMutations && !result.HasBody
+	validAllow := result.Decision == "DECISION_ALLOW" && result.Code == ""
+	validDeny := denied && regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`).MatchString(result.Code)
+	valid := withinLimits && (validAllow || validDeny)
 	for _, mutation := range result.Mutations {
 		valid = valid && mutation.Remove.Name != "" && !hidden(mutation.Remove.Name)
 		header.Del(mutation.Remove.Name)

@@ -44,11 +44,14 @@ func NewGateway(t testing.TB, site *servertest.Site) *Gateway {
 func Draft(sandbox string) (*jwt.Token, jwt.MapClaims) {
 	now := time.Now().Unix()
 	claims := jwt.MapClaims{
-		"iss": issuer, "aud": "urn:openshell:extension:middleware:picket", "iat": now, "exp": now + 900, "jti": rand.Text(),
+		"iss": issuer, "aud": "urn:openshell:extension:middleware:picket",
+		"iat": now, "exp": now + 900, "jti": rand.Text(),
 		"caller_kind": "gateway", "sub": issuer,
 	}
 	if sandbox != "" {
-		claims["caller_kind"], claims["sub"], claims["sandbox_id"] = "supervisor", "spiffe://openshell/sandbox/"+sandbox, sandbox
+		claims["caller_kind"] = "supervisor"
+		claims["sub"] = "spiffe://openshell/sandbox/" + sandbox
+		claims["sandbox_id"] = sandbox
 	}
 	token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims)
 	token.Header["typ"] = "openshell-ext+jwt"

@@ -56,7 +56,8 @@ func Start(t testing.TB) *Server {
 		s.must(os.Chown(s.dir, uid, gid))
 		s.must(os.Chown(passwordFile, uid, gid))
 	}
-	initdb := s.command("initdb", "--username=picket", "--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-locale", "--no-sync")
+	initdb := s.command("initdb", "--username=picket", "--auth=scram-sha-256", "--pwfile=password",
+		"--encoding=UTF8", "--no-locale", "--no-sync")
 	if output, err := initdb.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
@@ -68,7 +69,8 @@ func Start(t testing.TB) *Server {
 // findPrograms looks where Debian puts them, then on PATH, as for conda-forge.
 func findPrograms(t testing.TB) string {
 	t.Helper()
-	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
+	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
+	if len(found) > 0 {
 		return filepath.Dir(found[len(found)-1])
 	}
 	initdb, err := exec.LookPath("initdb")
@@ -89,7 +91,8 @@ func (s *Server) must(err error) {
 
 func (s *Server) command(program string, args ...string) *exec.Cmd {
 	command := exec.Command(filepath.Join(s.bin, program), args...)
-	command.Dir, command.Env = s.dir, []string{"PGDATA=" + filepath.Join(s.dir, "data"), "LC_ALL=C"}
+	command.Dir = s.dir
+	command.Env = []string{"PGDATA=" + filepath.Join(s.dir, "data"), "LC_ALL=C"}
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: s.owner}
 	return command
 }
@@ -123,7 +126,8 @@ func Exec(url, statements string) error {
 func (s *Server) Resume() {
 	s.t.Helper()
 	var log strings.Builder
-	command := s.command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", "", "-F", "-c", "shared_buffers=16MB")
+	port := strconv.Itoa(s.port)
+	command := s.command("postgres", "-h", "127.0.0.1", "-p", port, "-k", "", "-F", "-c", "shared_buffers=16MB")
 	command.Stderr = &log
 	s.must(command.Start())
 	s.running = command

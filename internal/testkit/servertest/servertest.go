@@ -73,7 +73,8 @@ func (s *Site) Renew() {
 	s.Write("cert.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 	s.Roots = x509.NewCertPool()
 	s.Roots.AppendCertsFromPEM(certificate)
-	s.Client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: s.Roots}, DisableKeepAlives: true}}
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: s.Roots}, DisableKeepAlives: true}
+	s.Client = &http.Client{Transport: transport}
 }
 
 // URL is where the server is reached.
@@ -82,7 +83,8 @@ func (s *Site) URL() string { return "https://" + s.Address }
 // Configure writes the policy. More goes on from the [server] table.
 func (s *Site) Configure(more string) {
 	s.t.Helper()
-	s.Write("picket.toml", fmt.Sprintf("[server]\nlisten = %q\ncert_file = 'cert.pem'\nkey_file = 'cert.key'\n%s", s.Address, more))
+	const table = "[server]\nlisten = %q\ncert_file = 'cert.pem'\nkey_file = 'cert.key'\n"
+	s.Write("picket.toml", fmt.Sprintf(table, s.Address)+more)
 }
 
 // Request is a POST of the body, or a GET if that is empty. Headers come as name, value.
@@ -153,18 +155,24 @@ func Start(site *Site) (*Server, error) {
 	db, err := store.Open(site.Dir)
 	site.must(err)
 	site.t.Cleanup(func() { db.Close() })
-	s := &Server{Site: site, Guard: guard.New(guard.Config{Dirs: home.Dirs{User: site.Dir, Config: site.Dir, State: site.Dir}, Store: db})}
+	dirs := home.Dirs{User: site.Dir, Config: site.Dir, State: site.Dir}
+	s := &Server{Site: site, Guard: guard.New(guard.Config{Dirs: dirs, Store: db})}
 	ctx, cancel := context.WithCancel(context.Background())
-	ready, ended := make(chan struct{}), make(chan struct{})
+	ready := make(chan struct{})
+	ended := make(chan struct{})
+	warn := func(err error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.log += hint.Text(err) + "\n"
+	}
 	go func() {
 		defer close(ended)
-		err = server.Run(ctx, server.Config{Guard: s.Guard, Ready: func(string) { close(ready) }, Warn: func(err error) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.log += hint.Text(err) + "\n"
-		}})
+		err = server.Run(ctx, server.Config{Guard: s.Guard, Ready: func(string) { close(ready) }, Warn: warn})
 	}()
-	s.Stop = func() { cancel(); <-ended }
+	s.Stop = func() {
+		cancel()
+		<-ended
+	}
 	site.t.Cleanup(s.Stop)
 	select {
 	case <-ready:
