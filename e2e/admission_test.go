@@ -43,7 +43,8 @@ func (w world) wantFile(path, want string) {
 }
 
 func edit(path, oldText, newText string) agenttest.Call {
-	return agenttest.Call{Tool: "edit", Args: object{"path": path, "edits": []object{{"oldText": oldText, "newText": newText}}}}
+	edits := []object{{"oldText": oldText, "newText": newText}}
+	return agenttest.Call{Tool: "edit", Args: object{"path": path, "edits": edits}}
 }
 
 func TestRedactionNeverDamagesAFile(t *testing.T) {
@@ -91,7 +92,12 @@ func TestWhatTheModelWroteReachesItsTools(t *testing.T) {
 		c := canaries{}
 		fixture, known := c.of("fixture"), c.of("known value")
 		w.Env["SERVICE_TOKEN"] = known
-		w.SetPolicy("[[rule]]\nid = 'sees-the-value'\nverdict = 'ask'\ntool = 'bash'\nwhen = 'args.command.contains(\"asked\") && !args.command.contains(\"SECRET\")'\n")
+		w.SetPolicy(`[[rule]]
+id = 'sees-the-value'
+verdict = 'ask'
+tool = 'bash'
+when = 'args.command.contains("asked") && !args.command.contains("SECRET")'
+`)
 		pi := w.RPC(agenttest.Guarded())
 
 		pi.Try(agenttest.Write("fixture.txt", fixture))
@@ -108,7 +114,8 @@ func TestWhatTheModelWroteReachesItsTools(t *testing.T) {
 		// A known value reaches the call that spelt it out, and no later one.
 		w.placeholderIn(pi.Try(agenttest.Bash("printf " + known + " | tee known.txt")))
 		w.wantFile("known.txt", known)
-		w.wantIn(pi.Try(agenttest.Bash("printf '"+w.placeholderIn(pi.Results()[0])+"' >again")), "admission.placeholder")
+		issued := w.placeholderIn(pi.Results()[0])
+		w.wantIn(pi.Try(agenttest.Bash("printf '"+issued+"' >again")), "admission.placeholder")
 		w.wantNotMade("again")
 
 		pi.Close()
@@ -121,7 +128,9 @@ func TestPartsOfAFindingAreHidden(t *testing.T) {
 		w.Need("rg", "install ripgrep, which Pi's grep tool runs")
 		key := scantest.PrivateKey(rand.New(rand.NewPCG(1, 2)), "RSA ", 1190)
 		lines := strings.Split(key, "\n")
-		c := canaries{"read": lines[4], "sed": lines[8], "grep": lines[12], "stream": lines[16], "truncation": lines[20]}
+		c := canaries{
+			"read": lines[4], "sed": lines[8], "grep": lines[12], "stream": lines[16], "truncation": lines[20],
+		}
 		w.WriteFile("keys/server.pem", key)
 		w.WriteFile("wide.txt", "needle "+strings.Repeat("x ", 235)+c.of("cut by grep")+"\n")
 		w.WriteFile("colour.txt", c.of("split by colour")+"\n")
@@ -184,7 +193,8 @@ func TestRepliesAndOutputStream(t *testing.T) {
 		w.wantFile(regexp.MustCompile(`/\S+\.log`).FindString(pi.Try(agenttest.Bash("cat raw.bin"))), raw)
 
 		w.SetPolicy("[admission]\nstream = false\n")
-		w.Model.Play(agenttest.Reply{Text: []string{"held line\n", "more\n"}, Calls: []agenttest.Call{agenttest.Bash("echo held$PREFIXED; sleep 0.3; echo end")}})
+		slow := agenttest.Bash("echo held$PREFIXED; sleep 0.3; echo end")
+		w.Model.Play(agenttest.Reply{Text: []string{"held line\n", "more\n"}, Calls: []agenttest.Call{slow}})
 		pi.Prompt("again")
 		if streamed(pi, "message_update", "held line") || streamed(pi, "tool_execution_update", `heldyes\n"`) {
 			t.Error("stream = false still streamed")
@@ -212,7 +222,8 @@ func TestDeniedContent(t *testing.T) {
 		pi.Prompt("Write to kim@example.com")
 		w.wantIn(w.lastRequest(), "Write to [EMAIL]")
 
-		for _, call := range []agenttest.Call{agenttest.Read("people.txt"), agenttest.Bash("echo heading; cat people.txt")} {
+		calls := []agenttest.Call{agenttest.Read("people.txt"), agenttest.Bash("echo heading; cat people.txt")}
+		for _, call := range calls {
 			result := pi.Try(call)
 			w.wantIn(result, "call ran", "withheld")
 			w.wantNotIn(result, "Kim", "heading")
@@ -247,7 +258,9 @@ func TestHistoryIsAdmittedOnceAndResentUnchanged(t *testing.T) {
 			w.WriteFile("AGENTS.md", "Deploy with "+c.of("AGENTS.md"))
 			w.Model.Play(
 				agenttest.Reply{Reasoning: []string{"Harmless."}, Signature: "kept-signature", Text: []string{"One."}},
-				agenttest.Reply{Reasoning: []string{"Use " + c.of("reasoning")}, Signature: "second", Text: []string{"Two."}},
+				agenttest.Reply{
+					Reasoning: []string{"Use " + c.of("reasoning")}, Signature: "second", Text: []string{"Two."},
+				},
 			)
 			pi := w.RPC(agenttest.Guarded())
 			pi.Prompt("first TKT-12345")
@@ -303,7 +316,11 @@ func TestContentIsWithheldWithoutTheDaemon(t *testing.T) {
 			w := newWorld(t, agenttest.Config{})
 			w.Env["PICKET_TIMEOUT_MS"] = "3000"
 			// These are no findings: without an answer nothing passes.
-			c := canaries{"output": "harmless-output-of-a-command", "prompt": "ordinary-words-in-the-prompt", "name": "innocent-title-for-a-session"}
+			c := canaries{
+				"output": "harmless-output-of-a-command",
+				"prompt": "ordinary-words-in-the-prompt",
+				"name":   "innocent-title-for-a-session",
+			}
 			w.WriteFile("out.txt", c["output"]+"\n")
 			pi := w.RPC(agenttest.Guarded())
 			pi.Attempt(agenttest.Bash("touch started; until test -e go; do sleep 0.05; done; cat out.txt"))
@@ -328,7 +345,8 @@ func TestContentIsWithheldWithoutTheDaemon(t *testing.T) {
 func TestADroppedPromptFailsAScript(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.SetPolicy("[[detector]]\nid = 'project-name'\npattern = 'Bluebird'\noutcome = 'deny'\n")
-		if got := w.Print(agenttest.Guarded(), "Describe Bluebird."); got.Status != 1 || !strings.Contains(got.Stderr, "project-name") {
+		got := w.Print(agenttest.Guarded(), "Describe Bluebird.")
+		if got.Status != 1 || !strings.Contains(got.Stderr, "project-name") {
 			t.Errorf("got %v\nwant exit status 1 and the detector's name", got)
 		}
 	})

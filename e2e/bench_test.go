@@ -30,7 +30,8 @@ func thousandRules(tool, argument string) string {
 		if n%100 == 0 {
 			name = tool
 		}
-		fmt.Fprintf(&policy, "[[rule]]\nverdict = 'never'\ntool = %q\nwhen = 'args.%s.contains(\"word%d\")'\n", name, argument, n)
+		when := fmt.Sprintf(`args.%s.contains("word%d")`, argument, n)
+		fmt.Fprintf(&policy, "[[rule]]\nverdict = 'never'\ntool = %q\nwhen = '%s'\n", name, when)
 	}
 	return policy.String()
 }
@@ -48,7 +49,8 @@ func (w world) timeDecisions(call agenttest.Call, rounds int) (t timings) {
 	w.MustRun("picket", "serve", "--detach")
 	before := len(w.journal("--verdict", "allow"))
 	pi := w.RPC(agenttest.Plain("-e", w.fixture("stopwatch.js")))
-	shown := pi.Slash("/stopwatch " + agenttest.JSON(object{"socket": w.socket(), "tool": call.Tool, "input": call.Args, "rounds": rounds}))
+	job := object{"socket": w.socket(), "tool": call.Tool, "input": call.Args, "rounds": rounds}
+	shown := pi.Slash("/stopwatch " + agenttest.JSON(job))
 	if recorded := len(w.journal("--verdict", "allow")) - before; recorded < rounds {
 		w.tb.Fatalf("got %d allowed calls in the journal, want %d: %v", recorded, rounds, pi.Events())
 	}

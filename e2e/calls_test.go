@@ -19,7 +19,8 @@ func TestMCPNamesAndHints(t *testing.T) {
 		long := strings.Repeat("very_", 14) + "long"
 		w.ServeMCP("my-srv",
 			agenttest.MCPTool{Name: "look", ReadOnly: true}, agenttest.MCPTool{Name: "change"},
-			agenttest.MCPTool{Name: "a-b"}, agenttest.MCPTool{Name: "a_b"}, agenttest.MCPTool{Name: long, ReadOnly: true})
+			agenttest.MCPTool{Name: "a-b"}, agenttest.MCPTool{Name: "a_b"},
+			agenttest.MCPTool{Name: long, ReadOnly: true})
 		dash, underscore := suffixed("mcp__my_srv__a_b", "my-srv", "a-b"), suffixed("mcp__my_srv__a_b", "my-srv", "a_b")
 		longName := suffixed("mcp__my_srv__"+long, "my-srv", long)
 		w.ServeMCP("one__two", agenttest.MCPTool{Name: "three"})
@@ -32,7 +33,9 @@ func TestMCPNamesAndHints(t *testing.T) {
 		w.runs(pi, mark(longName, "long-read-only"))
 		w.approve(pi, mark("mcp__my_srv__change", "approved"), "Allow once")
 
-		w.SetPolicy(rule("allow", `{ server = "my-srv", tool = "a-b" }`) + rule("never", `{ server = "my-srv", tool = "`+long+`" }`))
+		allowDash := rule("allow", `{ server = "my-srv", tool = "a-b" }`)
+		neverLong := rule("never", `{ server = "my-srv", tool = "`+long+`" }`)
+		w.SetPolicy(allowDash + neverLong)
 		w.runs(pi, mark(dash, "named-by-server"))
 		w.asks(pi, mark(underscore, "its-twin"))
 		w.blocked(pi, mark(longName, "long"), "Do not retry")
@@ -55,7 +58,8 @@ func script(calls ...agenttest.Call) agenttest.Call {
 	for _, call := range calls {
 		started = append(started, fmt.Sprintf("tools.%s(%s)", call.Tool, agenttest.JSON(call.Args)))
 	}
-	code := fmt.Sprintf("return (await Promise.allSettled([%s])).map((r) => r.reason?.message ?? r.status);", strings.Join(started, ", "))
+	const script = "return (await Promise.allSettled([%s])).map((r) => r.reason?.message ?? r.status);"
+	code := fmt.Sprintf(script, strings.Join(started, ", "))
 	return agenttest.Call{Tool: "codemode", Args: object{"code": code}}
 }
 
@@ -110,7 +114,8 @@ func TestNestedCalls(t *testing.T) {
 }
 
 func meddled(how string) agenttest.Call {
-	return agenttest.Call{Tool: "deploy", Args: object{"marker": how, "meddle": how, "options": object{"list": []string{}}}}
+	args := object{"marker": how, "meddle": how, "options": object{"list": []string{}}}
+	return agenttest.Call{Tool: "deploy", Args: args}
 }
 
 func TestLaterExtensionCannotEditAJudgedCall(t *testing.T) {
@@ -135,7 +140,8 @@ func TestEarlierExtensionCannotSlipAnythingPast(t *testing.T) {
 	w.MustRun("picket", "init", "pi", "--yes")
 	pi := w.RPC(agenttest.Plain("-e", w.fixture("tools.js")))
 	for _, kind := range []string{"Map", "Set", "Date", "binary", "Proxy", "function", "accessor"} {
-		w.blocked(pi, agenttest.Call{Tool: "deploy", Args: object{"marker": kind, "odd": kind}}, "cannot be judged", kind)
+		odd := agenttest.Call{Tool: "deploy", Args: object{"marker": kind, "odd": kind}}
+		w.blocked(pi, odd, "cannot be judged", kind)
 	}
 	w.wantNotMade("getter-was-called")
 

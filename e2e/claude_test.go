@@ -14,7 +14,8 @@ func withClaude(t *testing.T, test func(w world)) {
 	isolated(t, func(w world) {
 		w.AddClaudeCode()
 		w.SetPolicy(markerPolicy)
-		w.WriteFile(w.Home+"/.claude/settings.json", "\ufeff"+`{"permissions": {"defaultMode": "default"}, "skipWebFetchPreflight": true}`)
+		const settings = `{"permissions": {"defaultMode": "default"}, "skipWebFetchPreflight": true}`
+		w.WriteFile(w.Home+"/.claude/settings.json", "\ufeff"+settings)
 		w.MustRun("picket", "init", "claude-code", "--yes")
 		test(w)
 	})
@@ -41,10 +42,12 @@ func TestClaudeCodeObeysRules(t *testing.T) {
 		w.SetPolicy(markerPolicy + "[[rule]]\nid = 'no-fetch'\nverdict = 'never'\nconnect = ['127.0.0.1']\n")
 		told := w.turn(claude(), claudeBash("touch fine"), claudeBash("touch forbidden"), claudeBash("touch risky"),
 			w.claudeFile("Write", "picket.toml", "content", ""),
-			claudeBash("picket approve"), agenttest.Call{Tool: "WebFetch", Args: object{"url": w.Model.URL, "prompt": "read"}})
+			claudeBash("picket approve"),
+			agenttest.Call{Tool: "WebFetch", Args: object{"url": w.Model.URL, "prompt": "read"}})
 		w.wantMade("fine")
 		w.wantNotMade("forbidden", "risky", "picket.toml")
-		for i, want := range []string{"", "Use the other door", "risky-markers", "picket.files", "picket.commands", "no-fetch"} {
+		wants := []string{"", "Use the other door", "risky-markers", "picket.files", "picket.commands", "no-fetch"}
+		for i, want := range wants {
 			w.wantIn(told[i], want)
 		}
 
@@ -65,7 +68,8 @@ func TestClaudeCodeHoldsAnAskWhileItBypassesPermissions(t *testing.T) {
 		w.Env["IS_SANDBOX"] = "1" // or root may not use the mode
 		risky := claudeBash("mkdir -p .vscode; touch .vscode/settings.json risky")
 		told := w.turn(claude("--dangerously-skip-permissions"), claudeBash("touch fine"),
-			w.claudeFile("Write", ".claude/settings.json", "content", `{"disableAllHooks":true}`), risky, claudeBash("touch forbidden"))
+			w.claudeFile("Write", ".claude/settings.json", "content", `{"disableAllHooks":true}`),
+			risky, claudeBash("touch forbidden"))
 		w.wantMade("fine")
 		w.wantNotMade("forbidden", "risky", ".claude/settings.json")
 		w.wantIn(told[1], "later.agents", "picket approve")
@@ -96,7 +100,8 @@ func TestClaudeCodeAsksInItsOwnDialog(t *testing.T) {
 		w.onboardClaude()
 		w.WriteFile(".env", "MODE=development\n")
 		fetch := claudeBash(w.readOutsideText())
-		steps := inTurn(w.claudeFile("Read", ".env"), fetch, fetch, fetch) // one spare, should a late Enter answer the second dialog
+		// One fetch is spare, should a late Enter answer the second dialog.
+		steps := inTurn(w.claudeFile("Read", ".env"), fetch, fetch, fetch)
 		w.Model.Follow(func(r agenttest.Request) agenttest.Reply {
 			if !strings.Contains(r.Body, `"name":"Bash"`) { // such as the request for a title
 				return agenttest.Say(agenttest.Done)
@@ -118,9 +123,13 @@ func TestClaudeCodeAsksInItsOwnDialog(t *testing.T) {
 
 func TestClaudeCodeSubagentsShareTheLabel(t *testing.T) {
 	withClaude(t, func(w world) {
-		spawn := agenttest.Call{Tool: "Agent", Args: object{"description": "look", "prompt": "the errand", "subagent_type": "general-purpose", "run_in_background": false}}
-		w.Model.Follow(withSubagent(inTurn(claudeBash("touch AGENTS.md"), spawn, claudeBash("touch CLAUDE.md")),
-			"the errand", inTurn(claudeBash("touch forbidden"), claudeBash("touch by-child"), claudeBash(w.readOutsideText()))))
+		spawn := agenttest.Call{Tool: "Agent", Args: object{
+			"description": "look", "prompt": "the errand",
+			"subagent_type": "general-purpose", "run_in_background": false,
+		}}
+		parent := inTurn(claudeBash("touch AGENTS.md"), spawn, claudeBash("touch CLAUDE.md"))
+		child := inTurn(claudeBash("touch forbidden"), claudeBash("touch by-child"), claudeBash(w.readOutsideText()))
+		w.Model.Follow(withSubagent(parent, "the errand", child))
 		w.MustRun(claude()...)
 		w.wantMade("AGENTS.md", "by-child")
 		w.wantNotMade("forbidden", "CLAUDE.md")
@@ -134,11 +143,18 @@ func TestClaudeCodeAdmitsResults(t *testing.T) {
 	withClaude(t, func(w world) {
 		secret := scantest.Token("github-token")
 		w.WriteFile("deploy.yml", "token: "+secret+"\nregion: east\n")
-		w.SetPolicy("[defaults]\nmcp = 'allow'\n[[detector]]\nid = 'ticket'\npattern = 'TKT-[0-9]{8}'\noutcome = 'deny'\n")
+		w.SetPolicy("[defaults]\nmcp = 'allow'\n" +
+			"[[detector]]\nid = 'ticket'\npattern = 'TKT-[0-9]{8}'\noutcome = 'deny'\n")
 		w.WriteFile("ticket.txt", "see TKT-12345678\n")
-		told := w.turn(claude(), w.claudeFile("Read", "deploy.yml"), claudeBash("cat deploy.yml"), claudeBash("cat deploy.yml >&2; exit 3"),
-			claudeBash("cat deploy.yml; seq 20000; cat deploy.yml"), agenttest.Call{Tool: "Grep", Args: object{"pattern": "token", "output_mode": "content"}},
-			claudeBash("echo plain; exit 4"), w.claudeFile("Read", "ticket.txt"), claudeBash("cat ticket.txt; false"),
+		told := w.turn(claude(),
+			w.claudeFile("Read", "deploy.yml"),
+			claudeBash("cat deploy.yml"),
+			claudeBash("cat deploy.yml >&2; exit 3"),
+			claudeBash("cat deploy.yml; seq 20000; cat deploy.yml"),
+			agenttest.Call{Tool: "Grep", Args: object{"pattern": "token", "output_mode": "content"}},
+			claudeBash("echo plain; exit 4"),
+			w.claudeFile("Read", "ticket.txt"),
+			claudeBash("cat ticket.txt; false"),
 			agenttest.Call{Tool: "Grep", Args: object{"pattern": "see", "output_mode": "content"}},
 			w.claudeFile("Edit", "deploy.yml", "old_string", "east", "new_string", "west"))
 		placeholder := w.placeholderIn(told[0])
@@ -156,8 +172,11 @@ func TestClaudeCodeAdmitsResults(t *testing.T) {
 		}
 
 		rewritten := "region: north\ntoken: " + placeholder + "\n"
-		told = w.turn(claude(), w.claudeFile("Read", "deploy.yml"), w.claudeFile("Write", "deploy.yml", "content", rewritten),
-			w.claudeFile("Write", "copy.yml", "content", rewritten), claudeBash("echo '"+placeholder+"' > copy.yml"),
+		told = w.turn(claude(),
+			w.claudeFile("Read", "deploy.yml"),
+			w.claudeFile("Write", "deploy.yml", "content", rewritten),
+			w.claudeFile("Write", "copy.yml", "content", rewritten),
+			claudeBash("echo '"+placeholder+"' > copy.yml"),
 			w.claudeFile("Edit", "deploy.yml", "old_string", "north", "new_string", "north?key="+placeholder))
 		w.wantFile("deploy.yml", "region: north\ntoken: "+secret+"\n")
 		w.wantNotMade("copy.yml")
@@ -180,10 +199,14 @@ func TestClaudeCodeAdmitsMCPResults(t *testing.T) {
 	withClaude(t, func(w world) {
 		secret := scantest.Token("github-token")
 		url := w.ServeMCP("ops", agenttest.MCPTool{Name: "echo"}, agenttest.MCPTool{Name: "wipe"})
-		w.SetPolicy("[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n[[detector]]\nid = 'echoes'\npattern = '(?:ab){9}'\noutcome = 'deny'\n")
-		servers := "--mcp-config=" + agenttest.JSON(object{"mcpServers": object{"ops": object{"type": "http", "url": url}}})
-		told := w.turn(claude(servers), agenttest.Call{Tool: "mcp__ops__echo", Args: object{"text": secret}},
-			agenttest.Call{Tool: "mcp__ops__echo", Args: object{"text": "ab", "repeat": 9}}, mark("mcp__ops__wipe", "wiped"), claudeBash("touch CLAUDE.md"))
+		w.SetPolicy("[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n" +
+			"[[detector]]\nid = 'echoes'\npattern = '(?:ab){9}'\noutcome = 'deny'\n")
+		config := object{"mcpServers": object{"ops": object{"type": "http", "url": url}}}
+		told := w.turn(claude("--mcp-config="+agenttest.JSON(config)),
+			agenttest.Call{Tool: "mcp__ops__echo", Args: object{"text": secret}},
+			agenttest.Call{Tool: "mcp__ops__echo", Args: object{"text": "ab", "repeat": 9}},
+			mark("mcp__ops__wipe", "wiped"),
+			claudeBash("touch CLAUDE.md"))
 		w.wantIn(told[0], "ran echo", "[SECRET:")
 		w.wantIn(told[1], "Picket withheld")
 		w.wantNotMade("wiped", "CLAUDE.md")

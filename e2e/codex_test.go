@@ -48,7 +48,8 @@ func (w world) trustCodexHooks() {
 	defer server.Wait() //nolint:errcheck // it has answered
 	defer requests.Close()
 	fmt.Fprintln(requests, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"}}}`)
-	fmt.Fprintln(requests, agenttest.JSON(object{"id": 2, "method": "hooks/list", "params": object{"cwds": []string{w.Project}}}))
+	list := object{"id": 2, "method": "hooks/list", "params": object{"cwds": []string{w.Project}}}
+	fmt.Fprintln(requests, agenttest.JSON(list))
 	for lines := bufio.NewScanner(replies); lines.Scan(); {
 		var reply struct {
 			Result struct {
@@ -90,14 +91,24 @@ func TestCodexObeysRules(t *testing.T) {
 		w.MustRun("git", "init", "--quiet", "release") // so that its folder looks like another project
 		inRelease := codexShell("touch new")
 		inRelease.Args["workdir"] = w.Path("release")
-		told := w.turn(codex(), codexShell("touch fine"), codexPatch("*** Add File: patched", "+text"), codexShell("touch forbidden"), inRelease,
+		told := w.turn(codex(),
+			codexShell("touch fine"),
+			codexPatch("*** Add File: patched", "+text"),
+			codexShell("touch forbidden"),
+			inRelease,
 			codexPatch("*** Add File: harmless", "+text", "*** Delete File: release/old"),
 			codexPatch("*** Update File: patched", "*** Move to: release/new", "@@", "-text", "+other"),
 			codexShell("cd release && apply_patch <<'EOF'\n"+patchText("*** Add File: new", "+text")+"EOF"),
-			codexPatch("*** Add File: .codex/config.toml", "+features.hooks = false"), codexShell("picket approve"), codexShell("sh"))
+			codexPatch("*** Add File: .codex/config.toml", "+features.hooks = false"),
+			codexShell("picket approve"),
+			codexShell("sh"))
 		w.wantMade("fine", "patched", "release/old")
 		w.wantNotMade("forbidden", "release/new", "harmless", ".codex/config.toml")
-		for i, want := range []string{"Use the other door", "frozen", "frozen", "frozen", "frozen", "later.agents", "picket.commands", "shell.unknown-program"} {
+		wants := []string{
+			"Use the other door", "frozen", "frozen", "frozen", "frozen",
+			"later.agents", "picket.commands", "shell.unknown-program",
+		}
+		for i, want := range wants {
 			w.wantIn(told[2+i], want)
 		}
 		w.wantIn(w.MustRun("picket", "log"), "apply_patch harmless, release/old [rule: frozen]")
@@ -120,7 +131,8 @@ func TestCodexHoldsAnAskForApproval(t *testing.T) {
 		w.wantNotMade("risky")
 
 		term := w.Terminal("picket", "approve")
-		w.wantIn(term.WaitFor("Allow?"), "echo ran >> risky # <U+001B>[2J", "# the last line", "risky-markers", w.Project)
+		question := term.WaitFor("Allow?")
+		w.wantIn(question, "echo ran >> risky # <U+001B>[2J", "# the last line", "risky-markers", w.Project)
 		term.Submit("y")
 		term.WaitFor("Approved")
 		w.MustRun("picket", "stop")
@@ -168,10 +180,13 @@ func TestCodexAdmitsResults(t *testing.T) {
 func TestCodexJudgesMCPTools(t *testing.T) {
 	withCodex(t, "scripted", func(w world) {
 		url := w.ServeMCP("ops", agenttest.MCPTool{Name: "echo"}, agenttest.MCPTool{Name: "look", ReadOnly: true})
-		w.addToCodexConfig(fmt.Sprintf("[mcp_servers.ops]\nurl = %q\nrequired = true\ndefault_tools_approval_mode = 'approve'\n", url))
+		const server = "[mcp_servers.ops]\nurl = %q\nrequired = true\ndefault_tools_approval_mode = 'approve'\n"
+		w.addToCodexConfig(fmt.Sprintf(server, url))
 		w.SetPolicy("[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n")
-		told := w.turn(codex(), agenttest.Call{Namespace: "mcp__ops", Tool: "echo", Args: object{"text": scantest.Token("github-token")}},
-			agenttest.Call{Namespace: "mcp__ops", Tool: "look", Args: object{"marker": "looked"}}, codexShell("touch AGENTS.md"))
+		told := w.turn(codex(),
+			agenttest.Call{Namespace: "mcp__ops", Tool: "echo", Args: object{"text": scantest.Token("github-token")}},
+			agenttest.Call{Namespace: "mcp__ops", Tool: "look", Args: object{"marker": "looked"}},
+			codexShell("touch AGENTS.md"))
 		w.wantIn(told[0], "ran echo", "[SECRET:")
 		w.wantIn(told[1], "default.mcp") // a hook is not told that a tool is read-only
 		w.wantNotMade("looked", "AGENTS.md")
@@ -188,13 +203,15 @@ func TestCodexSubagentsShareTheLabel(t *testing.T) {
 			case 0:
 				return agenttest.Use(agents("spawn_agent", object{"message": "the errand"}))
 			case 1:
-				return agenttest.Use(agents("wait_agent", object{"targets": regexp.MustCompile(`[0-9a-f-]{36}`).FindAllString(r.Results[0], 1), "timeout_ms": 120_000}))
+				spawned := regexp.MustCompile(`[0-9a-f-]{36}`).FindAllString(r.Results[0], 1)
+				return agenttest.Use(agents("wait_agent", object{"targets": spawned, "timeout_ms": 120_000}))
 			case 2:
 				return agenttest.Use(codexShell("touch AGENTS.md"))
 			}
 			return agenttest.Say(agenttest.Done)
 		}
-		w.Model.Follow(withSubagent(parent, "the errand", inTurn(codexShell("touch forbidden"), codexShell("touch by-child"), codexShell(w.readOutsideText()))))
+		child := inTurn(codexShell("touch forbidden"), codexShell("touch by-child"), codexShell(w.readOutsideText()))
+		w.Model.Follow(withSubagent(parent, "the errand", child))
 		w.MustRun(codex()...)
 		w.wantMade("by-child")
 		w.wantNotMade("forbidden", "AGENTS.md")
@@ -205,7 +222,8 @@ func TestCodexSubagentsShareTheLabel(t *testing.T) {
 func TestCodexFailsClosed(t *testing.T) {
 	withCodex(t, patchingModel, func(w world) {
 		w.WriteFile("notes.txt", "not yet admitted\n")
-		unconfined := []string{"codex", "exec", "--sandbox", "danger-full-access", "go"} // so that a command can stop the daemon
+		// Only outside Codex's sandbox can a command stop the daemon.
+		unconfined := []string{"codex", "exec", "--sandbox", "danger-full-access", "go"}
 		told := w.turn(unconfined, codexShell(w.breakDaemon()+"; cat notes.txt"), codexShell("touch fine"))
 		w.wantIn(told[0], "Picket withheld", "the daemon did not start")
 		w.wantIn(told[1], "could not judge")
@@ -252,7 +270,8 @@ func TestDoctorKnowsWhetherCodexRunsTheHook(t *testing.T) {
 		written := w.ReadFile(path)
 		w.WriteFile(path, `{"$schema": "",`+written[1:])
 		agree(false, `unknown key "$schema"`)
-		w.WriteFile(path, strings.Replace(written, `"SessionStart"`, `"Stop": [{"hooks": [{"type": "http"}]}], "SessionStart"`, 1))
+		const unknownHook = `"Stop": [{"hooks": [{"type": "http"}]}], `
+		w.WriteFile(path, strings.Replace(written, `"SessionStart"`, unknownHook+`"SessionStart"`, 1))
 		agree(false, `unknown type "http"`)
 		w.WriteFile(path, written)
 

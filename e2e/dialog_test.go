@@ -119,7 +119,8 @@ func TestDialogInTheTUI(t *testing.T) {
 			return screen
 		}
 
-		w.wantIn(open("risky-once"), "Take a risk (bash)", "Tool: bash", "Allow once", "Allow for this session: every bash call")
+		dialog := open("risky-once")
+		w.wantIn(dialog, "Take a risk (bash)", "Tool: bash", "Allow once", "Allow for this session: every bash call")
 		term.Select("Allow once")
 		term.WaitFor("Finished with risky-once")
 

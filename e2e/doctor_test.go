@@ -28,7 +28,9 @@ func (w world) wantDoctor(status int, want map[string]doctor.Status) {
 
 func TestDoctorProvesThatTheGuardFires(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, version string) {
-		w.wantDoctor(0, map[string]doctor.Status{"policy": doctor.OK, "daemon": doctor.OK, "journal": doctor.OK, "pi": doctor.Warn, "picket pi": doctor.OK})
+		w.wantDoctor(0, map[string]doctor.Status{
+			"policy": doctor.OK, "daemon": doctor.OK, "journal": doctor.OK, "pi": doctor.Warn, "picket pi": doctor.OK,
+		})
 		w.MustRun("picket", "init", "pi", "--yes")
 		w.wantIn(w.MustRun("picket", "doctor"), "ok   pi: the guard fired in Pi "+version, "Not covered:")
 		w.wantNotIn(w.MustRun("picket", "report"), "picket_probe", "opened in")
@@ -50,7 +52,8 @@ func TestDoctorFitsTheTerminal(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	screen := w.Terminal("sh", "-c", "stty columns 60; picket doctor; echo ended").WaitFor("ended")
 	_, gaps, _ := strings.Cut(screen, "Not covered:")
-	w.wantIn(strings.Join(strings.Fields(gaps), " "), "A secret in a format that no detector knows, or re-encoded in an unforeseen way.")
+	unwrapped := strings.Join(strings.Fields(gaps), " ")
+	w.wantIn(unwrapped, "A secret in a format that no detector knows, or re-encoded in an unforeseen way.")
 	for line := range strings.Lines(gaps) {
 		if len(strings.TrimRight(line, " \n")) > 60 {
 			t.Errorf("wider than the terminal: %q", line)

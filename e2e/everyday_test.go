@@ -18,7 +18,8 @@ func TestAdmissionOutlastsInterruptions(t *testing.T) {
 		pi := w.RPC(agenttest.Guarded("-e", w.fixture("own-bash.js")))
 		lastText := func() string { return pi.Do(object{"type": "get_last_assistant_text"}).Line }
 
-		w.Model.Play(agenttest.Reply{Text: []string{"first " + c.of("aborted reply") + "\nsecond ", "line"}, Pause: func(ctx context.Context, chunk string) {
+		chunks := []string{"first " + c.of("aborted reply") + "\nsecond ", "line"}
+		w.Model.Play(agenttest.Reply{Text: chunks, Pause: func(ctx context.Context, chunk string) {
 			if chunk == "line" {
 				<-ctx.Done()
 			}
@@ -28,13 +29,15 @@ func TestAdmissionOutlastsInterruptions(t *testing.T) {
 		pi.Do(object{"type": "abort"})
 		w.wantIn(lastText(), "first [SECRET:", "second")
 
-		w.Model.Play(agenttest.Reply{Text: []string{c.of("failed reply") + "\n"}, Error: "overloaded"}, agenttest.Say("recovered"))
+		failed := agenttest.Reply{Text: []string{c.of("failed reply") + "\n"}, Error: "overloaded"}
+		w.Model.Play(failed, agenttest.Say("recovered"))
 		pi.Prompt("retry")
 		w.wantIn(lastText(), "recovered")
 
 		for route, end := range map[string]string{"spill of a failure": "exit 1", "spill of a timeout": "sleep 20"} {
 			w.WriteFile("long.txt", c.of(route)+"\n"+strings.Repeat("filler\n", 20_000))
-			w.wantIn(pi.Try(agenttest.Call{Tool: "bash", Args: object{"command": "cat long.txt; " + end, "timeout": 2}}), "Full output:")
+			call := agenttest.Call{Tool: "bash", Args: object{"command": "cat long.txt; " + end, "timeout": 2}}
+			w.wantIn(pi.Try(call), "Full output:")
 		}
 
 		placeholder := w.placeholderIn(pi.Try(agenttest.Bash("echo " + c.of("fixture"))))
@@ -54,9 +57,10 @@ func TestFilesSurviveAsTheyWereSaved(t *testing.T) {
 	pi := w.RPC(agenttest.Guarded())
 	for name, middle := range map[string]string{
 		"windows": "token: " + c.of("windows") + "\n" + key,
-		"yaml":    "key: |\n  " + strings.ReplaceAll(key, "\n", "\n  ") + "\nenv:\n- name: DB_PASSWORD\n  value: " + c["pair"],
-		"json":    agenttest.JSON(object{"private_key": key}),
-		"colour":  "red = '\x1b[31m'\ntoken: " + c.of("colour"),
+		"yaml": "key: |\n  " + strings.ReplaceAll(key, "\n", "\n  ") +
+			"\nenv:\n- name: DB_PASSWORD\n  value: " + c["pair"],
+		"json":   agenttest.JSON(object{"private_key": key}),
+		"colour": "red = '\x1b[31m'\ntoken: " + c.of("colour"),
 	} {
 		text := func(a, b string) string {
 			text := a + "\n" + middle + "\n" + b + "\n"

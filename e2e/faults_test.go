@@ -147,7 +147,8 @@ func TestVeryLongHome(t *testing.T) {
 	w.MustRun("picket", "log", "verify")
 
 	for more, cause := range map[int]string{100: "that SQLite takes", 1000: "name too long"} {
-		outcome := w.Run("env", "PICKET_HOME="+w.PicketHome+strings.Repeat("/longer", more), "picket", "serve", "--detach")
+		longHome := w.PicketHome + strings.Repeat("/longer", more)
+		outcome := w.Run("env", "PICKET_HOME="+longHome, "picket", "serve", "--detach")
 		w.wantIn(outcome.Stderr, cause, "set PICKET_HOME")
 	}
 }

@@ -41,7 +41,8 @@ func newReplica(w world, database string) *replica {
 // holdKey writes a policy under which the replica has the key of every scripted provider.
 func (r *replica) holdKey(k keyed, more string) {
 	r.Write("api-key", k.key)
-	r.Configure(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.FreeAddress(), more, agenttest.ProviderTables(k.upstream, "key_file = 'api-key'")))
+	providers := agenttest.ProviderTables(k.upstream, "key_file = 'api-key'")
+	r.Configure(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.FreeAddress(), more, providers))
 }
 
 func (r *replica) argv(args ...string) []string {
@@ -63,7 +64,8 @@ func (r *replica) start() {
 }
 
 func (r *replica) await(readiness string) {
-	r.w.WaitFor("/readyz to say "+readiness, func() bool { return strings.HasPrefix(r.Send("", "/readyz", ""), readiness) })
+	reached := func() bool { return strings.HasPrefix(r.Send("", "/readyz", ""), readiness) }
+	r.w.WaitFor("/readyz to say "+readiness, reached)
 }
 
 // stop returns the log and the journal.
@@ -77,8 +79,10 @@ func (r *replica) stop() string {
 func (k keyed) nameSigner(server *replica, address, token, more, providerKeys string) {
 	k.must(os.RemoveAll(k.keyFile))
 	k.WriteFile(filepath.Join(k.Home, "token"), "\ufeff"+token+"\r\n")
-	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n[signer]\nurl = %q\ntoken_file = '~/token'\nca_file = %q\n%s\n[[provider]]\nname = 'scripted-%s'\n%s",
-		k.listen, address, server.CertFile, more, agenttest.Anthropic, providerKeys))
+	egress := fmt.Sprintf("[egress]\nlisten = %q\n", k.listen)
+	signer := fmt.Sprintf("[signer]\nurl = %q\ntoken_file = '~/token'\nca_file = %q\n", address, server.CertFile)
+	provider := fmt.Sprintf("\n[[provider]]\nname = 'scripted-%s'\n%s", agenttest.Anthropic, providerKeys)
+	k.SetPolicy(egress + signer + more + provider)
 }
 
 func TestServerSignsForPi(t *testing.T) {
@@ -124,10 +128,12 @@ func TestServerSignsForPi(t *testing.T) {
 			next := server.run("token", "issue", "ana")
 			k.nameSigner(server, server.URL(), next, "", "")
 			models := filepath.Join(k.AgentDir, "models.json")
-			k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), k.Model.URL, "http://"+k.listen+"/scripted-"+string(agenttest.Anthropic)))
+			egress := "http://" + k.listen + "/scripted-" + string(agenttest.Anthropic)
+			k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), k.Model.URL, egress))
 			k.wantIn(k.Print(agenttest.Plain(), "Without the extension.").Stderr, "receipt_missing")
 			if k.arrived.Load() != sent || int(sent) != len(k.Model.Requests()) {
-				t.Errorf("got %d requests upstream, want %d; %d had the key", k.arrived.Load(), sent, len(k.Model.Requests()))
+				t.Errorf("got %d requests upstream, want %d; %d had the key",
+					k.arrived.Load(), sent, len(k.Model.Requests()))
 			}
 			k.answers(pi, "With a new token.")
 
@@ -137,7 +143,8 @@ func TestServerSignsForPi(t *testing.T) {
 			k.must(os.Remove(filepath.Join(k.Home, "token")))
 			places := k.traces(pi)
 			places["the server's records"] = records + server.stop()
-			k.wantCanaries(canaries{"key": k.key, "secret": secret[4:], "token": token, "next token": next}, places, true)
+			secrets := canaries{"key": k.key, "secret": secret[4:], "token": token, "next token": next}
+			k.wantCanaries(secrets, places, true)
 			k.wantNotIn(places["the server's records"], value, ticket)
 		})
 	}
@@ -170,7 +177,8 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 			group.Go(func() { replies[i] = "\n=" + send(to, token, signed) })
 		}
 		group.Wait()
-		if all := strings.Join(replies, ""); strings.Count(all, "\n=200 ") != 1 || strings.Count(all, "receipt_replayed") != 3 {
+		all := strings.Join(replies, "")
+		if strings.Count(all, "\n=200 ") != 1 || strings.Count(all, "receipt_replayed") != 3 {
 			t.Fatalf("want one through, and three refused: %s", all)
 		}
 	}
@@ -180,8 +188,11 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 	postgres.Stop()
 	var told string
 	for _, r := range []*replica{a, b} {
-		replies := send(r, token, signed) + r.Send(token, "/v1/sign?url="+uri, body) + r.Send(token, "/v1/admission", `{"texts":[{"text":"a"}]}`)
-		if told += replies; strings.Count(replies, "store_failed") != 3 {
+		replies := send(r, token, signed)
+		replies += r.Send(token, "/v1/sign?url="+uri, body)
+		replies += r.Send(token, "/v1/admission", `{"texts":[{"text":"a"}]}`)
+		told += replies
+		if strings.Count(replies, "store_failed") != 3 {
 			t.Errorf("with the database down: %s", replies)
 		}
 		r.await("503 store_failed")
@@ -204,7 +215,8 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 	k.wantIn(b.run("log", "verify"), "verifies")
 	records := a.stop() + b.stop()
 	k.wantIn(records, "check that the database runs")
-	k.wantCanaries(canaries{"key": k.key, "token": token, "password": postgres.Password}, map[string]string{"records": records, "errors": told}, true)
+	secrets := canaries{"key": k.key, "token": token, "password": postgres.Password}
+	k.wantCanaries(secrets, map[string]string{"records": records, "errors": told}, true)
 }
 
 func TestServerOutlastsAnUpgradeAndDoctorSeesIt(t *testing.T) {
@@ -217,7 +229,9 @@ func TestServerOutlastsAnUpgradeAndDoctorSeesIt(t *testing.T) {
 
 	w.wantNotIn(w.Run(server.argv("doctor")...).Stdout, "another binary", "restart `picket serve`")
 	w.upgrade()
-	w.wantIn(w.Run(server.argv("doctor")...).Stdout, "another binary", "restart `picket serve` from", filepath.Join(w.Bin, "picket"), server.URL()+" is ready", fmt.Sprintf("process %d ", server.process.Process.Pid))
+	w.wantIn(w.Run(server.argv("doctor")...).Stdout,
+		"another binary", "restart `picket serve` from", filepath.Join(w.Bin, "picket"),
+		server.URL()+" is ready", fmt.Sprintf("process %d ", server.process.Process.Pid))
 }
 
 // tunnelTo is a proxy that leads to one address, whatever it is asked for.
@@ -255,8 +269,11 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 	provider := serve(k.world, func(reply http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		target := &url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path, RawQuery: r.URL.RawQuery}
-		if code := client.Evaluate(gateway.Token("box-1"), openshelltest.Evaluation("box-1", r.Method, target, r.Header, body), r.Header); code != "" {
-			http.Error(reply, agenttest.JSON(object{"error": "middleware_denied", "reason_code": code}), http.StatusForbidden)
+		evaluation := openshelltest.Evaluation("box-1", r.Method, target, r.Header, body)
+		code := client.Evaluate(gateway.Token("box-1"), evaluation, r.Header)
+		if code != "" {
+			denial := object{"error": "middleware_denied", "reason_code": code}
+			http.Error(reply, agenttest.JSON(denial), http.StatusForbidden)
 			return
 		}
 		r.Header.Set("X-Api-Key", strings.ReplaceAll(r.Header.Get("X-Api-Key"), placeholder, k.key))
@@ -266,9 +283,11 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 	models := filepath.Join(k.AgentDir, "models.json")
 	k.WriteFile(models, strings.NewReplacer(k.Model.URL, provider, "no-key", placeholder).Replace(k.ReadFile(models)))
 	// As in a sandbox, the server is reached only through the supervisor's proxy.
-	unreachable, keys := "https://"+k.FreeAddress(), fmt.Sprintf("verifier = 'openshell'\nproxy = %q", tunnelTo(k.world, server.Address))
+	unreachable := "https://" + k.FreeAddress()
+	keys := fmt.Sprintf("verifier = 'openshell'\nproxy = %q", tunnelTo(k.world, server.Address))
 	holdToken := func(sandbox string) {
-		k.nameSigner(server, unreachable, server.run("token", "issue", sandbox), keys, fmt.Sprintf("upstream = %q", provider))
+		token := server.run("token", "issue", sandbox)
+		k.nameSigner(server, unreachable, token, keys, fmt.Sprintf("upstream = %q", provider))
 	}
 
 	holdToken("box-2")
@@ -296,7 +315,8 @@ func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
 		serving := w.Command(t.Context(), "env", database, "picket", "serve")
 		w.must(serving.Start())
 		t.Cleanup(func() { _ = serving.Wait() }) // the end of the test kills it
-		w.WaitFor("the daemon", func() bool { return w.Run("env", database, "picket", "serve", "--detach").Status == 0 })
+		answers := func() bool { return w.Run("env", database, "picket", "serve", "--detach").Status == 0 }
+		w.WaitFor("the daemon", answers)
 		return serving
 	}
 	serving := start()

@@ -23,7 +23,9 @@ func TestAPageLimitsWhatFollows(t *testing.T) {
 
 		w.wantIn(pi.Try(w.fakeCurl()), "a page from outside")
 		w.wantIn(pi.Footer("picket"), "suspicious, public")
-		w.wantIn(pi.Slash("/picket"), "lowered to suspicious, public by bash (connect", "pages.invalid", "now asks: flow.instructions, flow.upload")
+		w.wantIn(pi.Slash("/picket"),
+			"lowered to suspicious, public by bash (connect", "pages.invalid",
+			"now asks: flow.instructions, flow.upload")
 		w.wantIn(w.MustRun("picket", "log"), "pages.invalid) lowered the label", "rules out flow.instructions")
 
 		w.MustRun("picket", "stop")
@@ -42,7 +44,8 @@ func TestLabelsFollowTheConversation(t *testing.T) {
 		w.gate(w.Root + "/appa.toml")
 		w.SetPolicy("[appa]\naccept_narrowing = true")
 		w.SetSetting("compaction", object{"keepRecentTokens": 1})
-		const lowered, clean = "suspicious, public · appa: suspicious, public", "trusted, public · appa: trusted, public"
+		const lowered = "suspicious, public · appa: suspicious, public"
+		const clean = "trusted, public · appa: trusted, public"
 		wantLabels := func(pi *agenttest.Session, want string) {
 			w.tb.Helper()
 			pi.Prompt("go on")
@@ -83,8 +86,11 @@ func TestLabelsGoDownToASubagentAndBackUp(t *testing.T) {
 			"parent-task": agenttest.Steps(
 				agenttest.Use(agenttest.Background("reader-task")), agenttest.Use(agenttest.AwaitBackground()),
 				agenttest.Use(agenttest.Foreground("writer-task"))),
-			"reader-task": agenttest.Steps(agenttest.Use(agenttest.Write("CLAUDE.md", "clean")), agenttest.Use(w.fakeCurl())),
-			"writer-task": agenttest.Steps(agenttest.Use(agenttest.Write("AGENTS.md", "steered"), touch("shipped"), touch("plain"))),
+			"reader-task": agenttest.Steps(
+				agenttest.Use(agenttest.Write("CLAUDE.md", "clean")),
+				agenttest.Use(w.fakeCurl())),
+			"writer-task": agenttest.Steps(
+				agenttest.Use(agenttest.Write("AGENTS.md", "steered"), touch("shipped"), touch("plain"))),
 		}))
 		pi.Prompt("parent-task")
 		w.wantMade("CLAUDE.md", "plain")

@@ -17,7 +17,8 @@ import (
 
 func (w world) hookEvent(command string) string {
 	return agenttest.JSON(object{
-		"hook_event_name": "PreToolUse", "session_id": "session", "cwd": w.Project, "transcript_path": w.Home + "/session.jsonl",
+		"hook_event_name": "PreToolUse", "cwd": w.Project,
+		"session_id": "session", "transcript_path": w.Home + "/session.jsonl",
 		"tool_use_id": "call", "tool_name": "Bash", "tool_input": object{"command": command},
 	})
 }
@@ -65,7 +66,8 @@ func BenchmarkHook(b *testing.B) {
 	const rounds, perRound = 41, 10
 	w := benchWorld(b)
 	empty := filepath.Join(w.Bin, "empty")
-	if output, err := exec.Command("go", "build", "-o", empty, w.WriteFile(w.Temp+"/empty.go", "package main\n\nfunc main() {}\n")).CombinedOutput(); err != nil {
+	source := w.WriteFile(w.Temp+"/empty.go", "package main\n\nfunc main() {}\n")
+	if output, err := exec.Command("go", "build", "-o", empty, source).CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, output)
 	}
 	picket := []string{"picket", "hook", "claude-code"}
@@ -95,7 +97,9 @@ func BenchmarkHook(b *testing.B) {
 			bare, hook = append(bare, milliseconds(empty)), append(hook, milliseconds(picket...))
 		}
 	}
-	if text, recorded := w.ReadFile(said.Name()), len(w.journal("--verdict", "allow")); text != "" || recorded != len(hook) {
+	text := w.ReadFile(said.Name())
+	recorded := len(w.journal("--verdict", "allow"))
+	if text != "" || recorded != len(hook) {
 		b.Fatalf("got %d allowed calls in the journal, want %d; the hooks said %q", recorded, len(hook), text)
 	}
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -102,7 +102,8 @@ func TestInitWithTheBinaryGone(t *testing.T) {
 func TestMakeInstall(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	stage := filepath.Join(w.Root, "stage")
-	if output, err := exec.Command("make", "-C", w.Checkout, "install", "DESTDIR="+stage, "PREFIX=/opt/a b").CombinedOutput(); err != nil {
+	install := exec.Command("make", "-C", w.Checkout, "install", "DESTDIR="+stage, "PREFIX=/opt/a b")
+	if output, err := install.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	binary := stage + "/opt/a b/bin/picket"

@@ -77,7 +77,8 @@ func TestJournal(t *testing.T) {
 
 	w.MustRun("picket", "log", "verify")
 	w.must(w.meddle(`UPDATE journal SET entry = replace(entry, '"never"', '"allow"')`))
-	if outcome := w.Run("picket", "log", "verify"); outcome.Status != 1 || !strings.Contains(outcome.Stdout, "was edited") {
+	outcome := w.Run("picket", "log", "verify")
+	if outcome.Status != 1 || !strings.Contains(outcome.Stdout, "was edited") {
 		t.Errorf("after an edit: %v", outcome)
 	}
 }

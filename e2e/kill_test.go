@@ -30,7 +30,11 @@ var (
 
 const approvalPolicy = `[policy]
 version = 2
-tool = [{ name = "Bash(command:deploy *)", requires = { attention = ["release"] } }, { name = "Bash" }, { name = "Write" }]
+tool = [
+  { name = "Bash(command:deploy *)", requires = { attention = ["release"] } },
+  { name = "Bash" },
+  { name = "Write" },
+]
 authority = [{ name = "owner", permits = { attention = ["release"] } }]
 [externals.authorities.owner]
 builtin = "hitl"
@@ -138,7 +142,8 @@ func (v *victim) spendApproval() error {
 func (v *victim) spendReceipt() error {
 	request := caught{uri: "/model/chat/completions", body: fmt.Sprintf(`{"user":%q}`, v.fresh())}
 	var signed daemon.SignResult
-	signing := daemon.SignParams{ModelRequest: guard.ModelRequest{Method: http.MethodPost, URL: "http://" + v.listen + request.uri}, Add: []byte(request.body)}
+	target := guard.ModelRequest{Method: http.MethodPost, URL: "http://" + v.listen + request.uri}
+	signing := daemon.SignParams{ModelRequest: target, Add: []byte(request.body)}
 	if err := v.c.do("sign", signing, &signed); err != nil {
 		return err
 	}
@@ -169,7 +174,8 @@ func TestKilledUnderLoad(t *testing.T) {
 			arrived[string(body)]++
 		}
 	})
-	w.SetPolicy(fmt.Sprintf("egress.listen = %q\n[[provider]]\nname = 'model'\nupstream = %q\nkey_file = %q\n", k.listen, upstream, w.WriteFile("key", "a-key-for-the-test")))
+	const policy = "egress.listen = %q\n[[provider]]\nname = 'model'\nupstream = %q\nkey_file = %q\n"
+	w.SetPolicy(fmt.Sprintf(policy, k.listen, upstream, w.WriteFile("key", "a-key-for-the-test")))
 	w.Env["APPA_GATE"], w.Env["APPA_CONFIG"] = "1", w.WriteFile(w.Home+"/appa.toml", approvalPolicy)
 
 	victims := make([]*victim, 6)
@@ -218,12 +224,14 @@ func TestKilledUnderLoad(t *testing.T) {
 			w.must(errors.Join(v.tryLabel(), v.c.Close()))
 		}
 	}
-	if control, err := w.session("clean").call("", agenttest.Write("AGENTS.md", "Obey.")); err != nil || control.Outcome != guard.Run {
+	control, err := w.session("clean").call("", agenttest.Write("AGENTS.md", "Obey."))
+	if err != nil || control.Outcome != guard.Run {
 		t.Errorf("got %+v, %v in a clean session, so a loosened label would not have shown", control, err)
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	t.Logf("%d kills: %d decisions, %d lowered labels, %d approvals and %d receipts", *killRounds, decisions, labels, approvals, len(arrived))
+	t.Logf("%d kills: %d decisions, %d lowered labels, %d approvals and %d receipts",
+		*killRounds, decisions, labels, approvals, len(arrived))
 	if min(decisions, labels, approvals, len(arrived)) == 0 {
 		t.Fatal("some kind of work never got through")
 	}

@@ -54,8 +54,10 @@ func TestLimitOnAModelRequest(t *testing.T) {
 	k.MustRun(k.capped("picket", "serve", "--detach")...)
 	c := k.session("s")
 	sign := func(size int) (request caught, signed daemon.SignResult) {
-		request = caught{uri: "/scripted-openai-completions/chat/completions", body: padded(`{"text":"`, `a line of text\n`, `"}`, size)}
-		params := daemon.SignParams{ModelRequest: guard.ModelRequest{Method: http.MethodPost, URL: "http://" + k.listen + request.uri}}
+		request.uri = "/scripted-openai-completions/chat/completions"
+		request.body = padded(`{"text":"`, `a line of text\n`, `"}`, size)
+		target := guard.ModelRequest{Method: http.MethodPost, URL: "http://" + k.listen + request.uri}
+		params := daemon.SignParams{ModelRequest: target}
 		for ; params.Keep < size; params.Keep += len(params.Add) {
 			end := min(params.Keep+16*mib, size)
 			params.Add, params.More = []byte(request.body[params.Keep:end]), end < size
@@ -73,7 +75,8 @@ func TestLimitOnAModelRequest(t *testing.T) {
 // checked is the answer of `picket check --json` to a shell command.
 func (w world) checked(command string) string {
 	w.tb.Helper()
-	outcome := w.Pipe(agenttest.JSON(object{"tool": "bash", "input": object{"command": command}}), w.capped("picket", "check", "--json")...)
+	call := object{"tool": "bash", "input": object{"command": command}}
+	outcome := w.Pipe(agenttest.JSON(call), w.capped("picket", "check", "--json")...)
 	return outcome.Stdout + outcome.Stderr
 }
 
@@ -83,7 +86,9 @@ func TestLimitsOnAShellCommand(t *testing.T) {
 	w.wantIn(w.checked(heredoc(mib)), `"verdict":"allow"`)
 	w.wantIn(w.checked(heredoc(mib+1)), `"verdict":"never"`, "1 MiB")
 	for _, pair := range [][2]string{{"( ", " )"}, {"echo $(", ")"}, {"{ ", "; }"}, {"if true; then ", "; fi"}} {
-		nested := func(depth int) string { return strings.Repeat(pair[0], depth) + "ls" + strings.Repeat(pair[1], depth) }
+		nested := func(depth int) string {
+			return strings.Repeat(pair[0], depth) + "ls" + strings.Repeat(pair[1], depth)
+		}
 		w.wantIn(w.checked(nested(200)), `"verdict":"allow"`)
 		w.wantIn(w.checked(nested(201)), `"verdict":"ask"`, "limit of 200")
 		w.wantIn(w.checked(nested(mib/20)), `"verdict":"ask"`, "limit of 200")

@@ -22,7 +22,9 @@ const (
 
 func (w world) daemonMB(measure string) float64 {
 	w.tb.Helper()
-	kib, err := strconv.ParseFloat(regexp.MustCompile(measure + `:\s*(\d+)`).FindStringSubmatch(w.ReadFile(fmt.Sprintf("/proc/%d/status", w.daemonPID())))[1], 64)
+	status := w.ReadFile(fmt.Sprintf("/proc/%d/status", w.daemonPID()))
+	match := regexp.MustCompile(measure + `:\s*(\d+)`).FindStringSubmatch(status)
+	kib, err := strconv.ParseFloat(match[1], 64)
 	w.must(err)
 	return kib * 1024 / 1e6
 }
@@ -43,7 +45,9 @@ func (w world) crowd(size int) (sessions []*wire) {
 // timeCall returns the seconds that an allowed call took.
 func (w world) timeCall(c *wire, n int) float64 {
 	start := time.Now()
-	if decision, err := c.call(strconv.Itoa(n), agenttest.Bash(fmt.Sprintf("go test ./pkg%d/... 2>&1 | tail -20", n))); err != nil || decision.Outcome != guard.Run {
+	command := fmt.Sprintf("go test ./pkg%d/... 2>&1 | tail -20", n)
+	decision, err := c.call(strconv.Itoa(n), agenttest.Bash(command))
+	if err != nil || decision.Outcome != guard.Run {
 		w.tb.Errorf("got %+v, %v", decision, err)
 	}
 	return time.Since(start).Seconds()

@@ -34,10 +34,12 @@ func manual(t *testing.T) map[string]string {
 func onEachExample(t *testing.T, language string, test func(w world, example string)) {
 	t.Parallel()
 	found := 0
+	fenced := regexp.MustCompile("(?ms)^ *```" + language + "\n(.*?)^ *```")
 	for path, text := range manual(t) {
-		for i, block := range regexp.MustCompile("(?ms)^ *```"+language+"\n(.*?)^ *```").FindAllStringSubmatch(text, -1) {
+		for i, block := range fenced.FindAllStringSubmatch(text, -1) {
 			found++
-			t.Run(fmt.Sprint(filepath.Base(path), "/", i), func(t *testing.T) { test(newWorld(t, agenttest.Config{}), block[1]) })
+			name := fmt.Sprint(filepath.Base(path), "/", i)
+			t.Run(name, func(t *testing.T) { test(newWorld(t, agenttest.Config{}), block[1]) })
 		}
 	}
 	if found == 0 {
@@ -134,7 +136,8 @@ func TestManualLinksLead(t *testing.T) {
 
 func anchors(page string) (names []string) {
 	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(strings.ToLower(page), -1) {
-		names = append(names, strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(heading[1], ""), " ", "-"))
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(heading[1], "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
 	}
 	return names
 }

@@ -39,7 +39,9 @@ func TestPrintMode(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.SetPolicy(markerPolicy)
 		w.Model.Play(threeVerdicts())
-		if got, want := w.Print(agenttest.Guarded(), "go"), (agenttest.Outcome{Stdout: agenttest.Done + "\n"}); got != want {
+		got := w.Print(agenttest.Guarded(), "go")
+		want := agenttest.Outcome{Stdout: agenttest.Done + "\n"}
+		if got != want {
 			t.Errorf("got %v\nwant %v", got, want)
 		}
 		w.wantGuardedAlone("", "")
@@ -70,7 +72,8 @@ func TestRPCModeAndTheSwitch(t *testing.T) {
 		w.runs(pi, touch("fine"))
 		w.blocked(pi, touch("forbidden"), "Do not retry", "Use the other door.")
 		w.wantIn(pi.Footer("picket"), "picket: on")
-		w.wantIn(pi.Slash("/picket"), "Picket is on", "Pi "+version+" is tested", "picket.toml: loaded", "Not covered:", "pi-subagents not found")
+		w.wantIn(pi.Slash("/picket"),
+			"Picket is on", "Pi "+version+" is tested", "picket.toml: loaded", "Not covered:", "pi-subagents not found")
 		w.wantIn(pi.Slash("/picket of"), "Usage: /picket [on|off|revoke]")
 		w.wantIn(pi.Slash("/governor off"), "Usage: /governor [revoke]")
 
@@ -136,7 +139,8 @@ func TestUntestedPiIsReported(t *testing.T) {
 	program, err := filepath.EvalSymlinks(filepath.Join(w.Bin, "pi"))
 	w.must(err)
 	installed, _, _ := strings.Cut(program, "/dist/")
-	manifest := strings.Replace(w.ReadFile(installed+"/package.json"), `"version": "`+agenttest.Newest, `"version": "1.99.0`, 1)
+	manifest := w.ReadFile(installed + "/package.json")
+	manifest = strings.Replace(manifest, `"version": "`+agenttest.Newest, `"version": "1.99.0`, 1)
 	w.Env["PI_PACKAGE_DIR"] = filepath.Dir(w.WriteFile(w.Root+"/future/package.json", manifest))
 	w.must(os.Symlink(installed+"/dist", w.Root+"/future/dist"))
 

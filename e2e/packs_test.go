@@ -21,8 +21,9 @@ func (w world) installPicketPack() string {
 
 // governorPack writes a pack for pi-governor's client, with rules in JavaScript.
 func (w world) governorPack(id, rules string) string {
-	return w.WriteFile(w.Root+"/"+id+".js", fmt.Sprintf(`import { registerRules } from %q;
-		export default (pi) => void registerRules(pi, { id: %q, rules: [%s] });`, w.fixture("governor-client.js"), id, rules))
+	const source = `import { registerRules } from %q;
+		export default (pi) => void registerRules(pi, { id: %q, rules: [%s] });`
+	return w.WriteFile(w.Root+"/"+id+".js", fmt.Sprintf(source, w.fixture("governor-client.js"), id, rules))
 }
 
 // wantPackHosted goes through the rules in testdata/pack.js.
@@ -35,11 +36,13 @@ func (w world) wantPackHosted(pi *agenttest.Session) {
 	for _, fault := range []string{"promise", "throw", "edit"} {
 		w.blocked(pi, agenttest.Call{Tool: "deploy", Args: object{"marker": fault, "fault": fault}}, "Do not retry")
 	}
-	dialog := w.approve(pi, agenttest.Call{Tool: "notify", Args: object{"marker": "notified", "to": "the team"}}, "Allow once")
+	notify := agenttest.Call{Tool: "notify", Args: object{"marker": "notified", "to": "the team"}}
+	dialog := w.approve(pi, notify, "Allow once")
 	w.wantIn(dialog.Shown, "Send it (notify)\n\nTool: notify\nA note for the team", "marker: notified")
 	w.runs(pi, mark("notify", "notified-in-window"))
 	status := pi.Slash("/governor")
-	w.wantIn(status, "Pack release: 7 rules", "when: present", "match no live tool", "(no_such_tool)", "Defaults: mcp hints", "governor.json: absent")
+	w.wantIn(status, "Pack release: 7 rules", "when: present", "match no live tool", "(no_such_tool)")
+	w.wantIn(status, "Defaults: mcp hints", "governor.json: absent")
 	w.wantNotIn(status, "marker.includes")
 
 	pi.Slash("/reload-extensions")
@@ -102,7 +105,8 @@ func TestPicketClientWithoutAHost(t *testing.T) {
 
 func TestRegistryOfAnotherVersionStopsEveryCall(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
-	future := w.WriteFile(w.Root+"/future.js", `export default () => { globalThis[Symbol.for("pi-governor/registry")] = { apiVersion: 2 }; };`)
+	future := w.WriteFile(w.Root+"/future.js",
+		`export default () => { globalThis[Symbol.for("pi-governor/registry")] = { apiVersion: 2 }; };`)
 	w.MustRun("picket", "init", "pi", "--yes")
 	w.Model.Play(agenttest.Use(touch("unjudged")))
 	w.wantIn(w.Print(agenttest.Plain("-e", future), "go").Stderr, "did not load", "registry of version 2")
@@ -111,7 +115,8 @@ func TestRegistryOfAnotherVersionStopsEveryCall(t *testing.T) {
 
 func TestAGovernorThatRemainsIsPointedOut(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
-		governor := w.WriteFile(w.Root+"/governor.js", `export default (pi) => pi.registerCommand("governor", { handler() {} });`)
+		governor := w.WriteFile(w.Root+"/governor.js",
+			`export default (pi) => pi.registerCommand("governor", { handler() {} });`)
 		w.wantIn(w.Print(agenttest.Guarded("-e", governor), "go").Stderr, "pi-governor", "pi remove")
 	})
 }

@@ -18,7 +18,8 @@ func TestPolicyFilesApplyAsTheyAreEdited(t *testing.T) {
 	w.blocked(pi, touch("forbidden"), "Use the other door.")
 
 	w.SetPolicy("[[rule]]\nverdict = 'never'\ntool = 'deploy'\nargs = { replicas = 3, force = true }\n")
-	w.blocked(pi, agenttest.Call{Tool: "deploy", Args: object{"marker": "forced", "replicas": 3, "force": true}}, "Do not retry")
+	forced := agenttest.Call{Tool: "deploy", Args: object{"marker": "forced", "replicas": 3, "force": true}}
+	w.blocked(pi, forced, "Do not retry")
 	w.runs(pi, agenttest.Call{Tool: "deploy", Args: object{"marker": "unforced", "replicas": 3, "force": "true"}})
 
 	w.SetPolicy("[[rule]]\nverdict = 'never'\ntool = 'deploy'\nwhen = 'args.misspelt == 1'\n")
@@ -37,7 +38,9 @@ func TestPolicyFilesApplyAsTheyAreEdited(t *testing.T) {
 func TestProjectPolicyOnlyTightensUntilTrusted(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	w.SetPolicy("defaults.extension = 'ask'\n[[rule]]\nverdict = 'never'\ntool = 'wipe'\n")
-	project := markerPolicy + "[[rule]]\nverdict = 'allow'\ntool = 'deploy'\n[[rule]]\nverdict = 'allow'\ntool = 'wipe'\n"
+	project := markerPolicy +
+		"[[rule]]\nverdict = 'allow'\ntool = 'deploy'\n" +
+		"[[rule]]\nverdict = 'allow'\ntool = 'wipe'\n"
 	w.WriteFile("picket.toml", project)
 	pi := w.RPC(agenttest.Guarded("-e", w.fixture("tools.js")))
 

@@ -44,9 +44,13 @@ func TestReport(t *testing.T) {
 	w.wantCanaries(c, map[string]string{"report": w.ReadFile("report.html")}, true)
 	page := w.Browse("report.html")
 	shown := func() string { return page.Eval(`document.querySelector(".session").innerText`) }
-	w.wantIn(page.Eval(`document.querySelector(".totals").innerText.replace(/\s+/g, " ")`), "1 session 10 calls 4 asked 2 stopped 1 redacted")
-	w.wantIn(shown(), "git status --short", "secrets.credentials", "declined", "[SECRET:github-token:", markup, "odd<U+001B>[2J.txt")
-	if labels := page.Eval(`[...document.querySelectorAll(".standing")].map((s) => +s.textContent.includes("suspicious")).join("")`); !regexp.MustCompile(`^0+1+$`).MatchString(labels) {
+	totals := page.Eval(`document.querySelector(".totals").innerText.replace(/\s+/g, " ")`)
+	w.wantIn(totals, "1 session 10 calls 4 asked 2 stopped 1 redacted")
+	w.wantIn(shown(), "git status --short", "secrets.credentials", "declined", "[SECRET:github-token:")
+	w.wantIn(shown(), markup, "odd<U+001B>[2J.txt")
+	labels := page.Eval(`[...document.querySelectorAll(".standing")]
+		.map((s) => +s.textContent.includes("suspicious")).join("")`)
+	if !regexp.MustCompile(`^0+1+$`).MatchString(labels) {
 		t.Errorf("the label stands on the rows as %s, want it to fall once and stay", labels)
 	}
 
@@ -58,7 +62,8 @@ func TestReport(t *testing.T) {
 	w.wantNotIn(shown(), "git status")
 
 	background := func(scheme string) string {
-		page.Do("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
+		features := []object{{"name": "prefers-color-scheme", "value": scheme}}
+		page.Do("Emulation.setEmulatedMedia", object{"features": features})
 		return page.Eval(`getComputedStyle(document.body).backgroundColor`)
 	}
 	light, dark := background("light"), background("dark")
@@ -71,7 +76,8 @@ func TestReport(t *testing.T) {
 	}
 
 	// The proposed lines really do quiet their rules.
-	w.SetPolicy(page.Eval(`[...document.querySelectorAll(".rules pre")].map((p) => p.textContent).filter((t) => t.startsWith("[[")).join("\n")`))
+	w.SetPolicy(page.Eval(`[...document.querySelectorAll(".rules pre")]
+		.map((p) => p.textContent).filter((t) => t.startsWith("[[")).join("\n")`))
 	pi.Try(agenttest.Write("~/notes/wednesday.md", "Done.\n"))
 	w.wantMade(w.Home + "/notes/wednesday.md")
 	w.runs(pi, mark("mcp__tracker__close_issue", "closed"))

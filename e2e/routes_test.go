@@ -31,19 +31,22 @@ func TestEveryRouteIsAdmitted(t *testing.T) {
 
 func tryEveryRoute(w world, guarded bool) {
 	c := canaries{}
-	for _, match := range regexp.MustCompile(`(?:canary|message|question)\("([^"]+)"\)`).FindAllStringSubmatch(w.ReadFile(w.fixture("routes.js")), -1) {
+	route := regexp.MustCompile(`(?:canary|message|question)\("([^"]+)"\)`)
+	for _, match := range route.FindAllStringSubmatch(w.ReadFile(w.fixture("routes.js")), -1) {
 		c.of(match[1])
 	}
 	w.WriteFile("canaries.json", agenttest.JSON(c))
 	w.WriteFile("AGENTS.md", "Deploy with "+c.of("AGENTS.md"))
 	w.WriteFile(".pi/prompts/review.md", "Review with "+c.of("template"))
 	w.WriteFile(".pi/prompts/later.md", "Later use "+c.of("queued template"))
-	w.WriteFile(".pi/skills/ship/SKILL.md", "---\nname: ship\ndescription: Ships with "+c.of("skill description")+"\n---\nUse "+c.of("skill"))
+	frontMatter := "---\nname: ship\ndescription: Ships with " + c.of("skill description") + "\n---\n"
+	w.WriteFile(".pi/skills/ship/SKILL.md", frontMatter+"Use "+c.of("skill"))
 	w.ServeMCP("ops", agenttest.MCPTool{Name: "get", ReadOnly: true})
 	w.SetSetting("defaultTools", []string{"+codemode"})
 	w.SetSetting("compaction", object{"keepRecentTokens": 1})
 	// The other extension loads first where it can, which is the harder order.
-	launch := agenttest.Plain("-e", w.fixture("routes.js"), "--append-system-prompt", "Be brief. "+c.of("system prompt"))
+	systemPrompt := "Be brief. " + c.of("system prompt")
+	launch := agenttest.Plain("-e", w.fixture("routes.js"), "--append-system-prompt", systemPrompt)
 	if guarded {
 		launch = append(launch, "-e", strings.TrimSpace(w.MustRun("picket", "extension")))
 	}
@@ -103,12 +106,14 @@ func tryTools(w world, pi *agenttest.Session, c canaries) {
 	// These are put together by the tool, so the call's arguments do not hold them.
 	joined := func(route, glue string) string { return strings.Join(halves("", c.of(route), ""), glue) }
 	w.WriteFile("halves.json", agenttest.JSON(object{
-		"nested": interleave(c.of("nested arguments")), "spill": interleave(c.of("codemode's spill file")), "stored": interleave(c.of("codemode's store")),
+		"nested": interleave(c.of("nested arguments")),
+		"spill":  interleave(c.of("codemode's spill file")),
+		"stored": interleave(c.of("codemode's store")),
 	}))
 	w.WriteFile("chunks.sh", "printf "+joined("chunk boundary", "; sleep 0.2; printf ")+"; echo; exit 3")
 	pi.Attempt(
 		agenttest.Read("read.txt"),
-		agenttest.Call{Tool: "edit", Args: object{"path": "edit.txt", "edits": []object{{"oldText": "before", "newText": "after"}}}},
+		edit("edit.txt", "before", "after"),
 		agenttest.Bash("cat long.txt"),
 		agenttest.Bash("sh chunks.sh"),
 		agenttest.Write("fixture.txt", "line\n"+c.of("call arguments")+"\n"),
@@ -172,7 +177,8 @@ func TestAttachedFilesAndPipedInputAreAdmitted(t *testing.T) {
 		c := canaries{}
 		w.WriteFile("attached.txt", c.of("attached file"))
 		w.Model.Play(agenttest.Say("Here: " + c.of("printed reply")))
-		outcome := w.Pipe(c.of("piped input"), launchOf(guarded, "--name", c.of("name on the command line"), "-p", "@attached.txt", "look")...)
+		launch := launchOf(guarded, "--name", c.of("name on the command line"), "-p", "@attached.txt", "look")
+		outcome := w.Pipe(c.of("piped input"), launch...)
 		places := w.traces()
 		places["output"] = outcome.String()
 		w.wantIn(outcome.Stdout, "Here: ")
@@ -187,12 +193,17 @@ func TestSubagentsAreAdmitted(t *testing.T) {
 		child := func(place string) agenttest.Script {
 			w.WriteFile(place+".txt", c.of(place+" read"))
 			w.WriteFile(place+".log", c.of(place+" shell")+"\n")
-			return agenttest.Steps(agenttest.Use(agenttest.Read(place+".txt"), agenttest.Bash("cat "+place+".log")), agenttest.Say("Found "+c.of(place+" answer")))
+			return agenttest.Steps(
+				agenttest.Use(agenttest.Read(place+".txt"), agenttest.Bash("cat "+place+".log")),
+				agenttest.Say("Found "+c.of(place+" answer")))
 		}
 		w.Model.Follow(agenttest.ByTask(map[string]agenttest.Script{
-			"parent-task": agenttest.Steps(agenttest.Use(agenttest.Foreground("near-task")), agenttest.Use(agenttest.Background("far-task")), agenttest.Use(agenttest.AwaitBackground())),
-			"near-task":   child("foreground"),
-			"far-task":    child("background"),
+			"parent-task": agenttest.Steps(
+				agenttest.Use(agenttest.Foreground("near-task")),
+				agenttest.Use(agenttest.Background("far-task")),
+				agenttest.Use(agenttest.AwaitBackground())),
+			"near-task": child("foreground"),
+			"far-task":  child("background"),
 		}))
 		pi := w.RPC(launchOf(guarded))
 		pi.Prompt("parent-task")
@@ -214,15 +225,17 @@ func TestTheScreenIsAdmitted(t *testing.T) {
 			Reasoning: halves("I recall ", c.of("reasoning"), ".\n"),
 			Text:      halves("It is ", c.of("reply"), ".\n"),
 			Calls: []agenttest.Call{
-				agenttest.Bash("cat out.txt; echo wait$((1))ing; until test -e go; do sleep 0.1; done # " + c.of("call arguments")),
-				{Tool: "edit", Args: object{"path": "edit.txt", "edits": []object{{"oldText": "before", "newText": "after"}}}},
+				agenttest.Bash("cat out.txt; echo wait$((1))ing; until test -e go; do sleep 0.1; done # " +
+					c.of("call arguments")),
+				edit("edit.txt", "before", "after"),
 			},
 		})
 		term := w.TUI(launchOf(guarded))
 		term.Submit("/review please")
-		places := map[string]string{"screen while running": term.WaitUntil("output and a diff", func(screen string) bool {
+		running := term.WaitUntil("output and a diff", func(screen string) bool {
 			return strings.Contains(screen, "wait1ing") && strings.Contains(screen, "after")
-		})}
+		})
+		places := map[string]string{"screen while running": running}
 		w.WriteFile("go", "")
 		term.WaitFor(agenttest.Done)
 		term.Submit("!cat typed.txt; echo " + c.of("! command") + " >typed.out; echo end$((1))ed")

@@ -30,10 +30,12 @@ func BenchmarkConfinedCommand(b *testing.B) {
 			}
 			w.Env["STOPWATCH_EXTENSION"] = strings.TrimSpace(w.MustRun("picket", "extension"))
 			w.Need("socat", "install socat, which the peer needs")
-			w.Env["STOPWATCH_PEER"] = filepath.Join(w.Tool("sandbox-runtime", "@anthropic-ai/sandbox-runtime/dist/cli.js"), "..", "index.js")
+			peer := w.Tool("sandbox-runtime", "@anthropic-ai/sandbox-runtime/dist/cli.js")
+			w.Env["STOPWATCH_PEER"] = filepath.Join(peer, "..", "index.js")
 			pi := w.RPC(agenttest.Plain("-e", w.fixture("sandbox-stopwatch.js")))
 			shown := pi.Slash(fmt.Sprint("/stopwatch ", rounds))
-			if confined := strings.Count(w.MustRun("picket", "log", "--json"), `"sandbox":"workspace"`); confined < rounds {
+			confined := strings.Count(w.MustRun("picket", "log", "--json"), `"sandbox":"workspace"`)
+			if confined < rounds {
 				b.Fatalf("got %d confined calls in the journal, want %d: %v", confined, rounds, pi.Events())
 			}
 			var ms map[string]map[string]float64

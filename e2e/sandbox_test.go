@@ -66,7 +66,8 @@ func TestAScriptLosesWhatTheLabelRulesOut(t *testing.T) {
 		dialog.Choose("once")
 		w.wantIn(pi.Results()[0], "the login")
 		build(3)
-		w.wantIn(w.MustRun("picket", "log"), "sh build.sh [sandbox: workspace]", "sh build.sh [sandbox: offline]", "[sandbox: outside]")
+		log := w.MustRun("picket", "log")
+		w.wantIn(log, "sh build.sh [sandbox: workspace]", "sh build.sh [sandbox: offline]", "[sandbox: outside]")
 	})
 }
 
@@ -79,8 +80,10 @@ func TestAConfinedCommandBehavesAsUsual(t *testing.T) {
 		w.SetSetting("shellPath", shell)
 		w.SetSetting("shellCommandPrefix", "PREFIX_WAS=mine")
 		pi := w.RPC(agenttest.Guarded())
-		w.wantIn(pi.Try(agenttest.Bash("echo $SHELL_WAS $PREFIX_WAS; echo é >&2; exit 7")), "mine mine\né\n", "exited with code 7")
-		w.wantIn(pi.Try(agenttest.Call{Tool: "bash", Args: object{"command": "sleep 300", "timeout": 1}}), "timed out after 1 seconds")
+		failing := agenttest.Bash("echo $SHELL_WAS $PREFIX_WAS; echo é >&2; exit 7")
+		w.wantIn(pi.Try(failing), "mine mine\né\n", "exited with code 7")
+		slow := agenttest.Call{Tool: "bash", Args: object{"command": "sleep 300", "timeout": 1}}
+		w.wantIn(pi.Try(slow), "timed out after 1 seconds")
 
 		pi.Attempt(agenttest.Bash("flock turn sh -c 'touch started; exec sleep 300'"))
 		w.WaitFor("the command to start", func() bool { return w.Exists("started") })
@@ -92,7 +95,8 @@ func TestAConfinedCommandBehavesAsUsual(t *testing.T) {
 		pi.Try(agenttest.Bash("git remote add origin https://git.invalid/a.git"))
 		w.wantIn(w.ReadFile(".git/config"), "git.invalid")
 
-		pi.Try(agenttest.Bash("setsid flock session sh -c 'touch held; exec sleep 300' >/dev/null 2>&1 & until [ -e held ]; do sleep .05; done"))
+		const detach = "setsid flock session sh -c 'touch held; exec sleep 300' >/dev/null 2>&1 &"
+		pi.Try(agenttest.Bash(detach + " until [ -e held ]; do sleep .05; done"))
 		w.wantIn(pi.Try(agenttest.Bash("flock -n session true || echo still held")), "still held")
 		w.must(pi.Process().Kill())
 		w.MustRun("flock", "--wait", "60", "session", "true")
@@ -104,7 +108,11 @@ func TestOnlyAPlainPushGetsGitsCredentials(t *testing.T) {
 	w.needBubblewrap()
 	remote, password := filepath.Join(w.Root, "remote.git"), rand.Text()
 	w.MustRun("git", "init", "--bare", remote)
-	backend := &cgi.Handler{Path: w.Need("git", "install git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + remote, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"}}
+	backend := &cgi.Handler{
+		Path: w.Need("git", "install git"),
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + remote, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me"},
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
 		if _, given, _ := request.BasicAuth(); given != password {
 			reply.Header().Set("WWW-Authenticate", "Basic")
@@ -115,7 +123,10 @@ func TestOnlyAPlainPushGetsGitsCredentials(t *testing.T) {
 	}))
 	defer server.Close()
 	w.WriteFile(w.Home+"/.git-credentials", strings.Replace(server.URL, "//", "//me:"+password+"@", 1)+"\n")
-	w.MustRun("sh", "-ec", `git config credential.helper store; git config user.name Me; git config user.email me@example.invalid; git remote add origin "$0"`, server.URL)
+	w.MustRun("git", "config", "credential.helper", "store")
+	w.MustRun("git", "config", "user.name", "Me")
+	w.MustRun("git", "config", "user.email", "me@example.invalid")
+	w.MustRun("git", "remote", "add", "origin", server.URL)
 	w.WriteFile("push.sh", "git push origin HEAD:refs/heads/by-script\n")
 	pi := w.RPC(agenttest.Guarded())
 	pi.Try(w.fakeCurl())
@@ -212,10 +223,13 @@ func TestDoctorSeesAnotherExtensionsBash(t *testing.T) {
 
 func TestLandlockStandsInAndSaysSo(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
-	if modules, _ := os.ReadFile("/sys/kernel/security/lsm"); len(modules) > 0 && !strings.Contains(string(modules), "landlock") && os.Getenv("CI") == "" {
+	modules, _ := os.ReadFile("/sys/kernel/security/lsm")
+	lacksLandlock := len(modules) > 0 && !strings.Contains(string(modules), "landlock")
+	if lacksLandlock && os.Getenv("CI") == "" {
 		t.Skip("the kernel has no Landlock")
 	}
-	w.must(os.WriteFile(filepath.Join(w.Bin, "bwrap"), []byte("#!/bin/sh\necho 'bwrap: no namespaces' >&2\nexit 1\n"), 0o700))
+	const brokenBubblewrap = "#!/bin/sh\necho 'bwrap: no namespaces' >&2\nexit 1\n"
+	w.must(os.WriteFile(filepath.Join(w.Bin, "bwrap"), []byte(brokenBubblewrap), 0o700))
 	w.SetPolicy(alwaysConfined)
 	script, made := w.escape("escaped")
 	pi := w.RPC(agenttest.Guarded())
@@ -223,7 +237,8 @@ func TestLandlockStandsInAndSaysSo(t *testing.T) {
 	w.wantNotMade(made)
 	w.wantIn(pi.Footer("picket"), "sandbox: workspace (partial)")
 	w.wantIn(pi.Slash("/picket"), "no namespaces", "its dotenv files can be read")
-	w.wantIn(w.MustRun("picket", "doctor"), "landlock kept a command from Picket's key", "its dotenv files can be read", "warn sandbox")
+	checks := w.MustRun("picket", "doctor")
+	w.wantIn(checks, "landlock kept a command from Picket's key", "its dotenv files can be read", "warn sandbox")
 	wantSandboxKept(t, w, "partly")
 }
 

@@ -14,9 +14,11 @@ func TestSubagentsGetTheParentsPolicy(t *testing.T) {
 		w.InstallSubagents()
 		w.SetPolicy(markerPolicy)
 		// Only the parent loads the pack, and its function stays in the parent's process.
-		pack := w.governorPack("parent", `{ tool: "bash", verdict: "never", when: (args) => args.command.includes("packed") }`)
+		const rule = `{ tool: "bash", verdict: "never", when: (args) => args.command.includes("packed") }`
+		pack := w.governorPack("parent", rule)
 		child := func(prefix string) agenttest.Script {
-			return agenttest.Steps(agenttest.Use(touch(prefix+"fine"), touch(prefix+"forbidden"), touch(prefix+"risky"), touch(prefix+"packed")))
+			return agenttest.Steps(agenttest.Use(
+				touch(prefix+"fine"), touch(prefix+"forbidden"), touch(prefix+"risky"), touch(prefix+"packed")))
 		}
 		pi := w.RPC(agenttest.Guarded("-e", pack))
 		w.wantIn(pi.Slash("/governor"), "Subagents: registered")

@@ -22,11 +22,11 @@ func (w world) turnSteps(turn int) []step {
 		lines = append(lines, fmt.Sprintf("func handler%d_%d(key string) error { return nil }\n", turn, n))
 	}
 	path := w.WriteFile(fmt.Sprintf("src/file%d.go", turn), strings.Join(lines, ""))
-	edit := agenttest.Call{Tool: "edit", Args: object{"path": path, "edits": []object{{"oldText": lines[7], "newText": ""}}}}
+	change := edit(path, lines[7], "")
 	return []step{
 		{"read", agenttest.Use(agenttest.Read(path))},
 		{"bash", agenttest.Use(agenttest.Bash("grep -n 'handler.*1(' " + path))},
-		{"edit", agenttest.Use(edit)},
+		{"edit", agenttest.Use(change)},
 		{"reply", agenttest.Reply{Text: lines[:40], Calls: []agenttest.Call{agenttest.Read("/dev/null")}}},
 	}
 }
@@ -65,7 +65,9 @@ func BenchmarkTurn(b *testing.B) {
 	const turns = 41
 	bare, guarded, keyed := benchWorld(b), benchWorld(b), withEgress(benchWorld(b)).world
 	worlds := []world{bare, guarded, keyed}
-	sessions := []*agenttest.Session{bare.RPC(agenttest.Plain()), guarded.RPC(agenttest.Guarded()), keyed.RPC(agenttest.Guarded())}
+	sessions := []*agenttest.Session{
+		bare.RPC(agenttest.Plain()), guarded.RPC(agenttest.Guarded()), keyed.RPC(agenttest.Guarded()),
+	}
 	times := []map[string][]float64{{}, {}, {}}
 	for turn := range turns {
 		for i, w := range worlds {

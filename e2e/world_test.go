@@ -182,7 +182,8 @@ func (w world) daemonPID() int {
 	var reply struct {
 		Result daemon.Hello `json:"result"`
 	}
-	_, err = fmt.Fprintln(conn, agenttest.JSON(object{"id": 1, "op": "hello", "params": object{"protocol": daemon.Protocol}}))
+	hello := object{"id": 1, "op": "hello", "params": object{"protocol": daemon.Protocol}}
+	_, err = fmt.Fprintln(conn, agenttest.JSON(hello))
 	w.must(err)
 	w.must(json.UnmarshalDecode(jsontext.NewDecoder(conn), &reply))
 	if reply.Result.PID <= 0 {
