@@ -90,7 +90,8 @@ func TestRedactionNeverDamagesAFile(t *testing.T) {
 func TestWhatTheModelWroteReachesItsTools(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		c := canaries{}
-		fixture, known := c.of("fixture"), c.of("known value")
+		fixture := c.of("fixture")
+		known := c.of("known value")
 		w.Env["SERVICE_TOKEN"] = known
 		w.SetPolicy(`[[rule]]
 id = 'sees-the-value'
@@ -254,7 +255,8 @@ func TestHistoryIsAdmittedOnceAndResentUnchanged(t *testing.T) {
 	t.Parallel()
 	for _, format := range []agenttest.Format{agenttest.Anthropic, agenttest.OpenAIResponses} {
 		t.Run(string(format), func(t *testing.T) {
-			w, c := newWorld(t, agenttest.Config{Format: format}), canaries{}
+			w := newWorld(t, agenttest.Config{Format: format})
+			c := canaries{}
 			w.WriteFile("AGENTS.md", "Deploy with "+c.of("AGENTS.md"))
 			w.Model.Play(
 				agenttest.Reply{Reasoning: []string{"Harmless."}, Signature: "kept-signature", Text: []string{"One."}},

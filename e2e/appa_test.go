@@ -30,7 +30,8 @@ builtin = "hitl"
 `
 
 func (w world) gate(path string) {
-	w.Env["APPA_GATE"], w.Env["APPA_CONFIG"] = "1", w.WriteFile(path, appaPolicy)
+	w.Env["APPA_GATE"] = "1"
+	w.Env["APPA_CONFIG"] = w.WriteFile(path, appaPolicy)
 }
 
 // offer is the call that takes the nth offer of a block.
@@ -47,7 +48,8 @@ func TestAppaRemediesWorkInPi(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, _ string) {
 		w.WriteFile("appa.toml", appaPolicy)
 		w.WriteFile(".pi/openappa", "\ufeffappa.toml\r\n")
-		pi, page := w.RPC(agenttest.Guarded()), w.fakeCurl()
+		pi := w.RPC(agenttest.Guarded())
+		page := w.fakeCurl()
 		block := pi.Try(page)
 		w.wantIn(block, "[appa] Blocked: bash cannot run yet", "session trust would fall")
 		w.wantIn(w.Model.Requests()[0].Body, "execute_remedy_plan")

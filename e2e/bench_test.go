@@ -107,7 +107,8 @@ func (w world) timeStart(launch agenttest.Launch) time.Duration {
 // An empty extension shows how much of that Pi spends on loading any.
 func BenchmarkStart(b *testing.B) {
 	const rounds = 81
-	w, connected := benchWorld(b), benchWorld(b)
+	w := benchWorld(b)
+	connected := benchWorld(b)
 	connected.MustRun("picket", "init", "pi", "--yes")
 	empty := w.WriteFile(w.Temp+"/empty.ts", "export default function () {}\n")
 	var bare, withEmpty, picketPi, afterInit []float64

@@ -21,7 +21,8 @@ func TestMCPNamesAndHints(t *testing.T) {
 			agenttest.MCPTool{Name: "look", ReadOnly: true}, agenttest.MCPTool{Name: "change"},
 			agenttest.MCPTool{Name: "a-b"}, agenttest.MCPTool{Name: "a_b"},
 			agenttest.MCPTool{Name: long, ReadOnly: true})
-		dash, underscore := suffixed("mcp__my_srv__a_b", "my-srv", "a-b"), suffixed("mcp__my_srv__a_b", "my-srv", "a_b")
+		dash := suffixed("mcp__my_srv__a_b", "my-srv", "a-b")
+		underscore := suffixed("mcp__my_srv__a_b", "my-srv", "a_b")
 		longName := suffixed("mcp__my_srv__"+long, "my-srv", long)
 		w.ServeMCP("one__two", agenttest.MCPTool{Name: "three"})
 		rule := func(verdict, tool string) string {

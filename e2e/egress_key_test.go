@@ -22,7 +22,8 @@ func TestKeyFromTheEnvironmentStaysWithServe(t *testing.T) {
 
 	var log strings.Builder
 	daemon := k.Command(t.Context(), "picket", "serve")
-	daemon.Stdout, daemon.Stderr = &log, &log
+	daemon.Stdout = &log
+	daemon.Stderr = &log
 	k.must(daemon.Start())
 	k.WaitFor("the egress", func() bool { return !k.egressIsDown() })
 	k.wantIn(k.Run("picket", "doctor").Stdout, "still finds a key in MODEL_LOGIN")

@@ -30,11 +30,14 @@ func withEgress(w world) keyed {
 	model := proxyTo(w, w.Model.URL)
 	k.upstream = serve(w, func(reply http.ResponseWriter, r *http.Request) {
 		k.arrived.Add(1)
-		name, want := "Authorization", "Bearer "+k.key
+		name := "Authorization"
+		want := "Bearer " + k.key
 		if strings.HasSuffix(r.URL.Path, "/messages") {
-			name, want = "X-Api-Key", k.key
+			name = "X-Api-Key"
+			want = k.key
 		} else if strings.Contains(r.URL.Path, "/models/") {
-			name, want = "X-Goog-Api-Key", k.key
+			name = "X-Goog-Api-Key"
+			want = k.key
 		}
 		mentionsPicket := strings.Contains(strings.ToLower(fmt.Sprint(r.Header)), "picket")
 		if r.Header.Get(name) != want || mentionsPicket {

@@ -51,9 +51,11 @@ func TestAdmissionOutlastsInterruptions(t *testing.T) {
 }
 
 func TestFilesSurviveAsTheyWereSaved(t *testing.T) {
-	w, c := newWorld(t, agenttest.Config{}), canaries{}
+	w := newWorld(t, agenttest.Config{})
+	c := canaries{}
 	key := scantest.PrivateKey(rand.New(rand.NewPCG(1, 2)), "RSA ", 1190)
-	c["key"], c["pair"] = strings.Split(key, "\n")[5], c.of("pair")[4:]
+	c["key"] = strings.Split(key, "\n")[5]
+	c["pair"] = c.of("pair")[4:]
 	pi := w.RPC(agenttest.Guarded())
 	for name, middle := range map[string]string{
 		"windows": "token: " + c.of("windows") + "\n" + key,

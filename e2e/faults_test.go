@@ -128,7 +128,8 @@ func TestStalledClientsHoldUpNobody(t *testing.T) {
 
 	_, err := w.session(id).Write([]byte(`{"id":1,"op":"call","params":{`))
 	w.must(err)
-	deaf, ping := w.session(id), `{"id":1,"op":"ping","params":"`+strings.Repeat("x", 1<<20)+"\"}\n"
+	deaf := w.session(id)
+	ping := `{"id":1,"op":"ping","params":"` + strings.Repeat("x", 1<<20) + "\"}\n"
 	_, err = deaf.Write([]byte(strings.Repeat(ping, 4)))
 	w.must(err)
 	w.runs(pi, touch("meanwhile"))
@@ -187,7 +188,8 @@ func TestPolicyIsNotReadWhileItIsEmptied(t *testing.T) {
 		if runs() {
 			t.Fatal("the rule does not hold")
 		}
-		start, took := time.Now(), make(chan time.Duration)
+		start := time.Now()
+		took := make(chan time.Duration)
 		w.SetPolicy("")
 		go func() {
 			time.Sleep(60 * time.Millisecond)
@@ -195,10 +197,13 @@ func TestPolicyIsNotReadWhileItIsEmptied(t *testing.T) {
 			took <- time.Since(start)
 		}()
 		// On a busy machine a save can pause for longer than the daemon waits; that one does not count.
-		if ran := runs(); <-took < 200*time.Millisecond {
-			if saves++; ran {
-				t.Fatal("a call was judged by the empty file")
-			}
+		ran := runs()
+		if <-took >= 200*time.Millisecond {
+			continue
 		}
+		if ran {
+			t.Fatal("a call was judged by the empty file")
+		}
+		saves++
 	}
 }

@@ -56,7 +56,8 @@ func (r *replica) run(args ...string) string {
 
 func (r *replica) start() {
 	process := r.w.Command(r.w.tb.Context(), r.argv("serve")...)
-	process.Stdout, process.Stderr = &r.log, &r.log
+	process.Stdout = &r.log
+	process.Stderr = &r.log
 	r.w.must(process.Start())
 	r.process = process
 	r.w.tb.Cleanup(func() { _ = process.Wait() }) // the end of the test kills it
@@ -109,7 +110,8 @@ func TestServerSignsForPi(t *testing.T) {
 			k.wantIn(pi.Do(object{"type": "compact"}).Line, "A summary.")
 
 			// Only the server has this detector, and only this machine knows that value.
-			ticket, value := "TKT-"+rand.Text()[:20], "Zx81"+rand.Text()
+			ticket := "TKT-" + rand.Text()[:20]
+			value := "Zx81" + rand.Text()
 			k.answers(pi, "See "+ticket+" and "+value)
 			k.wantIn(pi.Notices(), "(ticket), redacted on the network only")
 			k.wantIn(k.lastRequest(), "[SECRET:ticket:", value)
@@ -154,14 +156,16 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 	k := withEgress(newWorld(t, agenttest.Config{}))
 	postgres := pgtest.Start(t)
 	database := postgres.NewSchema()
-	a, b := newReplica(k.world, database), newReplica(k.world, database)
+	a := newReplica(k.world, database)
+	b := newReplica(k.world, database)
 	a.holdKey(k, "")
 	b.holdKey(k, "")
 	a.start()
 	k.wantIn(k.Run(b.argv("serve")...).Stderr, "copy the file `key`")
 	b.Write("key", k.ReadFile(filepath.Join(a.Dir, "key")))
 	b.start()
-	token, other := a.run("token", "issue", "one"), b.run("token", "issue", "two")
+	token := a.run("token", "issue", "one")
+	other := b.run("token", "issue", "two")
 
 	const body = `{"model":"scripted","messages":[{"role":"user","content":"Hello."}]}`
 	uri := "/scripted-" + string(agenttest.OpenAIChat) + "/chat/completions"

@@ -35,9 +35,11 @@ func TestALogOfManyTokensReadsAsPicketScanPrintsIt(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	w.WriteFile("app.log", tokenLog(1, 100_000))
 	lines := strings.SplitAfter(w.MustRun("picket", "scan", "--redact", "app.log"), "\n")
-	first, last := strings.Join(lines[:5], ""), strings.Join(lines[len(lines)-6:], "")
+	first := strings.Join(lines[:5], "")
+	last := strings.Join(lines[len(lines)-6:], "")
 	w.wantIn(last, "request 099999 used [SECRET:npm-token:")
-	pi, ways := w.RPC(agenttest.Guarded()), waysToALog("app.log")
+	pi := w.RPC(agenttest.Guarded())
+	ways := waysToALog("app.log")
 	for way, want := range map[string]string{"cat": last, "tac": lines[0], "head": first, "read": first} {
 		result := pi.Try(ways[way])
 		if !strings.Contains(result, want) || strings.Contains(result, "npm_") {
@@ -59,8 +61,10 @@ func BenchmarkFlood(b *testing.B) {
 
 func timeFlood(b *testing.B, tokens int, call agenttest.Call) {
 	const rounds = 5
-	bare, w := benchWorld(b), benchWorld(b)
-	plain, guarded := bare.RPC(agenttest.Plain()), w.RPC(agenttest.Guarded())
+	bare := benchWorld(b)
+	w := benchWorld(b)
+	plain := bare.RPC(agenttest.Plain())
+	guarded := w.RPC(agenttest.Guarded())
 	plain.Try(agenttest.Bash("true"))
 	guarded.Try(agenttest.Bash("true"))
 	addedCPU := func() float64 {

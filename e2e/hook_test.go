@@ -33,7 +33,8 @@ func TestHookAnswersBeforeTheProgramIsInitialised(t *testing.T) {
 	w.Env["GODEBUG"] = "inittrace=1"
 	outcome := w.Pipe(w.hookEvent("touch forbidden"), "picket", "hook", "claude-code")
 	w.wantIn(outcome.Stdout, denied, "Use the other door")
-	early, all := strings.Count(outcome.Stderr, "init "), strings.Count(w.Run("picket", "help").Stderr, "init ")
+	early := strings.Count(outcome.Stderr, "init ")
+	all := strings.Count(w.Run("picket", "help").Stderr, "init ")
 	if early == 0 || early > all/4 {
 		t.Errorf("%d of %d packages were initialised first:\n%s", early, all, outcome.Stderr)
 	}
@@ -85,7 +86,9 @@ func BenchmarkHook(b *testing.B) {
 		w.must(err)
 		defer input.Close()
 		command := w.Command(context.Background(), argv...)
-		command.Stdin, command.Stdout, command.Stderr = input, said, said
+		command.Stdin = input
+		command.Stdout = said
+		command.Stderr = said
 		start := time.Now()
 		w.must(command.Run())
 		return time.Since(start).Seconds() * 1000
@@ -94,7 +97,8 @@ func BenchmarkHook(b *testing.B) {
 	for range rounds {
 		other = append(other, milliseconds(safetyNet...))
 		for range perRound {
-			bare, hook = append(bare, milliseconds(empty)), append(hook, milliseconds(picket...))
+			bare = append(bare, milliseconds(empty))
+			hook = append(hook, milliseconds(picket...))
 		}
 	}
 	text := w.ReadFile(said.Name())

@@ -134,7 +134,8 @@ func (v *victim) spendApproval() error {
 	if err := v.c.do("remedy", remedy, &asked); err != nil {
 		return err
 	}
-	v.approved, remedy.Answer = command, &guard.Answer{Question: asked.Question.ID, Choice: guard.Once}
+	v.approved = command
+	remedy.Answer = &guard.Answer{Question: asked.Question.ID, Choice: guard.Once}
 	return v.c.do("remedy", remedy, nil)
 }
 
@@ -176,7 +177,8 @@ func TestKilledUnderLoad(t *testing.T) {
 	})
 	const policy = "egress.listen = %q\n[[provider]]\nname = 'model'\nupstream = %q\nkey_file = %q\n"
 	w.SetPolicy(fmt.Sprintf(policy, k.listen, upstream, w.WriteFile("key", "a-key-for-the-test")))
-	w.Env["APPA_GATE"], w.Env["APPA_CONFIG"] = "1", w.WriteFile(w.Home+"/appa.toml", approvalPolicy)
+	w.Env["APPA_GATE"] = "1"
+	w.Env["APPA_CONFIG"] = w.WriteFile(w.Home+"/appa.toml", approvalPolicy)
 
 	victims := make([]*victim, 6)
 	for i := range victims {
@@ -208,7 +210,9 @@ func TestKilledUnderLoad(t *testing.T) {
 	w.MustRun("picket", "serve", "--detach")
 	var decisions, labels, approvals int
 	for _, v := range victims {
-		decisions, labels, approvals = decisions+len(v.decided), labels+len(v.suspicious), approvals+len(v.released)
+		decisions = decisions + len(v.decided)
+		labels = labels + len(v.suspicious)
+		approvals = approvals + len(v.released)
 		for id, outcome := range v.decided {
 			if recorded[id] != outcome {
 				t.Errorf("call %s was answered with %s, and the journal has %q", id, outcome, recorded[id])

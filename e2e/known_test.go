@@ -10,7 +10,8 @@ import (
 )
 
 func TestKnownValuesOfEveryForm(t *testing.T) {
-	w, c := newWorld(t, agenttest.Config{}), canaries{}
+	w := newWorld(t, agenttest.Config{})
+	c := canaries{}
 	var all []string
 	// No detector knows these, and no telling name stands beside them when they are printed.
 	secret := func(form string) string {

@@ -60,7 +60,8 @@ func TestLimitOnAModelRequest(t *testing.T) {
 		params := daemon.SignParams{ModelRequest: target}
 		for ; params.Keep < size; params.Keep += len(params.Add) {
 			end := min(params.Keep+16*mib, size)
-			params.Add, params.More = []byte(request.body[params.Keep:end]), end < size
+			params.Add = []byte(request.body[params.Keep:end])
+			params.More = end < size
 			k.must(c.do("sign", params, &signed))
 		}
 		request.receipt = signed.Receipt

@@ -74,7 +74,8 @@ func (w world) rush(sessions []*wire, calls int) []float64 {
 // drifts over the minutes between. The targets are flat times, and under 200 MB.
 func BenchmarkLoad(b *testing.B) {
 	const turns, perTurn = 20, 5000
-	full, fresh := benchWorld(b), benchWorld(b)
+	full := benchWorld(b)
+	fresh := benchWorld(b)
 	sessions := full.crowd(200)
 	start := time.Now()
 	full.rush(sessions, 1_000_000)
@@ -82,7 +83,8 @@ func BenchmarkLoad(b *testing.B) {
 	newSessions := fresh.crowd(200)
 	var late, early []float64
 	for range turns {
-		late, early = append(late, full.rush(sessions, perTurn)...), append(early, fresh.rush(newSessions, perTurn)...)
+		late = append(late, full.rush(sessions, perTurn)...)
+		early = append(early, fresh.rush(newSessions, perTurn)...)
 	}
 	full.wantIn(full.MustRun("picket", "log", "verify"), "verifies: 100")
 	slices.Sort(late)
@@ -103,7 +105,8 @@ func BenchmarkHugeResult(b *testing.B) {
 	w.rush(sessions, 2000)
 	head := `{"id":1,"op":"admit","params":{"route":"result","texts":[{"text":"` + canaries{}.of("huge") + `\n`
 	line := []byte(padded(head, `func main() { println(\"a line of text\") }\n`, "\"}]}}\n", 63*mib))
-	admitted, start := make(chan error, 1), time.Now()
+	admitted := make(chan error, 1)
+	start := time.Now()
 	go func() {
 		if _, err := sessions[0].Write(line); err != nil {
 			admitted <- err

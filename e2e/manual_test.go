@@ -91,7 +91,8 @@ func TestManualNamesRealCommandsAndFlags(t *testing.T) {
 	for path, text := range manual(t) {
 		for _, match := range mention.FindAllStringSubmatch(text, -1) {
 			found++
-			root, words := cli.Command(), strings.Fields(match[1])
+			root := cli.Command()
+			words := strings.Fields(match[1])
 			root.InitDefaultCompletionCmd()
 			root.InitDefaultHelpCmd()
 			command, _, err := root.Find(words)

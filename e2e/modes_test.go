@@ -98,7 +98,8 @@ func TestRPCModeAndTheSwitch(t *testing.T) {
 		pi.Slash("/reload-extensions")
 		w.blocked(pi, touch("forbidden"), "Do not retry")
 		w.wantIn(pi.Slash("/picket"), "Picket is on")
-		if status := pi.Close(); status != 0 || pi.Stderr() != "" {
+		status := pi.Close()
+		if status != 0 || pi.Stderr() != "" {
 			t.Errorf("got exit status %d and stderr %q", status, pi.Stderr())
 		}
 	})
@@ -115,7 +116,9 @@ func TestNobodyThereCannotSwitchOff(t *testing.T) {
 func TestPicketPiPassesEverythingThrough(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	for _, args := range [][]string{{"--version"}, {"--model", "no/such", "--print", "go"}, {"list"}} {
-		if got, want := w.Run(agenttest.Guarded(args...)...), w.Run(agenttest.Plain(args...)...); got != want {
+		got := w.Run(agenttest.Guarded(args...)...)
+		want := w.Run(agenttest.Plain(args...)...)
+		if got != want {
 			t.Errorf("%q: got %v\nwant %v", args, got, want)
 		}
 	}
@@ -128,7 +131,9 @@ func TestPicketPiPassesEverythingThrough(t *testing.T) {
 		w.must(pi.Process().Signal(syscall.SIGTERM))
 		return pi.Wait()
 	}
-	if got, want := terminated(agenttest.Guarded()), terminated(agenttest.Plain()); got != want {
+	got := terminated(agenttest.Guarded())
+	want := terminated(agenttest.Plain())
+	if got != want {
 		t.Errorf("after SIGTERM: got exit status %d, want Pi's own %d", got, want)
 	}
 }

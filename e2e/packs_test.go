@@ -58,7 +58,8 @@ func (w world) wantPackHosted(pi *agenttest.Session) {
 
 func TestGovernorPackIsHostedInEitherLoadOrder(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, version string) {
-		pack, tools := w.fixture("governor-pack.js"), w.fixture("tools.js")
+		pack := w.fixture("governor-pack.js")
+		tools := w.fixture("tools.js")
 		launch := agenttest.Guarded("-e", tools, "-e", pack)
 		if version == agenttest.Oldest {
 			w.MustRun("picket", "init", "pi", "--yes") // so that the pack loads before its host

@@ -9,13 +9,15 @@ import (
 )
 
 func TestEscapedPlaceholderNeverOverwritesItsValue(t *testing.T) {
-	w, c := newWorld(t, agenttest.Config{}), canaries{}
+	w := newWorld(t, agenttest.Config{})
+	c := canaries{}
 	config := `{"password": "` + c.of("config") + `"}` + "\n"
 	w.WriteFile("app.json", config)
 	pi := w.RPC(agenttest.Guarded())
 	plain := w.placeholderIn(pi.Try(agenttest.Read("app.json")))
 	inner := strings.Trim(plain, "[]")
-	name, hash := inner[:len(inner)-6], inner[len(inner)-6:]
+	name := inner[:len(inner)-6]
+	hash := inner[len(inner)-6:]
 
 	calls := []agenttest.Call{
 		agenttest.Bash(`sed -i 's/"password": .*/"password": "` + regexp.QuoteMeta(plain) + `"}/' app.json`),

@@ -13,7 +13,8 @@ import (
 var reportPicture = flag.String("report-picture", "", "write a picture of the report to this `file`, as for the README")
 
 func TestReport(t *testing.T) {
-	w, c := newWorld(t, agenttest.Config{}), canaries{}
+	w := newWorld(t, agenttest.Config{})
+	c := canaries{}
 	w.ServeMCP("tracker", agenttest.MCPTool{Name: "get_issue", ReadOnly: true}, agenttest.MCPTool{Name: "close_issue"})
 	w.WriteFile("config.toml", "token = '"+c.of("config")+"'\n")
 	pi := w.RPC(agenttest.Guarded())
@@ -66,7 +67,8 @@ func TestReport(t *testing.T) {
 		page.Do("Emulation.setEmulatedMedia", object{"features": features})
 		return page.Eval(`getComputedStyle(document.body).backgroundColor`)
 	}
-	light, dark := background("light"), background("dark")
+	light := background("light")
+	dark := background("dark")
 	page.Eval(`document.querySelector("#theme").click()`)
 	if switched := background("dark"); light == dark || switched != light {
 		t.Errorf("the background is %s in light, %s in dark and %s after the button", light, dark, switched)

@@ -71,7 +71,8 @@ func tryEveryRoute(w world, guarded bool) {
 }
 
 func tryPromptsAndReplies(w world, pi *agenttest.Session, c canaries) {
-	streaming, queued := make(chan struct{}, 8), make(chan struct{})
+	streaming := make(chan struct{}, 8)
+	queued := make(chan struct{})
 	w.Model.Play(agenttest.Reply{
 		Reasoning: halves("I recall ", c.of("reasoning"), ".\n"),
 		Signature: "c2lnbmF0dXJl",

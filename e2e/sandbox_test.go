@@ -106,7 +106,8 @@ func TestAConfinedCommandBehavesAsUsual(t *testing.T) {
 func TestOnlyAPlainPushGetsGitsCredentials(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
-	remote, password := filepath.Join(w.Root, "remote.git"), rand.Text()
+	remote := filepath.Join(w.Root, "remote.git")
+	password := rand.Text()
 	w.MustRun("git", "init", "--bare", remote)
 	backend := &cgi.Handler{
 		Path: w.Need("git", "install git"),

@@ -55,7 +55,8 @@ func (w world) timeTurn(pi *agenttest.Session, turn int, times map[string][]floa
 	times["prompt"] = append(times["prompt"], from.Sub(start).Seconds()*1000)
 	for _, s := range steps {
 		to := <-arrivals
-		times[s.name], from = append(times[s.name], to.Sub(from).Seconds()*1000), to
+		times[s.name] = append(times[s.name], to.Sub(from).Seconds()*1000)
+		from = to
 	}
 }
 
@@ -63,7 +64,9 @@ func (w world) timeTurn(pi *agenttest.Session, turn int, times map[string][]floa
 // model that answers at once, as the history grows to about 1 MB.
 func BenchmarkTurn(b *testing.B) {
 	const turns = 41
-	bare, guarded, keyed := benchWorld(b), benchWorld(b), withEgress(benchWorld(b)).world
+	bare := benchWorld(b)
+	guarded := benchWorld(b)
+	keyed := withEgress(benchWorld(b)).world
 	worlds := []world{bare, guarded, keyed}
 	sessions := []*agenttest.Session{
 		bare.RPC(agenttest.Plain()), guarded.RPC(agenttest.Guarded()), keyed.RPC(agenttest.Guarded()),

@@ -37,7 +37,8 @@ func (w world) connect(opening guard.Opening) (*wire, error) {
 		return nil, err
 	}
 	c := &wire{conn, strictjson.NewLines(conn)}
-	opening.Agent, opening.Cwd = "wire", cmp.Or(opening.Cwd, w.Project)
+	opening.Agent = "wire"
+	opening.Cwd = cmp.Or(opening.Cwd, w.Project)
 	if err = c.do("hello", object{"protocol": daemon.Protocol}, nil); err == nil {
 		err = c.do("open", opening, nil)
 	}
