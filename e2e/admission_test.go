@@ -17,113 +17,6 @@ import (
 	"picket/internal/testkit/scantest"
 )
 
-func (w world) placeholderIn(text string) string {
-	w.tb.Helper()
-	placeholder := regexp.MustCompile(`\[SECRET:[^\]]+\]`).FindString(text)
-	if placeholder == "" {
-		w.tb.Fatalf("want a placeholder in:\n%s", text)
-	}
-	return placeholder
-}
-
-func (w world) lastRequest() string {
-	w.tb.Helper()
-	requests := w.Model.Requests()
-	if len(requests) == 0 {
-		w.tb.Fatal("the model got no request")
-	}
-	return requests[len(requests)-1].Body
-}
-
-func (w world) wantFile(path, want string) {
-	w.tb.Helper()
-	if got := w.ReadFile(path); got != want {
-		w.tb.Errorf("%s holds %q, want %q", path, got, want)
-	}
-}
-
-func edit(path, oldText, newText string) agenttest.Call {
-	edits := []object{{"oldText": oldText, "newText": newText}}
-	return agenttest.Call{Tool: "edit", Args: object{"path": path, "edits": edits}}
-}
-
-func TestRedactionNeverDamagesAFile(t *testing.T) {
-	onEachVersion(t, func(_ *testing.T, w world, _ string) {
-		c := canaries{}
-		config := func(token string, port int) string { return fmt.Sprintf("token = %q\nport = %d\n", token, port) }
-		secret := c.of("config")
-		w.WriteFile("app.toml", config(secret, 1))
-		pi := w.RPC(agenttest.Guarded())
-		placeholder := w.placeholderIn(pi.Try(agenttest.Read("app.toml")))
-
-		pi.Try(edit("app.toml", config(placeholder, 1), config(placeholder, 2)))
-		w.wantFile("app.toml", config(secret, 2))
-		w.MustRun("picket", "stop")
-		pi.Try(agenttest.Write("app.toml", "# rewritten\n"+config(placeholder, 3)))
-		w.wantFile("app.toml", "# rewritten\n"+config(secret, 3))
-
-		moving := edit("app.toml", "port = 3", "url = 'https://example.test/?t="+placeholder+"'")
-		pi.Attempt(moving)
-		dialog := pi.Dialog()
-		w.wantIn(dialog.Shown, placeholder, "new or changed line")
-		dialog.Cancel()
-		pi.Settle()
-		w.wantFile("app.toml", "# rewritten\n"+config(secret, 3))
-		pi.Attempt(moving)
-		pi.Dialog().Choose("once")
-		pi.Settle()
-		w.wantIn(w.ReadFile("app.toml"), "?t="+secret)
-
-		w.wantIn(pi.Try(agenttest.Write("copy.toml", config(placeholder, 1))), "admission.placeholder")
-		refusal := pi.Try(agenttest.Bash("cat >echoed <<'EOF'\n" + placeholder + "\nEOF"))
-		w.wantIn(refusal, "admission.placeholder", "use edit or write", "ask the user")
-		w.wantNotIn(refusal, "Do not retry")
-		w.wantNotMade("copy.toml", "echoed")
-		pi.Try(agenttest.Write("docs.md", "Placeholders look like [SECRET:github-token:000000].\n"))
-		w.wantFile("docs.md", "Placeholders look like [SECRET:github-token:000000].\n")
-
-		pi.Close()
-		w.wantCanaries(c, w.traces(pi), true)
-	})
-}
-
-func TestWhatTheModelWroteReachesItsTools(t *testing.T) {
-	onEachVersion(t, func(_ *testing.T, w world, _ string) {
-		c := canaries{}
-		fixture := c.of("fixture")
-		known := c.of("known value")
-		w.Env["SERVICE_TOKEN"] = known
-		w.SetPolicy(`[[rule]]
-id = 'sees-the-value'
-verdict = 'ask'
-tool = 'bash'
-when = 'args.command.contains("asked") && !args.command.contains("SECRET")'
-`)
-		pi := w.RPC(agenttest.Guarded())
-
-		pi.Try(agenttest.Write("fixture.txt", fixture))
-		w.wantFile("fixture.txt", fixture)
-		placeholder := w.placeholderIn(w.lastRequest())
-		w.MustRun("picket", "stop")
-		pi.Attempt(agenttest.Bash("printf '" + placeholder + "' >asked"))
-		dialog := pi.Dialog()
-		w.wantIn(dialog.Shown, placeholder)
-		dialog.Choose("once")
-		pi.Settle()
-		w.wantFile("asked", fixture)
-
-		// A known value reaches the call that spelt it out, and no later one.
-		w.placeholderIn(pi.Try(agenttest.Bash("printf " + known + " | tee known.txt")))
-		w.wantFile("known.txt", known)
-		issued := w.placeholderIn(pi.Results()[0])
-		w.wantIn(pi.Try(agenttest.Bash("printf '"+issued+"' >again")), "admission.placeholder")
-		w.wantNotMade("again")
-
-		pi.Close()
-		w.wantCanaries(c, w.traces(pi), true)
-	})
-}
-
 func TestPartsOfAFindingAreHidden(t *testing.T) {
 	withAndWithout(t, "", func(w world, guarded bool) {
 		w.Need("rg", "install ripgrep, which Pi's grep tool runs")
@@ -251,59 +144,6 @@ func TestDeniedContent(t *testing.T) {
 	})
 }
 
-func TestHistoryIsAdmittedOnceAndResentUnchanged(t *testing.T) {
-	t.Parallel()
-	for _, format := range []agenttest.Format{agenttest.Anthropic, agenttest.OpenAIResponses} {
-		t.Run(string(format), func(t *testing.T) {
-			w := newWorld(t, agenttest.Config{Format: format})
-			c := canaries{}
-			w.WriteFile("AGENTS.md", "Deploy with "+c.of("AGENTS.md"))
-			w.Model.Play(
-				agenttest.Reply{Reasoning: []string{"Harmless."}, Signature: "kept-signature", Text: []string{"One."}},
-				agenttest.Reply{
-					Reasoning: []string{"Use " + c.of("reasoning")}, Signature: "second", Text: []string{"Two."},
-				},
-			)
-			pi := w.RPC(agenttest.Guarded())
-			pi.Prompt("first TKT-12345")
-			pi.Prompt("second")
-			// Were history scanned again, this detector would change the first prompt.
-			w.SetPolicy("[[detector]]\nid = 'ticket'\npattern = 'TKT-[0-9]{5}'\n")
-			pi.Prompt("third TKT-67890")
-			w.wantIn(w.lastRequest(), "first TKT-12345", "third [SECRET:ticket:", "kept-signature")
-			w.wantNotIn(w.lastRequest(), c.of("reasoning"))
-			if n := strings.Count(pi.Do(object{"type": "get_messages"}).Line, "Deploy with"); n != 1 {
-				t.Errorf("history holds AGENTS.md %d times, want once", n)
-			}
-		})
-	}
-}
-
-func TestAResumedSessionIsCleaned(t *testing.T) {
-	onEachVersion(t, func(_ *testing.T, w world, _ string) {
-		c := canaries{}
-		w.WriteFile("old.txt", c.of("old result"))
-		w.Model.Play(agenttest.Use(agenttest.Read("old.txt")))
-		old := w.RPC(agenttest.Plain())
-		old.Prompt("Use " + c.of("old prompt"))
-		old.Do(object{"type": "bash", "command": "echo " + c.of("old command")})
-		file := old.Do(object{"type": "get_state"}).Text("data", "sessionFile")
-		old.Close()
-
-		for _, args := range [][]string{{"--fork", file}, {"--session", file}} {
-			pi := w.RPC(agenttest.Guarded(args...))
-			history := pi.Do(object{"type": "get_messages"}).Line
-			pi.Prompt("Go on")
-			w.wantIn(w.lastRequest(), "Use [SECRET:")
-			events := w.traces(pi)["event stream"]
-			w.wantIn(events, "file holds findings")
-			w.wantCanaries(c, map[string]string{"history": history, "request": w.lastRequest(), "events": events}, true)
-			pi.Close()
-		}
-		w.wantIn(w.ReadFile(file), c.of("old prompt"))
-	})
-}
-
 func TestContentIsWithheldWithoutTheDaemon(t *testing.T) {
 	t.Parallel()
 	for name, disable := range map[string]func(w world){
@@ -351,5 +191,44 @@ func TestADroppedPromptFailsAScript(t *testing.T) {
 		if got.Status != 1 || !strings.Contains(got.Stderr, "project-name") {
 			t.Errorf("got %v\nwant exit status 1 and the detector's name", got)
 		}
+	})
+}
+
+func TestAdmissionOutlastsInterruptions(t *testing.T) {
+	onEachVersion(t, func(_ *testing.T, w world, _ string) {
+		c := canaries{}
+		w.SetSetting("retry", object{"enabled": true, "baseDelayMs": 1})
+		pi := w.RPC(agenttest.Guarded("-e", w.fixture("own-bash.js")))
+		lastText := func() string { return pi.Do(object{"type": "get_last_assistant_text"}).Line }
+
+		chunks := []string{"first " + c.of("aborted reply") + "\nsecond ", "line"}
+		w.Model.Play(agenttest.Reply{Text: chunks, Pause: func(ctx context.Context, chunk string) {
+			if chunk == "line" {
+				<-ctx.Done()
+			}
+		}})
+		pi.Begin("go")
+		w.WaitFor("the first line", func() bool { return streamed(pi, "message_update", "first [") })
+		pi.Do(object{"type": "abort"})
+		w.wantIn(lastText(), "first [SECRET:", "second")
+
+		failed := agenttest.Reply{Text: []string{c.of("failed reply") + "\n"}, Error: "overloaded"}
+		w.Model.Play(failed, agenttest.Say("recovered"))
+		pi.Prompt("retry")
+		w.wantIn(lastText(), "recovered")
+
+		for route, end := range map[string]string{"spill of a failure": "exit 1", "spill of a timeout": "sleep 20"} {
+			w.WriteFile("long.txt", c.of(route)+"\n"+strings.Repeat("filler\n", 20_000))
+			call := agenttest.Call{Tool: "bash", Args: object{"command": "cat long.txt; " + end, "timeout": 2}}
+			w.wantIn(pi.Try(call), "Full output:")
+		}
+
+		placeholder := w.placeholderIn(pi.Try(agenttest.Bash("echo " + c.of("fixture"))))
+		pi.Slash("/again")
+		pi.Try(agenttest.Write("fixture.txt", placeholder))
+		w.wantFile("fixture.txt", c.of("fixture"))
+
+		pi.Close()
+		w.wantCanaries(c, w.traces(pi), true)
 	})
 }

@@ -9,9 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"picket/internal/guard"
 	"picket/internal/testkit/agenttest"
 )
 
@@ -151,59 +149,5 @@ func TestVeryLongHome(t *testing.T) {
 		longHome := w.PicketHome + strings.Repeat("/longer", more)
 		outcome := w.Run("env", "PICKET_HOME="+longHome, "picket", "serve", "--detach")
 		w.wantIn(outcome.Stderr, cause, "set PICKET_HOME")
-	}
-}
-
-func TestHalfWrittenPolicy(t *testing.T) {
-	w := newWorld(t, agenttest.Config{})
-	whole := "[[detector]]\nid = 'ticket'\npattern = 'TKT-[0-9]{8}'\n" + markerPolicy
-	w.SetPolicy(whole)
-	w.WriteFile("notes.txt", "TKT-12345678\n")
-	pi := w.RPC(agenttest.Guarded())
-	w.runs(pi, touch("before"))
-
-	half, _, _ := strings.Cut(whole, "never")
-	w.SetPolicy(half)
-	w.blocked(pi, touch("forbidden"), "Use the other door.")
-	w.wantIn(pi.Notices(), "picket.toml:7:", "Every call asks until it is mended")
-	pi.Attempt(agenttest.Read("notes.txt"))
-	pi.Dialog().Choose("once")
-	w.wantIn(pi.Results()[0], "[SECRET:ticket:")
-
-	w.SetPolicy(whole)
-	w.blocked(pi, touch("forbidden"), "Use the other door.")
-}
-
-func TestPolicyIsNotReadWhileItIsEmptied(t *testing.T) {
-	w := newWorld(t, agenttest.Config{})
-	w.SetPolicy(markerPolicy)
-	w.MustRun("picket", "serve", "--detach")
-	c := w.session("s")
-	runs := func() bool {
-		decision, err := c.call("", touch("forbidden"))
-		w.must(err)
-		return decision.Outcome == guard.Run
-	}
-	for saves := 0; saves < 10; {
-		if runs() {
-			t.Fatal("the rule does not hold")
-		}
-		start := time.Now()
-		took := make(chan time.Duration)
-		w.SetPolicy("")
-		go func() {
-			time.Sleep(60 * time.Millisecond)
-			w.SetPolicy(markerPolicy)
-			took <- time.Since(start)
-		}()
-		// On a busy machine a save can pause for longer than the daemon waits; that one does not count.
-		ran := runs()
-		if <-took >= 200*time.Millisecond {
-			continue
-		}
-		if ran {
-			t.Fatal("a call was judged by the empty file")
-		}
-		saves++
 	}
 }

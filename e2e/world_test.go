@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -190,4 +191,34 @@ func (w world) daemonPID() int {
 		w.tb.Fatal("the daemon gave no process id")
 	}
 	return reply.Result.PID
+}
+
+func (w world) placeholderIn(text string) string {
+	w.tb.Helper()
+	placeholder := regexp.MustCompile(`\[SECRET:[^\]]+\]`).FindString(text)
+	if placeholder == "" {
+		w.tb.Fatalf("want a placeholder in:\n%s", text)
+	}
+	return placeholder
+}
+
+func (w world) lastRequest() string {
+	w.tb.Helper()
+	requests := w.Model.Requests()
+	if len(requests) == 0 {
+		w.tb.Fatal("the model got no request")
+	}
+	return requests[len(requests)-1].Body
+}
+
+func (w world) wantFile(path, want string) {
+	w.tb.Helper()
+	if got := w.ReadFile(path); got != want {
+		w.tb.Errorf("%s holds %q, want %q", path, got, want)
+	}
+}
+
+func edit(path, oldText, newText string) agenttest.Call {
+	edits := []object{{"oldText": oldText, "newText": newText}}
+	return agenttest.Call{Tool: "edit", Args: object{"path": path, "edits": edits}}
 }
