@@ -175,15 +175,16 @@ func (a *auditor) newReplay(path, cwd string) (*replay, error) {
 func (r *replay) scanEntry(entry pisession.Entry) error {
 	here := auditPlace{r.path, entry.Line}
 	for name, text := range entry.Texts() {
-		_, findings, err := r.scanner.RedactField(name, text)
+		admitted, err := r.scanner.Admit(scan.Input{Text: text, Name: name})
 		if err != nil {
 			return err
 		}
-		for _, f := range findings {
-			value := r.byValue[text[f.Start:f.End]]
+		for _, f := range admitted.Findings {
+			found := admitted.Scanned[f.Start:f.End]
+			value := r.byValue[found]
 			if value == nil {
 				value = &auditedValue{Detector: f.Detector}
-				r.byValue[strings.Clone(text[f.Start:f.End])] = value
+				r.byValue[strings.Clone(found)] = value
 				r.report.Values = append(r.report.Values, value)
 			}
 			if n := len(value.Places); n == 0 || value.Places[n-1] != here {
@@ -227,16 +228,16 @@ func (r *replay) subjectOf(call pisession.Call) string {
 		return ""
 	}
 	text, _ := call.Input[names[i]].(string)
-	findings, err := r.scanner.Scan(text)
-	if _, denied := scan.Denied(findings); denied || err != nil {
+	admitted, err := r.scanner.Admit(scan.Input{Text: text})
+	if _, denied := scan.Denied(admitted.Findings); denied || err != nil {
 		return ""
 	}
 	// Placeholders under the audit's throw-away key would match none that the user sees elsewhere.
 	var subject strings.Builder
 	done := 0
-	for _, f := range findings {
-		subject.WriteString(text[done:f.Start] + "[" + f.Detector + "]")
+	for _, f := range admitted.Findings {
+		subject.WriteString(admitted.Scanned[done:f.Start] + "[" + f.Detector + "]")
 		done = f.End
 	}
-	return subject.String() + text[done:]
+	return subject.String() + admitted.Scanned[done:]
 }

@@ -24,6 +24,9 @@ const (
 	standardInput = "-"
 	leastMapped   = 256 << 10
 	byteOrderMark = "\ufeff"
+
+	denialNotice = "[Picket withheld this text: the detector %s denies it. " +
+		"A value that is no secret can be listed in `allow` under [admission] in picket.toml.]\n"
 )
 
 func scanCommand() *cobra.Command {
@@ -147,7 +150,7 @@ func (r *scanRun) scanText(name, raw string) (found bool, err error) {
 	text := admitted.Redacted()
 	denial, denied := scan.Denied(admitted.Findings)
 	if denied {
-		text = fmt.Sprintf("[Picket withheld this text: the detector %s denies it.]\n", denial.Detector)
+		text = fmt.Sprintf(denialNotice, denial.Detector)
 	}
 	if r.asJSON {
 		return found, printJSON(admittedFile{name, strings.TrimPrefix(text, byteOrderMark), denied, placed})

@@ -167,8 +167,8 @@ func (g *Guard) inspect(signing Signing, signed *Signed) ([]byte, error) {
 
 // foundIn returns [receipt.NotClean] unless text, which cannot be redacted, is clean.
 func foundIn(scanner *scan.Scanner, text string) (found []receipt.Found, err error) {
-	findings, err := scanner.Scan(text)
-	for _, finding := range findings {
+	admitted, err := scanner.Admit(scan.Input{Text: text})
+	for _, finding := range admitted.Findings {
 		found = append(found, receipt.Found{Detector: finding.Detector, Placeholder: finding.Placeholder})
 	}
 	if err != nil || len(found) > 0 {

@@ -121,17 +121,18 @@ func (w *walk) text(text, path, name string) string {
 	if path == cacheKey || w.escapedOnly {
 		name = ""
 	}
-	text, findings, err := w.scanner.RedactField(name, text)
+	admitted, err := w.scanner.Admit(scan.Input{Text: text, Name: name})
 	if err != nil {
 		w.found = append(w.found, Found{tooDense, withheld})
 		return withheld
 	}
-	for _, finding := range findings {
+	for _, finding := range admitted.Findings {
 		w.found = append(w.found, Found{finding.Detector, finding.Placeholder})
 	}
-	if _, denied := scan.Denied(findings); denied {
+	if _, denied := scan.Denied(admitted.Findings); denied {
 		return withheld
 	}
+	text = admitted.Redacted()
 	if strings.Contains(text, `\`) {
 		text, _ = w.inside(text, true)
 	}

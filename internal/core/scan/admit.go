@@ -10,7 +10,7 @@ import (
 // Input is a text on its way to a model or a person.
 type Input struct {
 	Text    string
-	Name    string    // as for [Scanner.RedactField]
+	Name    string    // of Text in structured data, where {"password": ...} is an assignment
 	Sources []*Source // what Text may have been cut from
 	// Partial says that more will follow, so only the lines that are releasable are admitted.
 	Partial bool

@@ -145,14 +145,6 @@ func (s *Scanner) Redact(text string) (string, []Finding, error) {
 	return s.newSearch(text).redact()
 }
 
-// RedactField is [Scanner.Redact] for a string that has a name in structured
-// data, where {"password": ...} is an assignment like any other.
-func (s *Scanner) RedactField(name, text string) (string, []Finding, error) {
-	r := s.newSearch(text)
-	r.matchField(name)
-	return r.redact()
-}
-
 // Denied returns the first finding whose outcome is [Deny].
 func Denied(findings []Finding) (Finding, bool) {
 	for _, f := range findings {

@@ -260,12 +260,12 @@ func TestFieldsAreJudgedByName(t *testing.T) {
 		name, before string
 		found        bool
 	}{{"password", "", true}, {"X-Api-Key", "", true}, {"Authorization", "Token ", true}, {"id", "", false}, {"secret", "it is ", false}} {
-		admitted, findings, err := s.RedactField(c.name, c.before+value)
-		if err != nil || slices.Equal(values(c.before+value, findings), []string{value}) != c.found {
-			t.Errorf("%s: got %q, %v; want found: %v", c.name, admitted, err, c.found)
+		admitted, err := s.Admit(scan.Input{Text: c.before + value, Name: c.name})
+		if err != nil || slices.Equal(values(admitted.Scanned, admitted.Findings), []string{value}) != c.found {
+			t.Errorf("%s: got %q, %v; want found: %v", c.name, admitted.Redacted(), err, c.found)
 		}
-		if _, again, _ := s.RedactField(c.name, admitted); len(again) > 0 {
-			t.Errorf("%s: %q has findings", c.name, admitted)
+		if again, _ := s.Admit(scan.Input{Text: admitted.Redacted(), Name: c.name}); len(again.Findings) > 0 {
+			t.Errorf("%s: %q has findings", c.name, again.Scanned)
 		}
 	}
 }
