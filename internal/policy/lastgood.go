@@ -50,6 +50,11 @@ func (p *Policy) keepLastGood() error {
 	return errors.Join(failures...)
 }
 
+func fileExists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
 func keep(dirs home.Dirs, path string, file File) error {
 	kept, err := tomlfile.Read(path)
 	// The copy of a file that was removed is emptied, so that what it allowed does not come back.

@@ -30,7 +30,8 @@ type layer struct {
 
 func (p *Policy) readTOML(where Where, path string, project bool) {
 	p.read(path, func(next *Policy, file *File, data []byte) (err error) {
-		l := &layer{where: where, report: file, project: project, untrusted: project && !trusted(where, path, data)}
+		l := &layer{where: where, report: file, project: project}
+		l.untrusted = project && !ReadTrust(where).Covers(path, data)
 		if l.untrusted {
 			file.State = Untrusted
 		}

@@ -29,7 +29,7 @@ type Pins struct {
 // Pin reads the project's policy, which must load.
 func Pin(where Where) (*Pins, error) {
 	pins := &Pins{where: where}
-	if err := pins.pinAppa(where); err != nil {
+	if err := pins.addAppa(); err != nil {
 		return nil, err
 	}
 	path := where.projectFile()
@@ -38,12 +38,13 @@ func Pin(where Where) (*Pins, error) {
 		return pins, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, hint.Errorf("%s has no picket.toml to trust", where.Project).With("run this inside a project that has one at its root, or beside a .pi/openappa that names a policy")
+		return nil, hint.Errorf("%s has no picket.toml to trust", where.Project).
+			With("run this inside a project that has one at its root, or beside a .pi/openappa that names a policy")
 	}
 	if err != nil {
 		return nil, err
 	}
-	pins.Paths, pins.lines = append(pins.Paths, path), append(pins.lines, pin(path, data)...)
+	pins.add(path, data)
 	for _, file := range Load(where).Files {
 		if file.Path != path {
 			continue
@@ -54,6 +55,11 @@ func Pin(where Where) (*Pins, error) {
 		pins.Lifted = file.Ignored
 	}
 	return pins, nil
+}
+
+func (p *Pins) add(path string, content []byte) {
+	p.Paths = append(p.Paths, path)
+	p.lines = append(p.lines, pin(path, content)...)
 }
 
 // Save makes the pinned content trusted.
@@ -78,9 +84,21 @@ func Distrust(where Where) error {
 	return nil
 }
 
-func trusted(where Where, path string, data []byte) bool {
-	pins, err := os.ReadFile(where.trustFile())
-	return err == nil && bytes.Contains(pins, pin(path, data))
+// Trust is what [Pins.Save] last saved for a project.
+type Trust struct{ lines []byte }
+
+// ReadTrust returns a trust that covers nothing if none can be read.
+func ReadTrust(where Where) Trust {
+	lines, err := os.ReadFile(where.trustFile())
+	if err != nil {
+		return Trust{}
+	}
+	return Trust{lines}
+}
+
+// Covers reports whether the file was pinned with this very content.
+func (t Trust) Covers(path string, content []byte) bool {
+	return bytes.Contains(t.lines, pin(path, content))
 }
 
 // pin is one line of a trust file.

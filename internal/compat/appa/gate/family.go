@@ -11,6 +11,7 @@ import (
 	"picket/internal/compat/appa/appafile"
 	"picket/internal/compat/appa/consult"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/compat/appa/selection"
 	"picket/internal/core/label"
 	"picket/internal/guard"
 	"picket/internal/guard/state"
@@ -137,7 +138,11 @@ func (f *family) begin(with *appafile.Policy) {
 
 // trusted looks at the files anew, so that an edit to a helper ends the trust at once.
 func (f *family) trusted() bool {
-	return f.Project == "" || policy.AppaTrusted(policy.Where{Dirs: f.all.guard.Dirs, Project: f.Project}, f.policy)
+	if f.Project == "" {
+		return true
+	}
+	trust := policy.ReadTrust(policy.Where{Dirs: f.all.guard.Dirs, Project: f.Project})
+	return selection.Trusted(f.policy, f.Project, trust)
 }
 
 func (f *family) client(env []string) consult.Client {

@@ -10,7 +10,7 @@ import (
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
-	"picket/internal/policy"
+	"picket/internal/compat/appa/selection"
 	"picket/internal/store"
 )
 
@@ -22,11 +22,11 @@ type Opening struct {
 
 // launch is how a family's first session was gated. Subagents inherit it.
 type launch struct {
-	ByVariable bool              `json:"byVariable,omitzero"`
-	ByMarker   bool              `json:"byMarker,omitzero"`
-	Off        bool              `json:"off,omitzero"`
-	AlwaysOn   string            `json:"alwaysOn"` // the path of that marker
-	Choice     policy.AppaChoice `json:"choice"`
+	ByVariable bool             `json:"byVariable,omitzero"`
+	ByMarker   bool             `json:"byMarker,omitzero"`
+	Off        bool             `json:"off,omitzero"`
+	AlwaysOn   string           `json:"alwaysOn"` // the path of that marker
+	Choice     selection.Choice `json:"choice"`
 }
 
 func newLaunch(opening Opening, env map[string]string, userHome string) *launch {
@@ -41,7 +41,7 @@ func newLaunch(opening Opening, env map[string]string, userHome string) *launch 
 		ByMarker:   opening.Marker != nil,
 		Off:        opening.Off,
 		AlwaysOn:   filepath.Join(config, "pi-openappa", "always-on"),
-		Choice:     policy.ChooseAppa(userHome, marker, func(name string) string { return env[name] }),
+		Choice:     selection.Choose(userHome, marker, func(name string) string { return env[name] }),
 	}
 }
 

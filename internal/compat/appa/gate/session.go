@@ -9,6 +9,7 @@ import (
 
 	"picket/internal/base/strictjson"
 	"picket/internal/compat/appa/flow"
+	"picket/internal/compat/appa/selection"
 	"picket/internal/guard"
 	"picket/internal/guard/state"
 	"picket/internal/policy"
@@ -45,7 +46,7 @@ func Plugin(options Options) guard.OpenPlugin {
 
 // OfferHere lets an appa.toml apply to a session as it would to Pi in the same folder.
 func OfferHere(to *guard.Opening) error {
-	return to.SetGate(name, Opening{Marker: policy.AppaMarker(to.Cwd)})
+	return to.SetGate(name, Opening{Marker: selection.Marker(to.Cwd)})
 }
 
 func (s *Session) readLaunch(opening guard.Opening) error {
@@ -88,8 +89,13 @@ func (e loadError) Unwrap() []error { return []error{e.error, errNoPolicy} }
 func (s *Session) beginFamily(f *family) error {
 	inherited := s.session.Inherited()
 	where := policy.Where{Dirs: s.families.guard.Dirs, Cwd: inherited.Cwd, Project: inherited.Project}
-	gatedByUser := s.launch.ByVariable || s.launch.alwaysOn()
-	loaded, err := policy.LoadAppa(where, s.launch.Choice, s.session.Policy().Appa, gatedByUser)
+	loaded, err := selection.Load(s.launch.Choice, selection.Session{
+		Cwd:                 where.Cwd,
+		Project:             where.Project,
+		Trust:               policy.ReadTrust(where),
+		RequiresBeforeDelta: s.session.Policy().Appa.RequiresBeforeDelta,
+		GatedByUser:         s.launch.ByVariable || s.launch.alwaysOn(),
+	})
 	if err != nil {
 		return loadError{err}
 	}
