@@ -39,7 +39,8 @@ func explain(command string, decision guard.Decision) {
 			say("  … and %d more, which --json lists", len(decision.Actions)-i)
 			break
 		}
-		if text := display.Clip(a.String(), maxActionChars, 1); a.Traits == 0 {
+		text := display.Clip(a.String(), maxActionChars, 1)
+		if a.Traits == 0 {
 			say("  %s", text)
 		} else {
 			say("  %s (%s)", text, a.Traits)

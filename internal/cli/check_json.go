@@ -57,14 +57,16 @@ func (c *checker) checkLines(input io.Reader) error {
 		if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
-		if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))); len(text) == 0 {
+		text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")))
+		if len(text) == 0 {
 			continue
 		}
 		answer, expect, err := c.answer(text)
 		switch {
 		case err != nil:
 			printError(fmt.Errorf("line %d: %w", number, err))
-			answer, status = checkAnswer{Reason: "The call could not be judged.", Error: err.Error()}, errCouldNotRun
+			answer = checkAnswer{Reason: "The call could not be judged.", Error: err.Error()}
+			status = errCouldNotRun
 		case expect != "" && expect != answer.Verdict.String():
 			warn("line %d: got %s, expected %s", number, answer.Verdict, expect)
 			status = max(status, errFound)

@@ -81,8 +81,11 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		root.AddCommand(commands...)
 	}
 	section("Setting up", auditCommand(), doctorCommand(), initCommand(), piCommand(), uninstallCommand())
-	section("Every day", approveCommand(), checkCommand(), logCommand(), packsCommand(), reportCommand(), runCommand(), scanCommand(), trustCommand())
-	section("The daemon and servers", openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
+	section("Every day",
+		approveCommand(), checkCommand(), logCommand(), packsCommand(),
+		reportCommand(), runCommand(), scanCommand(), trustCommand())
+	section("The daemon and servers",
+		openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
 	section("For other programs", appaCommand(), extensionCommand(), hookCommand(), keeperCommand(), relayCommand())
 	return root
 }

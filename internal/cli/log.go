@@ -27,12 +27,20 @@ type logFilter struct {
 }
 
 func (f logFilter) keeps(entry store.Entry) bool {
-	return strings.Contains(entry.Session, f.session) &&
-		(f.tool == "" || rule.NamePattern(f.tool).Matches(call.Tool{Name: entry.Tool}, rule.Allow)) &&
-		(f.rule == "" || slices.ContainsFunc(entry.Rules, func(r store.RuleRef) bool { return r.ID == f.rule })) &&
-		(f.kind == "" || entry.Kind == f.kind) &&
-		(f.verdicts == nil || slices.Contains(f.verdicts, entry.Verdict)) &&
-		!entry.Time.Before(f.since)
+	isRule := func(r store.RuleRef) bool { return r.ID == f.rule }
+	switch {
+	case !strings.Contains(entry.Session, f.session):
+		return false
+	case f.tool != "" && !rule.NamePattern(f.tool).Matches(call.Tool{Name: entry.Tool}, rule.Allow):
+		return false
+	case f.rule != "" && !slices.ContainsFunc(entry.Rules, isRule):
+		return false
+	case f.kind != "" && entry.Kind != f.kind:
+		return false
+	case f.verdicts != nil && !slices.Contains(f.verdicts, entry.Verdict):
+		return false
+	}
+	return !entry.Time.Before(f.since)
 }
 
 func (f *logFilter) setSince(text string) error {
@@ -108,7 +116,8 @@ func printLog(db *store.Store, filter logFilter, last int, follow bool, show fun
 	for ; ; time.Sleep(followInterval) {
 		var unprinted error
 		err := db.After(after, func(entry store.Entry) bool {
-			if after = entry.Seq; filter.keeps(entry) {
+			after = entry.Seq
+			if filter.keeps(entry) {
 				unprinted = show(entry)
 			}
 			return unprinted == nil
@@ -125,7 +134,8 @@ func printEntry(entry store.Entry) error {
 	if len(session) > 16 {
 		session = session[len(session)-8:]
 	}
-	word, parts := entry.Kind, []string{entry.Tool, entry.Summary}
+	word := entry.Kind
+	parts := []string{entry.Tool, entry.Summary}
 	if entry.Verdict != "" {
 		word = entry.Verdict
 	}

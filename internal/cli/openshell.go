@@ -17,7 +17,8 @@ func openshellCommand() *cobra.Command {
 		"  picket openshell registration --url https://host.openshell.internal:8443")
 	var server, caFile string
 	var upstreams []string
-	command.PersistentFlags().StringVar(&server, "url", "", "the `URL` at which the gateway and the sandboxes reach this server")
+	command.PersistentFlags().StringVar(&server, "url", "",
+		"the `URL` at which the gateway and the sandboxes reach this server")
 	printing := func(text func(*policy.OpenShell, *url.URL) (string, error)) func(*cobra.Command, []string) error {
 		return func(*cobra.Command, []string) error {
 			gateway, err := configuredGateway()
@@ -42,12 +43,14 @@ func openshellCommand() *cobra.Command {
 			return openshell.Registration(gateway, server, caFile), nil
 		}),
 	}
-	registration.Flags().StringVar(&caFile, "ca-file", "", "the `PATH`, on the gateway's machine, of the certificate to trust in place of the system's")
+	registration.Flags().StringVar(&caFile, "ca-file", "",
+		"the `PATH`, on the gateway's machine, of the certificate to trust in place of the system's")
 	sandbox := &cobra.Command{
-		Use:     "policy",
-		Short:   "Print the policy of a sandbox",
-		Example: "  picket openshell policy --url https://host.openshell.internal:8443 --upstream https://api.openai.com/v1",
-		Args:    cobra.NoArgs,
+		Use:   "policy",
+		Short: "Print the policy of a sandbox",
+		Example: "  picket openshell policy --url https://host.openshell.internal:8443 " +
+			"--upstream https://api.openai.com/v1",
+		Args: cobra.NoArgs,
 		RunE: printing(func(gateway *policy.OpenShell, server *url.URL) (string, error) {
 			const example = "https://api.openai.com/v1"
 			if len(upstreams) == 0 {
@@ -60,7 +63,8 @@ func openshellCommand() *cobra.Command {
 					return "", err
 				}
 				if address.Hostname() == server.Hostname() {
-					return "", hint.Errorf("a provider and the server have the same host").With("give the server another name: OpenShell chooses a middleware by host alone")
+					return "", hint.Errorf("a provider and the server have the same host").
+						With("give the server another name: OpenShell chooses a middleware by host alone")
 				}
 				addresses = append(addresses, address)
 			}
@@ -82,7 +86,8 @@ func configuredGateway() (*policy.OpenShell, error) {
 		return nil, hint.Errorf("%s", current.Files[0].Problem)
 	}
 	if current.Egress.Server.OpenShell == nil {
-		return nil, hint.Errorf("%s has no [openshell]", dirs.Policy()).With("add [server] and [openshell], as docs/openshell.md shows")
+		return nil, hint.Errorf("%s has no [openshell]", dirs.Policy()).
+			With("add [server] and [openshell], as docs/openshell.md shows")
 	}
 	return current.Egress.Server.OpenShell, nil
 }
@@ -90,7 +95,8 @@ func configuredGateway() (*policy.OpenShell, error) {
 func httpsURL(flag, text, example string) (*url.URL, error) {
 	address, err := policy.Direct(strings.TrimSpace(text))
 	if err != nil || address.Scheme != "https" || strings.ContainsAny(text, "?#*") {
-		return nil, hint.Errorf("%s is missing, or is not an HTTPS base URL", flag).With("write it like %s %s", flag, example)
+		return nil, hint.Errorf("%s is missing, or is not an HTTPS base URL", flag).
+			With("write it like %s %s", flag, example)
 	}
 	address.Host = strings.ToLower(address.Host)
 	return address, nil

@@ -76,7 +76,8 @@ func writeReport(page *bytes.Buffer, db *store.Store, filter logFilter) error {
 	r := report.New(policy.Load(policy.Where{Dirs: dirs}), time.Now())
 	count, err := db.Verify()
 	r.Journal = "The journal verifies: " + display.Count(int(count), "entry")
-	if _, r.Tampered = errors.AsType[*store.Tampered](err); r.Tampered {
+	_, r.Tampered = errors.AsType[*store.Tampered](err)
+	if r.Tampered {
 		r.Journal = "Do not rely on this page: " + err.Error()
 	} else if err != nil {
 		return err
@@ -87,7 +88,11 @@ func writeReport(page *bytes.Buffer, db *store.Store, filter logFilter) error {
 			probed[entry.Session] = true
 			return true
 		}
-		return entry.Kind == store.KindSession && probed[entry.Session] || !filter.keeps(entry) || r.Add(entry)
+		opensProbe := entry.Kind == store.KindSession && probed[entry.Session]
+		if opensProbe || !filter.keeps(entry) {
+			return true
+		}
+		return r.Add(entry)
 	})
 	if err != nil {
 		return err

@@ -49,7 +49,8 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 			return err
 		},
 	}
-	command.Flags().StringVar(&name, "profile", "", "workspace (unless the policy names another), offline, readonly, or one of your own")
+	command.Flags().StringVar(&name, "profile", "",
+		"workspace (unless the policy names another), offline, readonly, or one of your own")
 	command.Flags().SetInterspersed(false)
 	return command
 }
@@ -72,7 +73,13 @@ func confine(name string, argv []string) (*runner.Command, error) {
 		return nil, err
 	}
 	defer client.Close()
-	opening := guard.Opening{Agent: "run", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment()}
+	opening := guard.Opening{
+		Agent:   "run",
+		Session: rand.Text(),
+		Cwd:     where.Cwd,
+		PiAgent: where.PiAgent,
+		Env:     environment(),
+	}
 	if err := client.Do("open", opening, nil); err != nil {
 		return nil, err
 	}

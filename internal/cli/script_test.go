@@ -27,7 +27,8 @@ func TestScripts(t *testing.T) {
 			env.Cd = filepath.Join(env.WorkDir, "home", "project")
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("TMPDIR", filepath.Join(env.WorkDir, "tmp"))
-			env.Setenv("PICKET_BIN", filepath.SplitList(env.Getenv("PATH"))[0]) // as PATH, it hides this machine's agents
+			// As PATH, this hides the machine's own agents.
+			env.Setenv("PICKET_BIN", filepath.SplitList(env.Getenv("PATH"))[0])
 			if err := os.MkdirAll(env.Getenv("TMPDIR"), 0o700); err != nil {
 				return err
 			}

@@ -41,20 +41,25 @@ With PICKET_DATABASE_URL set it keeps its state in PostgreSQL, which replicas sh
 			}
 			config.Version = fullVersion()
 			config.Ready = func() { warn("listening on %s", config.Dirs.Socket()) }
-			config.Warn, config.Beside = printError, serveOthers
+			config.Warn = printError
+			config.Beside = serveOthers
 			if background {
-				config.Ready, config.Warn, config.Beside = daemon.Detach, nil, nil
+				config.Ready = daemon.Detach
+				config.Warn = nil
+				config.Beside = nil
 			}
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			context.AfterFunc(ctx, stop) // a second signal does not wait for open requests
-			if err = daemon.Serve(ctx, config); background && errors.Is(err, daemon.ErrRunning) {
+			err = daemon.Serve(ctx, config)
+			if background && errors.Is(err, daemon.ErrRunning) {
 				return nil
 			}
 			return err
 		},
 	}
-	command.Flags().BoolVar(&detach, "detach", false, "start it in the background unless it runs, and return once it is ready")
+	command.Flags().BoolVar(&detach, "detach", false,
+		"start it in the background unless it runs, and return once it is ready")
 	command.Flags().DurationVar(&config.Idle, "idle", 0, "exit after this long with no session connected")
 	command.Flags().BoolVar(&background, "background", false, "be the daemon that --detach starts")
 	command.Flags().Lookup("background").Hidden = true
@@ -62,14 +67,16 @@ With PICKET_DATABASE_URL set it keeps its state in PostgreSQL, which replicas sh
 }
 
 func serveOthers(ctx context.Context, g *guard.Guard) error {
-	return server.Run(ctx, server.Config{Guard: g, Warn: printError, Ready: func(address string) { warn("listening on https://%s", address) }})
+	ready := func(address string) { warn("listening on https://%s", address) }
+	return server.Run(ctx, server.Config{Guard: g, Warn: printError, Ready: ready})
 }
 
 func stopCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "stop",
-		Short:   "Stop the daemon",
-		Long:    "Stops the daemon, by force if it is stuck. Sessions stay guarded: their next call starts it again.\nWith PostgreSQL they are blocked instead, until `picket serve` runs again.",
+		Use:   "stop",
+		Short: "Stop the daemon",
+		Long: "Stops the daemon, by force if it is stuck. Sessions stay guarded: their next call starts it again.\n" +
+			"With PostgreSQL they are blocked instead, until `picket serve` runs again.",
 		Example: "  picket stop",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -38,7 +38,9 @@ func withGuard(use func(g *guard.Guard, args []string) error) func(*cobra.Comman
 		if err != nil {
 			return err
 		}
-		return withStore(func(db *store.Store) error { return use(guard.New(guard.Config{Dirs: dirs, Store: db}), args) })
+		return withStore(func(db *store.Store) error {
+			return use(guard.New(guard.Config{Dirs: dirs, Store: db}), args)
+		})
 	}
 }
 

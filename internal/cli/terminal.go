@@ -32,7 +32,8 @@ func warn(format string, args ...any) {
 }
 
 func usageError(command *cobra.Command, err error) error {
-	return hint.Errorf("%s", strings.Join(strings.Fields(err.Error()), " ")).With("see `%s --help`", command.CommandPath())
+	oneLine := strings.Join(strings.Fields(err.Error()), " ")
+	return hint.Errorf("%s", oneLine).With("see `%s --help`", command.CommandPath())
 }
 
 // say prints one line of text that may come from anywhere.
@@ -84,10 +85,14 @@ const (
 // paint makes text safe, as [say] does, and colours it on a terminal.
 func paint(c colour, text string) string {
 	text = display.Line(text)
-	if c == plain || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" || !isTerminal(os.Stdout) {
+	if c == plain || !showsColour() {
 		return text
 	}
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}
+
+func showsColour() bool {
+	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(os.Stdout)
 }
 
 // colourOf gives verdicts, outcomes and results of checks their colour.

@@ -13,9 +13,10 @@ func tokenCommand() *cobra.Command {
 	command := group("token", "Issue, list and revoke the tokens that a server accepts", "  picket token list")
 	var expires string
 	issue := &cobra.Command{
-		Use:     "issue NAME",
-		Short:   "Print a new token for a sandbox or a person",
-		Long:    "Prints a token this once; only its hash is kept. Receipts are bound to NAME, which under OpenShell must be the sandbox's id.",
+		Use:   "issue NAME",
+		Short: "Print a new token for a sandbox or a person",
+		Long: "Prints a token this once; only its hash is kept. " +
+			"Receipts are bound to NAME, which under OpenShell must be the sandbox's id.",
 		Example: "  picket token issue ana --expires 90d > token",
 		Args:    cobra.ExactArgs(1),
 		RunE: withGuard(func(g *guard.Guard, args []string) (err error) {

@@ -35,7 +35,8 @@ func (l *layer) compileActions(keys actionKeys, path ...any) (*rule.ActionPatter
 	if keys.isEmpty() {
 		for _, key := range []string{"run", "read", "write", "delete", "connect", "except", "with", "without"} {
 			if l.Has(at(key)...) {
-				return nil, l.Errorf(at(key), "the rule names no action").With("give run, read, write, delete or connect a pattern, or remove %s", key)
+				return nil, l.Errorf(at(key), "the rule names no action").
+					With("give run, read, write, delete or connect a pattern, or remove %s", key)
 			}
 		}
 		return nil, nil
@@ -82,7 +83,9 @@ func (l *layer) compileTargets(keys targetKeys, path ...any) (t rule.Targets, er
 		{"read", keys.Read, func(s string) error { return appendParsed(&t.Read, parsePath, s) }},
 		{"write", keys.Write, func(s string) error { return appendParsed(&t.Write, parsePath, s) }},
 		{"delete", keys.Delete, func(s string) error { return appendParsed(&t.Delete, parsePath, s) }},
-		{"connect", keys.Connect, func(s string) error { return appendParsed(&t.Connect, action.ParseHostPattern, s) }},
+		{"connect", keys.Connect, func(s string) error {
+			return appendParsed(&t.Connect, action.ParseHostPattern, s)
+		}},
 	} {
 		for i, text := range field.texts {
 			if err := field.add(text); err != nil {
@@ -110,14 +113,16 @@ func appendParsed[P any](patterns *[]P, parse func(string) (P, error), text stri
 }
 
 func (l *layer) patternError(path []any, err error) error {
-	return l.Errorf(path, "%w", err).With(`write a program like "git push --force", a path like "release/**", or a host like "*.example.com"`)
+	return l.Errorf(path, "%w", err).
+		With(`write a program like "git push --force", a path like "release/**", or a host like "*.example.com"`)
 }
 
 func (l *layer) traits(names []string, path []any) (all action.Traits, err error) {
 	for i, name := range names {
 		trait, ok := action.ParseTrait(name)
 		if !ok {
-			return 0, l.Errorf(append(path, i), "unknown trait %q", name).With("%s", hint.Choose(name, action.TraitNames()))
+			return 0, l.Errorf(append(path, i), "unknown trait %q", name).
+				With("%s", hint.Choose(name, action.TraitNames()))
 		}
 		all |= trait
 	}

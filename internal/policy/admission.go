@@ -88,7 +88,8 @@ func (l *layer) applyDetectors(a *Admission) error {
 			return l.Errorf([]any{"detector", i, fault.Key}, "%w", fault.Err)
 		}
 		if taken[d.ID] {
-			return l.Errorf([]any{"detector", i, "id"}, "there is already a detector %q", d.ID).With("give each detector its own id")
+			return l.Errorf([]any{"detector", i, "id"}, "there is already a detector %q", d.ID).
+				With("give each detector its own id")
 		}
 		taken[d.ID] = true
 		if l.untrusted {
@@ -107,7 +108,8 @@ func (l *layer) applySets(a *Admission) error {
 	chosen := []string{}
 	for i, set := range l.Admission.Sets {
 		if !slices.Contains(scan.Sets(), set) {
-			return l.Errorf([]any{"admission", "detectors", i}, "there is no set of detectors %q", set).With("%s", hint.Choose(set, scan.Sets()))
+			return l.Errorf([]any{"admission", "detectors", i}, "there is no set of detectors %q", set).
+				With("%s", hint.Choose(set, scan.Sets()))
 		}
 		chosen = append(chosen, set)
 	}
@@ -123,7 +125,8 @@ func (l *layer) applySets(a *Admission) error {
 func (l *layer) applyAllowLists(a *Admission) error {
 	for i, pattern := range l.Admission.AllowPatterns {
 		if _, err := regexp.Compile(pattern); err != nil {
-			return l.Errorf([]any{"admission", "allow_patterns", i}, "%w", err).With("write a regular expression in RE2 syntax, in single quotes")
+			return l.Errorf([]any{"admission", "allow_patterns", i}, "%w", err).
+				With("write a regular expression in RE2 syntax, in single quotes")
 		}
 	}
 	if l.untrusted {
@@ -148,8 +151,10 @@ func (l *layer) applyDelivery(a *Admission) error {
 		set(&a.HoldMessages, !*stream, "stream")
 	}
 	if images := l.Admission.Images; images != nil {
-		if choices := []string{"pass", "refuse"}; !slices.Contains(choices, *images) {
-			return l.Errorf([]any{"admission", "images"}, "images cannot be %q", *images).With("%s", hint.Choose(*images, choices))
+		choices := []string{"pass", "refuse"}
+		if !slices.Contains(choices, *images) {
+			return l.Errorf([]any{"admission", "images"}, "images cannot be %q", *images).
+				With("%s", hint.Choose(*images, choices))
 		}
 		set(&a.RefuseImages, *images == "refuse", "images")
 	}

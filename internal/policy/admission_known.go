@@ -61,7 +61,9 @@ func (k *Known) Scanner(base *scan.Scanner, more ...string) *scan.Scanner {
 		}
 	}
 	if base != k.base || len(k.values) != k.scanned {
-		k.base, k.scanner, k.scanned = base, base.WithKnown(k.values), len(k.values)
+		k.base = base
+		k.scanner = base.WithKnown(k.values)
+		k.scanned = len(k.values)
 	}
 	return k.scanner
 }

@@ -21,7 +21,8 @@ func loadAdmission(t *testing.T, user, project string) (*policy.Policy, *scan.Sc
 	dir := t.TempDir()
 	where := policy.Where{Dirs: home.Dirs{User: dir, Config: dir, State: dir}, Project: t.TempDir()}
 	where.Cwd = where.Project
-	for path, text := range map[string]string{where.Dirs.Policy(): user, filepath.Join(where.Project, "picket.toml"): project} {
+	files := map[string]string{where.Dirs.Policy(): user, filepath.Join(where.Project, "picket.toml"): project}
+	for path, text := range files {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -58,19 +59,27 @@ func TestAdmissionLayers(t *testing.T) {
 	}{
 		{name: "default", found: []string{"npm-token"}},
 		{name: "none", user: "admission.detectors = []"},
-		{name: "chosen", user: "admission.detectors = ['example']\n" + ticket, found: []string{"example-email", "ticket"}},
+		{
+			name: "chosen", user: "admission.detectors = ['example']\n" + ticket,
+			found: []string{"example-email", "ticket"},
+		},
 		{name: "allowed", user: "admission.allow = ['" + npm + "']"},
 		{name: "allowed by pattern", user: "admission.allow_patterns = ['npm_.*']"},
 		{name: "disabled", user: "disable = ['npm-token']"},
-		{name: "a project cannot disable", project: "disable = ['npm-token']", found: []string{"npm-token"}, ignored: 1},
 		{
-			name: "a project tightens", project: "[admission]\ndetectors = ['secrets', 'personal']\nstream = false\nimages = 'refuse'",
-			found: []string{"npm-token", "email"}, strict: true,
+			name: "a project cannot disable", project: "disable = ['npm-token']",
+			found: []string{"npm-token"}, ignored: 1,
+		},
+		{
+			name:    "a project tightens",
+			project: "[admission]\ndetectors = ['secrets', 'personal']\nstream = false\nimages = 'refuse'",
+			found:   []string{"npm-token", "email"}, strict: true,
 		},
 		{
 			name: "a project cannot loosen or speak", user: "[admission]\nstream = false\nimages = 'refuse'",
-			project: "[admission]\ndetectors = []\nstream = true\nimages = 'pass'\nallow = ['" + npm + "']\nallow_patterns = ['.*']\n" + ticket,
-			found:   []string{"npm-token"}, strict: true, ignored: 6,
+			project: "[admission]\ndetectors = []\nstream = true\nimages = 'pass'\n" +
+				"allow = ['" + npm + "']\nallow_patterns = ['.*']\n" + ticket,
+			found: []string{"npm-token"}, strict: true, ignored: 6,
 		},
 	} {
 		p, scanner := loadAdmission(t, c.user, c.project)
@@ -79,7 +88,9 @@ func TestAdmissionLayers(t *testing.T) {
 			ignored += len(file.Ignored)
 		}
 		found := detectorsIn(t, scanner, text)
-		if p.LacksGoodVersion() || !slices.Equal(found, c.found) || ignored != c.ignored || p.Admission.HoldMessages != c.strict || p.Admission.RefuseImages != c.strict {
+		asStrict := p.Admission.HoldMessages == c.strict && p.Admission.RefuseImages == c.strict
+		asWanted := slices.Equal(found, c.found) && ignored == c.ignored && asStrict
+		if p.LacksGoodVersion() || !asWanted {
 			t.Errorf("%s: found %v with %+v from %+v", c.name, found, p.Admission, p.Files)
 		}
 		if again, _ := p.Scanner([]byte("key")); again != scanner {
@@ -192,7 +203,8 @@ func TestKnownValuesFollowEdits(t *testing.T) {
 			}
 		}
 		scanner := known.Scanner(base)
-		if found := detectorsIn(t, scanner, strings.Join(values, " ")); len(found) != n || known.Scanner(base) != scanner {
+		found := detectorsIn(t, scanner, strings.Join(values, " "))
+		if len(found) != n || known.Scanner(base) != scanner {
 			t.Errorf("with %d values known: found %v, or the scanner was built twice", n, found)
 		}
 	}

@@ -31,20 +31,24 @@ func PackText(name string) string {
 var builtInRules = sync.OnceValue(func() []*rule.Rule {
 	var all Policy
 	for _, name := range PackNames() {
-		l := &layer{}
-		var err error
-		if l.File, err = tomlfile.Decode("packs/"+name+".toml", []byte(PackText(name)), &l.document); err == nil {
-			err = l.applyRules(&all)
-		}
-		if err != nil {
+		if err := all.readPack(name); err != nil {
 			panic(err)
 		}
 	}
 	for _, r := range all.rules {
-		r.BuiltIn, r.TightensOnly = true, true
+		r.BuiltIn = true
+		r.TightensOnly = true
 	}
 	return all.rules
 })
+
+func (p *Policy) readPack(name string) (err error) {
+	l := &layer{}
+	if l.File, err = tomlfile.Decode("packs/"+name+".toml", []byte(PackText(name)), &l.document); err != nil {
+		return err
+	}
+	return l.applyRules(p)
+}
 
 func builtInIDs() (ids []string) {
 	for _, r := range builtInRules() {

@@ -43,7 +43,8 @@ func TestFileTools(t *testing.T) {
 	w.expect(w.load(),
 		"never read: @~/.netrc", "never read: file:///home/user/.aws/%63redentials?x", "never read: keys/id_rsa",
 		"never read: it's", "never read: a\u00A0b", "never grep: ~", "never edit: picket.toml",
-		"ask read: src/../.env", "ask write: away/new/file", "ask write: ../x", "ask edit: .git/hooks/pre-push", "ask grep: .env",
+		"ask read: src/../.env", "ask write: away/new/file", "ask write: ../x",
+		"ask edit: .git/hooks/pre-push", "ask grep: .env",
 		"allow read: keys/../go.mod", "allow read: .env.example", "allow write: .env", "allow write: src/new/file.go",
 		"allow grep: .", "allow ls: ~/.ssh", "allow write: /tmp/x",
 	)
@@ -105,20 +106,25 @@ func TestDisguisesNeverLoosen(t *testing.T) {
 		return func(c string) string { return fmt.Sprintf(format, quote(c)) }
 	}
 	disguises := []func(string) string{
-		around("echo start; %s"), around("make && {\n%s\n}"), around("make || {\n%s\n}"), around("%s\necho done"), around("( %s\n)"),
-		around("{ %s\n} | cat"), around("{ %s\n} >/dev/null 2>&1 &"), around("if make; then %s\nfi"), around("for n in 1 2; do ( %s\n); done"),
+		around("echo start; %s"), around("make && {\n%s\n}"),
+		around("make || {\n%s\n}"), around("%s\necho done"), around("( %s\n)"),
+		around("{ %s\n} | cat"), around("{ %s\n} >/dev/null 2>&1 &"),
+		around("if make; then %s\nfi"), around("for n in 1 2; do ( %s\n); done"),
 		around("out=$( %s\n)"), around("echo \"$( %s\n)\""), around("export LANG=C; %s"), around("# note\n%s"),
 		func(c string) string { return fmt.Sprintf("f%d() { %s\n}; f%[1]d", len(c), c) },
 		func(c string) string { return fmt.Sprintf("bash <<'E%d'\n%s\nE%[1]d", len(c), c) },
-		quoted("sh -c %s", single), quoted("/bin/bash -lc %s", double), quoted("eval %s", single), quoted("eval %s", double),
-		quoted("A=1 env B=2 timeout 9 nice bash -c %s", single), quoted("sudo -E sh -c %s", double), quoted("echo %s | sh", single),
+		quoted("sh -c %s", single), quoted("/bin/bash -lc %s", double),
+		quoted("eval %s", single), quoted("eval %s", double),
+		quoted("A=1 env B=2 timeout 9 nice bash -c %s", single), quoted("sudo -E sh -c %s", double),
+		quoted("echo %s | sh", single),
 		quoted("echo x | xargs sh -c %s", single), quoted("trap %s EXIT", single), quoted("c=%s; eval \"$c\"", single),
 	}
 	w := newWorld(t)
 	p, random := w.load(), rand.New(rand.NewPCG(1, 2))
 	for _, line := range verdictLines(t) {
 		want, command, _ := strings.Cut(line, " ")
-		if _, err := syntax.NewParser().Parse(strings.NewReader(command), ""); want == "allow" || err != nil || strings.Contains(command, "9999") {
+		_, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+		if want == "allow" || err != nil || strings.Contains(command, "9999") {
 			continue
 		}
 		plain := w.bash(p, command).Verdict
@@ -162,10 +168,15 @@ func TestBlowUpsMeetABound(t *testing.T) {
 			t.Errorf("%s hides what comes before it: got %s", name, got.Verdict)
 		}
 	}
-	if got := w.bash(p, "echo "+strings.Repeat("x", 1<<20)); got.Verdict != rule.Never || !strings.Contains(got.Objections[0].Reason, "1 MiB") {
+	got := w.bash(p, "echo "+strings.Repeat("x", 1<<20))
+	if got.Verdict != rule.Never || !strings.Contains(got.Objections[0].Reason, "1 MiB") {
 		t.Errorf("an oversize command: got %s by %v, want a refusal that names the limit", got.Verdict, ids(got))
 	}
-	for _, long := range []string{strings.Repeat("make && ", 3000) + "ls", strings.Repeat("echo a >> b\n", 5000), heredoc(1 << 20)} {
+	for _, long := range []string{
+		strings.Repeat("make && ", 3000) + "ls",
+		strings.Repeat("echo a >> b\n", 5000),
+		heredoc(1 << 20),
+	} {
 		if got := w.bash(p, long); got.Verdict != rule.Allow {
 			t.Errorf("%.20q, repeated: got %s by %v, want allow", long, got.Verdict, ids(got))
 		}
@@ -196,7 +207,8 @@ func FuzzVerdict(f *testing.F) {
 	})
 }
 
-var everyday = flag.String("everyday", "", "a `file` of calls as picket check --json reads them, in place of the allowed test commands")
+var everyday = flag.String("everyday", "",
+	"a `file` of calls as picket check --json reads them, in place of the allowed test commands")
 
 func timed(work func()) float64 {
 	const rounds = 5

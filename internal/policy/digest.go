@@ -9,5 +9,6 @@ import (
 // Digest identifies what the policy finds in content. Receipts are bound to it.
 func (p *Policy) Digest() string {
 	a := &p.Admission
-	return receipt.Digest(fmt.Appendf(nil, "%q %q %q %q %q", a.Sets(), p.Disabled, a.detectors, a.allowValues, a.allowPatterns))
+	text := fmt.Appendf(nil, "%q %q %q %q %q", a.Sets(), p.Disabled, a.detectors, a.allowValues, a.allowPatterns)
+	return receipt.Digest(text)
 }

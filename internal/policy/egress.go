@@ -81,10 +81,16 @@ func (e *Egress) Target(address string) (*url.URL, error) {
 // Direct parses a provider's own address. The error is [receipt.ProviderUnknown].
 func Direct(address string) (*url.URL, error) {
 	target, err := url.Parse(address)
-	if err != nil || target.Scheme != "https" && target.Scheme != "http" || target.Hostname() == "" || target.User != nil {
+	if err != nil || !isWebAddress(target) {
 		return nil, receipt.ProviderUnknown
 	}
 	return target, nil
+}
+
+// isWebAddress reports whether a URL is HTTP or HTTPS, with a host and no login.
+func isWebAddress(address *url.URL) bool {
+	isHTTP := address.Scheme == "https" || address.Scheme == "http"
+	return isHTTP && address.Hostname() != "" && address.User == nil
 }
 
 // Lifetime is how long a receipt is good for.
@@ -115,5 +121,6 @@ func (e *Egress) Resolve(requestURI string) (*Provider, *url.URL, error) {
 func isCredential(parameter string) bool {
 	name, _, _ := strings.Cut(parameter, "=")
 	name, err := url.QueryUnescape(name)
-	return err != nil || slices.Contains([]string{"key", "api_key", "api-key", "apikey", "access_token"}, strings.ToLower(name))
+	credentials := []string{"key", "api_key", "api-key", "apikey", "access_token"}
+	return err != nil || slices.Contains(credentials, strings.ToLower(name))
 }

@@ -22,18 +22,21 @@ func ParseKey(text, source string) (string, error) {
 	case key == "":
 		return "", hint.Errorf("%s is empty", source).With("put the key there")
 	case err != nil || len(key) > MaxKey || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", hint.Errorf("%s is not one key", source).With("leave only the key: one line of ASCII without spaces, of at most %d bytes", MaxKey)
-	case isDressed(key):
+		return "", hint.Errorf("%s is not one key", source).
+			With("leave only the key: one line of ASCII without spaces, of at most %d bytes", MaxKey)
+	case hasNameOrQuotes(key):
 		return "", hint.Errorf("%s has a name or quotes around the key", source).With("leave only the key")
 	}
 	return key, nil
 }
 
-// isDressed reports whether a key was copied with its line of a dotenv or JSON file.
+// hasNameOrQuotes reports whether a key was copied with its line of a dotenv or JSON file.
 // A key in base64 has equals signs too, but only at its end.
-func isDressed(key string) bool {
+func hasNameOrQuotes(key string) bool {
 	name, value, _ := strings.Cut(key, "=")
-	return strings.ContainsAny(key[:1], "\"'`{") || strings.Trim(value, "=") != "" && name == strings.ToUpper(name)
+	isQuoted := strings.ContainsAny(key[:1], "\"'`{")
+	isAssigned := strings.Trim(value, "=") != "" && name == strings.ToUpper(name)
+	return isQuoted || isAssigned
 }
 
 // keyFiles lists the files that count as credential stores.

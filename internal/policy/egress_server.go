@@ -76,15 +76,19 @@ type serverKeys struct {
 func (l *layer) applyServer(e *Egress) error {
 	if !l.Has("server") {
 		if l.Has("openshell") {
-			return l.Errorf([]any{"openshell"}, "[openshell] needs a [server] to listen on").With(`add one; inside a sandbox, write verifier = "openshell" under [signer] instead`)
+			return l.Errorf([]any{"openshell"}, "[openshell] needs a [server] to listen on").
+				With(`add one; inside a sandbox, write verifier = "openshell" under [signer] instead`)
 		}
 		return nil
 	}
 	at := func(key string) []any { return []any{"server", key} }
 	written := l.Server
 	server := Server{
-		Listen: strings.TrimSpace(written.Listen), CertFile: l.filePath(written.CertFile), KeyFile: l.filePath(written.KeyFile),
-		Rate: *cmp.Or(written.Rate, new(defaultRate)), Drain: defaultDrain,
+		Listen:   strings.TrimSpace(written.Listen),
+		CertFile: l.filePath(written.CertFile),
+		KeyFile:  l.filePath(written.KeyFile),
+		Rate:     *cmp.Or(written.Rate, new(defaultRate)),
+		Drain:    defaultDrain,
 	}
 	_, port, _ := net.SplitHostPort(server.Listen)
 	mebibytes := *cmp.Or(written.MaxRequest, new(strictjson.MaxSize>>20))
@@ -93,15 +97,19 @@ func (l *layer) applyServer(e *Egress) error {
 	case err != nil || number == 0:
 		return l.Errorf(at("listen"), "listen is not an address with a port").With(`write it like "0.0.0.0:8443"`)
 	case server.CertFile == "" || server.KeyFile == "":
-		return l.Errorf([]any{"server"}, "the server has no certificate").With("set cert_file and key_file to files in PEM")
+		return l.Errorf([]any{"server"}, "the server has no certificate").
+			With("set cert_file and key_file to files in PEM")
 	case server.Rate < 1 || server.Rate > 1_000_000:
 		return l.Errorf(at("rate"), "rate is out of range").With("write 1 to 1000000 requests a second")
 	case mebibytes < 1 || mebibytes > strictjson.MaxSize>>20:
-		return l.Errorf(at("max_request_mib"), "max_request_mib is out of range").With("write 1 to %d", strictjson.MaxSize>>20)
+		return l.Errorf(at("max_request_mib"), "max_request_mib is out of range").
+			With("write 1 to %d", strictjson.MaxSize>>20)
 	case held < mebibytes || held > 1<<20:
-		return l.Errorf(at("max_held_mib"), "max_held_mib is out of range").With("write %d, which is max_request_mib, to %d", mebibytes, 1<<20)
+		return l.Errorf(at("max_held_mib"), "max_held_mib is out of range").
+			With("write %d, which is max_request_mib, to %d", mebibytes, 1<<20)
 	}
-	server.MaxRequest, server.MaxHeld = int64(mebibytes)<<20, int64(held)<<20
+	server.MaxRequest = int64(mebibytes) << 20
+	server.MaxHeld = int64(held) << 20
 	if err := l.duration(&server.Drain, written.Drain, at("drain")...); err != nil {
 		return err
 	}
@@ -114,13 +122,21 @@ func (l *layer) applyOpenShell(server *Server) error {
 		return nil
 	}
 	written := l.OpenShell
-	gateway := &OpenShell{cmp.Or(written.Name, "picket"), strings.TrimSpace(written.GatewayID), l.filePath(written.GatewayKeyFile)}
-	if !regexp.MustCompile(`^[\w./-]{1,128}$`).MatchString(gateway.Name) || strings.HasPrefix(gateway.Name, "openshell/") || gateway.Name == OwnEgress {
-		return l.Errorf([]any{"openshell", "name"}, "this cannot be the name of a registration").With("use letters, digits and ._/-, outside openshell/ and other than %s", OwnEgress)
+	gateway := &OpenShell{
+		Name:           cmp.Or(written.Name, "picket"),
+		GatewayID:      strings.TrimSpace(written.GatewayID),
+		GatewayKeyFile: l.filePath(written.GatewayKeyFile),
+	}
+	wellFormed := regexp.MustCompile(`^[\w./-]{1,128}$`).MatchString(gateway.Name)
+	reserved := strings.HasPrefix(gateway.Name, "openshell/") || gateway.Name == OwnEgress
+	if !wellFormed || reserved {
+		return l.Errorf([]any{"openshell", "name"}, "this cannot be the name of a registration").
+			With("use letters, digits and ._/-, outside openshell/ and other than %s", OwnEgress)
 	}
 	if gateway.GatewayID == "" || gateway.GatewayKeyFile == "" {
 		return l.Errorf([]any{"openshell"}, "[openshell] needs gateway_id and gateway_key_file").
-			With("take gateway_id, and the file in public_key_path, from [openshell.gateway.gateway_jwt] in the gateway's configuration")
+			With("take gateway_id, and the file in public_key_path, " +
+				"from [openshell.gateway.gateway_jwt] in the gateway's configuration")
 	}
 	server.OpenShell = gateway
 	return nil
@@ -135,18 +151,27 @@ func (l *layer) applySigner(e *Egress) error {
 	address, err := l.baseURL(written.URL, at("url")...)
 	switch {
 	case err != nil || !strings.HasPrefix(address, "https://"):
-		return l.Errorf(at("url"), "url is not the HTTPS address of a server").With(`write it like "https://picket.example.com:8443"`)
+		return l.Errorf(at("url"), "url is not the HTTPS address of a server").
+			With(`write it like "https://picket.example.com:8443"`)
 	case written.TokenFile == "":
-		return l.Errorf([]any{"signer"}, "the signer has no token_file").With("run `picket token issue NAME` on the server, and put what it prints in a file")
+		return l.Errorf([]any{"signer"}, "the signer has no token_file").
+			With("run `picket token issue NAME` on the server, and put what it prints in a file")
 	case written.Verifier != "" && written.Verifier != "egress" && written.Verifier != "openshell":
 		return l.Errorf(at("verifier"), "verifier cannot be %q", written.Verifier).With(`write "egress" or "openshell"`)
 	case l.Has("server"):
 		return l.Errorf([]any{"signer"}, "a server signs for itself").With("keep either [server] or [signer]")
 	}
-	signer := &Signer{URL: address, TokenFile: l.filePath(written.TokenFile), CAFile: l.filePath(written.CAFile), OpenShell: written.Verifier == "openshell"}
+	signer := &Signer{
+		URL:       address,
+		TokenFile: l.filePath(written.TokenFile),
+		CAFile:    l.filePath(written.CAFile),
+		OpenShell: written.Verifier == "openshell",
+	}
 	if written.Proxy != "" {
 		if signer.Proxy, err = l.baseURL(written.Proxy, at("proxy")...); err != nil {
-			return l.Errorf(at("proxy"), "proxy is not the address of a proxy").With(`write it like "http://proxy.example.com:3128"; one with a login needs HTTPS_PROXY and %s`, "`picket serve`")
+			return l.Errorf(at("proxy"), "proxy is not the address of a proxy").
+				With(`write it like "http://proxy.example.com:3128"; ` +
+					"one with a login needs HTTPS_PROXY and `picket serve`")
 		}
 	}
 	e.Signer = signer

@@ -12,8 +12,12 @@ import (
 func loadEgress(t *testing.T, user, project string) *policy.Policy {
 	t.Helper()
 	root := t.TempDir()
-	where := policy.Where{Dirs: home.Dirs{User: root, Config: filepath.Join(root, "config"), State: filepath.Join(root, "state")}, Project: filepath.Join(root, "project")}
-	for path, text := range map[string]string{where.Dirs.Policy(): user, filepath.Join(where.Project, "picket.toml"): project} {
+	where := policy.Where{
+		Dirs:    home.Dirs{User: root, Config: filepath.Join(root, "config"), State: filepath.Join(root, "state")},
+		Project: filepath.Join(root, "project"),
+	}
+	files := map[string]string{where.Dirs.Policy(): user, filepath.Join(where.Project, "picket.toml"): project}
+	for path, text := range files {
 		if err := home.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -45,7 +49,8 @@ func TestEgressKeysAreChecked(t *testing.T) {
 		changed("//", "//me:hunter2@"):                  ":3:1: upstream is not a base URL",
 		changed("https://example.com", "ftp://example"): ":3:1: upstream is not a base URL",
 	} {
-		if got := loadEgress(t, text, "").Files[0].Problem; !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+		got := loadEgress(t, text, "").Files[0].Problem
+		if !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}

@@ -26,7 +26,8 @@ func (l *layer) applyDisable(p *Policy) error {
 	known := slices.Concat(builtInIDs(), scan.BuiltinIDs())
 	for i, id := range l.Disable {
 		if !slices.Contains(known, id) {
-			return l.Errorf([]any{"disable", i}, "no built-in rule or detector has the id %q", id).With("%s", hint.Choose(id, known))
+			return l.Errorf([]any{"disable", i}, "no built-in rule or detector has the id %q", id).
+				With("%s", hint.Choose(id, known))
 		}
 	}
 	if l.untrusted {
@@ -34,22 +35,16 @@ func (l *layer) applyDisable(p *Policy) error {
 		return nil
 	}
 	p.Disabled = slices.Concat(p.Disabled, l.Disable)
-	p.builtIn = slices.DeleteFunc(slices.Clone(p.builtIn), func(r *rule.Rule) bool { return slices.Contains(l.Disable, r.ID) })
+	isDisabled := func(r *rule.Rule) bool { return slices.Contains(l.Disable, r.ID) }
+	p.builtIn = slices.DeleteFunc(slices.Clone(p.builtIn), isDisabled)
 	return nil
 }
 
 func (l *layer) applyExceptions(p *Policy) error {
 	added := map[string][]rule.Targets{}
-	ids := builtInIDs()
 	for i, written := range l.Exceptions {
-		if !slices.Contains(ids, written.Rule) {
-			return l.Errorf([]any{"exception", i, "rule"}, "no built-in rule has the id %q", written.Rule).With("%s", hint.Choose(written.Rule, ids))
-		}
-		if builtInRules()[slices.Index(ids, written.Rule)].Actions == nil {
-			return l.Errorf([]any{"exception", i, "rule"}, "the rule %s names tools, so no action can be excepted", written.Rule).With("disable leaves a whole rule out")
-		}
-		if written.isEmpty() {
-			return l.Errorf([]any{"exception", i}, "the exception names no action").With("add run, read, write, delete or connect; disable leaves a whole rule out")
+		if err := l.checkException(i, written); err != nil {
+			return err
 		}
 		targets, err := l.compileTargets(written.targetKeys, "exception", i)
 		if err != nil {
@@ -65,10 +60,35 @@ func (l *layer) applyExceptions(p *Policy) error {
 	p.builtIn = slices.Clone(p.builtIn)
 	for i, r := range p.builtIn {
 		if more := added[r.ID]; more != nil {
-			narrowed, actions := *r, *r.Actions // every policy shares the originals
-			actions.Exceptions, narrowed.Actions = slices.Concat(actions.Exceptions, more), &actions
-			p.builtIn[i] = &narrowed
+			p.builtIn[i] = withExceptions(r, more)
 		}
 	}
 	return nil
+}
+
+func (l *layer) checkException(index int, written writtenException) error {
+	atRule := []any{"exception", index, "rule"}
+	ids := builtInIDs()
+	position := slices.Index(ids, written.Rule)
+	switch {
+	case position < 0:
+		return l.Errorf(atRule, "no built-in rule has the id %q", written.Rule).
+			With("%s", hint.Choose(written.Rule, ids))
+	case builtInRules()[position].Actions == nil:
+		return l.Errorf(atRule, "the rule %s names tools, so no action can be excepted", written.Rule).
+			With("disable leaves a whole rule out")
+	case written.isEmpty():
+		return l.Errorf([]any{"exception", index}, "the exception names no action").
+			With("add run, read, write, delete or connect; disable leaves a whole rule out")
+	}
+	return nil
+}
+
+// withExceptions returns a copy, since every policy shares the built-in rules.
+func withExceptions(r *rule.Rule, more []rule.Targets) *rule.Rule {
+	actions := *r.Actions
+	actions.Exceptions = slices.Concat(actions.Exceptions, more)
+	narrowed := *r
+	narrowed.Actions = &actions
+	return &narrowed
 }

@@ -69,7 +69,8 @@ func (p *Policy) read(path string, apply applier) {
 	text, err := tomlfile.Read(path)
 	switch {
 	case isAbsent(path, err):
-		file.State, err = Absent, nil
+		file.State = Absent
+		err = nil
 	case err != nil:
 		file.unreadable = true
 	default:
@@ -77,11 +78,14 @@ func (p *Policy) read(path string, apply applier) {
 	}
 	if err != nil {
 		*p = before
-		file.Ignored, file.Problem = nil, problemOf(err)
+		file.Ignored = nil
+		file.Problem = problemOf(err)
 		file.State = p.applyLastGood(&file, apply)
 	}
 	after := *p
-	file.text, file.before, file.after = text, &before, &after
+	file.text = text
+	file.before = &before
+	file.after = &after
 	p.Files = append(p.Files, file)
 }
 

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"strings"
 
 	"picket/internal/base/hint"
@@ -34,9 +33,11 @@ func (l *layer) compileContract(index int, written writtenRule) (*rule.Contract,
 	case written.Delta == nil && written.Requires == nil:
 		return nil, nil
 	case written.Verdict != "":
-		return nil, l.Errorf(at("verdict"), "a rule has a verdict, or else delta and requires").With("remove verdict: an unmet requires asks")
+		return nil, l.Errorf(at("verdict"), "a rule has a verdict, or else delta and requires").
+			With("remove verdict: an unmet requires asks")
 	}
-	reader, contract := label.Reader{Chain: label.DefaultChain(), Audience: plainAudience}, &rule.Contract{}
+	reader := label.Reader{Chain: label.DefaultChain(), Audience: plainAudience}
+	contract := &rule.Contract{}
 	if written.Delta != nil {
 		var err error
 		if contract.Delta, err = reader.Label(*written.Delta); err != nil {
@@ -62,7 +63,8 @@ func (l *layer) compileContract(index int, written writtenRule) (*rule.Contract,
 		contract.Requires = append(contract.Requires, requires)
 	}
 	if contract.Requires == nil && contract.Delta.Equal(label.Label{}) {
-		return nil, l.Errorf(at(), "the rule restricts nothing").With(`write delta = { trust = "suspicious" } or { audience = ["self"] }; a label is never loosened`)
+		return nil, l.Errorf(at(), "the rule restricts nothing").
+			With(`write delta = { trust = "suspicious" } or { audience = ["self"] }; a label is never loosened`)
 	}
 	return contract, nil
 }
@@ -80,7 +82,8 @@ func readRequires(reader label.Reader, table any) (label.Requires, error) {
 	usesHistory := len(wanted.Effects.Contains)+len(wanted.Effects.Excludes)+len(wanted.Attention) > 0
 	isEmpty := wanted.Trust == nil && wanted.Audience == nil
 	if err == nil && (usesHistory || isEmpty) {
-		return requires, hint.Errorf("here requires takes trust and audience, and needs one of them").With("effects and attention belong in an appa.toml")
+		return requires, hint.Errorf("here requires takes trust and audience, and needs one of them").
+			With("effects and attention belong in an appa.toml")
 	}
 	return requires, err
 }
@@ -88,10 +91,12 @@ func readRequires(reader label.Reader, table any) (label.Requires, error) {
 // plainAudience keeps entries to single words, since a label is shown to the
 // user and an untrusted project may lower it.
 func plainAudience(_ string, entries []string) (label.Audience, error) {
-	if i := slices.IndexFunc(entries, func(entry string) bool {
-		return strings.HasPrefix(entry, "@") || !validID(strings.NewReplacer("@", "", "+", "").Replace(entry))
-	}); i >= 0 {
-		return nil, hint.Errorf("%q is not public, internal, self or a reader's name", entries[i]).With("groups and placeholders belong in an appa.toml")
+	for _, entry := range entries {
+		isGroup := strings.HasPrefix(entry, "@")
+		if isGroup || !validID(strings.NewReplacer("@", "", "+", "").Replace(entry)) {
+			return nil, hint.Errorf("%q is not public, internal, self or a reader's name", entry).
+				With("groups and placeholders belong in an appa.toml")
+		}
 	}
 	return label.ParseAudience(entries)
 }

@@ -10,12 +10,16 @@ import (
 
 func addPolicies(f *testing.F) {
 	for _, text := range []string{
-		"disable = ['git.force-push']\n[defaults]\nmcp = 'allow'\n[[exception]]\nrule = 'files.wipe'\nwrite = ['/**']\n",
-		"[[rule]]\nid = 'a'\nverdict = 'allow'\nrun = ['{git,make} push --force -C x']\nwrite = ['~/a/**', '$HOME/[a-z]?']\nconnect = ['10.0.0.0/8', '*.a.test']\n",
-		"[[rule]]\nverdict = 'ask'\ntool = { server = 's', tool = 't*' }\nargs = { a = 1 }\nwhen = 'args.a > 1'\nwindow = '15m'\n",
+		"disable = ['git.force-push']\n[defaults]\nmcp = 'allow'\n" +
+			"[[exception]]\nrule = 'files.wipe'\nwrite = ['/**']\n",
+		"[[rule]]\nid = 'a'\nverdict = 'allow'\nrun = ['{git,make} push --force -C x']\n" +
+			"write = ['~/a/**', '$HOME/[a-z]?']\nconnect = ['10.0.0.0/8', '*.a.test']\n",
+		"[[rule]]\nverdict = 'ask'\ntool = { server = 's', tool = 't*' }\n" +
+			"args = { a = 1 }\nwhen = 'args.a > 1'\nwindow = '15m'\n",
 		"[[rule]]\nread = ['c/**']\ndelta = { audience = ['self'] }\nrequires = [{ trust = 'trusted' }]\n",
 		"[admission]\ndetectors = ['personal']\n[[detector]]\nid = 'k'\npattern = 'K-[0-9]{8}'\nplaceholder = '[K]'\n",
-		"[sandbox]\nmode = 'off'\n[egress]\nlisten = '127.0.0.1:1'\n[[provider]]\nname = 'p'\nupstream = 'https://p.test/v1'\nkey_file = '~/k'\n",
+		"[sandbox]\nmode = 'off'\n[egress]\nlisten = '127.0.0.1:1'\n" +
+			"[[provider]]\nname = 'p'\nupstream = 'https://p.test/v1'\nkey_file = '~/k'\n",
 		"\ufeff[journal]\r\nretention = '90d'\r\n[dialog]\r\nTimeout = '5m'",
 	} {
 		f.Add(text)
@@ -48,7 +52,9 @@ func FuzzUntrustedProjectOnlyTightens(f *testing.F) {
 			w.write(file, text)
 			p := w.load()
 			w.expect(p, "never rm -rf /")
-			if w.bash(p, "git push -f").Verdict == rule.Allow || w.decide(p, "mcp__s__t", nil).Verdict == rule.Allow || !p.FreezeArguments {
+			allowsPush := w.bash(p, "git push -f").Verdict == rule.Allow
+			allowsTool := w.decide(p, "mcp__s__t", nil).Verdict == rule.Allow
+			if allowsPush || allowsTool || !p.FreezeArguments {
 				t.Errorf("%s loosened the policy", file)
 			}
 		}
@@ -65,7 +71,8 @@ func FuzzDotenv(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		w.TB = t
 		w.write("project/.env", "A=1\n"+text+"\nDB_PASSWORD="+value+"\n"+text)
-		if findings, err := policy.WatchKnown(w.Project, w.Cwd, nil).Scanner(base).Scan(value); err != nil || len(findings) != 1 {
+		findings, err := policy.WatchKnown(w.Project, w.Cwd, nil).Scanner(base).Scan(value)
+		if err != nil || len(findings) != 1 {
 			t.Errorf("got %v, %v", findings, err)
 		}
 	})

@@ -47,11 +47,17 @@ const maxWindow = 365 * day
 func CompilePack(pack Pack, evaluate Evaluator) (*rule.Set, error) {
 	var rules []*rule.Rule
 	for i, written := range pack.Rules {
+		window := min(max(written.WindowMs, 0)*float64(time.Millisecond), float64(maxWindow))
 		r := &rule.Rule{
-			ID: fmt.Sprintf("%s#%d", pack.ID, i+1), Place: "pack " + pack.ID, Digest: digest([]any{pack.ID, i, written}),
-			Verdict: written.Verdict, Args: written.Args, Reason: written.Reason, Title: written.Title,
+			ID:             fmt.Sprintf("%s#%d", pack.ID, i+1),
+			Place:          "pack " + pack.ID,
+			Digest:         digest([]any{pack.ID, i, written}),
+			Verdict:        written.Verdict,
+			Args:           written.Args,
+			Reason:         written.Reason,
+			Title:          written.Title,
 			TrustedParents: written.TrustedParents,
-			Window:         time.Duration(min(max(written.WindowMs, 0)*float64(time.Millisecond), float64(maxWindow))),
+			Window:         time.Duration(window),
 		}
 		var err error
 		if r.Tool, err = toolPattern(written.Tool); err != nil {

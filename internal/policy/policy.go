@@ -55,7 +55,11 @@ type Policy struct {
 // Load reads the layers, each on top of the one before.
 func Load(where Where) *Policy {
 	p := &Policy{
-		Defaults:        rule.Defaults{call.MCP: rule.DefaultHints, call.Builtin: rule.DefaultAllow, call.Extension: rule.DefaultAllow},
+		Defaults: rule.Defaults{
+			call.MCP:       rule.DefaultHints,
+			call.Builtin:   rule.DefaultAllow,
+			call.Extension: rule.DefaultAllow,
+		},
 		FreezeArguments: true,
 		DialogTimeout:   defaultDialogTimeout,
 		Retention:       Retention{Age: defaultRetention, Entries: defaultMaxEntries},
@@ -77,7 +81,8 @@ func Load(where Where) *Policy {
 	}
 	p.FreezeArguments = p.FreezeArguments || p.FailsToLoad()
 	p.places = p.findPlaces()
-	p.BuiltIn, p.Rules = rule.NewSet(p.builtIn), rule.NewSet(p.rules)
+	p.BuiltIn = rule.NewSet(p.builtIn)
+	p.Rules = rule.NewSet(p.rules)
 	return p
 }
 
@@ -109,5 +114,8 @@ func (w Where) projectGovernors() []string {
 	if w.Project == "" {
 		return nil
 	}
-	return slices.Compact([]string{filepath.Join(w.Project, ".pi", "governor.json"), filepath.Join(w.Cwd, ".pi", "governor.json")})
+	return slices.Compact([]string{
+		filepath.Join(w.Project, ".pi", "governor.json"),
+		filepath.Join(w.Cwd, ".pi", "governor.json"),
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"slices"
 	"strings"
 
 	"picket/internal/base/hint"
@@ -39,7 +38,8 @@ func (l *layer) applyRules(p *Policy) error {
 			return err
 		}
 		if first, taken := places[r.ID]; taken {
-			return l.Errorf([]any{"rule", i, "id"}, "the id %q is already used at %s", r.ID, first).With("give each rule its own id")
+			return l.Errorf([]any{"rule", i, "id"}, "the id %q is already used at %s", r.ID, first).
+				With("give each rule its own id")
 		}
 		places[r.ID] = r.Place
 		if !l.untrusted || l.keepTightening(i, r) {
@@ -63,17 +63,20 @@ func (l *layer) compileRule(index int, written writtenRule) (*rule.Rule, error) 
 		r.ID = "rule-" + r.Digest[:8]
 	}
 	if !validID(r.ID) {
-		return nil, l.Errorf(at("id"), "the id %q is not a short name", r.ID).With(`use up to 64 letters, digits, ".", "-" and "_"`)
+		return nil, l.Errorf(at("id"), "the id %q is not a short name", r.ID).
+			With(`use up to 64 letters, digits, ".", "-" and "_"`)
 	}
 	var err error
 	if r.Contract, err = l.compileContract(index, written); err != nil {
 		return nil, err
 	}
 	if r.Contract != nil {
-		written.Verdict, r.TightensOnly = rule.Ask.String(), true
+		written.Verdict = rule.Ask.String()
+		r.TightensOnly = true
 	}
 	if written.Verdict == "" {
-		return nil, l.Errorf(at("verdict"), "the rule has no verdict").With(`add verdict = "allow", "ask" or "never"; or else delta or requires`)
+		return nil, l.Errorf(at("verdict"), "the rule has no verdict").
+			With(`add verdict = "allow", "ask" or "never"; or else delta or requires`)
 	}
 	if err := r.Verdict.UnmarshalText([]byte(written.Verdict)); err != nil {
 		return nil, l.Errorf(at("verdict"), "%w", err)
@@ -82,7 +85,8 @@ func (l *layer) compileRule(index int, written writtenRule) (*rule.Rule, error) 
 		return nil, err
 	}
 	if written.Tool == nil && r.Actions == nil {
-		return nil, l.Errorf(at("tool"), "the rule names nothing to match").With(`add run, read, write, delete or connect, or tool = "NAME"`)
+		return nil, l.Errorf(at("tool"), "the rule names nothing to match").
+			With(`add run, read, write, delete or connect, or tool = "NAME"`)
 	}
 	if table, ok := written.Tool.(map[string]any); ok {
 		if err := l.Check(table, serverTool{}, at("tool")...); err != nil {
@@ -102,7 +106,8 @@ func (l *layer) compileRule(index int, written writtenRule) (*rule.Rule, error) 
 	}
 	if written.When != nil {
 		if r.When, err = rule.CompileWhen(*written.When); err != nil {
-			return nil, l.Errorf(at("when"), "when does not compile: %w", err).With(`write a CEL test of args, such as args.path.endsWith(".md")`)
+			return nil, l.Errorf(at("when"), "when does not compile: %w", err).
+				With(`write a CEL test of args, such as args.path.endsWith(".md")`)
 		}
 	}
 	if err := l.duration(&r.Window, written.Window, at("window")...); err != nil {
@@ -127,8 +132,12 @@ func (l *layer) keepTightening(index int, r *rule.Rule) bool {
 	for _, key := range []string{"reason", "title", "window", "trusted_parents"} {
 		l.ignore("a rule's "+key, "rule", index, key)
 	}
-	r.Reason, r.Title, r.Window, r.TrustedParents = "", "", 0, nil
-	r.TightensOnly, r.Untrusted = true, true
+	r.Reason = ""
+	r.Title = ""
+	r.Window = 0
+	r.TrustedParents = nil
+	r.TightensOnly = true
+	r.Untrusted = true
 	return true
 }
 
@@ -147,7 +156,8 @@ func toolPattern(written any) (rule.ToolPattern, error) {
 	case []any:
 		var patterns []rule.ToolPattern
 		for _, one := range written {
-			if name, _ := one.(string); name != "" {
+			name, _ := one.(string)
+			if name != "" {
 				patterns = append(patterns, rule.NamePattern(name))
 			}
 		}
@@ -158,20 +168,20 @@ func toolPattern(written any) (rule.ToolPattern, error) {
 		server, _ := written["server"].(string)
 		tool, _ := written["tool"].(string)
 		if strings.Contains(server+tool, "*") {
-			return rule.ToolPattern{}, hint.Errorf("server and tool take no wildcard").With(`write tool = "mcp__SERVER__*"`)
+			return rule.ToolPattern{}, hint.Errorf("server and tool take no wildcard").
+				With(`write tool = "mcp__SERVER__*"`)
 		}
 		if server != "" && tool != "" {
 			return rule.ServerPattern(server, tool), nil
 		}
 	}
-	return rule.ToolPattern{}, hint.Errorf("tool names no tool").With(`write tool = "NAME" or tool = { server = "SERVER", tool = "NAME" }`)
+	return rule.ToolPattern{}, hint.Errorf("tool names no tool").
+		With(`write tool = "NAME" or tool = { server = "SERVER", tool = "NAME" }`)
 }
 
 func validID(id string) bool {
-	other := func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !slices.Contains([]rune("._-"), r)
-	}
-	return len(id) <= 64 && !strings.ContainsFunc(id, other)
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	return len(id) <= 64 && strings.Trim(id, allowed) == ""
 }
 
 // digest identifies a rule by what is written, wherever it stands.

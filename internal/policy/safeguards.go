@@ -29,7 +29,8 @@ type Loss struct {
 
 // Safeguards returns those of the version that is in force.
 func (f File) Safeguards() Safeguards {
-	before, after := f.before.defences(), f.after.defences()
+	before := f.before.defences()
+	after := f.after.defences()
 	if len(f.before.Files) == 0 { // the user's file answers for the defaults too
 		before = defences{}
 	}
@@ -131,7 +132,9 @@ func (d defences) addNever(never neverRule) {
 		loss.Subject = "the never rule that began on line " + lineOf(never.compiled.Place)
 	}
 	conditions := never.written
-	conditions.ID, conditions.Reason, conditions.targetKeys = "", "", targetKeys{}
+	conditions.ID = ""
+	conditions.Reason = ""
+	conditions.targetKeys = targetKeys{}
 	tools, isList := never.written.Tool.([]any)
 	if !isList {
 		tools = []any{never.written.Tool}

@@ -45,6 +45,13 @@ type settingKeys struct {
 }
 
 func (l *layer) applySettings(p *Policy) error {
+	if err := l.applyDefaults(p); err != nil {
+		return err
+	}
+	return l.applyDialogAndJournal(p)
+}
+
+func (l *layer) applyDefaults(p *Policy) error {
 	for source, name := range l.Defaults.bySource() {
 		if name == nil {
 			continue
@@ -58,10 +65,15 @@ func (l *layer) applySettings(p *Policy) error {
 			l.ignore("a looser default", path...)
 			continue
 		}
-		p.Defaults[source], p.chosenDefault[source] = chosen, true
+		p.Defaults[source] = chosen
+		p.chosenDefault[source] = true
 	}
+	return nil
+}
 
-	timeout, retention := p.DialogTimeout, p.Retention
+func (l *layer) applyDialogAndJournal(p *Policy) error {
+	timeout := p.DialogTimeout
+	retention := p.Retention
 	if err := l.duration(&timeout, l.Dialog.Timeout, "dialog", "timeout"); err != nil {
 		return err
 	}
@@ -72,8 +84,10 @@ func (l *layer) applySettings(p *Policy) error {
 		return err
 	}
 	if limit := l.Journal.MaxEntries; limit != nil {
-		if retention.Entries = *limit; *limit < 1 {
-			return l.Errorf([]any{"journal", "max_entries"}, "max_entries is %d", *limit).With("keep at least one entry")
+		retention.Entries = *limit
+		if *limit < 1 {
+			return l.Errorf([]any{"journal", "max_entries"}, "max_entries is %d", *limit).
+				With("keep at least one entry")
 		}
 	}
 	if l.project {
@@ -81,7 +95,8 @@ func (l *layer) applySettings(p *Policy) error {
 		l.ignore("[journal], which only the user's file sets", "journal")
 		return nil
 	}
-	p.DialogTimeout, p.Retention = timeout, retention
+	p.DialogTimeout = timeout
+	p.Retention = retention
 	return nil
 }
 

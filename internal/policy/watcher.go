@@ -88,7 +88,8 @@ func (w *Watcher) load() {
 	for _, file := range w.policy.Files {
 		w.stamps = append(w.stamps, stampOf(file.Path))
 	}
-	from, to := started.Add(-clockTick).UnixNano(), time.Now().Add(clockTick).UnixNano()
+	from := started.Add(-clockTick).UnixNano()
+	to := time.Now().Add(clockTick).UnixNano()
 	w.settled = !slices.ContainsFunc(w.stamps, func(s stamp) bool { return s.changed > from && s.changed < to })
 }
 

@@ -32,7 +32,8 @@ func newWorld(t testing.TB) *world {
 	w := &world{TB: t, home: filepath.Join(root, "home", "user")}
 	w.Dirs = home.Dirs{User: w.home, Config: w.path(".config/picket"), State: w.path(".local/state/picket")}
 	w.Cwd, w.Project, w.PiAgent = w.path("project"), w.path("project"), w.path(".pi/agent")
-	for _, name := range strings.Fields(`.ssh/id_rsa .ssh/id_rsa.pub .aws/credentials .aws/config .netrc .dotfiles/kube/config other/README.md
+	for _, name := range strings.Fields(`.ssh/id_rsa .ssh/id_rsa.pub .aws/credentials .aws/config .netrc
+		.dotfiles/kube/config other/README.md
 		project/.git/HEAD project/.git/hooks/pre-push.sample project/.env project/go.mod project/src/a.go`) {
 		w.write(name, "")
 	}
@@ -101,7 +102,8 @@ func (w *world) expect(p *policy.Policy, lines ...string) {
 	for _, line := range lines {
 		want, command, _ := strings.Cut(line, " ")
 		got := w.bash(p, command)
-		if tool, path, ok := strings.Cut(command, ": "); ok && slices.Contains([]string{"read", "write", "edit", "grep", "ls"}, tool) {
+		tool, path, ok := strings.Cut(command, ": ")
+		if ok && slices.Contains([]string{"read", "write", "edit", "grep", "ls"}, tool) {
 			got = w.decide(p, tool, map[string]any{"path": w.localise(path)})
 		}
 		if got.Verdict.String() != want {

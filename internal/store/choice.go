@@ -25,7 +25,8 @@ func OpenChosen(dir string) (*Store, error) {
 	mark := filepath.Join(dir, postgresMark)
 	if _, err := os.Lstat(mark); err == nil {
 		return nil, hint.Errorf("this Picket keeps its state in PostgreSQL, and %s is not set", URLVariable).
-			With("keep `picket serve` running with it set, and set it for other commands too; to give up that state, run `picket stop` and remove %s", mark)
+			With("keep `picket serve` running with it set, and set it for other commands too; "+
+				"to give up that state, run `picket stop` and remove %s", mark)
 	}
 	return Open(dir)
 }
@@ -53,7 +54,8 @@ func (s *Store) Bind(dir string) error {
 		return nil
 	}
 	if err := home.WriteFile(mark, nil, 0o600); err != nil {
-		return hint.Errorf("cannot note that the state is in PostgreSQL: %w", err).With("free some disk space, or make the folder writable")
+		return hint.Errorf("cannot note that the state is in PostgreSQL: %w", err).
+			With("free some disk space, or make the folder writable")
 	}
 	return nil
 }

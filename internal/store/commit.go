@@ -61,7 +61,9 @@ func (s *Store) put(state State) error {
 		return err
 	}
 	expires := sql.NullInt64{Int64: state.Expires.UnixMilli(), Valid: !state.Expires.IsZero()}
-	_, err = s.db.exec("INSERT INTO state VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires = excluded.expires", s.db.stateKey(state.Key), value, expires)
+	const upsert = "INSERT INTO state VALUES (?, ?, ?) " +
+		"ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires = excluded.expires"
+	_, err = s.db.exec(upsert, s.db.stateKey(state.Key), value, expires)
 	return err
 }
 

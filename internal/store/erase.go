@@ -41,7 +41,8 @@ func (s *Store) eraseFile(db *sqlite, everPruned bool) error {
 		return s.scan(`SELECT auto_vacuum = 1, (page_count - freelist_count) * page_size
 			FROM pragma_auto_vacuum, pragma_page_count, pragma_freelist_count, pragma_page_size`, nil, &shrinks, &size)
 	})
-	if err != nil || s.file == nil || shrinks && !everPruned {
+	nothingToErase := shrinks && !everPruned
+	if err != nil || s.file == nil || nothingToErase {
 		return err
 	}
 	if shrinks {

@@ -59,7 +59,8 @@ func (s *Store) anchor(name string) (link, error) {
 
 // move takes an anchor from one link to another, unless it stands elsewhere.
 func (s *Store) move(name string, from, to link) (bool, error) {
-	changed, err := s.db.exec("UPDATE anchor SET seq = ?, hash = ?, seal = ? WHERE name = ? AND hash = ?", to.seq, to.hash, s.seal(name, to), name, from.hash)
+	changed, err := s.db.exec("UPDATE anchor SET seq = ?, hash = ?, seal = ? WHERE name = ? AND hash = ?",
+		to.seq, to.hash, s.seal(name, to), name, from.hash)
 	return changed == 1, err
 }
 
@@ -83,7 +84,8 @@ func (s *Store) append(entry Entry) error {
 		return err
 	}
 	s.head = next
-	_, err = s.db.exec("INSERT INTO journal VALUES (?, ?, ?, ?)", next.seq, entry.Time.UnixMilli(), string(text), next.hash)
+	_, err = s.db.exec("INSERT INTO journal VALUES (?, ?, ?, ?)",
+		next.seq, entry.Time.UnixMilli(), string(text), next.hash)
 	return err
 }
 
@@ -128,7 +130,9 @@ func (s *Store) walk(query string, seq int64, visit func(Entry) bool) error {
 			if err := strictjson.Unmarshal([]byte(r.entry), &entry); err != nil {
 				return hint.Errorf("journal entry %d is not readable: %w", r.seq, err).With("run `picket log verify`")
 			}
-			if entry.Seq, seq = r.seq, r.seq; !visit(entry) {
+			entry.Seq = r.seq
+			seq = r.seq
+			if !visit(entry) {
 				return nil
 			}
 		}

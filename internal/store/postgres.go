@@ -31,13 +31,13 @@ const (
 // the database alone can neither sign a receipt nor forge the journal.
 func OpenPostgres(dir, address string) (*Store, error) {
 	config, err := pgx.ParseConfig(address)
-	// A password with a stray / or # would be read as part of a name, and shown.
-	parsed, notURL := url.Parse(address)
-	if err != nil || notURL != nil || parsed.Scheme == "" || strings.Contains(parsed.Path+parsed.Fragment, "@") {
+	if err != nil || !isPlainURL(address) {
 		return nil, hint.Errorf("%s is not a PostgreSQL URL, or names a file that cannot be read", URLVariable).
-			With("write it like postgres://picket:PASSWORD@db.example.com/picket?sslmode=verify-full, with the password percent-encoded")
+			With("write it like postgres://picket:PASSWORD@db.example.com/picket?sslmode=verify-full, " +
+				"with the password percent-encoded")
 	}
-	s := &Store{name: fmt.Sprintf("the database %s on %s:%d", config.Database, config.Host, config.Port), db: &postgres{config: config}}
+	name := fmt.Sprintf("the database %s on %s:%d", config.Database, config.Host, config.Port)
+	s := &Store{name: name, db: &postgres{config: config}}
 	copyKey := "copy the file `key` from the machine that set the database up to " + filepath.Join(dir, keyFile)
 	err = s.use("open", func() error {
 		version, err := s.db.version()
@@ -67,6 +67,12 @@ func OpenPostgres(dir, address string) (*Store, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// isPlainURL is false where a password with a stray / or # would be read as part of a name, and shown.
+func isPlainURL(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Scheme != "" && !strings.Contains(parsed.Path+parsed.Fragment, "@")
 }
 
 type postgres struct {
@@ -127,7 +133,8 @@ func (d *postgres) query(query string, args []any, visit func(scanner) error) er
 }
 
 func (d *postgres) define(statements string) error {
-	_, err := d.exec(strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", " WITHOUT ROWID", "").Replace(statements))
+	dialect := strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA", " WITHOUT ROWID", "")
+	_, err := d.exec(dialect.Replace(statements))
 	return err
 }
 
@@ -147,7 +154,8 @@ func (d *postgres) snapshot() error {
 func (d *postgres) version() (version int, err error) {
 	read := func(row scanner) error { return row.Scan(&version) }
 	// Asking for a table that is not there would end the transaction.
-	err = d.query("SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'schema_version'", nil, read)
+	const count = "SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'schema_version'"
+	err = d.query(count, nil, read)
 	if err == nil && version > 0 {
 		err = d.query("SELECT version FROM schema_version", nil, read)
 	}
@@ -173,7 +181,8 @@ func (*postgres) repair(err error) string {
 }
 
 func (d *postgres) close() error {
-	if d.closed = true; d.conn == nil {
+	d.closed = true
+	if d.conn == nil {
 		return nil
 	}
 	ctx, cancel := exchange()

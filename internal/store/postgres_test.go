@@ -85,7 +85,8 @@ func TestPostgreSQL(t *testing.T) {
 		wantRefused(t, stranger, url, "set up with another key", server.Password)
 		wantRefused(t, dir, strings.Replace(url, "@", "x@", 1), "authentication failed", server.Password)
 		for _, stray := range []string{"/", "#", "%", " "} {
-			wantRefused(t, dir, strings.Replace(url, "picket:", "127.0.0.1:1"+stray+"z", 1), "percent-encoded", server.Password)
+			mistyped := strings.Replace(url, "picket:", "127.0.0.1:1"+stray+"z", 1)
+			wantRefused(t, dir, mistyped, "percent-encoded", server.Password)
 		}
 		at.meddle(t, "UPDATE schema_version SET version = 999")
 		wantRefused(t, dir, url, "upgrade Picket", server.Password)

@@ -8,8 +8,8 @@ import (
 // that they hold for any number of processes on one database.
 
 func (s *Store) createReceiptTables() error {
-	return s.db.define(`
-		CREATE TABLE receipt_key (generation BIGINT PRIMARY KEY, created BIGINT NOT NULL, salt TEXT NOT NULL, public_key TEXT NOT NULL);
+	return s.db.define("CREATE TABLE receipt_key (generation BIGINT PRIMARY KEY, created BIGINT NOT NULL, " +
+		`salt TEXT NOT NULL, public_key TEXT NOT NULL);
 		CREATE TABLE spent_receipt (id TEXT PRIMARY KEY, expires BIGINT NOT NULL);
 		CREATE INDEX spent_receipt_expiry ON spent_receipt (expires);`)
 }
@@ -25,8 +25,9 @@ type ReceiptKey struct {
 
 // ReceiptKeys returns the keys, newest first.
 func (s *Store) ReceiptKeys() (keys []ReceiptKey, err error) {
+	const query = "SELECT generation, created, salt, public_key FROM receipt_key ORDER BY generation DESC"
 	err = s.use("read", func() error {
-		return s.db.query("SELECT generation, created, salt, public_key FROM receipt_key ORDER BY generation DESC", nil, func(row scanner) error {
+		return s.db.query(query, nil, func(row scanner) error {
 			var key ReceiptKey
 			var created int64
 			if err := row.Scan(&key.Generation, &created, &key.Salt, &key.Public); err != nil {
@@ -42,7 +43,8 @@ func (s *Store) ReceiptKeys() (keys []ReceiptKey, err error) {
 
 // AddReceiptKey reports false if another key already has that generation.
 func (s *Store) AddReceiptKey(key ReceiptKey) (added bool, err error) {
-	return s.write("INSERT INTO receipt_key VALUES (?, ?, ?, ?) ON CONFLICT (generation) DO NOTHING", key.Generation, key.Created.UnixMilli(), key.Salt, key.Public)
+	return s.write("INSERT INTO receipt_key VALUES (?, ?, ?, ?) ON CONFLICT (generation) DO NOTHING",
+		key.Generation, key.Created.UnixMilli(), key.Salt, key.Public)
 }
 
 // DropReceiptKeys removes the keys that are older than a generation.

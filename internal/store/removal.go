@@ -20,7 +20,8 @@ func (s *Store) checkInPlace() error {
 		return nil
 	}
 	if named, err := os.Stat(s.name); err != nil || !os.SameFile(named, s.file) {
-		return hint.Errorf("%s was removed or replaced while in use", s.name).With("run `picket stop`; the daemon starts again by itself")
+		return hint.Errorf("%s was removed or replaced while in use", s.name).
+			With("run `picket stop`; the daemon starts again by itself")
 	}
 	return nil
 }
@@ -44,7 +45,11 @@ func (s *Store) noteRemoval() error {
 	}
 	mark, err := os.OpenFile(markBeside(s.name), os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, os.ErrExist) {
-		return s.append(Entry{Time: time.Now(), Kind: Afresh, Summary: "an earlier journal was removed, and this one started in its place"})
+		return s.append(Entry{
+			Time:    time.Now(),
+			Kind:    Afresh,
+			Summary: "an earlier journal was removed, and this one started in its place",
+		})
 	}
 	if err != nil {
 		return err

@@ -37,7 +37,8 @@ func (s *Store) migrate() error {
 			return err
 		}
 		if version < 0 || version > len(steps) {
-			return hint.Errorf("%s has schema version %d, and this Picket knows only up to %d", s.name, version, len(steps)).With("upgrade Picket")
+			const format = "%s has schema version %d, and this Picket knows only up to %d"
+			return hint.Errorf(format, s.name, version, len(steps)).With("upgrade Picket")
 		}
 		for _, step := range steps[version:] {
 			if err := step(); err != nil {

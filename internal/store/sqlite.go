@@ -19,7 +19,8 @@ import (
 const (
 	maxPath      = 1000
 	busyTimeout  = "busy_timeout(3000)"
-	repairDamage = "the file is damaged: run `picket stop`, then restore it from a backup or move it aside to start afresh"
+	repairDamage = "the file is damaged: run `picket stop`, " +
+		"then restore it from a backup or move it aside to start afresh"
 )
 
 // Open opens the SQLite store in dir, creating or migrating it as needed. A
@@ -27,13 +28,15 @@ const (
 func Open(dir string) (*Store, error) {
 	path := filepath.Join(dir, "picket.db")
 	if len(path) > maxPath {
-		return nil, hint.Errorf("the path of the journal is longer than the %d bytes that SQLite takes", maxPath).With("set PICKET_HOME to a shorter one")
+		return nil, hint.Errorf("the path of the journal is longer than the %d bytes that SQLite takes", maxPath).
+			With("set PICKET_HOME to a shorter one")
 	}
 	if wasEmptied(path) {
 		return nil, hint.Errorf("%s is empty, though a journal was kept in it", path).With("%s", repairDamage)
 	}
 	_, err := os.Stat(path)
-	master, err := loadKey(dir, errors.Is(err, os.ErrNotExist), "restore it from a backup, or move it and picket.db aside to start afresh")
+	isNew := errors.Is(err, os.ErrNotExist)
+	master, err := loadKey(dir, isNew, "restore it from a backup, or move it and picket.db aside to start afresh")
 	if err != nil {
 		return nil, err
 	}
@@ -47,10 +50,12 @@ func Open(dir string) (*Store, error) {
 		"_pragma": append(pragmas, "journal_mode(wal)", "synchronous(normal)", "journal_size_limit(8388608)"),
 		"modeof":  {path},
 	}
-	name := url.URL{Scheme: "file", Path: path, RawQuery: strings.ReplaceAll(options.Encode(), "+", "%20")} // to SQLite, + is no space
+	query := strings.ReplaceAll(options.Encode(), "+", "%20") // to SQLite, + is no space
+	name := url.URL{Scheme: "file", Path: path, RawQuery: query}
 	file, err := os.Stat(path)
 	if err != nil {
-		return nil, hint.Errorf("cannot create the journal: %w", err).With("free some disk space, or make the folder writable")
+		return nil, hint.Errorf("cannot create the journal: %w", err).
+			With("free some disk space, or make the folder writable")
 	}
 	defer os.Chmod(path+"-shm", 0o600) //nolint:errcheck // the driver gives it no mode; the folder is private anyway
 	return start(&Store{name: path, file: file, master: master, db: &sqlite{source: name.String()}})

@@ -62,7 +62,8 @@ func TestFirstSchemaIsMigrated(t *testing.T) {
 	t.Parallel()
 	s, dir := filledFile(t, 3)
 	must(t, s.Close())
-	inFolder(dir).meddle(t, "DROP TABLE receipt_key; DROP TABLE spent_receipt; DROP TABLE token; PRAGMA user_version = 1")
+	inFolder(dir).meddle(t, "DROP TABLE receipt_key; DROP TABLE spent_receipt; DROP TABLE token; "+
+		"PRAGMA user_version = 1")
 	s = inFolder(dir).open(t)
 	wantVerified(t, s, 3)
 	_, err := s.ReceiptKeys()
@@ -80,10 +81,16 @@ func TestUnusableStoreIsReportedAndKept(t *testing.T) {
 		spoil func(t *testing.T, dir string)
 		want  string
 	}{
-		"newer schema": {func(t *testing.T, dir string) { inFolder(dir).meddle(t, "PRAGMA user_version = 999") }, "upgrade Picket"},
+		"newer schema": {
+			func(t *testing.T, dir string) { inFolder(dir).meddle(t, "PRAGMA user_version = 999") },
+			"upgrade Picket",
+		},
 		"damaged file": {overwrite("picket.db"), "move it aside"},
 		"damaged key":  {overwrite("key"), "key is damaged"},
-		"lost key":     {func(t *testing.T, dir string) { must(t, os.Remove(filepath.Join(dir, "key"))) }, "restore it"},
+		"lost key": {
+			func(t *testing.T, dir string) { must(t, os.Remove(filepath.Join(dir, "key"))) },
+			"restore it",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -89,7 +89,8 @@ func loadKey(dir string, create bool, repair string) ([]byte, error) {
 	path := filepath.Join(dir, keyFile)
 	if create {
 		if err := createKey(path); err != nil && !errors.Is(err, os.ErrExist) {
-			return nil, hint.Errorf("cannot create the journal's key: %w", err).With("free some disk space, or make the folder writable")
+			return nil, hint.Errorf("cannot create the journal's key: %w", err).
+				With("free some disk space, or make the folder writable")
 		}
 	}
 	key, err := os.ReadFile(path)

@@ -72,7 +72,8 @@ func filled(t *testing.T, e engine, entries int) (s *store.Store, at place) {
 	at = e(t)
 	var change store.Change
 	for n := 1; n <= entries; n++ {
-		change.Entries = append(change.Entries, store.Entry{Time: onDay(n), Kind: "call", Verdict: "never", Summary: strconv.Itoa(n)})
+		entry := store.Entry{Time: onDay(n), Kind: "call", Verdict: "never", Summary: strconv.Itoa(n)}
+		change.Entries = append(change.Entries, entry)
 	}
 	s = at.open(t)
 	must(t, s.Commit(change))
@@ -97,19 +98,43 @@ func wantTampered(t *testing.T, s *store.Store, want string) {
 func testVerifyFindsTampering(t *testing.T, e engine) {
 	t.Parallel()
 	for name, test := range map[string]struct{ statements, want string }{
-		"edited":       {"UPDATE journal SET entry = replace(entry, 'never', 'allow') WHERE seq = 3", "entry 3 was edited"},
-		"backdated":    {"UPDATE journal SET time = 0 WHERE seq = 3", "entry 3 was edited"},
-		"removed":      {"DELETE FROM journal WHERE seq = 3", "entry 3 was removed"},
-		"gap closed":   {"DELETE FROM journal WHERE seq = 3; UPDATE journal SET seq = 3 WHERE seq = 4; UPDATE journal SET seq = 4 WHERE seq = 5", "entry 3 was edited"},
-		"first cut":    {"DELETE FROM journal WHERE seq = 1", "entry 1 was removed"},
-		"last cut":     {"DELETE FROM journal WHERE seq = 5", "ends at entry 4"},
-		"emptied":      {"DELETE FROM journal", "ends at entry 0"},
-		"reordered":    {"UPDATE journal SET seq = -seq WHERE seq IN (2, 3); UPDATE journal SET seq = 5 + seq WHERE seq < 0", "entry 2 was edited, moved"},
+		"edited": {
+			"UPDATE journal SET entry = replace(entry, 'never', 'allow') WHERE seq = 3",
+			"entry 3 was edited",
+		},
+		"backdated": {"UPDATE journal SET time = 0 WHERE seq = 3", "entry 3 was edited"},
+		"removed":   {"DELETE FROM journal WHERE seq = 3", "entry 3 was removed"},
+		"gap closed": {
+			"DELETE FROM journal WHERE seq = 3; " +
+				"UPDATE journal SET seq = 3 WHERE seq = 4; " +
+				"UPDATE journal SET seq = 4 WHERE seq = 5",
+			"entry 3 was edited",
+		},
+		"first cut": {"DELETE FROM journal WHERE seq = 1", "entry 1 was removed"},
+		"last cut":  {"DELETE FROM journal WHERE seq = 5", "ends at entry 4"},
+		"emptied":   {"DELETE FROM journal", "ends at entry 0"},
+		"reordered": {
+			"UPDATE journal SET seq = -seq WHERE seq IN (2, 3); " +
+				"UPDATE journal SET seq = 5 + seq WHERE seq < 0",
+			"entry 2 was edited, moved",
+		},
 		"appended":     {"INSERT INTO journal SELECT 6, time, entry, hash FROM journal WHERE seq = 5", "entry 6"},
 		"put in front": {"INSERT INTO journal SELECT -1, time, entry, hash FROM journal WHERE seq = 5", "entry -1"},
-		"head moved":   {"DELETE FROM journal WHERE seq = 5; UPDATE anchor SET (seq, hash) = (SELECT seq, hash FROM journal WHERE seq = 4) WHERE name = 'head'", "head"},
-		"base moved":   {"UPDATE anchor SET (seq, hash) = (SELECT seq, hash FROM journal WHERE seq = 1) WHERE name = 'base'; DELETE FROM journal WHERE seq = 1", "base"},
-		"base is head": {"DELETE FROM journal; UPDATE anchor SET (seq, hash, seal) = (SELECT seq, hash, seal FROM anchor WHERE name = 'head')", "base"},
+		"head moved": {
+			"DELETE FROM journal WHERE seq = 5; " +
+				"UPDATE anchor SET (seq, hash) = (SELECT seq, hash FROM journal WHERE seq = 4) WHERE name = 'head'",
+			"head",
+		},
+		"base moved": {
+			"UPDATE anchor SET (seq, hash) = (SELECT seq, hash FROM journal WHERE seq = 1) WHERE name = 'base'; " +
+				"DELETE FROM journal WHERE seq = 1",
+			"base",
+		},
+		"base is head": {
+			"DELETE FROM journal; " +
+				"UPDATE anchor SET (seq, hash, seal) = (SELECT seq, hash, seal FROM anchor WHERE name = 'head')",
+			"base",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -209,7 +234,8 @@ func testStateOutlivesTheProcess(t *testing.T, e engine) {
 	if diff := cmp.Diff(map[string]string{"kept": "second", "live": "x"}, got); diff != "" {
 		t.Error(diff)
 	}
-	if !cmp.Equal(key, s.Key("purpose")) || cmp.Equal(key, s.Key("other")) || cmp.Equal(key, e(t).open(t).Key("purpose")) {
+	stable := cmp.Equal(key, s.Key("purpose"))
+	if !stable || cmp.Equal(key, s.Key("other")) || cmp.Equal(key, e(t).open(t).Key("purpose")) {
 		t.Error("a key must be stable, and differ by purpose and by user")
 	}
 }
@@ -217,7 +243,10 @@ func testStateOutlivesTheProcess(t *testing.T, e engine) {
 func testFailedCommitLeavesNothing(t *testing.T, e engine) {
 	t.Parallel()
 	s, at := filled(t, e, 1)
-	change := store.Change{States: []store.State{{Key: "approval", Value: true}}, Entries: []store.Entry{{Time: onDay(2)}}}
+	change := store.Change{
+		States:  []store.State{{Key: "approval", Value: true}},
+		Entries: []store.Entry{{Time: onDay(2)}},
+	}
 	at.meddle(t, "CREATE UNIQUE INDEX refuse ON journal ((time - time))")
 	if err := s.Commit(change); hint.Of(err) == "" {
 		t.Errorf("got %v, want an error with a hint", err)
@@ -257,7 +286,10 @@ func testAnyTextIsKept(t *testing.T, e engine) {
 	for range 400 {
 		key += rand.Text()
 	}
-	must(t, s.Commit(store.Change{States: []store.State{{Key: key, Value: odd}}, Entries: []store.Entry{{Time: onDay(1), Summary: odd + "\xff"}}}))
+	must(t, s.Commit(store.Change{
+		States:  []store.State{{Key: key, Value: odd}},
+		Entries: []store.Entry{{Time: onDay(1), Summary: odd + "\xff"}},
+	}))
 	var got string
 	if _, err := s.State(key, &got); err != nil || got != odd {
 		t.Errorf("got %q, %v", got, err)
@@ -278,7 +310,8 @@ func testOneOfManySpendsAReceipt(t *testing.T, e engine) {
 					spent.Add(1)
 				}
 			}
-			if added, err := replica.AddReceiptKey(store.ReceiptKey{Generation: 1, Created: onDay(1), Salt: rand.Text()}); added && err == nil {
+			key := store.ReceiptKey{Generation: 1, Created: onDay(1), Salt: rand.Text()}
+			if added, err := replica.AddReceiptKey(key); added && err == nil {
 				keyed.Add(1)
 			}
 		})
@@ -307,7 +340,10 @@ func testTokensAreRecordedWithTheirEntries(t *testing.T, e engine) {
 			}
 		}
 	}
-	tokens := []store.Token{{ID: "1", Name: "zoé", Hash: "h", Created: onDay(1)}, {ID: "2", Name: "ci", Hash: "i", Created: onDay(2), Expires: onDay(3)}}
+	tokens := []store.Token{
+		{ID: "1", Name: "zoé", Hash: "h", Created: onDay(1)},
+		{ID: "2", Name: "ci", Hash: "i", Created: onDay(2), Expires: onDay(3)},
+	}
 	want(true)(s.AddToken(tokens[0], entry))
 	want(true)(s.AddToken(tokens[1], entry))
 	want(false)(other.AddToken(store.Token{ID: "3", Name: "ci"}, entry))

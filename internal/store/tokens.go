@@ -3,7 +3,8 @@ package store
 import "time"
 
 func (s *Store) createTokenTable() error {
-	return s.db.define("CREATE TABLE token (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, hash TEXT NOT NULL, created BIGINT NOT NULL, expires BIGINT NOT NULL)")
+	return s.db.define("CREATE TABLE token (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, " +
+		"hash TEXT NOT NULL, created BIGINT NOT NULL, expires BIGINT NOT NULL)")
 }
 
 // Token is the record of what a sandbox or a person shows to a server.
@@ -21,7 +22,8 @@ func (s *Store) AddToken(token Token, entry Entry) (added bool, err error) {
 	if !token.Expires.IsZero() {
 		expires = token.Expires.UnixMilli()
 	}
-	return s.writeRecorded(entry, "INSERT INTO token VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", token.ID, token.Name, token.Hash, token.Created.UnixMilli(), expires)
+	return s.writeRecorded(entry, "INSERT INTO token VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+		token.ID, token.Name, token.Hash, token.Created.UnixMilli(), expires)
 }
 
 // DropToken removes a token and records the entry, or reports false if there is none of that name.
@@ -58,7 +60,8 @@ func (s *Store) tokens(clause string, args ...any) (tokens []Token, err error) {
 			var token Token
 			var created, expires int64
 			err := row.Scan(&token.ID, &token.Name, &token.Hash, &created, &expires)
-			if token.Created = time.UnixMilli(created).UTC(); expires != 0 {
+			token.Created = time.UnixMilli(created).UTC()
+			if expires != 0 {
 				token.Expires = time.UnixMilli(expires).UTC()
 			}
 			tokens = append(tokens, token)

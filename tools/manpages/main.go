@@ -92,11 +92,13 @@ Print the completion script for bash, zsh or fish. With **--help**, say how to l
 func commandPage(root *cobra.Command) string {
 	var page strings.Builder
 	fmt.Fprintf(&page, "PICKET 1 \"\" \"Picket %s\"\n===\n\n# NAME\n\npicket - guard a coding agent\n\n", cli.Version)
-	fmt.Fprintf(&page, "# SYNOPSIS\n\n**picket** *command* [*flags*] [*arguments*]\n\n# DESCRIPTION\n\n%s\n\n", literal(root.Long))
+	page.WriteString("# SYNOPSIS\n\n**picket** *command* [*flags*] [*arguments*]\n\n")
+	fmt.Fprintf(&page, "# DESCRIPTION\n\n%s\n\n", literal(root.Long))
 	fmt.Fprintf(&page, "# EXAMPLES\n\n```\n%s\n```\n\n", root.Example)
 	for _, group := range root.Groups() {
 		fmt.Fprintf(&page, "# %s\n\n", strings.ToUpper(group.ID))
-		describe(&page, slices.DeleteFunc(slices.Clone(root.Commands()), func(c *cobra.Command) bool { return c.GroupID != group.ID }))
+		elsewhere := func(c *cobra.Command) bool { return c.GroupID != group.ID }
+		describe(&page, slices.DeleteFunc(slices.Clone(root.Commands()), elsewhere))
 	}
 	return page.String() + commandEnding
 }
@@ -126,10 +128,13 @@ func policyPage(reference string) string {
 	_, body, _ := strings.Cut(reference, "\n")
 	// A man page cannot follow a link, and its sections are a level higher.
 	body = regexp.MustCompile(`\[([^\]]+)\]\([^)]+\)`).ReplaceAllString(body, "$1")
-	body = regexp.MustCompile(`(?m)^## .*`).ReplaceAllStringFunc(body, func(line string) string { return strings.ToUpper(line[1:]) })
+	asSection := func(heading string) string { return strings.ToUpper(heading[1:]) }
+	body = regexp.MustCompile(`(?m)^## .*`).ReplaceAllStringFunc(body, asSection)
 	body = regexp.MustCompile(`(?m)(^\|.*\n)+`).ReplaceAllStringFunc(body, asList)
-	return fmt.Sprintf("PICKET.TOML 5 \"\" \"Picket %s\"\n===\n\n# NAME\n\npicket.toml - Picket's policy file\n\n# DESCRIPTION\n%s\n# SEE ALSO\n\n**picket**(1)\n",
-		cli.Version, body)
+	return fmt.Sprintf("PICKET.TOML 5 \"\" \"Picket %s\"\n===\n\n", cli.Version) +
+		"# NAME\n\npicket.toml - Picket's policy file\n\n" +
+		"# DESCRIPTION\n" + body + "\n" +
+		"# SEE ALSO\n\n**picket**(1)\n"
 }
 
 // asList turns a table into a list of terms, since a table's cells would not wrap.

@@ -28,7 +28,8 @@ func Find(getenv func(string) string) (Dirs, error) {
 	user = filepath.Clean(user)
 	if all := getenv("PICKET_HOME"); all != "" {
 		if !filepath.IsAbs(all) {
-			return Dirs{}, hint.Errorf("PICKET_HOME is %q, not an absolute path", all).With("give the full path, so that every agent finds the same folder")
+			return Dirs{}, hint.Errorf("PICKET_HOME is %q, not an absolute path", all).
+				With("give the full path, so that every agent finds the same folder")
 		}
 		return Dirs{User: user, Config: filepath.Clean(all), State: filepath.Clean(all)}, nil
 	}
@@ -38,7 +39,11 @@ func Find(getenv func(string) string) (Dirs, error) {
 		}
 		return filepath.Join(user, fallback, "picket")
 	}
-	return Dirs{User: user, Config: xdg("XDG_CONFIG_HOME", ".config"), State: xdg("XDG_STATE_HOME", ".local/state")}, nil
+	return Dirs{
+		User:   user,
+		Config: xdg("XDG_CONFIG_HOME", ".config"),
+		State:  xdg("XDG_STATE_HOME", ".local/state"),
+	}, nil
 }
 
 // Policy is the user's picket.toml.
@@ -61,7 +66,8 @@ func (d Dirs) PiAgent(getenv func(string) string) string {
 // enter it.
 func (d Dirs) MakeState() error {
 	if err := os.MkdirAll(d.State, 0o700); err != nil {
-		return hint.Errorf("cannot create Picket's state folder: %w", err).With("set PICKET_HOME to a folder that you can write")
+		return hint.Errorf("cannot create Picket's state folder: %w", err).
+			With("set PICKET_HOME to a folder that you can write")
 	}
 	info, err := os.Stat(d.State)
 	if err != nil {

@@ -88,7 +88,10 @@ func TestProject(t *testing.T) {
 	}
 	must(t, os.WriteFile(filepath.Join(root, "repo/worktree/.git"), nil, 0o600))
 	must(t, os.Symlink("repo/src", filepath.Join(root, "link")))
-	for cwd, want := range map[string]string{"repo": "repo", "repo/src": "repo", "link": "repo", "repo/worktree/src": "repo/worktree", "plain": "plain"} {
+	for cwd, want := range map[string]string{
+		"repo": "repo", "repo/src": "repo", "link": "repo",
+		"repo/worktree/src": "repo/worktree", "plain": "plain",
+	} {
 		if got := home.Project(filepath.Join(root, cwd)); got != filepath.Join(root, want) {
 			t.Errorf("%s: got %s, want %s", cwd, got, want)
 		}
@@ -114,7 +117,12 @@ func TestWriteFileLeavesOnlyTheFile(t *testing.T) {
 func TestSharedFolderIsNoWorkTree(t *testing.T) {
 	shared := home.Project(t.TempDir())
 	cwd := filepath.Join(shared, "scratch")
-	if err := errors.Join(os.Mkdir(cwd, 0o700), os.Mkdir(filepath.Join(shared, ".git"), 0o700), os.Chmod(shared, 0o777|os.ModeSticky)); err != nil {
+	err := errors.Join(
+		os.Mkdir(cwd, 0o700),
+		os.Mkdir(filepath.Join(shared, ".git"), 0o700),
+		os.Chmod(shared, 0o777|os.ModeSticky),
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
 	if got := home.Project(cwd); got != cwd {

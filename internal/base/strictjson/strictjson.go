@@ -71,7 +71,8 @@ func tooDeep(data []byte) bool {
 	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth {
 		return false
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data),
+		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	for decoder.StackDepth() <= MaxDepth {
 		if _, err := decoder.ReadToken(); err != nil {
 			return false // the end, or an error that decoding reports better
@@ -92,7 +93,8 @@ func (l *Lines) Next() ([]byte, error) {
 	var pieces [][]byte // joined once, since a slice that grows leaves several times its size behind
 	for size := 0; ; {
 		piece, err := l.reader.ReadSlice('\n')
-		if size += len(piece); size > MaxSize+1 {
+		size += len(piece)
+		if size > MaxSize+1 {
 			return nil, hint.Errorf("a line is larger than the limit of 64 MiB for one event").With("send less at once")
 		}
 		switch {

@@ -81,7 +81,8 @@ func TestLines(t *testing.T) {
 func TestLinesStopAtTheSizeLimit(t *testing.T) {
 	t.Parallel()
 	full := strings.Repeat("x", strictjson.MaxSize) + "\n"
-	lines := strictjson.NewLines(io.MultiReader(strings.NewReader(full), strings.NewReader("x"), strings.NewReader(full)))
+	input := io.MultiReader(strings.NewReader(full), strings.NewReader("x"), strings.NewReader(full))
+	lines := strictjson.NewLines(input)
 	if line, err := lines.Next(); err != nil || len(line) != len(full) {
 		t.Errorf("at the limit: got %d bytes, %v", len(line), err)
 	}

@@ -13,7 +13,11 @@ func MapStrings(value any, change func(key, text string) string) any {
 }
 
 // MapStringsExcept is [MapStrings] that leaves some members of objects as they are.
-func MapStringsExcept(value any, leave func(object map[string]any, key string) bool, change func(key, text string) string) any {
+func MapStringsExcept(
+	value any,
+	leave func(object map[string]any, key string) bool,
+	change func(key, text string) string,
+) any {
 	var walk func(key string, value any) any
 	walk = func(key string, value any) any {
 		switch value := value.(type) {

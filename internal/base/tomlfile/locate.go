@@ -73,7 +73,8 @@ func (l *locator) header(node *unstable.Node) string {
 			if isArray {
 				index++
 			}
-			l.lastIndex[path], isArray = index, true
+			l.lastIndex[path] = index
+			isArray = true
 		}
 		if isArray {
 			path += indexStep(index)
@@ -111,7 +112,8 @@ func (l *locator) mark(path string, node *unstable.Node) {
 	offset := int(node.Raw.Offset)
 	line := sort.SearchInts(l.lineStarts, offset+1)
 	if line != l.at.line || offset < l.offset {
-		l.offset, l.at = l.lineStarts[line-1], place{line: line, column: 1}
+		l.offset = l.lineStarts[line-1]
+		l.at = place{line: line, column: 1}
 	}
 	l.at.column += utf8.RuneCount(l.data[l.offset:offset])
 	l.offset = offset

@@ -19,9 +19,11 @@ func (f *File) check(value any, want reflect.Type, path []any) error {
 	if want.Kind() == reflect.Interface {
 		return nil
 	}
-	got, expected := shapeOf(reflect.TypeOf(value)), shapeOf(want)
+	got := shapeOf(reflect.TypeOf(value))
+	expected := shapeOf(want)
 	if got != expected && (got != wholeNumber || expected != number) {
-		return f.Errorf(path, "%s must be %s, not %s", lastKey(path), expected, got).With("%s", example(lastKey(path), want))
+		return f.Errorf(path, "%s must be %s, not %s", lastKey(path), expected, got).
+			With("%s", example(lastKey(path), want))
 	}
 	switch value := value.(type) {
 	case []any:
@@ -48,10 +50,12 @@ func (f *File) checkTable(table map[string]any, want reflect.Type, path []any) e
 	for _, key := range slices.SortedFunc(maps.Keys(table), inFileOrder) {
 		field, known := fields[key]
 		if want.Kind() == reflect.Map {
-			field, known = want.Elem(), true
+			field = want.Elem()
+			known = true
 		}
 		if !known {
-			return f.Errorf(extend(path, key), "unknown key %q", key).With("%s", hint.Choose(key, slices.Sorted(maps.Keys(fields))))
+			return f.Errorf(extend(path, key), "unknown key %q", key).
+				With("%s", hint.Choose(key, slices.Sorted(maps.Keys(fields))))
 		}
 		if err := f.check(table[key], field, extend(path, key)); err != nil {
 			return err
@@ -66,7 +70,8 @@ func fieldsOf(table reflect.Type) map[string]reflect.Type {
 	}
 	fields := map[string]reflect.Type{}
 	for _, field := range reflect.VisibleFields(table) {
-		if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); name != "" && name != "-" {
+		name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+		if name != "" && name != "-" {
 			fields[name] = field.Type
 		}
 	}

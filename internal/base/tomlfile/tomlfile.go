@@ -73,7 +73,9 @@ func Decode(name string, data []byte, target any) (*File, error) {
 }
 
 func syntaxError(name string, data []byte, err error) error {
-	line, column, cause := 1, 1, strings.TrimPrefix(err.Error(), "toml: ")
+	line := 1
+	column := 1
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
 	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column = decodeErr.Position()
 	}

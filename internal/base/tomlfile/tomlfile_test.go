@@ -22,10 +22,11 @@ type document struct {
 
 func TestErrorsHavePlaceAndHint(t *testing.T) {
 	for text, want := range map[string]string{
-		`namx = "x"`:                               `f.toml:1:1: unknown key "namx" (did you mean "name"?)`,
-		"[[item]]\n[[item]]\n  ID = 'x'":           `f.toml:3:3: unknown key "ID" (case matters: write "id")`,
-		"colour = 1":                               `f.toml:1:1: unknown key "colour" (use one of: item, name)`,
-		"[item]\nid = 'x'":                         `f.toml:1:2: item must be a list, not a table (start each one with [[item]]`,
+		`namx = "x"`:                     `f.toml:1:1: unknown key "namx" (did you mean "name"?)`,
+		"[[item]]\n[[item]]\n  ID = 'x'": `f.toml:3:3: unknown key "ID" (case matters: write "id")`,
+		"colour = 1":                     `f.toml:1:1: unknown key "colour" (use one of: item, name)`,
+		"[item]\nid = 'x'": `f.toml:1:2: item must be a list, not a table ` +
+			`(start each one with [[item]]`,
 		"[[item]]\ntags = ['é', 2]":                `f.toml:2:14: tags must be a string, not a whole number`,
 		"[[item]]\n[item.sizes]\nbig = 'x'":        `f.toml:3:1: big must be a whole number, not a string`,
 		"item = [{id = 'a'}, {id = 'b', tag = 1}]": `f.toml:1:32: unknown key "tag"`,

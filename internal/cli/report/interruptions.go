@@ -31,7 +31,12 @@ func (r *Report) countInterruption(entry store.Entry, counts Counts) {
 	for _, ref := range entry.Rules {
 		in := r.rules[ref]
 		if in == nil {
-			in = &Interruption{ID: ref.ID, Place: ref.Place, tools: map[string]int{}, exceptions: map[string]int{}}
+			in = &Interruption{
+				ID:         ref.ID,
+				Place:      ref.Place,
+				tools:      map[string]int{},
+				exceptions: map[string]int{},
+			}
 			r.rules[ref] = in
 		}
 		in.add(counts)
@@ -53,7 +58,9 @@ func (r *Report) rankInterruptions() {
 	for _, in := range r.Rules {
 		in.Share = 100 * in.Calls / r.Rules[0].Calls
 		advice, lines := r.quiet(in)
-		in.ID, in.Advice, in.Lines = display.Line(in.ID), display.Line(advice), display.Block(strings.TrimSpace(lines), "")
+		in.ID = display.Line(in.ID)
+		in.Advice = display.Line(advice)
+		in.Lines = display.Block(strings.TrimSpace(lines), "")
 	}
 }
 
@@ -63,12 +70,15 @@ func (r *Report) quiet(in *Interruption) (advice, lines string) {
 	switch {
 	case len(in.exceptions) > 0:
 		lines = commonest(in.exceptions)
-		return fmt.Sprintf("In your picket.toml, this covers %d of them; disable = [%q] covers all:", in.exceptions[lines], in.ID), lines
+		const format = "In your picket.toml, this covers %d of them; disable = [%q] covers all:"
+		return fmt.Sprintf(format, in.exceptions[lines], in.ID), lines
 	case slices.ContainsFunc(r.policy.BuiltIn.Rules(), isIt):
-		return "At the top of your picket.toml, if you can do without this protection:", fmt.Sprintf("disable = [%q]", in.ID)
+		advice = "At the top of your picket.toml, if you can do without this protection:"
+		return advice, fmt.Sprintf("disable = [%q]", in.ID)
 	case strings.HasPrefix(in.ID, "default.") && in.Place == "":
 		tool := commonest(in.tools)
-		return fmt.Sprintf("In your picket.toml, this covers %d of them:", in.tools[tool]), fmt.Sprintf("[[rule]]\nverdict = \"allow\"\ntool = %q", tool)
+		advice = fmt.Sprintf("In your picket.toml, this covers %d of them:", in.tools[tool])
+		return advice, fmt.Sprintf("[[rule]]\nverdict = \"allow\"\ntool = %q", tool)
 	case strings.HasPrefix(in.Place, "pack "):
 		return "A Pi package registers it (" + in.Place + "), so only that package can quiet it.", ""
 	case in.Place == "":
@@ -81,5 +91,6 @@ func (r *Report) quiet(in *Interruption) (advice, lines string) {
 }
 
 func commonest(counts map[string]int) string {
-	return slices.MaxFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
+	byCount := func(a, b string) int { return cmp.Compare(counts[a], counts[b]) }
+	return slices.MaxFunc(slices.Sorted(maps.Keys(counts)), byCount)
 }

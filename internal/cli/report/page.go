@@ -33,13 +33,20 @@ func (r *Report) Write(w io.Writer) error {
 			}
 		}
 	}
-	// The browser itself then refuses any other script and any request.
-	script, style := sha256.Sum256([]byte(pageJS)), sha256.Sum256([]byte(pageCSS))
-	encode := base64.StdEncoding.EncodeToString
 	return page.Execute(w, struct {
 		*Report
 		Policy string
 		CSS    template.CSS
 		JS     template.JS
-	}{r, "default-src 'none'; script-src 'sha256-" + encode(script[:]) + "'; style-src 'sha256-" + encode(style[:]) + "'", template.CSS(pageCSS), template.JS(pageJS)})
+	}{r, contentPolicy(), template.CSS(pageCSS), template.JS(pageJS)})
+}
+
+// contentPolicy has the browser itself refuse any other script, and any request.
+func contentPolicy() string {
+	return "default-src 'none'; script-src " + hashSource(pageJS) + "; style-src " + hashSource(pageCSS)
+}
+
+func hashSource(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }

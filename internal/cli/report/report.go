@@ -67,7 +67,8 @@ func New(current *policy.Policy, now time.Time) *Report {
 
 // Add takes the next older entry, and reports whether there is room for more.
 func (r *Report) Add(entry store.Entry) bool {
-	if r.Cut = r.rows == maxRows; r.Cut {
+	r.Cut = r.rows == maxRows
+	if r.Cut {
 		return false
 	}
 	row, counts, shown := r.describe(entry)
@@ -80,7 +81,8 @@ func (r *Report) Add(entry store.Entry) bool {
 		r.sessions[entry.Session] = session
 		r.Sessions = append(r.Sessions, session)
 	}
-	session.Agent, session.Project = cmp.Or(session.Agent, display.Line(entry.Agent)), cmp.Or(session.Project, display.Line(entry.Project))
+	session.Agent = cmp.Or(session.Agent, display.Line(entry.Agent))
+	session.Project = cmp.Or(session.Project, display.Line(entry.Project))
 	session.Label = cmp.Or(session.Label, row.Label)
 	session.Rows = append(session.Rows, row)
 	session.add(counts)
@@ -101,8 +103,13 @@ func (c *Counts) add(more Counts) {
 
 func (r *Report) describe(entry store.Entry) (row Row, counts Counts, shown bool) {
 	row = Row{
-		Time: entry.Time.Local(), Kind: "other", Tool: display.Line(entry.Tool), Text: display.Line(entry.Summary),
-		Args: display.Line(string(entry.Args)), Sandbox: display.Line(entry.Sandbox), Label: display.Line(entry.Label),
+		Time:    entry.Time.Local(),
+		Kind:    "other",
+		Tool:    display.Line(entry.Tool),
+		Text:    display.Line(entry.Summary),
+		Args:    display.Line(string(entry.Args)),
+		Sandbox: display.Line(entry.Sandbox),
+		Label:   display.Line(entry.Label),
 	}
 	for _, ref := range entry.Rules {
 		row.Rules = append(row.Rules, display.Line(ref.ID))
@@ -110,11 +117,13 @@ func (r *Report) describe(entry store.Entry) (row Row, counts Counts, shown bool
 	switch {
 	case entry.Kind == store.KindAnswer && entry.Outcome != "block":
 		// The call counts when the agent makes it again.
-		row.Outcome, r.answered[callOf(entry)] = "approved, for the agent to try again", true
+		row.Outcome = "approved, for the agent to try again"
+		r.answered[callOf(entry)] = true
 	case entry.Kind == store.KindCall, entry.Kind == store.KindAnswer:
 		return r.describeCall(entry, row)
 	case entry.Kind == store.KindAdmission:
-		row.Kind, counts.Redacted = "redacted", len(entry.Findings)
+		row.Kind = "redacted"
+		counts.Redacted = len(entry.Findings)
 		for _, finding := range entry.Findings {
 			row.Rules = append(row.Rules, display.Line(cmp.Or(finding.Placeholder, finding.Detector)))
 		}
@@ -138,14 +147,18 @@ func (r *Report) describeCall(entry store.Entry, row Row) (_ Row, counts Counts,
 		delete(r.answered, call)
 		return row, counts, false
 	}
-	counts.Calls, row.Kind, row.Text = 1, "allowed", cmp.Or(row.Text, display.Clip(row.Args, 200, 1))
+	counts.Calls = 1
+	row.Kind = "allowed"
+	row.Text = cmp.Or(row.Text, display.Clip(row.Args, 200, 1))
 	row.Outcome, row.Asked = outcomeOf(entry)
 	if row.Asked {
-		row.Kind, counts.Asked = "asked", 1
+		row.Kind = "asked"
+		counts.Asked = 1
 		r.answered[call] = entry.Outcome != "ask"
 	}
 	if entry.Outcome == "block" {
-		row.Kind, counts.Stopped = "stopped", 1
+		row.Kind = "stopped"
+		counts.Stopped = 1
 	}
 	if row.Kind == "allowed" {
 		row.Rules = slices.DeleteFunc(row.Rules, func(id string) bool { return strings.HasPrefix(id, "default.") })
