@@ -12,6 +12,7 @@ import (
 
 	"picket/internal/base/home"
 	"picket/internal/core/receipt"
+	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/store"
 	"picket/internal/testkit/agenttest"
@@ -70,14 +71,14 @@ func (k keyed) signFor(sandbox string, c caught) string {
 	g := guard.New(guard.Config{Dirs: home.Dirs{User: k.Home, Config: k.PicketHome, State: k.PicketHome}, Store: db})
 	_, target, err := g.UserPolicy().Egress.Resolve(c.uri)
 	k.must(err)
-	passage := guard.Passage{
+	passage := egress.Passage{
 		Method:     http.MethodPost,
 		Target:     target,
 		Sandbox:    sandbox,
-		Middleware: guard.OwnEgress,
+		Middleware: egress.OwnEgress,
 		Policy:     g.UserPolicy(),
 	}
-	signed, err := g.Sign(guard.Signing{Passage: passage, Body: []byte(c.body), Lifetime: time.Minute})
+	signed, err := egress.NewReceipts(g).Sign(egress.Signing{Passage: passage, Body: []byte(c.body), Lifetime: time.Minute})
 	k.must(err)
 	return signed.Receipt
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"picket/internal/compat/appa/gate"
+	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/serve/daemon"
 	"picket/internal/testkit/agenttest"
@@ -143,7 +144,7 @@ func (v *victim) spendApproval() error {
 func (v *victim) spendReceipt() error {
 	request := caught{uri: "/model/chat/completions", body: fmt.Sprintf(`{"user":%q}`, v.fresh())}
 	var signed daemon.SignResult
-	target := guard.ModelRequest{Method: http.MethodPost, URL: "http://" + v.listen + request.uri}
+	target := egress.ModelRequest{Method: http.MethodPost, URL: "http://" + v.listen + request.uri}
 	signing := daemon.SignParams{ModelRequest: target, Add: []byte(request.body)}
 	if err := v.c.do("sign", signing, &signed); err != nil {
 		return err

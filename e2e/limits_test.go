@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/guard"
+	"picket/internal/egress"
 	"picket/internal/serve/daemon"
 	"picket/internal/testkit/agenttest"
 )
@@ -56,7 +56,7 @@ func TestLimitOnAModelRequest(t *testing.T) {
 	sign := func(size int) (request caught, signed daemon.SignResult) {
 		request.uri = "/scripted-openai-completions/chat/completions"
 		request.body = padded(`{"text":"`, `a line of text\n`, `"}`, size)
-		target := guard.ModelRequest{Method: http.MethodPost, URL: "http://" + k.listen + request.uri}
+		target := egress.ModelRequest{Method: http.MethodPost, URL: "http://" + k.listen + request.uri}
 		params := daemon.SignParams{ModelRequest: target}
 		for ; params.Keep < size; params.Keep += len(params.Add) {
 			end := min(params.Keep+16*mib, size)

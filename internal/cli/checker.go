@@ -13,6 +13,7 @@ import (
 	"picket/internal/confine/runner"
 	"picket/internal/core/call"
 	"picket/internal/guard"
+	"picket/internal/guard/status"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
@@ -43,7 +44,7 @@ func newChecker(cwd, policyFile string) (*checker, error) {
 	}
 	for _, file := range policy.Watch(where).Current().Files {
 		if file.FailsToLoad() {
-			warn("%s", guard.DescribeFault(file))
+			warn("%s", status.DescribeFault(file))
 		}
 		if len(file.Ignored) > 0 && file.State == policy.Untrusted {
 			warn("%s applies only where it tightens, until `picket trust`", file.Path)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"picket/internal/egress"
 	"picket/internal/guard"
 )
 
@@ -20,7 +21,7 @@ func receiptCommand() *cobra.Command {
 		Example: "  picket receipt rotate --revoke",
 		Args:    cobra.NoArgs,
 		RunE: withGuard(func(g *guard.Guard, _ []string) error {
-			id, err := g.RotateKey(revoke)
+			id, err := egress.NewReceipts(g).RotateKey(revoke)
 			if err == nil {
 				say("receipts are now signed with key %s", id)
 			}
@@ -34,7 +35,7 @@ func receiptCommand() *cobra.Command {
 		Example: "  picket receipt keys",
 		Args:    cobra.NoArgs,
 		RunE: withGuard(func(g *guard.Guard, _ []string) error {
-			keys, err := g.PublicKeys()
+			keys, err := egress.NewReceipts(g).PublicKeys()
 			if err == nil && len(keys) == 0 {
 				warn("there is no key yet; the first receipt makes one")
 			}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/guard"
+	"picket/internal/egress"
 	"picket/internal/serve/daemon"
 	"picket/internal/serve/server"
 )
@@ -66,9 +66,9 @@ With PICKET_DATABASE_URL set it keeps its state in PostgreSQL, which replicas sh
 	return command
 }
 
-func serveOthers(ctx context.Context, g *guard.Guard) error {
+func serveOthers(ctx context.Context, receipts *egress.Receipts) error {
 	ready := func(address string) { warn("listening on https://%s", address) }
-	return server.Run(ctx, server.Config{Guard: g, Warn: printError, Ready: ready})
+	return server.Run(ctx, server.Config{Receipts: receipts, Warn: printError, Ready: ready})
 }
 
 func stopCommand() *cobra.Command {

@@ -7,6 +7,7 @@ import (
 
 	"picket/internal/guard"
 	"picket/internal/policy"
+	"picket/internal/serve/tokens"
 )
 
 func tokenCommand() *cobra.Command {
@@ -26,7 +27,7 @@ func tokenCommand() *cobra.Command {
 					return err
 				}
 			}
-			token, err := g.IssueToken(args[0], life)
+			token, err := tokens.Issue(g, args[0], life)
 			if err == nil {
 				say("%s", token)
 			}
@@ -70,7 +71,7 @@ func tokenCommand() *cobra.Command {
 		Example: "  picket token revoke ana",
 		Args:    cobra.ExactArgs(1),
 		RunE: withGuard(func(g *guard.Guard, args []string) error {
-			err := g.RevokeToken(args[0])
+			err := tokens.Revoke(g, args[0])
 			if err == nil {
 				say("revoked the token of %s", args[0])
 			}

@@ -23,6 +23,7 @@ import (
 
 	"picket/internal/base/strictjson"
 	"picket/internal/core/receipt"
+	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/serve/daemon"
 )
@@ -107,7 +108,7 @@ func BenchmarkReceipt(b *testing.B) {
 		func(body []byte) { post(plain, body, "") },
 		func(body []byte) {
 			var signed daemon.SignResult
-			request := guard.ModelRequest{Method: http.MethodPost, URL: own + "/p/responses"}
+			request := egress.ModelRequest{Method: http.MethodPost, URL: own + "/p/responses"}
 			r.must(client.Do("sign", daemon.SignParams{ModelRequest: request, Keep: keep, Add: body[keep:]}, &signed))
 			keep = len(opening) - 4096 // as the extension does, in whole blocks
 			post(own, body, signed.Receipt)

@@ -31,6 +31,7 @@ const body = `{"input":"hello"}`
 type rig struct {
 	testing.TB
 	guard    *guard.Guard
+	receipts *egress.Receipts
 	server   *egress.Server
 	upstream *httptest.Server
 	key      string
@@ -53,7 +54,8 @@ func newRig(t testing.TB, upstream http.HandlerFunc) *rig {
 		upstream(w, request)
 	}))
 	t.Cleanup(r.upstream.Close)
-	r.server = egress.NewServer(r.guard)
+	r.receipts = egress.NewReceipts(r.guard)
+	r.server = egress.NewServer(r.receipts)
 	ctx, cancel := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
 	go func() {
@@ -91,8 +93,8 @@ func (r *rig) signed(uri, body string) *http.Request {
 	current := r.guard.UserPolicy()
 	_, target, err := current.Egress.Resolve(uri)
 	r.must(err)
-	passage := guard.Passage{Method: http.MethodPost, Target: target, Middleware: guard.OwnEgress, Policy: current}
-	signed, err := r.guard.Sign(guard.Signing{Passage: passage, Body: []byte(body), Lifetime: time.Minute})
+	passage := egress.Passage{Method: http.MethodPost, Target: target, Middleware: egress.OwnEgress, Policy: current}
+	signed, err := r.receipts.Sign(egress.Signing{Passage: passage, Body: []byte(body), Lifetime: time.Minute})
 	r.must(err)
 	request, err := http.NewRequestWithContext(r.Context(), http.MethodPost, "http://"+r.address+uri, strings.NewReader(body))
 	r.must(err)
@@ -199,7 +201,7 @@ func TestOversizedBodyIsRefusedUnread(t *testing.T) {
 	request := r.signed("/p/responses", body)
 	request.ContentLength = 65 << 20
 	recorder := httptest.NewRecorder()
-	egress.NewHandler(r.guard).ServeHTTP(recorder, request)
+	egress.NewHandler(r.receipts).ServeHTTP(recorder, request)
 	if got := recorder.Body.String(); got != string(receipt.Oversized.Body()) {
 		t.Errorf("got %s", got)
 	}

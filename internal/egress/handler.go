@@ -1,7 +1,7 @@
 // Package egress stands between agents and their providers, and holds the keys.
-// Start with [NewServer], which follows the policy, or mount [NewHandler]. A key
-// is added only to a request that the guard has verified, goes only to its own
-// upstream, and is never shown to the client.
+// [Receipts] signs and verifies. [NewServer] follows the policy, and [NewHandler]
+// can be mounted elsewhere. A key is added only to a verified request, goes only
+// to its own upstream, and is never shown to the client.
 package egress
 
 import (
@@ -29,19 +29,20 @@ const bodyTimeout = 2 * time.Minute
 // Handler serves /NAME/... for each provider of the user's policy.
 type Handler struct {
 	guard     *guard.Guard
+	receipts  *Receipts
 	keys      keys
 	signer    signer.Client
 	transport *http.Transport
 	buffers   buffers
 }
 
-// NewHandler returns a handler that verifies with g.
-func NewHandler(g *guard.Guard) *Handler {
+// NewHandler returns a handler that verifies with receipts.
+func NewHandler(receipts *Receipts) *Handler {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	// A compressor would hold the stream back, and hide an echo of the key.
 	transport.DisableCompression = true
 	transport.MaxIdleConnsPerHost = 32
-	return &Handler{guard: g, transport: transport}
+	return &Handler{guard: receipts.guard, receipts: receipts, transport: transport}
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -70,8 +71,8 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, uri, sandbox str
 		key  string
 	)
 	header := forwarded(r.Header, provider)
-	err = h.guard.Verify(guard.Presented{
-		Passage: guard.Passage{Method: r.Method, Target: target, Sandbox: sandbox, Middleware: guard.OwnEgress, Policy: current},
+	err = h.receipts.Verify(Presented{
+		Passage: Passage{Method: r.Method, Target: target, Sandbox: sandbox, Middleware: OwnEgress, Policy: current},
 		Header:  header,
 		Body: func() (_ []byte, err error) {
 			body, err = ReadBody(w, r)
@@ -98,7 +99,7 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, uri, sandbox str
 func (h *Handler) key(provider *policy.Provider) (string, error) {
 	key, err := h.keys.get(provider, h.guard.Now())
 	if err == nil {
-		h.guard.HoldKey(provider.Name, key)
+		h.guard.Scanners.HoldKey(provider.Name, key)
 	}
 	return key, err
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"picket/internal/base/hint"
-	"picket/internal/guard"
 )
 
 const (
@@ -33,8 +32,8 @@ type Server struct {
 }
 
 // NewServer listens on nothing until [Server.Follow] is called.
-func NewServer(g *guard.Guard) *Server {
-	handler := NewHandler(g)
+func NewServer(receipts *Receipts) *Server {
+	handler := NewHandler(receipts)
 	return &Server{handler: handler, http: &http.Server{
 		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10, ErrorLog: silent(),
 	}}

@@ -41,7 +41,7 @@ func (c *Case) scope() string {
 // specific reports whether an action says all that it does. A placeholder in it
 // may stand for any number of values.
 func (c *Case) specific(a *action.Action) bool {
-	return a.Specific() && len(c.arguments.findings) == 0
+	return a.Specific() && c.arguments.Clean()
 }
 
 // onceOnly reports whether no approval may outlast the call.

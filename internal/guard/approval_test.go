@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"picket/internal/guard"
+	"picket/internal/testkit/guardtest"
 )
 
 const deployPolicy = `
@@ -25,99 +26,99 @@ args = { to = "production" }
 
 func TestWindowCoversOneToolUnderOneSetOfRules(t *testing.T) {
 	r := newRig(t, deployPolicy)
-	s := r.session("s")
-	r.approve(s, callOf("deploy", "to", "test"), guard.Once)
+	s := r.Session("s")
+	r.Approve(s, guardtest.Call("deploy", "to", "test"), guard.Once)
 
-	r.clock = r.clock.Add(15*time.Minute - time.Second)
-	r.expect(s, callOf("deploy", "to", "staging"), guard.Run)
-	r.expect(s, callOf("deploy", "to", "production"), guard.Ask)
-	r.expect(s, callOf("deploy_docs", "to", "test"), guard.Ask)
-	r.expect(r.session("another"), callOf("deploy", "to", "test"), guard.Ask)
+	r.Clock = r.Clock.Add(15*time.Minute - time.Second)
+	r.Expect(s, guardtest.Call("deploy", "to", "staging"), guard.Run)
+	r.Expect(s, guardtest.Call("deploy", "to", "production"), guard.Ask)
+	r.Expect(s, guardtest.Call("deploy_docs", "to", "test"), guard.Ask)
+	r.Expect(r.Session("another"), guardtest.Call("deploy", "to", "test"), guard.Ask)
 
-	r.clock = r.clock.Add(time.Second)
-	r.expect(s, callOf("deploy", "to", "test"), guard.Ask)
+	r.Clock = r.Clock.Add(time.Second)
+	r.Expect(s, guardtest.Call("deploy", "to", "test"), guard.Ask)
 }
 
 func TestRuleWithoutWindowAsksEveryTime(t *testing.T) {
 	r := newRig(t, deployPolicy)
-	s := r.session("s")
-	r.approve(s, callOf("deploy", "to", "production"), guard.Once)
-	r.expect(s, callOf("deploy", "to", "production"), guard.Ask)
+	s := r.Session("s")
+	r.Approve(s, guardtest.Call("deploy", "to", "production"), guard.Once)
+	r.Expect(s, guardtest.Call("deploy", "to", "production"), guard.Ask)
 }
 
 func TestClockSetBackClosesWindow(t *testing.T) {
 	r := newRig(t, deployPolicy)
-	s := r.session("s")
-	r.approve(s, callOf("deploy"), guard.Once)
-	r.clock = r.clock.Add(-time.Hour)
-	r.expect(s, callOf("deploy"), guard.Ask)
+	s := r.Session("s")
+	r.Approve(s, guardtest.Call("deploy"), guard.Once)
+	r.Clock = r.Clock.Add(-time.Hour)
+	r.Expect(s, guardtest.Call("deploy"), guard.Ask)
 }
 
 func TestSessionApprovalLastsUntilRevoked(t *testing.T) {
 	r := newRig(t, deployPolicy)
-	r.approve(r.session("s"), callOf("deploy"), guard.ForSession)
-	r.approve(r.session("s"), callOf("deploy_docs"), guard.Once)
-	r.restart()
-	r.clock = r.clock.Add(time.Hour)
-	s := r.session("s")
-	r.expect(s, callOf("deploy", "to", "test"), guard.Run)
+	r.Approve(r.Session("s"), guardtest.Call("deploy"), guard.ForSession)
+	r.Approve(r.Session("s"), guardtest.Call("deploy_docs"), guard.Once)
+	r.Restart()
+	r.Clock = r.Clock.Add(time.Hour)
+	s := r.Session("s")
+	r.Expect(s, guardtest.Call("deploy", "to", "test"), guard.Run)
 
 	if live, err := s.Revoke(); live != 1 || err != nil {
 		t.Errorf("got %d revoked, %v, want 1", live, err)
 	}
-	r.restart()
-	r.expect(r.session("s"), callOf("deploy"), guard.Ask)
+	r.Restart()
+	r.Expect(r.Session("s"), guardtest.Call("deploy"), guard.Ask)
 }
 
 func TestApprovalDoesNotOutliveAnEdit(t *testing.T) {
 	r := newRig(t, deployPolicy)
-	s := r.session("s")
-	r.approve(s, callOf("deploy"), guard.ForSession)
-	r.setPolicy("# A comment moves every rule down.\n" + deployPolicy)
-	r.expect(s, callOf("deploy"), guard.Run)
-	r.setPolicy(strings.Replace(deployPolicy, "deploy*", "dep*", 1))
-	pending := r.answered(s, callOf("deploy"), guard.Once)
-	r.setPolicy("[[rule]]\nverdict = 'never'\ntool = 'deploy'\n")
-	r.expect(s, pending, guard.Block)
+	s := r.Session("s")
+	r.Approve(s, guardtest.Call("deploy"), guard.ForSession)
+	r.SetPolicy("# A comment moves every rule down.\n" + deployPolicy)
+	r.Expect(s, guardtest.Call("deploy"), guard.Run)
+	r.SetPolicy(strings.Replace(deployPolicy, "deploy*", "dep*", 1))
+	pending := r.Answered(s, guardtest.Call("deploy"), guard.Once)
+	r.SetPolicy("[[rule]]\nverdict = 'never'\ntool = 'deploy'\n")
+	r.Expect(s, pending, guard.Block)
 }
 
 func TestAnswerApprovesOnlyItsOwnQuestion(t *testing.T) {
 	r := newRig(t, deployPolicy)
-	s := r.session("s")
-	answered := r.answered(s, callOf("deploy", "to", "test"), guard.Once)
+	s := r.Session("s")
+	answered := r.Answered(s, guardtest.Call("deploy", "to", "test"), guard.Once)
 
-	otherArguments := callOf("deploy", "to", "staging")
+	otherArguments := guardtest.Call("deploy", "to", "staging")
 	otherArguments.Answer = answered.Answer
-	r.expect(s, otherArguments, guard.Ask)
-	r.expect(r.session("another"), answered, guard.Ask)
+	r.Expect(s, otherArguments, guard.Ask)
+	r.Expect(r.Session("another"), answered, guard.Ask)
 
-	r.restart()
-	r.expect(r.session("s"), answered, guard.Run)
+	r.Restart()
+	r.Expect(r.Session("s"), answered, guard.Run)
 }
 
 func TestEachWayOfNotApprovingHasItsOwnReason(t *testing.T) {
 	r := newRig(t, deployPolicy)
-	s := r.session("s")
+	s := r.Session("s")
 	for choice, want := range map[guard.Choice]string{
 		guard.No: "declined", "timeout": "timed out", "abort": "aborted", "error": "failed", "changed": "changed",
 		"": "failed", "approval": "failed", "trusted-parent": "failed",
 	} {
-		r.wantIn(r.expect(s, r.answered(s, callOf("deploy"), choice), guard.Block).Reason, want)
+		r.WantIn(r.Expect(s, r.Answered(s, guardtest.Call("deploy"), choice), guard.Block).Reason, want)
 	}
-	alone := callOf("deploy")
+	alone := guardtest.Call("deploy")
 	alone.Asking = guard.CannotAsk
-	r.wantIn(r.expect(s, alone, guard.Block).Reason, "ask the user")
+	r.WantIn(r.Expect(s, alone, guard.Block).Reason, "ask the user")
 }
 
 func TestParentMustBeTrustedByEveryAskingRule(t *testing.T) {
 	r := newRig(t, deployPolicy)
-	s := r.session("s")
+	s := r.Session("s")
 	under := func(parent string, call guard.Request) guard.Request {
 		call.Parent = parent
 		return call
 	}
-	r.expect(s, under("pipeline", callOf("deploy")), guard.Run)
-	r.expect(s, under("codemode", callOf("deploy")), guard.Ask)
-	r.expect(s, under("pipeline", callOf("deploy", "to", "production")), guard.Ask)
-	r.expect(s, callOf("deploy"), guard.Ask)
+	r.Expect(s, under("pipeline", guardtest.Call("deploy")), guard.Run)
+	r.Expect(s, under("codemode", guardtest.Call("deploy")), guard.Ask)
+	r.Expect(s, under("pipeline", guardtest.Call("deploy", "to", "production")), guard.Ask)
+	r.Expect(s, guardtest.Call("deploy"), guard.Ask)
 }

@@ -2,7 +2,10 @@ package guard
 
 import (
 	"picket/internal/base/display"
+	"picket/internal/core/call"
 	"picket/internal/core/label"
+	"picket/internal/guard/state"
+	"picket/internal/guard/status"
 	"picket/internal/policy"
 )
 
@@ -55,7 +58,7 @@ func briefOn(current *policy.Policy) Brief {
 	if current.FailsToLoad() {
 		brief.Footer = "policy broken, asking for every call"
 	}
-	if err := halted(current); err != nil {
+	if err := status.Halt(current); err != nil {
 		brief.Footer = "policy broken, sending no request"
 		brief.Halt = err.Error()
 	}
@@ -65,10 +68,69 @@ func briefOn(current *policy.Policy) Brief {
 		case isUsers && brief.Halt != "":
 			brief.Warn(brief.Halt + ".")
 		case file.FailsToLoad():
-			brief.Warn(DescribeFault(file))
+			brief.Warn(status.DescribeFault(file))
 		case file.State == policy.Untrusted && len(file.Ignored) > 0:
 			brief.Warn(file.Path + " applies only where it tightens. Read it, then run `picket trust`.")
 		}
 	}
 	return brief
+}
+
+// PolicyNotices returns what edits to the policy have taken away since it was last called.
+func (s *Session) PolicyNotices() []string {
+	if s.parent != "" {
+		return nil // a subagent has no person
+	}
+	return s.history.NewLosses()
+}
+
+// NewPolicyFaults describes the files that do not load, once for each edit that leaves
+// them so. It is for an agent that cannot remember what it has shown.
+func (s *Session) NewPolicyFaults() (faults []string) {
+	for _, file := range s.history.NewFaults() {
+		faults = append(faults, status.DescribeFault(file))
+	}
+	return faults
+}
+
+// Status describes the session for a person. tools are those that the agent
+// lists now; rules lists each rule too.
+func (s *Session) Status(tools []call.Tool, rules bool) (_ string, err error) {
+	report := status.Session{
+		Project:   s.project,
+		Policy:    s.Policy(),
+		Known:     s.known,
+		Now:       s.guard.Now(),
+		Tools:     tools,
+		ListRules: rules,
+	}
+	if report.Approvals, err = s.approvals(); err != nil {
+		return "", err
+	}
+	if report.Gates, err = s.gateStatus(); err != nil {
+		return "", err
+	}
+	packs := s.packs.Load()
+	for i, pack := range packs.list {
+		report.Packs = append(report.Packs, status.Pack{ID: pack.ID, Rules: packs.sets[i]})
+	}
+	return report.String(), nil
+}
+
+// gateStatus describes the label, the plugins and the sandbox.
+func (s *Session) gateStatus() ([]string, error) {
+	now, err := s.Label()
+	if err != nil {
+		return nil, err
+	}
+	stored, _, err := state.Labels.Get(s.guard.Store, s.id)
+	if err != nil {
+		return nil, err
+	}
+	current := s.Policy()
+	lines := DescribeLabel(label.DefaultChain().Describe(now), stored.Lowered, "now asks", ruledOut(current, now))
+	for _, plugin := range s.plugins {
+		lines = append(lines, plugin.Status()...)
+	}
+	return append(lines, s.placer.Status(s.situation(current, now))...), nil
 }

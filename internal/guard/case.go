@@ -11,6 +11,7 @@ import (
 	"picket/internal/core/label"
 	"picket/internal/core/rule"
 	"picket/internal/core/shell"
+	"picket/internal/guard/admit"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
@@ -25,9 +26,9 @@ type Case struct {
 	Ruling  rule.Ruling // of the gates that have been heard
 
 	digest    string
-	breakage  string     // see [policyView]
-	arguments *arguments // as they may be shown
-	restored  any        // as the tool must receive them; nil if that is as they were sent
+	faults    string           // see [history.View]
+	arguments *admit.Arguments // as they may be shown
+	restored  any              // as the tool must receive them; nil if that is as they were sent
 	placement place.Placement
 
 	opinions    []Opinion
@@ -38,16 +39,17 @@ type Case struct {
 // newCase works out what a call does. The gates judge what the model wrote, so
 // the placeholders for its own values are put back first.
 func (s *Session) newCase(request Request) (*Case, error) {
-	scanner, err := s.Scanner()
+	scanner, err := s.admission.Scanner()
 	if err != nil {
 		return nil, err
 	}
-	view, err := s.currentPolicy()
+	view, err := s.history.Current()
 	if err != nil {
 		return nil, err
 	}
-	c := &Case{Request: request, Policy: view.Policy, Ruling: rule.Ruling{Verdict: rule.Allow}, breakage: view.breakage}
-	if written, changed := s.restoreWritten(scanner, request.Input); changed {
+	c := &Case{Request: request, Policy: view.Policy, Ruling: rule.Ruling{Verdict: rule.Allow}, faults: view.Faults}
+	written, changed := s.admission.RestoreWritten(scanner, request.Input)
+	if changed {
 		c.Request.Input = written
 		c.restored = written
 	}
@@ -57,7 +59,7 @@ func (s *Session) newCase(request Request) (*Case, error) {
 		return nil, err
 	}
 	c.digest = s.guard.Digest([]byte(c.Tool.Name), args)
-	c.arguments = admitArguments(scanner, c.Args)
+	c.arguments = admit.NewArguments(scanner, c.Args)
 	if request.Direct == nil {
 		c.Actions = s.actions(c.Policy, c.Request, c.Op)
 		s.known.Expect(pathsOf(c.Actions)) // so that the call's result meets the values that it can reach
@@ -84,6 +86,13 @@ func (s *Session) actions(current *policy.Policy, request Request, op call.Op) [
 	return shell.Analyze(op, current.Env(origin.Cwd, s.project, origin.Vars))
 }
 
+// analyze says what a call did, for the admission of its result.
+func (s *Session) analyze(made admit.Call) (call.Op, []action.Action) {
+	request := Request{Use: made.Use, Cwd: made.Cwd, Env: made.Env}
+	op := s.Decode(request).Op
+	return op, s.actions(s.Policy(), request, op)
+}
+
 // Declined reports whether the call comes back with an answer that stops it.
 func (c *Case) Declined() bool {
 	answer := c.Request.Answer
@@ -104,8 +113,8 @@ func (c *Case) text() string {
 // cause names the call in a journal entry.
 func (c *Case) cause() store.Entry {
 	return store.Entry{
-		Call:   journalName(c.arguments.scanner, c.Request.ID),
-		Tool:   journalName(c.arguments.scanner, c.Tool.Name),
+		Call:   c.arguments.Name(c.Request.ID),
+		Tool:   c.arguments.Name(c.Tool.Name),
 		Digest: c.digest,
 	}
 }
@@ -120,9 +129,9 @@ func (c *Case) entry(settled settlement) store.Entry {
 	entry.Outcome = string(settled.outcome)
 	entry.By = string(settled.by)
 	entry.Sandbox = c.placement.Name
-	c.arguments.record(&entry, c.Op)
+	c.arguments.Record(&entry, c.Op)
 	if exceptions := c.Policy.Except(c.Ruling); exceptions != nil {
-		entry.Exception = c.arguments.hide(exceptions.Lines)
+		entry.Exception = c.arguments.Hide(exceptions.Lines)
 	}
 	for _, objection := range c.Ruling.Objections {
 		entry.Rules = append(entry.Rules, store.RuleRef{ID: objection.ID, Place: objection.Place})
@@ -136,6 +145,13 @@ func (c *Case) directEntry(settled settlement) store.Entry {
 		entry.Summary = "a command that was no tool call"
 		return entry
 	}
-	c.arguments.record(&entry, c.Op)
+	c.arguments.Record(&entry, c.Op)
 	return entry
+}
+
+func pathsOf(actions []action.Action) (paths []string) {
+	for _, a := range actions {
+		paths = append(paths, a.Dir, a.Path)
+	}
+	return paths
 }

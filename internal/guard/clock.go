@@ -10,12 +10,12 @@ import (
 // A clock that jumps ahead must not take the journal, or the ids of spent
 // receipts, with it. So nothing is dropped by a time until that time is believed.
 const (
-	maxClockStep = 12 * time.Hour // a step up to this is believed at once; it is within [spentMargin]
+	maxClockStep = 12 * time.Hour // a step up to this is believed at once; it is within the margin of spent receipts
 	leapPatience = 6 * time.Hour  // a longer one, when it has not been taken back for this long
 )
 
-// believedTime is the time by which old things are dropped. It is never ahead of the clock.
-func (g *Guard) believedTime() (time.Time, error) {
+// BelievedTime is the time by which old things are dropped. It is never ahead of the clock.
+func (g *Guard) BelievedTime() (time.Time, error) {
 	clock, known, err := state.Clocks.Get(g.Store, "")
 	if err != nil {
 		return time.Time{}, err

@@ -38,7 +38,7 @@ func (s *Session) judge(c *Case) (settlement, error) {
 		}
 		c.add(opinion)
 	}
-	c.arguments.hideIn(c.Actions)
+	c.arguments.HideIn(c.Actions)
 
 	tx := s.begin()
 	defer tx.end()

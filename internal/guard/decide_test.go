@@ -13,6 +13,7 @@ import (
 	"picket/internal/core/rule"
 	"picket/internal/guard"
 	"picket/internal/store"
+	"picket/internal/testkit/guardtest"
 )
 
 // A gateFunc is a plugin that only hears calls.
@@ -39,7 +40,7 @@ func obliging(tool string, obligation guard.Obligation) gateFunc {
 
 // outcomes lists the journal's calls and labels.
 func (r *rig) outcomes() (lines []string) {
-	for _, entry := range r.journal() {
+	for _, entry := range r.Journal() {
 		if entry.Kind == store.KindCall || entry.Kind == store.KindLabel {
 			lines = append(lines, entry.Kind+" "+entry.Tool+" "+entry.Outcome+" "+entry.By)
 		}
@@ -63,12 +64,12 @@ func TestAGateOnlyTightens(t *testing.T) {
 		}
 		return guard.Opinion{Objections: []rule.Objection{rule.Object("mine", verdict, "I say so.")}}
 	})
-	s := r.session("s")
-	r.expect(s, callOf("wipe"), guard.Block)
-	r.expect(s, callOf("look"), guard.Run)
-	r.wantIn(r.expect(s, callOf("send"), guard.Ask).Question.Text, "mine: I say so.")
-	r.approve(s, callOf("send"), guard.ForSession)
-	r.expect(s, callOf("send"), guard.Run)
+	s := r.Session("s")
+	r.Expect(s, guardtest.Call("wipe"), guard.Block)
+	r.Expect(s, guardtest.Call("look"), guard.Run)
+	r.WantIn(r.Expect(s, guardtest.Call("send"), guard.Ask).Question.Text, "mine: I say so.")
+	r.Approve(s, guardtest.Call("send"), guard.ForSession)
+	r.Expect(s, guardtest.Call("send"), guard.Run)
 }
 
 func TestAnObligationRunsAfterTheRecordAndHoldsNoLock(t *testing.T) {
@@ -76,12 +77,12 @@ func TestAnObligationRunsAfterTheRecordAndHoldsNoLock(t *testing.T) {
 	var s *guard.Session
 	r.addGate(obliging("web_search", func() error {
 		r.wantOutcomes("call web_search run ", "label web_search  ")
-		r.approve(s, shellCall("cat .env"), guard.Once) // it takes the session's lock, and the labels'
+		r.Approve(s, shellCall("cat .env"), guard.Once) // it takes the session's lock, and the labels'
 		return nil
 	}))
-	s = r.session("s")
-	r.expect(s, callOf("web_search"), guard.Run)
-	r.wantIn(s.Brief().Footer, "suspicious, self")
+	s = r.Session("s")
+	r.Expect(s, guardtest.Call("web_search"), guard.Run)
+	r.WantIn(s.Brief().Footer, "suspicious, self")
 }
 
 func TestObligationsAreOnlyForACallThatMayRun(t *testing.T) {
@@ -91,8 +92,8 @@ func TestObligationsAreOnlyForACallThatMayRun(t *testing.T) {
 		fulfilled++
 		return nil
 	}))
-	s := r.session("s")
-	request := callOf("deploy")
+	s := r.Session("s")
+	request := guardtest.Call("deploy")
 	for _, step := range []struct {
 		asking    guard.Asking
 		outcome   guard.Outcome
@@ -104,7 +105,7 @@ func TestObligationsAreOnlyForACallThatMayRun(t *testing.T) {
 		{guard.AskDelegated, guard.Ask, 1}, // the guard hears no more before it runs
 	} {
 		request.Asking = step.asking
-		r.expect(s, request, step.outcome)
+		r.Expect(s, request, step.outcome)
 		if fulfilled != step.fulfilled {
 			t.Errorf("asking %d: got %d obligations fulfilled, want %d", step.asking, fulfilled, step.fulfilled)
 		}
@@ -114,20 +115,20 @@ func TestObligationsAreOnlyForACallThatMayRun(t *testing.T) {
 func TestAFailedObligationBlocksTheCall(t *testing.T) {
 	r := newRig(t, "")
 	r.addGate(obliging("look", func() error { return errors.New("no room") }))
-	r.wantIn(r.expect(r.session("s"), callOf("look"), guard.Block).Reason, "did not run", "no room")
+	r.WantIn(r.Expect(r.Session("s"), guardtest.Call("look"), guard.Block).Reason, "did not run", "no room")
 	r.wantOutcomes("call look run ", "call look block obligation")
 }
 
 func TestACallIsRecordedWithItsLabelOrNotAtAll(t *testing.T) {
 	r := newRig(t, "")
-	s := r.session("s")
+	s := r.Session("s")
 	db, err := driver.Open(filepath.Join(r.Dirs.State, "picket.db"))
-	r.must(err)
+	r.Must(err)
 	defer db.Close()
 	_, err = db.Exec(`CREATE TRIGGER refuse BEFORE INSERT ON state WHEN new.key LIKE 'label/%'
 		BEGIN SELECT raise(ABORT, 'no room'); END`)
-	r.must(err)
-	if decision, err := s.Decide(callOf("web_search")); err == nil {
+	r.Must(err)
+	if decision, err := s.Decide(guardtest.Call("web_search")); err == nil {
 		t.Errorf("got %s, want an error", decision.Outcome)
 	}
 	r.wantOutcomes()
@@ -135,26 +136,26 @@ func TestACallIsRecordedWithItsLabelOrNotAtAll(t *testing.T) {
 
 func TestADelegatedAskTakesEffectWhenTheCallIsDone(t *testing.T) {
 	r := newRig(t, "")
-	s := r.session("s")
+	s := r.Session("s")
 	request := shellCall("cat .env")
 	request.ID = "1"
 	request.Asking = guard.AskDelegated
-	r.expect(s, request, guard.Ask)
-	r.wantIn(s.Brief().Footer, "trusted, public")
+	r.Expect(s, request, guard.Ask)
+	r.WantIn(s.Brief().Footer, "trusted, public")
 	for range 2 {
 		_, err := s.Done(guard.Result{Call: "1", Tool: "bash"})
-		r.must(err)
+		r.Must(err)
 	}
 	r.wantOutcomes("call bash ask ", "call bash run once", "label bash  ")
 }
 
 func TestABuiltInToolInAnUnexpectedShapeAsksEachTime(t *testing.T) {
 	r := newRig(t, "")
-	s := r.session("s")
-	for _, request := range []guard.Request{callOf("bash", "cmd", "ls"), callOf("read", "filePath", "a.txt")} {
-		r.wantIn(r.expect(s, request, guard.Ask).Question.Text, "tool.unexpected-shape")
-		r.approve(s, request, guard.ForSession)
-		r.expect(s, request, guard.Ask)
+	s := r.Session("s")
+	for _, request := range []guard.Request{guardtest.Call("bash", "cmd", "ls"), guardtest.Call("read", "filePath", "a.txt")} {
+		r.WantIn(r.Expect(s, request, guard.Ask).Question.Text, "tool.unexpected-shape")
+		r.Approve(s, request, guard.ForSession)
+		r.Expect(s, request, guard.Ask)
 	}
 }
 
@@ -162,10 +163,10 @@ func TestADirectCommandIsPlacedAndRecordedButNotJudged(t *testing.T) {
 	r := newRig(t, "")
 	request := shellCall("sudo make install")
 	request.Direct = &place.Direct{Always: true, Profile: "offline"}
-	if got := r.expect(r.session("s"), request, guard.Run).Confinement; got == nil || !got.Profile.Closed {
+	if got := r.Expect(r.Session("s"), request, guard.Run).Confinement; got == nil || !got.Profile.Closed {
 		t.Errorf("got the confinement %+v, want the profile offline", got)
 	}
-	journal := r.journal()
+	journal := r.Journal()
 	last := journal[len(journal)-1]
 	got := []string{last.Kind, last.Sandbox, last.Summary}
 	if want := []string{"sandbox", "offline", "sudo make install"}; !slices.Equal(got, want) {

@@ -12,6 +12,7 @@ import (
 	"picket/internal/base/strictjson"
 	"picket/internal/core/action"
 	"picket/internal/core/rule"
+	"picket/internal/guard/admit"
 )
 
 // A dialog must fit a terminal, or its first lines scroll out of sight.
@@ -56,7 +57,7 @@ func (c *Case) describeObjection(objection rule.Objection) string {
 	case objection.Untrusted():
 		text += " (it could not be evaluated)" // the failure can quote the rule
 	default:
-		text += " (it could not be evaluated: " + display.Clip(c.arguments.hide(objection.Failure), 200, 1) + ")"
+		text += " (it could not be evaluated: " + display.Clip(c.arguments.Hide(objection.Failure), 200, 1) + ")"
 	}
 	return display.Line(text)
 }
@@ -67,7 +68,7 @@ func (c *Case) describeAction(a *action.Action) string {
 	whole := c.text()
 	start := min(a.Span.Start, len(whole))
 	end := min(a.Span.End, len(whole))
-	part := c.arguments.hide(whole[start:end], whole)
+	part := c.arguments.Hide(whole[start:end], whole)
 	if part != "" && !strings.HasSuffix(line, part) {
 		line += "   (from " + display.Clip(part, maxTargetChars, 1) + ")"
 	}
@@ -77,12 +78,12 @@ func (c *Case) describeAction(a *action.Action) string {
 // describeWhole clips no argument, since a terminal can scroll.
 func (c *Case) describeWhole(folder string) string {
 	lines := []string{
-		"Tool: " + display.Line(c.arguments.hide(c.Tool.Name)),
-		"Folder: " + display.Line(c.arguments.hide(folder)),
+		"Tool: " + display.Line(c.arguments.Hide(c.Tool.Name)),
+		"Folder: " + display.Line(c.arguments.Hide(folder)),
 	}
-	args, isObject := c.arguments.admitted.(map[string]any)
+	args, isObject := c.arguments.Value().(map[string]any)
 	if !isObject {
-		args = map[string]any{"Arguments": c.arguments.admitted}
+		args = map[string]any{"Arguments": c.arguments.Value()}
 	}
 	for _, name := range slices.Sorted(maps.Keys(args)) {
 		lines = append(lines, display.Line(name)+": "+display.Block(valueText(args[name]), margin))
@@ -92,18 +93,18 @@ func (c *Case) describeWhole(folder string) string {
 
 // DescribeArguments words any arguments for a dialog, without their secrets.
 func (s *Session) DescribeArguments(input any) ([]string, error) {
-	scanner, err := s.Scanner()
+	scanner, err := s.admission.Scanner()
 	if err != nil {
 		return nil, err
 	}
-	return admitArguments(scanner, input).describe(""), nil
+	return describeArguments(admit.NewArguments(scanner, input).Value(), ""), nil
 }
 
-// describe gives the preview, then every argument that it does not show.
-func (a *arguments) describe(preview string) (lines []string) {
-	args, isObject := a.admitted.(map[string]any)
+// describeArguments gives the preview, then every argument that it does not show.
+func describeArguments(admitted any, preview string) (lines []string) {
+	args, isObject := admitted.(map[string]any)
 	if !isObject {
-		return []string{"Arguments: " + showValue(a.admitted)}
+		return []string{"Arguments: " + showValue(admitted)}
 	}
 	if preview != "" {
 		lines = append(lines, display.Block(preview, margin))

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"picket/internal/guard/admit"
 	"picket/internal/guard/state"
 	"picket/internal/store"
 )
@@ -44,13 +45,13 @@ func (s *Session) Done(result Result) (Shown, error) {
 
 // ResultEntry starts the journal's entry for a result.
 func (s *Session) ResultEntry(result Result) (store.Entry, error) {
-	scanner, err := s.Scanner()
+	scanner, err := s.admission.Scanner()
 	if err != nil {
 		return store.Entry{}, err
 	}
 	entry := store.Entry{Kind: store.KindResult}
-	entry.Call = journalName(scanner, result.Call)
-	entry.Tool = journalName(scanner, result.Tool)
+	entry.Call = admit.Name(scanner, result.Call)
+	entry.Tool = admit.Name(scanner, result.Tool)
 	return entry, nil
 }
 

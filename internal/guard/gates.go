@@ -6,6 +6,7 @@ import (
 	"picket/internal/confine/place"
 	"picket/internal/core/call"
 	"picket/internal/core/rule"
+	"picket/internal/guard/admit"
 	"picket/internal/store"
 )
 
@@ -115,14 +116,21 @@ func (shapeGate) Hear(c *Case) (Opinion, error) {
 type admissionGate struct{ *Session }
 
 func (g admissionGate) Hear(c *Case) (Opinion, error) {
-	restored, err := g.restoreFromTarget(c)
+	encode := func(op call.Op) any { return g.adapter.Codec.Encode(c.Request.Use, op) }
+	restored, err := g.admission.Restore(admit.Proposal{
+		Call:      c.Call,
+		Input:     c.Request.Input,
+		Actions:   c.Actions,
+		Arguments: c.arguments,
+		Encode:    encode,
+	})
 	if err != nil {
 		return Opinion{}, err
 	}
-	if restored.op != nil {
-		c.restored = g.adapter.Codec.Encode(c.Request.Use, restored.op)
+	if restored.Op != nil {
+		c.restored = encode(restored.Op)
 	}
-	return Opinion{Objections: slices.Concat(c.arguments.objections(), restored.objections)}, nil
+	return Opinion{Objections: slices.Concat(c.arguments.Objections(), restored.Objections)}, nil
 }
 
 // sandboxGate decides where a command runs.

@@ -4,8 +4,8 @@
 package guard
 
 import (
+	"cmp"
 	"hash/maphash"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +13,8 @@ import (
 
 	"picket/internal/base/home"
 	"picket/internal/confine/place"
+	"picket/internal/guard/admit"
+	"picket/internal/guard/history"
 	"picket/internal/policy"
 	"picket/internal/store"
 )
@@ -30,12 +32,12 @@ type Config struct {
 // Guard serves any number of sessions at once.
 type Guard struct {
 	Config
-	digestKey      []byte
-	placeholderKey []byte
-	recorded       atomic.Int64
-	receipts       receiptState
-	probes         *place.Probes
-	cache          sessionCache
+	Scanners *admit.Scanners
+
+	digestKey []byte
+	recorded  atomic.Int64
+	probes    *place.Probes
+	cache     sessionCache
 
 	// Each of these is held from reading stored state until the commit. A plugin's
 	// own lock comes first, then a session's, then the others.
@@ -44,13 +46,13 @@ type Guard struct {
 	labelLock    sync.Mutex // a subagent lowers its ancestors too
 	heldLock     sync.Mutex // all sessions share the order of held calls
 
-	noting     sync.Mutex // held from reading a policy file's history to storing it
-	userPolicy policyFollower
+	watchers    watchers
+	history     *history.Log
+	userWatcher func() *policy.Watcher
+	userHistory *history.Follower
 
-	mu       sync.Mutex
-	live     map[string][]*Session // by id, oldest first
-	watchers map[policy.Where]weak.Pointer[policy.Watcher]
-	recent   *policy.Watcher // kept alive, so that a project's next session need not compile again
+	mu   sync.Mutex
+	live map[string][]*Session // by id, oldest first
 }
 
 // New returns a guard that records in config.Store.
@@ -59,15 +61,23 @@ func New(config Config) *Guard {
 		config.Now = time.Now
 	}
 	g := &Guard{
-		Config:         config,
-		digestKey:      config.Store.Key("digest"),
-		placeholderKey: config.Store.Key("placeholder"),
-		probes:         &place.Probes{Probe: config.Probe, Now: config.Now},
-		seed:           maphash.MakeSeed(),
-		live:           map[string][]*Session{},
-		watchers:       map[policy.Where]weak.Pointer[policy.Watcher]{},
+		Config:    config,
+		digestKey: config.Store.Key("digest"),
+		Scanners:  admit.NewScanners(config.Store),
+		probes:    &place.Probes{Probe: config.Probe, Now: config.Now},
+		seed:      maphash.MakeSeed(),
+		live:      map[string][]*Session{},
 	}
-	g.userPolicy.current = g.UserPolicy
+	g.watchers.shared = map[policy.Where]weak.Pointer[policy.Watcher]{}
+	g.history = &history.Log{
+		Store:    g.Store,
+		UserFile: cmp.Or(g.UserFile, g.Dirs.Policy()),
+		Record:   g.Record,
+		Digest:   g.Digest,
+		Now:      g.Now,
+	}
+	g.userWatcher = sync.OnceValue(func() *policy.Watcher { return policy.Watch(g.UserFiles()) })
+	g.userHistory = g.history.Follow(g.UserPolicy)
 	return g
 }
 
@@ -80,29 +90,4 @@ func (g *Guard) Live(id string) *Session {
 		return nil
 	}
 	return open[len(open)-1]
-}
-
-// watch shares one compiled policy among the sessions of a project, for as long
-// as any of them lives.
-func (g *Guard) watch(where policy.Where) *policy.Watcher {
-	where.Dirs = g.Dirs
-	where.UserFile = g.UserFile
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	watcher := g.watchers[where].Value()
-	if watcher == nil {
-		watcher = policy.Watch(where)
-		g.watchers[where] = weak.Make(watcher)
-		runtime.AddCleanup(watcher, g.forgetWatcher, where)
-	}
-	g.recent = watcher
-	return watcher
-}
-
-func (g *Guard) forgetWatcher(where policy.Where) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.watchers[where].Value() == nil {
-		delete(g.watchers, where)
-	}
 }

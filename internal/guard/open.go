@@ -11,6 +11,7 @@ import (
 	"picket/internal/base/strictjson"
 	"picket/internal/confine/place"
 	"picket/internal/core/call"
+	"picket/internal/guard/admit"
 	"picket/internal/guard/state"
 	"picket/internal/policy"
 	"picket/internal/store"
@@ -29,7 +30,7 @@ type Opening struct {
 	Env     map[string]string `json:"env,omitempty"`     // held in memory only
 	Packs   []policy.Pack     `json:"packs,omitempty"`
 	Shell   place.Shell       `json:"shell,omitzero"`
-	Written map[string]string `json:"written,omitempty"` // the latest [Admission.Written]
+	Written map[string]string `json:"written,omitempty"` // the latest [admit.Admission.Written]
 	// Gates holds what is meant for a [Plugin], under its name.
 	Gates map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // it knows this option by its former name
 }
@@ -58,7 +59,7 @@ type Adapter struct {
 }
 
 // MaxIDLength bounds the ids and names that an agent sends, in bytes.
-const MaxIDLength = 256
+const MaxIDLength = admit.MaxNameLength
 
 func (o Opening) validate() error {
 	if o.Session == "" || max(len(o.Session), len(o.Agent)) > MaxIDLength {
@@ -87,14 +88,23 @@ func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
 		placer:  place.NewPlacer(g.probes, opening.Shell),
 	}
 	s.known = policy.WatchKnown(s.project, s.cwd, s.env)
-	s.memory.written = map[string]string{}
-	maps.Copy(s.memory.written, opening.Written)
 
 	if err := s.inherit(opening); err != nil {
 		return nil, err
 	}
-	s.policy = g.watch(s.where())
-	if err := s.followPolicy(); err != nil {
+	s.policy = g.watchers.watch(s.where())
+	s.admission = admit.NewSession(admit.Config{
+		ID:       s.id,
+		Cwd:      s.cwd,
+		Policy:   s.policy,
+		Known:    s.known,
+		Scanners: g.Scanners,
+		Store:    g.Store,
+		Record:   s.Record,
+		Analyze:  s.analyze,
+	}, opening.Written)
+	s.history = g.history.Follow(s.policy.Current)
+	if _, err := s.history.Current(); err != nil {
 		return nil, err
 	}
 	if err := s.inheritLabel(opening.ForkOf); err != nil {
@@ -138,7 +148,10 @@ func (s *Session) inherit(opening Opening) error {
 
 // where names the session's policy, which is its family's.
 func (s *Session) where() policy.Where {
-	where := policy.Where{PiAgent: s.inherited.PiAgent, Cwd: s.inherited.Cwd, Project: s.inherited.Project}
+	where := s.guard.UserFiles()
+	where.PiAgent = s.inherited.PiAgent
+	where.Cwd = s.inherited.Cwd
+	where.Project = s.inherited.Project
 	if s.project != where.Project {
 		where.Guest = s.project
 	}

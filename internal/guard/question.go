@@ -37,7 +37,7 @@ func NoOptions() []Option {
 // questionID binds an answer to these arguments under these objections, and
 // under a faulty policy to this one fault.
 func (s *Session) questionID(c *Case) string {
-	return s.guard.Digest([]byte(s.id), []byte(c.digest), []byte(c.scope()+c.breakage))
+	return s.guard.Digest([]byte(s.id), []byte(c.digest), []byte(c.scope()+c.faults))
 }
 
 func (s *Session) question(c *Case) *Question {
@@ -45,7 +45,7 @@ func (s *Session) question(c *Case) *Question {
 	if c.Request.Parent != "" {
 		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))
 	}
-	lines = slices.Concat(lines, c.arguments.describe(c.preview()), []string{""}, c.describeObjections())
+	lines = slices.Concat(lines, describeArguments(c.arguments.Value(), c.preview()), []string{""}, c.describeObjections())
 	return &Question{
 		ID:        s.questionID(c),
 		Title:     c.title(),
@@ -67,7 +67,7 @@ func (c *Case) title() string {
 
 // preview is the first rule's own account of the arguments, if any rule has one.
 func (c *Case) preview() string {
-	args, isObject := c.arguments.admitted.(map[string]any)
+	args, isObject := c.arguments.Value().(map[string]any)
 	hasPreview := func(o rule.Objection) bool { return o.Rule != nil && o.Rule.Preview != nil }
 	first := slices.IndexFunc(c.Ruling.Objections, hasPreview)
 	if !isObject || first < 0 {
@@ -77,7 +77,7 @@ func (c *Case) preview() string {
 	if err != nil {
 		return "" // the arguments are shown in full instead
 	}
-	return display.Clip(c.arguments.hide(text), 2*maxValueChars, 2*maxValueLines)
+	return display.Clip(c.arguments.Hide(text), 2*maxValueChars, 2*maxValueLines)
 }
 
 func (c *Case) options() []Option {

@@ -42,11 +42,11 @@ func (g *Guard) PruneSoon() {
 // Prune applies the user's retention. While the user's file is broken its
 // retention is unknown, and nothing is dropped.
 func (g *Guard) Prune() error {
-	current := policy.Load(policy.Where{Dirs: g.Dirs, UserFile: g.UserFile})
+	current := policy.Load(g.UserFiles())
 	if current.FailsToLoad() {
 		return nil
 	}
-	now, err := g.believedTime()
+	now, err := g.BelievedTime()
 	if err != nil {
 		return err
 	}

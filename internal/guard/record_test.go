@@ -11,18 +11,19 @@ import (
 	"picket/internal/base/hint"
 	"picket/internal/guard"
 	"picket/internal/store"
+	"picket/internal/testkit/guardtest"
 )
 
 func TestEveryDecisionIsRecordedWithItsRule(t *testing.T) {
 	r := newRig(t, deployPolicy+"[[rule]]\nid = 'no-wipes'\nverdict = 'never'\ntool = 'wipe'\n")
-	s := r.session("s")
-	r.expect(s, callOf("look"), guard.Run)
-	r.expect(s, callOf("wipe"), guard.Block)
-	r.approve(s, callOf("deploy"), guard.Once)
-	r.expect(s, callOf("deploy"), guard.Run)
+	s := r.Session("s")
+	r.Expect(s, guardtest.Call("look"), guard.Run)
+	r.Expect(s, guardtest.Call("wipe"), guard.Block)
+	r.Approve(s, guardtest.Call("deploy"), guard.Once)
+	r.Expect(s, guardtest.Call("deploy"), guard.Run)
 
 	var got [][]string
-	for _, entry := range r.journal() {
+	for _, entry := range r.Journal() {
 		if entry.Kind == store.KindCall {
 			got = append(got, []string{entry.Session, entry.Tool, entry.Verdict, entry.Outcome, entry.By, entry.Rules[0].ID})
 		}
@@ -40,32 +41,32 @@ func TestEveryDecisionIsRecordedWithItsRule(t *testing.T) {
 
 func TestNothingTakesEffectUnrecorded(t *testing.T) {
 	r := newRig(t, deployPolicy)
-	s := r.session("s")
-	approval := r.answered(s, callOf("deploy"), guard.ForSession)
+	s := r.Session("s")
+	approval := r.Answered(s, guardtest.Call("deploy"), guard.ForSession)
 
 	db, err := driver.Open(filepath.Join(r.Dirs.State, "picket.db"))
-	r.must(err)
+	r.Must(err)
 	defer db.Close()
 	_, err = db.Exec("CREATE TRIGGER refuse BEFORE INSERT ON journal BEGIN SELECT raise(ABORT, 'no room'); END")
-	r.must(err)
-	for _, call := range []guard.Request{callOf("look"), approval} {
+	r.Must(err)
+	for _, call := range []guard.Request{guardtest.Call("look"), approval} {
 		if decision, err := s.Decide(call); hint.Of(err) == "" || decision.Outcome == guard.Run {
 			t.Errorf("%s: got %q, %v, want an error with a hint", call.Tool.Name, decision.Outcome, err)
 		}
 	}
 
 	_, err = db.Exec("DROP TRIGGER refuse")
-	r.must(err)
-	r.expect(s, callOf("look"), guard.Run)
-	r.expect(s, callOf("deploy"), guard.Ask)
+	r.Must(err)
+	r.Expect(s, guardtest.Call("look"), guard.Run)
+	r.Expect(s, guardtest.Call("deploy"), guard.Ask)
 }
 
 func TestRetentionBoundsABusyJournal(t *testing.T) {
 	r := newRig(t, "[journal]\nmax_entries = 5\n")
 	for range 1000 {
-		r.must(r.Record(store.Change{Entries: []store.Entry{{Kind: store.KindCall}}}))
+		r.Must(r.Record(store.Change{Entries: []store.Entry{{Kind: store.KindCall}}}))
 	}
-	for deadline := time.Now().Add(time.Minute); len(r.journal()) > 5 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(time.Minute); len(r.Journal()) > 5 && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
 	if kept, err := r.Store.Verify(); kept != 5 || err != nil {
@@ -75,15 +76,15 @@ func TestRetentionBoundsABusyJournal(t *testing.T) {
 
 func TestBrokenPolicyDropsNoEntry(t *testing.T) {
 	r := newRig(t, "[journal]\nretention = '999d'\nmistake = 1\n")
-	r.session("s")
-	r.clock = r.clock.Add(200 * 24 * time.Hour)
-	r.must(r.Prune())
-	if len(r.journal()) == 0 {
+	r.Session("s")
+	r.Clock = r.Clock.Add(200 * 24 * time.Hour)
+	r.Must(r.Prune())
+	if len(r.Journal()) == 0 {
 		t.Error("the shipped retention was applied in place of the user's")
 	}
-	r.setPolicy("")
-	r.must(r.Prune())
-	if kept := r.journal(); len(kept) != 0 {
+	r.SetPolicy("")
+	r.Must(r.Prune())
+	if kept := r.Journal(); len(kept) != 0 {
 		t.Errorf("got %v, want entries past the shipped retention gone", kept)
 	}
 }

@@ -11,12 +11,6 @@ import (
 
 const doNotRetry = "Do not retry it or reach the same end another way"
 
-// howToAllow ends each refusal that a finding has caused, since a detector can be wrong.
-const howToAllow = "If the value is no secret, the user can list it in `allow` under [admission] in picket.toml"
-
-// findingNotice stands in for a text that is withheld for what a detector found in it.
-func findingNotice(cause string) string { return notice(cause + ". " + howToAllow) }
-
 // refusal tells the model why its call was blocked and what to do next.
 func (c *Case) refusal(by Choice) string {
 	tool := display.Line(c.Tool.Name)

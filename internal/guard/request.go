@@ -5,6 +5,7 @@ import (
 	"picket/internal/core/action"
 	"picket/internal/core/call"
 	"picket/internal/core/rule"
+	"picket/internal/guard/admit"
 )
 
 // Request is a call that an agent proposes.
@@ -23,6 +24,9 @@ type Request struct {
 	// Direct is set for a command that no model wrote. Only the sandbox is heard.
 	Direct *place.Direct `json:"-"`
 }
+
+// Made is the request as the origin of some [admit.Content].
+func (r Request) Made() *admit.Call { return &admit.Call{Use: r.Use, Cwd: r.Cwd, Env: r.Env} }
 
 // Asking is how an agent can put a question to a person.
 type Asking int

@@ -6,6 +6,8 @@ import (
 
 	"picket/internal/confine/place"
 	"picket/internal/core/label"
+	"picket/internal/guard/admit"
+	"picket/internal/guard/history"
 	"picket/internal/guard/state"
 	"picket/internal/policy"
 	"picket/internal/store"
@@ -24,12 +26,11 @@ type Session struct {
 	env     map[string]string
 
 	policy    *policy.Watcher
-	follower  policyFollower
-	heard     heard
+	history   *history.Follower
 	inherited state.Inheritance
 	packs     atomic.Pointer[packs]
 	known     *policy.Known
-	memory    memory
+	admission *admit.Session
 	placer    *place.Placer
 	plugins   []Plugin
 }
@@ -39,6 +40,15 @@ func (s *Session) Guard() *Guard { return s.guard }
 
 // ID is the agent's id for the session.
 func (s *Session) ID() string { return s.id }
+
+// Agent is the name of the session's agent.
+func (s *Session) Agent() string { return s.agent }
+
+// Project is the root of the project that the session was opened in.
+func (s *Session) Project() string { return s.project }
+
+// Admission is the way into the session's history.
+func (s *Session) Admission() *admit.Session { return s.admission }
 
 // Parent is the session that started this one as a subagent, if any did.
 func (s *Session) Parent() string { return s.parent }

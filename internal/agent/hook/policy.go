@@ -3,12 +3,14 @@ package hook
 import (
 	"fmt"
 	"strings"
+
+	"picket/internal/guard/status"
 )
 
 // halt keeps content from the model while no request may be sent. No hook stands
 // before every request, so a turn that is under way has its results withheld.
 func (x exchange) halt() *Reply {
-	cause := x.session.Halted()
+	cause := status.Halt(x.session.Policy())
 	if cause == nil {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 
 	"picket/internal/base/disk"
 	"picket/internal/base/display"
-	"picket/internal/guard"
+	"picket/internal/guard/admit"
 )
 
 // mention matches @name and @"a name", for which Claude Code attaches the file with no call.
@@ -22,17 +22,17 @@ const (
 
 // admitPrompt drops a prompt that holds a finding, since neither agent lets a hook change one.
 func (x exchange) admitPrompt() (*Reply, error) {
-	content := guard.Content{Route: "prompt", Fixed: true, Texts: []guard.Text{{Text: x.Prompt}}}
+	content := admit.Content{Route: "prompt", Fixed: true, Texts: []admit.Text{{Text: x.Prompt}}}
 	var names []string
 	if x.agent == ClaudeCode {
 		for _, match := range mention().FindAllStringSubmatch(x.Prompt, maxMentions) {
 			name := match[1] + match[2]
 			if text, err := disk.ReadRegular(x.resolve(name), maxMentionSize); err == nil {
-				names, content.Texts = append(names, name), append(content.Texts, guard.Text{Text: text})
+				names, content.Texts = append(names, name), append(content.Texts, admit.Text{Text: text})
 			}
 		}
 	}
-	admission, err := x.session.Admit(content)
+	admission, err := x.session.Admission().Admit(content)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"picket/internal/base/disk"
 	"picket/internal/base/home"
 	"picket/internal/base/strictjson"
-	"picket/internal/guard"
+	"picket/internal/guard/admit"
 )
 
 const routeResult = "result"
@@ -42,13 +42,13 @@ type admitted struct {
 	withheld string // the notice that must replace all of it
 }
 
-func (x exchange) admit(use toolUse, content guard.Content) (result admitted, err error) {
-	content.Call = new(x.request(use))
+func (x exchange) admit(use toolUse, content admit.Content) (result admitted, err error) {
+	content.Call = x.request(use).Made()
 	strictjson.MapStringsExcept(use.Response, isMedia, func(key, text string) string {
-		content.Texts = append(content.Texts, guard.Text{Key: key, Text: text})
+		content.Texts = append(content.Texts, admit.Text{Key: key, Text: text})
 		return text
 	})
-	admission, err := x.session.Admit(content)
+	admission, err := x.session.Admission().Admit(content)
 	if err != nil {
 		return result, err
 	}
@@ -74,7 +74,7 @@ func (x exchange) admitResult() (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := x.admit(x.toolUse, guard.Content{Route: routeResult, Whole: whole})
+	result, err := x.admit(x.toolUse, admit.Content{Route: routeResult, Whole: whole})
 	switch {
 	case err != nil:
 		return nil, err
@@ -111,7 +111,7 @@ func (x exchange) admitSavedOutput() (string, error) {
 	}
 	saved := x.toolUse
 	saved.Response = whole
-	result, err := x.admit(saved, guard.Content{Route: routeResult})
+	result, err := x.admit(saved, admit.Content{Route: routeResult})
 	switch {
 	case err != nil:
 		return "", err
@@ -168,7 +168,7 @@ func blank(key string, value any, notice string) any {
 // none, so it stops the turn over what could not be replaced before.
 func (x exchange) admitBatch() (*Reply, error) {
 	for _, use := range x.Batch {
-		result, err := x.admit(use, guard.Content{Route: "result that cannot be replaced", Fixed: true})
+		result, err := x.admit(use, admit.Content{Route: "result that cannot be replaced", Fixed: true})
 		if err != nil {
 			return nil, err
 		}

@@ -15,6 +15,7 @@ import (
 	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/guard"
+	"picket/internal/guard/status"
 	"picket/internal/policy"
 	"picket/internal/serve/daemon"
 	"picket/internal/store"
@@ -76,7 +77,7 @@ func reportFiles(files []policy.File) (reported []File) {
 func Examine(where policy.Where) *Report {
 	current := policy.Watch(where).Current()
 	report := &Report{Files: reportFiles(current.Files)}
-	report.NotCovered = guard.NotCovered(current, policy.WatchKnown(where.Project, where.Cwd, nil))
+	report.NotCovered = status.NotCovered(current, policy.WatchKnown(where.Project, where.Cwd, nil))
 	report.Daemon.Socket = where.Dirs.Socket()
 	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}
 	for _, notice := range report.notices {
@@ -99,7 +100,7 @@ func failed(name string, err error) Check {
 func checkPolicy(current *policy.Policy) Check {
 	present := slices.DeleteFunc(slices.Clone(current.Files), func(f policy.File) bool { return f.State == policy.Absent })
 	check := Check{
-		Name: "policy", Status: OK, More: guard.DescribeFiles(present),
+		Name: "policy", Status: OK, More: status.DescribeFiles(present),
 		Detail: fmt.Sprintf("%s, and %d of your own", display.Count(len(current.BuiltIn.Rules()), "built-in rule"), len(current.Rules.Rules())),
 	}
 	if len(current.Disabled) > 0 {

@@ -28,8 +28,8 @@ type Config struct {
 	Idle    time.Duration // exit after this long with nobody connected; zero for never
 	Warn    func(error)   // told when the egress cannot listen, or pruning fails; may be nil
 	Ready   func()        // called once the socket accepts; may be nil
-	// Beside, if set, runs with the daemon's guard until the daemon stops. Its error stops the daemon.
-	Beside func(context.Context, *guard.Guard) error
+	// Beside, if set, runs with the daemon's receipts until the daemon stops. Its error stops the daemon.
+	Beside func(context.Context, *egress.Receipts) error
 }
 
 // ErrRunning is returned by [Serve] when the user already has a daemon.
@@ -37,10 +37,11 @@ var ErrRunning = errors.New("the daemon is already running")
 
 type server struct {
 	Config
-	guard  *guard.Guard
-	egress *egress.Server
-	binary binary
-	stop   context.CancelFunc
+	guard    *guard.Guard
+	receipts *egress.Receipts
+	egress   *egress.Server
+	binary   binary
+	stop     context.CancelFunc
 
 	mu          sync.Mutex
 	connections int
@@ -68,7 +69,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	}
 	dotenv.Follow()
 	g := guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: runner.Probe, Plugins: plugins()})
-	s := &server{Config: config, guard: g}
+	s := &server{Config: config, guard: g, receipts: egress.NewReceipts(g)}
 	if s.binary, err = ownBinary(); err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	s.count(0)
 	handlers.Go(func() { s.leaveIfOrphaned(ctx, lock) })
 	handlers.Go(func() { s.followPolicy(ctx) })
-	s.egress = egress.NewServer(s.guard)
+	s.egress = egress.NewServer(s.receipts)
 	_ = s.egress.Follow() // so that Ready means ready; Run reports a failure
 	handlers.Go(func() { s.egress.Run(ctx, config.Warn) })
 	if config.Ready != nil {
@@ -104,7 +105,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	}
 	if config.Beside != nil {
 		handlers.Go(func() {
-			if besideErr = config.Beside(ctx, s.guard); besideErr != nil {
+			if besideErr = config.Beside(ctx, s.receipts); besideErr != nil {
 				s.stop()
 			}
 		})

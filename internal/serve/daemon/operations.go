@@ -6,6 +6,7 @@ import (
 
 	"picket/internal/agent/pi"
 	"picket/internal/confine/place"
+	"picket/internal/guard/admit"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -49,7 +50,7 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 	case "returned":
 		return with(params, c.returned)
 	case "admit":
-		return with(params, s.Admit)
+		return with(params, s.Admission().Admit)
 	case "remedy", "turn", "appa":
 		return c.dispatchAppa(op, params)
 	case "sign":
@@ -117,18 +118,18 @@ func (s *server) irreplaceable() bool {
 // relayParams is an admission for an agent that cannot wait on its own connection.
 type relayParams struct {
 	Opening guard.Opening `json:"opening"`
-	Content guard.Content `json:"content"`
+	Content admit.Content `json:"content"`
 }
 
-func (c *connection) relay(params relayParams) (_ guard.Admission, err error) {
+func (c *connection) relay(params relayParams) (_ admit.Admission, err error) {
 	session := c.server.guard.Live(params.Opening.Session)
 	if session == nil {
 		if session, err = c.server.guard.Open(params.Opening, adapterFor(params.Opening, nil)); err != nil {
-			return guard.Admission{}, err
+			return admit.Admission{}, err
 		}
 		defer session.Close()
 	}
-	return session.Admit(params.Content)
+	return session.Admission().Admit(params.Content)
 }
 
 // hook answers nothing where there is no objection.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"picket/internal/guard"
+	"picket/internal/guard/status"
 	"picket/internal/policy"
 )
 
@@ -17,7 +17,7 @@ func (s *server) followPolicy(ctx context.Context) {
 	for warned := ""; ; {
 		file, _ := s.guard.FollowUserPolicy() // a store that fails refuses each request, with the cause
 		if s.Warn != nil && file.State == policy.Stale && file.Problem != warned {
-			s.Warn(errors.New(guard.DescribeFault(file)))
+			s.Warn(errors.New(status.DescribeFault(file)))
 		}
 		warned = file.Problem
 		select {

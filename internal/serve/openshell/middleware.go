@@ -1,4 +1,4 @@
-// Package openshell is the guard's verifier as a pre-credentials middleware of
+// Package openshell is Picket's verifier as a pre-credentials middleware of
 // OpenShell 0.0.116 and 0.1.x. Start with [New]; [Registration] and
 // [SandboxPolicy] write OpenShell's side. A request that does not verify is
 // denied, so it is stopped whatever on_error says.
@@ -17,6 +17,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/core/receipt"
+	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/policy"
 )
@@ -34,8 +35,9 @@ const (
 
 // Middleware serves the gRPC service, as the user's [openshell] stands at each call.
 type Middleware struct {
-	guard   *guard.Guard
-	methods *http.ServeMux
+	guard    *guard.Guard
+	receipts *egress.Receipts
+	methods  *http.ServeMux
 }
 
 // A call is what is known before its message is read, and what came of it.
@@ -47,9 +49,9 @@ type call struct {
 
 type callKey struct{}
 
-// New returns a middleware that verifies with g.
-func New(g *guard.Guard) *Middleware {
-	m := &Middleware{guard: g, methods: http.NewServeMux()}
+// New returns a middleware that verifies with receipts.
+func New(receipts *egress.Receipts) *Middleware {
+	m := &Middleware{guard: receipts.Guard(), receipts: receipts, methods: http.NewServeMux()}
 	handle(m.methods, "Describe", describe)
 	handle(m.methods, "ValidateConfig", validateConfig)
 	handle(m.methods, "EvaluateHttpRequest", m.evaluate)
@@ -146,8 +148,8 @@ func (m *Middleware) verify(c *call, request *evaluation) error {
 	for _, h := range request.Headers {
 		headers.Add(h.Name, h.Value)
 	}
-	return m.guard.Verify(guard.Presented{
-		Passage: guard.Passage{Method: to.Method, Target: destination, Sandbox: c.Sandbox, Middleware: name, Policy: c.policy},
+	return m.receipts.Verify(egress.Presented{
+		Passage: egress.Passage{Method: to.Method, Target: destination, Sandbox: c.Sandbox, Middleware: name, Policy: c.policy},
 		Header:  headers,
 		Body:    func() ([]byte, error) { return request.Body, nil },
 	})

@@ -16,6 +16,7 @@ import (
 	"picket/internal/egress/signer"
 	"picket/internal/policy"
 	"picket/internal/serve/openshell"
+	"picket/internal/serve/tokens"
 )
 
 // A handler has answered when it returns. Its error says why it refused.
@@ -64,21 +65,21 @@ func reasonOf(err error) receipt.Reason {
 // Unless it fails, the caller must release the body.
 func (s *server) enter(w http.ResponseWriter, r *http.Request) (string, *heldBody, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	id := s.Guard.TokenID(token)
+	id := tokens.ID(s.guard, token)
 	if id == "" || !strings.EqualFold(scheme, "Bearer") || len(r.Header.Values("Authorization")) > 1 {
 		return "", nil, receipt.TokenRefused
 	}
-	current := s.Guard.UserPolicy()
+	current := s.guard.UserPolicy()
 	settings := current.Egress.Server
 	switch {
 	case settings.Listen == "":
 		return "", nil, brokenPolicy(current)
-	case !s.limits.allow(id, settings.Rate, s.Guard.Now()):
+	case !s.limits.allow(id, settings.Rate, s.guard.Now()):
 		return "", nil, receipt.ServerBusy
 	case r.ContentLength > settings.MaxRequest:
 		return "", nil, receipt.Oversized
 	}
-	name, err := s.Guard.Authenticate(token)
+	name, err := tokens.Authenticate(s.guard, token)
 	if err != nil {
 		return "", nil, err
 	}
@@ -150,7 +151,7 @@ func (s *server) forward(w http.ResponseWriter, r *http.Request) error {
 // middleware counts the gateway and its supervisors as one holder. No body is
 // read, and so none is counted, before the caller is known.
 func (s *server) middleware(w http.ResponseWriter, r *http.Request) error {
-	held := s.bodies.hold(r, openshell.Path, s.Guard.UserPolicy().Egress.Server)
+	held := s.bodies.hold(r, openshell.Path, s.guard.UserPolicy().Egress.Server)
 	defer held.release()
 	err := s.openshell.Serve(w, r)
 	return cmp.Or(held.refusal, err)
@@ -167,10 +168,10 @@ func (s *server) readiness(w http.ResponseWriter, _ *http.Request) {
 
 // check returns why no request could be served now.
 func (s *server) check() error {
-	if current := s.Guard.UserPolicy(); current.Egress.Server.Listen == "" {
+	if current := s.guard.UserPolicy(); current.Egress.Server.Listen == "" {
 		return brokenPolicy(current)
 	}
-	return s.Guard.Store.Check()
+	return s.guard.Store.Check()
 }
 
 // brokenPolicy is for a policy that has no [server], or that has lost it by not loading.

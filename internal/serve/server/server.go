@@ -32,13 +32,14 @@ const (
 
 // Config says how to serve.
 type Config struct {
-	Guard *guard.Guard
-	Ready func(address string) // called once it accepts
-	Warn  func(error)          // told of failures whose cause no client learns
+	Receipts *egress.Receipts
+	Ready    func(address string) // called once it accepts
+	Warn     func(error)          // told of failures whose cause no client learns
 }
 
 type server struct {
 	Config
+	guard     *guard.Guard
 	egress    *egress.Handler
 	openshell *openshell.Middleware
 	limits    limits
@@ -53,7 +54,12 @@ type server struct {
 // Run listens as the user's [server] says, if there is one, until ctx ends. It
 // then lets the requests that are under way finish, for as long as the policy allows.
 func Run(ctx context.Context, config Config) error {
-	s := &server{Config: config, egress: egress.NewHandler(config.Guard), openshell: openshell.New(config.Guard)}
+	s := &server{
+		Config:    config,
+		guard:     config.Receipts.Guard(),
+		egress:    egress.NewHandler(config.Receipts),
+		openshell: openshell.New(config.Receipts),
+	}
 	s.bodies.byHolder = map[string]int64{}
 	settings := s.awaitPolicy(ctx)
 	if settings.Listen == "" {
@@ -96,7 +102,7 @@ func Run(ctx context.Context, config Config) error {
 // awaitPolicy waits while the policy is broken, since it may have a [server].
 func (s *server) awaitPolicy(ctx context.Context) policy.Server {
 	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		current := s.Guard.UserPolicy()
+		current := s.guard.UserPolicy()
 		if !current.LacksGoodVersion() {
 			return current.Egress.Server
 		}

@@ -18,6 +18,7 @@ import (
 	"picket/internal/core/receipt"
 	"picket/internal/policy"
 	"picket/internal/serve/server"
+	"picket/internal/serve/tokens"
 	"picket/internal/testkit/scantest"
 	"picket/internal/testkit/servertest"
 )
@@ -118,13 +119,13 @@ func TestAdmission(t *testing.T) {
 func TestTokens(t *testing.T) {
 	r := newRig(t, "")
 	r.want(r.Send(r.token, "/v1/token", ""), `200 {"name":"zoé","providers":["p"],"openshell":false}`)
-	expired, err := r.Guard.IssueToken("brief", time.Nanosecond)
+	expired, err := tokens.Issue(r.Guard, "brief", time.Nanosecond)
 	if err != nil {
 		t.Fatal(err)
 	}
 	revoked := r.Token("gone")
 	signed := r.Sign(revoked, "/p/responses", body)
-	if err := r.Guard.RevokeToken("gone"); err != nil {
+	if err := tokens.Revoke(r.Guard, "gone"); err != nil {
 		t.Fatal(err)
 	}
 	r.Token("gone")

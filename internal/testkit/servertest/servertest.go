@@ -22,8 +22,10 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
+	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/serve/server"
+	"picket/internal/serve/tokens"
 	"picket/internal/store"
 	"picket/internal/testkit/porttest"
 )
@@ -167,7 +169,7 @@ func Start(site *Site) (*Server, error) {
 	}
 	go func() {
 		defer close(ended)
-		err = server.Run(ctx, server.Config{Guard: s.Guard, Ready: func(string) { close(ready) }, Warn: warn})
+		err = server.Run(ctx, server.Config{Receipts: egress.NewReceipts(s.Guard), Ready: func(string) { close(ready) }, Warn: warn})
 	}()
 	s.Stop = func() {
 		cancel()
@@ -185,7 +187,7 @@ func Start(site *Site) (*Server, error) {
 // Token issues one that does not expire.
 func (s *Server) Token(name string) string {
 	s.t.Helper()
-	token, err := s.Guard.IssueToken(name, 0)
+	token, err := tokens.Issue(s.Guard, name, 0)
 	s.must(err)
 	return token
 }

@@ -1,0 +1,25 @@
+package egress
+
+import (
+	"sync/atomic"
+
+	"picket/internal/core/receipt"
+	"picket/internal/egress/signer"
+	"picket/internal/guard"
+)
+
+// Receipts signs model requests and verifies them, and records both through a guard.
+// A restart or another replica would judge no receipt otherwise for lack of its memory.
+type Receipts struct {
+	guard     *guard.Guard
+	inspector receipt.Inspector
+	signer    signer.Client
+	spent     atomic.Int64
+	anonymous perMinute // refusals without a genuine receipt
+}
+
+// NewReceipts is called once for a guard, so that its limits hold for all listeners together.
+func NewReceipts(g *guard.Guard) *Receipts { return &Receipts{guard: g} }
+
+// Guard is the one that records.
+func (r *Receipts) Guard() *guard.Guard { return r.guard }

@@ -1,0 +1,32 @@
+package admit
+
+import (
+	"cmp"
+
+	"picket/internal/core/scan"
+	"picket/internal/store"
+)
+
+// Standalone admits texts that belong to no session here. It returns what may
+// stand in each text's place and, if anything was found, the entry to record first.
+func Standalone(scanner *scan.Scanner, route string, texts []Text) (shown []string, _ *store.Entry) {
+	entry := store.Entry{Kind: store.KindAdmission, Outcome: string(scan.Redact)}
+	count := 0
+	for _, text := range texts {
+		admitted, findings := admitText(scanner, text, nil)
+		redacted := cmp.Or(admitted.Text, &text.Text)
+		shown = append(shown, cmp.Or(admitted.Withheld, *redacted))
+		if admitted.Withheld != "" {
+			entry.Outcome = string(scan.Deny)
+		}
+		count += len(findings)
+		for _, f := range findings {
+			entry.Findings = withListed(entry.Findings, f)
+		}
+	}
+	if count == 0 {
+		return shown, nil
+	}
+	entry.Summary = summary(Name(scanner, route), count, entry)
+	return shown, &entry
+}
