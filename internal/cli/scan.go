@@ -34,9 +34,9 @@ func scanCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "scan [FILE...]",
 		Short: "List the findings in files or standard input",
-		Long: `Lists what admission would find in each file, or in standard input: one finding per line, never its value.
-It uses the detectors and known values of a session in this folder, and needs no daemon. A finding makes the
-exit status 1. With --redact it prints the admitted text instead, and a finding does not count as a failure.`,
+		Long: `Lists what admission would find in each file, or in standard input: one finding per line, never its
+value. It uses the detectors and known values of a session in this folder, and needs no daemon. A finding makes
+the exit status 1. With --redact it prints the admitted text instead, and a finding does not count as a failure.`,
 		Example: `  picket scan config.yaml
   git diff | picket scan --json
   kubectl logs api | picket scan --redact`,
@@ -196,12 +196,14 @@ func (r *scanRun) withInput(name string, use func(text string) error) error {
 		return err
 	}
 	if info.IsDir() {
-		return hint.Errorf("%s is a folder", name).With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
+		return hint.Errorf("%s is a folder", name).
+			With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
 	}
 	size := int(min(info.Size(), strictjson.MaxSize+1))
 	worthMapping := leastMapped <= size && size <= strictjson.MaxSize
 	if worthMapping && !r.redact && name != standardInput {
-		if mapped, err := withMapped(file, size, use); mapped {
+		mapped, err := withMapped(file, size, use)
+		if mapped {
 			return err
 		}
 	}
@@ -219,14 +221,18 @@ func (r *scanRun) withInput(name string, use func(text string) error) error {
 // placeFindings counts lines and characters from 1.
 func placeFindings(name, text string, findings []scan.Finding) []placedFinding {
 	placed := make([]placedFinding, len(findings))
-	line, column := 1, 1
+	line := 1
+	column := 1
 	done := len(text) - len(strings.TrimPrefix(text, byteOrderMark))
 	for i, f := range findings {
 		passed := text[min(done, f.Start):f.Start]
 		if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
-			line, column, passed = line+strings.Count(passed, "\n"), 1, passed[last+1:]
+			line += strings.Count(passed, "\n")
+			column = 1
+			passed = passed[last+1:]
 		}
-		column, done = column+utf8.RuneCountInString(passed), f.Start
+		column += utf8.RuneCountInString(passed)
+		done = f.Start
 		placed[i] = placedFinding{name, line, column, f.Detector, f.Outcome, f.Placeholder}
 	}
 	return placed

@@ -64,7 +64,8 @@ func (a Admitted) Redacted() string {
 	for _, f := range a.Findings {
 		size += len(f.Placeholder) - (f.End - f.Start)
 	}
-	out, done := bulk.Make(size), 0
+	out := bulk.Make(size)
+	done := 0
 	for _, f := range a.Findings {
 		out = append(out, a.Scanned[done:f.Start]...)
 		out = append(out, f.Placeholder...)
@@ -94,7 +95,8 @@ func (s *Scanner) matchEitherWay(input Input) (scanned string, matches []match, 
 	if err != nil || !mayHide(input.Text) {
 		return input.Text, asItIs, err
 	}
-	moved, shown := slices.Clone(asItIs), input
+	moved := slices.Clone(asItIs)
+	shown := input
 	shown.Text = asShown(input.Text, moved)
 	if len(shown.Text) == len(input.Text) {
 		return input.Text, asItIs, nil

@@ -46,7 +46,8 @@ func newAutomaton(detectors []*builtin) *automaton {
 				}
 				state = int(*edge)
 			}
-			ends, k := &a.ends[state/rowSize], keyword{index, len(word)}
+			ends := &a.ends[state/rowSize]
+			k := keyword{index, len(word)}
 			if len(*ends) == 0 || (*ends)[len(*ends)-1] != k {
 				*ends = append(*ends, k)
 			}
@@ -67,7 +68,8 @@ func (a *automaton) link(columns int) {
 	for i := 0; i < len(queue); i++ {
 		n := queue[i]
 		for c := range columns {
-			child, suffix := int(a.next[n.state+c]), 0
+			child := int(a.next[n.state+c])
+			suffix := 0
 			if n.state != 0 {
 				suffix = int(a.next[n.suffix+c])
 			}
@@ -76,7 +78,8 @@ func (a *automaton) link(columns int) {
 				continue
 			}
 			ends := &a.ends[child/rowSize]
-			if *ends = append(*ends, a.ends[suffix/rowSize]...); len(*ends) > 0 {
+			*ends = append(*ends, a.ends[suffix/rowSize]...)
+			if len(*ends) > 0 {
 				a.next[n.state+c] |= endsKeyword
 			}
 			queue = append(queue, node{child, suffix &^ endsKeyword})
@@ -109,7 +112,8 @@ func (a *automaton) each(text string, from int, visit func(detector, at int) boo
 	if len(text)-i >= 4*laneSize {
 		var l lanes
 		for len(text)-i >= 4*laneSize {
-			l.run(a, text[i:i+4*laneSize], stateAt(i), stateAt(i+laneSize), stateAt(i+2*laneSize), stateAt(i+3*laneSize))
+			block := text[i : i+4*laneSize]
+			l.run(a, block, stateAt(i), stateAt(i+laneSize), stateAt(i+2*laneSize), stateAt(i+3*laneSize))
 			for lane := range l.hits {
 				for _, h := range l.hits[lane][:l.count[lane]] {
 					if !report(h.state, i+int(h.offset)) {
@@ -121,7 +125,8 @@ func (a *automaton) each(text string, from int, visit func(detector, at int) boo
 		}
 	}
 	for state := stateAt(i); i < len(text); i++ {
-		if state = a.step(state, text[i]); state&endsKeyword != 0 && !report(state, i) {
+		state = a.step(state, text[i])
+		if state&endsKeyword != 0 && !report(state, i) {
 			return
 		}
 	}

@@ -80,6 +80,11 @@ func (b *builtin) shape() *shape {
 	return b.compiled
 }
 
+// isPrefixedFormat reports whether the detector finds a credential by the way it starts.
+func (b *builtin) isPrefixedFormat() bool {
+	return b.set == secretsSet && b.rank <= rankLooseFormat && b.lead == 0
+}
+
 // judgeValue makes a judge of a test that needs no context.
 func judgeValue(accept func(value string) bool) func(string, span) (span, bool) {
 	return func(text string, value span) (span, bool) { return value, accept(value.of(text)) }
@@ -115,7 +120,7 @@ func (r *search) matchBuiltin(lines span) {
 				r.judge(b, m.value(span{start, end}))
 				break
 			}
-			if b.set == secretsSet && b.rank <= rankLooseFormat && b.lead == 0 && end-start >= minNeedle && strings.HasPrefix(text[end:], cutLine) {
+			if end-start >= minNeedle && b.isPrefixedFormat() && strings.HasPrefix(text[end:], cutLine) {
 				r.add(span{start, end}, &b.identity)
 			}
 		}
@@ -124,7 +129,8 @@ func (r *search) matchBuiltin(lines span) {
 }
 
 func (r *search) judge(b *builtin, matched span) {
-	value, ok := matched, true
+	value := matched
+	ok := true
 	if b.judge != nil {
 		value, ok = b.judge(r.view.text, matched)
 		r.budget -= value.len()
@@ -150,11 +156,14 @@ func startsWord(text string, i int) bool {
 	}
 	last := text[i-1]
 	if !isAlnum(last) {
-		return !isEscapedSpace(text, i-1) && (last != '[' && last != ';' || !inColour(text, i))
+		if last == '[' || last == ';' {
+			return !inColour(text, i)
+		}
+		return !isEscapedSpace(text, i-1)
 	}
 	switch {
 	case i >= 2 && isEscapedSpace(text, i-2),
-		i >= 3 && text[i-3] == '%' && isHex(text[i-2]) && isHex(last),
+		byteAt(text, i-3) == '%' && isHex(text[i-2]) && isHex(last),
 		i >= 6 && text[i-6] == '\\' && text[i-5] == 'u':
 		return true
 	case last == 'm' || last == 'K':
@@ -173,5 +182,5 @@ func inColour(text string, i int) bool {
 
 // isEscapedSpace reports whether \n, \r or \t is spelt out at i.
 func isEscapedSpace(text string, i int) bool {
-	return text[i] == '\\' && i+1 < len(text) && (text[i+1] == 'n' || text[i+1] == 'r' || text[i+1] == 't')
+	return text[i] == '\\' && isOneOf(byteAt(text, i+1), "nrt")
 }

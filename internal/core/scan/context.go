@@ -19,6 +19,10 @@ const (
 	headerToken = `([\w.~+/=:-]*)`
 	cookie      = `[\w.-]+=[^\s\x00;"'\\]*`
 	commandWord = `([^\s\x00"'\\]+)`
+	// headerOperator joins a header's name to its value, in a request or in code.
+	headerOperator = `(?:\\*["'],|` + optionalQuote + `\]?[ \t]*(?:=>|[:=]))[ \t]*`
+	// otherArguments leads from a command to its -p.
+	otherArguments = `(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8}`
 	// The host is taken in because a password can hold an @ of its own.
 	urlCredentials = `:(?://|\\/\\/)[^\s\x00:/"'\\]*:([^\s\x00/"'\\<>]+)`
 )
@@ -52,7 +56,8 @@ func contextDetectors() []*builtin {
 	const nameWords = "pass pw psw secret token key cred auth psk salt pepper hmac _pat _sec _seed _pin _pk _sas"
 	name := `(?i:` + strings.ReplaceAll(nameWords, " ", "|") + `)[\w-]*`
 	assigned := around(name, (*search).matchNearName, strings.Fields(nameWords)...)
-	assigned.judge, assigned.rank = judgeAssignment, rankAssignment
+	assigned.judge = judgeAssignment
+	assigned.rank = rankAssignment
 	judgePassword := judgeValue(isChosenPassword)
 	return []*builtin{
 		assigned,
@@ -73,10 +78,12 @@ func contextDetectors() []*builtin {
 		// Git hosts take a token in place of the user. A Sentry key, which is public, is shorter.
 		inContext("url-password", `://([\w-]{36,})(?::(?:x-oauth-basic)?)?@`, judgeValue(hasRandomPart), "://"),
 		inContext(authorizationID,
-			`(?i:authorization)(?:\\*["'],|`+optionalQuote+`\]?[ \t]*(?:=>|[:=]))[ \t]*`+optionalQuote+`(?:[A-Za-z-]{3,16} +)?`+headerToken,
+			`(?i:authorization)`+headerOperator+optionalQuote+`(?:[A-Za-z-]{3,16} +)?`+headerToken,
 			judgeHeaderToken, "authorization"),
 		inContext(authorizationID, `(?i:bearer) +`+headerToken, judgeHeaderToken, "bearer"),
-		inContext("cookie-header", `(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`, judgeValue(hasRandomPart), "cookie"),
+		inContext("cookie-header",
+			`(?i:cookie)`+optionalQuote+`:[ \t]*`+optionalQuote+`(`+cookie+`(?:; ?`+cookie+`)*)`,
+			judgeValue(hasRandomPart), "cookie"),
 		inContext(commandID, ` (?:-[uU]|--user)[ =]`+optionalQuote+`[\w.@-]+[:%,]`+commandWord, judgeLogin,
 			" -u", " --user"),
 		inContext(commandID, ` (?:-[ua]|--proxy-user) ?`+optionalQuote+`[\w.@-]*:`+commandWord,
@@ -85,18 +92,20 @@ func contextDetectors() []*builtin {
 		inContext(commandID, ` -u `+optionalQuote+`([\w-]+):`, judgeValue(isGenerated), " -u"),
 		inContext(commandID, ` -[pPwak] ?`+optionalQuote+`([^\s\x00"'\\-][^\s\x00"'\\]*)`, judgeFlagValue,
 			" -p", " -w", " -a", " -k"),
-		inContext(commandID, `mysql[a-z]*(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p`+optionalQuote+commandWord, judgePassword, "mysql"),
-		inContext(commandID, ` login(?: +(?:-[^p\s]|[^\s|;&-])[^\s|;&]*){0,8} +-p +`+optionalQuote+commandWord, judgePassword, " login -"),
+		inContext(commandID, `mysql[a-z]*`+otherArguments+` +-p`+optionalQuote+commandWord, judgePassword, "mysql"),
+		inContext(commandID, ` login`+otherArguments+` +-p +`+optionalQuote+commandWord, judgePassword, " login -"),
 		inContext(commandID, `sshpass -p ?`+optionalQuote+commandWord, judgePassword, "sshpass -p"),
-		inContext(commandID, `(?i:identified by|with password|encrypted password|login password) '`+commandWord, judgePassword,
-			"identified by", "with password", "encrypted password", "login password"),
+		inContext(commandID, `(?i:identified by|with password|encrypted password|login password) '`+commandWord,
+			judgePassword, "identified by", "with password", "encrypted password", "login password"),
 	}
 }
 
 // matchField judges the whole text as the value of a name.
 func (r *search) matchField(name string) {
 	text := r.view.text
-	value, id, ok := span{0, len(text)}, assignedID, false
+	value := span{0, len(text)}
+	id := assignedID
+	ok := false
 	if strings.HasSuffix(strings.ToLower(name), "authorization") {
 		id = authorizationID
 		value, ok = judgeHeaderToken(text, span{strings.IndexByte(text, ' ') + 1, len(text)})
@@ -119,8 +128,12 @@ func judgeURLPassword(text string, rest span) (span, bool) {
 	user := text[skipBack(text, value.start-1, func(c byte) bool { return c != '/' }) : value.start-1]
 	afterDigits := byteAt(password, skip(password, 0, isDigit))
 	isPort := isDigit(byteAt(password, 0)) && (afterDigits == '?' || afterDigits == '#')
-	isStandIn := strings.HasPrefix(user, "[") || isReference(password) || isFiller(password) || isPlainWords(password) && namesItsPurpose(password)
-	return value, len(password) >= 4 && password != user && !isPort && !isStandIn
+	if len(password) < 4 || password == user || isPort {
+		return value, false
+	}
+	isBlankedOut := strings.HasPrefix(user, "[") || isReference(password) || isFiller(password)
+	isCaption := isPlainWords(password) && namesItsPurpose(password)
+	return value, !isBlankedOut && !isCaption
 }
 
 // urlPasswords returns the decoded password of a URL, if it has one.
@@ -146,10 +159,20 @@ func judgeHeaderToken(text string, value span) (span, bool) {
 	if !hasScheme && len(token) < shortestRandomHex && isHexNumber(token) { // an id
 		return value, false
 	}
-	if basic, err := base64.StdEncoding.DecodeString(token); err == nil {
-		if login := string(basic); strings.Contains(login, ":") && !strings.ContainsFunc(login, func(r rune) bool { return r > '~' || unicode.IsControl(r) }) {
-			return value, true
-		}
+	if isBasicLogin(token) {
+		return value, true
 	}
-	return value, len(token) >= 12 && !isWordy(token) && !isPath(token) && !isURL(token)
+	isLocation := isPath(token) || isURL(token)
+	return value, len(token) >= 12 && !isWordy(token) && !isLocation
+}
+
+// isBasicLogin is true of user:password in base64.
+func isBasicLogin(token string) bool {
+	decoded, err := base64.StdEncoding.DecodeString(token)
+	if err != nil {
+		return false
+	}
+	login := string(decoded)
+	isUnprintable := func(r rune) bool { return r > '~' || unicode.IsControl(r) }
+	return strings.Contains(login, ":") && !strings.ContainsFunc(login, isUnprintable)
 }

@@ -30,7 +30,8 @@ func cueAt(text string, tail span) cue {
 	// In token.Lookup("..."), what follows is the method's.
 	hasMember := byteAt(text, c.end) == '.' && isLetter(byteAt(text, c.end+1))
 	isReceiver := hasMember && c.rating <= tokenName && !c.isObject(text)
-	if isClosingTag || isPlaceholder || isReceiver || inARN(text, c.start) {
+	isMarkup := isClosingTag || isPlaceholder
+	if isMarkup || isReceiver || inARN(text, c.start) {
 		return cue{}
 	}
 	return c

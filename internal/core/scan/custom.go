@@ -49,10 +49,12 @@ func (d Detector) compile() (*custom, error) {
 		return nil, &FieldError{"id", hint.Errorf("the detector's id %q is not a short name", d.ID).
 			With(`use up to %d letters, digits, ".", "-" and "_"`, maxIDLength)}
 	case d.Outcome != "" && d.Outcome != Redact && d.Outcome != Deny:
-		return nil, &FieldError{"outcome", hint.Errorf("the outcome cannot be %q", d.Outcome).With("write %q or %q", Redact, Deny)}
+		return nil, &FieldError{"outcome", hint.Errorf("the outcome cannot be %q", d.Outcome).
+			With("write %q or %q", Redact, Deny)}
 	case d.Placeholder != "" && !isBracketed(d.Placeholder):
-		return nil, &FieldError{"placeholder", hint.Errorf("the placeholder %q could be taken for ordinary text", d.Placeholder).
-			With(`write one line in square or angle brackets, such as "[TICKET]"`)}
+		problem := hint.Errorf("the placeholder %q could be taken for ordinary text", d.Placeholder).
+			With(`write one line in square or angle brackets, such as "[TICKET]"`)
+		return nil, &FieldError{"placeholder", problem}
 	}
 	tree, err := syntax.Parse(d.Pattern, syntax.Perl&^syntax.OneLine)
 	if err != nil {
@@ -63,7 +65,8 @@ func (d Detector) compile() (*custom, error) {
 		return nil, patternError(err)
 	}
 	if re.MatchString("") {
-		return nil, &FieldError{"pattern", hint.Errorf("the pattern matches empty text").With("write one that demands a character, such as 'TKT-[0-9]+'")}
+		return nil, &FieldError{"pattern", hint.Errorf("the pattern matches empty text").
+			With("write one that demands a character, such as 'TKT-[0-9]+'")}
 	}
 	c := &custom{
 		identity: identity{id: d.ID, deny: d.Outcome == Deny, fixed: d.Placeholder, rank: rankCustom},
@@ -82,15 +85,18 @@ func (d Detector) compile() (*custom, error) {
 }
 
 func patternError(err error) error {
-	return &FieldError{"pattern", hint.Errorf("the pattern does not compile: %w", err).With("write RE2 syntax, which has no look-around, in single quotes")}
+	return &FieldError{"pattern", hint.Errorf("the pattern does not compile: %w", err).
+		With("write RE2 syntax, which has no look-around, in single quotes")}
 }
 
 func isBracketed(text string) bool {
 	if len(text) < 3 {
 		return false
 	}
-	ends, inside := text[:1]+text[len(text)-1:], text[1:len(text)-1]
-	return (ends == "[]" || ends == "<>") && !strings.ContainsAny(inside, "[]<>") && !strings.ContainsFunc(inside, unicode.IsControl)
+	ends := text[:1] + text[len(text)-1:]
+	inside := text[1 : len(text)-1]
+	isOneLabel := !strings.ContainsAny(inside, "[]<>") && !strings.ContainsFunc(inside, unicode.IsControl)
+	return isOneLabel && (ends == "[]" || ends == "<>")
 }
 
 // requiredLiteral returns the longest text that every match of re holds.
@@ -189,7 +195,8 @@ func unfinishedMatch(program *syntax.Prog, text string) int {
 	}
 	for at, r := range text {
 		follow(uint32(program.Start), at)
-		running, next = next, running[:0]
+		running, next = next, running
+		next = next[:0]
 		step++
 		for _, t := range running {
 			if inst := &program.Inst[t.pc]; consumes(inst, r) {

@@ -57,7 +57,8 @@ func credentialFormats() []*builtin {
 		loose("vault-token", "hvs. hvb. hvr.", urlSafe+`{24,}`),
 		infixed("terraform-token", ".atlasv1.", 14, alnum+`{14}\.atlasv1\.`+urlSafe+`{60,}`),
 		format("pulumi-token", "pul-", hexDigit+`{40,}`),
-		format("doppler-token", "dp.pt. dp.st. dp.sa. dp.ct. dp.scim. dp.audit.", `(?:[a-z0-9_-]{2,35}\.)?`+alnum+`{40,}`),
+		format("doppler-token", "dp.pt. dp.st. dp.sa. dp.ct. dp.scim. dp.audit.",
+			`(?:[a-z0-9_-]{2,35}\.)?`+alnum+`{40,}`),
 		format("onepassword-token", "ops_eyJ", `[\w+/-]{100,}`+padding),
 		format("age-secret-key", "AGE-SECRET-KEY-1 AGE-SECRET-KEY-PQ-1", upperNum+`{58,}`),
 
@@ -65,7 +66,8 @@ func credentialFormats() []*builtin {
 		format("github-token", "ghp_ gho_ ghu_ ghs_ ghr_", alnum+`{36,}`),
 		format("github-token", "ghs_", `[0-9]+_eyJ`+urlSafe+`+`+dotted+`{2}`),
 		format("github-token", "github_pat_", `\w{60,}`),
-		format("gitlab-token", "glpat- gldt- glrt- glrtr- glcbt- glptt- glft- glimt- glagent- gloas- glsoat- glffct- glwt-",
+		format("gitlab-token",
+			"glpat- gldt- glrt- glrtr- glcbt- glptt- glft- glimt- glagent- gloas- glsoat- glffct- glwt-",
 			urlSafe+`{20,}(?:\.[0-9a-z]{2}\.[0-9a-z]{9}|\.[0-9a-z]{9})?`),
 		format("gitlab-token", "GR1348941", urlSafe+`{20,}`),
 		format("bitbucket-app-password", "ATBB", alnum+`{32,}`),
@@ -106,9 +108,12 @@ func credentialFormats() []*builtin {
 		format("clojars-token", "CLOJARS_", hexDigit+`{60,}`),
 
 		// Chat, mail and work tools
-		format("slack-token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxe- xoxe.xoxb- xoxe.xoxp- xapp-", `[0-9]+-[A-Za-z0-9-]{20,}`),
-		labelled("slack-webhook", "hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/", `T`+upperNum+`+/[A-Za-z0-9/]{24,}`),
-		labelled("discord-webhook", "discord.com/api/webhooks/ discordapp.com/api/webhooks/", `[0-9]{17,}/`+urlSafe+`{60,}`),
+		format("slack-token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxe- xoxe.xoxb- xoxe.xoxp- xapp-",
+			`[0-9]+-[A-Za-z0-9-]{20,}`),
+		labelled("slack-webhook", "hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/",
+			`T`+upperNum+`+/[A-Za-z0-9/]{24,}`),
+		labelled("discord-webhook", "discord.com/api/webhooks/ discordapp.com/api/webhooks/",
+			`[0-9]{17,}/`+urlSafe+`{60,}`),
 		infixed("discord-bot-token", ".G", 28, `[MNO]`+alnum+`{23,27}\.G`+urlSafe+`{5}\.`+urlSafe+`{27,}`),
 		labelled("teams-webhook", "webhook.office.com/webhookb2/", `[\w@/-]{100,}`),
 		infixed("telegram-bot-token", ":AA", 13, `(?:bot)?([0-9]{8,10}:AA`+urlSafe+`{32,})`),
@@ -174,11 +179,13 @@ func format(id, prefixes, body string) *builtin {
 // whole word and must not read as words.
 func loose(id, prefixes, body string) *builtin {
 	b := format(id, prefixes, body)
-	b.midWord, b.rank = false, rankLooseFormat
+	b.midWord = false
+	b.rank = rankLooseFormat
 	b.judge = func(text string, value span) (span, bool) {
 		token := value.of(text)
 		t := textureOf(token)
-		isWords := t.words >= 3 && t.wordBytes >= 3*t.scrapBytes && t.scraps < t.words && count(token, isLower) > 0
+		hasManyWords := t.words >= 3 && t.scraps < t.words
+		isWords := hasManyWords && t.wordBytes >= 3*t.scrapBytes && count(token, isLower) > 0
 		return value, !isAlnum(byteAt(text, value.end)) && !isFiller(token) && !isWords
 	}
 	return b

@@ -105,7 +105,8 @@ func (r *search) matchLineEnds(short map[string]*identity) {
 	if len(short) == 0 {
 		return
 	}
-	text, start := r.view.text, 0
+	text := r.view.text
+	start := 0
 	for line := range strings.Lines(text) {
 		end := start + len(strings.TrimRight(line, " \t\r\n"))
 		for i := max(start, end-windowSize); i < end; i++ {

@@ -8,6 +8,11 @@ import (
 
 // These tell what else is given to a name that sounds secret.
 
+// isHarmless reports whether a value is no secret, however random it looks.
+func isHarmless(value string) bool {
+	return isStandIn(value) || isLocation(value) || isPublicValue(value)
+}
+
 // isStandIn reports whether a value holds the place of a secret.
 func isStandIn(value string) bool {
 	isAbridged := len(value) <= 16 && strings.Contains(value, "...")
@@ -23,7 +28,8 @@ func isLocation(value string) bool { return isPath(value) || isURL(value) || isR
 
 // isPublicValue reports whether a value has a form that is not kept secret.
 func isPublicValue(value string) bool {
-	return isHash(value) || isVersion(value) || isDate(value) || isWalletAddress(value) || isPublicKey(value)
+	isStamp := isHash(value) || isVersion(value) || isDate(value)
+	return isStamp || isWalletAddress(value) || isPublicKey(value)
 }
 
 // isPublicKey knows how public keys start in base64: P-256, RSA and Ed25519 in X.509's form, and SSH's.
@@ -34,8 +40,13 @@ func isPublicKey(value string) bool {
 
 // isDescription reports whether a value describes a secret: its label, its type or its form.
 func isDescription(value string) bool {
-	return isLabel(value) || isFormText(value) || isCaption(value) || isSizedType(value) || isPattern(value) ||
-		isEscapes(value) || isWordsInCode(value) || isAlgorithm(value)
+	if isLabel(value) || isFormText(value) || isCaption(value) {
+		return true
+	}
+	if isSizedType(value) || isAlgorithm(value) {
+		return true
+	}
+	return isPattern(value) || isEscapes(value) || isWordsInCode(value)
 }
 
 // isAlgorithm is true of how a secret is stored: sha256, bcrypt:12.
@@ -70,7 +81,8 @@ func isResourceName(value string) bool {
 		return true
 	}
 	isNamePart := func(c byte) bool { return isNameByte(c) || strings.IndexByte("/.:#@", c) >= 0 }
-	slashes, dots := strings.Count(value, "/"), strings.Count(value, ".")
+	slashes := strings.Count(value, "/")
+	dots := strings.Count(value, ".")
 	isQualified := slashes > 0 || dots >= 2 || strings.Contains(value, "::")
 	if !isQualified || skip(value, 0, isNamePart) < len(value) {
 		return false
@@ -78,8 +90,10 @@ func isResourceName(value string) bool {
 	if looksRandom(value) || hasRandomPart(value) {
 		return false
 	}
-	return slashes >= 2 && count(value, isLower) > 2*count(value, isUpper) ||
-		(dots >= 3 || isWordy(value)) && namesItsPurpose(value)
+	if slashes >= 2 && count(value, isLower) > 2*count(value, isUpper) {
+		return true
+	}
+	return (dots >= 3 || isWordy(value)) && namesItsPurpose(value)
 }
 
 // inARN reports whether i is inside an Amazon Resource Name, where "secret:" is a type of resource.
@@ -92,65 +106,12 @@ func inARN(text string, i int) bool {
 	return strings.Contains(before[strings.LastIndexAny(before, " \n\"'")+1:], "arn:")
 }
 
-// isChecksumEntry reports whether a name and a digest are a package, a file or a type with its checksum.
-func isChecksumEntry(text string, name span, rating nameRating, value string) bool {
-	if isQualifiedType(text, name) {
-		return isHexNumber(value)
-	}
-	if !isDigest(value) {
-		return false
-	}
-	if isScopedPackage(text, name) || followsChecksum(text, name) {
-		return true
-	}
-	if rating > tokenName {
-		return false
-	}
-	if byteAt(text, name.start-1) == '/' {
-		return true
-	}
-	// CocoaPods lists `  AppAuth: <SHA-1>`, where a setting would be `  token:` or `  api_token:`.
-	line := lineBefore(text, name.start, len("\n+  "))
-	isIndented := strings.TrimLeft(line, "+-") == "  "
-	isListed := len(value) == 40 && isIndented && strings.HasPrefix(text[name.end:], ": "+value)
-	word := name.of(text)
-	isPod := isUpper(word[0]) && count(word, isLower) > 0 && count(word, isUpper) > 1
-	return isListed && (isPod || !hasSuffixFold(word, "token") && !hasSuffixFold(word, "key"))
-}
-
-func isScopedPackage(text string, name span) bool {
-	before := lineBefore(text, name.start, maxName)
-	scope := skipBack(before, len(before)-1, isNameByte)
-	return strings.HasSuffix(before, "/") && byteAt(before, scope-1) == '@'
-}
-
-// followsChecksum reports whether a name starts a line in CocoaPods' list of checksums.
-func followsChecksum(text string, name span) bool {
-	const longestLine = 160
-	before, ok := strings.CutSuffix(text[:name.start], "\n  ")
-	if !ok {
-		return false
-	}
-	previous := strings.TrimSpace(lineBefore(before, len(before), longestLine))
-	pod, sum, _ := strings.Cut(previous, ": ")
-	// Settings such as client_id and client_secret come in pairs too.
-	isSetting := namesSomethingElse(pod) || rateName(pod) > tokenName
-	hasSum := len(sum) == 40 && isHexNumber(sum)
-	return previous == "SPEC CHECKSUMS:" || hasSum && !isSetting
-}
-
-// isQualifiedType is true of the last name in "AWS::IAM::AccessKey".
-func isQualifiedType(text string, name span) bool {
-	before := text[max(0, name.start-maxName):name.start]
-	start := skipBack(before, len(before), func(c byte) bool { return isAlnum(c) || c == ':' })
-	return isQuote(byteAt(text, name.end)) && strings.Count(before[start:], "::") >= 2
-}
-
 // isEscapes is true of text that is mostly spelt-out characters, such as an emoji or a compiled message.
 func isEscapes(value string) bool {
 	const shortestKey = 16 // bytes, as a key is written in C
 	escapes := strings.Count(value, `\x`) + strings.Count(value, `\u`) + strings.Count(value, `\U`)
-	return value[0] == '\\' && escapes >= 2 && escapes < shortestKey && !hasRandomPart(value)
+	isFew := 2 <= escapes && escapes < shortestKey
+	return value[0] == '\\' && isFew && !hasRandomPart(value)
 }
 
 // isCaption is true of a word or two in any language, written as on a form: "Wachtwoord:", "Passwort-Bestätigung".
@@ -166,8 +127,9 @@ func isCaption(value string) bool {
 	last := '-'
 	for _, r := range words {
 		isLetter := unicode.IsLetter(r) || unicode.IsMark(r)
-		isJoint := r == '-' || r == '\'' || r == '’' || r == '、' || r == '，' || r == '\u200c'
-		if !isLetter && !isJoint || unicode.IsUpper(r) && last != '-' {
+		isJoint := strings.ContainsRune("-'’、，\u200c", r)
+		isInnerCapital := unicode.IsUpper(r) && last != '-'
+		if !isLetter && !isJoint || isInnerCapital {
 			return false
 		}
 		last = r
@@ -178,8 +140,9 @@ func isCaption(value string) bool {
 }
 
 // foreignPassword is the word for a password in languages that spell it in ASCII.
-var foreignPassword = strings.Fields(
-	"passwort kennwort wachtwoord adgangskode kodeord passord salasana contrasen palavra")
+var foreignPassword = []string{
+	"passwort", "kennwort", "wachtwoord", "adgangskode", "kodeord", "passord", "salasana", "contrasen", "palavra",
+}
 
 // isWordsInCode is true of words with the punctuation of a program or a template: Optional[str], input#password.
 func isWordsInCode(value string) bool {
@@ -212,9 +175,12 @@ func isSizedType(value string) bool {
 		return hasAnyPrefix(element, "]byte", "]uint", "]int", "]rune", "]string") || hasAnyPrefix(value, "[0u8", "[u8")
 	}
 	name, size, ok := strings.Cut(value, "(")
+	if !ok {
+		return false
+	}
 	size, closed := strings.CutSuffix(size, ")")
 	isSize := size == "max" || size == "MAX" || strings.Trim(size, "0123456789,") == ""
-	return ok && closed && isSize && isWordy(name)
+	return closed && isSize && isWordy(name)
 }
 
 // isPattern is true of a regular expression. One sign of it is not enough, as generated passwords have any sign.

@@ -51,8 +51,9 @@ func spellings(value string) []string {
 		quoted, strings.ReplaceAll(quoted, "/", `\/`),
 		strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`).Replace(quoted),
 		query, percent, lowerEscapes(percent), url.PathEscape(value),
-		strings.ReplaceAll(percent, "%2F", "/"),                                                          // as Python writes it
-		strings.NewReplacer("%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*").Replace(percent), // as JavaScript does
+		// As Python and JavaScript write it.
+		strings.ReplaceAll(percent, "%2F", "/"),
+		strings.NewReplacer("%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*").Replace(percent),
 		// These add the last characters, which depend on what follows the value.
 		base64.StdEncoding.EncodeToString([]byte(value)),
 		base64.StdEncoding.EncodeToString([]byte(value + "\n")),
@@ -60,7 +61,8 @@ func spellings(value string) []string {
 	}
 	// The lines of a value are found alone too, as diffs and grep pull them apart.
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); hasRandomPart(line) {
+		line = strings.TrimSpace(line)
+		if hasRandomPart(line) {
 			forms = append(forms, line)
 		}
 	}
@@ -86,7 +88,8 @@ func encodings(value string) []string {
 		padded := append(make([]byte, before), value...)
 		// Only these characters take all their six bits from the value.
 		own := span{(8*before + 5) / 6, 8 * len(padded) / 6}
-		forms = append(forms, own.of(base64.StdEncoding.EncodeToString(padded)), own.of(base64.URLEncoding.EncodeToString(padded)))
+		forms = append(forms, own.of(base64.StdEncoding.EncodeToString(padded)))
+		forms = append(forms, own.of(base64.URLEncoding.EncodeToString(padded)))
 	}
 	slices.Sort(forms)
 	return slices.Compact(forms)

@@ -35,7 +35,10 @@ func TestKnownValues(t *testing.T) {
 		{"DB", "jdbc:oracle:thin:app/" + random + "@db:1521/shop", []string{random}},
 		{"DB", "app:" + random + "@tcp(db:3306)/shop", []string{random}},
 		{"JAVA_OPTS", "-Xmx1g -Ddb.password=" + random + " -server", []string{random}},
-		{"CONFIG", `{"db": [{"password": "` + random + `\u0021", "build": "b` + random + `"}]}`, []string{random + "!"}},
+		{
+			"CONFIG", `{"db": [{"password": "` + random + `\u0021", "build": "b` + random + `"}]}`,
+			[]string{random + "!"},
+		},
 		{"CONFIG", `{"db": "Server=db;Password=` + random + `"}`, []string{random}},
 		{"CONFIG", `{'password': '` + random + `'}`, []string{random}},
 		{"API_KEYS", `{"ann": "` + random + `", "note": "rotated-2024-03"}`, []string{random}},
@@ -81,13 +84,16 @@ func TestKnownValuesAreFoundEncoded(t *testing.T) {
 			for _, form := range []string{
 				value, jsonEscaped(value), url.QueryEscape(value), url.PathEscape(value),
 				hex.EncodeToString([]byte(value)), strings.ToUpper(hex.EncodeToString([]byte(value))),
-				base64.StdEncoding.EncodeToString([]byte(value)), base64.StdEncoding.EncodeToString([]byte(value + "\n")),
+				base64.StdEncoding.EncodeToString([]byte(value)),
+				base64.StdEncoding.EncodeToString([]byte(value + "\n")),
 			} {
 				checkMarked(t, s, strings.Repeat("x", pad)+"«"+form+"»")
 			}
 			for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
 				text := encoding.EncodeToString([]byte(strings.Repeat("x", pad) + value + " and more"))
-				if _, findings := redact(t, s, text); len(findings) != 1 || !findings[0].Known || findings[0].End-findings[0].Start < len(value)*4/3-2 {
+				_, findings := redact(t, s, text)
+				shortest := len(value)*4/3 - 2
+				if len(findings) != 1 || !findings[0].Known || findings[0].End-findings[0].Start < shortest {
 					t.Errorf("base64 after %d bytes: got %v", pad, findings)
 				}
 			}

@@ -42,7 +42,8 @@ func (l manifestLine) isSecretKind(text string) bool {
 
 // matchAfterKind reads on from `kind: Secret` to the end of its object.
 func (r *search) matchAfterKind(kind span) {
-	text, c := r.view.text, cue{span: kind}
+	text := r.view.text
+	c := cue{span: kind}
 	head, ok := manifestFieldAt(text, kind)
 	if !ok {
 		r.matchCompactSecret(c)
@@ -113,7 +114,8 @@ func isAside(line string) bool {
 
 // matchBeforeKind reads a block of data, in case `kind: Secret` follows it.
 func (r *search) matchBeforeKind(data span) {
-	text, c := r.view.text, cue{span: data}
+	text := r.view.text
+	c := cue{span: data}
 	head, ok := manifestFieldAt(text, data)
 	if !ok || head.value.len() > len("{") {
 		return

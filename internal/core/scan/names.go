@@ -72,25 +72,28 @@ func rateWords(name string, loosely bool) nameRating {
 		lower[i] = name[i] | 0x20
 	}
 	shouted := count(name, isLower) == 0
-	floor, ceiling := notSecret, passwordName
+	floor := notSecret
+	ceiling := passwordName
 	for word := lastWord(name, len(name)); word.len() > 0; {
 		previous := lastWord(name, word.start)
 		text := string(lower[word.start:word.end])
 		rating := rateWord(text, string(lower[previous.start:previous.end]), shouted)
+		endsVariable := shouted && word.end == len(name)
 		switch {
 		case rating == faintName && !loosely, rating != notSecret && rating < floor:
 			return notSecret
 		case rating != notSecret:
 			return min(rating, ceiling)
 		case isQualifier(text):
-		case loosely && shouted && word.end == len(name) && mayBeSecret(text):
+		case loosely && endsVariable && mayBeSecret(text):
 			return max(faintName, rateWords(name, false))
 		case isOtherThing(text), !shouted && !loosely:
 			return notSecret
 		case shouted: // variables get all kinds of suffixes, as in GITHUB_TOKEN_WORK
 			ceiling = tokenName
 		default:
-			ceiling, floor = tokenName, secretName
+			ceiling = tokenName
+			floor = secretName
 		}
 		word = previous
 	}
@@ -160,7 +163,7 @@ func lastWord(name string, end int) span {
 
 func rateWord(word, previous string, shouted bool) nameRating {
 	if strings.HasSuffix(word, "key") && word != "key" {
-		word, previous, shouted = "key", word[:len(word)-len("key")], false
+		return rateKey(word[:len(word)-len("key")], false)
 	}
 	if owner, ok := strings.CutSuffix(word, "pass"); ok && ownsPassword(owner) {
 		return passwordName
@@ -186,44 +189,54 @@ func rateWord(word, previous string, shouted bool) nameRating {
 	case strings.HasSuffix(word, "secret") && previous != "existing": // Helm's name for a reference
 		return secretName
 	case strings.HasSuffix(word, "token"):
-		switch previous {
-		case "page", "next", "continuation", "sync", "idempotency", "cancellation", "key", "per", "dkim", "consistency":
-			return notSecret
-		case "api", "auth", "access", "refresh", "bearer", "bot", "private":
-			return secretName
-		}
-		if shouted {
-			return secretName
-		}
-		return tokenName
+		return rateToken(previous, shouted)
 	case word == "key":
-		switch previous {
-		case "api", "secret", "private", "access", "auth", "signing", "encryption", "master", "license", "admin",
-			"subscription", "decryption", "validation", "unseal":
-			return secretName
-		case "app", "client", "consumer", "account", "service", "session", "shared", "preshared", "priv", "hmac",
-			"aes", "jwt", "role", "deploy", "write":
-			return tokenName
-		case "", "storage":
-			return faintName
-		case "object", "row", "s", "hash", "map", "lookup", "unique", "routing", "message", "file", "item", "index":
-			if !shouted {
-				return notSecret
-			}
-		case "public", "pub", "publishable", "anon", "site", "cache", "primary", "foreign", "partition",
-			"sort", "idempotency", "gpg", "host", "v":
-			return notSecret
-		}
-		if shouted {
-			return tokenName
-		}
-		return faintName
+		return rateKey(previous, shouted)
 	case word == "auth", word == "credential", word == "credentials", word == "creds", word == "pepper":
 		return tokenName
 	case word == "pat" && (shouted || previous != ""), word == "salt" && shouted:
 		return tokenName
 	}
 	return notSecret
+}
+
+// rateToken rates "token" by the word before it.
+func rateToken(previous string, shouted bool) nameRating {
+	switch previous {
+	case "page", "next", "continuation", "sync", "idempotency", "cancellation", "key", "per", "dkim", "consistency":
+		return notSecret
+	case "api", "auth", "access", "refresh", "bearer", "bot", "private":
+		return secretName
+	}
+	if shouted {
+		return secretName
+	}
+	return tokenName
+}
+
+// rateKey rates "key" by the word before it.
+func rateKey(previous string, shouted bool) nameRating {
+	switch previous {
+	case "api", "secret", "private", "access", "auth", "signing", "encryption", "master", "license", "admin",
+		"subscription", "decryption", "validation", "unseal":
+		return secretName
+	case "app", "client", "consumer", "account", "service", "session", "shared", "preshared", "priv", "hmac",
+		"aes", "jwt", "role", "deploy", "write":
+		return tokenName
+	case "", "storage":
+		return faintName
+	case "object", "row", "s", "hash", "map", "lookup", "unique", "routing", "message", "file", "item", "index":
+		if !shouted {
+			return notSecret
+		}
+	case "public", "pub", "publishable", "anon", "site", "cache", "primary", "foreign", "partition",
+		"sort", "idempotency", "gpg", "host", "v":
+		return notSecret
+	}
+	if shouted {
+		return tokenName
+	}
+	return faintName
 }
 
 // ownsPassword is true of a word that makes the "pass" after it a password.

@@ -70,7 +70,8 @@ func gramAt(text string, i int) uint64 {
 func filterSlot(gram uint64) uint64 { return gram * gramMixer >> (64 - filterBits) }
 
 func (r *search) matchNeedles(set *needles) {
-	text, index := r.view.text, set.index()
+	text := r.view.text
+	index := set.index()
 	for i := 0; i+gramSize <= len(text) && r.budget >= 0; i += stride {
 		g := gramAt(text, i)
 		if slot := filterSlot(g); index.filter[slot/64]&(1<<(slot%64)) == 0 {
@@ -90,11 +91,13 @@ func (r *search) matchNeedles(set *needles) {
 // matchNeedle widens a gram, at offset in the needle and at i in the view, as
 // far as the two agree.
 func (r *search) matchNeedle(n *needle, offset, i int) {
-	text, shift := r.view.text, i-offset
+	text := r.view.text
+	shift := i - offset
 	r.budget--
 	same := span{i, i + gramSize}
 	for same.start > max(0, shift) && text[same.start-1] == n.text[same.start-1-shift] {
-		if same.start--; i-same.start == stride {
+		same.start--
+		if i-same.start == stride {
 			return // the gram before this one has found the same
 		}
 	}
@@ -105,7 +108,10 @@ func (r *search) matchNeedle(n *needle, offset, i int) {
 	ends := func(ofNeedle bool, beyond int) bool {
 		return ofNeedle || n.part == wrappedPart && isBreak(byteAt(text, beyond))
 	}
-	if same.len() >= minNeedle && ends(same.start == shift, same.start-1) && ends(same.end == shift+len(n.text), same.end) {
+	if same.len() < minNeedle {
+		return
+	}
+	if ends(same.start == shift, same.start-1) && ends(same.end == shift+len(n.text), same.end) {
 		r.keepWhole(same)
 		r.add(same, n.by)
 	}

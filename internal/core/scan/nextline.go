@@ -24,7 +24,7 @@ func nextLine(text string, i int) (start int, ok bool) {
 	default:
 		return 0, false
 	}
-	if (byteAt(text, i) == '+' || byteAt(text, i) == '-') && isBlank(byteAt(text, i+1)) {
+	if isSign(byteAt(text, i)) && isBlank(byteAt(text, i+1)) {
 		i++
 	}
 	return skip(text, i, isBlank), true
@@ -34,7 +34,7 @@ func nextLine(text string, i int) (start int, ok bool) {
 func belowOperator(text string, i int) (start int, ok bool) {
 	switch byteAt(text, i) {
 	case '|', '>':
-		i = skip(text, i+1, func(c byte) bool { return c == '-' || c == '+' })
+		i = skip(text, i+1, isSign)
 	case '(':
 		i++
 	}
@@ -48,14 +48,18 @@ func (a assignment) judgeBelow(text string, start int) (span, bool) {
 	}
 	value, ok := a.judgeValue(text, start)
 	quoted := isQuote(byteAt(text, value.end))
-	rest := skip(text, value.end, func(c byte) bool { return isQuote(c) || c == ',' || c == ';' || c == ')' })
+	rest := skip(text, value.end, func(c byte) bool { return isQuote(c) || isOneOf(c, ",;)") })
 	rest = skip(text, rest, isBlank)
 	alone := isBreak(byteAt(text, rest)) || hasAnyPrefix(text[rest:], "#", "//", `\n`)
+	if !ok || !alone {
+		return value, false
+	}
 	// Without quotes it must be YAML, and not the block under `if password:`.
-	return value, ok && alone && (quoted || a.operator == ':' && a.startsLine && isBlank(text[start-1]) && text[value.end-1] != ':')
+	isUnderKey := a.operator == ':' && a.startsLine && isBlank(text[start-1])
+	return value, quoted || isUnderKey && text[value.end-1] != ':'
 }
 
 func startsLine(text string, i int) bool {
-	i = skipBack(text, i, func(c byte) bool { return isBlank(c) || isQuote(c) || c == '-' || c == '+' })
+	i = skipBack(text, i, isMargin)
 	return isBreak(byteAt(text, i-1)) || strings.HasSuffix(text[:i], `\n`) || text[:i] == byteOrderMark
 }

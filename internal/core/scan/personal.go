@@ -24,11 +24,14 @@ func personalDetectors() []*builtin {
 		personal("email", "@", longestLocal, mailbox+mailDomain, judgeEmail),
 		personal("ssn", "-", 3, ssnDigits, wholeNumber(isIssuedSSN)),
 		personal("payment-card", "2 3 4 5 6", 0,
-			`[2-6][0-9]{3}(?:[0-9]{9,15}|`+gap+`[0-9]{6}`+gap+`[0-9]{4,5}|(?:`+gap+`[0-9]{4}){3})`, wholeNumber(isCardNumber)),
+			`[2-6][0-9]{3}(?:[0-9]{9,15}|`+gap+`[0-9]{6}`+gap+`[0-9]{4,5}|(?:`+gap+`[0-9]{4}){3})`,
+			wholeNumber(isCardNumber)),
 		personal("iban", digitKeywords, 2, `[A-Z]{2}[0-9]{2}(?:`+space+`?[A-Z0-9]){11,30}`, judgeIBAN),
-		personal("phone", "+", 0, `\+[1-9](?:[`+spaces+`.-]?(?:[0-9]|\([0-9]{1,4}\)))+`, wholeNumber(isInternationalPhone)),
+		personal("phone", "+", 0, `\+[1-9](?:[`+spaces+`.-]?(?:[0-9]|\([0-9]{1,4}\)))+`,
+			wholeNumber(isInternationalPhone)),
 		personal("phone", "( 2 3 4 5 6 7 8 9 1-", 0,
-			`(?:1-)?(?:\([2-9][0-9]{2}\)`+space+`?|[2-9][0-9]{2}[.-])[0-9]{3}[.-][0-9]{4}`, wholeNumber(func(string) bool { return true })),
+			`(?:1-)?(?:\([2-9][0-9]{2}\)`+space+`?|[2-9][0-9]{2}[.-])[0-9]{3}[.-][0-9]{4}`,
+			wholeNumber(func(string) bool { return true })),
 	}
 }
 
@@ -37,7 +40,7 @@ func exampleDetectors() []*builtin {
 	return []*builtin{{
 		identity: identity{id: "example-email", fixed: "[EMAIL]", rank: rankExample},
 		set:      exampleSet, keywords: []string{"@"}, lead: longestLocal, pattern: mailbox + mailDomain,
-		judge: judgeValue(func(address string) bool { return strings.HasSuffix(strings.ToLower(address), "@example.com") }),
+		judge: judgeValue(func(address string) bool { return hasSuffixFold(address, "@example.com") }),
 	}, {
 		identity: identity{id: "example-ssn", deny: true, rank: rankExample},
 		set:      exampleSet, keywords: []string{"-"}, lead: 3, pattern: ssnDigits,
@@ -65,25 +68,30 @@ func wholeNumber(valid func(number string) bool) func(string, span) (span, bool)
 		}
 		// Before grep's context lines stands file-12-, so only a dot counts on the left.
 		isFraction := byteAt(text, value.start-1) == '.' && continues(value.start-1, value.start-2)
-		return value, !isAlnum(byteAt(text, value.end)) && !continues(value.end, value.end+1) && !isFraction && valid(value.of(text))
+		goesOn := isAlnum(byteAt(text, value.end)) || continues(value.end, value.end+1)
+		return value, !goesOn && !isFraction && valid(value.of(text))
 	}
 }
 
 func isIssuedSSN(ssn string) bool {
-	area, group, serial := ssn[:3], ssn[4:6], ssn[7:]
-	return area != "000" && area != "666" && area[0] != '9' && group != "00" && serial != "0000"
+	area, rest, _ := strings.Cut(ssn, "-")
+	group, serial, _ := strings.Cut(rest, "-")
+	isIssuedArea := area != "000" && area != "666" && area[0] != '9'
+	return isIssuedArea && group != "00" && serial != "0000"
 }
 
 // isInternationalPhone wants separators or a full length, since a diff puts a plus before any number.
 func isInternationalPhone(number string) bool {
 	digits := count(number, isDigit)
-	return digits <= 15 && (digits >= 11 || digits >= 9 && strings.ContainsAny(number, spaces)) && strings.Count(number, ".") != 1
+	isLongEnough := digits >= 11 || digits >= 9 && strings.ContainsAny(number, spaces)
+	return isLongEnough && digits <= 15 && strings.Count(number, ".") != 1
 }
 
 func isCardNumber(number string) bool {
 	digits := strings.Join(strings.Fields(strings.ReplaceAll(number, "-", "")), "")
 	var issued bool
-	switch prefix, n := digits[:4], len(digits); {
+	prefix := digits[:4]
+	switch n := len(digits); {
 	case prefix[0] == '4': // Visa
 		issued = n == 13 || n == 16 || n == 19
 	case prefix >= "5100" && prefix <= "5599", prefix >= "2221" && prefix <= "2720": // Mastercard
@@ -108,10 +116,10 @@ func isCardNumber(number string) bool {
 }
 
 // ibanLengths gives each country's length after its code.
-const ibanLengths = "AD24 AE23 AL28 AT20 AZ28 BA20 BE16 BG22 BH22 BR29 BY28 CH21 CR22 CY28 CZ24 DE22 DK18 DO28 EE20 EG29 ES24 " +
-	"FI18 FO18 FR27 GB22 GE22 GI23 GL18 GR27 GT28 HR21 HU28 IE22 IL23 IQ23 IS26 IT27 JO30 KW30 KZ20 LB28 LC32 LI21 LT20 LU20 " +
-	"LV21 MC27 MD24 ME22 MK19 MR27 MT31 MU30 NL18 NO15 PK24 PL28 PS29 PT25 QA29 RO24 RS22 SA24 SC31 SE24 SI19 SK24 SM27 SV28 " +
-	"TN24 TR26 UA29 VA22 VG24 XK20"
+const ibanLengths = "AD24 AE23 AL28 AT20 AZ28 BA20 BE16 BG22 BH22 BR29 BY28 CH21 CR22 CY28 CZ24 DE22 DK18 DO28 EE20 " +
+	"EG29 ES24 FI18 FO18 FR27 GB22 GE22 GI23 GL18 GR27 GT28 HR21 HU28 IE22 IL23 IQ23 IS26 IT27 JO30 " +
+	"KW30 KZ20 LB28 LC32 LI21 LT20 LU20 LV21 MC27 MD24 ME22 MK19 MR27 MT31 MU30 NL18 NO15 PK24 PL28 " +
+	"PS29 PT25 QA29 RO24 RS22 SA24 SC31 SE24 SI19 SK24 SM27 SV28 TN24 TR26 UA29 VA22 VG24 XK20"
 
 // judgeIBAN cuts the match to its country's length, since capitals may follow it.
 func judgeIBAN(text string, value span) (span, bool) {

@@ -48,7 +48,8 @@ func (s *Scanner) ownPlaceholders(text string) []span {
 	for _, p := range s.Placeholders(text) {
 		id, _ := parseHashed(p.Text)
 		_, builtin := slices.BinarySearch(builtinIDs(), id)
-		if builtin || slices.Contains(s.fixed, p.Text) || slices.ContainsFunc(s.custom, func(c *custom) bool { return c.id == id }) {
+		isCustom := slices.ContainsFunc(s.custom, func(c *custom) bool { return c.id == id })
+		if builtin || isCustom || slices.Contains(s.fixed, p.Text) {
 			spans = append(spans, span{p.Start, p.End})
 		}
 	}
@@ -60,14 +61,15 @@ func parseHashed(text string) (id string, length int) {
 	rest, ok := strings.CutPrefix(text, placeholderOpening)
 	colon := skip(rest, 0, isIDByte)
 	closing := skip(rest, colon+1, isHex)
-	if !ok || colon == 0 || colon > maxIDLength || byteAt(rest, colon) != ':' ||
-		closing-colon-1 != hashDigits || byteAt(rest, closing) != ']' {
+	hasID := 0 < colon && colon <= maxIDLength && byteAt(rest, colon) == ':'
+	hasHash := closing-colon-1 == hashDigits && byteAt(rest, closing) == ']'
+	if !ok || !hasID || !hasHash {
 		return "", 0
 	}
 	return rest[:colon], len(placeholderOpening) + closing + 1
 }
 
-func isIDByte(c byte) bool { return isAlnum(c) || c == '-' || c == '_' || c == '.' }
+func isIDByte(c byte) bool { return isNameByte(c) || c == '.' }
 
 // valueKey returns the part of a placeholder that depends on the value alone.
 // The id does not: it changes when a value becomes known.

@@ -7,17 +7,31 @@ import (
 
 // These judges find a password that only its position gives away.
 
-// passwordFlags names the clients that take a password after a flag of one letter.
-var passwordFlags = map[string][]string{
-	"a": {"redis-cli", "valkey-cli", "redis-benchmark"},
-	"p": {"mongo", "cqlsh", "mariadb", "cypher-shell"},
-	"P": {"sqlcmd", "bcp ", "osql", "mosquitto_", "ipmitool", "zip "}, //nolint:misspell // the broker's name
-	"w": {"ldap"},
+// takesPassword reports whether a command runs a client that takes a password after this flag of one letter.
+func takesPassword(command string, flag byte) bool {
+	switch flag {
+	case 'a':
+		return containsAny(command, "redis-cli", "valkey-cli", "redis-benchmark")
+	case 'p':
+		return containsAny(command, "mongo", "cqlsh", "mariadb", "cypher-shell")
+	case 'P':
+		//nolint:misspell // the broker's name
+		return containsAny(command, "sqlcmd", "bcp ", "osql", "mosquitto_", "ipmitool", "zip ")
+	case 'w':
+		return strings.Contains(command, "ldap")
+	}
+	return false
 }
 
-// plainCommands take names, patterns and revisions after the same flags.
-var plainCommands = strings.Fields(
-	"mkdir cp ls rm rsync tar grep egrep rg ag git hg ps tee touch stat mktemp cargo kubectl")
+// isPlainCommand is true of a command that takes names, patterns and revisions after the same flags.
+func isPlainCommand(word string) bool {
+	switch word {
+	case "mkdir", "cp", "ls", "rm", "rsync", "tar", "grep", "egrep", "rg", "ag", "git", "hg", "ps", "tee", "touch",
+		"stat", "mktemp", "cargo", "kubectl":
+		return true
+	}
+	return false
+}
 
 // judgeFlagValue accepts a generated value after a short flag, and any password after a known client's.
 func judgeFlagValue(text string, value span) (span, bool) {
@@ -27,22 +41,24 @@ func judgeFlagValue(text string, value span) (span, bool) {
 		return value, false
 	}
 	dash := strings.LastIndexByte(text[:value.start], '-')
-	flag, attached := text[dash+1:dash+2], dash+2 == value.start
-	if attached && flag != "p" && flag != "P" || !isChosenPassword(word) {
+	flag := text[dash+1]
+	attached := dash+2 == value.start
+	if attached && !isOneOf(flag, "pP") || !isChosenPassword(word) {
 		return value, false
 	}
 	command := lineBefore(text, dash, reach)
 	command = command[strings.LastIndexAny(command, "|;&")+1:]
-	if containsAny(command, passwordFlags[flag]...) && !attached {
+	if takesPassword(command, flag) && !attached {
 		return value, true
 	}
 	if !isGenerated(word) || isUUID(word) || strings.Contains(word, ":") {
 		return value, false
 	}
-	words := strings.Fields(command)
-	isPlain := slices.ContainsFunc(words, func(word string) bool { return slices.Contains(plainCommands, word) })
 	hasUser := containsAny(command, " -u", " -U", " --user")
-	return value, hasUser && !isDigest(word) || !isPlain && !isHexNumber(word)
+	if hasUser && !isDigest(word) {
+		return value, true
+	}
+	return value, !isHexNumber(word) && !slices.ContainsFunc(strings.Fields(command), isPlainCommand)
 }
 
 func isChosenPassword(word string) bool {
@@ -63,7 +79,10 @@ func judgeBeforeHost(text string, at span) (span, bool) {
 	isDriver := hasAnyPrefix(text[at.start:], "@tcp(", "@unix(", "@(")
 	floor := max(0, at.start-longest)
 	start := floor + skipBack(text[floor:], at.start-floor, func(c byte) bool {
-		return isWordByte(c) && (c != '@' || isDriver) || c == '='
+		if c == '@' {
+			return isDriver
+		}
+		return isWordByte(c) || c == '='
 	})
 	value := span{start, at.start}
 	if value.len() < passwordName.shortestValue() || strings.HasPrefix(value.of(text), "//") {
@@ -84,7 +103,8 @@ func judgeBeforeHost(text string, at span) (span, bool) {
 	word := value.of(text)
 	isAddress := hasSuffixFold(text[:start], "mailto:") || hasSuffixFold(text[:start], "cid:")
 	isOther := isAddress || strings.HasPrefix(text[at.start:], "@sha")
-	return value, !isOther && isGenerated(word) && !isDigest(word) && !isUUID(word)
+	isID := isDigest(word) || isUUID(word)
+	return value, !isOther && !isID && isGenerated(word)
 }
 
 // judgePasswordFile finds the last field of host:port:database:user:password, a line of PostgreSQL's password file.
@@ -109,10 +129,15 @@ func judgePasswordFile(text string, port span) (span, bool) {
 		return line, false
 	}
 	last := strings.Split(line.of(text), ":")[fields-fieldCount:]
-	if last[1] != "*" && count(last[1], isDigit) < len(last[1]) {
+	const portField, databaseField, passwordField = 1, 2, 4
+	if last[portField] != "*" && !consistsOf(last[portField], isDigit) {
 		return line, false
 	}
-	value := span{line.end - len(last[4]), line.end}
+	password := last[passwordField]
+	value := span{line.end - len(password), line.end}
+	if isGenerated(password) {
+		return value, true
+	}
 	isAlone := fields == fieldCount && isBreak(byteAt(text, start-1)) && isBreak(byteAt(text, line.end))
-	return value, isGenerated(last[4]) || isAlone && !isDigit(byteAt(last[2], 0)) && isChosenPassword(last[4])
+	return value, isAlone && !isDigit(byteAt(last[databaseField], 0)) && isChosenPassword(password)
 }

@@ -91,8 +91,8 @@ func armourAround(text string, i int) (marker span, opens bool) {
 	title := strings.TrimPrefix(text[start:i], " ")
 	opens = strings.HasPrefix(title, "BEGIN ")
 	rest := strings.TrimPrefix(strings.TrimPrefix(text[i+len(armourLabel):], " BLOCK"), " ")
-	if !opens && !strings.HasPrefix(title, "END ") ||
-		!strings.HasSuffix(text[:start], armourDashes) || !strings.HasPrefix(rest, armourDashes) {
+	hasDashes := strings.HasSuffix(text[:start], armourDashes) && strings.HasPrefix(rest, armourDashes)
+	if !hasDashes || !opens && !strings.HasPrefix(title, "END ") {
 		return span{}, false
 	}
 	marker = span{start - len(armourDashes), len(text) - len(rest) + len(armourDashes)}
@@ -111,9 +111,13 @@ func armourAround(text string, i int) (marker span, opens bool) {
 func keyAfter(text string, from int) (end int, unfinished bool) {
 	var last span
 	end = from
-	breaks, lettered := maxHeaderBreaks, false
+	breaks := maxHeaderBreaks
+	lettered := false
 	i := from
-	for i < len(text) && breaks >= 0 && i-end <= maxGapBytes && text[i] != mask {
+	for i < len(text) && text[i] != mask {
+		if breaks < 0 || i-end > maxGapBytes {
+			break
+		}
 		if strings.HasPrefix(text[i:], armourDashes) {
 			if closing, ok := closingMarker(text, i); ok && end > from {
 				return closing, false
@@ -131,9 +135,13 @@ func keyAfter(text string, from int) (end int, unfinished bool) {
 		i = run.end
 		// Right after a marker or a line of the key, a line of base64 need not look random.
 		next := byteAt(text, i)
-		if isKeyRun(text, run) || !lettered && run.len() >= 16 && (isBreak(next) || isQuote(next) || next == '-') {
-			last, end = run, run.start+len(trimEscapes(run.of(text)))
-			breaks, lettered = maxGapBreaks, false
+		endsLine := isBreak(next) || isQuote(next) || next == '-'
+		isNextLine := !lettered && run.len() >= 16 && endsLine
+		if isNextLine || isKeyRun(text, run) {
+			last = run
+			end = run.start + len(trimEscapes(run.of(text)))
+			breaks = maxGapBreaks
+			lettered = false
 		} else if count(trimEscapes(run.of(text)), isLetter) > 0 {
 			lettered = true
 		}
@@ -179,15 +187,19 @@ func shortLastLine(text string, last span) int {
 // keyBefore returns the start of the body that leads up to a closing marker at
 // from, or from itself if there is none.
 func keyBefore(text string, from int) int {
-	start, breaks := from, maxGapBreaks
-	for i := from; i > 0 && breaks >= 0 && start-i <= maxGapBytes && from-i < maxHeadlessKey; {
+	start := from
+	breaks := maxGapBreaks
+	floor := max(0, from-maxHeadlessKey)
+	for i := from; i > floor && breaks >= 0 && start-i <= maxGapBytes; {
 		switch c := text[i-1]; {
 		case c == mask || strings.HasSuffix(text[:i], armourDashes):
 			return start
 		case isKeyByte(c):
 			run := span{skipBack(text, i, isKeyByte), i}
-			if i = run.start; isKeyRun(text, run) && !continuesWord(text, i) {
-				start, breaks = run.start, maxGapBreaks
+			i = run.start
+			if isKeyRun(text, run) && !continuesWord(text, i) {
+				start = run.start
+				breaks = maxGapBreaks
 			}
 		default:
 			if c == '\n' {
@@ -202,11 +214,12 @@ func keyBefore(text string, from int) int {
 // continuesWord is true inside a token or a URL. A stream must not hold back a
 // login link as the possible middle of a key, while its command waits for the login.
 func continuesWord(text string, i int) bool {
-	return strings.IndexByte("_.?&%#", byteAt(text, i-1)) >= 0 && (isAlnum(byteAt(text, i-2)) || byteAt(text, i-2) == '/')
+	before := byteAt(text, i-2)
+	return isOneOf(byteAt(text, i-1), "_.?&%#") && (isAlnum(before) || before == '/')
 }
 
 // isKeyByte takes in the backslash, so that a key in a JSON string is one run.
-func isKeyByte(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' || c == '\\' }
+func isKeyByte(c byte) bool { return isAlnum(c) || isOneOf(c, `+/=\`) }
 
 // isKeyRun reports whether a run of base64 could be part of a key. A short one
 // must fill its line.
@@ -221,7 +234,8 @@ func isKeyRun(text string, run span) bool {
 	}
 	// Two in five characters of random base64 are capitals; paths, names and hex have fewer.
 	body := run.of(text)
-	return count(body, isUpper)*7 >= len(body) && count(body, isLower) > 0 && (len(body) >= 60 || !isWordy(body))
+	hasBothCases := count(body, isUpper)*7 >= len(body) && count(body, isLower) > 0
+	return hasBothCases && (len(body) >= 60 || !isWordy(body))
 }
 
 // trimEscapes drops the spelt-out line breaks and backslashes that end a run.

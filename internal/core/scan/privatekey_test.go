@@ -2,6 +2,7 @@ package scan_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,7 +57,7 @@ func TestPrivateKeysWholeAndHalved(t *testing.T) {
 			"head":      lines[:5],
 			"no END":    lines[:len(lines)-1],
 			"tail":      lines[5:],
-			"encrypted": append([]string{lines[0], "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,00", ""}, lines[1:]...),
+			"encrypted": slices.Insert(slices.Clone(lines), 1, "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,0", ""),
 		}
 		for part, shown := range parts {
 			if part == "no END" && name == "one line" {
@@ -64,7 +65,8 @@ func TestPrivateKeysWholeAndHalved(t *testing.T) {
 			}
 			admitted, findings := redact(t, s, "before\n"+decorate(strings.Join(shown, "\n"))+"\n\nafter\n")
 			checkHidden(t, name+", "+part, admitted, body)
-			if len(findings) != 1 || !strings.HasPrefix(admitted, "before\n") || !strings.HasSuffix(admitted, "\n\nafter\n") {
+			keepsRest := strings.HasPrefix(admitted, "before\n") && strings.HasSuffix(admitted, "\n\nafter\n")
+			if len(findings) != 1 || !keepsRest {
 				t.Errorf("%s, %s: got %q, want one finding and the text around it", name, part, admitted)
 			}
 		}
@@ -85,7 +87,8 @@ func TestPrivateKeyBounds(t *testing.T) {
 		"«" + strings.ReplaceAll(key, "PRIVATE KEY", "PGP PRIVATE KEY BLOCK") + "»",
 		"«Private-Lines: 2\n" + lines[1] + "\n" + lines[2] + "»\nPrivate-MAC: 00\n",
 		begin + "\n...\n" + end,
-		`if strings.HasPrefix(text, "` + begin + "\") {\n\treturn parsePrivateKeyFromTheArmouredBlock\n}\nconst end = \"" + end + `"`,
+		`if strings.HasPrefix(text, "` + begin +
+			"\") {\n\treturn parsePrivateKeyFromTheArmouredBlock\n}\nconst end = \"" + end + `"`,
 	} {
 		checkMarked(t, s, marked)
 	}

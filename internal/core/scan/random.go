@@ -38,7 +38,7 @@ func looksRandom(word string) bool {
 // the same two in a name. It counts in half bits, and is negative where a name is likelier.
 func surprise(earlier, last, c byte) int {
 	switch {
-	case c == '_' || c == '-' || c == '.' || c == '/':
+	case c == '_', c == '-', c == '.', c == '/':
 		return -4
 	case !isAlnum(c) || !isAlnum(last):
 		return 0
@@ -69,7 +69,7 @@ func isGenerated(word string) bool {
 	if len(word) < 16 && strings.Contains(word, "_") && count(word, isUpper) == 0 { // openssl_pbkdf2
 		return false
 	}
-	return !isStandIn(word) && !isLocation(word) && !isPublicValue(word) && !isLabel(word)
+	return !isHarmless(word) && !isLabel(word)
 }
 
 func isHexNumber(word string) bool {
@@ -79,5 +79,9 @@ func isHexNumber(word string) bool {
 
 // isDigest is true of what may be a commit or a checksum just as well as a secret.
 func isDigest(word string) bool {
-	return (len(word) == 40 || len(word) == 64 || len(word) == 128) && isHexNumber(word)
+	switch len(word) {
+	case 40, 64, 128:
+		return isHexNumber(word)
+	}
+	return false
 }

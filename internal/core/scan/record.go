@@ -13,7 +13,7 @@ func isNameField(text string, i int) bool {
 	text = text[floor:i]
 	start := skipBack(text, len(text), func(c byte) bool { return isNameByte(c) || c == '/' || c == '.' })
 	operator := skipBack(text, start, isPadding) - 1
-	if c := byteAt(text, operator); c != ':' && c != '=' && c != '>' && c != '|' {
+	if !isOneOf(byteAt(text, operator), ":=>|") {
 		return false
 	}
 	return namesRecord(text[:skipBack(text, operator, isPadding)])
@@ -41,7 +41,7 @@ func recordAt(text string, c cue) (record, bool) {
 		return rec, true
 	}
 	rec.headed = true
-	opening := skip(text, c.end, func(c byte) bool { return isBlank(c) || isQuote(c) || c == ':' || c == '=' })
+	opening := skip(text, c.end, func(c byte) bool { return isBlank(c) || isQuote(c) || isOneOf(c, ":=") })
 	switch {
 	case byteAt(text, opening) == '{':
 		rec.word = span{opening + 1, opening + 1}
@@ -70,7 +70,9 @@ func (r *search) matchRecord(c cue) {
 	if !ok {
 		return
 	}
-	lines, startsLine, hasField := 0, false, true
+	lines := 0
+	startsLine := false
+	hasField := true
 	for range mostWords {
 		onLine := rec.next()
 		r.budget -= rec.gap.len() + rec.word.len()
@@ -90,7 +92,8 @@ func (r *search) matchRecord(c cue) {
 				r.await(c)
 				return
 			}
-			startsLine, hasField = true, false
+			startsLine = true
+			hasField = false
 			continue
 		}
 		startsLine = false
@@ -131,7 +134,8 @@ func (r *search) matchRecordField(rec *record, operator byte) bool {
 	field := rec.value()
 	isListString := operator == '>' && field == "string" // in a property list
 	isValue := hasSuffixFold(field, "value") || strings.EqualFold(field, "default") || isListString
-	isMember := rec.headed && (rec.plural && !namesSomethingElse(field) || isQualifier(field))
+	isItem := rec.plural && !namesSomethingElse(field)
+	isMember := rec.headed && (isItem || isQualifier(field))
 	if !isValue && !isMember {
 		return rec.headed || rec.depth > 0 || !namesRecord(field)
 	}

@@ -21,8 +21,9 @@ func (e *RestoreError) Error() string {
 		return fmt.Sprintf("%s stands for several different values in this file, so it cannot be put back; "+
 			"use edit on text that leaves the placeholder out, or ask the user to make the change", e.Placeholder)
 	}
-	return fmt.Sprintf("%s stands for a value that is not in this file, and a placeholder is only put back into a file that holds its value; "+
-		"read the file again if it has changed, refer to the value through an environment variable, or ask the user to put it in", e.Placeholder)
+	return fmt.Sprintf("%s stands for a value that is not in this file, "+
+		"and a placeholder is only put back into a file that holds its value; read the file again if it has changed, "+
+		"refer to the value through an environment variable, or ask the user to put it in", e.Placeholder)
 }
 
 // RestoreWrite puts values back for the placeholders in content, which is to
@@ -32,7 +33,9 @@ func (e *RestoreError) Error() string {
 // does not have, or has fewer times; the call must then ask. Text in the form of
 // a placeholder stays as it is if it matches no value, and either stands in
 // target or was not issued. Otherwise the error is a [*RestoreError].
-func (s *Scanner) RestoreWrite(target, content string, issued func(placeholder string) bool) (restored string, moved []string, err error) {
+func (s *Scanner) RestoreWrite(
+	target, content string, issued func(placeholder string) bool,
+) (restored string, moved []string, err error) {
 	if len(s.Placeholders(content)) == 0 {
 		return content, nil, nil
 	}
@@ -49,8 +52,11 @@ func (s *Scanner) RestoreWrite(target, content string, issued func(placeholder s
 
 // RestoreEdits is [Scanner.RestoreWrite] for the edits of one call. Lines are
 // compared as they will stand in the file once all the edits are made.
-func (s *Scanner) RestoreEdits(target string, edits []Edit, issued func(placeholder string) bool) (restored []Edit, moved []string, err error) {
-	if !slices.ContainsFunc(edits, func(e Edit) bool { return len(s.Placeholders(e.OldText))+len(s.Placeholders(e.NewText)) > 0 }) {
+func (s *Scanner) RestoreEdits(
+	target string, edits []Edit, issued func(placeholder string) bool,
+) (restored []Edit, moved []string, err error) {
+	hasPlaceholder := func(e Edit) bool { return len(s.Placeholders(e.OldText))+len(s.Placeholders(e.NewText)) > 0 }
+	if !slices.ContainsFunc(edits, hasPlaceholder) {
 		return edits, nil, nil
 	}
 	r, err := s.newRestorer(target, issued)
@@ -105,7 +111,8 @@ func (s *Scanner) newRestorer(target string, issued func(string) bool) (*restore
 		admitted: countLines(admitted),
 	}
 	for _, f := range findings {
-		key, value := valueKey(f.Placeholder), target[f.Start:f.End]
+		key := valueKey(f.Placeholder)
+		value := target[f.Start:f.End]
 		// Two values are as many as a refusal needs.
 		if known := r.values[key]; len(known) == 0 || len(known) == 1 && toLF(known[0]) != toLF(value) {
 			r.values[key] = append(known, value)
@@ -168,7 +175,8 @@ func (r *restorer) restore(text string, literal map[string]bool) (restoredText, 
 			if p.Start >= line.end {
 				line = span{lineStart(text, p.Start), lineEnd(text, p.End)}
 				key := lineKey(line.of(text))
-				asItIs, admitted = r.lines[key], r.admitted[key]
+				asItIs = r.lines[key]
+				admitted = r.admitted[key]
 			}
 			if asItIs > 0 && asItIs == admitted {
 				continue
@@ -249,7 +257,8 @@ func (r *restorer) moved(result restoredText) []string {
 	unchanged := false
 	for _, v := range result.values {
 		if v.End > checked.end {
-			checked, unchanged = span{lineStart(result.text, v.Start), lineEnd(result.text, v.End)}, true
+			checked = span{lineStart(result.text, v.Start), lineEnd(result.text, v.End)}
+			unchanged = true
 			for line := range strings.Lines(checked.of(result.text)) {
 				key := lineKey(line)
 				unchanged = unchanged && (key == "" || lines[key] <= r.lines[key])

@@ -15,7 +15,8 @@ func restoreFixture(t *testing.T) (*scan.Scanner, func(string) string) {
 	s := newScanner(t, scan.Config{Sets: []string{"secrets", "example"}})
 	key := scantest.PrivateKey(seeded(), "", 100)
 	pairs := []string{"CRPEM", strings.ReplaceAll(key, "\n", "\r\n")}
-	for name, value := range map[string]string{"TOKEN": scantest.Token("npm-token"), "OTHER": scantest.Token("npm-token"), "PEM": key} {
+	secrets := map[string]string{"TOKEN": scantest.Token("npm-token"), "OTHER": scantest.Token("npm-token"), "PEM": key}
+	for name, value := range secrets {
 		placeholder, _ := redact(t, s, value)
 		pairs = append(pairs, name, value, "<"+strings.ToLower(name)+">", placeholder)
 	}
@@ -60,7 +61,10 @@ func TestRestoreWrite(t *testing.T) {
 		{"fixed, several", "a@example.com b@example.com", "[EMAIL]", "", "several"},
 		{"not issued", "", lookAlike, lookAlike, "silent"},
 		{"stands in the target", "see <other>\n", "look at <other>\n", "look at <other>\n", "silent"},
-		{"both", "in a@example.com\nout [EMAIL]\n", "out [EMAIL]\nin [EMAIL]\n", "out [EMAIL]\nin a@example.com\n", "silent"},
+		{
+			"both", "in a@example.com\nout [EMAIL]\n", "out [EMAIL]\nin [EMAIL]\n", "out [EMAIL]\nin a@example.com\n",
+			"silent",
+		},
 		{"both, new line", "in a@example.com\nout [EMAIL]\n", "new [EMAIL]\n", "", "several"},
 		{"both, one line", "a@example.com is [EMAIL]\n", "[EMAIL] is [EMAIL]\n", "", "several"},
 	} {
@@ -86,17 +90,35 @@ func TestRestoreEdits(t *testing.T) {
 		edits, want  texts
 		verdict      string
 	}{
-		{"line beside", "b=TOKEN\nc=1\n", texts{"<token>\nc=1", "<token>\nc=2"}, texts{"TOKEN\nc=1", "TOKEN\nc=2"}, "silent"},
-		{"as Windows saves it", "\ufeffb=TOKEN\r\nc=1\r\n", texts{"=<token>\nc=1", "=<token>\nc=2"}, texts{"=TOKEN\nc=1", "=TOKEN\nc=2"}, "silent"},
-		{"matched loosely", "b=TOKEN  \nc=1\n", texts{"b=<token>\nc=1", "b=<token>\nc=2"}, texts{"b=TOKEN\nc=1", "b=TOKEN\nc=2"}, "silent"},
+		{
+			"line beside", "b=TOKEN\nc=1\n", texts{"<token>\nc=1", "<token>\nc=2"}, texts{"TOKEN\nc=1", "TOKEN\nc=2"},
+			"silent",
+		},
+		{
+			"as Windows saves it", "\ufeffb=TOKEN\r\nc=1\r\n", texts{"=<token>\nc=1", "=<token>\nc=2"},
+			texts{"=TOKEN\nc=1", "=TOKEN\nc=2"}, "silent",
+		},
+		{
+			"matched loosely", "b=TOKEN  \nc=1\n", texts{"b=<token>\nc=1", "b=<token>\nc=2"},
+			texts{"b=TOKEN\nc=1", "b=TOKEN\nc=2"}, "silent",
+		},
 		{"key", "CRPEM\r\nc=1\r\n", texts{"<pem>\nc=1", "<pem>\nc=2"}, texts{"PEM\nc=1", "PEM\nc=2"}, "silent"},
 		{"removed", "b=TOKEN\n", texts{"<token>", "$B"}, texts{"TOKEN", "$B"}, "silent"},
-		{"moved whole", "b=TOKEN\nc\n", texts{"b=<token>\n", "", "c\n", "c\nb=<token>\n"}, texts{"b=TOKEN\n", "", "c\n", "c\nb=TOKEN\n"}, "silent"},
+		{
+			"moved whole", "b=TOKEN\nc\n", texts{"b=<token>\n", "", "c\n", "c\nb=<token>\n"},
+			texts{"b=TOKEN\n", "", "c\n", "c\nb=TOKEN\n"}, "silent",
+		},
 		{"joined to another line", "b=TOKEN\nurl?x\n", texts{"x", "b=<token>"}, texts{"x", "b=TOKEN"}, "ask"},
-		{"line changed by another edit", "b=TOKEN\nc\n", texts{"b=", "url?", "<token>\nc", "<token>\nd"}, texts{"b=", "url?", "TOKEN\nc", "TOKEN\nd"}, "ask"},
+		{
+			"line changed by another edit", "b=TOKEN\nc\n", texts{"b=", "url?", "<token>\nc", "<token>\nd"},
+			texts{"b=", "url?", "TOKEN\nc", "TOKEN\nd"}, "ask",
+		},
 		{"joined, matched loosely", "b=TOKEN\nurl?’\n", texts{"'", "b=<token>"}, texts{"'", "b=TOKEN"}, "ask"},
 		{"from another file", "b=TOKEN\n", texts{"b=", "c=<other>\nb="}, nil, "none"},
-		{"look-alike", "in a@example.com\nout [EMAIL]\n", texts{"out [EMAIL]", "to [EMAIL]"}, texts{"out [EMAIL]", "to [EMAIL]"}, "silent"},
+		{
+			"look-alike", "in a@example.com\nout [EMAIL]\n", texts{"out [EMAIL]", "to [EMAIL]"},
+			texts{"out [EMAIL]", "to [EMAIL]"}, "silent",
+		},
 	} {
 		got, moved, err := s.RestoreEdits(spell(c.target), edits(c.edits), issued)
 		if verdict := verdictOf(t, moved, err); !slices.Equal(got, edits(c.want)) || verdict != c.verdict {
@@ -109,7 +131,8 @@ func TestRestoreAfterAValueBecameKnown(t *testing.T) {
 	s, value := newScanner(t, scan.Config{}), randomText(seeded(), 20)
 	target := "password=" + value
 	admitted, _ := redact(t, s, target)
-	if got, moved, err := s.WithKnown([]string{value}).RestoreWrite(target, admitted, issued); got != target || moved != nil || err != nil {
+	got, moved, err := s.WithKnown([]string{value}).RestoreWrite(target, admitted, issued)
+	if got != target || moved != nil || err != nil {
 		t.Errorf("got %q, %v, %v; want the target", got, moved, err)
 	}
 }

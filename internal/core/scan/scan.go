@@ -22,7 +22,8 @@ import (
 
 // ErrBudget is returned when a text takes too much work to scan. The caller
 // must withhold the text.
-var ErrBudget = errors.New("the text is too dense with near-matches to scan within the work budget; pass it in smaller parts")
+var ErrBudget = errors.New("the text is too dense with near-matches to scan within the work budget; " +
+	"pass it in smaller parts")
 
 // An Outcome is what a finding does to the content that holds it.
 type Outcome string

@@ -158,52 +158,66 @@ func TestPlantedTokensAreFound(t *testing.T) {
 
 func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 	r := seeded()
-	fill := strings.NewReplacer("RANDOM", randomText(r, 24), "SHORT", randomText(r, 9), "CHOSEN", "hunter"+strconv.Itoa(10+r.IntN(90)),
+	fill := strings.NewReplacer("RANDOM", randomText(r, 24), "SHORT", randomText(r, 9),
+		"CHOSEN", "hunter"+strconv.Itoa(10+r.IntN(90)),
 		"HEX", strings.TrimPrefix(scantest.New(r, "pulumi-token").Value, "pul-"),
 		"UUID", strings.TrimPrefix(scantest.New(r, "hubspot-token").Value, "pat-na1-"),
 		"LOGIN", base64.StdEncoding.EncodeToString([]byte("me:"+randomText(r, 6))))
 	s := newScanner(t, scan.Config{})
 	for _, marked := range []string{
 		`password=«CHOSEN»`, `password: «CHOSEN»`, `PGPASSWORD=«SHORT» psql`, `export DB_PASS='«SHORT#&;»'`,
-		`DB_PASSWORD=«SHORT&!(x»`, `DB_PASSWORD = "«Grüße-SHORT»"`, `"password": "«SHORT\"x»",`, `{\"password\":\"«SHORT»\"}`,
-		`{\\\"apiKey\\\": \\\"«RANDOM»\\\"}`, `a\nSECRET_KEY_BASE=«HEX»\nb`, `apiKey: '«UUID»'`, `GITHUB_TOKEN_WORK=«RANDOM»`,
-		`const apiKey: string = "«RANDOM»";`, `var secret string = "«RANDOM»"`, "token := `«RANDOM»`", `'secret' => '«RANDOM»',`,
+		`DB_PASSWORD=«SHORT&!(x»`, `DB_PASSWORD = "«Grüße-SHORT»"`, `"password": "«SHORT\"x»",`,
+		`{\"password\":\"«SHORT»\"}`, `{\\\"apiKey\\\": \\\"«RANDOM»\\\"}`, `a\nSECRET_KEY_BASE=«HEX»\nb`,
+		`apiKey: '«UUID»'`, `GITHUB_TOKEN_WORK=«RANDOM»`, `const apiKey: string = "«RANDOM»";`,
+		`var secret string = "«RANDOM»"`, "token := `«RANDOM»`", `'secret' => '«RANDOM»',`,
 		`config["api_key"] = "«RANDOM»"`, `define('DB_PASSWORD', '«SHORT»');`, `<password>«SHORT»</password>`,
 		`tool --token «RANDOM» --verbose`, `tool --password=«SHORT»`, `SECRET_KEY = b'«RANDOM»'`, `STRIPE_KEY=«RANDOM»`,
 		`Server=db;User Id=app;Password=«CHOSEN»;Encrypt=true`, `GET /v1?access_token=«RANDOM»&page=2`,
 		`//registry.test/:_authToken=«RANDOM»`, `-H "X-Api-Key: «RANDOM»"`, `(secret=«RANDOM»)`, `password = "«RANDOM»`,
-		`+12 client_secret: «RANDOM»`, `.env:3:API_TOKEN=«RANDOM»`, `.env-3-API_TOKEN=«RANDOM»`, `DB_PASSWORD=«correct-horse-battery-staple»`,
-		`https://me:«SHORT@x»@host/path`, `mysql:\/\/me:«SHORT»@host`, `"Authorization": "Basic «LOGIN»"`, `authorization: token «HEX»`,
-		`DB_PASSWORD=«purplemonkeydishwasher»`, `CI_TOKEN=«UUID»`, `a.js:1: x="«ghp_SHORT»... [truncated]`, `set("Authorization", "Bearer «RANDOM»")`,
-		`ENV API_KEY «RANDOM»`, `#define API_KEY "«RANDOM»"`, `machine x.test login me password «RANDOM»`, `the API key is «RANDOM».`, "Client secret \t«RANDOM»",
-		`Secret Key: «HEX»`, `**Password:** «SHORT»`, "**API key**: `«HEX»`", `/maps?key=«RANDOM»&q=1`, `env.JWT_SECRET || "«HEX»"`, `password = """«SHORT»"""`,
-		`mysql -u root -h db -p«SHORT» shop`, `sshpass -p '«SHORT»' ssh x`, `CREATE USER a WITH PASSWORD '«CHOSEN»';`, `[![c](b.svg?token=«SHORTSHORT»)](x)`,
+		`+12 client_secret: «RANDOM»`, `.env:3:API_TOKEN=«RANDOM»`, `.env-3-API_TOKEN=«RANDOM»`,
+		`DB_PASSWORD=«correct-horse-battery-staple»`, `https://me:«SHORT@x»@host/path`, `mysql:\/\/me:«SHORT»@host`,
+		`"Authorization": "Basic «LOGIN»"`, `authorization: token «HEX»`, `DB_PASSWORD=«purplemonkeydishwasher»`,
+		`CI_TOKEN=«UUID»`, `a.js:1: x="«ghp_SHORT»... [truncated]`, `set("Authorization", "Bearer «RANDOM»")`,
+		`ENV API_KEY «RANDOM»`, `#define API_KEY "«RANDOM»"`, `machine x.test login me password «RANDOM»`,
+		`the API key is «RANDOM».`, "Client secret \t«RANDOM»", `Secret Key: «HEX»`, `**Password:** «SHORT»`,
+		"**API key**: `«HEX»`", `/maps?key=«RANDOM»&q=1`, `env.JWT_SECRET || "«HEX»"`, `password = """«SHORT»"""`,
+		`mysql -u root -h db -p«SHORT» shop`, `sshpass -p '«SHORT»' ssh x`, `CREATE USER a WITH PASSWORD '«CHOSEN»';`,
+		`[![c](b.svg?token=«SHORTSHORT»)](x)`,
 		`https://«HEX»@git.test/a.git`, `https://«HEX»:x-oauth-basic@git.test`, `docker login -u me -p «SHORT» x.test`,
 		`.setPassword("«RANDOM»")`,
 
 		`https://RANDOM@o1.sentry.test/1`, `docker login -u me -p $PW`, `getToken("oauth2-client")`,
-		`password: 'password123'`, `password = "Test1234!"`, `"password": "Contraseña"`, `'password' => 'required|min:8'`, `password: '#password-input'`,
-		`existingSecret: postgres-login-01`, `TOKEN_EXPIRES=2030-01-01T00:00:00Z`, `token: 0xHEX`, `AUTH_COMMIT=HEX`, `password VARCHAR(255)`, `fix auth HEX`,
+		`password: 'password123'`, `password = "Test1234!"`, `"password": "Contraseña"`,
+		`'password' => 'required|min:8'`, `password: '#password-input'`, `existingSecret: postgres-login-01`,
+		`TOKEN_EXPIRES=2030-01-01T00:00:00Z`, `token: 0xHEX`, `AUTH_COMMIT=HEX`, `password VARCHAR(255)`,
+		`fix auth HEX`,
 		`secret x509v3Extension`, `mysql -h db -P3306x -p shop2db`, `mysql x | tar -pxvf2.tar`, `the key: HEX`,
-		`SecretKey: []byte{0xD9, 0x0C}`, `append(env, "PWD="+tmp2dir)`, `{"PWD", "OLDPWD"}`, `auth := e2e.StartServer2(t,`, `let authToken=useX509?authToken:0`,
-		`{apiKey:apiKey??null,baseURL:m.baseUrl}`, `this.apiKey=(_a2=o.apiKey)!==null`, `e.ENV_SECRET=ENV_SECRET;e.ENV_KEY=k2`,
-		`authkey = AuthenticationString(authkey)`, `METADATA_TOKEN = "x-aws-ec2-metadata-token"`, `(x as Partial<WorkSecret>).sessions_token2`,
+		`SecretKey: []byte{0xD9, 0x0C}`, `append(env, "PWD="+tmp2dir)`, `{"PWD", "OLDPWD"}`,
+		`auth := e2e.StartServer2(t,`, `let authToken=useX509?authToken:0`, `{apiKey:apiKey??null,baseURL:m.baseUrl}`,
+		`this.apiKey=(_a2=o.apiKey)!==null`, `e.ENV_SECRET=ENV_SECRET;e.ENV_KEY=k2`,
+		`authkey = AuthenticationString(authkey)`, `METADATA_TOKEN = "x-aws-ec2-metadata-token"`,
+		`(x as Partial<WorkSecret>).sessions_token2`,
 		`const SECRET = /\b(?:sk|ghp)_[a-z0-9]+/`, `scheme://[user:passwd@]host`, `{authorization,promptForUrl2:s=>s}`,
-		`SIOCSLIFTOKEN = -0x7f879679`, `password = argv[2]`, `password = cfg.DB.Pw1`, `password = m.group(1)`, `password = b64decode(`, `password = self._config.value2`,
-		`password=pw`, `password=pw1234,`, `password = args.password`, `connect(password=db_password2)`, `password: string;`,
-		`password = os.environ["DB_PASSWORD"]`, `password = getpass()`, `secret = sha256.Sum256(data)`, `token = base64EncodedToken`,
-		`secret := pkcs8Key[:32]`, `password: req.body.password2,`, `apiKey: process.env.S3_API_KEY`, `password: &v1.SecretRef{`,
-		`PASSWORD=$DB_PASSWORD`, `PASSWORD=${DB_PASSWORD:-x}`, `token: ${{ secrets.GITHUB_TOKEN }}`, `TOKEN=$(cat /run/t0ken)`,
-		`password: "{{ vault_password_2 }}"`, `password = "%(db_pw)s"`, `API_KEY=<your key>`, `API_KEY=your-api-key-here`,
-		`API_KEY=xxxxxxxxxxxxxxxx`, `password: "********"`, `password: "Enter at least 8 characters"`, `"password": "パスワードを入力"`,
-		`if password == other1234 {`, `--- PASS: TestParse2/x509 (0.00s)`, `PWD=/home/me/src2`, `POSTGRES_PASSWORD: postgres`,
-		`password_hash = "RANDOM"`, `password: "$2b$12$RANDOM"`, `TOKEN_URL=https://id.test/oauth2/v1`, `public_key = "RANDOM"`,
-		`PRIVATE_KEY=./certs/dev2.pem`, `cacheKey = "HEX"`, `"key": "UUID"`, `"token": "UUID"`, `nextPageToken: "RANDOM"`, `max_tokens: 1000000`,
-		`commit HEX`, `"integrity": "sha512-RANDOMRANDOM=="`, `"js-tokens": "^4.0.0"`, `"registry-auth-token": "^5.0.2-beta.1"`,
+		`SIOCSLIFTOKEN = -0x7f879679`, `password = argv[2]`, `password = cfg.DB.Pw1`, `password = m.group(1)`,
+		`password = b64decode(`, `password = self._config.value2`, `password=pw`, `password=pw1234,`,
+		`password = args.password`, `connect(password=db_password2)`, `password: string;`,
+		`password = os.environ["DB_PASSWORD"]`, `password = getpass()`, `secret = sha256.Sum256(data)`,
+		`token = base64EncodedToken`, `secret := pkcs8Key[:32]`, `password: req.body.password2,`,
+		`apiKey: process.env.S3_API_KEY`, `password: &v1.SecretRef{`, `PASSWORD=$DB_PASSWORD`,
+		`PASSWORD=${DB_PASSWORD:-x}`, `token: ${{ secrets.GITHUB_TOKEN }}`, `TOKEN=$(cat /run/t0ken)`,
+		`password: "{{ vault_password_2 }}"`, `password = "%(db_pw)s"`, `API_KEY=<your key>`,
+		`API_KEY=your-api-key-here`, `API_KEY=xxxxxxxxxxxxxxxx`, `password: "********"`,
+		`password: "Enter at least 8 characters"`, `"password": "パスワードを入力"`, `if password == other1234 {`,
+		`--- PASS: TestParse2/x509 (0.00s)`, `PWD=/home/me/src2`, `POSTGRES_PASSWORD: postgres`,
+		`password_hash = "RANDOM"`, `password: "$2b$12$RANDOM"`, `TOKEN_URL=https://id.test/oauth2/v1`,
+		`public_key = "RANDOM"`, `PRIVATE_KEY=./certs/dev2.pem`, `cacheKey = "HEX"`, `"key": "UUID"`, `"token": "UUID"`,
+		`nextPageToken: "RANDOM"`, `max_tokens: 1000000`, `commit HEX`, `"integrity": "sha512-RANDOMRANDOM=="`,
+		`"js-tokens": "^4.0.0"`, `"registry-auth-token": "^5.0.2-beta.1"`,
 		`"@aws-sdk/client-secret": "3.1000.10"`, `checksum = "HEX"`, `example.org/token v1.2.3 h1:RANDOM=`,
-		`postgres://user:password@localhost`, `postgres://postgres:postgres@db`, `postgres://me:${PW}@db`, `http://host:8080?to=a@b`,
-		`Authorization: Bearer $TOKEN`, `Authorization: Bearer YOUR_ACCESS_TOKEN`, `the bearer authentication scheme`, `docker run -u 1000:1000`,
-		`sk-learn-is-a-library-for-machine-learning`, `ghp_` + strings.Repeat("x", 36), `src/auth/token:12:parse2(RANDOM)`,
+		`postgres://user:password@localhost`, `postgres://postgres:postgres@db`, `postgres://me:${PW}@db`,
+		`http://host:8080?to=a@b`, `Authorization: Bearer $TOKEN`, `Authorization: Bearer YOUR_ACCESS_TOKEN`,
+		`the bearer authentication scheme`, `docker run -u 1000:1000`, `sk-learn-is-a-library-for-machine-learning`,
+		`ghp_` + strings.Repeat("x", 36), `src/auth/token:12:parse2(RANDOM)`,
 	} {
 		checkMarked(t, s, fill.Replace(marked))
 	}
@@ -212,16 +226,21 @@ func TestLiteralsAreFoundAndCodeIsNot(t *testing.T) {
 func TestValuesApartFromTheirNames(t *testing.T) {
 	s, fill := newScanner(t, scan.Config{}), strings.NewReplacer("RANDOM", randomText(seeded(), 24))
 	for _, marked := range []string{
-		"db:\n  password:\n    «RANDOM»\n", "password: >-\n  «RANDOM» # note\n", "{\"apiKey\":\n\"«RANDOM»\",\n", "const apiKey =\n  '«RANDOM»';\n",
-		"SECRET_KEY = (\n    \"«RANDOM»\"\n)", "+  password: |\n+    «RANDOM»\n", "- name: DB_PASSWORD\n  value: «RANDOM»\n",
-		"\"name\": \"API_KEY\",\n\"value\": \"«RANDOM»\"\n", `{"name":"DB_PASSWORD","value":"«RANDOM»"}`, `<add key="ApiKey" value="«RANDOM»"/>`,
-		"- name: API_KEY # live\n  value: «RANDOM»\n", "a.yml:2:- name: API_KEY\na.yml-3-  value: «RANDOM»\n", "  2\tname: API_KEY\n  3\tvalue: «RANDOM»\n",
-		`"a:\n  password:\n    «RANDOM»\n"`, `"- name: API_KEY\n  value: «RANDOM»\n"`, "\ufeffpassword: # live\n  «RANDOM»\n", "token:\u00a0«RANDOM»",
-		"Password:\n«RANDOM»\n", "password:\n\n  «RANDOM»\n", "- name: DB_PASSWORD\n  type: text\n  value: «hunter22»\n",
+		"db:\n  password:\n    «RANDOM»\n", "password: >-\n  «RANDOM» # note\n", "{\"apiKey\":\n\"«RANDOM»\",\n",
+		"const apiKey =\n  '«RANDOM»';\n", "SECRET_KEY = (\n    \"«RANDOM»\"\n)", "+  password: |\n+    «RANDOM»\n",
+		"- name: DB_PASSWORD\n  value: «RANDOM»\n", "\"name\": \"API_KEY\",\n\"value\": \"«RANDOM»\"\n",
+		`{"name":"DB_PASSWORD","value":"«RANDOM»"}`, `<add key="ApiKey" value="«RANDOM»"/>`,
+		"- name: API_KEY # live\n  value: «RANDOM»\n", "a.yml:2:- name: API_KEY\na.yml-3-  value: «RANDOM»\n",
+		"  2\tname: API_KEY\n  3\tvalue: «RANDOM»\n", `"a:\n  password:\n    «RANDOM»\n"`,
+		`"- name: API_KEY\n  value: «RANDOM»\n"`, "\ufeffpassword: # live\n  «RANDOM»\n", "token:\u00a0«RANDOM»",
+		"Password:\n«RANDOM»\n", "password:\n\n  «RANDOM»\n",
+		"- name: DB_PASSWORD\n  type: text\n  value: «hunter22»\n",
 
-		"password:\n  type: string\n", "secret:\n  RANDOM: 1\n", "secret:\n  RANDOM:\n", "if password:\n    x509v3Tls12\n", "PASSWORD=\nRANDOM\n",
+		"password:\n  type: string\n", "secret:\n  RANDOM: 1\n", "secret:\n  RANDOM:\n",
+		"if password:\n    x509v3Tls12\n", "PASSWORD=\nRANDOM\n",
 		"\"password\":\n\"RANDOM\": 1\n", "secret =\n  derive(RANDOM)\n",
-		"- name: DB_PASSWORD\n  valueFrom: RANDOM\n", "- name: BUILD\n  value: RANDOM\n", "- name: API_KEY\n- name: B\n  value: RANDOM\n",
+		"- name: DB_PASSWORD\n  valueFrom: RANDOM\n", "- name: BUILD\n  value: RANDOM\n",
+		"- name: API_KEY\n- name: B\n  value: RANDOM\n",
 	} {
 		for _, lineBreak := range []string{"\n", "\r\n"} {
 			marked := strings.ReplaceAll(fill.Replace(marked), "\n", lineBreak)
@@ -244,7 +263,8 @@ func TestGeneratedPasswordsAreFound(t *testing.T) {
 				password[i] = alphabet[r.IntN(len(alphabet))]
 			}
 			text := fmt.Sprintf(form, password)
-			if _, findings := redact(t, s, text); len(findings) == 0 || findings[0].End-findings[0].Start < len(password)-2 {
+			_, findings := redact(t, s, text)
+			if len(findings) == 0 || findings[0].End-findings[0].Start < len(password)-2 {
 				missed = append(missed, text)
 			}
 		}
@@ -259,7 +279,10 @@ func TestFieldsAreJudgedByName(t *testing.T) {
 	for _, c := range []struct {
 		name, before string
 		found        bool
-	}{{"password", "", true}, {"X-Api-Key", "", true}, {"Authorization", "Token ", true}, {"id", "", false}, {"secret", "it is ", false}} {
+	}{
+		{"password", "", true}, {"X-Api-Key", "", true}, {"Authorization", "Token ", true},
+		{"id", "", false}, {"secret", "it is ", false},
+	} {
 		admitted, err := s.Admit(scan.Input{Text: c.before + value, Name: c.name})
 		if err != nil || slices.Equal(values(admitted.Scanned, admitted.Findings), []string{value}) != c.found {
 			t.Errorf("%s: got %q, %v; want found: %v", c.name, admitted.Redacted(), err, c.found)
@@ -285,7 +308,8 @@ func TestPersonalData(t *testing.T) {
 		"«" + inFours(card) + "» 12/30", offByOne(card), "0." + card, card + "ab",
 		"«" + inFours(iban) + "» BIC X", offByOne(iban),
 		"«234-56-7890»", "000-12-3456 666-12-3456 900-12-3456 234-00-7890 234-56-0000 1234-56-7890 2026-12-25",
-		"«+1 (202) 555-0143» or «202-555-0143» or «+442079460123»", "+12 34\n+1700000000\n+3.14159265358 10.200.100.1000",
+		"«+1 (202) 555-0143» or «202-555-0143» or «+442079460123»",
+		"+12 34\n+1700000000\n+3.14159265358 10.200.100.1000",
 	} {
 		for _, space := range []string{" ", "\u00a0", "\u202f"} {
 			checkMarked(t, s, strings.ReplaceAll(marked, " ", space))
@@ -322,7 +346,8 @@ func TestPlaceholdersDependOnValueAndKey(t *testing.T) {
 		t.Error("another key gives the same placeholder")
 	}
 	want := []scan.Placeholder{{Start: 2, End: 2 + len(placeholder), Text: placeholder}}
-	if diff := cmp.Diff(want, s.Placeholders("a "+placeholder+" [SECRET:x:12] [SECRET::123456] [EMAIL] [SECRET:")); diff != "" {
+	got := s.Placeholders("a " + placeholder + " [SECRET:x:12] [SECRET::123456] [EMAIL] [SECRET:")
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 	checkMarked(t, s, "[SECRET:«"+scantest.Token("npm-token")+"»:3fa9c1]")
@@ -356,7 +381,9 @@ func TestFaultyDetectorsNameTheField(t *testing.T) {
 			t.Errorf("%+v: got %v, want a fault in %s", d, err, key)
 		}
 	}
-	for _, c := range []scan.Config{{}, {Key: []byte("k"), Sets: []string{"secret"}}, {Key: []byte("k"), AllowPatterns: []string{"("}}} {
+	key := []byte("k")
+	configs := []scan.Config{{}, {Key: key, Sets: []string{"secret"}}, {Key: key, AllowPatterns: []string{"("}}}
+	for _, c := range configs {
 		if _, err := scan.New(c); err == nil {
 			t.Errorf("New(%+v) succeeded", c)
 		}
@@ -385,9 +412,10 @@ func TestDenseTextIsScanned(t *testing.T) {
 
 func denseUnits(r *rand.Rand) []string {
 	return []string{
-		"key=value;", "password=", "password:", "token", `secret="`, "api_key=a ", "ghp_", "sk-", "AKIA", "xoxb-", "eyJ", "://a:", "Bearer ",
-		"password secret token api_key AKIA ghp_ sk- xoxb- -----BEGIN ", "-----BEGIN PRIVATE" + " KEY-----\n", "-----END PRIVATE" + " KEY-----",
-		"token ", "pw,", "id,token\n", "password\n", "name: token\n", "password:\n", "data:\n", "a@", " -p abcdef", ":*:",
+		"key=value;", "password=", "password:", "token", `secret="`, "api_key=a ", "ghp_", "sk-", "AKIA", "xoxb-",
+		"eyJ", "://a:", "Bearer ", "password secret token api_key AKIA ghp_ sk- xoxb- -----BEGIN ",
+		"-----BEGIN PRIVATE" + " KEY-----\n", "-----END PRIVATE" + " KEY-----", "token ", "pw,", "id,token\n",
+		"password\n", "name: token\n", "password:\n", "data:\n", "a@", " -p abcdef", ":*:",
 		"<password>", "[SECRET:", "password=" + randomText(r, 12) + ";", scantest.New(r, "aws-access-key").Value + " ",
 	}
 }

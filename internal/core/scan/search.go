@@ -125,16 +125,19 @@ func sortMatches(matches []match) {
 func (r *search) dropAllowed() {
 	sortMatches(r.matches)
 	slices.SortFunc(r.allowed, func(a, b span) int { return a.start - b.start })
-	kept, reach := r.matches[:0], 0
+	kept := r.matches[:0]
+	reach := 0
 	for _, m := range r.matches {
 		for len(r.allowed) > 0 && r.allowed[0].start <= m.start {
-			reach, r.allowed = max(reach, r.allowed[0].end), r.allowed[1:]
+			reach = max(reach, r.allowed[0].end)
+			r.allowed = r.allowed[1:]
 		}
 		if m.known || m.end > reach {
 			kept = append(kept, m)
 		}
 	}
-	r.matches, r.allowed = kept, nil
+	r.matches = kept
+	r.allowed = nil
 }
 
 // merge joins sorted matches that overlap, in place. The detector of a joined match is
@@ -142,7 +145,8 @@ func (r *search) dropAllowed() {
 func merge(matches []match) []match {
 	merged := matches[:0]
 	for i := 0; i < len(matches); {
-		joined, best := matches[i], matches[i]
+		joined := matches[i]
+		best := joined
 		for i++; i < len(matches) && matches[i].start < joined.end; i++ {
 			m := matches[i]
 			joined.end = max(joined.end, m.end)

@@ -53,9 +53,11 @@ func shapeOf(re *syntax.Regexp) *shape {
 		return oneRuneOf(re.Rune)
 	case syntax.OpLiteral:
 		for _, r := range re.Rune {
-			upper, lower := r, r
+			upper := r
+			lower := r
 			if re.Flags&syntax.FoldCase != 0 {
-				upper, lower = unicode.ToUpper(r), unicode.ToLower(r)
+				upper = unicode.ToUpper(r)
+				lower = unicode.ToLower(r)
 			}
 			s.parts = append(s.parts, oneByteOf(upper, upper, lower, lower))
 		}
@@ -173,7 +175,8 @@ func (m *matcher) match(s *shape, i int) (end int, ok bool) {
 			}
 		}
 		if s.kind == group {
-			m.group, m.grouped = span{i, end}, true
+			m.group = span{i, end}
+			m.grouped = true
 		}
 		return end, true
 	}

@@ -24,9 +24,11 @@ func streamFixture(t testing.TB) (*scan.Scanner, func(*rand.Rand) string) {
 			key := strings.Split(scantest.PrivateKey(r, "", 50+r.IntN(100)), "\n")
 			from := r.IntN(len(key))
 			parts := []string{
-				strings.Join(key, "\n"), strings.Join(key[from:], "\n"), strings.Join(key[:from], "\n"), "+" + strings.Join(key, "\r\n+"),
+				strings.Join(key, "\n"), strings.Join(key[from:], "\n"), strings.Join(key[:from], "\n"),
+				"+" + strings.Join(key, "\r\n+"),
 				key[0], key[1], key[len(key)-1], scantest.New(r, ids[r.IntN(len(ids))]).Text, known, known[:13],
-				"<memo>", "</memo>", "pin:", "1234", "[PIN]", "[SECRET:jwt:3fa9c1]", "plain words", "password=", "\xff", "",
+				"<memo>", "</memo>", "pin:", "1234", "[PIN]", "[SECRET:jwt:3fa9c1]", "plain words", "password=", "\xff",
+				"",
 				"password:", "- name: API_KEY", "  value: " + randomText(r, 12), "  " + randomText(r, 12),
 				"id,password", "1," + randomText(r, 12), "  type: text", "data:", "kind: Secret",
 			}

@@ -38,7 +38,8 @@ func (s *stretch) cross(gap string) bool {
 			}
 		case '=', ':':
 			if s.operator == 0 && !s.foreign && s.depth <= 0 {
-				s.operator, s.level = c, s.depth
+				s.operator = c
+				s.level = s.depth
 			}
 		}
 	}
@@ -49,14 +50,16 @@ func (s *stretch) cross(gap string) bool {
 func (s *stretch) pass(w *reader) {
 	word := w.value()
 	s.words++
-	s.last, s.afterValue = word, false
+	s.last = word
+	s.afterValue = false
 	s.forWhat = s.forWhat || word == "for" || word == "are"
 	s.closed = s.closed || word[0] == '/' && byteAt(w.text, w.word.start-1) == '<'
 	switch w.operator() {
 	case '=': // with blanks around it, it follows a type
 		s.foreign = s.foreign || w.text[w.word.end] == '=' && !isLink(word)
 	case ':': // the first word may be the user in user:password
-		s.foreign = s.foreign || s.operator != 0 && s.words > 1 && !isLink(word)
+		isField := s.operator != 0 && s.words > 1 && !isLink(word)
+		s.foreign = s.foreign || isField
 	default:
 		s.foreign = s.foreign || isVersion(word)
 	}
@@ -81,7 +84,8 @@ func (s *stretch) continues(ending string) bool {
 
 // admits reports whether the generated word at the reader is the cue's value.
 func (s *stretch) admits(c cue, w *reader) bool {
-	word, gap := w.value(), w.before()
+	word := w.value()
+	gap := w.before()
 	quoted := w.isQuoted()
 	if s.closed || !c.fits(w.text, w.word, s.leadsOn() || quoted) {
 		return false

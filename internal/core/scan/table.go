@@ -94,7 +94,8 @@ func (r *search) columnAt(c cue) (col column, end int, ok bool) {
 	start := c.start - len(before)
 	for cell := range cells(text, span{start, end}, col.separator) {
 		if cell.start <= c.start && c.start < cell.end {
-			col.index, col.offset = col.cells, cell.start-start
+			col.index = col.cells
+			col.offset = cell.start - start
 		}
 		col.cells++
 	}
@@ -173,7 +174,8 @@ func (col column) cellOf(text string, row span) (span, bool) {
 func cells(text string, line span, separator string) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		text := text[:line.end]
-		start, quoted := line.start, false
+		start := line.start
+		quoted := false
 		if separator == aligned {
 			text = strings.TrimRight(text, " \r")
 			start = skip(text, start, isBlank)

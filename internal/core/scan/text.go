@@ -2,6 +2,7 @@ package scan
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -23,6 +24,15 @@ func isHex(c byte) bool    { return isDigit(c) || (c|0x20)-'a' < 6 }
 func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
 func isQuote(c byte) bool  { return c == '"' || c == '\'' || c == '`' }
 func isBreak(c byte) bool  { return c == '\n' || c == '\r' }
+
+func isBackslash(c byte) bool      { return c == '\\' }
+func isSign(c byte) bool           { return c == '+' || c == '-' }
+func isIdentifierByte(c byte) bool { return isAlnum(c) || c == '_' }
+
+// isMargin is true of what may stand before a line's first word: blanks, a quote, the mark of a list or a diff.
+func isMargin(c byte) bool { return isBlank(c) || isQuote(c) || isSign(c) }
+
+func isOneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
 
 // byteAt returns text[i], and a line break beyond either end.
 func byteAt(text string, i int) byte {
@@ -56,6 +66,16 @@ func count(text string, class func(byte) bool) int {
 		}
 	}
 	return n
+}
+
+func consistsOf(text string, class func(byte) bool) bool { return skip(text, 0, class) == len(text) }
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 func lineStart(text string, i int) int { return strings.LastIndexByte(text[:i], '\n') + 1 }

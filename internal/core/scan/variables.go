@@ -94,7 +94,9 @@ func (h *harvest) add(named secrecy, value string, depth int) {
 		h.add(secrecyOf(s.name), s.value, depth+1)
 	}
 	isPublicURL := isURL(value) && len(logins) == 0 && !hasRandomPart(value)
-	if named >= oneSecret && !isPublicURL || named == partOfSecret && !isURL(value) && hasRandomPart(value) {
+	isSecret := named >= oneSecret && !isPublicURL
+	isRandomPart := named == partOfSecret && !isURL(value) && hasRandomPart(value)
+	if isSecret || isRandomPart {
 		h.keep(value)
 	}
 	if named >= oneSecret && !isURL(value) && !isPath(value) {
@@ -116,13 +118,15 @@ func (h *harvest) addItems(named secrecy, list string) {
 		return // the lines of a key are spellings of it
 	}
 	for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(",;| \t\r\n", r) }) {
-		if item = strings.Trim(item, `"'[]()`); isURL(item) {
+		item = strings.Trim(item, `"'[]()`)
+		if isURL(item) {
 			continue
 		}
 		if named == manySecrets || hasRandomPart(item) {
 			h.keep(item)
 		}
-		if _, secret, _ := strings.Cut(item, ":"); hasRandomPart(secret) {
+		_, secret, _ := strings.Cut(item, ":")
+		if hasRandomPart(secret) {
 			h.keep(secret)
 		}
 	}
@@ -242,5 +246,8 @@ func settingValue(text string, separator byte) (value string, length int) {
 // ReadsAsName reports whether a known value could as well be the name of a folder, a user or a database.
 func ReadsAsName(value string) bool {
 	isNameByte := func(c byte) bool { return isAlnum(c) || strings.IndexByte("-_.@", c) >= 0 || c >= utf8.RuneSelf }
-	return count(value, isNameByte) == len(value) && !hasRandomPart(value) && (isWordy(value) || readsAsName(value))
+	if !consistsOf(value, isNameByte) || hasRandomPart(value) {
+		return false
+	}
+	return isWordy(value) || readsAsName(value)
 }

@@ -22,7 +22,8 @@ func newView(original string, holes []span) view {
 		return view{text: original}
 	}
 	v := view{holes: holes, masks: make([]int, len(holes))}
-	text, done := bulk.Make(len(original)), 0
+	text := bulk.Make(len(original))
+	done := 0
 	for i, hole := range holes {
 		text = append(text, original[done:hole.start]...)
 		v.masks[i] = len(text)
@@ -82,7 +83,7 @@ func withoutFarLines(original string, holes []span, matches []match) []span {
 // linesOf returns the lines in which matches have been masked, each with the line
 // before it, where a value's name can stand.
 func (v view) linesOf(matches []match) (lines []span) {
-	hole, done := 0, 0
+	var hole, done int
 	for _, m := range matches {
 		for v.holes[hole].end < m.end {
 			hole++

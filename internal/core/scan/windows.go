@@ -52,7 +52,7 @@ func (r *search) addRun(run span, of match) {
 // hold, and that are not hidden already. Most text has few of them.
 func (r *search) openWindows(source *Source, own []match) (starts []int32) {
 	holes := r.view.holes
-	runStart, hiddenUntil := 0, 0
+	var runStart, hiddenUntil int
 	for i := 0; i < len(r.text); i++ {
 		if len(holes) > 0 && holes[0].start == i {
 			runStart = holes[0].end

@@ -21,16 +21,18 @@ var wordSigns = [256]bool{
 // next moves to the next word on the line, if there is one. A mask is a word.
 func (r *reader) next() bool {
 	const longestGap = 160
-	text, start := r.text, r.word.end
+	text := r.text
+	start := r.word.end
 	limit := min(len(text), start+longestGap)
 	i := start
-	for i < limit && !isAlnum(text[i]) && text[i] != mask && breakAt(text, i) == 0 {
+	for i < limit && inGap(text, i) {
 		if isEscapedSpace(text, i) {
 			i++
 		}
 		i++
 	}
-	r.gap, r.word = span{start, i}, span{i, i}
+	r.gap = span{start, i}
+	r.word = span{i, i}
 	if i >= limit || breakAt(text, i) > 0 {
 		return false
 	}
@@ -47,6 +49,10 @@ func (r *reader) next() bool {
 	r.gap.end = r.word.start
 	r.word.end = wordEnd(text, i)
 	return true
+}
+
+func inGap(text string, i int) bool {
+	return !isAlnum(text[i]) && text[i] != mask && breakAt(text, i) == 0
 }
 
 // wordEnd takes in the padding of base64, and leaves out a full stop.
@@ -102,7 +108,10 @@ func (r *reader) isGenerated() bool {
 	next := byteAt(r.text, r.word.end)
 	inURL := byteAt(r.text, r.word.start-1) == ':' && strings.HasPrefix(r.value(), "//")
 	namesCommit := strings.Contains(r.value(), "/") && strings.Contains(r.value(), "#") // owner/repository#commit
-	return next != '(' && next != '=' && !inURL && !namesCommit && isGenerated(r.value())
+	if isOneOf(next, "(=") || inURL || namesCommit {
+		return false
+	}
+	return isGenerated(r.value())
 }
 
 // operator returns the sign that makes the word the name of a field, or 0.
@@ -125,7 +134,7 @@ func (r *reader) operator() byte {
 
 // indentAt counts the blanks and the marks of a list or a diff before the word at i.
 func indentAt(text string, i int) int {
-	return i - skipBack(text, i, func(c byte) bool { return isBlank(c) || isQuote(c) || c == '-' || c == '+' })
+	return i - skipBack(text, i, isMargin)
 }
 
 // lineBefore returns what stands before i on its line, up to a limit.

@@ -164,7 +164,8 @@ func (t *Tree) readFile(path string, n *node) (cost int) {
 
 func (t *Tree) list(path string, n *node) (cost int) {
 	folder, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
-	if n.err = err; err != nil {
+	n.err = err
+	if err != nil {
 		return folderCost
 	}
 	defer folder.Close()

@@ -99,7 +99,9 @@ func fill(r *rand.Rand, kind string, n int) string {
 		return strings.Join([]string{h[:8], h[8:12], h[12:16], h[16:20], h[20:]}, "-")
 	case "jwt":
 		encode := base64.RawURLEncoding.EncodeToString
-		return encode([]byte(`{"alg":"HS256","typ":"JWT"}`)) + "." + encode([]byte(`{"sub":"`+fill(r, "a", 12)+`"}`)) + "." + fill(r, "u", 43)
+		header := encode([]byte(`{"alg":"HS256","typ":"JWT"}`))
+		claims := encode([]byte(`{"sub":"` + fill(r, "a", 12) + `"}`))
+		return header + "." + claims + "." + fill(r, "u", 43)
 	case "login":
 		return base64.StdEncoding.EncodeToString([]byte("deploy:" + fill(r, "a", n)))
 	case "pem":
