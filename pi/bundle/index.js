@@ -25,138 +25,10 @@ function explain(error) {
   return `${messageOf(error)}. To repair it: ${hint}. To work unguarded: /picket off, or start Pi without Picket (\`picket uninstall\`).`;
 }
 
-// src/admission/lines.ts
-var NEWLINE = 10;
-var BATCH_BYTES = 4 * 1024 * 1024;
-var LONG_HOLD_BYTES = 256 * 1024;
-var MAX_BACKLOG_BYTES = 256 * 1024 * 1024;
-var Lines = class {
-  /** The notice, once the rest of the stream is withheld. */
-  withheld;
-  #admitter;
-  #options;
-  #release;
-  #held = [];
-  #heldBytes = 0;
-  #newLines = false;
-  #awaitedBytes = 0;
-  #ended = false;
-  #work;
-  constructor(admitter, options, release) {
-    this.#admitter = admitter;
-    this.#options = options;
-    this.#release = release;
-  }
-  push(bytes) {
-    if (this.withheld) return;
-    this.#held.push(bytes);
-    this.#heldBytes += bytes.length;
-    if (this.#heldBytes > MAX_BACKLOG_BYTES) {
-      this.#fail(new Failure("over 256 MiB of it were waiting to be scanned", "", "limit"));
-    }
-    this.#newLines ||= bytes.includes(NEWLINE);
-    if (this.#worthSending()) this.#work ??= this.#drain();
-  }
-  /** Releases the rest. Never rejects. */
-  async end() {
-    this.#ended = true;
-    await this.#work;
-    if (this.#heldBytes > 0) await this.#send(this.#front(this.#heldBytes), false);
-  }
-  #worthSending() {
-    const grown = this.#newLines && this.#heldBytes >= this.#awaitedBytes;
-    const lastBatch = this.#ended && this.#heldBytes <= 2 * BATCH_BYTES;
-    return grown && !lastBatch && !this.withheld && !this.#admitter.hold;
-  }
-  async #drain() {
-    do {
-      const window = Math.max(BATCH_BYTES, this.#awaitedBytes);
-      const batch = this.#front(window);
-      this.#newLines = this.#heldBytes > window;
-      const released = await this.#send(batch.subarray(0, batch.lastIndexOf(NEWLINE) + 1), true);
-      const heldBack = batch.length - released;
-      this.#awaitedBytes = released === 0 && heldBack > LONG_HOLD_BYTES ? 2 * heldBack : 0;
-    } while (this.#worthSending());
-    this.#work = void 0;
-  }
-  /** The first bytes that are held. It joins no more than those, so that a long backlog is not copied at every step. */
-  #front(size) {
-    let count = 0;
-    for (let joined = 0; joined < size && count < this.#held.length; count++) {
-      joined += this.#held[count].length;
-    }
-    if (count > 1) this.#held.unshift(Buffer.concat(this.#held.splice(0, count)));
-    return this.#held[0].subarray(0, size);
-  }
-  /** bytes is the start of the first held buffer. Resolves to how many of them were released. */
-  async #send(bytes, partial) {
-    try {
-      const [admitted] = await this.#admitter.ask([{ text: bytes.toString(), partial }], this.#options);
-      if (this.withheld || !admitted) return 0;
-      if (admitted.withheld) return this.#stop(admitted.withheld);
-      let length = partial ? 0 : bytes.length;
-      for (let line = 0; line < (admitted.lines ?? 0); line++) length = bytes.indexOf(NEWLINE, length) + 1;
-      this.#held[0] = this.#held[0].subarray(length);
-      this.#heldBytes -= length;
-      if (length > 0)
-        this.#release(admitted.text === void 0 ? bytes.subarray(0, length) : Buffer.from(admitted.text));
-      return length;
-    } catch (error) {
-      return this.#fail(error);
-    }
-  }
-  #fail(error) {
-    return this.#stop(this.#admitter.noticeOf(error));
-  }
-  #stop(notice) {
-    [this.withheld, this.#held, this.#heldBytes] = [notice, [], 0];
-    return 0;
-  }
-};
-
-// src/shell.ts
-var Shell = class {
-  #admitter;
-  #sandbox;
-  /** By call id: the commands that ran here, with the notice if their output was withheld. */
-  #ran = /* @__PURE__ */ new Map();
-  constructor(admitter, sandbox) {
-    this.#sandbox = sandbox;
-    this.#admitter = admitter;
-  }
-  /** Runs in the sandbox, or else through `usual`. Output is admitted before Pi gets it, so before Pi shows, truncates or spills it. */
-  operations(usual, about) {
-    const { call, typed } = about;
-    return {
-      exec: async (command, cwd, options) => {
-        const lines = new Lines(this.#admitter, { route: typed ? "shell" : "result", call }, options.onData);
-        this.#ran.set(call.call, void 0);
-        try {
-          const inner = await this.#sandbox.operations(usual, about);
-          return await inner.exec(command, cwd, { ...options, onData: (bytes) => lines.push(bytes) });
-        } finally {
-          await lines.end();
-          this.#ran.set(call.call, lines.withheld);
-          if (lines.withheld) options.onData(Buffer.from(lines.withheld));
-        }
-      }
-    };
-  }
-  admits(callId) {
-    return this.#ran.has(callId);
-  }
-  /** Forgets a finished call, and returns the notice if its output was withheld. */
-  finish(callId) {
-    const withheld = this.#ran.get(callId);
-    this.#ran.delete(callId);
-    return withheld;
-  }
-};
-
-// src/connection.ts
+// src/daemon/connection.ts
 import { spawnSync } from "node:child_process";
 
-// src/binary.ts
+// src/daemon/binary.ts
 import { execFile } from "node:child_process";
 import { accessSync, constants, readFileSync } from "node:fs";
 import { homedir } from "node:os";
@@ -208,10 +80,10 @@ function complaint(stderr, otherwise) {
   return new Failure(cause.replace(/^picket: /, "") || otherwise, hint);
 }
 
-// src/protocol.ts
+// src/daemon/protocol.ts
 var PROTOCOL = 1;
 
-// src/wire.ts
+// src/daemon/wire.ts
 import { closeSync, openSync } from "node:fs";
 import { connect } from "node:net";
 import { join as join2 } from "node:path";
@@ -317,7 +189,7 @@ function lost() {
   return new Failure("the connection to the daemon was lost", RESTART_HINT, "lost");
 }
 
-// src/connection.ts
+// src/daemon/connection.ts
 var DEFAULT_TIMEOUT_MS = 5e3;
 var STALLED_TIMEOUT_MS = 500;
 var SIGNER_TIMEOUT_MS = 2e4;
@@ -403,11 +275,60 @@ function timeoutSetting() {
   return chosen > 0 ? Math.min(chosen, 36e5) : DEFAULT_TIMEOUT_MS;
 }
 
-// src/lineage.ts
-import { closeSync as closeSync2, existsSync, openSync as openSync2, readSync, statSync } from "node:fs";
-import { basename, join as join3 } from "node:path";
+// src/snapshot.ts
+import { types } from "node:util";
+var MAX_DEPTH = 200;
+function snapshot(value) {
+  containers(value);
+  return JSON.stringify(value) ?? "null";
+}
+function deepFreeze(value) {
+  for (const container of containers(value)) Object.freeze(container);
+  return value;
+}
+function isPlainObject(value) {
+  if (typeof value !== "object" || value === null || types.isProxy(value)) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+function containers(root) {
+  const found = /* @__PURE__ */ new Set();
+  let level = [root];
+  for (let depth = 0; level.length > 0; depth++) {
+    const next = [];
+    for (const value of level) {
+      if (isScalar(value) || found.has(value)) continue;
+      if (depth >= MAX_DEPTH) throw refusal(`data nested deeper than the limit of ${MAX_DEPTH}`);
+      if (types.isProxy(value)) throw refusal("a Proxy");
+      const isArray = Array.isArray(value) && Object.getPrototypeOf(value) === Array.prototype;
+      if (!isArray && !isPlainObject(value)) throw refusal(kindOf(value));
+      found.add(value);
+      for (const key of Object.getOwnPropertyNames(value)) {
+        const property = Object.getOwnPropertyDescriptor(value, key);
+        if (!property || !("value" in property)) throw refusal("an accessor");
+        if (!property.enumerable && !(isArray && key === "length")) throw refusal("a hidden property");
+        next.push(property.value);
+      }
+    }
+    level = next;
+  }
+  return found;
+}
+function isScalar(value) {
+  return value == null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+}
+function kindOf(value) {
+  if (typeof value !== "object") return typeof value === "number" ? `${value}` : `a ${typeof value}`;
+  if (types.isMap(value)) return "a Map";
+  if (types.isSet(value)) return "a Set";
+  if (types.isDate(value)) return "a Date";
+  return types.isAnyArrayBuffer(value) || ArrayBuffer.isView(value) ? "a binary value" : "a class instance";
+}
+function refusal(what) {
+  return new Failure(`its arguments hold ${what}, which cannot be judged or frozen`, "pass plain JSON data", "input");
+}
 
-// src/registry.ts
+// src/packs/registry.ts
 var API_VERSION = 1;
 function shared(name, create) {
   const values = globalThis;
@@ -464,107 +385,7 @@ function whateverHappens(tellPack) {
   }
 }
 
-// src/lineage.ts
-var HEAD_BYTES = 64 << 10;
-var DEFAULT_APPA_TIMEOUT_MS = 15e3;
-var forking = () => shared("picket/forking", () => ({}));
-function watchForks(pi2) {
-  pi2.on("session_before_fork", (_event, ctx) => {
-    forking().from = ctx.sessionManager.getSessionId();
-  });
-  pi2.on("session_before_switch", () => {
-    forking().from = void 0;
-  });
-}
-function forkOf(ctx) {
-  const inMemory = forking().from;
-  forking().from = void 0;
-  const file = ctx.sessionManager.getHeader()?.parentSession;
-  if (!file) return inMemory;
-  try {
-    return String(JSON.parse(head(file).split("\n", 1)[0] ?? "").id);
-  } catch {
-    return inMemory ?? basename(file, ".jsonl").split("_").at(-1);
-  }
-}
-function appaMarker(cwd) {
-  const path = join3(cwd, ".pi", "openappa");
-  try {
-    return existsSync(path) ? head(path) : void 0;
-  } catch {
-    return "";
-  }
-}
-function appaTimeoutMs(usual) {
-  const chosen = Number(process.env.APPA_HOOK_TIMEOUT_MS);
-  if (chosen > 0) return Math.min(chosen, 36e5);
-  return process.env.PICKET_TIMEOUT_MS ? usual : DEFAULT_APPA_TIMEOUT_MS;
-}
-function head(path) {
-  if (!statSync(path).isFile()) throw new Error(`${path} is not a file`);
-  const descriptor = openSync2(path, "r");
-  try {
-    const buffer = Buffer.alloc(HEAD_BYTES);
-    return buffer.toString("utf8", 0, readSync(descriptor, buffer));
-  } finally {
-    closeSync2(descriptor);
-  }
-}
-
-// src/snapshot.ts
-import { types } from "node:util";
-var MAX_DEPTH = 200;
-function snapshot(value) {
-  containers(value);
-  return JSON.stringify(value) ?? "null";
-}
-function deepFreeze(value) {
-  for (const container of containers(value)) Object.freeze(container);
-  return value;
-}
-function isPlainObject(value) {
-  if (typeof value !== "object" || value === null || types.isProxy(value)) return false;
-  const prototype = Object.getPrototypeOf(value);
-  return prototype === Object.prototype || prototype === null;
-}
-function containers(root) {
-  const found = /* @__PURE__ */ new Set();
-  let level = [root];
-  for (let depth = 0; level.length > 0; depth++) {
-    const next = [];
-    for (const value of level) {
-      if (isScalar(value) || found.has(value)) continue;
-      if (depth >= MAX_DEPTH) throw refusal(`data nested deeper than the limit of ${MAX_DEPTH}`);
-      if (types.isProxy(value)) throw refusal("a Proxy");
-      const isArray = Array.isArray(value) && Object.getPrototypeOf(value) === Array.prototype;
-      if (!isArray && !isPlainObject(value)) throw refusal(kindOf(value));
-      found.add(value);
-      for (const key of Object.getOwnPropertyNames(value)) {
-        const property = Object.getOwnPropertyDescriptor(value, key);
-        if (!property || !("value" in property)) throw refusal("an accessor");
-        if (!property.enumerable && !(isArray && key === "length")) throw refusal("a hidden property");
-        next.push(property.value);
-      }
-    }
-    level = next;
-  }
-  return found;
-}
-function isScalar(value) {
-  return value == null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
-}
-function kindOf(value) {
-  if (typeof value !== "object") return typeof value === "number" ? `${value}` : `a ${typeof value}`;
-  if (types.isMap(value)) return "a Map";
-  if (types.isSet(value)) return "a Set";
-  if (types.isDate(value)) return "a Date";
-  return types.isAnyArrayBuffer(value) || ArrayBuffer.isView(value) ? "a binary value" : "a class instance";
-}
-function refusal(what) {
-  return new Failure(`its arguments hold ${what}, which cannot be judged or frozen`, "pass plain JSON data", "input");
-}
-
-// src/rules.ts
+// src/packs/rules.ts
 function callSynchronously(packFunction, args) {
   const result = packFunction(args);
   if (result instanceof Promise) result.catch(() => {
@@ -572,7 +393,7 @@ function callSynchronously(packFunction, args) {
   return result;
 }
 
-// src/packs.ts
+// src/packs/packs.ts
 var Packs = class {
   #keys = /* @__PURE__ */ new Map();
   get changed() {
@@ -603,10 +424,10 @@ function registered() {
   return [...new Set(liveRegistry()?.entries.map((entry) => entry.registration.pack))];
 }
 
-// src/sandbox.ts
-import { delimiter as delimiter2, join as join4 } from "node:path";
+// src/sandbox/sandbox.ts
+import { delimiter as delimiter2, join as join3 } from "node:path";
 
-// src/keeper.ts
+// src/sandbox/supervisor.ts
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 var MAX_TIMEOUT_SECONDS = 2147483647e-3;
@@ -694,7 +515,7 @@ ${note}
   }
 };
 
-// src/sandbox.ts
+// src/sandbox/sandbox.ts
 var Sandbox = class {
   #session;
   /** By the very arguments that were judged, since a model can give two calls one id. */
@@ -737,13 +558,62 @@ var Sandbox = class {
   }
   /** What Pi gives a typed command. */
   #environment() {
-    const tools = join4(this.#session.host.agentDir, "bin");
+    const tools = join3(this.#session.host.agentDir, "bin");
     const path = process.env.PATH?.split(delimiter2) ?? [];
     return { ...process.env, PATH: (path.includes(tools) ? path : [tools, ...path]).join(delimiter2) };
   }
 };
 
-// src/subagents.ts
+// src/session/lineage.ts
+import { closeSync as closeSync2, existsSync, openSync as openSync2, readSync, statSync } from "node:fs";
+import { basename, join as join4 } from "node:path";
+var HEAD_BYTES = 64 << 10;
+var DEFAULT_APPA_TIMEOUT_MS = 15e3;
+var forking = () => shared("picket/forking", () => ({}));
+function watchForks(pi2) {
+  pi2.on("session_before_fork", (_event, ctx) => {
+    forking().from = ctx.sessionManager.getSessionId();
+  });
+  pi2.on("session_before_switch", () => {
+    forking().from = void 0;
+  });
+}
+function forkOf(ctx) {
+  const inMemory = forking().from;
+  forking().from = void 0;
+  const file = ctx.sessionManager.getHeader()?.parentSession;
+  if (!file) return inMemory;
+  try {
+    return String(JSON.parse(head(file).split("\n", 1)[0] ?? "").id);
+  } catch {
+    return inMemory ?? basename(file, ".jsonl").split("_").at(-1);
+  }
+}
+function appaMarker(cwd) {
+  const path = join4(cwd, ".pi", "openappa");
+  try {
+    return existsSync(path) ? head(path) : void 0;
+  } catch {
+    return "";
+  }
+}
+function appaTimeoutMs(usual) {
+  const chosen = Number(process.env.APPA_HOOK_TIMEOUT_MS);
+  if (chosen > 0) return Math.min(chosen, 36e5);
+  return process.env.PICKET_TIMEOUT_MS ? usual : DEFAULT_APPA_TIMEOUT_MS;
+}
+function head(path) {
+  if (!statSync(path).isFile()) throw new Error(`${path} is not a file`);
+  const descriptor = openSync2(path, "r");
+  try {
+    const buffer = Buffer.alloc(HEAD_BYTES);
+    return buffer.toString("utf8", 0, readSync(descriptor, buffer));
+  } finally {
+    closeSync2(descriptor);
+  }
+}
+
+// src/session/subagents.ts
 import { mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { join as join5 } from "node:path";
 var PARENT_CHANNEL = "picket:parent";
@@ -820,7 +690,7 @@ export default function (pi) {
   }
 };
 
-// src/session.ts
+// src/session/session.ts
 var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
 var written = shared("picket/written", () => /* @__PURE__ */ new Map());
 var Session = class {
@@ -1591,6 +1461,95 @@ function dropSignatures(message) {
   if (isReply(message) && isBound(message)) message.content = message.content.map(unsigned);
 }
 
+// src/admission/lines.ts
+var NEWLINE = 10;
+var BATCH_BYTES = 4 * 1024 * 1024;
+var LONG_HOLD_BYTES = 256 * 1024;
+var MAX_BACKLOG_BYTES = 256 * 1024 * 1024;
+var Lines = class {
+  /** The notice, once the rest of the stream is withheld. */
+  withheld;
+  #admitter;
+  #options;
+  #release;
+  #held = [];
+  #heldBytes = 0;
+  #newLines = false;
+  #awaitedBytes = 0;
+  #ended = false;
+  #work;
+  constructor(admitter, options, release) {
+    this.#admitter = admitter;
+    this.#options = options;
+    this.#release = release;
+  }
+  push(bytes) {
+    if (this.withheld) return;
+    this.#held.push(bytes);
+    this.#heldBytes += bytes.length;
+    if (this.#heldBytes > MAX_BACKLOG_BYTES) {
+      this.#fail(new Failure("over 256 MiB of it were waiting to be scanned", "", "limit"));
+    }
+    this.#newLines ||= bytes.includes(NEWLINE);
+    if (this.#worthSending()) this.#work ??= this.#drain();
+  }
+  /** Releases the rest. Never rejects. */
+  async end() {
+    this.#ended = true;
+    await this.#work;
+    if (this.#heldBytes > 0) await this.#send(this.#front(this.#heldBytes), false);
+  }
+  #worthSending() {
+    const grown = this.#newLines && this.#heldBytes >= this.#awaitedBytes;
+    const lastBatch = this.#ended && this.#heldBytes <= 2 * BATCH_BYTES;
+    return grown && !lastBatch && !this.withheld && !this.#admitter.hold;
+  }
+  async #drain() {
+    do {
+      const window = Math.max(BATCH_BYTES, this.#awaitedBytes);
+      const batch = this.#front(window);
+      this.#newLines = this.#heldBytes > window;
+      const released = await this.#send(batch.subarray(0, batch.lastIndexOf(NEWLINE) + 1), true);
+      const heldBack = batch.length - released;
+      this.#awaitedBytes = released === 0 && heldBack > LONG_HOLD_BYTES ? 2 * heldBack : 0;
+    } while (this.#worthSending());
+    this.#work = void 0;
+  }
+  /** The first bytes that are held. It joins no more than those, so that a long backlog is not copied at every step. */
+  #front(size) {
+    let count = 0;
+    for (let joined = 0; joined < size && count < this.#held.length; count++) {
+      joined += this.#held[count].length;
+    }
+    if (count > 1) this.#held.unshift(Buffer.concat(this.#held.splice(0, count)));
+    return this.#held[0].subarray(0, size);
+  }
+  /** bytes is the start of the first held buffer. Resolves to how many of them were released. */
+  async #send(bytes, partial) {
+    try {
+      const [admitted] = await this.#admitter.ask([{ text: bytes.toString(), partial }], this.#options);
+      if (this.withheld || !admitted) return 0;
+      if (admitted.withheld) return this.#stop(admitted.withheld);
+      let length = partial ? 0 : bytes.length;
+      for (let line = 0; line < (admitted.lines ?? 0); line++) length = bytes.indexOf(NEWLINE, length) + 1;
+      this.#held[0] = this.#held[0].subarray(length);
+      this.#heldBytes -= length;
+      if (length > 0)
+        this.#release(admitted.text === void 0 ? bytes.subarray(0, length) : Buffer.from(admitted.text));
+      return length;
+    } catch (error) {
+      return this.#fail(error);
+    }
+  }
+  #fail(error) {
+    return this.#stop(this.#admitter.noticeOf(error));
+  }
+  #stop(notice) {
+    [this.withheld, this.#held, this.#heldBytes] = [notice, [], 0];
+    return 0;
+  }
+};
+
 // src/admission/reply.ts
 var ROUTE = { route: "reply" };
 var ARGUMENTS_INTERVAL_MS = 150;
@@ -1796,6 +1755,45 @@ function failedReply({ api, provider, id }, error) {
   };
 }
 
+// src/admission/shell.ts
+var Shell = class {
+  #admitter;
+  #sandbox;
+  /** By call id: the commands that ran here, with the notice if their output was withheld. */
+  #ran = /* @__PURE__ */ new Map();
+  constructor(admitter, sandbox) {
+    this.#sandbox = sandbox;
+    this.#admitter = admitter;
+  }
+  /** Runs in the sandbox, or else through `usual`. Output is admitted before Pi gets it, so before Pi shows, truncates or spills it. */
+  operations(usual, about) {
+    const { call, typed } = about;
+    return {
+      exec: async (command, cwd, options) => {
+        const lines = new Lines(this.#admitter, { route: typed ? "shell" : "result", call }, options.onData);
+        this.#ran.set(call.call, void 0);
+        try {
+          const inner = await this.#sandbox.operations(usual, about);
+          return await inner.exec(command, cwd, { ...options, onData: (bytes) => lines.push(bytes) });
+        } finally {
+          await lines.end();
+          this.#ran.set(call.call, lines.withheld);
+          if (lines.withheld) options.onData(Buffer.from(lines.withheld));
+        }
+      }
+    };
+  }
+  admits(callId) {
+    return this.#ran.has(callId);
+  }
+  /** Forgets a finished call, and returns the notice if its output was withheld. */
+  finish(callId) {
+    const withheld = this.#ran.get(callId);
+    this.#ran.delete(callId);
+    return withheld;
+  }
+};
+
 // src/admission/index.ts
 var Admission = class {
   session;
@@ -1861,7 +1859,7 @@ async function confirmPlaceholder({ toolName, input }, ctx) {
   return { block: true, reason };
 }
 
-// src/pages.ts
+// src/calls/pages.ts
 var FRAME_ROWS = 9;
 var FRAME_COLUMNS = 4;
 var MIN_ROWS = 3;
@@ -1893,7 +1891,7 @@ function wrap(line, width) {
   return [...rows, row];
 }
 
-// src/dialog.ts
+// src/calls/dialog.ts
 var GRACE_MS = 2e3;
 var TIMER_SLACK_MS = 50;
 async function ask(question, ctx) {
@@ -1939,7 +1937,7 @@ ${page}${ending}`, options, left());
   }
 }
 
-// src/calls.ts
+// src/calls/calls.ts
 var Calls = class {
   #session;
   #admitter;
@@ -2008,72 +2006,7 @@ var Calls = class {
   }
 };
 
-// src/commands.ts
-var CONFIRM_TIMEOUT_MS = 6e4;
-var status = (providers, rules) => async (session) => {
-  const details = await session.request("status", { tools: session.tools(), rules }).catch((error) => `Nothing can be judged: ${explain(error)}`);
-  const state4 = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
-  const gaps = session.host.notCovered.map((route) => `
-  In this Pi: ${route}.`).join("");
-  const egress = await providers.describe(session);
-  return `${state4} ${session.versionNote}.
-Egress: ${egress}
-Subagents: ${session.subagents.state}
-${details}${gaps}`;
-};
-var revoke = async (session) => {
-  const count = await session.request("revoke") ?? 0;
-  return `Revoked ${count} ${count === 1 ? "approval" : "approvals"}.`;
-};
-var on = async (session) => {
-  await session.switchTo(true);
-  return "Picket is on.";
-};
-var off = async (session, ctx) => {
-  if (!ctx.hasUI) return "Picket stays on: only a person can switch it off, and this session cannot show a dialog.";
-  const question = "Nothing in this session is judged or recorded until /picket on.";
-  if (await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS }) !== true) {
-    return "Picket stays on.";
-  }
-  const recorded = await session.switchTo(false);
-  return `Picket is OFF for this session.${recorded ? "" : " The journal could not record that."}`;
-};
-var appa = (on2) => async (session) => {
-  const text = await session.request("appa", { on: on2 });
-  if (on2 !== void 0) session.appa.off = !on2;
-  return session.on ? text : `Picket is OFF: nothing below is enforced until /picket on.
-${text}`;
-};
-function registerCommands(pi2, sessionOf, providers) {
-  const register = (name, description, actions) => {
-    const words = Object.keys(actions).filter(Boolean);
-    pi2.registerCommand(name, {
-      description,
-      // A whole word gets no list, which would take the Enter for itself.
-      getArgumentCompletions: (prefix) => words.filter((word) => word !== prefix && word.startsWith(prefix)).map((word) => ({ value: word, label: word })),
-      async handler(text, ctx) {
-        const session = sessionOf(ctx);
-        const action = Object.hasOwn(actions, text.trim()) ? actions[text.trim()] : void 0;
-        if (!session) return;
-        try {
-          session.tell(action ? await action(session, ctx) : `Usage: /${name} [${words.join("|")}]`);
-        } catch (error) {
-          session.tell(`/${name} failed: ${explain(error)}`, "error");
-        }
-      }
-    });
-  };
-  register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
-  register("picket", "Show what Picket enforces; or on, off, revoke", {
-    "": status(providers, false),
-    on,
-    off,
-    revoke
-  });
-  register("governor", "List the rules, packs and approvals; or revoke", { "": status(providers, true), revoke });
-}
-
-// src/flow.ts
+// src/calls/flow.ts
 import { rmSync } from "node:fs";
 import { tmpdir as tmpdir2 } from "node:os";
 import { basename as basename3, dirname as dirname2 } from "node:path";
@@ -2178,11 +2111,72 @@ function replace2({ details }, text, isError) {
   return { content: [{ type: "text", text }], details: {}, isError };
 }
 
-// src/private.ts
-import * as ai from "@earendil-works/pi-ai";
-import * as pi from "@earendil-works/pi-coding-agent";
+// src/commands.ts
+var CONFIRM_TIMEOUT_MS = 6e4;
+var status = (providers, rules) => async (session) => {
+  const details = await session.request("status", { tools: session.tools(), rules }).catch((error) => `Nothing can be judged: ${explain(error)}`);
+  const state4 = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
+  const gaps = session.host.notCovered.map((route) => `
+  In this Pi: ${route}.`).join("");
+  const egress = await providers.describe(session);
+  return `${state4} ${session.versionNote}.
+Egress: ${egress}
+Subagents: ${session.subagents.state}
+${details}${gaps}`;
+};
+var revoke = async (session) => {
+  const count = await session.request("revoke") ?? 0;
+  return `Revoked ${count} ${count === 1 ? "approval" : "approvals"}.`;
+};
+var on = async (session) => {
+  await session.switchTo(true);
+  return "Picket is on.";
+};
+var off = async (session, ctx) => {
+  if (!ctx.hasUI) return "Picket stays on: only a person can switch it off, and this session cannot show a dialog.";
+  const question = "Nothing in this session is judged or recorded until /picket on.";
+  if (await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS }) !== true) {
+    return "Picket stays on.";
+  }
+  const recorded = await session.switchTo(false);
+  return `Picket is OFF for this session.${recorded ? "" : " The journal could not record that."}`;
+};
+var appa = (on2) => async (session) => {
+  const text = await session.request("appa", { on: on2 });
+  if (on2 !== void 0) session.appa.off = !on2;
+  return session.on ? text : `Picket is OFF: nothing below is enforced until /picket on.
+${text}`;
+};
+function registerCommands(pi2, sessionOf, providers) {
+  const register = (name, description, actions) => {
+    const words = Object.keys(actions).filter(Boolean);
+    pi2.registerCommand(name, {
+      description,
+      // A whole word gets no list, which would take the Enter for itself.
+      getArgumentCompletions: (prefix) => words.filter((word) => word !== prefix && word.startsWith(prefix)).map((word) => ({ value: word, label: word })),
+      async handler(text, ctx) {
+        const session = sessionOf(ctx);
+        const action = Object.hasOwn(actions, text.trim()) ? actions[text.trim()] : void 0;
+        if (!session) return;
+        try {
+          session.tell(action ? await action(session, ctx) : `Usage: /${name} [${words.join("|")}]`);
+        } catch (error) {
+          session.tell(`/${name} failed: ${explain(error)}`, "error");
+        }
+      }
+    });
+  };
+  register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
+  register("picket", "Show what Picket enforces; or on, off, revoke", {
+    "": status(providers, false),
+    on,
+    off,
+    revoke
+  });
+  register("governor", "List the rules, packs and approvals; or revoke", { "": status(providers, true), revoke });
+}
 
-// src/fence.ts
+// src/egress/fence.ts
 import { AsyncLocalStorage } from "node:async_hooks";
 import { ChildProcess } from "node:child_process";
 import { Socket } from "node:net";
@@ -2246,12 +2240,12 @@ function fencePrograms() {
   });
 }
 
-// src/providers.ts
+// src/egress/providers.ts
 import { lstatSync, readFileSync as readFileSync2 } from "node:fs";
 import { homedir as homedir2 } from "node:os";
 import { isAbsolute as isAbsolute2, join as join6 } from "node:path";
 
-// src/route.ts
+// src/egress/route.ts
 var PLACEHOLDER_KEY = "held-by-picket";
 var UNSERVED = {
   "bedrock-converse-stream": "Pi reaches Bedrock with AWS's own client, in a format that the egress does not serve",
@@ -2326,7 +2320,7 @@ var Route = class {
   }
 };
 
-// src/providers.ts
+// src/egress/providers.ts
 var START_TIMEOUT_MS2 = 5e3;
 var NAME_HINT = "Its name must be Pi's id for the provider, as in `pi --list-models`.";
 var Providers = class {
@@ -2469,7 +2463,7 @@ function bypassProxy({ hostname, host: host2 }) {
   env[name] = [...hosts, host2].join(",");
 }
 
-// src/signer.ts
+// src/egress/signer.ts
 var PART_BYTES = 8 * 1024 * 1024;
 var COMPARED_BYTES = 4096;
 var ATTEMPTS2 = 3;
@@ -2513,7 +2507,7 @@ function sharedStart(a, b) {
   return at;
 }
 
-// src/receipts.ts
+// src/egress/receipts.ts
 var RECEIPT_HEADER = "x-picket-receipt";
 var SESSION_HEADER = "x-picket-session";
 var state2 = shared("picket/receipts", () => ({
@@ -2630,7 +2624,11 @@ async function sendSigned(send, url, request, init) {
   return send(url, { signal, ...init, method, headers: sent, body: bytes, redirect: "error" });
 }
 
-// src/steer.ts
+// src/private/index.ts
+import * as ai from "@earendil-works/pi-ai";
+import * as pi from "@earendil-works/pi-coding-agent";
+
+// src/egress/steer.ts
 async function prepareSteered(_runtime, prepare, model, options) {
   const passage = await passageOf(model, options);
   const prepared = await prepare(model, options);
@@ -2747,7 +2745,7 @@ function withFreeHooks(options) {
   return free;
 }
 
-// src/private.ts
+// src/private/index.ts
 var BEFORE_START = "picket_before_start";
 var AFTER_SHUTDOWN = "picket_after_shutdown";
 var WRAPPED = /* @__PURE__ */ Symbol.for("picket/wrapped");

@@ -10,7 +10,7 @@ function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
-// src/fallback.ts
+// src/packs/fallback.ts
 import { createHash } from "node:crypto";
 
 // src/snapshot.ts
@@ -21,7 +21,7 @@ function isPlainObject(value) {
   return prototype === Object.prototype || prototype === null;
 }
 
-// src/rules.ts
+// src/packs/rules.ts
 var isText = (value, max = Number.POSITIVE_INFINITY) => typeof value === "string" && value !== "" && [...value].length <= max;
 var isScalar = (value) => value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
 var isServerTool = (value) => isPlainObject(value) && Object.keys(value).length === 2 && [value.server, value.tool].every((name) => isText(name) && !name.includes("*"));
@@ -68,7 +68,7 @@ function callSynchronously(packFunction, args) {
   return result;
 }
 
-// src/fallback.ts
+// src/packs/fallback.ts
 function stops(rule, call) {
   return rule.verdict !== "allow" && namesTool(rule.tool, call) && matchesInput(rule, call.input);
 }
@@ -94,7 +94,7 @@ function matchesInput({ args = {}, when }, input) {
   }
 }
 
-// src/registry.ts
+// src/packs/registry.ts
 var API_VERSION = 1;
 function shared(name, create) {
   const values = globalThis;
@@ -193,13 +193,13 @@ async function withoutHost(id, whenNoHost, ...[call, ctx, matched]) {
   }
 }
 
-// src/wire.ts
+// src/daemon/wire.ts
 var MAX_LINE_BYTES = 64 * 1024 * 1024;
 
-// src/lineage.ts
+// src/session/lineage.ts
 var HEAD_BYTES = 64 << 10;
 
-// src/session.ts
+// src/session/session.ts
 var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
 var written = shared("picket/written", () => /* @__PURE__ */ new Map());
 

@@ -1,8 +1,7 @@
 // picket/client: lets a Pi package bring its own rules. It does not load Picket, and works in any load order.
 
 import { messageOf } from "./failure.ts";
-import { stops } from "./fallback.ts";
-import type { ExtensionAPI, ExtensionContext, ToolCallEventResult } from "./pi.ts";
+import { stops } from "./packs/fallback.ts";
 import {
   API_VERSION,
   hostConfines,
@@ -11,10 +10,11 @@ import {
   type Registration,
   removeWhere,
   replaces,
-} from "./registry.ts";
-import { acceptRule, isText, type Rule } from "./rules.ts";
+} from "./packs/registry.ts";
+import { acceptRule, isText, type Rule } from "./packs/rules.ts";
+import type { ExtensionAPI, ExtensionContext, ToolCallEventResult } from "./pi.ts";
 
-export type { Rule, Verdict } from "./rules.ts";
+export type { Rule, Verdict } from "./packs/rules.ts";
 
 export interface NoHostCall {
   toolName: string;

@@ -1,9 +1,9 @@
 // /picket; and /governor and /appa for those who came from pi-governor and pi-openappa.
 
+import type { Providers } from "./egress/providers.ts";
 import { explain } from "./failure.ts";
 import type { ExtensionAPI, ExtensionContext } from "./pi.ts";
-import type { Providers } from "./providers.ts";
-import type { Session } from "./session.ts";
+import type { Session } from "./session/session.ts";
 
 const CONFIRM_TIMEOUT_MS = 60_000;
 

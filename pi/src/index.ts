@@ -4,14 +4,22 @@ import { fileURLToPath } from "node:url";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
 import { Admission } from "./admission/index.ts";
 import { confirmPlaceholder } from "./admission/off.ts";
-import { Calls } from "./calls.ts";
+import { Calls } from "./calls/calls.ts";
+import { Flow } from "./calls/flow.ts";
 import { registerCommands } from "./commands.ts";
-import { Flow } from "./flow.ts";
-import { watchForks } from "./lineage.ts";
-import { AFTER_SHUTDOWN, attach, BEFORE_START, installSeams, loginOf, notCovered, watchShell } from "./private.ts";
-import { Receipts, useEgress } from "./receipts.ts";
-import { host, shared } from "./registry.ts";
-import { Session } from "./session.ts";
+import { Receipts, useEgress } from "./egress/receipts.ts";
+import { host, shared } from "./packs/registry.ts";
+import {
+  AFTER_SHUTDOWN,
+  attach,
+  BEFORE_START,
+  installSeams,
+  loginOf,
+  notCovered,
+  watchShell,
+} from "./private/index.ts";
+import { watchForks } from "./session/lineage.ts";
+import { Session } from "./session/session.ts";
 
 interface Gates {
   session: Session;

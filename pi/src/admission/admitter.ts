@@ -1,8 +1,8 @@
 // Has the daemon admit the strings of a value, and remembers its answers so that history is scanned only once.
 
+import type { Admission, Admitted, Content, Text } from "../daemon/protocol.ts";
 import { explain, Failure } from "../failure.ts";
-import type { Admission, Admitted, Content, Text } from "../protocol.ts";
-import { type Session, written } from "../session.ts";
+import { type Session, written } from "../session/session.ts";
 import { rebuild } from "./walk.ts";
 
 const BATCH_CHARACTERS = 4_000_000;

@@ -1,7 +1,7 @@
 // While the user's policy is broken and has no last good version, nothing goes to a model.
 
 import type { InputEvent, InputEventResult } from "../pi.ts";
-import type { Session } from "../session.ts";
+import type { Session } from "../session/session.ts";
 
 export class Halts {
   readonly #session: Session;

@@ -1,7 +1,7 @@
 // Admits what enters a session's history: prompts, messages, entries, and all that a resumed session brings.
 
 import type { InputEvent, InputEventResult } from "../pi.ts";
-import type { Session } from "../session.ts";
+import type { Session } from "../session/session.ts";
 import type { Admitter, Outcome } from "./admitter.ts";
 import { isPartlySigned, mend } from "./mend.ts";
 import { isBound, isReply, unsigned } from "./reasoning.ts";

@@ -1,13 +1,13 @@
 // A session's admission, gathered. private.ts brings Pi's content to it.
 
 import { existsSync } from "node:fs";
-import type { Session } from "../session.ts";
-import { Shell } from "../shell.ts";
+import type { Session } from "../session/session.ts";
 import { Admitter } from "./admitter.ts";
 import { Halts } from "./halts.ts";
 import { History } from "./history.ts";
 import { Model } from "./model.ts";
 import { Results } from "./results.ts";
+import { Shell } from "./shell.ts";
 
 export class Admission {
   readonly session: Session;

@@ -3,9 +3,9 @@
 import { lstat, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname } from "node:path";
-import type { CallInfo } from "../protocol.ts";
-import type { Shell } from "../shell.ts";
+import type { CallInfo } from "../daemon/protocol.ts";
 import type { Admitter } from "./admitter.ts";
+import type { Shell } from "./shell.ts";
 import { overwrite } from "./walk.ts";
 
 const MAX_SPILL_BYTES = 64 * 1024 * 1024;

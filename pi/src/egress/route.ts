@@ -1,8 +1,8 @@
 // The way that one provider's requests must take: whether they can, and what became of them.
 
+import type { Signed } from "../daemon/protocol.ts";
+import type { ModelName } from "../pi.ts";
 import type { Trip } from "./fence.ts";
-import type { ModelName } from "./pi.ts";
-import type { Signed } from "./protocol.ts";
 
 /** What /login has stored for a provider, if it is not an API key. */
 export type Login = "subscription" | "account" | undefined;

@@ -3,7 +3,7 @@
 import { closeSync, openSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
-import { Failure, messageOf } from "./failure.ts";
+import { Failure, messageOf } from "../failure.ts";
 import type { Brief, PackFunction } from "./protocol.ts";
 
 const MAX_LINE_BYTES = 64 * 1024 * 1024;

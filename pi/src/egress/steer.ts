@@ -1,8 +1,8 @@
 // Sends each model request of a provider that the policy names to the egress, or refuses it.
 // Registering the provider is not enough: Pi takes the address from a login, a variable or the caller's model first.
 
+import type { AssistantMessage, AssistantMessageEvent, ModelName } from "../pi.ts";
 import { currentTrip, inside, outside, Trip } from "./fence.ts";
-import type { AssistantMessage, AssistantMessageEvent, ModelName } from "./pi.ts";
 import { signerOf } from "./receipts.ts";
 import { type Login, PLACEHOLDER_KEY, type Route, refusalOf } from "./route.ts";
 

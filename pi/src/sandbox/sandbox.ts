@@ -1,12 +1,12 @@
 // Runs each command where the daemon placed it.
 
 import { delimiter, join } from "node:path";
-import { explain } from "./failure.ts";
-import { Keeper } from "./keeper.ts";
-import type { BashOperations } from "./pi.ts";
-import type { Placed } from "./protocol.ts";
-import type { Session } from "./session.ts";
-import type { Command } from "./shell.ts";
+import type { Command } from "../admission/shell.ts";
+import type { Placed } from "../daemon/protocol.ts";
+import { explain } from "../failure.ts";
+import type { BashOperations } from "../pi.ts";
+import type { Session } from "../session/session.ts";
+import { Keeper } from "./supervisor.ts";
 
 export class Sandbox {
   readonly #session: Session;

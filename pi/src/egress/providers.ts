@@ -3,13 +3,13 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
-import { startDaemon, stateDir } from "./binary.ts";
-import { explain, Failure } from "./failure.ts";
-import type { ExtensionAPI, ExtensionContext } from "./pi.ts";
-import type { ProviderList } from "./protocol.ts";
+import { startDaemon, stateDir } from "../daemon/binary.ts";
+import type { ProviderList } from "../daemon/protocol.ts";
+import { Wire } from "../daemon/wire.ts";
+import { explain, Failure } from "../failure.ts";
+import type { ExtensionAPI, ExtensionContext } from "../pi.ts";
+import type { Session } from "../session/session.ts";
 import { type Login, PLACEHOLDER_KEY, Route, refusalOf } from "./route.ts";
-import type { Session } from "./session.ts";
-import { Wire } from "./wire.ts";
 
 const START_TIMEOUT_MS = 5000;
 const NAME_HINT = "Its name must be Pi's id for the provider, as in `pi --list-models`.";

@@ -1,16 +1,16 @@
 // Points Pi's providers at the egress, and gets a receipt for each attempt of each request to it.
 // Pi's hooks see neither the final bytes nor every request, so this is done in fetch.
 
-import type { Admission } from "./admission/index.ts";
-import { READMITTED } from "./admission/model.ts";
-import { explain } from "./failure.ts";
+import type { Admission } from "../admission/index.ts";
+import { READMITTED } from "../admission/model.ts";
+import type { Signed } from "../daemon/protocol.ts";
+import { explain } from "../failure.ts";
+import { shared } from "../packs/registry.ts";
+import type { ExtensionAPI } from "../pi.ts";
+import type { Session } from "../session/session.ts";
 import { raiseFence } from "./fence.ts";
-import type { ExtensionAPI } from "./pi.ts";
-import type { Signed } from "./protocol.ts";
 import { type LoginOf, Providers } from "./providers.ts";
-import { shared } from "./registry.ts";
 import { PLACEHOLDER_KEY } from "./route.ts";
-import type { Session } from "./session.ts";
 import { Signer } from "./signer.ts";
 
 const RECEIPT_HEADER = "x-picket-receipt";

@@ -1,8 +1,8 @@
 // Matches a pack's ask and never rules where there is no host to do it. With a host, the daemon matches.
 
 import { createHash } from "node:crypto";
+import { isPlainObject } from "../snapshot.ts";
 import { callSynchronously, type Rule } from "./rules.ts";
-import { isPlainObject } from "./snapshot.ts";
 
 export interface FallbackCall {
   name: string;

@@ -2,8 +2,8 @@
 
 import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { ExtensionAPI, ExtensionContext } from "./pi.ts";
-import { shared } from "./registry.ts";
+import { shared } from "../packs/registry.ts";
+import type { ExtensionAPI, ExtensionContext } from "../pi.ts";
 
 const HEAD_BYTES = 64 << 10;
 const DEFAULT_APPA_TIMEOUT_MS = 15_000;

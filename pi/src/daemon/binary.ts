@@ -4,7 +4,7 @@ import { execFile } from "node:child_process";
 import { accessSync, constants, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
-import { Failure } from "./failure.ts";
+import { Failure } from "../failure.ts";
 
 const START_TIMEOUT_MS = 15_000;
 

@@ -3,15 +3,15 @@
 
 import * as ai from "@earendil-works/pi-ai";
 import * as pi from "@earendil-works/pi-coding-agent";
-import type { Entry, Message } from "./admission/history.ts";
-import type { Admission } from "./admission/index.ts";
-import type { ReplyStream } from "./admission/model.ts";
-import type { ExecutionEvent, Result } from "./admission/results.ts";
-import type { BashOperations, ExtensionContext, ModelName } from "./pi.ts";
-import type { CallInfo } from "./protocol.ts";
-import { shared } from "./registry.ts";
-import type { Login } from "./route.ts";
-import { prepareSteered, steered } from "./steer.ts";
+import type { Entry, Message } from "../admission/history.ts";
+import type { Admission } from "../admission/index.ts";
+import type { ReplyStream } from "../admission/model.ts";
+import type { ExecutionEvent, Result } from "../admission/results.ts";
+import type { CallInfo } from "../daemon/protocol.ts";
+import type { Login } from "../egress/route.ts";
+import { prepareSteered, steered } from "../egress/steer.ts";
+import { shared } from "../packs/registry.ts";
+import type { BashOperations, ExtensionContext, ModelName } from "../pi.ts";
 
 /** Sent to extensions just before session_start, so that Picket is ready before any other writes to the session. */
 export const BEFORE_START = "picket_before_start";

@@ -1,14 +1,14 @@
 // The gate for tool calls: snapshot, decide, ask, check that nothing changed, restore placeholders, freeze.
 
-import type { Admitter } from "./admission/admitter.ts";
-import { overwrite } from "./admission/walk.ts";
+import type { Admitter } from "../admission/admitter.ts";
+import { overwrite } from "../admission/walk.ts";
+import type { Answer, Decision } from "../daemon/protocol.ts";
+import { explain, Failure } from "../failure.ts";
+import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "../pi.ts";
+import type { Session } from "../session/session.ts";
+import { deepFreeze, snapshot } from "../snapshot.ts";
 import { ask } from "./dialog.ts";
-import { explain, Failure } from "./failure.ts";
 import type { Flow } from "./flow.ts";
-import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "./pi.ts";
-import type { Answer, Decision } from "./protocol.ts";
-import type { Session } from "./session.ts";
-import { deepFreeze, snapshot } from "./snapshot.ts";
 
 type Decide = (answer?: Answer) => Promise<Decision>;
 

@@ -3,9 +3,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
-import { requireBinary } from "./binary.ts";
-import { messageOf } from "./failure.ts";
-import type { BashOperations } from "./pi.ts";
+import { requireBinary } from "../daemon/binary.ts";
+import { messageOf } from "../failure.ts";
+import type { BashOperations } from "../pi.ts";
 
 const MAX_TIMEOUT_SECONDS = 2_147_483.647;
 const MAX_COMPLAINT = 2000;

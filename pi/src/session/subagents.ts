@@ -2,9 +2,9 @@
 
 import { mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { stateDir } from "./binary.ts";
-import { messageOf } from "./failure.ts";
-import { shared } from "./registry.ts";
+import { stateDir } from "../daemon/binary.ts";
+import { messageOf } from "../failure.ts";
+import { shared } from "../packs/registry.ts";
 import type { Host } from "./session.ts";
 
 const PARENT_CHANNEL = "picket:parent";

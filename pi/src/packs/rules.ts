@@ -1,6 +1,6 @@
 // A pack's rules: their shape, and the checks made at registration.
 
-import { isPlainObject } from "./snapshot.ts";
+import { isPlainObject } from "../snapshot.ts";
 
 export type Verdict = "allow" | "ask" | "never";
 export type Args = Readonly<Record<string, unknown>>;

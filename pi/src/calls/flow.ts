@@ -3,12 +3,12 @@
 import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname } from "node:path";
+import type { Answer, Shown } from "../daemon/protocol.ts";
+import { explain } from "../failure.ts";
+import type { ExtensionContext, ToolCallEvent, ToolResultEvent, ToolResultEventResult } from "../pi.ts";
+import type { Session } from "../session/session.ts";
+import { snapshot } from "../snapshot.ts";
 import { ask } from "./dialog.ts";
-import { explain } from "./failure.ts";
-import type { ExtensionContext, ToolCallEvent, ToolResultEvent, ToolResultEventResult } from "./pi.ts";
-import type { Answer, Shown } from "./protocol.ts";
-import type { Session } from "./session.ts";
-import { snapshot } from "./snapshot.ts";
 
 const CONTROL_TOOL = "execute_remedy_plan";
 

@@ -1,13 +1,13 @@
 // One guarded conversation: its connection, whether it is switched on, and what the person sees of it.
 
-import { Connection } from "./connection.ts";
-import { explain, Failure } from "./failure.ts";
+import { Connection } from "../daemon/connection.ts";
+import type { Admission, Brief, Content, Tool } from "../daemon/protocol.ts";
+import { explain, Failure } from "../failure.ts";
+import { Packs } from "../packs/packs.ts";
+import { liveRegistry, shared } from "../packs/registry.ts";
+import type { ExtensionAPI, ExtensionContext, ToolInfo } from "../pi.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
 import { appaMarker, appaTimeoutMs, forkOf } from "./lineage.ts";
-import { Packs } from "./packs.ts";
-import type { ExtensionAPI, ExtensionContext, ToolInfo } from "./pi.ts";
-import type { Admission, Brief, Content, Tool } from "./protocol.ts";
-import { liveRegistry, shared } from "./registry.ts";
-import { Sandbox } from "./sandbox.ts";
 import { Subagents } from "./subagents.ts";
 
 export const TESTED_VERSIONS = ["1.4.0", "1.11.0"];

@@ -1,9 +1,9 @@
 // The registered packs, as the daemon is told of them. Their functions stay here and are called back.
 
-import type { PackFunction } from "./protocol.ts";
+import type { PackFunction } from "../daemon/protocol.ts";
+import { deepFreeze } from "../snapshot.ts";
 import { liveRegistry, type Pack } from "./registry.ts";
 import { callSynchronously } from "./rules.ts";
-import { deepFreeze } from "./snapshot.ts";
 
 export class Packs {
   #keys = new Map<Pack, string>();

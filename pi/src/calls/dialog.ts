@@ -1,8 +1,8 @@
 // Shows the daemon's question, and reports what came of it.
 
+import type { Answer, Question } from "../daemon/protocol.ts";
+import type { ExtensionContext } from "../pi.ts";
 import { paginate } from "./pages.ts";
-import type { ExtensionContext } from "./pi.ts";
-import type { Answer, Question } from "./protocol.ts";
 
 /** How long after its timeout a dialog is given up on, in case the UI ignores the timeout. */
 const GRACE_MS = 2000;

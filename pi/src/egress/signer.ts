@@ -1,8 +1,8 @@
 // Asks the daemon for receipts. A request mostly repeats the one before, so only what differs crosses the socket.
 
-import { Failure } from "./failure.ts";
-import type { ModelRequest, Signed } from "./protocol.ts";
-import { RESTART_HINT } from "./wire.ts";
+import type { ModelRequest, Signed } from "../daemon/protocol.ts";
+import { RESTART_HINT } from "../daemon/wire.ts";
+import { Failure } from "../failure.ts";
 
 const PART_BYTES = 8 * 1024 * 1024;
 const COMPARED_BYTES = 4096;

@@ -1,10 +1,10 @@
 // The one seam through which Pi's shell tools and `!` commands run.
 
-import type { Admitter } from "./admission/admitter.ts";
-import { Lines } from "./admission/lines.ts";
-import type { BashOperations } from "./pi.ts";
-import type { CallInfo } from "./protocol.ts";
-import type { Sandbox } from "./sandbox.ts";
+import type { CallInfo } from "../daemon/protocol.ts";
+import type { BashOperations } from "../pi.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Admitter } from "./admitter.ts";
+import { Lines } from "./lines.ts";
 
 /** One command that is about to run. */
 export interface Command {

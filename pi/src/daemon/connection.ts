@@ -1,8 +1,8 @@
 // A session's line to the daemon. It starts the daemon, reconnects when it dies, and gives every request a deadline.
 
 import { spawnSync } from "node:child_process";
+import { Failure, messageOf } from "../failure.ts";
 import { complaint, findBinary, requireBinary, startDaemon, stateDir } from "./binary.ts";
-import { Failure, messageOf } from "./failure.ts";
 import { type Admission, type Content, PROTOCOL } from "./protocol.ts";
 import { type Listener, RESTART_HINT, timedOut, Wire } from "./wire.ts";
 
