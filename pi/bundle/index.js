@@ -328,13 +328,15 @@ function refusal(what) {
   return new Failure(`its arguments hold ${what}, which cannot be judged or frozen`, "pass plain JSON data", "input");
 }
 
-// src/packs/registry.ts
-var API_VERSION = 1;
+// src/shared.ts
 function shared(name, create) {
   const values = globalThis;
   values[Symbol.for(name)] ??= create();
   return values[Symbol.for(name)];
 }
+
+// src/packs/registry.ts
+var API_VERSION = 1;
 var slot = () => shared("pi-governor/registry", () => ({}));
 var pending = () => shared("pi-governor/pending", () => []);
 function liveRegistry() {
@@ -432,7 +434,7 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 var MAX_TIMEOUT_SECONDS = 2147483647e-3;
 var MAX_COMPLAINT = 2e3;
-var Keeper = class {
+var Supervisor = class {
   backend;
   #child;
   #listeners = /* @__PURE__ */ new Map();
@@ -508,7 +510,7 @@ ${note}
     this.close();
     for (const [id, listener] of this.#listeners) listener({ id, error });
   }
-  /** An idle keeper must not keep Pi from exiting. */
+  /** An idle supervisor must not keep Pi from exiting. */
   #holdPi(hold) {
     const { stdin, stdout, stderr } = this.#child;
     for (const handle of [this.#child, ...[stdin, stdout, stderr]]) handle[hold ? "ref" : "unref"]();
@@ -517,12 +519,14 @@ ${note}
 
 // src/sandbox/sandbox.ts
 var Sandbox = class {
-  #session;
+  #daemon;
+  #agentDir;
   /** By the very arguments that were judged, since a model can give two calls one id. */
   #placed = /* @__PURE__ */ new WeakMap();
-  #keeper;
-  constructor(session) {
-    this.#session = session;
+  #supervisor;
+  constructor(daemon, agentDir) {
+    this.#daemon = daemon;
+    this.#agentDir = agentDir;
   }
   released(input, { confinement }) {
     this.#placed.set(input, { confinement });
@@ -536,21 +540,24 @@ var Sandbox = class {
     return {
       exec: (text, cwd, { env = this.#environment(), ...options }) => {
         const { shell: program, args } = shell();
-        if (this.#keeper?.backend !== confinement.backend || this.#keeper.ended) {
-          this.#keeper?.close();
-          this.#keeper = new Keeper(confinement.backend);
+        if (this.#supervisor?.backend !== confinement.backend || this.#supervisor.ended) {
+          this.#supervisor?.close();
+          this.#supervisor = new Supervisor(confinement.backend);
         }
-        return this.#keeper.run({ argv: [program, ...args, text], cwd, env, profile: confinement.profile }, options);
+        return this.#supervisor.run(
+          { argv: [program, ...args, text], cwd, env, profile: confinement.profile },
+          options
+        );
       }
     };
   }
   close() {
-    this.#keeper?.close();
+    this.#supervisor?.close();
   }
   async #place({ typed, shell }) {
     const obstacle = shell ? void 0 : "another extension runs the commands that are typed with !";
     try {
-      const placed = await this.#session.request("place", { typed, obstacle });
+      const placed = await this.#daemon.request("place", { typed, obstacle });
       return placed ?? {};
     } catch (error) {
       return { refusal: `the command did not run: ${explain(error)}` };
@@ -558,37 +565,32 @@ var Sandbox = class {
   }
   /** What Pi gives a typed command. */
   #environment() {
-    const tools = join3(this.#session.host.agentDir, "bin");
+    const tools = join3(this.#agentDir, "bin");
     const path = process.env.PATH?.split(delimiter2) ?? [];
     return { ...process.env, PATH: (path.includes(tools) ? path : [tools, ...path]).join(delimiter2) };
   }
 };
 
-// src/session/lineage.ts
-import { closeSync as closeSync2, existsSync, openSync as openSync2, readSync, statSync } from "node:fs";
-import { basename, join as join4 } from "node:path";
+// src/session/appa.ts
+import { existsSync } from "node:fs";
+import { join as join4 } from "node:path";
+
+// src/session/head.ts
+import { closeSync as closeSync2, openSync as openSync2, readSync, statSync } from "node:fs";
 var HEAD_BYTES = 64 << 10;
-var DEFAULT_APPA_TIMEOUT_MS = 15e3;
-var forking = () => shared("picket/forking", () => ({}));
-function watchForks(pi2) {
-  pi2.on("session_before_fork", (_event, ctx) => {
-    forking().from = ctx.sessionManager.getSessionId();
-  });
-  pi2.on("session_before_switch", () => {
-    forking().from = void 0;
-  });
-}
-function forkOf(ctx) {
-  const inMemory = forking().from;
-  forking().from = void 0;
-  const file = ctx.sessionManager.getHeader()?.parentSession;
-  if (!file) return inMemory;
+function head(path) {
+  if (!statSync(path).isFile()) throw new Error(`${path} is not a file`);
+  const descriptor = openSync2(path, "r");
   try {
-    return String(JSON.parse(head(file).split("\n", 1)[0] ?? "").id);
-  } catch {
-    return inMemory ?? basename(file, ".jsonl").split("_").at(-1);
+    const buffer = Buffer.alloc(HEAD_BYTES);
+    return buffer.toString("utf8", 0, readSync(descriptor, buffer));
+  } finally {
+    closeSync2(descriptor);
   }
 }
+
+// src/session/appa.ts
+var DEFAULT_APPA_TIMEOUT_MS = 15e3;
 function appaMarker(cwd) {
   const path = join4(cwd, ".pi", "openappa");
   try {
@@ -602,14 +604,30 @@ function appaTimeoutMs(usual) {
   if (chosen > 0) return Math.min(chosen, 36e5);
   return process.env.PICKET_TIMEOUT_MS ? usual : DEFAULT_APPA_TIMEOUT_MS;
 }
-function head(path) {
-  if (!statSync(path).isFile()) throw new Error(`${path} is not a file`);
-  const descriptor = openSync2(path, "r");
+
+// src/session/host.ts
+var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
+
+// src/session/lineage.ts
+import { basename } from "node:path";
+var forking = () => shared("picket/forking", () => ({}));
+function watchForks(pi7) {
+  pi7.on("session_before_fork", (_event, ctx) => {
+    forking().from = ctx.sessionManager.getSessionId();
+  });
+  pi7.on("session_before_switch", () => {
+    forking().from = void 0;
+  });
+}
+function forkOf(ctx) {
+  const inMemory = forking().from;
+  forking().from = void 0;
+  const file = ctx.sessionManager.getHeader()?.parentSession;
+  if (!file) return inMemory;
   try {
-    const buffer = Buffer.alloc(HEAD_BYTES);
-    return buffer.toString("utf8", 0, readSync(descriptor, buffer));
-  } finally {
-    closeSync2(descriptor);
+    return String(JSON.parse(head(file).split("\n", 1)[0] ?? "").id);
+  } catch {
+    return inMemory ?? basename(file, ".jsonl").split("_").at(-1);
   }
 }
 
@@ -651,8 +669,8 @@ var Subagents = class {
   /** Tries again if need be, since pi-subagents may register its tool late. */
   refresh() {
     if (!this.#wanted || this.#registered) return;
-    const { pi: pi2 } = this.#host;
-    const found = [...pi2.getAllTools(), ...pi2.getCommands()].some(({ name }) => /^subagents?$/.test(name));
+    const { pi: pi7 } = this.#host;
+    const found = [...pi7.getAllTools(), ...pi7.getCommands()].some(({ name }) => /^subagents?$/.test(name));
     try {
       if (found) this.#require([{ id: ID, path: this.#writeEntry(), requireForAllRunners: true }]);
       this.#registered = found;
@@ -691,7 +709,6 @@ export default function (pi) {
 };
 
 // src/session/session.ts
-var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
 var written = shared("picket/written", () => /* @__PURE__ */ new Map());
 var Session = class {
   id;
@@ -717,7 +734,7 @@ var Session = class {
     this.ctx = ctx;
     this.#sessionManager = ctx.sessionManager;
     this.subagents = new Subagents(host2, this.id);
-    this.sandbox = new Sandbox(this);
+    this.sandbox = new Sandbox(this, host2.agentDir);
     this.appa = { marker: appaMarker(ctx.cwd), off: false };
     const opening = {
       agent: "pi",
@@ -866,8 +883,12 @@ var Session = class {
   }
   #showFooter() {
     if (this.#closed) return;
-    const state4 = !this.#on ? "OFF" : this.#failure ? "no answer, blocking" : this.#brief.footer;
-    this.ctx.ui.setStatus("picket", `picket: ${state4}${this.tested ? "" : " (untested Pi)"}`);
+    const caveat = this.tested ? "" : " (untested Pi)";
+    this.ctx.ui.setStatus("picket", `picket: ${this.#footerState()}${caveat}`);
+  }
+  #footerState() {
+    if (!this.#on) return "OFF";
+    return this.#failure ? "no answer, blocking" : this.#brief.footer;
   }
 };
 function describeTool({ name, namespace, annotations, sourceInfo }) {
@@ -1240,8 +1261,18 @@ function withFieldName(reply, replies) {
 
 // src/admission/results.ts
 import { lstat, readFile, rm, writeFile } from "node:fs/promises";
+
+// src/spill.ts
 import { tmpdir } from "node:os";
 import { basename as basename2, dirname } from "node:path";
+function spillFile(details, otherwise) {
+  const path = details?.fullOutputPath ?? otherwise;
+  if (typeof path !== "string") return void 0;
+  const writtenByPi = dirname(path) === tmpdir() && basename2(path).startsWith("pi-");
+  return writtenByPi ? path : void 0;
+}
+
+// src/admission/results.ts
 var MAX_SPILL_BYTES = 64 * 1024 * 1024;
 var noticeResult = (notice) => ({ content: [{ type: "text", text: notice }], details: {} });
 var Results = class {
@@ -1319,9 +1350,9 @@ var Results = class {
   }
 };
 function spillOf({ details, content, isError }) {
-  const named = isError ? /Full output: ([^\n]+)\]\n\n.*$/.exec(content?.at(-1)?.text ?? "")?.[1] : void 0;
-  const path = details?.fullOutputPath ?? named;
-  return typeof path === "string" && dirname(path) === tmpdir() && basename2(path).startsWith("pi-") ? path : void 0;
+  if (!isError) return spillFile(details);
+  const message = content?.at(-1)?.text ?? "";
+  return spillFile(details, /Full output: ([^\n]+)\]\n\n.*$/.exec(message)?.[1]);
 }
 
 // src/admission/history.ts
@@ -2008,64 +2039,25 @@ var Calls = class {
 
 // src/calls/flow.ts
 import { rmSync } from "node:fs";
-import { tmpdir as tmpdir2 } from "node:os";
-import { basename as basename3, dirname as dirname2 } from "node:path";
+
+// src/calls/control-tool.ts
 var CONTROL_TOOL = "execute_remedy_plan";
-var Flow = class {
+var ControlTool = class {
   #session;
-  #running = /* @__PURE__ */ new Map();
   #offered = false;
   constructor(session) {
     this.#session = session;
   }
-  /** Call this last, when the arguments are exactly those that should run. */
-  released({ toolCallId, input }, watched) {
-    this.#running.set(toolCallId, { input: snapshot(input), watched });
-  }
-  /** Never throws: a result that cannot be decided is withheld. */
-  async returned(event) {
-    const running = this.#running.get(event.toolCallId);
-    if (!running) return void 0;
-    try {
-      const changed = differs(event.input, running.input);
-      const result = { call: event.toolCallId, tool: event.toolName, failed: event.isError };
-      if (!changed && !running.watched) {
-        this.#session.request("done", result).catch(() => {
-        });
-        return void 0;
-      }
-      const text = event.content.map((part) => part.type === "text" ? part.text : "[an image]").join("\n");
-      const shown = await this.#session.request("returned", { ...result, text, changed });
-      return shown?.text === void 0 ? void 0 : replace2(event, shown.text, shown.failed === true);
-    } catch (error) {
-      return replace2(event, `The tool ran, but Picket withheld its result: ${explain(error)}`, true);
-    } finally {
-      this.#running.delete(event.toolCallId);
-    }
-  }
-  /** Before a prompt: the model must have the control tool exactly while the session is gated. */
-  async beginTurn() {
-    await this.#session.request("turn").catch(() => {
-    });
-    this.#offerControlTool();
-  }
-  /** A call that another extension blocked has no result, and would keep its place for ever. */
-  async endTurn() {
-    const abandoned = [...this.#running.values()].some(({ watched }) => watched);
-    this.#running.clear();
-    if (abandoned) await this.#session.request("turn").catch(() => {
-    });
-    this.#offerControlTool();
-  }
-  #offerControlTool() {
+  /** The model must have the tool exactly while the session is gated. */
+  update() {
     const { gated, host: host2 } = this.#session;
     if (gated === this.#offered) return;
     this.#offered = gated;
-    if (gated) this.#registerControlTool();
+    if (gated) this.#register();
     const others = host2.pi.getActiveTools().filter((name) => name !== CONTROL_TOOL);
     host2.pi.setActiveTools(gated ? [...others, CONTROL_TOOL] : others);
   }
-  #registerControlTool() {
+  #register() {
     this.#session.host.pi.registerTool({
       name: CONTROL_TOOL,
       label: "Take an offer",
@@ -2093,6 +2085,56 @@ var Flow = class {
     return shown.text ?? "";
   }
 };
+
+// src/calls/flow.ts
+var Flow = class {
+  #session;
+  #running = /* @__PURE__ */ new Map();
+  #controlTool;
+  constructor(session) {
+    this.#session = session;
+    this.#controlTool = new ControlTool(session);
+  }
+  /** Call this last, when the arguments are exactly those that should run. */
+  released({ toolCallId, input }, watched) {
+    this.#running.set(toolCallId, { input: snapshot(input), watched });
+  }
+  /** Never throws: a result that cannot be decided is withheld. */
+  async returned(event) {
+    const running = this.#running.get(event.toolCallId);
+    if (!running) return void 0;
+    try {
+      const changed = differs(event.input, running.input);
+      const result = { call: event.toolCallId, tool: event.toolName, failed: event.isError };
+      if (!changed && !running.watched) {
+        this.#session.request("done", result).catch(() => {
+        });
+        return void 0;
+      }
+      const text = event.content.map((part) => part.type === "text" ? part.text : "[an image]").join("\n");
+      const shown = await this.#session.request("returned", { ...result, text, changed });
+      return shown?.text === void 0 ? void 0 : replace2(event, shown.text, shown.failed === true);
+    } catch (error) {
+      return replace2(event, `The tool ran, but Picket withheld its result: ${explain(error)}`, true);
+    } finally {
+      this.#running.delete(event.toolCallId);
+    }
+  }
+  /** Before a prompt. The answer says whether an appa.toml applies. */
+  async beginTurn() {
+    await this.#session.request("turn").catch(() => {
+    });
+    this.#controlTool.update();
+  }
+  /** A call that another extension blocked has no result, and would keep its place for ever. */
+  async endTurn() {
+    const abandoned = [...this.#running.values()].some(({ watched }) => watched);
+    this.#running.clear();
+    if (abandoned) await this.#session.request("turn").catch(() => {
+    });
+    this.#controlTool.update();
+  }
+};
 function differs(input, released) {
   try {
     return snapshot(input) !== released;
@@ -2101,8 +2143,8 @@ function differs(input, released) {
   }
 }
 function replace2({ details }, text, isError) {
-  const spill = details?.fullOutputPath;
-  if (typeof spill === "string" && dirname2(spill) === tmpdir2() && basename3(spill).startsWith("pi-")) {
+  const spill = spillFile(details);
+  if (spill) {
     try {
       rmSync(spill, { force: true });
     } catch {
@@ -2147,10 +2189,10 @@ var appa = (on2) => async (session) => {
   return session.on ? text : `Picket is OFF: nothing below is enforced until /picket on.
 ${text}`;
 };
-function registerCommands(pi2, sessionOf, providers) {
+function registerCommands(pi7, sessionOf, providers) {
   const register = (name, description, actions) => {
     const words = Object.keys(actions).filter(Boolean);
-    pi2.registerCommand(name, {
+    pi7.registerCommand(name, {
       description,
       // A whole word gets no list, which would take the Enter for itself.
       getArgumentCompletions: (prefix) => words.filter((word) => word !== prefix && word.startsWith(prefix)).map((word) => ({ value: word, label: word })),
@@ -2240,10 +2282,42 @@ function fencePrograms() {
   });
 }
 
-// src/egress/providers.ts
+// src/egress/policy-file.ts
 import { lstatSync, readFileSync as readFileSync2 } from "node:fs";
 import { homedir as homedir2 } from "node:os";
 import { isAbsolute as isAbsolute2, join as join6 } from "node:path";
+function policyFile() {
+  const { PICKET_HOME, XDG_CONFIG_HOME = "" } = process.env;
+  const config = isAbsolute2(XDG_CONFIG_HOME) ? XDG_CONFIG_HOME : join6(homedir2(), ".config");
+  return join6(PICKET_HOME || join6(config, "picket"), "picket.toml");
+}
+function hasPolicy() {
+  try {
+    return lstatSync(policyFile(), { throwIfNoEntry: false }) !== void 0;
+  } catch {
+    return true;
+  }
+}
+function policyMentions(provider = "") {
+  if (!hasPolicy()) return false;
+  try {
+    const text = readFileSync2(policyFile(), "utf8").replaceAll("\0", "");
+    const withoutComments = text.replace(/^\s*#.*/gm, "");
+    return withoutComments.split(/[^\w.~-]+/).includes(provider);
+  } catch {
+    return true;
+  }
+}
+
+// src/egress/proxy.ts
+function bypassProxy({ hostname, host: host2 }) {
+  const { env } = process;
+  const proxied = env.http_proxy || env.HTTP_PROXY || env.https_proxy || env.HTTPS_PROXY;
+  const name = env.no_proxy === void 0 ? "NO_PROXY" : "no_proxy";
+  const hosts = (env[name] ?? "").split(/[,\s]+/).filter(Boolean);
+  if (!proxied || !/^(127\.|\[::1\]$|localhost$)/.test(hostname) || hosts.includes("*") || hosts.includes(host2)) return;
+  env[name] = [...hosts, host2].join(",");
+}
 
 // src/egress/route.ts
 var PLACEHOLDER_KEY = "held-by-picket";
@@ -2330,8 +2404,8 @@ var Providers = class {
   #routes = /* @__PURE__ */ new Map();
   /** The version of the policy that the daemon's latest answer came from. */
   #source = "none";
-  constructor(pi2, loginOf2, pointed) {
-    this.#pi = pi2;
+  constructor(pi7, loginOf2, pointed) {
+    this.#pi = pi7;
     this.#loginOf = loginOf2;
     this.#pointed = pointed;
   }
@@ -2432,36 +2506,6 @@ var Providers = class {
   }
 };
 var unsettled = (provider) => `your picket.toml mentions ${provider}, whose requests may have to take the egress, but the file does not load or the daemon does not answer. Run \`picket doctor\` for the cause and the repair.`;
-function policyFile() {
-  const { PICKET_HOME, XDG_CONFIG_HOME = "" } = process.env;
-  const config = isAbsolute2(XDG_CONFIG_HOME) ? XDG_CONFIG_HOME : join6(homedir2(), ".config");
-  return join6(PICKET_HOME || join6(config, "picket"), "picket.toml");
-}
-function hasPolicy() {
-  try {
-    return lstatSync(policyFile(), { throwIfNoEntry: false }) !== void 0;
-  } catch {
-    return true;
-  }
-}
-function policyMentions(provider = "") {
-  if (!hasPolicy()) return false;
-  try {
-    const text = readFileSync2(policyFile(), "utf8").replaceAll("\0", "");
-    const withoutComments = text.replace(/^\s*#.*/gm, "");
-    return withoutComments.split(/[^\w.~-]+/).includes(provider);
-  } catch {
-    return true;
-  }
-}
-function bypassProxy({ hostname, host: host2 }) {
-  const { env } = process;
-  const proxied = env.http_proxy || env.HTTP_PROXY || env.https_proxy || env.HTTPS_PROXY;
-  const name = env.no_proxy === void 0 ? "NO_PROXY" : "no_proxy";
-  const hosts = (env[name] ?? "").split(/[,\s]+/).filter(Boolean);
-  if (!proxied || !/^(127\.|\[::1\]$|localhost$)/.test(hostname) || hosts.includes("*") || hosts.includes(host2)) return;
-  env[name] = [...hosts, host2].join(",");
-}
 
 // src/egress/signer.ts
 var PART_BYTES = 8 * 1024 * 1024;
@@ -2515,13 +2559,13 @@ var state2 = shared("picket/receipts", () => ({
   sessions: /* @__PURE__ */ new Set(),
   wrapped: false
 }));
-function useEgress(pi2, loginOf2) {
-  const providers = new Providers(pi2, loginOf2, (baseUrl) => {
+function useEgress(pi7, loginOf2) {
+  const providers = new Providers(pi7, loginOf2, (baseUrl) => {
     state2.baseUrls.add(`${baseUrl}/`);
     wrapFetch();
     raiseFence(isEgress);
   });
-  pi2.on("before_provider_headers", ({ headers }, ctx) => {
+  pi7.on("before_provider_headers", ({ headers }, ctx) => {
     if (providers.has(ctx.model?.provider)) headers[SESSION_HEADER] = tagOf(ctx.sessionManager.getSessionId());
   });
   return providers;
@@ -2624,9 +2668,128 @@ async function sendSigned(send, url, request, init) {
   return send(url, { signal, ...init, method, headers: sent, body: bytes, redirect: "error" });
 }
 
-// src/private/index.ts
-import * as ai from "@earendil-works/pi-ai";
+// src/private/events.ts
+import * as pi2 from "@earendil-works/pi-coding-agent";
+
+// src/private/sessions.ts
+var state3 = shared("picket/seams", () => ({
+  guarded: /* @__PURE__ */ new Map(),
+  agentSessions: /* @__PURE__ */ new WeakMap()
+}));
+function guardedBy(sessionManager) {
+  const guarded = state3.guarded.get(sessionManager);
+  return guarded?.admission.session.on ? guarded : void 0;
+}
+
+// src/private/wrap.ts
 import * as pi from "@earendil-works/pi-coding-agent";
+var WRAPPED = /* @__PURE__ */ Symbol.for("picket/wrapped");
+var missing = /* @__PURE__ */ new Set();
+var notCovered = () => [...missing];
+function wrap2(owner, method, covers, around) {
+  const original = owner && Reflect.get(owner.prototype, method);
+  if (!owner || typeof original !== "function") missing.add(covers);
+  if (!owner || typeof original !== "function" || WRAPPED in original) return;
+  function wrapped(...args) {
+    return around(this, original.bind(this), ...args);
+  }
+  Reflect.set(owner.prototype, method, Object.assign(wrapped, { [WRAPPED]: true }));
+}
+function seam(owner, method, covers, around) {
+  wrap2(owner, method, covers, (self, original, ...args) => {
+    const guarded = guardedBy(owner === pi.SessionManager ? self : self.sessionManager);
+    return guarded ? around({ ...guarded, self }, original, ...args) : original(...args);
+  });
+}
+
+// src/private/events.ts
+var BEFORE_START = "picket_before_start";
+var AFTER_SHUTDOWN = "picket_after_shutdown";
+var isExecution = (event) => event.type.startsWith("tool_execution_");
+function wrapEvents() {
+  seam(
+    pi2.AgentSession,
+    "_emitExtensionEvent",
+    "messages on the screen and in the event stream",
+    async ({ admission }, original, event) => {
+      const { message, type } = event;
+      if (type === "turn_start") await admission.catchUp();
+      const whole = type === "message_end" || type === "message_start" && message?.role !== "assistant";
+      if (message && whole) await admission.history.admitMessage(message);
+      if (isExecution(event)) await admission.results.admitEvent(event);
+      await original(event);
+      if (message && whole) await admission.history.admitMessage(message);
+    }
+  );
+  wrap2(
+    pi2.ExtensionRunner,
+    "emit",
+    "nested calls in the event stream, and extensions' summaries",
+    async (self, original, event) => {
+      if (event.type === "session_start") await original({ type: BEFORE_START });
+      const admission = guardedBy(self.sessionManager)?.admission;
+      if (isExecution(event) && event.parentToolCallId) await admission?.results.admitEvent(event);
+      const result = await original(event);
+      if (event.type === "session_shutdown") await original({ type: AFTER_SHUTDOWN });
+      const summarised = event.type === "session_before_compact" || event.type === "session_before_tree";
+      return admission && summarised ? admission.history.admitSummary(result) : result;
+    }
+  );
+}
+
+// src/private/history.ts
+import * as pi3 from "@earendil-works/pi-coding-agent";
+function wrapHistory() {
+  wrap2(
+    pi3.SessionManager,
+    "_appendEntry",
+    "extensions' entries and session names",
+    (sessionManager, original, entry) => {
+      const admission = state3.guarded.get(sessionManager)?.admission;
+      if (!admission) return original(entry);
+      if (admission.session.on) admission.history.admitEntry(entry);
+      else admission.missedEntries = true;
+      return admission.history.save(entry, original);
+    }
+  );
+  seam(
+    pi3.SessionManager,
+    "appendLabelChange",
+    "labels",
+    ({ admission }, original, id, label) => original(id, label && admission.history.admitText(label))
+  );
+  seam(
+    pi3.AgentSession,
+    "sendCustomMessage",
+    "extensions' messages on the screen",
+    ({ admission }, original, message, options) => original(admission.history.admitMessageNow(message), options)
+  );
+  for (const method of ["_queueSteer", "_queueFollowUp"]) {
+    seam(
+      pi3.AgentSession,
+      method,
+      "queued templates on the screen",
+      async ({ admission }, original, text, images) => {
+        const admitted = await admission.history.admitPrompt(text);
+        if (admitted !== void 0) await original(admitted, images);
+      }
+    );
+  }
+  seam(
+    pi3.AgentSession,
+    "_preparePromptAndToolLoadout",
+    "sending a redacted system prompt only once",
+    ({ admission: { history }, self }, original, options, messages) => {
+      const update = original(options, messages);
+      self.agent.state.tools = self.agent.state.tools.map((tool) => history.asDeclared(tool));
+      return history.withoutRepeats(update, messages ?? self.agent.state.messages);
+    }
+  );
+}
+
+// src/private/models.ts
+import * as ai from "@earendil-works/pi-ai";
+import * as pi4 from "@earendil-works/pi-coding-agent";
 
 // src/egress/steer.ts
 async function prepareSteered(_runtime, prepare, model, options) {
@@ -2745,27 +2908,56 @@ function withFreeHooks(options) {
   return free;
 }
 
-// src/private/index.ts
-var BEFORE_START = "picket_before_start";
-var AFTER_SHUTDOWN = "picket_after_shutdown";
-var WRAPPED = /* @__PURE__ */ Symbol.for("picket/wrapped");
+// src/private/models.ts
 var ADMITTED = /* @__PURE__ */ Symbol.for("picket/admitted");
-var state3 = shared("picket/seams", () => ({
-  guarded: /* @__PURE__ */ new Map(),
-  agentSessions: /* @__PURE__ */ new WeakMap()
-}));
-var missing = /* @__PURE__ */ new Set();
-var notCovered = () => [...missing];
-function attach(ctx, admission) {
-  const { sessionManager, modelRegistry } = ctx;
-  const guarded = { admission, runtime: Reflect.get(modelRegistry, "runtime") };
-  state3.guarded.set(sessionManager, guarded);
-  admission.refresh = () => state3.agentSessions.get(sessionManager)?.refreshContext();
-  wrapDirectCalls();
-  return () => {
-    if (state3.guarded.get(sessionManager) === guarded) state3.guarded.delete(sessionManager);
-  };
+function callerOf(runtime, sessionId) {
+  const all = [...state3.guarded.values()];
+  const guarded = all.find(({ admission }) => admission.session.id === sessionId) ?? all.find((candidate) => candidate.runtime === runtime) ?? all[0];
+  return guarded?.admission.session.on ? guarded.admission : void 0;
 }
+function admittedStream(runtime, original, ...[model, context, options]) {
+  const admission = callerOf(runtime, options?.sessionId);
+  if (!admission || options?.[ADMITTED]) return original(model, context, options);
+  const stream = ai.createAssistantMessageEventStream();
+  const request = { model, context, isTurn: options?.sessionId === admission.session.id && "convertToLlm" in options };
+  const send = (admitted) => original(model, admitted, { ...options, [ADMITTED]: true });
+  void admission.model.call(request, send, (event) => stream.push(event));
+  return stream;
+}
+function wrapModels() {
+  wrap2(pi4.ModelRuntime, "prepareRequest", "requests that a login or a variable sends round the egress", prepareSteered);
+  for (const method of ["stream", "streamSimple"]) {
+    wrap2(pi4.ModelRuntime, method, "replies as they stream, summaries, and extensions' model calls", admittedStream);
+  }
+  for (const method of ["classify", "generateImages"].filter((name) => name in pi4.ModelRuntime.prototype)) {
+    wrap2(
+      pi4.ModelRuntime,
+      method,
+      method,
+      async (runtime, original, model, context, options) => original(model, await callerOf(runtime)?.model.admitRequest(context) ?? context, options)
+    );
+  }
+  seam(
+    pi4.ExtensionRunner,
+    "emitBeforeProviderRequest",
+    "what extensions add to a finished request",
+    ({ admission }, original, payload) => admission.model.admitPayload(payload, () => original(payload))
+  );
+}
+function wrapDirectCalls() {
+  const { getApiProviders, registerApiProvider } = ai;
+  if (!getApiProviders || !registerApiProvider) missing.add("extensions' direct calls of pi-ai");
+  if (!getApiProviders || !registerApiProvider) return;
+  for (const { api, stream, streamSimple } of getApiProviders().filter((provider) => !(WRAPPED in provider))) {
+    const admitted = (original) => (...args) => admittedStream(void 0, steered(ai.lazyStream, original), ...args);
+    registerApiProvider({ api, stream: admitted(stream), streamSimple: admitted(streamSimple) });
+  }
+  for (const provider of getApiProviders()) Object.assign(provider, { [WRAPPED]: true });
+}
+
+// src/private/tools.ts
+import * as pi5 from "@earendil-works/pi-coding-agent";
+var callInfo = (call, name, input) => ({ call, tool: { name }, input });
 function watchShell({ sessionManager }) {
   return () => {
     const session = state3.agentSessions.get(sessionManager);
@@ -2774,122 +2966,9 @@ function watchShell({ sessionManager }) {
     return !bash || WRAPPED in bash.execute ? void 0 : "another extension runs the bash tool";
   };
 }
-async function loginOf({ modelRegistry }, provider) {
-  const oauth = modelRegistry.getProvider(provider)?.auth.oauth;
-  if (!oauth) return void 0;
-  const runtime = Reflect.get(modelRegistry, "runtime");
-  const stored = await runtime.listCredentials();
-  if (!stored.some(({ providerId, type }) => providerId === provider && type === "oauth")) return void 0;
-  return oauth.isSubscription ? "subscription" : "account";
-}
-function installSeams() {
-  wrapEvents();
-  wrapHistory();
-  wrapTools();
-  wrapTypedCommands();
-  wrapModels();
-}
-function wrap2(owner, method, covers, around) {
-  const original = owner && Reflect.get(owner.prototype, method);
-  if (!owner || typeof original !== "function") missing.add(covers);
-  if (!owner || typeof original !== "function" || WRAPPED in original) return;
-  function wrapped(...args) {
-    return around(this, original.bind(this), ...args);
-  }
-  Reflect.set(owner.prototype, method, Object.assign(wrapped, { [WRAPPED]: true }));
-}
-function guardedBy(sessionManager) {
-  const guarded = state3.guarded.get(sessionManager);
-  return guarded?.admission.session.on ? guarded : void 0;
-}
-function seam(owner, method, covers, around) {
-  wrap2(owner, method, covers, (self, original, ...args) => {
-    const guarded = guardedBy(owner === pi.SessionManager ? self : self.sessionManager);
-    return guarded ? around({ ...guarded, self }, original, ...args) : original(...args);
-  });
-}
-var isExecution = (event) => event.type.startsWith("tool_execution_");
-function wrapEvents() {
-  seam(
-    pi.AgentSession,
-    "_emitExtensionEvent",
-    "messages on the screen and in the event stream",
-    async ({ admission }, original, event) => {
-      const { message, type } = event;
-      if (type === "turn_start") await admission.catchUp();
-      const whole = type === "message_end" || type === "message_start" && message?.role !== "assistant";
-      if (message && whole) await admission.history.admitMessage(message);
-      if (isExecution(event)) await admission.results.admitEvent(event);
-      await original(event);
-      if (message && whole) await admission.history.admitMessage(message);
-    }
-  );
-  wrap2(
-    pi.ExtensionRunner,
-    "emit",
-    "nested calls in the event stream, and extensions' summaries",
-    async (self, original, event) => {
-      if (event.type === "session_start") await original({ type: BEFORE_START });
-      const admission = guardedBy(self.sessionManager)?.admission;
-      if (isExecution(event) && event.parentToolCallId) await admission?.results.admitEvent(event);
-      const result = await original(event);
-      if (event.type === "session_shutdown") await original({ type: AFTER_SHUTDOWN });
-      const summarised = event.type === "session_before_compact" || event.type === "session_before_tree";
-      return admission && summarised ? admission.history.admitSummary(result) : result;
-    }
-  );
-}
-function wrapHistory() {
-  wrap2(
-    pi.SessionManager,
-    "_appendEntry",
-    "extensions' entries and session names",
-    (sessionManager, original, entry) => {
-      const admission = state3.guarded.get(sessionManager)?.admission;
-      if (!admission) return original(entry);
-      if (admission.session.on) admission.history.admitEntry(entry);
-      else admission.missedEntries = true;
-      return admission.history.save(entry, original);
-    }
-  );
-  seam(
-    pi.SessionManager,
-    "appendLabelChange",
-    "labels",
-    ({ admission }, original, id, label) => original(id, label && admission.history.admitText(label))
-  );
-  seam(
-    pi.AgentSession,
-    "sendCustomMessage",
-    "extensions' messages on the screen",
-    ({ admission }, original, message, options) => original(admission.history.admitMessageNow(message), options)
-  );
-  for (const method of ["_queueSteer", "_queueFollowUp"]) {
-    seam(
-      pi.AgentSession,
-      method,
-      "queued templates on the screen",
-      async ({ admission }, original, text, images) => {
-        const admitted = await admission.history.admitPrompt(text);
-        if (admitted !== void 0) await original(admitted, images);
-      }
-    );
-  }
-  seam(
-    pi.AgentSession,
-    "_preparePromptAndToolLoadout",
-    "sending a redacted system prompt only once",
-    ({ admission: { history }, self }, original, options, messages) => {
-      const update = original(options, messages);
-      self.agent.state.tools = self.agent.state.tools.map((tool) => history.asDeclared(tool));
-      return history.withoutRepeats(update, messages ?? self.agent.state.messages);
-    }
-  );
-}
-var callInfo = (call, name, input) => ({ call, tool: { name }, input });
 function wrapTools() {
   seam(
-    pi.AgentSession,
+    pi5.AgentSession,
     "_afterToolCall",
     "results before they are shown, files read in part, and spill files",
     async ({ admission }, original, finished, parent) => {
@@ -2906,7 +2985,7 @@ function wrapTools() {
     }
   );
   wrap2(
-    pi.AgentSession,
+    pi5.AgentSession,
     "_refreshToolRegistry",
     "shell output as it streams, and what the model wrote reaching its tool",
     (self, original, options) => {
@@ -2917,7 +2996,7 @@ function wrapTools() {
     }
   );
   seam(
-    pi.AgentSession,
+    pi5.AgentSession,
     "getToolDefinition",
     "edit previews",
     ({ self }, original, name) => {
@@ -2933,8 +3012,8 @@ function wrapTools() {
 }
 function routeShellTools(session) {
   const shells = {
-    bash: [pi.createBashToolDefinition, pi.createLocalBashOperations],
-    powershell: [pi.createPowerShellToolDefinition, pi.createLocalPowerShellOperations]
+    bash: [pi5.createBashToolDefinition, pi5.createLocalBashOperations],
+    powershell: [pi5.createPowerShellToolDefinition, pi5.createLocalPowerShellOperations]
   };
   for (const [name, [define, local]] of Object.entries(shells)) {
     const definition = session._baseToolDefinitions.get(name);
@@ -2947,7 +3026,7 @@ function routeShellTools(session) {
       const operations = shell.operations(local({ shellPath }), {
         call: callInfo(id, name, input),
         typed: false,
-        shell: () => pi.getShellConfig(shellPath)
+        shell: () => pi5.getShellConfig(shellPath)
       });
       const commandPrefix = name === "bash" ? session.settingsManager.getShellCommandPrefix() : void 0;
       const routed = define(session.sessionManager.getCwd(), { operations, commandPrefix });
@@ -2976,13 +3055,16 @@ function watchPreview(session, component, call) {
     }
   });
 }
+
+// src/private/typed-commands.ts
+import * as pi6 from "@earendil-works/pi-coding-agent";
 function wrapTypedCommands() {
   const asTyped = (session, shown) => {
     const typed = state3.guarded.get(session.sessionManager)?.typed;
     return typed?.shown === shown ? typed.command : shown;
   };
   seam(
-    pi.InteractiveMode,
+    pi6.InteractiveMode,
     "handleBashCommand",
     "`!` commands on the screen",
     async ({ admission, self }, original, command, excluded) => {
@@ -2996,7 +3078,7 @@ function wrapTypedCommands() {
     }
   );
   seam(
-    pi.ExtensionRunner,
+    pi6.ExtensionRunner,
     "emitUserBash",
     "denying `!` commands",
     async ({ admission, self }, original, event) => {
@@ -3010,87 +3092,72 @@ function wrapTypedCommands() {
     }
   );
   seam(
-    pi.AgentSession,
+    pi6.AgentSession,
     "executeBash",
     "the output of `!` commands as it streams",
     ({ admission: { shell }, self }, original, shown, onChunk, options) => {
       const command = asTyped(self, shown);
       const shellPath = self.settingsManager.getShellPath();
       const call = callInfo(`typed-${Date.now()}`, "bash", { command });
-      const inner = options?.operations ?? pi.createLocalBashOperations({ shellPath });
+      const inner = options?.operations ?? pi6.createLocalBashOperations({ shellPath });
       const operations = shell.operations(inner, {
         call,
         typed: true,
-        shell: options?.operations ? void 0 : () => pi.getShellConfig(shellPath)
+        shell: options?.operations ? void 0 : () => pi6.getShellConfig(shellPath)
       });
       return original(command, onChunk, { ...options, operations }).finally(() => shell.finish(call.call));
     }
   );
 }
-function callerOf(runtime, sessionId) {
-  const all = [...state3.guarded.values()];
-  const guarded = all.find(({ admission }) => admission.session.id === sessionId) ?? all.find((candidate) => candidate.runtime === runtime) ?? all[0];
-  return guarded?.admission.session.on ? guarded.admission : void 0;
+
+// src/private/login.ts
+async function loginOf({ modelRegistry }, provider) {
+  const oauth = modelRegistry.getProvider(provider)?.auth.oauth;
+  if (!oauth) return void 0;
+  const runtime = Reflect.get(modelRegistry, "runtime");
+  const stored = await runtime.listCredentials();
+  if (!stored.some(({ providerId, type }) => providerId === provider && type === "oauth")) return void 0;
+  return oauth.isSubscription ? "subscription" : "account";
 }
-function admittedStream(runtime, original, ...[model, context, options]) {
-  const admission = callerOf(runtime, options?.sessionId);
-  if (!admission || options?.[ADMITTED]) return original(model, context, options);
-  const stream = ai.createAssistantMessageEventStream();
-  const request = { model, context, isTurn: options?.sessionId === admission.session.id && "convertToLlm" in options };
-  const send = (admitted) => original(model, admitted, { ...options, [ADMITTED]: true });
-  void admission.model.call(request, send, (event) => stream.push(event));
-  return stream;
+
+// src/private/index.ts
+function attach(ctx, admission) {
+  const { sessionManager, modelRegistry } = ctx;
+  const guarded = { admission, runtime: Reflect.get(modelRegistry, "runtime") };
+  state3.guarded.set(sessionManager, guarded);
+  admission.refresh = () => state3.agentSessions.get(sessionManager)?.refreshContext();
+  wrapDirectCalls();
+  return () => {
+    if (state3.guarded.get(sessionManager) === guarded) state3.guarded.delete(sessionManager);
+  };
 }
-function wrapModels() {
-  wrap2(pi.ModelRuntime, "prepareRequest", "requests that a login or a variable sends round the egress", prepareSteered);
-  for (const method of ["stream", "streamSimple"]) {
-    wrap2(pi.ModelRuntime, method, "replies as they stream, summaries, and extensions' model calls", admittedStream);
-  }
-  for (const method of ["classify", "generateImages"].filter((name) => name in pi.ModelRuntime.prototype)) {
-    wrap2(
-      pi.ModelRuntime,
-      method,
-      method,
-      async (runtime, original, model, context, options) => original(model, await callerOf(runtime)?.model.admitRequest(context) ?? context, options)
-    );
-  }
-  seam(
-    pi.ExtensionRunner,
-    "emitBeforeProviderRequest",
-    "what extensions add to a finished request",
-    ({ admission }, original, payload) => admission.model.admitPayload(payload, () => original(payload))
-  );
-}
-function wrapDirectCalls() {
-  const { getApiProviders, registerApiProvider } = ai;
-  if (!getApiProviders || !registerApiProvider) missing.add("extensions' direct calls of pi-ai");
-  if (!getApiProviders || !registerApiProvider) return;
-  for (const { api, stream, streamSimple } of getApiProviders().filter((provider) => !(WRAPPED in provider))) {
-    const admitted = (original) => (...args) => admittedStream(void 0, steered(ai.lazyStream, original), ...args);
-    registerApiProvider({ api, stream: admitted(stream), streamSimple: admitted(streamSimple) });
-  }
-  for (const provider of getApiProviders()) Object.assign(provider, { [WRAPPED]: true });
+function installSeams() {
+  wrapEvents();
+  wrapHistory();
+  wrapTools();
+  wrapTypedCommands();
+  wrapModels();
 }
 
 // src/index.ts
 var GOVERNOR_REMAINS = "another extension has /governor too. If that is pi-governor, both will ask about a call: find it with `pi list`, and `pi remove` it.";
 var guards = () => shared("picket/guards", () => /* @__PURE__ */ new WeakMap());
-async function picket(pi2) {
+async function picket(pi7) {
   installSeams();
   let leaveRegistry = host();
-  const providers = useEgress(pi2, loginOf);
+  const providers = useEgress(pi7, loginOf);
   let gates;
   let seamsFire = false;
   function gatesOf(ctx) {
     const guard = guards().get(ctx.sessionManager);
-    if (guard && guard !== pi2 && isLoaded(guard)) return void 0;
+    if (guard && guard !== pi7 && isLoaded(guard)) return void 0;
     if (gates?.session.id === ctx.sessionManager.getSessionId()) return gates;
     closeGates();
     leaveRegistry ??= host();
     const gaps = seamsFire ? notCovered() : ["admission of anything but typed prompts"];
     const entry = fileURLToPath(import.meta.url);
     const session = new Session(
-      { pi: pi2, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps, shellObstacle: watchShell(ctx) },
+      { pi: pi7, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps, shellObstacle: watchShell(ctx) },
       ctx
     );
     const admission = new Admission(session);
@@ -3103,9 +3170,9 @@ async function picket(pi2) {
       receipts: new Receipts(admission, providers),
       detach: attach(ctx, admission)
     };
-    guards().set(ctx.sessionManager, pi2);
-    registerCommands(pi2, (ctx2) => gatesOf(ctx2)?.session, providers);
-    if (pi2.getCommands().some(({ name }) => name === "governor:1")) session.warnOnce(GOVERNOR_REMAINS);
+    guards().set(ctx.sessionManager, pi7);
+    registerCommands(pi7, (ctx2) => gatesOf(ctx2)?.session, providers);
+    if (pi7.getCommands().some(({ name }) => name === "governor:1")) session.warnOnce(GOVERNOR_REMAINS);
     return gates;
   }
   function whileOn(ctx) {
@@ -3128,31 +3195,31 @@ async function picket(pi2) {
     leaveRegistry?.();
     leaveRegistry = void 0;
   }
-  pi2.on(BEFORE_START, (_event, ctx) => {
+  pi7.on(BEFORE_START, (_event, ctx) => {
     seamsFire = true;
     gatesOf(ctx);
   });
-  pi2.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
-  pi2.on("session_start", followProviders);
-  pi2.on("input", followProviders);
-  pi2.on("input", (event, ctx) => {
+  pi7.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
+  pi7.on("session_start", followProviders);
+  pi7.on("input", followProviders);
+  pi7.on("input", (event, ctx) => {
     const admission = whileOn(ctx)?.admission;
     return admission?.halts.admitInput(event, () => admission.history.admitInput(event));
   });
-  pi2.on("tool_call", (event, ctx) => whileOn(ctx)?.calls.judge(event, ctx));
-  pi2.on("tool_call", (event, ctx) => gatesOf(ctx)?.session.on === false ? confirmPlaceholder(event, ctx) : void 0);
-  pi2.on("tool_result", (event) => gates?.flow.returned(event));
-  pi2.on("before_agent_start", (_event, ctx) => whileOn(ctx)?.flow.beginTurn());
-  pi2.on("turn_end", () => gates?.flow.endTurn());
-  watchForks(pi2);
-  pi2.on("agent_end", () => gates?.calls.endTurn());
-  pi2.on("session_shutdown", (_event, ctx) => seamsFire ? void 0 : shutDown(ctx));
-  pi2.on(AFTER_SHUTDOWN, (_event, ctx) => shutDown(ctx));
+  pi7.on("tool_call", (event, ctx) => whileOn(ctx)?.calls.judge(event, ctx));
+  pi7.on("tool_call", (event, ctx) => gatesOf(ctx)?.session.on === false ? confirmPlaceholder(event, ctx) : void 0);
+  pi7.on("tool_result", (event) => gates?.flow.returned(event));
+  pi7.on("before_agent_start", (_event, ctx) => whileOn(ctx)?.flow.beginTurn());
+  pi7.on("turn_end", () => gates?.flow.endTurn());
+  watchForks(pi7);
+  pi7.on("agent_end", () => gates?.calls.endTurn());
+  pi7.on("session_shutdown", (_event, ctx) => seamsFire ? void 0 : shutDown(ctx));
+  pi7.on(AFTER_SHUTDOWN, (_event, ctx) => shutDown(ctx));
   await providers.start();
 }
-function isLoaded(pi2) {
+function isLoaded(pi7) {
   try {
-    pi2.getFlag("");
+    pi7.getFlag("");
     return true;
   } catch {
     return false;

@@ -44,13 +44,13 @@ var FIELDS = {
     holds: (v) => Array.isArray(v) && v.every((name) => isText(name))
   }
 };
-function acceptRule(written2, where) {
-  if (!isPlainObject(written2)) throw new TypeError(`${where} must be an object`);
+function acceptRule(written, where) {
+  if (!isPlainObject(written)) throw new TypeError(`${where} must be an object`);
   const rule = {};
-  for (const [name, value] of Object.entries(written2)) {
+  for (const [name, value] of Object.entries(written)) {
     if (!Object.hasOwn(FIELDS, name)) throw new TypeError(`${where} has an unknown field "${name}"`);
-    const copy = Array.isArray(value) ? [...value] : isPlainObject(value) ? { ...value } : value;
-    if (copy !== void 0) rule[name] = typeof copy === "object" ? Object.freeze(copy) : copy;
+    const copy = frozenCopy(value);
+    if (copy !== void 0) rule[name] = copy;
   }
   for (const [name, field] of Object.entries(FIELDS)) {
     if (!(name in rule) && name !== "tool" && name !== "verdict") continue;
@@ -60,6 +60,10 @@ function acceptRule(written2, where) {
     if (!field.holds(rule[name])) throw new TypeError(`${where}: "${name}" must be ${field.must}`);
   }
   return Object.freeze(rule);
+}
+function frozenCopy(value) {
+  if (Array.isArray(value)) return Object.freeze([...value]);
+  return isPlainObject(value) ? Object.freeze({ ...value }) : value;
 }
 function callSynchronously(packFunction, args) {
   const result = packFunction(args);
@@ -94,13 +98,15 @@ function matchesInput({ args = {}, when }, input) {
   }
 }
 
-// src/packs/registry.ts
-var API_VERSION = 1;
+// src/shared.ts
 function shared(name, create) {
   const values = globalThis;
   values[Symbol.for(name)] ??= create();
   return values[Symbol.for(name)];
 }
+
+// src/packs/registry.ts
+var API_VERSION = 1;
 var slot = () => shared("pi-governor/registry", () => ({}));
 var pending = () => shared("pi-governor/pending", () => []);
 function liveRegistry() {
@@ -193,15 +199,8 @@ async function withoutHost(id, whenNoHost, ...[call, ctx, matched]) {
   }
 }
 
-// src/daemon/wire.ts
-var MAX_LINE_BYTES = 64 * 1024 * 1024;
-
-// src/session/lineage.ts
-var HEAD_BYTES = 64 << 10;
-
-// src/session/session.ts
+// src/session/host.ts
 var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
-var written = shared("picket/written", () => /* @__PURE__ */ new Map());
 
 // src/probe.ts
 var NAME = "picket_probe";

@@ -8,7 +8,7 @@ import { Calls } from "./calls/calls.ts";
 import { Flow } from "./calls/flow.ts";
 import { registerCommands } from "./commands.ts";
 import { Receipts, useEgress } from "./egress/receipts.ts";
-import { host, shared } from "./packs/registry.ts";
+import { host } from "./packs/registry.ts";
 import {
   AFTER_SHUTDOWN,
   attach,
@@ -20,6 +20,7 @@ import {
 } from "./private/index.ts";
 import { watchForks } from "./session/lineage.ts";
 import { Session } from "./session/session.ts";
+import { shared } from "./shared.ts";
 
 interface Gates {
   session: Session;

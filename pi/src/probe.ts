@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { type AssistantMessage, createAssistantMessageEventStream } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 import { registerRules } from "./client.ts";
-import { TESTED_VERSIONS } from "./session/session.ts";
+import { TESTED_VERSIONS } from "./session/host.ts";
 
 const NAME = "picket_probe";
 

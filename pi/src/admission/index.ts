@@ -1,4 +1,4 @@
-// A session's admission, gathered. private.ts brings Pi's content to it.
+// A session's admission, gathered. The wrappers in ../private bring Pi's content to it.
 
 import { existsSync } from "node:fs";
 import type { Session } from "../session/session.ts";

@@ -1,9 +1,8 @@
 // Admits what tools return: results, their progress, their spill files and the edit tool's preview.
 
 import { lstat, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { basename, dirname } from "node:path";
 import type { CallInfo } from "../daemon/protocol.ts";
+import { spillFile } from "../spill.ts";
 import type { Admitter } from "./admitter.ts";
 import type { Shell } from "./shell.ts";
 import { overwrite } from "./walk.ts";
@@ -111,10 +110,9 @@ export class Results {
   }
 }
 
-/** A tool names the path, so only a file of the kind that Pi writes is touched. */
 function spillOf({ details, content, isError }: Result): string | undefined {
+  if (!isError) return spillFile(details);
   // A command that timed out or was aborted has no details, and names the file only in its message.
-  const named = isError ? /Full output: ([^\n]+)\]\n\n.*$/.exec(content?.at(-1)?.text ?? "")?.[1] : undefined;
-  const path = (details as { fullOutputPath?: unknown } | undefined)?.fullOutputPath ?? named;
-  return typeof path === "string" && dirname(path) === tmpdir() && basename(path).startsWith("pi-") ? path : undefined;
+  const message = content?.at(-1)?.text ?? "";
+  return spillFile(details, /Full output: ([^\n]+)\]\n\n.*$/.exec(message)?.[1]);
 }

@@ -1,19 +1,9 @@
 // The one seam through which Pi's shell tools and `!` commands run.
 
-import type { CallInfo } from "../daemon/protocol.ts";
 import type { BashOperations } from "../pi.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Command, Sandbox } from "../sandbox/sandbox.ts";
 import type { Admitter } from "./admitter.ts";
 import { Lines } from "./lines.ts";
-
-/** One command that is about to run. */
-export interface Command {
-  call: CallInfo;
-  /** The person typed it with `!`. */
-  typed: boolean;
-  /** The shell that Pi's settings choose. Undefined if another extension runs the command. */
-  shell: (() => { shell: string; args: string[] }) | undefined;
-}
 
 export class Shell {
   readonly #admitter: Admitter;

@@ -1,16 +1,13 @@
-// The gate for what a session reads: results under an appa.toml, the control tool, and /appa.
+// Reports results and turns to the daemon, which under an appa.toml may replace a result.
 
 import { rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { basename, dirname } from "node:path";
-import type { Answer, Shown } from "../daemon/protocol.ts";
+import type { Shown } from "../daemon/protocol.ts";
 import { explain } from "../failure.ts";
-import type { ExtensionContext, ToolCallEvent, ToolResultEvent, ToolResultEventResult } from "../pi.ts";
+import type { ToolCallEvent, ToolResultEvent, ToolResultEventResult } from "../pi.ts";
 import type { Session } from "../session/session.ts";
 import { snapshot } from "../snapshot.ts";
-import { ask } from "./dialog.ts";
-
-const CONTROL_TOOL = "execute_remedy_plan";
+import { spillFile } from "../spill.ts";
+import { ControlTool } from "./control-tool.ts";
 
 interface Running {
   input: string;
@@ -21,10 +18,11 @@ interface Running {
 export class Flow {
   readonly #session: Session;
   readonly #running = new Map<string, Running>();
-  #offered = false;
+  readonly #controlTool: ControlTool;
 
   constructor(session: Session) {
     this.#session = session;
+    this.#controlTool = new ControlTool(session);
   }
 
   /** Call this last, when the arguments are exactly those that should run. */
@@ -54,10 +52,10 @@ export class Flow {
     }
   }
 
-  /** Before a prompt: the model must have the control tool exactly while the session is gated. */
+  /** Before a prompt. The answer says whether an appa.toml applies. */
   async beginTurn(): Promise<void> {
     await this.#session.request("turn").catch(() => {}); // the first call reports the failure
-    this.#offerControlTool();
+    this.#controlTool.update();
   }
 
   /** A call that another extension blocked has no result, and would keep its place for ever. */
@@ -65,46 +63,7 @@ export class Flow {
     const abandoned = [...this.#running.values()].some(({ watched }) => watched);
     this.#running.clear();
     if (abandoned) await this.#session.request("turn").catch(() => {}); // the next prompt tries again
-    this.#offerControlTool();
-  }
-
-  #offerControlTool(): void {
-    const { gated, host } = this.#session;
-    if (gated === this.#offered) return;
-    this.#offered = gated;
-    if (gated) this.#registerControlTool();
-    const others = host.pi.getActiveTools().filter((name) => name !== CONTROL_TOOL);
-    host.pi.setActiveTools(gated ? [...others, CONTROL_TOOL] : others);
-  }
-
-  #registerControlTool(): void {
-    this.#session.host.pi.registerTool({
-      name: CONTROL_TOOL,
-      label: "Take an offer",
-      description:
-        "Takes one offer from an [appa] block. If the reply says Authorized, make the call again exactly as it says.",
-      parameters: {
-        type: "object",
-        properties: { offer_id: { type: "string", description: "The id of one offer in an [appa] message." } },
-        required: ["offer_id"],
-      },
-      executionMode: "sequential", // it may show a dialog
-      execute: async (_id, input, _signal, _update, ctx) => {
-        const text = await this.#takeOffer(input, ctx);
-        return { content: [{ type: "text", text }], details: undefined };
-      },
-    });
-  }
-
-  async #takeOffer(input: unknown, ctx: ExtensionContext): Promise<string> {
-    const take = (answer?: Answer) =>
-      this.#session.request<Shown>("remedy", { input, canAsk: ctx.hasUI, answer }).catch((error) => {
-        throw new Error(`Picket could not take this offer: ${explain(error)}`);
-      });
-    let shown = await take();
-    while (shown.question) shown = await take(await ask(shown.question, ctx));
-    if (shown.failed) throw new Error(shown.text);
-    return shown.text ?? "";
+    this.#controlTool.update();
   }
 }
 
@@ -118,8 +77,8 @@ function differs(input: unknown, released: string): boolean {
 
 /** Pi keeps a copy of the output in `details`, and the whole of a long one in a file that the model could read. */
 function replace({ details }: ToolResultEvent, text: string, isError: boolean): ToolResultEventResult {
-  const spill = (details as { fullOutputPath?: unknown } | undefined)?.fullOutputPath;
-  if (typeof spill === "string" && dirname(spill) === tmpdir() && basename(spill).startsWith("pi-")) {
+  const spill = spillFile(details);
+  if (spill) {
     try {
       rmSync(spill, { force: true });
     } catch {

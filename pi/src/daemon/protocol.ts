@@ -2,6 +2,10 @@
 
 export const PROTOCOL = 1;
 
+export interface Daemon {
+  request<Result>(op: string, params: object): Promise<Result>;
+}
+
 export interface Tool {
   name: string;
   namespace?: string | undefined;
@@ -47,7 +51,7 @@ export interface Decision {
 
 export interface Confinement {
   backend: string;
-  /** For the keeper, as it came. */
+  /** For the supervisor, as it came. */
   profile: object;
 }
 

@@ -4,7 +4,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { ChildProcess } from "node:child_process";
 import { Socket } from "node:net";
-import { shared } from "../packs/registry.ts";
+import { shared } from "../shared.ts";
 
 /** What became of one model request. */
 export class Trip {

@@ -1,14 +1,13 @@
 // Keeps Pi's providers pointed at the egress, with a placeholder for a key, as the policy's [[provider]] tables say.
 
-import { lstatSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
 import { startDaemon, stateDir } from "../daemon/binary.ts";
 import type { ProviderList } from "../daemon/protocol.ts";
 import { Wire } from "../daemon/wire.ts";
 import { explain, Failure } from "../failure.ts";
 import type { ExtensionAPI, ExtensionContext } from "../pi.ts";
 import type { Session } from "../session/session.ts";
+import { hasPolicy, policyMentions } from "./policy-file.ts";
+import { bypassProxy } from "./proxy.ts";
 import { type Login, PLACEHOLDER_KEY, Route, refusalOf } from "./route.ts";
 
 const START_TIMEOUT_MS = 5000;
@@ -144,42 +143,3 @@ export class Providers {
 const unsettled = (provider: string) =>
   `your picket.toml mentions ${provider}, whose requests may have to take the egress, ` +
   "but the file does not load or the daemon does not answer. Run `picket doctor` for the cause and the repair.";
-
-/** The file is found as in internal/base/home. */
-function policyFile(): string {
-  const { PICKET_HOME, XDG_CONFIG_HOME = "" } = process.env;
-  const config = isAbsolute(XDG_CONFIG_HOME) ? XDG_CONFIG_HOME : join(homedir(), ".config");
-  return join(PICKET_HOME || join(config, "picket"), "picket.toml");
-}
-
-/** Spares a user without a policy the wait for the daemon. The text proves nothing, since any word may be mistyped. */
-function hasPolicy(): boolean {
-  try {
-    return lstatSync(policyFile(), { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return true;
-  }
-}
-
-/** For when the daemon cannot say what the policy names. A file that cannot be read may name anything. */
-function policyMentions(provider = ""): boolean {
-  if (!hasPolicy()) return false;
-  try {
-    // Without its zero bytes, a file that was saved as UTF-16 shows its words too.
-    const text = readFileSync(policyFile(), "utf8").replaceAll("\0", "");
-    const withoutComments = text.replace(/^\s*#.*/gm, "");
-    return withoutComments.split(/[^\w.~-]+/).includes(provider);
-  } catch {
-    return true;
-  }
-}
-
-/** Pi hands even loopback requests to HTTP_PROXY, which cannot reach this machine's egress. */
-function bypassProxy({ hostname, host }: URL): void {
-  const { env } = process;
-  const proxied = env.http_proxy || env.HTTP_PROXY || env.https_proxy || env.HTTPS_PROXY;
-  const name = env.no_proxy === undefined ? "NO_PROXY" : "no_proxy";
-  const hosts = (env[name] ?? "").split(/[,\s]+/).filter(Boolean);
-  if (!proxied || !/^(127\.|\[::1\]$|localhost$)/.test(hostname) || hosts.includes("*") || hosts.includes(host)) return;
-  env[name] = [...hosts, host].join(",");
-}

@@ -1,16 +1,12 @@
 // Asks the daemon for receipts. A request mostly repeats the one before, so only what differs crosses the socket.
 
-import type { ModelRequest, Signed } from "../daemon/protocol.ts";
+import type { Daemon, ModelRequest, Signed } from "../daemon/protocol.ts";
 import { RESTART_HINT } from "../daemon/wire.ts";
 import { Failure } from "../failure.ts";
 
 const PART_BYTES = 8 * 1024 * 1024;
 const COMPARED_BYTES = 4096;
 const ATTEMPTS = 3;
-
-interface Daemon {
-  request<Result>(op: string, params: object): Promise<Result>;
-}
 
 export class Signer {
   readonly #daemon: Daemon;

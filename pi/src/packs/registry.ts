@@ -1,5 +1,6 @@
 // Where packs and hosts meet, on globalThis. The keys and shapes are pi-governor's, so its packs work unchanged.
 
+import { shared } from "../shared.ts";
 import type { Rule } from "./rules.ts";
 
 export const API_VERSION = 1;
@@ -24,13 +25,6 @@ interface Registry {
   covered: WeakSet<object>;
   hosts: Set<string>;
   entries: { registration: Registration }[];
-}
-
-/** A value that every copy of every extension in the process sees. */
-export function shared<T>(name: string, create: () => T): T {
-  const values = globalThis as Record<symbol, unknown>;
-  values[Symbol.for(name)] ??= create();
-  return values[Symbol.for(name)] as T;
 }
 
 /** The object stays when the last host leaves; only its fields go. */

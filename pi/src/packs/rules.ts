@@ -69,8 +69,8 @@ export function acceptRule(written: unknown, where: string): Rule {
   const rule: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(written)) {
     if (!Object.hasOwn(FIELDS, name)) throw new TypeError(`${where} has an unknown field "${name}"`);
-    const copy = Array.isArray(value) ? [...value] : isPlainObject(value) ? { ...value } : value;
-    if (copy !== undefined) rule[name] = typeof copy === "object" ? Object.freeze(copy) : copy;
+    const copy = frozenCopy(value);
+    if (copy !== undefined) rule[name] = copy;
   }
   for (const [name, field] of Object.entries(FIELDS)) {
     if (!(name in rule) && name !== "tool" && name !== "verdict") continue;
@@ -80,6 +80,11 @@ export function acceptRule(written: unknown, where: string): Rule {
     if (!field.holds(rule[name])) throw new TypeError(`${where}: "${name}" must be ${field.must}`);
   }
   return Object.freeze(rule) as unknown as Rule;
+}
+
+function frozenCopy(value: unknown): unknown {
+  if (Array.isArray(value)) return Object.freeze([...value]);
+  return isPlainObject(value) ? Object.freeze({ ...value }) : value;
 }
 
 /** Calls a pack's function, which must answer at once. */

@@ -1,21 +1,30 @@
 // Runs each command where the daemon placed it.
 
 import { delimiter, join } from "node:path";
-import type { Command } from "../admission/shell.ts";
-import type { Placed } from "../daemon/protocol.ts";
+import type { CallInfo, Daemon, Placed } from "../daemon/protocol.ts";
 import { explain } from "../failure.ts";
 import type { BashOperations } from "../pi.ts";
-import type { Session } from "../session/session.ts";
-import { Keeper } from "./supervisor.ts";
+import { Supervisor } from "./supervisor.ts";
+
+/** One command that is about to run. */
+export interface Command {
+  call: CallInfo;
+  /** The person typed it with `!`. */
+  typed: boolean;
+  /** The shell that Pi's settings choose. Undefined if another extension runs the command. */
+  shell: (() => { shell: string; args: string[] }) | undefined;
+}
 
 export class Sandbox {
-  readonly #session: Session;
+  readonly #daemon: Daemon;
+  readonly #agentDir: string;
   /** By the very arguments that were judged, since a model can give two calls one id. */
   readonly #placed = new WeakMap<object, Placed>();
-  #keeper: Keeper | undefined;
+  #supervisor: Supervisor | undefined;
 
-  constructor(session: Session) {
-    this.#session = session;
+  constructor(daemon: Daemon, agentDir: string) {
+    this.#daemon = daemon;
+    this.#agentDir = agentDir;
   }
 
   released(input: object, { confinement }: Placed): void {
@@ -31,23 +40,26 @@ export class Sandbox {
     return {
       exec: (text, cwd, { env = this.#environment(), ...options }) => {
         const { shell: program, args } = shell();
-        if (this.#keeper?.backend !== confinement.backend || this.#keeper.ended) {
-          this.#keeper?.close();
-          this.#keeper = new Keeper(confinement.backend);
+        if (this.#supervisor?.backend !== confinement.backend || this.#supervisor.ended) {
+          this.#supervisor?.close();
+          this.#supervisor = new Supervisor(confinement.backend);
         }
-        return this.#keeper.run({ argv: [program, ...args, text], cwd, env, profile: confinement.profile }, options);
+        return this.#supervisor.run(
+          { argv: [program, ...args, text], cwd, env, profile: confinement.profile },
+          options,
+        );
       },
     };
   }
 
   close(): void {
-    this.#keeper?.close();
+    this.#supervisor?.close();
   }
 
   async #place({ typed, shell }: Command): Promise<Placed> {
     const obstacle = shell ? undefined : "another extension runs the commands that are typed with !";
     try {
-      const placed = await this.#session.request<Placed | undefined>("place", { typed, obstacle });
+      const placed = await this.#daemon.request<Placed | undefined>("place", { typed, obstacle });
       return placed ?? {};
     } catch (error) {
       return { refusal: `the command did not run: ${explain(error)}` };
@@ -56,7 +68,7 @@ export class Sandbox {
 
   /** What Pi gives a typed command. */
   #environment(): NodeJS.ProcessEnv {
-    const tools = join(this.#session.host.agentDir, "bin");
+    const tools = join(this.#agentDir, "bin");
     const path = process.env.PATH?.split(delimiter) ?? [];
     return { ...process.env, PATH: (path.includes(tools) ? path : [tools, ...path]).join(delimiter) };
   }

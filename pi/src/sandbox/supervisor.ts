@@ -28,7 +28,7 @@ interface Event {
   error?: string;
 }
 
-export class Keeper {
+export class Supervisor {
   readonly backend: string;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #listeners = new Map<number, (event: Event) => void>();
@@ -111,7 +111,7 @@ export class Keeper {
     for (const [id, listener] of this.#listeners) listener({ id, error });
   }
 
-  /** An idle keeper must not keep Pi from exiting. */
+  /** An idle supervisor must not keep Pi from exiting. */
   #holdPi(hold: boolean): void {
     const { stdin, stdout, stderr } = this.#child;
     for (const handle of [this.#child, ...([stdin, stdout, stderr] as Socket[])]) handle[hold ? "ref" : "unref"]();

@@ -4,26 +4,14 @@ import { Connection } from "../daemon/connection.ts";
 import type { Admission, Brief, Content, Tool } from "../daemon/protocol.ts";
 import { explain, Failure } from "../failure.ts";
 import { Packs } from "../packs/packs.ts";
-import { liveRegistry, shared } from "../packs/registry.ts";
-import type { ExtensionAPI, ExtensionContext, ToolInfo } from "../pi.ts";
+import { liveRegistry } from "../packs/registry.ts";
+import type { ExtensionContext, ToolInfo } from "../pi.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
-import { appaMarker, appaTimeoutMs, forkOf } from "./lineage.ts";
+import { shared } from "../shared.ts";
+import { appaMarker, appaTimeoutMs } from "./appa.ts";
+import { type Host, TESTED_VERSIONS } from "./host.ts";
+import { forkOf } from "./lineage.ts";
 import { Subagents } from "./subagents.ts";
-
-export const TESTED_VERSIONS = ["1.4.0", "1.11.0"];
-
-/** What the wiring knows about the Pi that it runs in. */
-export interface Host {
-  pi: ExtensionAPI;
-  version: string;
-  agentDir: string;
-  /** The file that Pi loaded, which subagents must load too. */
-  entry: string;
-  /** The routes that this Pi does not let Picket admit. */
-  notCovered: string[];
-  /** Why the bash tool cannot be confined now, if it cannot. */
-  shellObstacle(): string | undefined;
-}
 
 /** By session, what the model wrote behind its placeholders. Here it outlives a reload, and a restart of the daemon. */
 export const written = shared("picket/written", () => new Map<string, Record<string, string>>());
@@ -53,7 +41,7 @@ export class Session {
     this.ctx = ctx;
     this.#sessionManager = ctx.sessionManager;
     this.subagents = new Subagents(host, this.id);
-    this.sandbox = new Sandbox(this);
+    this.sandbox = new Sandbox(this, host.agentDir);
     this.appa = { marker: appaMarker(ctx.cwd), off: false };
     const opening = {
       agent: "pi",
@@ -221,8 +209,13 @@ export class Session {
 
   #showFooter(): void {
     if (this.#closed) return;
-    const state = !this.#on ? "OFF" : this.#failure ? "no answer, blocking" : this.#brief.footer;
-    this.ctx.ui.setStatus("picket", `picket: ${state}${this.tested ? "" : " (untested Pi)"}`);
+    const caveat = this.tested ? "" : " (untested Pi)";
+    this.ctx.ui.setStatus("picket", `picket: ${this.#footerState()}${caveat}`);
+  }
+
+  #footerState(): string {
+    if (!this.#on) return "OFF";
+    return this.#failure ? "no answer, blocking" : this.#brief.footer;
   }
 }
 

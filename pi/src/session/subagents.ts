@@ -4,8 +4,8 @@ import { mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stateDir } from "../daemon/binary.ts";
 import { messageOf } from "../failure.ts";
-import { shared } from "../packs/registry.ts";
-import type { Host } from "./session.ts";
+import { shared } from "../shared.ts";
+import type { Host } from "./host.ts";
 
 const PARENT_CHANNEL = "picket:parent";
 const ID = "picket";
