@@ -17,12 +17,16 @@ var Failure = class extends Error {
     this.code = code;
   }
 };
+function isBadInput(error) {
+  return error instanceof Failure && (error.code === "input" || error.code === "limit");
+}
 function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 function explain(error) {
   const hint = error instanceof Failure && error.hint || "run `picket doctor`";
-  return `${messageOf(error)}. To repair it: ${hint}. To work unguarded: /picket off, or start Pi without Picket (\`picket uninstall\`).`;
+  const wayOut = "/picket off, or start Pi without Picket (`picket uninstall`)";
+  return `${messageOf(error)}. To repair it: ${hint}. To work unguarded: ${wayOut}.`;
 }
 
 // src/daemon/connection.ts
@@ -70,12 +74,12 @@ function startDaemon() {
   return new Promise((resolve, reject) => {
     const options = { cwd: "/", timeout: START_TIMEOUT_MS, killSignal: "SIGKILL" };
     execFile(requireBinary(), ["serve", "--detach"], options, (error, _stdout, stderr) => {
-      if (error) reject(complaint(stderr, `the daemon did not start (${error.signal ?? error.code})`));
+      if (error) reject(failureFromStderr(stderr, `the daemon did not start (${error.signal ?? error.code})`));
       else resolve();
     });
   });
 }
-function complaint(stderr, otherwise) {
+function failureFromStderr(stderr, otherwise) {
   const [cause = "", hint = ""] = stderr.trim().split("\npicket: hint: ");
   return new Failure(cause.replace(/^picket: /, "") || otherwise, hint);
 }
@@ -211,13 +215,15 @@ var Connection = class {
     for (let attempt = 1; ; attempt++) {
       try {
         const wire = this.#wire?.open ? this.#wire : await this.#reconnect();
-        const result = await wire.request(op, text, this.#deadlineFor(text) + (op === "sign" ? SIGNER_TIMEOUT_MS : 0));
+        const signerMs = op === "sign" ? SIGNER_TIMEOUT_MS : 0;
+        const result = await wire.request(op, text, this.#deadlineFor(text) + signerMs);
         this.#stalled = false;
         return result;
       } catch (error) {
         const failure = error instanceof Failure ? error : new Failure(`cannot reach the daemon: ${messageOf(error)}`, "", "lost");
         this.#stalled ||= failure.code === "timeout";
-        if (attempt === ATTEMPTS || failure.code !== "lost" && failure.code !== "restart") throw failure;
+        const retryable = failure.code === "lost" || failure.code === "restart";
+        if (!retryable || attempt === ATTEMPTS) throw failure;
       }
     }
   }
@@ -229,7 +235,7 @@ var Connection = class {
     const { status: status2, signal, stdout, stderr } = spawnSync(requireBinary(), ["relay"], options);
     this.#stalled = signal === "SIGKILL";
     if (this.#stalled) throw timedOut(timeout);
-    if (status2 !== 0) throw complaint(stderr ?? "", "`picket relay` failed");
+    if (status2 !== 0) throw failureFromStderr(stderr ?? "", "`picket relay` failed");
     return JSON.parse(stdout);
   }
   #deadlineFor(text) {
@@ -306,7 +312,8 @@ function containers(root) {
       for (const key of Object.getOwnPropertyNames(value)) {
         const property = Object.getOwnPropertyDescriptor(value, key);
         if (!property || !("value" in property)) throw refusal("an accessor");
-        if (!property.enumerable && !(isArray && key === "length")) throw refusal("a hidden property");
+        const isLength = isArray && key === "length";
+        if (!property.enumerable && !isLength) throw refusal("a hidden property");
         next.push(property.value);
       }
     }
@@ -315,7 +322,8 @@ function containers(root) {
   return found;
 }
 function isScalar(value) {
-  return value == null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+  if (value === null || value === void 0) return true;
+  return typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
 }
 function kindOf(value) {
   if (typeof value !== "object") return typeof value === "number" ? `${value}` : `a ${typeof value}`;
@@ -360,13 +368,14 @@ function host() {
   const id = `${HOST_PREFIX}${Math.random().toString(36).slice(2)}`;
   registry2.hosts.add(id);
   for (const waiting of removeWhere(pending(), (r) => r.apiVersion === API_VERSION)) {
-    whateverHappens(() => registry2.register(waiting));
+    ignoringErrors(() => registry2.register(waiting));
   }
   return () => {
-    if (!registry2.hosts?.delete(id) || registry2.hosts.size > 0) return;
+    const wasHost = registry2.hosts?.delete(id);
+    if (!wasHost || registry2.hosts.size > 0) return;
     const { entries } = registry2;
     for (const field of Object.keys(emptyRegistry())) Reflect.deleteProperty(registry2, field);
-    for (const { registration } of entries) whateverHappens(() => registration.revoked());
+    for (const { registration } of entries) ignoringErrors(() => registration.revoked());
   };
 }
 function emptyRegistry() {
@@ -380,7 +389,7 @@ function emptyRegistry() {
   };
   return { apiVersion: API_VERSION, register, covered: /* @__PURE__ */ new WeakSet(), hosts: /* @__PURE__ */ new Set(), entries };
 }
-function whateverHappens(tellPack) {
+function ignoringErrors(tellPack) {
   try {
     tellPack();
   } catch {
@@ -415,7 +424,8 @@ var Packs = class {
     }));
   }
   evaluate({ pack, rule, name, args }) {
-    const packFunction = [...this.#keys].find(([, key]) => key === pack)?.[0].rules[rule]?.[name];
+    const [owner] = [...this.#keys].find(([, key]) => key === pack) ?? [];
+    const packFunction = owner?.rules[rule]?.[name];
     if (!packFunction) throw new Error("the pack is no longer registered");
     const result = callSynchronously(packFunction, deepFreeze(args));
     if (typeof result === "string" || typeof result === "boolean") return result;
@@ -433,13 +443,13 @@ import { delimiter as delimiter2, join as join3 } from "node:path";
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 var MAX_TIMEOUT_SECONDS = 2147483647e-3;
-var MAX_COMPLAINT = 2e3;
+var MAX_STDERR = 2e3;
 var Supervisor = class {
   backend;
   #child;
   #listeners = /* @__PURE__ */ new Map();
   #lastId = 0;
-  #complaint = "";
+  #stderr = "";
   #ended = false;
   constructor(backend) {
     this.backend = backend;
@@ -448,11 +458,11 @@ var Supervisor = class {
     this.#child.stdin.on("error", () => {
     });
     this.#child.stderr.on("data", (text) => {
-      this.#complaint = `${this.#complaint}${text}`.slice(0, MAX_COMPLAINT);
+      this.#stderr = `${this.#stderr}${text}`.slice(0, MAX_STDERR);
     });
     createInterface(this.#child.stdout).on("line", (line) => this.#receive(line));
     this.#child.on("error", (error) => this.#end(messageOf(error)));
-    this.#child.on("close", (code, signal) => this.#end(this.#complaint.trim() || `it ended (${signal ?? code})`));
+    this.#child.on("close", (code, signal) => this.#end(this.#stderr.trim() || `it ended (${signal ?? code})`));
   }
   get ended() {
     return this.#ended;
@@ -465,8 +475,11 @@ var Supervisor = class {
     if (signal?.aborted) throw new Error("aborted");
     const id = ++this.#lastId;
     const last = Promise.withResolvers();
-    this.#listeners.set(id, (event) => event.data ? onData(Buffer.from(event.data, "base64")) : last.resolve(event));
-    this.#holdPi(true);
+    this.#listeners.set(id, (event) => {
+      if (event.data) onData(Buffer.from(event.data, "base64"));
+      else last.resolve(event);
+    });
+    this.#keepPiAlive(true);
     let timedOut2 = false;
     const kill = () => this.#send({ id });
     const expire = () => {
@@ -480,7 +493,7 @@ var Supervisor = class {
     clearTimeout(timer);
     signal?.removeEventListener("abort", kill);
     this.#listeners.delete(id);
-    this.#holdPi(this.#listeners.size > 0);
+    this.#keepPiAlive(this.#listeners.size > 0);
     if (note) onData(Buffer.from(`
 ${note}
 `));
@@ -511,9 +524,13 @@ ${note}
     for (const [id, listener] of this.#listeners) listener({ id, error });
   }
   /** An idle supervisor must not keep Pi from exiting. */
-  #holdPi(hold) {
+  #keepPiAlive(hold) {
     const { stdin, stdout, stderr } = this.#child;
-    for (const handle of [this.#child, ...[stdin, stdout, stderr]]) handle[hold ? "ref" : "unref"]();
+    const pipes = [stdin, stdout, stderr];
+    for (const handle of [this.#child, ...pipes]) {
+      if (hold) handle.ref();
+      else handle.unref();
+    }
   }
 };
 
@@ -681,7 +698,9 @@ var Subagents = class {
   }
   unregister() {
     if (this.#registered) this.#require([]);
-    [this.#wanted, this.#registered, this.#state] = [false, false, "not yet known"];
+    this.#wanted = false;
+    this.#registered = false;
+    this.#state = "not yet known";
   }
   /** Keeps what another guard requires for the same session. */
   #require(own) {
@@ -870,9 +889,13 @@ var Session = class {
   }
   /** Packs stand down, and subagents are guarded, exactly while this session is. */
   #cover(covered) {
-    liveRegistry()?.covered[covered ? "add" : "delete"](this.#sessionManager);
-    if (covered) this.subagents.register();
-    else this.subagents.unregister();
+    if (covered) {
+      liveRegistry()?.covered.add(this.#sessionManager);
+      this.subagents.register();
+    } else {
+      liveRegistry()?.covered.delete(this.#sessionManager);
+      this.subagents.unregister();
+    }
     this.#showFooter();
   }
   #setFailure(failure) {
@@ -957,7 +980,8 @@ function admitBlock(reply, block, edited, admit) {
     });
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
-    return admit(signature) === signature && !edited ? block : unsigned(block);
+    const untouched = admit(signature) === signature && !edited;
+    return untouched ? block : unsigned(block);
   }
   if (clean && !edited) return block;
   const whole = edited ? block.thinking : void 0;
@@ -993,9 +1017,21 @@ var STRUCTURE = new Set(
    textSignature thinkingSignature thoughtSignature`.split(/\s+/)
 );
 var DATA = /* @__PURE__ */ new Set(["arguments", "args", "details", "data", "structuredContent", "parameters", "sections"]);
+var PLAIN_NAME = /^[A-Za-z_$]{0,24}$/;
 var IMAGE_REFUSED = "[Picket withheld an image: the policy refuses images, which it cannot scan.]";
 function rebuild(value, visitor, inData = false) {
   return walk(value, "", inData, 0, visitor);
+}
+function mapStrings(value, text) {
+  return rebuild(value, { text, image: () => true }, true);
+}
+function stringsOf(value) {
+  const found = [];
+  mapStrings(value, (text) => {
+    found.push(text);
+    return text;
+  });
+  return found;
 }
 function walk(value, key, inData, depth, visitor) {
   if (typeof value === "string") return value && visitor.text(value, inData ? key : "");
@@ -1026,7 +1062,8 @@ function walk(value, key, inData, depth, visitor) {
     if (!inData && typeof child === "string" && STRUCTURE.has(name)) continue;
     const opensData = !inData && DATA.has(name);
     const given = opensData && visitor.data ? visitor.data(child) : child;
-    const newName = inData && !/^[A-Za-z_$]{0,24}$/.test(name) ? visitor.text(name, "") : name;
+    const nameIsText = inData && !PLAIN_NAME.test(name);
+    const newName = nameIsText ? visitor.text(name, "") : name;
     const newChild = walk(given, opensData ? "" : name, inData || opensData, depth + 1, visitor);
     if (newName === name && Object.is(newChild, child)) continue;
     changed ??= names.map((each) => [each, record[each]]);
@@ -1069,9 +1106,12 @@ var Admitter = class {
   async admit(value, options) {
     const answers = /* @__PURE__ */ new Map();
     try {
-      const questions = this.#questions(value, options);
-      if (!questions) return { value };
-      for (const texts of questions) this.#take(texts, await this.ask(texts, options), answers);
+      const batches = this.#batchesToScan(value, options);
+      if (!batches) return { value };
+      for (const texts of batches) {
+        const admitted = await this.ask(texts, options);
+        this.#take(texts, admitted, answers);
+      }
       return this.#apply(value, options, answers);
     } catch (error) {
       return this.#withhold(value, options, error);
@@ -1081,9 +1121,9 @@ var Admitter = class {
   admitNow(value, options) {
     const answers = /* @__PURE__ */ new Map();
     try {
-      const questions = this.#questions(value, options);
-      if (!questions) return { value };
-      for (const texts of questions) {
+      const batches = this.#batchesToScan(value, options);
+      if (!batches) return { value };
+      for (const texts of batches) {
         const admission = this.#session.admitNow(contentOf(texts, options));
         this.#take(texts, this.#note(admission, texts), answers);
       }
@@ -1102,7 +1142,8 @@ var Admitter = class {
     this.#size = 0;
   }
   async ask(texts, options) {
-    return this.#note(await this.#session.request("admit", contentOf(texts, options)), texts);
+    const admission = await this.#session.request("admit", contentOf(texts, options));
+    return this.#note(admission, texts);
   }
   #note(admission, asked) {
     if (admission.texts.length !== asked.length) throw new Failure("the daemon's answer is incomplete", "");
@@ -1112,7 +1153,7 @@ var Admitter = class {
     return admission.texts;
   }
   /** What must be asked, in batches. Undefined if all of it is known to pass, as a history mostly is. */
-  #questions(value, { fresh, data }) {
+  #batchesToScan(value, { fresh, data }) {
     if (this.#size > MAX_REMEMBERED_CHARACTERS) this.forget();
     const batches = [];
     const seen = /* @__PURE__ */ new Set();
@@ -1121,17 +1162,22 @@ var Admitter = class {
     const text = (text2, key) => {
       const id = idOf(text2, key);
       const known = fresh ? void 0 : this.#remembered.get(id);
-      passes &&= known !== void 0 && known.text === void 0 && !known.withheld;
+      const knownClean = known !== void 0 && known.text === void 0 && !known.withheld;
+      if (!knownClean) passes = false;
       if (known || seen.has(id)) return text2;
       seen.add(id);
-      if (room < text2.length) [room] = [BATCH_CHARACTERS, batches.push([])];
+      if (room < text2.length) {
+        batches.push([]);
+        room = BATCH_CHARACTERS;
+      }
       room -= text2.length;
       batches.at(-1)?.push({ key, text: text2 });
       return text2;
     };
     const image = () => {
       passes = false;
-      if (batches.length === 0 && (fresh || this.#refuseImages === void 0)) batches.push([]);
+      const mustAsk = fresh || this.#refuseImages === void 0;
+      if (mustAsk && batches.length === 0) batches.push([]);
       return true;
     };
     rebuild(value, { text, image }, data);
@@ -1140,19 +1186,19 @@ var Admitter = class {
   #take(texts, admitted, answers) {
     for (const [i, { text, key = "" }] of texts.entries()) answers.set(idOf(text, key), admitted[i]);
   }
-  #apply(value, { data, fleeting }, answers) {
+  #apply(value, { data, transient }, answers) {
     let withheld;
     const text = (text2, key) => {
       const id = idOf(text2, key);
       const admitted = answers.get(id) ?? this.#remembered.get(id);
       if (!admitted) throw new Failure("it changed while it was being admitted", "try again", "input");
-      if (!fleeting && answers.has(id)) this.#remember(id, admitted);
-      if (!fleeting && admitted.text !== void 0) this.#remember(idOf(admitted.text, key), {});
+      if (!transient && answers.has(id)) this.#remember(id, admitted);
+      if (!transient && admitted.text !== void 0) this.#remember(idOf(admitted.text, key), {});
       withheld ??= admitted.withheld;
       return admitted.text ?? text2;
     };
     const rebuilt = rebuild(value, { text, image: () => this.#refuseImages === false }, data);
-    if (withheld) this.vouchFor(withheld);
+    if (withheld) this.exempt(withheld);
     return { value: rebuilt, withheld };
   }
   #remember(id, admitted) {
@@ -1175,12 +1221,11 @@ var Admitter = class {
     }
   }
   noticeOf(error) {
-    const own = error instanceof Failure && (error.code === "limit" || error.code === "input");
-    const cause = own ? `${error.message}.` : explain(error);
-    return this.vouchFor(`[Picket withheld this, since it could not be checked: ${cause}]`);
+    const cause = isBadInput(error) ? `${error.message}.` : explain(error);
+    return this.exempt(`[Picket withheld this, since it could not be checked: ${cause}]`);
   }
   /** Lets Picket's own words through, since they are most needed when the daemon cannot be asked. */
-  vouchFor(text) {
+  exempt(text) {
     this.#remember(text, {});
     return text;
   }
@@ -1201,7 +1246,8 @@ var Halts = class {
   async check() {
     const cause = await this.#session.halt();
     if (cause) return { cause };
-    if (!this.#session.takeResumption()) return {};
+    const resumed = this.#session.takeResumption();
+    if (!resumed) return {};
     await this.#readmit();
     return { readmitted: true };
   }
@@ -1291,7 +1337,7 @@ var Results = class {
     const withheld = this.#shell.finish(call.call) ?? whole?.withheld ?? outcome.withheld;
     if (!withheld) return outcome.value;
     if (spill) await rm(spill, { force: true });
-    const notice = this.#admitter.vouchFor(`The ${call.tool.name} call ran. ${withheld}`);
+    const notice = this.#admitter.exempt(`The ${call.tool.name} call ran. ${withheld}`);
     return { ...noticeResult(notice), isError: result.isError === true };
   }
   /** Admits a tool_execution event in place. Pi does not wait between updates, so they are kept in order here. */
@@ -1304,17 +1350,15 @@ var Results = class {
     const admitted = await this.#admitter.admit(rest, { route: "result" });
     if (admitted.withheld && rest.result)
       admitted.value = { ...admitted.value, result: noticeResult(admitted.withheld) };
-    overwrite(
-      event,
-      partialResult ? { ...admitted.value, partialResult: await this.#admitProgress(event) } : admitted.value
-    );
+    const progress = partialResult && { partialResult: await this.#admitProgress(event) };
+    overwrite(event, { ...admitted.value, ...progress });
   }
   async #admitProgress({ toolCallId, toolName, partialResult = {} }) {
     if (this.#shell.admits(toolCallId)) return partialResult;
     const nothing = { content: [], details: void 0 };
     if (this.#admitter.hold) return nothing;
     const progress = toolName === "bash" ? await this.#finishedLines(partialResult) : partialResult;
-    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", fleeting: true });
+    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true });
     return withheld ? nothing : value;
   }
   async #finishedLines({ content = [] }) {
@@ -1333,7 +1377,7 @@ var Results = class {
       const { value, withheld } = await this.#admitter.admit(text, {
         route: "result",
         fresh: true,
-        fleeting: true,
+        transient: true,
         call
       });
       if (value === text || withheld) return { withheld };
@@ -1390,13 +1434,13 @@ ${IMAGE_REFUSED}`;
   /** In place, since Pi keeps the object. */
   async admitMessage(message) {
     const outcome = await this.#admitter.admit(message, { route: routeOf(message) });
-    overwrite(message, settle(outcome));
+    overwrite(message, storedForm(outcome));
     if (!outcome.withheld || message.role !== "user") return;
     this.#session.tell(`The prompt was dropped. ${outcome.withheld}`, "error");
     this.#session.ctx.abort();
   }
   admitMessageNow(message) {
-    return settle(this.#admitter.admitNow(message, { route: "message" }));
+    return storedForm(this.#admitter.admitNow(message, { route: "message" }));
   }
   admitText(text) {
     const { value, withheld } = this.#admitter.admitNow(text, { route: "entry" });
@@ -1429,7 +1473,7 @@ ${IMAGE_REFUSED}`;
     return value;
   }
   /** Cleans the entries in memory, and resolves to how many changed. A failure changes none. */
-  async sweep() {
+  async admitAll() {
     const entries = this.#session.ctx.sessionManager.getEntries();
     const { value, failed } = await this.#admitter.admit(entries, { route: "history" });
     if (failed || value === entries) return 0;
@@ -1473,9 +1517,20 @@ ${IMAGE_REFUSED}`;
   }
 };
 function routeOf({ role }) {
-  return { user: "prompt", assistant: "reply", toolResult: "result", system: "system" }[role] ?? "message";
+  switch (role) {
+    case "user":
+      return "prompt";
+    case "assistant":
+      return "reply";
+    case "toolResult":
+      return "result";
+    case "system":
+      return "system";
+    default:
+      return "message";
+  }
 }
-function settle({ value, withheld }) {
+function storedForm({ value, withheld }) {
   const { role } = value;
   if (!withheld || role === "system" || role === "assistant") return value;
   if (role === "bashExecution") return { ...value, output: withheld };
@@ -1485,8 +1540,8 @@ function settle({ value, withheld }) {
 }
 function replace(entry, outcome) {
   if (entry.message && outcome.value.message)
-    overwrite(entry.message, settle({ ...outcome, value: outcome.value.message }));
-  else overwrite(entry, settle(outcome));
+    overwrite(entry.message, storedForm({ ...outcome, value: outcome.value.message }));
+  else overwrite(entry, storedForm(outcome));
 }
 function dropSignatures(message) {
   if (isReply(message) && isBound(message)) message.content = message.content.map(unsigned);
@@ -1533,7 +1588,8 @@ var Lines = class {
   #worthSending() {
     const grown = this.#newLines && this.#heldBytes >= this.#awaitedBytes;
     const lastBatch = this.#ended && this.#heldBytes <= 2 * BATCH_BYTES;
-    return grown && !lastBatch && !this.withheld && !this.#admitter.hold;
+    const streaming = !this.withheld && !this.#admitter.hold;
+    return streaming && grown && !lastBatch;
   }
   async #drain() {
     do {
@@ -1576,7 +1632,9 @@ var Lines = class {
     return this.#stop(this.#admitter.noticeOf(error));
   }
   #stop(notice) {
-    [this.withheld, this.#held, this.#heldBytes] = [notice, [], 0];
+    this.withheld = notice;
+    this.#held = [];
+    this.#heldBytes = 0;
     return 0;
   }
 };
@@ -1630,7 +1688,10 @@ var Reply = class {
     const { value, withheld, failed } = await this.#admitter.admit(raw, { ...ROUTE, fresh: true });
     if (!withheld) return value;
     const prose = { ...raw, content: raw.content.filter((block) => block.type !== "toolCall") };
-    if (!failed && !(await this.#admitter.admit(prose, ROUTE)).withheld) return value;
+    if (!failed) {
+      const proseAlone = await this.#admitter.admit(prose, ROUTE);
+      if (!proseAlone.withheld) return value;
+    }
     if (failed || !this.#isTurn || raw.stopReason === "error") {
       return { ...value, content: [], stopReason: "error", errorMessage: withheld };
     }
@@ -1670,18 +1731,13 @@ var Reply = class {
     if (started && performance.now() - this.#argumentsShownAt < ARGUMENTS_INTERVAL_MS) return;
     const { id, name } = call;
     const soFar = started ? structuredClone(call.arguments ?? {}) : {};
-    let last = "";
-    rebuild(soFar, { text: (text) => last = text, image: () => true }, true);
+    const last = stringsOf(soFar).at(-1) ?? "";
     const [partial] = last ? await this.#admitter.ask([{ text: last, partial: true }], ROUTE).catch(() => []) : [{}];
     const released = last.split("\n", partial?.lines ?? 0).map((line) => `${line}
 `);
-    const args = rebuild(
-      soFar,
-      { text: (text) => text === last ? released.join("") : text, image: () => true },
-      true
-    );
+    const args = mapStrings(soFar, (text) => text === last ? released.join("") : text);
     const block = { type: "toolCall", id, name, arguments: args };
-    const { value, withheld } = await this.#admitter.admit(block, { ...ROUTE, fleeting: true });
+    const { value, withheld } = await this.#admitter.admit(block, { ...ROUTE, transient: true });
     this.#argumentsShownAt = performance.now();
     if (withheld || partial?.withheld) return;
     this.#blocks[contentIndex] = value;
@@ -1715,7 +1771,8 @@ var Model = class {
     this.#halts = halts;
   }
   asWritten(args) {
-    return typeof args === "object" && args !== null && this.#written.get(args) || args;
+    if (typeof args !== "object" || args === null) return args;
+    return this.#written.get(args) ?? args;
   }
   /** Rejects if the request must not be sent. */
   async admitRequest(context) {
@@ -1728,21 +1785,12 @@ var Model = class {
   }
   /** Admits what other extensions put into a finished request. The rest is in the provider's format, and admitted. */
   async admitPayload(payload, edit) {
-    const strings = (value, each) => rebuild(value, { text: each, image: () => true }, true);
-    const collect = (value) => {
-      const found = /* @__PURE__ */ new Set();
-      strings(value, (text) => {
-        found.add(text);
-        return text;
-      });
-      return found;
-    };
-    const before = collect(payload);
+    const before = new Set(stringsOf(payload));
     const edited = await edit();
-    const added = [...collect(edited)].filter((text) => !before.has(text));
+    const added = [...new Set(stringsOf(edited))].filter((text) => !before.has(text));
     const admitted = await this.admitRequest(added);
     const replacements = new Map(added.map((text, i) => [text, admitted[i]]));
-    return strings(edited, (text) => replacements.get(text) ?? text);
+    return mapStrings(edited, (text) => replacements.get(text) ?? text);
   }
   /** Emits the admitted reply, always ending in done or error. Never rejects. */
   async call(request, send, emit) {
@@ -1756,7 +1804,10 @@ var Model = class {
       };
       const first = await this.admitRequest(request.context);
       raw = await attempt(first);
-      if (raw.errorMessage?.includes(READMITTED)) raw = await attempt(await this.admitRequest(first));
+      if (raw.errorMessage?.includes(READMITTED)) {
+        const second = await this.admitRequest(first);
+        raw = await attempt(second);
+      }
     } catch (error) {
       raw = failedReply(request.model, error);
     }
@@ -1796,7 +1847,7 @@ var Shell = class {
     this.#sandbox = sandbox;
     this.#admitter = admitter;
   }
-  /** Runs in the sandbox, or else through `usual`. Output is admitted before Pi gets it, so before Pi shows, truncates or spills it. */
+  /** Runs in the sandbox, or else through `usual`. Output is admitted before Pi shows, truncates or spills it. */
   operations(usual, about) {
     const { call, typed } = about;
     return {
@@ -1834,10 +1885,10 @@ var Admission = class {
   model;
   results;
   shell;
-  /** Set by the seams: makes Pi rebuild its live history from the entries. */
+  /** Set by the wrappers: makes Pi rebuild its live history from the entries. */
   refresh = () => {
   };
-  /** Set by the seams: entries were saved while Picket was off. */
+  /** Set by the wrappers: entries were saved while Picket was off. */
   missedEntries = false;
   constructor(session) {
     this.session = session;
@@ -1850,8 +1901,9 @@ var Admission = class {
   }
   /** Cleans what a resumed or forked session brought with it. */
   async cleanHistory() {
-    if (this.history.mend()) this.refresh();
-    const changed = await this.#sweep();
+    const mended = this.history.mend();
+    if (mended) this.refresh();
+    const changed = await this.#admitAll();
     const file = this.session.ctx.sessionManager.getSessionFile();
     if (changed === 0 || !file || !existsSync2(file)) return;
     this.session.warnOnce(
@@ -1862,15 +1914,15 @@ var Admission = class {
   async catchUp() {
     if (!this.missedEntries) return;
     this.missedEntries = false;
-    await this.#sweep();
+    await this.#admitAll();
   }
   /** Admits the whole history afresh, as when a value has become known since. Resolves to whether it changed. */
   async readmit() {
     this.admitter.forget();
-    return await this.#sweep() > 0;
+    return await this.#admitAll() > 0;
   }
-  async #sweep() {
-    const changed = await this.history.sweep();
+  async #admitAll() {
+    const changed = await this.history.admitAll();
     if (changed > 0) this.refresh();
     return changed;
   }
@@ -1885,7 +1937,8 @@ async function confirmPlaceholder({ toolName, input }, ctx) {
   const problem = `Picket is off, so the tool would get the text ${placeholder} and not the value behind it.`;
   const question = `${problem} In a file, that would overwrite the value. Run the call anyway?`;
   const options = ctx.signal ? { signal: ctx.signal } : {};
-  if (await ctx.ui.confirm("A call holds a placeholder", question, options)) return void 0;
+  const confirmed = await ctx.ui.confirm("A call holds a placeholder", question, options);
+  if (confirmed) return void 0;
   const reason = `This ${toolName} call did not run. ${problem} Leave it out, or ask the user to run /picket on.`;
   return { block: true, reason };
 }
@@ -1904,17 +1957,23 @@ function paginate(text, title, options, { rows, columns }) {
   const left = rowsOf(text.split("\n"));
   if (left.length <= lastRoom) return [text];
   const pages = [];
-  while (left.length > lastRoom) pages.push(left.splice(0, Math.min(room(2), left.length - 1)).join("\n"));
+  while (left.length > lastRoom) {
+    const height = Math.min(room(2), left.length - 1);
+    const page = left.splice(0, height);
+    pages.push(page.join("\n"));
+  }
   return [...pages, left.join("\n")];
 }
 function wrap(line, width) {
   const rows = [];
-  let [row, used] = ["", 0];
+  let row = "";
+  let used = 0;
   for (const character of line) {
     const cells = character < "\u1100" ? 1 : 2;
     if (used + cells > width) {
       rows.push(row);
-      [row, used] = [MARGIN, MARGIN.length];
+      row = MARGIN;
+      used = MARGIN.length;
     }
     row += character;
     used += cells;
@@ -1946,16 +2005,17 @@ ${page}${ending}`, options, left());
     const refusal3 = () => answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
     for (const [i, page] of pages.slice(0, -1).entries()) {
       const readOn = `Read on (page ${i + 1} of ${pages.length})`;
-      if (await select(page, [readOn, "No"]) !== readOn) return refusal3();
+      const picked = await select(page, [readOn, "No"]);
+      if (picked !== readOn) return refusal3();
     }
     while (!dismiss.signal.aborted && left().timeout > 1) {
       const picked = await select(pages.at(-1), labels);
       const option = question.options.find(({ label }) => label === picked);
       if (!option) return refusal3();
       if (option.withNote) return answer(option.choice, await ctx.ui.input("A word to the model", "", left()));
-      if (!option.confirm || await ctx.ui.confirm(option.label, option.confirm, left()) === true) {
-        return answer(option.choice);
-      }
+      if (!option.confirm) return answer(option.choice);
+      const confirmed = await ctx.ui.confirm(option.label, option.confirm, left());
+      if (confirmed === true) return answer(option.choice);
     }
     return answer("timeout");
   };
@@ -1991,10 +2051,9 @@ var Calls = class {
       this.#flow.released(event, decision.watch === true);
       return void 0;
     } catch (error) {
-      const own = error instanceof Failure && (error.code === "input" || error.code === "limit");
-      const cause = own ? `${error.message}; ${error.hint}.` : `${explain(error)} Do not retry it; tell the user this.`;
+      const cause = isBadInput(error) ? `${error.message}; ${error.hint}.` : `${explain(error)} Do not retry it; tell the user this.`;
       const reason = `Picket could not judge this ${event.toolName} call, so it did not run: ${cause}`;
-      return { block: true, reason: this.#admitter.vouchFor(reason) };
+      return { block: true, reason: this.#admitter.exempt(reason) };
     }
   }
   endTurn() {
@@ -2014,9 +2073,9 @@ var Calls = class {
       parentTool: parentToolCallId && this.#tools.get(parentToolCallId),
       canAsk: ctx.hasUI
     };
-    const decide = (answer) => this.#session.request("call", `${JSON.stringify({ ...call, answer }).slice(0, -1)},"input":${judged}}`);
+    const decide = (answer) => this.#session.request("call", withInput({ ...call, answer }, judged));
     let decision = await decide();
-    if (decision.question) decision = await this.#inTurn(decision, decide, ctx);
+    if (decision.question) decision = await this.#askInOrder(decision, decide, ctx);
     if (decision.outcome !== "run") return decision;
     if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
     if (decision.input) overwrite(input, decision.input);
@@ -2024,8 +2083,9 @@ var Calls = class {
     return decision;
   }
   /** Shows one dialog at a time. */
-  #inTurn(first, decide, ctx) {
-    const queued = this.#waiting++ > 0;
+  #askInOrder(first, decide, ctx) {
+    const queued = this.#waiting > 0;
+    this.#waiting++;
     const settled = this.#dialogs.then(async () => {
       let decision = queued ? await decide() : first;
       while (decision.question) decision = await decide(await ask(decision.question, ctx));
@@ -2036,6 +2096,10 @@ var Calls = class {
     return settled;
   }
 };
+function withInput(params, input) {
+  const unclosed = JSON.stringify(params).slice(0, -1);
+  return `${unclosed},"input":${input}}`;
+}
 
 // src/calls/flow.ts
 import { rmSync } from "node:fs";
@@ -2161,10 +2225,13 @@ var status = (providers, rules) => async (session) => {
   const gaps = session.host.notCovered.map((route) => `
   In this Pi: ${route}.`).join("");
   const egress = await providers.describe(session);
-  return `${state4} ${session.versionNote}.
-Egress: ${egress}
-Subagents: ${session.subagents.state}
-${details}${gaps}`;
+  const lines = [
+    `${state4} ${session.versionNote}.`,
+    `Egress: ${egress}`,
+    `Subagents: ${session.subagents.state}`,
+    `${details}${gaps}`
+  ];
+  return lines.join("\n");
 };
 var revoke = async (session) => {
   const count = await session.request("revoke") ?? 0;
@@ -2177,9 +2244,8 @@ var on = async (session) => {
 var off = async (session, ctx) => {
   if (!ctx.hasUI) return "Picket stays on: only a person can switch it off, and this session cannot show a dialog.";
   const question = "Nothing in this session is judged or recorded until /picket on.";
-  if (await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS }) !== true) {
-    return "Picket stays on.";
-  }
+  const confirmed = await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS });
+  if (confirmed !== true) return "Picket stays on.";
   const recorded = await session.switchTo(false);
   return `Picket is OFF for this session.${recorded ? "" : " The journal could not record that."}`;
 };
@@ -2222,7 +2288,7 @@ function registerCommands(pi7, sessionOf, providers) {
 import { AsyncLocalStorage } from "node:async_hooks";
 import { ChildProcess } from "node:child_process";
 import { Socket } from "node:net";
-var Trip = class {
+var Attempt = class {
   /** Work that outlives the request, such as a timer that it started, is no part of it. */
   open = true;
   /** Whether the egress, or the signer in its place, has answered. */
@@ -2231,11 +2297,11 @@ var Trip = class {
   stopped;
 };
 var state = shared("picket/fence", () => ({ trips: new AsyncLocalStorage(), raised: false }));
-function currentTrip() {
-  const trip = state.trips.getStore();
-  return trip?.open ? trip : void 0;
+function currentAttempt() {
+  const attempt = state.trips.getStore();
+  return attempt?.open ? attempt : void 0;
 }
-var inside = (trip, work) => state.trips.run(trip, work);
+var inside = (attempt, work) => state.trips.run(attempt, work);
 var outside = (work) => state.trips.run(void 0, work);
 function raiseFence(isEgress2) {
   if (state.raised) return;
@@ -2244,30 +2310,30 @@ function raiseFence(isEgress2) {
   fenceSockets();
   fencePrograms();
 }
-function stop(trip, attempt) {
-  trip.stopped ??= attempt;
-  return new Error(`Picket does not let a model request ${attempt}`);
+function stop(attempt, action) {
+  attempt.stopped ??= action;
+  return new Error(`Picket does not let a model request ${action}`);
 }
 function fenceFetch(isEgress2) {
   const send = globalThis.fetch;
   globalThis.fetch = async (input, init) => {
-    const trip = currentTrip();
-    if (!trip) return send(input, init);
+    const attempt = currentAttempt();
+    if (!attempt) return send(input, init);
     const url = input instanceof Request ? input.url : String(input);
     if (!isEgress2(url)) {
-      return new Response(stop(trip, `reach ${new URL(url).host}`).message, { status: 403 });
+      return new Response(stop(attempt, `reach ${new URL(url).host}`).message, { status: 403 });
     }
     const response = await outside(() => send(input, init));
-    trip.arrived ||= !response.url || isEgress2(response.url);
+    attempt.arrived ||= !response.url || isEgress2(response.url);
     return response;
   };
 }
 function fenceSockets() {
   const connect2 = Socket.prototype.connect;
   Socket.prototype.connect = function(...args) {
-    const trip = currentTrip();
-    if (!trip) return Reflect.apply(connect2, this, args);
-    const error = stop(trip, "open a socket of its own");
+    const attempt = currentAttempt();
+    if (!attempt) return Reflect.apply(connect2, this, args);
+    const error = stop(attempt, "open a socket of its own");
     Reflect.set(this, "connecting", true);
     setImmediate(() => this.destroy(error));
     return this;
@@ -2276,8 +2342,8 @@ function fenceSockets() {
 function fencePrograms() {
   const spawn2 = Reflect.get(ChildProcess.prototype, "spawn");
   Reflect.set(ChildProcess.prototype, "spawn", function(...args) {
-    const trip = currentTrip();
-    if (trip) throw stop(trip, "start a program");
+    const attempt = currentAttempt();
+    if (attempt) throw stop(attempt, "start a program");
     return Reflect.apply(spawn2, this, args);
   });
 }
@@ -2312,10 +2378,12 @@ function policyMentions(provider = "") {
 // src/egress/proxy.ts
 function bypassProxy({ hostname, host: host2 }) {
   const { env } = process;
-  const proxied = env.http_proxy || env.HTTP_PROXY || env.https_proxy || env.HTTPS_PROXY;
+  const proxied = ["http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"].some((variable) => env[variable]);
+  const loopback = /^(127\.|\[::1\]$|localhost$)/.test(hostname);
+  if (!proxied || !loopback) return;
   const name = env.no_proxy === void 0 ? "NO_PROXY" : "no_proxy";
   const hosts = (env[name] ?? "").split(/[,\s]+/).filter(Boolean);
-  if (!proxied || !/^(127\.|\[::1\]$|localhost$)/.test(hostname) || hosts.includes("*") || hosts.includes(host2)) return;
+  if (hosts.includes("*") || hosts.includes(host2)) return;
   env[name] = [...hosts, host2].join(",");
 }
 
@@ -2352,15 +2420,15 @@ var Route = class {
     return `Pi has a subscription login for ${this.name}, and the egress would bill its API key in place of it. To use the key, ${ending}. To use the subscription, ${this.#removal}.`;
   }
   /** Takes note of a finished request. Returns what the person must be told, if it did not take the egress. */
-  review(trip, answered) {
-    if (trip.arrived) return void 0;
+  review(attempt, answered) {
+    if (attempt.arrived) return void 0;
     if (answered) {
       this.#escaped = true;
       return this.#escape;
     }
-    if (!trip.stopped) return void 0;
+    if (!attempt.stopped) return void 0;
     const cause = `the code that sends the requests of ${this.name} tried to go round the egress. ${this.#repair}`;
-    this.countRefusal(`it tried to ${trip.stopped}`);
+    this.countRefusal(`it tried to ${attempt.stopped}`);
     return cause;
   }
   count({ receipt, reason }) {
@@ -2450,7 +2518,7 @@ var Providers = class {
   /** The route that a request must take now, if any. Rejects if the policy may hold one that is not known. */
   async routeFor(session, provider) {
     await this.follow(session, provider);
-    if (this.#isUnsettled(provider)) throw refusalOf(unsettled(provider));
+    if (this.#isRouteUnknown(provider)) throw refusalOf(routeUnknown(provider));
     return this.#routes.get(provider);
   }
   async loginFor(session, { name, ownKey }) {
@@ -2467,7 +2535,7 @@ var Providers = class {
     const provider = model?.provider ?? "this model";
     const route = this.#routes.get(provider);
     const notWorking = (cause) => `not working, so no request to ${provider} is sent: ${cause}`;
-    if (this.#isUnsettled(provider)) return notWorking(unsettled(provider));
+    if (this.#isRouteUnknown(provider)) return notWorking(routeUnknown(provider));
     const halted = session.on && this.#source === "none";
     if (halted && problem) return notWorking(problem);
     if (!model || !route) {
@@ -2477,7 +2545,7 @@ var Providers = class {
     return obstacle ? notWorking(obstacle) : route.describe();
   }
   /** The edit that broke the file may be the very one that added the provider. */
-  #isUnsettled(provider) {
+  #isRouteUnknown(provider) {
     return this.#source !== "current" && !this.has(provider) && policyMentions(provider);
   }
   /** models shows where an extension that came later has registered the provider anew. */
@@ -2496,8 +2564,8 @@ var Providers = class {
     for (const { name, baseUrl, keyEnv, ownKey = false } of list) {
       if (keyEnv) delete process.env[keyEnv];
       const known = this.#routes.get(name)?.baseUrl === baseUrl;
-      const astray = models.some((model) => model.provider === name && model.baseUrl !== baseUrl);
-      if (known && !astray) continue;
+      const redirected = models.some((model) => model.provider === name && model.baseUrl !== baseUrl);
+      if (known && !redirected) continue;
       if (!known) this.#routes.set(name, new Route(name, baseUrl, ownKey));
       bypassProxy(new URL(baseUrl));
       this.#pointed(baseUrl);
@@ -2505,7 +2573,7 @@ var Providers = class {
     }
   }
 };
-var unsettled = (provider) => `your picket.toml mentions ${provider}, whose requests may have to take the egress, but the file does not load or the daemon does not answer. Run \`picket doctor\` for the cause and the repair.`;
+var routeUnknown = (provider) => `your picket.toml mentions ${provider}, whose requests may have to take the egress, but the file does not load or the daemon does not answer. Run \`picket doctor\` for the cause and the repair.`;
 
 // src/egress/signer.ts
 var PART_BYTES = 8 * 1024 * 1024;
@@ -2534,12 +2602,14 @@ var Signer = class {
       const more = end < body.length;
       const add = body.toString("base64", keep, end);
       const signed = await this.#daemon.request("sign", { ...request, keep, add, more }) ?? {};
-      if (signed.resend) [keep, attempt] = [0, attempt + 1];
-      else if (more && !signed.reason) keep = end;
-      else {
-        if (!more) this.#last = body;
-        return signed;
+      if (signed.resend) {
+        keep = 0;
+        attempt++;
+        continue;
       }
+      if (!more) this.#last = body;
+      if (!more || signed.reason) return signed;
+      keep = end;
     }
     throw new Failure("the daemon keeps losing the request", RESTART_HINT);
   }
@@ -2547,7 +2617,11 @@ var Signer = class {
 function sharedStart(a, b) {
   const limit = Math.min(a.length, b.length);
   let at = 0;
-  for (let end = COMPARED_BYTES; end <= limit && a.compare(b, at, end, at, end) === 0; end += COMPARED_BYTES) at = end;
+  while (at + COMPARED_BYTES <= limit) {
+    const end = at + COMPARED_BYTES;
+    if (a.compare(b, at, end, at, end) !== 0) break;
+    at = end;
+  }
   return at;
 }
 
@@ -2609,9 +2683,11 @@ var Receipts = class {
       if (signed.reason !== "request_not_clean") return signed;
       const found = signed.found ?? [];
       const detectors = [...new Set(found.map(({ detector }) => detector))].join(", ");
-      if (session.on && found.some(({ placeholder }) => !this.#tried.has(placeholder))) {
+      const anyNew = found.some(({ placeholder }) => !this.#tried.has(placeholder));
+      if (session.on && anyNew) {
         for (const { placeholder } of found) this.#tried.add(placeholder);
-        if (await this.#admission.readmit()) {
+        const changed = await this.#admission.readmit();
+        if (changed) {
           session.tell(
             `Picket: the history held a finding (${detectors}), so it was admitted again. ${STAYS}`,
             "warning"
@@ -2620,8 +2696,9 @@ var Receipts = class {
         }
       }
       const redacted = await this.#signer.sign({ method, url, redact: true }, body);
-      if (redacted.receipt) this.#admission.history.differsFromFile = true;
-      if (redacted.receipt) session.warnOnce(`a request held a finding (${detectors}), redacted on the network only.`);
+      if (!redacted.receipt) return redacted;
+      this.#admission.history.differsFromFile = true;
+      session.warnOnce(`a request held a finding (${detectors}), redacted on the network only.`);
       return redacted;
     } catch (error) {
       if (!session.on) session.warnOnce(`the egress needs a receipt even while Picket is off: ${explain(error)}`);
@@ -2688,14 +2765,17 @@ var missing = /* @__PURE__ */ new Set();
 var notCovered = () => [...missing];
 function wrap2(owner, method, covers, around) {
   const original = owner && Reflect.get(owner.prototype, method);
-  if (!owner || typeof original !== "function") missing.add(covers);
-  if (!owner || typeof original !== "function" || WRAPPED in original) return;
+  if (!owner || typeof original !== "function") {
+    missing.add(covers);
+    return;
+  }
+  if (WRAPPED in original) return;
   function wrapped(...args) {
     return around(this, original.bind(this), ...args);
   }
   Reflect.set(owner.prototype, method, Object.assign(wrapped, { [WRAPPED]: true }));
 }
-function seam(owner, method, covers, around) {
+function wrapGuarded(owner, method, covers, around) {
   wrap2(owner, method, covers, (self, original, ...args) => {
     const guarded = guardedBy(owner === pi.SessionManager ? self : self.sessionManager);
     return guarded ? around({ ...guarded, self }, original, ...args) : original(...args);
@@ -2707,7 +2787,7 @@ var BEFORE_START = "picket_before_start";
 var AFTER_SHUTDOWN = "picket_after_shutdown";
 var isExecution = (event) => event.type.startsWith("tool_execution_");
 function wrapEvents() {
-  seam(
+  wrapGuarded(
     pi2.AgentSession,
     "_emitExtensionEvent",
     "messages on the screen and in the event stream",
@@ -2752,20 +2832,20 @@ function wrapHistory() {
       return admission.history.save(entry, original);
     }
   );
-  seam(
+  wrapGuarded(
     pi3.SessionManager,
     "appendLabelChange",
     "labels",
     ({ admission }, original, id, label) => original(id, label && admission.history.admitText(label))
   );
-  seam(
+  wrapGuarded(
     pi3.AgentSession,
     "sendCustomMessage",
     "extensions' messages on the screen",
     ({ admission }, original, message, options) => original(admission.history.admitMessageNow(message), options)
   );
   for (const method of ["_queueSteer", "_queueFollowUp"]) {
-    seam(
+    wrapGuarded(
       pi3.AgentSession,
       method,
       "queued templates on the screen",
@@ -2775,7 +2855,7 @@ function wrapHistory() {
       }
     );
   }
-  seam(
+  wrapGuarded(
     pi3.AgentSession,
     "_preparePromptAndToolLoadout",
     "sending a redacted system prompt only once",
@@ -2793,39 +2873,39 @@ import * as pi4 from "@earendil-works/pi-coding-agent";
 
 // src/egress/steer.ts
 async function prepareSteered(_runtime, prepare, model, options) {
-  const passage = await passageOf(model, options);
+  const routed = await routeRequest(model, options);
   const prepared = await prepare(model, options);
-  if (!passage) return prepared;
-  passage.check(model, prepared.options?.apiKey);
-  return { ...prepared, provider: passage.around(prepared.provider) };
+  if (!routed) return prepared;
+  routed.check(model, prepared.options?.apiKey);
+  return { ...prepared, provider: routed.around(prepared.provider) };
 }
 function steered(lazyStream2, send) {
   return (model, context, options) => {
-    if (currentTrip()) return send(model, context, options);
+    if (currentAttempt()) return send(model, context, options);
     return lazyStream2(model, async () => {
-      const passage = await passageOf(model, options);
-      return passage ? passage.stream(send, model, context, options) : send(model, context, options);
+      const routed = await routeRequest(model, options);
+      return routed ? routed.stream(send, model, context, options) : send(model, context, options);
     });
   };
 }
-async function passageOf(model, options) {
+async function routeRequest(model, options) {
   const signer = signerOf(options?.sessionId);
   if (!signer) return void 0;
   const { providers, session } = signer;
   const route = await outside(() => providers.routeFor(session, model.provider));
   if (!route) return void 0;
   const login = await providers.loginFor(session, route);
-  const passage = new Passage(route, login, (text) => session.warnOnce(text));
-  passage.check(model, options?.apiKey);
-  return passage;
+  const routed = new RoutedRequest(route, login, (text) => session.warnOnce(text));
+  routed.check(model, options?.apiKey);
+  return routed;
 }
-var Passage = class {
+var RoutedRequest = class {
   #route;
   #login;
   #warn;
   /** A provider may hand its request on to another. */
-  #outer = currentTrip();
-  #trip = new Trip();
+  #outer = currentAttempt();
+  #attempt = new Attempt();
   constructor(route, login, warn) {
     this.#route = route;
     this.#login = login;
@@ -2854,7 +2934,7 @@ var Passage = class {
     try {
       const events = this.#start(send, ...request)[Symbol.asyncIterator]();
       for (; ; ) {
-        const { done, value: event } = await inside(this.#trip, () => events.next());
+        const { done, value: event } = await inside(this.#attempt, () => events.next());
         if (done) return;
         if (event.type === "done") this.#finish(event.message);
         if (event.type === "error") this.#finish(event.error);
@@ -2863,7 +2943,7 @@ var Passage = class {
     } catch (error) {
       throw this.#explain(error);
     } finally {
-      this.#trip.open = false;
+      this.#attempt.open = false;
     }
   }
   async #call(send, ...request) {
@@ -2874,7 +2954,7 @@ var Passage = class {
     } catch (error) {
       throw this.#explain(error);
     } finally {
-      this.#trip.open = false;
+      this.#attempt.open = false;
     }
   }
   #start(send, model, context, options) {
@@ -2883,18 +2963,18 @@ var Passage = class {
     const azure = { azureBaseUrl: baseUrl, env: { ...options?.env, AZURE_OPENAI_BASE_URL: baseUrl } };
     const key = ownKey ? {} : { apiKey: PLACEHOLDER_KEY };
     const steeredOptions = { ...withFreeHooks(options), ...azure, ...key };
-    return inside(this.#trip, () => send(pointed, context, steeredOptions));
+    return inside(this.#attempt, () => send(pointed, context, steeredOptions));
   }
   #finish(outcome) {
     const failed = outcome.stopReason === "error" || outcome.stopReason === "aborted";
-    if (this.#outer && this.#trip.arrived) this.#outer.arrived = true;
-    const cause = this.#route.review(this.#trip, !failed);
+    if (this.#outer && this.#attempt.arrived) this.#outer.arrived = true;
+    const cause = this.#route.review(this.#attempt, !failed);
     if (!cause) return;
     if (failed) outcome.errorMessage = refusalOf(cause).message;
     else this.#warn(cause);
   }
   #explain(error) {
-    const cause = this.#route.review(this.#trip, false);
+    const cause = this.#route.review(this.#attempt, false);
     return cause ? refusalOf(cause) : error;
   }
 };
@@ -2919,7 +2999,8 @@ function admittedStream(runtime, original, ...[model, context, options]) {
   const admission = callerOf(runtime, options?.sessionId);
   if (!admission || options?.[ADMITTED]) return original(model, context, options);
   const stream = ai.createAssistantMessageEventStream();
-  const request = { model, context, isTurn: options?.sessionId === admission.session.id && "convertToLlm" in options };
+  const isTurn = options?.sessionId === admission.session.id && "convertToLlm" in options;
+  const request = { model, context, isTurn };
   const send = (admitted) => original(model, admitted, { ...options, [ADMITTED]: true });
   void admission.model.call(request, send, (event) => stream.push(event));
   return stream;
@@ -2934,10 +3015,13 @@ function wrapModels() {
       pi4.ModelRuntime,
       method,
       method,
-      async (runtime, original, model, context, options) => original(model, await callerOf(runtime)?.model.admitRequest(context) ?? context, options)
+      async (runtime, original, model, context, options) => {
+        const admitted = await callerOf(runtime)?.model.admitRequest(context);
+        return original(model, admitted ?? context, options);
+      }
     );
   }
-  seam(
+  wrapGuarded(
     pi4.ExtensionRunner,
     "emitBeforeProviderRequest",
     "what extensions add to a finished request",
@@ -2946,8 +3030,10 @@ function wrapModels() {
 }
 function wrapDirectCalls() {
   const { getApiProviders, registerApiProvider } = ai;
-  if (!getApiProviders || !registerApiProvider) missing.add("extensions' direct calls of pi-ai");
-  if (!getApiProviders || !registerApiProvider) return;
+  if (!getApiProviders || !registerApiProvider) {
+    missing.add("extensions' direct calls of pi-ai");
+    return;
+  }
   for (const { api, stream, streamSimple } of getApiProviders().filter((provider) => !(WRAPPED in provider))) {
     const admitted = (original) => (...args) => admittedStream(void 0, steered(ai.lazyStream, original), ...args);
     registerApiProvider({ api, stream: admitted(stream), streamSimple: admitted(streamSimple) });
@@ -2967,7 +3053,7 @@ function watchShell({ sessionManager }) {
   };
 }
 function wrapTools() {
-  seam(
+  wrapGuarded(
     pi5.AgentSession,
     "_afterToolCall",
     "results before they are shown, files read in part, and spill files",
@@ -2992,10 +3078,10 @@ function wrapTools() {
       state3.agentSessions.set(self.sessionManager, self);
       if (!self._baseToolsOverride) routeShellTools(self);
       original(options);
-      for (const tool of [...self._toolRegistry.values(), ...self.agent.state.tools]) giveWhatWasWritten(self, tool);
+      for (const tool of [...self._toolRegistry.values(), ...self.agent.state.tools]) restoreArguments(self, tool);
     }
   );
-  seam(
+  wrapGuarded(
     pi5.AgentSession,
     "getToolDefinition",
     "edit previews",
@@ -3035,7 +3121,7 @@ function routeShellTools(session) {
     definition.execute = Object.assign(execute, { [WRAPPED]: true });
   }
 }
-function giveWhatWasWritten(session, tool) {
+function restoreArguments(session, tool) {
   const prepare = tool.prepareArguments ?? ((args) => args);
   if (WRAPPED in prepare) return;
   const prepareArguments = (args) => {
@@ -3063,7 +3149,7 @@ function wrapTypedCommands() {
     const typed = state3.guarded.get(session.sessionManager)?.typed;
     return typed?.shown === shown ? typed.command : shown;
   };
-  seam(
+  wrapGuarded(
     pi6.InteractiveMode,
     "handleBashCommand",
     "`!` commands on the screen",
@@ -3077,13 +3163,14 @@ function wrapTypedCommands() {
       });
     }
   );
-  seam(
+  wrapGuarded(
     pi6.ExtensionRunner,
     "emitUserBash",
     "denying `!` commands",
     async ({ admission, self }, original, event) => {
       const command = asTyped(self, event.command);
-      if (await admission.history.admitPrompt(command, "command") === void 0) {
+      const admitted = await admission.history.admitPrompt(command, "command");
+      if (admitted === void 0) {
         throw new Error("Picket dropped the command, so it did not run");
       }
       const answer = await original({ ...event, command });
@@ -3091,7 +3178,7 @@ function wrapTypedCommands() {
       return { result: { ...answer.result, output: admission.history.admitText(answer.result.output) } };
     }
   );
-  seam(
+  wrapGuarded(
     pi6.AgentSession,
     "executeBash",
     "the output of `!` commands as it streams",
@@ -3131,7 +3218,7 @@ function attach(ctx, admission) {
     if (state3.guarded.get(sessionManager) === guarded) state3.guarded.delete(sessionManager);
   };
 }
-function installSeams() {
+function installWrappers() {
   wrapEvents();
   wrapHistory();
   wrapTools();
@@ -3143,18 +3230,18 @@ function installSeams() {
 var GOVERNOR_REMAINS = "another extension has /governor too. If that is pi-governor, both will ask about a call: find it with `pi list`, and `pi remove` it.";
 var guards = () => shared("picket/guards", () => /* @__PURE__ */ new WeakMap());
 async function picket(pi7) {
-  installSeams();
+  installWrappers();
   let leaveRegistry = host();
   const providers = useEgress(pi7, loginOf);
   let gates;
-  let seamsFire = false;
+  let wrappersFire = false;
   function gatesOf(ctx) {
     const guard = guards().get(ctx.sessionManager);
     if (guard && guard !== pi7 && isLoaded(guard)) return void 0;
     if (gates?.session.id === ctx.sessionManager.getSessionId()) return gates;
     closeGates();
     leaveRegistry ??= host();
-    const gaps = seamsFire ? notCovered() : ["admission of anything but typed prompts"];
+    const gaps = wrappersFire ? notCovered() : ["admission of anything but typed prompts"];
     const entry = fileURLToPath(import.meta.url);
     const session = new Session(
       { pi: pi7, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps, shellObstacle: watchShell(ctx) },
@@ -3196,7 +3283,7 @@ async function picket(pi7) {
     leaveRegistry = void 0;
   }
   pi7.on(BEFORE_START, (_event, ctx) => {
-    seamsFire = true;
+    wrappersFire = true;
     gatesOf(ctx);
   });
   pi7.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
@@ -3213,7 +3300,7 @@ async function picket(pi7) {
   pi7.on("turn_end", () => gates?.flow.endTurn());
   watchForks(pi7);
   pi7.on("agent_end", () => gates?.calls.endTurn());
-  pi7.on("session_shutdown", (_event, ctx) => seamsFire ? void 0 : shutDown(ctx));
+  pi7.on("session_shutdown", (_event, ctx) => wrappersFire ? void 0 : shutDown(ctx));
   pi7.on(AFTER_SHUTDOWN, (_event, ctx) => shutDown(ctx));
   await providers.start();
 }

@@ -20,10 +20,13 @@ function isPlainObject(value) {
   const prototype = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === null;
 }
+function isScalar(value) {
+  if (value === null || value === void 0) return true;
+  return typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+}
 
 // src/packs/rules.ts
 var isText = (value, max = Number.POSITIVE_INFINITY) => typeof value === "string" && value !== "" && [...value].length <= max;
-var isScalar = (value) => value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
 var isServerTool = (value) => isPlainObject(value) && Object.keys(value).length === 2 && [value.server, value.tool].every((name) => isText(name) && !name.includes("*"));
 var isFunction = (value) => typeof value === "function";
 var FIELDS = {
@@ -31,7 +34,7 @@ var FIELDS = {
   tool: { must: "a name, or { server, tool } without wildcards", holds: (v) => isText(v) || isServerTool(v) },
   args: {
     must: "an object of strings, numbers, booleans and nulls",
-    holds: (v) => isPlainObject(v) && Object.values(v).every(isScalar)
+    holds: (v) => isPlainObject(v) && Object.values(v).every((value) => value !== void 0 && isScalar(value))
   },
   when: { must: "a function", holds: isFunction },
   reason: { only: "never", must: "1 to 500 characters", holds: (v) => isText(v, 500) },
@@ -53,7 +56,8 @@ function acceptRule(written, where) {
     if (copy !== void 0) rule[name] = copy;
   }
   for (const [name, field] of Object.entries(FIELDS)) {
-    if (!(name in rule) && name !== "tool" && name !== "verdict") continue;
+    const required = name === "tool" || name === "verdict";
+    if (!required && !(name in rule)) continue;
     if (field.only && field.only !== rule.verdict) {
       throw new TypeError(`${where}: "${name}" is only for the verdict "${field.only}"`);
     }
@@ -145,7 +149,8 @@ function registerRules(pi, { id, rules, profile, whenNoHost }) {
     pack: Object.freeze({ id, rules: accepted, ...profile && { profile } }),
     owner: pi,
     accepted(remove) {
-      [leaveHost, refusal] = [remove, void 0];
+      leaveHost = remove;
+      refusal = void 0;
       stopWaiting();
     },
     revoked() {
@@ -161,12 +166,14 @@ function registerRules(pi, { id, rules, profile, whenNoHost }) {
     dispose() {
       leaveHost?.();
       stopWaiting();
-      [leaveHost, disposed] = [void 0, true];
+      leaveHost = void 0;
+      disposed = true;
     }
   };
   const own = handles.get(pi) ?? /* @__PURE__ */ new Map();
   own.get(id)?.dispose();
-  handles.set(pi, own.set(id, handle));
+  own.set(id, handle);
+  handles.set(pi, own);
   registration.revoked();
   try {
     liveRegistry()?.register(registration);
@@ -175,7 +182,9 @@ function registerRules(pi, { id, rules, profile, whenNoHost }) {
   }
   pi.on("session_shutdown", () => handle.dispose());
   pi.on("tool_call", ({ toolName, toolCallId, parentToolCallId, input }, ctx) => {
-    const hosted = leaveHost && liveRegistry()?.covered.has(ctx.sessionManager) && (!profile || hostConfines());
+    const sessionGuarded = liveRegistry()?.covered.has(ctx.sessionManager);
+    const profileServed = !profile || hostConfines();
+    const hosted = leaveHost && sessionGuarded && profileServed;
     if (disposed || hosted) return void 0;
     const namespace = pi.getAllTools().find((tool) => tool.name === toolName)?.namespace?.name;
     const matched = unhosted.filter((rule) => stops(rule, { name: toolName, namespace, input }));

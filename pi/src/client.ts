@@ -31,7 +31,7 @@ export interface RulesOptions {
   rules: readonly Rule[];
   /** A sandbox profile, such as "readonly", that confines every command until the pack is disposed of. */
   profile?: string;
-  /** Decides the calls that the ask and never rules match, and with a profile every command, in a session that nothing guards. */
+  /** Where nothing guards the session, decides what the ask and never rules match, and with a profile any command. */
   whenNoHost: "block" | NoHostHandler;
 }
 
@@ -67,7 +67,8 @@ export function registerRules(pi: ExtensionAPI, { id, rules, profile, whenNoHost
     pack: Object.freeze({ id, rules: accepted, ...(profile && { profile }) }),
     owner: pi,
     accepted(remove) {
-      [leaveHost, refusal] = [remove, undefined];
+      leaveHost = remove;
+      refusal = undefined;
       stopWaiting();
     },
     revoked() {
@@ -83,12 +84,14 @@ export function registerRules(pi: ExtensionAPI, { id, rules, profile, whenNoHost
     dispose() {
       leaveHost?.();
       stopWaiting();
-      [leaveHost, disposed] = [undefined, true];
+      leaveHost = undefined;
+      disposed = true;
     },
   };
   const own = handles.get(pi) ?? new Map<string, RulesHandle>();
   own.get(id)?.dispose();
-  handles.set(pi, own.set(id, handle));
+  own.set(id, handle);
+  handles.set(pi, own);
 
   registration.revoked(); // it waits, unless a host takes it now
   try {
@@ -99,7 +102,9 @@ export function registerRules(pi: ExtensionAPI, { id, rules, profile, whenNoHost
 
   pi.on("session_shutdown", () => handle.dispose());
   pi.on("tool_call", ({ toolName, toolCallId, parentToolCallId, input }, ctx) => {
-    const hosted = leaveHost && liveRegistry()?.covered.has(ctx.sessionManager) && (!profile || hostConfines());
+    const sessionGuarded = liveRegistry()?.covered.has(ctx.sessionManager);
+    const profileServed = !profile || hostConfines();
+    const hosted = leaveHost && sessionGuarded && profileServed;
     if (disposed || hosted) return undefined;
     const namespace = pi.getAllTools().find((tool) => tool.name === toolName)?.namespace?.name;
     const matched = unhosted.filter((rule) => stops(rule, { name: toolName, namespace, input }));

@@ -18,7 +18,13 @@ const status =
     const state = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
     const gaps = session.host.notCovered.map((route) => `\n  In this Pi: ${route}.`).join("");
     const egress = await providers.describe(session);
-    return `${state} ${session.versionNote}.\nEgress: ${egress}\nSubagents: ${session.subagents.state}\n${details}${gaps}`;
+    const lines = [
+      `${state} ${session.versionNote}.`,
+      `Egress: ${egress}`,
+      `Subagents: ${session.subagents.state}`,
+      `${details}${gaps}`,
+    ];
+    return lines.join("\n");
   };
 
 const revoke: Action = async (session) => {
@@ -35,9 +41,8 @@ const on: Action = async (session) => {
 const off: Action = async (session, ctx) => {
   if (!ctx.hasUI) return "Picket stays on: only a person can switch it off, and this session cannot show a dialog.";
   const question = "Nothing in this session is judged or recorded until /picket on.";
-  if ((await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS })) !== true) {
-    return "Picket stays on.";
-  }
+  const confirmed = await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS });
+  if (confirmed !== true) return "Picket stays on.";
   const recorded = await session.switchTo(false);
   return `Picket is OFF for this session.${recorded ? "" : " The journal could not record that."}`;
 };

@@ -10,6 +10,11 @@ export class Failure extends Error {
   }
 }
 
+/** Whether the content is at fault, so that a repair of Picket would not help. */
+export function isBadInput(error: unknown): error is Failure {
+  return error instanceof Failure && (error.code === "input" || error.code === "limit");
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
@@ -17,5 +22,6 @@ export function messageOf(error: unknown): string {
 /** The cause, the repair and the way out, for a person. */
 export function explain(error: unknown): string {
   const hint = (error instanceof Failure && error.hint) || "run `picket doctor`";
-  return `${messageOf(error)}. To repair it: ${hint}. To work unguarded: /picket off, or start Pi without Picket (\`picket uninstall\`).`;
+  const wayOut = "/picket off, or start Pi without Picket (`picket uninstall`)";
+  return `${messageOf(error)}. To repair it: ${hint}. To work unguarded: ${wayOut}.`;
 }

@@ -13,7 +13,7 @@ import {
   AFTER_SHUTDOWN,
   attach,
   BEFORE_START,
-  installSeams,
+  installWrappers,
   loginOf,
   notCovered,
   watchShell,
@@ -32,18 +32,19 @@ interface Gates {
 }
 
 const GOVERNOR_REMAINS =
-  "another extension has /governor too. If that is pi-governor, both will ask about a call: find it with `pi list`, and `pi remove` it.";
+  "another extension has /governor too. If that is pi-governor, both will ask about a call: " +
+  "find it with `pi list`, and `pi remove` it.";
 
 /** Which copy of Picket guards each session. `picket pi` after `picket init` loads two, and the first one wins. */
 const guards = () => shared("picket/guards", () => new WeakMap<object, ExtensionAPI>());
 
 export default async function picket(pi: ExtensionAPI): Promise<void> {
-  installSeams();
+  installWrappers();
   let leaveRegistry: (() => void) | undefined = host();
   const providers = useEgress(pi, loginOf);
   let gates: Gates | undefined;
-  /** The proof that the seams are in the very classes that run this session. */
-  let seamsFire = false;
+  /** The proof that the wrappers are in the very classes that run this session. */
+  let wrappersFire = false;
 
   function gatesOf(ctx: ExtensionContext): Gates | undefined {
     const guard = guards().get(ctx.sessionManager);
@@ -51,7 +52,7 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
     if (gates?.session.id === ctx.sessionManager.getSessionId()) return gates;
     closeGates();
     leaveRegistry ??= host();
-    const gaps = seamsFire ? notCovered() : ["admission of anything but typed prompts"];
+    const gaps = wrappersFire ? notCovered() : ["admission of anything but typed prompts"];
     const entry = fileURLToPath(import.meta.url);
     const session = new Session(
       { pi, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps, shellObstacle: watchShell(ctx) },
@@ -99,7 +100,7 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
   }
 
   pi.on(BEFORE_START as "session_start", (_event, ctx) => {
-    seamsFire = true;
+    wrappersFire = true;
     gatesOf(ctx);
   });
   pi.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
@@ -116,7 +117,7 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
   pi.on("turn_end", () => gates?.flow.endTurn());
   watchForks(pi);
   pi.on("agent_end", () => gates?.calls.endTurn());
-  pi.on("session_shutdown", (_event, ctx) => (seamsFire ? undefined : shutDown(ctx)));
+  pi.on("session_shutdown", (_event, ctx) => (wrappersFire ? undefined : shutDown(ctx)));
   pi.on(AFTER_SHUTDOWN as "session_shutdown", (_event, ctx) => shutDown(ctx));
   // Before Pi chooses its model.
   await providers.start();

@@ -38,7 +38,8 @@ function containers(root: unknown): Set<object> {
       for (const key of Object.getOwnPropertyNames(value)) {
         const property = Object.getOwnPropertyDescriptor(value, key);
         if (!property || !("value" in property)) throw refusal("an accessor");
-        if (!property.enumerable && !(isArray && key === "length")) throw refusal("a hidden property");
+        const isLength = isArray && key === "length";
+        if (!property.enumerable && !isLength) throw refusal("a hidden property");
         next.push(property.value);
       }
     }
@@ -47,8 +48,9 @@ function containers(root: unknown): Set<object> {
   return found;
 }
 
-function isScalar(value: unknown): boolean {
-  return value == null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+export function isScalar(value: unknown): boolean {
+  if (value === null || value === undefined) return true;
+  return typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
 }
 
 function kindOf(value: unknown): string {

@@ -1,7 +1,7 @@
 // Has the daemon admit the strings of a value, and remembers its answers so that history is scanned only once.
 
 import type { Admission, Admitted, Content, Text } from "../daemon/protocol.ts";
-import { explain, Failure } from "../failure.ts";
+import { explain, Failure, isBadInput } from "../failure.ts";
 import { type Session, written } from "../session/session.ts";
 import { rebuild } from "./walk.ts";
 
@@ -12,7 +12,7 @@ export interface Options extends Omit<Content, "texts"> {
   /** Scan it whatever was said of the same text before: the policy may have changed. For all that is new. */
   fresh?: boolean;
   /** It will not come again, so it is not worth remembering. */
-  fleeting?: boolean;
+  transient?: boolean;
   /** It is data through and through, not one of Pi's structures. */
   data?: boolean;
 }
@@ -43,9 +43,12 @@ export class Admitter {
   async admit<T>(value: T, options: Options): Promise<Outcome<T>> {
     const answers = new Map<string, Admitted>();
     try {
-      const questions = this.#questions(value, options);
-      if (!questions) return { value };
-      for (const texts of questions) this.#take(texts, await this.ask(texts, options), answers);
+      const batches = this.#batchesToScan(value, options);
+      if (!batches) return { value };
+      for (const texts of batches) {
+        const admitted = await this.ask(texts, options);
+        this.#take(texts, admitted, answers);
+      }
       return this.#apply(value, options, answers);
     } catch (error) {
       return this.#withhold(value, options, error);
@@ -56,9 +59,9 @@ export class Admitter {
   admitNow<T>(value: T, options: Options): Outcome<T> {
     const answers = new Map<string, Admitted>();
     try {
-      const questions = this.#questions(value, options);
-      if (!questions) return { value };
-      for (const texts of questions) {
+      const batches = this.#batchesToScan(value, options);
+      if (!batches) return { value };
+      for (const texts of batches) {
         const admission = this.#session.admitNow(contentOf(texts, options));
         this.#take(texts, this.#note(admission, texts), answers);
       }
@@ -80,7 +83,8 @@ export class Admitter {
   }
 
   async ask(texts: Text[], options: Options): Promise<Admitted[]> {
-    return this.#note(await this.#session.request<Admission>("admit", contentOf(texts, options)), texts);
+    const admission = await this.#session.request<Admission>("admit", contentOf(texts, options));
+    return this.#note(admission, texts);
   }
 
   #note(admission: Admission, asked: Text[]): Admitted[] {
@@ -92,7 +96,7 @@ export class Admitter {
   }
 
   /** What must be asked, in batches. Undefined if all of it is known to pass, as a history mostly is. */
-  #questions(value: unknown, { fresh, data }: Options): Text[][] | undefined {
+  #batchesToScan(value: unknown, { fresh, data }: Options): Text[][] | undefined {
     if (this.#size > MAX_REMEMBERED_CHARACTERS) this.forget();
     const batches: Text[][] = [];
     const seen = new Set<string>();
@@ -101,17 +105,23 @@ export class Admitter {
     const text = (text: string, key: string) => {
       const id = idOf(text, key);
       const known = fresh ? undefined : this.#remembered.get(id);
-      passes &&= known !== undefined && known.text === undefined && !known.withheld;
+      const knownClean = known !== undefined && known.text === undefined && !known.withheld;
+      if (!knownClean) passes = false;
       if (known || seen.has(id)) return text;
       seen.add(id);
-      if (room < text.length) [room] = [BATCH_CHARACTERS, batches.push([])];
+      if (room < text.length) {
+        batches.push([]);
+        room = BATCH_CHARACTERS;
+      }
       room -= text.length;
       batches.at(-1)?.push({ key, text });
       return text;
     };
     const image = () => {
       passes = false;
-      if (batches.length === 0 && (fresh || this.#refuseImages === undefined)) batches.push([]);
+      // Any answer says whether images are refused, even one to an empty batch.
+      const mustAsk = fresh || this.#refuseImages === undefined;
+      if (mustAsk && batches.length === 0) batches.push([]);
       return true;
     };
     rebuild(value, { text, image }, data);
@@ -122,19 +132,19 @@ export class Admitter {
     for (const [i, { text, key = "" }] of texts.entries()) answers.set(idOf(text, key), admitted[i] as Admitted);
   }
 
-  #apply<T>(value: T, { data, fleeting }: Options, answers: Map<string, Admitted>): Outcome<T> {
+  #apply<T>(value: T, { data, transient }: Options, answers: Map<string, Admitted>): Outcome<T> {
     let withheld: string | undefined;
     const text = (text: string, key: string) => {
       const id = idOf(text, key);
       const admitted = answers.get(id) ?? this.#remembered.get(id);
       if (!admitted) throw new Failure("it changed while it was being admitted", "try again", "input");
-      if (!fleeting && answers.has(id)) this.#remember(id, admitted);
-      if (!fleeting && admitted.text !== undefined) this.#remember(idOf(admitted.text, key), {});
+      if (!transient && answers.has(id)) this.#remember(id, admitted);
+      if (!transient && admitted.text !== undefined) this.#remember(idOf(admitted.text, key), {});
       withheld ??= admitted.withheld;
       return admitted.text ?? text;
     };
     const rebuilt = rebuild(value, { text, image: () => this.#refuseImages === false }, data);
-    if (withheld) this.vouchFor(withheld);
+    if (withheld) this.exempt(withheld);
     return { value: rebuilt, withheld };
   }
 
@@ -160,13 +170,12 @@ export class Admitter {
   }
 
   noticeOf(error: unknown): string {
-    const own = error instanceof Failure && (error.code === "limit" || error.code === "input");
-    const cause = own ? `${error.message}.` : explain(error);
-    return this.vouchFor(`[Picket withheld this, since it could not be checked: ${cause}]`);
+    const cause = isBadInput(error) ? `${error.message}.` : explain(error);
+    return this.exempt(`[Picket withheld this, since it could not be checked: ${cause}]`);
   }
 
   /** Lets Picket's own words through, since they are most needed when the daemon cannot be asked. */
-  vouchFor(text: string): string {
+  exempt(text: string): string {
     this.#remember(text, {});
     return text;
   }

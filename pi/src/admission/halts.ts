@@ -16,7 +16,8 @@ export class Halts {
   async check(): Promise<{ cause?: string; readmitted?: boolean }> {
     const cause = await this.#session.halt();
     if (cause) return { cause };
-    if (!this.#session.takeResumption()) return {};
+    const resumed = this.#session.takeResumption();
+    if (!resumed) return {};
     await this.#readmit();
     return { readmitted: true };
   }

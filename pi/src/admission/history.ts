@@ -57,7 +57,7 @@ export class History {
   /** In place, since Pi keeps the object. */
   async admitMessage(message: Message): Promise<void> {
     const outcome = await this.#admitter.admit(message, { route: routeOf(message) });
-    overwrite(message, settle(outcome));
+    overwrite(message, storedForm(outcome));
     if (!outcome.withheld || message.role !== "user") return;
     // Past the input event, as with an expanded template, a prompt can no longer be dropped.
     this.#session.tell(`The prompt was dropped. ${outcome.withheld}`, "error");
@@ -65,7 +65,7 @@ export class History {
   }
 
   admitMessageNow<T extends object>(message: T): T {
-    return settle(this.#admitter.admitNow(message, { route: "message" }));
+    return storedForm(this.#admitter.admitNow(message, { route: "message" }));
   }
 
   admitText(text: string): string {
@@ -104,7 +104,7 @@ export class History {
   }
 
   /** Cleans the entries in memory, and resolves to how many changed. A failure changes none. */
-  async sweep(): Promise<number> {
+  async admitAll(): Promise<number> {
     const entries: Entry[] = this.#session.ctx.sessionManager.getEntries();
     const { value, failed } = await this.#admitter.admit(entries, { route: "history" });
     if (failed || value === entries) return 0;
@@ -152,11 +152,22 @@ export class History {
 }
 
 function routeOf({ role }: Message): string {
-  return { user: "prompt", assistant: "reply", toolResult: "result", system: "system" }[role] ?? "message";
+  switch (role) {
+    case "user":
+      return "prompt";
+    case "assistant":
+      return "reply";
+    case "toolResult":
+      return "result";
+    case "system":
+      return "system";
+    default:
+      return "message";
+  }
 }
 
 /** What stands in history for a message. In those that must keep their parts, a denied finding is a placeholder. */
-function settle<T extends object>({ value, withheld }: Outcome<T>): T {
+function storedForm<T extends object>({ value, withheld }: Outcome<T>): T {
   const { role } = value as Partial<Message>;
   if (!withheld || role === "system" || role === "assistant") return value;
   if (role === "bashExecution") return { ...value, output: withheld };
@@ -167,8 +178,8 @@ function settle<T extends object>({ value, withheld }: Outcome<T>): T {
 
 function replace(entry: Entry, outcome: Outcome<Entry>): void {
   if (entry.message && outcome.value.message)
-    overwrite(entry.message, settle({ ...outcome, value: outcome.value.message }));
-  else overwrite(entry, settle(outcome));
+    overwrite(entry.message, storedForm({ ...outcome, value: outcome.value.message }));
+  else overwrite(entry, storedForm(outcome));
 }
 
 /** For a message at or after an edit of the history: takes out the signatures that vouch for what was there. */

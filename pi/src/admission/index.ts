@@ -17,9 +17,9 @@ export class Admission {
   readonly model: Model;
   readonly results: Results;
   readonly shell: Shell;
-  /** Set by the seams: makes Pi rebuild its live history from the entries. */
+  /** Set by the wrappers: makes Pi rebuild its live history from the entries. */
   refresh = () => {};
-  /** Set by the seams: entries were saved while Picket was off. */
+  /** Set by the wrappers: entries were saved while Picket was off. */
   missedEntries = false;
 
   constructor(session: Session) {
@@ -34,12 +34,14 @@ export class Admission {
 
   /** Cleans what a resumed or forked session brought with it. */
   async cleanHistory(): Promise<void> {
-    if (this.history.mend()) this.refresh();
-    const changed = await this.#sweep();
+    const mended = this.history.mend();
+    if (mended) this.refresh();
+    const changed = await this.#admitAll();
     const file = this.session.ctx.sessionManager.getSessionFile();
     if (changed === 0 || !file || !existsSync(file)) return;
     this.session.warnOnce(
-      `this session's file holds findings, in ${changed} of its entries. They are hidden from the model, but stay in ${file}. \`picket audit\` lists them.`,
+      `this session's file holds findings, in ${changed} of its entries. ` +
+        `They are hidden from the model, but stay in ${file}. \`picket audit\` lists them.`,
     );
   }
 
@@ -47,17 +49,17 @@ export class Admission {
   async catchUp(): Promise<void> {
     if (!this.missedEntries) return;
     this.missedEntries = false;
-    await this.#sweep();
+    await this.#admitAll();
   }
 
   /** Admits the whole history afresh, as when a value has become known since. Resolves to whether it changed. */
   async readmit(): Promise<boolean> {
     this.admitter.forget();
-    return (await this.#sweep()) > 0;
+    return (await this.#admitAll()) > 0;
   }
 
-  async #sweep(): Promise<number> {
-    const changed = await this.history.sweep();
+  async #admitAll(): Promise<number> {
+    const changed = await this.history.admitAll();
     if (changed > 0) this.refresh();
     return changed;
   }

@@ -50,7 +50,8 @@ export class Lines {
   #worthSending(): boolean {
     const grown = this.#newLines && this.#heldBytes >= this.#awaitedBytes;
     const lastBatch = this.#ended && this.#heldBytes <= 2 * BATCH_BYTES;
-    return grown && !lastBatch && !this.withheld && !this.#admitter.hold;
+    const streaming = !this.withheld && !this.#admitter.hold;
+    return streaming && grown && !lastBatch;
   }
 
   async #drain(): Promise<void> {
@@ -99,7 +100,9 @@ export class Lines {
   }
 
   #stop(notice: string): number {
-    [this.withheld, this.#held, this.#heldBytes] = [notice, [], 0];
+    this.withheld = notice;
+    this.#held = [];
+    this.#heldBytes = 0;
     return 0;
   }
 }

@@ -4,7 +4,7 @@ import type { AssistantMessage, AssistantMessageEvent, ModelName } from "../pi.t
 import type { Admitter } from "./admitter.ts";
 import type { Halts } from "./halts.ts";
 import { Reply } from "./reply.ts";
-import { rebuild } from "./walk.ts";
+import { mapStrings, stringsOf } from "./walk.ts";
 
 export interface ReplyStream extends AsyncIterable<AssistantMessageEvent> {
   result(): Promise<AssistantMessage>;
@@ -25,7 +25,8 @@ export class Model {
   }
 
   asWritten(args: unknown): unknown {
-    return (typeof args === "object" && args !== null && this.#written.get(args)) || args;
+    if (typeof args !== "object" || args === null) return args;
+    return this.#written.get(args) ?? args;
   }
 
   /** Rejects if the request must not be sent. */
@@ -35,28 +36,18 @@ export class Model {
     const { cause, readmitted } = await this.#halts.check();
     if (cause) throw new Error(`The request was not sent. Picket: ${cause}`);
     if (readmitted) return this.admitRequest(context);
-    // A denied finding that is here already, as in a resumed session, goes as a placeholder: refusing would be for good.
+    // A denied finding in the history, as in a resumed session, goes as a placeholder: a refusal would never end.
     return value;
   }
 
   /** Admits what other extensions put into a finished request. The rest is in the provider's format, and admitted. */
   async admitPayload<Payload>(payload: Payload, edit: () => Promise<Payload>): Promise<Payload> {
-    const strings = (value: unknown, each: (text: string) => string) =>
-      rebuild(value, { text: each, image: () => true }, true);
-    const collect = (value: unknown) => {
-      const found = new Set<string>();
-      strings(value, (text) => {
-        found.add(text);
-        return text;
-      });
-      return found;
-    };
-    const before = collect(payload);
+    const before = new Set(stringsOf(payload));
     const edited = await edit();
-    const added = [...collect(edited)].filter((text) => !before.has(text));
+    const added = [...new Set(stringsOf(edited))].filter((text) => !before.has(text));
     const admitted = await this.admitRequest(added);
     const replacements = new Map(added.map((text, i) => [text, admitted[i] as string]));
-    return strings(edited, (text) => replacements.get(text) ?? text) as Payload;
+    return mapStrings(edited, (text) => replacements.get(text) ?? text);
   }
 
   /** Emits the admitted reply, always ending in done or error. Never rejects. */
@@ -75,7 +66,10 @@ export class Model {
       };
       const first = await this.admitRequest(request.context);
       raw = await attempt(first);
-      if (raw.errorMessage?.includes(READMITTED)) raw = await attempt(await this.admitRequest(first));
+      if (raw.errorMessage?.includes(READMITTED)) {
+        const second = await this.admitRequest(first);
+        raw = await attempt(second);
+      }
     } catch (error) {
       raw = failedReply(request.model, error);
     }

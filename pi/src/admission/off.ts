@@ -1,4 +1,4 @@
-// History keeps its placeholders when Picket is switched off, and the egress makes new ones, but nothing puts them back.
+// History keeps its placeholders when Picket is off, and the egress makes new ones, but nothing puts them back.
 
 import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "../pi.ts";
 
@@ -16,7 +16,8 @@ export async function confirmPlaceholder(
   const problem = `Picket is off, so the tool would get the text ${placeholder} and not the value behind it.`;
   const question = `${problem} In a file, that would overwrite the value. Run the call anyway?`;
   const options = ctx.signal ? { signal: ctx.signal } : {};
-  if (await ctx.ui.confirm("A call holds a placeholder", question, options)) return undefined;
+  const confirmed = await ctx.ui.confirm("A call holds a placeholder", question, options);
+  if (confirmed) return undefined;
   const reason = `This ${toolName} call did not run. ${problem} Leave it out, or ask the user to run /picket on.`;
   return { block: true, reason };
 }

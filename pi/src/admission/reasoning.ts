@@ -104,7 +104,8 @@ function admitBlock(reply: Reasoned, block: Block, edited: boolean, admit: (text
     });
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
-    return admit(signature) === signature && !edited ? block : unsigned(block);
+    const untouched = admit(signature) === signature && !edited;
+    return untouched ? block : unsigned(block);
   }
   if (clean && !edited) return block;
 

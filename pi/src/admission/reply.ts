@@ -3,7 +3,7 @@
 import type { AssistantMessage, AssistantMessageEvent, ToolCall } from "../pi.ts";
 import type { Admitter } from "./admitter.ts";
 import { Lines } from "./lines.ts";
-import { rebuild } from "./walk.ts";
+import { mapStrings, stringsOf } from "./walk.ts";
 
 const ROUTE = { route: "reply" };
 /** Unfinished arguments are scanned from their start, so they are shown only this often. */
@@ -61,7 +61,10 @@ export class Reply {
     if (!withheld) return value;
     // A denied argument stops its own call, where the model learns why; it need not cost the whole reply.
     const prose = { ...raw, content: raw.content.filter((block) => block.type !== "toolCall") };
-    if (!failed && !(await this.#admitter.admit(prose, ROUTE)).withheld) return value;
+    if (!failed) {
+      const proseAlone = await this.#admitter.admit(prose, ROUTE);
+      if (!proseAlone.withheld) return value;
+    }
     if (failed || !this.#isTurn || raw.stopReason === "error") {
       return { ...value, content: [], stopReason: "error", errorMessage: withheld };
     }
@@ -105,17 +108,12 @@ export class Reply {
     if (started && performance.now() - this.#argumentsShownAt < ARGUMENTS_INTERVAL_MS) return;
     const { id, name } = call;
     const soFar = started ? structuredClone(call.arguments ?? {}) : {};
-    let last = "";
-    rebuild(soFar, { text: (text) => (last = text), image: () => true }, true);
+    const last = stringsOf(soFar).at(-1) ?? "";
     const [partial] = last ? await this.#admitter.ask([{ text: last, partial: true }], ROUTE).catch(() => []) : [{}];
     const released = last.split("\n", partial?.lines ?? 0).map((line) => `${line}\n`);
-    const args = rebuild(
-      soFar,
-      { text: (text) => (text === last ? released.join("") : text), image: () => true },
-      true,
-    );
+    const args = mapStrings(soFar, (text) => (text === last ? released.join("") : text));
     const block: ToolCall = { type: "toolCall", id, name, arguments: args };
-    const { value, withheld } = await this.#admitter.admit(block, { ...ROUTE, fleeting: true });
+    const { value, withheld } = await this.#admitter.admit(block, { ...ROUTE, transient: true });
     this.#argumentsShownAt = performance.now();
     if (withheld || partial?.withheld) return;
     this.#blocks[contentIndex] = value;

@@ -44,7 +44,7 @@ export class Results {
     const withheld = this.#shell.finish(call.call) ?? whole?.withheld ?? outcome.withheld;
     if (!withheld) return outcome.value;
     if (spill) await rm(spill, { force: true });
-    const notice = this.#admitter.vouchFor(`The ${call.tool.name} call ran. ${withheld}`);
+    const notice = this.#admitter.exempt(`The ${call.tool.name} call ran. ${withheld}`);
     return { ...noticeResult(notice), isError: result.isError === true };
   }
 
@@ -59,10 +59,8 @@ export class Results {
     const admitted = await this.#admitter.admit(rest, { route: "result" });
     if (admitted.withheld && rest.result)
       admitted.value = { ...admitted.value, result: noticeResult(admitted.withheld) };
-    overwrite(
-      event,
-      partialResult ? { ...admitted.value, partialResult: await this.#admitProgress(event) } : admitted.value,
-    );
+    const progress = partialResult && { partialResult: await this.#admitProgress(event) };
+    overwrite(event, { ...admitted.value, ...progress });
   }
 
   async #admitProgress({ toolCallId, toolName, partialResult = {} }: ExecutionEvent): Promise<Result> {
@@ -71,7 +69,7 @@ export class Results {
     if (this.#admitter.hold) return nothing;
     // Another extension's shell tool reports output that stops anywhere, in the middle of a finding too.
     const progress = toolName === "bash" ? await this.#finishedLines(partialResult) : partialResult;
-    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", fleeting: true });
+    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true });
     return withheld ? nothing : value;
   }
 
@@ -92,7 +90,7 @@ export class Results {
       const { value, withheld } = await this.#admitter.admit(text, {
         route: "result",
         fresh: true,
-        fleeting: true,
+        transient: true,
         call,
       });
       if (value === text || withheld) return { withheld };

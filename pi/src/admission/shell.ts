@@ -1,4 +1,4 @@
-// The one seam through which Pi's shell tools and `!` commands run.
+// The one place through which Pi's shell tools and `!` commands run.
 
 import type { BashOperations } from "../pi.ts";
 import type { Command, Sandbox } from "../sandbox/sandbox.ts";
@@ -16,7 +16,7 @@ export class Shell {
     this.#admitter = admitter;
   }
 
-  /** Runs in the sandbox, or else through `usual`. Output is admitted before Pi gets it, so before Pi shows, truncates or spills it. */
+  /** Runs in the sandbox, or else through `usual`. Output is admitted before Pi shows, truncates or spills it. */
   operations(usual: BashOperations, about: Command): BashOperations {
     const { call, typed } = about;
     return {

@@ -15,6 +15,9 @@ const STRUCTURE = new Set(
 /** Where a tool's, a model's or an extension's own data begins. */
 const DATA = new Set(["arguments", "args", "details", "data", "structuredContent", "parameters", "sections"]);
 
+/** A key that is too short and plain to hold a finding. */
+const PLAIN_NAME = /^[A-Za-z_$]{0,24}$/;
+
 export const IMAGE_REFUSED = "[Picket withheld an image: the policy refuses images, which it cannot scan.]";
 
 export interface Visitor {
@@ -29,6 +32,20 @@ export interface Visitor {
 /** Returns value itself where nothing changed, and never changes it. */
 export function rebuild<T>(value: T, visitor: Visitor, inData = false): T {
   return walk(value, "", inData, 0, visitor) as T;
+}
+
+/** Replaces each string of a value that is data through and through. */
+export function mapStrings<T>(value: T, text: (text: string) => string): T {
+  return rebuild(value, { text, image: () => true }, true);
+}
+
+export function stringsOf(value: unknown): string[] {
+  const found: string[] = [];
+  mapStrings(value, (text) => {
+    found.push(text);
+    return text;
+  });
+  return found;
 }
 
 function walk(value: unknown, key: string, inData: boolean, depth: number, visitor: Visitor): unknown {
@@ -63,7 +80,8 @@ function walk(value: unknown, key: string, inData: boolean, depth: number, visit
     if (!inData && typeof child === "string" && STRUCTURE.has(name)) continue;
     const opensData = !inData && DATA.has(name);
     const given = opensData && visitor.data ? visitor.data(child) : child;
-    const newName = inData && !/^[A-Za-z_$]{0,24}$/.test(name) ? visitor.text(name, "") : name;
+    const nameIsText = inData && !PLAIN_NAME.test(name);
+    const newName = nameIsText ? visitor.text(name, "") : name;
     const newChild = walk(given, opensData ? "" : name, inData || opensData, depth + 1, visitor);
     if (newName === name && Object.is(newChild, child)) continue;
     changed ??= names.map((each) => [each, record[each]]);

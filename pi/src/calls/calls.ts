@@ -3,7 +3,7 @@
 import type { Admitter } from "../admission/admitter.ts";
 import { overwrite } from "../admission/walk.ts";
 import type { Answer, Decision } from "../daemon/protocol.ts";
-import { explain, Failure } from "../failure.ts";
+import { explain, Failure, isBadInput } from "../failure.ts";
 import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "../pi.ts";
 import type { Session } from "../session/session.ts";
 import { deepFreeze, snapshot } from "../snapshot.ts";
@@ -36,10 +36,11 @@ export class Calls {
       this.#flow.released(event, decision.watch === true);
       return undefined;
     } catch (error) {
-      const own = error instanceof Failure && (error.code === "input" || error.code === "limit");
-      const cause = own ? `${error.message}; ${error.hint}.` : `${explain(error)} Do not retry it; tell the user this.`;
+      const cause = isBadInput(error)
+        ? `${error.message}; ${error.hint}.`
+        : `${explain(error)} Do not retry it; tell the user this.`;
       const reason = `Picket could not judge this ${event.toolName} call, so it did not run: ${cause}`;
-      return { block: true, reason: this.#admitter.vouchFor(reason) };
+      return { block: true, reason: this.#admitter.exempt(reason) };
     }
   }
 
@@ -61,11 +62,10 @@ export class Calls {
       parentTool: parentToolCallId && this.#tools.get(parentToolCallId),
       canAsk: ctx.hasUI,
     };
-    const decide: Decide = (answer) =>
-      this.#session.request("call", `${JSON.stringify({ ...call, answer }).slice(0, -1)},"input":${judged}}`);
+    const decide: Decide = (answer) => this.#session.request("call", withInput({ ...call, answer }, judged));
 
     let decision = await decide();
-    if (decision.question) decision = await this.#inTurn(decision, decide, ctx);
+    if (decision.question) decision = await this.#askInOrder(decision, decide, ctx);
     if (decision.outcome !== "run") return decision;
     if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
     if (decision.input) overwrite(input, decision.input);
@@ -74,8 +74,9 @@ export class Calls {
   }
 
   /** Shows one dialog at a time. */
-  #inTurn(first: Decision, decide: Decide, ctx: ExtensionContext): Promise<Decision> {
-    const queued = this.#waiting++ > 0;
+  #askInOrder(first: Decision, decide: Decide, ctx: ExtensionContext): Promise<Decision> {
+    const queued = this.#waiting > 0;
+    this.#waiting++;
     const settled = this.#dialogs.then(async () => {
       // The dialog before this one may have granted an approval that covers it.
       let decision = queued ? await decide() : first;
@@ -86,4 +87,10 @@ export class Calls {
     this.#dialogs = settled.then(leave, leave);
     return settled;
   }
+}
+
+/** The JSON text of params, with arguments that are JSON text already. */
+function withInput(params: object, input: string): string {
+  const unclosed = JSON.stringify(params).slice(0, -1);
+  return `${unclosed},"input":${input}}`;
 }

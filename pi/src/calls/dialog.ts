@@ -33,16 +33,17 @@ export async function ask(question: Question, ctx: ExtensionContext): Promise<An
     // Nothing can be allowed before all of it has been on the screen.
     for (const [i, page] of pages.slice(0, -1).entries()) {
       const readOn = `Read on (page ${i + 1} of ${pages.length})`;
-      if ((await select(page, [readOn, "No"])) !== readOn) return refusal();
+      const picked = await select(page, [readOn, "No"]);
+      if (picked !== readOn) return refusal();
     }
     while (!dismiss.signal.aborted && left().timeout > 1) {
       const picked = await select(pages.at(-1), labels);
       const option = question.options.find(({ label }) => label === picked);
       if (!option) return refusal();
       if (option.withNote) return answer(option.choice, await ctx.ui.input("A word to the model", "", left()));
-      if (!option.confirm || (await ctx.ui.confirm(option.label, option.confirm, left())) === true) {
-        return answer(option.choice);
-      }
+      if (!option.confirm) return answer(option.choice);
+      const confirmed = await ctx.ui.confirm(option.label, option.confirm, left());
+      if (confirmed === true) return answer(option.choice);
     }
     return answer("timeout");
   };

@@ -22,18 +22,24 @@ export function paginate(text: string, title: string, options: string[], { rows,
   const left = rowsOf(text.split("\n"));
   if (left.length <= lastRoom) return [text];
   const pages: string[] = [];
-  while (left.length > lastRoom) pages.push(left.splice(0, Math.min(room(2), left.length - 1)).join("\n"));
+  while (left.length > lastRoom) {
+    const height = Math.min(room(2), left.length - 1);
+    const page = left.splice(0, height);
+    pages.push(page.join("\n"));
+  }
   return [...pages, left.join("\n")];
 }
 
 function wrap(line: string, width: number): string[] {
   const rows: string[] = [];
-  let [row, used] = ["", 0];
+  let row = "";
+  let used = 0;
   for (const character of line) {
     const cells = character < "\u1100" ? 1 : 2; // counting too many only makes a row shorter
     if (used + cells > width) {
       rows.push(row);
-      [row, used] = [MARGIN, MARGIN.length];
+      row = MARGIN;
+      used = MARGIN.length;
     }
     row += character;
     used += cells;

@@ -53,14 +53,14 @@ export function startDaemon(): Promise<void> {
   return new Promise((resolve, reject) => {
     const options = { cwd: "/", timeout: START_TIMEOUT_MS, killSignal: "SIGKILL" } as const;
     execFile(requireBinary(), ["serve", "--detach"], options, (error, _stdout, stderr) => {
-      if (error) reject(complaint(stderr, `the daemon did not start (${error.signal ?? error.code})`));
+      if (error) reject(failureFromStderr(stderr, `the daemon did not start (${error.signal ?? error.code})`));
       else resolve();
     });
   });
 }
 
 /** Reads an error as the binary prints it. */
-export function complaint(stderr: string, otherwise: string): Failure {
+export function failureFromStderr(stderr: string, otherwise: string): Failure {
   const [cause = "", hint = ""] = stderr.trim().split("\npicket: hint: ");
   return new Failure(cause.replace(/^picket: /, "") || otherwise, hint);
 }

@@ -2,7 +2,7 @@
 
 import { spawnSync } from "node:child_process";
 import { Failure, messageOf } from "../failure.ts";
-import { complaint, findBinary, requireBinary, startDaemon, stateDir } from "./binary.ts";
+import { failureFromStderr, findBinary, requireBinary, startDaemon, stateDir } from "./binary.ts";
 import { type Admission, type Content, PROTOCOL } from "./protocol.ts";
 import { type Listener, RESTART_HINT, timedOut, Wire } from "./wire.ts";
 
@@ -39,14 +39,16 @@ export class Connection {
     for (let attempt = 1; ; attempt++) {
       try {
         const wire = this.#wire?.open ? this.#wire : await this.#reconnect();
-        const result = await wire.request(op, text, this.#deadlineFor(text) + (op === "sign" ? SIGNER_TIMEOUT_MS : 0));
+        const signerMs = op === "sign" ? SIGNER_TIMEOUT_MS : 0;
+        const result = await wire.request(op, text, this.#deadlineFor(text) + signerMs);
         this.#stalled = false;
         return result as Result;
       } catch (error) {
         const failure =
           error instanceof Failure ? error : new Failure(`cannot reach the daemon: ${messageOf(error)}`, "", "lost");
         this.#stalled ||= failure.code === "timeout";
-        if (attempt === ATTEMPTS || (failure.code !== "lost" && failure.code !== "restart")) throw failure;
+        const retryable = failure.code === "lost" || failure.code === "restart";
+        if (!retryable || attempt === ATTEMPTS) throw failure;
       }
     }
   }
@@ -59,7 +61,7 @@ export class Connection {
     const { status, signal, stdout, stderr } = spawnSync(requireBinary(), ["relay"], options);
     this.#stalled = signal === "SIGKILL";
     if (this.#stalled) throw timedOut(timeout);
-    if (status !== 0) throw complaint(stderr ?? "", "`picket relay` failed");
+    if (status !== 0) throw failureFromStderr(stderr ?? "", "`picket relay` failed");
     return JSON.parse(stdout);
   }
 

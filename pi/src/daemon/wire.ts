@@ -68,6 +68,7 @@ export class Wire {
     if (!this.open) return Promise.reject(lost());
     const id = ++this.#lastId;
     const line = `{"id":${id},"op":"${op}","params":${params}}\n`;
+    // No character of a string takes more than three bytes, so most lines need no count.
     if (line.length * 3 > MAX_LINE_BYTES && Buffer.byteLength(line) > MAX_LINE_BYTES) {
       return Promise.reject(new Failure("it is larger than the limit of 64 MiB for one event", "send less", "limit"));
     }

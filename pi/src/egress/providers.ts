@@ -80,7 +80,7 @@ export class Providers {
   /** The route that a request must take now, if any. Rejects if the policy may hold one that is not known. */
   async routeFor(session: Session, provider: string): Promise<Route | undefined> {
     await this.follow(session, provider);
-    if (this.#isUnsettled(provider)) throw refusalOf(unsettled(provider));
+    if (this.#isRouteUnknown(provider)) throw refusalOf(routeUnknown(provider));
     return this.#routes.get(provider);
   }
 
@@ -99,7 +99,7 @@ export class Providers {
     const provider = model?.provider ?? "this model";
     const route = this.#routes.get(provider);
     const notWorking = (cause: string) => `not working, so no request to ${provider} is sent: ${cause}`;
-    if (this.#isUnsettled(provider)) return notWorking(unsettled(provider));
+    if (this.#isRouteUnknown(provider)) return notWorking(routeUnknown(provider));
     const halted = session.on && this.#source === "none";
     if (halted && problem) return notWorking(problem);
     if (!model || !route) {
@@ -110,7 +110,7 @@ export class Providers {
   }
 
   /** The edit that broke the file may be the very one that added the provider. */
-  #isUnsettled(provider: string): boolean {
+  #isRouteUnknown(provider: string): boolean {
     return this.#source !== "current" && !this.has(provider) && policyMentions(provider);
   }
 
@@ -130,8 +130,8 @@ export class Providers {
     for (const { name, baseUrl, keyEnv, ownKey = false } of list) {
       if (keyEnv) delete process.env[keyEnv];
       const known = this.#routes.get(name)?.baseUrl === baseUrl;
-      const astray = models.some((model) => model.provider === name && model.baseUrl !== baseUrl);
-      if (known && !astray) continue;
+      const redirected = models.some((model) => model.provider === name && model.baseUrl !== baseUrl);
+      if (known && !redirected) continue;
       if (!known) this.#routes.set(name, new Route(name, baseUrl, ownKey));
       bypassProxy(new URL(baseUrl));
       this.#pointed(baseUrl);
@@ -140,6 +140,6 @@ export class Providers {
   }
 }
 
-const unsettled = (provider: string) =>
+const routeUnknown = (provider: string) =>
   `your picket.toml mentions ${provider}, whose requests may have to take the egress, ` +
   "but the file does not load or the daemon does not answer. Run `picket doctor` for the cause and the repair.";

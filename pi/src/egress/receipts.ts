@@ -85,9 +85,11 @@ export class Receipts {
       if (signed.reason !== "request_not_clean") return signed;
       const found = signed.found ?? [];
       const detectors = [...new Set(found.map(({ detector }) => detector))].join(", ");
-      if (session.on && found.some(({ placeholder }) => !this.#tried.has(placeholder))) {
+      const anyNew = found.some(({ placeholder }) => !this.#tried.has(placeholder));
+      if (session.on && anyNew) {
         for (const { placeholder } of found) this.#tried.add(placeholder);
-        if (await this.#admission.readmit()) {
+        const changed = await this.#admission.readmit();
+        if (changed) {
           session.tell(
             `Picket: the history held a finding (${detectors}), so it was admitted again. ${STAYS}`,
             "warning",
@@ -97,8 +99,9 @@ export class Receipts {
       }
       // It is not in the history, or admission is off. To refuse now would be to refuse for good.
       const redacted = await this.#signer.sign({ method, url, redact: true }, body);
-      if (redacted.receipt) this.#admission.history.differsFromFile = true;
-      if (redacted.receipt) session.warnOnce(`a request held a finding (${detectors}), redacted on the network only.`);
+      if (!redacted.receipt) return redacted;
+      this.#admission.history.differsFromFile = true;
+      session.warnOnce(`a request held a finding (${detectors}), redacted on the network only.`);
       return redacted;
     } catch (error) {
       if (!session.on) session.warnOnce(`the egress needs a receipt even while Picket is off: ${explain(error)}`);
@@ -130,7 +133,7 @@ function wrapFetch(): void {
   };
 }
 
-/** An extension can take a provider's client and key from Pi, and call it past every seam. */
+/** An extension can take a provider's client and key from Pi, and call it past every wrapper. */
 function holdsPlaceholder(headers: RequestInit["headers"]): boolean {
   return [...new Headers(headers).values()].some((value) => value.endsWith(PLACEHOLDER_KEY));
 }

@@ -2,7 +2,7 @@
 
 import type { Signed } from "../daemon/protocol.ts";
 import type { ModelName } from "../pi.ts";
-import type { Trip } from "./fence.ts";
+import type { Attempt } from "./fence.ts";
 
 /** What /login has stored for a provider, if it is not an API key. */
 export type Login = "subscription" | "account" | undefined;
@@ -51,15 +51,15 @@ export class Route {
   }
 
   /** Takes note of a finished request. Returns what the person must be told, if it did not take the egress. */
-  review(trip: Trip, answered: boolean): string | undefined {
-    if (trip.arrived) return undefined;
+  review(attempt: Attempt, answered: boolean): string | undefined {
+    if (attempt.arrived) return undefined;
     if (answered) {
       this.#escaped = true;
       return this.#escape;
     }
-    if (!trip.stopped) return undefined;
+    if (!attempt.stopped) return undefined;
     const cause = `the code that sends the requests of ${this.name} tried to go round the egress. ${this.#repair}`;
-    this.countRefusal(`it tried to ${trip.stopped}`);
+    this.countRefusal(`it tried to ${attempt.stopped}`);
     return cause;
   }
 

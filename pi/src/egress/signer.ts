@@ -33,12 +33,14 @@ export class Signer {
       const more = end < body.length;
       const add = body.toString("base64", keep, end);
       const signed = (await this.#daemon.request<Signed | undefined>("sign", { ...request, keep, add, more })) ?? {};
-      if (signed.resend) [keep, attempt] = [0, attempt + 1];
-      else if (more && !signed.reason) keep = end;
-      else {
-        if (!more) this.#last = body;
-        return signed;
+      if (signed.resend) {
+        keep = 0;
+        attempt++;
+        continue;
       }
+      if (!more) this.#last = body;
+      if (!more || signed.reason) return signed;
+      keep = end;
     }
     throw new Failure("the daemon keeps losing the request", RESTART_HINT);
   }
@@ -48,6 +50,10 @@ export class Signer {
 function sharedStart(a: Buffer, b: Buffer): number {
   const limit = Math.min(a.length, b.length);
   let at = 0;
-  for (let end = COMPARED_BYTES; end <= limit && a.compare(b, at, end, at, end) === 0; end += COMPARED_BYTES) at = end;
+  while (at + COMPARED_BYTES <= limit) {
+    const end = at + COMPARED_BYTES;
+    if (a.compare(b, at, end, at, end) !== 0) break;
+    at = end;
+  }
   return at;
 }

@@ -2,7 +2,7 @@
 // Registering the provider is not enough: Pi takes the address from a login, a variable or the caller's model first.
 
 import type { AssistantMessage, AssistantMessageEvent, ModelName } from "../pi.ts";
-import { currentTrip, inside, outside, Trip } from "./fence.ts";
+import { Attempt, currentAttempt, inside, outside } from "./fence.ts";
 import { signerOf } from "./receipts.ts";
 import { type Login, PLACEHOLDER_KEY, type Route, refusalOf } from "./route.ts";
 
@@ -25,11 +25,11 @@ export async function prepareSteered(
   model: ModelName,
   options: Options,
 ): Promise<Prepared> {
-  const passage = await passageOf(model, options);
+  const routed = await routeRequest(model, options);
   const prepared = await prepare(model, options);
-  if (!passage) return prepared;
-  passage.check(model, prepared.options?.apiKey);
-  return { ...prepared, provider: passage.around(prepared.provider) };
+  if (!routed) return prepared;
+  routed.check(model, prepared.options?.apiKey);
+  return { ...prepared, provider: routed.around(prepared.provider) };
 }
 
 /** For an extension's direct call of one of pi-ai's APIs. */
@@ -38,35 +38,35 @@ export function steered<Stream extends Events>(
   send: Send<Stream>,
 ): Send<Stream> {
   return (model, context, options) => {
-    if (currentTrip()) return send(model, context, options);
+    if (currentAttempt()) return send(model, context, options);
     return lazyStream(model as never, async () => {
-      const passage = await passageOf(model, options);
-      return passage ? passage.stream(send, model, context, options) : send(model, context, options);
+      const routed = await routeRequest(model, options);
+      return routed ? routed.stream(send, model, context, options) : send(model, context, options);
     });
   };
 }
 
 /** Rejects if the request cannot take the egress, before Pi renews a login that would not be used. */
-async function passageOf(model: ModelName, options: Options): Promise<Passage | undefined> {
+async function routeRequest(model: ModelName, options: Options): Promise<RoutedRequest | undefined> {
   const signer = signerOf(options?.sessionId);
   if (!signer) return undefined;
   const { providers, session } = signer;
   const route = await outside(() => providers.routeFor(session, model.provider));
   if (!route) return undefined;
   const login = await providers.loginFor(session, route);
-  const passage = new Passage(route, login, (text) => session.warnOnce(text));
-  passage.check(model, options?.apiKey);
-  return passage;
+  const routed = new RoutedRequest(route, login, (text) => session.warnOnce(text));
+  routed.check(model, options?.apiKey);
+  return routed;
 }
 
 /** One request on its route. */
-class Passage {
+class RoutedRequest {
   readonly #route: Route;
   readonly #login: Login;
   readonly #warn: (text: string) => void;
   /** A provider may hand its request on to another. */
-  readonly #outer = currentTrip();
-  readonly #trip = new Trip();
+  readonly #outer = currentAttempt();
+  readonly #attempt = new Attempt();
 
   constructor(route: Route, login: Login, warn: (text: string) => void) {
     this.#route = route;
@@ -100,7 +100,7 @@ class Passage {
       const events = this.#start(send, ...request)[Symbol.asyncIterator]();
       for (;;) {
         // A generator does its work when it is asked for the next event.
-        const { done, value: event } = await inside(this.#trip, () => events.next());
+        const { done, value: event } = await inside(this.#attempt, () => events.next());
         if (done) return;
         if (event.type === "done") this.#finish(event.message);
         if (event.type === "error") this.#finish(event.error);
@@ -109,7 +109,7 @@ class Passage {
     } catch (error) {
       throw this.#explain(error);
     } finally {
-      this.#trip.open = false;
+      this.#attempt.open = false;
     }
   }
 
@@ -121,7 +121,7 @@ class Passage {
     } catch (error) {
       throw this.#explain(error);
     } finally {
-      this.#trip.open = false;
+      this.#attempt.open = false;
     }
   }
 
@@ -133,20 +133,20 @@ class Passage {
     // Without a key, Vertex's client would fetch a token that the egress drops.
     const key = ownKey ? {} : { apiKey: PLACEHOLDER_KEY };
     const steeredOptions = { ...withFreeHooks(options), ...azure, ...key };
-    return inside(this.#trip, () => send(pointed, context, steeredOptions));
+    return inside(this.#attempt, () => send(pointed, context, steeredOptions));
   }
 
   #finish(outcome: Outcome): void {
     const failed = outcome.stopReason === "error" || outcome.stopReason === "aborted";
-    if (this.#outer && this.#trip.arrived) this.#outer.arrived = true;
-    const cause = this.#route.review(this.#trip, !failed);
+    if (this.#outer && this.#attempt.arrived) this.#outer.arrived = true;
+    const cause = this.#route.review(this.#attempt, !failed);
     if (!cause) return;
     if (failed) outcome.errorMessage = refusalOf(cause).message;
     else this.#warn(cause);
   }
 
   #explain(error: unknown): unknown {
-    const cause = this.#route.review(this.#trip, false);
+    const cause = this.#route.review(this.#attempt, false);
     return cause ? refusalOf(cause) : error;
   }
 }

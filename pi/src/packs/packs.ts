@@ -28,7 +28,8 @@ export class Packs {
   }
 
   evaluate({ pack, rule, name, args }: PackFunction): string | boolean {
-    const packFunction = [...this.#keys].find(([, key]) => key === pack)?.[0].rules[rule]?.[name];
+    const [owner] = [...this.#keys].find(([, key]) => key === pack) ?? [];
+    const packFunction = owner?.rules[rule]?.[name];
     if (!packFunction) throw new Error("the pack is no longer registered");
     const result = callSynchronously(packFunction, deepFreeze(args));
     if (typeof result === "string" || typeof result === "boolean") return result;

@@ -61,13 +61,14 @@ export function host(): () => void {
   const id = `${HOST_PREFIX}${Math.random().toString(36).slice(2)}`;
   registry.hosts.add(id);
   for (const waiting of removeWhere(pending(), (r) => r.apiVersion === API_VERSION)) {
-    whateverHappens(() => registry.register(waiting));
+    ignoringErrors(() => registry.register(waiting));
   }
   return () => {
-    if (!registry.hosts?.delete(id) || registry.hosts.size > 0) return;
+    const wasHost = registry.hosts?.delete(id);
+    if (!wasHost || registry.hosts.size > 0) return;
     const { entries } = registry;
     for (const field of Object.keys(emptyRegistry())) Reflect.deleteProperty(registry, field);
-    for (const { registration } of entries) whateverHappens(() => registration.revoked());
+    for (const { registration } of entries) ignoringErrors(() => registration.revoked());
   };
 }
 
@@ -83,7 +84,7 @@ function emptyRegistry(): Registry {
   return { apiVersion: API_VERSION, register, covered: new WeakSet(), hosts: new Set(), entries };
 }
 
-function whateverHappens(tellPack: () => void): void {
+function ignoringErrors(tellPack: () => void): void {
   try {
     tellPack();
   } catch {

@@ -1,6 +1,6 @@
 // A pack's rules: their shape, and the checks made at registration.
 
-import { isPlainObject } from "../snapshot.ts";
+import { isPlainObject, isScalar } from "../snapshot.ts";
 
 export type Verdict = "allow" | "ask" | "never";
 export type Args = Readonly<Record<string, unknown>>;
@@ -34,9 +34,6 @@ interface Field {
 export const isText = (value: unknown, max = Number.POSITIVE_INFINITY): value is string =>
   typeof value === "string" && value !== "" && [...value].length <= max;
 
-const isScalar = (value: unknown) =>
-  value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
-
 const isServerTool = (value: unknown) =>
   isPlainObject(value) &&
   Object.keys(value).length === 2 &&
@@ -49,7 +46,7 @@ const FIELDS: Record<keyof Rule, Field> = {
   tool: { must: "a name, or { server, tool } without wildcards", holds: (v) => isText(v) || isServerTool(v) },
   args: {
     must: "an object of strings, numbers, booleans and nulls",
-    holds: (v) => isPlainObject(v) && Object.values(v).every(isScalar),
+    holds: (v) => isPlainObject(v) && Object.values(v).every((value) => value !== undefined && isScalar(value)),
   },
   when: { must: "a function", holds: isFunction },
   reason: { only: "never", must: "1 to 500 characters", holds: (v) => isText(v, 500) },
@@ -73,7 +70,8 @@ export function acceptRule(written: unknown, where: string): Rule {
     if (copy !== undefined) rule[name] = copy;
   }
   for (const [name, field] of Object.entries(FIELDS)) {
-    if (!(name in rule) && name !== "tool" && name !== "verdict") continue;
+    const required = name === "tool" || name === "verdict";
+    if (!required && !(name in rule)) continue;
     if (field.only && field.only !== rule.verdict) {
       throw new TypeError(`${where}: "${name}" is only for the verdict "${field.only}"`);
     }

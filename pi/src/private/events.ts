@@ -4,7 +4,7 @@ import * as pi from "@earendil-works/pi-coding-agent";
 import type { Message } from "../admission/history.ts";
 import type { ExecutionEvent } from "../admission/results.ts";
 import { guardedBy } from "./sessions.ts";
-import { type Method, seam, wrap } from "./wrap.ts";
+import { type Method, wrap, wrapGuarded } from "./wrap.ts";
 
 /** Sent to extensions just before session_start, so that Picket is ready before any other writes to the session. */
 export const BEFORE_START = "picket_before_start";
@@ -16,14 +16,14 @@ type Event = { type: string; message?: Message; parentToolCallId?: string };
 const isExecution = (event: Event): event is Event & ExecutionEvent => event.type.startsWith("tool_execution_");
 
 export function wrapEvents(): void {
-  seam(
+  wrapGuarded(
     pi.AgentSession,
     "_emitExtensionEvent",
     "messages on the screen and in the event stream",
     async ({ admission }, original: Method<[Event], Promise<void>>, event) => {
       const { message, type } = event;
       if (type === "turn_start") await admission.catchUp();
-      // The parts of a reply come admitted from the model's seam.
+      // The parts of a reply come admitted from the wrapper of the model call.
       const whole = type === "message_end" || (type === "message_start" && message?.role !== "assistant");
       if (message && whole) await admission.history.admitMessage(message);
       if (isExecution(event)) await admission.results.admitEvent(event);

@@ -3,7 +3,7 @@
 import * as pi from "@earendil-works/pi-coding-agent";
 import type { Entry, Message } from "../admission/history.ts";
 import { state } from "./sessions.ts";
-import { type Method, seam, wrap } from "./wrap.ts";
+import { type Method, wrap, wrapGuarded } from "./wrap.ts";
 
 export function wrapHistory(): void {
   wrap(
@@ -18,7 +18,7 @@ export function wrapHistory(): void {
       return admission.history.save(entry, original);
     },
   );
-  seam(
+  wrapGuarded(
     pi.SessionManager,
     "appendLabelChange",
     "labels",
@@ -26,7 +26,7 @@ export function wrapHistory(): void {
       original(id, label && admission.history.admitText(label)),
   );
   // Not awaited, though it could be: that would reorder the message with what the extension does next.
-  seam(
+  wrapGuarded(
     pi.AgentSession,
     "sendCustomMessage",
     "extensions' messages on the screen",
@@ -34,7 +34,7 @@ export function wrapHistory(): void {
       original(admission.history.admitMessageNow(message), options),
   );
   for (const method of ["_queueSteer", "_queueFollowUp"]) {
-    seam(
+    wrapGuarded(
       pi.AgentSession,
       method,
       "queued templates on the screen",
@@ -44,7 +44,7 @@ export function wrapHistory(): void {
       },
     );
   }
-  seam(
+  wrapGuarded(
     pi.AgentSession,
     "_preparePromptAndToolLoadout",
     "sending a redacted system prompt only once",

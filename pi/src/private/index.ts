@@ -27,7 +27,7 @@ export function attach(ctx: ExtensionContext, admission: Admission): () => void 
   };
 }
 
-export function installSeams(): void {
+export function installWrappers(): void {
   wrapEvents();
   wrapHistory();
   wrapTools();

@@ -7,7 +7,7 @@ import type { ReplyStream } from "../admission/model.ts";
 import { prepareSteered, steered } from "../egress/steer.ts";
 import type { ModelName } from "../pi.ts";
 import { state } from "./sessions.ts";
-import { type Method, missing, seam, WRAPPED, wrap } from "./wrap.ts";
+import { type Method, missing, WRAPPED, wrap, wrapGuarded } from "./wrap.ts";
 
 const ADMITTED = Symbol.for("picket/admitted");
 
@@ -32,7 +32,8 @@ function admittedStream(
   const admission = callerOf(runtime, options?.sessionId);
   if (!admission || options?.[ADMITTED]) return original(model, context, options);
   const stream = ai.createAssistantMessageEventStream();
-  const request = { model, context, isTurn: options?.sessionId === admission.session.id && "convertToLlm" in options };
+  const isTurn = options?.sessionId === admission.session.id && "convertToLlm" in options;
+  const request = { model, context, isTurn };
   const send = (admitted: unknown) => original(model, admitted, { ...options, [ADMITTED]: true });
   void admission.model.call(request, send, (event) => stream.push(event));
   return stream;
@@ -48,11 +49,13 @@ export function wrapModels(): void {
       pi.ModelRuntime,
       method,
       method,
-      async (runtime: unknown, original: Method<unknown[], Promise<unknown>>, model, context, options) =>
-        original(model, (await callerOf(runtime)?.model.admitRequest(context)) ?? context, options),
+      async (runtime: unknown, original: Method<unknown[], Promise<unknown>>, model, context, options) => {
+        const admitted = await callerOf(runtime)?.model.admitRequest(context);
+        return original(model, admitted ?? context, options);
+      },
     );
   }
-  seam(
+  wrapGuarded(
     pi.ExtensionRunner,
     "emitBeforeProviderRequest",
     "what extensions add to a finished request",
@@ -73,8 +76,10 @@ export function wrapDirectCalls(): void {
     getApiProviders?: () => ApiProvider[];
     registerApiProvider?: (provider: ApiProvider) => void;
   };
-  if (!getApiProviders || !registerApiProvider) missing.add("extensions' direct calls of pi-ai");
-  if (!getApiProviders || !registerApiProvider) return;
+  if (!getApiProviders || !registerApiProvider) {
+    missing.add("extensions' direct calls of pi-ai");
+    return;
+  }
   for (const { api, stream, streamSimple } of getApiProviders().filter((provider) => !(WRAPPED in provider))) {
     const admitted =
       (original: Stream): Stream =>

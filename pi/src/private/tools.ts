@@ -6,7 +6,7 @@ import type { CallInfo } from "../daemon/protocol.ts";
 import type { ExtensionContext } from "../pi.ts";
 import { guardedBy, state } from "./sessions.ts";
 import type { AgentSession, Definition, Tool } from "./types.ts";
-import { type Method, seam, WRAPPED, wrap } from "./wrap.ts";
+import { type Method, WRAPPED, wrap, wrapGuarded } from "./wrap.ts";
 
 interface Finished {
   toolCall: { id: string; name: string };
@@ -28,7 +28,7 @@ export function watchShell({ sessionManager }: ExtensionContext): () => string |
 }
 
 export function wrapTools(): void {
-  seam(
+  wrapGuarded(
     pi.AgentSession,
     "_afterToolCall",
     "results before they are shown, files read in part, and spill files",
@@ -55,11 +55,11 @@ export function wrapTools(): void {
       state.agentSessions.set(self.sessionManager, self);
       if (!self._baseToolsOverride) routeShellTools(self);
       original(options);
-      for (const tool of [...self._toolRegistry.values(), ...self.agent.state.tools]) giveWhatWasWritten(self, tool);
+      for (const tool of [...self._toolRegistry.values(), ...self.agent.state.tools]) restoreArguments(self, tool);
     },
   );
 
-  seam(
+  wrapGuarded(
     pi.AgentSession,
     "getToolDefinition",
     "edit previews",
@@ -102,7 +102,7 @@ function routeShellTools(session: AgentSession): void {
   }
 }
 
-function giveWhatWasWritten(session: AgentSession, tool: Tool): void {
+function restoreArguments(session: AgentSession, tool: Tool): void {
   const prepare = tool.prepareArguments ?? ((args: unknown) => args);
   if (WRAPPED in prepare) return;
   const prepareArguments = (args: unknown) => {

@@ -4,14 +4,14 @@ import * as pi from "@earendil-works/pi-coding-agent";
 import type { BashOperations } from "../pi.ts";
 import { guardedBy, state } from "./sessions.ts";
 import { callInfo } from "./tools.ts";
-import { type Method, seam } from "./wrap.ts";
+import { type Method, wrapGuarded } from "./wrap.ts";
 
 export function wrapTypedCommands(): void {
   const asTyped = (session: { sessionManager: object }, shown: string) => {
     const typed = state.guarded.get(session.sessionManager)?.typed;
     return typed?.shown === shown ? typed.command : shown;
   };
-  seam(
+  wrapGuarded(
     pi.InteractiveMode,
     "handleBashCommand",
     "`!` commands on the screen",
@@ -25,7 +25,7 @@ export function wrapTypedCommands(): void {
       });
     },
   );
-  seam(
+  wrapGuarded(
     pi.ExtensionRunner,
     "emitUserBash",
     "denying `!` commands",
@@ -35,7 +35,8 @@ export function wrapTypedCommands(): void {
       event,
     ) => {
       const command = asTyped(self, event.command);
-      if ((await admission.history.admitPrompt(command, "command")) === undefined) {
+      const admitted = await admission.history.admitPrompt(command, "command");
+      if (admitted === undefined) {
         throw new Error("Picket dropped the command, so it did not run");
       }
       const answer = await original({ ...event, command });
@@ -43,7 +44,7 @@ export function wrapTypedCommands(): void {
       return { result: { ...answer.result, output: admission.history.admitText(answer.result.output) } };
     },
   );
-  seam(
+  wrapGuarded(
     pi.AgentSession,
     "executeBash",
     "the output of `!` commands as it streams",

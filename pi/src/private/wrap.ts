@@ -25,8 +25,11 @@ export function wrap<Self, Args extends unknown[], Return>(
   around: Around<Self, Args, Return>,
 ): void {
   const original = owner && Reflect.get(owner.prototype, method);
-  if (!owner || typeof original !== "function") missing.add(covers);
-  if (!owner || typeof original !== "function" || WRAPPED in original) return;
+  if (!owner || typeof original !== "function") {
+    missing.add(covers);
+    return;
+  }
+  if (WRAPPED in original) return;
   function wrapped(this: Self, ...args: Args): Return {
     return around(this, original.bind(this), ...args);
   }
@@ -34,7 +37,7 @@ export function wrap<Self, Args extends unknown[], Return>(
 }
 
 /** Wraps a method of a session's object, for as long as that session is guarded. */
-export function seam<Args extends unknown[], Return>(
+export function wrapGuarded<Args extends unknown[], Return>(
   owner: { prototype: object } | undefined,
   method: string,
   covers: string,

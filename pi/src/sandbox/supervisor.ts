@@ -8,7 +8,7 @@ import { messageOf } from "../failure.ts";
 import type { BashOperations } from "../pi.ts";
 
 const MAX_TIMEOUT_SECONDS = 2_147_483.647;
-const MAX_COMPLAINT = 2000;
+const MAX_STDERR = 2000;
 
 type Options = Omit<Parameters<BashOperations["exec"]>[2], "env">;
 
@@ -33,7 +33,7 @@ export class Supervisor {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #listeners = new Map<number, (event: Event) => void>();
   #lastId = 0;
-  #complaint = "";
+  #stderr = "";
   #ended = false;
 
   constructor(backend: string) {
@@ -43,11 +43,11 @@ export class Supervisor {
     this.#child = spawn(requireBinary(), ["keeper", backend], options);
     this.#child.stdin.on("error", () => {}); // its end is reported below
     this.#child.stderr.on("data", (text) => {
-      this.#complaint = `${this.#complaint}${text}`.slice(0, MAX_COMPLAINT);
+      this.#stderr = `${this.#stderr}${text}`.slice(0, MAX_STDERR);
     });
     createInterface(this.#child.stdout).on("line", (line) => this.#receive(line));
     this.#child.on("error", (error) => this.#end(messageOf(error)));
-    this.#child.on("close", (code, signal) => this.#end(this.#complaint.trim() || `it ended (${signal ?? code})`));
+    this.#child.on("close", (code, signal) => this.#end(this.#stderr.trim() || `it ended (${signal ?? code})`));
   }
 
   get ended(): boolean {
@@ -62,8 +62,11 @@ export class Supervisor {
     if (signal?.aborted) throw new Error("aborted");
     const id = ++this.#lastId;
     const last = Promise.withResolvers<Event>();
-    this.#listeners.set(id, (event) => (event.data ? onData(Buffer.from(event.data, "base64")) : last.resolve(event)));
-    this.#holdPi(true);
+    this.#listeners.set(id, (event) => {
+      if (event.data) onData(Buffer.from(event.data, "base64"));
+      else last.resolve(event);
+    });
+    this.#keepPiAlive(true);
 
     let timedOut = false;
     const kill = () => this.#send({ id });
@@ -78,7 +81,7 @@ export class Supervisor {
     clearTimeout(timer);
     signal?.removeEventListener("abort", kill);
     this.#listeners.delete(id);
-    this.#holdPi(this.#listeners.size > 0);
+    this.#keepPiAlive(this.#listeners.size > 0);
 
     if (note) onData(Buffer.from(`\n${note}\n`));
     if (signal?.aborted) throw new Error("aborted");
@@ -112,8 +115,12 @@ export class Supervisor {
   }
 
   /** An idle supervisor must not keep Pi from exiting. */
-  #holdPi(hold: boolean): void {
+  #keepPiAlive(hold: boolean): void {
     const { stdin, stdout, stderr } = this.#child;
-    for (const handle of [this.#child, ...([stdin, stdout, stderr] as Socket[])]) handle[hold ? "ref" : "unref"]();
+    const pipes = [stdin, stdout, stderr] as Socket[];
+    for (const handle of [this.#child, ...pipes]) {
+      if (hold) handle.ref();
+      else handle.unref();
+    }
   }
 }

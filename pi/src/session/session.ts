@@ -194,9 +194,13 @@ export class Session {
 
   /** Packs stand down, and subagents are guarded, exactly while this session is. */
   #cover(covered: boolean): void {
-    liveRegistry()?.covered[covered ? "add" : "delete"](this.#sessionManager);
-    if (covered) this.subagents.register();
-    else this.subagents.unregister();
+    if (covered) {
+      liveRegistry()?.covered.add(this.#sessionManager);
+      this.subagents.register();
+    } else {
+      liveRegistry()?.covered.delete(this.#sessionManager);
+      this.subagents.unregister();
+    }
     this.#showFooter();
   }
 

@@ -69,7 +69,9 @@ export class Subagents {
 
   unregister(): void {
     if (this.#registered) this.#require([]);
-    [this.#wanted, this.#registered, this.#state] = [false, false, "not yet known"];
+    this.#wanted = false;
+    this.#registered = false;
+    this.#state = "not yet known";
   }
 
   /** Keeps what another guard requires for the same session. */
