@@ -2364,15 +2364,25 @@ function hasPolicy() {
     return true;
   }
 }
+function readPolicy() {
+  try {
+    return readFileSync2(policyFile(), "utf8");
+  } catch {
+    return void 0;
+  }
+}
 function policyMentions(provider = "") {
   if (!hasPolicy()) return false;
-  try {
-    const text = readFileSync2(policyFile(), "utf8").replaceAll("\0", "");
-    const withoutComments = text.replace(/^\s*#.*/gm, "");
-    return withoutComments.split(/[^\w.~-]+/).includes(provider);
-  } catch {
-    return true;
-  }
+  const policy = readPolicy();
+  if (policy === void 0) return true;
+  const words = withoutComments(policy).split(/[^\w.~-]+/);
+  return words.includes(provider);
+}
+function lacksProviders(policy) {
+  return policy !== void 0 && !/provider|upstream|key_(env|file|command)/i.test(withoutComments(policy));
+}
+function withoutComments(policy) {
+  return policy.replaceAll("\0", "").replace(/^\s*#.*/gm, "");
 }
 
 // src/egress/proxy.ts
@@ -2472,6 +2482,9 @@ var Providers = class {
   #routes = /* @__PURE__ */ new Map();
   /** The version of the policy that the daemon's latest answer came from. */
   #source = "none";
+  /** The text of a policy in which the daemon found no provider. While the file holds it, there is nothing to ask. */
+  #policyWithoutProviders;
+  #firstAnswer = Promise.resolve();
   constructor(pi7, loginOf2, pointed) {
     this.#pi = pi7;
     this.#loginOf = loginOf2;
@@ -2483,37 +2496,23 @@ var Providers = class {
   routeAt(url) {
     return [...this.#routes.values()].find(({ baseUrl }) => url.startsWith(`${baseUrl}/`));
   }
-  /** For before there is a session. A failure is left to {@link follow}, which can tell the person. */
+  /** For before Pi chooses its model, which waits for the daemon only if the policy looks as if it has a provider. */
   async start() {
     if (!hasPolicy()) return;
-    const dial = () => Wire.dial(stateDir(), { brief() {
-    }, evaluate() {
-    } });
-    try {
-      const wire = await dial().catch(() => startDaemon().then(dial));
-      const close = () => wire.close(new Failure("the providers are known", ""));
-      this.#point(await wire.request("providers", "{}", START_TIMEOUT_MS2).finally(close));
-    } catch {
-    }
+    const policy = readPolicy();
+    this.#firstAnswer = this.#askWithoutSession(policy);
+    if (!lacksProviders(policy)) await this.#firstAnswer;
   }
-  /** Takes up edits to the policy. Resolves to what keeps the egress from working, if anything does. */
+  /** Resolves once the keys that the policy names have left the environment, or the daemon has failed to say. */
+  started() {
+    return this.#firstAnswer;
+  }
+  /** Takes up edits to the policy. */
   async follow(session, provider = session.ctx.model?.provider) {
-    const mayNeedEgress = session.on ? hasPolicy() : policyMentions(provider);
-    if (this.#routes.size === 0 && !mayNeedEgress) return void 0;
-    try {
-      const providers = await session.request("providers");
-      const models = session.ctx.modelRegistry.getAll();
-      this.#point(providers, models);
-      for (const { name } of providers.list ?? []) {
-        if (models.some((model) => model.provider === name)) continue;
-        session.warnOnce(`Pi has no provider "${name}", so that [[provider]] guards nothing. ${NAME_HINT}`);
-      }
-      if (providers.list && providers.problem) session.warnOnce(providers.problem);
-      return providers.problem;
-    } catch (error) {
-      this.#source = "none";
-      return explain(error);
-    }
+    await this.#firstAnswer;
+    const known = this.#policyWithoutProviders;
+    if (known !== void 0 && known === readPolicy()) return;
+    await this.#ask(session, provider);
   }
   /** The route that a request must take now, if any. Rejects if the policy may hold one that is not known. */
   async routeFor(session, provider) {
@@ -2530,7 +2529,7 @@ var Providers = class {
   }
   /** For /picket. */
   async describe(session) {
-    const problem = await this.follow(session);
+    const problem = await this.#ask(session, session.ctx.model?.provider);
     const { model } = session.ctx;
     const provider = model?.provider ?? "this model";
     const route = this.#routes.get(provider);
@@ -2543,6 +2542,47 @@ var Providers = class {
     }
     const obstacle = problem ?? route.obstacle(model, await this.loginFor(session, route));
     return obstacle ? notWorking(obstacle) : route.describe();
+  }
+  /** A failure is left to {@link follow}, which can tell the person. */
+  async #askWithoutSession(policy) {
+    const dial = () => Wire.dial(stateDir(), { brief() {
+    }, evaluate() {
+    } });
+    try {
+      const wire = await dial().catch(() => startDaemon().then(dial));
+      const close = () => wire.close(new Failure("the providers are known", ""));
+      const providers = await wire.request("providers", "{}", START_TIMEOUT_MS2).finally(close);
+      this.#point(providers);
+      this.#remember(policy, providers);
+    } catch {
+    }
+  }
+  /** Resolves to what keeps the egress from working, if anything does. */
+  async #ask(session, provider) {
+    const mayNeedEgress = session.on ? hasPolicy() : policyMentions(provider);
+    if (this.#routes.size === 0 && !mayNeedEgress) return void 0;
+    const policy = readPolicy();
+    try {
+      const providers = await session.request("providers");
+      const models = session.ctx.modelRegistry.getAll();
+      this.#point(providers, models);
+      this.#remember(policy, providers);
+      for (const { name } of providers.list ?? []) {
+        if (models.some((model) => model.provider === name)) continue;
+        session.warnOnce(`Pi has no provider "${name}", so that [[provider]] guards nothing. ${NAME_HINT}`);
+      }
+      if (providers.list && providers.problem) session.warnOnce(providers.problem);
+      return providers.problem;
+    } catch (error) {
+      this.#source = "none";
+      this.#policyWithoutProviders = void 0;
+      return explain(error);
+    }
+  }
+  /** The text must agree with the answer, since the daemon may have read the file halfway through a save. */
+  #remember(policy, { list, lastGood, problem }) {
+    const foundNone = list?.length === 0 && !lastGood && !problem;
+    this.#policyWithoutProviders = foundNone && lacksProviders(policy) ? policy : void 0;
   }
   /** The edit that broke the file may be the very one that added the provider. */
   #isRouteUnknown(provider) {
@@ -3285,6 +3325,7 @@ async function picket(pi7) {
   pi7.on(BEFORE_START, (_event, ctx) => {
     wrappersFire = true;
     gatesOf(ctx);
+    return providers.started();
   });
   pi7.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
   pi7.on("session_start", followProviders);

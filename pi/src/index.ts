@@ -102,6 +102,8 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
   pi.on(BEFORE_START as "session_start", (_event, ctx) => {
     wrappersFire = true;
     gatesOf(ctx);
+    // Other extensions start programs at session_start, which must not inherit a provider's key.
+    return providers.started();
   });
   pi.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
   pi.on("session_start", followProviders);

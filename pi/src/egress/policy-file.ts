@@ -20,15 +20,30 @@ export function hasPolicy(): boolean {
   }
 }
 
+/** Undefined if the file cannot be read. */
+export function readPolicy(): string | undefined {
+  try {
+    return readFileSync(policyFile(), "utf8");
+  } catch {
+    return undefined;
+  }
+}
+
 /** For when the daemon cannot say what the policy names. A file that cannot be read may name anything. */
 export function policyMentions(provider = ""): boolean {
   if (!hasPolicy()) return false;
-  try {
-    // Without its zero bytes, a file that was saved as UTF-16 shows its words too.
-    const text = readFileSync(policyFile(), "utf8").replaceAll("\0", "");
-    const withoutComments = text.replace(/^\s*#.*/gm, "");
-    return withoutComments.split(/[^\w.~-]+/).includes(provider);
-  } catch {
-    return true;
-  }
+  const policy = readPolicy();
+  if (policy === undefined) return true;
+  const words = withoutComments(policy).split(/[^\w.~-]+/);
+  return words.includes(provider);
+}
+
+/** Whether the text has none of the words of a [[provider]] table. One mistyped word leaves the others. */
+export function lacksProviders(policy: string | undefined): boolean {
+  return policy !== undefined && !/provider|upstream|key_(env|file|command)/i.test(withoutComments(policy));
+}
+
+function withoutComments(policy: string): string {
+  // Without its zero bytes, a file that was saved as UTF-16 shows its words too.
+  return policy.replaceAll("\0", "").replace(/^\s*#.*/gm, "");
 }

@@ -6,7 +6,7 @@ import { Wire } from "../daemon/wire.ts";
 import { explain, Failure } from "../failure.ts";
 import type { ExtensionAPI, ExtensionContext } from "../pi.ts";
 import type { Session } from "../session/session.ts";
-import { hasPolicy, policyMentions } from "./policy-file.ts";
+import { hasPolicy, lacksProviders, policyMentions, readPolicy } from "./policy-file.ts";
 import { bypassProxy } from "./proxy.ts";
 import { type Login, PLACEHOLDER_KEY, Route, refusalOf } from "./route.ts";
 
@@ -27,6 +27,9 @@ export class Providers {
   readonly #routes = new Map<string, Route>();
   /** The version of the policy that the daemon's latest answer came from. */
   #source: "current" | "last good" | "none" = "none";
+  /** The text of a policy in which the daemon found no provider. While the file holds it, there is nothing to ask. */
+  #policyWithoutProviders: string | undefined;
+  #firstAnswer: Promise<void> = Promise.resolve();
 
   constructor(pi: ExtensionAPI, loginOf: LoginOf, pointed: (baseUrl: string) => void) {
     this.#pi = pi;
@@ -42,39 +45,25 @@ export class Providers {
     return [...this.#routes.values()].find(({ baseUrl }) => url.startsWith(`${baseUrl}/`));
   }
 
-  /** For before there is a session. A failure is left to {@link follow}, which can tell the person. */
+  /** For before Pi chooses its model, which waits for the daemon only if the policy looks as if it has a provider. */
   async start(): Promise<void> {
     if (!hasPolicy()) return;
-    const dial = () => Wire.dial(stateDir(), { brief() {}, evaluate() {} });
-    try {
-      const wire = await dial().catch(() => startDaemon().then(dial));
-      const close = () => wire.close(new Failure("the providers are known", ""));
-      this.#point((await wire.request("providers", "{}", START_TIMEOUT_MS).finally(close)) as ProviderList);
-    } catch {
-      // Each request asks again.
-    }
+    const policy = readPolicy();
+    this.#firstAnswer = this.#askWithoutSession(policy);
+    if (!lacksProviders(policy)) await this.#firstAnswer;
   }
 
-  /** Takes up edits to the policy. Resolves to what keeps the egress from working, if anything does. */
-  async follow(session: Session, provider = session.ctx.model?.provider): Promise<string | undefined> {
-    // While Picket is off, only a request that may need the egress waits for the daemon.
-    const mayNeedEgress = session.on ? hasPolicy() : policyMentions(provider);
-    if (this.#routes.size === 0 && !mayNeedEgress) return undefined;
-    try {
-      const providers = await session.request<ProviderList>("providers");
-      const models = session.ctx.modelRegistry.getAll();
-      this.#point(providers, models);
-      for (const { name } of providers.list ?? []) {
-        if (models.some((model) => model.provider === name)) continue;
-        session.warnOnce(`Pi has no provider "${name}", so that [[provider]] guards nothing. ${NAME_HINT}`);
-      }
-      // Without a list, the problem is a broken file, of which the session has told.
-      if (providers.list && providers.problem) session.warnOnce(providers.problem);
-      return providers.problem;
-    } catch (error) {
-      this.#source = "none";
-      return explain(error);
-    }
+  /** Resolves once the keys that the policy names have left the environment, or the daemon has failed to say. */
+  started(): Promise<void> {
+    return this.#firstAnswer;
+  }
+
+  /** Takes up edits to the policy. */
+  async follow(session: Session, provider = session.ctx.model?.provider): Promise<void> {
+    await this.#firstAnswer;
+    const known = this.#policyWithoutProviders;
+    if (known !== undefined && known === readPolicy()) return;
+    await this.#ask(session, provider);
   }
 
   /** The route that a request must take now, if any. Rejects if the policy may hold one that is not known. */
@@ -94,7 +83,7 @@ export class Providers {
 
   /** For /picket. */
   async describe(session: Session): Promise<string> {
-    const problem = await this.follow(session);
+    const problem = await this.#ask(session, session.ctx.model?.provider);
     const { model } = session.ctx;
     const provider = model?.provider ?? "this model";
     const route = this.#routes.get(provider);
@@ -107,6 +96,51 @@ export class Providers {
     }
     const obstacle = problem ?? route.obstacle(model, await this.loginFor(session, route));
     return obstacle ? notWorking(obstacle) : route.describe();
+  }
+
+  /** A failure is left to {@link follow}, which can tell the person. */
+  async #askWithoutSession(policy: string | undefined): Promise<void> {
+    const dial = () => Wire.dial(stateDir(), { brief() {}, evaluate() {} });
+    try {
+      const wire = await dial().catch(() => startDaemon().then(dial));
+      const close = () => wire.close(new Failure("the providers are known", ""));
+      const providers = (await wire.request("providers", "{}", START_TIMEOUT_MS).finally(close)) as ProviderList;
+      this.#point(providers);
+      this.#remember(policy, providers);
+    } catch {
+      // Each request asks again.
+    }
+  }
+
+  /** Resolves to what keeps the egress from working, if anything does. */
+  async #ask(session: Session, provider: string | undefined): Promise<string | undefined> {
+    // While Picket is off, only a request that may need the egress waits for the daemon.
+    const mayNeedEgress = session.on ? hasPolicy() : policyMentions(provider);
+    if (this.#routes.size === 0 && !mayNeedEgress) return undefined;
+    const policy = readPolicy();
+    try {
+      const providers = await session.request<ProviderList>("providers");
+      const models = session.ctx.modelRegistry.getAll();
+      this.#point(providers, models);
+      this.#remember(policy, providers);
+      for (const { name } of providers.list ?? []) {
+        if (models.some((model) => model.provider === name)) continue;
+        session.warnOnce(`Pi has no provider "${name}", so that [[provider]] guards nothing. ${NAME_HINT}`);
+      }
+      // Without a list, the problem is a broken file, of which the session has told.
+      if (providers.list && providers.problem) session.warnOnce(providers.problem);
+      return providers.problem;
+    } catch (error) {
+      this.#source = "none";
+      this.#policyWithoutProviders = undefined;
+      return explain(error);
+    }
+  }
+
+  /** The text must agree with the answer, since the daemon may have read the file halfway through a save. */
+  #remember(policy: string | undefined, { list, lastGood, problem }: ProviderList): void {
+    const foundNone = list?.length === 0 && !lastGood && !problem;
+    this.#policyWithoutProviders = foundNone && lacksProviders(policy) ? policy : undefined;
   }
 
   /** The edit that broke the file may be the very one that added the provider. */
