@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/base/home"
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/table"
 )
 
 // Version is the release that this source belongs to.
@@ -33,6 +35,7 @@ const (
 
 // Main runs the command that args name, and returns its exit status.
 func Main(args []string) int {
+	handoff.RunShim(table.Programs)
 	root := Command()
 	if filepath.Base(args[0]) == "appa" {
 		args = slices.Insert(slices.Clone(args), 1, "appa")

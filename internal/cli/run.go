@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/base/hint"
+	"picket/internal/confine/handoff"
 	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
@@ -42,7 +44,7 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 			if err != nil {
 				return err
 			}
-			status, err := runner.Run(confined, "", func(note string) { warn("%s", note) })
+			status, err := runner.Run(confined, "", judgeByName, func(note string) { warn("%s", note) })
 			if err == nil && status != 0 {
 				err = exitStatus(status)
 			}
@@ -96,6 +98,18 @@ func confine(name string, argv []string) (*runner.Command, error) {
 			With("restart `picket serve` from this binary")
 	}
 	return &runner.Command{Argv: argv, Dir: where.Cwd, Env: opening.Env, Profile: *placed.Confinement.Profile}, nil
+}
+
+// judgeByName allows the hand-offs of git and gh that raise no concern.
+func judgeByName(_ context.Context, question handoff.Question) error {
+	unasked := !question.Leaves || question.Argv[0] == "git" || question.Argv[0] == "gh"
+	switch {
+	case len(question.Concerns) > 0:
+		return errors.New(question.Concerns[0].Reason)
+	case !unasked:
+		return errors.New(question.Argv[0] + " needs approval")
+	}
+	return nil
 }
 
 // keeperCommand is the extension's way to run a session's commands.

@@ -44,6 +44,9 @@ func newRuleset(p *plan.Plan, abi int) (fd int, err error) {
 	}
 	g.allow(mayRead|mayWrite|mayConnect, p.Env["TMPDIR"])
 	g.allow(mayRead|mayWrite, usableDevices...)
+	for _, shown := range p.Shown {
+		g.allow(mayRead|mayConnect, shown.Path)
+	}
 	if !p.Closed && abi >= abiSockets {
 		for path := range listeners() {
 			if isLocalService(path) {

@@ -18,6 +18,7 @@ type Command struct {
 	Dir     string            `json:"cwd"`
 	Env     map[string]string `json:"env"`
 	Profile profile.Profile   `json:"profile"`
+	Shown   []Shown           `json:"shown,omitempty"`
 }
 
 // LookUp finds the command's program as a shell would. The error wraps

@@ -25,6 +25,7 @@ type Plan struct {
 	Mounts  []Mount  // each path at which the access changes, folders before what they hold
 	Pins    []string // folders that must keep their names, or a limit could be carried off in them
 	Watches []Watch
+	Shown   []Shown // the command's, in real paths
 
 	git     gitrepo.Git
 	paths   resolver
@@ -63,6 +64,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 	p.git.Program, _ = p.Program("git", c.Env["PATH"])
 	p.createCaches()
 	p.findWritable(options.Scratch)
+	p.findShown()
 	if err := p.limitGit(); err != nil {
 		return nil, err
 	}
@@ -87,6 +89,9 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 
 // Access returns what the command may do with a real path.
 func (p *Plan) Access(path string) profile.Access {
+	if access, isShown := p.shownAccess(path); isShown {
+		return access
+	}
 	access := profile.ReadOnly
 	if p.Writes(path) {
 		access = profile.Writable

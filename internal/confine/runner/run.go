@@ -11,6 +11,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/backend"
+	"picket/internal/confine/handoff"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
 )
@@ -29,7 +30,7 @@ var errNotStarted = errors.New("could not start the command")
 //
 // A chosen back end is the only one that is used. If none is chosen, Run takes
 // the best that works, and probes only once the best of all has failed.
-func Run(c *Command, chosen profile.Backend, tell func(string)) (int, error) {
+func Run(c *Command, chosen profile.Backend, judge handoff.Judge, tell func(string)) (int, error) {
 	if _, err := c.LookUp(); err != nil {
 		tell(err.Error())
 		if errors.Is(err, fs.ErrPermission) {
@@ -37,7 +38,7 @@ func Run(c *Command, chosen profile.Backend, tell func(string)) (int, error) {
 		}
 		return notFound, nil
 	}
-	f := &foreground{command: c, tell: tell, files: callersFiles(), signals: forwardSignals()}
+	f := &foreground{command: c, judge: judge, tell: tell, files: callersFiles(), signals: forwardSignals()}
 	var code int
 	var err error
 	if chosen == "" {
@@ -54,6 +55,7 @@ func Run(c *Command, chosen profile.Backend, tell func(string)) (int, error) {
 type foreground struct {
 	runner
 	command *Command
+	judge   handoff.Judge
 	tell    func(string)
 	files   []*os.File
 	signals *forwarder
@@ -96,7 +98,16 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 	if err := adoptOrphans(); err != nil {
 		return 0, err
 	}
-	j := &job{command: f.command}
+	handOffs, err := listenForHandOffs(b, f.command)
+	if err != nil {
+		return 0, err
+	}
+	defer handOffs.close()
+	admitted, _, err := handOffs.Admit(f.command, f.judge)
+	if err != nil {
+		return 0, err
+	}
+	j := &job{command: admitted}
 	j.connect = func(start func([]*os.File) error) error {
 		f.announce(j)
 		return start(f.files)
@@ -105,10 +116,10 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 		return 0, err
 	}
 	for {
-		status := f.signals.waitFor(j.process)
+		status := f.signals.waitFor(j.process, handOffs.reapUntil)
 		// Taking a namespace down is slow, so it is waited for only while something still runs in it.
 		if j.process.MayHaveSurvivors() {
-			endDescendants()
+			handOffs.Pause(endDescendants)
 		}
 		result, err := f.finish(j, status)
 		for _, note := range result.setAside {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -29,7 +28,7 @@ func forwardSignals() *forwarder {
 }
 
 // waitFor passes signals on until the process ends.
-func (f *forwarder) waitFor(process backend.Process) syscall.WaitStatus {
+func (f *forwarder) waitFor(process backend.Process, reapUntil func(pid int) syscall.WaitStatus) syscall.WaitStatus {
 	ended := make(chan syscall.WaitStatus)
 	go func() { ended <- reapUntil(process.ID()) }()
 	for {
@@ -62,16 +61,5 @@ func (f *forwarder) endLikeTheCommand(exitCode int) {
 	if f.interrupted && exitCode == signalled+int(syscall.SIGINT) {
 		signal.Reset(syscall.SIGINT)
 		_ = raise(syscall.SIGINT) // failing that, the status says it
-	}
-}
-
-// reapUntil reaps children until the given one has ended.
-func reapUntil(pid int) syscall.WaitStatus {
-	for {
-		var status syscall.WaitStatus
-		ended, err := syscall.Wait4(-1, &status, 0, nil)
-		if ended == pid || errors.Is(err, syscall.ECHILD) {
-			return status
-		}
 	}
 }

@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"picket/internal/confine/backend"
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/table"
+	"picket/internal/confine/plan"
+)
+
+// handOffs serves the hand-offs of a supervisor's commands.
+type handOffs struct {
+	*handoff.Server
+	sandbox *secondSandbox
+}
+
+// listenForHandOffs needs a back end that has entered no session, so that each program gets namespaces of its own.
+func listenForHandOffs(b backend.Backend, first *Command) (*handOffs, error) {
+	sandbox := &secondSandbox{runner: runner{backend: b}}
+	server, err := handoff.Listen(filepath.Join(first.Profile.IndexDir, "handoff"), table.Programs(), sandbox)
+	if err != nil {
+		return nil, err
+	}
+	return &handOffs{server, sandbox}, nil
+}
+
+func (h *handOffs) close() {
+	h.Close()
+	_ = os.RemoveAll(h.sandbox.runner.scratch)
+}
+
+// reapUntil waits for one child. It reaps the others only between hand-offs, which wait for their own.
+func (h *handOffs) reapUntil(pid int) syscall.WaitStatus {
+	childEnded := make(chan os.Signal, 1)
+	signal.Notify(childEnded, syscall.SIGCHLD)
+	defer signal.Stop(childEnded)
+	for {
+		status, ended := reap(pid, pid)
+		if !ended {
+			h.IfIdle(func() { status, ended = reap(-1, pid) })
+		}
+		if ended {
+			return status
+		}
+		<-childEnded
+	}
+}
+
+// reap reaps those of the chosen children that have ended, until it meets the wanted one.
+func reap(chosen, wanted int) (status syscall.WaitStatus, found bool) {
+	for {
+		pid, _ := syscall.Wait4(chosen, &status, syscall.WNOHANG, nil)
+		if pid <= 0 || pid == wanted {
+			return status, pid == wanted
+		}
+	}
+}
+
+// secondSandbox starts the programs that are handed off, from many goroutines.
+type secondSandbox struct {
+	mutex  sync.Mutex // guards the runner and its jobs
+	runner runner
+}
+
+func (s *secondSandbox) Plan(c *Command) (*plan.Plan, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.runner.plan(c)
+}
+
+func (s *secondSandbox) Start(c *Command, files []*os.File) (handoff.Process, error) {
+	p := &secondProcess{sandbox: s, job: job{command: c}}
+	p.job.connect = func(start func([]*os.File) error) error { return start(files) }
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return p, s.runner.start(&p.job)
+}
+
+type secondProcess struct {
+	sandbox *secondSandbox
+	job     job
+	ended   bool
+}
+
+func (p *secondProcess) Signal(sig syscall.Signal) {
+	p.sandbox.mutex.Lock()
+	defer p.sandbox.mutex.Unlock()
+	if p.ended {
+		return
+	}
+	p.job.cancelled = true
+	if err := syscall.Kill(-p.job.process.Group(), sig); err != nil {
+		_ = syscall.Kill(p.job.process.ID(), sig) // the program has not started yet
+	}
+}
+
+func (p *secondProcess) Wait() (status int, notes []string, err error) {
+	for {
+		result, err := p.finish(waitFor(p.job.process.ID()))
+		notes = append(notes, result.setAside...)
+		switch {
+		case err != nil || result.ran:
+			return result.exitCode, notes, err
+		case !result.retried:
+			return 0, notes, fmt.Errorf("%s %w", p.sandbox.runner.backend.Traits().Title, errNotStarted)
+		}
+	}
+}
+
+func (p *secondProcess) finish(status syscall.WaitStatus) (outcome, error) {
+	p.sandbox.mutex.Lock()
+	defer p.sandbox.mutex.Unlock()
+	result, err := p.sandbox.runner.finish(&p.job, status)
+	p.ended = !result.retried
+	return result, err
+}
+
+func waitFor(pid int) syscall.WaitStatus {
+	for {
+		var status syscall.WaitStatus
+		if _, err := syscall.Wait4(pid, &status, 0, nil); err != syscall.EINTR { //nolint:errorlint // a bare errno
+			return status
+		}
+	}
+}
