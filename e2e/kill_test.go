@@ -211,9 +211,9 @@ func TestKilledUnderLoad(t *testing.T) {
 	w.MustRun("picket", "serve", "--detach")
 	var decisions, labels, approvals int
 	for _, v := range victims {
-		decisions = decisions + len(v.decided)
-		labels = labels + len(v.suspicious)
-		approvals = approvals + len(v.released)
+		decisions += len(v.decided)
+		labels += len(v.suspicious)
+		approvals += len(v.released)
 		for id, outcome := range v.decided {
 			if recorded[id] != outcome {
 				t.Errorf("call %s was answered with %s, and the journal has %q", id, outcome, recorded[id])
