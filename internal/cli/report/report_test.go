@@ -32,7 +32,10 @@ func write(t *testing.T, entries ...store.Entry) (*report.Report, string) {
 }
 
 func call(id, outcome, by string, rules ...store.RuleRef) store.Entry {
-	return store.Entry{Kind: store.KindCall, Session: "s", Tool: "bash", Call: id, Outcome: outcome, By: by, Rules: rules}
+	return store.Entry{
+		Kind: store.KindCall, Session: "s", Tool: "bash",
+		Call: id, Outcome: outcome, By: by, Rules: rules,
+	}
 }
 
 func TestAQuestionAndItsAnswerCountOnce(t *testing.T) {
