@@ -43,6 +43,8 @@ type Traits struct {
 	Partial bool
 	// NeedsScratch says that its commands cannot count on the machine's temp folders.
 	NeedsScratch bool
+	// NoSockets says that its commands can use no Unix socket, and so cannot hand off.
+	NoSockets bool
 }
 
 // Process is a started command. The caller waits for it, and then releases it.

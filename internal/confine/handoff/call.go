@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"picket/internal/base/hint"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
@@ -70,6 +72,8 @@ func (c *Call) Argv() []string { return append([]string{c.Program.Name}, c.Args.
 func (c *Call) Judge(question Question) error {
 	question.Dir = c.Dir
 	question.Env = c.changed
+	question.Profile = c.Command.Profile.Name
+	question.Closed = c.Command.Profile.Closed
 	return c.Ticket.judge(c.Context, question)
 }
 
@@ -93,12 +97,17 @@ func (c *Call) View() (*plan.Plan, error) {
 	return c.view, err
 }
 
+// ProtectsProject reports whether limits hold within the project. Under Landlock
+// they do not, so the command may have written git's config and hooks there.
+func (c *Call) ProtectsProject() bool { return !c.Ticket.server.sandbox.Partial() }
+
 // takeVariables believes only the program's harmless variables. One that is missing keeps its original value.
 func (c *Call) takeVariables(pairs []string) {
 	c.changed = map[string]string{}
 	for _, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
-		if plan.MatchesAny(c.Program.Harmless, name) && value != c.Command.Env[name] {
+		isHarmless := plan.MatchesAny(c.Program.Harmless, name) && syntax.ValidName(name)
+		if isHarmless && value != c.Command.Env[name] {
 			c.changed[name] = value
 		}
 	}

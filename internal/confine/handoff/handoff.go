@@ -63,15 +63,18 @@ type Uncovered struct {
 type Question struct {
 	// Argv is judged by the rules and the flow as if the model had run it, with no expansion.
 	Argv []string `json:"argv"`
-	// Dir and Env are filled in by [Call.Judge]: the real folder, and the harmless variables that the command set.
-	Dir string            `json:"cwd"`
-	Env map[string]string `json:"env,omitempty"`
 	// Leaves says that something is to be done outside the command's sandbox. That asks once for the
 	// program Argv[0], unless `[sandbox] outside` names it. Without it, only Argv and Concerns are judged.
 	Leaves bool `json:"leaves,omitzero"`
 	// Network says that it uses the network from outside, which asks if the command's is closed.
 	Network  bool      `json:"network,omitzero"`
 	Concerns []Concern `json:"concerns,omitempty"`
+
+	// The rest is filled in by [Call.Judge].
+	Dir     string            `json:"cwd"`
+	Env     map[string]string `json:"env,omitempty"`   // the harmless variables that the command set
+	Profile string            `json:"profile"`         // the command's
+	Closed  bool              `json:"closed,omitzero"` // its network
 }
 
 // Concern is a reason to ask that no approval of the program covers.
@@ -88,6 +91,8 @@ type Judge func(context.Context, Question) error
 
 // Sandbox starts confined programs for the supervisor, each with a PID namespace of its own where it can.
 type Sandbox interface {
+	// Partial says that the back end cannot keep anything in a writable project from a command.
+	Partial() bool
 	// Plan lays a command's profile over the files as they stand.
 	Plan(*plan.Command) (*plan.Plan, error)
 	// Start starts a command with files at their numbers.

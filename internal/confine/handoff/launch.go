@@ -133,6 +133,7 @@ func (c *Call) TrustedEnv() map[string]string {
 			delete(env, name)
 		}
 	}
+	env["PYTHONSAFEPATH"] = "1" // or `python -m` takes modules from the working folder
 	return env
 }
 

@@ -38,7 +38,13 @@ type landlockBackend struct {
 }
 
 func (*landlockBackend) Traits() backend.Traits {
-	return backend.Traits{Name: profile.Landlock, Title: "Landlock", Partial: true, NeedsScratch: true}
+	return backend.Traits{
+		Name:         profile.Landlock,
+		Title:        "Landlock",
+		Partial:      true,
+		NeedsScratch: true,
+		NoSockets:    landlockABI() < abiSockets,
+	}
 }
 
 func (*landlockBackend) Installed(*profile.Profile, string) bool { return landlockABI() >= abiRenames }
@@ -64,7 +70,8 @@ func landlockGaps(abi int) []string {
 		"What picket run started survives if picket itself is killed with SIGKILL.",
 	}
 	if abi < abiSockets {
-		gaps = append(gaps, "This kernel cannot tell Unix sockets apart, so a confined command can use none.")
+		gaps = append(gaps, "This kernel cannot tell Unix sockets apart, so a confined command can use none. "+
+			"It cannot hand off, so a command that needs credentials asks to run outside as a whole.")
 	} else {
 		gaps = append(gaps, "Unix sockets in the project can be reached.")
 	}

@@ -7,6 +7,8 @@ type Support struct {
 	Title string
 	// Partial says that the back end holds only a part of each profile.
 	Partial bool
+	// NoHandOffs says that its commands cannot hand a program off.
+	NoHandOffs bool
 	// Reason says why no better back end is in use.
 	Reason string
 	// Gaps lists what the back end leaves open, in sentences.

@@ -30,6 +30,14 @@ func listenForHandOffs(b backend.Backend, first *Command) (*handOffs, error) {
 	return &handOffs{server, sandbox}, nil
 }
 
+// admit leaves the command as it is, with no ticket, if it could not reach the socket.
+func (h *handOffs) admit(c *Command, judge handoff.Judge) (*Command, *handoff.Ticket, error) {
+	if h.sandbox.runner.backend.Traits().NoSockets {
+		return c, nil, nil
+	}
+	return h.Admit(c, judge)
+}
+
 func (h *handOffs) close() {
 	h.Close()
 	_ = os.RemoveAll(h.sandbox.runner.scratch)
@@ -74,6 +82,8 @@ func (s *secondSandbox) Plan(c *Command) (*plan.Plan, error) {
 	return s.runner.plan(c)
 }
 
+func (s *secondSandbox) Partial() bool { return s.runner.backend.Traits().Partial }
+
 func (s *secondSandbox) Start(c *Command, files []*os.File) (handoff.Process, error) {
 	p := &secondProcess{sandbox: s, job: job{command: c}}
 	p.job.connect = func(start func([]*os.File) error) error { return start(files) }
@@ -116,6 +126,9 @@ func (p *secondProcess) Wait() (status int, notes []string, err error) {
 func (p *secondProcess) finish(status syscall.WaitStatus) (outcome, error) {
 	p.sandbox.mutex.Lock()
 	defer p.sandbox.mutex.Unlock()
+	if first := p.job.process.Group(); first != p.job.process.ID() {
+		go waitFor(first) // the first process of its namespace may have been left to this one
+	}
 	result, err := p.sandbox.runner.finish(&p.job, status)
 	p.ended = !result.retried
 	return result, err

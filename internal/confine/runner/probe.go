@@ -24,11 +24,12 @@ func Probe(p *profile.Profile, searchPath string) profile.Support {
 		}
 		traits := b.Traits()
 		return profile.Support{
-			Backend: traits.Name,
-			Title:   traits.Title,
-			Partial: traits.Partial,
-			Reason:  joinObstacles(obstacles),
-			Gaps:    gaps,
+			Backend:    traits.Name,
+			Title:      traits.Title,
+			Partial:    traits.Partial,
+			NoHandOffs: traits.NoSockets,
+			Reason:     joinObstacles(obstacles),
+			Gaps:       gaps,
 		}
 	}
 	return profile.Support{Reason: cmp.Or(joinObstacles(obstacles), noBackends)}

@@ -1,18 +1,30 @@
 package runner
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"picket/internal/base/strictjson"
+	"picket/internal/confine/handoff"
 )
 
-// request is one line of input: a command to start or, without one, the order to kill it.
+// request is one line of input: a command to start, a verdict on one of its
+// hand-offs or, without either, the order to kill it.
 type request struct {
-	ID  int      `json:"id"`
-	Run *Command `json:"run"`
+	ID      int      `json:"id"`
+	Run     *Command `json:"run"`
+	Verdict *verdict `json:"verdict,omitzero"`
+}
+
+// verdict answers the event with the same question.
+type verdict struct {
+	Question int    `json:"question"`
+	Allowed  bool   `json:"allowed"`
+	Reason   string `json:"reason"`
 }
 
 // event is one line of output. A command's last holds Exit or Error.
@@ -22,6 +34,11 @@ type event struct {
 	Exit  *int   `json:"exit,omitempty"`
 	Note  string `json:"note,omitempty"` // for the model, with Exit
 	Error string `json:"error,omitempty"`
+
+	// Question numbers a hand-off that waits for a verdict; without HandOff, it waits no longer.
+	// A background process can ask after its command's last event.
+	Question int               `json:"question,omitzero"`
+	HandOff  *handoff.Question `json:"handoff,omitzero"`
 }
 
 // readRequests returns nil when the input ends.
@@ -51,7 +68,11 @@ type eventWriter struct {
 
 func (w *eventWriter) send(e event) {
 	line, _ := strictjson.Marshal(e) // plain data
+	w.sendLine(line)
+}
+
+func (w *eventWriter) sendLine(line []byte) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	_, _ = w.output.Write(append(line, '\n')) // if the agent is gone, the input ends too
+	_, _ = w.output.Write(append(slices.Clip(bytes.TrimSpace(line)), '\n')) // if the agent is gone, the input ends too
 }

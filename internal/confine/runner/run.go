@@ -103,7 +103,7 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 		return 0, err
 	}
 	defer handOffs.close()
-	admitted, _, err := handOffs.Admit(f.command, f.judge)
+	admitted, _, err := handOffs.admit(f.command, f.judge)
 	if err != nil {
 		return 0, err
 	}

@@ -51,10 +51,12 @@ func Supervise(name profile.Backend, args []string) error {
 		Args:       args,
 		Dir:        "/",
 		Env:        []string{sessionVariable + "=1", "TMPDIR=" + os.TempDir()},
-		Stdin:      os.Stdin,
-		Stdout:     os.Stdout,
 		Stderr:     os.Stderr,
 		ExtraFiles: []*os.File{cleanupsEnd},
+	}
+	front := newFront(b)
+	if err := front.connect(server); err != nil {
+		return err
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
@@ -68,6 +70,7 @@ func Supervise(name profile.Backend, args []string) error {
 	}()
 
 	last := lastCleanup(cleanups)
+	front.close()
 	err = server.Wait()
 	endDescendants()
 	plan.Sweep(last.Watches)

@@ -2,15 +2,13 @@
 
 import type { Admitter } from "../admission/admitter.ts";
 import { overwrite } from "../admission/walk.ts";
-import type { Answer, Decision } from "../daemon/protocol.ts";
 import { explain, Failure, isBadInput } from "../failure.ts";
 import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "../pi.ts";
 import type { Session } from "../session/session.ts";
 import { deepFreeze, snapshot } from "../snapshot.ts";
 import { ask } from "./dialog.ts";
+import type { Decide } from "./dialogs.ts";
 import type { Flow } from "./flow.ts";
-
-type Decide = (answer?: Answer) => Promise<Decision>;
 
 export class Calls {
   readonly #session: Session;
@@ -18,8 +16,6 @@ export class Calls {
   readonly #flow: Flow;
   /** The tool of each call in this turn, for the calls nested under it. */
   readonly #tools = new Map<string, string>();
-  #dialogs: Promise<unknown> = Promise.resolve();
-  #waiting = 0;
 
   constructor(session: Session, admitter: Admitter, flow: Flow) {
     this.#flow = flow;
@@ -64,28 +60,12 @@ export class Calls {
     };
     const decide: Decide = (answer) => this.#session.request("call", withInput({ ...call, answer }, judged));
 
-    let decision = await decide();
-    if (decision.question) decision = await this.#askInOrder(decision, decide, ctx);
+    const decision = await this.#session.dialogs.settle(decide, (question) => ask(question, ctx));
     if (decision.outcome !== "run") return decision;
     if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
     if (decision.input) overwrite(input, decision.input);
     if (decision.freeze) deepFreeze(input);
     return decision;
-  }
-
-  /** Shows one dialog at a time. */
-  #askInOrder(first: Decision, decide: Decide, ctx: ExtensionContext): Promise<Decision> {
-    const queued = this.#waiting > 0;
-    this.#waiting++;
-    const settled = this.#dialogs.then(async () => {
-      // The dialog before this one may have granted an approval that covers it.
-      let decision = queued ? await decide() : first;
-      while (decision.question) decision = await decide(await ask(decision.question, ctx));
-      return decision;
-    });
-    const leave = () => this.#waiting--;
-    this.#dialogs = settled.then(leave, leave);
-    return settled;
   }
 }
 

@@ -8,14 +8,15 @@ import { paginate } from "./pages.ts";
 const GRACE_MS = 2000;
 const TIMER_SLACK_MS = 50;
 
-export async function ask(question: Question, ctx: ExtensionContext): Promise<Answer> {
+/** The dialog is taken down when the turn is aborted, or the question withdrawn. */
+export async function ask(question: Question, ctx: ExtensionContext, withdrawn?: AbortSignal): Promise<Answer> {
   const dismiss = new AbortController();
   const answer = (choice: string, note?: string): Answer => ({ question: question.id, choice, note });
   const givenUp = Promise.withResolvers<Answer>();
   const abort = () => givenUp.resolve(answer("abort"));
-  const turn = ctx.signal;
-  if (turn?.aborted) return answer("abort");
-  turn?.addEventListener("abort", abort);
+  const needless = AbortSignal.any([ctx.signal, withdrawn].filter((signal) => signal !== undefined));
+  if (needless.aborted) return answer("abort");
+  needless.addEventListener("abort", abort);
   const timer = setTimeout(() => givenUp.resolve(answer("timeout")), question.timeoutMs + GRACE_MS);
 
   const deadline = performance.now() + question.timeoutMs;
@@ -51,7 +52,7 @@ export async function ask(question: Question, ctx: ExtensionContext): Promise<An
     return await Promise.race([givenUp.promise, converse().catch(() => answer("error"))]);
   } finally {
     clearTimeout(timer);
-    turn?.removeEventListener("abort", abort);
+    needless.removeEventListener("abort", abort);
     dismiss.abort();
   }
 }

@@ -47,6 +47,8 @@ export interface Decision {
   watch?: boolean;
   /** The only way in which the command may run. */
   confinement?: Confinement;
+  /** What the person has approved, to be sent with each hand-off of the command. */
+  approved?: string[];
 }
 
 export interface Confinement {
@@ -57,6 +59,7 @@ export interface Confinement {
 
 export interface Placed {
   confinement?: Confinement | undefined;
+  approved?: string[] | undefined;
   refusal?: string;
 }
 

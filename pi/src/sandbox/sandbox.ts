@@ -1,9 +1,10 @@
 // Runs each command where the daemon placed it.
 
 import { delimiter, join } from "node:path";
-import type { CallInfo, Daemon, Placed } from "../daemon/protocol.ts";
+import type { CallInfo, Placed } from "../daemon/protocol.ts";
 import { explain } from "../failure.ts";
 import type { BashOperations } from "../pi.ts";
+import { HandOffs, type Judges } from "./handoffs.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** One command that is about to run. */
@@ -16,25 +17,26 @@ export interface Command {
 }
 
 export class Sandbox {
-  readonly #daemon: Daemon;
+  readonly #session: Judges;
   readonly #agentDir: string;
   /** By the very arguments that were judged, since a model can give two calls one id. */
   readonly #placed = new WeakMap<object, Placed>();
   #supervisor: Supervisor | undefined;
 
-  constructor(daemon: Daemon, agentDir: string) {
-    this.#daemon = daemon;
+  constructor(session: Judges, agentDir: string) {
+    this.#session = session;
     this.#agentDir = agentDir;
   }
 
-  released(input: object, { confinement }: Placed): void {
-    this.#placed.set(input, { confinement });
+  released(input: object, { confinement, approved }: Placed): void {
+    this.#placed.set(input, { confinement, approved });
   }
 
   /** Throws if the command may not run at all. */
   async operations(usual: BashOperations, command: Command): Promise<BashOperations> {
     const { shell } = command;
-    const { confinement, refusal } = this.#placed.get(command.call.input as object) ?? (await this.#place(command));
+    const placed = this.#placed.get(command.call.input as object) ?? (await this.#place(command));
+    const { confinement, approved, refusal } = placed;
     if (refusal) throw new Error(`Picket: ${refusal}`);
     if (!confinement || !shell) return usual;
     return {
@@ -46,6 +48,7 @@ export class Sandbox {
         }
         return this.#supervisor.run(
           { argv: [program, ...args, text], cwd, env, profile: confinement.profile },
+          new HandOffs(this.#session, command.call.call, approved),
           options,
         );
       },
@@ -59,7 +62,7 @@ export class Sandbox {
   async #place({ typed, shell }: Command): Promise<Placed> {
     const obstacle = shell ? undefined : "another extension runs the commands that are typed with !";
     try {
-      const placed = await this.#daemon.request<Placed | undefined>("place", { typed, obstacle });
+      const placed = await this.#session.request<Placed | undefined>("place", { typed, obstacle });
       return placed ?? {};
     } catch (error) {
       return { refusal: `the command did not run: ${explain(error)}` };

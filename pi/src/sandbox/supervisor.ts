@@ -6,9 +6,13 @@ import { createInterface } from "node:readline";
 import { requireBinary } from "../daemon/binary.ts";
 import { messageOf } from "../failure.ts";
 import type { BashOperations } from "../pi.ts";
+import { Countdown } from "./countdown.ts";
+import type { HandOffs } from "./handoffs.ts";
 
 const MAX_TIMEOUT_SECONDS = 2_147_483.647;
 const MAX_STDERR = 2000;
+/** How many of the latest commands can still hand off from a background process, as in the supervisor. */
+const MAX_REMEMBERED = 1024;
 
 type Options = Omit<Parameters<BashOperations["exec"]>[2], "env">;
 
@@ -26,12 +30,17 @@ interface Event {
   exit?: number;
   note?: string;
   error?: string;
+  /** Numbers a hand-off that waits for a verdict. Without `handoff`, it waits no longer. */
+  question?: number;
+  handoff?: object;
 }
 
 export class Supervisor {
   readonly backend: string;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #listeners = new Map<number, (event: Event) => void>();
+  readonly #commands = new Map<number, { handOffs: HandOffs; countdown: Countdown }>();
+  readonly #questions = new Map<number, AbortController>();
   #lastId = 0;
   #stderr = "";
   #ended = false;
@@ -55,7 +64,7 @@ export class Supervisor {
   }
 
   /** Fails as Pi's own shell does, whose messages Pi's bash tool reads. */
-  async run(run: Run, { onData, signal, timeout }: Options): Promise<{ exitCode: number }> {
+  async run(run: Run, handOffs: HandOffs, { onData, signal, timeout }: Options): Promise<{ exitCode: number }> {
     if (timeout !== undefined && !(timeout > 0 && timeout <= MAX_TIMEOUT_SECONDS)) {
       throw new Error(`Invalid timeout: must be more than 0 and at most ${MAX_TIMEOUT_SECONDS} seconds`);
     }
@@ -74,11 +83,13 @@ export class Supervisor {
       timedOut = true;
       kill();
     };
-    const timer = timeout === undefined ? undefined : setTimeout(expire, timeout * 1000);
+    const countdown = new Countdown(timeout, expire);
+    this.#commands.set(id, { handOffs, countdown });
+    this.#commands.delete(id - MAX_REMEMBERED);
     signal?.addEventListener("abort", kill);
     this.#send({ id, run });
     const { exit, note, error } = await last.promise;
-    clearTimeout(timer);
+    countdown.cancel();
     signal?.removeEventListener("abort", kill);
     this.#listeners.delete(id);
     this.#keepPiAlive(this.#listeners.size > 0);
@@ -94,6 +105,7 @@ export class Supervisor {
   close(): void {
     this.#ended = true;
     this.#child.stdin.end();
+    for (const question of this.#questions.values()) question.abort();
   }
 
   #send(request: object): void {
@@ -103,10 +115,25 @@ export class Supervisor {
   #receive(line: string): void {
     try {
       const event: Event = JSON.parse(line);
-      this.#listeners.get(event.id)?.(event);
+      if (event.question === undefined) this.#listeners.get(event.id)?.(event);
+      else if (event.handoff) void this.#judge(event.id, event.question, event.handoff);
+      else this.#questions.get(event.question)?.abort();
     } catch (error) {
       this.#end(messageOf(error));
     }
+  }
+
+  async #judge(id: number, question: number, request: object): Promise<void> {
+    const command = this.#commands.get(id);
+    const withdrawal = new AbortController();
+    this.#questions.set(question, withdrawal);
+    const verdict = await command?.handOffs.judge({
+      request,
+      withdrawn: withdrawal.signal,
+      withoutTimeout: (waited) => command.countdown.pauseFor(waited),
+    });
+    this.#questions.delete(question);
+    this.#send({ id, verdict: { question, reason: "its command is too old", ...verdict } });
   }
 
   #end(error: string): void {

@@ -1,5 +1,6 @@
 // One guarded conversation: its connection, whether it is switched on, and what the person sees of it.
 
+import { Dialogs } from "../calls/dialogs.ts";
 import { Connection } from "../daemon/connection.ts";
 import type { Admission, Brief, Content, Tool } from "../daemon/protocol.ts";
 import { explain, Failure } from "../failure.ts";
@@ -21,6 +22,7 @@ export class Session {
   readonly host: Host;
   readonly subagents: Subagents;
   readonly sandbox: Sandbox;
+  readonly dialogs = new Dialogs();
   readonly ctx: ExtensionContext;
   readonly appa: { marker: string | undefined; off: boolean };
   readonly #packs = new Packs();

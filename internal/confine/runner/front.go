@@ -1,0 +1,177 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
+	"picket/internal/confine/backend"
+	"picket/internal/confine/handoff"
+)
+
+// front stands between the agent and the process that runs a session's commands.
+// It is outside all their namespaces, and serves their hand-offs.
+type front struct {
+	backend backend.Backend
+	agent   *eventWriter
+	passing sync.WaitGroup // of the session's events
+
+	mutex        sync.Mutex
+	closed       bool
+	handOffs     *handOffs               // opened for the first command
+	tickets      map[int]*handoff.Ticket // of the running commands
+	lastQuestion int
+	waiting      map[int]chan<- verdict
+}
+
+func newFront(b backend.Backend) *front {
+	return &front{
+		backend: b,
+		agent:   &eventWriter{output: os.Stdout},
+		tickets: map[int]*handoff.Ticket{},
+		waiting: map[int]chan<- verdict{},
+	}
+}
+
+// connect takes the input and output of the session's process, before it starts.
+func (f *front) connect(session *exec.Cmd) error {
+	requests, err := session.StdinPipe()
+	if err != nil {
+		return err
+	}
+	events, err := session.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	go f.passRequests(requests)
+	f.passing.Go(func() { f.passEvents(events) })
+	return nil
+}
+
+// passRequests closes the session's input when the agent's ends.
+func (f *front) passRequests(session io.WriteCloser) {
+	defer session.Close()
+	requests := make(chan request)
+	go func() {
+		defer close(requests)
+		if err := readRequests(os.Stdin, requests); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+		}
+	}()
+	for r := range requests {
+		if r.Verdict != nil {
+			f.deliver(*r.Verdict)
+			continue
+		}
+		if err := f.admit(&r); err != nil {
+			f.agent.send(event{ID: r.ID, Error: hint.Text(err)})
+			continue
+		}
+		line, _ := strictjson.Marshal(r)         // plain data
+		_, _ = session.Write(append(line, '\n')) // if the session is gone, its events end too
+	}
+}
+
+// admit lets a request's command hand off.
+func (f *front) admit(r *request) (err error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if r.Run == nil || r.Run.Env == nil || f.closed {
+		return nil // the session has the answer to these
+	}
+	if f.handOffs == nil {
+		f.handOffs, err = listenForHandOffs(f.backend, r.Run)
+	}
+	if err != nil {
+		return err
+	}
+	id := r.ID
+	judge := func(ctx context.Context, question handoff.Question) error { return f.ask(ctx, id, question) }
+	r.Run, f.tickets[id], err = f.handOffs.admit(r.Run, judge)
+	return err
+}
+
+// passEvents returns when the session has ended.
+func (f *front) passEvents(session io.Reader) {
+	lines := strictjson.NewLines(session)
+	for {
+		line, err := lines.Next()
+		if err != nil {
+			return
+		}
+		// Within a string these quotes would be escaped.
+		isOutput := bytes.Contains(line[:min(len(line), 40)], []byte(`,"data":"`))
+		var last event
+		if isOutput || strictjson.Unmarshal(line, &last) != nil {
+			f.agent.sendLine(line)
+		} else {
+			f.agent.send(f.conclude(last))
+		}
+	}
+}
+
+// conclude adds what came of a command's hand-offs to its last event, since a script may have silenced their errors.
+func (f *front) conclude(last event) event {
+	f.mutex.Lock()
+	ticket := f.tickets[last.ID]
+	delete(f.tickets, last.ID)
+	f.mutex.Unlock()
+	if ticket == nil {
+		return last
+	}
+	if notes := ticket.Notes(); notes != nil {
+		last.Note = strings.TrimSpace("[Picket: " + strings.Join(notes, " ") + "]\n" + last.Note)
+	}
+	return last
+}
+
+// ask has the agent get the guard's verdict on a hand-off.
+func (f *front) ask(ctx context.Context, id int, question handoff.Question) error {
+	answered := make(chan verdict, 1)
+	f.mutex.Lock()
+	f.lastQuestion++
+	number := f.lastQuestion
+	f.waiting[number] = answered
+	f.mutex.Unlock()
+
+	f.agent.send(event{ID: id, Question: number, HandOff: &question})
+	select {
+	case v := <-answered:
+		if !v.Allowed {
+			return errors.New(v.Reason)
+		}
+		return nil
+	case <-ctx.Done():
+		f.deliver(verdict{Question: number})
+		f.agent.send(event{ID: id, Question: number})
+		return ctx.Err()
+	}
+}
+
+func (f *front) deliver(v verdict) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if answered := f.waiting[v.Question]; answered != nil {
+		answered <- v
+		delete(f.waiting, v.Question)
+	}
+}
+
+// close waits for the session's last event, and ends every hand-off.
+func (f *front) close() {
+	f.passing.Wait()
+	f.mutex.Lock()
+	f.closed = true
+	f.mutex.Unlock()
+	if f.handOffs != nil {
+		f.handOffs.close()
+	}
+}
