@@ -153,7 +153,7 @@ func (s *Session) Revoke() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	tx.Entries = []store.Entry{{Kind: store.KindRevoke, Summary: "revoked " + display.Count(len(approvals), "approval")}}
+	tx.add(store.Entry{Kind: store.KindRevoke, Summary: "revoked " + display.Count(len(approvals), "approval")})
 	tx.write(state.Approvals.Drop(s.id))
 	tx.Sync = true
 	return len(approvals), tx.commit()

@@ -25,6 +25,7 @@ type Case struct {
 	Label   label.Label // before the call
 	Ruling  rule.Ruling // of the gates that have been heard
 
+	session   *Session
 	digest    string
 	faults    string           // see [history.View]
 	arguments *admit.Arguments // as they may be shown
@@ -47,7 +48,7 @@ func (s *Session) newCase(request Request) (*Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Case{Request: request, Policy: view.Policy, Ruling: rule.Ruling{Verdict: rule.Allow}, faults: view.Faults}
+	c := &Case{session: s, Request: request, Policy: view.Policy, Ruling: rule.Ruling{Verdict: rule.Allow}, faults: view.Faults}
 	written, changed := s.admission.RestoreWritten(scanner, request.Input)
 	if changed {
 		c.Request.Input = written
@@ -119,15 +120,15 @@ func (c *Case) cause() store.Entry {
 	}
 }
 
-func (c *Case) entry(settled settlement) store.Entry {
+func (c *Case) entry(resolved resolution) store.Entry {
 	if c.Request.Direct != nil {
-		return c.directEntry(settled)
+		return c.directEntry(resolved)
 	}
 	entry := c.cause()
 	entry.Kind = store.KindCall
 	entry.Verdict = c.Ruling.Verdict.String()
-	entry.Outcome = string(settled.outcome)
-	entry.By = string(settled.by)
+	entry.Outcome = string(resolved.outcome)
+	entry.By = string(resolved.by)
 	entry.Sandbox = c.placement.Name
 	c.arguments.Record(&entry, c.Op)
 	if exceptions := c.Policy.Except(c.Ruling); exceptions != nil {
@@ -139,8 +140,8 @@ func (c *Case) entry(settled settlement) store.Entry {
 	return entry
 }
 
-func (c *Case) directEntry(settled settlement) store.Entry {
-	entry := store.Entry{Kind: store.KindSandbox, Outcome: string(settled.outcome), Sandbox: c.placement.Name}
+func (c *Case) directEntry(resolved resolution) store.Entry {
+	entry := store.Entry{Kind: store.KindSandbox, Outcome: string(resolved.outcome), Sandbox: c.placement.Name}
 	if c.text() == "" {
 		entry.Summary = "a command that was no tool call"
 		return entry

@@ -9,56 +9,56 @@ import (
 	"picket/internal/store"
 )
 
-// Decide is the one way in which a call is decided. It hears every gate, settles
+// Decide is the one way in which a call is decided. It hears every gate, resolves
 // an ask, commits all that follows in one change, and carries out the obligations.
 func (s *Session) Decide(request Request) (Decision, error) {
 	c, err := s.newCase(request)
 	if err != nil {
 		return Decision{}, err
 	}
-	settled, err := s.judge(c)
+	resolved, err := c.judge()
 	if err != nil {
 		return Decision{}, err
 	}
-	if c.mayRun(settled) {
+	if c.mayRun(resolved) {
 		if err := c.fulfilObligations(); err != nil {
-			return s.withdraw(c, err)
+			return c.withdraw(err)
 		}
 	}
-	return c.decision(settled), nil
+	return c.decision(resolved), nil
 }
 
 // judge returns once the decision is recorded, with every lock released.
-func (s *Session) judge(c *Case) (settlement, error) {
+func (c *Case) judge() (resolution, error) {
 	defer c.releaseGates()
-	for _, gate := range s.gatesFor(c) {
+	for _, gate := range c.gates() {
 		opinion, err := gate.Hear(c)
 		if err != nil {
-			return settlement{}, err
+			return resolution{}, err
 		}
 		c.add(opinion)
 	}
 	c.arguments.HideIn(c.Actions)
 
-	tx := s.begin()
+	tx := c.session.begin()
 	defer tx.end()
-	settled, err := s.settle(c, tx)
+	resolved, err := tx.resolve(c)
 	if err != nil {
-		return settlement{}, err
+		return resolution{}, err
 	}
-	if err := s.stage(c, settled, tx); err != nil {
-		return settlement{}, err
+	if err := tx.stage(c, resolved); err != nil {
+		return resolution{}, err
 	}
-	return settled, tx.commit()
+	return resolved, tx.commit()
 }
 
 // stage adds the call's entry to tx, with all that must last or be lost together with it.
-func (s *Session) stage(c *Case, settled settlement, tx *transaction) error {
+func (tx *transaction) stage(c *Case, resolved resolution) error {
 	runsAsUsual := c.Request.Direct != nil && c.placement.Name == ""
 	if runsAsUsual {
 		return nil // nothing was decided
 	}
-	entry := c.entry(settled)
+	entry := c.entry(resolved)
 	position := len(tx.Entries)
 	for _, opinion := range c.opinions {
 		if opinion.Stage == nil {
@@ -70,20 +70,20 @@ func (s *Session) stage(c *Case, settled settlement, tx *transaction) error {
 	}
 	tx.Entries = slices.Insert(tx.Entries, position, entry)
 	switch {
-	case settled.outcome == Run:
-		return s.stageLabel(c, tx)
-	case settled.outcome == Ask && c.Request.Asking == AskDelegated:
-		s.stageAsked(c, tx)
-	case settled.outcome == Ask && c.Request.Asking == AskHeld:
-		return s.stageHeld(c, tx)
+	case resolved.outcome == Run:
+		return tx.stageLabel(c)
+	case resolved.outcome == Ask && c.Request.Asking == AskDelegated:
+		tx.stageAsked(c)
+	case resolved.outcome == Ask && c.Request.Asking == AskHeld:
+		return tx.stageHeld(c)
 	}
 	return nil
 }
 
 // mayRun reports whether the call can run with no further word from the guard.
-func (c *Case) mayRun(settled settlement) bool {
-	delegated := settled.outcome == Ask && c.Request.Asking == AskDelegated
-	return settled.outcome == Run || delegated
+func (c *Case) mayRun(resolved resolution) bool {
+	delegated := resolved.outcome == Ask && c.Request.Asking == AskDelegated
+	return resolved.outcome == Run || delegated
 }
 
 func (c *Case) fulfilObligations() error {
@@ -97,35 +97,35 @@ func (c *Case) fulfilObligations() error {
 
 // withdraw blocks a call whose obligation has failed. The journal already says
 // that it may run, so it gets a second entry.
-func (s *Session) withdraw(c *Case, cause error) (Decision, error) {
-	settled := settlement{outcome: Block, by: unfulfilled}
-	if err := s.Record(store.Change{Entries: []store.Entry{c.entry(settled)}}); err != nil {
+func (c *Case) withdraw(cause error) (Decision, error) {
+	resolved := resolution{outcome: Block, by: unfulfilled}
+	if err := c.session.Record(store.Change{Entries: []store.Entry{c.entry(resolved)}}); err != nil {
 		return Decision{}, err
 	}
-	decision := c.decision(settled)
+	decision := c.decision(resolved)
 	decision.Reason = fmt.Sprintf("Picket could not prepare this %s call, so it did not run: %s. Tell the user.",
 		display.Line(c.Tool.Name), display.Line(hint.Text(cause)))
 	return decision, nil
 }
 
-func (c *Case) decision(settled settlement) Decision {
+func (c *Case) decision(resolved resolution) Decision {
 	decision := Decision{
-		Outcome: settled.outcome,
+		Outcome: resolved.outcome,
 		Verdict: c.Ruling.Verdict,
 		Sandbox: c.placement.Name,
 		Ruling:  c.Ruling,
 		Actions: c.Actions,
 	}
 	switch {
-	case settled.outcome == Block:
-		decision.Reason = c.refusal(settled.by)
-	case settled.outcome == Ask && c.Request.Asking == AskHeld:
+	case resolved.outcome == Block:
+		decision.Reason = c.refusal(resolved.by)
+	case resolved.outcome == Ask && c.Request.Asking == AskHeld:
 		decision.Outcome = Block
 		decision.Reason = c.heldRefusal()
-	case settled.outcome == Ask:
-		decision.Question = settled.question
+	case resolved.outcome == Ask:
+		decision.Question = resolved.question
 	}
-	if c.mayRun(settled) {
+	if c.mayRun(resolved) {
 		decision.Input = c.restored
 		decision.Freeze = c.Policy.FreezeArguments
 		decision.Watch = c.watched

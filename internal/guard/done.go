@@ -70,10 +70,10 @@ func (s *Session) withholdChanged(result Result) (Shown, error) {
 func (s *Session) askedID(callID string) string { return s.guard.Digest([]byte(s.id), []byte(callID)) }
 
 // stageAsked keeps what a yes in the agent's own dialog will mean.
-func (s *Session) stageAsked(c *Case, tx *transaction) {
-	asked := state.Asked{Ran: c.entry(settlement{outcome: Run, by: Once})}
+func (tx *transaction) stageAsked(c *Case) {
+	asked := state.Asked{Ran: c.entry(resolution{outcome: Run, by: Once})}
 	asked.Label, asked.Cause = c.labelAfter()
-	tx.write(state.AskedCalls.Put(s.askedID(c.Request.ID), asked, s.guard.Now()))
+	tx.write(state.AskedCalls.Put(tx.session.askedID(c.Request.ID), asked, tx.session.guard.Now()))
 	tx.Sync = true
 }
 
@@ -86,9 +86,9 @@ func (s *Session) recordDelegatedYes(callID string) error {
 	if err != nil || !found {
 		return err
 	}
-	tx.Entries = append(tx.Entries, asked.Ran)
+	tx.add(asked.Ran)
 	tx.write(state.AskedCalls.Drop(id))
-	if err := s.stageLowering(tx, asked.Label, asked.Cause, false); err != nil {
+	if err := tx.stageLowering(asked.Label, asked.Cause, false); err != nil {
 		return err
 	}
 	return tx.commit()

@@ -55,7 +55,8 @@ func PluginOf[P Plugin](s *Session) (plugin P, found bool) {
 	return plugin, false
 }
 
-func (s *Session) gatesFor(c *Case) []Gate {
+func (c *Case) gates() []Gate {
+	s := c.session
 	if c.Request.Direct != nil {
 		return []Gate{sandboxGate{s}}
 	}

@@ -10,28 +10,29 @@ import (
 const maxHeld = 20
 
 // heldID binds a held call to its question and its folder.
-func (s *Session) heldID(c *Case) string {
-	return s.guard.Digest([]byte(s.questionID(c)), []byte(s.originOf(c.Request).Cwd))
+func (c *Case) heldID() string {
+	return c.session.guard.Digest([]byte(c.questionID()), []byte(c.session.originOf(c.Request).Cwd))
 }
 
 // spendHeldAnswer returns a person's approval of this very call, or nil. It is
 // spent in the change that records the call, so no crash lets it run two.
-func (s *Session) spendHeldAnswer(c *Case, tx *transaction) (*Answer, error) {
-	id := s.heldID(c)
-	answer, _, err := state.HeldAnswers.Get(s.guard.Store, id)
+func (tx *transaction) spendHeldAnswer(c *Case) (*Answer, error) {
+	id := c.heldID()
+	answer, _, err := state.HeldAnswers.Get(tx.session.guard.Store, id)
 	if err != nil {
 		return nil, err
 	}
 	choice := Choice(answer.Choice)
-	if !choice.allows() || !s.guard.Now().Before(answer.Expires) {
+	if !choice.allows() || !tx.session.guard.Now().Before(answer.Expires) {
 		return nil, nil
 	}
 	tx.write(state.HeldAnswers.Drop(id))
-	return &Answer{Question: s.questionID(c), Choice: choice}, nil
+	return &Answer{Question: c.questionID(), Choice: choice}, nil
 }
 
 // stageHeld puts a call at the head of those that wait for a person.
-func (s *Session) stageHeld(c *Case, tx *transaction) error {
+func (tx *transaction) stageHeld(c *Case) error {
+	s := tx.session
 	tx.lock(&s.guard.heldLock)
 	order, _, err := state.HeldOrder.Get(s.guard.Store, "")
 	if err != nil {
@@ -39,11 +40,11 @@ func (s *Session) stageHeld(c *Case, tx *transaction) error {
 	}
 	now := s.guard.Now()
 	held := state.Held{
-		ID:      s.heldID(c),
+		ID:      c.heldID(),
 		Agent:   s.agent,
 		Session: s.id,
 		Project: s.project,
-		Asked:   c.entry(settlement{outcome: Ask}),
+		Asked:   c.entry(resolution{outcome: Ask}),
 		Text:    c.describeWhole(s.originOf(c.Request).Cwd),
 		Expires: now.Add(state.HeldLife),
 	}

@@ -58,14 +58,14 @@ func (s *Session) inheritLabel(forkOf string) error {
 
 // stageLabel applies the deltas of a call that is about to run. That is before
 // its result exists, so no crash can come between reading and lowering.
-func (s *Session) stageLabel(c *Case, tx *transaction) error {
+func (tx *transaction) stageLabel(c *Case) error {
 	after, cause := c.labelAfter()
 	// An extension's tool may be the one that steers a subagent.
 	handsDown := c.Tool.Source() == call.Extension && !after.Equal(label.Label{})
 	if after.Equal(c.Label) && !handsDown {
 		return nil
 	}
-	return s.stageLowering(tx, after, cause, handsDown)
+	return tx.stageLowering(after, cause, handsDown)
 }
 
 // labelAfter returns the label once the call has run, and the cause of any change.
@@ -86,7 +86,8 @@ func (c *Case) labelAfter() (after label.Label, cause store.Entry) {
 
 // stageLowering lowers the session and its ancestors, since no agent can hold
 // back what a subagent says.
-func (s *Session) stageLowering(tx *transaction, to label.Label, cause store.Entry, handsDown bool) error {
+func (tx *transaction) stageLowering(to label.Label, cause store.Entry, handsDown bool) error {
+	s := tx.session
 	tx.lock(&s.guard.labelLock)
 	tool := cause.Tool
 	for _, id := range slices.Backward(s.lineage()) {
@@ -115,7 +116,7 @@ func (s *Session) stageLowering(tx *transaction, to label.Label, cause store.Ent
 			entry := step.Entry()
 			entry.Session = id
 			entry.Label = step.To
-			tx.Entries = append(tx.Entries, entry)
+			tx.add(entry)
 		}
 		tx.write(state.Labels.Put(id, after, s.guard.Now()))
 		tx.Sync = true

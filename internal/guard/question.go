@@ -36,18 +36,19 @@ func NoOptions() []Option {
 
 // questionID binds an answer to these arguments under these objections, and
 // under a faulty policy to this one fault.
-func (s *Session) questionID(c *Case) string {
-	return s.guard.Digest([]byte(s.id), []byte(c.digest), []byte(c.scope()+c.faults))
+func (c *Case) questionID() string {
+	return c.session.guard.Digest([]byte(c.session.id), []byte(c.digest), []byte(c.scope()+c.faults))
 }
 
-func (s *Session) question(c *Case) *Question {
+func (c *Case) question() *Question {
 	lines := []string{"Tool: " + display.Line(c.Tool.Name)}
 	if c.Request.Parent != "" {
 		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))
 	}
-	lines = slices.Concat(lines, describeArguments(c.arguments.Value(), c.preview()), []string{""}, c.describeObjections())
+	arguments := describeArguments(c.arguments.Value(), c.preview())
+	lines = slices.Concat(lines, arguments, []string{""}, c.describeObjections())
 	return &Question{
-		ID:        s.questionID(c),
+		ID:        c.questionID(),
 		Title:     c.title(),
 		Text:      strings.Join(lines, "\n"),
 		Options:   c.options(),

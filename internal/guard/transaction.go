@@ -29,6 +29,8 @@ func (tx *transaction) lock(mutex *sync.Mutex) {
 	tx.locks = append(tx.locks, mutex)
 }
 
+func (tx *transaction) add(entry store.Entry) { tx.Entries = append(tx.Entries, entry) }
+
 func (tx *transaction) write(states ...store.State) { tx.States = append(tx.States, states...) }
 
 func (tx *transaction) commit() error { return tx.session.Record(tx.Change) }

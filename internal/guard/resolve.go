@@ -16,7 +16,7 @@ type Answer struct {
 	Note     string `json:"note,omitempty"` // the person's word to the model, with No
 }
 
-// Choice is how an ask was settled.
+// Choice is how an ask was resolved.
 type Choice string
 
 // What a person can choose.
@@ -35,7 +35,7 @@ const (
 	changed     Choice = "changed" // the arguments changed after they were judged
 )
 
-// What settles an ask without a dialog.
+// What resolves an ask without a dialog.
 const (
 	noDialog      Choice = "no-dialog"
 	approved      Choice = "approval"
@@ -45,46 +45,46 @@ const (
 
 func (c Choice) allows() bool { return c == Once || c == ForSession || c == Always }
 
-type settlement struct {
+type resolution struct {
 	outcome  Outcome
 	by       Choice
 	question *Question
 }
 
-// settle turns a verdict into an outcome, and adds to tx any approval that is
+// resolve turns a verdict into an outcome, and adds to tx any approval that is
 // granted or spent.
-func (s *Session) settle(c *Case, tx *transaction) (settlement, error) {
+func (tx *transaction) resolve(c *Case) (resolution, error) {
 	switch {
 	case c.Declined():
-		return settlement{outcome: Block, by: c.Request.Answer.Choice.Refusal()}, nil
+		return resolution{outcome: Block, by: c.Request.Answer.Choice.Refusal()}, nil
 	case c.Ruling.Verdict == rule.Never:
-		return settlement{outcome: Block}, nil
+		return resolution{outcome: Block}, nil
 	case c.Ruling.Verdict == rule.Allow:
-		return settlement{outcome: Run}, nil
+		return resolution{outcome: Run}, nil
 	case c.underTrustedParent():
-		return settlement{outcome: Run, by: trustedParent}, nil
+		return resolution{outcome: Run, by: trustedParent}, nil
 	}
 
-	approvals, err := s.approvals()
+	approvals, err := tx.session.approvals()
 	if err != nil {
-		return settlement{}, err
+		return resolution{}, err
 	}
-	answer, err := s.answerTo(c, tx)
+	answer, err := tx.answerTo(c)
 	if err != nil {
-		return settlement{}, err
+		return resolution{}, err
 	}
 	switch {
 	case answer != nil && c.onceOnly():
 		tx.Sync = true
-		return settlement{outcome: Run, by: Once}, nil
+		return resolution{outcome: Run, by: Once}, nil
 	case answer != nil:
-		return settlement{outcome: Run, by: answer.Choice}, s.grant(c, answer.Choice, approvals, tx)
+		return resolution{outcome: Run, by: answer.Choice}, tx.grant(c, answer.Choice, approvals)
 	case c.coveredBy(approvals):
-		return settlement{outcome: Run, by: approved}, nil
+		return resolution{outcome: Run, by: approved}, nil
 	case c.Request.Asking == CannotAsk:
-		return settlement{outcome: Block, by: noDialog}, nil
+		return resolution{outcome: Block, by: noDialog}, nil
 	}
-	return settlement{outcome: Ask, question: s.question(c)}, nil
+	return resolution{outcome: Ask, question: c.question()}, nil
 }
 
 // underTrustedParent reports whether every objection is waived under the tool that the call is nested in.
@@ -96,26 +96,26 @@ func (c *Case) underTrustedParent() bool {
 
 // answerTo returns a person's yes to this very question, or nil. An answer to
 // another question, as after an edit to the policy, approves nothing.
-func (s *Session) answerTo(c *Case, tx *transaction) (*Answer, error) {
+func (tx *transaction) answerTo(c *Case) (*Answer, error) {
 	if c.Request.Asking == AskHeld {
-		return s.spendHeldAnswer(c, tx)
+		return tx.spendHeldAnswer(c)
 	}
 	answer := c.Request.Answer
-	if answer == nil || answer.Question != s.questionID(c) {
+	if answer == nil || answer.Question != c.questionID() {
 		return nil, nil
 	}
 	return answer, nil
 }
 
 // grant stages what a yes allows beyond this call.
-func (s *Session) grant(c *Case, choice Choice, approvals []state.Approval, tx *transaction) error {
+func (tx *transaction) grant(c *Case, choice Choice, approvals []state.Approval) error {
 	tx.Sync = true
 	if choice == Always {
 		return c.stageExceptions(tx)
 	}
-	now := s.guard.Now()
+	now := tx.session.guard.Now()
 	if approval, lasts := c.approval(choice, now); lasts {
-		tx.write(state.Approvals.Put(s.id, append(approvals, approval), now))
+		tx.write(state.Approvals.Put(tx.session.id, append(approvals, approval), now))
 	}
 	return nil
 }
@@ -127,7 +127,7 @@ func (c *Case) stageExceptions(tx *transaction) error {
 	if exceptions == nil {
 		return errors.New("no exception can cover this call")
 	}
-	tx.Entries = append(tx.Entries, store.Entry{Kind: store.KindException, Summary: "a person chose always, for " + c.ruleNames()})
+	tx.add(store.Entry{Kind: store.KindException, Summary: "a person chose always, for " + c.ruleNames()})
 	c.obligations = append(c.obligations, exceptions.Append)
 	return nil
 }
