@@ -32,7 +32,10 @@ import (
 // the last message, which the caller adds.
 func conversation(r *rig) (opening string, pieces []string) {
 	var source []byte
-	for _, name := range []string{"server.go", "transport.go", "request.go", "client.go", "transfer.go", "fs.go", "cookie.go", "response.go", "header.go"} {
+	for _, name := range []string{
+		"server.go", "transport.go", "request.go", "client.go", "transfer.go", "fs.go", "cookie.go", "response.go",
+		"header.go",
+	} {
 		data, err := os.ReadFile(filepath.Join(build.Default.GOROOT, "src", "net", "http", name))
 		r.must(err)
 		source = append(source, data...)
@@ -53,7 +56,10 @@ func conversation(r *rig) (opening string, pieces []string) {
 
 // message differs for every i.
 func message(pieces []string, i int) string {
-	text, _ := strictjson.Marshal(map[string]string{"role": "user", "content": fmt.Sprint(i, "\n", pieces[i%len(pieces)])})
+	text, _ := strictjson.Marshal(map[string]string{
+		"role":    "user",
+		"content": fmt.Sprint(i, "\n", pieces[i%len(pieces)]),
+	})
 	return string(text)
 }
 

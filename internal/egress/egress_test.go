@@ -83,7 +83,8 @@ func (r *rig) write(name, text string) {
 }
 
 func (r *rig) configure(keys string) {
-	r.write("picket.toml", fmt.Sprintf("[egress]\nlisten = %q\n[[provider]]\nname = 'p'\nupstream = %q\n%s", r.address, r.upstream.URL+"/base", keys))
+	r.write("picket.toml", fmt.Sprintf("[egress]\nlisten = %q\n[[provider]]\nname = 'p'\nupstream = %q\n%s",
+		r.address, r.upstream.URL+"/base", keys))
 	r.must(r.server.Follow())
 }
 
@@ -96,7 +97,8 @@ func (r *rig) signed(uri, body string) *http.Request {
 	passage := egress.Passage{Method: http.MethodPost, Target: target, Middleware: egress.OwnEgress, Policy: current}
 	signed, err := r.receipts.Sign(egress.Signing{Passage: passage, Body: []byte(body), Lifetime: time.Minute})
 	r.must(err)
-	request, err := http.NewRequestWithContext(r.Context(), http.MethodPost, "http://"+r.address+uri, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(r.Context(), http.MethodPost, "http://"+r.address+uri,
+		strings.NewReader(body))
 	r.must(err)
 	request.Header = http.Header{"Content-Type": {"application/json"}, receipt.Header: {signed.Receipt}}
 	return request
@@ -116,7 +118,8 @@ func (r *rig) want(request *http.Request, status int, text string) {
 	defer reply.Body.Close()
 	data, err := io.ReadAll(reply.Body)
 	r.must(err)
-	if got := fmt.Sprint(reply.Header, string(data)); reply.StatusCode != status || !strings.Contains(got, text) || strings.Contains(got, r.key) {
+	if got := fmt.Sprint(reply.Header, string(data)); reply.StatusCode != status || !strings.Contains(got, text) ||
+		strings.Contains(got, r.key) {
 		r.Errorf("got %d %s; want %d, %q and no key", reply.StatusCode, got, status, text)
 	}
 }
@@ -134,21 +137,28 @@ func TestOnlyTheRealKeyGoesUpstream(t *testing.T) {
 		{"", "/p/chat/completions", "/base/chat/completions", "Authorization:[Bearer "},
 		{"", "/p/responses", "/base/responses", "Authorization:[Bearer "},
 		{"", "/p/v1/messages?beta=true", "/base/v1/messages?beta=true", "X-Api-Key:["},
-		{"", "/p/models/m:streamGenerateContent?key=client&alt=sse", "/base/models/m:streamGenerateContent?alt=sse", "X-Goog-Api-Key:["},
+		{
+			"", "/p/models/m:streamGenerateContent?key=client&alt=sse", "/base/models/m:streamGenerateContent?alt=sse",
+			"X-Goog-Api-Key:[",
+		},
 		{"key_header = 'api-key'", "/p/responses", "/base/responses", " Api-Key:["},
 		{"key_header = 'authorization'", "/p/v1/messages", "/base/v1/messages", "Authorization:[Bearer "},
 	} {
 		r.configure("key_file = '~/api-key'\nheaders = ['x-team', 'cookie']\n" + test.keys)
 		request := r.signed(test.uri, body)
-		for _, name := range []string{"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key", "Cookie", "X-Other", "X-Forwarded-For"} {
+		for _, name := range []string{
+			"Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key", "Cookie", "X-Other", "X-Forwarded-For",
+		} {
 			request.Header.Set(name, "client")
 		}
 		request.Header.Set("Anthropic-Version", "kept")
 		request.Header.Set("X-Team", "kept")
 		r.want(request, http.StatusOK, "")
 		got := <-seen
-		if !strings.HasPrefix(got, test.path+" ") || !strings.HasSuffix(got, body) || !strings.Contains(got, test.credential+r.key+"]") ||
-			strings.Count(got, r.key) != 1 || strings.Count(got, "kept") != 2 || strings.Contains(got, "[client") || strings.Contains(got, "Picket") {
+		if !strings.HasPrefix(got, test.path+" ") || !strings.HasSuffix(got, body) ||
+			!strings.Contains(got, test.credential+r.key+"]") ||
+			strings.Count(got, r.key) != 1 || strings.Count(got, "kept") != 2 || strings.Contains(got, "[client") ||
+			strings.Contains(got, "Picket") {
 			t.Errorf("%s: the upstream got %s", test.uri, got)
 		}
 	}
@@ -163,8 +173,10 @@ func TestRefusalsReachNoUpstream(t *testing.T) {
 		receipt.ContextMismatch: func(q *http.Request) { q.Method = http.MethodDelete },
 		receipt.ProviderUnknown: func(q *http.Request) { q.URL.Path = "/other/responses" },
 		receipt.Uninspectable:   func(q *http.Request) { q.Header.Set("Content-Encoding", "zstd") },
-		receipt.ContentMismatch: func(q *http.Request) { q.Body = io.NopCloser(strings.NewReader(strings.ToUpper(body))) },
-		receipt.PolicyBroken:    nil,
+		receipt.ContentMismatch: func(q *http.Request) {
+			q.Body = io.NopCloser(strings.NewReader(strings.ToUpper(body)))
+		},
+		receipt.PolicyBroken: nil,
 	} {
 		request := r.signed("/p/responses", body)
 		if spoil == nil {
@@ -187,7 +199,8 @@ func TestLongRequestGetsItsRefusal(t *testing.T) {
 	conn, err := net.Dial("tcp", r.address)
 	r.must(err)
 	defer conn.Close()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+r.address+"/p/responses", strings.NewReader(strings.Repeat(" ", 20<<20)))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+r.address+"/p/responses",
+		strings.NewReader(strings.Repeat(" ", 20<<20)))
 	r.must(err)
 	r.must(request.Write(conn)) // as a client that reads only once it has sent all
 	if status, err := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(status, "403") {
@@ -278,7 +291,8 @@ func TestKeySources(t *testing.T) {
 		r.configure(keys)
 		if _, err := r.server.CheckKeys(nil); want == "" {
 			r.want(r.signed("/p/responses", body), http.StatusOK, "")
-		} else if r.want(r.signed("/p/responses", body), http.StatusForbidden, "key_unreadable"); err == nil || !strings.Contains(hint.Text(err), want) {
+		} else if r.want(r.signed("/p/responses", body), http.StatusForbidden, "key_unreadable"); err == nil ||
+			!strings.Contains(hint.Text(err), want) {
 			t.Errorf("%s: got %v, want %q", keys, err, want)
 		}
 	}
@@ -312,7 +326,8 @@ func TestServerFollowsThePolicy(t *testing.T) {
 	r.must(r.server.Follow())
 	taken, err := net.Listen("tcp", r.address)
 	r.must(err)
-	r.write("picket.toml", fmt.Sprintf("[egress]\nlisten = %q\n[[provider]]\nname = 'p'\nupstream = %q\nkey_file = 'api-key'", r.address, r.upstream.URL))
+	r.write("picket.toml", fmt.Sprintf("[egress]\nlisten = %q\n[[provider]]\nname = 'p'\nupstream = "+
+		"%q\nkey_file = 'api-key'", r.address, r.upstream.URL))
 	if err := r.server.Follow(); !strings.Contains(hint.Of(err), "free the port") {
 		t.Errorf("got %v with the port taken", err)
 	}

@@ -114,12 +114,18 @@ type outbound struct {
 }
 
 func (h *Handler) forward(w http.ResponseWriter, r *http.Request, to outbound, body []byte) (failure error) {
-	length, once := int64(len(body)), &sentOnce{rest: body}
+	length := int64(len(body))
+	once := &sentOnce{rest: body}
 	proxy := httputil.ReverseProxy{
 		Rewrite: func(request *httputil.ProxyRequest) {
 			out := request.Out
-			out.URL, out.Host, out.Header, out.Trailer, out.TransferEncoding = to.target, "", to.header, nil, nil
-			out.Body, out.ContentLength = once, length
+			out.URL = to.target
+			out.Host = ""
+			out.Header = to.header
+			out.Trailer = nil
+			out.TransferEncoding = nil
+			out.Body = once
+			out.ContentLength = length
 		},
 		ModifyResponse: func(reply *http.Response) error {
 			if reply.StatusCode == http.StatusUnauthorized && to.provider != nil {
@@ -175,7 +181,8 @@ type sentOnce struct{ rest []byte }
 
 func (s *sentOnce) Read(p []byte) (int, error) {
 	n := copy(p, s.rest)
-	if s.rest = s.rest[n:]; len(s.rest) == 0 {
+	s.rest = s.rest[n:]
+	if len(s.rest) == 0 {
 		s.rest = nil
 		return n, io.EOF
 	}

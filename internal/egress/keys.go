@@ -37,7 +37,8 @@ func (k *keys) get(provider *policy.Provider, now time.Time) (string, error) {
 	case provider.KeyFile != "":
 		data, err := tomlfile.Read(provider.KeyFile)
 		if err != nil {
-			return "", hint.Errorf("cannot read the key of %s: %w", provider.Name, err).With("put the key in that file, or mend key_file")
+			return "", hint.Errorf("cannot read the key of %s: %w", provider.Name, err).
+				With("put the key in that file, or mend key_file")
 		}
 		return policy.ParseKey(string(data), provider.KeyFile)
 	case provider.KeyEnv != "":
@@ -45,7 +46,8 @@ func (k *keys) get(provider *policy.Provider, now time.Time) (string, error) {
 		if value == "" {
 			// A variable's name is left out, as people paste the key in its place.
 			return "", hint.Errorf("the variable in key_env of %s is not set in the daemon", provider.Name).
-				With("key_env works only under `picket serve`: run `picket stop`, then `picket serve` with the variable set; or use key_file")
+				With("key_env works only under `picket serve`: run `picket stop`, " +
+					"then `picket serve` with the variable set; or use key_file")
 		}
 		return policy.ParseKey(value, "the variable in key_env of "+provider.Name)
 	}
@@ -58,7 +60,8 @@ func (k *keys) get(provider *policy.Provider, now time.Time) (string, error) {
 	}
 	key, err := runKeyCommand(provider)
 	if err == nil {
-		cached.key, cached.until = key, now.Add(commandCache)
+		cached.key = key
+		cached.until = now.Add(commandCache)
 	}
 	return key, err
 }
@@ -70,7 +73,8 @@ func runKeyCommand(provider *policy.Provider) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, "/bin/sh", "-c", provider.KeyCommand)
-	command.Dir, command.WaitDelay = "/", time.Second
+	command.Dir = "/"
+	command.WaitDelay = time.Second
 	command.Env = append([]string{"PATH=" + commandPath}, os.Environ()...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
@@ -78,7 +82,8 @@ func runKeyCommand(provider *policy.Provider) (string, error) {
 	// An agent that the command leaves running, as gpg does, may keep the pipe open.
 	if err != nil && (command.ProcessState == nil || !command.ProcessState.Success()) {
 		return "", hint.Errorf("the key_command of %s failed: %w", provider.Name, err).
-			With("run it yourself to see why; the daemon has no terminal and only HOME of your environment, so name the program by its full path")
+			With("run it yourself to see why; the daemon has no terminal and only HOME of your environment, " +
+				"so name the program by its full path")
 	}
 	return policy.ParseKey(string(output), "the output of the key_command of "+provider.Name)
 }

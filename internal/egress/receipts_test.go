@@ -39,12 +39,24 @@ const cleanBody = `{"messages":[{"role":"user","content":"hello"}]}`
 
 func (r *receiptRig) passage() egress.Passage {
 	target := &url.URL{Scheme: "https", Host: "example.com", Path: "/v1/responses"}
-	return egress.Passage{Method: http.MethodPost, Target: target, Sandbox: "box", Middleware: "picket", Policy: r.UserPolicy()}
+	return egress.Passage{
+		Method:     http.MethodPost,
+		Target:     target,
+		Sandbox:    "box",
+		Middleware: "picket",
+		Policy:     r.UserPolicy(),
+	}
 }
 
 func (r *receiptRig) sign(body string, redact bool) egress.Signed {
 	r.Helper()
-	signed, err := r.Sign(egress.Signing{Passage: r.passage(), Body: []byte(body), Lifetime: time.Minute, Session: "s", Redact: redact})
+	signed, err := r.Sign(egress.Signing{
+		Passage:  r.passage(),
+		Body:     []byte(body),
+		Lifetime: time.Minute,
+		Session:  "s",
+		Redact:   redact,
+	})
 	r.Must(err)
 	return signed
 }
@@ -177,7 +189,11 @@ func TestNothingPassesWithoutTheStore(t *testing.T) {
 	request := r.presented(r.sign(cleanBody, false).Receipt, cleanBody)
 	r.Must(r.Store.Close())
 	r.wantVerified(request, receipt.StoreFailed)
-	if signed, err := r.Sign(egress.Signing{Passage: r.passage(), Body: []byte(cleanBody), Lifetime: time.Minute}); err == nil || signed.Receipt != "" {
+	if signed, err := r.Sign(egress.Signing{
+		Passage:  r.passage(),
+		Body:     []byte(cleanBody),
+		Lifetime: time.Minute,
+	}); err == nil || signed.Receipt != "" {
 		t.Errorf("got %+v, %v; want an error", signed, err)
 	}
 }

@@ -14,7 +14,9 @@ import (
 
 // relay passes a request on to the egress of the policy's server, which verifies
 // it. So the agent needs neither the token nor the server's certificate.
-func (h *Handler) relay(w http.ResponseWriter, r *http.Request, server *policy.Signer, provider *policy.Provider, target *url.URL) error {
+func (h *Handler) relay(
+	w http.ResponseWriter, r *http.Request, server *policy.Signer, provider *policy.Provider, target *url.URL,
+) error {
 	transport, token, err := h.signer.Connect(server)
 	if err != nil {
 		return refuseUnread(w, r, errors.Join(receipt.KeyUnreadable, err))
@@ -38,11 +40,13 @@ func (h *Handler) checkSigner(egress *policy.Egress) error {
 		return err
 	}
 	if egress.Direct() && !identity.OpenShell {
-		return hint.Errorf("the signer at %s is no OpenShell middleware", egress.Signer.URL).With("add [openshell] to its policy")
+		return hint.Errorf("the signer at %s is no OpenShell middleware", egress.Signer.URL).
+			With("add [openshell] to its policy")
 	}
 	for _, provider := range egress.Providers {
 		if !egress.Direct() && !slices.Contains(identity.Providers, provider.Name) {
-			return hint.Errorf("the signer at %s has no provider %q", egress.Signer.URL, provider.Name).With("add a [[provider]] of that name to its policy")
+			return hint.Errorf("the signer at %s has no provider %q", egress.Signer.URL, provider.Name).
+				With("add a [[provider]] of that name to its policy")
 		}
 	}
 	return nil

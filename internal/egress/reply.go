@@ -21,7 +21,8 @@ func vet(reply *http.Response, key string) error {
 	}
 	reply.Header.Del("Set-Cookie")
 	// A model may well write a key that is plain words, and its reply must stay whole.
-	if len(key) < minEcho || reply.StatusCode < 400 && len(scan.KnownValues(map[string]string{"API_KEY": key})) == 0 {
+	succeeded := reply.StatusCode < http.StatusBadRequest
+	if len(key) < minEcho || (succeeded && isPlainWords(key)) {
 		return nil
 	}
 	for name, values := range reply.Header {
@@ -31,6 +32,10 @@ func vet(reply *http.Response, key string) error {
 	}
 	reply.Body = &masked{ReadCloser: reply.Body, key: []byte(key)}
 	return nil
+}
+
+func isPlainWords(key string) bool {
+	return len(scan.KnownValues(map[string]string{"API_KEY": key})) == 0
 }
 
 // masked writes stars over a key. It holds back only an end that could be the

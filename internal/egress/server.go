@@ -35,7 +35,11 @@ type Server struct {
 func NewServer(receipts *Receipts) *Server {
 	handler := NewHandler(receipts)
 	return &Server{handler: handler, http: &http.Server{
-		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10, ErrorLog: silent(),
+		Handler:           handler,
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          silent(),
 	}}
 }
 
@@ -68,7 +72,8 @@ func (s *Server) Follow() error {
 	if s.closed {
 		return errors.New("the egress has stopped")
 	}
-	current, address := s.handler.guard.UserPolicy(), ""
+	current := s.handler.guard.UserPolicy()
+	address := ""
 	if len(current.Egress.Providers) > 0 && !current.Egress.Direct() {
 		address = current.Egress.Listen()
 	}
@@ -87,9 +92,11 @@ func (s *Server) Follow() error {
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return hint.Errorf("the egress cannot listen: %w", err).With("free the port, or choose another with `listen` under [egress] in %s", s.handler.guard.Dirs.Policy())
+		return hint.Errorf("the egress cannot listen: %w", err).
+			With("free the port, or choose another with `listen` under [egress] in %s", s.handler.guard.Dirs.Policy())
 	}
-	s.address, s.listener = address, listener
+	s.address = address
+	s.listener = listener
 	go s.http.Serve(listener) //nolint:errcheck // it ends only when the listener is closed
 	return nil
 }
@@ -120,7 +127,8 @@ func (s *Server) stopListening() {
 	if s.listener != nil {
 		s.listener.Close()
 	}
-	s.address, s.listener = "", nil
+	s.address = ""
+	s.listener = nil
 }
 
 func (s *Server) close() {

@@ -33,7 +33,14 @@ const OwnEgress = policy.OwnEgress
 
 func (p Passage) context() receipt.Context {
 	origin, path := receipt.Locate(p.Target)
-	return receipt.Context{Method: p.Method, Origin: origin, Path: path, Sandbox: p.Sandbox, Middleware: p.Middleware, Policy: p.Policy.Digest()}
+	return receipt.Context{
+		Method:     p.Method,
+		Origin:     origin,
+		Path:       path,
+		Sandbox:    p.Sandbox,
+		Middleware: p.Middleware,
+		Policy:     p.Policy.Digest(),
+	}
 }
 
 // Signing asks for a receipt.
@@ -177,10 +184,12 @@ func (r *Receipts) inspect(signing Signing, signed *Signed) ([]byte, error) {
 		if err != nil || len(found) == 0 {
 			return body, err
 		}
-		if signed.Found = append(signed.Found, found...); !signing.Redact {
+		signed.Found = append(signed.Found, found...)
+		if !signing.Redact {
 			break
 		}
-		body, signed.Body = redacted, redacted
+		body = redacted
+		signed.Body = redacted
 	}
 	return nil, receipt.NotClean
 }
@@ -202,7 +211,8 @@ func (r *Receipts) issue(claims *receipt.Claims, signing Signing, body []byte) (
 	if err != nil {
 		return "", err
 	}
-	claims.ID, claims.Body = rand.Text(), receipt.Digest(body)
+	claims.ID = rand.Text()
+	claims.Body = receipt.Digest(body)
 	// Rounding up gives even the shortest lifetime its full length.
 	claims.Issued = r.guard.Now().Add(time.Second - 1).Unix()
 	claims.Expires = claims.Issued + int64(signing.Lifetime.Seconds())

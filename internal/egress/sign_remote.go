@@ -68,7 +68,8 @@ func (r *Receipts) ServerScanner(user *policy.Policy) (*scan.Scanner, error) {
 // askSigner has the policy's server sign a body that is clean here. So the
 // session's known values and its project's detectors hold, and stay on this machine.
 func (r *Receipts) askSigner(signing Signing, body []byte, signed *Signed) error {
-	server, address := signing.Policy.Egress.Signer, signing.Target.String()
+	server := signing.Policy.Egress.Signer
+	address := signing.Target.String()
 	if !server.OpenShell {
 		address = strings.TrimPrefix(address, server.URL+policy.ServerEgress)
 	}
@@ -82,13 +83,15 @@ func (r *Receipts) askSigner(signing Signing, body []byte, signed *Signed) error
 	if err := r.signer.Do(server, http.MethodPost, "/v1/sign?"+query.Encode(), body, &answer); err != nil {
 		return err
 	}
-	if signed.Found = append(signed.Found, answer.Found...); answer.Reason != "" {
+	signed.Found = append(signed.Found, answer.Found...)
+	if answer.Reason != "" {
 		return answer.Reason
 	}
 	if answer.Receipt == "" {
 		return receipt.Missing
 	}
-	if signed.Receipt = answer.Receipt; answer.Body != nil {
+	signed.Receipt = answer.Receipt
+	if answer.Body != nil {
 		signed.Body = answer.Body
 	}
 	return nil

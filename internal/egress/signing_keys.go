@@ -58,7 +58,8 @@ func (r *Receipts) signingKey() (ed25519.PrivateKey, error) {
 	}
 	private, public := r.deriveKey(newest.Salt)
 	if public != newest.Public {
-		return nil, hint.Errorf("the newest signing key was not made under this store's key").With("give every replica the same key file, then run `picket receipt rotate`")
+		return nil, hint.Errorf("the newest signing key was not made under this store's key").
+			With("give every replica the same key file, then run `picket receipt rotate`")
 	}
 	return private, nil
 }

@@ -48,9 +48,11 @@ func (r *Receipts) Verify(request Presented) error {
 	entry.Summary = "forwarded a request to " + origin
 	if refusal != nil {
 		if !errors.As(refusal, &detail.Reason) {
-			detail.Reason, refusal = receipt.StoreFailed, fmt.Errorf("%w: %w", receipt.StoreFailed, refusal)
+			detail.Reason = receipt.StoreFailed
+			refusal = fmt.Errorf("%w: %w", receipt.StoreFailed, refusal)
 		}
-		entry.Outcome, entry.Summary = "refused", fmt.Sprintf("refused a request to %s: %v", origin, refusal)
+		entry.Outcome = "refused"
+		entry.Summary = fmt.Sprintf("refused a request to %s: %v", origin, refusal)
 		if claims.ID == "" && r.anonymous.add(r.guard.Now()) > maxAnonymous {
 			return refusal
 		}

@@ -48,7 +48,13 @@ func (s *Session) newCase(request Request) (*Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Case{session: s, Request: request, Policy: view.Policy, Ruling: rule.Ruling{Verdict: rule.Allow}, faults: view.Faults}
+	c := &Case{
+		session: s,
+		Request: request,
+		Policy:  view.Policy,
+		Ruling:  rule.Ruling{Verdict: rule.Allow},
+		faults:  view.Faults,
+	}
 	written, changed := s.admission.RestoreWritten(scanner, request.Input)
 	if changed {
 		c.Request.Input = written

@@ -152,7 +152,9 @@ func TestADelegatedAskTakesEffectWhenTheCallIsDone(t *testing.T) {
 func TestABuiltInToolInAnUnexpectedShapeAsksEachTime(t *testing.T) {
 	r := newRig(t, "")
 	s := r.Session("s")
-	for _, request := range []guard.Request{guardtest.Call("bash", "cmd", "ls"), guardtest.Call("read", "filePath", "a.txt")} {
+	for _, request := range []guard.Request{
+		guardtest.Call("bash", "cmd", "ls"), guardtest.Call("read", "filePath", "a.txt"),
+	} {
 		r.WantIn(r.Expect(s, request, guard.Ask).Question.Text, "tool.unexpected-shape")
 		r.Approve(s, request, guard.ForSession)
 		r.Expect(s, request, guard.Ask)

@@ -106,7 +106,8 @@ func (shapeGate) Hear(c *Case) (Opinion, error) {
 	if other.Malformed == "" {
 		return Opinion{}, nil
 	}
-	reason := "Picket cannot tell what this call does: " + other.Malformed + ". If the agent has changed, upgrade Picket."
+	reason := "Picket cannot tell what this call does: " + other.Malformed +
+		". If the agent has changed, upgrade Picket."
 	objection := rule.Object("tool.unexpected-shape", rule.Ask, reason)
 	objection.OnceOnly = true
 	return Opinion{Objections: []rule.Objection{objection}}, nil

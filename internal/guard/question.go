@@ -91,7 +91,8 @@ func (c *Case) options() []Option {
 		options = append(options, Option{Choice: ForSession, Label: "Allow for this session: " + c.covers()})
 	}
 	if exceptions := c.Policy.Except(c.Ruling); exceptions != nil {
-		lines := fmt.Sprintf("These lines will be added to %s, for every project:\n\n%s", exceptions.Path, exceptions.Lines)
+		lines := fmt.Sprintf("These lines will be added to %s, for every project:\n\n%s",
+			exceptions.Path, exceptions.Lines)
 		options = append(options, Option{
 			Choice:  Always,
 			Label:   "Allow always: add an exception to your policy",

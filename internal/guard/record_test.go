@@ -25,7 +25,9 @@ func TestEveryDecisionIsRecordedWithItsRule(t *testing.T) {
 	var got [][]string
 	for _, entry := range r.Journal() {
 		if entry.Kind == store.KindCall {
-			got = append(got, []string{entry.Session, entry.Tool, entry.Verdict, entry.Outcome, entry.By, entry.Rules[0].ID})
+			got = append(got, []string{
+				entry.Session, entry.Tool, entry.Verdict, entry.Outcome, entry.By, entry.Rules[0].ID,
+			})
 		}
 	}
 	if diff := cmp.Diff([][]string{

@@ -55,7 +55,8 @@ func (c *Case) refusalByVerdict() string {
 
 func (c *Case) heldRefusal() string {
 	return fmt.Sprintf("This call needs the user's approval (%s), so it did not run.%s "+
-		"Ask the user to run `picket approve` in a terminal of their own; once they have, make exactly this call again. "+
+		"Ask the user to run `picket approve` in a terminal of their own; "+
+		"once they have, make exactly this call again. "+
 		"Do not run that command yourself, or reach the same end another way.", c.rulesForModel(), c.reasonForModel())
 }
 

@@ -21,7 +21,11 @@ func TestBadOpeningsAreRefused(t *testing.T) {
 		"long id":         {Session: strings.Repeat("s", 257), Cwd: r.Project},
 		"relative folder": {Session: "s", Cwd: "project"},
 		"unknown parent":  {Session: "s", Cwd: r.Project, Parent: "nobody"},
-		"bad pack":        {Session: "s", Cwd: r.Project, Packs: []policy.Pack{{ID: "p", Rules: []policy.PackRule{{Tool: ""}}}}},
+		"bad pack": {
+			Session: "s",
+			Cwd:     r.Project,
+			Packs:   []policy.Pack{{ID: "p", Rules: []policy.PackRule{{Tool: ""}}}},
+		},
 	} {
 		if _, err := r.Open(opening, guardtest.Pi); hint.Of(err) == "" {
 			t.Errorf("%s: got %v, want an error with a hint", name, err)
@@ -31,7 +35,8 @@ func TestBadOpeningsAreRefused(t *testing.T) {
 
 func TestSubagentTakesItsParentsPolicy(t *testing.T) {
 	r := newRig(t, "")
-	r.Must(home.WriteFile(filepath.Join(r.Project, "picket.toml"), []byte("[[rule]]\nverdict = 'never'\ntool = 'wipe'\n"), 0o600))
+	r.Must(home.WriteFile(filepath.Join(r.Project, "picket.toml"),
+		[]byte("[[rule]]\nverdict = 'never'\ntool = 'wipe'\n"), 0o600))
 	pack := policy.Pack{ID: "pack", Rules: []policy.PackRule{{Tool: "deploy", Verdict: rule.Never, When: true}}}
 	adapter := guardtest.Pi
 	adapter.Evaluate = func(when policy.Function) (any, error) { return when.Args["to"] == "production", nil }
@@ -58,7 +63,10 @@ func TestSubagentTakesItsParentsPolicy(t *testing.T) {
 
 func TestDialogShowsWhatWillRun(t *testing.T) {
 	r := newRig(t, "")
-	pack := policy.Pack{ID: "pack", Rules: []policy.PackRule{{Tool: "send", Verdict: rule.Ask, Title: "Send\u202e mail", Preview: true}}}
+	pack := policy.Pack{
+		ID:    "pack",
+		Rules: []policy.PackRule{{Tool: "send", Verdict: rule.Ask, Title: "Send\u202e mail", Preview: true}},
+	}
 	adapter := guardtest.Pi
 	adapter.Evaluate = func(preview policy.Function) (any, error) {
 		if to, ok := preview.Args["to"].(string); ok {
@@ -69,10 +77,12 @@ func TestDialogShowsWhatWillRun(t *testing.T) {
 	s, err := r.Open(guard.Opening{Session: "s", Cwd: r.Project, Packs: []policy.Pack{pack}}, adapter)
 	r.Must(err)
 
-	question := r.Expect(s, guardtest.Call("send", "to", "alice", "body", "hi\x1b[2J\nTool: read", "long", strings.Repeat("é", 9000)), guard.Ask).Question
+	question := r.Expect(s, guardtest.Call("send", "to", "alice", "body", "hi\x1b[2J\nTool: read", "long",
+		strings.Repeat("é", 9000)), guard.Ask).Question
 	r.WantIn(question.Title, "Send<U+202E> mail (send)")
 	r.WantIn(question.Text, "Mail for alice", "body: hi<U+001B>[2J", "9000 characters")
-	if !strings.HasPrefix(question.Text, "Tool: send\n") || strings.Contains(question.Text, "\nTool:") || strings.Count(question.Text, "alice") != 1 {
+	if !strings.HasPrefix(question.Text, "Tool: send\n") || strings.Contains(question.Text, "\nTool:") ||
+		strings.Count(question.Text, "alice") != 1 {
 		t.Errorf("got text %q", question.Text)
 	}
 	r.WantIn(r.Expect(s, guardtest.Call("send", "to", 7.0), guard.Ask).Question.Text, "to: 7")

@@ -13,7 +13,12 @@ func (g *Guard) Trust(where policy.Where) (*policy.Pins, error) {
 	if err != nil {
 		return nil, err
 	}
-	entry := store.Entry{Kind: store.KindTrust, Project: where.Project, Outcome: "trusted", Summary: "trusted " + strings.Join(pins.Paths, ", ")}
+	entry := store.Entry{
+		Kind:    store.KindTrust,
+		Project: where.Project,
+		Outcome: "trusted",
+		Summary: "trusted " + strings.Join(pins.Paths, ", "),
+	}
 	if err := g.Record(store.Change{Entries: []store.Entry{entry}, Sync: true}); err != nil {
 		return nil, err
 	}
@@ -25,6 +30,11 @@ func (g *Guard) Distrust(where policy.Where) error {
 	if err := policy.Distrust(where); err != nil {
 		return err
 	}
-	entry := store.Entry{Kind: store.KindTrust, Project: where.Project, Outcome: "revoked", Summary: "no longer trusted"}
+	entry := store.Entry{
+		Kind:    store.KindTrust,
+		Project: where.Project,
+		Outcome: "revoked",
+		Summary: "no longer trusted",
+	}
 	return g.Record(store.Change{Entries: []store.Entry{entry}, Sync: true})
 }

@@ -23,8 +23,14 @@ type confined struct {
 func meetNeeds(at Situation, c Call, text string, inside Placement) Placement {
 	limits := inside.Confinement.Profile
 	command := confined{
-		Command: &outside.Command{Text: text, Actions: c.Actions, Env: at.Env, Profile: limits, Lists: at.Policy.Sandbox.Lists},
-		digest:  c.Digest,
+		Command: &outside.Command{
+			Text:    text,
+			Actions: c.Actions,
+			Env:     at.Env,
+			Profile: limits,
+			Lists:   at.Policy.Sandbox.Lists,
+		},
+		digest: c.Digest,
 	}
 	if requestsOutside(text) {
 		return command.askOnRequest()

@@ -47,9 +47,11 @@ func (p *Placer) Status(at Situation) []string {
 	case obstacle != "":
 		return []string{heading + "no command is confined, since " + obstacle}
 	case d.profiles == nil:
-		heading += fmt.Sprintf("no command is confined yet; %s will do so once the session is suspicious", support.Backend)
+		heading += fmt.Sprintf("no command is confined yet; %s will do so once the session is suspicious",
+			support.Backend)
 	default:
-		heading += fmt.Sprintf("%s confines commands to the profile %s", support.Backend, policy.ProfileName(d.profiles))
+		heading += fmt.Sprintf("%s confines commands to the profile %s",
+			support.Backend, policy.ProfileName(d.profiles))
 	}
 	lines := []string{heading}
 	for _, gap := range Gaps(at.Policy, support) {
@@ -69,7 +71,8 @@ func Gaps(current *policy.Policy, support profile.Support) []string {
 			" run outside unasked when they need to, and the project's git hooks with them.")
 	}
 	if !current.Sandbox.Typed {
-		gaps = append(gaps, "Commands that you type with ! are not confined. typed = true under [sandbox] confines them.")
+		gaps = append(gaps, "Commands that you type with ! are not confined. "+
+			"typed = true under [sandbox] confines them.")
 	}
 	return append(gaps, "A background process keeps the profile that it started with.")
 }

@@ -45,7 +45,9 @@ const generation = 1 << 16
 // the strings that hold one differ, and the signed reasoning that this spoils is
 // left out. The error is [Uninspectable] or [Oversized].
 // The session bears only on speed.
-func (i *Inspector) Inspect(scanner *scan.Scanner, session string, body []byte) (found []Found, redacted []byte, err error) {
+func (i *Inspector) Inspect(
+	scanner *scan.Scanner, session string, body []byte,
+) (found []Found, redacted []byte, err error) {
 	if len(body) > strictjson.MaxSize {
 		return nil, nil, Oversized
 	}
@@ -88,7 +90,8 @@ func (i *Inspector) members(w *walk, body []byte) (seen outline, err error) {
 			return nil
 		}
 		before := len(w.edits)
-		w.offset, w.depth = int(decoder.InputOffset())-len(raw), decoder.StackDepth()
+		w.offset = int(decoder.InputOffset()) - len(raw)
+		w.depth = decoder.StackDepth()
 		if err := w.value(reread(raw), path, member); err != nil {
 			return err
 		}
@@ -107,7 +110,8 @@ func (i *Inspector) members(w *walk, body []byte) (seen outline, err error) {
 		if outlining {
 			seen.names = append(seen.names, member)
 		}
-		if path := follow("", member); decoder.PeekKind() == '[' {
+		path := follow("", member)
+		if decoder.PeekKind() == '[' {
 			err = each(decoder, func() error {
 				err := inspectPart(path, member)
 				if outlining && isConversation(member) {
@@ -146,7 +150,8 @@ func (i *Inspector) remember(key part) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.recent == nil || len(i.recent) == generation {
-		i.recent, i.older = map[part]struct{}{}, i.recent
+		i.older = i.recent
+		i.recent = map[part]struct{}{}
 	}
 	i.recent[key] = struct{}{}
 }

@@ -36,31 +36,41 @@ func TestInspect(t *testing.T) {
 		return `{"messages":[{"tool_calls":[{"function":{"arguments":` + q(arguments) + `}}]}]}`
 	}
 	for name, test := range map[string]struct{ body, detector string }{
-		"clean":                     {`{"model":"m","n":1,"x":null,"messages":[{"content":"hello"}],"stop":[]}`, ""},
-		"placeholder":               {`{"input":"password = [SECRET:github-token:3fa9c1]"}`, ""},
-		"half a surrogate pair":     {`{"input":"\ud83d"}`, ""},
-		"cache key":                 {`{"prompt_cache_key":"0198c2f1-7b3e-7c41-9d55-3e1f0a6b8c2d"}`, ""},
-		"signature":                 {`{"messages":[{"content":[{"signature":"` + token + `"}]}]}`, ""},
-		"thought signature":         {`{"contents":[{"parts":[{"thoughtSignature":"` + media + `"}]}]}`, ""},
-		"image":                     {`{"messages":[{"content":[{"source":{"data":"` + media + `"}}]}]}`, ""},
-		"data URL":                  {`{"input":[{"content":[{"image_url":"data:image/png;base64,` + media + `"}]}]}`, ""},
-		"message":                   {`{"messages":[{"content":"a"},{"content":"see ` + token + `"}]}`, "github-token"},
-		"unknown field":             {`{"x":{"y":[["` + token + `"]]}}`, "github-token"},
-		"escape":                    {`{"input":"` + escaped + `"}`, "aws-access-key"},
-		"key":                       {`{"metadata":{"` + token + `":1}}`, "github-token"},
-		"key at the top":            {`{"a":["b"],"` + token + `":1}`, "github-token"},
-		"number":                    {`{"metadata":{"n":771234567890}}`, "account"},
-		"denied":                    {`{"input":"FORBIDDEN-1"}`, "forbidden"},
-		"named value":               {call(`{"password":"x9$Lq2!vTz7#Wm"}`), "assigned-secret"},
-		"escape in arguments":       {call(`{"a":"` + escaped + `"}`), "aws-access-key"},
-		"key twice in arguments":    {call(`{"a":"` + escaped + `","a":"b"}`), "aws-access-key"},
-		"arguments cut short":       {call(`{"a":"` + token), "github-token"},
-		"JSON in JSON in a result":  {`{"input":` + q(`[`+q(`{"a":"`+escaped+`"}`)+`]`) + `}`, "aws-access-key"},
-		"argument named signature":  {`{"messages":[{"content":[{"input":{"signature":"` + token + `"}}]}]}`, "github-token"},
-		"key that spells a path":    {`{"messages":[{"content/signature":"` + token + `"}]}`, "github-token"},
-		"signature that holds JSON": {`{"messages":[{"content":[{"signature":` + q(`{"text":"`+token+`"}`) + `}]}]}`, "github-token"},
-		"text document":             {`{"messages":[{"content":[{"source":{"data":"` + aws + `"}}]}]}`, "aws-access-key"},
-		"image URL":                 {`{"input":[{"content":[{"image_url":"https://example.com/` + token + `"}]}]}`, "github-token"},
+		"clean":                 {`{"model":"m","n":1,"x":null,"messages":[{"content":"hello"}],"stop":[]}`, ""},
+		"placeholder":           {`{"input":"password = [SECRET:github-token:3fa9c1]"}`, ""},
+		"half a surrogate pair": {`{"input":"\ud83d"}`, ""},
+		"cache key":             {`{"prompt_cache_key":"0198c2f1-7b3e-7c41-9d55-3e1f0a6b8c2d"}`, ""},
+		"signature":             {`{"messages":[{"content":[{"signature":"` + token + `"}]}]}`, ""},
+		"thought signature":     {`{"contents":[{"parts":[{"thoughtSignature":"` + media + `"}]}]}`, ""},
+		"image":                 {`{"messages":[{"content":[{"source":{"data":"` + media + `"}}]}]}`, ""},
+		"data URL": {
+			`{"input":[{"content":[{"image_url":"data:image/png;base64,` + media + `"}]}]}`, "",
+		},
+		"message":                  {`{"messages":[{"content":"a"},{"content":"see ` + token + `"}]}`, "github-token"},
+		"unknown field":            {`{"x":{"y":[["` + token + `"]]}}`, "github-token"},
+		"escape":                   {`{"input":"` + escaped + `"}`, "aws-access-key"},
+		"key":                      {`{"metadata":{"` + token + `":1}}`, "github-token"},
+		"key at the top":           {`{"a":["b"],"` + token + `":1}`, "github-token"},
+		"number":                   {`{"metadata":{"n":771234567890}}`, "account"},
+		"denied":                   {`{"input":"FORBIDDEN-1"}`, "forbidden"},
+		"named value":              {call(`{"password":"x9$Lq2!vTz7#Wm"}`), "assigned-secret"},
+		"escape in arguments":      {call(`{"a":"` + escaped + `"}`), "aws-access-key"},
+		"key twice in arguments":   {call(`{"a":"` + escaped + `","a":"b"}`), "aws-access-key"},
+		"arguments cut short":      {call(`{"a":"` + token), "github-token"},
+		"JSON in JSON in a result": {`{"input":` + q(`[`+q(`{"a":"`+escaped+`"}`)+`]`) + `}`, "aws-access-key"},
+		"argument named signature": {
+			`{"messages":[{"content":[{"input":{"signature":"` + token + `"}}]}]}`, "github-token",
+		},
+		"key that spells a path": {`{"messages":[{"content/signature":"` + token + `"}]}`, "github-token"},
+		"signature that holds JSON": {
+			`{"messages":[{"content":[{"signature":` + q(`{"text":"`+token+`"}`) + `}]}]}`, "github-token",
+		},
+		"text document": {
+			`{"messages":[{"content":[{"source":{"data":"` + aws + `"}}]}]}`, "aws-access-key",
+		},
+		"image URL": {
+			`{"input":[{"content":[{"image_url":"https://example.com/` + token + `"}]}]}`, "github-token",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -76,7 +86,8 @@ func TestInspect(t *testing.T) {
 					t.Fatalf("got %v, want %q", found, test.detector)
 				}
 				again, _, err := new(receipt.Inspector).Inspect(scanner, "s", redacted)
-				if err != nil || len(again) > 0 || strings.Contains(string(redacted), token) || strings.Contains(string(redacted), aws[1:]) {
+				if err != nil || len(again) > 0 || strings.Contains(string(redacted), token) ||
+					strings.Contains(string(redacted), aws[1:]) {
 					t.Errorf("the redacted body %s has %v, %v", redacted, again, err)
 				}
 			}
@@ -87,7 +98,8 @@ func TestInspect(t *testing.T) {
 func TestRedactionKeepsAllOtherBytes(t *testing.T) {
 	t.Parallel()
 	token := scantest.Token("github-token")
-	body := "{ \"n\": 1.50,\r\n\"messages\": [\"\\u00e9<\", {\"content\" : \"" + token + "\"} ], \"z\":\"" + token + "\" }\n"
+	body := "{ \"n\": 1.50,\r\n\"messages\": [\"\\u00e9<\", {\"content\" : \"" + token + "\"} ], \"z\":\"" + token +
+		"\" }\n"
 	found, redacted, err := new(receipt.Inspector).Inspect(newScanner(t), "s", []byte(body))
 	must(t, err)
 	if want := strings.ReplaceAll(body, token, found[0].Placeholder); string(redacted) != want {
@@ -115,7 +127,9 @@ func TestOnlyNewMessagesAreScanned(t *testing.T) { //nolint:paralleltest // it c
 	var inspector receipt.Inspector
 	scanner, body := newScanner(t), []byte(`{"messages":[`+strings.Join(messages, ",")+`]}`)
 	// A scan allocates for each string, and the first run is not counted.
-	if allocations := testing.AllocsPerRun(1, func() { _, _, _ = inspector.Inspect(scanner, rand.Text(), body) }); allocations > 100 {
+	if allocations := testing.AllocsPerRun(1, func() {
+		_, _, _ = inspector.Inspect(scanner, rand.Text(), body)
+	}); allocations > 100 {
 		t.Errorf("got %v allocations for 500 messages that were known", allocations)
 	}
 }
@@ -127,22 +141,26 @@ func TestUninspectable(t *testing.T) {
 	}
 	scanner := newScanner(t)
 	for _, body := range []string{
-		``, `[]`, `"a"`, `{`, `{"a":[`, `{"a":1}{}`, `{"a":1} x`, `{"a":1,}`, `{"a":[1}}`, "\ufeff{}", "{\"a\":\"\xff\"}",
+		``, `[]`, `"a"`, `{`, `{"a":[`, `{"a":1}{}`, `{"a":1} x`, `{"a":1,}`, `{"a":[1}}`, "\ufeff{}",
+		"{\"a\":\"\xff\"}",
 		`{"a":1,"a":2}`, `{"a":1,"\u0061":2}`, `{"m":[{"x":{"a":1,"a":2}}]}`, nested(strictjson.MaxDepth + 1),
 	} {
-		if _, _, err := new(receipt.Inspector).Inspect(scanner, "s", []byte(body)); !errors.Is(err, receipt.Uninspectable) {
+		if _, _, err := new(receipt.Inspector).Inspect(scanner, "s",
+			[]byte(body)); !errors.Is(err, receipt.Uninspectable) {
 			t.Errorf("%.40q: got %v, want it refused", body, err)
 		}
 	}
 	_, _, err := new(receipt.Inspector).Inspect(scanner, "s", []byte(nested(strictjson.MaxDepth)))
 	must(t, err)
-	if _, _, err := new(receipt.Inspector).Inspect(scanner, "s", make([]byte, strictjson.MaxSize+1)); !errors.Is(err, receipt.Oversized) {
+	if _, _, err := new(receipt.Inspector).Inspect(scanner, "s",
+		make([]byte, strictjson.MaxSize+1)); !errors.Is(err, receipt.Oversized) {
 		t.Errorf("got %v, want it refused for its size", err)
 	}
 }
 
 func FuzzInspect(f *testing.F) {
-	f.Add(`{"messages":[{"tool_calls":[{"function":{"arguments":"{\"a\":771234567890}"}}]}],"b":"[\"\\u00377123456789\"]"}`)
+	f.Add(`{"messages":[{"tool_calls":[{"function":{"arguments":"{\"a\":771234567890}"}}]}],` +
+		`"b":"[\"\\u00377123456789\"]"}`)
 	scanner := newScanner(f)
 	f.Fuzz(func(t *testing.T, body string) {
 		found, redacted, err := new(receipt.Inspector).Inspect(scanner, "s", []byte(body))
@@ -152,7 +170,8 @@ func FuzzInspect(f *testing.F) {
 		if valid := jsontext.Value(body).IsValid(jsontext.AllowInvalidUTF8(true)); !valid {
 			t.Errorf("accepted %q", body)
 		}
-		if len(found) > 0 && !jsontext.Value(redacted).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
+		if len(found) > 0 &&
+			!jsontext.Value(redacted).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
 			t.Errorf("redacted %q into %q", body, redacted)
 		}
 	})
@@ -162,8 +181,10 @@ func FuzzInspect(f *testing.F) {
 func FuzzGrownBody(f *testing.F) {
 	const opening, earlier = `{"model":"m","x":["y"],"messages":["a",{"b":1},77`, `,"c","d"],"tools":[]}`
 	for _, rest := range []string{
-		earlier, `]}`, `,"c","d","e","f"]}`, `,"FORBIDDEN-1","c","d"]}`, `1234567890]}`, `],"FORBIDDEN-1":1}`, `,"\u0046ORBIDDEN-1"]}`,
-		`],"model":"n"}`, `],"messages":[]}`, `],"\u0078":1}`, `,{"a":1,"a":2}]}`, ",\"\xff\"]}", `]}{}`, `]`, ``, `],"input":[1,2,3,4]}`,
+		earlier, `]}`, `,"c","d","e","f"]}`, `,"FORBIDDEN-1","c","d"]}`, `1234567890]}`, `],"FORBIDDEN-1":1}`,
+		`,"\u0046ORBIDDEN-1"]}`,
+		`],"model":"n"}`, `],"messages":[]}`, `],"\u0078":1}`, `,{"a":1,"a":2}]}`, ",\"\xff\"]}", `]}{}`, `]`, ``,
+		`],"input":[1,2,3,4]}`,
 		"," + strings.Repeat("[", strictjson.MaxDepth-1) + strings.Repeat("]", strictjson.MaxDepth) + "}",
 	} {
 		f.Add(opening, rest)
@@ -172,7 +193,9 @@ func FuzzGrownBody(f *testing.F) {
 	scanner := newScanner(f)
 	f.Fuzz(func(t *testing.T, start, rest string) {
 		var inspector receipt.Inspector
-		for _, body := range []string{opening + earlier, start + rest, start + rest, start + `,"c"` + rest, opening + earlier} {
+		for _, body := range []string{
+			opening + earlier, start + rest, start + rest, start + `,"c"` + rest, opening + earlier,
+		} {
 			got := fmt.Sprint(inspector.Inspect(scanner, "s", []byte(body)))
 			if want := fmt.Sprint(new(receipt.Inspector).Inspect(scanner, "s", []byte(body))); got != want {
 				t.Fatalf("%q: got %s, want %s", body, got, want)

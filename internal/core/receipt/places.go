@@ -22,7 +22,11 @@ func follow(path, key string) string {
 
 // isArguments reports whether path holds a call's arguments as JSON in a string.
 func isArguments(path string) bool {
-	return path == "/messages/tool_calls/function/arguments" || path == "/messages/function_call/arguments" || path == "/input/arguments"
+	switch path {
+	case "/messages/tool_calls/function/arguments", "/messages/function_call/arguments", "/input/arguments":
+		return true
+	}
+	return false
 }
 
 // isOpaque reports whether text is a signature or media. Readable text in such a
@@ -41,7 +45,8 @@ func isOpaque(path, text string) bool {
 		kind, data, _ := strings.Cut(text, ";base64,")
 		return strings.HasPrefix(kind, "data:") && len(kind) < minMedia && isBase64(data, "")
 	case "/messages/content/input_audio/data", "/messages/content/source/data", "/messages/content/content/source/data",
-		"/contents/parts/inlineData/data", "/contents/parts/inline_data/data", "/contents/parts/functionResponse/parts/inlineData/data":
+		"/contents/parts/inlineData/data", "/contents/parts/inline_data/data",
+		"/contents/parts/functionResponse/parts/inlineData/data":
 		return len(text) >= minMedia && isBase64(text, "")
 	}
 	return false
@@ -49,6 +54,13 @@ func isOpaque(path, text string) bool {
 
 func isBase64(text, alsoAllowed string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool {
-		return (r|0x20 < 'a' || r|0x20 > 'z') && (r < '/' || r > '9') && r != '+' && r != '=' && !strings.ContainsRune(alsoAllowed, r)
+		return !isBase64Digit(r) && r != '=' && !strings.ContainsRune(alsoAllowed, r)
 	})
+}
+
+func isBase64Digit(r rune) bool {
+	lower := r | 0x20
+	letter := 'a' <= lower && lower <= 'z'
+	digitOrSlash := '/' <= r && r <= '9'
+	return letter || digitOrSlash || r == '+'
 }

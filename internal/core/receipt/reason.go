@@ -55,7 +55,8 @@ func (r Reason) Advice() string {
 		return "The request holds something that the policy forbids. `picket log` names the detector. " +
 			"A value that is no secret can be listed in `allow` under [admission] in picket.toml."
 	case Uninspectable:
-		return "Only a POST of one uncompressed JSON object in UTF-8 can be inspected, with no key twice and within the limit on nesting."
+		return "Only a POST of one uncompressed JSON object in UTF-8 can be inspected, " +
+			"with no key twice and within the limit on nesting."
 	case Oversized:
 		return "The limit for one request is 64 MiB, and may be less on a server. Run /compact, or start a new session."
 	case RouteUnknown:
@@ -76,6 +77,6 @@ func (r Reason) Advice() string {
 // Body is the reply to send with status 403. The OpenAI, Anthropic and Google
 // clients all show it, and none retries it.
 func (r Reason) Body() []byte {
-	return fmt.Appendf(nil, `{"type":"error","error":{"type":"permission_error","code":403,"status":"PERMISSION_DENIED","message":%q}}`,
-		"Request blocked: "+string(r)+". "+r.Advice())
+	const cause = `{"type":"permission_error","code":403,"status":"PERMISSION_DENIED","message":%q}`
+	return fmt.Appendf(nil, `{"type":"error","error":`+cause+`}`, "Request blocked: "+string(r)+". "+r.Advice())
 }

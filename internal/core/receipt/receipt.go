@@ -11,7 +11,6 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -93,24 +92,29 @@ func Open(values []string, keys Keys, now time.Time) (Claims, error) {
 	token := values[0]
 	parts := strings.SplitN(token, ".", 3)
 	// The decoder would pass over line breaks.
-	if len(values) > 1 || len(token) > maxLength || !strings.HasPrefix(token, prefix) || len(parts) != 3 || strings.ContainsAny(token, "\r\n") {
+	wellFormed := strings.HasPrefix(token, prefix) && len(parts) == 3 && !strings.ContainsAny(token, "\r\n")
+	if len(values) > 1 || len(token) > maxLength || !wellFormed {
 		return Claims{}, Malformed
 	}
 	encoding := base64.RawURLEncoding.Strict()
 	payload, badPayload := encoding.DecodeString(parts[1])
 	signature, badSignature := encoding.DecodeString(parts[2])
+	if badPayload != nil || badSignature != nil || len(signature) != ed25519.SignatureSize {
+		return Claims{}, Malformed
+	}
 	var claims Claims
-	if badPayload != nil || badSignature != nil || len(signature) != ed25519.SignatureSize ||
-		json.Unmarshal(payload, &claims, json.RejectUnknownMembers(true)) != nil {
+	if err := json.Unmarshal(payload, &claims, json.RejectUnknownMembers(true)); err != nil {
 		return Claims{}, Malformed
 	}
 	key := keys[claims.Key]
 	if len(key) != ed25519.PublicKeySize || !ed25519.Verify(key, []byte(domain+prefix+parts[1]), signature) {
 		return Claims{}, SignatureInvalid
 	}
+	complete := claims.ID != "" && claims.Body != ""
+	ordered := 0 <= claims.Issued && claims.Issued < claims.Expires
+	tooLong := claims.Expires-claims.Issued > int64(MaxLifetime.Seconds())
 	switch {
-	case slices.Contains([]string{claims.ID, claims.Body}, "") || claims.Issued < 0 ||
-		claims.Expires <= claims.Issued || claims.Expires-claims.Issued > int64(MaxLifetime.Seconds()):
+	case !complete || !ordered || tooLong:
 		return Claims{}, Malformed
 	case now.Unix() >= claims.Expires:
 		return claims, Expired

@@ -60,7 +60,8 @@ func TestVectors(t *testing.T) {
 		}
 		must(t, json.Unmarshal(changes, &c, json.RejectUnknownMembers(true)))
 		claims, err := receipt.Open(c.Receipts, receipt.Keys{receipt.KeyID(public): public}, time.Unix(c.Now, 0))
-		if got, _ := errors.AsType[receipt.Reason](cmp.Or(err, claims.Covers(c.Context), claims.CoversBody([]byte(c.Body)))); got != c.Want {
+		if got, _ := errors.AsType[receipt.Reason](cmp.Or(err, claims.Covers(c.Context),
+			claims.CoversBody([]byte(c.Body)))); got != c.Want {
 			t.Errorf("%s: got %q, want %q", c.Name, got, c.Want)
 		}
 	}
@@ -69,10 +70,18 @@ func TestVectors(t *testing.T) {
 func TestRoute(t *testing.T) {
 	t.Parallel()
 	for path, want := range map[string]receipt.API{
-		"/v1/chat/completions": receipt.OpenAI, "/v1/responses": receipt.OpenAI, "/v1/messages?beta=true": receipt.Anthropic,
+		"/v1/chat/completions":                           receipt.OpenAI,
+		"/v1/responses":                                  receipt.OpenAI,
+		"/v1/messages?beta=true":                         receipt.Anthropic,
 		"/v1beta/models/m:streamGenerateContent?alt=sse": receipt.Google,
-		"/v1/files": "", "/v1/keys?/responses": "", "/v1/../admin/responses": "", "/v1/%2e%2e/admin/responses": "",
-		"/v1/keys;/responses": "", "/v1/keys%3f/responses": "", "/v1//responses": "", "/v1/%252e%252e/responses": "",
+		"/v1/files":                                      "",
+		"/v1/keys?/responses":                            "",
+		"/v1/../admin/responses":                         "",
+		"/v1/%2e%2e/admin/responses":                     "",
+		"/v1/keys;/responses":                            "",
+		"/v1/keys%3f/responses":                          "",
+		"/v1//responses":                                 "",
+		"/v1/%252e%252e/responses":                       "",
 	} {
 		target, err := url.Parse("https://example.com" + path)
 		must(t, err)
@@ -107,7 +116,13 @@ func TestCheckHeader(t *testing.T) {
 func FuzzOpen(f *testing.F) {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	public := key.Public().(ed25519.PublicKey)
-	signed, err := receipt.Sign(key, receipt.Claims{Key: receipt.KeyID(public), ID: "a", Issued: 100, Expires: 160, Body: receipt.Digest(nil)})
+	signed, err := receipt.Sign(key, receipt.Claims{
+		Key:     receipt.KeyID(public),
+		ID:      "a",
+		Issued:  100,
+		Expires: 160,
+		Body:    receipt.Digest(nil),
+	})
 	must(f, err)
 	f.Add(signed)
 	f.Add(signed + "=")

@@ -26,7 +26,8 @@ func Locate(target *url.URL) (origin, path string) {
 	if target.Scheme == "http" {
 		port = "80"
 	}
-	return target.Scheme + "://" + net.JoinHostPort(strings.ToLower(target.Hostname()), cmp.Or(target.Port(), port)), target.RequestURI()
+	host := net.JoinHostPort(strings.ToLower(target.Hostname()), cmp.Or(target.Port(), port))
+	return target.Scheme + "://" + host, target.RequestURI()
 }
 
 // Route tells the format by the path. It knows only routes that run a model, so
@@ -52,8 +53,10 @@ func Route(target *url.URL) (API, error) {
 // another way than the signer did, or if more could follow it.
 func CheckHeader(header textproto.MIMEHeader) error {
 	kind, params, err := mime.ParseMediaType(header.Get("Content-Type"))
-	if err != nil || kind != "application/json" || !strings.EqualFold(cmp.Or(params["charset"], "utf-8"), "utf-8") ||
-		len(header.Values("Content-Type")) > 1 || len(header.Values("Content-Encoding")) > 0 || len(header.Values("Upgrade")) > 0 {
+	isJSON := err == nil && kind == "application/json" && len(header.Values("Content-Type")) == 1
+	isUTF8 := strings.EqualFold(cmp.Or(params["charset"], "utf-8"), "utf-8")
+	asItIs := len(header.Values("Content-Encoding")) == 0 && len(header.Values("Upgrade")) == 0
+	if !isJSON || !isUTF8 || !asItIs {
 		return Uninspectable
 	}
 	return nil

@@ -60,7 +60,8 @@ func (i *Inspector) inspectRest(scanner *scan.Scanner, session string, body []by
 		return false
 	}
 	hash := sha256.New()
-	if hash.Write(body[:last.length]); [sha256.Size]byte(hash.Sum(nil)) != last.sum {
+	hash.Write(body[:last.length])
+	if [sha256.Size]byte(hash.Sum(nil)) != last.sum {
 		return false
 	}
 	w := &walk{scanner: scanner}

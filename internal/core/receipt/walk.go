@@ -39,7 +39,8 @@ type edit struct {
 // reread reads JSON in which duplicate keys are either ruled out or harmless,
 // since a walk scans both.
 func reread(raw []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowInvalidUTF8(true),
+		jsontext.AllowDuplicateNames(true))
 }
 
 // each calls read until the list or object that comes next has ended.
@@ -94,7 +95,8 @@ func (w *walk) scalar(decoder *jsontext.Decoder, path, name string) (string, err
 		decoded, _ := jsontext.AppendUnquote(nil, raw) // it complains only of half a surrogate pair
 		text = string(decoded)
 	case kind == '0':
-		text, name = string(raw), ""
+		text = string(raw)
+		name = ""
 	default:
 		return "", nil
 	}
@@ -147,7 +149,10 @@ func (w *walk) inside(text string, escapedOnly bool) (clean string, isJSON bool)
 	}
 	data := jsontext.Value(text)
 	inner := &walk{scanner: w.scanner, layer: w.layer + 1, escapedOnly: escapedOnly}
-	if !data.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) || inner.value(reread(data), elsewhere, "") != nil {
+	if !data.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
+		return text, false
+	}
+	if err := inner.value(reread(data), elsewhere, ""); err != nil {
 		return text, false
 	}
 	if len(inner.edits) == 0 {
@@ -158,7 +163,8 @@ func (w *walk) inside(text string, escapedOnly bool) (clean string, isJSON bool)
 }
 
 func (w *walk) edited(data []byte) []byte {
-	out, done := make([]byte, 0, len(data)), 0
+	out := make([]byte, 0, len(data))
+	done := 0
 	for _, e := range w.edits {
 		out, _ = jsontext.AppendQuote(append(out, data[done:e.start]...), e.text) // it mends what it complains of
 		done = e.end

@@ -33,7 +33,8 @@ func (p *ActionPattern) Matches(a *action.Action) bool {
 	case action.Run:
 		named = slices.ContainsFunc(p.Run, func(r *action.RunPattern) bool { return r.Match(a) }) && !p.Except.Covers(a)
 	case action.Connect:
-		named = slices.ContainsFunc(p.Connect, func(h *action.HostPattern) bool { return h.Match(a) }) && !p.Except.Covers(a)
+		matches := func(h *action.HostPattern) bool { return h.Match(a) }
+		named = slices.ContainsFunc(p.Connect, matches) && !p.Except.Covers(a)
 	default:
 		named = p.anyPath(a, func(path *action.PathPattern) bool { return path.Match(a, p.Except.Read) })
 	}

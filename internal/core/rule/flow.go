@@ -53,7 +53,8 @@ func applyContracts(matches []Match, facts Facts) (kept, sources []Match) {
 		switch contract := match.Rule.Contract; {
 		case contract == nil:
 		case match.Actions == nil:
-			if match.Unmet = contract.Unmet(facts.Label); match.Unmet == "" {
+			match.Unmet = contract.Unmet(facts.Label)
+			if match.Unmet == "" {
 				continue
 			}
 		default:
@@ -86,20 +87,26 @@ type callOrder struct {
 }
 
 func newCallOrder(facts Facts, sources []Match) *callOrder {
-	order := &callOrder{label: facts.Label, sources: slices.Clone(sources), request: map[*action.Action]*action.Action{}}
+	order := &callOrder{
+		label:   facts.Label,
+		sources: slices.Clone(sources),
+		request: map[*action.Action]*action.Action{},
+	}
 	var run *action.Action
 	for i := range facts.Actions {
 		a := &facts.Actions[i]
 		if a.Kind == action.Run {
 			run = a
 		}
-		if order.request[a] = a; run != nil && a.Kind == action.Connect {
+		order.request[a] = a
+		if run != nil && a.Kind == action.Connect {
 			order.request[a] = run
 		}
 	}
+	sameRequest := func(a, b *action.Action) bool { return order.request[a] == order.request[b] }
 	for i, source := range sources {
 		// With one action for each request, the search in labelAt ends by the second.
-		distinct := slices.CompactFunc(slices.Clone(source.Actions), func(a, b *action.Action) bool { return order.request[a] == order.request[b] })
+		distinct := slices.CompactFunc(slices.Clone(source.Actions), sameRequest)
 		order.sources[i].Actions = distinct
 	}
 	return order

@@ -94,7 +94,8 @@ func (r *Rule) Validate() (key string, err *hint.Error) {
 		{"trusted_parents", len(r.TrustedParents) > 0, r.Verdict == Ask},
 	} {
 		if field.set && !field.ok {
-			return field.key, hint.Errorf("%s does not apply to the verdict %s", field.key, r.Verdict).With(`remove it, or make the verdict "ask"`)
+			return field.key, hint.Errorf("%s does not apply to the verdict %s", field.key, r.Verdict).
+				With(`remove it, or make the verdict "ask"`)
 		}
 	}
 	if utf8.RuneCountInString(r.Reason) > maxReason {
@@ -107,7 +108,8 @@ func (r *Rule) Validate() (key string, err *hint.Error) {
 		switch value.(type) {
 		case string, float64, bool, nil:
 		default:
-			return "args", hint.Errorf("args.%s must be a string, a number, true or false", name).With("use when for anything else")
+			return "args", hint.Errorf("args.%s must be a string, a number, true or false", name).
+				With("use when for anything else")
 		}
 	}
 	return "", nil
@@ -117,7 +119,8 @@ func (r *Rule) Validate() (key string, err *hint.Error) {
 func (r *Rule) match(facts Facts) (Match, bool) {
 	match := Match{Rule: r}
 	if r.Actions != nil {
-		if match.Actions = r.Actions.among(facts, r.Verdict); match.Actions == nil {
+		match.Actions = r.Actions.among(facts, r.Verdict)
+		if match.Actions == nil {
 			return match, false
 		}
 	}

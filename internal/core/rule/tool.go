@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 
 	"picket/internal/core/call"
@@ -47,14 +48,18 @@ func ServerPattern(server, tool string) ToolPattern {
 	plain := mcpSpelling(call.MCPPrefix + server + "__" + tool)
 	hash := sha256.Sum256([]byte(server + "\x00" + tool))
 	suffixed := plain[:min(len(plain), maxMCPName-hashDigits-1)] + "_" + hex.EncodeToString(hash[:hashDigits/2])
-	return ToolPattern{text: server + "/" + tool, names: []string{plain, suffixed}, namespace: mcpSpelling(call.MCPPrefix + server)}
+	return ToolPattern{
+		text:      server + "/" + tool,
+		names:     []string{plain, suffixed},
+		namespace: mcpSpelling(call.MCPPrefix + server),
+	}
 }
 
 // mcpSpelling replaces UTF-16 units, not characters, as Pi does.
 func mcpSpelling(name string) string {
 	var spelt strings.Builder
 	for _, r := range name {
-		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+		if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
 			spelt.WriteRune(r)
 		} else {
 			spelt.WriteString(strings.Repeat("_", utf16.RuneLen(r)))
@@ -97,7 +102,11 @@ func (p ToolPattern) matchesName(name string) bool {
 
 func withoutHash(name string) string {
 	cut := len(name) - hashDigits - 1
-	if !strings.HasPrefix(name, call.MCPPrefix) || cut < len(call.MCPPrefix) || name[cut] != '_' || strings.Trim(name[cut+1:], "0123456789abcdef") != "" {
+	if !strings.HasPrefix(name, call.MCPPrefix) || cut < len(call.MCPPrefix) {
+		return name
+	}
+	endsInHash := name[cut] == '_' && strings.Trim(name[cut+1:], "0123456789abcdef") == ""
+	if !endsInHash {
 		return name
 	}
 	return name[:cut]

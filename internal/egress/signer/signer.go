@@ -56,7 +56,8 @@ type Client struct {
 func (c *Client) Connect(signer *policy.Signer) (transport http.RoundTripper, token string, err error) {
 	data, err := tomlfile.Read(signer.TokenFile)
 	if err != nil {
-		return nil, "", hint.Errorf("cannot read the token: %w", err).With("put what `picket token issue` printed in that file, or mend token_file")
+		return nil, "", hint.Errorf("cannot read the token: %w", err).
+			With("put what `picket token issue` printed in that file, or mend token_file")
 	}
 	if token, err = policy.ParseKey(string(data), signer.TokenFile); err != nil {
 		return nil, "", err
@@ -74,7 +75,9 @@ func (c *Client) Connect(signer *policy.Signer) (transport http.RoundTripper, to
 	}
 	config := &tls.Config{}
 	if roots != nil {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(roots, []byte("\ufeff"))) {
+		config.RootCAs = x509.NewCertPool()
+		loaded := config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(roots, []byte("\ufeff")))
+		if !loaded {
 			return nil, "", noRoots(signer)
 		}
 	}
@@ -82,16 +85,24 @@ func (c *Client) Connect(signer *policy.Signer) (transport http.RoundTripper, to
 	if signer.Proxy != "" {
 		proxy = func(*http.Request) (*url.URL, error) { return url.Parse(signer.Proxy) }
 	}
-	c.roots, c.proxy, c.transport = roots, signer.Proxy, &http.Transport{
-		Proxy: proxy, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
-		TLSClientConfig: config, TLSHandshakeTimeout: 2 * dialTimeout, IdleConnTimeout: time.Minute, DisableCompression: true,
-		ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: pingAfter},
+	c.roots = roots
+	c.proxy = signer.Proxy
+	c.transport = &http.Transport{
+		Proxy:               proxy,
+		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSClientConfig:     config,
+		TLSHandshakeTimeout: 2 * dialTimeout,
+		IdleConnTimeout:     time.Minute,
+		DisableCompression:  true,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter},
 	}
 	return c.transport, token, nil
 }
 
 func noRoots(signer *policy.Signer) error {
-	return hint.Errorf("cannot read a certificate from %s", signer.CAFile).With("put the server's certificate or its authority's there, in PEM, or mend ca_file")
+	return hint.Errorf("cannot read a certificate from %s", signer.CAFile).
+		With("put the server's certificate or its authority's there, in PEM, or mend ca_file")
 }
 
 // Do sends one request, and decodes the answer into result. The error wraps a
@@ -114,7 +125,8 @@ func (c *Client) Do(signer *policy.Signer, method, uri string, body []byte, resu
 		body, err = io.ReadAll(io.LimitReader(reply.Body, 2*strictjson.MaxSize)) // a redacted body comes in base64
 	}
 	if err != nil {
-		return hint.Errorf("cannot reach the signer at %s: %w", signer.URL, err).With("check that it runs, and url, ca_file and proxy under [signer]")
+		return hint.Errorf("cannot reach the signer at %s: %w", signer.URL, err).
+			With("check that it runs, and url, ca_file and proxy under [signer]")
 	}
 	var refusal Refusal
 	if reply.StatusCode == http.StatusOK && strictjson.Unmarshal(body, result) == nil {
@@ -122,5 +134,6 @@ func (c *Client) Do(signer *policy.Signer, method, uri string, body []byte, resu
 	} else if strictjson.Unmarshal(body, &refusal) == nil && refusal.Reason != "" {
 		return hint.Errorf("the signer at %s refused: %w", signer.URL, refusal.Reason).With("%s", refusal.Message)
 	}
-	return hint.Errorf("%s answered with status %d, and not as a Picket server does", signer.URL, reply.StatusCode).With("check url under [signer], and any proxy on the way")
+	return hint.Errorf("%s answered with status %d, and not as a Picket server does", signer.URL, reply.StatusCode).
+		With("check url under [signer], and any proxy on the way")
 }

@@ -15,7 +15,8 @@ const (
 // text and the answer, only one piece's copies and findings are then in memory.
 func (r *admissionRun) admitInPieces(text Text) (Admitted, error) {
 	var out []byte // nil until something changes
-	for done, size := 0, pieceSize; done < len(text.Text); {
+	size := pieceSize
+	for done := 0; done < len(text.Text); {
 		piece := Text{Text: text.Text[done:min(len(text.Text), done+size)]}
 		piece.Partial = done+size < len(text.Text)
 		if done == 0 && !piece.Partial {

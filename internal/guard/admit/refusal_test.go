@@ -18,7 +18,8 @@ func TestRefusalsForFindingsNameTheAllowList(t *testing.T) {
 	fixed, err := s.Admission().Admit(admit.Content{Route: "prompt", Fixed: true, Texts: []admit.Text{{Text: token}}})
 	r.Must(err)
 	for cause, refusal := range map[string]string{
-		"a placeholder":     r.Expect(s, guardtest.Call("bash", "command", "echo '"+placeholder+"'"), guard.Block).Reason,
+		"a placeholder": r.Expect(s, guardtest.Call("bash",
+			"command", "echo '"+placeholder+"'"), guard.Block).Reason,
 		"a denied argument": r.Expect(s, guardtest.Call("bash", "command", "echo TKT-1"), guard.Block).Reason,
 		"a denied result":   r.admit(s, "result", "TKT-1").Texts[0].Withheld,
 		"a fixed prompt":    fixed.Texts[0].Withheld,

@@ -165,7 +165,8 @@ func (r restorer) restoreFile(op call.Op) Restoration {
 	if len(moved) == 0 {
 		return Restoration{Op: restored}
 	}
-	const text = "This puts the value behind %s on a new or changed line of %s, where it could end up in a URL or a log."
+	const text = "This puts the value behind %s on a new or changed line of %s, " +
+		"where it could end up in a URL or a log."
 	reason := fmt.Sprintf(text, strings.Join(moved, " and "), path)
 	return Restoration{Op: restored, Objections: object("admission.moved-value", rule.Ask, reason)}
 }

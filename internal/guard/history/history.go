@@ -92,7 +92,8 @@ func (l *Log) update(file policy.File, basis string) (state.PolicyFile, error) {
 	history.Basis = basis
 	history.Trusted = trusted
 	if file.State != policy.Broken {
-		history.Safeguards, history.Compared = file.Safeguards(), true
+		history.Safeguards = file.Safeguards()
+		history.Compared = true
 	}
 	write := state.PolicyFiles.Put(file.Path, history, l.Now())
 	return history, l.Record(store.Change{Entries: entries, States: []store.State{write}, Sync: len(entries) > 0})

@@ -9,14 +9,18 @@ import (
 // NotCovered lists what Picket does not protect under a policy, with these known values.
 func NotCovered(current *policy.Policy, known *policy.Known) []string {
 	gaps := []string{
-		"Code that already runs with your rights: other extensions, MCP servers, and whatever an unconfined command starts.",
+		"Code that already runs with your rights: other extensions, MCP servers, " +
+			"and whatever an unconfined command starts.",
 		"PowerShell, which is not parsed: no rule on actions can see into it, so every such call asks.",
 		"Rules do not judge the commands that you type yourself with !. Their text and output are admitted.",
-		"Outside text that no call is seen to fetch: what a script downloads, or another session saved, does not lower the label.",
+		"Outside text that no call is seen to fetch: what a script downloads, or another session saved, " +
+			"does not lower the label.",
 		"A secret in a format that no detector knows, or re-encoded in an unforeseen way.",
-		"Pi writes a long result of MCP, codemode or another extension's bash to a temp file before Picket can clean it, and binary MCP resources stay as they came.",
+		"Pi writes a long result of MCP, codemode or another extension's bash to a temp file before Picket can " +
+			"clean it, and binary MCP resources stay as they came.",
 		"What you type stays in Pi's editor history (the Up key) until Pi exits.",
-		"What a session file held before Picket opened it, a --name given with --continue included. `picket audit` lists it.",
+		"What a session file held before Picket opened it, a --name given with --continue included. " +
+			"`picket audit` lists it.",
 		egressGap(current),
 	}
 	if !current.Admission.RefuseImages {
@@ -31,7 +35,8 @@ func NotCovered(current *policy.Policy, known *policy.Known) []string {
 		gaps = append(gaps, "Edits that a later extension makes to a call, since governor.json switches freezing off.")
 	}
 	for _, err := range known.Unread() {
-		gaps = append(gaps, fmt.Sprintf("The values in a dotenv file that cannot be read (%v), unless a detector finds them.", err))
+		gaps = append(gaps, fmt.Sprintf("The values in a dotenv file that cannot be read (%v), "+
+			"unless a detector finds them.", err))
 	}
 	return gaps
 }

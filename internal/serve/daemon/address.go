@@ -19,7 +19,8 @@ func withAddress(dirs home.Dirs, use func(address string) error) error {
 		return use(dirs.Socket())
 	}
 	if runtime.GOOS != "linux" {
-		return hint.Errorf("the path is longer than the %d bytes that a socket's may be", maxAddress).With("set PICKET_HOME to a shorter one")
+		return hint.Errorf("the path is longer than the %d bytes that a socket's may be", maxAddress).
+			With("set PICKET_HOME to a shorter one")
 	}
 	dir, err := os.Open(dirs.State)
 	if err != nil {

@@ -96,7 +96,9 @@ func (c *connection) read(operations chan<- request) error {
 }
 
 func (c *connection) answer(r request) {
-	reply, op, size := response[any]{ID: r.ID}, r.Op, len(r.Params)
+	reply := response[any]{ID: r.ID}
+	op := r.Op
+	size := len(r.Params)
 	defer bulk.Begin(size)()
 	result, err := c.perform(op, r.Params)
 	if err != nil {
@@ -106,7 +108,8 @@ func (c *connection) answer(r request) {
 	}
 	if c.session != nil && op != "ping" {
 		if brief := c.session.Brief(); !reflect.DeepEqual(brief, c.brief) {
-			c.brief, reply.Brief = brief, &brief
+			c.brief = brief
+			reply.Brief = &brief
 		}
 	}
 	c.sendAbout(size, reply)

@@ -134,7 +134,8 @@ func (s *server) count(change int) {
 	if s.idle != nil {
 		s.idle.Stop()
 	}
-	if s.connections += change; s.connections == 0 && s.Idle > 0 {
+	s.connections += change
+	if s.connections == 0 && s.Idle > 0 {
 		s.idle = time.AfterFunc(s.Idle, s.stopIdle)
 	}
 }

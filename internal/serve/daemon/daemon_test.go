@@ -41,7 +41,12 @@ func serve(t *testing.T, folder string, idle time.Duration) served {
 	ready := make(chan struct{})
 	go func() {
 		defer close(s.ended)
-		if err := daemon.Serve(ctx, daemon.Config{Dirs: s.dirs, Version: "test", Idle: idle, Ready: func() { close(ready) }}); err != nil {
+		if err := daemon.Serve(ctx, daemon.Config{
+			Dirs:    s.dirs,
+			Version: "test",
+			Idle:    idle,
+			Ready:   func() { close(ready) },
+		}); err != nil {
 			t.Error(err)
 		}
 	}()
@@ -98,7 +103,8 @@ func (s served) connect() func(line string, wants ...string) {
 const hello = `{"id":1,"op":"hello","params":{"protocol":1}}`
 
 func (s served) open(packs string) string {
-	return fmt.Sprintf(`{"id":2,"op":"open","params":{"agent":"pi","session":"s","cwd":%q,"packs":[%s]}}`, s.dirs.User, packs)
+	return fmt.Sprintf(`{"id":2,"op":"open","params":{"agent":"pi","session":"s","cwd":%q,"packs":[%s]}}`,
+		s.dirs.User, packs)
 }
 
 func TestEveryLineIsAnswered(t *testing.T) {
@@ -116,7 +122,8 @@ func TestEveryLineIsAnswered(t *testing.T) {
 	send(`not json`, "not readable")
 	send(`{"id":5,"op":"call","params":{"tool":{"name":"look"},"input":{"a":1,"a":2}}}`, `"id":5`, "duplicate")
 	send(`{"id":6,"op":"call","params":{"tool":7}}`, `"id":6`, "not readable")
-	send(`{"id":7,"op":"call","params":{"input":`+strings.Repeat("[", 300)+strings.Repeat("]", 300)+`}}`, "limit of 200")
+	send(`{"id":7,"op":"call","params":{"input":`+strings.Repeat("[",
+		300)+strings.Repeat("]", 300)+`}}`, "limit of 200")
 	send("\r\n"+call+"\r", `"id":3`, `"outcome":"run"`)
 }
 
@@ -131,7 +138,8 @@ func TestPackFunctionsAreCalledInTheClient(t *testing.T) {
 		{`"value":0`, "block"},
 		{`"thrown":"oops"`, "block"},
 	} {
-		send(`{"id":3,"op":"call","params":{"tool":{"name":"deploy"},"input":{"to":"test"}}}`, `"name":"when"`, `"pack":"k"`, `"args":{"to":"test"}`)
+		send(`{"id":3,"op":"call","params":{"tool":{"name":"deploy"},"input":{"to":"test"}}}`,
+			`"name":"when"`, `"pack":"k"`, `"args":{"to":"test"}`)
 		send(fmt.Sprintf(`{"callback":%d,%s}`, i+1, test.reply), `"outcome":"`+test.outcome+`"`)
 	}
 	send(`{"id":3,"op":"call","params":{"tool":{"name":"deploy"},"input":{}}}`, `"callback"`)

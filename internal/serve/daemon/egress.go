@@ -66,16 +66,21 @@ func (c *connection) sign(params SignParams) (result SignResult, err error) {
 	}
 	if params.Keep+len(params.Add) > strictjson.MaxSize {
 		c.body = nil
-		return SignResult{Signed: egress.Signed{Reason: receipt.Oversized}, Refusal: string(receipt.Oversized.Body())}, nil
+		return SignResult{
+			Signed:  egress.Signed{Reason: receipt.Oversized},
+			Refusal: string(receipt.Oversized.Body()),
+		}, nil
 	}
-	if c.body = append(c.body[:params.Keep], params.Add...); params.More {
+	c.body = append(c.body[:params.Keep], params.Add...)
+	if params.More {
 		return result, nil
 	}
 	// Without this, the agent would send its conversation to whoever has the port.
 	if err := c.server.egress.Follow(); err != nil {
 		return result, err
 	}
-	if result.Signed, err = c.server.receipts.SignSession(c.session, params.ModelRequest, c.body); result.Reason != "" {
+	result.Signed, err = c.server.receipts.SignSession(c.session, params.ModelRequest, c.body)
+	if result.Reason != "" {
 		result.Refusal = string(result.Reason.Body())
 	}
 	return result, err

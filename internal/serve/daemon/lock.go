@@ -20,7 +20,8 @@ func lockPath(dirs home.Dirs) string { return filepath.Join(dirs.State, "daemon.
 func takeLock(dirs home.Dirs) (*os.File, error) {
 	file, err := os.OpenFile(lockPath(dirs), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
-		return nil, hint.Errorf("cannot open the daemon's lock: %w", err).With("make the folder writable, or set PICKET_HOME to one that is")
+		return nil, hint.Errorf("cannot open the daemon's lock: %w", err).
+			With("make the folder writable, or set PICKET_HOME to one that is")
 	}
 	err = syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK})
 	if err == nil {
@@ -63,10 +64,12 @@ func Stop(dirs home.Dirs) (bool, error) {
 			return false, fmt.Errorf("cannot stop process %d: %w", pid, err)
 		}
 		for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-			if now, held, err := holder(dirs); !held || now != pid {
+			now, held, err := holder(dirs)
+			if !held || now != pid {
 				return true, err
 			}
 		}
 	}
-	return false, hint.Errorf("process %d does not end", pid).With("check whether the disk that holds %s responds", dirs.State)
+	return false, hint.Errorf("process %d does not end", pid).
+		With("check whether the disk that holds %s responds", dirs.State)
 }

@@ -97,22 +97,28 @@ func with[Params, Result any](raw jsontext.Value, perform func(Params) (Result, 
 
 func (c *connection) hello(params helloParams) (Hello, error) {
 	outdated := c.server.binary.supersededBy(params.Binary)
-	if outdated && !c.server.irreplaceable() {
+	if outdated && !c.server.mustKeepRunning() {
 		return Hello{}, errRestart
 	}
 	if params.Protocol < 1 || params.Protocol > Protocol {
-		return Hello{}, hint.Errorf("the client speaks protocol %d, and this daemon %d", params.Protocol, Protocol).With("upgrade Picket, then run `picket stop`")
+		return Hello{}, hint.Errorf("the client speaks protocol %d, and this daemon %d", params.Protocol, Protocol).
+			With("upgrade Picket, then run `picket stop`")
 	}
 	c.greeted = true
 	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid(), Outdated: outdated}, nil
 }
 
-// irreplaceable reports whether a daemon that started on demand in this one's place
+// mustKeepRunning reports whether a daemon that started on demand in this one's place
 // could fall short: it serves no other machine, and lacks the environment of
 // `picket serve`, which may name the database, hold a key or name a proxy.
-func (s *server) irreplaceable() bool {
+func (s *server) mustKeepRunning() bool {
+	if s.Beside == nil {
+		return false
+	}
 	current := s.guard.UserPolicy()
-	return s.Beside != nil && (s.guard.Store.InPostgres() || current.LacksGoodVersion() || current.Egress.Server.Listen != "" || len(current.Egress.Providers) > 0)
+	mayServe := current.LacksGoodVersion() || current.Egress.Server.Listen != ""
+	hasProviders := len(current.Egress.Providers) > 0
+	return mayServe || hasProviders || s.guard.Store.InPostgres()
 }
 
 // relayParams is an admission for an agent that cannot wait on its own connection.

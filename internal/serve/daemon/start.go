@@ -27,14 +27,16 @@ func Start(dirs home.Dirs) error {
 		if conn, err := dial(dirs); err == nil {
 			return conn.Close()
 		}
-		if _, held, _ := holder(dirs); held { // it is starting or leaving
+		_, held, _ := holder(dirs)
+		if held { // it is starting or leaving
 			continue
 		}
 		if err := spawn(deadline); err != nil {
 			return err
 		}
 	}
-	return hint.Errorf("the daemon does not accept connections on %s", dirs.Socket()).With("run `picket stop`; it starts again when needed")
+	return hint.Errorf("the daemon does not accept connections on %s", dirs.Socket()).
+		With("run `picket stop`; it starts again when needed")
 }
 
 // spawn waits until the new daemon is ready or has ended, and returns the
@@ -42,7 +44,8 @@ func Start(dirs home.Dirs) error {
 func spawn(deadline time.Time) error {
 	// Whichever session came first would choose the store of all the others.
 	if os.Getenv(store.URLVariable) != "" {
-		return hint.Errorf("%s is set, and a daemon that starts on demand does not take it", store.URLVariable).With("run `picket serve` first, or unset the variable if you do not use PostgreSQL")
+		return hint.Errorf("%s is set, and a daemon that starts on demand does not take it", store.URLVariable).
+			With("run `picket serve` first, or unset the variable if you do not use PostgreSQL")
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -54,7 +57,9 @@ func spawn(deadline time.Time) error {
 	}
 	defer complaints.Close()
 	command := exec.Command(self, "serve", "--background", "--idle", onDemandIdle)
-	command.Args[0], command.Dir, command.Stderr = "picket", "/", stderr
+	command.Args[0] = "picket"
+	command.Dir = "/"
+	command.Stderr = stderr
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// The daemon serves every session, so it inherits the secrets of none.
 	for _, name := range []string{"HOME", "PICKET_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"} {

@@ -62,7 +62,8 @@ func gatewayKey(gateway *policy.OpenShell) (ed25519.PublicKey, error) {
 		}
 		err = errors.New(gateway.GatewayKeyFile + " is not an Ed25519 public key in PEM")
 	}
-	return nil, hint.Errorf("cannot read the gateway's key: %w", err).With("gateway_key_file must be a copy of the gateway's public_key_path")
+	return nil, hint.Errorf("cannot read the gateway's key: %w", err).
+		With("gateway_key_file must be a copy of the gateway's public_key_path")
 }
 
 // authenticate returns an error that names what is wrong with the token, and holds none of it.
@@ -77,7 +78,8 @@ func authenticate(gateway *policy.OpenShell, header http.Header, now func() time
 	}
 	from := &caller{}
 	token, err := jwt.ParseWithClaims(text, from, func(*jwt.Token) (any, error) { return key, nil },
-		jwt.WithValidMethods([]string{"EdDSA"}), jwt.WithIssuer("openshell-gateway:"+gateway.GatewayID), jwt.WithAudience(audience(gateway)),
+		jwt.WithValidMethods([]string{"EdDSA"}), jwt.WithIssuer("openshell-gateway:"+gateway.GatewayID),
+		jwt.WithAudience(audience(gateway)),
 		jwt.WithExpirationRequired(), jwt.WithIssuedAt(), jwt.WithLeeway(leeway), jwt.WithTimeFunc(now))
 	switch {
 	case errors.Is(err, jwt.ErrTokenInvalidClaims):

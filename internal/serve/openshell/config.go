@@ -77,7 +77,8 @@ network_policies:
         tls: skip # Picket checks the server's certificate itself
     binaries:
       - path: %s
-`, sandboxHome, gateway.Name, strings.Join(hosts, ", "), &endpoints, nodeBinary, server.Hostname(), portOf(server), picketBinary)
+`, sandboxHome, gateway.Name, strings.Join(hosts, ", "), &endpoints, nodeBinary, server.Hostname(), portOf(server),
+		picketBinary)
 }
 
 func portOf(address *url.URL) string { return cmp.Or(address.Port(), "443") }

@@ -94,24 +94,37 @@ func (m *Middleware) Serve(w http.ResponseWriter, r *http.Request) (err error) {
 }
 
 func describe(c *call, request *describeRequest) (*manifest, error) {
-	own := &peer{Protocol: &version{Major: 1}, Name: "picket", Version: serviceVersion, Supported: []string{contract}, Required: []string{contract}}
+	own := &peer{
+		Protocol:  &version{Major: 1},
+		Name:      "picket",
+		Version:   serviceVersion,
+		Supported: []string{contract},
+		Required:  []string{contract},
+	}
 	// 0.0.116 says nothing of itself.
-	if other := request.Gateway; other != nil {
-		unknown := slices.ContainsFunc(other.Required, func(capability string) bool { return capability != contract })
-		if other.Protocol == nil || other.Protocol.Major != own.Protocol.Major || unknown || !slices.Contains(other.Supported, contract) {
-			return nil, connect.NewError(connect.CodeFailedPrecondition, errors.New("this Picket speaks protocol 1 with only the capability "+contract))
-		}
+	if request.Gateway != nil && !own.worksWith(request.Gateway) {
+		cause := errors.New("this Picket speaks protocol 1 with only the capability " + contract)
+		return nil, connect.NewError(connect.CodeFailedPrecondition, cause)
 	}
 	return &manifest{
 		Name: own.Name, Version: own.Version, Audience: audience(c.policy.Egress.Server.OpenShell), Extension: own,
-		Bindings: []*binding{{Operation: operationHTTPRequest, Phase: phasePreCredentials, MaxPayload: policy.OpenShellMaxBody}},
+		Bindings: []*binding{
+			{Operation: operationHTTPRequest, Phase: phasePreCredentials, MaxPayload: policy.OpenShellMaxBody},
+		},
 	}, nil
+}
+
+func (p *peer) worksWith(other *peer) bool {
+	sameProtocol := other.Protocol != nil && other.Protocol.Major == p.Protocol.Major
+	needsMore := slices.ContainsFunc(other.Required, func(capability string) bool { return capability != contract })
+	return sameProtocol && !needsMore && slices.Contains(other.Supported, contract)
 }
 
 func validateConfig(c *call, request *validateRequest) (*validateResponse, error) {
 	switch name := c.policy.Egress.Server.OpenShell.Name; {
 	case c.Kind != "gateway":
-		return nil, connect.NewError(connect.CodePermissionDenied, errors.New("only the gateway validates a configuration"))
+		return nil, connect.NewError(connect.CodePermissionDenied,
+			errors.New("only the gateway validates a configuration"))
 	case request.Middleware != name:
 		return &validateResponse{Reason: "this server is set up for the registration " + name}, nil
 	case len(request.Config) > 0:
@@ -121,18 +134,23 @@ func validateConfig(c *call, request *validateRequest) (*validateResponse, error
 }
 
 func (m *Middleware) evaluate(c *call, request *evaluation) (*result, error) {
-	if c.refusal = m.verify(c, request); c.refusal != nil {
+	c.refusal = m.verify(c, request)
+	if c.refusal != nil {
 		reason, _ := errors.AsType[receipt.Reason](c.refusal)
-		return &result{Decision: decisionDeny, ReasonCode: string(reason), Reason: reason.Advice()}, nil //nolint:nilerr // an error would pass under fail_open
+		denial := &result{Decision: decisionDeny, ReasonCode: string(reason), Reason: reason.Advice()}
+		return denial, nil //nolint:nilerr // an error would pass under fail_open
 	}
-	return &result{Decision: decisionAllow, Mutations: []*mutation{{Remove: &header{Name: strings.ToLower(receipt.Header)}}}}, nil
+	dropReceipt := &mutation{Remove: &header{Name: strings.ToLower(receipt.Header)}}
+	return &result{Decision: decisionAllow, Mutations: []*mutation{dropReceipt}}, nil
 }
 
 // verify returns an error that wraps a [receipt.Reason].
 func (m *Middleware) verify(c *call, request *evaluation) error {
-	name, to := c.policy.Egress.Server.OpenShell.Name, request.Target
-	if c.Kind != "supervisor" || request.Context == nil || request.Context.Sandbox != c.Sandbox ||
-		request.Phase != phasePreCredentials || request.Middleware != name || to == nil {
+	name := c.policy.Egress.Server.OpenShell.Name
+	to := request.Target
+	fromOwnSupervisor := c.Kind == "supervisor" && request.Context != nil && request.Context.Sandbox == c.Sandbox
+	forThisBinding := request.Phase == phasePreCredentials && request.Middleware == name
+	if !fromOwnSupervisor || !forThisBinding || to == nil {
 		return receipt.ContextMismatch
 	}
 	address := to.Scheme + "://" + net.JoinHostPort(strings.Trim(to.Host, "[]"), fmt.Sprint(to.Port)) + to.Path
@@ -140,8 +158,11 @@ func (m *Middleware) verify(c *call, request *evaluation) error {
 		address += "?" + to.Query
 	}
 	destination, err := policy.Direct(address)
+	if err != nil || !strings.HasPrefix(to.Path, "/") {
+		return receipt.Uninspectable
+	}
 	// What parsing drops or respells would go to the provider unsigned.
-	if err != nil || !strings.HasPrefix(to.Path, "/") || destination.Scheme+"://"+destination.Host+destination.RequestURI() != address {
+	if destination.Scheme+"://"+destination.Host+destination.RequestURI() != address {
 		return receipt.Uninspectable
 	}
 	headers := http.Header{}
@@ -149,8 +170,14 @@ func (m *Middleware) verify(c *call, request *evaluation) error {
 		headers.Add(h.Name, h.Value)
 	}
 	return m.receipts.Verify(egress.Presented{
-		Passage: egress.Passage{Method: to.Method, Target: destination, Sandbox: c.Sandbox, Middleware: name, Policy: c.policy},
-		Header:  headers,
-		Body:    func() ([]byte, error) { return request.Body, nil },
+		Passage: egress.Passage{
+			Method:     to.Method,
+			Target:     destination,
+			Sandbox:    c.Sandbox,
+			Middleware: name,
+			Policy:     c.policy,
+		},
+		Header: headers,
+		Body:   func() ([]byte, error) { return request.Body, nil },
 	})
 }

@@ -74,11 +74,23 @@ func (r rig) want(what, got, want string) {
 func TestOneManifestServesBothGenerations(t *testing.T) {
 	r := newRig(t)
 	peer := func(major int, supported string, required ...string) object {
-		return object{"gateway": object{"protocol_version": object{"major": major, "minor": 3}, "supported_capabilities": []string{supported, "openshell.a.b"}, "required_capabilities": required}}
+		return object{
+			"gateway": object{
+				"protocol_version":       object{"major": major, "minor": 3},
+				"supported_capabilities": []string{supported, "openshell.a.b"},
+				"required_capabilities":  required,
+			},
+		}
 	}
 	want := object{
 		"name": "picket", "serviceVersion": "1", "expectedAudience": "urn:openshell:extension:middleware:picket",
-		"bindings": []any{object{"operation": "SUPERVISOR_MIDDLEWARE_OPERATION_HTTP_REQUEST", "phase": "SUPERVISOR_MIDDLEWARE_PHASE_PRE_CREDENTIALS", "maxPayloadBytes": "4194304"}},
+		"bindings": []any{
+			object{
+				"operation":       "SUPERVISOR_MIDDLEWARE_OPERATION_HTTP_REQUEST",
+				"phase":           "SUPERVISOR_MIDDLEWARE_PHASE_PRE_CREDENTIALS",
+				"maxPayloadBytes": "4194304",
+			},
+		},
 		"extension": object{
 			"protocolVersion": object{"major": 1.0}, "implementationName": "picket", "implementationVersion": "1",
 			"supportedCapabilities": []any{contract}, "requiredCapabilities": []any{contract},
@@ -87,13 +99,17 @@ func TestOneManifestServesBothGenerations(t *testing.T) {
 	for generation, request := range map[string]object{"0.0.116": {}, "0.1": peer(1, contract, contract)} {
 		for _, sandbox := range []string{"", "one"} {
 			var got object
-			if err := r.client.Call(r.client.Token(sandbox), "Describe", request, &got); err != nil || !cmp.Equal(want, got) {
+			if err := r.client.Call(r.client.Token(sandbox), "Describe", request, &got); err != nil ||
+				!cmp.Equal(want, got) {
 				t.Errorf("%s: %v %s", generation, err, cmp.Diff(want, got))
 			}
 		}
 	}
-	for _, request := range []object{peer(2, contract), peer(1, "openshell.c.d"), peer(1, contract, "openshell.a.b"), {"gateway": object{}}} {
-		if err := r.client.Call(r.client.Token(""), "Describe", request, new(object)); status.Code(err) != codes.FailedPrecondition {
+	for _, request := range []object{
+		peer(2, contract), peer(1, "openshell.c.d"), peer(1, contract, "openshell.a.b"), {"gateway": object{}},
+	} {
+		if err := r.client.Call(r.client.Token(""), "Describe", request,
+			new(object)); status.Code(err) != codes.FailedPrecondition {
 			t.Errorf("%v: got %v", request, err)
 		}
 	}
@@ -107,11 +123,13 @@ func TestOnlyAnEmptyConfigIsValid(t *testing.T) {
 		"registration picket": {"middleware_name": "other"},
 	} {
 		var got object
-		if err := r.client.Call(r.client.Token(""), "ValidateConfig", request, &got); !strings.Contains(fmt.Sprint(got), want) || len(got) != 1 {
+		if err := r.client.Call(r.client.Token(""), "ValidateConfig", request,
+			&got); !strings.Contains(fmt.Sprint(got), want) || len(got) != 1 {
 			t.Errorf("got %v, %v, want only %q", got, err, want)
 		}
 	}
-	if err := r.client.Call(r.client.Token("one"), "ValidateConfig", object{}, new(object)); status.Code(err) != codes.PermissionDenied {
+	if err := r.client.Call(r.client.Token("one"), "ValidateConfig", object{},
+		new(object)); status.Code(err) != codes.PermissionDenied {
 		t.Errorf("a supervisor got %v", err)
 	}
 }
@@ -132,30 +150,36 @@ func TestCallersAreChecked(t *testing.T) {
 		return signed(r.client.Key, func(_ *jwt.Token, claims jwt.MapClaims) { claims[name] = value })
 	}
 	using := func(method jwt.SigningMethod, key any) string {
-		return signed(key, func(token *jwt.Token, _ jwt.MapClaims) { token.Method, token.Header["alg"] = method, method.Alg() })
+		return signed(key, func(token *jwt.Token, _ jwt.MapClaims) {
+			token.Method, token.Header["alg"] = method, method.Alg()
+		})
 	}
 	now := time.Now().Unix()
 	for name, token := range map[string]string{
 		"none": "", "Picket's own": r.token,
-		"another key":     using(jwt.SigningMethodEdDSA, stranger),
-		"unsigned":        using(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType),
-		"symmetric":       using(jwt.SigningMethodHS256, []byte(r.client.Key.Public().(ed25519.PublicKey))),
-		"a sandbox's own": signed(r.client.Key, func(token *jwt.Token, _ jwt.MapClaims) { token.Header["typ"] = "JWT" }),
-		"issuer":          with("iss", "openshell-gateway:other"),
-		"audience":        with("aud", "urn:openshell:extension:middleware:other"),
-		"kind":            with("caller_kind", "gateway"),
-		"subject":         with("sub", "spiffe://openshell/sandbox/two"),
-		"expired":         with("exp", now-60), "endless": with("exp", nil), "long": with("exp", now+7200),
+		"another key": using(jwt.SigningMethodEdDSA, stranger),
+		"unsigned":    using(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType),
+		"symmetric":   using(jwt.SigningMethodHS256, []byte(r.client.Key.Public().(ed25519.PublicKey))),
+		"a sandbox's own": signed(r.client.Key, func(token *jwt.Token, _ jwt.MapClaims) {
+			token.Header["typ"] = "JWT"
+		}),
+		"issuer":   with("iss", "openshell-gateway:other"),
+		"audience": with("aud", "urn:openshell:extension:middleware:other"),
+		"kind":     with("caller_kind", "gateway"),
+		"subject":  with("sub", "spiffe://openshell/sandbox/two"),
+		"expired":  with("exp", now-60), "endless": with("exp", nil), "long": with("exp", now+7200),
 		"early": with("iat", now+600), "undated": with("iat", nil),
 	} {
 		err := r.client.Call(token, "Describe", object{}, new(object))
-		if status.Code(err) != codes.Unauthenticated || token != "" && strings.Contains(err.Error()+r.server.Records(), token) {
+		if status.Code(err) != codes.Unauthenticated || token != "" &&
+			strings.Contains(err.Error()+r.server.Records(), token) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
 	old := r.client.Token("")
 	next := openshelltest.NewGateway(t, r.server.Site)
-	if r.client.Call(old, "Describe", object{}, new(object)) == nil || r.client.Call(next.Token(""), "Describe", object{}, new(object)) != nil {
+	if r.client.Call(old, "Describe", object{}, new(object)) == nil ||
+		r.client.Call(next.Token(""), "Describe", object{}, new(object)) != nil {
 		t.Error("a new key of the gateway must hold at once")
 	}
 }
@@ -232,7 +256,8 @@ func TestLargestRequestFitsAndALargerMessageDoesNot(t *testing.T) {
 		header.Set(fmt.Sprint("X-Filler-", n), strings.Repeat("a ", 250))
 	}
 	r.want("4 MiB with full headers", r.evaluate(header, largest), "")
-	if got := r.server.Send(r.token, "/v1/sign?url="+url.QueryEscape(address), largest+" "); !strings.Contains(got, "request_oversized") {
+	if got := r.server.Send(r.token, "/v1/sign?url="+url.QueryEscape(address),
+		largest+" "); !strings.Contains(got, "request_oversized") {
 		t.Errorf("a body that OpenShell cannot pass got %s", got)
 	}
 	if got := r.evaluate(header, largest+largest[:1<<20]); !strings.Contains(got, codes.ResourceExhausted.String()) {

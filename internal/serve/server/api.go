@@ -21,9 +21,14 @@ func (s *server) identify(name string, _ *http.Request, _ []byte) (any, error) {
 func (s *server) sign(name string, r *http.Request, body []byte) (any, error) {
 	query := r.URL.Query()
 	if query.Get("url") == "" {
-		return nil, hint.Errorf("%w", receipt.Uninspectable).With("Say where the request goes, as in /v1/sign?url=/openai/responses.")
+		return nil, hint.Errorf("%w", receipt.Uninspectable).
+			With("Say where the request goes, as in /v1/sign?url=/openai/responses.")
 	}
-	request := egress.ModelRequest{Method: http.MethodPost, URL: query.Get("url"), Redact: query.Get("redact") == "true"}
+	request := egress.ModelRequest{
+		Method: http.MethodPost,
+		URL:    query.Get("url"),
+		Redact: query.Get("redact") == "true",
+	}
 	remote := egress.Remote{ModelRequest: request, Agent: query.Get("agent"), Session: query.Get("session")}
 	signed, err := s.Receipts.SignFor(name, remote, body)
 	switch {

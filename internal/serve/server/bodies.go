@@ -48,7 +48,8 @@ func (h *heldBody) Read(p []byte) (int, error) {
 func (h *heldBody) reserve(size int64) error {
 	h.all.mu.Lock()
 	defer h.all.mu.Unlock()
-	more, share := size-h.held, max(h.settings.MaxHeld/2, h.settings.MaxRequest)
+	more := size - h.held
+	share := max(h.settings.MaxHeld/2, h.settings.MaxRequest)
 	switch {
 	case more <= 0 || h.refusal != nil:
 	case h.all.total+more > h.settings.MaxHeld || h.all.byHolder[h.holder]+more > share:
@@ -69,7 +70,8 @@ func (h *heldBody) release() {
 func (h *heldBody) add(bytes int64) {
 	h.held += bytes
 	h.all.total += bytes
-	if h.all.byHolder[h.holder] += bytes; h.all.byHolder[h.holder] == 0 {
+	h.all.byHolder[h.holder] += bytes
+	if h.all.byHolder[h.holder] == 0 {
 		delete(h.all.byHolder, h.holder)
 	}
 }

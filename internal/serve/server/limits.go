@@ -23,11 +23,13 @@ func (l *limits) allow(id string, perSecond int, now time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.rate != perSecond {
-		l.rate, l.buckets = perSecond, map[string]*rate.Limiter{}
+		l.rate = perSecond
+		l.buckets = map[string]*rate.Limiter{}
 	}
 	if now.Sub(l.swept) > time.Minute {
 		l.swept = now
-		maps.DeleteFunc(l.buckets, func(_ string, bucket *rate.Limiter) bool { return bucket.TokensAt(now) >= float64(bucket.Burst()) })
+		full := func(_ string, bucket *rate.Limiter) bool { return bucket.TokensAt(now) >= float64(bucket.Burst()) }
+		maps.DeleteFunc(l.buckets, full)
 	}
 	if l.buckets[id] == nil {
 		l.buckets[id] = rate.NewLimiter(rate.Limit(perSecond), burstSeconds*perSecond)

@@ -58,7 +58,11 @@ func (m *metrics) write(w http.ResponseWriter, ready bool, heldBytes int64) {
 		fmt.Fprintf(&text, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
 	}
 	family("picket_ready", "gauge", "Whether the policy loads and the store can be written.")
-	fmt.Fprintln(&text, "picket_ready", map[bool]int{true: 1}[ready])
+	if ready {
+		fmt.Fprintln(&text, "picket_ready 1")
+	} else {
+		fmt.Fprintln(&text, "picket_ready 0")
+	}
 	family("picket_requests_open", "gauge", "Requests that are under way.")
 	fmt.Fprintln(&text, "picket_requests_open", m.open.Load())
 	family("picket_held_bytes", "gauge", "Bytes of request bodies that count against max_held_mib.")
@@ -66,7 +70,8 @@ func (m *metrics) write(w http.ResponseWriter, ready bool, heldBytes int64) {
 
 	m.mu.Lock()
 	routes := slices.Sorted(maps.Keys(m.routes))
-	family("picket_requests_total", "counter", "Requests that have ended, by route and by ok or the code of the refusal.")
+	family("picket_requests_total", "counter",
+		"Requests that have ended, by route and by ok or the code of the refusal.")
 	for _, route := range routes {
 		outcomes := m.routes[route].outcomes
 		for _, outcome := range slices.Sorted(maps.Keys(outcomes)) {
@@ -80,7 +85,9 @@ func (m *metrics) write(w http.ResponseWriter, ready bool, heldBytes int64) {
 		for i, bound := range bounds {
 			fmt.Fprintf(&text, "%s_bucket{route=%q,le=\"%v\"} %d\n", duration, route, bound, r.within[i])
 		}
-		fmt.Fprintf(&text, "%s_bucket{route=%q,le=\"+Inf\"} %d\n%[1]s_count{route=%[2]q} %[3]d\n%[1]s_sum{route=%[2]q} %[4]v\n", duration, route, r.count, r.seconds)
+		fmt.Fprintf(&text, "%s_bucket{route=%q,le=\"+Inf\"} %d\n", duration, route, r.count)
+		fmt.Fprintf(&text, "%s_count{route=%q} %d\n", duration, route, r.count)
+		fmt.Fprintf(&text, "%s_sum{route=%q} %v\n", duration, route, r.seconds)
 	}
 	m.mu.Unlock()
 

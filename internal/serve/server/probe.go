@@ -23,7 +23,8 @@ func Probe(settings policy.Server) (time.Time, error) {
 	}
 	end := pair.Leaf.NotAfter
 	if time.Now().After(end) {
-		return end, hint.Errorf("the server's certificate ended on %s", end.Format(time.DateOnly)).With("renew %s; the server takes it up by itself", settings.CertFile)
+		return end, hint.Errorf("the server's certificate ended on %s", end.Format(time.DateOnly)).
+			With("renew %s; the server takes it up by itself", settings.CertFile)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
@@ -32,13 +33,16 @@ func Probe(settings policy.Server) (time.Time, error) {
 		return end, err
 	}
 	// The certificate is for a name that is not known here, so it is compared with the file instead.
-	reply, err := (&http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}).RoundTrip(request)
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
+	reply, err := transport.RoundTrip(request)
 	if err != nil {
-		return end, hint.Errorf("no other machine is served: %w", err).With("run `picket stop`, then `picket serve`: a daemon that starts on demand serves only this one")
+		return end, hint.Errorf("no other machine is served: %w", err).
+			With("run `picket stop`, then `picket serve`: a daemon that starts on demand serves only this one")
 	}
 	defer reply.Body.Close()
 	if !reply.TLS.PeerCertificates[0].Equal(pair.Leaf) {
-		return end, hint.Errorf("%s answers with another certificate than cert_file", settings.Listen).With("restart `picket serve`, which names a port that is taken")
+		return end, hint.Errorf("%s answers with another certificate than cert_file", settings.Listen).
+			With("restart `picket serve`, which names a port that is taken")
 	}
 	if reply.StatusCode != http.StatusOK {
 		reason, _ := io.ReadAll(io.LimitReader(reply.Body, 64)) // the status says enough

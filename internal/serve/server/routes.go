@@ -44,7 +44,8 @@ func (s *server) measured(route string, serve handler) http.HandlerFunc {
 		s.metrics.open.Add(1)
 		defer func(start time.Time) { s.metrics.count(route, outcome, time.Since(start)) }(time.Now())
 		err := serve(w, r)
-		if outcome = "ok"; err != nil {
+		outcome = "ok"
+		if err != nil {
 			outcome = string(reasonOf(err))
 		}
 		if hint.Of(err) != "" && outcome != string(receipt.Uninspectable) {
@@ -115,7 +116,8 @@ func (s *server) api(answer func(name string, r *http.Request, body []byte) (any
 // refusal sends the status for err, and returns the body. That tells a cause
 // only where it lies in the client's own request.
 func refusal(w http.ResponseWriter, err error) signer.Refusal {
-	reason, status := reasonOf(err), http.StatusServiceUnavailable
+	reason := reasonOf(err)
+	status := http.StatusServiceUnavailable
 	message := reason.Advice()
 	switch reason {
 	case receipt.TokenRefused:
@@ -125,9 +127,11 @@ func refusal(w http.ResponseWriter, err error) signer.Refusal {
 		w.Header().Set("Retry-After", "1")
 		status = http.StatusTooManyRequests
 	case receipt.Oversized:
-		status, message = http.StatusRequestEntityTooLarge, "The body is larger than max_request_mib in the server's policy."
+		status = http.StatusRequestEntityTooLarge
+		message = "The body is larger than max_request_mib in the server's policy."
 	case receipt.Uninspectable:
-		if status = http.StatusBadRequest; hint.Of(err) != "" {
+		status = http.StatusBadRequest
+		if hint.Of(err) != "" {
 			message = hint.Of(err)
 		}
 	default:
@@ -144,7 +148,8 @@ func (s *server) forward(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer held.release()
 	// The egress lets go of the body once it is sent, and the reply may take minutes.
-	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { held.release() }}))
+	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { held.release() }}
+	r = r.WithContext(httptrace.WithClientTrace(r.Context(), trace))
 	return s.egress.Serve(w, r, strings.TrimPrefix(r.URL.RequestURI(), policy.ServerEgress), name)
 }
 
@@ -177,7 +182,9 @@ func (s *server) check() error {
 // brokenPolicy is for a policy that has no [server], or that has lost it by not loading.
 func brokenPolicy(current *policy.Policy) error {
 	if !current.LacksGoodVersion() {
-		return hint.Errorf("%w: the policy has no [server] any more", receipt.PolicyBroken).With("put it back, or restart `picket serve`")
+		return hint.Errorf("%w: the policy has no [server] any more", receipt.PolicyBroken).
+			With("put it back, or restart `picket serve`")
 	}
-	return hint.Errorf("%w: %s", receipt.PolicyBroken, current.Files[0].Problem).With("no other machine is served until it is mended")
+	return hint.Errorf("%w: %s", receipt.PolicyBroken, current.Files[0].Problem).
+		With("no other machine is served until it is mended")
 }

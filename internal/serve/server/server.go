@@ -75,12 +75,15 @@ func Run(ctx context.Context, config Config) error {
 	}
 	listener, err := net.Listen("tcp", settings.Listen)
 	if err != nil {
-		return hint.Errorf("the server cannot listen: %w", err).With("free the port, or choose another with `listen` under [server]")
+		return hint.Errorf("the server cannot listen: %w", err).
+			With("free the port, or choose another with `listen` under [server]")
 	}
 	https := &http.Server{
 		Handler: s.routes(), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10,
-		TLSConfig: &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() }},
-		ErrorLog:  log.New(io.Discard, "", 0), // it would hold what peers send
+		TLSConfig: &tls.Config{
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() },
+		},
+		ErrorLog: log.New(io.Discard, "", 0), // it would hold what peers send
 	}
 	defer https.Close()
 	failed := make(chan error, 1)
@@ -94,7 +97,8 @@ func Run(ctx context.Context, config Config) error {
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), settings.Drain)
 	defer cancel()
 	if https.Shutdown(drain) != nil {
-		s.Warn(hint.Errorf("cut the requests that were still under way").With("raise `drain` under [server] to wait longer"))
+		s.Warn(hint.Errorf("cut the requests that were still under way").
+			With("raise `drain` under [server] to wait longer"))
 	}
 	return nil
 }
@@ -134,7 +138,8 @@ func (s *server) certificate(settings policy.Server) (func() (*tls.Certificate, 
 func loadPair(settings policy.Server) (*tls.Certificate, error) {
 	pair, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
 	if err != nil {
-		return nil, hint.Errorf("cannot load the server's certificate: %w", err).With("cert_file and key_file under [server] must be a matching pair in PEM, with no passphrase")
+		return nil, hint.Errorf("cannot load the server's certificate: %w", err).
+			With("cert_file and key_file under [server] must be a matching pair in PEM, with no passphrase")
 	}
 	return &pair, nil
 }

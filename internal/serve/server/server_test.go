@@ -45,7 +45,8 @@ func newRig(t *testing.T, more string) *rig {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.reached.Add(1)
 		_, _ = io.Copy(io.Discard, request.Body)
-		if all := fmt.Sprint(request.Header); request.Header.Get("Authorization") != "Bearer "+r.key || strings.Contains(strings.ToLower(all), "picket") {
+		if all := fmt.Sprint(request.Header); request.Header.Get("Authorization") != "Bearer "+r.key ||
+			strings.Contains(strings.ToLower(all), "picket") {
 			t.Errorf("the upstream got %s", all)
 		}
 		fmt.Fprintln(w, "first")
@@ -84,7 +85,8 @@ func (r *rig) want(got string, wants ...string) {
 // eventually allows for what the server takes as known for a moment.
 func (r *rig) eventually(uri, want string) {
 	r.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(r.Send("", uri, ""), want); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(r.Send("",
+		uri, ""), want); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("want %q in %s", want, r.Send("", uri, ""))
 		}
@@ -97,23 +99,30 @@ func TestAdmission(t *testing.T) {
 	for sent, wants := range map[string][]string{
 		hello:                            {`200 {"outcome":"pass","texts":["hello"],"found":[]}`},
 		`{"texts":[{"text":"é\ud83d"}]}`: {`"pass"`, "é\ufffd"},
-		`{"session":"` + secret + `","route":"result","texts":[{"text":"a ` + secret + `"},{"text":"b"}]}`: {`"redact"`, `["a [SECRET:github-token:`, `]","b"]`},
-		`{"texts":[{"key":"password","text":"` + password + `"}]}`:                                         {`"redact"`, `["[SECRET:`},
-		`{"texts":[{"text":"mine is 123-45-6789"}]}`:                                                       {`"deny"`, `["[Picket withheld`, `"detector":"example-ssn"`},
-		`{"texts":[{"txt":"` + secret + `"}]}`:                                                             {"400 ", "unknown key"},
-		`{"texts":[{"text":"` + secret + `","text":""}]}`:                                                  {"400 ", "each key once"},
-		"{\"texts\":[{\"text\":\"\xe9\"}]}":                                                                {"400 ", "UTF-8"},
-		"\ufeff" + hello + "\r\n":                                                                          {`200 {"outcome":"pass"`},
-		`{"texts":["hello"]}`:                                                                              {"400 ", "wrong type"},
-		`{"texts":[]}`:                                                                                     {"400 ", "no texts"},
-		strings.Repeat("[", 100_000):                                                                       {"400 "},
+		`{"session":"` + secret + `","route":"result","texts":[{"text":"a ` + secret + `"},{"text":"b"}]}`: {
+			`"redact"`, `["a [SECRET:github-token:`, `]","b"]`,
+		},
+		`{"texts":[{"key":"password","text":"` + password +
+			`"}]}`: {`"redact"`, `["[SECRET:`},
+		`{"texts":[{"text":"mine is 123-45-6789"}]}`: {
+			`"deny"`, `["[Picket withheld`, `"detector":"example-ssn"`,
+		},
+		`{"texts":[{"txt":"` + secret + `"}]}`:            {"400 ", "unknown key"},
+		`{"texts":[{"text":"` + secret + `","text":""}]}`: {"400 ", "each key once"},
+		"{\"texts\":[{\"text\":\"\xe9\"}]}":               {"400 ", "UTF-8"},
+		"\ufeff" + hello + "\r\n":                         {`200 {"outcome":"pass"`},
+		`{"texts":["hello"]}`:                             {"400 ", "wrong type"},
+		`{"texts":[]}`:                                    {"400 ", "no texts"},
+		strings.Repeat("[", 100_000):                      {"400 "},
 	} {
 		got := r.Send(r.token, "/v1/admission", sent)
-		if r.want(got, wants...); strings.Contains(got+r.Records(), secret) || strings.Contains(got+r.Records(), password) {
+		if r.want(got, wants...); strings.Contains(got+r.Records(), secret) ||
+			strings.Contains(got+r.Records(), password) {
 			t.Errorf("the value is in %s or in %s", got, r.Records())
 		}
 	}
-	r.want(r.Records(), "result: redacted 1 finding (github-token) for zoé", "content: denied 1 finding (example-ssn) for zoé")
+	r.want(r.Records(), "result: redacted 1 finding (github-token) for zoé",
+		"content: denied 1 finding (example-ssn) for zoé")
 }
 
 func TestTokens(t *testing.T) {
@@ -133,7 +142,8 @@ func TestTokens(t *testing.T) {
 		for _, uri := range []string{"/v1/admission", "/v1/sign?url=/p/responses"} {
 			r.want(r.Send(token, uri, hello), `401 {"reason":"token_refused"`)
 		}
-		r.want(r.Send(token, "/egress/p/responses", body, receipt.Header, signed), "403 ", "Request blocked: token_refused")
+		r.want(r.Send(token, "/egress/p/responses", body, receipt.Header, signed), "403 ",
+			"Request blocked: token_refused")
 	}
 	r.want(r.Send(r.token, "/v1/token", "", "Authorization", "Bearer "+r.token), "401 ")
 	r.want(r.Records(), "issued a token for zoé", "revoked the token of gone")
@@ -154,7 +164,8 @@ func TestReceiptHoldsOnlyForItsToken(t *testing.T) {
 	signed := r.Sign(r.token, "/p/responses", body)
 	send := func(token string) string { return r.Send(token, "/egress/p/responses", body, receipt.Header, signed) }
 	r.want(send(r.Token("other")), "403 ", "receipt_context_mismatch")
-	r.want(r.Send(r.token, "/egress/p/chat/completions", body, receipt.Header, signed), "403 ", "receipt_context_mismatch")
+	r.want(r.Send(r.token, "/egress/p/chat/completions", body, receipt.Header, signed), "403 ",
+		"receipt_context_mismatch")
 	r.want(r.Send(r.token, "/egress/p/responses", body+" ", receipt.Header, signed), "403 ", "receipt_content_mismatch")
 	r.want(send(r.token), "200 first\nlast")
 	r.want(send(r.token), "403 ", "receipt_replayed")
@@ -163,16 +174,24 @@ func TestReceiptHoldsOnlyForItsToken(t *testing.T) {
 	}
 
 	unclean := `{"input":"` + scantest.Token("github-token") + `"}`
-	r.want(r.Send(r.token, "/v1/sign?url=/p/responses", unclean), `200 {"reason":"request_not_clean","found":[{"detector":"github-token"`)
+	r.want(r.Send(r.token, "/v1/sign?url=/p/responses", unclean),
+		`200 {"reason":"request_not_clean","found":[{"detector":"github-token"`)
 	r.want(r.Send(r.token, "/v1/sign?url=/p/responses&redact=true", unclean), `200 {"receipt":`, `"body":`)
-	for address, want := range map[string]string{"/q/responses": "provider_unknown", "https://example.com/responses": "provider_unknown", "/p/files": "route_unknown", "": "400 "} {
+	for address, want := range map[string]string{
+		"/q/responses":                  "provider_unknown",
+		"https://example.com/responses": "provider_unknown",
+		"/p/files":                      "route_unknown",
+		"":                              "400 ",
+	} {
 		r.want(r.Send(r.token, "/v1/sign?url="+address, body), want)
 	}
 	r.want(r.Records(), "receipt_context_mismatch for other")
 	r.want(r.Send("", "/metrics", ""), "picket_ready 1\n", "picket_requests_open 0\n",
-		`picket_requests_total{route="egress",outcome="ok"} 1`, `picket_requests_total{route="egress",outcome="receipt_replayed"} 1`,
+		`picket_requests_total{route="egress",outcome="ok"} 1`,
+		`picket_requests_total{route="egress",outcome="receipt_replayed"} 1`,
 		`picket_requests_total{route="sign",outcome="request_not_clean"} 1`,
-		`picket_request_duration_seconds_bucket{route="egress",le="300"} 5`, `picket_request_duration_seconds_count{route="egress"} 5`)
+		`picket_request_duration_seconds_bucket{route="egress",le="300"} 5`,
+		`picket_request_duration_seconds_count{route="egress"} 5`)
 }
 
 func TestLimits(t *testing.T) {
@@ -193,7 +212,8 @@ func TestLimits(t *testing.T) {
 			break
 		}
 	}
-	r.want(replies, strings.Repeat("200 {\"outcome\":\"pass\",\"texts\":[\"hello\"],\"found\":[]}\n", 4), `429 {"reason":"server_busy"`)
+	r.want(replies, strings.Repeat("200 {\"outcome\":\"pass\",\"texts\":[\"hello\"],\"found\":[]}\n",
+		4), `429 {"reason":"server_busy"`)
 	r.want(r.Send(r.Token("other"), "/v1/admission", hello), "200 ")
 }
 
@@ -205,7 +225,8 @@ func TestBodiesInMemoryAreCapped(t *testing.T) {
 	stall := func(token string, length int64) (end func() string) {
 		request := r.Request(token, "/v1/admission", hello)
 		rest, sender := io.Pipe()
-		request.Body, request.GetBody, request.ContentLength = io.NopCloser(io.MultiReader(strings.NewReader(padding), rest)), nil, length
+		request.Body, request.GetBody, request.ContentLength = io.NopCloser(io.MultiReader(strings.NewReader(padding),
+			rest)), nil, length
 		reply := make(chan string, 1)
 		go func() { reply <- r.Do(request) }()
 		return func() string {
@@ -227,7 +248,8 @@ func TestBodiesInMemoryAreCapped(t *testing.T) {
 	unannounced := r.Request(third, "/v1/admission", hello+" ")
 	unannounced.ContentLength = -1
 	r.want(r.Do(unannounced), busy)
-	r.want(r.Send(other, "/egress/p/responses", body+padding, receipt.Header, signed, "Expect", "100-continue"), "403 ", "server_busy")
+	r.want(r.Send(other, "/egress/p/responses", body+padding, receipt.Header, signed, "Expect", "100-continue"),
+		"403 ", "server_busy")
 
 	r.want(endFirst(), "200 ")
 	r.want(endSecond(), "200 ")
@@ -274,7 +296,11 @@ func TestProbe(t *testing.T) {
 	settings := r.Guard.UserPolicy().Egress.Server
 	r.want(probe(settings), "<nil>")
 	other := servertest.NewSite(t, t.TempDir())
-	r.want(probe(policy.Server{Listen: r.Address, CertFile: other.CertFile, KeyFile: filepath.Join(other.Dir, "cert.key")}), "another certificate")
+	r.want(probe(policy.Server{
+		Listen:   r.Address,
+		CertFile: other.CertFile,
+		KeyFile:  filepath.Join(other.Dir, "cert.key"),
+	}), "another certificate")
 	r.Guard.Store.Close()
 	r.eventually("/readyz", "503 ")
 	r.want(probe(settings), "not ready: store_failed")
@@ -284,7 +310,8 @@ func TestShutdown(t *testing.T) {
 	for drain, want := range map[string]string{"1m": "last\n", "50ms": ""} {
 		t.Run(drain, func(t *testing.T) {
 			r := newRig(t, fmt.Sprintf("drain = %q", drain))
-			reply, err := r.Client.Do(r.Request(r.token, "/egress/p/responses", body, receipt.Header, r.Sign(r.token, "/p/responses", body)))
+			reply, err := r.Client.Do(r.Request(r.token, "/egress/p/responses", body, receipt.Header,
+				r.Sign(r.token, "/p/responses", body)))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -307,9 +334,11 @@ func TestShutdown(t *testing.T) {
 func TestFailureToStartHasARepair(t *testing.T) {
 	taken := newRig(t, "").Address
 	for want, spoil := range map[string]func(*servertest.Site){
-		"free the port":   func(s *servertest.Site) { s.Address = taken; s.Configure("") },
-		"matching pair":   func(s *servertest.Site) { s.Write("cert.key", "junk") },
-		"public_key_path": func(s *servertest.Site) { s.Configure("[openshell]\ngateway_id = 'g'\ngateway_key_file = 'cert.key'") },
+		"free the port": func(s *servertest.Site) { s.Address = taken; s.Configure("") },
+		"matching pair": func(s *servertest.Site) { s.Write("cert.key", "junk") },
+		"public_key_path": func(s *servertest.Site) {
+			s.Configure("[openshell]\ngateway_id = 'g'\ngateway_key_file = 'cert.key'")
+		},
 	} {
 		site := servertest.NewSite(t, t.TempDir())
 		site.Configure("")

@@ -28,7 +28,8 @@ func Issue(g *guard.Guard, name string, life time.Duration) (string, error) {
 		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("._-@:/+", r)
 	}
 	if name == "" || len(name) > maxName || strings.ContainsFunc(name, odd) {
-		return "", hint.Errorf("this cannot be the name of a token").With("use up to %d bytes of letters, digits and ._-@:/+", maxName)
+		return "", hint.Errorf("this cannot be the name of a token").
+			With("use up to %d bytes of letters, digits and ._-@:/+", maxName)
 	}
 	record := store.Token{ID: rand.Text()[:12], Name: name, Created: g.Now()}
 	if life > 0 {
@@ -41,7 +42,8 @@ func Issue(g *guard.Guard, name string, life time.Duration) (string, error) {
 		return "", err
 	}
 	if !added {
-		return "", hint.Errorf("%s already has a token", name).With("run `picket token revoke %s` first, or choose another name", name)
+		return "", hint.Errorf("%s already has a token", name).
+			With("run `picket token revoke %s` first, or choose another name", name)
 	}
 	return token, nil
 }

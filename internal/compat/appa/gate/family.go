@@ -68,7 +68,8 @@ func (all *families) policy(key string) (*appafile.Policy, error) {
 		return nil, err
 	}
 	if plain == nil {
-		return nil, hint.Errorf("the appa.toml that this session opened with is not on record").With("start a new session")
+		return nil, hint.Errorf("the appa.toml that this session opened with is not on record").
+			With("start a new session")
 	}
 	compiled, err := appafile.Compile(source)
 	if err != nil {

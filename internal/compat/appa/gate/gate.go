@@ -76,7 +76,10 @@ func (f *lockedFamily) objection(answer flow.Decision) guard.Opinion {
 
 func withoutPolicy() guard.Opinion {
 	const why = "OpenAPPA is on, and its policy is missing or does not load"
-	answer := flow.Decision{Why: why, Text: why + ". Tell the user: /appa names the cause, and /appa off switches it off."}
+	answer := flow.Decision{
+		Why:  why,
+		Text: why + ". Tell the user: /appa names the cause, and /appa off switches it off.",
+	}
 	stage := func(entry *store.Entry, _ *store.Change) error {
 		*entry = withAnswer(*entry, answer)
 		return nil

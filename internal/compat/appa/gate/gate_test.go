@@ -103,8 +103,10 @@ tool = [
   { name = "Write(file_path:docs/*)" },
 ]`, nil)
 	for want, lines := range map[guard.Outcome][]string{
-		guard.Block: {"read hr/pay.csv", "read @hr/pay.csv", "read @payroll.csv", "write docs/../main.go", "write main.go"},
-		guard.Run:   {"read chr/a", "write docs/a.md", "write ./docs/a.md"},
+		guard.Block: {
+			"read hr/pay.csv", "read @hr/pay.csv", "read @payroll.csv", "write docs/../main.go", "write main.go",
+		},
+		guard.Run: {"read chr/a", "write docs/a.md", "write ./docs/a.md"},
 	} {
 		for _, line := range lines {
 			tool, path, _ := strings.Cut(line, " ")

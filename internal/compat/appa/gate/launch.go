@@ -96,7 +96,11 @@ func (s *Session) switchTo(on bool) error {
 	if err := s.session.PassOn(name, s.launch); err != nil {
 		return err
 	}
-	entry := store.Entry{Kind: store.KindSwitch, Outcome: word, Summary: "OpenAPPA was switched " + word + " for every session"}
+	entry := store.Entry{
+		Kind:    store.KindSwitch,
+		Outcome: word,
+		Summary: "OpenAPPA was switched " + word + " for every session",
+	}
 	if err := s.session.SaveInheritance(entry); err != nil {
 		return err
 	}

@@ -68,11 +68,18 @@ func wantKind(t testing.TB, got flow.Decision, want flow.Kind) flow.Decision {
 }
 
 func takeFirst(s gate.RuntimeSession, blocked flow.Decision) flow.Decision {
-	return s.Take(fmt.Appendf(nil, `{"offer_id":%q}`, blocked.Offers[0].ID), func(string, time.Duration) flow.Ruling { return flow.Approved })
+	return s.Take(fmt.Appendf(nil, `{"offer_id":%q}`, blocked.Offers[0].ID),
+		func(string, time.Duration) flow.Ruling { return flow.Approved })
 }
 
 func finish(s gate.RuntimeSession, call flow.Call) flow.Decision {
-	return s.Admit(flow.Result{CallID: call.ID, Tool: call.Tool, Arguments: call.Arguments, Outcome: flow.Success, Body: "text"})
+	return s.Admit(flow.Result{
+		CallID:    call.ID,
+		Tool:      call.Tool,
+		Arguments: call.Arguments,
+		Outcome:   flow.Success,
+		Body:      "text",
+	})
 }
 
 func TestAppaStateSurvivesARestartAfterEveryEvent(t *testing.T) {
@@ -139,7 +146,8 @@ func openRuntime(b *testing.B, dir string) (func(string), *store.Store) {
 func openPiSession(b *testing.B, dir string) (func(string), *store.Store) {
 	config := filepath.Join(dir, "appa.toml")
 	db, err := store.Open(dir)
-	if err = errors.Join(err, os.WriteFile(config, []byte(strings.Replace(appaPolicy, `"edit"`, `"Bash"`, 1)), 0o600)); err != nil {
+	if err = errors.Join(err, os.WriteFile(config, []byte(strings.Replace(appaPolicy, `"edit"`, `"Bash"`, 1)),
+		0o600)); err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { db.Close() })

@@ -68,7 +68,8 @@ func (f *family) warnings() []string {
 	warnings := slices.Concat(f.Warnings, f.policy.Warnings)
 	source := f.policy.Source
 	if source.Options.Untrusted && f.policy.ReachesOut() && !f.trusted() {
-		const muted = " runs no command and calls no URL, so calls that need one are refused. Read it, then run `picket trust`."
+		const muted = " runs no command and calls no URL, so calls that need one are refused. " +
+			"Read it, then run `picket trust`."
 		warnings = append(warnings, source.Files[0].Path+muted)
 	}
 	return warnings
