@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/base/hint"
-	"picket/internal/confine/handoff"
 	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
@@ -32,6 +30,7 @@ The journal records the command and its profile.
 
 Profiles: workspace writes to the project, temp folders and caches; offline also closes the network;
 readonly writes only to a scratch folder. Each hides credentials, dotenv files and secret variables.
+A program that needs credentials, such as gh or docker, is handed off. If that asks, it asks at the terminal.
 
 Exit status: the command's own; 2 if there is no sandbox, in which case nothing ran.`,
 		Example: `  picket run -- npm install
@@ -40,11 +39,13 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 		RunE: func(_ *cobra.Command, args []string) error {
 			// A collection would only delay the start: little is allocated, and none of it afterwards.
 			debug.SetGCPercent(800)
-			confined, err := confine(name, args)
+			session := &runSession{}
+			defer session.close()
+			confined, err := session.confine(name, args)
 			if err != nil {
 				return err
 			}
-			status, err := runner.Run(confined, "", judgeByName, func(note string) { warn("%s", note) })
+			status, err := runner.Run(confined, "", session.judge, func(note string) { warn("%s", note) })
 			if err == nil && status != 0 {
 				err = exitStatus(status)
 			}
@@ -58,7 +59,7 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 }
 
 // confine has the guard decide and record the command's profile.
-func confine(name string, argv []string) (*runner.Command, error) {
+func (s *runSession) confine(name string, argv []string) (*runner.Command, error) {
 	where, err := here()
 	if err != nil {
 		return nil, err
@@ -70,46 +71,27 @@ func confine(name string, argv []string) (*runner.Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := daemon.Connect(where.Dirs)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	opening := guard.Opening{
+	s.dirs = where.Dirs
+	s.opening = guard.Opening{
 		Agent:   "run",
 		Session: rand.Text(),
 		Cwd:     where.Cwd,
 		PiAgent: where.PiAgent,
 		Env:     environment(),
 	}
-	if err := client.Do("open", opening, nil); err != nil {
-		return nil, err
-	}
 	params := daemon.PlaceParams{Direct: place.Direct{Always: true, Profile: name}, Command: program.Quote(argv)}
 	var placed daemon.Placed
-	if err := client.Do("place", params, &placed); err != nil {
+	if err := s.do("place", params, &placed); err != nil {
 		return nil, err
 	}
-	for _, text := range slices.Concat(client.Notices, client.Warnings) {
+	for _, text := range slices.Concat(s.client.Notices, s.client.Warnings) {
 		warn("%s", text)
 	}
 	if placed.Confinement == nil {
 		return nil, hint.Errorf("the daemon gave the command no profile, so it did not run").
 			With("restart `picket serve` from this binary")
 	}
-	return &runner.Command{Argv: argv, Dir: where.Cwd, Env: opening.Env, Profile: *placed.Confinement.Profile}, nil
-}
-
-// judgeByName allows the hand-offs of git and gh that raise no concern.
-func judgeByName(_ context.Context, question handoff.Question) error {
-	unasked := !question.Leaves || question.Argv[0] == "git" || question.Argv[0] == "gh"
-	switch {
-	case len(question.Concerns) > 0:
-		return errors.New(question.Concerns[0].Reason)
-	case !unasked:
-		return errors.New(question.Argv[0] + " needs approval")
-	}
-	return nil
+	return &runner.Command{Argv: argv, Dir: where.Cwd, Env: s.opening.Env, Profile: *placed.Confinement.Profile}, nil
 }
 
 // keeperCommand is the extension's way to run a session's commands.

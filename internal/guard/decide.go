@@ -130,6 +130,7 @@ func (c *Case) decision(resolved resolution) Decision {
 		decision.Freeze = c.Policy.FreezeArguments
 		decision.Watch = c.watched
 		decision.Confinement = c.placement.Confinement
+		decision.Approved = c.approvedDigests()
 	}
 	return decision
 }

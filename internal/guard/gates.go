@@ -61,6 +61,9 @@ func (c *Case) gates() []Gate {
 		return []Gate{sandboxGate{s}}
 	}
 	gates := []Gate{rulesGate{s}, shapeGate{}, admissionGate{s}, sandboxGate{s}}
+	if c.Request.HandOff != nil {
+		return gates // a plugin pairs each call with its result, and has heard of the whole command
+	}
 	for _, plugin := range s.plugins {
 		gates = append(gates, plugin)
 	}
@@ -140,11 +143,13 @@ type sandboxGate struct{ *Session }
 
 func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
 	situation := g.situation(c.Policy, c.Label)
+	judged := place.Call{Call: c.Call, Actions: c.Actions, Ruling: c.Ruling, Digest: c.digest}
 	switch {
 	case c.Request.Direct != nil:
 		c.placement, err = g.placer.Direct(situation, *c.Request.Direct)
+	case c.Request.HandOff != nil:
+		c.placement = c.Request.HandOff.Place(situation, judged)
 	case c.Ruling.Verdict != rule.Never:
-		judged := place.Call{Call: c.Call, Actions: c.Actions, Ruling: c.Ruling, Digest: c.digest}
 		c.placement = g.placer.Call(situation, judged)
 	}
 	return Opinion{Objections: c.placement.Objections}, err

@@ -42,6 +42,9 @@ func (c *Case) questionID() string {
 
 func (c *Case) question() *Question {
 	lines := []string{"Tool: " + display.Line(c.Tool.Name)}
+	if c.Request.HandOff != nil {
+		lines = []string{"A command that is running has started this in " + display.Line(c.arguments.Hide(c.Request.Cwd))}
+	}
 	if c.Request.Parent != "" {
 		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))
 	}
@@ -57,7 +60,7 @@ func (c *Case) question() *Question {
 }
 
 func (c *Case) title() string {
-	tool := display.Line(c.Tool.Name)
+	tool := c.subject()
 	for _, objection := range c.Ruling.Objections {
 		if objection.Rule != nil && objection.Rule.Title != "" {
 			return fmt.Sprintf("%s (%s)", display.Line(objection.Rule.Title), tool)

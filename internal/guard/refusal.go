@@ -13,7 +13,7 @@ const doNotRetry = "Do not retry it or reach the same end another way"
 
 // refusal tells the model why its call was blocked and what to do next.
 func (c *Case) refusal(by Choice) string {
-	tool := display.Line(c.Tool.Name)
+	tool := c.subject()
 	switch by {
 	case No:
 		return fmt.Sprintf("The user declined this %s call, so it did not run. %s.%s",
@@ -31,7 +31,8 @@ func (c *Case) refusal(by Choice) string {
 			"Tell the user: another extension may be editing calls.", tool)
 	case noDialog:
 		return fmt.Sprintf("This %s call needs the user's approval (%s), and this session cannot show a dialog. "+
-			"It did not run. %s; ask the user.%s", tool, c.rulesForModel(), doNotRetry, c.reasonForModel())
+			"It did not run. %s; ask the user.%s", tool, c.rulesForModel(), doNotRetry,
+			c.reasonForModel()+c.handOffRepair())
 	}
 	return c.refusalByVerdict()
 }
@@ -45,7 +46,7 @@ func (c *Case) refusalByVerdict() string {
 			return objection.Refusal
 		}
 	}
-	text := fmt.Sprintf("Picket blocked this %s call (%s).", display.Line(c.Tool.Name), c.rulesForModel())
+	text := fmt.Sprintf("Picket blocked this %s call (%s).", c.subject(), c.rulesForModel())
 	forbidsTheEnd := func(o rule.Objection) bool { return !o.NamesAnotherWay }
 	if slices.ContainsFunc(c.Ruling.Objections, forbidsTheEnd) {
 		text += " " + doNotRetry + "."

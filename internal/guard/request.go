@@ -23,6 +23,10 @@ type Request struct {
 
 	// Direct is set for a command that no model wrote. Only the sandbox is heard.
 	Direct *place.Direct `json:"-"`
+
+	// HandOff and Approved are set by [HandOffRequest].
+	HandOff  *place.HandOff `json:"-"`
+	Approved []string       `json:"-"`
 }
 
 // Made is the request as the origin of some [admit.Content].
@@ -68,6 +72,7 @@ type Decision struct {
 	Freeze      bool               `json:"freeze,omitzero"`      // the arguments must not change from here on
 	Watch       bool               `json:"watch,omitzero"`       // [Session.Done] must have the result's text
 	Confinement *place.Confinement `json:"confinement,omitzero"` // the only way in which the command may run
+	Approved    []string           `json:"approved,omitempty"`   // to be sent with the command's hand-offs
 
 	Ruling  rule.Ruling     `json:"-"`
 	Actions []action.Action `json:"-"`

@@ -69,6 +69,9 @@ func (tx *transaction) resolve(c *Case) (resolution, error) {
 	if err != nil {
 		return resolution{}, err
 	}
+	if c.dropApproved(approvals) {
+		return resolution{outcome: Run, by: approved}, nil
+	}
 	answer, err := tx.answerTo(c)
 	if err != nil {
 		return resolution{}, err
@@ -115,7 +118,7 @@ func (tx *transaction) grant(c *Case, choice Choice, approvals []state.Approval)
 	}
 	now := tx.session.guard.Now()
 	if approval, lasts := c.approval(choice, now); lasts {
-		tx.write(state.Approvals.Put(tx.session.id, append(approvals, approval), now))
+		tx.write(state.Approvals.Put(tx.session.id, append(approvals, c.splitApproval(approval)...), now))
 	}
 	return nil
 }

@@ -29,6 +29,27 @@ function explain(error) {
   return `${messageOf(error)}. To repair it: ${hint}. To work unguarded: ${wayOut}.`;
 }
 
+// src/calls/dialogs.ts
+var Dialogs = class {
+  #last = Promise.resolve();
+  #waiting = 0;
+  /** Gets a decision, and shows its questions one dialog at a time. */
+  async settle(decide, ask2) {
+    const first = await decide();
+    if (!first.question) return first;
+    const queued = this.#waiting > 0;
+    this.#waiting++;
+    const settled = this.#last.then(async () => {
+      let decision = queued ? await decide() : first;
+      while (decision.question) decision = await decide(await ask2(decision.question));
+      return decision;
+    });
+    const leave = () => this.#waiting--;
+    this.#last = settled.then(leave, leave);
+    return settled;
+  }
+};
+
 // src/daemon/connection.ts
 import { spawnSync } from "node:child_process";
 
@@ -439,15 +460,182 @@ function registered() {
 // src/sandbox/sandbox.ts
 import { delimiter as delimiter2, join as join3 } from "node:path";
 
+// src/calls/pages.ts
+var FRAME_ROWS = 9;
+var FRAME_COLUMNS = 4;
+var MIN_ROWS = 3;
+var MIN_COLUMNS = 20;
+var MARGIN = "  \u2502 ";
+function paginate(text, title, options, { rows, columns }) {
+  const width = Math.max(MIN_COLUMNS, columns - FRAME_COLUMNS);
+  const rowsOf = (lines) => lines.flatMap((line) => wrap(line, width));
+  const room = (others) => Math.max(MIN_ROWS, rows - FRAME_ROWS - rowsOf([title]).length - others);
+  const lastRoom = room(rowsOf(options).length);
+  const left = rowsOf(text.split("\n"));
+  if (left.length <= lastRoom) return [text];
+  const pages = [];
+  while (left.length > lastRoom) {
+    const height = Math.min(room(2), left.length - 1);
+    const page = left.splice(0, height);
+    pages.push(page.join("\n"));
+  }
+  return [...pages, left.join("\n")];
+}
+function wrap(line, width) {
+  const rows = [];
+  let row = "";
+  let used = 0;
+  for (const character of line) {
+    const cells = character < "\u1100" ? 1 : 2;
+    if (used + cells > width) {
+      rows.push(row);
+      row = MARGIN;
+      used = MARGIN.length;
+    }
+    row += character;
+    used += cells;
+  }
+  return [...rows, row];
+}
+
+// src/calls/dialog.ts
+var GRACE_MS = 2e3;
+var TIMER_SLACK_MS = 50;
+async function ask(question, ctx, withdrawn) {
+  const dismiss = new AbortController();
+  const answer = (choice, note) => ({ question: question.id, choice, note });
+  const givenUp = Promise.withResolvers();
+  const abort = () => givenUp.resolve(answer("abort"));
+  const needless = AbortSignal.any([ctx.signal, withdrawn].filter((signal) => signal !== void 0));
+  if (needless.aborted) return answer("abort");
+  needless.addEventListener("abort", abort);
+  const timer = setTimeout(() => givenUp.resolve(answer("timeout")), question.timeoutMs + GRACE_MS);
+  const deadline = performance.now() + question.timeoutMs;
+  const left = () => ({ timeout: Math.max(1, Math.round(deadline - performance.now())), signal: dismiss.signal });
+  const converse = async () => {
+    const labels = question.options.map((option) => option.label);
+    const pages = ctx.mode === "tui" ? paginate(question.text, question.title, labels, process.stdout) : [question.text];
+    const ending = ctx.mode === "tui" ? "\nNo answer is a no." : "";
+    const select = (page, options) => ctx.ui.select(`${question.title}
+
+${page}${ending}`, options, left());
+    const refusal3 = () => answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
+    for (const [i, page] of pages.slice(0, -1).entries()) {
+      const readOn = `Read on (page ${i + 1} of ${pages.length})`;
+      const picked = await select(page, [readOn, "No"]);
+      if (picked !== readOn) return refusal3();
+    }
+    while (!dismiss.signal.aborted && left().timeout > 1) {
+      const picked = await select(pages.at(-1), labels);
+      const option = question.options.find(({ label }) => label === picked);
+      if (!option) return refusal3();
+      if (option.withNote) return answer(option.choice, await ctx.ui.input("A word to the model", "", left()));
+      if (!option.confirm) return answer(option.choice);
+      const confirmed = await ctx.ui.confirm(option.label, option.confirm, left());
+      if (confirmed === true) return answer(option.choice);
+    }
+    return answer("timeout");
+  };
+  try {
+    return await Promise.race([givenUp.promise, converse().catch(() => answer("error"))]);
+  } finally {
+    clearTimeout(timer);
+    needless.removeEventListener("abort", abort);
+    dismiss.abort();
+  }
+}
+
+// src/sandbox/handoffs.ts
+var HandOffs = class {
+  #session;
+  #call;
+  /** What the person has approved for this command. */
+  #approved;
+  /** A refusal holds for the command's later questions, or a loop would ask without end. */
+  #refusal;
+  constructor(session, call, approved = []) {
+    this.#session = session;
+    this.#call = call;
+    this.#approved = new Set(approved);
+  }
+  /** Never throws: whatever goes wrong, the hand-off is refused with the cause and the repair. */
+  async judge(handOff) {
+    try {
+      const { outcome, reason } = await this.#session.dialogs.settle(
+        (answer) => this.#decide(handOff, answer),
+        (question) => this.#ask(handOff, question)
+      );
+      return { allowed: outcome === "run", reason };
+    } catch (error) {
+      return { allowed: false, reason: `Picket could not judge this hand-off, so it did not run: ${explain(error)}` };
+    }
+  }
+  async #decide({ request }, answer) {
+    const decision = await this.#session.request("handoff", {
+      call: this.#call,
+      handoff: request,
+      approved: [...this.#approved],
+      canAsk: this.#session.ctx.hasUI,
+      answer
+    });
+    for (const approval of decision.approved ?? []) this.#approved.add(approval);
+    return decision;
+  }
+  async #ask({ withdrawn, withoutTimeout }, question) {
+    if (this.#refusal) return this.#refusal;
+    const answer = await withoutTimeout(ask(question, this.#session.ctx, withdrawn));
+    if (answer.choice === "no" || answer.choice === "timeout") this.#refusal = answer;
+    return answer;
+  }
+};
+
 // src/sandbox/supervisor.ts
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
+
+// src/sandbox/countdown.ts
+var Countdown = class {
+  #expire;
+  #leftMs;
+  #startedAt = 0;
+  #timer;
+  /** Without seconds, it never expires. */
+  constructor(seconds, expire) {
+    this.#expire = expire;
+    this.#leftMs = seconds === void 0 ? void 0 : seconds * 1e3;
+    this.#resume();
+  }
+  /** Dialogs come one at a time, so pauses do not overlap. */
+  async pauseFor(waited) {
+    clearTimeout(this.#timer);
+    if (this.#leftMs !== void 0) this.#leftMs -= performance.now() - this.#startedAt;
+    try {
+      return await waited;
+    } finally {
+      this.#resume();
+    }
+  }
+  cancel() {
+    clearTimeout(this.#timer);
+    this.#leftMs = void 0;
+  }
+  #resume() {
+    if (this.#leftMs === void 0) return;
+    this.#startedAt = performance.now();
+    this.#timer = setTimeout(this.#expire, Math.max(0, this.#leftMs));
+  }
+};
+
+// src/sandbox/supervisor.ts
 var MAX_TIMEOUT_SECONDS = 2147483647e-3;
 var MAX_STDERR = 2e3;
+var MAX_REMEMBERED = 1024;
 var Supervisor = class {
   backend;
   #child;
   #listeners = /* @__PURE__ */ new Map();
+  #commands = /* @__PURE__ */ new Map();
+  #questions = /* @__PURE__ */ new Map();
   #lastId = 0;
   #stderr = "";
   #ended = false;
@@ -468,7 +656,7 @@ var Supervisor = class {
     return this.#ended;
   }
   /** Fails as Pi's own shell does, whose messages Pi's bash tool reads. */
-  async run(run, { onData, signal, timeout }) {
+  async run(run, handOffs, { onData, signal, timeout }) {
     if (timeout !== void 0 && !(timeout > 0 && timeout <= MAX_TIMEOUT_SECONDS)) {
       throw new Error(`Invalid timeout: must be more than 0 and at most ${MAX_TIMEOUT_SECONDS} seconds`);
     }
@@ -486,11 +674,13 @@ var Supervisor = class {
       timedOut2 = true;
       kill();
     };
-    const timer = timeout === void 0 ? void 0 : setTimeout(expire, timeout * 1e3);
+    const countdown = new Countdown(timeout, expire);
+    this.#commands.set(id, { handOffs, countdown });
+    this.#commands.delete(id - MAX_REMEMBERED);
     signal?.addEventListener("abort", kill);
     this.#send({ id, run });
     const { exit, note, error } = await last.promise;
-    clearTimeout(timer);
+    countdown.cancel();
     signal?.removeEventListener("abort", kill);
     this.#listeners.delete(id);
     this.#keepPiAlive(this.#listeners.size > 0);
@@ -506,6 +696,7 @@ ${note}
   close() {
     this.#ended = true;
     this.#child.stdin.end();
+    for (const question of this.#questions.values()) question.abort();
   }
   #send(request) {
     this.#child.stdin.write(`${JSON.stringify(request)}
@@ -514,10 +705,24 @@ ${note}
   #receive(line) {
     try {
       const event = JSON.parse(line);
-      this.#listeners.get(event.id)?.(event);
+      if (event.question === void 0) this.#listeners.get(event.id)?.(event);
+      else if (event.handoff) void this.#judge(event.id, event.question, event.handoff);
+      else this.#questions.get(event.question)?.abort();
     } catch (error) {
       this.#end(messageOf(error));
     }
+  }
+  async #judge(id, question, request) {
+    const command = this.#commands.get(id);
+    const withdrawal = new AbortController();
+    this.#questions.set(question, withdrawal);
+    const verdict = await command?.handOffs.judge({
+      request,
+      withdrawn: withdrawal.signal,
+      withoutTimeout: (waited) => command.countdown.pauseFor(waited)
+    });
+    this.#questions.delete(question);
+    this.#send({ id, verdict: { question, reason: "its command is too old", ...verdict } });
   }
   #end(error) {
     this.close();
@@ -536,22 +741,23 @@ ${note}
 
 // src/sandbox/sandbox.ts
 var Sandbox = class {
-  #daemon;
+  #session;
   #agentDir;
   /** By the very arguments that were judged, since a model can give two calls one id. */
   #placed = /* @__PURE__ */ new WeakMap();
   #supervisor;
-  constructor(daemon, agentDir) {
-    this.#daemon = daemon;
+  constructor(session, agentDir) {
+    this.#session = session;
     this.#agentDir = agentDir;
   }
-  released(input, { confinement }) {
-    this.#placed.set(input, { confinement });
+  released(input, { confinement, approved }) {
+    this.#placed.set(input, { confinement, approved });
   }
   /** Throws if the command may not run at all. */
   async operations(usual, command) {
     const { shell } = command;
-    const { confinement, refusal: refusal3 } = this.#placed.get(command.call.input) ?? await this.#place(command);
+    const placed = this.#placed.get(command.call.input) ?? await this.#place(command);
+    const { confinement, approved, refusal: refusal3 } = placed;
     if (refusal3) throw new Error(`Picket: ${refusal3}`);
     if (!confinement || !shell) return usual;
     return {
@@ -563,6 +769,7 @@ var Sandbox = class {
         }
         return this.#supervisor.run(
           { argv: [program, ...args, text], cwd, env, profile: confinement.profile },
+          new HandOffs(this.#session, command.call.call, approved),
           options
         );
       }
@@ -574,7 +781,7 @@ var Sandbox = class {
   async #place({ typed, shell }) {
     const obstacle = shell ? void 0 : "another extension runs the commands that are typed with !";
     try {
-      const placed = await this.#daemon.request("place", { typed, obstacle });
+      const placed = await this.#session.request("place", { typed, obstacle });
       return placed ?? {};
     } catch (error) {
       return { refusal: `the command did not run: ${explain(error)}` };
@@ -734,6 +941,7 @@ var Session = class {
   host;
   subagents;
   sandbox;
+  dialogs = new Dialogs();
   ctx;
   appa;
   #packs = new Packs();
@@ -1943,91 +2151,6 @@ async function confirmPlaceholder({ toolName, input }, ctx) {
   return { block: true, reason };
 }
 
-// src/calls/pages.ts
-var FRAME_ROWS = 9;
-var FRAME_COLUMNS = 4;
-var MIN_ROWS = 3;
-var MIN_COLUMNS = 20;
-var MARGIN = "  \u2502 ";
-function paginate(text, title, options, { rows, columns }) {
-  const width = Math.max(MIN_COLUMNS, columns - FRAME_COLUMNS);
-  const rowsOf = (lines) => lines.flatMap((line) => wrap(line, width));
-  const room = (others) => Math.max(MIN_ROWS, rows - FRAME_ROWS - rowsOf([title]).length - others);
-  const lastRoom = room(rowsOf(options).length);
-  const left = rowsOf(text.split("\n"));
-  if (left.length <= lastRoom) return [text];
-  const pages = [];
-  while (left.length > lastRoom) {
-    const height = Math.min(room(2), left.length - 1);
-    const page = left.splice(0, height);
-    pages.push(page.join("\n"));
-  }
-  return [...pages, left.join("\n")];
-}
-function wrap(line, width) {
-  const rows = [];
-  let row = "";
-  let used = 0;
-  for (const character of line) {
-    const cells = character < "\u1100" ? 1 : 2;
-    if (used + cells > width) {
-      rows.push(row);
-      row = MARGIN;
-      used = MARGIN.length;
-    }
-    row += character;
-    used += cells;
-  }
-  return [...rows, row];
-}
-
-// src/calls/dialog.ts
-var GRACE_MS = 2e3;
-var TIMER_SLACK_MS = 50;
-async function ask(question, ctx) {
-  const dismiss = new AbortController();
-  const answer = (choice, note) => ({ question: question.id, choice, note });
-  const givenUp = Promise.withResolvers();
-  const abort = () => givenUp.resolve(answer("abort"));
-  const turn = ctx.signal;
-  if (turn?.aborted) return answer("abort");
-  turn?.addEventListener("abort", abort);
-  const timer = setTimeout(() => givenUp.resolve(answer("timeout")), question.timeoutMs + GRACE_MS);
-  const deadline = performance.now() + question.timeoutMs;
-  const left = () => ({ timeout: Math.max(1, Math.round(deadline - performance.now())), signal: dismiss.signal });
-  const converse = async () => {
-    const labels = question.options.map((option) => option.label);
-    const pages = ctx.mode === "tui" ? paginate(question.text, question.title, labels, process.stdout) : [question.text];
-    const ending = ctx.mode === "tui" ? "\nNo answer is a no." : "";
-    const select = (page, options) => ctx.ui.select(`${question.title}
-
-${page}${ending}`, options, left());
-    const refusal3 = () => answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
-    for (const [i, page] of pages.slice(0, -1).entries()) {
-      const readOn = `Read on (page ${i + 1} of ${pages.length})`;
-      const picked = await select(page, [readOn, "No"]);
-      if (picked !== readOn) return refusal3();
-    }
-    while (!dismiss.signal.aborted && left().timeout > 1) {
-      const picked = await select(pages.at(-1), labels);
-      const option = question.options.find(({ label }) => label === picked);
-      if (!option) return refusal3();
-      if (option.withNote) return answer(option.choice, await ctx.ui.input("A word to the model", "", left()));
-      if (!option.confirm) return answer(option.choice);
-      const confirmed = await ctx.ui.confirm(option.label, option.confirm, left());
-      if (confirmed === true) return answer(option.choice);
-    }
-    return answer("timeout");
-  };
-  try {
-    return await Promise.race([givenUp.promise, converse().catch(() => answer("error"))]);
-  } finally {
-    clearTimeout(timer);
-    turn?.removeEventListener("abort", abort);
-    dismiss.abort();
-  }
-}
-
 // src/calls/calls.ts
 var Calls = class {
   #session;
@@ -2035,8 +2158,6 @@ var Calls = class {
   #flow;
   /** The tool of each call in this turn, for the calls nested under it. */
   #tools = /* @__PURE__ */ new Map();
-  #dialogs = Promise.resolve();
-  #waiting = 0;
   constructor(session, admitter, flow) {
     this.#flow = flow;
     this.#session = session;
@@ -2074,26 +2195,12 @@ var Calls = class {
       canAsk: ctx.hasUI
     };
     const decide = (answer) => this.#session.request("call", withInput({ ...call, answer }, judged));
-    let decision = await decide();
-    if (decision.question) decision = await this.#askInOrder(decision, decide, ctx);
+    const decision = await this.#session.dialogs.settle(decide, (question) => ask(question, ctx));
     if (decision.outcome !== "run") return decision;
     if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
     if (decision.input) overwrite(input, decision.input);
     if (decision.freeze) deepFreeze(input);
     return decision;
-  }
-  /** Shows one dialog at a time. */
-  #askInOrder(first, decide, ctx) {
-    const queued = this.#waiting > 0;
-    this.#waiting++;
-    const settled = this.#dialogs.then(async () => {
-      let decision = queued ? await decide() : first;
-      while (decision.question) decision = await decide(await ask(decision.question, ctx));
-      return decision;
-    });
-    const leave = () => this.#waiting--;
-    this.#dialogs = settled.then(leave, leave);
-    return settled;
   }
 };
 function withInput(params, input) {

@@ -68,7 +68,7 @@ func requestsOutside(text string) bool {
 
 func (c confined) askOnRequest() Placement {
 	reason := "The model asks to leave the profile " + c.Profile.Name + " for one run. " + atLarge
-	objection := c.ask("sandbox.request", c.digest, reason)
+	objection := ask("sandbox.request", c.Profile.Name, c.digest, reason)
 	objection.OnceOnly = true
 	return Placement{Name: runsOutside, Objections: []rule.Objection{objection}}
 }
@@ -81,7 +81,7 @@ func (c confined) askForOutside(needs []outside.Need) Placement {
 		covers = "commands of only " + programs + " and text filters, outside the sandbox"
 	}
 	const text = "The command needs %s, and the profile %s is in force. %s"
-	objection := c.ask("sandbox.outside", scope, fmt.Sprintf(text, needs[0].What, c.Profile.Name, atLarge))
+	objection := ask(outsideRule, c.Profile.Name, scope, fmt.Sprintf(text, needs[0].What, c.Profile.Name, atLarge))
 	objection.Covers = covers
 	return Placement{Name: runsOutside, Objections: []rule.Objection{objection}}
 }
@@ -89,15 +89,15 @@ func (c confined) askForOutside(needs []outside.Need) Placement {
 func (c confined) askForNetwork() []rule.Objection {
 	reason := "The command needs the network, which the profile " + c.Profile.Name +
 		" closes. It would run in the sandbox, with the network open."
-	objection := c.ask("sandbox.network", c.digest, reason)
+	objection := ask(networkRule, c.Profile.Name, c.digest, reason)
 	objection.Covers = "this very command, with the network open"
 	return []rule.Objection{objection}
 }
 
 // ask binds an approval to the profile and the scope.
-func (c confined) ask(id, scope, reason string) rule.Objection {
+func ask(id, profileName, scope, reason string) rule.Objection {
 	objection := rule.Object(id, rule.Ask, reason)
-	objection.Digest = id + "\x00" + c.Profile.Name + "\x00" + scope
+	objection.Digest = id + "\x00" + profileName + "\x00" + scope
 	return objection
 }
 

@@ -50,3 +50,21 @@ func (c *connection) place(params PlaceParams) (Placed, error) {
 	}
 	return Placed{Confinement: decision.Confinement}, nil
 }
+
+// HandOffParams are those of the operation handoff.
+type HandOffParams struct {
+	Call     string         `json:"call,omitempty"` // the id of its command's call
+	HandOff  *place.HandOff `json:"handoff"`
+	Approved []string       `json:"approved,omitempty"`
+	CanAsk   bool           `json:"canAsk,omitzero"`
+	Answer   *guard.Answer  `json:"answer,omitempty"`
+}
+
+func (c *connection) handOff(params HandOffParams) (guard.Decision, error) {
+	request, err := guard.HandOffRequest(params.Call, params.HandOff, params.Approved)
+	if err != nil {
+		return guard.Decision{}, err
+	}
+	request.Answer = params.Answer
+	return c.call(CallParams{Request: request, CanAsk: params.CanAsk})
+}

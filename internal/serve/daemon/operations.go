@@ -59,6 +59,8 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return with(params, func(p packsParams) (done, error) { return done{}, s.SetPacks(p.Packs) })
 	case "shell":
 		return with(params, func(shell place.Shell) (done, error) { s.SetShell(shell); return done{}, nil })
+	case "handoff":
+		return with(params, c.handOff)
 	case "place":
 		return with(params, c.place)
 	case "status":

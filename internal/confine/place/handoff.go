@@ -1,0 +1,81 @@
+package place
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"picket/internal/confine/handoff"
+	"picket/internal/core/action"
+	"picket/internal/core/program"
+	"picket/internal/core/rule"
+)
+
+// The objections to leaving the sandbox.
+const (
+	outsideRule = "sandbox.outside"
+	networkRule = "sandbox.network"
+	concernRule = "sandbox.hand-off"
+)
+
+// handedOff is the place of a program that a confined command has started.
+const handedOff = "hand-off"
+
+// HandOff is a program that a confined command has started, and that waits for a verdict.
+type HandOff handoff.Question
+
+// Name is the program's.
+func (h *HandOff) Name() string { return h.Argv[0] }
+
+// Command is the bash command with the same meaning. Nothing in it is expanded.
+func (h *HandOff) Command() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(h.Env)) {
+		text.WriteString(name + "=" + program.Quote([]string{h.Env[name]}) + " ")
+	}
+	return text.String() + program.Quote(h.Argv)
+}
+
+// Run picks the program's own run from the actions of [HandOff.Command]. It is nil if they could not be worked out.
+func (h *HandOff) Run(actions []action.Action) *action.Action {
+	for i := range actions {
+		a := &actions[i]
+		if a.Kind == action.Run && len(a.Argv) > 0 && a.Argv[0] == h.Name() {
+			return a
+		}
+	}
+	return nil
+}
+
+// Place says what stands against the hand-off, apart from the rules.
+func (h *HandOff) Place(at Situation, c Call) Placement {
+	placement := Placement{Name: handedOff}
+	run := h.Run(c.Actions)
+	isListed := run != nil && at.Policy.Sandbox.Lists(run)
+	if h.Leaves && !isListed {
+		placement.Objections = append(placement.Objections, h.ProgramObjection())
+	}
+	if h.Network && h.Closed {
+		reason := fmt.Sprintf("%s needs the network, which the profile %s closes.", h.Name(), h.Profile)
+		objection := ask(networkRule, h.Profile, c.Digest+h.Dir, reason)
+		objection.Covers = "this very hand-off, with the network open"
+		placement.Objections = append(placement.Objections, objection)
+	}
+	for _, concern := range h.Concerns {
+		objection := ask(concernRule, h.Profile, h.Name()+"\x00"+concern.Reason, concern.Reason)
+		objection.Covers = "hand-offs of " + h.Name() + " that are asked about for this very reason"
+		objection.OnceOnly = concern.Once
+		placement.Objections = append(placement.Objections, objection)
+	}
+	return placement
+}
+
+// ProgramObjection asks whether the program may be handed off at all.
+func (h *HandOff) ProgramObjection() rule.Objection {
+	const text = "%s would run with its own credentials, which the sandbox keeps from the rest of the command. " +
+		"A yes holds at least until the command ends."
+	objection := ask(outsideRule, h.Profile, h.Name(), fmt.Sprintf(text, h.Name()))
+	objection.Covers = "hand-offs of " + h.Name()
+	return objection
+}
