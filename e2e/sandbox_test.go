@@ -103,7 +103,7 @@ func TestAConfinedCommandBehavesAsUsual(t *testing.T) {
 	})
 }
 
-func TestOnlyAPlainPushGetsGitsCredentials(t *testing.T) {
+func TestAScriptsPushIsHandedOffAndJudged(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
 	remote := filepath.Join(w.Root, "remote.git")
@@ -128,15 +128,25 @@ func TestOnlyAPlainPushGetsGitsCredentials(t *testing.T) {
 	w.MustRun("git", "config", "user.name", "Me")
 	w.MustRun("git", "config", "user.email", "me@example.invalid")
 	w.MustRun("git", "remote", "add", "origin", server.URL)
-	w.WriteFile("push.sh", "git push origin HEAD:refs/heads/by-script\n")
+	w.WriteFile("push.sh", "git push $1 origin HEAD:refs/heads/by-script\n")
 	pi := w.RPC(agenttest.Guarded())
 	pi.Try(w.fakeCurl())
 
-	w.wantIn(pi.Try(agenttest.Bash("git add -A && git commit -m work && sh push.sh")), "ran in the sandbox")
-	pi.Try(agenttest.Bash("git push origin HEAD:refs/heads/plain 2>&1 | tail -5"))
-	if got := w.MustRun("git", "-C", remote, "branch", "--format=%(refname:short)"); got != "plain\n" {
-		t.Errorf("the server has the branches %q", got)
-	}
+	pi.Try(agenttest.Bash("git add -A && git commit -m work && sh push.sh"))
+	pushed := w.MustRun("git", "rev-parse", "HEAD")
+
+	pi.Attempt(agenttest.Bash("git commit --amend -m other && sh push.sh --force"))
+	dialog := pi.Dialog()
+	w.wantIn(dialog.Shown, "git push --force origin")
+	dialog.Choose("No")
+	w.wantIn(pi.Results()[0], "declined")
+	w.wantIn(w.MustRun("git", "-C", remote, "rev-parse", "by-script"), pushed)
+
+	// What was approved for the whole command is not asked again.
+	pi.Attempt(agenttest.Bash("true && git push --force origin HEAD:refs/heads/by-script"))
+	pi.Dialog().Choose("once")
+	pi.Results()
+	w.wantIn(w.MustRun("git", "-C", remote, "rev-parse", "by-script"), w.MustRun("git", "rev-parse", "HEAD"))
 }
 
 func TestTypedCommandsAreConfinedByASetting(t *testing.T) {

@@ -71,7 +71,7 @@ func (c *Case) approvedDigest(objection rule.Objection, run string) string {
 // isGeneral reports whether an objection would be the same whatever the arguments.
 func (c *Case) isGeneral(objection rule.Objection) bool {
 	if r := objection.Rule; r != nil {
-		return r.Actions == nil && r.Args == nil && r.When == nil
+		return r.Actions == nil && len(r.Args) == 0 && r.When == nil
 	}
 	return c.isToProgram(objection) || objection.ID == "policy.broken" || objection.ID == "default.builtin"
 }

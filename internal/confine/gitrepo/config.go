@@ -11,7 +11,6 @@ import (
 type Settings struct {
 	Files []string // every file that it is read from, or would be if it existed
 	Hooks string   // the folder that core.hooksPath names, if it does
-	Signs bool     // commits or tags are signed
 }
 
 // Settings reads the configuration that holds in the repository.
@@ -21,7 +20,6 @@ func (g Git) Settings(repo *Repo) (Settings, error) {
 	if err != nil {
 		return s, err
 	}
-	signs := map[string]bool{} // the last value of each key holds
 	namesHooks := false
 	for pair := range slices.Chunk(fields, 2) {
 		origin, isFile := strings.CutPrefix(pair[0], "file:")
@@ -29,17 +27,14 @@ func (g Git) Settings(repo *Repo) (Settings, error) {
 		if isFile && !slices.Contains(s.Files, file) {
 			s.Files = append(s.Files, file)
 		}
-		key, value, hasValue := strings.Cut(pair[len(pair)-1], "\n")
+		key, value, _ := strings.Cut(pair[len(pair)-1], "\n")
 		switch {
 		case key == "core.hookspath":
 			namesHooks = true
-		case key == "commit.gpgsign" || key == "tag.gpgsign":
-			signs[key] = !hasValue || !isFalse(value)
 		case strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path"):
 			s.Files = append(s.Files, g.includedFile(file, value))
 		}
 	}
-	s.Signs = signs["commit.gpgsign"] || signs["tag.gpgsign"]
 	if namesHooks {
 		s.Hooks, err = g.hooksPath(repo)
 	}
@@ -55,10 +50,6 @@ func (g Git) usualConfigFiles(repo *Repo) []string {
 		cmp.Or(g.Env["GIT_CONFIG_GLOBAL"], filepath.Join(home, ".gitconfig")),
 		filepath.Join(configHome, "git", "config"),
 	}
-}
-
-func isFalse(value string) bool {
-	return slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
 }
 
 func (g Git) includedFile(includer, path string) string {

@@ -53,15 +53,6 @@ func (g Git) Tracked(repo *Repo, paths ...string) (map[string]string, error) {
 	return tracked, err
 }
 
-// Untracked returns the files that git add -A would add.
-func (g Git) Untracked(repo *Repo) ([]string, error) {
-	names, err := g.run(repo, "ls-files", "--others", "--exclude-standard", "-z")
-	for i, name := range names {
-		names[i] = filepath.Join(repo.Tree, name)
-	}
-	return names, err
-}
-
 // Changed returns the files that differ between the revisions, as git diff-tree takes them.
 // It returns none if one of them is no revision.
 func (g Git) Changed(repo *Repo, revisions ...string) []string {
@@ -71,12 +62,6 @@ func (g Git) Changed(repo *Repo, revisions ...string) []string {
 		names[i] = filepath.Join(repo.Tree, name)
 	}
 	return names
-}
-
-// HasRef reports whether the repository has a ref of this full name.
-func (g Git) HasRef(repo *Repo, name string) bool {
-	_, err := g.run(repo, "show-ref", "--verify", "--quiet", "--", name)
-	return err == nil
 }
 
 // ContentID returns the id that git would give a file's content.

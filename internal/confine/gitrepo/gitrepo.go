@@ -4,8 +4,6 @@
 package gitrepo
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,33 +38,6 @@ func Find(tree string) *Repo {
 		return nil
 	}
 	return repo
-}
-
-// HoldsSymlink reports whether git's own folder holds a symlink, through which
-// git would write a message or a log to any file. A linked hooks folder is usual.
-func (r *Repo) HoldsSymlink() bool {
-	err := fs.WalkDir(os.DirFS(r.Common), ".", func(name string, entry fs.DirEntry, err error) error {
-		isSkipped := name == "objects" || name == "lfs/objects" || name == "hooks"
-		switch {
-		case errors.Is(err, fs.ErrNotExist): // git is at work
-			return nil
-		case err != nil:
-			return err
-		case entry.IsDir() && isSkipped:
-			return fs.SkipDir
-		case entry.Type()&fs.ModeSymlink != 0 && name != "hooks":
-			return fs.ErrInvalid
-		}
-		return nil
-	})
-	return err != nil
-}
-
-// IsPointer reports whether git may take a file for one that names a repository.
-func IsPointer(file string) bool {
-	const largest = 1 << 20 // that git reads
-	info, err := os.Stat(file)
-	return err == nil && !info.IsDir() && info.Size() <= largest
 }
 
 // pointer follows a file that holds one path.

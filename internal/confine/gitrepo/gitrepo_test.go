@@ -53,8 +53,7 @@ func FuzzSettingsAgreeWithGit(f *testing.F) {
 	for _, config := range []string{
 		"", "[core]\nhooksPath = .husky/_", "[core]\nhooksPath = ~/hooks", "[core]\nhooksPath = a\nhooksPath =",
 		"[core]\r\nHOOKSPATH = \"a\\nb\"\r\n", "[core]\nhooksPath = ~", "[core]\nhooksPath = ~root/hooks",
-		"[core]\nhooksPath = %(prefix)/hooks", "[core \"x\"]\nhooksPath = a", "[core", "[commit]\ngpgsign",
-		"[commit]\ngpgsign =", "[commit]\ngpgsign = On\ngpgsign = 0", "[commit]\ngpgsign = 00",
+		"[core]\nhooksPath = %(prefix)/hooks", "[core \"x\"]\nhooksPath = a", "[core",
 		"[user]\nname = a\n[include]\npath = b",
 	} {
 		f.Add(config)
@@ -70,10 +69,8 @@ func FuzzSettingsAgreeWithGit(f *testing.F) {
 		if hooks != "" && !filepath.IsAbs(hooks) {
 			hooks = r.repo.Tree + "/" + hooks
 		}
-		signs, _ := r.git("config", "--type=bool", "commit.gpgsign")
-		missesSigning := signs == "true" && !settings.Signs
-		if err != nil || filepath.Clean(settings.Hooks) != filepath.Clean(hooks) || missesSigning {
-			t.Errorf("got %+v, %v; git has the hooks in %q, and signs: %q", settings, err, hooks, signs)
+		if err != nil || filepath.Clean(settings.Hooks) != filepath.Clean(hooks) {
+			t.Errorf("got %+v, %v; git has the hooks in %q", settings, err, hooks)
 		}
 		if hooks != "" && r.RunsNothing(r.repo) {
 			t.Error("it is said to run nothing")

@@ -106,3 +106,14 @@ type Process interface {
 	// Wait returns its exit status as a shell would, and a sentence for each path that was set aside.
 	Wait() (status int, notes []string, err error)
 }
+
+// Signalled is what a shell adds to the number of the signal that ended a command.
+const Signalled = 128
+
+// ExitCode returns a status as a shell would.
+func ExitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return Signalled + int(status.Signal())
+	}
+	return status.ExitStatus()
+}

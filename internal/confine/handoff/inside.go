@@ -66,7 +66,7 @@ func wait(conn *shim.Conn) (Reply, error) {
 	signal.Stop(signals)
 	close(signals)
 	// A shell that sees a mere exit status after Ctrl-C goes on with its script.
-	if <-interrupted && reply.Status == 128+int(syscall.SIGINT) {
+	if <-interrupted && reply.Status == Signalled+int(syscall.SIGINT) {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
 		time.Sleep(time.Second) // another thread takes the signal
 	}

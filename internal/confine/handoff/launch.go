@@ -68,11 +68,16 @@ func (c *Call) RunConfined(argv []string, env map[string]string, files []*os.Fil
 }
 
 func (c *Call) run(command *plan.Command, files []*os.File) (int, error) {
+	return c.attend(func() (Process, error) { return c.Ticket.server.sandbox.Start(command, files) })
+}
+
+// attend starts a program, and stays with it until it ends.
+func (c *Call) attend(start func() (Process, error)) (int, error) {
 	if err := c.Context.Err(); err != nil {
 		return 0, err
 	}
 	c.started()
-	process, err := c.Ticket.server.sandbox.Start(command, files)
+	process, err := start()
 	if err != nil {
 		return 0, err
 	}

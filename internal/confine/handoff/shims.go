@@ -25,13 +25,12 @@ func (s *Server) findShims(command *plan.Command) (*shims, error) {
 	found := &shims{programs: map[string]*Program{}}
 	all := map[string]shim.Description{}
 	handBack := map[string]shim.Description{shim.Entry: {}}
-	for i := range s.programs {
-		program := &s.programs[i]
+	for _, program := range withListed(s.programs, &command.Profile) {
 		path, shadowed := command.Profile.Program(cmp.Or(program.Needs, program.Name), searchPath(command))
 		if path == "" {
 			continue
 		}
-		found.programs[program.Name] = program
+		found.programs[program.Name] = &program
 		if program.Needs != "" {
 			path, shadowed = command.Profile.Program(program.Name, searchPath(command))
 		}

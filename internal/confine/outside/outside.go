@@ -1,10 +1,7 @@
 // Package outside finds the commands that a profile visibly keeps from working,
-// and tells which of them are plain: made only of listed programs and text
-// filters, in a way that runs no code which a confined command could have
-// written. Start with [Command.Needs] and [Command.Plain].
+// in a way that no hand-off mends. Start with [Command.Need].
 //
-// Needs may miss something, which then fails inside the sandbox. Plain accepts
-// only what it knows.
+// It may miss something, which then fails inside the sandbox.
 package outside
 
 import (
@@ -13,42 +10,33 @@ import (
 
 	"picket/internal/base/home"
 	"picket/internal/confine/gitrepo"
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/table"
 	"picket/internal/confine/profile"
 	"picket/internal/core/action"
 )
 
 // Command is a shell command, with the profile that would confine it.
 type Command struct {
-	Text    string
 	Actions []action.Action
 	Env     action.Env
 	Profile *profile.Profile
-	// Lists says whether the policy lets an action's program run outside.
-	Lists func(*action.Action) bool
+	// NoHandOffs says that the back end lets no program be handed off.
+	NoHandOffs bool
 }
 
-// Need is one thing that the profile keeps from a command.
-type Need struct {
-	Action *action.Action
-	What   string
-	// Optional marks what the command may well do without, as a fetch does
-	// without credentials.
-	Optional bool
-}
-
-// Needs lists what only a run outside can give the command.
-func (c *Command) Needs() (needs []Need) {
+// Need says in words for the person what only a run outside can give the command. It is empty if there is nothing.
+func (c *Command) Need() string {
 	for i := range c.Actions {
 		a := &c.Actions[i]
 		if a.Traits&(action.Remote|action.Guessed|action.Unresolved) != 0 {
 			continue
 		}
-		if need := c.needOf(a); need.What != "" {
-			need.Action = a
-			needs = append(needs, need)
+		if need := c.needOf(a); need != "" {
+			return need
 		}
 	}
-	return needs
+	return ""
 }
 
 // Connects reports whether the command reaches for another machine.
@@ -58,7 +46,7 @@ func (c *Command) Connects() bool {
 	})
 }
 
-func (c *Command) needOf(a *action.Action) Need {
+func (c *Command) needOf(a *action.Action) string {
 	switch a.Kind {
 	case action.Run:
 		return c.programNeed(a)
@@ -66,37 +54,38 @@ func (c *Command) needOf(a *action.Action) Need {
 		// Where tracked files are spared, approving the limit's rule uncovers the file.
 		limit := c.Profile.LimitOn(a.Path)
 		if hides(limit) && !limit.SparesTracked && exists(a.Path) {
-			return Need{What: "a hidden path"}
+			return "a hidden path"
 		}
 	case action.Write, action.Delete:
 		// Where nothing may be written, a failed write is the very purpose.
 		isBarred := c.Profile.Writes(c.Profile.Project) && !c.mayWrite(a.Path)
 		if isBarred && (a.Kind == action.Write || exists(a.Path)) {
-			return Need{What: "to write where the sandbox does not let it"}
+			return "to write where the sandbox does not let it"
 		}
 	}
-	return Need{}
+	return ""
 }
 
-func (c *Command) programNeed(a *action.Action) Need {
-	if len(a.Argv) == 0 || onlyAsksAboutProgram(a.Argv) {
-		return Need{}
+func (c *Command) programNeed(a *action.Action) string {
+	if len(a.Argv) < 2 {
+		return ""
 	}
-	if a.Argv[0] == "git" {
+	name := a.Argv[0]
+	switch {
+	case name == "sudo" || name == "doas":
+		return "further privileges"
+	case name == "git":
 		return c.gitNeed(a)
+	case c.NoHandOffs && wouldBeHandedOff(a.Argv):
+		return name + "'s credentials"
 	}
-	if program, ok := findNeedyProgram(a.Argv[0]); ok {
-		return program.need(a.Argv[1:])
-	}
-	if c.Lists(a) {
-		return Need{What: "what the policy lets it run outside for", Optional: true}
-	}
-	return Need{}
+	return ""
 }
 
-func onlyAsksAboutProgram(argv []string) bool {
-	last := argv[len(argv)-1]
-	return last == "--help" || last == "--version" && len(argv) == 2
+func wouldBeHandedOff(argv []string) bool {
+	return slices.ContainsFunc(table.Programs(), func(p handoff.Program) bool {
+		return p.Name == argv[0] && !slices.Contains(p.Direct, argv[1])
+	})
 }
 
 func (c *Command) mayWrite(path string) bool {

@@ -34,7 +34,7 @@ func (h *HandOff) Command() string {
 	for _, name := range slices.Sorted(maps.Keys(h.Env)) {
 		text.WriteString(name + "=" + program.Quote([]string{h.Env[name]}) + " ")
 	}
-	return text.String() + program.Quote(h.Argv)
+	return strings.ToValidUTF8(text.String()+program.Quote(h.Argv), "\uFFFD")
 }
 
 // Run picks the program's own run from the actions of [HandOff.Command]. It is nil if they could not be worked out.

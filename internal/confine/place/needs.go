@@ -2,12 +2,10 @@ package place
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"picket/internal/confine/outside"
 	"picket/internal/confine/profile"
-	"picket/internal/core/action"
 	"picket/internal/core/rule"
 )
 
@@ -20,40 +18,21 @@ type confined struct {
 }
 
 // meetNeeds gives a command what it visibly needs, and no more than that.
-func meetNeeds(at Situation, c Call, text string, inside Placement) Placement {
+func meetNeeds(at Situation, c Call, text string, inside Placement, support profile.Support) Placement {
 	limits := inside.Confinement.Profile
 	command := confined{
-		Command: &outside.Command{
-			Text:    text,
-			Actions: c.Actions,
-			Env:     at.Env,
-			Profile: limits,
-			Lists:   at.Policy.Sandbox.Lists,
-		},
-		digest: c.Digest,
+		Command: &outside.Command{Actions: c.Actions, Env: at.Env, Profile: limits, NoHandOffs: support.NoHandOffs},
+		digest:  c.Digest,
 	}
 	if requestsOutside(text) {
 		return command.askOnRequest()
 	}
-
-	needs := command.Needs()
-	reachesOut := func() bool { return command.Connects() || needs != nil && command.UsesRemote() }
-	lacksNetwork := limits.Closed && reachesOut()
-	// Finding out whether a command is plain can start git, so it comes last.
-	mayLeave := needs != nil && (lacksNetwork || limits.Writes(at.Env.Project))
-	if mayLeave && command.Plain(command.Lists) {
-		if !lacksNetwork {
-			return Placement{Name: runsOutside}
-		}
-		needs[0].Optional = false // the person is asked in any case, and the answer should make it work
-	}
-	needs = slices.DeleteFunc(needs, func(n outside.Need) bool { return n.Optional })
-	if len(needs) > 0 {
-		return command.askForOutside(needs)
+	if need := command.Need(); need != "" {
+		return command.askForOutside(need)
 	}
 
 	limits.Uncover(c.Ruling.Matches())
-	if lacksNetwork {
+	if limits.Closed && command.Connects() {
 		inside.Name += ", network open"
 		inside.Objections = command.askForNetwork()
 		limits.Closed = false
@@ -73,16 +52,10 @@ func (c confined) askOnRequest() Placement {
 	return Placement{Name: runsOutside, Objections: []rule.Objection{objection}}
 }
 
-func (c confined) askForOutside(needs []outside.Need) Placement {
-	scope := c.digest
-	covers := "this very command, outside the sandbox"
-	if programs := c.neededPrograms(needs); programs != "" {
-		scope = programs
-		covers = "commands of only " + programs + " and text filters, outside the sandbox"
-	}
+func (c confined) askForOutside(need string) Placement {
 	const text = "The command needs %s, and the profile %s is in force. %s"
-	objection := ask(outsideRule, c.Profile.Name, scope, fmt.Sprintf(text, needs[0].What, c.Profile.Name, atLarge))
-	objection.Covers = covers
+	objection := ask(outsideRule, c.Profile.Name, c.digest, fmt.Sprintf(text, need, c.Profile.Name, atLarge))
+	objection.Covers = "this very command, outside the sandbox"
 	return Placement{Name: runsOutside, Objections: []rule.Objection{objection}}
 }
 
@@ -99,23 +72,4 @@ func ask(id, profileName, scope, reason string) rule.Objection {
 	objection := rule.Object(id, rule.Ask, reason)
 	objection.Digest = id + "\x00" + profileName + "\x00" + scope
 	return objection
-}
-
-// neededPrograms names the programs that need to be outside, if the command
-// runs nothing else. Otherwise an approval of docker would let any script out beside it.
-func (c confined) neededPrograms(needs []outside.Need) string {
-	var names []string
-	for _, need := range needs {
-		if need.Action.Kind != action.Run {
-			return ""
-		}
-		names = append(names, need.Action.Argv[0])
-	}
-	raisesPrivileges := slices.Contains(names, "sudo") || slices.Contains(names, "doas")
-	isNeeded := func(a *action.Action) bool { return len(a.Argv) > 0 && slices.Contains(names, a.Argv[0]) }
-	if raisesPrivileges || !c.Plain(isNeeded) {
-		return ""
-	}
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), ", ")
 }

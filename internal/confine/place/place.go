@@ -99,7 +99,7 @@ func (p *Placer) Call(at Situation, c Call) Placement {
 	if placement.Confinement == nil {
 		return placement
 	}
-	return meetNeeds(at, c, command.Command, placement)
+	return meetNeeds(at, c, command.Command, placement, demand.support)
 }
 
 // commandOf also counts a shell tool whose arguments could not be read: it runs something.

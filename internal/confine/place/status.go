@@ -66,9 +66,9 @@ func Gaps(current *policy.Policy, support profile.Support) []string {
 	if support.Reason != "" {
 		gaps = slices.Insert(gaps, 0, support.Title+" stands in, since "+support.Reason+".")
 	}
-	if listed := current.Sandbox.Outside(); len(listed) > 0 {
-		gaps = append(gaps, "Plain commands of "+strings.Join(listed, ", ")+
-			" run outside unasked when they need to, and the project's git hooks with them.")
+	if listed := current.Sandbox.Outside(); len(listed) > 0 && !support.NoHandOffs {
+		gaps = append(gaps, "A confined command can use these with your credentials, unasked: "+
+			strings.Join(listed, ", ")+".")
 	}
 	if !current.Sandbox.Typed {
 		gaps = append(gaps, "Commands that you type with ! are not confined. "+

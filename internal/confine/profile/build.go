@@ -27,6 +27,7 @@ func Build(current *policy.Policy, env action.Env, names ...string) (*Profile, e
 		}
 	}
 	whole.Name = policy.ProfileName(names)
+	whole.Outside = current.Sandbox.Outside()
 	whole.IndexDir = current.Dirs().SandboxIndexes()
 	whole.Limits = append(whole.Limits, ruleLimits(current, env)...)
 	whole.Limits = append(whole.Limits, privateLimit(current.Dirs(), withAgentSessions(env)), searchPathLimit(env))

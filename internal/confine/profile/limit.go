@@ -58,21 +58,6 @@ func (p *Profile) limits(limit *Limit, path string) bool {
 	return named && !limit.Excepts(path)
 }
 
-// HiddenIn returns a quick test for the many paths in one folder.
-func (p *Profile) HiddenIn(folder string) func(path string) bool {
-	elsewhere := func(glob action.Glob) bool {
-		return !home.Within(glob.Base, folder) && !home.Within(folder, glob.Base)
-	}
-	narrowed := Profile{Project: p.Project}
-	for _, limit := range p.Limits {
-		if limit.Access == Hidden {
-			limit.Paths = slices.DeleteFunc(slices.Clone(limit.Paths), elsewhere)
-			narrowed.Limits = append(narrowed.Limits, limit)
-		}
-	}
-	return func(path string) bool { return narrowed.LimitOn(path) != nil }
-}
-
 // Uncover shows a command the files that it runs only with approval to read.
 // A match opens only the limit of its own rule.
 func (p *Profile) Uncover(matches []rule.Match) {

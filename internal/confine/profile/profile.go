@@ -24,6 +24,8 @@ type Profile struct {
 	// KeepEnv names variables to pass on though they look secret; HideEnv, others to remove.
 	KeepEnv []string `json:"keepEnv,omitempty"`
 	HideEnv []string `json:"hideEnv,omitempty"`
+	// Outside holds the run patterns of what is handed off unasked.
+	Outside []string `json:"outside,omitempty"`
 	// IndexDir is where the sandbox remembers what it found in each project.
 	IndexDir string `json:"indexDir"`
 }

@@ -2,7 +2,11 @@ package runner
 
 import (
 	"crypto/rand"
+	"os"
+	"strings"
 	"testing"
+
+	"picket/internal/core/program"
 )
 
 // withGh installs a gh that runs its first argument as a script, and gives it a login.
@@ -32,4 +36,48 @@ func TestAHandedOffProgramGetsItsOwnLoginAndNoOther(t *testing.T) {
 		r.wantIn(output, "inside []\nhidden\ninput\nthe login\ngh ["+token+"] [] [a/b] []\nno key\n",
 			"git []\nno login\nstatus 7\n")
 	})
+}
+
+func TestSignalsAndNamedFilesReachAHandedOffProgram(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.withGh()
+		r.write("~/bin/gh", `#!/bin/bash
+			trap 'echo got TERM; exit 3' TERM
+			cat "$4"; touch started; while sleep .05; do :; done 2>/dev/null; sleep 60 & wait`)
+		// The shim may take longer to catch signals than the program takes to start.
+		output := r.inside("workspace", `
+			env -i PATH="$PATH" gh run watch 1 <(echo piped) & shim=$!
+			until [ -e started ] && grep -q anon_inode <(ls -l /proc/$shim/fd) || [ $((++n)) = 200 ]; do sleep .02; done
+			kill $shim; wait $shim || echo "status $?"`)
+		r.wantIn(output, "piped\ngot TERM\nstatus 3\n")
+	})
+}
+
+func TestAFurtherListedProgramRunsOutside(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.withGh()
+		r.policy("[sandbox]\noutside = ['deploy apply']")
+		r.write("~/bin/deploy", "#!/bin/sh\ncat ~/.ssh/id_ed25519 2>/dev/null || echo confined\n")
+		r.must(os.Symlink(r.path("~/.config/gh/hosts.yml"), r.path("link")))
+		output := r.inside("workspace", "deploy apply -y; deploy plan; deploy apply --from=link || echo $?")
+		r.wantIn(output, "the key\nconfined\n", "names the hidden path", "126\n")
+		r.wantIn(r.inside("readonly", "deploy apply"), "confined\n")
+	})
+}
+
+func TestRunAsksAboutAHandOffAtTheTerminal(t *testing.T) {
+	r := newRig(t, os.Geteuid(), best())
+	r.use("script")
+	r.withGh()
+	r.write("~/bin/gh", "#!/bin/sh\necho ran $2\n")
+	argv := r.confined("offline", "gh run list")
+	output, _ := r.run(append([]string{"setsid", "--wait"}, argv...)...)
+	r.wantIn(output, "sandbox.network", "cannot show a dialog")
+
+	for typed, want := range map[string]string{"1\n": "ran list", "\n": "declined"} {
+		terminal := r.command("script", "--quiet", "--command", program.Quote(argv), os.DevNull)
+		terminal.Stdin = strings.NewReader(typed)
+		shown, _ := terminal.CombinedOutput()
+		r.wantIn(string(shown), "gh needs the network", "1. Allow once", want)
+	}
 }

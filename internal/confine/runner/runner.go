@@ -12,6 +12,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/backend"
+	"picket/internal/confine/handoff"
 	"picket/internal/confine/plan"
 )
 
@@ -67,7 +68,7 @@ func (r *runner) start(j *job) error {
 func (r *runner) finish(j *job, status syscall.WaitStatus) (outcome, error) {
 	result := outcome{
 		ran:      j.process.Release(status),
-		exitCode: exitCode(status),
+		exitCode: handoff.ExitCode(status),
 		setAside: plan.Sweep(j.plan.Watches),
 	}
 	mayRetry := !result.ran && !j.cancelled && j.attempts < maxAttempts
@@ -105,14 +106,4 @@ func (r *runner) makeScratch() error {
 	}
 	r.scratch = path
 	return nil
-}
-
-// signalled is what a shell adds to the number of the signal that ended a command.
-const signalled = 128
-
-func exitCode(status syscall.WaitStatus) int {
-	if status.Signaled() {
-		return signalled + int(status.Signal())
-	}
-	return status.ExitStatus()
 }

@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"picket/internal/confine/backend"
+	"picket/internal/confine/handoff"
 )
 
 // forwarder passes this process's signals to a command's process group, as a terminal would.
@@ -58,7 +59,7 @@ func (f *forwarder) forward(sig syscall.Signal, process backend.Process) {
 // endLikeTheCommand dies of the Ctrl-C that ended the command. A shell that
 // sees a mere exit status goes on with its loop or script.
 func (f *forwarder) endLikeTheCommand(exitCode int) {
-	if f.interrupted && exitCode == signalled+int(syscall.SIGINT) {
+	if f.interrupted && exitCode == handoff.Signalled+int(syscall.SIGINT) {
 		signal.Reset(syscall.SIGINT)
 		_ = raise(syscall.SIGINT) // failing that, the status says it
 	}

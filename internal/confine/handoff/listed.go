@@ -1,0 +1,124 @@
+package handoff
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/confine/handoff/shim"
+	"picket/internal/confine/plan"
+	"picket/internal/confine/profile"
+	"picket/internal/core/action"
+	"picket/internal/core/program"
+)
+
+// Picket knows nothing of what a further program in `[sandbox] outside` needs, so such a one runs in no sandbox.
+
+// withListed adds those to the known programs. A profile that may not write the project gets none.
+func withListed(known []Program, p *profile.Profile) []Program {
+	if !p.Writes(p.Project) {
+		return known
+	}
+	all := slices.Clip(known)
+	for _, pattern := range p.Outside {
+		alternatives, _ := action.ExpandBraces(pattern) // the policy has checked it
+		for _, alternative := range alternatives {
+			name := program.Name(strings.Fields(alternative)[0])
+			if !slices.ContainsFunc(all, func(other Program) bool { return other.Name == name }) {
+				all = append(all, Program{Name: name, Serve: serveListed})
+			}
+		}
+	}
+	return all
+}
+
+func serveListed(c *Call) (Reply, error) {
+	if !c.isListed() {
+		return Reply{Inside: true}, nil
+	}
+	if err := c.refuseHiddenPaths(); err != nil {
+		return Reply{}, err
+	}
+	if err := c.Judge(Question{Argv: c.Argv(), Leaves: true, Network: true}); err != nil {
+		return Reply{}, err
+	}
+	path, err := c.Find(c.Program.Name)
+	if err != nil {
+		return Reply{}, err
+	}
+	command := exec.Command(filepath.Join(c.Ticket.shims.handBack, shim.Entry), c.Dir, path)
+	command.Args = append(command.Args, c.Argv()...)
+	command.Dir = c.Dir
+	command.Env = (&plan.Plan{Env: c.TrustedEnv()}).Environ()
+	command.Stdin = c.Files[syscall.Stdin]
+	command.Stdout = c.Files[syscall.Stdout]
+	command.Stderr = c.Files[syscall.Stderr]
+	command.ExtraFiles = c.Files[syscall.Stderr+1:]
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	status, err := c.attend(func() (Process, error) { return unconfined{command}, command.Start() })
+	return Reply{Status: status}, err
+}
+
+func (c *Call) isListed() bool {
+	var words []program.Word
+	for _, arg := range c.Args {
+		words = append(words, program.Word{Text: arg})
+	}
+	run := &action.Action{Kind: action.Run, Command: program.Parse(c.Program.Name, words)}
+	run.Command.Typed = c.Program.Name
+	return slices.ContainsFunc(c.Command.Profile.Outside, func(text string) bool {
+		pattern, err := action.ParseRunPattern(text)
+		return err == nil && pattern.Covers(run)
+	})
+}
+
+func (c *Call) refuseHiddenPaths() error {
+	view, err := c.View()
+	if err != nil {
+		return err
+	}
+	isHidden := func(path string) bool { return home.Within(path, "/proc") || view.Access(path) == profile.Hidden }
+	for _, arg := range c.Args {
+		for _, name := range pathsIn(arg) {
+			if !filepath.IsAbs(name) {
+				name = c.Dir + "/" + name
+			}
+			route := plan.Route(name)
+			_, missing := os.Lstat(name)
+			if missing == nil && isHidden(route[len(route)-1]) {
+				return hint.Errorf("%s did not run, since it names the hidden path %s", c.Program.Name, name).
+					With("to request one run outside, begin the command with the line `%s`", profile.OutsideRequest)
+			}
+		}
+	}
+	return nil
+}
+
+// pathsIn lists each way in which an argument can hold a path: by itself, after = or @, and after a short option.
+func pathsIn(arg string) []string {
+	_, afterEquals, _ := strings.Cut(arg, "=")
+	_, afterAt, _ := strings.Cut(arg, "@")
+	paths := []string{arg, afterEquals, afterAt}
+	if len(arg) > 2 && arg[0] == '-' {
+		paths = append(paths, arg[2:])
+	}
+	return paths
+}
+
+// unconfined is a program that runs in no sandbox.
+type unconfined struct{ command *exec.Cmd }
+
+func (u unconfined) Signal(signal syscall.Signal) { _ = syscall.Kill(-u.command.Process.Pid, signal) }
+
+func (u unconfined) Wait() (int, []string, error) {
+	err := u.command.Wait()
+	if u.command.ProcessState == nil {
+		return 0, nil, err
+	}
+	return ExitCode(u.command.ProcessState.Sys().(syscall.WaitStatus)), nil, nil
+}
