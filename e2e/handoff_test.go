@@ -54,7 +54,7 @@ func TestAHandOffAsksInMidCommand(t *testing.T) {
 	pi.Dialog().Choose("session")
 	pi.Results()
 	w.wantIn(pi.Try(agenttest.Bash("sh quiet.sh")), "gh run view 3 with gh's login")
-	w.wantIn(w.MustRun("picket", "log"), "gh run view 7 [sandbox: hand-off]")
+	w.wantIn(w.MustRun("picket", "log"), "gh run view 7 → run (approval) [sandbox: hand-off]")
 
 	w.Model.Play(agenttest.Use(agenttest.Bash("gh run list 2> refusal")))
 	w.Print(agenttest.Guarded(), "go")
@@ -90,7 +90,8 @@ func TestAHandOffEndsWithItsCommand(t *testing.T) {
 func TestAForgedHandOffGetsNothingMore(t *testing.T) {
 	w := handOffWorld(t)
 	w.Need("python3", "install python3")
-	w.SetPolicy(alwaysConfined + "[[rule]]\nid = 'no-rerun'\nverdict = 'never'\nrun = ['gh run rerun']")
+	w.SetPolicy(alwaysConfined + "hide = ['~/notes']\n[[rule]]\nid = 'no-rerun'\nverdict = 'never'\nrun = ['gh run rerun']")
+	w.WriteFile(w.Home+"/notes/today", "")
 	secret := rand.Text()
 	w.Env["NPM_TOKEN"] = secret
 	w.install("gh", `echo "real gh in $PWD [$GH_REPO] [$NPM_TOKEN] [$GH_CONFIG_DIR]"; helper; cat ~/.aws/*`)
@@ -98,7 +99,7 @@ func TestAForgedHandOffGetsNothingMore(t *testing.T) {
 		w.must(os.Chmod(w.WriteFile(name, "#!/bin/sh\necho planted\n"), 0o700))
 	}
 	w.Env["PATH"] += ":" + w.Project + "/bin"
-	w.must(os.Symlink(w.Home+"/.config/gh", w.Project+"/link"))
+	w.must(os.Symlink(w.Home+"/notes", w.Project+"/link"))
 	list := []string{"run", "list"}
 	forged := []string{"PATH=bin", "BASH_ENV=bin/gh", "GH_CONFIG_DIR=bin", "GH_REPO=a/b"}
 	cases := []struct {
@@ -110,7 +111,7 @@ func TestAForgedHandOffGetsNothingMore(t *testing.T) {
 		{object{"name": w.Project + "/bin/gh"}, "is not a program that is handed off"},
 		{object{"name": "sh"}, "is not a program that is handed off"},
 		{object{"args": list, "token": "guessed"}, "comes from no command of this session"},
-		{object{"args": list, "dir": w.Home + "/.config/gh"}, "the sandbox shows no folder"},
+		{object{"args": list, "dir": w.Home + "/notes"}, "the sandbox shows no folder"},
 		{object{"args": list, "dir": w.Project + "/link"}, "the sandbox shows no folder"},
 		{object{"args": list, "dir": "/proc/self"}, "the sandbox shows no folder"},
 		{object{"args": list, "dir": "bin"}, "the sandbox shows no folder"},

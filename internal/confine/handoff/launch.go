@@ -28,7 +28,7 @@ type Launch struct {
 }
 
 // Run runs a program in a second sandbox, and returns its exit status. It gets the
-// shim's signals, and is killed when the call's context ends.
+// shim's signals, and is ended when the call's context ends.
 func (c *Call) Run(launch Launch) (int, error) {
 	path, err := c.Find(launch.Argv[0])
 	if err != nil {
@@ -97,11 +97,21 @@ func (c *Call) passSignals(process Process, ended <-chan struct{}) {
 		case signal := <-c.signals:
 			process.Signal(signal)
 		case <-c.Context.Done():
-			process.Signal(syscall.SIGKILL)
+			end(process, ended)
 			return
 		case <-ended:
 			return
 		}
+	}
+}
+
+// end leaves a program a moment to clear up, in which docker stops its container.
+func end(process Process, ended <-chan struct{}) {
+	process.Signal(syscall.SIGTERM)
+	select {
+	case <-ended:
+	case <-time.After(time.Second):
+		process.Signal(syscall.SIGKILL)
 	}
 }
 

@@ -43,11 +43,12 @@ func TestSignalsAndNamedFilesReachAHandedOffProgram(t *testing.T) {
 		r.withGh()
 		r.write("~/bin/gh", `#!/bin/bash
 			trap 'echo got TERM; exit 3' TERM
-			cat "$4"; touch started; while sleep .05; do :; done 2>/dev/null; sleep 60 & wait`)
+			trap 'touch resized' WINCH
+			cat "$4"; while :; do sleep .05; done 2>/dev/null`)
 		// The shim may take longer to catch signals than the program takes to start.
 		output := r.inside("workspace", `
 			env -i PATH="$PATH" gh run watch 1 <(echo piped) & shim=$!
-			until [ -e started ] && grep -q anon_inode <(ls -l /proc/$shim/fd) || [ $((++n)) = 200 ]; do sleep .02; done
+			until [ -e resized ]; do kill -WINCH $shim; sleep .02; done
 			kill $shim; wait $shim || echo "status $?"`)
 		r.wantIn(output, "piped\ngot TERM\nstatus 3\n")
 	})
