@@ -36,7 +36,7 @@ for you.`,
 }
 
 func answerHeld(g *guard.Guard) error {
-	waiting, err := g.Held()
+	waiting, err := g.Held.Waiting()
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func answerHeld(g *guard.Guard) error {
 				choice, outcome = guard.ForSession, approved
 			}
 		}
-		if err := g.Answer(held, choice); err != nil {
+		if err := g.Held.Answer(held, choice); err != nil {
 			return err
 		}
 		say("%s", outcome)

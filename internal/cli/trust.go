@@ -28,13 +28,13 @@ allow calls and put text before the model. Any edit takes the trust away.`,
 			defer db.Close()
 			g := guard.New(guard.Config{Dirs: where.Dirs, Store: db})
 			if revoke {
-				if err := g.Distrust(where); err != nil {
+				if err := g.History.Distrust(where); err != nil {
 					return err
 				}
 				say("no longer trusted: %s", where.Project)
 				return nil
 			}
-			pins, err := g.Trust(where)
+			pins, err := g.History.Trust(where)
 			if err != nil {
 				return err
 			}

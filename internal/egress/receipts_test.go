@@ -225,7 +225,7 @@ func TestClockThatJumpsAndIsPutRightLosesNothing(t *testing.T) {
 			setClock := func(to time.Time) {
 				r.Clock = to
 				r.Restart()
-				r.Must(r.Prune())
+				r.Must(r.Retention.Prune())
 			}
 			right := r.Clock
 			setClock(right)

@@ -126,7 +126,7 @@ func (r *Receipts) checkHeader(request Presented) error {
 func (r *Receipts) spend(claims receipt.Claims) error {
 	count := r.spent.Add(1)
 	if count%forgetEvery == 1 {
-		now, err := r.guard.BelievedTime()
+		now, err := r.guard.Retention.BelievedTime()
 		if err == nil {
 			err = r.guard.Store.ForgetSpent(now.Add(-spentMargin))
 		}

@@ -32,7 +32,10 @@ type Config struct {
 // Guard serves any number of sessions at once.
 type Guard struct {
 	Config
-	Scanners *admit.Scanners
+	Scanners  *admit.Scanners
+	History   *history.Log
+	Held      HeldCalls
+	Retention Retention
 
 	digestKey []byte
 	recorded  atomic.Int64
@@ -44,10 +47,8 @@ type Guard struct {
 	seed         maphash.Seed
 	sessionLocks [256]sync.Mutex
 	labelLock    sync.Mutex // a subagent lowers its ancestors too
-	heldLock     sync.Mutex // all sessions share the order of held calls
 
 	watchers    watchers
-	history     *history.Log
 	userWatcher func() *policy.Watcher
 	userHistory *history.Follower
 
@@ -69,7 +70,9 @@ func New(config Config) *Guard {
 		live:      map[string][]*Session{},
 	}
 	g.watchers.shared = map[policy.Where]weak.Pointer[policy.Watcher]{}
-	g.history = &history.Log{
+	g.Held.guard = g
+	g.Retention = Retention{store: g.Store, policy: g.UserFiles(), now: g.Now}
+	g.History = &history.Log{
 		Store:    g.Store,
 		UserFile: cmp.Or(g.UserFile, g.Dirs.Policy()),
 		Record:   g.Record,
@@ -77,7 +80,7 @@ func New(config Config) *Guard {
 		Now:      g.Now,
 	}
 	g.userWatcher = sync.OnceValue(func() *policy.Watcher { return policy.Watch(g.UserFiles()) })
-	g.userHistory = g.history.Follow(g.UserPolicy)
+	g.userHistory = g.History.Follow(g.UserPolicy)
 	return g
 }
 

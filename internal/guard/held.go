@@ -2,6 +2,7 @@ package guard
 
 import (
 	"slices"
+	"sync"
 
 	"picket/internal/guard/state"
 	"picket/internal/store"
@@ -33,7 +34,7 @@ func (tx *transaction) spendHeldAnswer(c *Case) (*Answer, error) {
 // stageHeld puts a call at the head of those that wait for a person.
 func (tx *transaction) stageHeld(c *Case) error {
 	s := tx.session
-	tx.lock(&s.guard.heldLock)
+	tx.lock(&s.guard.Held.orderLock)
 	order, _, err := state.HeldOrder.Get(s.guard.Store, "")
 	if err != nil {
 		return err
@@ -58,18 +59,24 @@ func (tx *transaction) stageHeld(c *Case) error {
 	return nil
 }
 
-// Held returns the calls that wait for an answer, the latest first.
-func (g *Guard) Held() (waiting []state.Held, err error) {
-	order, _, err := state.HeldOrder.Get(g.Store, "")
+// HeldCalls are the calls of all sessions that wait for `picket approve`.
+type HeldCalls struct {
+	guard     *Guard
+	orderLock sync.Mutex // held from reading their order until the commit
+}
+
+// Waiting returns the calls that wait for an answer, the latest first.
+func (h *HeldCalls) Waiting() (waiting []state.Held, err error) {
+	order, _, err := state.HeldOrder.Get(h.guard.Store, "")
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range order {
-		held, _, err := state.HeldCalls.Get(g.Store, id)
+		held, _, err := state.HeldCalls.Get(h.guard.Store, id)
 		if err != nil {
 			return nil, err
 		}
-		if g.Now().Before(held.Expires) {
+		if h.guard.Now().Before(held.Expires) {
 			waiting = append(waiting, held)
 		}
 	}
@@ -77,7 +84,7 @@ func (g *Guard) Held() (waiting []state.Held, err error) {
 }
 
 // Answer records a person's choice for a held call.
-func (g *Guard) Answer(held state.Held, choice Choice) error {
+func (h *HeldCalls) Answer(held state.Held, choice Choice) error {
 	entry := held.Asked
 	entry.Kind = store.KindAnswer
 	entry.Agent = held.Agent
@@ -88,9 +95,9 @@ func (g *Guard) Answer(held state.Held, choice Choice) error {
 	if choice.allows() {
 		entry.Outcome = "approved" // it runs only if the agent tries again
 	}
-	now := g.Now()
+	now := h.guard.Now()
 	answer := state.HeldAnswer{Choice: string(choice), Expires: now.Add(state.HeldLife)}
-	return g.Record(store.Change{
+	return h.guard.Record(store.Change{
 		Entries: []store.Entry{entry},
 		States:  []store.State{state.HeldCalls.Drop(held.ID), state.HeldAnswers.Put(held.ID, answer, now)},
 		Sync:    true,

@@ -89,9 +89,11 @@ func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
 	}
 	s.known = policy.WatchKnown(s.project, s.cwd, s.env)
 
-	if err := s.inherit(opening); err != nil {
+	inherited, err := opening.inherit(g.Store, s.project)
+	if err != nil {
 		return nil, err
 	}
+	s.inherited = inherited
 	s.policy = g.watchers.watch(s.where())
 	s.admission = admit.NewSession(admit.Config{
 		ID:       s.id,
@@ -103,7 +105,7 @@ func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
 		Record:   s.Record,
 		Analyze:  s.analyze,
 	}, opening.Written)
-	s.history = g.history.Follow(s.policy.Current)
+	s.history = g.History.Follow(s.policy.Current)
 	if _, err := s.history.Current(); err != nil {
 		return nil, err
 	}
@@ -117,7 +119,7 @@ func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
 		}
 		s.plugins = append(s.plugins, plugin)
 	}
-	if err := s.setPacks(opening.Packs, s.openedEntry()); err != nil {
+	if err := s.setPacks(opening.Packs, opening.entry()); err != nil {
 		return nil, err
 	}
 
@@ -128,22 +130,20 @@ func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
 }
 
 // inherit takes what the parent has passed on. A session without one starts a family.
-func (s *Session) inherit(opening Opening) error {
-	if s.parent == "" {
-		s.inherited = state.Inheritance{PiAgent: opening.PiAgent, Cwd: s.cwd, Project: s.project}
-		return nil
+func (o Opening) inherit(db *store.Store, project string) (state.Inheritance, error) {
+	if o.Parent == "" {
+		return state.Inheritance{PiAgent: o.PiAgent, Cwd: o.Cwd, Project: project}, nil
 	}
-	inherited, found, err := state.Inheritances.Get(s.guard.Store, s.parent)
+	inherited, found, err := state.Inheritances.Get(db, o.Parent)
 	if err != nil {
-		return err
+		return inherited, err
 	}
 	if !found {
-		return hint.Errorf("the policy of the parent session %s is not on record", s.parent).
+		return inherited, hint.Errorf("the policy of the parent session %s is not on record", o.Parent).
 			With("start the subagent again from a guarded session")
 	}
-	inherited.Ancestors = append(inherited.Ancestors, s.parent)
-	s.inherited = inherited
-	return nil
+	inherited.Ancestors = append(inherited.Ancestors, o.Parent)
+	return inherited, nil
 }
 
 // where names the session's policy, which is its family's.
@@ -158,10 +158,10 @@ func (s *Session) where() policy.Where {
 	return where
 }
 
-func (s *Session) openedEntry() store.Entry {
-	entry := store.Entry{Kind: store.KindSession, Summary: "opened in " + s.cwd}
-	if s.parent != "" {
-		entry.Summary += " as a subagent of " + s.parent
+func (o Opening) entry() store.Entry {
+	entry := store.Entry{Kind: store.KindSession, Summary: "opened in " + o.Cwd}
+	if o.Parent != "" {
+		entry.Summary += " as a subagent of " + o.Parent
 	}
 	return entry
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 
-	"picket/internal/policy"
 	"picket/internal/store"
 )
 
@@ -24,33 +23,9 @@ func (g *Guard) Record(change store.Change) error {
 		change.Entries[i].Time = now
 	}
 	if g.recorded.Add(1)%pruneEvery == 0 {
-		defer g.PruneSoon()
+		defer g.Retention.PruneSoon()
 	}
 	return g.Store.Commit(change)
-}
-
-// PruneSoon prunes the journal and erases what was pruned, in the background.
-func (g *Guard) PruneSoon() {
-	g.Store.Maintain(func() error {
-		if err := g.Prune(); err != nil {
-			return err
-		}
-		return g.Store.Erase()
-	})
-}
-
-// Prune applies the user's retention. While the user's file is broken its
-// retention is unknown, and nothing is dropped.
-func (g *Guard) Prune() error {
-	current := policy.Load(g.UserFiles())
-	if current.FailsToLoad() {
-		return nil
-	}
-	now, err := g.BelievedTime()
-	if err != nil {
-		return err
-	}
-	return g.Store.Prune(now, current.Retention.Age, current.Retention.Entries)
 }
 
 // Record is [Guard.Record] for a change that belongs to the session. An entry

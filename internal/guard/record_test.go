@@ -80,12 +80,12 @@ func TestBrokenPolicyDropsNoEntry(t *testing.T) {
 	r := newRig(t, "[journal]\nretention = '999d'\nmistake = 1\n")
 	r.Session("s")
 	r.Clock = r.Clock.Add(200 * 24 * time.Hour)
-	r.Must(r.Prune())
+	r.Must(r.Retention.Prune())
 	if len(r.Journal()) == 0 {
 		t.Error("the shipped retention was applied in place of the user's")
 	}
 	r.SetPolicy("")
-	r.Must(r.Prune())
+	r.Must(r.Retention.Prune())
 	if kept := r.Journal(); len(kept) != 0 {
 		t.Errorf("got %v, want entries past the shipped retention gone", kept)
 	}

@@ -40,7 +40,7 @@ const (
 	// AskDelegated leaves it to the agent's own dialog, which reports no answer.
 	// If the call reaches [Session.Done], the person said yes.
 	AskDelegated
-	// AskHeld blocks the call and holds it. After [Guard.Answer], the same call runs.
+	// AskHeld blocks the call and holds it. After [HeldCalls.Answer], the same call runs.
 	AskHeld
 )
 

@@ -85,9 +85,9 @@ func TestAnApprovalCoversOneExactCall(t *testing.T) {
 	answer := func(choice guard.Choice) {
 		t.Helper()
 		expect("before an answer", call, "deny")
-		held, err := r.Held()
+		held, err := r.Held.Waiting()
 		must(t, err)
-		must(t, r.Answer(held[0], choice))
+		must(t, r.Held.Answer(held[0], choice))
 	}
 
 	answer(guard.No)
@@ -99,7 +99,7 @@ func TestAnApprovalCoversOneExactCall(t *testing.T) {
 
 	answer(guard.Once)
 	r.clock = r.clock.Add(state.HeldLife)
-	if held, err := r.Held(); err != nil || len(held) > 0 {
+	if held, err := r.Held.Waiting(); err != nil || len(held) > 0 {
 		t.Errorf("got %v, %v, want nothing held for longer than %v", held, err, state.HeldLife)
 	}
 	answer(guard.ForSession)

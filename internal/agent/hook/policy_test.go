@@ -40,12 +40,12 @@ func TestHeldCallUnderAFaultyPolicyIsApprovedOnlyOnce(t *testing.T) {
 	if _, reply := r.permission(t, hook.Codex, call); !strings.Contains(reply.Message, "picket.toml:1:3") {
 		t.Errorf("the person is told %q", reply.Message)
 	}
-	held, err := r.Held()
+	held, err := r.Held.Waiting()
 	must(t, err)
 	if held[0].Covers != "" {
 		t.Errorf("an approval of %s is offered", held[0].Covers)
 	}
-	must(t, r.Answer(held[0], guard.ForSession))
+	must(t, r.Held.Answer(held[0], guard.ForSession))
 	if _, reply := r.permission(t, hook.Codex, call); reply != nil {
 		t.Errorf("got %+v, want the call to run, and no second notice", reply)
 	}

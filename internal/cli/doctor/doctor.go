@@ -127,9 +127,9 @@ const (
 // IsProbe reports whether a journal entry is a call that [Examine] made.
 func IsProbe(entry store.Entry) bool {
 	switch entry.Kind {
-	case "call":
+	case store.KindCall:
 		return entry.Tool == probeTool || strings.HasPrefix(entry.Session, probeSession)
-	case "sandbox":
+	case store.KindSandbox:
 		return strings.HasPrefix(filepath.Base(entry.Project), probeProject)
 	}
 	return false

@@ -1,5 +1,5 @@
 // Package history journals each change to a policy file once, and tells a person
-// what protection it took away. Start with [Log.Follow].
+// what protection it took away. It records a project's trust too. Start with [Log.Follow].
 package history
 
 import (

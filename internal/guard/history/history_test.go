@@ -135,7 +135,7 @@ func TestEditThatEndsAProjectsTrustTellsOfItsDetectors(t *testing.T) {
 	write := func(text string) { r.Must(home.WriteFile(filepath.Join(project, "picket.toml"), []byte(text), 0o600)) }
 	write(ticketDetector)
 	s := r.Session("s")
-	_, err := r.Trust(policy.Where{Dirs: r.Dirs, Cwd: project, Project: project})
+	_, err := r.History.Trust(policy.Where{Dirs: r.Dirs, Cwd: project, Project: project})
 	r.Must(err)
 	r.wantNotices(s)
 	write(ticketDetector + "# edited\n")

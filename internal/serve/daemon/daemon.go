@@ -77,7 +77,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 		return err
 	}
 	db.Warn = config.Warn
-	s.guard.PruneSoon()
+	s.guard.Retention.PruneSoon()
 	sweep(config.Dirs)
 	listener, err := listen(config.Dirs)
 	if err != nil {

@@ -1,4 +1,4 @@
-package guard
+package history
 
 import (
 	"strings"
@@ -8,7 +8,7 @@ import (
 )
 
 // Trust lets the project's policy, as it stands, loosen and speak.
-func (g *Guard) Trust(where policy.Where) (*policy.Pins, error) {
+func (l *Log) Trust(where policy.Where) (*policy.Pins, error) {
 	pins, err := policy.Pin(where)
 	if err != nil {
 		return nil, err
@@ -19,14 +19,14 @@ func (g *Guard) Trust(where policy.Where) (*policy.Pins, error) {
 		Outcome: "trusted",
 		Summary: "trusted " + strings.Join(pins.Paths, ", "),
 	}
-	if err := g.Record(store.Change{Entries: []store.Entry{entry}, Sync: true}); err != nil {
+	if err := l.Record(store.Change{Entries: []store.Entry{entry}, Sync: true}); err != nil {
 		return nil, err
 	}
 	return pins, pins.Save()
 }
 
-// Distrust undoes [Guard.Trust]. It tightens, so it does not wait for the record.
-func (g *Guard) Distrust(where policy.Where) error {
+// Distrust undoes [Log.Trust]. It tightens, so it does not wait for the record.
+func (l *Log) Distrust(where policy.Where) error {
 	if err := policy.Distrust(where); err != nil {
 		return err
 	}
@@ -36,5 +36,5 @@ func (g *Guard) Distrust(where policy.Where) error {
 		Outcome: "revoked",
 		Summary: "no longer trusted",
 	}
-	return g.Record(store.Change{Entries: []store.Entry{entry}, Sync: true})
+	return l.Record(store.Change{Entries: []store.Entry{entry}, Sync: true})
 }
