@@ -3,7 +3,6 @@ package receipt
 import (
 	"cmp"
 	"mime"
-	"net"
 	"net/textproto"
 	"net/url"
 	"path"
@@ -26,8 +25,11 @@ func Locate(target *url.URL) (origin, path string) {
 	if target.Scheme == "http" {
 		port = "80"
 	}
-	host := net.JoinHostPort(strings.ToLower(target.Hostname()), cmp.Or(target.Port(), port))
-	return target.Scheme + "://" + host, target.RequestURI()
+	host := strings.ToLower(target.Hostname())
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]" // an IPv6 address
+	}
+	return target.Scheme + "://" + host + ":" + cmp.Or(target.Port(), port), target.RequestURI()
 }
 
 // Route tells the format by the path. It knows only routes that run a model, so

@@ -62,7 +62,7 @@ func (s gated) expect(request guard.Request, want guard.Outcome, reason string) 
 	decision, err := s.Decide(request)
 	s.must(err)
 	if decision.Outcome != want || !strings.Contains(decision.Reason, reason) {
-		s.Fatalf("call %s: got %s %q, want %s %q", request.Use.ID, decision.Outcome, decision.Reason, want, reason)
+		s.Fatalf("call %s: got %s %q, want %s %q", request.ID, decision.Outcome, decision.Reason, want, reason)
 	}
 	return decision
 }
