@@ -182,5 +182,9 @@ func inColour(text string, i int) bool {
 
 // isEscapedSpace reports whether \n, \r or \t is spelt out at i.
 func isEscapedSpace(text string, i int) bool {
-	return text[i] == '\\' && isOneOf(byteAt(text, i+1), "nrt")
+	if text[i] != '\\' || i+1 == len(text) {
+		return false
+	}
+	letter := text[i+1]
+	return letter == 'n' || letter == 'r' || letter == 't'
 }

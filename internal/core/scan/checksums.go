@@ -56,3 +56,9 @@ func isQualifiedType(text string, name span) bool {
 	start := skipBack(before, len(before), func(c byte) bool { return isAlnum(c) || c == ':' })
 	return isQuote(byteAt(text, name.end)) && strings.Count(before[start:], "::") >= 2
 }
+
+// isCacheKey is true of words that end in a checksum, such as Linux-node-<SHA-256>.
+func isCacheKey(value string) bool {
+	dash := strings.LastIndexByte(value, '-')
+	return dash > 0 && isDigest(value[dash+1:]) && isWordy(value[:dash])
+}

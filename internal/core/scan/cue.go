@@ -7,7 +7,7 @@ type cue struct {
 	span
 	rating  nameRating
 	plural  bool
-	unnamed bool // it is a call or a command, and any argument may be the secret
+	unnamed bool // it is a call, a command or an address, and not the name of the secret
 	inField bool // it is the content of a field called name or key
 }
 
@@ -51,6 +51,8 @@ func (c cue) fits(text string, value span, direct bool) bool {
 		return false
 	case c.rating >= secretName:
 		return true
+	case c.rating <= faintName && isCacheKey(word):
+		return false
 	case c.rating <= faintName && strings.ContainsAny(word, ".:"), c.rating == bareKey && isHexNumber(word):
 		return false
 	case isDigest(word):

@@ -96,6 +96,21 @@ func isResourceName(value string) bool {
 	return (dots >= 3 || isWordy(value)) && namesItsPurpose(value)
 }
 
+// isClusterName is true of a name that Kubernetes has made unique, such as auth-7d9f8c6b5d-x2k9q.
+func isClusterName(value string) bool {
+	stem, _, ok := strings.Cut(value, "-")
+	if !ok {
+		return false
+	}
+	suffix := value[strings.LastIndexByte(value, '-')+1:]
+	hasSuffix := len(suffix) == 5 || len(suffix) == 10
+	if !hasSuffix || !consistsOf(stem, isLower) || hasRandomPart(value) {
+		return false
+	}
+	// Its alphabet has no vowels, so that it spells no words.
+	return consistsOf(suffix, func(c byte) bool { return isOneOf(c, "bcdfghjklmnpqrstvwxz2456789") })
+}
+
 // inARN reports whether i is inside an Amazon Resource Name, where "secret:" is a type of resource.
 func inARN(text string, i int) bool {
 	const longestPrefix = 80

@@ -71,7 +71,10 @@ func rateWords(name string, loosely bool) nameRating {
 	for i := range lower {
 		lower[i] = name[i] | 0x20
 	}
-	shouted := count(name, isLower) == 0
+	if loosely && hasSuffixFold(name, "secret_id") { // the password of a role in Vault
+		return secretName
+	}
+	shouted := consistsOf(name, func(c byte) bool { return !isLower(c) })
 	floor := notSecret
 	ceiling := passwordName
 	for word := lastWord(name, len(name)); word.len() > 0; {

@@ -44,6 +44,11 @@ func (r *search) matchMarkedRecord(mark span) {
 	r.matchRecord(cue{span: mark, rating: secretName, inField: true})
 }
 
+// matchStoredRecord is given part of an address in a secret store, which the record's name may follow.
+func (r *search) matchStoredRecord(address span) {
+	r.matchRecord(cue{span: address, rating: secretName, inField: true, unnamed: true})
+}
+
 // found records a value, which a stream must keep with its cue.
 func (r *search) found(c cue, value span) {
 	r.keepWhole(span{c.start, value.end})

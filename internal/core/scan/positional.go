@@ -73,6 +73,19 @@ func judgeLogin(text string, value span) (span, bool) {
 	return value, isChosenPassword(value.of(text))
 }
 
+// judgeAccountLine judges admin:password with nothing around it. After other names, such as
+// user, the same form is as often a key in a cache or the tag of an image.
+func judgeAccountLine(text string, value span) (span, bool) {
+	word := value.of(text)
+	before := byteAt(text, skipBack(text, value.start-1, isLetter)-1)
+	standsAlone := before <= ' ' || isQuote(before) || before == '='
+	hasBothCases := count(word, isUpper) > 0 && count(word, isLower) > 0
+	if !standsAlone || strings.ContainsAny(word, ":@") {
+		return value, false
+	}
+	return value, hasBothCases && isGenerated(word)
+}
+
 // judgeBeforeHost finds the password in user:password@host or user/password@host, which have no scheme.
 func judgeBeforeHost(text string, at span) (span, bool) {
 	const longest = 128

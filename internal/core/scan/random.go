@@ -27,6 +27,9 @@ func looksRandom(word string) bool {
 	if isHexNumber(word) {
 		return len(word) >= shortestRandomHex && count(word, isLetter) > 1
 	}
+	if isUUID(word) {
+		return true
+	}
 	evidence := 0
 	for i := 1; i < len(word); i++ {
 		evidence += surprise(byteAt(word, i-2), word[i-1], word[i])
@@ -69,7 +72,7 @@ func isGenerated(word string) bool {
 	if len(word) < 16 && strings.Contains(word, "_") && count(word, isUpper) == 0 { // openssl_pbkdf2
 		return false
 	}
-	return !isHarmless(word) && !isLabel(word)
+	return !isHarmless(word) && !isLabel(word) && !isClusterName(word)
 }
 
 func isHexNumber(word string) bool {

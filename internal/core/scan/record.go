@@ -32,6 +32,7 @@ type record struct {
 	depth     int  // of braces
 	markup    bool
 	isSection bool // of an INI or TOML file
+	pending   span // a value that has come before the record's name
 }
 
 // recordAt returns the record that a cue heads or names.
@@ -65,11 +66,23 @@ func endsLine(text string, i int) bool {
 }
 
 func (r *search) matchRecord(c cue) {
-	const mostLines, mostWords = 12, 64
-	rec, ok := recordAt(r.view.text, c)
-	if !ok {
+	if rec, ok := recordAt(r.view.text, c); ok {
+		r.readRecord(&rec)
+	}
+}
+
+// matchValueBeforeName is given a field called value, and reads on for the name of its record.
+func (r *search) matchValueBeforeName(field span) {
+	value := readerAt(r.view.text, field.end)
+	if !value.next() || !value.isGenerated() {
 		return
 	}
+	rec := record{cue: cue{span: field}, reader: value, indent: -1, pending: value.word}
+	r.readRecord(&rec)
+}
+
+func (r *search) readRecord(rec *record) {
+	const mostLines, mostWords = 12, 64
 	lines := 0
 	startsLine := false
 	hasField := true
@@ -89,7 +102,7 @@ func (r *search) matchRecord(c cue) {
 				return
 			}
 			if rec.atEnd() {
-				r.await(c)
+				r.await(rec.cue)
 				return
 			}
 			startsLine = true
@@ -99,7 +112,7 @@ func (r *search) matchRecord(c cue) {
 		startsLine = false
 		if operator := rec.operator(); operator != 0 {
 			hasField = true
-			if !r.matchRecordField(&rec, operator) {
+			if !r.matchRecordField(rec, operator) {
 				return
 			}
 		}
@@ -132,6 +145,13 @@ func (rec *record) endsInGap(startsLine, onLine bool) bool {
 // matchRecordField judges the field at the reader, and reports whether the record goes on.
 func (r *search) matchRecordField(rec *record, operator byte) bool {
 	field := rec.value()
+	if rec.pending.len() > 0 {
+		return r.matchLateName(rec)
+	}
+	if rec.unnamed && namesRecord(field) {
+		rec.unnamed = false
+		return true
+	}
 	isListString := operator == '>' && field == "string" // in a property list
 	isValue := hasSuffixFold(field, "value") || strings.EqualFold(field, "default") || isListString
 	isItem := rec.plural && !namesSomethingElse(field)
@@ -154,6 +174,23 @@ func (r *search) matchRecordField(rec *record, operator byte) bool {
 		r.matchChosenValue(rec)
 	}
 	return isMember
+}
+
+// matchLateName judges a field after the record's value, and reports whether the name is still to come.
+func (r *search) matchLateName(rec *record) bool {
+	if rec.depth > 0 || !namesRecord(rec.value()) {
+		return !hasSuffixFold(rec.value(), "value")
+	}
+	name := rec.reader
+	if !name.next() {
+		return false
+	}
+	c := cueAt(rec.text, name.word)
+	if c.rating > faintName && c.fits(rec.text, rec.pending, true) {
+		r.keepWhole(span{rec.start, name.word.end})
+		r.add(rec.pending, &nearbySecret)
+	}
+	return false
 }
 
 // matchChosenValue judges a field called value as if the record's name were its own.

@@ -51,6 +51,9 @@ func (s *stretch) pass(w *reader) {
 	word := w.value()
 	s.words++
 	s.last = word
+	if word == "s" && w.before() == "'" { // "the token's ..."
+		s.last = "is"
+	}
 	s.afterValue = false
 	s.forWhat = s.forWhat || word == "for" || word == "are"
 	s.closed = s.closed || word[0] == '/' && byteAt(w.text, w.word.start-1) == '<'
@@ -118,10 +121,22 @@ func (s *stretch) admits(c cue, w *reader) bool {
 // announcesOther reports whether the latest word says that something else comes, as "id" and
 // "commit" do. An argument before the value may be anything, and a user may be called user.
 func (s *stretch) announcesOther(gap string, quoted bool) bool {
+	if s.forWhat && gap == " " && isOwner(s.last) {
+		return true
+	}
 	if strings.ContainsAny(gap, ",(") || !quoted && strings.HasSuffix(s.last, "user") {
 		return false
 	}
 	return namesSomethingElse(s.last)
+}
+
+// isOwner is true of a word that an id follows in a log, as in "password reset for user ...".
+func isOwner(word string) bool {
+	switch word {
+	case "user", "session", "account", "customer", "client", "device", "job", "order":
+		return true
+	}
+	return false
 }
 
 // admitsBare judges a word without quotes that other words part from its cue, in a row or in a sentence.

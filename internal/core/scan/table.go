@@ -73,6 +73,9 @@ func (r *search) columnAt(c cue) (col column, end int, ok bool) {
 	after := text[skip(text, c.end, func(c byte) bool { return isQuote(c) || c == '*' }):]
 	col.separator = separatorAt(after)
 	isLast := isBreak(byteAt(after, skip(after, 0, isBlank)))
+	if col.separator == "" && isBareHeader(text, c.span) {
+		col.separator = " "
+	}
 	if col.separator == "" && !isLast {
 		return col, 0, false
 	}
@@ -85,7 +88,7 @@ func (r *search) columnAt(c cue) (col column, end int, ok bool) {
 	if len(before) == longestHeader || !isLabels(before) {
 		return col, 0, false
 	}
-	if isLast {
+	if isLast && col.separator != " " {
 		col.separator = lastSeparator(before)
 	}
 	if col.separator == "" {
@@ -100,6 +103,32 @@ func (r *search) columnAt(c cue) (col column, end int, ok bool) {
 		col.cells++
 	}
 	return col, end, col.cells > 1
+}
+
+// isBareHeader reports whether a name stands in a header with one space between its columns.
+// Unlike a sentence, that is short, in one case, and has a column such as id or user.
+func isBareHeader(text string, name span) bool {
+	const longestSide = 48
+	isHeaderByte := func(c byte) bool { return isLetter(c) || c == '_' || c == ' ' }
+	end := skip(text[:min(len(text), name.end+longestSide)], name.end, isHeaderByte)
+	if !isBreak(byteAt(text, end)) {
+		return false
+	}
+	floor := max(0, name.start-longestSide)
+	start := floor + skipBack(text[floor:], name.start-floor, isHeaderByte)
+	header := text[start:end]
+	if !isBreak(byteAt(text, start-1)) || strings.Contains(header, aligned) {
+		return false
+	}
+	if count(header, isUpper) > 0 && count(header, isLower) > 0 {
+		return false
+	}
+	for label := range strings.FieldsSeq(header) {
+		if namesSomethingElse(label) {
+			return true
+		}
+	}
+	return false
 }
 
 var separators = [...]string{"|", "│", "┃", "║", "\t", ",", ";", aligned}

@@ -74,8 +74,15 @@ func containsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
+// hasAnyPrefix takes no empty prefix. It looks at the first byte first, which settles most.
 func hasAnyPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+	first := byteAt(text, 0)
+	for _, prefix := range prefixes {
+		if prefix[0] == first && strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	return false
 }
 
 func lineStart(text string, i int) int { return strings.LastIndexByte(text[:i], '\n') + 1 }

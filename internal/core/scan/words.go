@@ -25,7 +25,10 @@ func (r *reader) next() bool {
 	start := r.word.end
 	limit := min(len(text), start+longestGap)
 	i := start
-	for i < limit && inGap(text, i) {
+	for i < limit && !isAlnum(text[i]) {
+		if text[i] == mask || breakAt(text, i) > 0 {
+			break
+		}
 		if isEscapedSpace(text, i) {
 			i++
 		}
@@ -49,10 +52,6 @@ func (r *reader) next() bool {
 	r.gap.end = r.word.start
 	r.word.end = wordEnd(text, i)
 	return true
-}
-
-func inGap(text string, i int) bool {
-	return !isAlnum(text[i]) && text[i] != mask && breakAt(text, i) == 0
 }
 
 // wordEnd takes in the padding of base64, and leaves out a full stop.
@@ -108,7 +107,8 @@ func (r *reader) isGenerated() bool {
 	next := byteAt(r.text, r.word.end)
 	inURL := byteAt(r.text, r.word.start-1) == ':' && strings.HasPrefix(r.value(), "//")
 	namesCommit := strings.Contains(r.value(), "/") && strings.Contains(r.value(), "#") // owner/repository#commit
-	if isOneOf(next, "(=") || inURL || namesCommit {
+	isSymbol := isOneOf(next, "(=") || r.before() == "::"
+	if isSymbol || inURL || namesCommit {
 		return false
 	}
 	return isGenerated(r.value())
