@@ -31,7 +31,7 @@ for system; do
 	go run ./tools/manpages "$stage/$name/share/man"
 	go_for_system build -trimpath -ldflags=-s -o "$stage/$name/bin/picket" ./cmd/picket
 	mkdir -p "$stage/$name/share/doc/picket"
-	cp -R README.md LICENSE docs "$stage/$name/share/doc/picket"
+	cp -R README.md CHANGELOG.md LICENSE docs "$stage/$name/share/doc/picket"
 	copy_licences "$stage/$name/share/doc/picket/licences"
 	tar -C "$stage" -czf "$out/$name.tar.gz" "$name"
 	archives="$archives $name.tar.gz"

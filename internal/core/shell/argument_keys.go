@@ -22,15 +22,22 @@ func (m meaning) isPath() bool { return m == meansPath || m == meansSource }
 
 // The words of keys, in the singular.
 var (
-	pathWords = strings.Fields(`path file filename filepath pathname dir directory dirname folder
-		source src destination dest dst`)
-	sourceWords  = strings.Fields(`attachment cwd workdir`)
-	addressWords = strings.Fields(`url uri href link domain endpoint origin site website`)
-	proseWords   = strings.Fields(`message msg text body title content description summary comment note
-		query q search term keyword pattern regex regexp glob prompt question answer reason thought subject
-		label tag task instruction markdown html code sql diff patch string str replacement`)
+	pathWords = []string{
+		"path", "file", "filename", "filepath", "pathname", "dir", "directory", "dirname", "folder", "source",
+		"src", "destination", "dest", "dst",
+	}
+	sourceWords  = []string{"attachment", "cwd", "workdir"}
+	addressWords = []string{
+		"url", "uri", "href", "link", "domain", "endpoint", "origin", "site", "website",
+	}
+	proseWords = []string{
+		"message", "msg", "text", "body", "title", "content", "description", "summary", "comment", "note",
+		"query", "q", "search", "term", "keyword", "pattern", "regex", "regexp", "glob", "prompt", "question",
+		"answer", "reason", "thought", "subject", "label", "tag", "task", "instruction", "markdown", "html",
+		"code", "sql", "diff", "patch", "string", "str", "replacement",
+	}
 	// A key with one of these words lists what the tool stays away from.
-	excludingWords = strings.Fields(`exclude excluded ignore ignored blocked`)
+	excludingWords = []string{"exclude", "excluded", "ignore", "ignored", "blocked"}
 )
 
 // meaningOf goes by a key's last word, so file_url is an address, and file_id is nothing.

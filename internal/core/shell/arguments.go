@@ -206,9 +206,10 @@ func isAddress(text string, m meaning) bool {
 }
 
 // networkSchemes leaves out the many schemes, such as s3 or memory, whose first part is no host.
-var networkSchemes = strings.Fields(
-	"ws wss ftp ftps sftp ssh git git+ssh git+https tcp udp smtp postgres postgresql mysql mongodb mongodb+srv redis",
-)
+var networkSchemes = []string{
+	"ws", "wss", "ftp", "ftps", "sftp", "ssh", "git", "git+ssh", "git+https", "tcp", "udp", "smtp",
+	"postgres", "postgresql", "mysql", "mongodb", "mongodb+srv", "redis",
+}
 
 func isHostName(host string, m meaning) bool {
 	if host == "" || hasAnyPrefix(host, ".", "~", "$") || strings.ContainsAny(host, " \n") {
