@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,15 +28,16 @@ const (
 
 // Server is the supervisor's side of the channel.
 type Server struct {
-	programs []Program
-	sandbox  Sandbox
-	binary   string
-	folder   string // holds the socket and the folders of shims
-	socket   string
-	listener *net.UnixListener
-	calls    sync.WaitGroup
-	slots    chan struct{}
-	busy     sync.RWMutex // read-locked by each call
+	programs  []Program
+	sandbox   Sandbox
+	binary    string
+	folder    string // holds the socket and the folders of shims
+	socket    string
+	listener  *net.UnixListener
+	calls     sync.WaitGroup
+	slots     chan struct{}
+	busy      sync.RWMutex // read-locked by each call
+	lastShims atomic.Pointer[shims]
 
 	mutex    sync.Mutex
 	tickets  map[string]*Ticket // by both their tokens
@@ -65,26 +67,8 @@ func Listen(folder string, programs []Program, sandbox Sandbox) (*Server, error)
 	}
 	s.round, s.endRound = context.WithCancel(context.Background())
 	s.calls.Go(s.accept)
+	go removeDeadSockets(folder)
 	return s, nil
-}
-
-// listenAt goes through the socket's folder, since an address holds only about a hundred bytes.
-func listenAt(path string) (*net.UnixListener, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	address := fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path))
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: address})
-	if err != nil {
-		return nil, err
-	}
-	listener.SetUnlinkOnClose(false)
-	return listener, nil
 }
 
 // Close ends every hand-off, and waits for their programs.
@@ -120,7 +104,7 @@ func (s *Server) Pause(f func()) {
 
 // Admit returns the command to start in place of the given one, which can hand off.
 func (s *Server) Admit(command *plan.Command, judge Judge) (*plan.Command, *Ticket, error) {
-	found, err := s.findShims(command)
+	found, err := s.shimsFor(command)
 	if err != nil {
 		return nil, nil, hint.Errorf("cannot set hand-offs up: %w", err).With("make %s writable", s.folder)
 	}

@@ -14,9 +14,31 @@ import (
 
 // shims is what is on offer to the commands with one PATH.
 type shims struct {
+	key      string
 	programs map[string]*Program
 	all      string // the folder for a confined command
 	handBack string // the folder for a second sandbox
+}
+
+// shimsFor looks again only if something has changed that the last finding rests on.
+func (s *Server) shimsFor(command *plan.Command) (*shims, error) {
+	p := &command.Profile
+	key := fmt.Appendln(nil, searchPath(command), p.Project, p.Writable, p.Outside)
+	for _, folder := range append(filepath.SplitList(searchPath(command)), s.folder) {
+		if info, err := os.Stat(folder); err == nil {
+			key = fmt.Appendln(key, info.ModTime().UnixNano())
+		}
+	}
+	if last := s.lastShims.Load(); last != nil && last.key == string(key) {
+		return last, nil
+	}
+	found, err := s.findShims(command)
+	if err != nil {
+		return nil, err
+	}
+	found.key = string(key)
+	s.lastShims.Store(found)
+	return found, nil
 }
 
 // findShims offers the programs that are installed. Where the shell would find the

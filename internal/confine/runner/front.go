@@ -8,8 +8,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"sync"
+	"syscall"
 
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
@@ -51,6 +53,7 @@ func (f *front) connect(session *exec.Cmd) error {
 	if err != nil {
 		return err
 	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // this process must outlive the agent, to clear up
 	go f.passRequests(requests)
 	f.passing.Go(func() { f.passEvents(events) })
 	return nil
