@@ -21,7 +21,8 @@ func BenchmarkHandOff(b *testing.B) {
 	source := w.WriteFile(w.Temp+"/empty.go", "package main\n\nfunc main() {}\n")
 	sources := map[string]string{"empty": source, "gh": source, "listed": source, "watch": w.fixture("stopwatch.go")}
 	for name, file := range sources {
-		if output, err := exec.Command("go", "build", "-o", filepath.Join(w.Bin, name), file).CombinedOutput(); err != nil {
+		output, err := exec.Command("go", "build", "-o", filepath.Join(w.Bin, name), file).CombinedOutput()
+		if err != nil {
 			b.Fatalf("%v: %s", err, output)
 		}
 	}

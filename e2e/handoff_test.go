@@ -90,7 +90,8 @@ func TestAHandOffEndsWithItsCommand(t *testing.T) {
 func TestAForgedHandOffGetsNothingMore(t *testing.T) {
 	w := handOffWorld(t)
 	w.Need("python3", "install python3")
-	w.SetPolicy(alwaysConfined + "hide = ['~/notes']\n[[rule]]\nid = 'no-rerun'\nverdict = 'never'\nrun = ['gh run rerun']")
+	const rule = "[[rule]]\nid = 'no-rerun'\nverdict = 'never'\nrun = ['gh run rerun']"
+	w.SetPolicy(alwaysConfined + "hide = ['~/notes']\n" + rule)
 	w.WriteFile(w.Home+"/notes/today", "")
 	secret := rand.Text()
 	w.Env["NPM_TOKEN"] = secret

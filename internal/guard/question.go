@@ -43,7 +43,8 @@ func (c *Case) questionID() string {
 func (c *Case) question() *Question {
 	lines := []string{"Tool: " + display.Line(c.Tool.Name)}
 	if c.Request.HandOff != nil {
-		lines = []string{"A command that is running has started this in " + display.Line(c.arguments.Hide(c.Request.Cwd))}
+		folder := display.Line(c.arguments.Hide(c.Request.Cwd))
+		lines = []string{"A command that is running has started this in " + folder}
 	}
 	if c.Request.Parent != "" {
 		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))

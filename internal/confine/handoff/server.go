@@ -108,7 +108,9 @@ func (s *Server) Admit(command *plan.Command, judge Judge) (*plan.Command, *Tick
 	if err != nil {
 		return nil, nil, hint.Errorf("cannot set hand-offs up: %w", err).With("make %s writable", s.folder)
 	}
-	t := &Ticket{server: s, command: command, judge: judge, shims: found, token: rand.Text(), handBackToken: rand.Text()}
+	t := &Ticket{server: s, command: command, judge: judge, shims: found}
+	t.token = rand.Text()
+	t.handBackToken = rand.Text()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.tickets[t.token] = t

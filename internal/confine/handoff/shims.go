@@ -60,7 +60,8 @@ func (s *Server) findShims(command *plan.Command) (*shims, error) {
 			all[program.Name] = shim.Description{Real: path, HasInside: program.Inside != nil, Direct: program.Direct}
 		}
 	}
-	if path, _ := command.Profile.Program(handedBack.Name, searchPath(command)); path != "" {
+	git, _ := command.Profile.Program(handedBack.Name, searchPath(command))
+	if git != "" {
 		handBack[handedBack.Name] = shim.Description{}
 	}
 	var allErr, handBackErr error

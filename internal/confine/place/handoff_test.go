@@ -13,7 +13,9 @@ import (
 
 // handOff is a request from a command for which the person has approved something, or nothing.
 func (r *rig) handOff(line string, approved ...string) guard.Request {
-	asked := &place.HandOff{Argv: strings.Fields(line), Dir: r.Project, Profile: "workspace", Leaves: true, Network: true}
+	asked := &place.HandOff{Argv: strings.Fields(line), Dir: r.Project, Profile: "workspace"}
+	asked.Leaves = true
+	asked.Network = true
 	request, err := guard.HandOffRequest("c1", asked, approved)
 	r.Must(err)
 	request.Asking = guard.AskInDialog
@@ -59,7 +61,8 @@ func TestAnApprovalOfAProgramCoversNoConcern(t *testing.T) {
 	approved := r.sayYes(s, concerned("docker run a", "It mounts /srv."), guard.ForSession)
 	r.Expect(s, r.handOff("docker ps"), guard.Run)
 	r.Expect(s, concerned("docker run b", "It mounts /srv."), guard.Run)
-	r.WantIn(r.Expect(s, concerned("docker run a", "It mounts /.", approved...), guard.Ask).Question.Text, "It mounts /.")
+	wider := r.Expect(s, concerned("docker run a", "It mounts /.", approved...), guard.Ask)
+	r.WantIn(wider.Question.Text, "It mounts /.")
 }
 
 func TestAYesToACommandCoversOnlyTheHandOffsThatItShowed(t *testing.T) {

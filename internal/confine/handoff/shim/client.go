@@ -17,12 +17,14 @@ func Streams() []File { return []File{{0, 0}, {1, 1}, {2, 2}} }
 // Ticket returns the command's ticket, or "". Where a task runner has cleared
 // the environment, an ancestor still has it.
 func Ticket() string {
-	if ticket, _ := syscall.Getenv(TicketVariable); ticket != "" {
+	ticket, _ := syscall.Getenv(TicketVariable)
+	if ticket != "" {
 		return ticket
 	}
 	for pid := formatNumber(syscall.Getppid()); pid != "" && pid != "0"; pid = parentOf(pid) {
 		for _, pair := range split(readFile("/proc/" + pid + "/environ")) {
-			if name, value := cut(pair, '='); name == TicketVariable {
+			name, value := cut(pair, '=')
+			if name == TicketVariable {
 				return value
 			}
 		}

@@ -138,7 +138,8 @@ func withVariables(pairs []string) []string {
 
 // enter makes sure that no link has taken the folder's place since it was judged.
 func enter(folder, program string, argv []string) {
-	if actual, _ := syscall.Getwd(); actual != folder {
+	actual, _ := syscall.Getwd()
+	if actual != folder {
 		fail("the folder " + folder + " was moved, so " + argv[0] + " did not run")
 	}
 	err := syscall.Exec(program, argv, syscall.Environ())

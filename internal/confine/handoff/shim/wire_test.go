@@ -21,7 +21,8 @@ func FuzzARequestIsReadAsItWasWritten(f *testing.F) {
 		}
 		frame := request.Encode()
 		again, err := ParseRequest(frame[HeaderSize:])
-		if _, size := ParseHeader(frame); err != nil || size != len(frame)-HeaderSize || !bytes.Equal(again.Encode(), frame) {
+		_, size := ParseHeader(frame)
+		if err != nil || size != len(frame)-HeaderSize || !bytes.Equal(again.Encode(), frame) {
 			t.Errorf("got %+v, %v from %+v", again, err, request)
 		}
 		for _, number := range request.Files {
