@@ -34,7 +34,7 @@ func (g Git) Settings(repo *Repo) (Settings, error) {
 		case key == "core.hookspath":
 			namesHooks = true
 		case key == "commit.gpgsign" || key == "tag.gpgsign":
-			signs[key] = !hasValue || !isFalse(value)
+			signs[key] = !hasValue || !IsFalse(value)
 		case strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path"):
 			s.Files = append(s.Files, g.includedFile(file, value))
 		}
@@ -57,7 +57,8 @@ func (g Git) usualConfigFiles(repo *Repo) []string {
 	}
 }
 
-func isFalse(value string) bool {
+// IsFalse reports whether git reads a value as false.
+func IsFalse(value string) bool {
 	return slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
 }
 
@@ -86,37 +87,4 @@ func (g Git) RunsNothing(repo *Repo) bool {
 		isOwnTree := key == "core.worktree" && absolute(repo.Common, value) == repo.Tree // as in every submodule
 		return !Inert(key, value) && !isOwnTree
 	})
-}
-
-// Inert reports whether a setting is known to make git run no other code.
-func Inert(key, value string) bool {
-	key = strings.ToLower(key)
-	section, _, _ := strings.Cut(key, ".")
-	name := key[strings.LastIndexByte(key, '.')+1:]
-	switch section + "." + name {
-	case "remote.url", "remote.pushurl", "submodule.url":
-		return IsNetworkAddress(value)
-	case "branch.remote":
-		return value == "." || !strings.ContainsAny(value, "/:") || IsNetworkAddress(value)
-	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase",
-		"core.precomposeunicode", "core.symlinks", "core.autocrlf", "core.eol", "core.quotepath", "core.sparsecheckout",
-		"extensions.objectformat", "extensions.refstorage", "init.defaultbranch", "user.name", "user.email",
-		"remote.fetch", "branch.merge", "branch.rebase", "branch.description", "commit.gpgsign", "tag.gpgsign",
-		"pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "fetch.prune",
-		"rebase.autostash", "rerere.enabled", "submodule.active":
-		return true
-	}
-	return section == "color" || section == "advice"
-}
-
-// IsNetworkAddress reports whether git reaches an address by its own network
-// protocols. A folder is none: git would run the hooks in it.
-func IsNetworkAddress(address string) bool {
-	if scheme, _, ok := strings.Cut(address, "://"); ok {
-		return slices.Contains([]string{"https", "http", "ssh", "git"}, scheme)
-	}
-	host, path, ok := strings.Cut(address, ":")
-	isHost := host != "" && host[0] != '-' && !strings.Contains(host, "/")
-	namesHelper := strings.HasPrefix(path, ":") // as in ext::command
-	return ok && isHost && !namesHelper
 }

@@ -64,18 +64,27 @@ func createEmpty(path string) error {
 	return file.Close()
 }
 
-// readPlainFile follows no symlink and waits on no pipe, whatever a running
-// command swaps in meanwhile.
 func readPlainFile(path string) ([]byte, error) {
-	fd, err := openWithoutSymlinks(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC)
+	file, err := OpenPlainFile(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 1<<20))
+}
+
+// OpenPlainFile follows no symlink and waits on no pipe, whatever a running
+// command swaps in meanwhile.
+func OpenPlainFile(path string, flags int) (*os.File, error) {
+	fd, err := openWithoutSymlinks(path, flags|unix.O_NONBLOCK|unix.O_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
 	file := os.NewFile(uintptr(fd), path)
-	defer file.Close()
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
+		file.Close()
 		return nil, fs.ErrInvalid
 	}
-	return io.ReadAll(io.LimitReader(file, 1<<20))
+	return file, nil
 }

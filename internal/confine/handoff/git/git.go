@@ -1,0 +1,126 @@
+// Package git hands off the few parts of git that need what the sandbox keeps from it: its
+// transport, its signing and its writes to a protected config. Start with [Programs].
+//
+// Git itself always runs confined, and so do its hooks, filters and helpers. The files named
+// inside*.go run there too, and nothing rests on them. The others run in the supervisor.
+package git
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/git/renames"
+	"picket/internal/confine/handoff/shim"
+)
+
+// The first argument of a request says what it is for.
+const (
+	forStart  = "start"  // git's arguments
+	forRoute  = "route"  // a URL
+	forHTTP   = "http"   // a URL and a key; a listening socket is its input
+	forSSH    = "ssh"    // a service, host, port, path and protocol, and the GIT_SSH_COMMAND that git was given
+	forFolder = "folder" // the path of a repository to push to
+	forConfig = "config" // the path of a config file; the new text is its input
+	forGPG    = "gpg"    // a key; the commit or tag is its input
+	forSSHKey = "sshkey" // a key's path and, if it can be read, its text; the commit or tag is its input
+)
+
+// The files of a request.
+const (
+	stdin = iota
+	stdout
+	stderr
+	// witnessFile leads to the shim, which shows the commits between two ids.
+	witnessFile
+)
+
+// The names under which git starts this binary.
+const (
+	httpHelper  = "git-remote-http"
+	httpsHelper = "git-remote-https"
+	receivePack = "git-receive-pack"
+	sshHelper   = "picket-git-ssh"
+	signHelper  = "picket-git-sign"
+	lingerer    = "picket-git-linger"
+)
+
+// localCommands neither reach a remote, nor sign, nor write config.
+var localCommands = strings.Fields(`--version version status add rm mv clean rev-parse ls-files ls-tree describe
+	symbolic-ref show-ref for-each-ref merge-base check-ignore check-attr hash-object update-index write-tree`)
+
+var errMalformed = errors.New("this is no request that git makes")
+
+// Programs returns git, and the helpers that it finds in place of its own.
+func Programs() []handoff.Program {
+	programs := []handoff.Program{{Name: "git", Direct: localCommands, Inside: runGit, Serve: serve}}
+	for name, inside := range helpers() {
+		programs = append(programs, handoff.Program{Name: name, NoShim: true, Inside: inside, Serve: serve})
+	}
+	return programs
+}
+
+func helpers() map[string]func(*shim.Shim) (handoff.Reply, error) {
+	return map[string]func(*shim.Shim) (handoff.Reply, error){
+		httpHelper:  runHTTPHelper,
+		httpsHelper: runHTTPHelper,
+		receivePack: runReceivePack,
+		sshHelper:   runSSH,
+		signHelper:  runSigner,
+		lingerer: func(*shim.Shim) (handoff.Reply, error) {
+			renames.Linger()
+			return handoff.Reply{}, nil
+		},
+	}
+}
+
+func serve(c *handoff.Call) (handoff.Reply, error) {
+	if len(c.Args) < 2 {
+		return handoff.Reply{}, errMalformed
+	}
+	r := &request{Call: c}
+	args := c.Args[1:]
+	switch c.Args[0] {
+	case forStart:
+		return r.start(args)
+	case forRoute:
+		return r.route(args[0])
+	case forHTTP:
+		return r.serveHTTP(args)
+	case forSSH:
+		return r.serveSSH(args)
+	case forFolder:
+		return r.pushToFolder(args[0])
+	case forConfig:
+		return handoff.Reply{}, r.writeConfig(args[0])
+	case forGPG:
+		return r.signWithGPG(args[0])
+	case forSSHKey:
+		return r.signWithSSHKey(args)
+	}
+	return handoff.Reply{}, errMalformed
+}
+
+// request is a call, with what has been read for it.
+type request struct {
+	*handoff.Call
+	settings settings // nil until loadSettings
+}
+
+// file returns nil for one that was not sent, on which every use fails.
+func (r *request) file(number int) *os.File {
+	if number >= len(r.Files) {
+		return nil
+	}
+	return r.Files[number]
+}
+
+// judgeInProject keeps a temp folder from excusing what is done to a real remote or config.
+func (r *request) judgeInProject(question handoff.Question) error {
+	inProject := *r.Call
+	inProject.Dir = r.Command.Profile.Project
+	return inProject.Judge(question)
+}
+
+func concern(reason string) []handoff.Concern { return []handoff.Concern{{Reason: reason}} }

@@ -1,0 +1,143 @@
+package git
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/git/renames"
+	"picket/internal/confine/handoff/shim"
+)
+
+// What the git shim tells the helpers that git starts.
+const (
+	pushesVariable   = "PICKET_GIT_PUSHES"
+	givenSSHVariable = "PICKET_GIT_GIVEN_SSH"
+)
+
+// runGit runs the real git, with this binary in the place of its transport and signing programs.
+func runGit(s *shim.Shim) (handoff.Reply, error) {
+	name := subcommand(s.Args)
+	if name == "" || slices.Contains(localCommands, name) {
+		return handoff.Reply{Inside: true}, nil
+	}
+	reply, err := send(shim.Streams(), forStart, s.Args...)
+	if err != nil || reply.Status != 0 {
+		return reply, err
+	}
+	folder := reply.Data[0]
+	env := gitVariables(folder, name, s.Real)
+	wasRefused := false
+	program := renames.Program{
+		Path:     s.Real,
+		Argv:     append([]string{s.Name}, s.Args...),
+		Env:      (&exec.Cmd{Env: append(os.Environ(), env...)}).Environ(),
+		Lingerer: filepath.Join(folder, lingerer),
+	}
+	status, err := renames.Run(program, func(from, to string) (bool, error) {
+		tookOver, err := replaceConfig(from, to)
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "picket:", err)
+			wasRefused = true
+		}
+		return tookOver, err
+	})
+	if errors.Is(err, errors.ErrUnsupported) {
+		return handoff.Reply{Inside: true, Env: env}, nil
+	}
+	if wasRefused { // git passes over some failures to write its config
+		status = max(status, 1)
+	}
+	return handoff.Reply{Status: status}, err
+}
+
+func gitVariables(folder, subcommand, git string) []string {
+	ssh := quote(filepath.Join(folder, sshHelper))
+	env := []string{"GIT_EXEC_PATH=" + folder, "GIT_SSH_COMMAND=" + ssh, "GIT_SSH_VARIANT=ssh"}
+	if given := os.Getenv("GIT_SSH_COMMAND"); given != ssh {
+		env = append(env, givenSSHVariable+"="+given)
+	}
+	if mayPush(folder, subcommand, git) {
+		env = append(env, pushesVariable+"=1")
+	}
+	if subcommand != "config" { // which would show them as the user's own
+		signer := filepath.Join(folder, signHelper)
+		env = append(env, withSettings(setting{"gpg.program", signer}, setting{"gpg.ssh.program", signer}))
+	}
+	return env
+}
+
+func mayPush(folder, subcommand, git string) bool {
+	if exists(folder, "git-"+subcommand) {
+		return subcommand == "push"
+	}
+	alias, _ := exec.Command(git, "config", "alias."+subcommand).Output()
+	return subcommand == "push" || strings.Contains(string(alias), "push")
+}
+
+// withSettings returns the variable that gives git further settings.
+func withSettings(added ...setting) string {
+	const name = "GIT_CONFIG_PARAMETERS"
+	return name + "=" + strings.TrimSpace(os.Getenv(name)+" "+settings(added).parameters())
+}
+
+// replaceConfig takes over the last step of git's change to a config file that is mounted read-only.
+func replaceConfig(from, to string) (tookOver bool, err error) {
+	if from != to+".lock" || !isConfigName(to) || !errors.Is(unix.Access(to, unix.W_OK), unix.EROFS) {
+		return false, nil
+	}
+	path, err := filepath.EvalSymlinks(to)
+	if err != nil {
+		return true, err
+	}
+	text, err := os.Open(from)
+	if err != nil {
+		return true, err
+	}
+	defer text.Close()
+	reply, err := send([]shim.File{as(text, stdin)}, forConfig, path)
+	if err != nil {
+		return true, err
+	}
+	if reply.Status != 0 {
+		return true, errors.New(reply.Message)
+	}
+	return true, os.Remove(from)
+}
+
+func send(files []shim.File, purpose string, args ...string) (handoff.Reply, error) {
+	return handoff.Request("git", append([]string{purpose}, args...), files)
+}
+
+func as(file *os.File, number int) shim.File { return shim.File{Own: int(file.Fd()), As: number} }
+
+// sendWithWitness makes a request during which the supervisor may ask for the commits in a range.
+func sendWithWitness(files []shim.File, purpose string, args ...string) (handoff.Reply, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	unix.CloseOnExec(pair[0])
+	unix.CloseOnExec(pair[1])
+	go witness(os.NewFile(uintptr(pair[0]), "witness"))
+	return send(append(files, shim.File{Own: pair[1], As: witnessFile}), purpose, args...)
+}
+
+func witness(conn *os.File) {
+	const script = `git rev-list --ancestry-path "$0" | git cat-file --batch`
+	for ranges := bufio.NewScanner(conn); ranges.Scan(); {
+		command := exec.Command("/bin/sh", "-c", script, ranges.Text())
+		command.Env = append(os.Environ(), "GIT_NO_REPLACE_OBJECTS=1")
+		command.Stdout = conn
+		_ = command.Run() // the update is then judged as a forced one
+		fmt.Fprintln(conn, "end")
+	}
+}

@@ -1,0 +1,121 @@
+package renames
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// signalled is what a shell adds to the number of the signal that ended a command.
+const signalled = 128
+
+// Run runs a program on this process's streams and returns its exit status. If the kernel
+// cannot report its renames, or already reports them to another process, nothing is started
+// and the error wraps [errors.ErrUnsupported].
+func Run(program Program, handle Handler) (int, error) {
+	signals := make(chan os.Signal, 1)
+	for _, passed := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT} {
+		if !signal.Ignored(passed) {
+			signal.Notify(signals, passed)
+		}
+	}
+	defer signal.Stop(signals)
+	ended, announceEnd, err := os.Pipe()
+	if err != nil {
+		return 0, err
+	}
+	defer ended.Close()
+
+	c := &child{}
+	started := make(chan error)
+	go func() {
+		defer announceEnd.Close()
+		runtime.LockOSThread() // for good, since the filter stays on the thread
+		err := c.start(program)
+		started <- err
+		if err == nil {
+			c.wait()
+		}
+	}()
+	if err := <-started; err != nil {
+		return 0, err
+	}
+	go func() {
+		for received := range signals {
+			_ = unix.Kill(c.pid, received.(syscall.Signal))
+		}
+	}()
+	c.listener.serve(handle, int(ended.Fd()))
+	if hasChildren() {
+		err = c.listener.leaveTo(program.Lingerer)
+	}
+	return c.status, err
+}
+
+type child struct {
+	listener listener
+	pid      int
+	status   int
+}
+
+func (c *child) start(program Program) (err error) {
+	if c.listener, err = listen(); err != nil {
+		return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
+	}
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	c.pid, err = syscall.ForkExec(program.Path, program.Argv, &syscall.ProcAttr{
+		Env:   program.Env,
+		Files: []uintptr{0, 1, 2},
+		Sys:   &syscall.SysProcAttr{Pdeathsig: unix.SIGTERM},
+	})
+	return err
+}
+
+// wait also collects the orphans that end meanwhile.
+func (c *child) wait() {
+	var status unix.WaitStatus
+	for {
+		pid, err := unix.Wait4(-1, &status, 0, nil)
+		if pid == c.pid || errors.Is(err, unix.ECHILD) {
+			break
+		}
+	}
+	c.status = status.ExitStatus()
+	if status.Signaled() {
+		c.status = signalled + int(status.Signal())
+	}
+}
+
+func hasChildren() bool {
+	for {
+		pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil)
+		if pid <= 0 {
+			return !errors.Is(err, unix.ECHILD)
+		}
+	}
+}
+
+// leaveTo has another process serve what the program left running, such as git gc. With nobody
+// listening, its every rename would fail.
+func (l listener) leaveTo(lingerer string) error {
+	const closed = ^uintptr(0)
+	_, err := syscall.ForkExec(lingerer, []string{lingerer}, &syscall.ProcAttr{
+		Dir:   "/",
+		Files: []uintptr{uintptr(l), closed, closed},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	return err
+}
+
+// Linger lets every rename through, until the last process that reports them has ended.
+func Linger() {
+	const never = -1
+	listener(0).serve(nil, never)
+}

@@ -1,0 +1,73 @@
+package git
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+
+	"picket/internal/confine/handoff"
+)
+
+var (
+	sshServices = []string{"git-upload-pack", receivePack, "git-upload-archive"}
+	gitProtocol = regexp.MustCompile(`^(version=\d)?$`)
+	// sshOptions take back what a user's config may grant a host beyond one command.
+	sshOptions = []string{
+		"-T", "-x", "-a", "-o", "ClearAllForwardings=yes", "-o", "PermitLocalCommand=no", "-o", "SendEnv=GIT_PROTOCOL",
+	}
+)
+
+func (r *request) serveSSH(args []string) (handoff.Reply, error) {
+	if len(args) != 6 {
+		return handoff.Reply{}, errMalformed
+	}
+	service := args[0]
+	address := sshAddress{host: args[1], port: args[2], path: args[3]}
+	protocol := args[4]
+	if !slices.Contains(sshServices, service) || !address.isValid() || !gitProtocol.MatchString(protocol) {
+		return handoff.Reply{}, errMalformed
+	}
+	isSame := func(other string) bool {
+		parsed, ok := parseSSH(other)
+		return ok && parsed == address
+	}
+	to, err := r.reach(destination{address: address.String(), is: isSame, pushes: service == receivePack})
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	if args[5] != r.Env["GIT_SSH_COMMAND"] {
+		fmt.Fprintln(r.file(stderr), "picket: ssh runs with the user's settings, not the command's GIT_SSH_COMMAND")
+	}
+	command, err := r.sshCommand(address, service)
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	command.Env = append(command.Env, "GIT_PROTOCOL="+protocol)
+	command.Stdout = r.file(stdout)
+	command.Stderr = r.file(stderr)
+	run := func(input *os.File) (handoff.Reply, error) {
+		command.Stdin = input
+		return statusOf(command.Run())
+	}
+	if service == receivePack {
+		return r.pushThrough(to, run)
+	}
+	return run(r.file(stdin))
+}
+
+// sshCommand runs the ssh that the user's git would. It runs in no sandbox, since its config
+// may name keys, agents and proxies anywhere.
+func (r *request) sshCommand(address sshAddress, service string) (*exec.Cmd, error) {
+	program := cmp.Or(r.Env["GIT_SSH_COMMAND"], r.settings.last("core.sshcommand"), quote(cmp.Or(r.Env["GIT_SSH"], "ssh")))
+	if err := r.checkHelpers(program); err != nil {
+		return nil, err
+	}
+	args := append([]string{"-c", program + ` "$@"`, "ssh"}, sshOptions...)
+	if address.port != "" {
+		args = append(args, "-p", address.port)
+	}
+	return r.outside("sh", append(args, address.host, service+" "+quote(address.path))...)
+}

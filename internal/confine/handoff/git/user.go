@@ -1,0 +1,141 @@
+package git
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/plan"
+	"picket/internal/confine/profile"
+)
+
+const runOutside = "to run git outside the sandbox, make `" + profile.OutsideRequest + "` the command's first line"
+
+// loadSettings reads the user's configuration and the project's. It is read once, and
+// programs get that copy, so a file that appears meanwhile changes nothing.
+func (r *request) loadSettings() error {
+	if r.settings != nil {
+		return nil
+	}
+	view, err := r.View()
+	if err != nil {
+		return err
+	}
+	command, err := r.outside("git", "config", "--list", "--show-origin", "-z")
+	if err != nil {
+		return err
+	}
+	if view.Repo != nil {
+		command.Env = append(command.Env, "GIT_DIR="+view.Repo.Dir, "GIT_COMMON_DIR="+view.Repo.Common)
+	}
+	list, err := output(command)
+	if err != nil {
+		return hint.Errorf("cannot read git's configuration: %w", err).With("mend it")
+	}
+	all := settings{}
+	trusted := ""
+	for pair := range slices.Chunk(fields(list), 2) {
+		file, isFile := strings.CutPrefix(pair[0], "file:")
+		if isFile && file != trusted && mayBeWritten(view, file) {
+			return hint.Errorf("git reads settings from %s, which confined commands can write", file).With(runOutside)
+		}
+		trusted = file
+		all = append(all, parseSetting(pair[len(pair)-1]))
+	}
+	r.settings = all
+	return nil
+}
+
+func mayBeWritten(view *plan.Plan, file string) bool {
+	route := plan.Route(file)
+	isRedirected := slices.ContainsFunc(route[:len(route)-1], view.Writes)
+	return isRedirected || view.Writes(route[len(route)-1]) && !isHeld(view, route[len(route)-1])
+}
+
+// isHeld reports whether a mount keeps a real path from being written.
+func isHeld(view *plan.Plan, path string) bool {
+	isCovered := slices.ContainsFunc(view.Mounts, func(m plan.Mount) bool {
+		return m.Access != profile.Writable && view.Writes(m.Path) && home.Within(path, m.Path)
+	})
+	return isCovered && view.Access(path) != profile.Writable
+}
+
+// outside prepares a program that runs in no sandbox, and in no repository.
+func (r *request) outside(name string, args ...string) (*exec.Cmd, error) {
+	command, err := r.Outside(name, args...)
+	if err != nil {
+		return nil, err
+	}
+	command.Env = slices.DeleteFunc(command.Env, func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_CONFIG"}, name)
+	})
+	return command, nil
+}
+
+// gitWithSettings prepares a git that knows only the loaded settings about logins and HTTP.
+func (r *request) gitWithSettings(args ...string) (*exec.Cmd, error) {
+	command, err := r.outside("git", args...)
+	if err != nil {
+		return nil, err
+	}
+	passed := slices.DeleteFunc(slices.Clone(r.settings), func(s setting) bool {
+		section, _, _ := strings.Cut(s.key, ".")
+		return section != "credential" && section != "http" && s.key != "core.askpass"
+	})
+	command.Env = append(command.Env, "GIT_CONFIG_PARAMETERS="+passed.parameters(), "GIT_CONFIG_COUNT=0",
+		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_TERMINAL_PROMPT=0")
+	return command, nil
+}
+
+// checkHelpers asks before a helper runs outside whose command line names something that a
+// confined command can write. Relative paths lead nowhere, since helpers start in the root folder.
+func (r *request) checkHelpers(commandLines ...string) error {
+	isSeparator := func(c rune) bool { return strings.ContainsRune(" \t\n'\"`=;|&()<>!", c) }
+	userHome := r.Command.Profile.Home + "/"
+	expand := strings.NewReplacer("~/", userHome, "$HOME/", userHome, "${HOME}/", userHome)
+	for _, line := range commandLines {
+		for _, word := range strings.FieldsFunc(expand.Replace(line), isSeparator) {
+			if !filepath.IsAbs(word) || strings.HasPrefix(word, "/dev/") || !r.MayBePlanted(word) {
+				continue
+			}
+			reason := "Git's settings name " + word + " in a helper that runs outside the sandbox, with your " +
+				"credentials. A confined command may have changed that file."
+			question := handoff.Question{Argv: []string{"git"}, Concerns: []handoff.Concern{{Reason: reason, Once: true}}}
+			if err := r.judgeInProject(question); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *request) expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(r.Command.Profile.Home, rest)
+	}
+	return path
+}
+
+func output(command *exec.Cmd) (string, error) {
+	out, err := command.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(failed.Stderr))
+	}
+	return string(out), err
+}
+
+// statusOf turns the end of a program into a reply.
+func statusOf(err error) (handoff.Reply, error) {
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return handoff.Reply{Status: max(failed.ExitCode(), 1)}, nil
+	}
+	return handoff.Reply{}, err
+}
