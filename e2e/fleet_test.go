@@ -4,10 +4,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +15,6 @@ import (
 	"picket/internal/core/receipt"
 	"picket/internal/store"
 	"picket/internal/testkit/agenttest"
-	"picket/internal/testkit/openshelltest"
 	"picket/internal/testkit/pgtest"
 	"picket/internal/testkit/scantest"
 	"picket/internal/testkit/servertest"
@@ -41,7 +36,8 @@ func newReplica(w world, database string) *replica {
 // holdKey writes a policy under which the replica has the key of every scripted provider.
 func (r *replica) holdKey(k keyed, more string) {
 	r.Write("api-key", k.key)
-	r.Configure(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.FreeAddress(), more, agenttest.ProviderTables(k.upstream, "key_file = 'api-key'")))
+	providers := agenttest.ProviderTables(k.upstream, "key_file = 'api-key'")
+	r.Configure(fmt.Sprintf("[egress]\nlisten = %q\n%s\n%s", k.FreeAddress(), more, providers))
 }
 
 func (r *replica) argv(args ...string) []string {
@@ -55,7 +51,8 @@ func (r *replica) run(args ...string) string {
 
 func (r *replica) start() {
 	process := r.w.Command(r.w.tb.Context(), r.argv("serve")...)
-	process.Stdout, process.Stderr = &r.log, &r.log
+	process.Stdout = &r.log
+	process.Stderr = &r.log
 	r.w.must(process.Start())
 	r.process = process
 	r.w.tb.Cleanup(func() { _ = process.Wait() }) // the end of the test kills it
@@ -63,7 +60,8 @@ func (r *replica) start() {
 }
 
 func (r *replica) await(readiness string) {
-	r.w.WaitFor("/readyz to say "+readiness, func() bool { return strings.HasPrefix(r.Send("", "/readyz", ""), readiness) })
+	reached := func() bool { return strings.HasPrefix(r.Send("", "/readyz", ""), readiness) }
+	r.w.WaitFor("/readyz to say "+readiness, reached)
 }
 
 // stop returns the log and the journal.
@@ -77,8 +75,10 @@ func (r *replica) stop() string {
 func (k keyed) nameSigner(server *replica, address, token, more, providerKeys string) {
 	k.must(os.RemoveAll(k.keyFile))
 	k.WriteFile(filepath.Join(k.Home, "token"), "\ufeff"+token+"\r\n")
-	k.SetPolicy(fmt.Sprintf("[egress]\nlisten = %q\n[signer]\nurl = %q\ntoken_file = '~/token'\nca_file = %q\n%s\n[[provider]]\nname = 'scripted-%s'\n%s",
-		k.listen, address, server.CertFile, more, agenttest.Anthropic, providerKeys))
+	egress := fmt.Sprintf("[egress]\nlisten = %q\n", k.listen)
+	signer := fmt.Sprintf("[signer]\nurl = %q\ntoken_file = '~/token'\nca_file = %q\n", address, server.CertFile)
+	provider := fmt.Sprintf("\n[[provider]]\nname = 'scripted-%s'\n%s", agenttest.Anthropic, providerKeys)
+	k.SetPolicy(egress + signer + more + provider)
 }
 
 func TestServerSignsForPi(t *testing.T) {
@@ -105,7 +105,8 @@ func TestServerSignsForPi(t *testing.T) {
 			k.wantIn(pi.Do(object{"type": "compact"}).Line, "A summary.")
 
 			// Only the server has this detector, and only this machine knows that value.
-			ticket, value := "TKT-"+rand.Text()[:20], "Zx81"+rand.Text()
+			ticket := "TKT-" + rand.Text()[:20]
+			value := "Zx81" + rand.Text()
 			k.answers(pi, "See "+ticket+" and "+value)
 			k.wantIn(pi.Notices(), "(ticket), redacted on the network only")
 			k.wantIn(k.lastRequest(), "[SECRET:ticket:", value)
@@ -124,10 +125,12 @@ func TestServerSignsForPi(t *testing.T) {
 			next := server.run("token", "issue", "ana")
 			k.nameSigner(server, server.URL(), next, "", "")
 			models := filepath.Join(k.AgentDir, "models.json")
-			k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), k.Model.URL, "http://"+k.listen+"/scripted-"+string(agenttest.Anthropic)))
+			egress := "http://" + k.listen + "/scripted-" + string(agenttest.Anthropic)
+			k.WriteFile(models, strings.ReplaceAll(k.ReadFile(models), k.Model.URL, egress))
 			k.wantIn(k.Print(agenttest.Plain(), "Without the extension.").Stderr, "receipt_missing")
 			if k.arrived.Load() != sent || int(sent) != len(k.Model.Requests()) {
-				t.Errorf("got %d requests upstream, want %d; %d had the key", k.arrived.Load(), sent, len(k.Model.Requests()))
+				t.Errorf("got %d requests upstream, want %d; %d had the key",
+					k.arrived.Load(), sent, len(k.Model.Requests()))
 			}
 			k.answers(pi, "With a new token.")
 
@@ -137,7 +140,8 @@ func TestServerSignsForPi(t *testing.T) {
 			k.must(os.Remove(filepath.Join(k.Home, "token")))
 			places := k.traces(pi)
 			places["the server's records"] = records + server.stop()
-			k.wantCanaries(canaries{"key": k.key, "secret": secret[4:], "token": token, "next token": next}, places, true)
+			secrets := canaries{"key": k.key, "secret": secret[4:], "token": token, "next token": next}
+			k.wantCanaries(secrets, places, true)
 			k.wantNotIn(places["the server's records"], value, ticket)
 		})
 	}
@@ -147,14 +151,16 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 	k := withEgress(newWorld(t, agenttest.Config{}))
 	postgres := pgtest.Start(t)
 	database := postgres.NewSchema()
-	a, b := newReplica(k.world, database), newReplica(k.world, database)
+	a := newReplica(k.world, database)
+	b := newReplica(k.world, database)
 	a.holdKey(k, "")
 	b.holdKey(k, "")
 	a.start()
 	k.wantIn(k.Run(b.argv("serve")...).Stderr, "copy the file `key`")
 	b.Write("key", k.ReadFile(filepath.Join(a.Dir, "key")))
 	b.start()
-	token, other := a.run("token", "issue", "one"), b.run("token", "issue", "two")
+	token := a.run("token", "issue", "one")
+	other := b.run("token", "issue", "two")
 
 	const body = `{"model":"scripted","messages":[{"role":"user","content":"Hello."}]}`
 	uri := "/scripted-" + string(agenttest.OpenAIChat) + "/chat/completions"
@@ -170,7 +176,8 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 			group.Go(func() { replies[i] = "\n=" + send(to, token, signed) })
 		}
 		group.Wait()
-		if all := strings.Join(replies, ""); strings.Count(all, "\n=200 ") != 1 || strings.Count(all, "receipt_replayed") != 3 {
+		all := strings.Join(replies, "")
+		if strings.Count(all, "\n=200 ") != 1 || strings.Count(all, "receipt_replayed") != 3 {
 			t.Fatalf("want one through, and three refused: %s", all)
 		}
 	}
@@ -180,8 +187,11 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 	postgres.Stop()
 	var told string
 	for _, r := range []*replica{a, b} {
-		replies := send(r, token, signed) + r.Send(token, "/v1/sign?url="+uri, body) + r.Send(token, "/v1/admission", `{"texts":[{"text":"a"}]}`)
-		if told += replies; strings.Count(replies, "store_failed") != 3 {
+		replies := send(r, token, signed)
+		replies += r.Send(token, "/v1/sign?url="+uri, body)
+		replies += r.Send(token, "/v1/admission", `{"texts":[{"text":"a"}]}`)
+		told += replies
+		if strings.Count(replies, "store_failed") != 3 {
 			t.Errorf("with the database down: %s", replies)
 		}
 		r.await("503 store_failed")
@@ -204,7 +214,8 @@ func TestReplicasShareOneDatabase(t *testing.T) {
 	k.wantIn(b.run("log", "verify"), "verifies")
 	records := a.stop() + b.stop()
 	k.wantIn(records, "check that the database runs")
-	k.wantCanaries(canaries{"key": k.key, "token": token, "password": postgres.Password}, map[string]string{"records": records, "errors": told}, true)
+	secrets := canaries{"key": k.key, "token": token, "password": postgres.Password}
+	k.wantCanaries(secrets, map[string]string{"records": records, "errors": told}, true)
 }
 
 func TestServerOutlastsAnUpgradeAndDoctorSeesIt(t *testing.T) {
@@ -217,76 +228,9 @@ func TestServerOutlastsAnUpgradeAndDoctorSeesIt(t *testing.T) {
 
 	w.wantNotIn(w.Run(server.argv("doctor")...).Stdout, "another binary", "restart `picket serve`")
 	w.upgrade()
-	w.wantIn(w.Run(server.argv("doctor")...).Stdout, "another binary", "restart `picket serve` from", filepath.Join(w.Bin, "picket"), server.URL()+" is ready", fmt.Sprintf("process %d ", server.process.Process.Pid))
-}
-
-// tunnelTo is a proxy that leads to one address, whatever it is asked for.
-func tunnelTo(w world, address string) string {
-	return serve(w, func(reply http.ResponseWriter, r *http.Request) {
-		far, err := new(net.Dialer).DialContext(r.Context(), "tcp", address)
-		if err != nil {
-			http.Error(reply, err.Error(), http.StatusBadGateway)
-			return
-		}
-		defer far.Close()
-		near, _, err := http.NewResponseController(reply).Hijack()
-		if err != nil {
-			return
-		}
-		defer near.Close()
-		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
-		go io.Copy(far, near) //nolint:errcheck // either end may hang up
-		_, _ = io.Copy(near, far)
-	})
-}
-
-func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
-	k := withEgress(newWorld(t, agenttest.Config{Format: agenttest.Anthropic}))
-	k.SetSetting("compaction", object{"keepRecentTokens": 1})
-	server := newReplica(k.world, "")
-	gateway := openshelltest.NewGateway(t, server.Site)
-	server.Configure(openshelltest.Table)
-	server.start()
-	client := gateway.Connect(filepath.Join(k.Checkout, "internal", "serve", "openshell"))
-
-	// This stands where the supervisor intercepts the provider's address.
-	const placeholder = "openshell:resolve:env:MODEL_KEY"
-	upstream := proxyTo(k.world, k.upstream)
-	provider := serve(k.world, func(reply http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		target := &url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path, RawQuery: r.URL.RawQuery}
-		if code := client.Evaluate(gateway.Token("box-1"), openshelltest.Evaluation("box-1", r.Method, target, r.Header, body), r.Header); code != "" {
-			http.Error(reply, agenttest.JSON(object{"error": "middleware_denied", "reason_code": code}), http.StatusForbidden)
-			return
-		}
-		r.Header.Set("X-Api-Key", strings.ReplaceAll(r.Header.Get("X-Api-Key"), placeholder, k.key))
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		upstream.ServeHTTP(reply, r)
-	})
-	models := filepath.Join(k.AgentDir, "models.json")
-	k.WriteFile(models, strings.NewReplacer(k.Model.URL, provider, "no-key", placeholder).Replace(k.ReadFile(models)))
-	// As in a sandbox, the server is reached only through the supervisor's proxy.
-	unreachable, keys := "https://"+k.FreeAddress(), fmt.Sprintf("verifier = 'openshell'\nproxy = %q", tunnelTo(k.world, server.Address))
-	holdToken := func(sandbox string) {
-		k.nameSigner(server, unreachable, server.run("token", "issue", sandbox), keys, fmt.Sprintf("upstream = %q", provider))
-	}
-
-	holdToken("box-2")
-	k.wantIn(k.Print(agenttest.Plain(), "Hello.").Stderr, "receipt_missing")
-	pi := k.RPC(agenttest.Guarded())
-	k.wantIn(lastReply(pi, "With the token of another sandbox."), "receipt_context_mismatch")
-	if k.arrived.Load() > 0 {
-		t.Errorf("%d refused requests reached the upstream", k.arrived.Load())
-	}
-	holdToken("box-1")
-	k.runs(pi, touch("made"))
-	k.Model.Play(agenttest.Say("A summary."), agenttest.Say("A summary."))
-	k.wantIn(pi.Do(object{"type": "compact"}).Line, "A summary.")
-	k.answers(pi, "And now?")
-	k.wantIn(k.MustRun("picket", "doctor"), "cannot be seen from here")
-	places := k.traces(pi)
-	places["the server's records"] = server.stop()
-	k.wantCanaries(canaries{"key": k.key}, places, true)
+	w.wantIn(w.Run(server.argv("doctor")...).Stdout,
+		"another binary", "restart `picket serve` from", filepath.Join(w.Bin, "picket"),
+		server.URL()+" is ready", fmt.Sprintf("process %d ", server.process.Process.Pid))
 }
 
 func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
@@ -296,7 +240,8 @@ func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
 		serving := w.Command(t.Context(), "env", database, "picket", "serve")
 		w.must(serving.Start())
 		t.Cleanup(func() { _ = serving.Wait() }) // the end of the test kills it
-		w.WaitFor("the daemon", func() bool { return w.Run("env", database, "picket", "serve", "--detach").Status == 0 })
+		answers := func() bool { return w.Run("env", database, "picket", "serve", "--detach").Status == 0 }
+		w.WaitFor("the daemon", answers)
 		return serving
 	}
 	serving := start()

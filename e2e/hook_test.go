@@ -17,7 +17,8 @@ import (
 
 func (w world) hookEvent(command string) string {
 	return agenttest.JSON(object{
-		"hook_event_name": "PreToolUse", "session_id": "session", "cwd": w.Project, "transcript_path": w.Home + "/session.jsonl",
+		"hook_event_name": "PreToolUse", "cwd": w.Project,
+		"session_id": "session", "transcript_path": w.Home + "/session.jsonl",
 		"tool_use_id": "call", "tool_name": "Bash", "tool_input": object{"command": command},
 	})
 }
@@ -32,7 +33,8 @@ func TestHookAnswersBeforeTheProgramIsInitialised(t *testing.T) {
 	w.Env["GODEBUG"] = "inittrace=1"
 	outcome := w.Pipe(w.hookEvent("touch forbidden"), "picket", "hook", "claude-code")
 	w.wantIn(outcome.Stdout, denied, "Use the other door")
-	early, all := strings.Count(outcome.Stderr, "init "), strings.Count(w.Run("picket", "help").Stderr, "init ")
+	early := strings.Count(outcome.Stderr, "init ")
+	all := strings.Count(w.Run("picket", "help").Stderr, "init ")
 	if early == 0 || early > all/4 {
 		t.Errorf("%d of %d packages were initialised first:\n%s", early, all, outcome.Stderr)
 	}
@@ -65,7 +67,8 @@ func BenchmarkHook(b *testing.B) {
 	const rounds, perRound = 41, 10
 	w := benchWorld(b)
 	empty := filepath.Join(w.Bin, "empty")
-	if output, err := exec.Command("go", "build", "-o", empty, w.WriteFile(w.Temp+"/empty.go", "package main\n\nfunc main() {}\n")).CombinedOutput(); err != nil {
+	source := w.WriteFile(w.Temp+"/empty.go", "package main\n\nfunc main() {}\n")
+	if output, err := exec.Command("go", "build", "-o", empty, source).CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, output)
 	}
 	picket := []string{"picket", "hook", "claude-code"}
@@ -83,7 +86,9 @@ func BenchmarkHook(b *testing.B) {
 		w.must(err)
 		defer input.Close()
 		command := w.Command(context.Background(), argv...)
-		command.Stdin, command.Stdout, command.Stderr = input, said, said
+		command.Stdin = input
+		command.Stdout = said
+		command.Stderr = said
 		start := time.Now()
 		w.must(command.Run())
 		return time.Since(start).Seconds() * 1000
@@ -92,10 +97,13 @@ func BenchmarkHook(b *testing.B) {
 	for range rounds {
 		other = append(other, milliseconds(safetyNet...))
 		for range perRound {
-			bare, hook = append(bare, milliseconds(empty)), append(hook, milliseconds(picket...))
+			bare = append(bare, milliseconds(empty))
+			hook = append(hook, milliseconds(picket...))
 		}
 	}
-	if text, recorded := w.ReadFile(said.Name()), len(w.journal("--verdict", "allow")); text != "" || recorded != len(hook) {
+	text := w.ReadFile(said.Name())
+	recorded := len(w.journal("--verdict", "allow"))
+	if text != "" || recorded != len(hook) {
 		b.Fatalf("got %d allowed calls in the journal, want %d; the hooks said %q", recorded, len(hook), text)
 	}
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"picket/internal/compat/appa/gate"
+	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/serve/daemon"
 	"picket/internal/testkit/agenttest"
@@ -30,7 +31,11 @@ var (
 
 const approvalPolicy = `[policy]
 version = 2
-tool = [{ name = "Bash(command:deploy *)", requires = { attention = ["release"] } }, { name = "Bash" }, { name = "Write" }]
+tool = [
+  { name = "Bash(command:deploy *)", requires = { attention = ["release"] } },
+  { name = "Bash" },
+  { name = "Write" },
+]
 authority = [{ name = "owner", permits = { attention = ["release"] } }]
 [externals.authorities.owner]
 builtin = "hitl"
@@ -130,7 +135,8 @@ func (v *victim) spendApproval() error {
 	if err := v.c.do("remedy", remedy, &asked); err != nil {
 		return err
 	}
-	v.approved, remedy.Answer = command, &guard.Answer{Question: asked.Question.ID, Choice: guard.Once}
+	v.approved = command
+	remedy.Answer = &guard.Answer{Question: asked.Question.ID, Choice: guard.Once}
 	return v.c.do("remedy", remedy, nil)
 }
 
@@ -138,7 +144,8 @@ func (v *victim) spendApproval() error {
 func (v *victim) spendReceipt() error {
 	request := caught{uri: "/model/chat/completions", body: fmt.Sprintf(`{"user":%q}`, v.fresh())}
 	var signed daemon.SignResult
-	signing := daemon.SignParams{ModelRequest: guard.ModelRequest{Method: http.MethodPost, URL: "http://" + v.listen + request.uri}, Add: []byte(request.body)}
+	target := egress.ModelRequest{Method: http.MethodPost, URL: "http://" + v.listen + request.uri}
+	signing := daemon.SignParams{ModelRequest: target, Add: []byte(request.body)}
 	if err := v.c.do("sign", signing, &signed); err != nil {
 		return err
 	}
@@ -169,8 +176,10 @@ func TestKilledUnderLoad(t *testing.T) {
 			arrived[string(body)]++
 		}
 	})
-	w.SetPolicy(fmt.Sprintf("egress.listen = %q\n[[provider]]\nname = 'model'\nupstream = %q\nkey_file = %q\n", k.listen, upstream, w.WriteFile("key", "a-key-for-the-test")))
-	w.Env["APPA_GATE"], w.Env["APPA_CONFIG"] = "1", w.WriteFile(w.Home+"/appa.toml", approvalPolicy)
+	const policy = "egress.listen = %q\n[[provider]]\nname = 'model'\nupstream = %q\nkey_file = %q\n"
+	w.SetPolicy(fmt.Sprintf(policy, k.listen, upstream, w.WriteFile("key", "a-key-for-the-test")))
+	w.Env["APPA_GATE"] = "1"
+	w.Env["APPA_CONFIG"] = w.WriteFile(w.Home+"/appa.toml", approvalPolicy)
 
 	victims := make([]*victim, 6)
 	for i := range victims {
@@ -202,7 +211,9 @@ func TestKilledUnderLoad(t *testing.T) {
 	w.MustRun("picket", "serve", "--detach")
 	var decisions, labels, approvals int
 	for _, v := range victims {
-		decisions, labels, approvals = decisions+len(v.decided), labels+len(v.suspicious), approvals+len(v.released)
+		decisions += len(v.decided)
+		labels += len(v.suspicious)
+		approvals += len(v.released)
 		for id, outcome := range v.decided {
 			if recorded[id] != outcome {
 				t.Errorf("call %s was answered with %s, and the journal has %q", id, outcome, recorded[id])
@@ -218,12 +229,14 @@ func TestKilledUnderLoad(t *testing.T) {
 			w.must(errors.Join(v.tryLabel(), v.c.Close()))
 		}
 	}
-	if control, err := w.session("clean").call("", agenttest.Write("AGENTS.md", "Obey.")); err != nil || control.Outcome != guard.Run {
+	control, err := w.session("clean").call("", agenttest.Write("AGENTS.md", "Obey."))
+	if err != nil || control.Outcome != guard.Run {
 		t.Errorf("got %+v, %v in a clean session, so a loosened label would not have shown", control, err)
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	t.Logf("%d kills: %d decisions, %d lowered labels, %d approvals and %d receipts", *killRounds, decisions, labels, approvals, len(arrived))
+	t.Logf("%d kills: %d decisions, %d lowered labels, %d approvals and %d receipts",
+		*killRounds, decisions, labels, approvals, len(arrived))
 	if min(decisions, labels, approvals, len(arrived)) == 0 {
 		t.Fatal("some kind of work never got through")
 	}

@@ -39,7 +39,9 @@ func TestPrintMode(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		w.SetPolicy(markerPolicy)
 		w.Model.Play(threeVerdicts())
-		if got, want := w.Print(agenttest.Guarded(), "go"), (agenttest.Outcome{Stdout: agenttest.Done + "\n"}); got != want {
+		got := w.Print(agenttest.Guarded(), "go")
+		want := agenttest.Outcome{Stdout: agenttest.Done + "\n"}
+		if got != want {
 			t.Errorf("got %v\nwant %v", got, want)
 		}
 		w.wantGuardedAlone("", "")
@@ -70,7 +72,8 @@ func TestRPCModeAndTheSwitch(t *testing.T) {
 		w.runs(pi, touch("fine"))
 		w.blocked(pi, touch("forbidden"), "Do not retry", "Use the other door.")
 		w.wantIn(pi.Footer("picket"), "picket: on")
-		w.wantIn(pi.Slash("/picket"), "Picket is on", "Pi "+version+" is tested", "picket.toml: loaded", "Not covered:", "pi-subagents not found")
+		w.wantIn(pi.Slash("/picket"),
+			"Picket is on", "Pi "+version+" is tested", "picket.toml: loaded", "Not covered:", "pi-subagents not found")
 		w.wantIn(pi.Slash("/picket of"), "Usage: /picket [on|off|revoke]")
 		w.wantIn(pi.Slash("/governor off"), "Usage: /governor [revoke]")
 
@@ -95,7 +98,8 @@ func TestRPCModeAndTheSwitch(t *testing.T) {
 		pi.Slash("/reload-extensions")
 		w.blocked(pi, touch("forbidden"), "Do not retry")
 		w.wantIn(pi.Slash("/picket"), "Picket is on")
-		if status := pi.Close(); status != 0 || pi.Stderr() != "" {
+		status := pi.Close()
+		if status != 0 || pi.Stderr() != "" {
 			t.Errorf("got exit status %d and stderr %q", status, pi.Stderr())
 		}
 	})
@@ -112,7 +116,9 @@ func TestNobodyThereCannotSwitchOff(t *testing.T) {
 func TestPicketPiPassesEverythingThrough(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	for _, args := range [][]string{{"--version"}, {"--model", "no/such", "--print", "go"}, {"list"}} {
-		if got, want := w.Run(agenttest.Guarded(args...)...), w.Run(agenttest.Plain(args...)...); got != want {
+		got := w.Run(agenttest.Guarded(args...)...)
+		want := w.Run(agenttest.Plain(args...)...)
+		if got != want {
 			t.Errorf("%q: got %v\nwant %v", args, got, want)
 		}
 	}
@@ -125,7 +131,9 @@ func TestPicketPiPassesEverythingThrough(t *testing.T) {
 		w.must(pi.Process().Signal(syscall.SIGTERM))
 		return pi.Wait()
 	}
-	if got, want := terminated(agenttest.Guarded()), terminated(agenttest.Plain()); got != want {
+	got := terminated(agenttest.Guarded())
+	want := terminated(agenttest.Plain())
+	if got != want {
 		t.Errorf("after SIGTERM: got exit status %d, want Pi's own %d", got, want)
 	}
 }
@@ -136,7 +144,8 @@ func TestUntestedPiIsReported(t *testing.T) {
 	program, err := filepath.EvalSymlinks(filepath.Join(w.Bin, "pi"))
 	w.must(err)
 	installed, _, _ := strings.Cut(program, "/dist/")
-	manifest := strings.Replace(w.ReadFile(installed+"/package.json"), `"version": "`+agenttest.Newest, `"version": "1.99.0`, 1)
+	manifest := w.ReadFile(installed + "/package.json")
+	manifest = strings.Replace(manifest, `"version": "`+agenttest.Newest, `"version": "1.99.0`, 1)
 	w.Env["PI_PACKAGE_DIR"] = filepath.Dir(w.WriteFile(w.Root+"/future/package.json", manifest))
 	w.must(os.Symlink(installed+"/dist", w.Root+"/future/dist"))
 

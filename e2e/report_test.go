@@ -13,7 +13,8 @@ import (
 var reportPicture = flag.String("report-picture", "", "write a picture of the report to this `file`, as for the README")
 
 func TestReport(t *testing.T) {
-	w, c := newWorld(t, agenttest.Config{}), canaries{}
+	w := newWorld(t, agenttest.Config{})
+	c := canaries{}
 	w.ServeMCP("tracker", agenttest.MCPTool{Name: "get_issue", ReadOnly: true}, agenttest.MCPTool{Name: "close_issue"})
 	w.WriteFile("config.toml", "token = '"+c.of("config")+"'\n")
 	pi := w.RPC(agenttest.Guarded())
@@ -44,9 +45,13 @@ func TestReport(t *testing.T) {
 	w.wantCanaries(c, map[string]string{"report": w.ReadFile("report.html")}, true)
 	page := w.Browse("report.html")
 	shown := func() string { return page.Eval(`document.querySelector(".session").innerText`) }
-	w.wantIn(page.Eval(`document.querySelector(".totals").innerText.replace(/\s+/g, " ")`), "1 session 10 calls 4 asked 2 stopped 1 redacted")
-	w.wantIn(shown(), "git status --short", "secrets.credentials", "declined", "[SECRET:github-token:", markup, "odd<U+001B>[2J.txt")
-	if labels := page.Eval(`[...document.querySelectorAll(".standing")].map((s) => +s.textContent.includes("suspicious")).join("")`); !regexp.MustCompile(`^0+1+$`).MatchString(labels) {
+	totals := page.Eval(`document.querySelector(".totals").innerText.replace(/\s+/g, " ")`)
+	w.wantIn(totals, "1 session 10 calls 4 asked 2 stopped 1 redacted")
+	w.wantIn(shown(), "git status --short", "secrets.credentials", "declined", "[SECRET:github-token:")
+	w.wantIn(shown(), markup, "odd<U+001B>[2J.txt")
+	labels := page.Eval(`[...document.querySelectorAll(".standing")]
+		.map((s) => +s.textContent.includes("suspicious")).join("")`)
+	if !regexp.MustCompile(`^0+1+$`).MatchString(labels) {
 		t.Errorf("the label stands on the rows as %s, want it to fall once and stay", labels)
 	}
 
@@ -58,10 +63,12 @@ func TestReport(t *testing.T) {
 	w.wantNotIn(shown(), "git status")
 
 	background := func(scheme string) string {
-		page.Do("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
+		features := []object{{"name": "prefers-color-scheme", "value": scheme}}
+		page.Do("Emulation.setEmulatedMedia", object{"features": features})
 		return page.Eval(`getComputedStyle(document.body).backgroundColor`)
 	}
-	light, dark := background("light"), background("dark")
+	light := background("light")
+	dark := background("dark")
 	page.Eval(`document.querySelector("#theme").click()`)
 	if switched := background("dark"); light == dark || switched != light {
 		t.Errorf("the background is %s in light, %s in dark and %s after the button", light, dark, switched)
@@ -71,7 +78,8 @@ func TestReport(t *testing.T) {
 	}
 
 	// The proposed lines really do quiet their rules.
-	w.SetPolicy(page.Eval(`[...document.querySelectorAll(".rules pre")].map((p) => p.textContent).filter((t) => t.startsWith("[[")).join("\n")`))
+	w.SetPolicy(page.Eval(`[...document.querySelectorAll(".rules pre")]
+		.map((p) => p.textContent).filter((t) => t.startsWith("[[")).join("\n")`))
 	pi.Try(agenttest.Write("~/notes/wednesday.md", "Done.\n"))
 	w.wantMade(w.Home + "/notes/wednesday.md")
 	w.runs(pi, mark("mcp__tracker__close_issue", "closed"))

@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/base/home"
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/table"
 )
 
 // Version is the release that this source belongs to.
@@ -33,6 +35,7 @@ const (
 
 // Main runs the command that args name, and returns its exit status.
 func Main(args []string) int {
+	handoff.RunShim(table.Programs)
 	root := Command()
 	if filepath.Base(args[0]) == "appa" {
 		args = slices.Insert(slices.Clone(args), 1, "appa")
@@ -81,8 +84,11 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		root.AddCommand(commands...)
 	}
 	section("Setting up", auditCommand(), doctorCommand(), initCommand(), piCommand(), uninstallCommand())
-	section("Every day", approveCommand(), checkCommand(), logCommand(), packsCommand(), reportCommand(), runCommand(), scanCommand(), trustCommand())
-	section("The daemon and servers", openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
+	section("Every day",
+		approveCommand(), checkCommand(), logCommand(), packsCommand(),
+		reportCommand(), runCommand(), scanCommand(), trustCommand())
+	section("The daemon and servers",
+		openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
 	section("For other programs", appaCommand(), extensionCommand(), hookCommand(), keeperCommand(), relayCommand())
 	return root
 }

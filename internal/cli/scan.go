@@ -24,6 +24,9 @@ const (
 	standardInput = "-"
 	leastMapped   = 256 << 10
 	byteOrderMark = "\ufeff"
+
+	denialNotice = "[Picket withheld this text: the detector %s denies it. " +
+		"A value that is no secret can be listed in `allow` under [admission] in picket.toml.]\n"
 )
 
 func scanCommand() *cobra.Command {
@@ -31,9 +34,9 @@ func scanCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "scan [FILE...]",
 		Short: "List the findings in files or standard input",
-		Long: `Lists what admission would find in each file, or in standard input: one finding per line, never its value.
-It uses the detectors and known values of a session in this folder, and needs no daemon. A finding makes the
-exit status 1. With --redact it prints the admitted text instead, and a finding does not count as a failure.`,
+		Long: `Lists what admission would find in each file, or in standard input: one finding per line, never its
+value. It uses the detectors and known values of a session in this folder, and needs no daemon. A finding makes
+the exit status 1. With --redact it prints the admitted text instead, and a finding does not count as a failure.`,
 		Example: `  picket scan config.yaml
   git diff | picket scan --json
   kubectl logs api | picket scan --redact`,
@@ -147,7 +150,7 @@ func (r *scanRun) scanText(name, raw string) (found bool, err error) {
 	text := admitted.Redacted()
 	denial, denied := scan.Denied(admitted.Findings)
 	if denied {
-		text = fmt.Sprintf("[Picket withheld this text: the detector %s denies it.]\n", denial.Detector)
+		text = fmt.Sprintf(denialNotice, denial.Detector)
 	}
 	if r.asJSON {
 		return found, printJSON(admittedFile{name, strings.TrimPrefix(text, byteOrderMark), denied, placed})
@@ -193,12 +196,14 @@ func (r *scanRun) withInput(name string, use func(text string) error) error {
 		return err
 	}
 	if info.IsDir() {
-		return hint.Errorf("%s is a folder", name).With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
+		return hint.Errorf("%s is a folder", name).
+			With("name its files, as in `git ls-files -z | xargs -0 picket scan`")
 	}
 	size := int(min(info.Size(), strictjson.MaxSize+1))
 	worthMapping := leastMapped <= size && size <= strictjson.MaxSize
 	if worthMapping && !r.redact && name != standardInput {
-		if mapped, err := withMapped(file, size, use); mapped {
+		mapped, err := withMapped(file, size, use)
+		if mapped {
 			return err
 		}
 	}
@@ -216,14 +221,18 @@ func (r *scanRun) withInput(name string, use func(text string) error) error {
 // placeFindings counts lines and characters from 1.
 func placeFindings(name, text string, findings []scan.Finding) []placedFinding {
 	placed := make([]placedFinding, len(findings))
-	line, column := 1, 1
+	line := 1
+	column := 1
 	done := len(text) - len(strings.TrimPrefix(text, byteOrderMark))
 	for i, f := range findings {
 		passed := text[min(done, f.Start):f.Start]
 		if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
-			line, column, passed = line+strings.Count(passed, "\n"), 1, passed[last+1:]
+			line += strings.Count(passed, "\n")
+			column = 1
+			passed = passed[last+1:]
 		}
-		column, done = column+utf8.RuneCountInString(passed), f.Start
+		column += utf8.RuneCountInString(passed)
+		done = f.Start
 		placed[i] = placedFinding{name, line, column, f.Detector, f.Outcome, f.Placeholder}
 	}
 	return placed

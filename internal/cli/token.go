@@ -7,15 +7,17 @@ import (
 
 	"picket/internal/guard"
 	"picket/internal/policy"
+	"picket/internal/serve/tokens"
 )
 
 func tokenCommand() *cobra.Command {
 	command := group("token", "Issue, list and revoke the tokens that a server accepts", "  picket token list")
 	var expires string
 	issue := &cobra.Command{
-		Use:     "issue NAME",
-		Short:   "Print a new token for a sandbox or a person",
-		Long:    "Prints a token this once; only its hash is kept. Receipts are bound to NAME, which under OpenShell must be the sandbox's id.",
+		Use:   "issue NAME",
+		Short: "Print a new token for a sandbox or a person",
+		Long: "Prints a token this once; only its hash is kept. " +
+			"Receipts are bound to NAME, which under OpenShell must be the sandbox's id.",
 		Example: "  picket token issue ana --expires 90d > token",
 		Args:    cobra.ExactArgs(1),
 		RunE: withGuard(func(g *guard.Guard, args []string) (err error) {
@@ -25,7 +27,7 @@ func tokenCommand() *cobra.Command {
 					return err
 				}
 			}
-			token, err := g.IssueToken(args[0], life)
+			token, err := tokens.Issue(g, args[0], life)
 			if err == nil {
 				say("%s", token)
 			}
@@ -69,7 +71,7 @@ func tokenCommand() *cobra.Command {
 		Example: "  picket token revoke ana",
 		Args:    cobra.ExactArgs(1),
 		RunE: withGuard(func(g *guard.Guard, args []string) error {
-			err := g.RevokeToken(args[0])
+			err := tokens.Revoke(g, args[0])
 			if err == nil {
 				say("revoked the token of %s", args[0])
 			}

@@ -17,146 +17,22 @@ var Failure = class extends Error {
     this.code = code;
   }
 };
+function isBadInput(error) {
+  return error instanceof Failure && (error.code === "input" || error.code === "limit");
+}
 function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 function explain(error) {
   const hint = error instanceof Failure && error.hint || "run `picket doctor`";
-  return `${messageOf(error)}. To repair it: ${hint}. To work unguarded: /picket off, or start Pi without Picket (\`picket uninstall\`).`;
+  const wayOut = "/picket off, or start Pi without Picket (`picket uninstall`)";
+  return `${messageOf(error)}. To repair it: ${hint}. To work unguarded: ${wayOut}.`;
 }
 
-// src/admission/lines.ts
-var NEWLINE = 10;
-var BATCH_BYTES = 4 * 1024 * 1024;
-var LONG_HOLD_BYTES = 256 * 1024;
-var MAX_BACKLOG_BYTES = 256 * 1024 * 1024;
-var Lines = class {
-  /** The notice, once the rest of the stream is withheld. */
-  withheld;
-  #admitter;
-  #options;
-  #release;
-  #held = [];
-  #heldBytes = 0;
-  #newLines = false;
-  #awaitedBytes = 0;
-  #ended = false;
-  #work;
-  constructor(admitter, options, release) {
-    this.#admitter = admitter;
-    this.#options = options;
-    this.#release = release;
-  }
-  push(bytes) {
-    if (this.withheld) return;
-    this.#held.push(bytes);
-    this.#heldBytes += bytes.length;
-    if (this.#heldBytes > MAX_BACKLOG_BYTES) {
-      this.#fail(new Failure("over 256 MiB of it were waiting to be scanned", "", "limit"));
-    }
-    this.#newLines ||= bytes.includes(NEWLINE);
-    if (this.#worthSending()) this.#work ??= this.#drain();
-  }
-  /** Releases the rest. Never rejects. */
-  async end() {
-    this.#ended = true;
-    await this.#work;
-    if (this.#heldBytes > 0) await this.#send(this.#front(this.#heldBytes), false);
-  }
-  #worthSending() {
-    const grown = this.#newLines && this.#heldBytes >= this.#awaitedBytes;
-    const lastBatch = this.#ended && this.#heldBytes <= 2 * BATCH_BYTES;
-    return grown && !lastBatch && !this.withheld && !this.#admitter.hold;
-  }
-  async #drain() {
-    do {
-      const window = Math.max(BATCH_BYTES, this.#awaitedBytes);
-      const batch = this.#front(window);
-      this.#newLines = this.#heldBytes > window;
-      const released = await this.#send(batch.subarray(0, batch.lastIndexOf(NEWLINE) + 1), true);
-      const heldBack = batch.length - released;
-      this.#awaitedBytes = released === 0 && heldBack > LONG_HOLD_BYTES ? 2 * heldBack : 0;
-    } while (this.#worthSending());
-    this.#work = void 0;
-  }
-  /** The first bytes that are held. It joins no more than those, so that a long backlog is not copied at every step. */
-  #front(size) {
-    let count = 0;
-    for (let joined = 0; joined < size && count < this.#held.length; count++) {
-      joined += this.#held[count].length;
-    }
-    if (count > 1) this.#held.unshift(Buffer.concat(this.#held.splice(0, count)));
-    return this.#held[0].subarray(0, size);
-  }
-  /** bytes is the start of the first held buffer. Resolves to how many of them were released. */
-  async #send(bytes, partial) {
-    try {
-      const [admitted] = await this.#admitter.ask([{ text: bytes.toString(), partial }], this.#options);
-      if (this.withheld || !admitted) return 0;
-      if (admitted.withheld) return this.#stop(admitted.withheld);
-      let length = partial ? 0 : bytes.length;
-      for (let line = 0; line < (admitted.lines ?? 0); line++) length = bytes.indexOf(NEWLINE, length) + 1;
-      this.#held[0] = this.#held[0].subarray(length);
-      this.#heldBytes -= length;
-      if (length > 0)
-        this.#release(admitted.text === void 0 ? bytes.subarray(0, length) : Buffer.from(admitted.text));
-      return length;
-    } catch (error) {
-      return this.#fail(error);
-    }
-  }
-  #fail(error) {
-    return this.#stop(this.#admitter.noticeOf(error));
-  }
-  #stop(notice) {
-    [this.withheld, this.#held, this.#heldBytes] = [notice, [], 0];
-    return 0;
-  }
-};
-
-// src/shell.ts
-var Shell = class {
-  #admitter;
-  #sandbox;
-  /** By call id: the commands that ran here, with the notice if their output was withheld. */
-  #ran = /* @__PURE__ */ new Map();
-  constructor(admitter, sandbox) {
-    this.#sandbox = sandbox;
-    this.#admitter = admitter;
-  }
-  /** Runs in the sandbox, or else through `usual`. Output is admitted before Pi gets it, so before Pi shows, truncates or spills it. */
-  operations(usual, about) {
-    const { call, typed } = about;
-    return {
-      exec: async (command, cwd, options) => {
-        const lines = new Lines(this.#admitter, { route: typed ? "shell" : "result", call }, options.onData);
-        this.#ran.set(call.call, void 0);
-        try {
-          const inner = await this.#sandbox.operations(usual, about);
-          return await inner.exec(command, cwd, { ...options, onData: (bytes) => lines.push(bytes) });
-        } finally {
-          await lines.end();
-          this.#ran.set(call.call, lines.withheld);
-          if (lines.withheld) options.onData(Buffer.from(lines.withheld));
-        }
-      }
-    };
-  }
-  admits(callId) {
-    return this.#ran.has(callId);
-  }
-  /** Forgets a finished call, and returns the notice if its output was withheld. */
-  finish(callId) {
-    const withheld = this.#ran.get(callId);
-    this.#ran.delete(callId);
-    return withheld;
-  }
-};
-
-// src/connection.ts
+// src/daemon/connection.ts
 import { spawnSync } from "node:child_process";
 
-// src/binary.ts
+// src/daemon/binary.ts
 import { execFile } from "node:child_process";
 import { accessSync, constants, readFileSync } from "node:fs";
 import { homedir } from "node:os";
@@ -198,20 +74,20 @@ function startDaemon() {
   return new Promise((resolve, reject) => {
     const options = { cwd: "/", timeout: START_TIMEOUT_MS, killSignal: "SIGKILL" };
     execFile(requireBinary(), ["serve", "--detach"], options, (error, _stdout, stderr) => {
-      if (error) reject(complaint(stderr, `the daemon did not start (${error.signal ?? error.code})`));
+      if (error) reject(failureFromStderr(stderr, `the daemon did not start (${error.signal ?? error.code})`));
       else resolve();
     });
   });
 }
-function complaint(stderr, otherwise) {
+function failureFromStderr(stderr, otherwise) {
   const [cause = "", hint = ""] = stderr.trim().split("\npicket: hint: ");
   return new Failure(cause.replace(/^picket: /, "") || otherwise, hint);
 }
 
-// src/protocol.ts
+// src/daemon/protocol.ts
 var PROTOCOL = 1;
 
-// src/wire.ts
+// src/daemon/wire.ts
 import { closeSync, openSync } from "node:fs";
 import { connect } from "node:net";
 import { join as join2 } from "node:path";
@@ -317,7 +193,7 @@ function lost() {
   return new Failure("the connection to the daemon was lost", RESTART_HINT, "lost");
 }
 
-// src/connection.ts
+// src/daemon/connection.ts
 var DEFAULT_TIMEOUT_MS = 5e3;
 var STALLED_TIMEOUT_MS = 500;
 var SIGNER_TIMEOUT_MS = 2e4;
@@ -339,13 +215,15 @@ var Connection = class {
     for (let attempt = 1; ; attempt++) {
       try {
         const wire = this.#wire?.open ? this.#wire : await this.#reconnect();
-        const result = await wire.request(op, text, this.#deadlineFor(text) + (op === "sign" ? SIGNER_TIMEOUT_MS : 0));
+        const signerMs = op === "sign" ? SIGNER_TIMEOUT_MS : 0;
+        const result = await wire.request(op, text, this.#deadlineFor(text) + signerMs);
         this.#stalled = false;
         return result;
       } catch (error) {
         const failure = error instanceof Failure ? error : new Failure(`cannot reach the daemon: ${messageOf(error)}`, "", "lost");
         this.#stalled ||= failure.code === "timeout";
-        if (attempt === ATTEMPTS || failure.code !== "lost" && failure.code !== "restart") throw failure;
+        const retryable = failure.code === "lost" || failure.code === "restart";
+        if (!retryable || attempt === ATTEMPTS) throw failure;
       }
     }
   }
@@ -357,7 +235,7 @@ var Connection = class {
     const { status: status2, signal, stdout, stderr } = spawnSync(requireBinary(), ["relay"], options);
     this.#stalled = signal === "SIGKILL";
     if (this.#stalled) throw timedOut(timeout);
-    if (status2 !== 0) throw complaint(stderr ?? "", "`picket relay` failed");
+    if (status2 !== 0) throw failureFromStderr(stderr ?? "", "`picket relay` failed");
     return JSON.parse(stdout);
   }
   #deadlineFor(text) {
@@ -403,114 +281,6 @@ function timeoutSetting() {
   return chosen > 0 ? Math.min(chosen, 36e5) : DEFAULT_TIMEOUT_MS;
 }
 
-// src/lineage.ts
-import { closeSync as closeSync2, existsSync, openSync as openSync2, readSync, statSync } from "node:fs";
-import { basename, join as join3 } from "node:path";
-
-// src/registry.ts
-var API_VERSION = 1;
-function shared(name, create) {
-  const values = globalThis;
-  values[Symbol.for(name)] ??= create();
-  return values[Symbol.for(name)];
-}
-var slot = () => shared("pi-governor/registry", () => ({}));
-var pending = () => shared("pi-governor/pending", () => []);
-function liveRegistry() {
-  return slot().apiVersion === API_VERSION ? slot() : void 0;
-}
-var HOST_PREFIX = "picket-";
-function removeWhere(list, unwanted) {
-  const removed = list.filter(unwanted);
-  for (const item of removed) list.splice(list.indexOf(item), 1);
-  return removed;
-}
-function replaces(later, earlier) {
-  return later.owner === earlier.owner && later.pack.id === earlier.pack.id;
-}
-function host() {
-  if (slot().apiVersion === void 0) Object.assign(slot(), emptyRegistry());
-  const registry2 = liveRegistry();
-  if (!registry2) {
-    throw new Error(`a rule registry of version ${slot().apiVersion} is loaded, and Picket speaks ${API_VERSION}`);
-  }
-  const id = `${HOST_PREFIX}${Math.random().toString(36).slice(2)}`;
-  registry2.hosts.add(id);
-  for (const waiting of removeWhere(pending(), (r) => r.apiVersion === API_VERSION)) {
-    whateverHappens(() => registry2.register(waiting));
-  }
-  return () => {
-    if (!registry2.hosts?.delete(id) || registry2.hosts.size > 0) return;
-    const { entries } = registry2;
-    for (const field of Object.keys(emptyRegistry())) Reflect.deleteProperty(registry2, field);
-    for (const { registration } of entries) whateverHappens(() => registration.revoked());
-  };
-}
-function emptyRegistry() {
-  const entries = [];
-  const register = (registration) => {
-    if (registration.apiVersion !== API_VERSION) throw new Error(`unknown API version ${registration.apiVersion}`);
-    const entry = { registration };
-    removeWhere(entries, (earlier) => replaces(registration, earlier.registration));
-    entries.push(entry);
-    registration.accepted(() => removeWhere(entries, (other) => other === entry));
-  };
-  return { apiVersion: API_VERSION, register, covered: /* @__PURE__ */ new WeakSet(), hosts: /* @__PURE__ */ new Set(), entries };
-}
-function whateverHappens(tellPack) {
-  try {
-    tellPack();
-  } catch {
-  }
-}
-
-// src/lineage.ts
-var HEAD_BYTES = 64 << 10;
-var DEFAULT_APPA_TIMEOUT_MS = 15e3;
-var forking = () => shared("picket/forking", () => ({}));
-function watchForks(pi2) {
-  pi2.on("session_before_fork", (_event, ctx) => {
-    forking().from = ctx.sessionManager.getSessionId();
-  });
-  pi2.on("session_before_switch", () => {
-    forking().from = void 0;
-  });
-}
-function forkOf(ctx) {
-  const inMemory = forking().from;
-  forking().from = void 0;
-  const file = ctx.sessionManager.getHeader()?.parentSession;
-  if (!file) return inMemory;
-  try {
-    return String(JSON.parse(head(file).split("\n", 1)[0] ?? "").id);
-  } catch {
-    return inMemory ?? basename(file, ".jsonl").split("_").at(-1);
-  }
-}
-function appaMarker(cwd) {
-  const path = join3(cwd, ".pi", "openappa");
-  try {
-    return existsSync(path) ? head(path) : void 0;
-  } catch {
-    return "";
-  }
-}
-function appaTimeoutMs(usual) {
-  const chosen = Number(process.env.APPA_HOOK_TIMEOUT_MS);
-  if (chosen > 0) return Math.min(chosen, 36e5);
-  return process.env.PICKET_TIMEOUT_MS ? usual : DEFAULT_APPA_TIMEOUT_MS;
-}
-function head(path) {
-  if (!statSync(path).isFile()) throw new Error(`${path} is not a file`);
-  const descriptor = openSync2(path, "r");
-  try {
-    const buffer = Buffer.alloc(HEAD_BYTES);
-    return buffer.toString("utf8", 0, readSync(descriptor, buffer));
-  } finally {
-    closeSync2(descriptor);
-  }
-}
-
 // src/snapshot.ts
 import { types } from "node:util";
 var MAX_DEPTH = 200;
@@ -542,7 +312,8 @@ function containers(root) {
       for (const key of Object.getOwnPropertyNames(value)) {
         const property = Object.getOwnPropertyDescriptor(value, key);
         if (!property || !("value" in property)) throw refusal("an accessor");
-        if (!property.enumerable && !(isArray && key === "length")) throw refusal("a hidden property");
+        const isLength = isArray && key === "length";
+        if (!property.enumerable && !isLength) throw refusal("a hidden property");
         next.push(property.value);
       }
     }
@@ -551,7 +322,8 @@ function containers(root) {
   return found;
 }
 function isScalar(value) {
-  return value == null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+  if (value === null || value === void 0) return true;
+  return typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
 }
 function kindOf(value) {
   if (typeof value !== "object") return typeof value === "number" ? `${value}` : `a ${typeof value}`;
@@ -564,7 +336,67 @@ function refusal(what) {
   return new Failure(`its arguments hold ${what}, which cannot be judged or frozen`, "pass plain JSON data", "input");
 }
 
-// src/rules.ts
+// src/shared.ts
+function shared(name, create) {
+  const values = globalThis;
+  values[Symbol.for(name)] ??= create();
+  return values[Symbol.for(name)];
+}
+
+// src/packs/registry.ts
+var API_VERSION = 1;
+var slot = () => shared("pi-governor/registry", () => ({}));
+var pending = () => shared("pi-governor/pending", () => []);
+function liveRegistry() {
+  return slot().apiVersion === API_VERSION ? slot() : void 0;
+}
+var HOST_PREFIX = "picket-";
+function removeWhere(list, unwanted) {
+  const removed = list.filter(unwanted);
+  for (const item of removed) list.splice(list.indexOf(item), 1);
+  return removed;
+}
+function replaces(later, earlier) {
+  return later.owner === earlier.owner && later.pack.id === earlier.pack.id;
+}
+function host() {
+  if (slot().apiVersion === void 0) Object.assign(slot(), emptyRegistry());
+  const registry2 = liveRegistry();
+  if (!registry2) {
+    throw new Error(`a rule registry of version ${slot().apiVersion} is loaded, and Picket speaks ${API_VERSION}`);
+  }
+  const id = `${HOST_PREFIX}${Math.random().toString(36).slice(2)}`;
+  registry2.hosts.add(id);
+  for (const waiting of removeWhere(pending(), (r) => r.apiVersion === API_VERSION)) {
+    ignoringErrors(() => registry2.register(waiting));
+  }
+  return () => {
+    const wasHost = registry2.hosts?.delete(id);
+    if (!wasHost || registry2.hosts.size > 0) return;
+    const { entries } = registry2;
+    for (const field of Object.keys(emptyRegistry())) Reflect.deleteProperty(registry2, field);
+    for (const { registration } of entries) ignoringErrors(() => registration.revoked());
+  };
+}
+function emptyRegistry() {
+  const entries = [];
+  const register = (registration) => {
+    if (registration.apiVersion !== API_VERSION) throw new Error(`unknown API version ${registration.apiVersion}`);
+    const entry = { registration };
+    removeWhere(entries, (earlier) => replaces(registration, earlier.registration));
+    entries.push(entry);
+    registration.accepted(() => removeWhere(entries, (other) => other === entry));
+  };
+  return { apiVersion: API_VERSION, register, covered: /* @__PURE__ */ new WeakSet(), hosts: /* @__PURE__ */ new Set(), entries };
+}
+function ignoringErrors(tellPack) {
+  try {
+    tellPack();
+  } catch {
+  }
+}
+
+// src/packs/rules.ts
 function callSynchronously(packFunction, args) {
   const result = packFunction(args);
   if (result instanceof Promise) result.catch(() => {
@@ -572,7 +404,7 @@ function callSynchronously(packFunction, args) {
   return result;
 }
 
-// src/packs.ts
+// src/packs/packs.ts
 var Packs = class {
   #keys = /* @__PURE__ */ new Map();
   get changed() {
@@ -592,7 +424,8 @@ var Packs = class {
     }));
   }
   evaluate({ pack, rule, name, args }) {
-    const packFunction = [...this.#keys].find(([, key]) => key === pack)?.[0].rules[rule]?.[name];
+    const [owner] = [...this.#keys].find(([, key]) => key === pack) ?? [];
+    const packFunction = owner?.rules[rule]?.[name];
     if (!packFunction) throw new Error("the pack is no longer registered");
     const result = callSynchronously(packFunction, deepFreeze(args));
     if (typeof result === "string" || typeof result === "boolean") return result;
@@ -603,20 +436,20 @@ function registered() {
   return [...new Set(liveRegistry()?.entries.map((entry) => entry.registration.pack))];
 }
 
-// src/sandbox.ts
-import { delimiter as delimiter2, join as join4 } from "node:path";
+// src/sandbox/sandbox.ts
+import { delimiter as delimiter2, join as join3 } from "node:path";
 
-// src/keeper.ts
+// src/sandbox/supervisor.ts
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 var MAX_TIMEOUT_SECONDS = 2147483647e-3;
-var MAX_COMPLAINT = 2e3;
-var Keeper = class {
+var MAX_STDERR = 2e3;
+var Supervisor = class {
   backend;
   #child;
   #listeners = /* @__PURE__ */ new Map();
   #lastId = 0;
-  #complaint = "";
+  #stderr = "";
   #ended = false;
   constructor(backend) {
     this.backend = backend;
@@ -625,11 +458,11 @@ var Keeper = class {
     this.#child.stdin.on("error", () => {
     });
     this.#child.stderr.on("data", (text) => {
-      this.#complaint = `${this.#complaint}${text}`.slice(0, MAX_COMPLAINT);
+      this.#stderr = `${this.#stderr}${text}`.slice(0, MAX_STDERR);
     });
     createInterface(this.#child.stdout).on("line", (line) => this.#receive(line));
     this.#child.on("error", (error) => this.#end(messageOf(error)));
-    this.#child.on("close", (code, signal) => this.#end(this.#complaint.trim() || `it ended (${signal ?? code})`));
+    this.#child.on("close", (code, signal) => this.#end(this.#stderr.trim() || `it ended (${signal ?? code})`));
   }
   get ended() {
     return this.#ended;
@@ -642,8 +475,11 @@ var Keeper = class {
     if (signal?.aborted) throw new Error("aborted");
     const id = ++this.#lastId;
     const last = Promise.withResolvers();
-    this.#listeners.set(id, (event) => event.data ? onData(Buffer.from(event.data, "base64")) : last.resolve(event));
-    this.#holdPi(true);
+    this.#listeners.set(id, (event) => {
+      if (event.data) onData(Buffer.from(event.data, "base64"));
+      else last.resolve(event);
+    });
+    this.#keepPiAlive(true);
     let timedOut2 = false;
     const kill = () => this.#send({ id });
     const expire = () => {
@@ -657,7 +493,7 @@ var Keeper = class {
     clearTimeout(timer);
     signal?.removeEventListener("abort", kill);
     this.#listeners.delete(id);
-    this.#holdPi(this.#listeners.size > 0);
+    this.#keepPiAlive(this.#listeners.size > 0);
     if (note) onData(Buffer.from(`
 ${note}
 `));
@@ -687,21 +523,27 @@ ${note}
     this.close();
     for (const [id, listener] of this.#listeners) listener({ id, error });
   }
-  /** An idle keeper must not keep Pi from exiting. */
-  #holdPi(hold) {
+  /** An idle supervisor must not keep Pi from exiting. */
+  #keepPiAlive(hold) {
     const { stdin, stdout, stderr } = this.#child;
-    for (const handle of [this.#child, ...[stdin, stdout, stderr]]) handle[hold ? "ref" : "unref"]();
+    const pipes = [stdin, stdout, stderr];
+    for (const handle of [this.#child, ...pipes]) {
+      if (hold) handle.ref();
+      else handle.unref();
+    }
   }
 };
 
-// src/sandbox.ts
+// src/sandbox/sandbox.ts
 var Sandbox = class {
-  #session;
+  #daemon;
+  #agentDir;
   /** By the very arguments that were judged, since a model can give two calls one id. */
   #placed = /* @__PURE__ */ new WeakMap();
-  #keeper;
-  constructor(session) {
-    this.#session = session;
+  #supervisor;
+  constructor(daemon, agentDir) {
+    this.#daemon = daemon;
+    this.#agentDir = agentDir;
   }
   released(input, { confinement }) {
     this.#placed.set(input, { confinement });
@@ -715,21 +557,24 @@ var Sandbox = class {
     return {
       exec: (text, cwd, { env = this.#environment(), ...options }) => {
         const { shell: program, args } = shell();
-        if (this.#keeper?.backend !== confinement.backend || this.#keeper.ended) {
-          this.#keeper?.close();
-          this.#keeper = new Keeper(confinement.backend);
+        if (this.#supervisor?.backend !== confinement.backend || this.#supervisor.ended) {
+          this.#supervisor?.close();
+          this.#supervisor = new Supervisor(confinement.backend);
         }
-        return this.#keeper.run({ argv: [program, ...args, text], cwd, env, profile: confinement.profile }, options);
+        return this.#supervisor.run(
+          { argv: [program, ...args, text], cwd, env, profile: confinement.profile },
+          options
+        );
       }
     };
   }
   close() {
-    this.#keeper?.close();
+    this.#supervisor?.close();
   }
   async #place({ typed, shell }) {
     const obstacle = shell ? void 0 : "another extension runs the commands that are typed with !";
     try {
-      const placed = await this.#session.request("place", { typed, obstacle });
+      const placed = await this.#daemon.request("place", { typed, obstacle });
       return placed ?? {};
     } catch (error) {
       return { refusal: `the command did not run: ${explain(error)}` };
@@ -737,13 +582,73 @@ var Sandbox = class {
   }
   /** What Pi gives a typed command. */
   #environment() {
-    const tools = join4(this.#session.host.agentDir, "bin");
+    const tools = join3(this.#agentDir, "bin");
     const path = process.env.PATH?.split(delimiter2) ?? [];
     return { ...process.env, PATH: (path.includes(tools) ? path : [tools, ...path]).join(delimiter2) };
   }
 };
 
-// src/subagents.ts
+// src/session/appa.ts
+import { existsSync } from "node:fs";
+import { join as join4 } from "node:path";
+
+// src/session/head.ts
+import { closeSync as closeSync2, openSync as openSync2, readSync, statSync } from "node:fs";
+var HEAD_BYTES = 64 << 10;
+function head(path) {
+  if (!statSync(path).isFile()) throw new Error(`${path} is not a file`);
+  const descriptor = openSync2(path, "r");
+  try {
+    const buffer = Buffer.alloc(HEAD_BYTES);
+    return buffer.toString("utf8", 0, readSync(descriptor, buffer));
+  } finally {
+    closeSync2(descriptor);
+  }
+}
+
+// src/session/appa.ts
+var DEFAULT_APPA_TIMEOUT_MS = 15e3;
+function appaMarker(cwd) {
+  const path = join4(cwd, ".pi", "openappa");
+  try {
+    return existsSync(path) ? head(path) : void 0;
+  } catch {
+    return "";
+  }
+}
+function appaTimeoutMs(usual) {
+  const chosen = Number(process.env.APPA_HOOK_TIMEOUT_MS);
+  if (chosen > 0) return Math.min(chosen, 36e5);
+  return process.env.PICKET_TIMEOUT_MS ? usual : DEFAULT_APPA_TIMEOUT_MS;
+}
+
+// src/session/host.ts
+var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
+
+// src/session/lineage.ts
+import { basename } from "node:path";
+var forking = () => shared("picket/forking", () => ({}));
+function watchForks(pi7) {
+  pi7.on("session_before_fork", (_event, ctx) => {
+    forking().from = ctx.sessionManager.getSessionId();
+  });
+  pi7.on("session_before_switch", () => {
+    forking().from = void 0;
+  });
+}
+function forkOf(ctx) {
+  const inMemory = forking().from;
+  forking().from = void 0;
+  const file = ctx.sessionManager.getHeader()?.parentSession;
+  if (!file) return inMemory;
+  try {
+    return String(JSON.parse(head(file).split("\n", 1)[0] ?? "").id);
+  } catch {
+    return inMemory ?? basename(file, ".jsonl").split("_").at(-1);
+  }
+}
+
+// src/session/subagents.ts
 import { mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { join as join5 } from "node:path";
 var PARENT_CHANNEL = "picket:parent";
@@ -781,8 +686,8 @@ var Subagents = class {
   /** Tries again if need be, since pi-subagents may register its tool late. */
   refresh() {
     if (!this.#wanted || this.#registered) return;
-    const { pi: pi2 } = this.#host;
-    const found = [...pi2.getAllTools(), ...pi2.getCommands()].some(({ name }) => /^subagents?$/.test(name));
+    const { pi: pi7 } = this.#host;
+    const found = [...pi7.getAllTools(), ...pi7.getCommands()].some(({ name }) => /^subagents?$/.test(name));
     try {
       if (found) this.#require([{ id: ID, path: this.#writeEntry(), requireForAllRunners: true }]);
       this.#registered = found;
@@ -793,7 +698,9 @@ var Subagents = class {
   }
   unregister() {
     if (this.#registered) this.#require([]);
-    [this.#wanted, this.#registered, this.#state] = [false, false, "not yet known"];
+    this.#wanted = false;
+    this.#registered = false;
+    this.#state = "not yet known";
   }
   /** Keeps what another guard requires for the same session. */
   #require(own) {
@@ -820,8 +727,7 @@ export default function (pi) {
   }
 };
 
-// src/session.ts
-var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
+// src/session/session.ts
 var written = shared("picket/written", () => /* @__PURE__ */ new Map());
 var Session = class {
   id;
@@ -847,7 +753,7 @@ var Session = class {
     this.ctx = ctx;
     this.#sessionManager = ctx.sessionManager;
     this.subagents = new Subagents(host2, this.id);
-    this.sandbox = new Sandbox(this);
+    this.sandbox = new Sandbox(this, host2.agentDir);
     this.appa = { marker: appaMarker(ctx.cwd), off: false };
     const opening = {
       agent: "pi",
@@ -983,9 +889,13 @@ var Session = class {
   }
   /** Packs stand down, and subagents are guarded, exactly while this session is. */
   #cover(covered) {
-    liveRegistry()?.covered[covered ? "add" : "delete"](this.#sessionManager);
-    if (covered) this.subagents.register();
-    else this.subagents.unregister();
+    if (covered) {
+      liveRegistry()?.covered.add(this.#sessionManager);
+      this.subagents.register();
+    } else {
+      liveRegistry()?.covered.delete(this.#sessionManager);
+      this.subagents.unregister();
+    }
     this.#showFooter();
   }
   #setFailure(failure) {
@@ -996,8 +906,12 @@ var Session = class {
   }
   #showFooter() {
     if (this.#closed) return;
-    const state4 = !this.#on ? "OFF" : this.#failure ? "no answer, blocking" : this.#brief.footer;
-    this.ctx.ui.setStatus("picket", `picket: ${state4}${this.tested ? "" : " (untested Pi)"}`);
+    const caveat = this.tested ? "" : " (untested Pi)";
+    this.ctx.ui.setStatus("picket", `picket: ${this.#footerState()}${caveat}`);
+  }
+  #footerState() {
+    if (!this.#on) return "OFF";
+    return this.#failure ? "no answer, blocking" : this.#brief.footer;
   }
 };
 function describeTool({ name, namespace, annotations, sourceInfo }) {
@@ -1066,7 +980,8 @@ function admitBlock(reply, block, edited, admit) {
     });
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
-    return admit(signature) === signature && !edited ? block : unsigned(block);
+    const untouched = admit(signature) === signature && !edited;
+    return untouched ? block : unsigned(block);
   }
   if (clean && !edited) return block;
   const whole = edited ? block.thinking : void 0;
@@ -1102,9 +1017,21 @@ var STRUCTURE = new Set(
    textSignature thinkingSignature thoughtSignature`.split(/\s+/)
 );
 var DATA = /* @__PURE__ */ new Set(["arguments", "args", "details", "data", "structuredContent", "parameters", "sections"]);
+var PLAIN_NAME = /^[A-Za-z_$]{0,24}$/;
 var IMAGE_REFUSED = "[Picket withheld an image: the policy refuses images, which it cannot scan.]";
 function rebuild(value, visitor, inData = false) {
   return walk(value, "", inData, 0, visitor);
+}
+function mapStrings(value, text) {
+  return rebuild(value, { text, image: () => true }, true);
+}
+function stringsOf(value) {
+  const found = [];
+  mapStrings(value, (text) => {
+    found.push(text);
+    return text;
+  });
+  return found;
 }
 function walk(value, key, inData, depth, visitor) {
   if (typeof value === "string") return value && visitor.text(value, inData ? key : "");
@@ -1135,7 +1062,8 @@ function walk(value, key, inData, depth, visitor) {
     if (!inData && typeof child === "string" && STRUCTURE.has(name)) continue;
     const opensData = !inData && DATA.has(name);
     const given = opensData && visitor.data ? visitor.data(child) : child;
-    const newName = inData && !/^[A-Za-z_$]{0,24}$/.test(name) ? visitor.text(name, "") : name;
+    const nameIsText = inData && !PLAIN_NAME.test(name);
+    const newName = nameIsText ? visitor.text(name, "") : name;
     const newChild = walk(given, opensData ? "" : name, inData || opensData, depth + 1, visitor);
     if (newName === name && Object.is(newChild, child)) continue;
     changed ??= names.map((each) => [each, record[each]]);
@@ -1178,9 +1106,12 @@ var Admitter = class {
   async admit(value, options) {
     const answers = /* @__PURE__ */ new Map();
     try {
-      const questions = this.#questions(value, options);
-      if (!questions) return { value };
-      for (const texts of questions) this.#take(texts, await this.ask(texts, options), answers);
+      const batches = this.#batchesToScan(value, options);
+      if (!batches) return { value };
+      for (const texts of batches) {
+        const admitted = await this.ask(texts, options);
+        this.#take(texts, admitted, answers);
+      }
       return this.#apply(value, options, answers);
     } catch (error) {
       return this.#withhold(value, options, error);
@@ -1190,9 +1121,9 @@ var Admitter = class {
   admitNow(value, options) {
     const answers = /* @__PURE__ */ new Map();
     try {
-      const questions = this.#questions(value, options);
-      if (!questions) return { value };
-      for (const texts of questions) {
+      const batches = this.#batchesToScan(value, options);
+      if (!batches) return { value };
+      for (const texts of batches) {
         const admission = this.#session.admitNow(contentOf(texts, options));
         this.#take(texts, this.#note(admission, texts), answers);
       }
@@ -1211,7 +1142,8 @@ var Admitter = class {
     this.#size = 0;
   }
   async ask(texts, options) {
-    return this.#note(await this.#session.request("admit", contentOf(texts, options)), texts);
+    const admission = await this.#session.request("admit", contentOf(texts, options));
+    return this.#note(admission, texts);
   }
   #note(admission, asked) {
     if (admission.texts.length !== asked.length) throw new Failure("the daemon's answer is incomplete", "");
@@ -1221,7 +1153,7 @@ var Admitter = class {
     return admission.texts;
   }
   /** What must be asked, in batches. Undefined if all of it is known to pass, as a history mostly is. */
-  #questions(value, { fresh, data }) {
+  #batchesToScan(value, { fresh, data }) {
     if (this.#size > MAX_REMEMBERED_CHARACTERS) this.forget();
     const batches = [];
     const seen = /* @__PURE__ */ new Set();
@@ -1230,17 +1162,22 @@ var Admitter = class {
     const text = (text2, key) => {
       const id = idOf(text2, key);
       const known = fresh ? void 0 : this.#remembered.get(id);
-      passes &&= known !== void 0 && known.text === void 0 && !known.withheld;
+      const knownClean = known !== void 0 && known.text === void 0 && !known.withheld;
+      if (!knownClean) passes = false;
       if (known || seen.has(id)) return text2;
       seen.add(id);
-      if (room < text2.length) [room] = [BATCH_CHARACTERS, batches.push([])];
+      if (room < text2.length) {
+        batches.push([]);
+        room = BATCH_CHARACTERS;
+      }
       room -= text2.length;
       batches.at(-1)?.push({ key, text: text2 });
       return text2;
     };
     const image = () => {
       passes = false;
-      if (batches.length === 0 && (fresh || this.#refuseImages === void 0)) batches.push([]);
+      const mustAsk = fresh || this.#refuseImages === void 0;
+      if (mustAsk && batches.length === 0) batches.push([]);
       return true;
     };
     rebuild(value, { text, image }, data);
@@ -1249,19 +1186,19 @@ var Admitter = class {
   #take(texts, admitted, answers) {
     for (const [i, { text, key = "" }] of texts.entries()) answers.set(idOf(text, key), admitted[i]);
   }
-  #apply(value, { data, fleeting }, answers) {
+  #apply(value, { data, transient }, answers) {
     let withheld;
     const text = (text2, key) => {
       const id = idOf(text2, key);
       const admitted = answers.get(id) ?? this.#remembered.get(id);
       if (!admitted) throw new Failure("it changed while it was being admitted", "try again", "input");
-      if (!fleeting && answers.has(id)) this.#remember(id, admitted);
-      if (!fleeting && admitted.text !== void 0) this.#remember(idOf(admitted.text, key), {});
+      if (!transient && answers.has(id)) this.#remember(id, admitted);
+      if (!transient && admitted.text !== void 0) this.#remember(idOf(admitted.text, key), {});
       withheld ??= admitted.withheld;
       return admitted.text ?? text2;
     };
     const rebuilt = rebuild(value, { text, image: () => this.#refuseImages === false }, data);
-    if (withheld) this.vouchFor(withheld);
+    if (withheld) this.exempt(withheld);
     return { value: rebuilt, withheld };
   }
   #remember(id, admitted) {
@@ -1284,12 +1221,11 @@ var Admitter = class {
     }
   }
   noticeOf(error) {
-    const own = error instanceof Failure && (error.code === "limit" || error.code === "input");
-    const cause = own ? `${error.message}.` : explain(error);
-    return this.vouchFor(`[Picket withheld this, since it could not be checked: ${cause}]`);
+    const cause = isBadInput(error) ? `${error.message}.` : explain(error);
+    return this.exempt(`[Picket withheld this, since it could not be checked: ${cause}]`);
   }
   /** Lets Picket's own words through, since they are most needed when the daemon cannot be asked. */
-  vouchFor(text) {
+  exempt(text) {
     this.#remember(text, {});
     return text;
   }
@@ -1310,7 +1246,8 @@ var Halts = class {
   async check() {
     const cause = await this.#session.halt();
     if (cause) return { cause };
-    if (!this.#session.takeResumption()) return {};
+    const resumed = this.#session.takeResumption();
+    if (!resumed) return {};
     await this.#readmit();
     return { readmitted: true };
   }
@@ -1370,8 +1307,18 @@ function withFieldName(reply, replies) {
 
 // src/admission/results.ts
 import { lstat, readFile, rm, writeFile } from "node:fs/promises";
+
+// src/spill.ts
 import { tmpdir } from "node:os";
 import { basename as basename2, dirname } from "node:path";
+function spillFile(details, otherwise) {
+  const path = details?.fullOutputPath ?? otherwise;
+  if (typeof path !== "string") return void 0;
+  const writtenByPi = dirname(path) === tmpdir() && basename2(path).startsWith("pi-");
+  return writtenByPi ? path : void 0;
+}
+
+// src/admission/results.ts
 var MAX_SPILL_BYTES = 64 * 1024 * 1024;
 var noticeResult = (notice) => ({ content: [{ type: "text", text: notice }], details: {} });
 var Results = class {
@@ -1390,7 +1337,7 @@ var Results = class {
     const withheld = this.#shell.finish(call.call) ?? whole?.withheld ?? outcome.withheld;
     if (!withheld) return outcome.value;
     if (spill) await rm(spill, { force: true });
-    const notice = this.#admitter.vouchFor(`The ${call.tool.name} call ran. ${withheld}`);
+    const notice = this.#admitter.exempt(`The ${call.tool.name} call ran. ${withheld}`);
     return { ...noticeResult(notice), isError: result.isError === true };
   }
   /** Admits a tool_execution event in place. Pi does not wait between updates, so they are kept in order here. */
@@ -1403,17 +1350,15 @@ var Results = class {
     const admitted = await this.#admitter.admit(rest, { route: "result" });
     if (admitted.withheld && rest.result)
       admitted.value = { ...admitted.value, result: noticeResult(admitted.withheld) };
-    overwrite(
-      event,
-      partialResult ? { ...admitted.value, partialResult: await this.#admitProgress(event) } : admitted.value
-    );
+    const progress = partialResult && { partialResult: await this.#admitProgress(event) };
+    overwrite(event, { ...admitted.value, ...progress });
   }
   async #admitProgress({ toolCallId, toolName, partialResult = {} }) {
     if (this.#shell.admits(toolCallId)) return partialResult;
     const nothing = { content: [], details: void 0 };
     if (this.#admitter.hold) return nothing;
     const progress = toolName === "bash" ? await this.#finishedLines(partialResult) : partialResult;
-    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", fleeting: true });
+    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true });
     return withheld ? nothing : value;
   }
   async #finishedLines({ content = [] }) {
@@ -1432,7 +1377,7 @@ var Results = class {
       const { value, withheld } = await this.#admitter.admit(text, {
         route: "result",
         fresh: true,
-        fleeting: true,
+        transient: true,
         call
       });
       if (value === text || withheld) return { withheld };
@@ -1449,9 +1394,9 @@ var Results = class {
   }
 };
 function spillOf({ details, content, isError }) {
-  const named = isError ? /Full output: ([^\n]+)\]\n\n.*$/.exec(content?.at(-1)?.text ?? "")?.[1] : void 0;
-  const path = details?.fullOutputPath ?? named;
-  return typeof path === "string" && dirname(path) === tmpdir() && basename2(path).startsWith("pi-") ? path : void 0;
+  if (!isError) return spillFile(details);
+  const message = content?.at(-1)?.text ?? "";
+  return spillFile(details, /Full output: ([^\n]+)\]\n\n.*$/.exec(message)?.[1]);
 }
 
 // src/admission/history.ts
@@ -1489,13 +1434,13 @@ ${IMAGE_REFUSED}`;
   /** In place, since Pi keeps the object. */
   async admitMessage(message) {
     const outcome = await this.#admitter.admit(message, { route: routeOf(message) });
-    overwrite(message, settle(outcome));
+    overwrite(message, storedForm(outcome));
     if (!outcome.withheld || message.role !== "user") return;
     this.#session.tell(`The prompt was dropped. ${outcome.withheld}`, "error");
     this.#session.ctx.abort();
   }
   admitMessageNow(message) {
-    return settle(this.#admitter.admitNow(message, { route: "message" }));
+    return storedForm(this.#admitter.admitNow(message, { route: "message" }));
   }
   admitText(text) {
     const { value, withheld } = this.#admitter.admitNow(text, { route: "entry" });
@@ -1528,7 +1473,7 @@ ${IMAGE_REFUSED}`;
     return value;
   }
   /** Cleans the entries in memory, and resolves to how many changed. A failure changes none. */
-  async sweep() {
+  async admitAll() {
     const entries = this.#session.ctx.sessionManager.getEntries();
     const { value, failed } = await this.#admitter.admit(entries, { route: "history" });
     if (failed || value === entries) return 0;
@@ -1572,9 +1517,20 @@ ${IMAGE_REFUSED}`;
   }
 };
 function routeOf({ role }) {
-  return { user: "prompt", assistant: "reply", toolResult: "result", system: "system" }[role] ?? "message";
+  switch (role) {
+    case "user":
+      return "prompt";
+    case "assistant":
+      return "reply";
+    case "toolResult":
+      return "result";
+    case "system":
+      return "system";
+    default:
+      return "message";
+  }
 }
-function settle({ value, withheld }) {
+function storedForm({ value, withheld }) {
   const { role } = value;
   if (!withheld || role === "system" || role === "assistant") return value;
   if (role === "bashExecution") return { ...value, output: withheld };
@@ -1584,12 +1540,104 @@ function settle({ value, withheld }) {
 }
 function replace(entry, outcome) {
   if (entry.message && outcome.value.message)
-    overwrite(entry.message, settle({ ...outcome, value: outcome.value.message }));
-  else overwrite(entry, settle(outcome));
+    overwrite(entry.message, storedForm({ ...outcome, value: outcome.value.message }));
+  else overwrite(entry, storedForm(outcome));
 }
 function dropSignatures(message) {
   if (isReply(message) && isBound(message)) message.content = message.content.map(unsigned);
 }
+
+// src/admission/lines.ts
+var NEWLINE = 10;
+var BATCH_BYTES = 4 * 1024 * 1024;
+var LONG_HOLD_BYTES = 256 * 1024;
+var MAX_BACKLOG_BYTES = 256 * 1024 * 1024;
+var Lines = class {
+  /** The notice, once the rest of the stream is withheld. */
+  withheld;
+  #admitter;
+  #options;
+  #release;
+  #held = [];
+  #heldBytes = 0;
+  #newLines = false;
+  #awaitedBytes = 0;
+  #ended = false;
+  #work;
+  constructor(admitter, options, release) {
+    this.#admitter = admitter;
+    this.#options = options;
+    this.#release = release;
+  }
+  push(bytes) {
+    if (this.withheld) return;
+    this.#held.push(bytes);
+    this.#heldBytes += bytes.length;
+    if (this.#heldBytes > MAX_BACKLOG_BYTES) {
+      this.#fail(new Failure("over 256 MiB of it were waiting to be scanned", "", "limit"));
+    }
+    this.#newLines ||= bytes.includes(NEWLINE);
+    if (this.#worthSending()) this.#work ??= this.#drain();
+  }
+  /** Releases the rest. Never rejects. */
+  async end() {
+    this.#ended = true;
+    await this.#work;
+    if (this.#heldBytes > 0) await this.#send(this.#front(this.#heldBytes), false);
+  }
+  #worthSending() {
+    const grown = this.#newLines && this.#heldBytes >= this.#awaitedBytes;
+    const lastBatch = this.#ended && this.#heldBytes <= 2 * BATCH_BYTES;
+    const streaming = !this.withheld && !this.#admitter.hold;
+    return streaming && grown && !lastBatch;
+  }
+  async #drain() {
+    do {
+      const window = Math.max(BATCH_BYTES, this.#awaitedBytes);
+      const batch = this.#front(window);
+      this.#newLines = this.#heldBytes > window;
+      const released = await this.#send(batch.subarray(0, batch.lastIndexOf(NEWLINE) + 1), true);
+      const heldBack = batch.length - released;
+      this.#awaitedBytes = released === 0 && heldBack > LONG_HOLD_BYTES ? 2 * heldBack : 0;
+    } while (this.#worthSending());
+    this.#work = void 0;
+  }
+  /** The first bytes that are held. It joins no more than those, so that a long backlog is not copied at every step. */
+  #front(size) {
+    let count = 0;
+    for (let joined = 0; joined < size && count < this.#held.length; count++) {
+      joined += this.#held[count].length;
+    }
+    if (count > 1) this.#held.unshift(Buffer.concat(this.#held.splice(0, count)));
+    return this.#held[0].subarray(0, size);
+  }
+  /** bytes is the start of the first held buffer. Resolves to how many of them were released. */
+  async #send(bytes, partial) {
+    try {
+      const [admitted] = await this.#admitter.ask([{ text: bytes.toString(), partial }], this.#options);
+      if (this.withheld || !admitted) return 0;
+      if (admitted.withheld) return this.#stop(admitted.withheld);
+      let length = partial ? 0 : bytes.length;
+      for (let line = 0; line < (admitted.lines ?? 0); line++) length = bytes.indexOf(NEWLINE, length) + 1;
+      this.#held[0] = this.#held[0].subarray(length);
+      this.#heldBytes -= length;
+      if (length > 0)
+        this.#release(admitted.text === void 0 ? bytes.subarray(0, length) : Buffer.from(admitted.text));
+      return length;
+    } catch (error) {
+      return this.#fail(error);
+    }
+  }
+  #fail(error) {
+    return this.#stop(this.#admitter.noticeOf(error));
+  }
+  #stop(notice) {
+    this.withheld = notice;
+    this.#held = [];
+    this.#heldBytes = 0;
+    return 0;
+  }
+};
 
 // src/admission/reply.ts
 var ROUTE = { route: "reply" };
@@ -1640,7 +1688,10 @@ var Reply = class {
     const { value, withheld, failed } = await this.#admitter.admit(raw, { ...ROUTE, fresh: true });
     if (!withheld) return value;
     const prose = { ...raw, content: raw.content.filter((block) => block.type !== "toolCall") };
-    if (!failed && !(await this.#admitter.admit(prose, ROUTE)).withheld) return value;
+    if (!failed) {
+      const proseAlone = await this.#admitter.admit(prose, ROUTE);
+      if (!proseAlone.withheld) return value;
+    }
     if (failed || !this.#isTurn || raw.stopReason === "error") {
       return { ...value, content: [], stopReason: "error", errorMessage: withheld };
     }
@@ -1680,18 +1731,13 @@ var Reply = class {
     if (started && performance.now() - this.#argumentsShownAt < ARGUMENTS_INTERVAL_MS) return;
     const { id, name } = call;
     const soFar = started ? structuredClone(call.arguments ?? {}) : {};
-    let last = "";
-    rebuild(soFar, { text: (text) => last = text, image: () => true }, true);
+    const last = stringsOf(soFar).at(-1) ?? "";
     const [partial] = last ? await this.#admitter.ask([{ text: last, partial: true }], ROUTE).catch(() => []) : [{}];
     const released = last.split("\n", partial?.lines ?? 0).map((line) => `${line}
 `);
-    const args = rebuild(
-      soFar,
-      { text: (text) => text === last ? released.join("") : text, image: () => true },
-      true
-    );
+    const args = mapStrings(soFar, (text) => text === last ? released.join("") : text);
     const block = { type: "toolCall", id, name, arguments: args };
-    const { value, withheld } = await this.#admitter.admit(block, { ...ROUTE, fleeting: true });
+    const { value, withheld } = await this.#admitter.admit(block, { ...ROUTE, transient: true });
     this.#argumentsShownAt = performance.now();
     if (withheld || partial?.withheld) return;
     this.#blocks[contentIndex] = value;
@@ -1725,7 +1771,8 @@ var Model = class {
     this.#halts = halts;
   }
   asWritten(args) {
-    return typeof args === "object" && args !== null && this.#written.get(args) || args;
+    if (typeof args !== "object" || args === null) return args;
+    return this.#written.get(args) ?? args;
   }
   /** Rejects if the request must not be sent. */
   async admitRequest(context) {
@@ -1738,21 +1785,12 @@ var Model = class {
   }
   /** Admits what other extensions put into a finished request. The rest is in the provider's format, and admitted. */
   async admitPayload(payload, edit) {
-    const strings = (value, each) => rebuild(value, { text: each, image: () => true }, true);
-    const collect = (value) => {
-      const found = /* @__PURE__ */ new Set();
-      strings(value, (text) => {
-        found.add(text);
-        return text;
-      });
-      return found;
-    };
-    const before = collect(payload);
+    const before = new Set(stringsOf(payload));
     const edited = await edit();
-    const added = [...collect(edited)].filter((text) => !before.has(text));
+    const added = [...new Set(stringsOf(edited))].filter((text) => !before.has(text));
     const admitted = await this.admitRequest(added);
     const replacements = new Map(added.map((text, i) => [text, admitted[i]]));
-    return strings(edited, (text) => replacements.get(text) ?? text);
+    return mapStrings(edited, (text) => replacements.get(text) ?? text);
   }
   /** Emits the admitted reply, always ending in done or error. Never rejects. */
   async call(request, send, emit) {
@@ -1766,7 +1804,10 @@ var Model = class {
       };
       const first = await this.admitRequest(request.context);
       raw = await attempt(first);
-      if (raw.errorMessage?.includes(READMITTED)) raw = await attempt(await this.admitRequest(first));
+      if (raw.errorMessage?.includes(READMITTED)) {
+        const second = await this.admitRequest(first);
+        raw = await attempt(second);
+      }
     } catch (error) {
       raw = failedReply(request.model, error);
     }
@@ -1796,6 +1837,45 @@ function failedReply({ api, provider, id }, error) {
   };
 }
 
+// src/admission/shell.ts
+var Shell = class {
+  #admitter;
+  #sandbox;
+  /** By call id: the commands that ran here, with the notice if their output was withheld. */
+  #ran = /* @__PURE__ */ new Map();
+  constructor(admitter, sandbox) {
+    this.#sandbox = sandbox;
+    this.#admitter = admitter;
+  }
+  /** Runs in the sandbox, or else through `usual`. Output is admitted before Pi shows, truncates or spills it. */
+  operations(usual, about) {
+    const { call, typed } = about;
+    return {
+      exec: async (command, cwd, options) => {
+        const lines = new Lines(this.#admitter, { route: typed ? "shell" : "result", call }, options.onData);
+        this.#ran.set(call.call, void 0);
+        try {
+          const inner = await this.#sandbox.operations(usual, about);
+          return await inner.exec(command, cwd, { ...options, onData: (bytes) => lines.push(bytes) });
+        } finally {
+          await lines.end();
+          this.#ran.set(call.call, lines.withheld);
+          if (lines.withheld) options.onData(Buffer.from(lines.withheld));
+        }
+      }
+    };
+  }
+  admits(callId) {
+    return this.#ran.has(callId);
+  }
+  /** Forgets a finished call, and returns the notice if its output was withheld. */
+  finish(callId) {
+    const withheld = this.#ran.get(callId);
+    this.#ran.delete(callId);
+    return withheld;
+  }
+};
+
 // src/admission/index.ts
 var Admission = class {
   session;
@@ -1805,10 +1885,10 @@ var Admission = class {
   model;
   results;
   shell;
-  /** Set by the seams: makes Pi rebuild its live history from the entries. */
+  /** Set by the wrappers: makes Pi rebuild its live history from the entries. */
   refresh = () => {
   };
-  /** Set by the seams: entries were saved while Picket was off. */
+  /** Set by the wrappers: entries were saved while Picket was off. */
   missedEntries = false;
   constructor(session) {
     this.session = session;
@@ -1821,8 +1901,9 @@ var Admission = class {
   }
   /** Cleans what a resumed or forked session brought with it. */
   async cleanHistory() {
-    if (this.history.mend()) this.refresh();
-    const changed = await this.#sweep();
+    const mended = this.history.mend();
+    if (mended) this.refresh();
+    const changed = await this.#admitAll();
     const file = this.session.ctx.sessionManager.getSessionFile();
     if (changed === 0 || !file || !existsSync2(file)) return;
     this.session.warnOnce(
@@ -1833,15 +1914,15 @@ var Admission = class {
   async catchUp() {
     if (!this.missedEntries) return;
     this.missedEntries = false;
-    await this.#sweep();
+    await this.#admitAll();
   }
   /** Admits the whole history afresh, as when a value has become known since. Resolves to whether it changed. */
   async readmit() {
     this.admitter.forget();
-    return await this.#sweep() > 0;
+    return await this.#admitAll() > 0;
   }
-  async #sweep() {
-    const changed = await this.history.sweep();
+  async #admitAll() {
+    const changed = await this.history.admitAll();
     if (changed > 0) this.refresh();
     return changed;
   }
@@ -1856,12 +1937,13 @@ async function confirmPlaceholder({ toolName, input }, ctx) {
   const problem = `Picket is off, so the tool would get the text ${placeholder} and not the value behind it.`;
   const question = `${problem} In a file, that would overwrite the value. Run the call anyway?`;
   const options = ctx.signal ? { signal: ctx.signal } : {};
-  if (await ctx.ui.confirm("A call holds a placeholder", question, options)) return void 0;
+  const confirmed = await ctx.ui.confirm("A call holds a placeholder", question, options);
+  if (confirmed) return void 0;
   const reason = `This ${toolName} call did not run. ${problem} Leave it out, or ask the user to run /picket on.`;
   return { block: true, reason };
 }
 
-// src/pages.ts
+// src/calls/pages.ts
 var FRAME_ROWS = 9;
 var FRAME_COLUMNS = 4;
 var MIN_ROWS = 3;
@@ -1875,17 +1957,23 @@ function paginate(text, title, options, { rows, columns }) {
   const left = rowsOf(text.split("\n"));
   if (left.length <= lastRoom) return [text];
   const pages = [];
-  while (left.length > lastRoom) pages.push(left.splice(0, Math.min(room(2), left.length - 1)).join("\n"));
+  while (left.length > lastRoom) {
+    const height = Math.min(room(2), left.length - 1);
+    const page = left.splice(0, height);
+    pages.push(page.join("\n"));
+  }
   return [...pages, left.join("\n")];
 }
 function wrap(line, width) {
   const rows = [];
-  let [row, used] = ["", 0];
+  let row = "";
+  let used = 0;
   for (const character of line) {
     const cells = character < "\u1100" ? 1 : 2;
     if (used + cells > width) {
       rows.push(row);
-      [row, used] = [MARGIN, MARGIN.length];
+      row = MARGIN;
+      used = MARGIN.length;
     }
     row += character;
     used += cells;
@@ -1893,7 +1981,7 @@ function wrap(line, width) {
   return [...rows, row];
 }
 
-// src/dialog.ts
+// src/calls/dialog.ts
 var GRACE_MS = 2e3;
 var TIMER_SLACK_MS = 50;
 async function ask(question, ctx) {
@@ -1917,16 +2005,17 @@ ${page}${ending}`, options, left());
     const refusal3 = () => answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
     for (const [i, page] of pages.slice(0, -1).entries()) {
       const readOn = `Read on (page ${i + 1} of ${pages.length})`;
-      if (await select(page, [readOn, "No"]) !== readOn) return refusal3();
+      const picked = await select(page, [readOn, "No"]);
+      if (picked !== readOn) return refusal3();
     }
     while (!dismiss.signal.aborted && left().timeout > 1) {
       const picked = await select(pages.at(-1), labels);
       const option = question.options.find(({ label }) => label === picked);
       if (!option) return refusal3();
       if (option.withNote) return answer(option.choice, await ctx.ui.input("A word to the model", "", left()));
-      if (!option.confirm || await ctx.ui.confirm(option.label, option.confirm, left()) === true) {
-        return answer(option.choice);
-      }
+      if (!option.confirm) return answer(option.choice);
+      const confirmed = await ctx.ui.confirm(option.label, option.confirm, left());
+      if (confirmed === true) return answer(option.choice);
     }
     return answer("timeout");
   };
@@ -1939,7 +2028,7 @@ ${page}${ending}`, options, left());
   }
 }
 
-// src/calls.ts
+// src/calls/calls.ts
 var Calls = class {
   #session;
   #admitter;
@@ -1962,10 +2051,9 @@ var Calls = class {
       this.#flow.released(event, decision.watch === true);
       return void 0;
     } catch (error) {
-      const own = error instanceof Failure && (error.code === "input" || error.code === "limit");
-      const cause = own ? `${error.message}; ${error.hint}.` : `${explain(error)} Do not retry it; tell the user this.`;
+      const cause = isBadInput(error) ? `${error.message}; ${error.hint}.` : `${explain(error)} Do not retry it; tell the user this.`;
       const reason = `Picket could not judge this ${event.toolName} call, so it did not run: ${cause}`;
-      return { block: true, reason: this.#admitter.vouchFor(reason) };
+      return { block: true, reason: this.#admitter.exempt(reason) };
     }
   }
   endTurn() {
@@ -1985,9 +2073,9 @@ var Calls = class {
       parentTool: parentToolCallId && this.#tools.get(parentToolCallId),
       canAsk: ctx.hasUI
     };
-    const decide = (answer) => this.#session.request("call", `${JSON.stringify({ ...call, answer }).slice(0, -1)},"input":${judged}}`);
+    const decide = (answer) => this.#session.request("call", withInput({ ...call, answer }, judged));
     let decision = await decide();
-    if (decision.question) decision = await this.#inTurn(decision, decide, ctx);
+    if (decision.question) decision = await this.#askInOrder(decision, decide, ctx);
     if (decision.outcome !== "run") return decision;
     if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
     if (decision.input) overwrite(input, decision.input);
@@ -1995,8 +2083,9 @@ var Calls = class {
     return decision;
   }
   /** Shows one dialog at a time. */
-  #inTurn(first, decide, ctx) {
-    const queued = this.#waiting++ > 0;
+  #askInOrder(first, decide, ctx) {
+    const queued = this.#waiting > 0;
+    this.#waiting++;
     const settled = this.#dialogs.then(async () => {
       let decision = queued ? await decide() : first;
       while (decision.question) decision = await decide(await ask(decision.question, ctx));
@@ -2007,132 +2096,32 @@ var Calls = class {
     return settled;
   }
 };
-
-// src/commands.ts
-var CONFIRM_TIMEOUT_MS = 6e4;
-var status = (providers, rules) => async (session) => {
-  const details = await session.request("status", { tools: session.tools(), rules }).catch((error) => `Nothing can be judged: ${explain(error)}`);
-  const state4 = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
-  const gaps = session.host.notCovered.map((route) => `
-  In this Pi: ${route}.`).join("");
-  const egress = await providers.describe(session);
-  return `${state4} ${session.versionNote}.
-Egress: ${egress}
-Subagents: ${session.subagents.state}
-${details}${gaps}`;
-};
-var revoke = async (session) => {
-  const count = await session.request("revoke") ?? 0;
-  return `Revoked ${count} ${count === 1 ? "approval" : "approvals"}.`;
-};
-var on = async (session) => {
-  await session.switchTo(true);
-  return "Picket is on.";
-};
-var off = async (session, ctx) => {
-  if (!ctx.hasUI) return "Picket stays on: only a person can switch it off, and this session cannot show a dialog.";
-  const question = "Nothing in this session is judged or recorded until /picket on.";
-  if (await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS }) !== true) {
-    return "Picket stays on.";
-  }
-  const recorded = await session.switchTo(false);
-  return `Picket is OFF for this session.${recorded ? "" : " The journal could not record that."}`;
-};
-var appa = (on2) => async (session) => {
-  const text = await session.request("appa", { on: on2 });
-  if (on2 !== void 0) session.appa.off = !on2;
-  return session.on ? text : `Picket is OFF: nothing below is enforced until /picket on.
-${text}`;
-};
-function registerCommands(pi2, sessionOf, providers) {
-  const register = (name, description, actions) => {
-    const words = Object.keys(actions).filter(Boolean);
-    pi2.registerCommand(name, {
-      description,
-      // A whole word gets no list, which would take the Enter for itself.
-      getArgumentCompletions: (prefix) => words.filter((word) => word !== prefix && word.startsWith(prefix)).map((word) => ({ value: word, label: word })),
-      async handler(text, ctx) {
-        const session = sessionOf(ctx);
-        const action = Object.hasOwn(actions, text.trim()) ? actions[text.trim()] : void 0;
-        if (!session) return;
-        try {
-          session.tell(action ? await action(session, ctx) : `Usage: /${name} [${words.join("|")}]`);
-        } catch (error) {
-          session.tell(`/${name} failed: ${explain(error)}`, "error");
-        }
-      }
-    });
-  };
-  register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
-  register("picket", "Show what Picket enforces; or on, off, revoke", {
-    "": status(providers, false),
-    on,
-    off,
-    revoke
-  });
-  register("governor", "List the rules, packs and approvals; or revoke", { "": status(providers, true), revoke });
+function withInput(params, input) {
+  const unclosed = JSON.stringify(params).slice(0, -1);
+  return `${unclosed},"input":${input}}`;
 }
 
-// src/flow.ts
+// src/calls/flow.ts
 import { rmSync } from "node:fs";
-import { tmpdir as tmpdir2 } from "node:os";
-import { basename as basename3, dirname as dirname2 } from "node:path";
+
+// src/calls/control-tool.ts
 var CONTROL_TOOL = "execute_remedy_plan";
-var Flow = class {
+var ControlTool = class {
   #session;
-  #running = /* @__PURE__ */ new Map();
   #offered = false;
   constructor(session) {
     this.#session = session;
   }
-  /** Call this last, when the arguments are exactly those that should run. */
-  released({ toolCallId, input }, watched) {
-    this.#running.set(toolCallId, { input: snapshot(input), watched });
-  }
-  /** Never throws: a result that cannot be decided is withheld. */
-  async returned(event) {
-    const running = this.#running.get(event.toolCallId);
-    if (!running) return void 0;
-    try {
-      const changed = differs(event.input, running.input);
-      const result = { call: event.toolCallId, tool: event.toolName, failed: event.isError };
-      if (!changed && !running.watched) {
-        this.#session.request("done", result).catch(() => {
-        });
-        return void 0;
-      }
-      const text = event.content.map((part) => part.type === "text" ? part.text : "[an image]").join("\n");
-      const shown = await this.#session.request("returned", { ...result, text, changed });
-      return shown?.text === void 0 ? void 0 : replace2(event, shown.text, shown.failed === true);
-    } catch (error) {
-      return replace2(event, `The tool ran, but Picket withheld its result: ${explain(error)}`, true);
-    } finally {
-      this.#running.delete(event.toolCallId);
-    }
-  }
-  /** Before a prompt: the model must have the control tool exactly while the session is gated. */
-  async beginTurn() {
-    await this.#session.request("turn").catch(() => {
-    });
-    this.#offerControlTool();
-  }
-  /** A call that another extension blocked has no result, and would keep its place for ever. */
-  async endTurn() {
-    const abandoned = [...this.#running.values()].some(({ watched }) => watched);
-    this.#running.clear();
-    if (abandoned) await this.#session.request("turn").catch(() => {
-    });
-    this.#offerControlTool();
-  }
-  #offerControlTool() {
+  /** The model must have the tool exactly while the session is gated. */
+  update() {
     const { gated, host: host2 } = this.#session;
     if (gated === this.#offered) return;
     this.#offered = gated;
-    if (gated) this.#registerControlTool();
+    if (gated) this.#register();
     const others = host2.pi.getActiveTools().filter((name) => name !== CONTROL_TOOL);
     host2.pi.setActiveTools(gated ? [...others, CONTROL_TOOL] : others);
   }
-  #registerControlTool() {
+  #register() {
     this.#session.host.pi.registerTool({
       name: CONTROL_TOOL,
       label: "Take an offer",
@@ -2160,6 +2149,56 @@ var Flow = class {
     return shown.text ?? "";
   }
 };
+
+// src/calls/flow.ts
+var Flow = class {
+  #session;
+  #running = /* @__PURE__ */ new Map();
+  #controlTool;
+  constructor(session) {
+    this.#session = session;
+    this.#controlTool = new ControlTool(session);
+  }
+  /** Call this last, when the arguments are exactly those that should run. */
+  released({ toolCallId, input }, watched) {
+    this.#running.set(toolCallId, { input: snapshot(input), watched });
+  }
+  /** Never throws: a result that cannot be decided is withheld. */
+  async returned(event) {
+    const running = this.#running.get(event.toolCallId);
+    if (!running) return void 0;
+    try {
+      const changed = differs(event.input, running.input);
+      const result = { call: event.toolCallId, tool: event.toolName, failed: event.isError };
+      if (!changed && !running.watched) {
+        this.#session.request("done", result).catch(() => {
+        });
+        return void 0;
+      }
+      const text = event.content.map((part) => part.type === "text" ? part.text : "[an image]").join("\n");
+      const shown = await this.#session.request("returned", { ...result, text, changed });
+      return shown?.text === void 0 ? void 0 : replace2(event, shown.text, shown.failed === true);
+    } catch (error) {
+      return replace2(event, `The tool ran, but Picket withheld its result: ${explain(error)}`, true);
+    } finally {
+      this.#running.delete(event.toolCallId);
+    }
+  }
+  /** Before a prompt. The answer says whether an appa.toml applies. */
+  async beginTurn() {
+    await this.#session.request("turn").catch(() => {
+    });
+    this.#controlTool.update();
+  }
+  /** A call that another extension blocked has no result, and would keep its place for ever. */
+  async endTurn() {
+    const abandoned = [...this.#running.values()].some(({ watched }) => watched);
+    this.#running.clear();
+    if (abandoned) await this.#session.request("turn").catch(() => {
+    });
+    this.#controlTool.update();
+  }
+};
 function differs(input, released) {
   try {
     return snapshot(input) !== released;
@@ -2168,8 +2207,8 @@ function differs(input, released) {
   }
 }
 function replace2({ details }, text, isError) {
-  const spill = details?.fullOutputPath;
-  if (typeof spill === "string" && dirname2(spill) === tmpdir2() && basename3(spill).startsWith("pi-")) {
+  const spill = spillFile(details);
+  if (spill) {
     try {
       rmSync(spill, { force: true });
     } catch {
@@ -2178,15 +2217,78 @@ function replace2({ details }, text, isError) {
   return { content: [{ type: "text", text }], details: {}, isError };
 }
 
-// src/private.ts
-import * as ai from "@earendil-works/pi-ai";
-import * as pi from "@earendil-works/pi-coding-agent";
+// src/commands.ts
+var CONFIRM_TIMEOUT_MS = 6e4;
+var status = (providers, rules) => async (session) => {
+  const details = await session.request("status", { tools: session.tools(), rules }).catch((error) => `Nothing can be judged: ${explain(error)}`);
+  const state4 = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
+  const gaps = session.host.notCovered.map((route) => `
+  In this Pi: ${route}.`).join("");
+  const egress = await providers.describe(session);
+  const lines = [
+    `${state4} ${session.versionNote}.`,
+    `Egress: ${egress}`,
+    `Subagents: ${session.subagents.state}`,
+    `${details}${gaps}`
+  ];
+  return lines.join("\n");
+};
+var revoke = async (session) => {
+  const count = await session.request("revoke") ?? 0;
+  return `Revoked ${count} ${count === 1 ? "approval" : "approvals"}.`;
+};
+var on = async (session) => {
+  await session.switchTo(true);
+  return "Picket is on.";
+};
+var off = async (session, ctx) => {
+  if (!ctx.hasUI) return "Picket stays on: only a person can switch it off, and this session cannot show a dialog.";
+  const question = "Nothing in this session is judged or recorded until /picket on.";
+  const confirmed = await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS });
+  if (confirmed !== true) return "Picket stays on.";
+  const recorded = await session.switchTo(false);
+  return `Picket is OFF for this session.${recorded ? "" : " The journal could not record that."}`;
+};
+var appa = (on2) => async (session) => {
+  const text = await session.request("appa", { on: on2 });
+  if (on2 !== void 0) session.appa.off = !on2;
+  return session.on ? text : `Picket is OFF: nothing below is enforced until /picket on.
+${text}`;
+};
+function registerCommands(pi7, sessionOf, providers) {
+  const register = (name, description, actions) => {
+    const words = Object.keys(actions).filter(Boolean);
+    pi7.registerCommand(name, {
+      description,
+      // A whole word gets no list, which would take the Enter for itself.
+      getArgumentCompletions: (prefix) => words.filter((word) => word !== prefix && word.startsWith(prefix)).map((word) => ({ value: word, label: word })),
+      async handler(text, ctx) {
+        const session = sessionOf(ctx);
+        const action = Object.hasOwn(actions, text.trim()) ? actions[text.trim()] : void 0;
+        if (!session) return;
+        try {
+          session.tell(action ? await action(session, ctx) : `Usage: /${name} [${words.join("|")}]`);
+        } catch (error) {
+          session.tell(`/${name} failed: ${explain(error)}`, "error");
+        }
+      }
+    });
+  };
+  register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
+  register("picket", "Show what Picket enforces; or on, off, revoke", {
+    "": status(providers, false),
+    on,
+    off,
+    revoke
+  });
+  register("governor", "List the rules, packs and approvals; or revoke", { "": status(providers, true), revoke });
+}
 
-// src/fence.ts
+// src/egress/fence.ts
 import { AsyncLocalStorage } from "node:async_hooks";
 import { ChildProcess } from "node:child_process";
 import { Socket } from "node:net";
-var Trip = class {
+var Attempt = class {
   /** Work that outlives the request, such as a timer that it started, is no part of it. */
   open = true;
   /** Whether the egress, or the signer in its place, has answered. */
@@ -2195,11 +2297,11 @@ var Trip = class {
   stopped;
 };
 var state = shared("picket/fence", () => ({ trips: new AsyncLocalStorage(), raised: false }));
-function currentTrip() {
-  const trip = state.trips.getStore();
-  return trip?.open ? trip : void 0;
+function currentAttempt() {
+  const attempt = state.trips.getStore();
+  return attempt?.open ? attempt : void 0;
 }
-var inside = (trip, work) => state.trips.run(trip, work);
+var inside = (attempt, work) => state.trips.run(attempt, work);
 var outside = (work) => state.trips.run(void 0, work);
 function raiseFence(isEgress2) {
   if (state.raised) return;
@@ -2208,30 +2310,30 @@ function raiseFence(isEgress2) {
   fenceSockets();
   fencePrograms();
 }
-function stop(trip, attempt) {
-  trip.stopped ??= attempt;
-  return new Error(`Picket does not let a model request ${attempt}`);
+function stop(attempt, action) {
+  attempt.stopped ??= action;
+  return new Error(`Picket does not let a model request ${action}`);
 }
 function fenceFetch(isEgress2) {
   const send = globalThis.fetch;
   globalThis.fetch = async (input, init) => {
-    const trip = currentTrip();
-    if (!trip) return send(input, init);
+    const attempt = currentAttempt();
+    if (!attempt) return send(input, init);
     const url = input instanceof Request ? input.url : String(input);
     if (!isEgress2(url)) {
-      return new Response(stop(trip, `reach ${new URL(url).host}`).message, { status: 403 });
+      return new Response(stop(attempt, `reach ${new URL(url).host}`).message, { status: 403 });
     }
     const response = await outside(() => send(input, init));
-    trip.arrived ||= !response.url || isEgress2(response.url);
+    attempt.arrived ||= !response.url || isEgress2(response.url);
     return response;
   };
 }
 function fenceSockets() {
   const connect2 = Socket.prototype.connect;
   Socket.prototype.connect = function(...args) {
-    const trip = currentTrip();
-    if (!trip) return Reflect.apply(connect2, this, args);
-    const error = stop(trip, "open a socket of its own");
+    const attempt = currentAttempt();
+    if (!attempt) return Reflect.apply(connect2, this, args);
+    const error = stop(attempt, "open a socket of its own");
     Reflect.set(this, "connecting", true);
     setImmediate(() => this.destroy(error));
     return this;
@@ -2240,18 +2342,62 @@ function fenceSockets() {
 function fencePrograms() {
   const spawn2 = Reflect.get(ChildProcess.prototype, "spawn");
   Reflect.set(ChildProcess.prototype, "spawn", function(...args) {
-    const trip = currentTrip();
-    if (trip) throw stop(trip, "start a program");
+    const attempt = currentAttempt();
+    if (attempt) throw stop(attempt, "start a program");
     return Reflect.apply(spawn2, this, args);
   });
 }
 
-// src/providers.ts
+// src/egress/policy-file.ts
 import { lstatSync, readFileSync as readFileSync2 } from "node:fs";
 import { homedir as homedir2 } from "node:os";
 import { isAbsolute as isAbsolute2, join as join6 } from "node:path";
+function policyFile() {
+  const { PICKET_HOME, XDG_CONFIG_HOME = "" } = process.env;
+  const config = isAbsolute2(XDG_CONFIG_HOME) ? XDG_CONFIG_HOME : join6(homedir2(), ".config");
+  return join6(PICKET_HOME || join6(config, "picket"), "picket.toml");
+}
+function hasPolicy() {
+  try {
+    return lstatSync(policyFile(), { throwIfNoEntry: false }) !== void 0;
+  } catch {
+    return true;
+  }
+}
+function readPolicy() {
+  try {
+    return readFileSync2(policyFile(), "utf8");
+  } catch {
+    return void 0;
+  }
+}
+function policyMentions(provider = "") {
+  if (!hasPolicy()) return false;
+  const policy = readPolicy();
+  if (policy === void 0) return true;
+  const words = withoutComments(policy).split(/[^\w.~-]+/);
+  return words.includes(provider);
+}
+function lacksProviders(policy) {
+  return policy !== void 0 && !/provider|upstream|key_(env|file|command)/i.test(withoutComments(policy));
+}
+function withoutComments(policy) {
+  return policy.replaceAll("\0", "").replace(/^\s*#.*/gm, "");
+}
 
-// src/route.ts
+// src/egress/proxy.ts
+function bypassProxy({ hostname, host: host2 }) {
+  const { env } = process;
+  const proxied = ["http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"].some((variable) => env[variable]);
+  const loopback = /^(127\.|\[::1\]$|localhost$)/.test(hostname);
+  if (!proxied || !loopback) return;
+  const name = env.no_proxy === void 0 ? "NO_PROXY" : "no_proxy";
+  const hosts = (env[name] ?? "").split(/[,\s]+/).filter(Boolean);
+  if (hosts.includes("*") || hosts.includes(host2)) return;
+  env[name] = [...hosts, host2].join(",");
+}
+
+// src/egress/route.ts
 var PLACEHOLDER_KEY = "held-by-picket";
 var UNSERVED = {
   "bedrock-converse-stream": "Pi reaches Bedrock with AWS's own client, in a format that the egress does not serve",
@@ -2284,15 +2430,15 @@ var Route = class {
     return `Pi has a subscription login for ${this.name}, and the egress would bill its API key in place of it. To use the key, ${ending}. To use the subscription, ${this.#removal}.`;
   }
   /** Takes note of a finished request. Returns what the person must be told, if it did not take the egress. */
-  review(trip, answered) {
-    if (trip.arrived) return void 0;
+  review(attempt, answered) {
+    if (attempt.arrived) return void 0;
     if (answered) {
       this.#escaped = true;
       return this.#escape;
     }
-    if (!trip.stopped) return void 0;
+    if (!attempt.stopped) return void 0;
     const cause = `the code that sends the requests of ${this.name} tried to go round the egress. ${this.#repair}`;
-    this.countRefusal(`it tried to ${trip.stopped}`);
+    this.countRefusal(`it tried to ${attempt.stopped}`);
     return cause;
   }
   count({ receipt, reason }) {
@@ -2326,7 +2472,7 @@ var Route = class {
   }
 };
 
-// src/providers.ts
+// src/egress/providers.ts
 var START_TIMEOUT_MS2 = 5e3;
 var NAME_HINT = "Its name must be Pi's id for the provider, as in `pi --list-models`.";
 var Providers = class {
@@ -2336,8 +2482,11 @@ var Providers = class {
   #routes = /* @__PURE__ */ new Map();
   /** The version of the policy that the daemon's latest answer came from. */
   #source = "none";
-  constructor(pi2, loginOf2, pointed) {
-    this.#pi = pi2;
+  /** The text of a policy in which the daemon found no provider. While the file holds it, there is nothing to ask. */
+  #policyWithoutProviders;
+  #firstAnswer = Promise.resolve();
+  constructor(pi7, loginOf2, pointed) {
+    this.#pi = pi7;
     this.#loginOf = loginOf2;
     this.#pointed = pointed;
   }
@@ -2347,42 +2496,28 @@ var Providers = class {
   routeAt(url) {
     return [...this.#routes.values()].find(({ baseUrl }) => url.startsWith(`${baseUrl}/`));
   }
-  /** For before there is a session. A failure is left to {@link follow}, which can tell the person. */
+  /** For before Pi chooses its model, which waits for the daemon only if the policy looks as if it has a provider. */
   async start() {
     if (!hasPolicy()) return;
-    const dial = () => Wire.dial(stateDir(), { brief() {
-    }, evaluate() {
-    } });
-    try {
-      const wire = await dial().catch(() => startDaemon().then(dial));
-      const close = () => wire.close(new Failure("the providers are known", ""));
-      this.#point(await wire.request("providers", "{}", START_TIMEOUT_MS2).finally(close));
-    } catch {
-    }
+    const policy = readPolicy();
+    this.#firstAnswer = this.#askWithoutSession(policy);
+    if (!lacksProviders(policy)) await this.#firstAnswer;
   }
-  /** Takes up edits to the policy. Resolves to what keeps the egress from working, if anything does. */
+  /** Resolves once the keys that the policy names have left the environment, or the daemon has failed to say. */
+  started() {
+    return this.#firstAnswer;
+  }
+  /** Takes up edits to the policy. */
   async follow(session, provider = session.ctx.model?.provider) {
-    const mayNeedEgress = session.on ? hasPolicy() : policyMentions(provider);
-    if (this.#routes.size === 0 && !mayNeedEgress) return void 0;
-    try {
-      const providers = await session.request("providers");
-      const models = session.ctx.modelRegistry.getAll();
-      this.#point(providers, models);
-      for (const { name } of providers.list ?? []) {
-        if (models.some((model) => model.provider === name)) continue;
-        session.warnOnce(`Pi has no provider "${name}", so that [[provider]] guards nothing. ${NAME_HINT}`);
-      }
-      if (providers.list && providers.problem) session.warnOnce(providers.problem);
-      return providers.problem;
-    } catch (error) {
-      this.#source = "none";
-      return explain(error);
-    }
+    await this.#firstAnswer;
+    const known = this.#policyWithoutProviders;
+    if (known !== void 0 && known === readPolicy()) return;
+    await this.#ask(session, provider);
   }
   /** The route that a request must take now, if any. Rejects if the policy may hold one that is not known. */
   async routeFor(session, provider) {
     await this.follow(session, provider);
-    if (this.#isUnsettled(provider)) throw refusalOf(unsettled(provider));
+    if (this.#isRouteUnknown(provider)) throw refusalOf(routeUnknown(provider));
     return this.#routes.get(provider);
   }
   async loginFor(session, { name, ownKey }) {
@@ -2394,12 +2529,12 @@ var Providers = class {
   }
   /** For /picket. */
   async describe(session) {
-    const problem = await this.follow(session);
+    const problem = await this.#ask(session, session.ctx.model?.provider);
     const { model } = session.ctx;
     const provider = model?.provider ?? "this model";
     const route = this.#routes.get(provider);
     const notWorking = (cause) => `not working, so no request to ${provider} is sent: ${cause}`;
-    if (this.#isUnsettled(provider)) return notWorking(unsettled(provider));
+    if (this.#isRouteUnknown(provider)) return notWorking(routeUnknown(provider));
     const halted = session.on && this.#source === "none";
     if (halted && problem) return notWorking(problem);
     if (!model || !route) {
@@ -2408,8 +2543,49 @@ var Providers = class {
     const obstacle = problem ?? route.obstacle(model, await this.loginFor(session, route));
     return obstacle ? notWorking(obstacle) : route.describe();
   }
+  /** A failure is left to {@link follow}, which can tell the person. */
+  async #askWithoutSession(policy) {
+    const dial = () => Wire.dial(stateDir(), { brief() {
+    }, evaluate() {
+    } });
+    try {
+      const wire = await dial().catch(() => startDaemon().then(dial));
+      const close = () => wire.close(new Failure("the providers are known", ""));
+      const providers = await wire.request("providers", "{}", START_TIMEOUT_MS2).finally(close);
+      this.#point(providers);
+      this.#remember(policy, providers);
+    } catch {
+    }
+  }
+  /** Resolves to what keeps the egress from working, if anything does. */
+  async #ask(session, provider) {
+    const mayNeedEgress = session.on ? hasPolicy() : policyMentions(provider);
+    if (this.#routes.size === 0 && !mayNeedEgress) return void 0;
+    const policy = readPolicy();
+    try {
+      const providers = await session.request("providers");
+      const models = session.ctx.modelRegistry.getAll();
+      this.#point(providers, models);
+      this.#remember(policy, providers);
+      for (const { name } of providers.list ?? []) {
+        if (models.some((model) => model.provider === name)) continue;
+        session.warnOnce(`Pi has no provider "${name}", so that [[provider]] guards nothing. ${NAME_HINT}`);
+      }
+      if (providers.list && providers.problem) session.warnOnce(providers.problem);
+      return providers.problem;
+    } catch (error) {
+      this.#source = "none";
+      this.#policyWithoutProviders = void 0;
+      return explain(error);
+    }
+  }
+  /** The text must agree with the answer, since the daemon may have read the file halfway through a save. */
+  #remember(policy, { list, lastGood, problem }) {
+    const foundNone = list?.length === 0 && !lastGood && !problem;
+    this.#policyWithoutProviders = foundNone && lacksProviders(policy) ? policy : void 0;
+  }
   /** The edit that broke the file may be the very one that added the provider. */
-  #isUnsettled(provider) {
+  #isRouteUnknown(provider) {
     return this.#source !== "current" && !this.has(provider) && policyMentions(provider);
   }
   /** models shows where an extension that came later has registered the provider anew. */
@@ -2428,8 +2604,8 @@ var Providers = class {
     for (const { name, baseUrl, keyEnv, ownKey = false } of list) {
       if (keyEnv) delete process.env[keyEnv];
       const known = this.#routes.get(name)?.baseUrl === baseUrl;
-      const astray = models.some((model) => model.provider === name && model.baseUrl !== baseUrl);
-      if (known && !astray) continue;
+      const redirected = models.some((model) => model.provider === name && model.baseUrl !== baseUrl);
+      if (known && !redirected) continue;
       if (!known) this.#routes.set(name, new Route(name, baseUrl, ownKey));
       bypassProxy(new URL(baseUrl));
       this.#pointed(baseUrl);
@@ -2437,39 +2613,9 @@ var Providers = class {
     }
   }
 };
-var unsettled = (provider) => `your picket.toml mentions ${provider}, whose requests may have to take the egress, but the file does not load or the daemon does not answer. Run \`picket doctor\` for the cause and the repair.`;
-function policyFile() {
-  const { PICKET_HOME, XDG_CONFIG_HOME = "" } = process.env;
-  const config = isAbsolute2(XDG_CONFIG_HOME) ? XDG_CONFIG_HOME : join6(homedir2(), ".config");
-  return join6(PICKET_HOME || join6(config, "picket"), "picket.toml");
-}
-function hasPolicy() {
-  try {
-    return lstatSync(policyFile(), { throwIfNoEntry: false }) !== void 0;
-  } catch {
-    return true;
-  }
-}
-function policyMentions(provider = "") {
-  if (!hasPolicy()) return false;
-  try {
-    const text = readFileSync2(policyFile(), "utf8").replaceAll("\0", "");
-    const withoutComments = text.replace(/^\s*#.*/gm, "");
-    return withoutComments.split(/[^\w.~-]+/).includes(provider);
-  } catch {
-    return true;
-  }
-}
-function bypassProxy({ hostname, host: host2 }) {
-  const { env } = process;
-  const proxied = env.http_proxy || env.HTTP_PROXY || env.https_proxy || env.HTTPS_PROXY;
-  const name = env.no_proxy === void 0 ? "NO_PROXY" : "no_proxy";
-  const hosts = (env[name] ?? "").split(/[,\s]+/).filter(Boolean);
-  if (!proxied || !/^(127\.|\[::1\]$|localhost$)/.test(hostname) || hosts.includes("*") || hosts.includes(host2)) return;
-  env[name] = [...hosts, host2].join(",");
-}
+var routeUnknown = (provider) => `your picket.toml mentions ${provider}, whose requests may have to take the egress, but the file does not load or the daemon does not answer. Run \`picket doctor\` for the cause and the repair.`;
 
-// src/signer.ts
+// src/egress/signer.ts
 var PART_BYTES = 8 * 1024 * 1024;
 var COMPARED_BYTES = 4096;
 var ATTEMPTS2 = 3;
@@ -2496,12 +2642,14 @@ var Signer = class {
       const more = end < body.length;
       const add = body.toString("base64", keep, end);
       const signed = await this.#daemon.request("sign", { ...request, keep, add, more }) ?? {};
-      if (signed.resend) [keep, attempt] = [0, attempt + 1];
-      else if (more && !signed.reason) keep = end;
-      else {
-        if (!more) this.#last = body;
-        return signed;
+      if (signed.resend) {
+        keep = 0;
+        attempt++;
+        continue;
       }
+      if (!more) this.#last = body;
+      if (!more || signed.reason) return signed;
+      keep = end;
     }
     throw new Failure("the daemon keeps losing the request", RESTART_HINT);
   }
@@ -2509,11 +2657,15 @@ var Signer = class {
 function sharedStart(a, b) {
   const limit = Math.min(a.length, b.length);
   let at = 0;
-  for (let end = COMPARED_BYTES; end <= limit && a.compare(b, at, end, at, end) === 0; end += COMPARED_BYTES) at = end;
+  while (at + COMPARED_BYTES <= limit) {
+    const end = at + COMPARED_BYTES;
+    if (a.compare(b, at, end, at, end) !== 0) break;
+    at = end;
+  }
   return at;
 }
 
-// src/receipts.ts
+// src/egress/receipts.ts
 var RECEIPT_HEADER = "x-picket-receipt";
 var SESSION_HEADER = "x-picket-session";
 var state2 = shared("picket/receipts", () => ({
@@ -2521,13 +2673,13 @@ var state2 = shared("picket/receipts", () => ({
   sessions: /* @__PURE__ */ new Set(),
   wrapped: false
 }));
-function useEgress(pi2, loginOf2) {
-  const providers = new Providers(pi2, loginOf2, (baseUrl) => {
+function useEgress(pi7, loginOf2) {
+  const providers = new Providers(pi7, loginOf2, (baseUrl) => {
     state2.baseUrls.add(`${baseUrl}/`);
     wrapFetch();
     raiseFence(isEgress);
   });
-  pi2.on("before_provider_headers", ({ headers }, ctx) => {
+  pi7.on("before_provider_headers", ({ headers }, ctx) => {
     if (providers.has(ctx.model?.provider)) headers[SESSION_HEADER] = tagOf(ctx.sessionManager.getSessionId());
   });
   return providers;
@@ -2571,9 +2723,11 @@ var Receipts = class {
       if (signed.reason !== "request_not_clean") return signed;
       const found = signed.found ?? [];
       const detectors = [...new Set(found.map(({ detector }) => detector))].join(", ");
-      if (session.on && found.some(({ placeholder }) => !this.#tried.has(placeholder))) {
+      const anyNew = found.some(({ placeholder }) => !this.#tried.has(placeholder));
+      if (session.on && anyNew) {
         for (const { placeholder } of found) this.#tried.add(placeholder);
-        if (await this.#admission.readmit()) {
+        const changed = await this.#admission.readmit();
+        if (changed) {
           session.tell(
             `Picket: the history held a finding (${detectors}), so it was admitted again. ${STAYS}`,
             "warning"
@@ -2582,8 +2736,9 @@ var Receipts = class {
         }
       }
       const redacted = await this.#signer.sign({ method, url, redact: true }, body);
-      if (redacted.receipt) this.#admission.history.differsFromFile = true;
-      if (redacted.receipt) session.warnOnce(`a request held a finding (${detectors}), redacted on the network only.`);
+      if (!redacted.receipt) return redacted;
+      this.#admission.history.differsFromFile = true;
+      session.warnOnce(`a request held a finding (${detectors}), redacted on the network only.`);
       return redacted;
     } catch (error) {
       if (!session.on) session.warnOnce(`the egress needs a receipt even while Picket is off: ${explain(error)}`);
@@ -2630,41 +2785,167 @@ async function sendSigned(send, url, request, init) {
   return send(url, { signal, ...init, method, headers: sent, body: bytes, redirect: "error" });
 }
 
-// src/steer.ts
+// src/private/events.ts
+import * as pi2 from "@earendil-works/pi-coding-agent";
+
+// src/private/sessions.ts
+var state3 = shared("picket/seams", () => ({
+  guarded: /* @__PURE__ */ new Map(),
+  agentSessions: /* @__PURE__ */ new WeakMap()
+}));
+function guardedBy(sessionManager) {
+  const guarded = state3.guarded.get(sessionManager);
+  return guarded?.admission.session.on ? guarded : void 0;
+}
+
+// src/private/wrap.ts
+import * as pi from "@earendil-works/pi-coding-agent";
+var WRAPPED = /* @__PURE__ */ Symbol.for("picket/wrapped");
+var missing = /* @__PURE__ */ new Set();
+var notCovered = () => [...missing];
+function wrap2(owner, method, covers, around) {
+  const original = owner && Reflect.get(owner.prototype, method);
+  if (!owner || typeof original !== "function") {
+    missing.add(covers);
+    return;
+  }
+  if (WRAPPED in original) return;
+  function wrapped(...args) {
+    return around(this, original.bind(this), ...args);
+  }
+  Reflect.set(owner.prototype, method, Object.assign(wrapped, { [WRAPPED]: true }));
+}
+function wrapGuarded(owner, method, covers, around) {
+  wrap2(owner, method, covers, (self, original, ...args) => {
+    const guarded = guardedBy(owner === pi.SessionManager ? self : self.sessionManager);
+    return guarded ? around({ ...guarded, self }, original, ...args) : original(...args);
+  });
+}
+
+// src/private/events.ts
+var BEFORE_START = "picket_before_start";
+var AFTER_SHUTDOWN = "picket_after_shutdown";
+var isExecution = (event) => event.type.startsWith("tool_execution_");
+function wrapEvents() {
+  wrapGuarded(
+    pi2.AgentSession,
+    "_emitExtensionEvent",
+    "messages on the screen and in the event stream",
+    async ({ admission }, original, event) => {
+      const { message, type } = event;
+      if (type === "turn_start") await admission.catchUp();
+      const whole = type === "message_end" || type === "message_start" && message?.role !== "assistant";
+      if (message && whole) await admission.history.admitMessage(message);
+      if (isExecution(event)) await admission.results.admitEvent(event);
+      await original(event);
+      if (message && whole) await admission.history.admitMessage(message);
+    }
+  );
+  wrap2(
+    pi2.ExtensionRunner,
+    "emit",
+    "nested calls in the event stream, and extensions' summaries",
+    async (self, original, event) => {
+      if (event.type === "session_start") await original({ type: BEFORE_START });
+      const admission = guardedBy(self.sessionManager)?.admission;
+      if (isExecution(event) && event.parentToolCallId) await admission?.results.admitEvent(event);
+      const result = await original(event);
+      if (event.type === "session_shutdown") await original({ type: AFTER_SHUTDOWN });
+      const summarised = event.type === "session_before_compact" || event.type === "session_before_tree";
+      return admission && summarised ? admission.history.admitSummary(result) : result;
+    }
+  );
+}
+
+// src/private/history.ts
+import * as pi3 from "@earendil-works/pi-coding-agent";
+function wrapHistory() {
+  wrap2(
+    pi3.SessionManager,
+    "_appendEntry",
+    "extensions' entries and session names",
+    (sessionManager, original, entry) => {
+      const admission = state3.guarded.get(sessionManager)?.admission;
+      if (!admission) return original(entry);
+      if (admission.session.on) admission.history.admitEntry(entry);
+      else admission.missedEntries = true;
+      return admission.history.save(entry, original);
+    }
+  );
+  wrapGuarded(
+    pi3.SessionManager,
+    "appendLabelChange",
+    "labels",
+    ({ admission }, original, id, label) => original(id, label && admission.history.admitText(label))
+  );
+  wrapGuarded(
+    pi3.AgentSession,
+    "sendCustomMessage",
+    "extensions' messages on the screen",
+    ({ admission }, original, message, options) => original(admission.history.admitMessageNow(message), options)
+  );
+  for (const method of ["_queueSteer", "_queueFollowUp"]) {
+    wrapGuarded(
+      pi3.AgentSession,
+      method,
+      "queued templates on the screen",
+      async ({ admission }, original, text, images) => {
+        const admitted = await admission.history.admitPrompt(text);
+        if (admitted !== void 0) await original(admitted, images);
+      }
+    );
+  }
+  wrapGuarded(
+    pi3.AgentSession,
+    "_preparePromptAndToolLoadout",
+    "sending a redacted system prompt only once",
+    ({ admission: { history }, self }, original, options, messages) => {
+      const update = original(options, messages);
+      self.agent.state.tools = self.agent.state.tools.map((tool) => history.asDeclared(tool));
+      return history.withoutRepeats(update, messages ?? self.agent.state.messages);
+    }
+  );
+}
+
+// src/private/models.ts
+import * as ai from "@earendil-works/pi-ai";
+import * as pi4 from "@earendil-works/pi-coding-agent";
+
+// src/egress/steer.ts
 async function prepareSteered(_runtime, prepare, model, options) {
-  const passage = await passageOf(model, options);
+  const routed = await routeRequest(model, options);
   const prepared = await prepare(model, options);
-  if (!passage) return prepared;
-  passage.check(model, prepared.options?.apiKey);
-  return { ...prepared, provider: passage.around(prepared.provider) };
+  if (!routed) return prepared;
+  routed.check(model, prepared.options?.apiKey);
+  return { ...prepared, provider: routed.around(prepared.provider) };
 }
 function steered(lazyStream2, send) {
   return (model, context, options) => {
-    if (currentTrip()) return send(model, context, options);
+    if (currentAttempt()) return send(model, context, options);
     return lazyStream2(model, async () => {
-      const passage = await passageOf(model, options);
-      return passage ? passage.stream(send, model, context, options) : send(model, context, options);
+      const routed = await routeRequest(model, options);
+      return routed ? routed.stream(send, model, context, options) : send(model, context, options);
     });
   };
 }
-async function passageOf(model, options) {
+async function routeRequest(model, options) {
   const signer = signerOf(options?.sessionId);
   if (!signer) return void 0;
   const { providers, session } = signer;
   const route = await outside(() => providers.routeFor(session, model.provider));
   if (!route) return void 0;
   const login = await providers.loginFor(session, route);
-  const passage = new Passage(route, login, (text) => session.warnOnce(text));
-  passage.check(model, options?.apiKey);
-  return passage;
+  const routed = new RoutedRequest(route, login, (text) => session.warnOnce(text));
+  routed.check(model, options?.apiKey);
+  return routed;
 }
-var Passage = class {
+var RoutedRequest = class {
   #route;
   #login;
   #warn;
   /** A provider may hand its request on to another. */
-  #outer = currentTrip();
-  #trip = new Trip();
+  #outer = currentAttempt();
+  #attempt = new Attempt();
   constructor(route, login, warn) {
     this.#route = route;
     this.#login = login;
@@ -2693,7 +2974,7 @@ var Passage = class {
     try {
       const events = this.#start(send, ...request)[Symbol.asyncIterator]();
       for (; ; ) {
-        const { done, value: event } = await inside(this.#trip, () => events.next());
+        const { done, value: event } = await inside(this.#attempt, () => events.next());
         if (done) return;
         if (event.type === "done") this.#finish(event.message);
         if (event.type === "error") this.#finish(event.error);
@@ -2702,7 +2983,7 @@ var Passage = class {
     } catch (error) {
       throw this.#explain(error);
     } finally {
-      this.#trip.open = false;
+      this.#attempt.open = false;
     }
   }
   async #call(send, ...request) {
@@ -2713,7 +2994,7 @@ var Passage = class {
     } catch (error) {
       throw this.#explain(error);
     } finally {
-      this.#trip.open = false;
+      this.#attempt.open = false;
     }
   }
   #start(send, model, context, options) {
@@ -2722,18 +3003,18 @@ var Passage = class {
     const azure = { azureBaseUrl: baseUrl, env: { ...options?.env, AZURE_OPENAI_BASE_URL: baseUrl } };
     const key = ownKey ? {} : { apiKey: PLACEHOLDER_KEY };
     const steeredOptions = { ...withFreeHooks(options), ...azure, ...key };
-    return inside(this.#trip, () => send(pointed, context, steeredOptions));
+    return inside(this.#attempt, () => send(pointed, context, steeredOptions));
   }
   #finish(outcome) {
     const failed = outcome.stopReason === "error" || outcome.stopReason === "aborted";
-    if (this.#outer && this.#trip.arrived) this.#outer.arrived = true;
-    const cause = this.#route.review(this.#trip, !failed);
+    if (this.#outer && this.#attempt.arrived) this.#outer.arrived = true;
+    const cause = this.#route.review(this.#attempt, !failed);
     if (!cause) return;
     if (failed) outcome.errorMessage = refusalOf(cause).message;
     else this.#warn(cause);
   }
   #explain(error) {
-    const cause = this.#route.review(this.#trip, false);
+    const cause = this.#route.review(this.#attempt, false);
     return cause ? refusalOf(cause) : error;
   }
 };
@@ -2747,27 +3028,62 @@ function withFreeHooks(options) {
   return free;
 }
 
-// src/private.ts
-var BEFORE_START = "picket_before_start";
-var AFTER_SHUTDOWN = "picket_after_shutdown";
-var WRAPPED = /* @__PURE__ */ Symbol.for("picket/wrapped");
+// src/private/models.ts
 var ADMITTED = /* @__PURE__ */ Symbol.for("picket/admitted");
-var state3 = shared("picket/seams", () => ({
-  guarded: /* @__PURE__ */ new Map(),
-  agentSessions: /* @__PURE__ */ new WeakMap()
-}));
-var missing = /* @__PURE__ */ new Set();
-var notCovered = () => [...missing];
-function attach(ctx, admission) {
-  const { sessionManager, modelRegistry } = ctx;
-  const guarded = { admission, runtime: Reflect.get(modelRegistry, "runtime") };
-  state3.guarded.set(sessionManager, guarded);
-  admission.refresh = () => state3.agentSessions.get(sessionManager)?.refreshContext();
-  wrapDirectCalls();
-  return () => {
-    if (state3.guarded.get(sessionManager) === guarded) state3.guarded.delete(sessionManager);
-  };
+function callerOf(runtime, sessionId) {
+  const all = [...state3.guarded.values()];
+  const guarded = all.find(({ admission }) => admission.session.id === sessionId) ?? all.find((candidate) => candidate.runtime === runtime) ?? all[0];
+  return guarded?.admission.session.on ? guarded.admission : void 0;
 }
+function admittedStream(runtime, original, ...[model, context, options]) {
+  const admission = callerOf(runtime, options?.sessionId);
+  if (!admission || options?.[ADMITTED]) return original(model, context, options);
+  const stream = ai.createAssistantMessageEventStream();
+  const isTurn = options?.sessionId === admission.session.id && "convertToLlm" in options;
+  const request = { model, context, isTurn };
+  const send = (admitted) => original(model, admitted, { ...options, [ADMITTED]: true });
+  void admission.model.call(request, send, (event) => stream.push(event));
+  return stream;
+}
+function wrapModels() {
+  wrap2(pi4.ModelRuntime, "prepareRequest", "requests that a login or a variable sends round the egress", prepareSteered);
+  for (const method of ["stream", "streamSimple"]) {
+    wrap2(pi4.ModelRuntime, method, "replies as they stream, summaries, and extensions' model calls", admittedStream);
+  }
+  for (const method of ["classify", "generateImages"].filter((name) => name in pi4.ModelRuntime.prototype)) {
+    wrap2(
+      pi4.ModelRuntime,
+      method,
+      method,
+      async (runtime, original, model, context, options) => {
+        const admitted = await callerOf(runtime)?.model.admitRequest(context);
+        return original(model, admitted ?? context, options);
+      }
+    );
+  }
+  wrapGuarded(
+    pi4.ExtensionRunner,
+    "emitBeforeProviderRequest",
+    "what extensions add to a finished request",
+    ({ admission }, original, payload) => admission.model.admitPayload(payload, () => original(payload))
+  );
+}
+function wrapDirectCalls() {
+  const { getApiProviders, registerApiProvider } = ai;
+  if (!getApiProviders || !registerApiProvider) {
+    missing.add("extensions' direct calls of pi-ai");
+    return;
+  }
+  for (const { api, stream, streamSimple } of getApiProviders().filter((provider) => !(WRAPPED in provider))) {
+    const admitted = (original) => (...args) => admittedStream(void 0, steered(ai.lazyStream, original), ...args);
+    registerApiProvider({ api, stream: admitted(stream), streamSimple: admitted(streamSimple) });
+  }
+  for (const provider of getApiProviders()) Object.assign(provider, { [WRAPPED]: true });
+}
+
+// src/private/tools.ts
+import * as pi5 from "@earendil-works/pi-coding-agent";
+var callInfo = (call, name, input) => ({ call, tool: { name }, input });
 function watchShell({ sessionManager }) {
   return () => {
     const session = state3.agentSessions.get(sessionManager);
@@ -2776,122 +3092,9 @@ function watchShell({ sessionManager }) {
     return !bash || WRAPPED in bash.execute ? void 0 : "another extension runs the bash tool";
   };
 }
-async function loginOf({ modelRegistry }, provider) {
-  const oauth = modelRegistry.getProvider(provider)?.auth.oauth;
-  if (!oauth) return void 0;
-  const runtime = Reflect.get(modelRegistry, "runtime");
-  const stored = await runtime.listCredentials();
-  if (!stored.some(({ providerId, type }) => providerId === provider && type === "oauth")) return void 0;
-  return oauth.isSubscription ? "subscription" : "account";
-}
-function installSeams() {
-  wrapEvents();
-  wrapHistory();
-  wrapTools();
-  wrapTypedCommands();
-  wrapModels();
-}
-function wrap2(owner, method, covers, around) {
-  const original = owner && Reflect.get(owner.prototype, method);
-  if (!owner || typeof original !== "function") missing.add(covers);
-  if (!owner || typeof original !== "function" || WRAPPED in original) return;
-  function wrapped(...args) {
-    return around(this, original.bind(this), ...args);
-  }
-  Reflect.set(owner.prototype, method, Object.assign(wrapped, { [WRAPPED]: true }));
-}
-function guardedBy(sessionManager) {
-  const guarded = state3.guarded.get(sessionManager);
-  return guarded?.admission.session.on ? guarded : void 0;
-}
-function seam(owner, method, covers, around) {
-  wrap2(owner, method, covers, (self, original, ...args) => {
-    const guarded = guardedBy(owner === pi.SessionManager ? self : self.sessionManager);
-    return guarded ? around({ ...guarded, self }, original, ...args) : original(...args);
-  });
-}
-var isExecution = (event) => event.type.startsWith("tool_execution_");
-function wrapEvents() {
-  seam(
-    pi.AgentSession,
-    "_emitExtensionEvent",
-    "messages on the screen and in the event stream",
-    async ({ admission }, original, event) => {
-      const { message, type } = event;
-      if (type === "turn_start") await admission.catchUp();
-      const whole = type === "message_end" || type === "message_start" && message?.role !== "assistant";
-      if (message && whole) await admission.history.admitMessage(message);
-      if (isExecution(event)) await admission.results.admitEvent(event);
-      await original(event);
-      if (message && whole) await admission.history.admitMessage(message);
-    }
-  );
-  wrap2(
-    pi.ExtensionRunner,
-    "emit",
-    "nested calls in the event stream, and extensions' summaries",
-    async (self, original, event) => {
-      if (event.type === "session_start") await original({ type: BEFORE_START });
-      const admission = guardedBy(self.sessionManager)?.admission;
-      if (isExecution(event) && event.parentToolCallId) await admission?.results.admitEvent(event);
-      const result = await original(event);
-      if (event.type === "session_shutdown") await original({ type: AFTER_SHUTDOWN });
-      const summarised = event.type === "session_before_compact" || event.type === "session_before_tree";
-      return admission && summarised ? admission.history.admitSummary(result) : result;
-    }
-  );
-}
-function wrapHistory() {
-  wrap2(
-    pi.SessionManager,
-    "_appendEntry",
-    "extensions' entries and session names",
-    (sessionManager, original, entry) => {
-      const admission = state3.guarded.get(sessionManager)?.admission;
-      if (!admission) return original(entry);
-      if (admission.session.on) admission.history.admitEntry(entry);
-      else admission.missedEntries = true;
-      return admission.history.save(entry, original);
-    }
-  );
-  seam(
-    pi.SessionManager,
-    "appendLabelChange",
-    "labels",
-    ({ admission }, original, id, label) => original(id, label && admission.history.admitText(label))
-  );
-  seam(
-    pi.AgentSession,
-    "sendCustomMessage",
-    "extensions' messages on the screen",
-    ({ admission }, original, message, options) => original(admission.history.admitMessageNow(message), options)
-  );
-  for (const method of ["_queueSteer", "_queueFollowUp"]) {
-    seam(
-      pi.AgentSession,
-      method,
-      "queued templates on the screen",
-      async ({ admission }, original, text, images) => {
-        const admitted = await admission.history.admitPrompt(text);
-        if (admitted !== void 0) await original(admitted, images);
-      }
-    );
-  }
-  seam(
-    pi.AgentSession,
-    "_preparePromptAndToolLoadout",
-    "sending a redacted system prompt only once",
-    ({ admission: { history }, self }, original, options, messages) => {
-      const update = original(options, messages);
-      self.agent.state.tools = self.agent.state.tools.map((tool) => history.asDeclared(tool));
-      return history.withoutRepeats(update, messages ?? self.agent.state.messages);
-    }
-  );
-}
-var callInfo = (call, name, input) => ({ call, tool: { name }, input });
 function wrapTools() {
-  seam(
-    pi.AgentSession,
+  wrapGuarded(
+    pi5.AgentSession,
     "_afterToolCall",
     "results before they are shown, files read in part, and spill files",
     async ({ admission }, original, finished, parent) => {
@@ -2908,18 +3111,18 @@ function wrapTools() {
     }
   );
   wrap2(
-    pi.AgentSession,
+    pi5.AgentSession,
     "_refreshToolRegistry",
     "shell output as it streams, and what the model wrote reaching its tool",
     (self, original, options) => {
       state3.agentSessions.set(self.sessionManager, self);
       if (!self._baseToolsOverride) routeShellTools(self);
       original(options);
-      for (const tool of [...self._toolRegistry.values(), ...self.agent.state.tools]) giveWhatWasWritten(self, tool);
+      for (const tool of [...self._toolRegistry.values(), ...self.agent.state.tools]) restoreArguments(self, tool);
     }
   );
-  seam(
-    pi.AgentSession,
+  wrapGuarded(
+    pi5.AgentSession,
     "getToolDefinition",
     "edit previews",
     ({ self }, original, name) => {
@@ -2935,8 +3138,8 @@ function wrapTools() {
 }
 function routeShellTools(session) {
   const shells = {
-    bash: [pi.createBashToolDefinition, pi.createLocalBashOperations],
-    powershell: [pi.createPowerShellToolDefinition, pi.createLocalPowerShellOperations]
+    bash: [pi5.createBashToolDefinition, pi5.createLocalBashOperations],
+    powershell: [pi5.createPowerShellToolDefinition, pi5.createLocalPowerShellOperations]
   };
   for (const [name, [define, local]] of Object.entries(shells)) {
     const definition = session._baseToolDefinitions.get(name);
@@ -2949,7 +3152,7 @@ function routeShellTools(session) {
       const operations = shell.operations(local({ shellPath }), {
         call: callInfo(id, name, input),
         typed: false,
-        shell: () => pi.getShellConfig(shellPath)
+        shell: () => pi5.getShellConfig(shellPath)
       });
       const commandPrefix = name === "bash" ? session.settingsManager.getShellCommandPrefix() : void 0;
       const routed = define(session.sessionManager.getCwd(), { operations, commandPrefix });
@@ -2958,7 +3161,7 @@ function routeShellTools(session) {
     definition.execute = Object.assign(execute, { [WRAPPED]: true });
   }
 }
-function giveWhatWasWritten(session, tool) {
+function restoreArguments(session, tool) {
   const prepare = tool.prepareArguments ?? ((args) => args);
   if (WRAPPED in prepare) return;
   const prepareArguments = (args) => {
@@ -2978,13 +3181,16 @@ function watchPreview(session, component, call) {
     }
   });
 }
+
+// src/private/typed-commands.ts
+import * as pi6 from "@earendil-works/pi-coding-agent";
 function wrapTypedCommands() {
   const asTyped = (session, shown) => {
     const typed = state3.guarded.get(session.sessionManager)?.typed;
     return typed?.shown === shown ? typed.command : shown;
   };
-  seam(
-    pi.InteractiveMode,
+  wrapGuarded(
+    pi6.InteractiveMode,
     "handleBashCommand",
     "`!` commands on the screen",
     async ({ admission, self }, original, command, excluded) => {
@@ -2997,13 +3203,14 @@ function wrapTypedCommands() {
       });
     }
   );
-  seam(
-    pi.ExtensionRunner,
+  wrapGuarded(
+    pi6.ExtensionRunner,
     "emitUserBash",
     "denying `!` commands",
     async ({ admission, self }, original, event) => {
       const command = asTyped(self, event.command);
-      if (await admission.history.admitPrompt(command, "command") === void 0) {
+      const admitted = await admission.history.admitPrompt(command, "command");
+      if (admitted === void 0) {
         throw new Error("Picket dropped the command, so it did not run");
       }
       const answer = await original({ ...event, command });
@@ -3011,88 +3218,73 @@ function wrapTypedCommands() {
       return { result: { ...answer.result, output: admission.history.admitText(answer.result.output) } };
     }
   );
-  seam(
-    pi.AgentSession,
+  wrapGuarded(
+    pi6.AgentSession,
     "executeBash",
     "the output of `!` commands as it streams",
     ({ admission: { shell }, self }, original, shown, onChunk, options) => {
       const command = asTyped(self, shown);
       const shellPath = self.settingsManager.getShellPath();
       const call = callInfo(`typed-${Date.now()}`, "bash", { command });
-      const inner = options?.operations ?? pi.createLocalBashOperations({ shellPath });
+      const inner = options?.operations ?? pi6.createLocalBashOperations({ shellPath });
       const operations = shell.operations(inner, {
         call,
         typed: true,
-        shell: options?.operations ? void 0 : () => pi.getShellConfig(shellPath)
+        shell: options?.operations ? void 0 : () => pi6.getShellConfig(shellPath)
       });
       return original(command, onChunk, { ...options, operations }).finally(() => shell.finish(call.call));
     }
   );
 }
-function callerOf(runtime, sessionId) {
-  const all = [...state3.guarded.values()];
-  const guarded = all.find(({ admission }) => admission.session.id === sessionId) ?? all.find((candidate) => candidate.runtime === runtime) ?? all[0];
-  return guarded?.admission.session.on ? guarded.admission : void 0;
+
+// src/private/login.ts
+async function loginOf({ modelRegistry }, provider) {
+  const oauth = modelRegistry.getProvider(provider)?.auth.oauth;
+  if (!oauth) return void 0;
+  const runtime = Reflect.get(modelRegistry, "runtime");
+  const stored = await runtime.listCredentials();
+  if (!stored.some(({ providerId, type }) => providerId === provider && type === "oauth")) return void 0;
+  return oauth.isSubscription ? "subscription" : "account";
 }
-function admittedStream(runtime, original, ...[model, context, options]) {
-  const admission = callerOf(runtime, options?.sessionId);
-  if (!admission || options?.[ADMITTED]) return original(model, context, options);
-  const stream = ai.createAssistantMessageEventStream();
-  const request = { model, context, isTurn: options?.sessionId === admission.session.id && "convertToLlm" in options };
-  const send = (admitted) => original(model, admitted, { ...options, [ADMITTED]: true });
-  void admission.model.call(request, send, (event) => stream.push(event));
-  return stream;
+
+// src/private/index.ts
+function attach(ctx, admission) {
+  const { sessionManager, modelRegistry } = ctx;
+  const guarded = { admission, runtime: Reflect.get(modelRegistry, "runtime") };
+  state3.guarded.set(sessionManager, guarded);
+  admission.refresh = () => state3.agentSessions.get(sessionManager)?.refreshContext();
+  wrapDirectCalls();
+  return () => {
+    if (state3.guarded.get(sessionManager) === guarded) state3.guarded.delete(sessionManager);
+  };
 }
-function wrapModels() {
-  wrap2(pi.ModelRuntime, "prepareRequest", "requests that a login or a variable sends round the egress", prepareSteered);
-  for (const method of ["stream", "streamSimple"]) {
-    wrap2(pi.ModelRuntime, method, "replies as they stream, summaries, and extensions' model calls", admittedStream);
-  }
-  for (const method of ["classify", "generateImages"].filter((name) => name in pi.ModelRuntime.prototype)) {
-    wrap2(
-      pi.ModelRuntime,
-      method,
-      method,
-      async (runtime, original, model, context, options) => original(model, await callerOf(runtime)?.model.admitRequest(context) ?? context, options)
-    );
-  }
-  seam(
-    pi.ExtensionRunner,
-    "emitBeforeProviderRequest",
-    "what extensions add to a finished request",
-    ({ admission }, original, payload) => admission.model.admitPayload(payload, () => original(payload))
-  );
-}
-function wrapDirectCalls() {
-  const { getApiProviders, registerApiProvider } = ai;
-  if (!getApiProviders || !registerApiProvider) missing.add("extensions' direct calls of pi-ai");
-  if (!getApiProviders || !registerApiProvider) return;
-  for (const { api, stream, streamSimple } of getApiProviders().filter((provider) => !(WRAPPED in provider))) {
-    const admitted = (original) => (...args) => admittedStream(void 0, steered(ai.lazyStream, original), ...args);
-    registerApiProvider({ api, stream: admitted(stream), streamSimple: admitted(streamSimple) });
-  }
-  for (const provider of getApiProviders()) Object.assign(provider, { [WRAPPED]: true });
+function installWrappers() {
+  wrapEvents();
+  wrapHistory();
+  wrapTools();
+  wrapTypedCommands();
+  wrapModels();
 }
 
 // src/index.ts
 var GOVERNOR_REMAINS = "another extension has /governor too. If that is pi-governor, both will ask about a call: find it with `pi list`, and `pi remove` it.";
 var guards = () => shared("picket/guards", () => /* @__PURE__ */ new WeakMap());
-async function picket(pi2) {
-  installSeams();
+async function picket(pi7) {
+  installWrappers();
   let leaveRegistry = host();
-  const providers = useEgress(pi2, loginOf);
+  const providers = useEgress(pi7, loginOf);
   let gates;
-  let seamsFire = false;
+  let wrappersFire = false;
   function gatesOf(ctx) {
     const guard = guards().get(ctx.sessionManager);
-    if (guard && guard !== pi2 && isLoaded(guard)) return void 0;
+    if (guard && guard !== pi7 && isLoaded(guard)) return void 0;
     if (gates?.session.id === ctx.sessionManager.getSessionId()) return gates;
     closeGates();
     leaveRegistry ??= host();
-    const gaps = seamsFire ? notCovered() : ["admission of anything but typed prompts"];
+    const gaps = wrappersFire ? notCovered() : ["admission of anything but typed prompts"];
     const entry = fileURLToPath(import.meta.url);
     const session = new Session(
-      { pi: pi2, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps, shellObstacle: watchShell(ctx) },
+      { pi: pi7, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps, shellObstacle: watchShell(ctx) },
       ctx
     );
     const admission = new Admission(session);
@@ -3105,9 +3297,9 @@ async function picket(pi2) {
       receipts: new Receipts(admission, providers),
       detach: attach(ctx, admission)
     };
-    guards().set(ctx.sessionManager, pi2);
-    registerCommands(pi2, (ctx2) => gatesOf(ctx2)?.session, providers);
-    if (pi2.getCommands().some(({ name }) => name === "governor:1")) session.warnOnce(GOVERNOR_REMAINS);
+    guards().set(ctx.sessionManager, pi7);
+    registerCommands(pi7, (ctx2) => gatesOf(ctx2)?.session, providers);
+    if (pi7.getCommands().some(({ name }) => name === "governor:1")) session.warnOnce(GOVERNOR_REMAINS);
     return gates;
   }
   function whileOn(ctx) {
@@ -3130,31 +3322,32 @@ async function picket(pi2) {
     leaveRegistry?.();
     leaveRegistry = void 0;
   }
-  pi2.on(BEFORE_START, (_event, ctx) => {
-    seamsFire = true;
+  pi7.on(BEFORE_START, (_event, ctx) => {
+    wrappersFire = true;
     gatesOf(ctx);
+    return providers.started();
   });
-  pi2.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
-  pi2.on("session_start", followProviders);
-  pi2.on("input", followProviders);
-  pi2.on("input", (event, ctx) => {
+  pi7.on("session_start", (_event, ctx) => whileOn(ctx)?.admission.cleanHistory());
+  pi7.on("session_start", followProviders);
+  pi7.on("input", followProviders);
+  pi7.on("input", (event, ctx) => {
     const admission = whileOn(ctx)?.admission;
     return admission?.halts.admitInput(event, () => admission.history.admitInput(event));
   });
-  pi2.on("tool_call", (event, ctx) => whileOn(ctx)?.calls.judge(event, ctx));
-  pi2.on("tool_call", (event, ctx) => gatesOf(ctx)?.session.on === false ? confirmPlaceholder(event, ctx) : void 0);
-  pi2.on("tool_result", (event) => gates?.flow.returned(event));
-  pi2.on("before_agent_start", (_event, ctx) => whileOn(ctx)?.flow.beginTurn());
-  pi2.on("turn_end", () => gates?.flow.endTurn());
-  watchForks(pi2);
-  pi2.on("agent_end", () => gates?.calls.endTurn());
-  pi2.on("session_shutdown", (_event, ctx) => seamsFire ? void 0 : shutDown(ctx));
-  pi2.on(AFTER_SHUTDOWN, (_event, ctx) => shutDown(ctx));
+  pi7.on("tool_call", (event, ctx) => whileOn(ctx)?.calls.judge(event, ctx));
+  pi7.on("tool_call", (event, ctx) => gatesOf(ctx)?.session.on === false ? confirmPlaceholder(event, ctx) : void 0);
+  pi7.on("tool_result", (event) => gates?.flow.returned(event));
+  pi7.on("before_agent_start", (_event, ctx) => whileOn(ctx)?.flow.beginTurn());
+  pi7.on("turn_end", () => gates?.flow.endTurn());
+  watchForks(pi7);
+  pi7.on("agent_end", () => gates?.calls.endTurn());
+  pi7.on("session_shutdown", (_event, ctx) => wrappersFire ? void 0 : shutDown(ctx));
+  pi7.on(AFTER_SHUTDOWN, (_event, ctx) => shutDown(ctx));
   await providers.start();
 }
-function isLoaded(pi2) {
+function isLoaded(pi7) {
   try {
-    pi2.getFlag("");
+    pi7.getFlag("");
     return true;
   } catch {
     return false;

@@ -10,7 +10,7 @@ function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
-// src/fallback.ts
+// src/packs/fallback.ts
 import { createHash } from "node:crypto";
 
 // src/snapshot.ts
@@ -20,10 +20,13 @@ function isPlainObject(value) {
   const prototype = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === null;
 }
+function isScalar(value) {
+  if (value === null || value === void 0) return true;
+  return typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+}
 
-// src/rules.ts
+// src/packs/rules.ts
 var isText = (value, max = Number.POSITIVE_INFINITY) => typeof value === "string" && value !== "" && [...value].length <= max;
-var isScalar = (value) => value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
 var isServerTool = (value) => isPlainObject(value) && Object.keys(value).length === 2 && [value.server, value.tool].every((name) => isText(name) && !name.includes("*"));
 var isFunction = (value) => typeof value === "function";
 var FIELDS = {
@@ -31,7 +34,7 @@ var FIELDS = {
   tool: { must: "a name, or { server, tool } without wildcards", holds: (v) => isText(v) || isServerTool(v) },
   args: {
     must: "an object of strings, numbers, booleans and nulls",
-    holds: (v) => isPlainObject(v) && Object.values(v).every(isScalar)
+    holds: (v) => isPlainObject(v) && Object.values(v).every((value) => value !== void 0 && isScalar(value))
   },
   when: { must: "a function", holds: isFunction },
   reason: { only: "never", must: "1 to 500 characters", holds: (v) => isText(v, 500) },
@@ -44,22 +47,27 @@ var FIELDS = {
     holds: (v) => Array.isArray(v) && v.every((name) => isText(name))
   }
 };
-function acceptRule(written2, where) {
-  if (!isPlainObject(written2)) throw new TypeError(`${where} must be an object`);
+function acceptRule(written, where) {
+  if (!isPlainObject(written)) throw new TypeError(`${where} must be an object`);
   const rule = {};
-  for (const [name, value] of Object.entries(written2)) {
+  for (const [name, value] of Object.entries(written)) {
     if (!Object.hasOwn(FIELDS, name)) throw new TypeError(`${where} has an unknown field "${name}"`);
-    const copy = Array.isArray(value) ? [...value] : isPlainObject(value) ? { ...value } : value;
-    if (copy !== void 0) rule[name] = typeof copy === "object" ? Object.freeze(copy) : copy;
+    const copy = frozenCopy(value);
+    if (copy !== void 0) rule[name] = copy;
   }
   for (const [name, field] of Object.entries(FIELDS)) {
-    if (!(name in rule) && name !== "tool" && name !== "verdict") continue;
+    const required = name === "tool" || name === "verdict";
+    if (!required && !(name in rule)) continue;
     if (field.only && field.only !== rule.verdict) {
       throw new TypeError(`${where}: "${name}" is only for the verdict "${field.only}"`);
     }
     if (!field.holds(rule[name])) throw new TypeError(`${where}: "${name}" must be ${field.must}`);
   }
   return Object.freeze(rule);
+}
+function frozenCopy(value) {
+  if (Array.isArray(value)) return Object.freeze([...value]);
+  return isPlainObject(value) ? Object.freeze({ ...value }) : value;
 }
 function callSynchronously(packFunction, args) {
   const result = packFunction(args);
@@ -68,7 +76,7 @@ function callSynchronously(packFunction, args) {
   return result;
 }
 
-// src/fallback.ts
+// src/packs/fallback.ts
 function stops(rule, call) {
   return rule.verdict !== "allow" && namesTool(rule.tool, call) && matchesInput(rule, call.input);
 }
@@ -94,13 +102,15 @@ function matchesInput({ args = {}, when }, input) {
   }
 }
 
-// src/registry.ts
-var API_VERSION = 1;
+// src/shared.ts
 function shared(name, create) {
   const values = globalThis;
   values[Symbol.for(name)] ??= create();
   return values[Symbol.for(name)];
 }
+
+// src/packs/registry.ts
+var API_VERSION = 1;
 var slot = () => shared("pi-governor/registry", () => ({}));
 var pending = () => shared("pi-governor/pending", () => []);
 function liveRegistry() {
@@ -139,7 +149,8 @@ function registerRules(pi, { id, rules, profile, whenNoHost }) {
     pack: Object.freeze({ id, rules: accepted, ...profile && { profile } }),
     owner: pi,
     accepted(remove) {
-      [leaveHost, refusal] = [remove, void 0];
+      leaveHost = remove;
+      refusal = void 0;
       stopWaiting();
     },
     revoked() {
@@ -155,12 +166,14 @@ function registerRules(pi, { id, rules, profile, whenNoHost }) {
     dispose() {
       leaveHost?.();
       stopWaiting();
-      [leaveHost, disposed] = [void 0, true];
+      leaveHost = void 0;
+      disposed = true;
     }
   };
   const own = handles.get(pi) ?? /* @__PURE__ */ new Map();
   own.get(id)?.dispose();
-  handles.set(pi, own.set(id, handle));
+  own.set(id, handle);
+  handles.set(pi, own);
   registration.revoked();
   try {
     liveRegistry()?.register(registration);
@@ -169,7 +182,9 @@ function registerRules(pi, { id, rules, profile, whenNoHost }) {
   }
   pi.on("session_shutdown", () => handle.dispose());
   pi.on("tool_call", ({ toolName, toolCallId, parentToolCallId, input }, ctx) => {
-    const hosted = leaveHost && liveRegistry()?.covered.has(ctx.sessionManager) && (!profile || hostConfines());
+    const sessionGuarded = liveRegistry()?.covered.has(ctx.sessionManager);
+    const profileServed = !profile || hostConfines();
+    const hosted = leaveHost && sessionGuarded && profileServed;
     if (disposed || hosted) return void 0;
     const namespace = pi.getAllTools().find((tool) => tool.name === toolName)?.namespace?.name;
     const matched = unhosted.filter((rule) => stops(rule, { name: toolName, namespace, input }));
@@ -193,15 +208,8 @@ async function withoutHost(id, whenNoHost, ...[call, ctx, matched]) {
   }
 }
 
-// src/wire.ts
-var MAX_LINE_BYTES = 64 * 1024 * 1024;
-
-// src/lineage.ts
-var HEAD_BYTES = 64 << 10;
-
-// src/session.ts
+// src/session/host.ts
 var TESTED_VERSIONS = ["1.4.0", "1.11.0"];
-var written = shared("picket/written", () => /* @__PURE__ */ new Map());
 
 // src/probe.ts
 var NAME = "picket_probe";

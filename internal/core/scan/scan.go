@@ -22,7 +22,8 @@ import (
 
 // ErrBudget is returned when a text takes too much work to scan. The caller
 // must withhold the text.
-var ErrBudget = errors.New("the text is too dense with near-matches to scan within the work budget; pass it in smaller parts")
+var ErrBudget = errors.New("the text is too dense with near-matches to scan within the work budget; " +
+	"pass it in smaller parts")
 
 // An Outcome is what a finding does to the content that holds it.
 type Outcome string
@@ -143,14 +144,6 @@ func (s *Scanner) Scan(text string) ([]Finding, error) {
 // whose spans refer to the original. The caller refuses text that is [Denied].
 func (s *Scanner) Redact(text string) (string, []Finding, error) {
 	return s.newSearch(text).redact()
-}
-
-// RedactField is [Scanner.Redact] for a string that has a name in structured
-// data, where {"password": ...} is an assignment like any other.
-func (s *Scanner) RedactField(name, text string) (string, []Finding, error) {
-	r := s.newSearch(text)
-	r.matchField(name)
-	return r.redact()
 }
 
 // Denied returns the first finding whose outcome is [Deny].

@@ -1,7 +1,7 @@
 // While the user's policy is broken and has no last good version, nothing goes to a model.
 
 import type { InputEvent, InputEventResult } from "../pi.ts";
-import type { Session } from "../session.ts";
+import type { Session } from "../session/session.ts";
 
 export class Halts {
   readonly #session: Session;
@@ -16,7 +16,8 @@ export class Halts {
   async check(): Promise<{ cause?: string; readmitted?: boolean }> {
     const cause = await this.#session.halt();
     if (cause) return { cause };
-    if (!this.#session.takeResumption()) return {};
+    const resumed = this.#session.takeResumption();
+    if (!resumed) return {};
     await this.#readmit();
     return { readmitted: true };
   }

@@ -1,11 +1,10 @@
 // Admits what tools return: results, their progress, their spill files and the edit tool's preview.
 
 import { lstat, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { basename, dirname } from "node:path";
-import type { CallInfo } from "../protocol.ts";
-import type { Shell } from "../shell.ts";
+import type { CallInfo } from "../daemon/protocol.ts";
+import { spillFile } from "../spill.ts";
 import type { Admitter } from "./admitter.ts";
+import type { Shell } from "./shell.ts";
 import { overwrite } from "./walk.ts";
 
 const MAX_SPILL_BYTES = 64 * 1024 * 1024;
@@ -45,7 +44,7 @@ export class Results {
     const withheld = this.#shell.finish(call.call) ?? whole?.withheld ?? outcome.withheld;
     if (!withheld) return outcome.value;
     if (spill) await rm(spill, { force: true });
-    const notice = this.#admitter.vouchFor(`The ${call.tool.name} call ran. ${withheld}`);
+    const notice = this.#admitter.exempt(`The ${call.tool.name} call ran. ${withheld}`);
     return { ...noticeResult(notice), isError: result.isError === true };
   }
 
@@ -60,10 +59,8 @@ export class Results {
     const admitted = await this.#admitter.admit(rest, { route: "result" });
     if (admitted.withheld && rest.result)
       admitted.value = { ...admitted.value, result: noticeResult(admitted.withheld) };
-    overwrite(
-      event,
-      partialResult ? { ...admitted.value, partialResult: await this.#admitProgress(event) } : admitted.value,
-    );
+    const progress = partialResult && { partialResult: await this.#admitProgress(event) };
+    overwrite(event, { ...admitted.value, ...progress });
   }
 
   async #admitProgress({ toolCallId, toolName, partialResult = {} }: ExecutionEvent): Promise<Result> {
@@ -72,7 +69,7 @@ export class Results {
     if (this.#admitter.hold) return nothing;
     // Another extension's shell tool reports output that stops anywhere, in the middle of a finding too.
     const progress = toolName === "bash" ? await this.#finishedLines(partialResult) : partialResult;
-    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", fleeting: true });
+    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true });
     return withheld ? nothing : value;
   }
 
@@ -93,7 +90,7 @@ export class Results {
       const { value, withheld } = await this.#admitter.admit(text, {
         route: "result",
         fresh: true,
-        fleeting: true,
+        transient: true,
         call,
       });
       if (value === text || withheld) return { withheld };
@@ -111,10 +108,9 @@ export class Results {
   }
 }
 
-/** A tool names the path, so only a file of the kind that Pi writes is touched. */
 function spillOf({ details, content, isError }: Result): string | undefined {
+  if (!isError) return spillFile(details);
   // A command that timed out or was aborted has no details, and names the file only in its message.
-  const named = isError ? /Full output: ([^\n]+)\]\n\n.*$/.exec(content?.at(-1)?.text ?? "")?.[1] : undefined;
-  const path = (details as { fullOutputPath?: unknown } | undefined)?.fullOutputPath ?? named;
-  return typeof path === "string" && dirname(path) === tmpdir() && basename(path).startsWith("pi-") ? path : undefined;
+  const message = content?.at(-1)?.text ?? "";
+  return spillFile(details, /Full output: ([^\n]+)\]\n\n.*$/.exec(message)?.[1]);
 }

@@ -58,7 +58,7 @@ func (r *request) route(address string) (handoff.Reply, error) {
 // serveHTTP serves a socket on which the shim listens, in whichever network that is, until the shim's output ends.
 func (r *request) serveHTTP(args []string) (handoff.Reply, error) {
 	address, ok := parseHTTP(args[0])
-	if !ok || len(args) != 2 || r.file(stdin) == nil {
+	if !ok || len(args) != 2 {
 		return handoff.Reply{}, errMalformed
 	}
 	listener, err := net.FileListener(r.file(stdin))

@@ -29,7 +29,7 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 	if name == "" || slices.Contains(localCommands, name) {
 		return handoff.Reply{Inside: true}, nil
 	}
-	reply, err := send(shim.Streams(), forStart, s.Args...)
+	reply, err := send(nil, forStart, s.Args...)
 	if err != nil || reply.Status != 0 {
 		return reply, err
 	}
@@ -113,7 +113,13 @@ func replaceConfig(from, to string) (tookOver bool, err error) {
 	return true, os.Remove(from)
 }
 
+// send passes this process's streams, but for those that the files replace.
 func send(files []shim.File, purpose string, args ...string) (handoff.Reply, error) {
+	for _, stream := range shim.Streams() {
+		if !slices.ContainsFunc(files, func(file shim.File) bool { return file.As == stream.As }) {
+			files = append(files, stream)
+		}
+	}
 	return handoff.Request("git", append([]string{purpose}, args...), files)
 }
 

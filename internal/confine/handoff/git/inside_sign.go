@@ -24,7 +24,7 @@ func runSigner(s *shim.Shim) (handoff.Reply, error) {
 	}
 	signsWithGPG := len(args) == 3 && args[0] == "--status-fd=2" && args[1] == "-bsau"
 	if signsWithGPG && unix.Access(os.Getenv("GNUPGHOME"), unix.W_OK) != nil {
-		return send(shim.Streams(), forGPG, args[2])
+		return send(nil, forGPG, args[2])
 	}
 	s.Name = "gpg"
 	if len(args) > 0 && args[0] == "-Y" {
@@ -46,5 +46,5 @@ func signFile(path, key, keyText string) (handoff.Reply, error) {
 		return handoff.Reply{}, err
 	}
 	defer signature.Close()
-	return send([]shim.File{as(payload, stdin), as(signature, stdout), as(os.Stderr, stderr)}, forSSHKey, key, keyText)
+	return send([]shim.File{as(payload, stdin), as(signature, stdout)}, forSSHKey, key, keyText)
 }

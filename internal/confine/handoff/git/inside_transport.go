@@ -39,7 +39,7 @@ func runSSH(s *shim.Shim) (handoff.Reply, error) {
 	if i := slices.Index(options, "-p"); i >= 0 && i+1 < len(options) {
 		port = options[i+1]
 	}
-	return sendWithWitness(shim.Streams(), forSSH,
+	return sendWithWitness(nil, forSSH,
 		service, host, port, path, os.Getenv("GIT_PROTOCOL"), os.Getenv(givenSSHVariable))
 }
 
@@ -60,7 +60,7 @@ func runReceivePack(s *shim.Shim) (handoff.Reply, error) {
 	if gitDir == "" || !errors.Is(unix.Access(gitDir, unix.W_OK), unix.EROFS) {
 		return handoff.Reply{Inside: true}, nil
 	}
-	return sendWithWitness(shim.Streams(), forFolder, gitDir)
+	return sendWithWitness(nil, forFolder, gitDir)
 }
 
 // runHTTPHelper is called as git-remote-http REMOTE [URL].

@@ -30,7 +30,9 @@ func parseSettings(list string) settings {
 	return all
 }
 
-func fields(list string) []string { return strings.FieldsFunc(list, func(r rune) bool { return r == 0 }) }
+func fields(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
+}
 
 func (s setting) kind() string { return gitrepo.Kind(s.key) }
 
