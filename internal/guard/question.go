@@ -36,18 +36,22 @@ func NoOptions() []Option {
 
 // questionID binds an answer to these arguments under these objections, and
 // under a faulty policy to this one fault.
-func (s *Session) questionID(c *Case) string {
-	return s.guard.Digest([]byte(s.id), []byte(c.digest), []byte(c.scope()+c.faults))
+func (c *Case) questionID() string {
+	return c.session.guard.Digest([]byte(c.session.id), []byte(c.digest), []byte(c.scope()+c.faults))
 }
 
-func (s *Session) question(c *Case) *Question {
+func (c *Case) question() *Question {
 	lines := []string{"Tool: " + display.Line(c.Tool.Name)}
+	if c.Request.HandOff != nil {
+		lines = []string{"A command that is running has started this in " + display.Line(c.arguments.Hide(c.Request.Cwd))}
+	}
 	if c.Request.Parent != "" {
 		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))
 	}
-	lines = slices.Concat(lines, describeArguments(c.arguments.Value(), c.preview()), []string{""}, c.describeObjections())
+	arguments := describeArguments(c.arguments.Value(), c.preview())
+	lines = slices.Concat(lines, arguments, []string{""}, c.describeObjections())
 	return &Question{
-		ID:        s.questionID(c),
+		ID:        c.questionID(),
 		Title:     c.title(),
 		Text:      strings.Join(lines, "\n"),
 		Options:   c.options(),
@@ -56,7 +60,7 @@ func (s *Session) question(c *Case) *Question {
 }
 
 func (c *Case) title() string {
-	tool := display.Line(c.Tool.Name)
+	tool := c.subject()
 	for _, objection := range c.Ruling.Objections {
 		if objection.Rule != nil && objection.Rule.Title != "" {
 			return fmt.Sprintf("%s (%s)", display.Line(objection.Rule.Title), tool)
@@ -90,7 +94,8 @@ func (c *Case) options() []Option {
 		options = append(options, Option{Choice: ForSession, Label: "Allow for this session: " + c.covers()})
 	}
 	if exceptions := c.Policy.Except(c.Ruling); exceptions != nil {
-		lines := fmt.Sprintf("These lines will be added to %s, for every project:\n\n%s", exceptions.Path, exceptions.Lines)
+		lines := fmt.Sprintf("These lines will be added to %s, for every project:\n\n%s",
+			exceptions.Path, exceptions.Lines)
 		options = append(options, Option{
 			Choice:  Always,
 			Label:   "Allow always: add an exception to your policy",
