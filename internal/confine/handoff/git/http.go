@@ -160,11 +160,11 @@ func (r *request) findLogin(address *url.URL) (*forward.Login, error) {
 	if text := address.User.Username() + address.Host + address.Path; strings.ContainsAny(text, "\r\n\x00") {
 		return nil, errMalformed // a helper would read the rest as a line of its own, naming another host
 	}
-	filled, err := r.credential("fill", "url="+address.String()+"\n")
+	filled, err := r.askHelpers(address)
 	if err != nil {
 		return loginInAddress(address), nil //nolint:nilerr // no helper has one
 	}
-	login := &forward.Login{Worked: func() { _, _ = r.credential("approve", filled) }}
+	login := &forward.Login{}
 	for line := range strings.SplitSeq(filled, "\n") {
 		switch name, value, _ := strings.Cut(line, "="); name {
 		case "username":
@@ -196,11 +196,13 @@ func (r *request) netrcLogin(address *url.URL) *forward.Login {
 	return &forward.Login{User: machine.Get("login"), Password: machine.Get("password")}
 }
 
-func (r *request) credential(action, description string) (string, error) {
-	command, err := r.gitWithSettings("credential", action)
+// askHelpers never tells them how the login fared. The store would then rename a new
+// file over its old one, which takes the cover off it in every running sandbox.
+func (r *request) askHelpers(address *url.URL) (string, error) {
+	command, err := r.gitWithSettings("credential", "fill")
 	if err != nil {
 		return "", err
 	}
-	command.Stdin = strings.NewReader(description)
+	command.Stdin = strings.NewReader("url=" + address.String() + "\n")
 	return output(command)
 }

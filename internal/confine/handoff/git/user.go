@@ -24,47 +24,49 @@ func (r *request) loadSettings() error {
 	if r.settings != nil {
 		return nil
 	}
-	view, err := r.View()
-	if err != nil {
-		return err
-	}
 	command, err := r.outside("git", "config", "--list", "--show-origin", "-z")
 	if err != nil {
 		return err
 	}
-	if view.Repo != nil {
-		command.Env = append(command.Env, "GIT_DIR="+view.Repo.Dir, "GIT_COMMON_DIR="+view.Repo.Common)
+	if repo := r.memory().repo; repo != nil {
+		command.Env = append(command.Env, "GIT_DIR="+repo.Dir, "GIT_COMMON_DIR="+repo.Common)
 	}
 	list, err := output(command)
 	if err != nil {
 		return hint.Errorf("cannot read git's configuration: %w", err).With("mend it")
 	}
 	all := settings{}
-	trusted := ""
+	trusts := map[string]bool{}
 	for pair := range slices.Chunk(fields(list), 2) {
-		file, isFile := strings.CutPrefix(pair[0], "file:")
-		if isFile && file != trusted && mayBeWritten(view, file) {
-			return hint.Errorf("git reads settings from %s, which confined commands can write", file).With(runOutside)
+		origin := pair[0]
+		if _, isKnown := trusts[origin]; !isKnown {
+			trusts[origin] = r.trusts(origin)
 		}
-		trusted = file
-		all = append(all, parseSetting(pair[len(pair)-1]))
+		s := parseSetting(pair[len(pair)-1])
+		if trusts[origin] {
+			all = append(all, s)
+		} else if strings.HasPrefix(s.key, "include") { // what it includes would pass for the user's
+			return hint.Errorf("git's settings in %s, which a command may have written, include others", origin).
+				With(runOutside)
+		}
 	}
 	r.settings = all
 	return nil
 }
 
-func mayBeWritten(view *plan.Plan, file string) bool {
-	route := plan.Route(file)
-	isRedirected := slices.ContainsFunc(route[:len(route)-1], view.Writes)
-	return isRedirected || view.Writes(route[len(route)-1]) && !isHeld(view, route[len(route)-1])
-}
-
-// isHeld reports whether a mount keeps a real path from being written.
-func isHeld(view *plan.Plan, path string) bool {
-	isCovered := slices.ContainsFunc(view.Mounts, func(m plan.Mount) bool {
-		return m.Access != profile.Writable && view.Writes(m.Path) && home.Within(path, m.Path)
-	})
-	return isCovered && view.Access(path) != profile.Writable
+// trusts leaves out the files that the project's config includes from the project: one that
+// is missing when a command starts is not read-only to it.
+func (r *request) trusts(origin string) bool {
+	file, isFile := strings.CutPrefix(origin, "file:")
+	if !isFile {
+		return true
+	}
+	if repo := r.memory().repo; repo != nil && home.Within(filepath.Clean(file), repo.Common) {
+		return file == filepath.Join(repo.Common, "config")
+	}
+	// A user's own file may be a link into a project of dotfiles, which the sandbox then protects.
+	isUsersOwn := file == r.expandHome("~/.gitconfig") || file == r.expandHome("~/.config/git/config")
+	return isUsersOwn || !r.MayBePlanted(file)
 }
 
 // outside prepares a program that runs in no sandbox, and in no repository.

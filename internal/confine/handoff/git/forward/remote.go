@@ -30,11 +30,7 @@ type Access struct {
 }
 
 // Login is a name with a password or token.
-type Login struct {
-	User, Password string
-	// Worked, if set, is called once the remote has accepted it.
-	Worked func()
-}
+type Login struct{ User, Password string }
 
 // remote is an address that may be reached.
 type remote struct {
@@ -136,10 +132,6 @@ func (r *remote) roundTrip(from *http.Request, path string, body io.Reader) (*ht
 func (r *remote) checked(response *http.Response, err error) (*http.Response, error) {
 	if err != nil {
 		return nil, err
-	}
-	if response.StatusCode == http.StatusOK && r.login != nil && r.login.Worked != nil {
-		r.login.Worked()
-		r.login.Worked = nil
 	}
 	if response.StatusCode != http.StatusUnauthorized {
 		return response, nil
