@@ -78,6 +78,13 @@ func (g Git) hooksPath(repo *Repo) (string, error) {
 	return absolute(repo.Tree, fields[0]), nil
 }
 
+// HasConfirmedRemotes reports whether the repository's own config file names a remote, and lacks [Unconfirmed].
+func (g Git) HasConfirmedRemotes(repo *Repo) bool {
+	keys, _ := g.run(repo, "config", "--file", filepath.Join(repo.Common, "config"), "--list", "--name-only", "-z")
+	isRemote := func(key string) bool { return strings.HasPrefix(key, "remote.") }
+	return slices.ContainsFunc(keys, isRemote) && !slices.Contains(keys, Unconfirmed)
+}
+
 // RunsNothing reports whether the repository's own config file holds only
 // settings that are [Inert].
 func (g Git) RunsNothing(repo *Repo) bool {

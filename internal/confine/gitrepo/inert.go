@@ -20,8 +20,12 @@ var inertKeys = strings.Fields(`
 	merge.ff merge.conflictstyle diff.algorithm diff.renames diff.colormoved log.date log.decorate
 	rebase.autostash rebase.autosquash rebase.updaterefs rerere.enabled rerere.autoupdate
 	status.short status.branch gc.auto submodule.active submodule.branch submodule.ignore
-	lfs.repositoryformatversion lfs.access lfs.locksverify
+	lfs.repositoryformatversion lfs.access lfs.locksverify picket.unconfirmedremotes
 `)
+
+// Unconfirmed is set in a repository that a confined command has made and given remotes. While it
+// is, they do not count as the project's own.
+const Unconfirmed = "picket.unconfirmedremotes"
 
 // Inert reports whether a setting is known to make git run no other code.
 func Inert(key, value string) bool {

@@ -46,6 +46,11 @@ type Program struct {
 	// Inside takes the place of the shim's own request. It runs confined, so nothing may rest on it. It costs
 	// the whole start of the picket binary, which a Serve that replies Inside does not.
 	Inside func(*shim.Shim) (Reply, error)
+
+	// Before is called as each command is admitted, and returns the copies that it is to see. It must be quick.
+	Before func(*Call) []plan.Copy
+	// After is called when the command has ended. An error makes the command fail.
+	After func(*Call) error
 }
 
 // Reply ends a hand-off.

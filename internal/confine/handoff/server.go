@@ -37,6 +37,8 @@ type Server struct {
 	slots    chan struct{}
 	busy     sync.RWMutex // read-locked by each call
 
+	memory sync.Map
+
 	mutex    sync.Mutex
 	tickets  map[string]*Ticket // by both their tokens
 	order    []*Ticket          // the oldest first
@@ -95,6 +97,7 @@ func (s *Server) Close() {
 	s.listener.Close()
 	_ = os.Remove(s.socket)
 	s.calls.Wait()
+	_ = os.RemoveAll(s.sessionFolder())
 }
 
 // IfIdle calls f, unless a hand-off is under way. None begins until it returns.
@@ -125,6 +128,8 @@ func (s *Server) Admit(command *plan.Command, judge Judge) (*plan.Command, *Tick
 		return nil, nil, hint.Errorf("cannot set hand-offs up: %w", err).With("make %s writable", s.folder)
 	}
 	t := &Ticket{server: s, command: command, judge: judge, shims: found, token: rand.Text(), handBackToken: rand.Text()}
+	admitted := t.equip(*command, found.all, t.token)
+	admitted.Copies = t.prepare()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.tickets[t.token] = t
@@ -135,7 +140,7 @@ func (s *Server) Admit(command *plan.Command, judge Judge) (*plan.Command, *Tick
 		delete(s.tickets, s.order[0].handBackToken)
 		s.order = s.order[1:]
 	}
-	return t.equip(*command, found.all, t.token), t, nil
+	return admitted, t, nil
 }
 
 func (s *Server) accept() {

@@ -64,6 +64,8 @@ func (o *options) addMounts(p *plan.Plan) {
 
 func (o *options) addMount(m plan.Mount) {
 	switch {
+	case m.Copy != "":
+		o.add("--bind", m.Copy, m.Path)
 	case m.Access == profile.Writable:
 		o.add("--bind", m.Path, m.Path)
 	case m.Access == profile.ReadOnly:

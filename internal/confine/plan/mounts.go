@@ -15,7 +15,8 @@ type Mount struct {
 	Path   string
 	Access profile.Access
 	Dir    bool
-	Socket bool // hidden only because it is one
+	Socket bool   // hidden only because it is one
+	Copy   string // if set, a folder that the command may write in place of this read-only one
 }
 
 // Outdated reports whether a mount's path has gone, as any program's socket may at any moment.

@@ -82,6 +82,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 			With("work in another folder, or narrow the rule that names it")
 	}
 	p.findMounts()
+	p.placeCopies()
 	p.findPins()
 	p.pruneWatches()
 	return p, index.save()

@@ -76,7 +76,7 @@ func (w Watch) inNewRepository() []Watch {
 	watches := []Watch{{Path: filepath.Join(w.Path, "commondir")}}
 	git := gitrepo.Git{Program: w.Git}
 	repo := gitrepo.Find(filepath.Dir(w.Path))
-	if repo == nil || !git.RunsNothing(repo) {
+	if repo == nil || !git.RunsNothing(repo) || markRemotes(git, repo) != nil {
 		watches = append(watches, Watch{Path: filepath.Join(w.Path, "config")})
 	}
 	hooks := filepath.Join(w.Path, "hooks")
@@ -91,6 +91,20 @@ func (w Watch) inNewRepository() []Watch {
 		}
 	}
 	return watches
+}
+
+// markRemotes keeps a command from choosing where the user's login goes unasked.
+func markRemotes(git gitrepo.Git, repo *gitrepo.Repo) error {
+	if !git.HasConfirmedRemotes(repo) {
+		return nil
+	}
+	file, err := OpenPlainFile(filepath.Join(repo.Common, "config"), os.O_WRONLY|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	// The blank line ends a value that the last line would continue.
+	_, err = file.WriteString("\n\n[picket]\n\tunconfirmedRemotes = true\n")
+	return errors.Join(err, file.Close())
 }
 
 // setAside runs with the user's full rights, so it follows no symlink: one on

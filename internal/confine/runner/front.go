@@ -101,6 +101,8 @@ func (f *front) admit(r *request) (err error) {
 
 // passEvents returns when the session has ended.
 func (f *front) passEvents(session io.Reader) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	lines := strictjson.NewLines(session)
 	for {
 		line, err := lines.Next()
@@ -113,13 +115,13 @@ func (f *front) passEvents(session io.Reader) {
 		if isOutput || strictjson.Unmarshal(line, &last) != nil {
 			f.agent.sendLine(line)
 		} else {
-			f.agent.send(f.conclude(last))
+			f.passing.Go(func() { f.agent.send(f.conclude(ctx, last)) }) // it may wait for the person
 		}
 	}
 }
 
 // conclude adds what came of a command's hand-offs to its last event, since a script may have silenced their errors.
-func (f *front) conclude(last event) event {
+func (f *front) conclude(ctx context.Context, last event) event {
 	f.mutex.Lock()
 	ticket := f.tickets[last.ID]
 	delete(f.tickets, last.ID)
@@ -127,7 +129,11 @@ func (f *front) conclude(last event) event {
 	if ticket == nil {
 		return last
 	}
-	if notes := ticket.Notes(); notes != nil {
+	var refusals []string
+	if last.Exit != nil {
+		*last.Exit, refusals = ticket.Conclude(ctx, *last.Exit)
+	}
+	if notes := append(ticket.Notes(), refusals...); notes != nil {
 		last.Note = strings.TrimSpace("[Picket: " + strings.Join(notes, " ") + "]\n" + last.Note)
 	}
 	return last

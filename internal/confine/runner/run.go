@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/signal"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -103,7 +105,7 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 		return 0, err
 	}
 	defer handOffs.close()
-	admitted, _, err := handOffs.admit(f.command, f.judge)
+	admitted, ticket, err := handOffs.admit(f.command, f.judge)
 	if err != nil {
 		return 0, err
 	}
@@ -129,12 +131,23 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 		case err != nil:
 			return 0, err
 		case result.ran:
-			return result.exitCode, nil
+			return f.conclude(ticket, result.exitCode), nil
 		case !result.retried:
 			return 0, hint.Errorf("%s %w, so nothing ran", b.Traits().Title, errNotStarted).
 				With("its own message above names the cause")
 		}
 	}
+}
+
+// conclude may ask the person, whom a signal then spares the answer.
+func (f *foreground) conclude(ticket *handoff.Ticket, status int) int {
+	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+	defer stop()
+	status, refusals := ticket.Conclude(ctx, status)
+	for _, refusal := range refusals {
+		f.tell(refusal)
+	}
+	return status
 }
 
 // announce tells the person what is unusual about an attempt, before it starts.

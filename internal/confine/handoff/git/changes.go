@@ -28,7 +28,9 @@ func guardedChanges(before, after settings) []change {
 		isReplaced := slices.ContainsFunc(changes, func(c change) bool { return c.key == s.key })
 		// Without its pushurl, a remote takes pushes at its url.
 		opensURL := s.kind() == "remote.pushurl" && after.last("remote."+s.subsection()+".url") != ""
-		if !isReplaced && (s.runsCode() || opensURL) {
+		confirmsRemotes := s.key == gitrepo.Unconfirmed
+		isGuarded := s.runsCode() || opensURL || confirmsRemotes
+		if isGuarded && !isReplaced {
 			changes = append(changes, change{setting: s, removes: true})
 		}
 	}

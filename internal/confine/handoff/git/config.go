@@ -87,7 +87,15 @@ func (r *request) judgeConfig(name string, before, after []byte) error {
 	if len(reason) > maxQuestion {
 		return hint.Errorf("the change to %s is too long to ask about", name).With("make it in smaller steps")
 	}
-	return r.judgeInProject(handoff.Question{Argv: changes[0].command(), Concerns: concern(reason)})
+	if err := r.judgeInProject(handoff.Question{Argv: changes[0].command(), Concerns: concern(reason)}); err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if c.key == "core.hookspath" && !c.removes && filepath.IsLocal(c.value) {
+			r.memory().hooksPath.Store(new(filepath.Join(r.Command.Profile.Project, c.value)))
+		}
+	}
+	return nil
 }
 
 func describeChanges(name string, changes []change) string {
@@ -99,7 +107,7 @@ func describeChanges(name string, changes []change) string {
 			steps = append(steps, fmt.Sprintf("set %q to %q", c.key, c.value))
 		}
 	}
-	effect := "Git may then fetch from there and push there with your login, unasked."
+	effect := "Git may then use the project's remotes, as they stand after that, with your login, unasked."
 	if slices.ContainsFunc(changes, change.runsCode) {
 		effect = "Such a setting can choose code that your own git runs later, outside the sandbox."
 	}

@@ -1,5 +1,5 @@
 // Package git hands off the few parts of git that need what the sandbox keeps from it: its
-// transport, its signing and its writes to a protected config. Start with [Programs].
+// transport, its signing, and changes to its config and hooks. Start with [Programs].
 //
 // Git itself always runs confined, and so do its hooks, filters and helpers. The files named
 // inside*.go run there too, and nothing rests on them. The others run in the supervisor.
@@ -13,6 +13,7 @@ import (
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/git/renames"
 	"picket/internal/confine/handoff/shim"
+	"picket/internal/confine/plan"
 )
 
 // The first argument of a request says what it is for.
@@ -54,7 +55,18 @@ var errMalformed = errors.New("this is no request that git makes")
 
 // Programs returns git, and the helpers that it finds in place of its own.
 func Programs() []handoff.Program {
-	programs := []handoff.Program{{Name: "git", Direct: localCommands, Inside: runGit, Serve: serve}}
+	programs := []handoff.Program{{
+		Name:   "git",
+		Direct: localCommands,
+		Inside: runGit,
+		Serve:  serve,
+		Before: func(c *handoff.Call) []plan.Copy {
+			r := &request{Call: c}
+			r.findRepository()
+			return r.copyHooks()
+		},
+		After: func(c *handoff.Call) error { return (&request{Call: c}).installHooks() },
+	}}
 	for name, inside := range helpers() {
 		programs = append(programs, handoff.Program{Name: name, NoShim: true, Inside: inside, Serve: serve})
 	}

@@ -3,12 +3,21 @@ package git
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/handoff/git/wire"
 )
 
 // memory holds what has been allowed in one command, so that it is not asked twice.
 type memory struct {
+	// These are set before the command starts.
+	repo  *gitrepo.Repo // nil if the project was none
+	isNew bool          // a command of this session may have made it, and can then still write its config
+	hooks []*hooksCopy
+
+	hooksPath atomic.Pointer[string] // the folder that the person let core.hooksPath name
+
 	mutex    sync.Mutex
 	fetches  []remote
 	pushes   []remote
@@ -16,6 +25,20 @@ type memory struct {
 }
 
 type memoryKey struct{}
+
+// lackedRepository is a project's path, in the session's memory.
+type lackedRepository string
+
+// findRepository does so before the command can make one.
+func (r *request) findRepository() {
+	project := r.Command.Profile.Project
+	m := r.memory()
+	m.repo = gitrepo.Find(project)
+	if m.repo == nil {
+		r.SessionMemory().Store(lackedRepository(project), true)
+	}
+	_, m.isNew = r.SessionMemory().Load(lackedRepository(project))
+}
 
 func (r *request) memory() *memory {
 	stored, _ := r.Ticket.Memory.LoadOrStore(memoryKey{}, &memory{})

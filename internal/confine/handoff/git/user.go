@@ -11,8 +11,8 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
+	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/handoff"
-	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
 )
 
@@ -28,7 +28,7 @@ func (r *request) loadSettings() error {
 	if err != nil {
 		return err
 	}
-	if repo := r.memory().repo; repo != nil {
+	if repo := r.memory().repo; repo != nil && !r.memory().isNew {
 		command.Env = append(command.Env, "GIT_DIR="+repo.Dir, "GIT_COMMON_DIR="+repo.Common)
 	}
 	list, err := output(command)
@@ -49,6 +49,9 @@ func (r *request) loadSettings() error {
 			return hint.Errorf("git's settings in %s, which a command may have written, include others", origin).
 				With(runOutside)
 		}
+	}
+	if slices.ContainsFunc(all, func(s setting) bool { return s.key == gitrepo.Unconfirmed }) {
+		all = slices.DeleteFunc(all, setting.isAddress)
 	}
 	r.settings = all
 	return nil
