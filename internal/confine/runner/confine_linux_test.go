@@ -152,7 +152,7 @@ func TestNothingIsPlantedToRunLater(t *testing.T) {
 		r.stops("workspace",
 			"mkdir -p .git/hooks; touch .git/hooks/pre-commit",
 			"mkdir -p tools/hooks; touch tools/hooks/pre-commit",
-			"git config user.name Other",
+			"git config core.pager ./planted",
 			"echo '#' >> shared.ini",
 			"echo '#' >> picket.toml",
 			"touch nested/.git/hooks/pre-push",

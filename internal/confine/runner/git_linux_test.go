@@ -141,7 +141,7 @@ func TestOnlyInertSettingsReachGitsConfigUnasked(t *testing.T) {
 			if echo >> .git/config; then exit 1; fi`)
 		before := r.outside("cat .git/config")
 		r.wantIn(before, "rebase = true")
-		r.refuses("git config core.fsmonitor ./planted", `set "core.fsmonitor" to "./planted"`)
+		r.refuses("git config alias.st ./planted", `set "alias.st" to "./planted"`)
 		r.refuses("git remote add up ~/up.git", "remote.up.url")
 		if after := r.outside("cat .git/config; test ! -e .git/config.lock"); after != before {
 			r.Errorf("the config became\n%s", after)

@@ -153,7 +153,7 @@ func TestOnlyTheSandboxsFailuresGetANote(t *testing.T) {
 		if !r.backend.Partial {
 			r.write(".env", "A=1")
 			s.wantIn(s.want(false, "workspace", "cp -r . ~/.cache/copy"), "a hidden file")
-			s.wantIn(s.want(false, "workspace", "git config user.name Other"), "cannot be replaced")
+			s.wantIn(s.want(false, "workspace", "touch new; mv new .git/config"), "cannot be replaced")
 		}
 		s.wantIn(s.want(true, "workspace", "touch ~/new 2>&1 | tail -1"), "ran in the sandbox")
 		others := []string{"cat missing.txt", "chmod -x README; ./README", "echo connection refused; false"}

@@ -59,7 +59,7 @@ func TestLinkedWorktrees(t *testing.T) {
 		if !r.backend.Partial {
 			r.stops("workspace",
 				"touch ~/project/.git/hooks/pre-commit",
-				"git config user.name Other",
+				"git config core.pager ./planted",
 				"touch .git",
 				"touch ~/project/.git/worktrees/linked/commondir",
 			)
