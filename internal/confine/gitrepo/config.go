@@ -52,6 +52,11 @@ func (g Git) usualConfigFiles(repo *Repo) []string {
 	}
 }
 
+// IsFalse reports whether git reads a value as false.
+func IsFalse(value string) bool {
+	return slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
+}
+
 func (g Git) includedFile(includer, path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		path = filepath.Join(g.Env["HOME"], rest)
@@ -68,6 +73,13 @@ func (g Git) hooksPath(repo *Repo) (string, error) {
 	return absolute(repo.Tree, fields[0]), nil
 }
 
+// HasConfirmedRemotes reports whether the repository's own config file names a remote, and lacks [Unconfirmed].
+func (g Git) HasConfirmedRemotes(repo *Repo) bool {
+	keys, _ := g.run(repo, "config", "--file", filepath.Join(repo.Common, "config"), "--list", "--name-only", "-z")
+	isRemote := func(key string) bool { return strings.HasPrefix(key, "remote.") }
+	return slices.ContainsFunc(keys, isRemote) && !slices.Contains(keys, Unconfirmed)
+}
+
 // RunsNothing reports whether the repository's own config file holds only
 // settings that are [Inert].
 func (g Git) RunsNothing(repo *Repo) bool {
@@ -77,37 +89,4 @@ func (g Git) RunsNothing(repo *Repo) bool {
 		isOwnTree := key == "core.worktree" && absolute(repo.Common, value) == repo.Tree // as in every submodule
 		return !Inert(key, value) && !isOwnTree
 	})
-}
-
-// Inert reports whether a setting is known to make git run no other code.
-func Inert(key, value string) bool {
-	key = strings.ToLower(key)
-	section, _, _ := strings.Cut(key, ".")
-	name := key[strings.LastIndexByte(key, '.')+1:]
-	switch section + "." + name {
-	case "remote.url", "remote.pushurl", "submodule.url":
-		return IsNetworkAddress(value)
-	case "branch.remote":
-		return value == "." || !strings.ContainsAny(value, "/:") || IsNetworkAddress(value)
-	case "core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase",
-		"core.precomposeunicode", "core.symlinks", "core.autocrlf", "core.eol", "core.quotepath", "core.sparsecheckout",
-		"extensions.objectformat", "extensions.refstorage", "init.defaultbranch", "user.name", "user.email",
-		"remote.fetch", "branch.merge", "branch.rebase", "branch.description", "commit.gpgsign", "tag.gpgsign",
-		"pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "fetch.prune",
-		"rebase.autostash", "rerere.enabled", "submodule.active":
-		return true
-	}
-	return section == "color" || section == "advice"
-}
-
-// IsNetworkAddress reports whether git reaches an address by its own network
-// protocols. A folder is none: git would run the hooks in it.
-func IsNetworkAddress(address string) bool {
-	if scheme, _, ok := strings.Cut(address, "://"); ok {
-		return slices.Contains([]string{"https", "http", "ssh", "git"}, scheme)
-	}
-	host, path, ok := strings.Cut(address, ":")
-	isHost := host != "" && host[0] != '-' && !strings.Contains(host, "/")
-	namesHelper := strings.HasPrefix(path, ":") // as in ext::command
-	return ok && isHost && !namesHelper
 }

@@ -1,13 +1,15 @@
 // Package table lists the programs that are handed off.
 package table
 
-import "picket/internal/confine/handoff"
+import (
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/git"
+)
 
 // Programs returns them all. Each package of programs adds its own here.
 func Programs() []handoff.Program {
-	return []handoff.Program{
-		{Name: "gh", Direct: []string{"--version"}, Harmless: []string{"GH_REPO"}, Uncover: ghLogin},
-	}
+	return append(git.Programs(),
+		handoff.Program{Name: "gh", Direct: []string{"--version"}, Harmless: []string{"GH_REPO"}, Uncover: ghLogin})
 }
 
 func ghLogin(c *handoff.Call) handoff.Uncovered {
