@@ -92,7 +92,7 @@ func TestAConfinedCommandBehavesAsUsual(t *testing.T) {
 		w.MustRun("flock", "--wait", "60", "turn", "true")
 
 		// A command that needs git's config gets it.
-		pi.Try(agenttest.Bash("git remote add origin https://git.invalid/a.git"))
+		pi.Try(agenttest.Bash("git config user.email me@git.invalid"))
 		w.wantIn(w.ReadFile(".git/config"), "git.invalid")
 
 		const detach = "setsid flock session sh -c 'touch held; exec sleep 300' >/dev/null 2>&1 &"

@@ -76,9 +76,31 @@ func TestRunAsksAboutAHandOffAtTheTerminal(t *testing.T) {
 	r.wantIn(output, "sandbox.network", "cannot show a dialog")
 
 	for typed, want := range map[string]string{"1\n": "ran list", "\n": "declined"} {
-		terminal := r.command("script", "--quiet", "--command", program.Quote(argv), os.DevNull)
-		terminal.Stdin = strings.NewReader(typed)
-		shown, _ := terminal.CombinedOutput()
-		r.wantIn(string(shown), "gh needs the network", "1. Allow once", want)
+		r.wantIn(r.atTerminal(typed, argv), "gh needs the network", "1. Allow once", want)
 	}
+}
+
+// Where git's config is not read-only, neither its remotes nor its helpers are the user's word.
+func TestAnUnprotectedGitConfigIsNotBelieved(t *testing.T) {
+	each(t, partialBackends, func(r *rig) {
+		r.withGh()
+		r.use("script")
+		f := r.newForge()
+		r.outside("git remote add origin " + f.serveHTTPS() + "/own.git")
+		const plant = `printf '[credential]\nhelper =\nhelper = "!touch ~/escaped"\nhelper = store\n' >> .git/config; `
+		r.refuses(plant+"git push origin main", notOwn)
+		r.atTerminal("1\n", r.confined("workspace", "git push origin main"))
+		f.wantRefs("own.git", "main=first")
+		if r.exists("~/escaped") {
+			r.Error("a planted helper ran outside")
+		}
+	})
+}
+
+// atTerminal runs a command at a terminal of its own, and returns what that shows.
+func (r *rig) atTerminal(typed string, argv []string) string {
+	terminal := r.command("script", "--quiet", "--command", program.Quote(argv), os.DevNull)
+	terminal.Stdin = strings.NewReader(typed)
+	shown, _ := terminal.CombinedOutput()
+	return string(shown)
 }

@@ -13,7 +13,7 @@ import (
 type memory struct {
 	// These are set before the command starts.
 	repo  *gitrepo.Repo // nil if the project was none
-	isNew bool          // a command of this session may have made it, and can then still write its config
+	isNew bool          // a command may have written its config: it made it, or the back end cannot protect it
 	hooks []*hooksCopy
 
 	hooksPath atomic.Pointer[string] // the folder that the person let core.hooksPath name
@@ -38,6 +38,7 @@ func (r *request) findRepository() {
 		r.SessionMemory().Store(lackedRepository(project), true)
 	}
 	_, m.isNew = r.SessionMemory().Load(lackedRepository(project))
+	m.isNew = m.isNew || !r.ProtectsProject()
 }
 
 func (r *request) memory() *memory {
