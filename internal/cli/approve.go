@@ -4,7 +4,10 @@ import (
 	"bufio"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+
+	"picket/internal/agent/all"
 
 	"github.com/spf13/cobra"
 
@@ -18,21 +21,32 @@ func approveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "approve",
 		Short: "Approve a call that the agent could not ask about",
-		Long: `In Codex, and in Claude Code while it bypasses permissions, a call that asks is blocked and held.
+		Long: `Where an agent cannot ask you, always or in its present mode, a call that asks is blocked and held.
 This shows each held call in full, the latest first. Once you approve one, tell the agent to try again:
 exactly that call then runs, in that session. It works only at a terminal, and has no option that answers
 for you.`,
 		Example: "  picket approve",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, args []string) error {
-			// The model's commands can get a terminal, but the agents mark their environment.
-			byModel := os.Getenv("CODEX_THREAD_ID")+os.Getenv("CODEX_TOOL_CALL_ID")+os.Getenv("CLAUDE_CODE_CHILD_SESSION") != ""
-			if byModel || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
-				return hint.Errorf("approve works only for a person at a terminal").With("run it yourself, outside the agent, with no pipe or redirection")
+			if isModelsCommand() || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
+				return hint.Errorf("approve works only for a person at a terminal").
+					With("run it yourself, outside the agent, with no pipe or redirection")
 			}
 			return withGuard(func(g *guard.Guard, _ []string) error { return answerHeld(g) })(command, args)
 		},
 	}
+}
+
+// isModelsCommand goes by the marks that agents leave in the environment, since
+// the model's commands can get a terminal.
+func isModelsCommand() bool {
+	isSet := func(name string) bool { return os.Getenv(name) != "" }
+	for _, adapter := range all.Adapters() {
+		if slices.ContainsFunc(adapter.Info().ModelVariables, isSet) {
+			return true
+		}
+	}
+	return false
 }
 
 func answerHeld(g *guard.Guard) error {
@@ -41,7 +55,8 @@ func answerHeld(g *guard.Guard) error {
 		return err
 	}
 	if len(waiting) == 0 {
-		say("No call is held. One waits for %s; after that, have the agent make it again.", display.Duration(state.HeldLife))
+		life := display.Duration(state.HeldLife)
+		say("No call is held. One waits for %s; after that, have the agent make it again.", life)
 	}
 	keyboard := bufio.NewReader(os.Stdin)
 	for i, held := range waiting {
@@ -57,20 +72,23 @@ func answerHeld(g *guard.Guard) error {
 		if err != nil {
 			return hint.Errorf("no answer came").With("the call is still held; run this again")
 		}
-		choice, outcome := guard.No, "Declined."
-		const approved = "Approved. Tell the agent to try again."
+		choice := guard.No
 		switch strings.ToLower(strings.TrimSpace(line)) {
 		case "y", "yes":
-			choice, outcome = guard.Once, approved
+			choice = guard.Once
 		case "s":
 			if held.Covers != "" {
-				choice, outcome = guard.ForSession, approved
+				choice = guard.ForSession
 			}
 		}
 		if err := g.Held.Answer(held, choice); err != nil {
 			return err
 		}
-		say("%s", outcome)
+		if choice == guard.No {
+			say("Declined.")
+		} else {
+			say("Approved. Tell the agent to try again.")
+		}
 	}
 	return nil
 }

@@ -9,12 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"picket/internal/agent/pi"
+	"picket/internal/agent"
+	"picket/internal/agent/all"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"picket/internal/agent/pi/pisession"
+	"picket/internal/agent/transcript"
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
 	"picket/internal/core/call"
@@ -41,7 +42,9 @@ The exit status is 1 if there is anything to report, and 2 if a session could no
 				return err
 			}
 			if len(paths) == 0 {
-				paths = pisession.Folders(where.Dirs.User, where.PiAgent, os.Getenv)
+				for _, historian := range all.OfKind[agent.Historian]() {
+					paths = append(paths, historian.SessionFolders(where)...)
+				}
 			}
 			report, err := audit(where, paths)
 			if err != nil {
@@ -71,7 +74,7 @@ func audit(where policy.Where, paths []string) (*auditReport, error) {
 		return nil, err
 	}
 	defer db.Close()
-	files, failures := pisession.Find(paths)
+	files, failures := transcript.Find(paths)
 	a := &auditor{
 		where:    where,
 		guard:    guard.New(guard.Config{Dirs: where.Dirs, Store: db}),
@@ -91,7 +94,7 @@ func audit(where policy.Where, paths []string) (*auditReport, error) {
 	return &a.report, a.progress.Finish()
 }
 
-func progressThrough(files []pisession.File) *progressbar.ProgressBar {
+func progressThrough(files []transcript.File) *progressbar.ProgressBar {
 	size := int64(1) // the bar refuses a total of 0
 	for _, file := range files {
 		size += file.Size
@@ -116,6 +119,7 @@ func (w progressWriter) Write(read []byte) (int, error) {
 // A replay is one session on its way through the audit.
 type replay struct {
 	*auditor
+	agent   agent.Historian
 	path    string
 	scanner *scan.Scanner
 	session *guard.Session
@@ -128,12 +132,12 @@ func (a *auditor) readFile(path string) error {
 	}
 	defer file.Close()
 	var r *replay
-	for entry, err := range pisession.Read(io.TeeReader(file, progressWriter{a.progress})) {
+	for entry, err := range transcript.Read(io.TeeReader(file, progressWriter{a.progress})) {
 		if err != nil {
 			return err
 		}
 		if r == nil {
-			if r, err = a.newReplay(path, entry.Cwd()); err != nil {
+			if r, err = a.newReplay(path, entry); err != nil {
 				return err
 			}
 			defer r.session.Close()
@@ -141,21 +145,36 @@ func (a *auditor) readFile(path string) error {
 		if entry.Damaged {
 			a.report.DamagedLines++
 		}
-		for _, step := range []func(pisession.Entry) error{r.scanEntry, r.judgeCalls} {
+		for _, step := range []func(transcript.Entry) error{r.scanEntry, r.judgeCalls} {
 			if err := step(entry); err != nil {
-				a.report.Failures = append(a.report.Failures, fmt.Sprintf("%s:%d: %s", path, entry.Line, hint.Text(err)))
+				failure := fmt.Sprintf("%s:%d: %s", path, entry.Line, hint.Text(err))
+				a.report.Failures = append(a.report.Failures, failure)
 			}
 		}
 	}
 	return nil
 }
 
+// authorOf returns the agent whose sessions start so, and the session's folder. A
+// file that has lost its header is read as the first agent's.
+func authorOf(first transcript.Entry) (author agent.Historian, cwd string) {
+	historians := all.OfKind[agent.Historian]()
+	for _, historian := range historians {
+		if cwd, ok := historian.SessionStart(first); ok {
+			return historian, cwd
+		}
+	}
+	return historians[0], ""
+}
+
 // newReplay takes the policy of the session's own folder, or of the current one
 // for a file that has lost its header.
-func (a *auditor) newReplay(path, cwd string) (*replay, error) {
+func (a *auditor) newReplay(path string, first transcript.Entry) (*replay, error) {
+	author, cwd := authorOf(first)
 	where := a.where
 	if cwd != "" {
-		where.Cwd, where.Project = cwd, home.Project(cwd)
+		where.Cwd = cwd
+		where.Project = home.Project(cwd)
 	}
 	if a.scanners[where.Cwd] == nil {
 		scanner, err := scannerFor(where, a.guard.Store.Key("placeholder"))
@@ -164,15 +183,18 @@ func (a *auditor) newReplay(path, cwd string) (*replay, error) {
 		}
 		a.scanners[where.Cwd] = scanner
 	}
-	session, err := a.guard.Open(guard.Opening{Agent: "audit", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment()}, guard.Adapter{Codec: pi.Codec{}})
+	opening := guard.Opening{
+		Agent: "audit", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment(),
+	}
+	session, err := a.guard.Open(opening, guard.Adapter{Codec: author.Codec("")})
 	if err != nil {
 		return nil, err
 	}
 	a.report.Sessions++
-	return &replay{a, path, a.scanners[where.Cwd], session}, nil
+	return &replay{a, author, path, a.scanners[where.Cwd], session}, nil
 }
 
-func (r *replay) scanEntry(entry pisession.Entry) error {
+func (r *replay) scanEntry(entry transcript.Entry) error {
 	here := auditPlace{r.path, entry.Line}
 	for name, text := range entry.Texts() {
 		admitted, err := r.scanner.Admit(scan.Input{Text: text, Name: name})
@@ -195,15 +217,15 @@ func (r *replay) scanEntry(entry pisession.Entry) error {
 	return nil
 }
 
-func (r *replay) judgeCalls(entry pisession.Entry) error {
-	calls := entry.Calls()
-	repeated := r.counted[entry.Stamp()]
-	if len(calls) > 0 && entry.Stamp() != "" {
-		r.counted[entry.Stamp()] = true
+func (r *replay) judgeCalls(entry transcript.Entry) error {
+	calls, stamp := r.agent.PastCalls(entry)
+	repeated := r.counted[stamp]
+	if len(calls) > 0 && stamp != "" {
+		r.counted[stamp] = true
 	}
 	for _, past := range calls {
 		// The call did run, and what it read bears on the calls after it.
-		decision, err := rehearse(r.session, call.Use{Tool: call.Tool{Name: past.Tool}, Input: past.Input}, true)
+		decision, err := rehearse(r.session, past, true)
 		if err != nil {
 			return err
 		}
@@ -213,7 +235,8 @@ func (r *replay) judgeCalls(entry pisession.Entry) error {
 		r.report.Calls++
 		if decision.Verdict != rule.Allow {
 			r.report.Stopped = append(r.report.Stopped, auditedCall{
-				auditPlace{r.path, entry.Line}, past.Tool, r.subjectOf(past), decision.Verdict, answerTo(decision).Rules,
+				auditPlace{r.path, entry.Line}, past.Tool.Name, r.subjectOf(past),
+				decision.Verdict, answerTo(decision).Rules,
 			})
 		}
 	}
@@ -221,13 +244,14 @@ func (r *replay) judgeCalls(entry pisession.Entry) error {
 }
 
 // subjectOf returns a call's command or path, if that can be admitted.
-func (r *replay) subjectOf(call pisession.Call) string {
+func (r *replay) subjectOf(past call.Use) string {
+	args, _ := past.Input.(map[string]any)
 	names := []string{"command", "path", "url"}
-	i := slices.IndexFunc(names, func(name string) bool { return call.Input[name] != nil })
+	i := slices.IndexFunc(names, func(name string) bool { return args[name] != nil })
 	if i < 0 {
 		return ""
 	}
-	text, _ := call.Input[names[i]].(string)
+	text, _ := args[names[i]].(string)
 	admitted, err := r.scanner.Admit(scan.Input{Text: text})
 	if _, denied := scan.Denied(admitted.Findings); denied || err != nil {
 		return ""

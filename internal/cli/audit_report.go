@@ -95,7 +95,8 @@ func (r *auditReport) describe() {
 	say("Today's policy would have stopped %s", display.Count(len(r.Stopped), "call"))
 	for _, verdict := range []rule.Verdict{rule.Never, rule.Ask} {
 		calls := slices.DeleteFunc(slices.Clone(r.Stopped), func(c auditedCall) bool { return c.Verdict != verdict })
-		printGroups(calls, func(c auditedCall) string { return verdict.String() + " " + strings.Join(c.Rules, ", ") }, func(c auditedCall) {
+		title := func(c auditedCall) string { return verdict.String() + " " + strings.Join(c.Rules, ", ") }
+		printGroups(calls, title, func(c auditedCall) {
 			say("    %s", display.Clip(strings.TrimSpace(c.Tool+" "+c.Subject), 120, 1))
 			say("      %s", c.auditPlace)
 		})

@@ -16,7 +16,7 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Prove that the guard fires, and list what is not covered",
 		Long: `Loads the policy, verifies the journal, and starts your own Pi with a stand-in model that calls a
-forbidden tool. For Claude Code and Codex it reads their settings, and tries the hook that those name.
+forbidden tool. For an agent with hooks it reads the settings, and tries the hook that those name.
 A table shows which of the five promises hold for each agent in this folder.
 
 No model request is made, unless --live is given: that also tries a [[provider]] end to end, with a few

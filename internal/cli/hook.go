@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"strings"
 	"time"
+
+	"picket/internal/agent"
+	"picket/internal/agent/all"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"picket/internal/agent/early"
-	"picket/internal/agent/hook"
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 	"picket/internal/serve/daemon"
@@ -18,42 +21,52 @@ import (
 
 // hookCommand runs only for an event that package early could not answer.
 func hookCommand() *cobra.Command {
+	ids := all.IDs[agent.Hooked]()
 	return &cobra.Command{
-		Use:   "hook claude-code|codex",
-		Short: "Answer one hook event of Claude Code or Codex",
+		Use:   "hook " + strings.Join(ids, "|"),
+		Short: "Answer one hook event of an agent",
 		Long: `Reads one event on standard input and answers it in the agent's own form; with no objection it prints
 nothing. ` + "`picket init`" + ` registers it. An event that cannot be decided is blocked.`,
 		Example: `  echo '{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/tmp",
-         "tool_name":"Bash","tool_input":{"command":"sudo ls"}}' | picket hook claude-code`,
-		ValidArgs: []string{hook.ClaudeCode, hook.Codex},
+         "tool_name":"Bash","tool_input":{"command":"sudo ls"}}' | picket hook ` + ids[0],
+		ValidArgs: ids,
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
-		RunE: func(_ *cobra.Command, args []string) error {
-			event, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(early.Event), os.Stdin), strictjson.MaxSize+1))
-			if err != nil {
-				return err
-			}
-			if len(event) > strictjson.MaxSize {
-				return hint.Errorf("the hook event is larger than the limit of 64 MiB").With("send less at once")
-			}
-			request := hook.Request{Agent: args[0], Event: string(event), Env: os.Environ()}
-			reply, err := askDaemon(request)
-			if err == nil && len(reply) > 0 {
-				return printJSON(reply)
-			}
-			if err != nil {
-				if refusal := hook.Refuse(request.Agent, request.Event, err); refusal != nil {
-					return printJSON(refusal)
-				}
-			}
-			return err
-		},
+		RunE:      func(_ *cobra.Command, args []string) error { return answerHook(args[0]) },
 	}
 }
 
-func askDaemon(request hook.Request) (reply jsontext.Value, err error) {
+func answerHook(id string) error {
+	adapter, err := all.Find[agent.Hooked](id)
+	if err != nil {
+		return err
+	}
+	input := io.MultiReader(bytes.NewReader(early.Event), os.Stdin)
+	event, err := io.ReadAll(io.LimitReader(input, strictjson.MaxSize+1))
+	if err != nil {
+		return err
+	}
+	if len(event) > strictjson.MaxSize {
+		return hint.Errorf("the hook event is larger than the limit of 64 MiB").With("send less at once")
+	}
+	request := agent.HookRequest{Agent: id, Event: string(event), Env: os.Environ()}
+	reply, err := askDaemon(request)
+	if err != nil {
+		if refusal := adapter.Refuse(request.Event, err); refusal != nil {
+			return printJSON(refusal)
+		}
+		return err
+	}
+	if len(reply) == 0 {
+		return nil
+	}
+	return printJSON(reply)
+}
+
+func askDaemon(request agent.HookRequest) (reply jsontext.Value, err error) {
 	const timeout = early.Seconds * time.Second
 	if early.TimedOut {
-		return nil, hint.Errorf("the daemon did not answer in %v", timeout).With("run `picket stop`; it starts again when needed")
+		return nil, hint.Errorf("the daemon did not answer in %v", timeout).
+			With("run `picket stop`; it starts again when needed")
 	}
 	dirs, err := findDirs()
 	if err != nil {

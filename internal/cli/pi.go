@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/agent/setup"
+	"picket/internal/agent/pi"
 	"picket/internal/base/hint"
 	"picket/internal/policy"
 )
@@ -37,7 +37,8 @@ func piCommand() *cobra.Command {
 				args = append([]string{"-e", entry}, args...)
 			}
 			// Pi takes this process over, so streams, signals and the exit status are its own.
-			return fmt.Errorf("cannot run %s: %w", program, syscall.Exec(program, append([]string{"pi"}, args...), withoutProviderKeys()))
+			err = syscall.Exec(program, append([]string{"pi"}, args...), withoutProviderKeys())
+			return fmt.Errorf("cannot run %s: %w", program, err)
 		},
 	}
 }
@@ -56,7 +57,8 @@ func withoutProviderKeys() []string {
 func findPi() (string, error) {
 	program, err := exec.LookPath("pi")
 	if err != nil {
-		return "", hint.Errorf("pi is not on PATH").With("install it with `npm install -g @earendil-works/pi-coding-agent`")
+		return "", hint.Errorf("pi is not on PATH").
+			With("install it with `npm install -g @earendil-works/pi-coding-agent`")
 	}
 	return program, nil
 }
@@ -66,7 +68,7 @@ func unpackExtension() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return setup.Unpack(dirs)
+	return pi.Unpack(dirs)
 }
 
 func extensionCommand() *cobra.Command {

@@ -6,9 +6,11 @@ import (
 	"os"
 	"strings"
 
+	"picket/internal/agent"
+	"picket/internal/agent/all"
+
 	"github.com/spf13/cobra"
 
-	"picket/internal/agent/hook"
 	"picket/internal/agent/setup"
 	"picket/internal/base/hint"
 	"picket/internal/policy"
@@ -17,20 +19,26 @@ import (
 
 func initCommand() *cobra.Command {
 	var project, yes bool
+	ids := all.IDs[agent.Adapter]()
 	command := &cobra.Command{
-		Use:   "init [pi|claude-code|codex]",
+		Use:   "init [" + strings.Join(ids, "|") + "]",
 		Short: "Guard every session of an agent from now on",
-		Long:  "Connects an agent to Picket, or every agent that is installed.\nIt shows each change first, can be repeated, and `picket uninstall` undoes it.",
+		Long: "Connects an agent to Picket, or every agent that is installed.\n" +
+			"It shows each change first, can be repeated, and `picket uninstall` undoes it.",
 		Example: `  picket init
   picket init pi --project --yes`,
-		ValidArgs: []string{setup.Pi, hook.ClaudeCode, hook.Codex},
+		ValidArgs: ids,
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
-		RunE: func(_ *cobra.Command, agents []string) error {
+		RunE: func(_ *cobra.Command, named []string) error {
 			where, err := here()
 			if err != nil {
 				return err
 			}
-			plan, err := setup.PlanInit(where, agents, project)
+			adapters, err := agentsToConnect(where, named)
+			if err != nil {
+				return err
+			}
+			plan, err := agent.PlanInit(where, adapters, project)
 			if err != nil {
 				return err
 			}
@@ -53,12 +61,34 @@ func initCommand() *cobra.Command {
 	return command
 }
 
+// agentsToConnect returns the named agent, or else those that are installed.
+func agentsToConnect(where policy.Where, named []string) ([]agent.Adapter, error) {
+	if len(named) > 0 {
+		adapter, err := all.Find[agent.Adapter](named[0])
+		return []agent.Adapter{adapter}, err
+	}
+	var installed []agent.Adapter
+	var programs []string
+	for _, adapter := range all.Adapters() {
+		programs = append(programs, adapter.Info().Program)
+		if agent.Installed(adapter, where) {
+			installed = append(installed, adapter)
+		}
+	}
+	if installed == nil {
+		return nil, hint.Errorf("found no agent: none of %s is on PATH", strings.Join(programs, ", ")).
+			With("name one, as in `picket init %s`", all.IDs[agent.Hooked]()[0])
+	}
+	return installed, nil
+}
+
 func uninstallCommand() *cobra.Command {
 	var project, yes bool
 	command := &cobra.Command{
-		Use:     "uninstall",
-		Short:   "Undo every init",
-		Long:    "Disconnects the agents that `picket init` connected, in every project, and stops the daemon.\nYour policy and journal stay.",
+		Use:   "uninstall",
+		Short: "Undo every init",
+		Long: "Disconnects the agents that `picket init` connected, in every project, and stops the daemon.\n" +
+			"Your policy and journal stay.",
 		Example: "  picket uninstall",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -66,9 +96,10 @@ func uninstallCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			plan, leftOver := setup.PlanUninstall(where, project)
+			plan, leftOver := agent.PlanUninstall(where, all.Adapters(), project)
 			show(plan)
-			if len(plan.Steps) > 0 && !yes && isTerminal(os.Stdin) && !confirm("Make these changes?") {
+			mustAsk := len(plan.Steps) > 0 && !yes && isTerminal(os.Stdin)
+			if mustAsk && !confirm("Make these changes?") {
 				return hint.Errorf("nothing was changed").With("answer y, or add --yes")
 			}
 			if err := plan.Apply(); err != nil || project || leftOver != nil {

@@ -73,6 +73,9 @@ func (o Opening) validate() error {
 
 // Open starts or resumes a session.
 func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
+	if err := policy.CheckAgents(); err != nil {
+		return nil, err
+	}
 	if err := opening.validate(); err != nil {
 		return nil, err
 	}

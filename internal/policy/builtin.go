@@ -24,7 +24,7 @@ func PackNames() (names []string) {
 // PackText returns the policy file of a built-in pack, or "" for any other name.
 func PackText(name string) string {
 	text, _ := packFiles.ReadFile("packs/" + name + ".toml")
-	return string(text)
+	return withAgentFiles(string(text))
 }
 
 // builtInRules compiles the packs as it would a user's file. A mistake in one is a bug, and panics.

@@ -26,7 +26,7 @@ const maxEvent = 1 << 20
 
 func init() {
 	agent := agentArgument()
-	if agent == "" {
+	if agent == "" || inputIsDevice() {
 		return
 	}
 	var err error
@@ -49,13 +49,35 @@ func agentArgument() string {
 	}
 	defer syscall.Close(file)
 	line, _ := readAll(file, 4096)
-	switch after(string(line), 0) {
-	case "hook\x00claude-code\x00":
-		return "claude-code"
-	case "hook\x00codex\x00":
-		return "codex"
+	const command = "hook\x00"
+	arguments := after(string(line), 0)
+	if len(arguments) <= len(command) || arguments[:len(command)] != command {
+		return ""
 	}
-	return ""
+	name := arguments[len(command) : len(arguments)-1]
+	if !isAgentID(name) {
+		return ""
+	}
+	return name
+}
+
+// isAgentID knows only the form of an id. The daemon knows the agents.
+func isAgentID(name string) bool {
+	for i := range len(name) {
+		isLetter := name[i] >= 'a' && name[i] <= 'z'
+		isDigit := name[i] >= '0' && name[i] <= '9'
+		mayFollow := isDigit || name[i] == '-'
+		if !isLetter && (i == 0 || !mayFollow) {
+			return false
+		}
+	}
+	return name != ""
+}
+
+// inputIsDevice keeps a person who mistypes an id at a terminal from waiting for the error.
+func inputIsDevice() bool {
+	var input syscall.Stat_t
+	return syscall.Fstat(syscall.Stdin, &input) == nil && input.Mode&syscall.S_IFMT == syscall.S_IFCHR
 }
 
 // path is kept off the stack, since growing that takes longer than the relay.
@@ -99,8 +121,9 @@ func exchange(lines []byte) ([]byte, error) {
 		return nil, err
 	}
 	defer syscall.Close(socket)
+	timeout := &syscall.Timeval{Sec: Seconds}
 	for _, option := range []int{syscall.SO_SNDTIMEO, syscall.SO_RCVTIMEO} {
-		if err := syscall.SetsockoptTimeval(socket, syscall.SOL_SOCKET, option, &syscall.Timeval{Sec: Seconds}); err != nil {
+		if err := syscall.SetsockoptTimeval(socket, syscall.SOL_SOCKET, option, timeout); err != nil {
 			return nil, err
 		}
 	}

@@ -7,6 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"picket/internal/agent"
+	"picket/internal/agent/all"
+	"picket/internal/agent/claude"
+	"picket/internal/agent/codex"
+
 	"picket/internal/agent/hook"
 	"picket/internal/base/home"
 	"picket/internal/base/strictjson"
@@ -61,10 +66,13 @@ func (r *rig) event(tb testing.TB, tool string, input object, fields ...any) str
 }
 
 // permission is empty for no objection.
-func (r *rig) permission(tb testing.TB, agent, event string) (string, *hook.Reply) {
+func (r *rig) permission(tb testing.TB, id, event string) (string, *hook.Reply) {
 	tb.Helper()
-	reply, err := hook.Handle(r.Guard, hook.Request{Agent: agent, Event: event})
+	adapter, err := all.Find[agent.Hooked](id)
 	must(tb, err)
+	answer, err := adapter.Answer(r.Guard, agent.HookRequest{Event: event})
+	must(tb, err)
+	reply, _ := answer.(*hook.Reply)
 	if reply == nil || reply.Specific == nil {
 		return "", reply
 	}
@@ -78,7 +86,7 @@ func TestAnApprovalCoversOneExactCall(t *testing.T) {
 	call := r.event(t, "Bash", sudo)
 	expect := func(why, event, want string) {
 		t.Helper()
-		if got, _ := r.permission(t, hook.Codex, event); got != want {
+		if got, _ := r.permission(t, codex.ID, event); got != want {
 			t.Fatalf("%s: got %q, want %q", why, got, want)
 		}
 	}
@@ -123,15 +131,18 @@ func FuzzEvent(f *testing.F) {
 		f.Add(true, event)
 		f.Add(false, event)
 	}
-	f.Fuzz(func(t *testing.T, codex bool, event string) {
-		agent, fatal := hook.ClaudeCode, "allow" // it would skip the agent's own prompt
-		if codex {
-			agent, fatal = hook.Codex, "ask" // the call would run
+	f.Fuzz(func(t *testing.T, isCodex bool, event string) {
+		var adapter agent.Hooked = claude.Adapter{}
+		fatal := "allow" // it would skip the agent's own prompt
+		if isCodex {
+			adapter = codex.Adapter{}
+			fatal = "ask" // the call would run
 		}
-		reply, err := hook.Handle(r.Guard, hook.Request{Agent: agent, Event: event})
+		answer, err := adapter.Answer(r.Guard, agent.HookRequest{Event: event})
 		if err != nil {
-			reply = hook.Refuse(agent, event, err)
+			answer = adapter.Refuse(event, err)
 		}
+		reply, _ := answer.(*hook.Reply)
 		if reply == nil {
 			if err == nil && strictjson.Unmarshal([]byte(event), &object{}) != nil {
 				t.Fatal("no objection to an event that is not JSON")
@@ -145,8 +156,8 @@ func FuzzEvent(f *testing.F) {
 			t.Fatal("a block has no reason")
 		case s == nil:
 		case s.Permission == fatal, s.Permission == "deny" && s.Reason == "", s.Permission == "allow" && s.Input == nil,
-			err != nil && s.Event == "PreToolUse" && s.Permission != "deny", codex && s.Event != "PreToolUse":
-			t.Fatalf("%s would not obey %+v (error: %v)", agent, s, err)
+			err != nil && s.Event == "PreToolUse" && s.Permission != "deny", isCodex && s.Event != "PreToolUse":
+			t.Fatalf("%s would not obey %+v (error: %v)", adapter.Info().Name, s, err)
 		}
 	})
 }
@@ -157,11 +168,11 @@ func FuzzPatch(f *testing.F) {
 	r := newRig(f)
 	secret := scantest.Token("github-token")
 	r.write(f, "holder", "token: "+secret+"\nregion: east\n")
-	_, seen := r.permission(f, hook.Codex, r.event(f, "Bash", object{"command": "true"}, "hook_event_name", "PostToolUse", "tool_response", secret))
+	_, seen := r.permission(f, codex.ID, r.event(f, "Bash", object{"command": "true"}, "hook_event_name", "PostToolUse", "tool_response", secret))
 	placeholder := seen.Reason
 	judge := func(tb testing.TB, body string) (string, *hook.Reply) {
 		patch := "*** Begin Patch\n" + strings.ReplaceAll(body, "$", placeholder) + "\n*** End Patch\n"
-		return r.permission(tb, hook.Codex, r.event(tb, "apply_patch", object{"command": patch}))
+		return r.permission(tb, codex.ID, r.event(tb, "apply_patch", object{"command": patch}))
 	}
 	for body, want := range map[string]string{
 		"*** Add File: a\n+text": "",

@@ -4,7 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/agent/hook"
+	"picket/internal/agent/claude"
+	"picket/internal/agent/codex"
+
 	"picket/internal/base/home"
 	"picket/internal/base/strictjson"
 	"picket/internal/guard"
@@ -15,11 +17,11 @@ func TestTurnThatIsUnderWayGetsNoResultWithoutAGoodPolicy(t *testing.T) {
 	r := newRig(t)
 	must(t, home.WriteFile(r.Dirs.Policy(), []byte("[[rules]]"), 0o600))
 	for _, c := range []struct{ agent, event, want string }{
-		{hook.Codex, "UserPromptSubmit", "picket.toml:1:3"},
-		{hook.Codex, "PostToolUse", "withheld this result"},
-		{hook.ClaudeCode, "UserPromptSubmit", "picket uninstall"},
-		{hook.ClaudeCode, "PostToolUse", "withheld this result"},
-		{hook.ClaudeCode, "PostToolBatch", `"decision":"block"`},
+		{codex.ID, "UserPromptSubmit", "picket.toml:1:3"},
+		{codex.ID, "PostToolUse", "withheld this result"},
+		{claude.ID, "UserPromptSubmit", "picket uninstall"},
+		{claude.ID, "PostToolUse", "withheld this result"},
+		{claude.ID, "PostToolBatch", `"decision":"block"`},
 	} {
 		result := object{"stdout": "the output"}
 		event := r.event(t, "Bash", object{"command": "ls"}, "hook_event_name", c.event, "tool_response", result)
@@ -37,7 +39,7 @@ func TestHeldCallUnderAFaultyPolicyIsApprovedOnlyOnce(t *testing.T) {
 	r := newRig(t)
 	r.write(t, "picket.toml", "[[rules]]")
 	call := r.event(t, "Bash", object{"command": "ls"})
-	if _, reply := r.permission(t, hook.Codex, call); !strings.Contains(reply.Message, "picket.toml:1:3") {
+	if _, reply := r.permission(t, codex.ID, call); !strings.Contains(reply.Message, "picket.toml:1:3") {
 		t.Errorf("the person is told %q", reply.Message)
 	}
 	held, err := r.Held.Waiting()
@@ -46,10 +48,10 @@ func TestHeldCallUnderAFaultyPolicyIsApprovedOnlyOnce(t *testing.T) {
 		t.Errorf("an approval of %s is offered", held[0].Covers)
 	}
 	must(t, r.Held.Answer(held[0], guard.ForSession))
-	if _, reply := r.permission(t, hook.Codex, call); reply != nil {
+	if _, reply := r.permission(t, codex.ID, call); reply != nil {
 		t.Errorf("got %+v, want the call to run, and no second notice", reply)
 	}
-	if got, _ := r.permission(t, hook.Codex, call); got != "deny" {
+	if got, _ := r.permission(t, codex.ID, call); got != "deny" {
 		t.Errorf("got %q for a second call", got)
 	}
 }

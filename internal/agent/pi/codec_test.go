@@ -21,7 +21,7 @@ func TestDecode(t *testing.T) {
 		want  call.Op
 	}{
 		{"bash", args{"command": "ls"}, call.Shell{Command: "ls"}},
-		{"read", args{"path": "@~/a\u00a0b"}, call.Read{Path: call.Path{"/h/a b"}}},
+		{"read", args{"path": "@~/a\u00a0b"}, call.Read{Path: call.Path{"/h/p/@~/a\u00a0b", "/h/a b"}}},
 		{"read", args{"path": "it's"}, call.Read{Path: call.Path{"/h/p/it\u2019s"}}},
 		{"write", args{"path": "file:///a/../b", "content": "x"}, call.Write{Path: call.Path{"/b"}, Content: "x"}},
 		{"grep", args{"glob": "*.go"}, call.Search{Path: call.Path{"/h/p"}, Globs: []string{"*.go"}}},

@@ -1,29 +1,78 @@
 package pi
 
 import (
-	"path"
+	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
+	"picket/internal/agent"
 	"picket/internal/core/action"
 	"picket/internal/core/call"
 )
 
-// ToolPath resolves the path argument of a file tool as Pi does: by its text,
-// so that ".." is taken before any symlink.
-func ToolPath(name string, origin call.Origin) string {
-	name = strings.Map(plainSpace, name)
-	name = strings.TrimPrefix(name, "@")
+// pathStyle is how a version of Pi reads a file tool's path. All take ".." before
+// any symlink, and know ~ and file://.
+type pathStyle int
+
+const (
+	unknownStyle pathStyle = iota
+	// normalising drops a leading @, and makes every typographic space a plain one.
+	normalising
+	// asWritten does neither, and tries other spellings only for a file that is missing.
+	asWritten
+)
+
+// pathStyleOf knows the releases of Pi 1 from the oldest that is supported to the newest that was read.
+func pathStyleOf(version string) pathStyle {
+	rest, isFirst := strings.CutPrefix(version, "1.")
+	minorText, _, _ := strings.Cut(rest, ".")
+	minor, err := strconv.Atoi(minorText)
+	isPreview := strings.ContainsAny(version, "-+")
 	switch {
-	case name == "~" || strings.HasPrefix(name, "~/"):
-		return path.Join(origin.Home, name[1:])
-	case strings.HasPrefix(name, "file://"):
-		return path.Clean(action.FileURLPath(name))
-	case path.IsAbs(name):
-		return path.Clean(name)
+	case !isFirst, err != nil, isPreview:
+		return unknownStyle
+	case minor >= 4 && minor <= 10:
+		return normalising
+	case minor == 11:
+		return asWritten
 	}
-	return path.Join(origin.Cwd, name)
+	return unknownStyle
+}
+
+func (s pathStyle) resolve(tool, name string, origin call.Origin) call.Path {
+	switch s {
+	case normalising:
+		return call.Path{resolveNormalised(tool, name, origin)}
+	case asWritten:
+		return call.Path{resolveAsWritten(tool, name, origin)}
+	}
+	return slices.Compact(call.Path{resolveAsWritten(tool, name, origin), resolveNormalised(tool, name, origin)})
+}
+
+func resolveNormalised(tool, name string, origin call.Origin) string {
+	name = strings.TrimPrefix(strings.Map(plainSpace, name), "@")
+	file := agent.Absolute(withoutScheme(name), origin)
+	if tool != agent.Read {
+		return file
+	}
+	return firstExisting(spellings(file), origin)
+}
+
+func resolveAsWritten(tool, name string, origin call.Origin) string {
+	name = withoutScheme(name)
+	if tool == agent.Write {
+		return agent.Absolute(name, origin)
+	}
+	return firstExisting(append(spellings(name), spellings(strings.Map(plainSpace, name))...), origin)
+}
+
+func withoutScheme(name string) string {
+	if strings.HasPrefix(name, "file://") {
+		return action.FileURLPath(name)
+	}
+	return name
 }
 
 func plainSpace(r rune) rune {
@@ -34,22 +83,26 @@ func plainSpace(r rune) rune {
 	return r
 }
 
-// readFallback returns the spelling that Pi's read tool settles on when the
-// file does not exist as typed.
-func readFallback(name string, exists func(string) bool) string {
-	if exists(name) {
-		return name
-	}
+// spellings lists a name, and then the forms that macOS gives to a screenshot's.
+func spellings(name string) []string {
 	screenshot := name
 	for _, half := range []string{"AM.", "PM.", "am.", "pm.", "Am.", "Pm.", "aM.", "pM."} {
 		screenshot = strings.ReplaceAll(screenshot, " "+half, "\u202F"+half)
 	}
 	decomposed := norm.NFD.String(name)
 	curly := func(s string) string { return strings.ReplaceAll(s, "'", "\u2019") }
-	for _, variant := range []string{screenshot, decomposed, curly(name), curly(decomposed)} {
-		if variant != name && exists(variant) {
-			return variant
+	return []string{name, screenshot, decomposed, curly(name), curly(decomposed)}
+}
+
+// firstExisting falls back on the first name.
+func firstExisting(names []string, origin call.Origin) string {
+	names = slices.Compact(names)
+	if len(names) > 1 {
+		for _, name := range names {
+			if file := agent.Absolute(name, origin); origin.Exists(file) {
+				return file
+			}
 		}
 	}
-	return name
+	return agent.Absolute(names[0], origin)
 }

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,78 +12,31 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
-	"picket/internal/agent/hook"
-	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
-	"picket/internal/policy"
 )
+
+// Hooks is Picket's part of an agent's settings.
+type Hooks struct {
+	Agent  string // its id
+	Events []string
+	// Handler is registered for each event, with Picket's command in it.
+	Handler Handler
+	// RejectsByteOrderMark says that the agent cannot read a file that starts with one.
+	RejectsByteOrderMark bool
+}
 
 // Handler is one command hook in an agent's settings.
 type Handler struct {
 	Type      string         `json:"type"`
 	Command   string         `json:"command"`
-	Timeout   float64        `json:"timeout"` // seconds
-	OnFailure string         `json:"onFailure"`
+	Timeout   float64        `json:"timeout"`
+	OnFailure string         `json:"onFailure,omitempty"`
 	Other     map[string]any `json:",embed"` //nolint:staticcheck // it knows this option by its former name
 }
 
 type group struct {
 	Matcher string    `json:"matcher,omitempty"`
 	Hooks   []Handler `json:"hooks"`
-}
-
-// hookTimeout is longer than all of the hook's own waits, so that its message is the one shown.
-const hookTimeout = 60
-
-func handlerFor(command string) Handler {
-	return Handler{Type: "command", Command: command, Timeout: hookTimeout, OnFailure: "block"}
-}
-
-// HookCommand is what init registers.
-func HookCommand(agent string) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	return hook.Quote(self) + " hook " + agent, nil
-}
-
-// isHook also knows the command of a Picket that was installed elsewhere.
-func isHook(command, agent string) bool {
-	own, _ := HookCommand(agent)
-	program, ok := strings.CutSuffix(command, " hook "+agent)
-	return ok && (command == own || strings.HasPrefix(filepath.Base(program), "picket"))
-}
-
-// AgentFolder holds the user's settings of an agent with hooks.
-func AgentFolder(where policy.Where, agent string) string {
-	if agent == hook.ClaudeCode {
-		return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(where.Dirs.User, ".claude"))
-	}
-	// Codex trusts a hook by its path, in which it resolves links only if the variable is set.
-	chosen := os.Getenv("CODEX_HOME")
-	if resolved, err := filepath.EvalSymlinks(chosen); err == nil && chosen != "" {
-		return resolved
-	}
-	return cmp.Or(chosen, filepath.Join(where.Dirs.User, ".codex"))
-}
-
-// HookFile is where init registers the hook. For a project of Claude Code that
-// is the file which is not shared, since the command holds a path of this machine.
-func HookFile(where policy.Where, agent string, project bool) string {
-	path := filepath.Join(where.Project, ".claude", "settings.local.json")
-	switch {
-	case agent == hook.Codex && project:
-		path = filepath.Join(where.Project, ".codex", "hooks.json")
-	case agent == hook.Codex:
-		path = filepath.Join(AgentFolder(where, agent), "hooks.json")
-	case !project:
-		path = filepath.Join(AgentFolder(where, agent), "settings.json")
-	}
-	if !filepath.IsAbs(path) {
-		return filepath.Join(where.Cwd, path)
-	}
-	return path
 }
 
 // Registration is Picket's handler for one event.
@@ -95,21 +47,45 @@ type Registration struct {
 	Intact       bool // it is as init writes it, but perhaps for the binary's path
 }
 
-// Registrations returns Picket's handlers in a file, which may be missing.
-func Registrations(path, agent string) ([]Registration, error) {
-	content, err := readIfPresent(path)
-	if err != nil {
-		return nil, err
-	}
-	s, err := parseSettings(path, agent, content)
-	if err != nil {
-		return nil, err
-	}
-	return s.registrations(agent), nil
+func (h Hooks) handlerFor(command string) Handler {
+	handler := h.Handler
+	handler.Command = command
+	return handler
 }
 
-func (s *settings) registrations(agent string) (found []Registration) {
-	for _, event := range hook.Events(agent) {
+func (h Hooks) arguments() string { return " hook " + h.Agent }
+
+// Command is what init registers.
+func (h Hooks) Command() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	return Quote(self) + h.arguments(), nil
+}
+
+// isOwn also knows the command of a Picket that was installed elsewhere.
+func (h Hooks) isOwn(command string) bool {
+	own, _ := h.Command()
+	program, ok := strings.CutSuffix(command, h.arguments())
+	return ok && (command == own || strings.HasPrefix(filepath.Base(program), "picket"))
+}
+
+// Registrations returns Picket's handlers in a file, which may be missing.
+func (h Hooks) Registrations(path string) ([]Registration, error) {
+	content, err := ReadIfPresent(path)
+	if err != nil {
+		return nil, err
+	}
+	s, err := h.parse(path, content)
+	if err != nil {
+		return nil, err
+	}
+	return h.registrationsIn(s), nil
+}
+
+func (h Hooks) registrationsIn(s *settings) (found []Registration) {
+	for _, event := range h.Events {
 		for i := 0; ; i++ {
 			value := s.root.Find(fmt.Sprintf("/hooks/%s/%d", event, i))
 			if value == nil {
@@ -118,8 +94,9 @@ func (s *settings) registrations(agent string) (found []Registration) {
 			var g group
 			_ = strictjson.Unmarshal(value.Pack(), &g) // one in another form is not Picket's
 			for k, handler := range g.Hooks {
-				if isHook(handler.Command, agent) {
-					found = append(found, Registration{handler, event, i, k, g.Matcher == "" && reflect.DeepEqual(handler, handlerFor(handler.Command))})
+				if h.isOwn(handler.Command) {
+					intact := g.Matcher == "" && reflect.DeepEqual(handler, h.handlerFor(handler.Command))
+					found = append(found, Registration{handler, event, i, k, intact})
 				}
 			}
 		}
@@ -128,7 +105,7 @@ func (s *settings) registrations(agent string) (found []Registration) {
 }
 
 // unregister takes Picket's handlers out of an event's list, and reports whether nothing else was in it.
-func unregister(list *hujson.Value, agent string) (emptied bool) {
+func (h Hooks) unregister(list *hujson.Value) (emptied bool) {
 	return drop(list, func(_ string, group *hujson.Value) bool {
 		return drop(group.Find("/hooks"), func(_ string, handler *hujson.Value) bool {
 			command := handler.Find("/command")
@@ -136,7 +113,7 @@ func unregister(list *hujson.Value, agent string) (emptied bool) {
 				return false
 			}
 			text, _ := command.Value.(hujson.Literal)
-			return isHook(text.String(), agent)
+			return h.isOwn(text.String())
 		})
 	})
 }
@@ -147,87 +124,105 @@ func foundEmpty(path, pointer string) string { return path + "\t" + pointer }
 
 const ownFolder = ".."
 
-func (p *Plan) connectHook(path, agent string) error {
-	command, err := HookCommand(agent)
+// Connect plans to register the hooks in a file.
+func (h Hooks) Connect(plan *Plan, path string) error {
+	command, err := h.Command()
 	if err != nil {
 		return err
 	}
-	before, err := readIfPresent(path)
+	wanted, err := strictjson.Marshal(group{Hooks: []Handler{h.handlerFor(command)}})
 	if err != nil {
 		return err
 	}
-	s, err := parseSettings(path, agent, before)
+	before, err := ReadIfPresent(path)
 	if err != nil {
 		return err
 	}
-	present := s.registrations(agent)
-	p.connects = append(p.connects, path)
-	if _, err := os.Stat(filepath.Dir(path)); err == nil && present == nil {
-		p.connects = append(p.connects, foundEmpty(path, ownFolder))
-	}
-	if before != nil && isEmpty(&s.root) {
-		p.connects = append(p.connects, foundEmpty(path, ""))
-	}
-	ensure := func(parent, name, empty string) error {
-		value := s.root.Find(parent + "/" + name)
-		if value == nil {
-			return s.add(parent, name, jsontext.Value(empty))
-		}
-		if isEmpty(value) {
-			p.connects = append(p.connects, foundEmpty(path, parent+"/"+name))
-		}
-		return nil
+	s, err := h.parse(path, before)
+	if err != nil {
+		return err
 	}
 
-	wanted, err := strictjson.Marshal(group{Hooks: []Handler{handlerFor(command)}})
-	if err == nil {
-		err = ensure("", "hooks", "{}")
+	present := h.registrationsIn(s)
+	plan.Track(path)
+	if _, err := os.Stat(filepath.Dir(path)); err == nil && present == nil {
+		plan.Track(foundEmpty(path, ownFolder))
+	}
+	if before != nil && isEmpty(&s.root) {
+		plan.Track(foundEmpty(path, ""))
+	}
+	if err := s.ensure(plan, "", "hooks", "{}"); err != nil {
+		return unmendable(path, err)
 	}
 	var added []string
-	for _, event := range hook.Events(agent) {
-		own := slices.DeleteFunc(slices.Clone(present), func(r Registration) bool { return r.Event != event })
-		if err != nil || len(own) == 1 && own[0].Intact && own[0].Command == command {
+	for _, event := range h.Events {
+		if isRegisteredOnce(present, event, command) {
 			continue
 		}
-		if err = ensure("/hooks", event, "[]"); err == nil {
-			unregister(s.root.Find("/hooks/"+event), agent)
-			err, added = s.add("/hooks/"+event, "", wanted), append(added, event)
+		if err := h.register(plan, s, event, wanted); err != nil {
+			return unmendable(path, err)
 		}
-	}
-	if err != nil {
-		return hint.Errorf("%s: %w", path, err).With("mend the file, and run this again")
+		added = append(added, event)
 	}
 	if added != nil {
-		p.Steps = append(p.Steps, Step{Path: path, After: s.content(), Shown: fmt.Sprintf("under hooks, add to %s:\n%s", strings.Join(added, ", "), wanted)})
+		shown := fmt.Sprintf("under hooks, add to %s:\n%s", strings.Join(added, ", "), wanted)
+		plan.Steps = append(plan.Steps, Step{Path: path, After: s.content(), Shown: shown})
 	}
 	return nil
 }
 
-func (p *Plan) disconnectHook(path string) error {
-	agent := hook.ClaudeCode
-	if filepath.Base(path) == "hooks.json" {
-		agent = hook.Codex
-	}
-	before, err := readIfPresent(path)
-	if err != nil || !bytes.Contains(before, []byte(" hook "+agent)) {
+func isRegisteredOnce(present []Registration, event, command string) bool {
+	own := slices.DeleteFunc(slices.Clone(present), func(r Registration) bool { return r.Event != event })
+	return len(own) == 1 && own[0].Intact && own[0].Command == command
+}
+
+func (h Hooks) register(plan *Plan, s *settings, event string, wanted jsontext.Value) error {
+	if err := s.ensure(plan, "/hooks", event, "[]"); err != nil {
 		return err
 	}
-	s, err := parseSettings(path, agent, before)
+	h.unregister(s.root.Find("/hooks/" + event))
+	return s.add("/hooks/"+event, "", wanted)
+}
+
+// ensure adds an empty member to an object that lacks it.
+func (s *settings) ensure(plan *Plan, parent, name, empty string) error {
+	value := s.root.Find(parent + "/" + name)
+	if value == nil {
+		return s.add(parent, name, jsontext.Value(empty))
+	}
+	if isEmpty(value) {
+		plan.Track(foundEmpty(s.path, parent+"/"+name))
+	}
+	return nil
+}
+
+// Disconnect plans to take the hooks out of a file, with all that init added for them.
+func (h Hooks) Disconnect(plan *Plan, path string) error {
+	before, err := ReadIfPresent(path)
+	if err != nil || !bytes.Contains(before, []byte(h.arguments())) {
+		return err
+	}
+	s, err := h.parse(path, before)
 	if err != nil {
 		return err
 	}
-	tracked := connected(p.dirs)
-	added := func(pointer string) bool { return !slices.Contains(tracked, foundEmpty(path, pointer)) }
+	lines := plan.listLines()
+	added := func(pointer string) bool { return !slices.Contains(lines, foundEmpty(path, pointer)) }
+	dropsEvent := func(event string, list *hujson.Value) bool { return h.unregister(list) && added("/hooks/"+event) }
 	emptied := drop(&s.root, func(name string, hooks *hujson.Value) bool {
-		return name == "hooks" && drop(hooks, func(event string, list *hujson.Value) bool {
-			return unregister(list, agent) && added("/hooks/"+event)
-		}) && added("/hooks")
+		return name == "hooks" && drop(hooks, dropsEvent) && added("/hooks")
 	})
-	switch after := s.content(); {
+
+	after := s.content()
+	switch {
 	case emptied && added(""):
-		p.Steps = append(p.Steps, Step{Path: path, keepFolder: !added(ownFolder)})
+		step := Step{Path: path}
+		if added(ownFolder) {
+			step.Folders = 1
+		}
+		plan.Steps = append(plan.Steps, step)
 	case !bytes.Equal(before, after):
-		p.Steps = append(p.Steps, Step{Path: path, After: after, Shown: "take Picket's hooks out"})
+		plan.Steps = append(plan.Steps, Step{Path: path, After: after, Shown: "take Picket's hooks out"})
 	}
 	return nil
 }

@@ -6,8 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"picket/internal/agent/hook"
-	"picket/internal/agent/setup"
+	"picket/internal/agent"
+	"picket/internal/agent/claude"
+	"picket/internal/agent/codex"
+
+	"picket/internal/agent/all"
 	"picket/internal/base/home"
 	"picket/internal/policy"
 )
@@ -20,12 +23,12 @@ func must(t *testing.T, err error) {
 }
 
 // withSettings makes a home in which the agent's file is a link into a folder of dotfiles.
-func withSettings(t *testing.T, agent, content string) (where policy.Where, target string) {
+func withSettings(t *testing.T, adapter agent.Adapter, content string) (where policy.Where, target string) {
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
 	t.Setenv("CODEX_HOME", "")
 	root := t.TempDir()
 	where = policy.Where{Dirs: home.Dirs{User: root, State: root + "/state"}, Cwd: root + "/project", Project: root + "/project", PiAgent: root + "/pi"}
-	target, link := root+"/dotfiles/settings", setup.HookFile(where, agent, false)
+	target, link := root+"/dotfiles/settings", adapter.EntryFile(where, false)
 	must(t, home.WriteFile(target, []byte(content), 0o600))
 	must(t, os.Mkdir(filepath.Dir(link), 0o700))
 	must(t, os.Symlink(target, link))
@@ -50,15 +53,15 @@ func TestSettingsAsPeopleSaveThem(t *testing.T) {
 		"with no hooks yet": "{\n    \"hooks\": {}\n}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			where, target := withSettings(t, hook.ClaudeCode, before)
+			where, target := withSettings(t, claude.Adapter{}, before)
 			for range 2 {
-				plan, err := setup.PlanInit(where, []string{hook.ClaudeCode}, false)
+				plan, err := agent.PlanInit(where, []agent.Adapter{claude.Adapter{}}, false)
 				must(t, err)
 				must(t, plan.Apply())
 			}
-			found, err := setup.Registrations(target, hook.ClaudeCode)
+			found, err := (claude.Adapter{}).Hooks().Registrations(target)
 			must(t, err)
-			if len(found) != len(hook.Events(hook.ClaudeCode)) || !found[0].Intact {
+			if len(found) != len((claude.Adapter{}).Hooks().Events) || !found[0].Intact {
 				t.Errorf("got %+v, want one intact hook for each event", found)
 			}
 			after := read(t, target)
@@ -69,10 +72,10 @@ func TestSettingsAsPeopleSaveThem(t *testing.T) {
 				t.Errorf("got %v, %v, want the file to stay private", info, err)
 			}
 
-			plan, err := setup.PlanUninstall(where, false)
+			plan, err := agent.PlanUninstall(where, all.Adapters(), false)
 			must(t, err)
 			must(t, plan.Apply())
-			if got := read(t, setup.HookFile(where, hook.ClaudeCode, false)); got != before {
+			if got := read(t, (claude.Adapter{}).EntryFile(where, false)); got != before {
 				t.Errorf("got back %q, want %q", got, before)
 			}
 		})
@@ -91,8 +94,8 @@ func TestUnreadableSettingsAreRefusedWithTheCause(t *testing.T) {
 		`{"hooks": []}`:                 "/hooks is not laid out",
 		`{"hooks": {"PreToolUse": {}}}`: "/hooks/PreToolUse is not laid out",
 	} {
-		where, _ := withSettings(t, hook.Codex, content)
-		_, err := setup.PlanInit(where, []string{hook.Codex}, false)
+		where, _ := withSettings(t, codex.Adapter{}, content)
+		_, err := agent.PlanInit(where, []agent.Adapter{codex.Adapter{}}, false)
 		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "my-value") {
 			t.Errorf("%q: got %v, want %q and no value", content, err, cause)
 		}
@@ -103,19 +106,20 @@ func FuzzSettings(f *testing.F) {
 	f.Add("{\r\n\t\"hooks\": {\"PreToolUse\": [null, {\"hooks\": [1, {\"command\": \"picket hook codex\"}, {\"command\": []}]}]}}")
 	f.Add(`{ "a": [], "hooks": {"Stop": [] } }`)
 	f.Fuzz(func(t *testing.T, content string) {
-		where, target := withSettings(t, hook.Codex, content)
-		plan, err := setup.PlanInit(where, []string{hook.Codex}, false)
+		where, target := withSettings(t, codex.Adapter{}, content)
+		plan, err := agent.PlanInit(where, []agent.Adapter{codex.Adapter{}}, false)
 		if err != nil {
 			return
 		}
 		must(t, plan.Apply())
-		if again, err := setup.PlanInit(where, []string{hook.Codex}, false); err != nil || len(again.Steps) > 0 {
+		if again, err := agent.PlanInit(where, []agent.Adapter{codex.Adapter{}}, false); err != nil || len(again.Steps) > 0 {
 			t.Fatalf("got %v, want nothing left to do in %q", err, read(t, target))
 		}
-		plan, err = setup.PlanUninstall(where, false)
+		plan, err = agent.PlanUninstall(where, all.Adapters(), false)
 		must(t, err)
 		must(t, plan.Apply())
-		if left, err := setup.Registrations(setup.HookFile(where, hook.Codex, false), hook.Codex); err != nil || left != nil {
+		left, err := (codex.Adapter{}).Hooks().Registrations((codex.Adapter{}).EntryFile(where, false))
+		if err != nil || left != nil {
 			t.Fatalf("got %v, %v after uninstall", left, err)
 		}
 	})

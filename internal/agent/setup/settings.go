@@ -9,13 +9,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
-	"picket/internal/agent/hook"
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 )
 
 // settings is an agent's JSON file, edited so that every other byte stays.
 type settings struct {
+	path            string
 	root            hujson.Value
 	newline, indent string
 	mark            string // a byte-order mark, if the file starts with one
@@ -23,44 +23,61 @@ type settings struct {
 
 const byteOrderMark = "\ufeff"
 
-func parseSettings(path, agent string, content []byte) (*settings, error) {
+func unmendable(path string, cause error) error {
+	return hint.Errorf("%s: %w", path, cause).With("mend the file, and run this again")
+}
+
+func (h Hooks) parse(path string, content []byte) (*settings, error) {
 	content, marked := bytes.CutPrefix(content, []byte(byteOrderMark))
+	if marked && h.RejectsByteOrderMark {
+		return nil, unmendable(path, errors.New("it starts with a byte-order mark, which the agent does not read"))
+	}
 	if len(bytes.TrimSpace(content)) == 0 {
 		content = []byte("{}\n")
 	}
-	root, err := hujson.Parse(content)
-	switch {
-	case marked && agent == hook.Codex:
-		err = errors.New("it starts with a byte-order mark, which Codex does not read")
-	case bytes.Contains(content, []byte{0}):
-		err = errors.New("it is not UTF-8")
-	case err != nil: // its message can quote a value
-		position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
-		err = errors.New("it is not valid JSON at " + position)
-	case !root.IsStandard():
-		err = errors.New("it has a comment or a trailing comma, which JSON does not allow")
-	case root.Value.Kind() != '{':
-		err = errors.New("it does not hold a JSON object")
-	default:
-		err = strictjson.Unmarshal(content, new(any))
-	}
+	root, err := parseObject(content)
 	if err != nil {
-		return nil, hint.Errorf("%s: %w", path, err).With("mend the file, and run this again")
+		return nil, unmendable(path, err)
 	}
-	s := &settings{root: root, newline: "\n", indent: "  "}
+	s := &settings{path: path, root: root, newline: "\n", indent: indentOf(root)}
 	if marked {
 		s.mark = byteOrderMark
 	}
 	if bytes.Contains(content, []byte("\r\n")) {
 		s.newline = "\r\n"
 	}
-	if members := root.Value.(*hujson.Object).Members; len(members) > 0 {
-		space := string(members[0].Name.BeforeExtra)
-		if lineEnd := strings.LastIndexAny(space, "\r\n"); lineEnd >= 0 {
-			s.indent = space[lineEnd+1:]
-		}
-	}
 	return s, nil
+}
+
+func parseObject(content []byte) (hujson.Value, error) {
+	root, err := hujson.Parse(content)
+	switch {
+	case bytes.Contains(content, []byte{0}):
+		return root, errors.New("it is not UTF-8")
+	case err != nil: // its message can quote a value
+		position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
+		return root, errors.New("it is not valid JSON at " + position)
+	case !root.IsStandard():
+		return root, errors.New("it has a comment or a trailing comma, which JSON does not allow")
+	case root.Value.Kind() != '{':
+		return root, errors.New("it does not hold a JSON object")
+	}
+	return root, strictjson.Unmarshal(content, new(any))
+}
+
+// indentOf goes by an object's first member.
+func indentOf(object hujson.Value) string {
+	const usual = "  "
+	members := object.Value.(*hujson.Object).Members
+	if len(members) == 0 {
+		return usual
+	}
+	space := string(members[0].Name.BeforeExtra)
+	lineEnd := strings.LastIndexAny(space, "\r\n")
+	if lineEnd < 0 {
+		return usual
+	}
+	return space[lineEnd+1:]
 }
 
 func (s *settings) content() []byte { return append([]byte(s.mark), s.root.Pack()...) }
@@ -73,7 +90,8 @@ func (s *settings) lineAt(depth int) hujson.Extra {
 func (s *settings) add(pointer, name string, text jsontext.Value) error {
 	depth := strings.Count(pointer, "/") + 1
 	text = text.Clone()
-	if err := text.Indent(jsontext.WithIndent(s.indent), jsontext.WithIndentPrefix(strings.Repeat(s.indent, depth))); err != nil {
+	margin := strings.Repeat(s.indent, depth)
+	if err := text.Indent(jsontext.WithIndent(s.indent), jsontext.WithIndentPrefix(margin)); err != nil {
 		return err
 	}
 	value, err := hujson.Parse(bytes.ReplaceAll(text, []byte("\n"), []byte(s.newline)))
@@ -81,14 +99,16 @@ func (s *settings) add(pointer, name string, text jsontext.Value) error {
 		return err
 	}
 	if list, ok := s.root.Find(pointer).Value.(*hujson.Array); ok && name == "" {
-		if value.BeforeExtra = s.lineAt(depth); len(list.Elements) == 0 {
+		value.BeforeExtra = s.lineAt(depth)
+		if len(list.Elements) == 0 {
 			list.AfterExtra = s.lineAt(depth - 1)
 		}
 		list.Elements = append(list.Elements, value)
 		return nil
 	}
 	if object, ok := s.root.Find(pointer).Value.(*hujson.Object); ok && name != "" {
-		if value.BeforeExtra = hujson.Extra(" "); len(object.Members) == 0 {
+		value.BeforeExtra = hujson.Extra(" ")
+		if len(object.Members) == 0 {
 			object.AfterExtra = s.lineAt(depth - 1)
 		}
 		key := hujson.Value{BeforeExtra: s.lineAt(depth), Value: hujson.String(name)}
@@ -108,13 +128,17 @@ func drop(value *hujson.Value, chosen func(name string, value *hujson.Value) boo
 	case *hujson.Array:
 		had := len(v.Elements)
 		v.Elements = slices.DeleteFunc(v.Elements, func(element hujson.Value) bool { return chosen("", &element) })
-		if emptied = had > 0 && len(v.Elements) == 0; emptied {
+		emptied = had > 0 && len(v.Elements) == 0
+		if emptied {
 			v.AfterExtra = nil
 		}
 	case *hujson.Object:
 		had := len(v.Members)
-		v.Members = slices.DeleteFunc(v.Members, func(m hujson.ObjectMember) bool { return chosen(m.Name.Value.(hujson.Literal).String(), &m.Value) })
-		if emptied = had > 0 && len(v.Members) == 0; emptied {
+		v.Members = slices.DeleteFunc(v.Members, func(m hujson.ObjectMember) bool {
+			return chosen(m.Name.Value.(hujson.Literal).String(), &m.Value)
+		})
+		emptied = had > 0 && len(v.Members) == 0
+		if emptied {
 			v.AfterExtra = nil
 		}
 	}

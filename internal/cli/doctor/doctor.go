@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"picket/internal/agent"
+
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
 	"picket/internal/core/call"
@@ -21,24 +23,18 @@ import (
 	"picket/internal/store"
 )
 
-// Status is how a check came out.
-type Status string
-
-// A warning is something that works, or is left out, in a way worth knowing.
-const (
-	OK   Status = "ok"
-	Warn Status = "warn"
-	Fail Status = "fail"
-)
-
 // Check is one thing that was tried.
-type Check struct {
-	Name   string   `json:"name"`
-	Status Status   `json:"status"`
-	Detail string   `json:"detail"`
-	More   []string `json:"more,omitempty"`
-	Hint   string   `json:"hint,omitempty"`
-}
+type Check = agent.Check
+
+// Status is how a check came out.
+type Status = agent.Status
+
+// The statuses.
+const (
+	OK   = agent.OK
+	Warn = agent.Warn
+	Fail = agent.Fail
+)
 
 // Report is all that was found.
 type Report struct {
@@ -86,15 +82,13 @@ func Examine(where policy.Where) *Report {
 	report.Checks = append(report.Checks, checkEgress(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkServer(current.Egress.Server)...)
 	report.Checks = append(report.Checks, checkSandbox(where, current)...)
-	report.Checks = append(report.Checks, checkPi(where, &current.Egress)...)
-	report.Checks = append(report.Checks, checkHooks(where)...)
-	report.Agents = report.coverage(current.FailsToLoad())
+	report.checkAgents(agent.Trial{
+		Where:         where,
+		Policy:        current,
+		BlockRecorded: func(session string) error { return blockRecorded(where, session) },
+	})
 	report.OK = !slices.ContainsFunc(report.Checks, func(c Check) bool { return c.Status == Fail })
 	return report
-}
-
-func failed(name string, err error) Check {
-	return Check{Name: name, Status: Fail, Detail: err.Error(), Hint: hint.Of(err)}
 }
 
 func checkPolicy(current *policy.Policy) Check {
@@ -118,17 +112,14 @@ func checkPolicy(current *policy.Policy) Check {
 	return check
 }
 
-const (
-	probeTool    = "picket_probe"
-	probeSession = "doctor-"        // starts the id of a session that tries a hook
-	probeProject = "picket-doctor-" // starts the name of the folder in which the sandbox is tried
-)
+// probeProject starts the name of the folder in which the sandbox is tried.
+const probeProject = "picket-doctor-"
 
 // IsProbe reports whether a journal entry is a call that [Examine] made.
 func IsProbe(entry store.Entry) bool {
 	switch entry.Kind {
 	case store.KindCall:
-		return entry.Tool == probeTool || strings.HasPrefix(entry.Session, probeSession)
+		return entry.Tool == agent.ProbeTool || strings.HasPrefix(entry.Session, agent.ProbeSession)
 	case store.KindSandbox:
 		return strings.HasPrefix(filepath.Base(entry.Project), probeProject)
 	}
@@ -138,27 +129,27 @@ func IsProbe(entry store.Entry) bool {
 func (r *Report) checkDaemon(where policy.Where) Check {
 	client, err := daemon.Connect(where.Dirs)
 	if err != nil {
-		return failed("daemon", err)
+		return agent.Failed("daemon", err)
 	}
 	defer client.Close()
 	r.Daemon.Hello = client.Hello
 	opening := guard.Opening{
 		Agent: "doctor", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent,
-		Packs: []policy.Pack{{ID: "doctor", Rules: []policy.PackRule{{Tool: probeTool, Verdict: rule.Never}}}},
+		Packs: []policy.Pack{{ID: "doctor", Rules: []policy.PackRule{{Tool: agent.ProbeTool, Verdict: rule.Never}}}},
 	}
 	if err := client.Do("open", opening, nil); err != nil {
-		return failed("daemon", err)
+		return agent.Failed("daemon", err)
 	}
 	r.notices = client.Notices
 	var decision guard.Decision
-	if err := client.Do("call", call.Use{Tool: call.Tool{Name: probeTool}, Input: map[string]any{}}, &decision); err != nil {
-		return failed("daemon", err)
+	if err := client.Do("call", call.Use{Tool: call.Tool{Name: agent.ProbeTool}, Input: map[string]any{}}, &decision); err != nil {
+		return agent.Failed("daemon", err)
 	}
 	if decision.Outcome != guard.Block {
-		return failed("daemon", hint.Errorf("it let a forbidden call through").With("run `picket stop`, and install Picket again"))
+		return agent.Failed("daemon", hint.Errorf("it let a forbidden call through").With("run `picket stop`, and install Picket again"))
 	}
 	if err := blockRecorded(where, opening.Session); err != nil {
-		return failed("daemon", err)
+		return agent.Failed("daemon", err)
 	}
 	check := Check{Name: "daemon", Status: OK, Detail: fmt.Sprintf("process %d blocked a forbidden call and recorded it", client.Hello.PID)}
 	if client.Hello.Outdated {
@@ -177,7 +168,7 @@ func blockRecorded(where policy.Where, session string) error {
 	defer db.Close()
 	found := false
 	err = db.Before(math.MaxInt64, func(entry store.Entry) bool {
-		found = entry.Session == session && entry.Tool == probeTool && entry.Outcome == string(guard.Block)
+		found = entry.Session == session && entry.Tool == agent.ProbeTool && entry.Outcome == string(guard.Block)
 		return !found
 	})
 	if err == nil && !found {
@@ -189,12 +180,12 @@ func blockRecorded(where policy.Where, session string) error {
 func checkJournal(where policy.Where) Check {
 	db, err := store.OpenChosen(where.Dirs.State)
 	if err != nil {
-		return failed("journal", err)
+		return agent.Failed("journal", err)
 	}
 	defer db.Close()
 	count, err := db.Verify()
 	if err != nil {
-		return failed("journal", err)
+		return agent.Failed("journal", err)
 	}
 	return Check{Name: "journal", Status: OK, Detail: "verifies, with " + display.Count(int(count), "entry")}
 }

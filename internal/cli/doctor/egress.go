@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"picket/internal/agent"
+
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/receipt"
@@ -40,7 +42,7 @@ func checkEgress(where policy.Where, egress *policy.Egress) []Check {
 		err = refusesWithoutReceipt(egress)
 	}
 	if err != nil {
-		return []Check{failed("egress", err)}
+		return []Check{agent.Failed("egress", err)}
 	}
 	var names []string
 	var unusable []Check

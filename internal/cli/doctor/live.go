@@ -13,7 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"picket/internal/agent/setup"
+	"picket/internal/agent"
+
+	"picket/internal/agent/pi"
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
@@ -67,14 +69,14 @@ func (r *Report) Live(where policy.Where, model string) {
 	err := l.prepare(where)
 	defer os.RemoveAll(l.dir)
 	if err != nil {
-		r.Checks, r.OK = append(r.Checks, failed("live", err)), false
+		r.Checks, r.OK = append(r.Checks, agent.Failed("live", err)), false
 		return
 	}
 	r.Checks = append(r.Checks, Check{Name: "live", Status: OK, Detail: "using " + l.model})
 	for _, step := range LiveSteps() {
 		// Each step builds on the session of those before it.
 		if err := step.run(l); err != nil {
-			r.Checks, r.OK = append(r.Checks, failed("live: "+step.Name, err)), false
+			r.Checks, r.OK = append(r.Checks, agent.Failed("live: "+step.Name, err)), false
 			return
 		}
 		r.Checks = append(r.Checks, Check{Name: "live: " + step.Name, Status: OK, Detail: step.Does})
@@ -85,7 +87,7 @@ func (l *live) prepare(where policy.Where) (err error) {
 	if len(l.egress.Providers) == 0 {
 		return hint.Errorf("the policy has no [[provider]]").With("add one to %s, with name, upstream and key_file", where.Dirs.Policy())
 	}
-	if l.entry, err = setup.Unpack(where.Dirs); err != nil {
+	if l.entry, err = pi.Unpack(where.Dirs); err != nil {
 		return err
 	}
 	if l.dir, err = os.MkdirTemp("", "picket-doctor-"); err != nil {

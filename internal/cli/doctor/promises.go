@@ -3,8 +3,8 @@ package doctor
 import (
 	"slices"
 
-	"picket/internal/agent/hook"
-	"picket/internal/agent/setup"
+	"picket/internal/agent"
+	"picket/internal/agent/all"
 )
 
 // Kept is how far a promise holds.
@@ -33,6 +33,49 @@ type Coverage struct {
 	NotCovered []string `json:"notCovered"`
 }
 
+// checkAgents probes each agent, and adds its rows of the table.
+func (r *Report) checkAgents(trial agent.Trial) {
+	for _, adapter := range all.Adapters() {
+		checks := adapter.Probe(trial)
+		r.Checks = append(r.Checks, checks...)
+
+		abilities := adapter.Abilities()
+		promises := r.promisesOf(abilities, trial.Policy.FailsToLoad())
+		if slices.ContainsFunc(checks, func(c Check) bool { return c.Unconfined }) {
+			promises.Sandbox = No
+		}
+		guarded := Coverage{Promises: promises, NotCovered: append(adapter.Gaps(), gapsOf(abilities)...)}
+
+		info := adapter.Info()
+		r.Agents = append(r.Agents, r.row(info.ID, guarded))
+		// A launcher is tried only where the agent is not guarded without it.
+		if _, ok := r.find(info.Launcher); ok {
+			r.Agents = append(r.Agents, r.row(info.Launcher, guarded))
+		}
+	}
+}
+
+func (r *Report) find(name string) (Check, bool) {
+	i := slices.IndexFunc(r.Checks, func(c Check) bool { return c.Name == name })
+	if i < 0 {
+		return Check{}, false
+	}
+	return r.Checks[i], true
+}
+
+// row is the guarded one if the checks of that name bear it out.
+func (r *Report) row(name string, guarded Coverage) Coverage {
+	if r.kept(name) != No {
+		guarded.Agent = name
+		return guarded
+	}
+	row := Coverage{Agent: name, Promises: Promises{No, No, No, No, No}}
+	if check, ok := r.find(name); ok { // without one, the agent is not installed
+		row.NotCovered = []string{"Everything: " + check.Detail + "."}
+	}
+	return row
+}
+
 // kept sums up the checks of one name. What was not tried does not hold.
 func (r *Report) kept(name string) Kept {
 	has := func(status Status) bool {
@@ -47,55 +90,43 @@ func (r *Report) kept(name string) Kept {
 	return Yes
 }
 
-// coverage follows from the checks. Broken says that a policy file does not load.
-func (r *Report) coverage(broken bool) (all []Coverage) {
-	whole := Yes
-	if broken {
-		whole = Partly
-	}
-	for _, agent := range []string{setup.Pi, "picket pi", hook.ClaudeCode, hook.Codex} {
-		row := Coverage{Agent: agent, Promises: Promises{No, No, No, No, No}}
-		i := slices.IndexFunc(r.Checks, func(c Check) bool { return c.Name == agent })
-		switch {
-		case i < 0 && agent == "picket pi": // tried only where a plain pi is not guarded
-			continue
-		case i < 0: // not installed, so its row says all there is to say
-		case r.kept(agent) == No:
-			row.NotCovered = []string{"Everything: " + r.Checks[i].Detail + "."}
-		case agent == hook.ClaudeCode:
-			row.Promises, row.NotCovered = Promises{whole, Partly, Partly, No, No}, claudeGaps()
-		case agent == hook.Codex:
-			row.Promises, row.NotCovered = Promises{Partly, Partly, Partly, No, No}, codexGaps()
-		default:
-			row.Promises = Promises{whole, whole, whole, r.sandboxKept(), r.kept("egress")}
+// promisesOf says what holds in an agent that is guarded. Faulty says that a policy file does not load.
+func (r *Report) promisesOf(can agent.Abilities, faulty bool) Promises {
+	wholeIf := func(complete bool) Kept {
+		if complete && !faulty {
+			return Yes
 		}
-		all = append(all, row)
+		return Partly
 	}
-	return all
+	promises := Promises{
+		Rules:     wholeIf(can.ShowsEveryCall),
+		Admission: wholeIf(can.ReplacesResults == agent.All && can.RewritesInput),
+		Flow:      wholeIf(can.ShowsEveryCall && can.ReportsForks),
+		Sandbox:   No,
+		Egress:    No,
+	}
+	if can.ReplacesResults == agent.None {
+		promises.Admission = No
+	}
+	if can.Confines {
+		promises.Sandbox = r.kept("sandbox")
+	}
+	if can.SignsRequests {
+		promises.Egress = r.kept("egress")
+	}
+	return promises
 }
 
-const (
-	unconfined = "Sandbox and egress: Picket does not confine its commands, and its model requests carry no receipt."
-	cleanFork  = "Flow: a forked session starts with a clean label, and an appa.toml does not apply."
-)
-
-func claudeGaps() []string {
-	return []string{
-		"A project whose settings set disableAllHooks, and claude --bare or --safe-mode: no hook runs.",
-		"A settings file with a value that Claude Code rejects: it skips all of that file, Picket's hooks included.",
-		"Admission: the session file keeps a dropped prompt, and a value that Write had put back.",
-		"Admission: the model's own text, and what Claude Code attaches by itself, such as CLAUDE.md, are not scanned.",
-		"Admission: a finding in a failed result that cannot be replaced stops the turn, and stays in the conversation.",
-		cleanFork, unconfined,
+func gapsOf(can agent.Abilities) []string {
+	var gaps []string
+	if !can.ReportsForks {
+		gaps = append(gaps, "Flow: a forked session starts with a clean label, and an appa.toml does not apply.")
 	}
-}
-
-func codexGaps() []string {
-	return []string{
-		"An untrusted hook, and a project or a flag that switches hooks off: Codex skips them with no warning.",
-		"Rules and flow: text typed into a running command, and hosted web search, reach no hook. Starting a bare shell asks.",
-		"Admission: Codex's own session files keep every original.",
-		"Admission: the output of a command that is still running, the model's own text and AGENTS.md are not scanned.",
-		cleanFork, unconfined,
+	if !can.Confines {
+		gaps = append(gaps, "Sandbox: Picket does not confine its commands.")
 	}
+	if !can.SignsRequests {
+		gaps = append(gaps, "Egress: its model requests carry no receipt.")
+	}
+	return gaps
 }

@@ -7,11 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	"picket/internal/base/display"
+	"picket/internal/agent"
+
 	"picket/internal/base/hint"
 	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
@@ -35,7 +35,7 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 		return []Check{{Name: name, Status: Warn, Detail: "not tried, since a policy file does not load"}}
 	}
 	if err := trySandbox(where); err != nil {
-		return []Check{failed(name, err)}
+		return []Check{agent.Failed(name, err)}
 	}
 	when := map[bool]string{true: "always", false: "once a session is suspicious"}[mode == policy.SandboxAlways]
 	check := Check{
@@ -46,25 +46,6 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 		return []Check{check, {Name: name, Status: Warn, Detail: support.Title + " holds only a part of each profile", Hint: install}}
 	}
 	return []Check{check}
-}
-
-const bashTool = "pi's bash tool"
-
-func checkBashTool(seen probeReport) []Check {
-	if seen.OtherBash == "" {
-		return nil
-	}
-	return []Check{{
-		Name: bashTool, Status: Warn, Detail: display.Line(seen.OtherBash) + " replaces it, so no command is confined",
-		Hint: "remove that extension to use Picket's sandbox",
-	}}
-}
-
-func (r *Report) sandboxKept() Kept {
-	if slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Name == bashTool }) {
-		return No
-	}
-	return r.kept("sandbox")
 }
 
 // trySandbox has a confined command, in a project of its own, open a file that this process can.

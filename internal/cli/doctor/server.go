@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"picket/internal/agent"
+
 	"picket/internal/policy"
 	"picket/internal/serve/server"
 )
@@ -15,7 +17,7 @@ func checkServer(settings policy.Server) []Check {
 	}
 	end, err := server.Probe(settings)
 	if err != nil {
-		return []Check{failed("server", err)}
+		return []Check{agent.Failed("server", err)}
 	}
 	return []Check{{Name: "server", Status: OK, Detail: fmt.Sprintf("https://%s is ready, with a certificate until %s", settings.Listen, end.Format(time.DateOnly))}}
 }

@@ -14,6 +14,10 @@ func Build(current *policy.Policy, env action.Env, names ...string) (*Profile, e
 	if resolved, err := filepath.EvalSymlinks(env.Home); err == nil {
 		env.Home = resolved
 	}
+	sessions, err := policy.AgentSessions()
+	if err != nil {
+		return nil, err
+	}
 	var whole *Profile
 	for i, name := range names {
 		settings, err := current.Sandbox.Settings(name)
@@ -29,7 +33,7 @@ func Build(current *policy.Policy, env action.Env, names ...string) (*Profile, e
 	whole.Name = policy.ProfileName(names)
 	whole.IndexDir = current.Dirs().SandboxIndexes()
 	whole.Limits = append(whole.Limits, ruleLimits(current, env)...)
-	whole.Limits = append(whole.Limits, privateLimit(current.Dirs(), withAgentSessions(env)), searchPathLimit(env))
+	whole.Limits = append(whole.Limits, privateLimit(current.Dirs(), sessions, env), searchPathLimit(env))
 	return whole, nil
 }
 

@@ -142,13 +142,13 @@ func TestAProjectsRuleWeakensNoOtherLimit(t *testing.T) {
 	w.expect(got, Hidden, "project/.env", "project/other")
 }
 
-func TestAgentsSessionsComeFromThePlace(t *testing.T) {
+func TestAgentsSessionsAreHiddenUnlessTheyHoldTheProject(t *testing.T) {
 	w := newWorld(t)
 	current := w.userPolicy("")
 	env := w.env(current)
-	env.Places = map[string][]string{AgentSessions: {w.path(".agent/chats"), w.Dirs.User}}
+	env.Vars = map[string]string{"CODEX_HOME": w.path(".agent"), "PI_CODING_AGENT_SESSION_DIR": w.Dirs.User}
 	got := Widest(current, env)
-	w.expect(got, Hidden, ".agent/chats/1")
+	w.expect(got, Hidden, ".agent/sessions/1", ".claude/history.jsonl", ".codex/thread_history_1.sqlite")
 	w.expect(got, Writable, "project/README")
 }
 

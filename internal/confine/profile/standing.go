@@ -49,14 +49,16 @@ func limitsOf(r *rule.Rule, env action.Env) []Limit {
 }
 
 // privateLimit hides what no rule forbids reading, but a script has no business with.
-func privateLimit(dirs home.Dirs, env action.Env) Limit {
+func privateLimit(dirs home.Dirs, sessions []*action.PathPattern, env action.Env) Limit {
 	limit := Limit{Access: Hidden}
 	for _, path := range home.OwnPaths(dirs.State, env.Project, env.Home, dirs.User) {
 		limit.Paths = append(limit.Paths, tree(path))
 	}
-	for _, path := range env.Places[AgentSessions] {
-		if !home.Within(env.Project, path) {
-			limit.Paths = append(limit.Paths, tree(path))
+	for _, glob := range globsOf(sessions, env) {
+		holdsProject := len(glob.Rest) == 0 && home.Within(env.Project, glob.Base)
+		if !holdsProject {
+			glob.Rest = append(slices.Clip(glob.Rest), "**")
+			limit.Paths = append(limit.Paths, glob)
 		}
 	}
 	return limit

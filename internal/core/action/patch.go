@@ -16,7 +16,7 @@ func PatchHeader(line string) (marker, name string) {
 	line = strings.TrimSpace(line)
 	for _, marker := range []string{PatchAdd, PatchUpdate, PatchDelete, PatchMove} {
 		if name, ok := strings.CutPrefix(line, marker); ok {
-			return marker, strings.TrimSpace(name)
+			return marker, strings.TrimPrefix(name, " ") // any further space is part of the name
 		}
 	}
 	return "", ""

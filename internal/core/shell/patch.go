@@ -1,7 +1,10 @@
 package shell
 
 import (
+	"path"
 	"strings"
+
+	"picket/internal/core/hole"
 
 	"picket/internal/core/action"
 	"picket/internal/core/program"
@@ -12,7 +15,7 @@ func (a *analyzer) codexPatch(text, dir string, span program.Span) {
 	var last word
 	for line := range strings.Lines(text) {
 		marker, name := action.PatchHeader(line)
-		file := word{Text: name, Span: span}
+		file := word{Text: patchedPath(name, dir), Span: span}
 		switch marker {
 		case "":
 			continue
@@ -30,6 +33,14 @@ func (a *analyzer) codexPatch(text, dir string, span program.Span) {
 	if last.Text == "" {
 		a.giveUp(action.Unparsed, "the files that the patch changes cannot be worked out")
 	}
+}
+
+// patchedPath takes ".." before any symlink, as Codex does.
+func patchedPath(name, dir string) string {
+	if !strings.Contains(name, "..") || hole.IsUnknown(dir+name) {
+		return name
+	}
+	return path.Clean(absolute(dir, name))
 }
 
 // patch writes the files that a diff names, if the command holds the diff.

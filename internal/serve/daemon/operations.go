@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"os"
 
+	"picket/internal/agent"
+	"picket/internal/agent/all"
+
 	"picket/internal/agent/pi"
 	"picket/internal/confine/place"
 	"picket/internal/guard/admit"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"picket/internal/agent/hook"
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/call"
@@ -139,12 +141,12 @@ func (c *connection) relay(params relayParams) (_ admit.Admission, err error) {
 }
 
 // hook answers nothing where there is no objection.
-func (c *connection) hook(request hook.Request) (any, error) {
-	reply, err := hook.Handle(c.server.guard, request)
-	if reply == nil {
+func (c *connection) hook(request agent.HookRequest) (any, error) {
+	adapter, err := all.Find[agent.Hooked](request.Agent)
+	if err != nil {
 		return nil, err
 	}
-	return reply, err
+	return adapter.Answer(c.server.guard, request)
 }
 
 func (c *connection) open(opening guard.Opening) (_ done, err error) {
@@ -156,6 +158,10 @@ func (c *connection) open(opening guard.Opening) (_ done, err error) {
 }
 
 // adapterFor reads the calls of every client of the socket as Pi's.
-func adapterFor(_ guard.Opening, evaluate policy.Evaluator) guard.Adapter {
-	return guard.Adapter{Codec: pi.Codec{}, Evaluate: evaluate}
+func adapterFor(opening guard.Opening, evaluate policy.Evaluator) guard.Adapter {
+	version := ""
+	if opening.Agent == pi.ID {
+		version = opening.Version
+	}
+	return guard.Adapter{Codec: pi.Adapter{}.Codec(version), Evaluate: evaluate}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	_ "picket/internal/agent/all" // registers the agents' files
 	"picket/internal/agent/pi"
 	"picket/internal/base/home"
 	"picket/internal/core/call"

@@ -1,6 +1,4 @@
-// Package setup connects agents to Picket, and disconnects them. Start with
-// [PlanInit] or [PlanUninstall]: a plan changes nothing until it is applied.
-package setup
+package pi
 
 import (
 	"bytes"
@@ -11,7 +9,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
-	"picket/pi"
+	bundle "picket/pi"
 )
 
 // Unpack writes the Pi extension into the state folder, unless it is there
@@ -27,9 +25,9 @@ func Unpack(dirs home.Dirs) (string, error) {
 	}
 	root := filepath.Join(dirs.State, "pi", fmt.Sprintf("%.6x", sha256.Sum256([]byte(self))))
 	files := map[string][]byte{
-		"src/index.ts": pi.Extension,
-		"src/probe.ts": pi.Probe,
-		"src/live.ts":  pi.Live,
+		"src/index.ts": bundle.Extension,
+		"src/probe.ts": bundle.Probe,
+		"src/live.ts":  bundle.Live,
 		"binary":       []byte(self),
 	}
 	for name, content := range files {

@@ -1,4 +1,4 @@
-package doctor
+package codex
 
 import (
 	"crypto/sha256"
@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode"
 
+	"picket/internal/agent"
+
 	"github.com/pelletier/go-toml/v2"
 
 	"picket/internal/agent/hook"
@@ -20,8 +22,24 @@ import (
 	"picket/internal/policy"
 )
 
-// codexConfig is the part of Codex's config.toml that decides whether a hook runs.
-type codexConfig struct {
+// Probe implements [agent.Adapter].
+func (a Adapter) Probe(trial agent.Trial) []agent.Check {
+	return hook.Probe{Adapter: a, Hooks: a.Hooks(), Runs: a.runsHooks}.Checks(trial.Where)
+}
+
+// Gaps implements [agent.Adapter].
+func (Adapter) Gaps() []string {
+	return []string{
+		"An untrusted hook, and a project or a flag that switches hooks off: Codex skips them with no warning.",
+		"Rules and flow: text typed into a running command, and hosted web search, reach no hook. " +
+			"Starting a bare shell asks.",
+		"Admission: Codex's own session files keep every original.",
+		"Admission: the output of a command that is still running, the model's own text and AGENTS.md are not scanned.",
+	}
+}
+
+// configFile is the part of Codex's config.toml that decides whether a hook runs.
+type configFile struct {
 	Features map[string]any `toml:"features"`
 	Projects map[string]struct {
 		Trust string `toml:"trust_level"`
@@ -34,7 +52,7 @@ type codexConfig struct {
 	} `toml:"hooks"`
 }
 
-func readCodexConfig(folder string) (config codexConfig, err error) {
+func readConfig(folder string) (config configFile, err error) {
 	path := filepath.Join(folder, "config.toml")
 	data, err := os.ReadFile(path)
 	if err == nil {
@@ -44,40 +62,44 @@ func readCodexConfig(folder string) (config codexConfig, err error) {
 		return config, hint.Errorf("cannot tell whether Codex runs hooks: %s: %w", path, err).With("mend the file")
 	}
 	if config.Features["hooks"] == false || config.Features["codex_hooks"] == false {
-		return config, hint.Errorf("%s switches hooks off, so Codex runs unguarded here", path).With("take that out of [features]")
+		return config, hint.Errorf("%s switches hooks off, so Codex runs unguarded here", path).
+			With("take that out of [features]")
 	}
 	return config, nil
 }
 
-// codexRuns looks for a reason for Codex to skip the hooks in a file.
-func codexRuns(where policy.Where, path string, hooks []setup.Registration, project bool) error {
-	user, err := readCodexConfig(setup.AgentFolder(where, hook.Codex))
+// runsHooks looks for a reason for Codex to skip the hooks in a file.
+func (a Adapter) runsHooks(where policy.Where, path string, hooks []setup.Registration, project bool) error {
+	user, err := readConfig(a.Folder(where))
 	for _, folder := range []string{where.Project, where.Cwd} {
 		if err == nil {
-			_, err = readCodexConfig(filepath.Join(folder, ".codex"))
+			_, err = readConfig(filepath.Join(folder, ".codex"))
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if err := codexLoads(path); err != nil {
+	if err := checkLoadable(path); err != nil {
 		return hint.Errorf("Codex skips all of %s: %w", path, err).With("take that out")
 	}
 	if project && user.Projects[where.Project].Trust != "trusted" {
-		return hint.Errorf("this project is untrusted in Codex, which skips its hooks with no warning").With("start Codex here, and trust the folder")
+		return hint.Errorf("this project is untrusted in Codex, which skips its hooks with no warning").
+			With("start Codex here, and trust the folder")
 	}
 	for _, registered := range hooks {
 		event := snakeCase(registered.Event)
 		state := user.Hooks.State[fmt.Sprintf("%s:%s:%d:%d", path, event, registered.Group, registered.Index)]
-		if state.Hash != codexHash(event, registered.Handler) || state.Enabled != nil && !*state.Enabled {
-			return hint.Errorf("the %s hook is untrusted or disabled in Codex, which skips it with no warning", registered.Event).With("start Codex, and trust Picket's hooks in /hooks")
+		isDisabled := state.Enabled != nil && !*state.Enabled
+		if isDisabled || state.Hash != trustHash(event, registered.Handler) {
+			const text = "the %s hook is untrusted or disabled in Codex, which skips it with no warning"
+			return hint.Errorf(text, registered.Event).With("start Codex, and trust Picket's hooks in /hooks")
 		}
 	}
 	return nil
 }
 
-// codexLoads looks for what, in valid JSON, makes Codex refuse a file of hooks.
-func codexLoads(path string) error {
+// checkLoadable looks for what, in valid JSON, makes Codex refuse a file of hooks.
+func checkLoadable(path string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -107,9 +129,11 @@ func codexLoads(path string) error {
 	return nil
 }
 
-// codexHash is what Codex keeps of a hook that the user has trusted.
-func codexHash(event string, h setup.Handler) string {
-	handler := map[string]any{"type": h.Type, "command": h.Command, "timeout": h.Timeout, "onFailure": h.OnFailure, "async": false}
+// trustHash is what Codex keeps of a hook that the user has trusted.
+func trustHash(event string, h setup.Handler) string {
+	handler := map[string]any{
+		"type": h.Type, "command": h.Command, "timeout": h.Timeout, "onFailure": h.OnFailure, "async": false,
+	}
 	identity, _ := strictjson.Marshal(map[string]any{"event_name": event, "hooks": []any{handler}}) // it came from JSON
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(identity))
 }

@@ -1,11 +1,12 @@
-package pisession_test
+package pi_test
 
 import (
 	"maps"
 	"strings"
 	"testing"
 
-	"picket/internal/agent/pi/pisession"
+	"picket/internal/agent/pi"
+	"picket/internal/agent/transcript"
 	"picket/internal/testkit/agenttest"
 	"picket/internal/testkit/scantest"
 )
@@ -34,18 +35,20 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"type":"session","id":"a","cwd":"/p"}` + "\r\n" + `{"message":{"content":[{"type":"toolCall","name":"bash","arguments":{"command":"ls"}}],"nestedCalls":{"calls":[1]}}}`)
 	f.Add("\ufeff{\"type\":\"mess")
 	f.Fuzz(func(t *testing.T, text string) {
-		var last pisession.Entry
-		for entry, err := range pisession.Read(strings.NewReader(text + "\n" + `{"type":"session","cwd":"/last"}`)) {
+		var last transcript.Entry
+		for entry, err := range transcript.Read(strings.NewReader(text + "\n" + `{"type":"session","cwd":"/last"}`)) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if last = entry; entry.Damaged && (entry.Calls() != nil || len(maps.Collect(entry.Texts())) == 0) {
+			last = entry
+			calls, _ := pi.Adapter{}.PastCalls(entry)
+			if entry.Damaged && (calls != nil || len(maps.Collect(entry.Texts())) == 0) {
 				t.Errorf("line %d is damaged, so all of it is text to scan and none is a call", entry.Line)
 			}
-			entry.Calls()
 		}
-		if last.Cwd() != "/last" || last.Line != strings.Count(text, "\n")+2 {
-			t.Errorf("got the last entry at line %d, in %q", last.Line, last.Cwd())
+		cwd, _ := pi.Adapter{}.SessionStart(last)
+		if cwd != "/last" || last.Line != strings.Count(text, "\n")+2 {
+			t.Errorf("got the last entry at line %d, in %q", last.Line, cwd)
 		}
 	})
 }

@@ -1,0 +1,98 @@
+// Package claude adapts Claude Code, through its command hooks. Start with [Adapter].
+package claude
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"picket/internal/agent"
+	"picket/internal/agent/hook"
+	"picket/internal/agent/setup"
+	"picket/internal/core/call"
+	"picket/internal/guard"
+	"picket/internal/policy"
+)
+
+// ID names Claude Code in commands and in the journal.
+const ID = "claude-code"
+
+// Adapter is Claude Code.
+type Adapter struct{}
+
+var _ agent.Hooked = Adapter{}
+
+// Info implements [agent.Adapter].
+func (Adapter) Info() agent.Info {
+	return agent.Info{
+		ID:             ID,
+		Name:           "Claude Code",
+		Program:        "claude",
+		ModelVariables: []string{"CLAUDE_CODE_CHILD_SESSION"},
+	}
+}
+
+// Abilities implements [agent.Adapter].
+func (Adapter) Abilities() agent.Abilities {
+	return agent.Abilities{
+		Asking:          guard.AskDelegated,
+		RewritesInput:   true,
+		ReplacesResults: agent.Some, // not those of calls that fail
+		ShowsEveryCall:  true,
+	}
+}
+
+// Files implements [agent.Adapter].
+func (Adapter) Files() agent.Files {
+	const folder = "{~/.claude,$CLAUDE_CONFIG_DIR}"
+	return agent.Files{
+		Logins: []string{folder + "/.credentials.json"},
+		Settings: []string{
+			"{.,**,~}/.claude/{settings.json,settings.local.json,hooks/**,plugins/**}",
+			"$CLAUDE_CONFIG_DIR/{settings.json,hooks/**,plugins/**}",
+			"{~,$CLAUDE_CONFIG_DIR}/.claude.json",
+		},
+		Commands: []string{
+			"claude mcp {add*,remove}",
+			"claude plugin {install,uninstall,enable,disable}",
+			"claude config {set,add,remove}",
+		},
+		Sessions: []string{folder + "/{projects,history.jsonl,file-history}"},
+	}
+}
+
+// Codec implements [agent.Adapter].
+func (Adapter) Codec(string) call.Codec { return codec{} }
+
+// Folder implements [agent.Adapter].
+func (Adapter) Folder(where policy.Where) string {
+	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(where.Dirs.User, ".claude"))
+}
+
+// EntryFile implements [agent.Adapter]. A project's is the one that is not shared,
+// since the command holds a path of this machine.
+func (a Adapter) EntryFile(where policy.Where, project bool) string {
+	if project {
+		return filepath.Join(where.Project, ".claude", "settings.local.json")
+	}
+	return setup.Absolute(where.Cwd, filepath.Join(a.Folder(where), "settings.json"))
+}
+
+// Hooks is what init registers.
+func (Adapter) Hooks() setup.Hooks {
+	events := []string{
+		hook.SessionStart, hook.Prompted, hook.BeforeCall, hook.AfterCall, hook.AfterFailure, hook.BeforeRequest,
+	}
+	return setup.Hooks{Agent: ID, Events: events, Handler: hook.Handler()}
+}
+
+// Connect implements [agent.Adapter]. Claude Code runs a command once, however many of its files name it.
+func (a Adapter) Connect(plan *setup.Plan, where policy.Where, project bool) error {
+	plan.Note("Claude Code is connected. Start it again if it is running.")
+	return a.Hooks().Connect(plan, a.EntryFile(where, project))
+}
+
+// Disconnect implements [agent.Adapter].
+func (a Adapter) Disconnect(plan *setup.Plan, path string) error {
+	return a.Hooks().Disconnect(plan, path)
+}

@@ -1,0 +1,129 @@
+// Package transcript reads the files, one JSON object a line, in which agents keep their
+// sessions. Start with [Find] and [Read]. A damaged line costs no more than that line.
+package transcript
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"picket/internal/base/strictjson"
+)
+
+// A File is a session file.
+type File struct {
+	Path string
+	Size int64
+}
+
+// Find returns the files that paths name and the .jsonl files in the folders
+// that they name, each once, and an error for each place that it could not read.
+func Find(paths []string) (files []File, failures []error) {
+	seen := map[string]bool{}
+	add := func(path string) error {
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		absolute, err := filepath.Abs(path)
+		if err == nil && !seen[absolute] && !info.IsDir() {
+			seen[absolute] = true
+			files = append(files, File{path, info.Size()})
+		}
+		return err
+	}
+	for _, root := range paths {
+		// The separator makes the walk enter a folder that is a symbolic link.
+		if info, err := os.Stat(root); err == nil && info.IsDir() {
+			root += string(filepath.Separator)
+		}
+		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+			if err == nil && (path == root || filepath.Ext(path) == ".jsonl") {
+				err = add(path)
+			}
+			if err != nil {
+				failures = append(failures, err)
+			}
+			return nil
+		})
+	}
+	return files, failures
+}
+
+// An Entry is one line of a session file.
+type Entry struct {
+	Line    int
+	Damaged bool // it is no JSON object, as when the agent was stopped while writing it
+	Fields  map[string]any
+}
+
+// Read yields a file's entries. An error is the last thing that it yields.
+func Read(r io.Reader) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		lines := strictjson.NewLines(r)
+		for number := 1; ; number++ {
+			line, err := lines.Next()
+			if err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(Entry{}, fmt.Errorf("line %d: %w", number, err))
+				}
+				return
+			}
+			line = trim(line)
+			if len(line) == 0 {
+				continue
+			}
+			entry := Entry{Line: number}
+			if strictjson.Unmarshal(line, &entry.Fields) != nil {
+				entry.Damaged = true
+				entry.Fields = map[string]any{"": string(line)}
+			}
+			if !yield(entry, nil) {
+				return
+			}
+		}
+	}
+}
+
+func trim(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))) }
+
+// Texts yields each string in the entry with the name that it has, but not
+// signatures and images.
+func (e Entry) Texts() iter.Seq2[string, string] {
+	return func(yield func(name, text string) bool) { walk("", e.Fields, yield) }
+}
+
+func walk(name string, value any, yield func(name, text string) bool) bool {
+	switch value := value.(type) {
+	case string:
+		return yield(name, value)
+	case []any:
+		for _, element := range value {
+			if !walk(name, element, yield) {
+				return false
+			}
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if !isOpaque(value, key) && !walk(key, value[key], yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func isOpaque(object map[string]any, key string) bool {
+	switch key {
+	case "thinkingSignature", "textSignature", "thoughtSignature":
+		return true
+	}
+	return key == "data" && object["type"] == "image"
+}

@@ -1,0 +1,3 @@
+package policy_test
+
+import _ "picket/internal/agent/all" // registers the agents' files
