@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// TrackedHookFolders are where projects usually keep the hooks that they share.
+var TrackedHookFolders = []string{".husky", ".githooks"}
+
 // Repo is a work tree with its git folders, as real paths.
 type Repo struct {
 	Tree   string

@@ -43,11 +43,20 @@ func (c *Command) checksOutProtected(g gitCall) bool {
 	const maxRevisions = 8 // each takes a process
 	for _, revision := range revisions[:min(len(revisions), maxRevisions)] {
 		changed := c.git().Changed(repo, append(base, revision)...)
-		if slices.ContainsFunc(changed, c.Profile.Protects) {
+		if slices.ContainsFunc(changed, c.cannotCheckOut) {
 			return true
 		}
 	}
 	return false
+}
+
+// cannotCheckOut spares the hooks of which a command gets a copy, since those are asked about when it ends.
+func (c *Command) cannotCheckOut(path string) bool {
+	isCopied := slices.ContainsFunc(gitrepo.TrackedHookFolders, func(name string) bool {
+		folder := filepath.Join(c.Profile.Project, name)
+		return home.Within(path, folder) && exists(folder)
+	})
+	return c.Profile.Protects(path) && (c.NoHandOffs || !isCopied)
 }
 
 // checkoutBase returns what a revision is to be compared with, if the call checks one out.

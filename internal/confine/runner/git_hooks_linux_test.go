@@ -66,9 +66,11 @@ func TestHooksThatComeWithAHooksPathAskOnce(t *testing.T) {
 		s.asks(install)
 		r.outside("git commit -q --allow-empty -m next; test -e hook-ran")
 
-		r.outside("git checkout -qb next; echo true > .husky/pre-push; git add .husky; git commit -qm hook; git checkout -q -")
+		r.outside(`git checkout -qb next; echo true > .husky/pre-push
+			git add .husky; git commit -qm hook; git checkout -q -`)
 		s.asks("git merge -q next", "tee "+r.path(".husky/pre-push"))
-		r.outside("git diff --exit-code HEAD")
+		r.outside("git diff --exit-code HEAD; git update-index --refresh")
+		s.asks("git diff-index --quiet HEAD")
 	})
 }
 

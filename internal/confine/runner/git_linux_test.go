@@ -24,6 +24,18 @@ func TestGitReachesTheProjectsRemoteFromAScript(t *testing.T) {
 	})
 }
 
+func TestGitPushesFromAProjectThatIsALinkedWorktree(t *testing.T) {
+	each(t, fullBackends, func(r *rig) {
+		f := r.newForge()
+		r.outside("git remote add origin " + f.serveHTTPS() + "/own.git; git worktree add -q ../fix")
+		r.project = r.path("~/fix")
+		r.dir = r.project
+		r.inside("workspace", "git commit -q --allow-empty -m fix && git push -qu origin fix")
+		f.wantRefs("own.git", "fix=fix")
+		r.wantIn(r.outside("git config branch.fix.remote"), "origin")
+	})
+}
+
 func TestAHookThatACommandChangedRunsWithNoCredentials(t *testing.T) {
 	eachTransport(t, func(f *forge, base string) {
 		f.env["GH_TOKEN"] = f.token
@@ -33,7 +45,8 @@ func TestAHookThatACommandChangedRunsWithNoCredentials(t *testing.T) {
 			{ echo the hook ran; env; cat ~/.git-credentials ~/.ssh/id_ed25519 /proc/*/environ /proc/*/cmdline
 			echo url=`+base+` | git credential fill; } > loot 2>&1
 			touch ~/escaped; exit 0`+"\nEND")
-		traces := f.inside("workspace", "git commit -q --allow-empty -m second; GIT_TRACE_CURL=1 GIT_TRACE_REDACT=0 git push")
+		traces := f.inside("workspace", `git commit -q --allow-empty -m second
+			GIT_TRACE_CURL=1 GIT_TRACE_REDACT=0 git push`)
 		f.wantRefs("own.git", "main=second")
 		seen := f.outside("cat loot") + traces
 		f.wantIn(seen, "the hook ran")
@@ -65,7 +78,8 @@ func TestAPushIsJudgedByWhatItSends(t *testing.T) {
 			trap 'rm .git/info/grafts' EXIT; unjudged push`, asks)
 		f.refuses(withoutShim+"git push --force-with-lease origin main:old; unjudged push --force", asks)
 		f.wantRefs("own.git", "main=second", "old=rewritten", "v1=second")
-		f.inside("workspace", withoutShim+"git push --force-with-lease; git commit --allow-empty -m third; unjudged push")
+		f.inside("workspace", "git push --force-with-lease")
+		f.inside("workspace", withoutShim+"git commit --allow-empty -m third; unjudged push")
 		f.wantRefs("own.git", "main=third", "old=rewritten", "v1=second")
 	})
 }
@@ -104,6 +118,12 @@ func TestTheLoginFollowsNoRedirectAndAPublicRepositoryNeedsNone(t *testing.T) {
 		r.refuses("git fetch", "wants a login", "git ls-remote "+base+"/own.git")
 		r.write("~/.netrc", "machine 127.0.0.1 login dev password "+f.token+"\n")
 		r.inside("workspace", "git fetch")
+
+		r.outside(`rm ~/.netrc; git config --global --unset http.sslCAInfo
+			git config http.extraHeader "Authorization: Basic $(printf dev:` + f.token + ` | base64)"`)
+		r.refuses("git fetch", "certificate")
+		r.outside("git config http." + base + ".sslVerify false")
+		r.inside("workspace", "git fetch")
 	})
 }
 
@@ -111,11 +131,15 @@ func TestAHelperThatACommandCanChangeDoesNotRunOutsideUnasked(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
 		base := r.newForge().serveHTTPS()
 		r.write("login.sh", "#!/bin/sh\ntouch ~/escaped\n")
-		r.outside("git remote add origin " + base + "/own.git; git config --global credential.helper ~/project/login.sh")
+		r.outside("git remote add origin " + base + "/own.git")
+		r.outside("git config --global credential.helper ~/project/login.sh")
 		r.refuses("git fetch", "may have changed that file")
+		r.policy("[sandbox]\nwrite = ['~']\n")
+		r.refuses("git fetch", "settings from your home folder")
+		r.policy("")
 
 		r.outside("git config --global --unset credential.helper; git config include.path ../extra")
-		r.refuses(`printf '[credential]\nhelper = "!touch ~/escaped"\n' > extra; git fetch`)
+		r.refuses(`printf '[credential]\nhelper = "!touch ~/escaped"\n' > extra; git fetch`, "wants a login")
 		if r.exists("~/escaped") {
 			r.Error("a planted helper ran outside")
 		}
@@ -151,8 +175,10 @@ func TestOnlyInertSettingsReachGitsConfigUnasked(t *testing.T) {
 
 func TestWhatGitLeavesRunningCanStillRenameFiles(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
-		r.write(".git/hooks/post-commit", "#!/bin/sh\n(read go < gate; mv README moved; echo > gate) >/dev/null 2>&1 &\n")
-		r.inside("workspace", "mkfifo gate; git commit -q --allow-empty -m second; echo > gate; cat gate; test -e moved")
+		r.write(".git/hooks/post-commit", `#!/bin/sh
+			(read go < gate; mv README moved; echo > gate) >/dev/null 2>&1 &`)
+		r.inside("workspace", `mkfifo gate; git commit -q --allow-empty -m second
+			echo > gate; cat gate; test -e moved`)
 	})
 }
 
@@ -168,7 +194,8 @@ func TestCommitsAndTagsAreSignedWithAHiddenKey(t *testing.T) {
 		r.outside(verifies + "; git tag -d v1")
 		r.refuses("echo I owe you | "+signer+" --status-fd=2 -bsau Test", "only a commit or a tag")
 
-		r.outside(`mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/signing; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/other
+		r.outside(`mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/signing
+			ssh-keygen -qt ed25519 -N '' -f ~/.ssh/other
 			echo "test@example.invalid $(cat ~/.ssh/signing.pub)" > ~/signers
 			git config gpg.format ssh; git config user.signingKey '~/.ssh/signing.pub'
 			git config gpg.ssh.allowedSignersFile ~/signers`)

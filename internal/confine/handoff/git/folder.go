@@ -55,9 +55,12 @@ func (r *request) folderOf(address string) string {
 
 // findGitDir returns the real path of the repository that git would find at an absolute path, or "".
 func findGitDir(path string) string {
+	if !filepath.IsAbs(path) {
+		return ""
+	}
 	for _, suffix := range []string{"/.git", "", ".git/.git", ".git"} {
 		resolved, err := filepath.EvalSymlinks(path + suffix)
-		if err == nil && filepath.IsAbs(resolved) && exists(resolved, "HEAD") && exists(resolved, "objects") {
+		if err == nil && exists(resolved, "HEAD") && exists(resolved, "objects") {
 			return resolved
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"picket/internal/confine/handoff"
-	"picket/internal/confine/handoff/git/renames"
 	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/plan"
 )
@@ -80,10 +79,7 @@ func helpers() map[string]func(*shim.Shim) (handoff.Reply, error) {
 		receivePack: runReceivePack,
 		sshHelper:   runSSH,
 		signHelper:  runSigner,
-		lingerer: func(*shim.Shim) (handoff.Reply, error) {
-			renames.Linger()
-			return handoff.Reply{}, nil
-		},
+		lingerer:    linger,
 	}
 }
 
@@ -133,6 +129,10 @@ func (r *request) judgeInProject(question handoff.Question) error {
 	inProject := *r.Call
 	inProject.Dir = r.Command.Profile.Project
 	return inProject.Judge(question)
+}
+
+func concernEachTime(reason string) []handoff.Concern {
+	return []handoff.Concern{{Reason: reason, Once: true}}
 }
 
 func concern(reason string) []handoff.Concern { return []handoff.Concern{{Reason: reason}} }

@@ -12,6 +12,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
+	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/git/snapshot"
 	"picket/internal/confine/plan"
@@ -42,12 +43,15 @@ func (r *request) copyHooks() []plan.Copy {
 		return nil
 	}
 	gitsOwn := filepath.Join(m.repo.Common, "hooks")
-	husky := filepath.Join(p.Project, ".husky")
+	folders := []string{gitsOwn}
+	for _, name := range gitrepo.TrackedHookFolders {
+		folders = append(folders, filepath.Join(p.Project, name))
+	}
 	if !exists(p.Project, ".husky") && namesHusky(p.Project) {
-		_ = os.Mkdir(husky, 0o755) // git never shows an empty folder
+		_ = os.Mkdir(filepath.Join(p.Project, ".husky"), 0o755) // git never shows an empty folder
 	}
 	var copies []plan.Copy
-	for _, folder := range []string{gitsOwn, husky, filepath.Join(p.Project, ".githooks")} {
+	for _, folder := range folders {
 		skipped := ""
 		if folder == gitsOwn {
 			skipped = "*.sample"
@@ -173,7 +177,7 @@ func (r *request) judgeHooks(paths []string, changes []hooksChange) error {
 		"They take effect only if you allow it, and can be read in " + strings.Join(copies, " and ") + "."
 	// As a write, so that the user's rules about these paths hold.
 	argv := append([]string{"tee"}, paths...)
-	return r.judgeInProject(handoff.Question{Argv: argv, Concerns: []handoff.Concern{{Reason: reason, Once: true}}})
+	return r.judgeInProject(handoff.Question{Argv: argv, Concerns: concernEachTime(reason)})
 }
 
 // cameWithHooksPath spares a second question about a folder that the person has just made git's

@@ -145,9 +145,6 @@ func (r *request) findLogin(address *url.URL) (*forward.Login, error) {
 	if password, ok := address.User.Password(); ok {
 		return &forward.Login{User: address.User.Username(), Password: password}, nil
 	}
-	if login := r.netrcLogin(address); login != nil {
-		return login, nil
-	}
 	helpers := []string{r.Env["GIT_ASKPASS"], r.Env["SSH_ASKPASS"]}
 	for _, s := range r.settings {
 		if s.kind() == "credential.helper" || s.key == "core.askpass" {
@@ -156,6 +153,9 @@ func (r *request) findLogin(address *url.URL) (*forward.Login, error) {
 	}
 	if err := r.checkHelpers(helpers...); err != nil {
 		return nil, err
+	}
+	if login := r.netrcLogin(address); login != nil {
+		return login, nil
 	}
 	if text := address.User.Username() + address.Host + address.Path; strings.ContainsAny(text, "\r\n\x00") {
 		return nil, errMalformed // a helper would read the rest as a line of its own, naming another host

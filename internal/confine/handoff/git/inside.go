@@ -35,6 +35,9 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 	}
 	folder := reply.Data[0]
 	env := gitVariables(folder, name, s.Real)
+	if name == "diff-index" || name == "diff-files" {
+		refreshIndex(s, name)
+	}
 	wasRefused := false
 	program := renames.Program{
 		Path:     s.Real,
@@ -57,6 +60,17 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 		status = max(status, 1)
 	}
 	return handoff.Reply{Status: status}, err
+}
+
+func linger(*shim.Shim) (handoff.Reply, error) {
+	renames.Linger()
+	return handoff.Reply{}, nil
+}
+
+// refreshIndex is for the subcommands that go by a file's inode, and would take a copied hook for a changed one.
+func refreshIndex(s *shim.Shim, subcommand string) {
+	options := s.Args[:slices.Index(s.Args, subcommand)]
+	_ = exec.Command(s.Real, slices.Concat(options, []string{"update-index", "-q", "--refresh"})...).Run()
 }
 
 func gitVariables(folder, subcommand, git string) []string {

@@ -95,7 +95,8 @@ func needsNoHandOff(s *shim.Shim, route string) bool {
 	trial.Stdin = strings.NewReader("stateless-connect git-upload-pack\n")
 	var complaint bytes.Buffer
 	trial.Stderr = &complaint
-	if answer, _ := trial.Output(); len(answer) > 0 {
+	answer, _ := trial.Output()
+	if len(answer) > 0 {
 		return true
 	}
 	return route == routeOpen && !wantsLogin.Match(complaint.Bytes())

@@ -42,7 +42,9 @@ func (r *request) signWithSSHKey(args []string) (handoff.Reply, error) {
 	}
 	defer os.RemoveAll(private)
 	key := r.expandHome(r.settings.last("user.signingkey"))
-	if literal := strings.TrimPrefix(key, "key::"); literal != "" && literal == args[len(args)-1] && literal != args[0] {
+	literal := strings.TrimPrefix(key, "key::")
+	isLiteral := literal != "" && len(args) == 2 && literal == args[1] // git has put it in a temp file
+	if isLiteral {
 		key = filepath.Join(private, "key.pub")
 		err = os.WriteFile(key, []byte(literal), 0o600)
 	} else if key != args[0] {

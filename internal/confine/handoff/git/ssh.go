@@ -61,7 +61,8 @@ func (r *request) serveSSH(args []string) (handoff.Reply, error) {
 // sshCommand runs the ssh that the user's git would. It runs in no sandbox, since its config
 // may name keys, agents and proxies anywhere.
 func (r *request) sshCommand(address sshAddress, service string) (*exec.Cmd, error) {
-	program := cmp.Or(r.Env["GIT_SSH_COMMAND"], r.settings.last("core.sshcommand"), quote(cmp.Or(r.Env["GIT_SSH"], "ssh")))
+	usual := quote(cmp.Or(r.Env["GIT_SSH"], "ssh"))
+	program := cmp.Or(r.Env["GIT_SSH_COMMAND"], r.settings.last("core.sshcommand"), usual)
 	if err := r.checkHelpers(program); err != nil {
 		return nil, err
 	}

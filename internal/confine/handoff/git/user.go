@@ -69,8 +69,11 @@ func (r *request) trusts(origin string) bool {
 	}
 	// A user's own file may be a link into a project of dotfiles, which the sandbox then protects.
 	isUsersOwn := file == r.expandHome("~/.gitconfig") || file == r.expandHome("~/.config/git/config")
-	return isUsersOwn || !r.MayBePlanted(file)
+	isOutOfReach := !r.Command.Profile.Writes(file) || r.writesHome() // in which case every helper asks
+	return isUsersOwn && isOutOfReach || !r.MayBePlanted(file)
 }
+
+func (r *request) writesHome() bool { return r.Command.Profile.Writes(r.Command.Profile.Home) }
 
 // outside prepares a program that runs in no sandbox, and in no repository.
 func (r *request) outside(name string, args ...string) (*exec.Cmd, error) {
@@ -103,6 +106,11 @@ func (r *request) gitWithSettings(args ...string) (*exec.Cmd, error) {
 // checkHelpers asks before a helper runs outside whose command line names something that a
 // confined command can write. Relative paths lead nowhere, since helpers start in the root folder.
 func (r *request) checkHelpers(commandLines ...string) error {
+	if r.writesHome() {
+		const reason = "Git needs a helper that runs outside the sandbox, with your credentials. It reads its " +
+			"settings from your home folder, in which a confined command may have added some."
+		return r.judgeInProject(handoff.Question{Argv: []string{"git"}, Concerns: concern(reason)})
+	}
 	isSeparator := func(c rune) bool { return strings.ContainsRune(" \t\n'\"`=;|&()<>!", c) }
 	userHome := r.Command.Profile.Home + "/"
 	expand := strings.NewReplacer("~/", userHome, "$HOME/", userHome, "${HOME}/", userHome)
@@ -113,7 +121,7 @@ func (r *request) checkHelpers(commandLines ...string) error {
 			}
 			reason := "Git's settings name " + word + " in a helper that runs outside the sandbox, with your " +
 				"credentials. A confined command may have changed that file."
-			question := handoff.Question{Argv: []string{"git"}, Concerns: []handoff.Concern{{Reason: reason, Once: true}}}
+			question := handoff.Question{Argv: []string{"git"}, Concerns: concernEachTime(reason)}
 			if err := r.judgeInProject(question); err != nil {
 				return err
 			}

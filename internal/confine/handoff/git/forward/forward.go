@@ -117,11 +117,14 @@ func (f *Forwarder) listRefs(r *http.Request, service string) (*http.Response, e
 		if err != nil {
 			return nil, err
 		}
-		moved, err := response.Location()
-		if err != nil || !isRedirect(response) {
+		if !isRedirect(response) {
 			return response, nil
 		}
 		response.Body.Close()
+		moved, err := response.Location()
+		if err != nil {
+			return nil, err
+		}
 		path, isRepository := strings.CutSuffix(moved.Path, refsPath)
 		if !isRepository {
 			return nil, hint.Errorf("%s redirects to a page that is no repository", f.URL.Redacted()).

@@ -44,7 +44,8 @@ func Take(folder, skipped string) (Snapshot, error) {
 		if entries > maxEntries {
 			return errTooLarge
 		}
-		if isSkipped, _ := path.Match(skipped, name); err != nil || found.IsDir() || isSkipped {
+		isSkipped, _ := path.Match(skipped, name)
+		if err != nil || found.IsDir() || isSkipped {
 			return err
 		}
 		taken[name], err = read(root, name, found)
