@@ -118,7 +118,7 @@ func TestCheckingOutAProtectedFileNeedsARunOutside(t *testing.T) {
 	p.needs("", others...)
 
 	p.prepare("git checkout -q hooked")
-	p.needs("", "git merge main")
+	p.needs("", "git merge main", "git checkout main") // the command now gets a copy of .husky
 }
 
 func TestOnlyOtherMachinesNeedTheNetwork(t *testing.T) {

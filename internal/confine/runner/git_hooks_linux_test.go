@@ -36,6 +36,7 @@ func (s *client) asks(script string, want ...string) {
 }
 
 func TestInstallingHooksAsksOnce(t *testing.T) {
+	t.Parallel()
 	const install = `printf '#!/bin/sh\ntouch hook-ran\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`
 	const commit = "git commit -q --allow-empty -m next; "
 	each(t, fullBackends, func(r *rig) {
@@ -56,6 +57,7 @@ func TestInstallingHooksAsksOnce(t *testing.T) {
 }
 
 func TestHooksThatComeWithAHooksPathAskOnce(t *testing.T) {
+	t.Parallel()
 	// These are the steps that husky takes at every npm install.
 	const install = `git config core.hooksPath .husky/_; mkdir -p .husky/_; echo '*' > .husky/_/.gitignore
 		printf '#!/bin/sh\ntouch hook-ran\n' > .husky/_/pre-commit; chmod +x .husky/_/pre-commit`
@@ -75,6 +77,7 @@ func TestHooksThatComeWithAHooksPathAskOnce(t *testing.T) {
 }
 
 func TestARemoteIsTheProjectsOwnOnlyWithThePersonsConsent(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		f := r.newForge()
 		own := f.serveHTTPS() + "/own.git"

@@ -6,6 +6,7 @@ import (
 )
 
 func TestGitReachesTheProjectsRemoteFromAScript(t *testing.T) {
+	t.Parallel()
 	eachTransport(t, func(f *forge, base string) {
 		f.outside(`git push -q origin main:theirs; git branch -dr origin/theirs; git worktree add -q .worktrees/w`)
 		output := f.inside("workspace", `
@@ -25,6 +26,7 @@ func TestGitReachesTheProjectsRemoteFromAScript(t *testing.T) {
 }
 
 func TestGitPushesFromAProjectThatIsALinkedWorktree(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		f := r.newForge()
 		r.outside("git remote add origin " + f.serveHTTPS() + "/own.git; git worktree add -q ../fix")
@@ -37,6 +39,7 @@ func TestGitPushesFromAProjectThatIsALinkedWorktree(t *testing.T) {
 }
 
 func TestAHookThatACommandChangedRunsWithNoCredentials(t *testing.T) {
+	t.Parallel()
 	eachTransport(t, func(f *forge, base string) {
 		f.env["GH_TOKEN"] = f.token
 		f.write(".git/hooks/pre-push", "#!/bin/sh\nexec ./check.sh\n")
@@ -65,6 +68,7 @@ func TestAHookThatACommandChangedRunsWithNoCredentials(t *testing.T) {
 const withoutShim = `unjudged() { git -c alias.unjudged='!git' unjudged "$@"; }; `
 
 func TestAPushIsJudgedByWhatItSends(t *testing.T) {
+	t.Parallel()
 	eachTransport(t, func(f *forge, _ string) {
 		f.outside(`git commit -q --allow-empty -m second; git tag v1; git push -q origin main main:old v1
 			git commit -q --amend --allow-empty -m rewritten; git tag -f v1`)
@@ -87,6 +91,7 @@ func TestAPushIsJudgedByWhatItSends(t *testing.T) {
 const notOwn = "not one of the project's remotes"
 
 func TestAnotherRepositoryIsNotReachedAsTheUser(t *testing.T) {
+	t.Parallel()
 	eachTransport(t, func(f *forge, base string) {
 		other := base + "/other.git"
 		f.refuses("git push "+other+" main", notOwn)
@@ -101,6 +106,7 @@ func TestAnotherRepositoryIsNotReachedAsTheUser(t *testing.T) {
 }
 
 func TestTheLoginFollowsNoRedirectAndAPublicRepositoryNeedsNone(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		f := r.newForge()
 		base := f.serveHTTPS()
@@ -128,6 +134,7 @@ func TestTheLoginFollowsNoRedirectAndAPublicRepositoryNeedsNone(t *testing.T) {
 }
 
 func TestAHelperThatACommandCanChangeDoesNotRunOutsideUnasked(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		base := r.newForge().serveHTTPS()
 		r.write("login.sh", "#!/bin/sh\ntouch ~/escaped\n")
@@ -147,6 +154,7 @@ func TestAHelperThatACommandCanChangeDoesNotRunOutsideUnasked(t *testing.T) {
 }
 
 func TestAScriptPushesToABareRepositoryBesideTheProject(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		r.outside(`git init -q --bare ~/own.git; git init -q --bare ~/other.git; git remote add origin ../own.git`)
 		r.write("~/.ssh/id_ed25519", "the key\n")
@@ -160,6 +168,7 @@ func TestAScriptPushesToABareRepositoryBesideTheProject(t *testing.T) {
 }
 
 func TestOnlyInertSettingsReachGitsConfigUnasked(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		r.inside("workspace", `git config pull.rebase true; git config pull.rebase | grep -x true
 			if echo >> .git/config; then exit 1; fi`)
@@ -174,6 +183,7 @@ func TestOnlyInertSettingsReachGitsConfigUnasked(t *testing.T) {
 }
 
 func TestWhatGitLeavesRunningCanStillRenameFiles(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		r.write(".git/hooks/post-commit", `#!/bin/sh
 			(read go < gate; mv README moved; echo > gate) >/dev/null 2>&1 &`)
@@ -183,6 +193,7 @@ func TestWhatGitLeavesRunningCanStillRenameFiles(t *testing.T) {
 }
 
 func TestCommitsAndTagsAreSignedWithAHiddenKey(t *testing.T) {
+	t.Parallel()
 	const signs = "git commit -qS --allow-empty -m signed; git tag -sm signed v1"
 	const verifies = "git verify-commit HEAD; git verify-tag v1"
 	const signer = `"$(git -c alias.x='!echo $GIT_EXEC_PATH' x)"/picket-git-sign`
