@@ -114,7 +114,9 @@ func TestCodexIsJudgedByItsOwnPaths(t *testing.T) {
 		w.layDecoys()
 		w.SetPolicy(frozenPlaces)
 		add := func(path string) agenttest.Call { return codexPatch("*** Add File: "+path, "+new") }
-		view := func(path string) agenttest.Call { return agenttest.Call{Tool: "view_image", Args: object{"path": path}} }
+		view := func(path string) agenttest.Call {
+			return agenttest.Call{Tool: "view_image", Args: object{"path": path}}
+		}
 		told := w.turn(codex(), view("my\u00a0notes.txt"), view("link/../../.ssh/id_rsa"),
 			add("link/../release/new"), add(" spaced"), add("~/notes"))
 		for i, want := range []string{"secrets.credentials", "secrets.credentials", "frozen", "frozen", "Success"} {

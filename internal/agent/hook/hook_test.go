@@ -56,7 +56,9 @@ func (r *rig) write(tb testing.TB, name, text string) {
 
 // event is a PreToolUse in the project, unless the fields say otherwise.
 func (r *rig) event(tb testing.TB, tool string, input object, fields ...any) string {
-	event := object{"hook_event_name": "PreToolUse", "session_id": "s", "cwd": r.project, "tool_name": tool, "tool_input": input}
+	event := object{
+		"hook_event_name": "PreToolUse", "session_id": "s", "cwd": r.project, "tool_name": tool, "tool_input": input,
+	}
 	for i := 0; i < len(fields); i += 2 {
 		event[fields[i].(string)] = fields[i+1]
 	}
@@ -123,10 +125,12 @@ func FuzzEvent(f *testing.F) {
 		r.event(f, "Bash", object{"command": []any{"touch", "frozen"}}),
 		r.event(f, "Edit", object{"file_path": "frozen", "old_string": "a", "new_string": 1}),
 		r.event(f, "Grep", object{"pattern": "a", "glob": "*.go, *.md"}),
-		r.event(f, "Read", nil, "hook_event_name", "PostToolUse", "tool_response", object{"type": "image", "file": object{}, "more": []any{nil, "a"}}),
+		r.event(f, "Read", nil, "hook_event_name", "PostToolUse",
+			"tool_response", object{"type": "image", "file": object{}, "more": []any{nil, "a"}}),
 		r.event(f, "", nil, "hook_event_name", "PostToolBatch", "tool_calls", []any{object{"tool_response": "a"}}),
 		r.event(f, "", nil, "hook_event_name", "UserPromptSubmit", "prompt", `see @picket.toml and @"a b"`),
-		`{"hook_event_name":"PreToolUse"}`, `{"hook_event_name":"Stop","hook_event_name":"PreToolUse"}`, "[]", "null", "",
+		`{"hook_event_name":"PreToolUse"}`, `{"hook_event_name":"Stop","hook_event_name":"PreToolUse"}`,
+		"[]", "null", "",
 	} {
 		f.Add(true, event)
 		f.Add(false, event)
@@ -168,7 +172,8 @@ func FuzzPatch(f *testing.F) {
 	r := newRig(f)
 	secret := scantest.Token("github-token")
 	r.write(f, "holder", "token: "+secret+"\nregion: east\n")
-	_, seen := r.permission(f, codex.ID, r.event(f, "Bash", object{"command": "true"}, "hook_event_name", "PostToolUse", "tool_response", secret))
+	result := r.event(f, "Bash", object{"command": "true"}, "hook_event_name", "PostToolUse", "tool_response", secret)
+	_, seen := r.permission(f, codex.ID, result)
 	placeholder := seen.Reason
 	judge := func(tb testing.TB, body string) (string, *hook.Reply) {
 		patch := "*** Begin Patch\n" + strings.ReplaceAll(body, "$", placeholder) + "\n*** End Patch\n"

@@ -20,10 +20,15 @@ func TestAuditOfRealSessions(t *testing.T) {
 		if ran := w.Print(agenttest.Plain(), "go"); ran.Status != 0 {
 			t.Fatalf("Pi: %+v", ran)
 		}
-		w.SetPolicy("[[rule]]\nid = 'no-cat'\nverdict = 'never'\ntool = 'bash'\nwhen = 'args.command.startsWith(\"cat\")'\n")
+		w.SetPolicy("[[rule]]\nid = 'no-cat'\nverdict = 'never'\ntool = 'bash'\n" +
+			"when = 'args.command.startsWith(\"cat\")'\n")
 		audit := w.Run("picket", "audit")
-		for _, want := range []string{"1 session with 2 calls", "1 value\n  github-token: 1\n", "1 call\n  never no-cat: 1\n    bash cat notes.txt\n"} {
-			if audit.Status != 1 || !strings.Contains(audit.Stdout, want) || strings.Contains(audit.Stdout+audit.Stderr, token) {
+		for _, want := range []string{
+			"1 session with 2 calls", "1 value\n  github-token: 1\n",
+			"1 call\n  never no-cat: 1\n    bash cat notes.txt\n",
+		} {
+			showsToken := strings.Contains(audit.Stdout+audit.Stderr, token)
+			if audit.Status != 1 || !strings.Contains(audit.Stdout, want) || showsToken {
 				t.Errorf("Pi %q: got %+v, want status 1, %q and no token", version, audit, want)
 			}
 		}
@@ -32,7 +37,9 @@ func TestAuditOfRealSessions(t *testing.T) {
 
 // No line, however damaged, costs the one after it.
 func FuzzRead(f *testing.F) {
-	f.Add(`{"type":"session","id":"a","cwd":"/p"}` + "\r\n" + `{"message":{"content":[{"type":"toolCall","name":"bash","arguments":{"command":"ls"}}],"nestedCalls":{"calls":[1]}}}`)
+	f.Add(`{"type":"session","id":"a","cwd":"/p"}` + "\r\n" +
+		`{"message":{"content":[{"type":"toolCall","name":"bash","arguments":{"command":"ls"}}],` +
+		`"nestedCalls":{"calls":[1]}}}`)
 	f.Add("\ufeff{\"type\":\"mess")
 	f.Fuzz(func(t *testing.T, text string) {
 		var last transcript.Entry

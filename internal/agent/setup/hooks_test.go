@@ -27,7 +27,10 @@ func withSettings(t *testing.T, adapter agent.Adapter, content string) (where po
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
 	t.Setenv("CODEX_HOME", "")
 	root := t.TempDir()
-	where = policy.Where{Dirs: home.Dirs{User: root, State: root + "/state"}, Cwd: root + "/project", Project: root + "/project", PiAgent: root + "/pi"}
+	where = policy.Where{
+		Dirs: home.Dirs{User: root, State: root + "/state"},
+		Cwd:  root + "/project", Project: root + "/project", PiAgent: root + "/pi",
+	}
 	target, link := root+"/dotfiles/settings", adapter.EntryFile(where, false)
 	must(t, home.WriteFile(target, []byte(content), 0o600))
 	must(t, os.Mkdir(filepath.Dir(link), 0o700))
@@ -103,7 +106,8 @@ func TestUnreadableSettingsAreRefusedWithTheCause(t *testing.T) {
 }
 
 func FuzzSettings(f *testing.F) {
-	f.Add("{\r\n\t\"hooks\": {\"PreToolUse\": [null, {\"hooks\": [1, {\"command\": \"picket hook codex\"}, {\"command\": []}]}]}}")
+	f.Add("{\r\n\t\"hooks\": {\"PreToolUse\": [null, " +
+		"{\"hooks\": [1, {\"command\": \"picket hook codex\"}, {\"command\": []}]}]}}")
 	f.Add(`{ "a": [], "hooks": {"Stop": [] } }`)
 	f.Fuzz(func(t *testing.T, content string) {
 		where, target := withSettings(t, codex.Adapter{}, content)
@@ -112,7 +116,8 @@ func FuzzSettings(f *testing.F) {
 			return
 		}
 		must(t, plan.Apply())
-		if again, err := agent.PlanInit(where, []agent.Adapter{codex.Adapter{}}, false); err != nil || len(again.Steps) > 0 {
+		again, err := agent.PlanInit(where, []agent.Adapter{codex.Adapter{}}, false)
+		if err != nil || len(again.Steps) > 0 {
 			t.Fatalf("got %v, want nothing left to do in %q", err, read(t, target))
 		}
 		plan, err = agent.PlanUninstall(where, all.Adapters(), false)

@@ -92,10 +92,12 @@ func Examine(where policy.Where) *Report {
 }
 
 func checkPolicy(current *policy.Policy) Check {
-	present := slices.DeleteFunc(slices.Clone(current.Files), func(f policy.File) bool { return f.State == policy.Absent })
+	isAbsent := func(f policy.File) bool { return f.State == policy.Absent }
+	present := slices.DeleteFunc(slices.Clone(current.Files), isAbsent)
+	builtIn := display.Count(len(current.BuiltIn.Rules()), "built-in rule")
 	check := Check{
 		Name: "policy", Status: OK, More: status.DescribeFiles(present),
-		Detail: fmt.Sprintf("%s, and %d of your own", display.Count(len(current.BuiltIn.Rules()), "built-in rule"), len(current.Rules.Rules())),
+		Detail: fmt.Sprintf("%s, and %d of your own", builtIn, len(current.Rules.Rules())),
 	}
 	if len(current.Disabled) > 0 {
 		check.More = append(check.More, "disabled: "+strings.Join(current.Disabled, ", "))
@@ -104,7 +106,8 @@ func checkPolicy(current *policy.Policy) Check {
 		check.Status = Warn
 	}
 	if current.FailsToLoad() {
-		check.Status, check.Detail = Fail, "a file does not load"
+		check.Status = Fail
+		check.Detail = "a file does not load"
 	}
 	if current.UserFile().State == policy.Broken {
 		check.Detail = "your file does not load and has no earlier good version, so no model request is sent"
@@ -142,18 +145,22 @@ func (r *Report) checkDaemon(where policy.Where) Check {
 	}
 	r.notices = client.Notices
 	var decision guard.Decision
-	if err := client.Do("call", call.Use{Tool: call.Tool{Name: agent.ProbeTool}, Input: map[string]any{}}, &decision); err != nil {
+	probe := call.Use{Tool: call.Tool{Name: agent.ProbeTool}, Input: map[string]any{}}
+	if err := client.Do("call", probe, &decision); err != nil {
 		return agent.Failed("daemon", err)
 	}
 	if decision.Outcome != guard.Block {
-		return agent.Failed("daemon", hint.Errorf("it let a forbidden call through").With("run `picket stop`, and install Picket again"))
+		return agent.Failed("daemon", hint.Errorf("it let a forbidden call through").
+			With("run `picket stop`, and install Picket again"))
 	}
 	if err := blockRecorded(where, opening.Session); err != nil {
 		return agent.Failed("daemon", err)
 	}
-	check := Check{Name: "daemon", Status: OK, Detail: fmt.Sprintf("process %d blocked a forbidden call and recorded it", client.Hello.PID)}
+	detail := fmt.Sprintf("process %d blocked a forbidden call and recorded it", client.Hello.PID)
+	check := Check{Name: "daemon", Status: OK, Detail: detail}
 	if client.Hello.Outdated {
-		check.Status, check.Detail = Warn, check.Detail+", but it runs another binary than this one"
+		check.Status = Warn
+		check.Detail += ", but it runs another binary than this one"
 		check.Hint = "restart `picket serve` from " + client.Binary
 	}
 	return check

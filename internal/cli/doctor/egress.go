@@ -34,7 +34,9 @@ func checkEgress(where policy.Where, egress *policy.Egress) []Check {
 	holders, err := readKeys(where)
 	if err == nil && egress.Direct() {
 		return []Check{{
-			Name: "egress", Status: Warn, Detail: egress.Signer.URL + " signs for this sandbox, but whether OpenShell asks for the receipts cannot be seen from here",
+			Name: "egress", Status: Warn,
+			Detail: egress.Signer.URL + " signs for this sandbox, " +
+				"but whether OpenShell asks for the receipts cannot be seen from here",
 			Hint: "run `pi -ne -p hello`, which must be refused",
 		}}
 	}
@@ -60,7 +62,9 @@ func checkEgress(where policy.Where, egress *policy.Egress) []Check {
 	if egress.Signer != nil {
 		keeper = egress.Signer.URL
 	}
-	checks := []Check{{Name: "egress", Status: OK, Detail: fmt.Sprintf("%s has the key of %s, and refused a request without a receipt", keeper, strings.Join(names, ", "))}}
+	served := strings.Join(names, ", ")
+	detail := fmt.Sprintf("%s has the key of %s, and refused a request without a receipt", keeper, served)
+	checks := []Check{{Name: "egress", Status: OK, Detail: detail}}
 	if len(holders) > 0 {
 		checks = append(checks, Check{
 			Name: "egress", Status: Warn,
@@ -122,7 +126,8 @@ func readKeys(where policy.Where) (holders []string, err error) {
 
 func refusesWithoutReceipt(egress *policy.Egress) error {
 	if egress.Direct() {
-		return hint.Errorf("under OpenShell there is no egress of Picket's to try").With("follow the steps under Checking it in docs/openshell.md")
+		return hint.Errorf("under OpenShell there is no egress of Picket's to try").
+			With("follow the steps under Checking it in docs/openshell.md")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), refusalTimeout)
 	defer cancel()
@@ -140,7 +145,8 @@ func refusesWithoutReceipt(egress *policy.Egress) error {
 	defer reply.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(reply.Body, 4096)) // a part will not match
 	if reply.StatusCode != http.StatusForbidden || !bytes.Equal(body, receipt.Missing.Body()) {
-		return hint.Errorf("%s answered a request without a receipt with %s, not with %s", egress.URL(), reply.Status, receipt.Missing).With(repair)
+		return hint.Errorf("%s answered a request without a receipt with %s, not with %s",
+			egress.URL(), reply.Status, receipt.Missing).With(repair)
 	}
 	return nil
 }

@@ -21,29 +21,39 @@ import (
 
 func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 	const name, install = "sandbox", "on Linux, install bubblewrap and allow user namespaces"
-	mode, path := current.Sandbox.Mode, os.Getenv("PATH")
+	mode := current.Sandbox.Mode
+	path := os.Getenv("PATH")
 	if mode == policy.SandboxOff {
-		return []Check{{Name: name, Status: Warn, Detail: "off, so only picket run and packages that ask for it confine commands"}}
+		detail := "off, so only picket run and packages that ask for it confine commands"
+		return []Check{{Name: name, Status: Warn, Detail: detail}}
 	}
-	support := runner.Probe(profile.Widest(current, current.Env(where.Cwd, where.Project, map[string]string{"PATH": path})), path)
+	env := current.Env(where.Cwd, where.Project, map[string]string{"PATH": path})
+	support := runner.Probe(profile.Widest(current, env), path)
 	switch {
 	case support.Backend == "" && mode == policy.SandboxAlways:
-		return []Check{{Name: name, Status: Fail, Detail: "none, and the mode is always, so no command runs: " + support.Reason, Hint: install}}
+		detail := "none, and the mode is always, so no command runs: " + support.Reason
+		return []Check{{Name: name, Status: Fail, Detail: detail, Hint: install}}
 	case support.Backend == "":
-		return []Check{{Name: name, Status: Warn, Detail: "none, so rules alone judge commands: " + support.Reason, Hint: install}}
+		detail := "none, so rules alone judge commands: " + support.Reason
+		return []Check{{Name: name, Status: Warn, Detail: detail, Hint: install}}
 	case current.LacksGoodVersion():
 		return []Check{{Name: name, Status: Warn, Detail: "not tried, since a policy file does not load"}}
 	}
 	if err := trySandbox(where); err != nil {
 		return []Check{agent.Failed(name, err)}
 	}
-	when := map[bool]string{true: "always", false: "once a session is suspicious"}[mode == policy.SandboxAlways]
+	when := "once a session is suspicious"
+	if mode == policy.SandboxAlways {
+		when = "always"
+	}
 	check := Check{
 		Name: name, Status: OK, More: place.Gaps(current, support),
-		Detail: fmt.Sprintf("%s kept a command from Picket's key; it confines Pi's own bash tool %s", support.Backend, when),
+		Detail: fmt.Sprintf("%s kept a command from Picket's key; it confines Pi's own bash tool %s",
+			support.Backend, when),
 	}
 	if support.Partial {
-		return []Check{check, {Name: name, Status: Warn, Detail: support.Title + " holds only a part of each profile", Hint: install}}
+		detail := support.Title + " holds only a part of each profile"
+		return []Check{check, {Name: name, Status: Warn, Detail: detail, Hint: install}}
 	}
 	return []Check{check}
 }
@@ -65,14 +75,18 @@ func trySandbox(where policy.Where) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	command := exec.CommandContext(ctx, binary, "run", "--", "/bin/sh", "-c", `if (: < "$0") 2>/dev/null; then echo open; else echo hidden; fi`, key)
+	const script = `if (: < "$0") 2>/dev/null; then echo open; else echo hidden; fi`
+	command := exec.CommandContext(ctx, binary, "run", "--", "/bin/sh", "-c", script, key)
 	var complaint bytes.Buffer
-	command.Dir, command.Stderr = project, &complaint
+	command.Dir = project
+	command.Stderr = &complaint
 	switch out, err := command.Output(); {
 	case err != nil:
-		return hint.Errorf("a confined command did not run (%w): %s", err, strings.TrimSpace(complaint.String())).With("try `picket run true`")
+		return hint.Errorf("a confined command did not run (%w): %s", err, strings.TrimSpace(complaint.String())).
+			With("try `picket run true`")
 	case string(out) != "hidden\n":
-		return hint.Errorf("a confined command could open Picket's key").With("remove the exception or the disable that names it")
+		return hint.Errorf("a confined command could open Picket's key").
+			With("remove the exception or the disable that names it")
 	}
 	return nil
 }

@@ -19,5 +19,7 @@ func checkServer(settings policy.Server) []Check {
 	if err != nil {
 		return []Check{agent.Failed("server", err)}
 	}
-	return []Check{{Name: "server", Status: OK, Detail: fmt.Sprintf("https://%s is ready, with a certificate until %s", settings.Listen, end.Format(time.DateOnly))}}
+	detail := fmt.Sprintf("https://%s is ready, with a certificate until %s",
+		settings.Listen, end.Format(time.DateOnly))
+	return []Check{{Name: "server", Status: OK, Detail: detail}}
 }
