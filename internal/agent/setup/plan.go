@@ -103,7 +103,7 @@ func (s Step) remove() error {
 			break
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // a folder that is not empty is meant to stay
 }
 
 // ReadIfPresent returns nil for a missing file.
