@@ -78,7 +78,8 @@ func (k keyed) signFor(sandbox string, c caught) string {
 		Middleware: egress.OwnEgress,
 		Policy:     g.UserPolicy(),
 	}
-	signed, err := egress.NewReceipts(g).Sign(egress.Signing{Passage: passage, Body: []byte(c.body), Lifetime: time.Minute})
+	signing := egress.Signing{Passage: passage, Body: []byte(c.body), Lifetime: time.Minute}
+	signed, err := egress.NewReceipts(g).Sign(signing)
 	k.must(err)
 	return signed.Receipt
 }

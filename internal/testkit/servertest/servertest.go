@@ -169,7 +169,11 @@ func Start(site *Site) (*Server, error) {
 	}
 	go func() {
 		defer close(ended)
-		err = server.Run(ctx, server.Config{Receipts: egress.NewReceipts(s.Guard), Ready: func(string) { close(ready) }, Warn: warn})
+		err = server.Run(ctx, server.Config{
+			Receipts: egress.NewReceipts(s.Guard),
+			Ready:    func(string) { close(ready) },
+			Warn:     warn,
+		})
 	}()
 	s.Stop = func() {
 		cancel()
