@@ -15,12 +15,15 @@ const (
 	ownKeys  = "picket-keys" // the keys that Picket holds, and its copies of policy files
 )
 
-// Env returns the surroundings in which a session's calls are analysed.
-func (p *Policy) Env(cwd, project string, vars map[string]string) action.Env {
-	return action.Env{
+// Env returns the surroundings in which a session's calls are analysed. The
+// added folders are those that the agent was started with.
+func (p *Policy) Env(cwd, project string, vars map[string]string, added ...string) action.Env {
+	env := action.Env{
 		Cwd: cwd, Home: p.where.Dirs.User, Project: project, Vars: vars, Places: p.places,
 		Files: disk.Files{}, FoldCase: home.FoldsCase,
 	}
+	env.Trees = otherTrees(env, added)
+	return env
 }
 
 // findPlaces lists Picket's own paths, once the files have been read.

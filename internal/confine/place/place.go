@@ -99,7 +99,12 @@ func (p *Placer) Call(at Situation, c Call) Placement {
 	if placement.Confinement == nil {
 		return placement
 	}
-	return meetNeeds(at, c, command.Command, placement)
+	asks := grant(at, c, command.Command, placement.Confinement.Profile)
+	placement = meetNeeds(at, c, command.Command, placement)
+	if placement.Confinement != nil {
+		placement.Objections = append(placement.Objections, asks...)
+	}
+	return placement
 }
 
 // commandOf also counts a shell tool whose arguments could not be read: it runs something.

@@ -50,6 +50,7 @@ func (p *Plan) limitGit() error {
 	add(inCommon("worktrees"), "*", "config.worktree")
 	add(inCommon("modules"), "**", "config")
 	add(inCommon("modules"), "**", "hooks", "**")
+	limit.Paths = append(limit.Paths, p.worktreeGlobs(settings.Hooks)...)
 	p.Limits = append(slices.Clip(p.Limits), limit)
 	// This file would send git to another folder for its config.
 	p.Watches = append(p.Watches, Watch{Path: inCommon("commondir")})

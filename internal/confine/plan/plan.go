@@ -5,7 +5,6 @@ package plan
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -61,7 +60,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 	}
 	p.Home = p.paths.resolve(p.Home).path
 	p.git.Program, _ = p.Program("git", c.Env["PATH"])
-	p.createCaches()
+	p.prepare()
 	p.findWritable(options.Scratch)
 	if err := p.limitGit(); err != nil {
 		return nil, err
@@ -123,23 +122,13 @@ func visibleEnv(c *Command) map[string]string {
 	return env
 }
 
-// createCaches makes the caches of the installed toolchains, since only what exists can be writable.
-func (p *Plan) createCaches() {
-	for program, folder := range p.Caches {
-		if _, err := os.Lstat(folder); err == nil || !p.Writes(folder) {
-			continue
-		}
-		found, shadowed := p.Program(program, p.Env["PATH"])
-		if found != "" || shadowed {
-			_ = os.MkdirAll(folder, 0o755) // the program will say so itself
-		}
-	}
-}
-
 func (p *Plan) findWritable(scratch string) {
 	named := slices.Clip(p.Writable)
 	if p.Repo != nil && p.Writes(p.Project) {
 		named = append(named, p.Repo.Common)
+	}
+	for _, place := range p.Granted {
+		named = append(named, place.Path)
 	}
 	if scratch != "" {
 		named = append(named, scratch)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"picket/internal/base/home"
+	"picket/internal/policy/toolchain"
 )
 
 // Profile is a named profile, filled in for one project and environment.
@@ -16,9 +17,15 @@ type Profile struct {
 	Home    string `json:"home"`
 	// Writable holds folders. Without any, the command gets a scratch folder.
 	Writable []string `json:"writable,omitempty"`
-	// Caches maps a program to the writable folder that it cannot create for itself.
-	Caches map[string]string `json:"caches,omitempty"`
-	Limits []Limit           `json:"limits"`
+	// Prepared holds what toolchains cannot create for themselves in the sandbox.
+	Prepared []toolchain.Place `json:"prepared,omitempty"`
+	// Granted holds what is created and made writable for this one command.
+	Granted []toolchain.Place `json:"granted,omitempty"`
+	// PnpmStore and PipxLibraries are folders that those clients must be told of.
+	PnpmStore     string `json:"pnpmStore,omitempty"`
+	PipxLibraries string `json:"pipxLibraries,omitempty"`
+
+	Limits []Limit `json:"limits"`
 	// Closed closes the network.
 	Closed bool `json:"closed,omitzero"`
 	// KeepEnv names variables to pass on though they look secret; HideEnv, others to remove.

@@ -34,16 +34,21 @@ func limitsOf(r *rule.Rule, env action.Env) []Limit {
 	}
 	var limits []Limit
 	if named.Read != nil {
+		paths := globsOf(named.Read, env)
+		if r.Sandbox != rule.HoldUntracked { // git is asked what it tracks in one tree only
+			paths = inOtherTrees(paths, env)
+		}
 		limits = append(limits, Limit{
 			Access:        Hidden,
-			Paths:         globsOf(named.Read, env),
+			Paths:         paths,
 			Except:        globsOf(mayRead, env),
 			SparesTracked: r.Sandbox == rule.HoldUntracked,
 			ruleDigest:    r.Digest,
 		})
 	}
 	if changes := slices.Concat(named.Write, named.Delete); changes != nil {
-		limits = append(limits, Limit{Access: ReadOnly, Paths: globsOf(changes, env), Except: globsOf(mayWrite, env)})
+		paths := inOtherTrees(globsOf(changes, env), env)
+		limits = append(limits, Limit{Access: ReadOnly, Paths: paths, Except: globsOf(mayWrite, env)})
 	}
 	return limits
 }

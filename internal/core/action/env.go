@@ -14,6 +14,8 @@ type Files interface {
 type Env struct {
 	// Cwd, Home and Project are absolute paths.
 	Cwd, Home, Project string
+	// Trees holds the real paths of the project's other folders, such as linked worktrees.
+	Trees []string
 	// Vars holds the session's variables. One that is missing is unknown, not empty.
 	Vars map[string]string
 	// Places holds the paths that a pattern can name as <NAME>.

@@ -78,7 +78,7 @@ func (g *pathGlob) floats() bool { return g.fixed == "" && len(g.rest) > 1 && g.
 func (e *Env) anchorsOf(g *pathGlob) []string {
 	switch {
 	case g.anchor == "":
-		return []string{e.Project}
+		return append([]string{e.Project}, e.Trees...)
 	case g.anchor == "~" || g.anchor == "$HOME":
 		return []string{e.Home}
 	case g.anchor[0] == '<':

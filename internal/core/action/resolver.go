@@ -13,6 +13,8 @@ type Resolver struct {
 	Links map[string]string
 	// Temps holds what mktemp has returned so far.
 	Temps map[string]bool
+	// NewTrees holds the worktrees that the command has added so far.
+	NewTrees []string
 
 	seen   map[string]entry
 	bases  map[*pathGlob][]string
@@ -138,7 +140,7 @@ func (r *Resolver) Zone(name string) Traits {
 			return Temp
 		}
 	}
-	if r.Within(name, r.Real(r.Project)) {
+	if r.InProject(name) {
 		return 0
 	}
 	home := r.Real(r.Home)

@@ -33,6 +33,7 @@ const (
 	Upload                            // the connection sends data out
 	Web                               // the connection is made by curl, wget or their like
 	Local                             // the host is this machine
+	Installs                          // a package client installs a tool for the user, not for the project
 )
 
 // TraitNames lists the name of every trait.
@@ -40,7 +41,7 @@ func TraitNames() []string {
 	return []string{
 		"recursive", "unresolved", "guessed", "outside", "temp", "fresh", "dry-run", "whole-tree", "hooks-path",
 		"destructive-sql", "downloaded-code", "opaque", "implied", "remote", "unparsed", "over-limit",
-		"oversize", "inbound", "upload", "web", "local",
+		"oversize", "inbound", "upload", "web", "local", "installs",
 	}
 }
 

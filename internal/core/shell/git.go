@@ -51,6 +51,8 @@ func (v *invocation) gitSubcommand(verb string) bool {
 		return true
 	case "fetch", "pull", "ls-remote":
 		v.gitRemote(0, 0)
+	case "worktree":
+		v.gitWorktree()
 	case "clone":
 		v.gitClone()
 	case "diff", "show", "log", "blame", "cat-file", "grep":

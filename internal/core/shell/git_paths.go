@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"picket/internal/core/action"
@@ -63,7 +64,9 @@ func cutPathspecMagic(pathspec string) (magic, name string) {
 func (v *invocation) namesWholeTree(pathspec word, name string) bool {
 	isAllChanges := pathspec.Text == hole.ChangedFiles && !v.Has("--ours", "--theirs")
 	isWildcard := pathspec.EveryIn == "." || pathspec.Text != "" && strings.Trim(name, "*/.") == ""
-	return isAllChanges || isWildcard || v.Within(v.Real(v.Project), v.resolve(name))
+	folder := v.resolve(name)
+	holdsTree := v.Within(v.Real(v.Project), folder) || slices.Contains(v.Trees, folder)
+	return isAllChanges || isWildcard || holdsTree
 }
 
 // forcesBranch reports whether checkout --force is given at most a branch, and so overwrites every file.

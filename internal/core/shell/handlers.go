@@ -39,6 +39,8 @@ func (v *invocation) handle(handler string) {
 		v.git()
 	case "httpie":
 		v.httpie()
+	case "install":
+		v.install()
 	case "mise":
 		v.Rest = v.Rest[indexOfText(v.Rest, "--")+1:] // the tools to use come before it
 	case "patch":

@@ -1,0 +1,68 @@
+package place
+
+import (
+	"slices"
+	"strings"
+
+	"picket/internal/confine/profile"
+	"picket/internal/core/action"
+	"picket/internal/core/rule"
+	"picket/internal/policy/toolchain"
+)
+
+// grant opens to one command the worktrees that it adds, and the folders that it installs tools in.
+func grant(at Situation, c Call, text string, limits *profile.Profile) []rule.Objection {
+	if !limits.Writes(at.Env.Project) {
+		return nil
+	}
+	for _, tree := range newTrees(c.Actions) {
+		limits.Writable = append(limits.Writable, tree)
+		limits.Granted = append(limits.Granted, toolchain.Place{Path: tree})
+	}
+	var opened []string
+	for _, place := range installPlaces(at.Env, c.Actions) {
+		limits.Granted = append(limits.Granted, place)
+		if !limits.Writes(place.Path) {
+			opened = append(opened, place.Path)
+		}
+	}
+	if opened == nil || onlyInstalls(at.Env, c.Actions, text, limits) {
+		return nil
+	}
+	// An approval of the install alone must not open those folders to whatever runs beside it.
+	slices.Sort(opened)
+	reason := "The command installs a tool. It would run in the sandbox, and all of it could write " +
+		strings.Join(slices.Compact(opened), ", ") + "."
+	objection := rule.Object("sandbox.install", rule.Ask, reason)
+	objection.Digest += "\x00" + limits.Name + "\x00" + c.Digest
+	objection.Covers = "this very command, with those folders writable"
+	return []rule.Objection{objection}
+}
+
+func newTrees(actions []action.Action) []string {
+	for _, a := range actions {
+		if a.Target != nil {
+			return a.Target.Resolver.NewTrees // the actions of a call share it
+		}
+	}
+	return nil
+}
+
+func installPlaces(env action.Env, actions []action.Action) (places []toolchain.Place) {
+	for _, a := range actions {
+		if a.Traits.Has(action.Installs) && !a.Traits.Has(action.Remote) {
+			places = append(places, toolchain.InstallPlaces(a.Argv[0], env)...)
+		}
+	}
+	return places
+}
+
+// onlyInstalls reports whether the text is one run of the real client, in plain words.
+func onlyInstalls(env action.Env, actions []action.Action, text string, limits *profile.Profile) bool {
+	words := strings.Fields(text)
+	if strings.ContainsAny(strings.TrimSpace(text), ";&|<>()`$\n") || !actions[0].Traits.Has(action.Installs) {
+		return false
+	}
+	client, shadowed := limits.Program(words[0], env.Vars["PATH"])
+	return words[0] == actions[0].Argv[0] && client != "" && !shadowed
+}

@@ -1,0 +1,92 @@
+package plan
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"picket/internal/policy/toolchain"
+)
+
+// prepare makes the places of the installed toolchains and those granted to the
+// command, since only what exists can be writable.
+func (p *Plan) prepare() {
+	if !p.Writes(p.Project) {
+		return
+	}
+	installed := map[string]bool{}
+	for _, place := range p.Prepared {
+		if _, known := installed[place.Program]; !known {
+			installed[place.Program] = p.isInstalled(place.Program)
+		}
+		if installed[place.Program] {
+			p.create(place)
+		}
+	}
+	if installed["pnpm"] {
+		p.keepPnpmStore()
+	}
+	if installed["pipx"] && p.Granted == nil {
+		p.setDefault("PIPX_SHARED_LIBS", p.PipxLibraries)
+	}
+	for _, place := range p.Granted {
+		p.create(place)
+	}
+}
+
+func (p *Plan) isInstalled(program string) bool {
+	found, shadowed := p.Program(program, p.Env["PATH"])
+	return found != "" || shadowed
+}
+
+// create leaves a failure for the program to report.
+func (p *Plan) create(place toolchain.Place) {
+	if _, err := os.Lstat(place.Path); err == nil {
+		return
+	}
+	if p.redirected(resolver{}.resolve(place.Path)) { // the plan's own would remember it as missing
+		return
+	}
+	if place.File {
+		_ = createEmpty(place.Path)
+	} else {
+		_ = os.MkdirAll(place.Path, 0o755)
+	}
+}
+
+func (p *Plan) setDefault(name, value string) {
+	if p.Env[name] == "" && p.Env[strings.ToUpper(name)] == "" {
+		p.Env[name] = value
+	}
+}
+
+// keepPnpmStore names the store. No hard link crosses a mount, so pnpm would take
+// the project for another disk, start a store there, and reject what is installed.
+func (p *Plan) keepPnpmStore() {
+	settings := []string{".npmrc", "pnpm-workspace.yaml", p.Home + "/.config/pnpm/rc", p.Home + "/.config/pnpm/config.yaml"}
+	for _, name := range settings {
+		text := p.textOf(name)
+		if strings.Contains(text, "store-dir") || strings.Contains(text, "storeDir") {
+			return
+		}
+	}
+	p.setDefault("pnpm_config_store_dir", p.PnpmStore)
+	// Before version 11 it reads npm's variable, about which npm itself warns.
+	_, err := os.Lstat(filepath.Join(p.Command.Dir, "pnpm-lock.yaml"))
+	if err == nil || p.commandMentions("pnpm") {
+		p.setDefault("npm_config_store_dir", p.PnpmStore)
+	}
+}
+
+// textOf reads a plain file, by an absolute name or one from the project's folder. It is empty if there is none.
+func (p *Plan) textOf(name string) string {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(p.Project, name)
+	}
+	text, _ := readPlainFile(name)
+	return string(text)
+}
+
+func (p *Plan) commandMentions(text string) bool {
+	return strings.Contains(strings.Join(p.Command.Argv, " "), text)
+}
