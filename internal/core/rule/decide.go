@@ -104,5 +104,9 @@ func byDefault(defaults Defaults, tool call.Tool) Objection {
 	default:
 		objection.Reason = fmt.Sprintf("No rule allows this call, and the default for %s tools is %s.", source, chosen)
 	}
+	// A line for a built-in tool would allow every command or path, which is more than was asked.
+	if objection.Verdict == Ask && source != call.Builtin {
+		objection.QuietedBy = []Allowance{AllowTool(tool.Name)}
+	}
 	return objection
 }

@@ -16,6 +16,8 @@ type Objection struct {
 
 	// Covers says in words what an approval covers, where the actions do not.
 	Covers string
+	// QuietedBy lists what, all together, would spare an objection that is no rule's.
+	QuietedBy []Allowance
 	// OnceOnly says that no approval may outlast the call.
 	OnceOnly bool
 	// NamesAnotherWay says that the reason tells the model how to reach the same end.
