@@ -77,5 +77,6 @@ func (h *HandOff) ProgramObjection() rule.Objection {
 		"A yes holds at least until the command ends."
 	objection := ask(outsideRule, h.Profile, h.Name(), fmt.Sprintf(text, h.Name()))
 	objection.Covers = "hand-offs of " + h.Name()
+	objection.QuietedBy = []rule.Allowance{rule.AllowProgram(h.Name())}
 	return objection
 }
