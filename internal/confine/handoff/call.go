@@ -32,6 +32,8 @@ type Call struct {
 	Dir string
 	// Env is the command's original environment, secrets included, with the harmless variables that it set.
 	Env map[string]string
+	// Claimed holds all the variables that came with the request, as NAME=VALUE. They are whatever confined code chose.
+	Claimed []string
 	// Command is the confined command as it was admitted. It must not be changed.
 	Command *plan.Command
 	// Ticket stands for the command, and is the same in all its calls.
@@ -103,6 +105,7 @@ func (c *Call) ProtectsProject() bool { return !c.Ticket.server.sandbox.Partial(
 
 // takeVariables believes only the program's harmless variables. One that is missing keeps its original value.
 func (c *Call) takeVariables(pairs []string) {
+	c.Claimed = pairs
 	c.changed = map[string]string{}
 	for _, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")

@@ -1,0 +1,117 @@
+package programs
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/programs/engine"
+)
+
+// A container client gets neither the engine's socket nor the registries' logins. It talks
+// to a gate, which sees what is really asked for, however a command line or a file spelled it.
+var (
+	docker        = engineClient("docker")
+	dockerCompose = engineClient("docker-compose")
+)
+
+func engineClient(name string) handoff.Program {
+	return handoff.Program{Name: name, Direct: []string{"--version", "-v", "--help", "help"}, Serve: serveDocker}
+}
+
+// dockerSettings is what matters of the user's config.json.
+type dockerSettings struct {
+	CurrentContext string            `json:"currentContext"`
+	PluginFolders  []string          `json:"cliPluginsExtraDirs"`
+	Store          string            `json:"credsStore"`
+	Helpers        map[string]string `json:"credHelpers"`
+	Logins         map[string]struct {
+		Auth          string `json:"auth"`
+		IdentityToken string `json:"identitytoken"`
+	} `json:"auths"`
+}
+
+func serveDocker(c *handoff.Call) (handoff.Reply, error) {
+	if setsItself(c, "DOCKER_HOST") || setsItself(c, "DOCKER_CONTEXT") {
+		return stayConfined, nil
+	}
+	folder := userPath(c, "DOCKER_CONFIG", ".docker")
+	settings := readDockerSettings(c, filepath.Join(folder, "config.json"))
+	address, err := engineAddress(c, settings)
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	socket, isLocal := strings.CutPrefix(address, "unix://")
+	if !isLocal {
+		// Over ssh, that is handed off in turn. Over TCP, the client has no more than any other program.
+		return handoff.Reply{Inside: true, Env: []string{"DOCKER_HOST=" + address}}, nil
+	}
+	ask := approvalsOf(c).asker(c)
+	if err := ask(true, foreseenConcerns(c)); err != nil {
+		return handoff.Reply{}, err
+	}
+	view, err := c.View()
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	p, err := newPrivate(c)
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	defer p.close()
+	transport := toSocket(socket)
+	defer transport.CloseIdleConnections()
+	gate, err := p.serveSocket(&engine.Gate{
+		Engine: transport,
+		View:   view,
+		Ask:    func(concerns []handoff.Concern) error { return ask(false, concerns) },
+		Login:  func(registry string) string { return settings.login(c, registry) },
+		Fail:   gateFailed,
+	})
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	plugins := slices.DeleteFunc(append(settings.PluginFolders, filepath.Join(folder, "cli-plugins")), c.MayBePlanted)
+	return runDocker(c, p, gate, plugins)
+}
+
+func runDocker(c *handoff.Call, p *private, gate string, plugins []string) (handoff.Reply, error) {
+	if err := p.writeSettings("config.json", map[string]any{"cliPluginsExtraDirs": plugins}); err != nil {
+		return handoff.Reply{}, err
+	}
+	launch := handoff.Launch{Argv: c.Argv(), Uncovered: p.uncovered(), Env: map[string]string{
+		"DOCKER_HOST":    "unix://" + gate,
+		"DOCKER_CONTEXT": "",
+		"DOCKER_CONFIG":  p.folder,
+		"BUILDX_CONFIG":  p.scratch(),
+	}}
+	launch.Uncovered.Read = append(launch.Uncovered.Read, plugins...)
+	launch, err := p.withCommandsVariables(c, launch)
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	return run(c, launch)
+}
+
+// readDockerSettings goes on without a file that it cannot read, as docker does.
+func readDockerSettings(c *handoff.Call, path string) *dockerSettings {
+	settings := &dockerSettings{}
+	if data, err := os.ReadFile(path); err == nil && !c.MayBePlanted(path) {
+		_ = json.Unmarshal(data, settings)
+	}
+	return settings
+}
+
+// engineAddress returns the engine that the user's own settings name.
+func engineAddress(c *handoff.Call, settings *dockerSettings) (string, error) {
+	context := cmp.Or(c.Command.Env["DOCKER_CONTEXT"], settings.CurrentContext, "default")
+	if address := c.Command.Env["DOCKER_HOST"]; address != "" || context == "default" {
+		return cmp.Or(address, "unix:///var/run/docker.sock"), nil
+	}
+	address, err := askOutside(c, "", "docker", "context", "inspect", "--format={{.Endpoints.docker.Host}}")
+	return string(address), err
+}

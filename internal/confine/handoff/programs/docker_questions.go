@@ -1,0 +1,101 @@
+package programs
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/programs/engine"
+)
+
+var (
+	composeFiles = []string{"compose.y*ml", "compose.override.y*ml", "docker-compose.y*ml", "docker-compose.override.y*ml"}
+	composeMount = regexp.MustCompile(`(?m)^\s*(-\s*["']?(\.|\$\{?PWD)[^\s:]*:/|(- )?source:\s*["']?\./)`)
+	optionMount  = regexp.MustCompile(`(^| )(-v ?|--volume[ =]|--mount[ =]\S*(source|src)=)\./`)
+)
+
+// foreseenConcerns lets the first question cover a mount of the project too, so
+// that there is only one. It is a guess, and the gate asks about whatever it misses.
+func foreseenConcerns(c *handoff.Call) []handoff.Concern {
+	project := c.Command.Profile.Project
+	mounts := optionMount.MatchString(strings.ReplaceAll(strings.Join(c.Args, " "), project, "./"))
+	isCompose := c.Program.Name == "docker-compose" || slices.Contains(c.Args, "compose")
+	startsServices := slices.Contains(c.Args, "up") || slices.Contains(c.Args, "run")
+	if isCompose && startsServices {
+		mounts = mounts || composeFileMounts(c.Dir)
+	}
+	if !mounts {
+		return nil
+	}
+	return []handoff.Concern{engine.FolderConcern(project)}
+}
+
+func composeFileMounts(dir string) bool {
+	const maxSize = 1 << 20
+	for _, pattern := range composeFiles {
+		paths, _ := filepath.Glob(filepath.Join(dir, pattern))
+		for _, path := range paths {
+			if composeMount.Match(readStart(path, maxSize)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// readStart neither follows a link nor waits on a pipe.
+func readStart(path string, size int64) []byte {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.NewSectionReader(file, 0, size))
+	return data
+}
+
+// approvals are the concerns that the person has approved during one command. A container is judged
+// when it is made and again when it starts, and compose makes several at once.
+type approvals struct {
+	mutex    sync.Mutex
+	approved []handoff.Concern
+}
+
+type approvalsKey struct{}
+
+func approvalsOf(c *handoff.Call) *approvals {
+	found, _ := c.Ticket.Memory.LoadOrStore(approvalsKey{}, &approvals{})
+	return found.(*approvals)
+}
+
+// asker returns a function that asks about the concerns which are new. The first question is about leaving too.
+func (a *approvals) asker(c *handoff.Call) func(first bool, concerns []handoff.Concern) error {
+	return func(first bool, concerns []handoff.Concern) error {
+		a.mutex.Lock()
+		defer a.mutex.Unlock()
+		var fresh []handoff.Concern
+		for _, concern := range concerns {
+			if !slices.Contains(a.approved, concern) && !slices.Contains(fresh, concern) {
+				fresh = append(fresh, concern)
+			}
+		}
+		if !first && fresh == nil {
+			return nil
+		}
+		question := handoff.Question{Argv: c.Argv(), Leaves: first, Network: first, Concerns: fresh}
+		if !first {
+			question.Argv = question.Argv[:1] // the rules have seen the arguments, and would ask again
+		}
+		if err := c.Judge(question); err != nil {
+			return err
+		}
+		a.approved = append(a.approved, fresh...)
+		return nil
+	}
+}

@@ -1,0 +1,138 @@
+package programs
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"picket/internal/base/hint"
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/plan"
+)
+
+// private is a folder for one call. It lies in Picket's state, so only a sandbox that is shown it can see it.
+type private struct {
+	folder string
+	gates  []*http.Server
+}
+
+func newPrivate(c *handoff.Call) (*private, error) {
+	folder, err := os.MkdirTemp(c.Command.Profile.IndexDir, "call-")
+	if err != nil {
+		return nil, err
+	}
+	p := &private{folder: folder}
+	return p, os.Mkdir(p.scratch(), 0o700)
+}
+
+func (p *private) path(name string) string { return filepath.Join(p.folder, name) }
+
+// scratch is the only part that the program may write.
+func (p *private) scratch() string { return p.path("scratch") }
+
+func (p *private) uncovered() handoff.Uncovered {
+	return handoff.Uncovered{Read: []string{p.folder}, Write: []string{p.scratch()}}
+}
+
+// writeSettings writes JSON, which readers of YAML take too.
+func (p *private) writeSettings(name string, settings any) error {
+	data, err := json.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(p.path(name), data, 0o600)
+}
+
+// serveSocket opens a gate on a Unix socket, and returns its path.
+func (p *private) serveSocket(gate http.Handler) (string, error) {
+	listener, err := net.Listen("unix", p.path("gate"))
+	if err != nil {
+		return "", hint.Errorf("cannot make a socket: %w", err).With("set PICKET_HOME to a shorter path")
+	}
+	p.serve(listener, gate)
+	return p.path("gate"), nil
+}
+
+// quiet keeps net/http off the supervisor's streams.
+var quiet = log.New(io.Discard, "", 0)
+
+func (p *private) serve(listener net.Listener, gate http.Handler) {
+	server := &http.Server{Handler: gate, ErrorLog: quiet}
+	p.gates = append(p.gates, server)
+	go func() { _ = server.Serve(listener) }() // it ends when it is closed
+}
+
+func (p *private) close() {
+	for _, gate := range p.gates {
+		gate.Close()
+	}
+	os.RemoveAll(p.folder)
+}
+
+// gateFailed answers in the form in which the clients of GitHub, Docker and Kubernetes show a message.
+func gateFailed(w http.ResponseWriter, _ *http.Request, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusForbidden)
+	_ = json.NewEncoder(w).Encode(map[string]string{
+		"apiVersion": "v1", "kind": "Status", "status": "Failure", "message": "picket: " + hint.Text(err),
+	})
+}
+
+// steeringVariables choose which code a client runs.
+var steeringVariables = []string{
+	"PATH", "HOME", "PWD", "SHELL", "ENV", "BASH*", "SHELLOPTS", "PS4", "IFS", "LD_*", "GCONV_PATH", "PYTHON*",
+	"PYENV_*", "XDG_*", "PICKET_*", "GIT_CONFIG*", "DOCKER_CLI_*", "HELM_PLUGINS", "UID", "EUID", "PPID",
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// withCommandsVariables gives a client that holds no login the variables which the command has set, as
+// compose files and `docker run -e NAME` need. They are set only once it is in its sandbox.
+func (p *private) withCommandsVariables(c *handoff.Call, launch handoff.Launch) (handoff.Launch, error) {
+	var script bytes.Buffer
+	for _, pair := range c.Claimed {
+		name, value, _ := strings.Cut(pair, "=")
+		_, isOurs := launch.Env[name]
+		isPlain := variableName.MatchString(name) && !plan.MatchesAny(steeringVariables, name)
+		if isPlain && !isOurs {
+			fmt.Fprintf(&script, "export %s='%s'\n", name, strings.ReplaceAll(value, "'", `'\''`))
+		}
+	}
+	program, err := c.Find(launch.Argv[0])
+	if err != nil {
+		return launch, err
+	}
+	file := p.path("variables")
+	launch.Argv = append([]string{"sh", "-c", `. "$0" && exec "$@"`, file, program}, launch.Argv[1:]...)
+	return launch, os.WriteFile(file, script.Bytes(), 0o600)
+}
+
+// askOutside returns what one of the user's programs prints, under the user's own settings.
+func askOutside(c *handoff.Call, input, name string, args ...string) ([]byte, error) {
+	command, err := c.Outside(name, args...)
+	if err != nil {
+		return nil, err
+	}
+	var complaint strings.Builder
+	command.Stdin = strings.NewReader(input)
+	command.Stderr = &complaint
+	output, err := command.Output()
+	if err != nil {
+		return output, fmt.Errorf("%s %s failed: %w: %.300s", name, args[0], err, complaint.String())
+	}
+	return bytes.TrimSpace(output), nil
+}
+
+// toSocket returns a transport that sends every request to one Unix socket.
+func toSocket(path string) *http.Transport {
+	dial := func(string, string) (net.Conn, error) { return net.Dial("unix", path) }
+	return &http.Transport{Dial: dial, DisableCompression: true}
+}
