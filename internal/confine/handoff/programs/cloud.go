@@ -56,7 +56,7 @@ var gcloud = cloudClient{
 	commands: wordsIn(`auth|init|config-helper|set|unset|configurations|components|meta|interactive|feedback|info`,
 		`ssh|scp|config-ssh|connect|docker|emulators|local|dev|code|proxy|get-credentials|sign-url|print-[\w-]+`,
 		`deploy|submit|clone|apply|anthos|cloud-shell|[\w-]*tunnel|-[a-z]*I[a-z]*`, anyAddress,
-		`(--[\w-]+=)?\^.+\^.*`) // a list with a separator of its own,
+		`(--[\w-]+=)?\^.+\^.*`), // a list with a separator of its own
 	env: map[string]string{"CLOUDSDK_PAGER": "cat", "CLOUDSDK_CORE_DISABLE_FILE_LOGGING": "1"},
 }
 
