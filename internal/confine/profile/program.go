@@ -15,7 +15,8 @@ func (p *Profile) Program(name, searchPath string) (path string, shadowed bool) 
 		if !filepath.IsAbs(dir) {
 			candidate = filepath.Join(p.Project, candidate)
 		}
-		if !isExecutable(candidate) {
+		isShim := p.IndexDir != "" && home.Within(candidate, p.IndexDir)
+		if isShim || !isExecutable(candidate) {
 			continue
 		}
 		target, err := filepath.EvalSymlinks(candidate)

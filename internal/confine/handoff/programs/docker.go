@@ -50,8 +50,7 @@ func serveDocker(c *handoff.Call) (handoff.Reply, error) {
 		// Over ssh, that is handed off in turn. Over TCP, the client has no more than any other program.
 		return handoff.Reply{Inside: true, Env: []string{"DOCKER_HOST=" + address}}, nil
 	}
-	ask := approvalsOf(c).asker(c)
-	if err := ask(true, foreseenConcerns(c)); err != nil {
+	if err := judgeLeaving(c, foreseenConcerns(c)...); err != nil {
 		return handoff.Reply{}, err
 	}
 	view, err := c.View()
@@ -68,7 +67,7 @@ func serveDocker(c *handoff.Call) (handoff.Reply, error) {
 	gate, err := p.serveSocket(&engine.Gate{
 		Engine: transport,
 		View:   view,
-		Ask:    func(concerns []handoff.Concern) error { return ask(false, concerns) },
+		Ask:    func(concerns []handoff.Concern) error { return judgeFurther(c, concerns) },
 		Login:  func(registry string) string { return settings.login(c, registry) },
 		Fail:   gateFailed,
 	})
@@ -83,18 +82,15 @@ func runDocker(c *handoff.Call, p *private, gate string, plugins []string) (hand
 	if err := p.writeSettings("config.json", map[string]any{"cliPluginsExtraDirs": plugins}); err != nil {
 		return handoff.Reply{}, err
 	}
-	launch := handoff.Launch{Argv: c.Argv(), Uncovered: p.uncovered(), Env: map[string]string{
+	env := map[string]string{
 		"DOCKER_HOST":    "unix://" + gate,
 		"DOCKER_CONTEXT": "",
 		"DOCKER_CONFIG":  p.folder,
 		"BUILDX_CONFIG":  p.scratch(),
-	}}
-	launch.Uncovered.Read = append(launch.Uncovered.Read, plugins...)
-	launch, err := p.withCommandsVariables(c, launch)
-	if err != nil {
-		return handoff.Reply{}, err
 	}
-	return run(c, launch)
+	shown := p.uncovered()
+	shown.Read = append(shown.Read, plugins...)
+	return p.runWith(c, handoff.Launch{Uncovered: shown}, commandsVariables(c, env))
 }
 
 // readDockerSettings goes on without a file that it cannot read, as docker does.

@@ -61,7 +61,7 @@ func serveGh(c *handoff.Call) (handoff.Reply, error) {
 	if err := errors.Join(p.writeYAML("config.yml", settings), p.writeYAML("hosts.yml", hosts)); err != nil {
 		return handoff.Reply{}, err
 	}
-	return run(c, handoff.Launch{Argv: c.Argv(), Env: ghVariables(c, p), Uncovered: p.uncovered()})
+	return p.runWith(c, handoff.Launch{Uncovered: p.uncovered()}, ghVariables(c, p))
 }
 
 // checkGh only explains what would otherwise fail obscurely. No secret rests on it.

@@ -49,13 +49,9 @@ func serveKube(c *handoff.Call) (handoff.Reply, error) {
 		return handoff.Reply{}, err
 	}
 	// The whole folder would show the proxies' sockets too.
-	shown := handoff.Uncovered{Read: []string{p.path("kubeconfig"), p.path("variables")}, Write: []string{p.scratch()}}
+	shown := handoff.Uncovered{Read: []string{p.path("kubeconfig")}, Write: []string{p.scratch()}}
 	env := map[string]string{"KUBECONFIG": p.path("kubeconfig"), "KUBECACHEDIR": p.scratch()}
-	launch, err := p.withCommandsVariables(c, handoff.Launch{Argv: c.Argv(), Env: env, Uncovered: shown, Network: true})
-	if err != nil {
-		return handoff.Reply{}, err
-	}
-	return run(c, launch)
+	return p.runWith(c, handoff.Launch{Uncovered: shown, Network: true}, commandsVariables(c, env))
 }
 
 // bringsItsOwnKubeconfig reports whether the settings are a confined command's choice. Those can name programs to run.

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/handoff"
@@ -92,27 +94,37 @@ var steeringVariables = []string{
 	"PYENV_*", "XDG_*", "PICKET_*", "GIT_CONFIG*", "DOCKER_CLI_*", "HELM_PLUGINS", "UID", "EUID", "PPID",
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-// withCommandsVariables gives a client that holds no login the variables which the command has set, as
-// compose files and `docker run -e NAME` need. They are set only once it is in its sandbox.
-func (p *private) withCommandsVariables(c *handoff.Call, launch handoff.Launch) (handoff.Launch, error) {
-	var script bytes.Buffer
+// commandsVariables adds to a client's own variables those which the command has set, as
+// compose files and `docker run -e NAME` need. It is only for a client that holds no login.
+func commandsVariables(c *handoff.Call, own map[string]string) map[string]string {
+	env := map[string]string{}
 	for _, pair := range c.Claimed {
 		name, value, _ := strings.Cut(pair, "=")
-		_, isOurs := launch.Env[name]
-		isPlain := variableName.MatchString(name) && !plan.MatchesAny(steeringVariables, name)
-		if isPlain && !isOurs {
-			fmt.Fprintf(&script, "export %s='%s'\n", name, strings.ReplaceAll(value, "'", `'\''`))
+		if syntax.ValidName(name) && !plan.MatchesAny(steeringVariables, name) {
+			env[name] = value
 		}
 	}
-	program, err := c.Find(launch.Argv[0])
+	maps.Copy(env, own)
+	return env
+}
+
+// runWith runs a client with variables that are set only once it is in its sandbox, so that they have no say in that.
+func (p *private) runWith(c *handoff.Call, launch handoff.Launch, env map[string]string) (handoff.Reply, error) {
+	var script bytes.Buffer
+	for name, value := range env {
+		fmt.Fprintf(&script, "export %s='%s'\n", name, strings.ReplaceAll(value, "'", `'\''`))
+	}
+	program, err := c.Find(c.Program.Name)
 	if err != nil {
-		return launch, err
+		return handoff.Reply{}, err
 	}
 	file := p.path("variables")
-	launch.Argv = append([]string{"sh", "-c", `. "$0" && exec "$@"`, file, program}, launch.Argv[1:]...)
-	return launch, os.WriteFile(file, script.Bytes(), 0o600)
+	if err := os.WriteFile(file, script.Bytes(), 0o600); err != nil {
+		return handoff.Reply{}, err
+	}
+	launch.Argv = append([]string{"sh", "-c", `. "$0" && exec "$@"`, file, program}, c.Args...)
+	launch.Uncovered.Read = append(launch.Uncovered.Read, file)
+	return run(c, launch)
 }
 
 // askOutside returns what one of the user's programs prints, under the user's own settings.

@@ -34,11 +34,6 @@ func All() []handoff.Program {
 // stayConfined has the shim run the real program itself.
 var stayConfined = handoff.Reply{Inside: true}
 
-// judgeLeaving asks about the call as it was made.
-func judgeLeaving(c *handoff.Call, concerns ...handoff.Concern) error {
-	return c.Judge(handoff.Question{Argv: c.Argv(), Leaves: true, Network: true, Concerns: concerns})
-}
-
 // userPath returns the path that one of the user's own variables holds, or else the usual one in their home.
 func userPath(c *handoff.Call, variable, usual string) string {
 	return cmp.Or(c.Command.Env[variable], filepath.Join(c.Command.Profile.Home, usual))

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"picket/internal/confine/handoff"
@@ -58,44 +57,4 @@ func readStart(path string, size int64) []byte {
 	defer file.Close()
 	data, _ := io.ReadAll(io.NewSectionReader(file, 0, size))
 	return data
-}
-
-// approvals are the concerns that the person has approved during one command. A container is judged
-// when it is made and again when it starts, and compose makes several at once.
-type approvals struct {
-	mutex    sync.Mutex
-	approved []handoff.Concern
-}
-
-type approvalsKey struct{}
-
-func approvalsOf(c *handoff.Call) *approvals {
-	found, _ := c.Ticket.Memory.LoadOrStore(approvalsKey{}, &approvals{})
-	return found.(*approvals)
-}
-
-// asker returns a function that asks about the concerns which are new. The first question is about leaving too.
-func (a *approvals) asker(c *handoff.Call) func(first bool, concerns []handoff.Concern) error {
-	return func(first bool, concerns []handoff.Concern) error {
-		a.mutex.Lock()
-		defer a.mutex.Unlock()
-		var fresh []handoff.Concern
-		for _, concern := range concerns {
-			if !slices.Contains(a.approved, concern) && !slices.Contains(fresh, concern) {
-				fresh = append(fresh, concern)
-			}
-		}
-		if !first && fresh == nil {
-			return nil
-		}
-		question := handoff.Question{Argv: c.Argv(), Leaves: first, Network: first, Concerns: fresh}
-		if !first {
-			question.Argv = question.Argv[:1] // the rules have seen the arguments, and would ask again
-		}
-		if err := c.Judge(question); err != nil {
-			return err
-		}
-		a.approved = append(a.approved, fresh...)
-		return nil
-	}
 }
