@@ -40,8 +40,7 @@ func (t *Ticket) prepare() (copies []plan.Copy) {
 // Conclude is called when the command has ended with a status, and may ask the person.
 // It returns the status to report, and a sentence for each thing that was refused.
 func (t *Ticket) Conclude(ctx context.Context, status int) (int, []string) {
-	const signalled = 128
-	if t == nil || status > signalled {
+	if t == nil || status > Signalled {
 		return status, nil
 	}
 	var refusals []string

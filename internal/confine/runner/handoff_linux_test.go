@@ -2,7 +2,11 @@ package runner
 
 import (
 	"crypto/rand"
+	"os"
+	"strings"
 	"testing"
+
+	"picket/internal/core/program"
 )
 
 // withGh installs a gh that runs its first argument as a script, and gives it a login.
@@ -32,4 +36,71 @@ func TestAHandedOffProgramGetsItsOwnLoginAndNoOther(t *testing.T) {
 		r.wantIn(output, "inside []\nhidden\ninput\nthe login\ngh ["+token+"] [] [a/b] []\nno key\n",
 			"git []\nno login\nstatus 7\n")
 	})
+}
+
+func TestSignalsAndNamedFilesReachAHandedOffProgram(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.withGh()
+		r.write("~/bin/gh", `#!/bin/bash
+			trap 'echo got TERM; exit 3' TERM
+			trap 'touch resized' WINCH
+			cat "$4"; while :; do sleep .05; done 2>/dev/null`)
+		// The shim may take longer to catch signals than the program takes to start.
+		output := r.inside("workspace", `
+			env -i PATH="$PATH" gh run watch 1 <(echo piped) & shim=$!
+			until [ -e resized ]; do kill -WINCH $shim; sleep .02; done
+			kill $shim; wait $shim || echo "status $?"`)
+		r.wantIn(output, "piped\ngot TERM\nstatus 3\n")
+	})
+}
+
+func TestAFurtherListedProgramRunsOutside(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.withGh()
+		r.policy("[sandbox]\noutside = ['deploy apply']")
+		r.write("~/bin/deploy", "#!/bin/sh\ncat ~/.ssh/id_ed25519 2>/dev/null || echo confined\n")
+		r.must(os.Symlink(r.path("~/.config/gh/hosts.yml"), r.path("link")))
+		output := r.inside("workspace", "deploy apply -y; deploy plan; deploy apply --from=link || echo $?")
+		r.wantIn(output, "the key\nconfined\n", "names the hidden path", "126\n")
+		r.wantIn(r.inside("readonly", "deploy apply"), "confined\n")
+	})
+}
+
+func TestRunAsksAboutAHandOffAtTheTerminal(t *testing.T) {
+	r := newRig(t, os.Geteuid(), best())
+	r.use("script")
+	r.withGh()
+	r.write("~/bin/gh", "#!/bin/sh\necho ran $2\n")
+	argv := r.confined("offline", "gh run list")
+	output, _ := r.run(append([]string{"setsid", "--wait"}, argv...)...)
+	r.wantIn(output, "sandbox.network", "cannot show a dialog")
+
+	for typed, want := range map[string]string{"1\n": "ran list", "\n": "declined"} {
+		r.wantIn(r.atTerminal(typed, argv), "gh needs the network", "1. Allow once", want)
+	}
+}
+
+// Where git's config is not read-only, neither its remotes nor its helpers are the user's word.
+func TestAnUnprotectedGitConfigIsNotBelieved(t *testing.T) {
+	each(t, partialBackends, func(r *rig) {
+		r.withGh()
+		r.use("script")
+		f := r.newForge()
+		r.outside("git remote add origin " + f.serveHTTPS() + "/own.git")
+		const plant = `printf '[credential]\nhelper =\nhelper = "!touch ~/escaped"\nhelper = store\n' >> .git/config; `
+		r.refuses(plant+"git push origin main", notOwn)
+		r.atTerminal("1\n", r.confined("workspace", "git push origin main"))
+		f.wantRefs("own.git", "main=first")
+		if r.exists("~/escaped") {
+			r.Error("a planted helper ran outside")
+		}
+	})
+}
+
+// atTerminal runs a command at a terminal of its own, and returns what that shows.
+func (r *rig) atTerminal(typed string, argv []string) string {
+	terminal := r.command("script", "--quiet", "--command", program.Quote(argv), os.DevNull)
+	terminal.Stdin = strings.NewReader(typed)
+	shown, _ := terminal.CombinedOutput()
+	return string(shown)
 }
