@@ -31,10 +31,11 @@ func (r *rig) serveEngine() *mockEngine {
 	return engine
 }
 
-var apiVersion = regexp.MustCompile(`^/v[\d.]+`)
+var apiVersion = regexp.MustCompile(`^/v[\d.]+(/libpod)?`)
 
 func (e *mockEngine) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Api-Version", "1.44")
+	w.Header().Set("Libpod-Api-Version", "4.3.1")
 	path := apiVersion.ReplaceAllString(r.URL.Path, "")
 	parts := strings.Split(path, "/")
 	switch {
@@ -62,6 +63,8 @@ func (e *mockEngine) serve(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(held)
 	case strings.HasSuffix(path, "/attach"):
 		echoInput(w)
+	case path == "/images/pull":
+		fmt.Fprint(w, `{"images": ["0123"], "id": "0123"}`)
 	case path == "/networks":
 		fmt.Fprint(w, "[]")
 	default:
@@ -110,4 +113,15 @@ func TestComposeAsksOnceAndIsJudgedOnItsResolvedFile(t *testing.T) {
 	r.wantIn(output, "tests run\n", "more than the sandbox shows")
 	r.wantIn(requests, "db:16", r.project+"/seed", "/start")
 	r.wantNotIn(requests, ".ssh")
+}
+
+func TestPodmanIsJudgedAsAClientOfItsService(t *testing.T) {
+	r := clientRig(t, "podman")
+	engine := r.serveEngine()
+	r.env["CONTAINER_HOST"] = r.env["DOCKER_HOST"]
+	output := r.answering(1, 2, "podman run -d -p 80:80 -v db:/db plain && echo started; podman run -d --privileged app")
+	requests, _ := engine.read()
+	r.wantIn(output, "started\n", "is privileged")
+	r.wantIn(requests, `"image":"plain"`, "/start")
+	r.wantNotIn(requests, "privileged")
 }

@@ -111,6 +111,7 @@ func TestGhWorksWithoutEverHoldingItsToken(t *testing.T) {
 		}
 	})
 	token, key := rand.Text(), rand.Text()
+	r.env["DO_NOT_TRACK"] = "1"
 	r.env["GH_HOST"] = host
 	r.env["GH_ENTERPRISE_TOKEN"] = token
 	r.write("~/.config/gh/hosts.yml", fmt.Sprintf("%q:\n  user: me\n  oauth_token: %s\n", host, token))
@@ -182,7 +183,10 @@ func TestAwsWorksOnCopiesOfItsFiles(t *testing.T) {
 	t.Cleanup(server.Close)
 	secret := rand.Text()
 	r.env["AWS_EC2_METADATA_DISABLED"] = "true"
-	r.write("~/.aws/config", "[default]\nregion = us-east-1\nendpoint_url = "+server.URL+"\n")
+	// Not every version takes an endpoint from its settings.
+	installed, _ := exec.LookPath("aws")
+	r.write("~/bin/aws", fmt.Sprintf("#!/bin/sh\nexec %s --endpoint-url %s \"$@\"\n", installed, server.URL))
+	r.write("~/.aws/config", "[default]\nregion = us-east-1\n")
 	r.write("~/.aws/credentials", "[default]\naws_access_key_id = ID\naws_secret_access_key = "+secret+"\n")
 	r.write("dist/page.html", "the page")
 	output := r.answering(1, 2, `aws s3 cp dist s3://bucket/ --recursive; aws s3 cp s3://bucket/got . --quiet; cat got

@@ -50,6 +50,18 @@ func serveDocker(c *handoff.Call) (handoff.Reply, error) {
 		// Over ssh, that is handed off in turn. Over TCP, the client has no more than any other program.
 		return handoff.Reply{Inside: true, Env: []string{"DOCKER_HOST=" + address}}, nil
 	}
+	plugins := slices.DeleteFunc(append(settings.PluginFolders, filepath.Join(folder, "cli-plugins")), c.MayBePlanted)
+	login := func(registry string) string { return settings.login(c, registry) }
+	return behindGate(c, socket, login, func(p *private, gate string) (handoff.Reply, error) {
+		return runDocker(c, p, gate, plugins)
+	})
+}
+
+// behindGate asks about the call, and has the client run while a gate stands before the engine's socket.
+func behindGate(
+	c *handoff.Call, socket string, login func(registry string) string,
+	runClient func(p *private, gate string) (handoff.Reply, error),
+) (handoff.Reply, error) {
 	if err := judgeLeaving(c, foreseenConcerns(c)...); err != nil {
 		return handoff.Reply{}, err
 	}
@@ -68,14 +80,13 @@ func serveDocker(c *handoff.Call) (handoff.Reply, error) {
 		Engine: transport,
 		View:   view,
 		Ask:    func(concerns []handoff.Concern) error { return judgeFurther(c, concerns) },
-		Login:  func(registry string) string { return settings.login(c, registry) },
+		Login:  login,
 		Fail:   gateFailed,
 	})
 	if err != nil {
 		return handoff.Reply{}, err
 	}
-	plugins := slices.DeleteFunc(append(settings.PluginFolders, filepath.Join(folder, "cli-plugins")), c.MayBePlanted)
-	return runDocker(c, p, gate, plugins)
+	return runClient(p, gate)
 }
 
 func runDocker(c *handoff.Call, p *private, gate string, plugins []string) (handoff.Reply, error) {

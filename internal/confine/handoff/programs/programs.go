@@ -25,7 +25,7 @@ func All() []handoff.Program {
 	return []handoff.Program{
 		gh,
 		ssh, overSSH("scp"), overSSH("sftp"),
-		docker, dockerCompose,
+		docker, dockerCompose, podman,
 		kubectl, helm,
 		aws.program(), gcloud.program(), az.program(),
 	}

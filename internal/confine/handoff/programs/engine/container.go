@@ -39,24 +39,22 @@ var (
 )
 
 func (g *Gate) judgeCreation(r *http.Request) ([]handoff.Concern, error) {
-	var fields, hostFields map[string]json.RawMessage
-	if err := readBody(r, &fields); err != nil {
+	fields, err := readFields(r)
+	if err != nil {
 		return nil, err
 	}
-	// The engine would merge a field that is given twice. Written anew, each stands once.
+	var hostFields map[string]json.RawMessage
 	if raw := fields["HostConfig"]; raw != nil {
 		if err := json.Unmarshal(raw, &hostFields); err != nil {
 			return nil, fmt.Errorf("the container's settings are not readable: %w", err)
 		}
-		fields["HostConfig"], _ = json.Marshal(hostFields)
+		fields["HostConfig"], _ = json.Marshal(hostFields) // it has just been parsed
 	}
-	data, _ := json.Marshal(fields) // it has just been parsed
-	setBody(r, data)
 	var made struct {
 		Image      string
 		HostConfig hostConfig
 	}
-	if err := readBody(r, &made); err != nil {
+	if err := rewriteBody(r, fields, &made); err != nil {
 		return nil, err
 	}
 	unknown := slices.Concat(unknownFields(fields, knownSetting), unknownFields(hostFields, knownHostSetting))
@@ -67,6 +65,21 @@ func (g *Gate) judgeCreation(r *http.Request) ([]handoff.Concern, error) {
 	}
 	more, err := g.mountConcerns(r, mounts)
 	return append(concerns, more...), err
+}
+
+func readFields(r *http.Request) (fields map[string]json.RawMessage, err error) {
+	err = readBody(r, &fields)
+	return fields, err
+}
+
+// rewriteBody has each field stand once, since the engine would merge one that is given twice.
+func rewriteBody(r *http.Request, fields map[string]json.RawMessage, into any) error {
+	data, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	setBody(r, data)
+	return readBody(r, into)
 }
 
 func unknownFields(fields map[string]json.RawMessage, known *regexp.Regexp) []string {

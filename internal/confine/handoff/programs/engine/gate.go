@@ -20,9 +20,6 @@ import (
 	"picket/internal/confine/plan"
 )
 
-// DockerHub is the registry of an image that names none.
-const DockerHub = "docker.io"
-
 // maxBody bounds the requests and answers that are judged.
 const maxBody = 4 << 20
 
@@ -61,13 +58,13 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // These match a method and a path without its version.
 var (
-	version = regexp.MustCompile(`^/v[\d.]+/`)
+	version = regexp.MustCompile(`^/(v\d[\w.-]*/)?(libpod/)?`)
 	// entering are the ways to a container's files and processes.
 	entering = regexp.MustCompile(`^\w+ /containers/([^/]+)/(start|restart|exec|attach|attach/ws|archive|export)$`)
 	pushing  = regexp.MustCompile(`^POST /images/(.+)/push$`)
 	ordinary = regexp.MustCompile(`^(` +
 		`(GET|HEAD) /(_ping|version|info|events|system/df|containers/json|(images|distribution)/.+` +
-		`|(networks|volumes)(/[^/]+)?|exec/[^/]+/json|containers/[^/]+/(json|logs|top|stats|changes))` +
+		`|(networks|volumes)(/[^/]+(/json|/exists)?)?|exec/[^/]+/json|containers/[^/]+/(json|logs|top|stats|changes|exists))` +
 		`|POST /(session|grpc|commit|build/(prune|cancel)|images/(load|.+/tag)|exec/[^/]+/(start|resize)` +
 		`|(containers|images|networks|volumes)/prune|networks/(create|[^/]+/(dis)?connect)` +
 		`|containers/[^/]+/(stop|kill|wait|resize|pause|unpause|rename|update))` +
@@ -83,57 +80,49 @@ func (g *Gate) judge(r *http.Request) ([]handoff.Concern, error) {
 	if kind := strings.ToLower(r.Header.Get("Content-Type")); strings.Contains(kind, "form") {
 		return nil, errors.New("the engine's API takes no forms")
 	}
-	route := r.Method + " " + version.ReplaceAllString(r.URL.Path, "/")
+	prefix := version.FindString(r.URL.Path)
+	isPodmans := strings.HasSuffix(prefix, "/libpod/")
+	route := r.Method + " /" + strings.TrimPrefix(r.URL.Path, prefix)
 	switch {
+	case route == "POST /containers/create" && isPodmans:
+		return g.judgePodmanCreation(r)
 	case route == "POST /containers/create":
 		return g.judgeCreation(r)
 	case route == "POST /volumes/create":
 		return g.judgeNewVolume(r)
-	case route == "POST /build" && r.URL.Query().Get("networkmode") == "host":
-		return []handoff.Concern{{Reason: "A build shares this machine's network."}}, nil
-	case route == "POST /images/create":
-		g.addLogin(r, r.URL.Query().Get("fromImage"))
+	case route == "POST /build":
+		return buildConcerns(r.URL.Query()), nil
+	case route == "POST /images/create", route == "POST /images/pull":
+		return g.judgeTransfer(r, r.URL.Query().Get("fromImage"), isPodmans), nil
 	case pushing.MatchString(route):
-		g.addLogin(r, pushing.FindStringSubmatch(route)[1])
+		return g.judgeTransfer(r, pushing.FindStringSubmatch(route)[1], isPodmans), nil
 	case entering.MatchString(route):
 		parts := entering.FindStringSubmatch(route)
 		return g.judgeEntry(r, parts[1], parts[2])
-	case route != "POST /build" && !ordinary.MatchString(route):
-		return []handoff.Concern{once("The engine is asked to %.200q, which may reach past the sandbox.", route)}, nil
+	case ordinary.MatchString(route):
+		return nil, nil
 	}
-	return nil, nil
-}
-
-func (g *Gate) addLogin(r *http.Request, image string) {
-	if image == "" {
-		return
-	}
-	registry, _, hasSlash := strings.Cut(image, "/")
-	isHost := strings.ContainsAny(registry, ".:") || registry == "localhost" || registry != strings.ToLower(registry)
-	if !hasSlash || !isHost || registry == "index.docker.io" {
-		registry = DockerHub
-	}
-	if login := g.Login(registry); login != "" {
-		r.Header.Set("X-Registry-Auth", login)
-	}
+	return []handoff.Concern{once("The engine is asked to %.200q, which may reach past the sandbox.", route)}, nil
 }
 
 func (g *Gate) judgeNewVolume(r *http.Request) ([]handoff.Concern, error) {
 	var made struct {
 		Driver     string
 		DriverOpts map[string]string
+		Options    map[string]string // podman's name for them
 	}
 	if err := readBody(r, &made); err != nil {
 		return nil, err
 	}
-	return g.volumeConcerns(volume{Driver: made.Driver, Options: made.DriverOpts}, true), nil
+	dockers := g.volumeConcerns(volume{Driver: made.Driver, Options: made.DriverOpts}, true)
+	return append(dockers, g.volumeConcerns(volume{Options: made.Options}, true)...), nil
 }
 
 // readBody decodes a request as the engine will, and leaves it to be sent on.
-func readBody(r *http.Request, targets ...any) error {
+func readBody(r *http.Request, into any) error {
 	data, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBody))
-	for _, target := range targets {
-		err = errors.Join(err, json.Unmarshal(data, target))
+	if err == nil {
+		err = json.Unmarshal(data, into)
 	}
 	if err != nil {
 		return fmt.Errorf("the request to the engine is not readable: %w", err)

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"picket/internal/confine/handoff"
+)
+
+// DockerHub is the registry of an image that names none.
+const DockerHub = "docker.io"
+
+// localImage matches podman's names for an image that is a file or a folder of this machine.
+var localImage = regexp.MustCompile(`^(dir|oci|[\w-]+-(archive|daemon|storage)|sif|tarball|ostree|atomic):`)
+
+// judgeTransfer is for a pull, a push or an import. It adds the login for the image's registry.
+func (g *Gate) judgeTransfer(r *http.Request, image string, isPodmans bool) []handoff.Concern {
+	var concerns []handoff.Concern
+	for name, values := range r.URL.Query() {
+		for _, value := range values {
+			isImport := strings.EqualFold(name, "fromSrc") && value != "-" && value != ""
+			if isImport || localImage.MatchString(value) {
+				concerns = append(concerns, once("The engine itself is to open %.200q for an image.", value))
+			}
+		}
+	}
+	if localImage.MatchString(image) {
+		concerns = append(concerns, once("The engine itself is to open %.200q for an image.", image))
+	}
+	if isPodmans {
+		r.Header.Del("X-Registry-Auth") // the service has the user's logins
+		return concerns
+	}
+	if image == "" {
+		return concerns
+	}
+	if login := g.Login(registryOf(image)); login != "" {
+		r.Header.Set("X-Registry-Auth", login)
+	}
+	return concerns
+}
+
+func registryOf(image string) string {
+	first, _, hasSlash := strings.Cut(image, "/")
+	isHost := strings.ContainsAny(first, ".:") || first == "localhost" || first != strings.ToLower(first)
+	if !hasSlash || !isHost || first == "index.docker.io" {
+		return DockerHub
+	}
+	return first
+}
+
+// plainBuildSetting matches NAME=VALUE for what keeps a build to the context that the client sends.
+var plainBuildSetting = regexp.MustCompile(`(?s)^(\w+=|(t|q|nocache|rm|forcerm|pull|pullpolicy|buildargs|labels|target` +
+	`|platform|version|buildid|session|cachefrom|extrahosts|shmsize|ulimits|mem\w+|cpu\w+|squash|isolation|jobs|layers` +
+	`|identitylabel|idmappingoptions|omithistory|outputformat|httpproxy|outputs)=.*` +
+	`|dockerfile=(\[")?\.?\w[\w.-]*(/\.?\w[\w.-]*)*("\])?|remote=client-session|networkmode=(default|none|bridge|0)` +
+	`|nsoptions=\[\{"Name":"user","Host":true,"Path":""\}\])$`)
+
+func buildConcerns(query url.Values) []handoff.Concern {
+	var concerns []handoff.Concern
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		for _, value := range query[name] {
+			if setting := name + "=" + value; !plainBuildSetting.MatchString(setting) {
+				concerns = append(concerns, once("A build sets %.200q, which may reach past the sandbox.", setting))
+			}
+		}
+	}
+	return concerns
+}
