@@ -102,13 +102,14 @@ func TestDockerAsksOnceAndThenOnlyAboutWhatPassesTheSandbox(t *testing.T) {
 }
 
 func TestComposeAsksOnceAndIsJudgedOnItsResolvedFile(t *testing.T) {
-	r := clientRig(t, "docker-compose")
+	r := clientRig(t, "docker", "docker-compose")
+	r.outside(`mkdir -p ~/.docker/cli-plugins; ln -s "$(command -v docker-compose)" ~/.docker/cli-plugins`)
 	engine := r.serveEngine()
 	r.write("~/.ssh/id_ed25519", "the key")
 	r.write("docker-compose.yml", "services:\n  db:\n    image: db:$TAG\n    network_mode: none\n"+
 		"    volumes:\n      - ./seed:/seed\n      - ${MORE:-./README}:/more:ro\n")
-	output := r.answering(1, 2, `export TAG=16; docker-compose up -d && echo tests run
-		MORE=~/.ssh docker-compose -p second create`)
+	output := r.answering(1, 2, `export TAG=16; docker compose up -d && echo tests run
+		MORE=~/.ssh docker compose -p second create`)
 	requests, _ := engine.read()
 	r.wantIn(output, "tests run\n", "more than the sandbox shows")
 	r.wantIn(requests, "db:16", r.project+"/seed", "/start")

@@ -158,10 +158,10 @@ func TestKubernetesClientsWorkWithoutEverHoldingTheLogin(t *testing.T) {
 		"contexts": [{"name": "dev", "context": {"cluster": "c", "user": "a", "namespace": "shop"}},
 			{"name": "live", "context": {"cluster": "c", "user": "b"}}]}`, host, token, second))
 	r.write("~/bin/kubectl-spill", "#!/bin/sh\necho plugin ran; cat ~/.kube/config $KUBECONFIG\n")
-	output := r.answering(1, 1, `kubectl get pods -o name; kubectl --context live get pods -o name
+	output := r.answering(1, 2, `kubectl get pods -o name; kubectl --context live get pods -o name
 		ln -s ~/.kube/config login; kubectl create configmap x --from-file=login; kubectl spill
 		kubectl get --raw /x --server https://`+stranger+`
-		kubectl --kubeconfig login get pods; KUBECONFIG=login kubectl config view`)
+		kubectl --kubeconfig login get pods; KUBECONFIG=login kubectl config view; kubectl proxy --port 0`)
 	requests, logins := cluster.read()
 	strangers, strangersLogins := other.read()
 	r.wantIn(output, "pod/web\npod/web\n", "plugin ran")
@@ -203,9 +203,6 @@ func TestAwsWorksOnCopiesOfItsFiles(t *testing.T) {
 func (r *rig) serveSSH() int {
 	const sshd = "/usr/sbin/sshd"
 	r.use(sshd)
-	if os.Geteuid() == 0 {
-		r.must(os.MkdirAll("/run/sshd", 0o755))
-	}
 	r.outside("mkdir -p ~/.ssh; for key in id_test host; do ssh-keygen -qt ed25519 -N '' -f ~/.ssh/$key; done")
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	r.must(err)

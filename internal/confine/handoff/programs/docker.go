@@ -36,7 +36,8 @@ type dockerSettings struct {
 }
 
 func serveDocker(c *handoff.Call) (handoff.Reply, error) {
-	if setsItself(c, "DOCKER_HOST") || setsItself(c, "DOCKER_CONTEXT") {
+	// Settings of the command's own could name plugins to run.
+	if setsItself(c, "DOCKER_HOST") || setsItself(c, "DOCKER_CONTEXT") || namesSettings(c.Args) {
 		return stayConfined, nil
 	}
 	folder := userPath(c, "DOCKER_CONFIG", ".docker")
@@ -55,6 +56,20 @@ func serveDocker(c *handoff.Call) (handoff.Reply, error) {
 	return behindGate(c, socket, login, func(p *private, gate string) (handoff.Reply, error) {
 		return runDocker(c, p, gate, plugins)
 	})
+}
+
+// namesSettings looks for --config among docker's own options, and not among those of a container's command.
+func namesSettings(args []string) bool {
+	for i, arg := range args {
+		mayBeValue := i > 0 && strings.HasPrefix(args[i-1], "-")
+		switch {
+		case strings.HasPrefix(arg, "--config"):
+			return true
+		case !strings.HasPrefix(arg, "-") && !mayBeValue:
+			return false
+		}
+	}
+	return false
 }
 
 // behindGate asks about the call, and has the client run while a gate stands before the engine's socket.

@@ -13,6 +13,7 @@ import (
 	"net/http/httputil"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -35,7 +36,7 @@ func serveKube(c *handoff.Call) (handoff.Reply, error) {
 	if bringsItsOwnKubeconfig(c) {
 		return stayConfined, nil
 	}
-	if err := judgeLeaving(c); err != nil {
+	if err := judgeLeaving(c, kubeConcerns(c.Args)...); err != nil {
 		return handoff.Reply{}, err
 	}
 	p, err := newPrivate(c)
@@ -60,6 +61,17 @@ func bringsItsOwnKubeconfig(c *handoff.Call) bool {
 	setsVariable := setsItself(c, "KUBECONFIG") && !slices.Contains(c.Claimed, "KUBECONFIG="+users)
 	setsOption := slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "--kubeconfig") })
 	return setsVariable || setsOption || slices.ContainsFunc(filepath.SplitList(users), c.MayBePlanted)
+}
+
+// lendsTheCluster matches what would let the command's own code use the gate, past the rules about arguments.
+var lendsTheCluster = regexp.MustCompile(`^(proxy|--(post.renderer|kuberc|enable.exec|helm.command)(=.*)?)$`)
+
+func kubeConcerns(args []string) []handoff.Concern {
+	i := slices.IndexFunc(args, lendsTheCluster.MatchString)
+	if i < 0 {
+		return nil
+	}
+	return []handoff.Concern{{Reason: fmt.Sprintf("With %.200q, other programs may use your cluster.", args[i])}}
 }
 
 type kubeContext struct {

@@ -28,7 +28,10 @@ func servePodman(c *handoff.Call) (handoff.Reply, error) {
 			"CONTAINER_HOST":  "unix://" + gate,
 			"XDG_RUNTIME_DIR": p.scratch(),
 			"XDG_CONFIG_HOME": p.scratch(),
-			"DOCKER_CONFIG":   p.scratch(), // it would fail on a hidden file of logins
+			"DOCKER_CONFIG":   p.folder, // it would fail on a hidden file of logins
+		}
+		if err := p.writeSettings("config.json", struct{}{}); err != nil {
+			return handoff.Reply{}, err
 		}
 		return p.runWith(c, handoff.Launch{Uncovered: p.uncovered()}, commandsVariables(c, env))
 	})

@@ -91,7 +91,8 @@ func gateFailed(w http.ResponseWriter, _ *http.Request, err error) {
 // steeringVariables choose which code a client runs.
 var steeringVariables = []string{
 	"PATH", "HOME", "PWD", "SHELL", "ENV", "BASH*", "SHELLOPTS", "PS4", "IFS", "LD_*", "GCONV_PATH", "PYTHON*",
-	"PYENV_*", "XDG_*", "PICKET_*", "GIT_CONFIG*", "DOCKER_CLI_*", "HELM_PLUGINS", "UID", "EUID", "PPID",
+	"PYENV_*", "XDG_*", "PICKET_*", "GIT_CONFIG*", "UID", "EUID", "PPID", "*EDITOR", "VISUAL", "*PAGER",
+	"DOCKER_CLI_*", "PODMAN_*", "CONTAINERS_*", "KUBERC", "KUBECTL_*", "HELM_PLUGINS", "HELM_DATA_HOME",
 }
 
 // commandsVariables adds to a client's own variables those which the command has set, as
