@@ -89,13 +89,13 @@ func TestDockerAsksOnceAndThenOnlyAboutWhatPassesTheSandbox(t *testing.T) {
 	r.write("~/.docker/config.json", `{"auths": {"registry.invalid": {"auth": "`+login+`"}}}`)
 	r.write("~/.ssh/id_ed25519", "the key")
 	output := r.answering(1, 2, `echo round trip | NAME=set docker run -i -e NAME -v "$PWD:/app" plain
-		docker pull registry.invalid/app
+		docker pull registry.invalid/app; echo FROM plain > Dockerfile; DOCKER_BUILDKIT=0 docker build -t app .
 		ln -s ~/.docker/config.json login; docker run -d --env-file login plain
 		docker run -d --privileged powerful
 		ln -s ~/.ssh keys; docker run -d -v ./keys:/keys:ro prying`)
 	requests, logins := engine.read()
 	r.wantIn(output, "round trip\n", "Containers mount files in "+r.project, "is privileged")
-	r.wantIn(requests, "NAME=set", r.project+":/app", "/start")
+	r.wantIn(requests, "NAME=set", r.project+":/app", "/start", "/build")
 	r.wantIn(logins, base64.URLEncoding.EncodeToString([]byte(`{"identitytoken":"","password":"` + password))[:72])
 	r.wantNotIn(output+requests, login)
 	r.wantNotIn(requests, "powerful", "prying")
@@ -120,7 +120,8 @@ func TestPodmanIsJudgedAsAClientOfItsService(t *testing.T) {
 	r := clientRig(t, "podman")
 	engine := r.serveEngine()
 	r.env["CONTAINER_HOST"] = r.env["DOCKER_HOST"]
-	output := r.answering(1, 2, "podman run -d -p 80:80 -v db:/db plain && echo started; podman run -d --privileged app")
+	output := r.answering(1, 2, `podman run -d -p 80:80 -v db:/db plain && echo started
+		podman run -d --privileged app`)
 	requests, _ := engine.read()
 	r.wantIn(output, "started\n", "is privileged")
 	r.wantIn(requests, `"image":"plain"`, "/start")

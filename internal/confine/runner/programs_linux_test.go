@@ -115,7 +115,7 @@ func TestGhWorksWithoutEverHoldingItsToken(t *testing.T) {
 	r.env["GH_HOST"] = host
 	r.env["GH_ENTERPRISE_TOKEN"] = token
 	r.write("~/.config/gh/hosts.yml", fmt.Sprintf("%q:\n  user: me\n  oauth_token: %s\n", host, token))
-	r.write("~/.config/gh/config.yml", "version: \"1\"\naliases:\n  mine: api user\n  spill: '!env; cat $GH_CONFIG_DIR/*'\n")
+	r.write("~/.config/gh/config.yml", `{version: "1", aliases: {mine: api user, spill: '!env; cat $GH_CONFIG_DIR/*'}}`)
 	r.write("~/.ssh/id_ed25519", key)
 	r.write("notes.md", "the notes")
 	output := r.answering(0, 0, `export GH_REPO=$GH_HOST/a/b

@@ -80,7 +80,8 @@ func wordsIn(lists ...string) *regexp.Regexp {
 }
 
 func (client *cloudClient) program() handoff.Program {
-	return handoff.Program{Name: client.name, Direct: []string{"--version"}, Harmless: client.harmless, Serve: client.serve}
+	direct := []string{"--version"}
+	return handoff.Program{Name: client.name, Direct: direct, Harmless: client.harmless, Serve: client.serve}
 }
 
 func (client *cloudClient) serve(c *handoff.Call) (handoff.Reply, error) {

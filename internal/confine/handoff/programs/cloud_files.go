@@ -45,7 +45,8 @@ func findCloudFiles(view *plan.Plan, dir string, args []string) (*cloudFiles, er
 		}
 		isService := i == 0 && !strings.ContainsAny(arg, "/.~=@")
 		// What is downloaded to the working folder is copied there afterwards.
-		isTarget := i > 0 && filepath.Clean(arg) == "." && bucketURL.MatchString(args[i-1]) && !mirrors(args)
+		followsBucket := i > 0 && bucketURL.MatchString(args[i-1])
+		isTarget := followsBucket && filepath.Clean(arg) == "." && !mirrors(args)
 		if isService || isTarget {
 			continue
 		}

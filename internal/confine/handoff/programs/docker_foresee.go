@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	composeFiles = []string{"compose.y*ml", "compose.override.y*ml", "docker-compose.y*ml", "docker-compose.override.y*ml"}
+	composeFiles = []string{"*compose.y*ml", "*compose.override.y*ml"}
 	composeMount = regexp.MustCompile(`(?m)^\s*(-\s*["']?(\.|\$\{?PWD)[^\s:]*:/|(- )?source:\s*["']?\./)`)
 	optionMount  = regexp.MustCompile(`(^| )(-v ?|--volume[ =]|--mount[ =]\S*(source|src)=)\./`)
 )

@@ -64,7 +64,8 @@ var (
 	pushing  = regexp.MustCompile(`^POST /images/(.+)/push$`)
 	ordinary = regexp.MustCompile(`^(` +
 		`(GET|HEAD) /(_ping|version|info|events|system/df|containers/json|(images|distribution)/.+` +
-		`|(networks|volumes)(/[^/]+(/json|/exists)?)?|exec/[^/]+/json|containers/[^/]+/(json|logs|top|stats|changes|exists))` +
+		`|(networks|volumes)(/[^/]+(/json|/exists)?)?|exec/[^/]+/json` +
+		`|containers/[^/]+/(json|logs|top|stats|changes|exists))` +
 		`|POST /(session|grpc|commit|build/(prune|cancel)|images/(load|.+/tag)|exec/[^/]+/(start|resize)` +
 		`|(containers|images|networks|volumes)/prune|networks/(create|[^/]+/(dis)?connect)` +
 		`|containers/[^/]+/(stop|kill|wait|resize|pause|unpause|rename|update))` +

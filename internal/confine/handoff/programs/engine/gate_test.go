@@ -59,7 +59,8 @@ func viewOfHome(t *testing.T) *plan.Plan {
 	return view
 }
 
-// send makes a request, with ~ for the home, and refuses whatever asks. It returns the reasons, and what the engine got.
+// send makes a request, with ~ for the home, and refuses whatever asks.
+// It returns the reasons, and what the engine got.
 func send(view *plan.Plan, request string) (reasons, sent string) {
 	expand := strings.NewReplacer("~", view.Home).Replace
 	engine := &answers{held: map[string]string{

@@ -54,9 +54,9 @@ func registryOf(image string) string {
 }
 
 // plainBuildSetting matches NAME=VALUE for what keeps a build to the context that the client sends.
-var plainBuildSetting = regexp.MustCompile(`(?s)^(\w+=|(t|q|nocache|rm|forcerm|pull|pullpolicy|buildargs|labels|target` +
-	`|platform|version|buildid|session|cachefrom|extrahosts|shmsize|ulimits|mem\w+|cpu\w+|squash|isolation|jobs|layers` +
-	`|identitylabel|idmappingoptions|omithistory|outputformat|httpproxy|outputs)=.*` +
+var plainBuildSetting = regexp.MustCompile(`(?s)^(\w+=|(t|q|nocache|rm|forcerm|pull|pullpolicy|buildargs` +
+	`|labels|target|platform|version|buildid|session|cachefrom|extrahosts|shmsize|ulimits|mem\w+|cpu\w+|squash` +
+	`|isolation|jobs|layers|identitylabel|idmappingoptions|omithistory|outputformat|httpproxy|outputs)=.*` +
 	`|dockerfile=(\[")?\.?\w[\w.-]*(/\.?\w[\w.-]*)*("\])?|remote=client-session|networkmode=(default|none|bridge|0)` +
 	`|nsoptions=\[\{"Name":"user","Host":true,"Path":""\}\])$`)
 
