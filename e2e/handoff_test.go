@@ -19,7 +19,7 @@ func handOffWorld(t *testing.T) world {
 	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
 	w.SetPolicy(alwaysConfined + "outside = []\n")
-	w.WriteFile(w.Home+"/.config/gh/hosts.yml", "gh's login\n")
+	w.WriteFile(w.Home+"/.config/gh/hosts.yml", "github.com: {user: gh's login}\n")
 	w.WriteFile(w.Home+"/.aws/credentials", "another login\n")
 	return w
 }
@@ -31,7 +31,7 @@ func (w world) install(name, script string) {
 
 func TestAHandOffAsksInMidCommand(t *testing.T) {
 	w := handOffWorld(t)
-	w.install("gh", `echo "gh $* with $(cat ~/.config/gh/hosts.yml)"`)
+	w.install("gh", `echo "gh $* with $(grep -o "gh's login" $GH_CONFIG_DIR/hosts.yml)"`)
 	w.WriteFile("job.sh", "touch before; j=$(gh run list); echo $j; gh run view 7; cat ~/.config/gh/hosts.yml\n")
 	w.WriteFile("quiet.sh", "for n in 1 2 3; do gh run view $n 2>/dev/null || echo status $?; done\n")
 	pi := w.RPC(agenttest.Guarded())
@@ -95,14 +95,14 @@ func TestAForgedHandOffGetsNothingMore(t *testing.T) {
 	w.WriteFile(w.Home+"/notes/today", "")
 	secret := rand.Text()
 	w.Env["NPM_TOKEN"] = secret
-	w.install("gh", `echo "real gh in $PWD [$GH_REPO] [$NPM_TOKEN] [$GH_CONFIG_DIR]"; helper; cat ~/.aws/*`)
+	w.install("gh", `echo "real gh in $PWD [$GH_REPO] [$NPM_TOKEN] [$BASH_ENV]"; helper; cat ~/.aws/*`)
 	for _, name := range []string{"bin/gh", "bin/helper"} {
 		w.must(os.Chmod(w.WriteFile(name, "#!/bin/sh\necho planted\n"), 0o700))
 	}
 	w.Env["PATH"] += ":" + w.Project + "/bin"
 	w.must(os.Symlink(w.Home+"/notes", w.Project+"/link"))
 	list := []string{"run", "list"}
-	forged := []string{"PATH=bin", "BASH_ENV=bin/gh", "GH_CONFIG_DIR=bin", "GH_REPO=a/b"}
+	forged := []string{"PATH=bin", "BASH_ENV=bin/gh", "GH_REPO=a/b"}
 	cases := []struct {
 		request object
 		want    string

@@ -89,7 +89,8 @@ func TestDockerAsksOnceAndThenOnlyAboutWhatPassesTheSandbox(t *testing.T) {
 	r.write("~/.docker/config.json", `{"auths": {"registry.invalid": {"auth": "`+login+`"}}}`)
 	r.write("~/.ssh/id_ed25519", "the key")
 	output := r.answering(1, 2, `echo round trip | NAME=set docker run -i -e NAME -v "$PWD:/app" plain
-		docker pull registry.invalid/app; echo FROM plain > Dockerfile; DOCKER_BUILDKIT=0 docker build -t app .
+		docker pull registry.invalid/app
+		mkdir app; echo FROM plain > app/Dockerfile; DOCKER_BUILDKIT=0 docker build -t app app
 		ln -s ~/.docker/config.json login; docker run -d --env-file login plain
 		docker run -d --privileged powerful
 		ln -s ~/.ssh keys; docker run -d -v ./keys:/keys:ro prying`)

@@ -17,7 +17,7 @@ func (r *rig) withGh() (token string) {
 	token = rand.Text()
 	r.env["GH_TOKEN"] = token
 	r.env["NPM_TOKEN"] = rand.Text()
-	r.write("~/.config/gh/hosts.yml", "the login\n")
+	r.write("~/.config/gh/hosts.yml", "github.com: {user: me}\n")
 	r.write("~/.ssh/id_ed25519", "the key\n")
 	r.write("~/bin/gh", "#!/bin/bash\neval \"$1\"\n")
 	return token
@@ -26,15 +26,28 @@ func (r *rig) withGh() (token string) {
 func TestAHandedOffProgramGetsItsOwnLoginAndNoOther(t *testing.T) {
 	each(t, everyBackend, func(r *rig) {
 		token := r.withGh()
+		r.policy("[sandbox]\noutside = ['aws']")
+		r.env["AWS_SECRET_ACCESS_KEY"] = token
+		r.write("~/.aws/credentials", "the login\n")
+		r.write("~/bin/aws", `#!/bin/bash
+			cat - ~/.aws/credentials
+			echo "aws [$AWS_SECRET_ACCESS_KEY] [$NPM_TOKEN] [$AWS_REGION] [$OTHER]"
+			cat ~/.ssh/id_ed25519 2>/dev/null || echo no key
+			exit 7`)
 		output := r.inside("workspace", `
-			echo "inside [$GH_TOKEN]"; cat ~/.config/gh/hosts.yml 2>/dev/null || echo hidden
-			echo input | GH_REPO=a/b OTHER=set gh 'cat - ~/.config/gh/hosts.yml
-				echo "gh [$GH_TOKEN] [$NPM_TOKEN] [$GH_REPO] [$OTHER]"
-				cat ~/.ssh/id_ed25519 2>/dev/null || echo no key
-				git -c "alias.x=!echo \"git [\$GH_TOKEN]\"; cat ~/.config/gh/hosts.yml 2>/dev/null || echo no login" x
-				exit 7' || echo "status $?"`)
-		r.wantIn(output, "inside []\nhidden\ninput\nthe login\ngh ["+token+"] [] [a/b] []\nno key\n",
-			"git []\nno login\nstatus 7\n")
+			echo "inside [$AWS_SECRET_ACCESS_KEY]"; cat ~/.aws/credentials 2>/dev/null || echo hidden
+			echo input | AWS_REGION=north OTHER=set aws s3 ls || echo "status $?"`)
+		r.wantIn(output, "inside []\nhidden\ninput\nthe login\naws ["+token+"] [] [north] []\nno key\nstatus 7\n")
+	})
+}
+
+func TestAGitThatGhStartsGetsNothingOfGhs(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.withGh()
+		r.write("hook", `echo "git [$GH_TOKEN]"; ls "$1/gate" 2>/dev/null || echo no gate`)
+		output := r.inside("workspace", `
+			gh 'test -S $GH_CONFIG_DIR/gate && git -c "alias.x=!sh hook" x $GH_CONFIG_DIR'`)
+		r.wantIn(output, "git []\nno gate\n")
 	})
 }
 
