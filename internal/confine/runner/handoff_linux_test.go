@@ -44,10 +44,9 @@ func TestAHandedOffProgramGetsItsOwnLoginAndNoOther(t *testing.T) {
 func TestAGitThatGhStartsGetsNothingOfGhs(t *testing.T) {
 	each(t, everyBackend, func(r *rig) {
 		r.withGh()
-		r.write("hook", `echo "git [$GH_TOKEN]"; ls "$1/gate" 2>/dev/null || echo no gate`)
-		output := r.inside("workspace", `
-			gh 'test -S $GH_CONFIG_DIR/gate && git -c "alias.x=!sh hook" x $GH_CONFIG_DIR'`)
-		r.wantIn(output, "git []\nno gate\n")
+		r.write("try", "#!/bin/sh\n"+`echo "[$GH_TOKEN]"; `+connectTo(`'"$1"'/gate`)+" 2>/dev/null || echo no gate")
+		output := r.inside("workspace", `gh './try $GH_CONFIG_DIR; git -c alias.x=!./try x $GH_CONFIG_DIR'`)
+		r.wantIn(output, "[picket-keeps-the-token]\n[]\nno gate\n")
 	})
 }
 
