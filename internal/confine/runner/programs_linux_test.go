@@ -163,12 +163,12 @@ func TestKubernetesClientsWorkWithoutEverHoldingTheLogin(t *testing.T) {
 		kubectl get --raw /x --server https://`+stranger+`
 		kubectl --kubeconfig login get pods; KUBECONFIG=login kubectl config view; kubectl proxy --port 0`)
 	requests, logins := cluster.read()
-	strangers, strangersLogins := other.read()
+	_, strangersLogins := other.read()
 	r.wantIn(output, "pod/web\npod/web\n", "plugin ran")
 	r.wantIn(requests, "GET /api/v1/namespaces/shop/pods", "GET /api/v1/namespaces/default/pods")
 	r.wantIn(logins, token, second)
-	r.wantIn(strangers, "GET /x")
-	r.wantNotIn(output+requests+strangersLogins, token, second)
+	r.wantNotIn(strangersLogins, "Bearer")
+	r.wantNotIn(output+requests, token, second)
 }
 
 func TestAwsWorksOnCopiesOfItsFiles(t *testing.T) {

@@ -36,7 +36,7 @@ func serveKube(c *handoff.Call) (handoff.Reply, error) {
 	if bringsItsOwnKubeconfig(c) {
 		return stayConfined, nil
 	}
-	if err := judgeLeaving(c, kubeConcerns(c.Args)...); err != nil {
+	if err := judgeLeaving(c, kubeConcerns(ownArgs(c.Args))...); err != nil {
 		return handoff.Reply{}, err
 	}
 	p, err := newPrivate(c)
@@ -59,8 +59,19 @@ func serveKube(c *handoff.Call) (handoff.Reply, error) {
 func bringsItsOwnKubeconfig(c *handoff.Call) bool {
 	users := userPath(c, "KUBECONFIG", ".kube/config")
 	setsVariable := setsItself(c, "KUBECONFIG") && !slices.Contains(c.Claimed, "KUBECONFIG="+users)
-	setsOption := slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "--kubeconfig") })
+	setsOption := slices.ContainsFunc(ownArgs(c.Args), choosesCluster.MatchString)
 	return setsVariable || setsOption || slices.ContainsFunc(filepath.SplitList(users), c.MayBePlanted)
+}
+
+var choosesCluster = regexp.MustCompile(`^(-s|--(kubeconfig|server|kube-apiserver)(=|$))`)
+
+// ownArgs leaves out a command that is to run in a pod.
+func ownArgs(args []string) []string {
+	end := slices.Index(args, "--")
+	if end < 1 || strings.HasPrefix(args[end-1], "-") && args[end-1] != "-it" {
+		return args // it may be an option's value
+	}
+	return args[:end]
 }
 
 // lendsTheCluster matches what would let the command's own code use the gate, past the rules about arguments.

@@ -92,7 +92,8 @@ func gateFailed(w http.ResponseWriter, _ *http.Request, err error) {
 var steeringVariables = []string{
 	"PATH", "HOME", "PWD", "SHELL", "ENV", "BASH*", "SHELLOPTS", "PS4", "IFS", "LD_*", "GCONV_PATH", "PYTHON*",
 	"PYENV_*", "XDG_*", "PICKET_*", "GIT_CONFIG*", "UID", "EUID", "PPID", "*EDITOR", "VISUAL", "*PAGER",
-	"DOCKER_CLI_*", "PODMAN_*", "CONTAINERS_*", "KUBERC", "KUBECTL_*", "HELM_PLUGINS", "HELM_DATA_HOME",
+	"DOCKER_CLI_*", "PODMAN_*", "CONTAINERS_*", "KUBERC", "KUBECTL_*", "HELM_PLUGINS",
+	"HELM_KUBEAPISERVER", "HELM_DATA_HOME",
 }
 
 // commandsVariables adds to a client's own variables those which the command has set, as
