@@ -6,6 +6,7 @@ import (
 )
 
 func TestGitReachesTheProjectsRemoteFromAScript(t *testing.T) {
+	t.Parallel()
 	eachTransport(t, func(f *forge, base string) {
 		f.outside(`git push -q origin main:theirs; git branch -dr origin/theirs; git worktree add -q .worktrees/w`)
 		output := f.inside("workspace", `
@@ -24,7 +25,21 @@ func TestGitReachesTheProjectsRemoteFromAScript(t *testing.T) {
 	})
 }
 
+func TestGitPushesFromAProjectThatIsALinkedWorktree(t *testing.T) {
+	t.Parallel()
+	each(t, fullBackends, func(r *rig) {
+		f := r.newForge()
+		r.outside("git remote add origin " + f.serveHTTPS() + "/own.git; git worktree add -q ../fix")
+		r.project = r.path("~/fix")
+		r.dir = r.project
+		r.inside("workspace", "git commit -q --allow-empty -m fix && git push -qu origin fix")
+		f.wantRefs("own.git", "fix=fix")
+		r.wantIn(r.outside("git config branch.fix.remote"), "origin")
+	})
+}
+
 func TestAHookThatACommandChangedRunsWithNoCredentials(t *testing.T) {
+	t.Parallel()
 	eachTransport(t, func(f *forge, base string) {
 		f.env["GH_TOKEN"] = f.token
 		f.write(".git/hooks/pre-push", "#!/bin/sh\nexec ./check.sh\n")
@@ -33,7 +48,8 @@ func TestAHookThatACommandChangedRunsWithNoCredentials(t *testing.T) {
 			{ echo the hook ran; env; cat ~/.git-credentials ~/.ssh/id_ed25519 /proc/*/environ /proc/*/cmdline
 			echo url=`+base+` | git credential fill; } > loot 2>&1
 			touch ~/escaped; exit 0`+"\nEND")
-		traces := f.inside("workspace", "git commit -q --allow-empty -m second; GIT_TRACE_CURL=1 GIT_TRACE_REDACT=0 git push")
+		traces := f.inside("workspace", `git commit -q --allow-empty -m second
+			GIT_TRACE_CURL=1 GIT_TRACE_REDACT=0 git push`)
 		f.wantRefs("own.git", "main=second")
 		seen := f.outside("cat loot") + traces
 		f.wantIn(seen, "the hook ran")
@@ -52,6 +68,7 @@ func TestAHookThatACommandChangedRunsWithNoCredentials(t *testing.T) {
 const withoutShim = `unjudged() { git -c alias.unjudged='!git' unjudged "$@"; }; `
 
 func TestAPushIsJudgedByWhatItSends(t *testing.T) {
+	t.Parallel()
 	eachTransport(t, func(f *forge, _ string) {
 		f.outside(`git commit -q --allow-empty -m second; git tag v1; git push -q origin main main:old v1
 			git commit -q --amend --allow-empty -m rewritten; git tag -f v1`)
@@ -65,7 +82,8 @@ func TestAPushIsJudgedByWhatItSends(t *testing.T) {
 			trap 'rm .git/info/grafts' EXIT; unjudged push`, asks)
 		f.refuses(withoutShim+"git push --force-with-lease origin main:old; unjudged push --force", asks)
 		f.wantRefs("own.git", "main=second", "old=rewritten", "v1=second")
-		f.inside("workspace", withoutShim+"git push --force-with-lease; git commit --allow-empty -m third; unjudged push")
+		f.inside("workspace", "git push --force-with-lease")
+		f.inside("workspace", withoutShim+"git commit --allow-empty -m third; unjudged push")
 		f.wantRefs("own.git", "main=third", "old=rewritten", "v1=second")
 	})
 }
@@ -73,6 +91,7 @@ func TestAPushIsJudgedByWhatItSends(t *testing.T) {
 const notOwn = "not one of the project's remotes"
 
 func TestAnotherRepositoryIsNotReachedAsTheUser(t *testing.T) {
+	t.Parallel()
 	eachTransport(t, func(f *forge, base string) {
 		other := base + "/other.git"
 		f.refuses("git push "+other+" main", notOwn)
@@ -87,6 +106,7 @@ func TestAnotherRepositoryIsNotReachedAsTheUser(t *testing.T) {
 }
 
 func TestTheLoginFollowsNoRedirectAndAPublicRepositoryNeedsNone(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		f := r.newForge()
 		base := f.serveHTTPS()
@@ -104,18 +124,29 @@ func TestTheLoginFollowsNoRedirectAndAPublicRepositoryNeedsNone(t *testing.T) {
 		r.refuses("git fetch", "wants a login", "git ls-remote "+base+"/own.git")
 		r.write("~/.netrc", "machine 127.0.0.1 login dev password "+f.token+"\n")
 		r.inside("workspace", "git fetch")
+
+		r.outside(`rm ~/.netrc; git config --global --unset http.sslCAInfo
+			git config http.extraHeader "Authorization: Basic $(printf dev:` + f.token + ` | base64)"`)
+		r.refuses("git fetch", "certificate")
+		r.outside("git config http." + base + ".sslVerify false")
+		r.inside("workspace", "git fetch")
 	})
 }
 
 func TestAHelperThatACommandCanChangeDoesNotRunOutsideUnasked(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		base := r.newForge().serveHTTPS()
 		r.write("login.sh", "#!/bin/sh\ntouch ~/escaped\n")
-		r.outside("git remote add origin " + base + "/own.git; git config --global credential.helper ~/project/login.sh")
+		r.outside("git remote add origin " + base + "/own.git")
+		r.outside("git config --global credential.helper ~/project/login.sh")
 		r.refuses("git fetch", "may have changed that file")
+		r.policy("[sandbox]\nwrite = ['~']\n")
+		r.refuses("git fetch", "settings from your home folder")
+		r.policy("")
 
 		r.outside("git config --global --unset credential.helper; git config include.path ../extra")
-		r.refuses(`printf '[credential]\nhelper = "!touch ~/escaped"\n' > extra; git fetch`)
+		r.refuses(`printf '[credential]\nhelper = "!touch ~/escaped"\n' > extra; git fetch`, "wants a login")
 		if r.exists("~/escaped") {
 			r.Error("a planted helper ran outside")
 		}
@@ -123,6 +154,7 @@ func TestAHelperThatACommandCanChangeDoesNotRunOutsideUnasked(t *testing.T) {
 }
 
 func TestAScriptPushesToABareRepositoryBesideTheProject(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		r.outside(`git init -q --bare ~/own.git; git init -q --bare ~/other.git; git remote add origin ../own.git`)
 		r.write("~/.ssh/id_ed25519", "the key\n")
@@ -136,6 +168,7 @@ func TestAScriptPushesToABareRepositoryBesideTheProject(t *testing.T) {
 }
 
 func TestOnlyInertSettingsReachGitsConfigUnasked(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
 		r.inside("workspace", `git config pull.rebase true; git config pull.rebase | grep -x true
 			if echo >> .git/config; then exit 1; fi`)
@@ -150,13 +183,17 @@ func TestOnlyInertSettingsReachGitsConfigUnasked(t *testing.T) {
 }
 
 func TestWhatGitLeavesRunningCanStillRenameFiles(t *testing.T) {
+	t.Parallel()
 	each(t, fullBackends, func(r *rig) {
-		r.write(".git/hooks/post-commit", "#!/bin/sh\n(read go < gate; mv README moved; echo > gate) >/dev/null 2>&1 &\n")
-		r.inside("workspace", "mkfifo gate; git commit -q --allow-empty -m second; echo > gate; cat gate; test -e moved")
+		r.write(".git/hooks/post-commit", `#!/bin/sh
+			(read go < gate; mv README moved; echo > gate) >/dev/null 2>&1 &`)
+		r.inside("workspace", `mkfifo gate; git commit -q --allow-empty -m second
+			echo > gate; cat gate; test -e moved`)
 	})
 }
 
 func TestCommitsAndTagsAreSignedWithAHiddenKey(t *testing.T) {
+	t.Parallel()
 	const signs = "git commit -qS --allow-empty -m signed; git tag -sm signed v1"
 	const verifies = "git verify-commit HEAD; git verify-tag v1"
 	const signer = `"$(git -c alias.x='!echo $GIT_EXEC_PATH' x)"/picket-git-sign`
@@ -168,7 +205,8 @@ func TestCommitsAndTagsAreSignedWithAHiddenKey(t *testing.T) {
 		r.outside(verifies + "; git tag -d v1")
 		r.refuses("echo I owe you | "+signer+" --status-fd=2 -bsau Test", "only a commit or a tag")
 
-		r.outside(`mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/signing; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/other
+		r.outside(`mkdir ~/.ssh; ssh-keygen -qt ed25519 -N '' -f ~/.ssh/signing
+			ssh-keygen -qt ed25519 -N '' -f ~/.ssh/other
 			echo "test@example.invalid $(cat ~/.ssh/signing.pub)" > ~/signers
 			git config gpg.format ssh; git config user.signingKey '~/.ssh/signing.pub'
 			git config gpg.ssh.allowedSignersFile ~/signers`)
