@@ -9,25 +9,23 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/projecttest"
 )
 
 // BenchmarkConfinedCommand compares a bash call in the real Pi, from its decision
-// to its result, with bare bubblewrap in the same namespaces. The target is 3 times at most.
+// to its result, with bare bubblewrap in the same namespaces. The target is 2 times at most.
 // The peer is Anthropic's sandbox-runtime, as a library.
 func BenchmarkConfinedCommand(b *testing.B) {
 	const rounds = 60
-	for _, size := range []struct{ folders, files int }{{0, 0}, {1000, 100}, {10_000, 10}} {
-		b.Run(fmt.Sprintf("files=%d/folders=%d", size.folders*size.files, size.folders), func(b *testing.B) {
+	for _, size := range projecttest.Sizes {
+		b.Run(size.String(), func(b *testing.B) {
 			w := benchWorld(b)
 			w.needBubblewrap()
 			w.SetPolicy(alwaysConfined)
 			for _, name := range []string{"project/.env", ".ssh/id_ed25519", ".ssh/config", ".aws/credentials"} {
 				w.WriteFile(w.Home+"/"+name, "text")
 			}
-			for i := range size.folders * size.files {
-				folder := i / size.files
-				w.WriteFile(fmt.Sprintf("src/%d/%d/%d.c", folder/100, folder%100, i), "")
-			}
+			w.must(size.Fill(w.Project))
 			w.Env["STOPWATCH_EXTENSION"] = strings.TrimSpace(w.MustRun("picket", "extension"))
 			w.Need("socat", "install socat, which the peer needs")
 			peer := w.Tool("sandbox-runtime", "@anthropic-ai/sandbox-runtime/dist/cli.js")
@@ -41,6 +39,7 @@ func BenchmarkConfinedCommand(b *testing.B) {
 			var ms map[string]map[string]float64
 			w.must(json.Unmarshal([]byte(shown), &ms))
 			b.ReportMetric(ms["picket"]["bare"], "bare-ms")
+			b.ReportMetric(ms["picket"]["first"], "first-ms")
 			b.ReportMetric(ms["picket"]["confined"], "confined-ms")
 			b.ReportMetric(ms["picket"]["confined"]/ms["picket"]["bare"], "x-bare")
 			b.ReportMetric(ms["peer"]["confined"]/ms["peer"]["bare"], "peer-x-bare")

@@ -24,7 +24,7 @@ async function compare(rounds, bareArgs, confined) {
     times.confined.push(performance.now() - middle);
     times.bare.push(middle - start);
   }
-  return { bare: median(times.bare), confined: median(times.confined) };
+  return { bare: median(times.bare), confined: median(times.confined), first: times.confined[0] };
 }
 
 export default async function (pi) {

@@ -20,7 +20,7 @@ import (
 )
 
 func checkSandbox(where policy.Where, current *policy.Policy) []Check {
-	const name, install = "sandbox", "on Linux, install bubblewrap and allow user namespaces"
+	const name = "sandbox"
 	mode := current.Sandbox.Mode
 	path := os.Getenv("PATH")
 	if mode == policy.SandboxOff {
@@ -32,10 +32,10 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 	switch {
 	case support.Backend == "" && mode == policy.SandboxAlways:
 		detail := "none, and the mode is always, so no command runs: " + support.Reason
-		return []Check{{Name: name, Status: Fail, Detail: detail, Hint: install}}
+		return []Check{{Name: name, Status: Fail, Detail: detail, Hint: support.Repair}}
 	case support.Backend == "":
 		detail := "none, so rules alone judge commands: " + support.Reason
-		return []Check{{Name: name, Status: Warn, Detail: detail, Hint: install}}
+		return []Check{{Name: name, Status: Warn, Detail: detail, Hint: support.Repair}}
 	case current.LacksGoodVersion():
 		return []Check{{Name: name, Status: Warn, Detail: "not tried, since a policy file does not load"}}
 	}
@@ -52,24 +52,27 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 			support.Backend, when),
 	}
 	if support.Partial {
-		detail := support.Title + " holds only a part of each profile"
-		return []Check{check, {Name: name, Status: Warn, Detail: detail, Hint: install}}
+		detail := support.Title + " holds only a part of each profile, and is used since " + support.Reason
+		return []Check{check, {Name: name, Status: Warn, Detail: detail, Hint: support.Repair}}
 	}
 	return []Check{check}
 }
 
-// trySandbox has a confined command, in a project of its own, open a file that this process can.
+// trySandbox has a confined command, open a file that this process can. It runs in
+// the current project, since a project's size or settings may be what stops every command.
 func trySandbox(where policy.Where) error {
 	key := filepath.Join(where.Dirs.State, "key")
 	binary, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	project, err := os.MkdirTemp("", probeProject)
-	if err != nil {
-		return err
+	project := where.Cwd
+	if where.Project == "/" { // which no session confines
+		if project, err = os.MkdirTemp("", probeProject); err != nil {
+			return err
+		}
+		defer os.RemoveAll(project)
 	}
-	defer os.RemoveAll(project)
 	if _, err := os.Stat(key); err != nil {
 		return err
 	}

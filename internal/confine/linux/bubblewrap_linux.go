@@ -1,27 +1,23 @@
 package linux
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"picket/internal/confine/backend"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
 )
 
-// bubblewrap gives each command a view of the files of its own. A lone command
-// gets its other namespaces to itself too; those of a session share them.
+// bubblewrap shows each command a view of the files, in a user namespace that the
+// program of that name makes. A lone command gets its other namespaces to itself;
+// those of a session share them.
 type bubblewrap struct {
-	inSession     bool
-	closedNetwork *os.File // the namespace of the session's commands that get no network
+	inSession bool
+	session   *session // made for its first command
 }
 
 var errNoBubblewrap = errors.New("bubblewrap is not installed")
@@ -43,25 +39,14 @@ func (*bubblewrap) Installed(p *profile.Profile, searchPath string) bool {
 	return err == nil
 }
 
-// Probe sets up what a session needs: a sandbox inside another user namespace.
+// Probe runs a command, with every part of the sandbox that one can need.
 func (*bubblewrap) Probe(p *profile.Profile, searchPath string) (gaps []string, err error) {
-	if _, err := callFilter(); err != nil {
-		return nil, err
-	}
 	program, err := findBubblewrap(p, searchPath)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	trial := exec.CommandContext(ctx, program,
-		"--unshare-user", "--unshare-pid", "--unshare-net", "--die-with-parent", "--json-status-fd", "1",
-		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--", program, "--version")
-	trial.SysProcAttr = inUserNamespace(unix.CLONE_NEWNS)
-	trial.Env = []string{}
-	out, err := trial.CombinedOutput()
-	if err != nil || !bytes.Contains(out, []byte(exitReport)) {
-		return nil, fmt.Errorf("bubblewrap does not work here (%s)", complaint(out, err))
+	if err := tryCommand(program); err != nil {
+		return nil, fmt.Errorf("bubblewrap does not work here (%w)", err)
 	}
 	if landlockABI() < abiScopes {
 		gaps = append(gaps, "While the network is open, abstract Unix sockets, such as an X server's, can be reached.")
@@ -69,76 +54,95 @@ func (*bubblewrap) Probe(p *profile.Profile, searchPath string) (gaps []string, 
 	return gaps, nil
 }
 
-// complaint says why bubblewrap failed, in its own words if it has any.
-func complaint(output []byte, err error) string {
-	_, rest, _ := strings.Cut(string(output), "bwrap: ")
-	line, _, _ := strings.Cut(rest, "\n")
-	switch {
-	case line != "":
-		return line
-	case err != nil:
-		return err.Error()
+// tryCommand starts a session, which needs all that a lone command does and more.
+func tryCommand(bwrap string) error {
+	nothing, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
 	}
-	return "it started nothing"
+	defer nothing.Close()
+	s, err := newSession(bwrap)
+	if err != nil {
+		return err
+	}
+	defer s.end()
+	process, err := s.start(plan.Trial("/bin/sh", "-c", ":"), []*os.File{nothing, nothing, nothing})
+	if err != nil {
+		return err
+	}
+	if status := waitFor(process.ID()); status != 0 {
+		return fmt.Errorf("a trial command ended with the wait status %#x", int(status))
+	}
+	return nil
 }
 
-func (*bubblewrap) SocketsToHide(p *plan.Plan) []string { return foreignSockets(p) }
+func (b *bubblewrap) SocketsToHide(p *plan.Plan) []string {
+	if b.session == nil {
+		return foreignSockets(p, nil)
+	}
+	return foreignSockets(p, b.session.proc)
+}
 
 func (*bubblewrap) Enforces(*plan.Plan, plan.Mount) bool { return true }
 
 func (b *bubblewrap) Start(p *plan.Plan, files []*os.File) (backend.Process, error) {
+	if b.session != nil && b.session.first.isAlive() {
+		return b.session.start(p, files)
+	}
 	program, err := findBubblewrap(&p.Command.Profile, p.Command.Env["PATH"])
 	if err != nil {
 		return nil, err
 	}
-	// The thread lasts as long as the process, since a lone command's bubblewrap dies with it.
-	process := &bubblewrapProcess{released: make(chan struct{}), ownNamespaces: !b.inSession}
-	err = onOwnThreadUntil(process.released, func() error {
-		options, err := b.isolate(program, p.Closed)
-		if err != nil {
-			return err
-		}
-		return process.start(program, p, files, options)
-	})
-	if err != nil {
-		close(process.released)
-		return nil, err
-	}
-	return process, nil
-}
-
-// isolate readies the calling thread to start a command, and returns the options
-// for the namespaces that the command is not to share with that thread.
-func (b *bubblewrap) isolate(program string, closed bool) (options []string, err error) {
 	if !b.inSession {
-		// The command gets a session of its own again, so that a signal for it spares bubblewrap.
-		options = []string{"--unshare-pid", "--unshare-ipc", "--new-session", "--die-with-parent"}
-		if closed {
-			options = append(options, closeNetwork)
-		}
-		return options, scopeThread(forMounts)
+		return startAlone(program, p, files)
 	}
-	if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {
+	if b.session != nil {
+		b.session.close()
+	}
+	if b.session, err = newSession(program); err != nil {
 		return nil, err
 	}
-	if closed {
-		if err := b.joinClosedNetwork(program); err != nil {
-			return nil, fmt.Errorf("cannot close the network: %w", err)
-		}
-	}
-	return nil, nil
+	return b.session.start(p, files)
 }
 
-func (*bubblewrap) StartSession(session *exec.Cmd) error {
-	session.SysProcAttr = inUserNamespace(unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWIPC)
-	session.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
-	return startInScope(session, forMounts)
+func startAlone(bwrap string, p *plan.Plan, files []*os.File) (backend.Process, error) {
+	sc := newScene(p)
+	sc.terminal = terminalAmong(files)
+	own, err := newNamespaces(bwrap, p.Closed, &sc)
+	if err != nil {
+		return nil, err
+	}
+	defer own.close()
+	view, err := own.first.open("ns/mnt")
+	if err != nil {
+		own.first.end()
+		return nil, err
+	}
+	defer view.Close()
+	pid, err := own.start(launch{plan: p, files: files, view: view, alone: true})
+	if err != nil {
+		own.first.end()
+		return nil, err
+	}
+	return loneProcess{child(pid), own.first}, nil
 }
+
+func (*bubblewrap) StartSession(session *exec.Cmd) error { return startInScope(session, forMounts) }
 
 func (b *bubblewrap) EnterSession() error {
 	b.inSession = true
-	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
-		return fmt.Errorf("cannot mount the session's /proc: %w", err)
-	}
 	return nil
+}
+
+// loneProcess is a command whose namespaces end with it.
+type loneProcess struct {
+	child
+	first *holder
+}
+
+func (p loneProcess) MayHaveSurvivors() bool { return p.first.hasChildren() }
+
+func (p loneProcess) Release(syscall.WaitStatus) bool {
+	p.first.end()
+	return true
 }

@@ -4,22 +4,13 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
 // rootsCapabilities are what root needs for ordinary work on files and processes.
-var rootsCapabilities = []struct {
-	name   string
-	number uint
-}{
-	{"CAP_CHOWN", unix.CAP_CHOWN},
-	{"CAP_DAC_OVERRIDE", unix.CAP_DAC_OVERRIDE},
-	{"CAP_FOWNER", unix.CAP_FOWNER},
-	{"CAP_SETUID", unix.CAP_SETUID},
-	{"CAP_SETGID", unix.CAP_SETGID},
-}
+const rootsCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER |
+	1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID
 
 // dropCapabilities leaves the calling thread at most [rootsCapabilities].
 func dropCapabilities() error {
@@ -28,53 +19,59 @@ func dropCapabilities() error {
 	if err := unix.Capget(&header, &held[0]); err != nil {
 		return err
 	}
-	var kept uint32
-	for _, capability := range rootsCapabilities {
-		kept |= held[0].Permitted & (1 << capability.number)
-	}
+	kept := held[0].Permitted & rootsCapabilities
 	wanted := [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
 	return unix.Capset(&header, &wanted[0])
 }
 
-// inUserNamespace starts a process in a new user namespace, and in the others that the flags name.
-func inUserNamespace(flags uintptr) *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{
-		Cloneflags:                 unix.CLONE_NEWUSER | flags,
-		UidMappings:                idMappings("uid_map", os.Geteuid()),
-		GidMappings:                idMappings("gid_map", os.Getegid()),
-		GidMappingsEnableSetgroups: os.Geteuid() == 0,
-	}
-}
-
-// idMappings takes ids into a new user namespace unchanged: the user's own, or
-// for root all of them, so that root still owns what it owned.
-func idMappings(file string, own int) []syscall.SysProcIDMap {
+// dropCapabilities leaves root [rootsCapabilities], and others none. No program gets any back.
+func (s *script) dropCapabilities() {
+	var kept uint32
 	if os.Geteuid() == 0 {
-		return allIDs(file)
+		kept = rootsCapabilities
 	}
-	return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
+	s.purpose = "give up privileges"
+	s.add(unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 0) // until it executes, it holds a copy of this process's memory
+	s.add(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
+	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	s.add(unix.SYS_CAPSET, address(s, header), address(s, &[2]unix.CapUserData{{Effective: kept, Permitted: kept}}))
 }
 
-func allIDs(file string) []syscall.SysProcIDMap {
-	var mappings []syscall.SysProcIDMap
-	table, _ := os.ReadFile("/proc/self/" + file) // without it, the namespace fails to start
+// mapAllIDs does for root what bubblewrap does only for the user's own id, so
+// that root still owns what it owned. Only a process in the parent namespace may.
+func mapAllIDs(pid int, parent *userNamespace) error {
+	for _, name := range []string{"uid_map", "gid_map"} {
+		path := fmt.Sprintf("/proc/%d/%s", pid, name)
+		if err := writeFrom(parent, path, allIDs(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeFrom(n *userNamespace, path, text string) error {
+	if n == nil {
+		return os.WriteFile(path, []byte(text), 0)
+	}
+	s := n.script()
+	s.purpose = "write " + path
+	s.add(unix.SYS_WRITE, s.add(unix.SYS_OPENAT, unix.AT_FDCWD, path, unix.O_WRONLY), text, len(text))
+	s.add(callReady)
+	pid, err := s.start()
+	if err == nil {
+		waitFor(pid)
+	}
+	return err
+}
+
+func allIDs(name string) string {
+	var mappings []byte
+	table, _ := os.ReadFile("/proc/self/" + name) // without it, the namespace fails to start
 	for line := range strings.Lines(string(table)) {
 		var inside, outside, size int
 		if _, err := fmt.Sscan(line, &inside, &outside, &size); err == nil {
-			mappings = append(mappings, syscall.SysProcIDMap{ContainerID: inside, HostID: inside, Size: size})
+			mappings = fmt.Appendf(mappings, "%d %d %d\n", inside, inside, size)
 		}
 	}
-	return mappings
-}
-
-// mapAllIDs does for root what bubblewrap does only for the user's own id. If
-// it fails, so does bubblewrap.
-func mapAllIDs(pid int) {
-	for _, file := range []string{"uid_map", "gid_map"} {
-		var table []byte
-		for _, ids := range allIDs(file) {
-			table = fmt.Appendf(table, "%d %d %d\n", ids.ContainerID, ids.HostID, ids.Size)
-		}
-		_ = os.WriteFile(fmt.Sprintf("/proc/%d/%s", pid, file), table, 0)
-	}
+	return string(mappings)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"syscall"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
@@ -44,11 +43,20 @@ func (*landlockBackend) Traits() backend.Traits {
 func (*landlockBackend) Installed(*profile.Profile, string) bool { return landlockABI() >= abiRenames }
 
 func (l *landlockBackend) Probe(p *profile.Profile, searchPath string) (gaps []string, err error) {
-	if _, err := callFilter(); err != nil {
+	filter, err := callFilter()
+	if err != nil {
 		return nil, err
 	}
 	if !l.Installed(p, searchPath) {
 		return nil, errors.New("the kernel has no Landlock of version 2 or later")
+	}
+	ruleset, err := newDomain(false)
+	if err != nil {
+		return nil, fmt.Errorf("cannot set Landlock up: %w", err)
+	}
+	defer unix.Close(ruleset)
+	if err := onOwnThread(func() error { return l.confineThread(ruleset, filter) }); err != nil {
+		return nil, fmt.Errorf("%s does not work here (%w)", l.Traits().Title, err)
 	}
 	return landlockGaps(landlockABI()), nil
 }
@@ -77,7 +85,7 @@ func landlockGaps(abi int) []string {
 	return gaps
 }
 
-func (*landlockBackend) SocketsToHide(p *plan.Plan) []string { return foreignSockets(p) }
+func (*landlockBackend) SocketsToHide(p *plan.Plan) []string { return foreignSockets(p, nil) }
 
 func (*landlockBackend) Enforces(p *plan.Plan, m plan.Mount) bool { return landlockEnforces(p, m) }
 
@@ -124,7 +132,7 @@ func (l *landlockBackend) Start(p *plan.Plan, files []*os.File) (backend.Process
 	if err != nil {
 		return nil, err
 	}
-	return landlockProcess(pid), nil
+	return child(pid), nil
 }
 
 // socketFamilies lists the kinds of socket that the command may open.
@@ -162,11 +170,3 @@ func (l *landlockBackend) EnterSession() error {
 	l.inSession = true
 	return nil
 }
-
-// landlockProcess is the command itself.
-type landlockProcess int
-
-func (pid landlockProcess) ID() int                     { return int(pid) }
-func (pid landlockProcess) Group() int                  { return int(pid) }
-func (landlockProcess) MayHaveSurvivors() bool          { return true }
-func (landlockProcess) Release(syscall.WaitStatus) bool { return true }

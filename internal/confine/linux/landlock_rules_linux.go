@@ -44,6 +44,7 @@ func newRuleset(p *plan.Plan, abi int) (fd int, err error) {
 	}
 	g.allow(mayRead|mayWrite|mayConnect, p.Env["TMPDIR"])
 	g.allow(mayRead|mayWrite, usableDevices...)
+	g.allow(mayRead|mayWrite, gpus("/dev")...)
 	if !p.Closed && abi >= abiSockets {
 		for path := range listeners() {
 			if isLocalService(path) {

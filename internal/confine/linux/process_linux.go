@@ -19,24 +19,16 @@ import (
 // onOwnThread runs f on a thread that ends with it, so that f may confine the
 // thread and then start a process from it.
 func onOwnThread(f func() error) error {
-	done := make(chan struct{})
-	close(done)
-	return onOwnThreadUntil(done, f)
-}
-
-// onOwnThreadUntil returns when f does, but keeps the thread until done is closed.
-func onOwnThreadUntil(done <-chan struct{}, f func() error) error {
 	result := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		if unix.Gettid() == os.Getpid() {
 			// The first thread never ends, and stands for the process in /proc.
 			defer runtime.UnlockOSThread()
-			result <- onOwnThreadUntil(done, f)
+			result <- onOwnThread(f)
 			return
 		}
 		result <- f()
-		<-done
 	}()
 	return <-result
 }
@@ -53,6 +45,14 @@ func spawn(program string, argv []string, dir string, env []string, files []*os.
 	}
 	return pid, nil
 }
+
+// child is a started command, which leads a process group.
+type child int
+
+func (pid child) ID() int                     { return int(pid) }
+func (pid child) Group() int                  { return int(pid) }
+func (child) MayHaveSurvivors() bool          { return true }
+func (child) Release(syscall.WaitStatus) bool { return true }
 
 // AdoptOrphans makes every descendant whose parent ends a child of this process.
 func AdoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }

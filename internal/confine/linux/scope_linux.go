@@ -41,6 +41,17 @@ func scopeThread(use scopeUse) error {
 	return restrictThread(ruleset)
 }
 
+// newDomain returns a ruleset that forbids no use of a file. What enters it still
+// cannot trace a process outside it, nor reach that one's files or memory through /proc.
+func newDomain(scoped bool) (ruleset int, err error) {
+	config := landlock.Config{HandledAccessFS: ll.AccessFSRefer}
+	if scoped && landlockABI() >= abiScopes {
+		config.Scoped = landlock.V6.Scoped
+	}
+	ruleset, _, err = config.NewRulesetFD(landlock.PathAccess(ll.AccessFSRefer, "/"))
+	return ruleset, err
+}
+
 func restrictThread(ruleset int) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package linux
 
 import (
-	"encoding/binary"
 	"fmt"
 	"runtime"
 	"slices"
@@ -94,19 +93,19 @@ func whenAnyOf(values []uint32, then steps) steps {
 	return all
 }
 
-// encodedCallFilter returns the [callFilter] as bubblewrap reads it.
-func encodedCallFilter(families ...uint32) ([]byte, error) {
-	filter, err := callFilter(families...)
-	if err != nil {
-		return nil, err
-	}
-	return binary.Append(nil, binary.NativeEndian, filter)
+func (f seccompFilter) program() *unix.SockFprog {
+	return &unix.SockFprog{Len: uint16(len(f)), Filter: (*unix.SockFilter)(unsafe.Pointer(&f[0]))}
+}
+
+func (s *script) loadFilter(f seccompFilter) {
+	s.purpose = "filter system calls"
+	s.add(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, address(s, f.program()))
 }
 
 // load applies to the calling thread alone.
 func (f seccompFilter) load() error {
-	program := unix.SockFprog{Len: uint16(len(f)), Filter: (*unix.SockFilter)(unsafe.Pointer(&f[0]))}
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
+	program := f.program()
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(program)))
 	if errno != 0 {
 		return fmt.Errorf("cannot filter system calls: %w", errno)
 	}

@@ -1,6 +1,7 @@
 package linux
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,10 +13,10 @@ import (
 
 // foreignSockets lists every socket that a process outside the sandbox listens
 // on. A read-only mount would not stop a connection, and any of them may lead
-// out: an editor's, a terminal's, tmux's.
-func foreignSockets(p *plan.Plan) []string {
+// out: an editor's, a terminal's, tmux's. sessionProc is the session's own /proc, if it has one.
+func foreignSockets(p *plan.Plan, sessionProc *os.File) []string {
 	paths := wellKnownSockets(p.Command.Env)
-	sessionInodes := sync.OnceValue(sessionSockets)
+	sessionInodes := sync.OnceValue(func() []string { return sessionSockets(sessionProc) })
 	staysOpen := func(path, inode string) bool {
 		if isLocalService(path) {
 			return true
@@ -78,14 +79,13 @@ func listeners() map[string]string {
 	return inodes
 }
 
-// sessionSockets returns the inodes of the sockets that a session's own processes
-// hold. Only the first process of the session's namespace sees just those.
-func sessionSockets() []string {
-	if os.Getpid() != 1 {
+// sessionSockets returns the inodes of the sockets that a session's own processes hold.
+func sessionSockets(proc *os.File) []string {
+	if proc == nil {
 		return nil
 	}
 	var inodes []string
-	for _, descriptor := range plan.Expand("/proc", "[0-9]*", "fd", "*") {
+	for _, descriptor := range plan.Expand(fmt.Sprint("/proc/self/fd/", proc.Fd()), "[0-9]*", "fd", "*") {
 		text, _ := os.Readlink(descriptor)
 		if inode, ok := strings.CutPrefix(text, "socket:["); ok {
 			inodes = append(inodes, strings.TrimSuffix(inode, "]"))

@@ -22,7 +22,7 @@ func (p *Plan) GitExclude() (file string, text []byte) {
 	if p.Repo == nil {
 		return "", nil
 	}
-	added := p.hiddenAsPatterns()
+	added := p.layout.excluded
 	if added == nil {
 		return "", nil
 	}

@@ -25,7 +25,7 @@ func (e extent) covers(path string) bool {
 		if listed || path == "/" {
 			return named
 		}
-		path = filepath.Dir(path)
+		path = parentOf(path)
 	}
 }
 
@@ -74,7 +74,7 @@ func (p *Plan) addGlob(e extent, glob action.Glob) (_ deepGlob, needsSearch bool
 		return deepGlob{}, false
 	}
 	if tail == nil {
-		for _, path := range Expand(glob.Base, head...) {
+		for _, path := range p.expand(glob.Base, head...) {
 			p.addPath(e, path, glob.Deep())
 		}
 		return deepGlob{}, false
@@ -103,7 +103,7 @@ func (p *Plan) addDeepGlobs(globs []deepGlob) error {
 			if !matchesName(deep.tail[0], filepath.Base(start)) {
 				continue
 			}
-			for _, path := range Expand(start, deep.tail[1:]...) {
+			for _, path := range p.expand(start, deep.tail[1:]...) {
 				if profile.Names(deep.glob, path) {
 					p.addPath(deep.extent, path, deep.glob.Deep())
 				}
@@ -192,11 +192,11 @@ func (p *Plan) exceptionCandidates(e extent) []string {
 	for _, glob := range e.Except {
 		head, tail := splitAtAnyDepth(glob.Rest)
 		if tail == nil {
-			candidates = append(candidates, Expand(glob.Base, head...)...)
+			candidates = append(candidates, p.expand(glob.Base, head...)...)
 			continue
 		}
 		for _, folder := range folders {
-			candidates = append(candidates, Expand(folder, tail...)...)
+			candidates = append(candidates, p.expand(folder, tail...)...)
 		}
 	}
 	return candidates
@@ -204,16 +204,17 @@ func (p *Plan) exceptionCandidates(e extent) []string {
 
 func (p *Plan) hideSockets(paths []string) {
 	e := extent{&profile.Limit{Access: profile.Hidden}, map[string]bool{}}
-	for _, path := range paths {
+	p.extents = append(p.extents, e)
+	for _, path := range sortedSet(paths) {
 		if !filepath.IsAbs(path) {
 			continue
 		}
 		t := p.paths.resolve(path)
 		isSocket := t.exists && p.paths.lstat(t.path).isSocket()
 		if isSocket && p.Access(t.path) != profile.Hidden && !p.isReplaced(t.path) {
-			p.mark(e, t, true)
-			p.sockets[t.path] = true
+			e.paths[t.path] = true
+			p.Mounts = append(p.Mounts, Mount{Path: t.path, Access: profile.Hidden, Socket: true})
+			p.socketFiles = append(p.socketFiles, p.paths.lstat(t.path))
 		}
 	}
-	p.extents = append(p.extents, e)
 }

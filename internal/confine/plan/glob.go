@@ -15,7 +15,7 @@ func Expand(dir string, parts ...string) []string {
 	if len(parts) == 0 {
 		return []string{dir}
 	}
-	if !strings.ContainsAny(parts[0], `*?[\`) {
+	if !hasWildcard(parts[0]) {
 		return Expand(filepath.Join(dir, parts[0]), parts[1:]...)
 	}
 	var paths []string
@@ -28,12 +28,21 @@ func Expand(dir string, parts ...string) []string {
 	return paths
 }
 
+func hasWildcard(part string) bool { return strings.ContainsAny(part, `*?[\`) }
+
 // MatchesAny reports whether a name matches one of the globs.
 func MatchesAny(globs []string, name string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return matchesName(glob, name) })
 }
 
-func matchesName(glob, name string) bool { return doublestar.MatchUnvalidated(glob, name) }
+// matchesName spares most of a project's names the full match.
+func matchesName(glob, name string) bool {
+	const special = `*?[]{}\`
+	if !strings.HasSuffix(name, glob[strings.LastIndexAny(glob, special)+1:]) {
+		return false
+	}
+	return doublestar.MatchUnvalidated(glob, name)
+}
 
 // splitAtAnyDepth returns a glob's components before the first ** and after the
 // last, leaving out a ** at its end. tail is nil if there is no other. What lies

@@ -14,15 +14,16 @@ import (
 )
 
 // indexVersion rises when what an index holds is worked out differently.
-const indexVersion = "1"
+const indexVersion = "2"
 
 // Index is what is remembered about a project between commands. It is never
-// trusted blindly: each folder's stamp is checked before every command, and
-// only the folders that changed are listed again.
+// trusted blindly: before every command each folder's stamp is checked, unless the
+// kernel vouches for it, and only the folders that changed are listed again.
 type Index struct {
 	stored
-	file    string
-	changed bool
+	file     string
+	changed  bool
+	follower *follower // nil unless [Index.Follow] was called
 }
 
 // stored is the part of an index that its file holds.
@@ -37,6 +38,7 @@ type stored struct {
 	Tracked     map[string]string
 	TrackedKey  string
 	Untracked   []string // hidden files that were once seen outside git's index
+	NotInGit    []string // hidden paths that git has said are not in it now, sorted
 }
 
 // OpenIndex returns an empty index in place of one that is missing or damaged.

@@ -16,9 +16,11 @@ type Mount struct {
 	Access profile.Access
 	Dir    bool
 	Socket bool // hidden only because it is one
+	// ShowsNote says that a hidden file reads as [HiddenNote]. Any other cannot be opened.
+	ShowsNote bool
 }
 
-// Outdated reports whether a mount's path has gone, as any program's socket may at any moment.
+// Outdated reports whether a mount's path has gone.
 func (p *Plan) Outdated() bool {
 	fresh := resolver{}
 	return slices.ContainsFunc(p.Mounts, func(m Mount) bool { return !fresh.resolve(m.Path).exists })
@@ -30,29 +32,30 @@ func (p *Plan) findMounts() {
 		if path != "/" {
 			around = p.Access(filepath.Dir(path))
 		}
-		if access := p.Access(path); access != around {
-			p.Mounts = append(p.Mounts, Mount{Path: path, Access: access, Dir: p.isDir[path], Socket: p.sockets[path]})
+		m := Mount{Path: path, Access: p.Access(path), Dir: p.isDir[path]}
+		if m.Access != around {
+			m.ShowsNote = m.Access == profile.Hidden && !m.Dir && p.showsNote(path)
+			p.Mounts = append(p.Mounts, m)
 		}
 	}
 }
 
+// findPins pins each folder on the way from a mount to the root that a command could rename.
 func (p *Plan) findPins() {
-	p.pinUpFrom(p.Project)
+	seen := map[string]bool{"/": true}
+	pinUpFrom := func(folder string) {
+		for ; !seen[folder]; folder = parentOf(folder) {
+			seen[folder] = true
+			if p.Access(folder) == profile.Writable && p.Access(parentOf(folder)) == profile.Writable {
+				p.Pins = append(p.Pins, folder)
+			}
+		}
+	}
+	pinUpFrom(p.Project)
 	for _, m := range p.Mounts {
-		if !m.Socket {
-			p.pinUpFrom(filepath.Dir(m.Path))
-		}
+		pinUpFrom(parentOf(m.Path))
 	}
-	p.Pins = sortedSet(p.Pins)
-}
-
-// pinUpFrom pins each folder on the way to the root that a command could rename.
-func (p *Plan) pinUpFrom(folder string) {
-	for ; folder != "/"; folder = filepath.Dir(folder) {
-		if p.Access(folder) == profile.Writable && p.Access(filepath.Dir(folder)) == profile.Writable {
-			p.Pins = append(p.Pins, folder)
-		}
-	}
+	slices.Sort(p.Pins)
 }
 
 // pruneWatches drops the watches that are repeated, or that have nothing to catch.

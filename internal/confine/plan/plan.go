@@ -30,14 +30,16 @@ type Plan struct {
 	index   *Index
 	extents []extent
 	isDir   map[string]bool // every path at which the access may change
-	sockets map[string]bool // those among them that are hidden as sockets
+
+	layout      *layout
+	socketFiles []fileStatus // of the mounts that hide sockets
 }
 
 // Options are a back end's part in a plan. The zero value adds nothing.
 type Options struct {
 	// Scratch is a further writable folder, which becomes the command's TMPDIR.
 	Scratch string
-	// Sockets lists paths to hide if they are sockets. The plan that it gets has no mounts yet.
+	// Sockets lists paths to hide if they are sockets.
 	Sockets func(*Plan) []string
 }
 
@@ -47,6 +49,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 		return nil, hint.Errorf("the project is the root folder, which leaves nothing to confine").
 			With("start in a project's folder")
 	}
+	index.follower.catchUp(index) // before anything is looked at
 	p := &Plan{
 		Profile: c.Profile,
 		Command: c,
@@ -56,7 +59,6 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 		paths:   resolver{},
 		index:   index,
 		isDir:   map[string]bool{},
-		sockets: map[string]bool{},
 	}
 	p.Home = p.paths.resolve(p.Home).path
 	p.git.Program, _ = p.Program("git", c.Env["PATH"])
@@ -65,10 +67,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 	if err := p.limitGit(); err != nil {
 		return nil, err
 	}
-	if err := p.findExtents(); err != nil {
-		return nil, err
-	}
-	if err := p.fitToTracked(); err != nil {
+	if err := p.layOut(); err != nil {
 		return nil, err
 	}
 	if options.Sockets != nil {
@@ -78,10 +77,16 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 		return nil, hint.Errorf("the profile %s hides the working folder %s", p.Name, c.Dir).
 			With("work in another folder, or narrow the rule that names it")
 	}
-	p.findMounts()
-	p.findPins()
-	p.pruneWatches()
 	return p, index.save()
+}
+
+// Trial is a plan that uses each part of a back end, and needs no project.
+func Trial(argv ...string) *Plan {
+	return &Plan{
+		Profile: profile.Profile{Closed: true},
+		Command: &Command{Argv: argv, Dir: "/"},
+		Mounts:  []Mount{{Path: "/dev/full", Access: profile.Hidden}},
+	}
 }
 
 // Access returns what the command may do with a real path.

@@ -26,9 +26,12 @@ func (t target) endsInLink(path string) bool {
 	return len(t.links) > 0 && filepath.Base(t.links[len(t.links)-1].path) == filepath.Base(path)
 }
 
+// fileStatus differs between two files that had the same path.
 type fileStatus struct {
-	kind, owner uint32
-	err         error
+	kind, owner   uint32
+	device, inode uint64
+	born          int64 // since an inode's number is used again; 0 where it is not known
+	err           error
 }
 
 func (s fileStatus) isSocket() bool { return s.kind == unix.S_IFSOCK }
@@ -42,11 +45,14 @@ func (r resolver) lstat(path string) fileStatus {
 	if status, ok := r[path]; ok {
 		return status
 	}
-	var stat unix.Stat_t
-	err := unix.Lstat(path, &stat)
-	status := fileStatus{kind: modeOf(&stat) & unix.S_IFMT, owner: stat.Uid, err: err}
+	status := statusOf(path)
 	r[path] = status
 	return status
+}
+
+func (r resolver) wasAsked(path string) bool {
+	_, asked := r[path]
+	return asked
 }
 
 // resolve stops at a folder that the user owns but has locked, and returns that:

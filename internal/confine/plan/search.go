@@ -23,24 +23,33 @@ func (x *Index) search(roots, names []string) ([]string, error) {
 		x.Folders = slices.Clone(roots)
 		x.Stamps = make([]int64, len(roots))
 		x.Found = nil
+		x.follower.trustNothing()
+	}
+	if x.follower.trustsAll(x.Folders) {
+		return x.Found, nil
 	}
 	now := time.Now()
-	current := stampAll(x.Folders, now)
-	if slices.Equal(current, x.Stamps) && !slices.Contains(current, stampUnsure) {
+	changed := x.changedFolders(now)
+	if len(changed) == 0 {
 		return x.Found, nil
 	}
 
 	x.changed = true
-	w := &walk{known: make(map[string]bool, len(x.Folders))}
+	w := &walk{known: make(map[string]bool, len(x.Folders)), follower: x.follower}
 	for i, folder := range x.Folders {
-		if current[i] == stampMissing && !slices.Contains(roots, folder) {
-			continue
+		current, stale := changed[folder]
+		switch {
+		case !stale:
+			w.add(folder, x.Stamps[i], false)
+		case current != stampMissing || slices.Contains(roots, folder):
+			w.add(folder, current, true)
+		default:
+			x.follower.drop(folder)
 		}
-		stale := current[i] != x.Stamps[i] || current[i] == stampUnsure
-		w.add(folder, current[i], stale)
 	}
 	found, err := w.listStale(names, now)
 	if err != nil {
+		x.follower.trustNothing()
 		return nil, err
 	}
 	x.Folders = w.folders
@@ -50,12 +59,34 @@ func (x *Index) search(roots, names []string) ([]string, error) {
 	return x.Found, nil
 }
 
+// changedFolders returns the new stamps of the folders that must be listed again.
+func (x *Index) changedFolders(now time.Time) map[string]int64 {
+	var folders []string
+	var before []int64
+	for i, folder := range x.Folders {
+		if !x.follower.trusts(folder) {
+			x.follower.follow(folder)
+			folders = append(folders, folder)
+			before = append(before, x.Stamps[i])
+		}
+	}
+	changed := map[string]int64{}
+	for i, current := range stampAll(folders, now) {
+		if current != before[i] || current == stampUnsure {
+			changed[folders[i]] = current
+		}
+	}
+	return changed
+}
+
 // walk gathers the folders of one search.
 type walk struct {
 	folders []string
 	stamps  []int64 // of folders
 	known   map[string]bool
 	stale   []string // the folders that are yet to be listed
+
+	follower *follower
 }
 
 func (w *walk) add(folder string, stamp int64, stale bool) {
@@ -78,6 +109,7 @@ func (w *walk) listStale(names []string, now time.Time) (found []string, err err
 				found = append(found, path)
 			}
 			if entry.IsDir() && !w.known[path] && isSearched(folder, entry.Name()) {
+				w.follower.follow(path)
 				w.add(path, stamp(path, now), true)
 			}
 		}

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"picket/internal/base/home"
 	"picket/internal/confine/profile"
@@ -16,6 +19,7 @@ func (p *Plan) fitToTracked() error {
 	if hidden == nil {
 		return nil
 	}
+	p.layout.hidden = hidden
 	p.refreshTracked(hidden)
 	for _, e := range p.extents {
 		if e.Access != profile.Hidden {
@@ -69,15 +73,16 @@ func (p *Plan) refreshTracked(hidden []string) {
 	if p.Repo != nil {
 		stamps = stampsKey(filepath.Join(p.Repo.Dir, "index"))
 	}
-	key := digest(stamps, hidden)
+	key := fmt.Sprintf("%s %x", stamps, sha256.Sum256([]byte(strings.Join(hidden, "\x00"))))
 	if stamps != "" && key == x.TrackedKey {
 		return
 	}
 	x.TrackedKey = key
 	x.changed = true
 	x.Tracked = nil
+	x.NotInGit = nil
 	if p.Repo != nil && p.git.Program != "" {
-		x.Tracked, _ = p.git.Tracked(p.Repo, hidden...) // without an answer, all stay hidden
+		p.askWhatIsTracked(hidden)
 	}
 	for _, path := range x.Untracked {
 		id := x.Tracked[path]
@@ -88,9 +93,38 @@ func (p *Plan) refreshTracked(hidden []string) {
 	x.Untracked = slices.DeleteFunc(slices.Clone(hidden), func(path string) bool { return x.Tracked[path] != "" })
 }
 
+// maxPathspecs bounds the paths that git is given: it compares each with every file that it tracks.
+const maxPathspecs = 32
+
+// askWhatIsTracked leaves all hidden if git gives no answer.
+func (p *Plan) askWhatIsTracked(hidden []string) {
+	asked := hidden
+	if len(hidden) > maxPathspecs {
+		asked = nil
+	}
+	tracked, err := p.git.Tracked(p.Repo, asked...)
+	if err != nil {
+		return
+	}
+	wanted := extent{paths: map[string]bool{}}
+	for _, path := range hidden {
+		wanted.paths[path] = true
+		if tracked[path] == "" {
+			p.index.NotInGit = append(p.index.NotInGit, path)
+		}
+	}
+	p.index.Tracked = map[string]string{}
+	for path, id := range tracked {
+		if wanted.covers(path) {
+			p.index.Tracked[path] = id
+		}
+	}
+}
+
 // hideEachFile hides a folder file by file. Git would take an empty one for a deletion.
 func (p *Plan) hideEachFile(e extent, folder string) error {
 	delete(e.paths, folder)
+	p.layout.volatile = true
 	return filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		named, listed := e.paths[path]
 		if listed && !named && entry.IsDir() {

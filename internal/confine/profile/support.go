@@ -9,6 +9,8 @@ type Support struct {
 	Partial bool
 	// Reason says why no better back end is in use.
 	Reason string
+	// Repair says how to get one.
+	Repair string
 	// Gaps lists what the back end leaves open, in sentences.
 	Gaps []string
 }

@@ -2,32 +2,27 @@ package runner
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"picket/internal/testkit/projecttest"
 )
 
 // BenchmarkRun compares starting a command through picket run with bare
 // bubblewrap in the same namespaces. The two take turns; the ratio is of medians.
 func BenchmarkRun(b *testing.B) {
-	for _, size := range []struct{ folders, files int }{{0, 0}, {1000, 100}, {10_000, 10}} {
-		b.Run(fmt.Sprintf("files=%d/folders=%d", size.folders*size.files, size.folders), func(b *testing.B) {
+	for _, size := range projecttest.Sizes {
+		b.Run(size.String(), func(b *testing.B) {
 			r := newRig(b, os.Geteuid(), best())
 			for _, name := range []string{
 				".env", "~/.ssh/id_ed25519", "~/.ssh/config", "~/.aws/credentials", "~/.pi/agent/auth.json",
 			} {
 				r.write(name, "text")
 			}
-			for i := range size.folders {
-				folder := r.path(fmt.Sprintf("src/%d/%d", i/100, i%100))
-				r.must(os.MkdirAll(folder, 0o755))
-				for j := range size.files {
-					r.must(os.WriteFile(fmt.Sprintf("%s/%d.c", folder, j), nil, 0o644))
-				}
-			}
+			r.must(size.Fill(r.project))
 			commands := [][]string{
 				{
 					"bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net",

@@ -2,14 +2,10 @@ package runner
 
 import (
 	"crypto/rand"
-	"errors"
 	"os"
-	"os/exec"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -129,19 +125,19 @@ func TestDotenvFilesAreHiddenUnlessTracked(t *testing.T) {
 		r.outside("echo A=1 > .env.test; git add -A; git commit -qm tracked")
 		r.outside("mkdir -p api/.env.d; echo A=2 | tee .env api/.env.local .env.example")
 		r.outside("mkdir -p tools/.env; touch tools/.env/pyvenv.cfg")
-		r.stops("workspace", "cat .env", "cat api/.env.local", "ln -sf .env link; cat link")
+		r.stops("workspace", "grep A= .env", "grep A= api/.env.local", "ln -sf .env link; grep A= link")
 		r.inside("workspace", "echo B=1 >> .env.test; cat .env.test .env.example tools/.env/pyvenv.cfg")
 
 		// The index of the project notices what is new, however deep, and whatever times it is given.
 		r.outside("touch -r api stamp; mkdir -p api/a/b; echo A=3 > api/a/b/.env; touch -r stamp api")
-		r.stops("workspace", "cat api/a/b/.env")
+		r.stops("workspace", "grep A= api/a/b/.env")
 
 		// One command cannot uncover a file for the next.
 		r.inside("workspace", `git update-index --add --cacheinfo 100644,$(git hash-object -w README),.env
 			mkdir node_modules; mv api node_modules || :; chmod 0 api/a`)
-		r.stops("workspace", "cat .env", "chmod 755 api/a; cat api/a/b/.env")
+		r.stops("workspace", "grep A= .env", "chmod 755 api/a; grep A= api/a/b/.env")
 		r.outside("git add .env")
-		r.inside("workspace", "cat .env")
+		r.inside("workspace", "grep A= .env")
 	})
 }
 
@@ -239,29 +235,8 @@ func TestAPartialBackendLeavesOpenWhatItSays(t *testing.T) {
 			"cat .env; touch .git/hooks/pre-commit; ls ~/.local/state/picket; chmod 600 ~/.gitconfig")
 		r.wantIn(output, r.backend.Title+" confines", "Not hidden: .env.", "Not read-only: .git/config, .git/hooks.")
 		r.stops("offline", ownServer)
-		r.stops("readonly", "cat .env")
+		r.stops("readonly", "grep A= .env")
 	})
-}
-
-// startWithoutLandlock starts a command to which the kernel seems to have no Landlock.
-func startWithoutLandlock(command *exec.Cmd) error {
-	filter := []unix.SockFilter{
-		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_LANDLOCK_CREATE_RULESET, Jf: 1},
-		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
-		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
-	}
-	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	result := make(chan error)
-	go func() {
-		runtime.LockOSThread() // for good, so that nothing else runs under the filter
-		result <- errors.Join(
-			unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
-			unix.Prctl(unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(program)), 0, 0),
-			command.Start(),
-		)
-	}()
-	return <-result
 }
 
 func TestWithNoSandboxNothingRuns(t *testing.T) {
@@ -270,7 +245,7 @@ func TestWithNoSandboxNothingRuns(t *testing.T) {
 	var output strings.Builder
 	command := r.command(r.confined("workspace", "touch ran")...)
 	command.Stderr = &output
-	r.must(startWithoutLandlock(command))
+	r.must(startWithout(unix.SYS_LANDLOCK_CREATE_RULESET, command))
 	_ = command.Wait()
 	r.wantIn(output.String(), "there is no sandbox here", "setting up uid map", "no Landlock", "install bubblewrap")
 	if command.ProcessState.ExitCode() != 2 || r.exists("ran") {

@@ -11,15 +11,20 @@ import (
 	"picket/internal/confine/profile"
 )
 
-const noBackends = "Picket's sandbox needs Linux"
+const (
+	noBackends = "Picket's sandbox needs Linux"
+	install    = "on Linux, install bubblewrap and allow user namespaces"
+)
 
 // Probe finds the best back end that works here, by trying them. searchPath is the session's PATH.
 func Probe(p *profile.Profile, searchPath string) profile.Support {
 	var obstacles []string
+	var repair string
 	for _, b := range backends() {
 		gaps, err := b.Probe(p, searchPath)
 		if err != nil {
 			obstacles = append(obstacles, err.Error())
+			repair = cmp.Or(repair, hint.Of(err))
 			continue
 		}
 		traits := b.Traits()
@@ -28,10 +33,11 @@ func Probe(p *profile.Profile, searchPath string) profile.Support {
 			Title:   traits.Title,
 			Partial: traits.Partial,
 			Reason:  joinObstacles(obstacles),
+			Repair:  cmp.Or(repair, install),
 			Gaps:    gaps,
 		}
 	}
-	return profile.Support{Reason: cmp.Or(joinObstacles(obstacles), noBackends)}
+	return profile.Support{Reason: cmp.Or(joinObstacles(obstacles), noBackends), Repair: cmp.Or(repair, install)}
 }
 
 func joinObstacles(obstacles []string) string {
@@ -44,10 +50,9 @@ func backendNamed(name profile.Backend) (backend.Backend, error) {
 			return b, nil
 		}
 	}
-	return nil, unavailable(fmt.Sprintf("this system has no back end %q", name))
+	return nil, unavailable(fmt.Sprintf("this system has no back end %q", name), install)
 }
 
-func unavailable(reason string) error {
-	return hint.Errorf("there is no sandbox here, so nothing ran: %s", reason).
-		With("on Linux, install bubblewrap and allow user namespaces")
+func unavailable(reason, repair string) error {
+	return hint.Errorf("there is no sandbox here, so nothing ran: %s", reason).With("%s", repair)
 }

@@ -78,7 +78,7 @@ func (f *foreground) runWithBest() (int, error) {
 	}
 	support := f.probe()
 	if support.Backend == "" {
-		return 0, unavailable(support.Reason)
+		return 0, unavailable(support.Reason, support.Repair)
 	}
 	return f.runWithNamed(support.Backend)
 }
@@ -154,6 +154,10 @@ func (f *foreground) listUnenforced(p *plan.Plan, access profile.Access, adjecti
 	}
 	if paths == nil {
 		return ""
+	}
+	const maxNamed = 10
+	if len(paths) > maxNamed {
+		paths = append(paths[:maxNamed], fmt.Sprintf("and %d more", len(paths)-maxNamed))
 	}
 	return fmt.Sprintf(" Not %s: %s.", adjective, strings.Join(paths, ", "))
 }

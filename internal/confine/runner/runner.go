@@ -2,11 +2,13 @@
 // machine has. Start with [Run] for one command, [Supervise] for the commands of
 // a session, and [Probe] for what this machine can do.
 //
-// A command runs confined or not at all. Its view of the files is planned
-// afresh each time, and no process that it starts outlives Run or Supervise.
+// A command runs confined or not at all. Its view of the files is brought up to
+// date each time, and no process that it starts outlives Run or Supervise.
 package runner
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"syscall"
 
@@ -27,6 +29,7 @@ type runner struct {
 	backend backend.Backend
 	index   *plan.Index // opened for the first command
 	scratch string      // made at its first use
+	follows bool        // it runs many commands, so it watches the project
 }
 
 // job is one command, over all its attempts.
@@ -39,6 +42,8 @@ type job struct {
 	cancelled bool
 	plan      *plan.Plan
 	process   backend.Process
+	sweep     *plan.PendingSweep
+	notes     []string // on what was set aside for a runner that died
 }
 
 // outcome is how an attempt ended.
@@ -49,17 +54,39 @@ type outcome struct {
 	setAside []string // a sentence for each path
 }
 
+// start tries again if a path went away before the back end had set the sandbox up.
 func (r *runner) start(j *job) error {
+	// Left in place, a planted file would be planned for as one of the user's own.
+	j.notes = append(j.notes, plan.FinishAbandoned(j.command.Profile.IndexDir)...)
+	for {
+		err := r.attempt(j)
+		mayRetry := errors.Is(err, errNotStarted) && j.attempts < maxAttempts
+		if !mayRetry || !j.plan.Outdated() {
+			return err
+		}
+	}
+}
+
+func (r *runner) attempt(j *job) error {
 	planned, err := r.plan(j.command)
 	if err != nil {
 		return err
 	}
 	j.attempts++
 	j.plan = planned
-	return j.connect(func(files []*os.File) (err error) {
-		j.process, err = r.backend.Start(planned, files)
+	if j.sweep, err = planned.RecordSweep(); err != nil {
 		return err
+	}
+	err = j.connect(func(files []*os.File) (err error) {
+		if j.process, err = r.backend.Start(planned, files); err != nil {
+			return fmt.Errorf("%s %w: %w", r.backend.Traits().Title, errNotStarted, err)
+		}
+		return nil
 	})
+	if err != nil {
+		j.sweep.Drop()
+	}
+	return err
 }
 
 // finish is called when the job's process has ended. If a path went away before
@@ -68,7 +95,7 @@ func (r *runner) finish(j *job, status syscall.WaitStatus) (outcome, error) {
 	result := outcome{
 		ran:      j.process.Release(status),
 		exitCode: exitCode(status),
-		setAside: plan.Sweep(j.plan.Watches),
+		setAside: append(j.notes, j.sweep.Finish()...),
 	}
 	mayRetry := !result.ran && !j.cancelled && j.attempts < maxAttempts
 	if !mayRetry || !j.plan.Outdated() {
@@ -84,6 +111,9 @@ func (r *runner) finish(j *job, status syscall.WaitStatus) (outcome, error) {
 func (r *runner) plan(c *Command) (*plan.Plan, error) {
 	if r.index == nil {
 		r.index = plan.OpenIndex(&c.Profile)
+		if r.follows {
+			r.index.Follow()
+		}
 	}
 	options := plan.Options{Sockets: r.backend.SocketsToHide}
 	if len(c.Profile.Writable) == 0 || r.backend.Traits().NeedsScratch {

@@ -33,7 +33,7 @@ func serve(b backend.Backend) error {
 		return err
 	}
 	s := &session{
-		runner:   runner{backend: b},
+		runner:   runner{backend: b, follows: true},
 		jobs:     map[int]*sessionJob{},
 		events:   &eventWriter{output: os.Stdout},
 		cleanups: gob.NewEncoder(os.NewFile(cleanupFD, "cleanups")),
@@ -48,6 +48,7 @@ func serve(b backend.Backend) error {
 	for {
 		select {
 		case err := <-inputEnded:
+			s.end()
 			return err
 		case <-childEnded:
 			s.reap()
@@ -57,6 +58,15 @@ func serve(b backend.Backend) error {
 			s.handle(r)
 		}
 	}
+}
+
+// end clears up itself, since the input also ends when the supervisor is killed.
+func (s *session) end() {
+	endDescendants()
+	for _, j := range s.jobs {
+		j.sweep.Finish()
+	}
+	_ = os.RemoveAll(s.scratch)
 }
 
 func (s *session) handle(r request) {
@@ -80,7 +90,7 @@ func (s *session) begin(id int, c *Command) error {
 	j.connect = func(start func([]*os.File) error) error { return s.connect(j, start) }
 	s.jobs[id] = j
 	if err := s.start(&j.job); err != nil {
-		s.forget(j)
+		delete(s.jobs, id)
 		return err
 	}
 	return nil
@@ -88,7 +98,7 @@ func (s *session) begin(id int, c *Command) error {
 
 // connect gives an attempt no input, and one pipe for its output and errors.
 func (s *session) connect(j *sessionJob, start func([]*os.File) error) error {
-	if err := s.reportCleanup(); err != nil {
+	if err := s.reportCleanup(j); err != nil {
 		return err
 	}
 	nothing, err := os.Open(os.DevNull)
@@ -157,19 +167,10 @@ func (s *session) conclude(j *sessionJob) {
 		last.Exit = &result.exitCode
 		last.Note = j.plan.Explain(result.exitCode, output.tail, result.setAside)
 	}
-	s.forget(j)
+	delete(s.jobs, j.id)
 	s.events.send(last)
 }
 
-func (s *session) forget(j *sessionJob) {
-	delete(s.jobs, j.id)
-	_ = s.reportCleanup() // at worst, the job's watches are checked once more
-}
-
-func (s *session) reportCleanup() error {
-	due := cleanup{Scratch: s.scratch}
-	for _, j := range s.jobs {
-		due.Watches = append(due.Watches, j.plan.Watches...)
-	}
-	return s.cleanups.Encode(due)
+func (s *session) reportCleanup(j *sessionJob) error {
+	return s.cleanups.Encode(cleanup{IndexDir: j.plan.IndexDir, Scratch: s.scratch})
 }

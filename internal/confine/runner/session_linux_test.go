@@ -22,12 +22,14 @@ type client struct {
 	last       int
 }
 
-func (r *rig) session() *client {
+func (r *rig) session() *client { return r.sessionStartedBy((*exec.Cmd).Start) }
+
+func (r *rig) sessionStartedBy(start func(*exec.Cmd) error) *client {
 	s := &client{rig: r, supervisor: r.command(r.picket, "keeper", string(r.backend.Name))}
 	s.input, _ = s.supervisor.StdinPipe()
 	output, _ := s.supervisor.StdoutPipe()
 	s.events = strictjson.NewLines(output)
-	r.must(s.supervisor.Start())
+	r.must(start(s.supervisor))
 	r.Cleanup(s.end)
 	return s
 }
@@ -138,7 +140,7 @@ func TestASessionConfinesAsARunDoes(t *testing.T) {
 			// A file that is replaced outside is covered again for the next command.
 			r.outside("git config user.name Other; echo A=1 > .env")
 			s.want(false, "workspace", "echo '#' >> .git/config")
-			s.want(false, "workspace", "cat .env")
+			s.want(false, "workspace", "grep A= .env")
 		}
 	})
 }
@@ -151,8 +153,6 @@ func TestOnlyTheSandboxsFailuresGetANote(t *testing.T) {
 			s.wantIn(s.want(false, "workspace", script), "ran in the sandbox (profile workspace)")
 		}
 		if !r.backend.Partial {
-			r.write(".env", "A=1")
-			s.wantIn(s.want(false, "workspace", "cp -r . ~/.cache/copy"), "a hidden file")
 			s.wantIn(s.want(false, "workspace", "git config user.name Other"), "cannot be replaced")
 		}
 		s.wantIn(s.want(true, "workspace", "touch ~/new 2>&1 | tail -1"), "ran in the sandbox")
@@ -214,16 +214,20 @@ func TestNoProcessOutlivesItsSession(t *testing.T) {
 	})
 }
 
-func TestASocketThatGoesAwayDoesNotStopACommand(t *testing.T) {
+func TestAPathThatGoesAwayDoesNotStopACommand(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
 		bwrap, err := exec.LookPath("bwrap")
 		r.must(err)
 		socket := r.path("~/run/passing.sock")
 		r.write("~/run/keep", "")
-		r.write("~/bin/bwrap", "#!/bin/sh\nrm -f "+socket+"\nexec "+bwrap+` "$@"`)
+		r.write("~/bin/bwrap", "#!/bin/sh\nrm -f "+socket+" "+r.path(".env")+"\nexec "+bwrap+` "$@"`)
 		r.listen("unix", socket)
-		r.wantIn(r.succeeds(r.confined("readonly", "echo ran")...), "starting again", "ran")
-		r.listen("unix", socket)
-		r.wantIn(r.session().want(true, "readonly", "echo ran"), "passing.sock", "ran")
+		if output := r.inside("readonly", "echo ran"); output != "ran\n" {
+			r.Error(output)
+		}
+		r.write(".env", "A=1")
+		r.wantIn(r.inside("readonly", "echo ran"), "starting again", "ran")
+		r.write(".env", "A=1")
+		r.wantIn(r.session().want(true, "readonly", "echo ran"), "ran")
 	})
 }

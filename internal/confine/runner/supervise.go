@@ -22,15 +22,15 @@ const (
 
 // cleanup is what must be seen to if the session ends now.
 type cleanup struct {
-	Watches []plan.Watch
-	Scratch string
+	IndexDir string // holds the sweeps that are pending
+	Scratch  string
 }
 
 // Supervise runs a session's commands until standard input closes: see [request]
 // and [event]. A later command can reach what an earlier one left running.
 //
 // It does so in a second process, which it starts with args and which calls
-// Supervise in turn. That one the commands can see, and might crash; this one clears up.
+// Supervise in turn. That one the commands can signal, and might crash; this one clears up.
 func Supervise(name profile.Backend, args []string) error {
 	b, err := backendNamed(name)
 	if err != nil {
@@ -59,7 +59,7 @@ func Supervise(name profile.Backend, args []string) error {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	if err := b.StartSession(server); err != nil {
-		return fmt.Errorf("cannot create the session's namespaces: %w", err)
+		return fmt.Errorf("cannot start the session's process: %w", err)
 	}
 	cleanupsEnd.Close()
 	go func() {
@@ -70,7 +70,9 @@ func Supervise(name profile.Backend, args []string) error {
 	last := lastCleanup(cleanups)
 	err = server.Wait()
 	endDescendants()
-	plan.Sweep(last.Watches)
+	if last.IndexDir != "" {
+		plan.FinishAbandoned(last.IndexDir)
+	}
 	_ = os.RemoveAll(last.Scratch)
 	return err
 }

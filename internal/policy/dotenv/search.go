@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"picket/internal/base/watch"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -130,7 +132,11 @@ func (t *Tree) look(path string) (cost int) {
 		return stampCost
 	}
 	// The watch comes first, so that no change falls between it and the reading.
-	n.watched = t.watcher != nil && t.watcher.watch(path, n.kind != dotenvFile)
+	events := watch.NewEntries
+	if n.kind == dotenvFile {
+		events = watch.Content
+	}
+	n.watched = t.watcher != nil && t.watcher.Add(path, events)
 	room := maxPolled
 	if n.kind != dotenvFile {
 		room /= 2 // files are met later, and matter more

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 	"weak"
+
+	"picket/internal/base/watch"
 )
 
 const (
@@ -32,7 +34,7 @@ type Tree struct {
 	nodes   map[string]*node
 	files   map[string]*node // those of the nodes that are dotenv files
 	polled  map[string]*node // the first nodes that the kernel does not watch
-	watcher *watcher         // nil if the kernel tells nothing
+	watcher *watch.Watcher   // nil if the kernel tells nothing
 	version int              // rises when a file's secrets change
 	full    bool             // the search stopped at maxFolders
 
@@ -83,10 +85,10 @@ func newTree(root string, followed bool) *Tree {
 		nodes: map[string]*node{}, files: map[string]*node{}, polled: map[string]*node{},
 	}
 	if followed {
-		t.watcher = newWatcher()
+		t.watcher = watch.New()
 	}
 	if t.watcher != nil {
-		runtime.AddCleanup(t, (*watcher).close, t.watcher)
+		runtime.AddCleanup(t, (*watch.Watcher).Close, t.watcher)
 	}
 	t.add(root, searched)
 	return t
@@ -172,7 +174,7 @@ func (t *Tree) Expect(paths []string) {
 
 // refresh takes in the changes that it can learn of at a small and bounded cost.
 func (t *Tree) refresh(cwd string) {
-	if t.watcher != nil && !t.watcher.drain(t.notice) {
+	if t.watcher != nil && !t.watcher.Drain(t.notice) {
 		t.lost = true
 		t.behind = true
 	}

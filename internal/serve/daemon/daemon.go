@@ -97,6 +97,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	s.count(0)
 	handlers.Go(func() { s.leaveIfOrphaned(ctx, lock) })
 	handlers.Go(func() { s.followPolicy(ctx) })
+	handlers.Go(func() { s.sweepForDeadRunners(ctx) })
 	s.egress = egress.NewServer(s.receipts)
 	_ = s.egress.Follow() // so that Ready means ready; Run reports a failure
 	handlers.Go(func() { s.egress.Run(ctx, config.Warn) })

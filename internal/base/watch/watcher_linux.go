@@ -1,4 +1,4 @@
-package dotenv
+package watch
 
 import (
 	"encoding/binary"
@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A watcher reads inotify only when asked. The kernel queues a change before the
+// A Watcher reads inotify only when asked. The kernel queues a change before the
 // call that makes it returns, so none is late, as one relayed by a goroutine could be.
-type watcher struct {
+type Watcher struct {
 	fd     int
 	paths  map[int32][]string // by watch; links give one file several paths
 	buffer []byte
@@ -33,8 +33,8 @@ var (
 	})
 )
 
-// newWatcher returns nil if there is none to be had.
-func newWatcher() *watcher {
+// New returns nil if there is none to be had.
+func New() *Watcher {
 	if watchers.Load() >= maxWatchers {
 		return nil
 	}
@@ -43,19 +43,18 @@ func newWatcher() *watcher {
 		return nil
 	}
 	watchers.Add(1)
-	return &watcher{fd: fd, paths: map[int32][]string{}, buffer: make([]byte, 16<<10)}
+	return &Watcher{fd: fd, paths: map[int32][]string{}, buffer: make([]byte, 16<<10)}
 }
 
-// watch reports whether changes to a file, or new entries of a folder, will be told.
-func (w *watcher) watch(path string, isDir bool) bool {
+// Add reports whether the changes to a path will be told.
+func (w *Watcher) Add(path string, events Events) bool {
 	if watches.Load() >= maxWatches() {
 		return false
 	}
-	events := uint32(unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_MOVE_SELF)
-	if isDir {
-		events = unix.IN_CREATE | unix.IN_MOVED_TO
+	if events == Entries && !isLocal(path) {
+		return false
 	}
-	number, err := unix.InotifyAddWatch(w.fd, path, events|unix.IN_MASK_ADD)
+	number, err := unix.InotifyAddWatch(w.fd, path, masks[events]|unix.IN_MASK_ADD)
 	if err != nil {
 		return false
 	}
@@ -69,16 +68,37 @@ func (w *watcher) watch(path string, isDir bool) bool {
 	return true
 }
 
+var masks = [...]uint32{
+	Content:    unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_MOVE_SELF,
+	NewEntries: unix.IN_CREATE | unix.IN_MOVED_TO,
+	Entries:    unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_ATTRIB | unix.IN_MOVE_SELF,
+}
+
+const zfsMagic = 0x2fc12fc1
+
+func isLocal(path string) bool {
+	var system unix.Statfs_t
+	if err := unix.Statfs(path, &system); err != nil {
+		return false
+	}
+	switch uint32(system.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
+		unix.BCACHEFS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic:
+		return true
+	}
+	return false
+}
+
 // maxReads takes in a full queue, and no more while a busy program keeps filling it.
 const maxReads = 64
 
-// drain tells of each change since the last call, and reports whether the kernel kept them all.
-func (w *watcher) drain(notice func(path, entry string, isDir bool)) (complete bool) {
+// Drain tells of each change since the last call, and reports whether that was all of them.
+func (w *Watcher) Drain(notice func(path, entry string, isDir bool)) (complete bool) {
 	complete = true
 	for range maxReads {
 		size, err := unix.Read(w.fd, w.buffer)
 		if err != nil {
-			break
+			return complete
 		}
 		for events := w.buffer[:size]; len(events) > 0; {
 			id := int32(binary.NativeEndian.Uint32(events))
@@ -97,10 +117,11 @@ func (w *watcher) drain(notice func(path, entry string, isDir bool)) (complete b
 			}
 		}
 	}
-	return complete
+	return false
 }
 
-func (w *watcher) close() {
+// Close gives the watches back.
+func (w *Watcher) Close() {
 	unix.Close(w.fd)
 	watches.Add(-int64(len(w.paths)))
 	watchers.Add(-1)

@@ -1,0 +1,259 @@
+package linux
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"picket/internal/base/home"
+	"picket/internal/confine/plan"
+	"picket/internal/confine/profile"
+)
+
+// scene is all that a view of the files is made from.
+type scene struct {
+	plan        *plan.Plan
+	excludeFile string
+	excludeText []byte
+	gpus        []string
+	terminal    string
+}
+
+func newScene(p *plan.Plan) scene {
+	sc := scene{plan: p, gpus: gpus("/dev")}
+	sc.excludeFile, sc.excludeText = p.GitExclude()
+	return sc
+}
+
+// The files that stand in for others are made in the stage. It covers the machine's /proc, which no view takes.
+const (
+	stage       = "/proc"
+	emptyFolder = stage + "/empty"
+	noteFile    = stage + "/note"
+	excludeFile = stage + "/exclude"
+	devFolder   = stage + "/dev"
+	procFolder  = stage + "/proc"
+	// sealedFile is a plain, empty file that the kernel lets nobody read, not even root.
+	sealedFile = procFolder + "/sys/vm/drop_caches"
+)
+
+const (
+	writable       = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	readOnly       = writable | unix.MOUNT_ATTR_RDONLY
+	usableAsDevice = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY
+)
+
+const betweenFiles = unix.MOVE_MOUNT_F_EMPTY_PATH | unix.MOVE_MOUNT_T_EMPTY_PATH
+
+// mounter adds the calls that build a view. Each mount takes the same few, however
+// many there are; bubblewrap would read the whole table of mounts again for each.
+type mounter struct {
+	*script
+	root          register          // of the view; absolute paths still lead to the machine's files
+	noSymlinks    uintptr           // how every path is opened, since a running command may swap one in
+	hiddenFolders map[string]string // with what stands in for each
+	made          map[string]bool   // the folders in the stage
+}
+
+// mountScene needs a mount namespace of the script's own, and the PID namespace that the view is to show.
+func (s *script) mountScene(sc scene) {
+	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	m := &mounter{script: s, noSymlinks: address(s, how), hiddenFolders: map[string]string{}}
+	m.made = map[string]bool{stage: true}
+	m.begin(sc.plan)
+	var inDev []plan.Mount
+	for _, mount := range sc.plan.Mounts {
+		if home.Within(mount.Path, "/dev") {
+			inDev = append(inDev, mount)
+		} else if mount.Path != "/" {
+			m.mount(mount)
+		}
+	}
+	m.mountProc()
+	m.mountDev(sc)
+	for _, mount := range inDev {
+		m.mount(mount)
+	}
+	if sc.excludeFile != "" {
+		m.write(excludeFile, string(sc.excludeText))
+		m.bind(excludeFile, sc.excludeFile, readOnly)
+	}
+	m.purpose = "enter the sandbox's files"
+	m.add(unix.SYS_FCHDIR, m.root)
+	m.add(unix.SYS_PIVOT_ROOT, ".", ".")
+	m.add(unix.SYS_UMOUNT2, ".", unix.MNT_DETACH)
+}
+
+func (m *mounter) begin(p *plan.Plan) {
+	m.purpose = "mount the sandbox's files, which takes Linux 5.12"
+	m.add(unix.SYS_UMASK, 0)
+	m.add(unix.SYS_MOUNT, 0, "/", 0, unix.MS_REC|unix.MS_SLAVE)
+	machine := m.open(unix.AT_FDCWD, "/")
+	m.root = m.copyTree(machine, readOnly)
+	var writableRoot register
+	if p.Access("/") == profile.Writable {
+		writableRoot = m.copyTree(machine, writable)
+	}
+	m.add(unix.SYS_MOVE_MOUNT, cmp.Or(writableRoot, m.root), "", machine, "", betweenFiles)
+	if writableRoot != 0 {
+		// The pins need a copy of the files that is covered.
+		m.add(unix.SYS_MOVE_MOUNT, m.root, "", m.open(writableRoot, "proc"), "", betweenFiles)
+	}
+	m.makeStage()
+	// A mount point cannot be renamed even while another mount covers it. These are
+	// all covered by the writable folder around them, so files still move in and out.
+	for _, folder := range slices.Backward(p.Pins) {
+		m.bind(emptyFolder, folder, 0)
+	}
+	m.root = cmp.Or(writableRoot, m.root)
+}
+
+func (m *mounter) makeStage() {
+	m.add(unix.SYS_MOUNT, "tmpfs", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755")
+	m.makeFolder(emptyFolder)
+	m.write(noteFile, plan.HiddenNote)
+	m.purpose = "mount a /proc for the sandbox"
+	m.makeFolder(procFolder)
+	m.add(unix.SYS_MOUNT, "proc", procFolder, "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC)
+}
+
+func (m *mounter) mount(mount plan.Mount) {
+	m.makeMountPoint(mount)
+	switch {
+	case mount.Access == profile.Writable:
+		m.bind(mount.Path, mount.Path, writable)
+	case mount.Access == profile.ReadOnly:
+		m.bind(mount.Path, mount.Path, readOnly)
+	case mount.Dir:
+		standIn := fmt.Sprint(stage, "/", len(m.hiddenFolders))
+		m.hiddenFolders[mount.Path] = standIn
+		m.makeFolder(standIn)
+		m.bind(standIn, mount.Path, readOnly)
+	case mount.Socket:
+		// Any program's socket may go at any moment, and then needs no cover.
+		m.purpose = "cover " + mount.Path
+		target := m.open(m.root, "."+mount.Path)
+		m.tolerate(unix.ENOENT, func() { m.attach(sealedFile, target, readOnly) })
+	case mount.ShowsNote:
+		m.bind(noteFile, mount.Path, readOnly)
+	default:
+		m.bind(sealedFile, mount.Path, readOnly)
+	}
+}
+
+// makeMountPoint makes room for what is excepted from a hidden folder.
+func (m *mounter) makeMountPoint(mount plan.Mount) {
+	for folder := filepath.Dir(mount.Path); folder != "/"; folder = filepath.Dir(folder) {
+		standIn, isHidden := m.hiddenFolders[folder]
+		if !isHidden {
+			continue
+		}
+		point := standIn + strings.TrimPrefix(mount.Path, folder)
+		if mount.Dir {
+			m.makeFolder(point)
+		} else {
+			m.write(point, "")
+		}
+		return
+	}
+}
+
+func (m *mounter) mountProc() {
+	m.bind(procFolder, "/proc", writable)
+	if os.Geteuid() != 0 {
+		return
+	}
+	// Root needs no capability to change the kernel's settings.
+	for _, path := range []string{"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"} {
+		if _, err := os.Lstat(path); err == nil {
+			m.bind(stage+path, path, readOnly)
+		}
+	}
+}
+
+func (m *mounter) mountDev(sc scene) {
+	m.purpose = "mount a /dev for the sandbox"
+	m.makeFolder(devFolder + "/shm")
+	m.makeFolder(devFolder + "/pts")
+	m.add(unix.SYS_MOUNT, "devpts", devFolder+"/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC,
+		"newinstance,ptmxmode=0666,mode=620")
+	for name, text := range devLinks {
+		m.add(unix.SYS_SYMLINKAT, text, unix.AT_FDCWD, devFolder+"/"+name)
+	}
+	m.bind(devFolder, "/dev", 0)
+	m.hiddenFolders["/dev"] = devFolder
+	for _, device := range slices.Concat(plainDevices, sc.gpus) {
+		m.mountDevice(device, device)
+	}
+	if sc.terminal != "" {
+		m.mountDevice(sc.terminal, "/dev/console") // so that the terminal has a name
+	}
+}
+
+var (
+	plainDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+	devLinks = map[string]string{
+		"fd":     "/proc/self/fd",
+		"stdin":  "/proc/self/fd/0",
+		"stdout": "/proc/self/fd/1",
+		"stderr": "/proc/self/fd/2",
+		"ptmx":   "pts/ptmx",
+	}
+)
+
+func (m *mounter) mountDevice(device, path string) {
+	m.makeMountPoint(plan.Mount{Path: path})
+	m.bind(device, path, usableAsDevice)
+}
+
+// bind shows one of the machine's paths, or of the stage's, at a path of the view.
+func (m *mounter) bind(source, path string, attributes uint64) {
+	m.purpose = "mount " + path
+	m.attach(source, m.open(m.root, "."+path), attributes)
+}
+
+func (m *mounter) attach(source string, target register, attributes uint64) {
+	opened := m.open(unix.AT_FDCWD, source)
+	tree := m.copyTree(opened, attributes)
+	m.add(unix.SYS_MOVE_MOUNT, tree, "", target, "", betweenFiles)
+	for _, fd := range []register{opened, tree, target} {
+		m.add(unix.SYS_CLOSE, fd)
+	}
+}
+
+func (m *mounter) open(folder any, path string) register {
+	return m.add(unix.SYS_OPENAT2, folder, path, m.noSymlinks, unix.SizeofOpenHow)
+}
+
+func (m *mounter) copyTree(source register, attributes uint64) register {
+	const whole = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+	tree := m.add(unix.SYS_OPEN_TREE, source, "", whole|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	if attributes != 0 {
+		set := address(m.script, &unix.MountAttr{Attr_set: attributes})
+		m.add(unix.SYS_MOUNT_SETATTR, tree, "", whole, set, unix.MOUNT_ATTR_SIZE_VER0)
+	}
+	return tree
+}
+
+func (m *mounter) makeFolder(path string) {
+	if m.made[path] {
+		return
+	}
+	m.makeFolder(filepath.Dir(path))
+	m.made[path] = true
+	m.add(unix.SYS_MKDIRAT, unix.AT_FDCWD, path, 0o755)
+}
+
+func (m *mounter) write(path, text string) {
+	m.makeFolder(filepath.Dir(path))
+	file := m.add(unix.SYS_OPENAT, unix.AT_FDCWD, path, unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o644)
+	content := append([]byte(text), 0)
+	m.add(unix.SYS_WRITE, file, address(m.script, &content[0]), len(text))
+	m.add(unix.SYS_CLOSE, file)
+}

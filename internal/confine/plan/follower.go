@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"os"
+
+	"picket/internal/base/home"
+	"picket/internal/base/watch"
+)
+
+// follower has the kernel tell what changed between commands, so that nothing else
+// is looked at. What the kernel cannot watch is checked each time. A nil follower trusts nothing.
+type follower struct {
+	watcher *watch.Watcher
+	mounts  *watch.Mounts
+	trusted map[string]bool // the searched folders that are watched, and as they were listed
+	layout  *layout
+	polled  resolver // what the latest layout rests on, and the kernel does not tell of
+}
+
+// Follow makes the index fit for many commands, where the kernel can help.
+func (x *Index) Follow() {
+	mounts, err := watch.OpenMounts(os.Getpid())
+	if err != nil {
+		return
+	}
+	watcher := watch.New()
+	if watcher == nil {
+		mounts.Close()
+		return
+	}
+	x.follower = &follower{watcher: watcher, mounts: mounts, trusted: map[string]bool{}}
+}
+
+// catchUp gives up trust in whatever may have changed.
+func (f *follower) catchUp(x *Index) {
+	if f == nil {
+		return
+	}
+	doubted := map[string]bool{}
+	complete := f.watcher.Drain(func(folder, entry string, isDir bool) {
+		path := folder
+		if entry != "" {
+			path += "/" + entry
+		}
+		if f.layout != nil && f.layout.paths.wasAsked(path) {
+			f.layout = nil
+		}
+		if f.trusted[path] {
+			doubted[path] = true
+		}
+		if isDir || MatchesAny(x.Names, entry) {
+			doubted[path] = true
+			delete(f.trusted, folder)
+		}
+	})
+	mountsChanged := f.mounts.Changed()
+	if !complete || mountsChanged || f.polledChanged() {
+		f.trustNothing()
+	}
+	f.doubtAllBelow(doubted)
+}
+
+// doubtAllBelow is needed since a folder takes its watches, and those below it, along when it moves.
+func (f *follower) doubtAllBelow(doubted map[string]bool) {
+	if len(doubted) == 0 {
+		return
+	}
+	for folder := range f.trusted {
+		for above := folder; above != "/"; above = parentOf(above) {
+			if doubted[above] {
+				delete(f.trusted, folder)
+				break
+			}
+		}
+	}
+}
+
+// polledChanged also notices that a folder above the watched ones was replaced.
+func (f *follower) polledChanged() bool {
+	for path, status := range f.polled {
+		if statusOf(path) != status {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *follower) trustNothing() {
+	if f != nil {
+		clear(f.trusted)
+		f.layout = nil
+	}
+}
+
+func (f *follower) trusts(folder string) bool { return f != nil && f.trusted[folder] }
+
+// trustsAll takes folders that hold all the trusted ones.
+func (f *follower) trustsAll(folders []string) bool {
+	return f != nil && len(f.trusted) == len(folders)
+}
+
+// follow is called before a folder is looked at, so that no change falls between the two.
+func (f *follower) follow(folder string) {
+	if f != nil && f.watcher.Add(folder, watch.Entries) {
+		f.trusted[folder] = true
+	}
+}
+
+func (f *follower) drop(folder string) {
+	if f != nil {
+		delete(f.trusted, folder)
+	}
+}
+
+func (f *follower) lastLayout() *layout {
+	if f == nil {
+		return nil
+	}
+	return f.layout
+}
+
+func (f *follower) forgetLayout() {
+	if f != nil {
+		f.layout = nil
+	}
+}
+
+// keep watches the further folders of the project that a layout rests on, such as each .git.
+func (f *follower) keep(l *layout, project string) {
+	if f == nil {
+		return
+	}
+	f.polled = resolver{}
+	watched := map[string]bool{}
+	for path, status := range l.paths {
+		folder := parentOf(path)
+		if f.trusted[folder] {
+			continue
+		}
+		if _, tried := watched[folder]; !tried {
+			watched[folder] = home.Within(folder, project) && f.watcher.Add(folder, watch.Entries)
+		}
+		if !watched[folder] || statusOf(path) != status {
+			f.polled[path] = status
+		}
+	}
+	if !l.volatile {
+		f.layout = l
+	}
+}

@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"picket/internal/base/home"
+	"picket/internal/confine/gitrepo"
+	"picket/internal/confine/profile"
+)
+
+// layout is the part of a plan whose cost grows with the project, together with
+// all that it rests on. A followed index keeps the latest for the next command.
+type layout struct {
+	inputs inputs
+
+	extents    []extent
+	mounts     []Mount
+	pins       []string
+	watches    []Watch
+	identities []fileStatus // of mounts and pins
+	excluded   []byte       // the hidden files, as git's patterns
+
+	paths    resolver  // every path that was asked about
+	listings []listing // every glob that was expanded
+	found    []string  // by the search
+	hidden   []string  // what git was asked about
+	tracked  map[string]string
+	notInGit []string
+	volatile bool // it rests on more than that, so it serves once
+}
+
+// inputs is what a plan holds before it is laid out.
+type inputs struct {
+	command Command // without what may differ among the commands of one layout
+	profile profile.Profile
+	repo    *gitrepo.Repo
+	git     string
+	isDir   map[string]bool
+	watches []Watch
+}
+
+type listing struct {
+	dir          string
+	parts, paths []string
+}
+
+// layOut works out the mounts, pins and watches, unless the last command's still hold.
+func (p *Plan) layOut() error {
+	in := inputs{*p.Command, p.Profile, p.Repo, p.git.Program, maps.Clone(p.isDir), slices.Clone(p.Watches)}
+	in.command.Argv = nil
+	in.command.Env = nil
+	in.command.Dir = ""
+	f := p.index.follower
+	if last := f.lastLayout(); last != nil && reflect.DeepEqual(last.inputs, in) && p.stillHolds(last) {
+		p.layout = last
+		p.extents = slices.Clip(last.extents)
+		p.Mounts = slices.Clip(last.mounts)
+		p.Pins = last.pins
+		p.Watches = last.watches
+		return nil
+	}
+	f.forgetLayout()
+	p.layout = &layout{inputs: in}
+	if err := p.findExtents(); err != nil {
+		return err
+	}
+	if err := p.fitToTracked(); err != nil {
+		return err
+	}
+	p.findMounts()
+	p.findPins()
+	p.pruneWatches()
+	p.completeLayout()
+	f.keep(p.layout, p.Project)
+	return nil
+}
+
+func (p *Plan) completeLayout() {
+	l := p.layout
+	l.extents = p.extents
+	l.mounts = p.Mounts
+	l.pins = p.Pins
+	l.watches = p.Watches
+	l.excluded = p.hiddenAsPatterns()
+	for _, m := range p.Mounts {
+		l.identities = append(l.identities, p.paths.lstat(m.Path))
+	}
+	for _, folder := range p.Pins {
+		l.identities = append(l.identities, p.paths.lstat(folder))
+	}
+	l.paths = p.paths
+	l.found = slices.Clone(p.index.Found)
+	l.tracked = p.index.Tracked
+	l.notInGit = p.index.NotInGit
+	p.paths = resolver{}
+	p.extents = slices.Clip(p.extents)
+	p.Mounts = slices.Clip(p.Mounts)
+}
+
+// stillHolds checks what the follower cannot vouch for.
+func (p *Plan) stillHolds(l *layout) bool {
+	for _, listed := range l.listings {
+		if !slices.Equal(Expand(listed.dir, listed.parts...), listed.paths) {
+			return false
+		}
+	}
+	x := p.index
+	found, err := x.search(x.Roots, x.Names)
+	if err != nil || !slices.Equal(found, l.found) {
+		return false
+	}
+	if l.hidden != nil {
+		p.refreshTracked(l.hidden)
+	}
+	return maps.Equal(x.Tracked, l.tracked) && slices.Equal(x.NotInGit, l.notInGit)
+}
+
+// expand is [Expand] for a layout, which must know of every folder that was listed for it.
+func (p *Plan) expand(dir string, parts ...string) []string {
+	paths := Expand(dir, parts...)
+	if slices.ContainsFunc(parts, hasWildcard) {
+		p.layout.listings = append(p.layout.listings, listing{dir, parts, paths})
+	}
+	return paths
+}
+
+// MountsLike reports whether another plan has the same mounts and pins, on the very same files.
+func (p *Plan) MountsLike(other *Plan) bool {
+	if !slices.Equal(p.Mounts, other.Mounts) || !slices.Equal(p.socketFiles, other.socketFiles) {
+		return false
+	}
+	if p.layout == other.layout {
+		return true
+	}
+	return slices.Equal(p.Pins, other.Pins) && slices.Equal(p.layout.identities, other.layout.identities)
+}
+
+// HiddenNote is all that a command finds in a hidden file that shows a note. In most formats it is a comment.
+const HiddenNote = "# Picket's sandbox hides this file. The real one is unchanged.\n"
+
+// showsNote chooses the hidden files that can be read as a note, so that searching,
+// copying and packing the project work. Git must not take the note for the file's
+// content, so only those do that it is told to pass over: see [Plan.GitExclude].
+func (p *Plan) showsNote(path string) bool {
+	if _, notInGit := slices.BinarySearch(p.index.NotInGit, path); !notInGit || p.Repo == nil {
+		return false
+	}
+	for folder := parentOf(path); folder != p.Project && home.Within(folder, p.Project); folder = parentOf(folder) {
+		if !isMissing(p.paths.lstat(filepath.Join(folder, ".git")).err) {
+			return false
+		}
+	}
+	return true
+}
+
+// parentOf takes a clean, absolute path.
+func parentOf(path string) string { return path[:max(1, strings.LastIndexByte(path, '/'))] }
