@@ -82,7 +82,7 @@ func (f *foreground) runWithBest() (int, error) {
 	}
 	support := f.probe()
 	if support.Backend == "" {
-		return 0, unavailable(support.Reason)
+		return 0, unavailable(support.Reason, support.Repair)
 	}
 	return f.runWithNamed(support.Backend)
 }
@@ -100,7 +100,7 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 	if err := adoptOrphans(); err != nil {
 		return 0, err
 	}
-	handOffs, err := listenForHandOffs(b, f.command)
+	handOffs, err := listenForHandOffs(runner{backend: b}, f.command)
 	if err != nil {
 		return 0, err
 	}
@@ -178,6 +178,10 @@ func (f *foreground) listUnenforced(p *plan.Plan, access profile.Access, adjecti
 	}
 	if paths == nil {
 		return ""
+	}
+	const maxNamed = 10
+	if len(paths) > maxNamed {
+		paths = append(paths[:maxNamed], fmt.Sprintf("and %d more", len(paths)-maxNamed))
 	}
 	return fmt.Sprintf(" Not %s: %s.", adjective, strings.Join(paths, ", "))
 }
