@@ -62,6 +62,18 @@ func TestClaudeCodeObeysRules(t *testing.T) {
 	})
 }
 
+func TestClaudeCodeWritesInAnAddedFolder(t *testing.T) {
+	withClaude(t, func(w world) {
+		w.WriteFile("../library/README", "")
+		w.WriteFile("../other/README", "")
+		told := w.turn(claude("--add-dir", "../library"),
+			claudeBash("touch ../library/fine"), claudeBash("touch ../other/asked"))
+		w.wantMade("../library/fine")
+		w.wantNotMade("../other/asked")
+		w.wantIn(told[1], "files.outside-project")
+	})
+}
+
 // Claude Code would run the second and third, had the hook answered ask.
 func TestClaudeCodeHoldsAnAskWhileItBypassesPermissions(t *testing.T) {
 	withClaude(t, func(w world) {

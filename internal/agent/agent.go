@@ -87,6 +87,7 @@ type HookRequest struct {
 	Binary string   `json:"binary"` // the picket that the agent ran
 	Event  string   `json:"event"`  // standard input
 	Env    []string `json:"env"`
+	Parent int      `json:"parent,omitzero"` // the id of the process that ran the hook
 }
 
 // Installed also counts an agent that only an editor starts, by its folder.

@@ -48,7 +48,7 @@ func answerHook(id string) error {
 	if len(event) > strictjson.MaxSize {
 		return hint.Errorf("the hook event is larger than the limit of 64 MiB").With("send less at once")
 	}
-	request := agent.HookRequest{Agent: id, Event: string(event), Env: os.Environ()}
+	request := agent.HookRequest{Agent: id, Event: string(event), Env: os.Environ(), Parent: os.Getppid()}
 	reply, err := askDaemon(request)
 	if err != nil {
 		if refusal := adapter.Refuse(request.Event, err); refusal != nil {

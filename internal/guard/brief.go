@@ -43,12 +43,16 @@ func (s *Session) Brief() Brief {
 	for _, plugin := range s.plugins {
 		plugin.Brief(&brief)
 	}
-	footer, warning := s.placer.Brief(s.situation(current, now))
+	at := s.situation(current, now)
+	footer, warning := s.placer.Brief(at)
 	if footer != "" {
 		brief.show(footer)
 	}
 	if warning != "" {
 		brief.Warn(warning)
+	}
+	if withheld := s.placer.Withheld(at); withheld != "" {
+		brief.Warn(withheld)
 	}
 	return brief
 }

@@ -90,7 +90,7 @@ func (s *Session) originOf(request Request) call.Origin {
 
 func (s *Session) actions(current *policy.Policy, request Request, op call.Op) []action.Action {
 	origin := s.originOf(request)
-	return shell.Analyze(op, current.Env(origin.Cwd, s.project, origin.Vars))
+	return shell.Analyze(op, s.surroundings(current, origin.Cwd, origin.Vars))
 }
 
 // analyze says what a call did, for the admission of its result.

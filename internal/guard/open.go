@@ -26,6 +26,7 @@ type Opening struct {
 	Parent  string            `json:"parent,omitempty"` // the session that started this one as a subagent
 	ForkOf  string            `json:"forkOf,omitempty"` // the session whose history this one began with
 	Cwd     string            `json:"cwd"`
+	Folders []string          `json:"folders,omitempty"` // further ones that the agent was started with
 	PiAgent string            `json:"piAgent,omitempty"` // Pi's agent folder
 	Env     map[string]string `json:"env,omitempty"`     // held in memory only
 	Packs   []policy.Pack     `json:"packs,omitempty"`
@@ -87,6 +88,7 @@ func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
 		parent:  opening.Parent,
 		cwd:     opening.Cwd,
 		project: home.Project(opening.Cwd),
+		folders: opening.Folders,
 		env:     opening.Env,
 		placer:  place.NewPlacer(g.probes, opening.Shell),
 	}

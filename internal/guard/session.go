@@ -1,10 +1,12 @@
 package guard
 
 import (
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 
 	"picket/internal/confine/place"
+	"picket/internal/core/action"
 	"picket/internal/core/label"
 	"picket/internal/guard/admit"
 	"picket/internal/guard/history"
@@ -23,6 +25,7 @@ type Session struct {
 	parent  string
 	cwd     string
 	project string
+	folders []string
 	env     map[string]string
 
 	policy    *policy.Watcher
@@ -96,8 +99,19 @@ func (s *Session) saveInheritance(packs []state.Pack, entries []store.Entry) err
 // SetShell replaces what the agent said of its commands when it opened the session.
 func (s *Session) SetShell(shell place.Shell) { s.placer.SetShell(shell) }
 
+func (s *Session) surroundings(current *policy.Policy, cwd string, vars map[string]string) action.Env {
+	var added []string
+	for _, folder := range s.folders {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(s.cwd, folder)
+		}
+		added = append(added, folder)
+	}
+	return current.Env(cwd, s.project, vars, added...)
+}
+
 func (s *Session) situation(current *policy.Policy, at label.Label) place.Situation {
-	situation := place.Situation{Policy: current, Env: current.Env(s.cwd, s.project, s.env), Label: at}
+	situation := place.Situation{Policy: current, Env: s.surroundings(current, s.cwd, s.env), Label: at}
 	for _, pack := range s.packs.Load().list {
 		if pack.Profile != "" {
 			situation.Packs = append(situation.Packs, pack.Pack)

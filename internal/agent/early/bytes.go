@@ -43,6 +43,14 @@ func after(text string, separator byte) string {
 	return ""
 }
 
+// appendNumber takes none below zero.
+func appendNumber(to []byte, number int) []byte {
+	if number >= 10 {
+		to = appendNumber(to, number/10)
+	}
+	return append(to, byte('0'+number%10))
+}
+
 // quote appends text as a JSON string.
 func quote(to []byte, text string) []byte {
 	const hex = "0123456789abcdef"

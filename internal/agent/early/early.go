@@ -91,6 +91,7 @@ func relay(agent string) (reply string, ok bool) {
 	binary := quote(nil, string(path[:length]))
 	lines := append([]byte(`{"id":1,"op":"hello","params":{"protocol":`+Protocol+`,"binary":`), binary...)
 	lines = append(append(lines, "}}\n"+`{"id":2,"op":"hook","params":{"agent":"`+agent+`","binary":`...), binary...)
+	lines = appendNumber(append(lines, `,"parent":`...), syscall.Getppid())
 	lines = append(quote(append(lines, `,"event":`...), string(Event)), `,"env":[`...)
 	for i, pair := range syscall.Environ() {
 		if i > 0 {

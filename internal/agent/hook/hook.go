@@ -75,6 +75,7 @@ func open(dialect Dialect, g *guard.Guard, request agent.HookRequest) (Exchange,
 		Cwd:     event.Cwd,
 		PiAgent: g.Dirs.PiAgent(func(name string) string { return env[name] }),
 		Env:     env,
+		Folders: addedFolders(request.Parent),
 	}
 	restarted := event.Name == SessionStart && event.Source == "resume"
 	session, err := g.Resume(opening, guard.Adapter{Codec: dialect.Codec("")}, restarted)

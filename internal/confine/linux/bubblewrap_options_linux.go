@@ -57,6 +57,9 @@ func (o *options) addMounts(p *plan.Plan) {
 			o.add("--remount-ro", m.Path)
 		}
 	}
+	for _, c := range p.Copies {
+		o.add("--ro-bind-data", o.passData([]byte(c.Text)), c.Path)
+	}
 	if file, text := p.GitExclude(); file != "" {
 		o.add("--ro-bind-data", o.passData(text), file)
 	}

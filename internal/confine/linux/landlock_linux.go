@@ -104,6 +104,9 @@ func (l *landlockBackend) Start(p *plan.Plan, files []*os.File) (backend.Process
 	if err != nil {
 		return nil, err
 	}
+	if err := p.LeadToCopies(); err != nil {
+		return nil, err
+	}
 	ruleset, err := newRuleset(p, abi)
 	if err != nil {
 		return nil, fmt.Errorf("cannot set Landlock up: %w", err)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"picket/internal/confine/profile"
+	"picket/internal/confine/withhold"
 	"picket/internal/policy"
 )
 
@@ -27,6 +28,25 @@ func (p *Placer) Brief(at Situation) (footer, warning string) {
 	}
 	const partial = "%s, so %s confines commands. /picket lists what that leaves open."
 	return footer + " (partial)", fmt.Sprintf(partial, d.support.Reason, d.support.Title)
+}
+
+// Withheld names to the person the variables that confined commands do not get. It is empty if there are none.
+func (p *Placer) Withheld(at Situation) string {
+	d := p.demandAt(at)
+	if d.profiles == nil || d.obstacle != "" {
+		return ""
+	}
+	var names []string
+	for _, name := range d.profiles {
+		if settings, err := at.Policy.Sandbox.Settings(name); err == nil {
+			names = append(names, withhold.Names(at.Env.Vars, settings.KeepEnv, settings.HideEnv)...)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	slices.Sort(names)
+	return withhold.Notice(slices.Compact(names))
 }
 
 // Status says in lines what confines the session's commands, and what stays open.

@@ -1,14 +1,83 @@
 package plan
 
 import (
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"picket/internal/base/display"
 	"picket/internal/confine/profile"
+	"picket/internal/core/program"
 )
+
+// cause is how the sandbox stopped a command.
+type cause struct {
+	what  string
+	allow []string // the arguments of the picket allow that lifts it, if one does
+}
+
+// Explain writes the note that follows a command's output: what was set aside, whether
+// the sandbox is the likely cause of a failure, and the one command that allows it.
+func (p *Plan) Explain(exitCode int, tail []byte, setAside []string) string {
+	const outside = "If the task needs it, send the command again with the first line `" + profile.OutsideRequest +
+		"` to request one run outside the sandbox; the user will be asked."
+	output := strings.TrimSpace(string(tail))
+	failed := exitCode != 0
+	found := p.findCause(output, failed)
+
+	sentences := slices.Clone(setAside)
+	if found.what != "" {
+		sentences = append(sentences, "This command ran in the sandbox (profile "+p.Name+
+			"), which is the likely cause of the error: "+found.what+".")
+	}
+	switch {
+	case found.allow != nil:
+		command := "picket allow " + program.Quote(found.allow)
+		sentences = append(sentences, "Only the user can allow it, with `"+command+"`; ask them if the task needs it.")
+	case sentences != nil:
+		sentences = append(sentences, outside)
+	case failed && output != "" && p.Withheld != nil:
+		sentences = append(sentences, "In case it matters, the sandbox withheld "+listSome(p.Withheld)+
+			". The user can pass one on with `picket allow env NAME`.")
+	default:
+		return ""
+	}
+	return display.Line("[Picket: " + strings.Join(sentences, " ") + "]")
+}
+
+// findCause prefers a cause that one command lifts.
+func (p *Plan) findCause(output string, failed bool) cause {
+	lines := strings.Split(output, "\n")
+	if !failed {
+		lines = lines[max(0, len(lines)-5):] // a failure piped into tail
+	}
+	var first cause
+	for _, line := range lines {
+		found := p.causeIn(line)
+		if found.allow != nil {
+			return found
+		}
+		if first.what == "" {
+			first = found
+		}
+	}
+	if first.what != "" {
+		return first
+	}
+	return p.causeInSecrets(strings.Join(lines, "\n"), failed)
+}
+
+func listSome(names []string) string {
+	const most = 12
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and more"
+	}
+	return strings.Join(names, ", ")
+}
+
+func says(text string, phrases ...string) bool {
+	lower := strings.ToLower(text)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
+}
 
 // What programs say, in lower case, when they meet each part of the sandbox.
 var (
@@ -21,83 +90,52 @@ var (
 		"could not connect", "failed to connect", "dial tcp",
 	}
 	saysNoCredentials = []string{
-		"permission denied (publickey", "could not read username", "authentication agent",
-		"unable to locate credentials", "gh auth login", "gpg failed to sign", "cannot connect to the docker daemon",
-		"failed to connect to bus", "no new privileges", "no usable sandbox",
+		"authentication agent", "failed to connect to bus", "no new privileges", "no usable sandbox",
 	}
-	saysDenied  = []string{"permission denied", "operation not permitted", "eacces"}
-	saysMissing = []string{"no such file", "enoent", "connection refused"}
+	saysNoProcess = []string{"no such process", "no process found", "esrch"}
+	saysPortTaken = []string{"address already in use", "eaddrinuse"}
+	saysDenied    = []string{"permission denied", "operation not permitted", "eacces"}
+	saysMissing   = []string{"no such file", "enoent", "connection refused"}
 )
 
-// Explain writes the note that follows a command's output: what was set aside,
-// and whether the sandbox is the likely cause of a failure.
-func (p *Plan) Explain(exitCode int, tail []byte, setAside []string) string {
-	const (
-		likely = "This command ran in the sandbox (profile %s), which is the likely cause of the error: %s."
-		note   = "[Picket: %s If the task needs it, send the command again with the first line `%s` " +
-			"to request one run outside the sandbox; the user will be asked.]"
-	)
-	lines := strings.Split(strings.TrimSpace(string(tail)), "\n")
-	if exitCode == 0 {
-		lines = lines[max(0, len(lines)-5):] // a failure piped into tail
-	}
-	sentences := slices.Clip(setAside)
-	for _, line := range lines {
-		if cause := p.cause(line); cause != "" {
-			sentences = append(sentences, fmt.Sprintf(likely, p.Name, cause))
-			break
-		}
-	}
-	if sentences == nil {
-		return ""
-	}
-	return display.Line(fmt.Sprintf(note, strings.Join(sentences, " "), profile.OutsideRequest))
+// programsSay maps what a program says without its credentials or its socket to its name.
+var programsSay = []struct{ phrase, program string }{
+	{"could not read username", "git"},
+	{"gpg failed to sign", "git"},
+	{"permission denied (publickey", "ssh"},
+	{"gh auth login", "gh"},
+	{"unable to locate credentials", "aws"},
+	{"cannot connect to the docker daemon", "docker"},
 }
 
-// cause reads one line of output.
-func (p *Plan) cause(line string) string {
-	lower := strings.ToLower(line)
-	has := func(phrases []string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
+// causeIn reads one line of output.
+func (p *Plan) causeIn(line string) cause {
+	for _, known := range programsSay {
+		if says(line, known.phrase) {
+			what := "the credentials and sockets of " + known.program + " are kept from it"
+			return cause{what, []string{"program", known.program}}
+		}
 	}
 	switch {
-	case has(saysReadOnly) && p.Writes(p.Project):
-		return "it may write only to the project, temp folders and caches, and not to protected files"
-	case has(saysReadOnly):
-		return "it may write only to $TMPDIR"
-	case has(saysMountPoint):
-		return "protected files, such as git's config, and the folders that hold them " +
-			"cannot be replaced, renamed or removed"
-	case has(saysSpecialFile):
-		return "a hidden file, such as .env, cannot be copied or stored"
-	case p.Closed && has(saysNoNetwork):
-		return "the network is closed, and with it servers that were started outside or before"
-	case has(saysNoCredentials):
-		return "credentials, secret variables, other programs' sockets and further privileges are kept from it"
-	case has(saysDenied), has(saysMissing):
-		return p.causeInPaths(line, has(saysDenied))
+	case says(line, saysReadOnly...):
+		return p.causeOfReadOnly(line)
+	case says(line, saysMountPoint...):
+		return cause{what: "protected files, such as git's config, and the folders that hold them " +
+			"cannot be replaced, renamed or removed"}
+	case says(line, saysSpecialFile...):
+		return cause{what: "a hidden file, such as .env, cannot be copied or stored"}
+	case p.Closed && says(line, saysNoNetwork...):
+		return cause{what: "the network is closed, and with it servers that were started outside or before"}
+	case says(line, saysNoCredentials...):
+		return cause{what: "credentials, other programs' sockets and further privileges are kept from it"}
+	case says(line, saysNoProcess...):
+		return cause{what: "a process that was started outside it can be neither seen nor signalled"}
+	case says(line, saysPortTaken...):
+		return cause{what: "the port may be held by a process outside it, which ps does not show and kill cannot reach"}
+	case says(line, "unable to create temporary object directory"):
+		return p.causeOfLocalPush()
+	case says(line, saysDenied...), says(line, saysMissing...):
+		return p.causeInPaths(line)
 	}
-	return ""
-}
-
-func (p *Plan) causeInPaths(line string, denied bool) string {
-	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t'\"`‘’:,()", r) }
-	for _, word := range strings.FieldsFunc(line, isSeparator) {
-		if !strings.ContainsAny(word, "/.") {
-			continue
-		}
-		if !filepath.IsAbs(word) {
-			word = filepath.Join(p.Project, word)
-		}
-		t := p.paths.resolve(word)
-		access := p.Access(t.path)
-		if access == profile.Hidden {
-			return "a path that it names is hidden"
-		}
-		// A back end without mounts denies a write that another calls read-only.
-		if access == profile.ReadOnly && denied && !t.exists {
-			return "a path that it names is read-only"
-		}
-	}
-	return ""
+	return cause{}
 }

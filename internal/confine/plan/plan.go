@@ -4,14 +4,12 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/profile"
-	"picket/internal/core/scan"
 )
 
 // Plan is what a back end enforces. Its profile is the command's, in real paths.
@@ -20,6 +18,9 @@ type Plan struct {
 	Command *Command
 	Env     map[string]string // what the command gets
 	Repo    *gitrepo.Repo     // nil if the project is no repository
+
+	Withheld []string // the variables whose secrets the command does not get
+	Copies   []Copy   // to be shown, read-only, over the hidden files
 
 	Mounts  []Mount  // each path at which the access changes, folders before what they hold
 	Pins    []string // folders that must keep their names, or a limit could be carried off in them
@@ -50,7 +51,6 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 	p := &Plan{
 		Profile: c.Profile,
 		Command: c,
-		Env:     visibleEnv(c),
 		Repo:    gitrepo.Find(c.Profile.Project),
 		git:     gitrepo.Git{Env: c.Env},
 		paths:   resolver{},
@@ -60,6 +60,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 	}
 	p.Home = p.paths.resolve(p.Home).path
 	p.git.Program, _ = p.Program("git", c.Env["PATH"])
+	p.withholdSecrets()
 	p.prepare()
 	p.findWritable(options.Scratch)
 	if err := p.limitGit(); err != nil {
@@ -110,17 +111,6 @@ func (p *Plan) Environ() []string {
 
 // Shorten drops the project's folder from the front of a path.
 func (p *Plan) Shorten(path string) string { return strings.TrimPrefix(path, p.Project+"/") }
-
-func visibleEnv(c *Command) map[string]string {
-	env := maps.Clone(c.Env)
-	maps.DeleteFunc(env, func(name, value string) bool {
-		if MatchesAny(c.Profile.HideEnv, name) {
-			return true
-		}
-		return scan.IsSecretVariable(name, value) && !MatchesAny(c.Profile.KeepEnv, name)
-	})
-	return env
-}
 
 func (p *Plan) findWritable(scratch string) {
 	named := slices.Clip(p.Writable)

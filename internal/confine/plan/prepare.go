@@ -44,7 +44,8 @@ func (p *Plan) create(place toolchain.Place) {
 	if _, err := os.Lstat(place.Path); err == nil {
 		return
 	}
-	if p.redirected(resolver{}.resolve(place.Path)) { // the plan's own would remember it as missing
+	defer clear(p.paths) // it would remember the place as missing
+	if p.redirected(p.paths.resolve(place.Path)) {
 		return
 	}
 	if place.File {
@@ -73,7 +74,7 @@ func (p *Plan) keepPnpmStore() {
 	p.setDefault("pnpm_config_store_dir", p.PnpmStore)
 	// Before version 11 it reads npm's variable, about which npm itself warns.
 	_, err := os.Lstat(filepath.Join(p.Command.Dir, "pnpm-lock.yaml"))
-	if err == nil || p.commandMentions("pnpm") {
+	if p.commandMentions("pnpm") || err == nil && !p.commandMentions("npm") {
 		p.setDefault("npm_config_store_dir", p.PnpmStore)
 	}
 }

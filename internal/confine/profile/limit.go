@@ -27,6 +27,8 @@ type Limit struct {
 	Except []action.Glob `json:"except,omitempty"`
 	// SparesTracked leaves out the files that git tracks. Approving its rule uncovers a file.
 	SparesTracked bool `json:"sparesTracked,omitzero"`
+	// HoldsSettings says that the files are package clients', which get them without the logins.
+	HoldsSettings bool `json:"holdsSettings,omitzero"`
 
 	ruleDigest string // of the rule that it comes from, if any
 }

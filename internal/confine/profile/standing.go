@@ -12,6 +12,9 @@ import (
 
 // The limits in this file hold in every profile.
 
+// settingsRule names the files in which package clients keep logins among their settings.
+const settingsRule = "secrets.client-settings"
+
 // ruleLimits come from the rules, so that the sandbox and the rules cannot disagree.
 func ruleLimits(current *policy.Policy, env action.Env) []Limit {
 	var limits []Limit
@@ -43,6 +46,7 @@ func limitsOf(r *rule.Rule, env action.Env) []Limit {
 			Paths:         paths,
 			Except:        globsOf(mayRead, env),
 			SparesTracked: r.Sandbox == rule.HoldUntracked,
+			HoldsSettings: r.BuiltIn && r.ID == settingsRule,
 			ruleDigest:    r.Digest,
 		})
 	}

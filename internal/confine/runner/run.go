@@ -13,6 +13,7 @@ import (
 	"picket/internal/confine/backend"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
+	"picket/internal/confine/withhold"
 )
 
 // A shell's exit statuses for a program that it cannot start.
@@ -130,6 +131,9 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 func (f *foreground) announce(j *job) {
 	if j.attempts > 1 {
 		f.tell("a path went away as the sandbox was set up; starting again")
+	}
+	if j.plan.Untold() {
+		f.tell(withhold.Notice(j.plan.Withheld))
 	}
 	traits := f.backend.Traits()
 	if !traits.Partial {

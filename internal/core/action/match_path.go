@@ -121,7 +121,7 @@ func (a *Action) extendsTo(folder, base string, below []string) bool {
 	case !t.SkipsHidden:
 		return true
 	case a.Kind == Read:
-		return !slices.ContainsFunc(below, isHidden)
+		return !slices.ContainsFunc(below, isHidden) && r.Exists(base)
 	}
 	return !isHidden(below[0])
 }

@@ -1,0 +1,127 @@
+package withhold
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"picket/internal/core/scan"
+)
+
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+const (
+	secretKey = `[\w.-]*(?:(?:token|passw|passphrase|secret)[\w.-]*|_auth|authident|[\w.-]key|pass|pwd)`
+	value     = `"""(?s:.*?)"""|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?:\\\r?\n|[^\r\n])*`
+)
+
+var (
+	urlLogin = pattern(`(://)[^/\s"'<>]*@`)
+	// The last group of each of these is a secret. The files are INI, TOML, YAML, Java's properties or XML.
+	secretValues = []func() *regexp.Regexp{
+		pattern(`(?im)(?:^\x{FEFF}?|/:|[\s{,#;]|-D)["']?` + secretKey + `["']?[ \t]*[=:][ \t]*(` + value + `)`),
+		pattern(`(?im)(?:^|/:)[ \t]*key[ \t]*=[ \t]*(` + value + `)`),
+		pattern(`(?im)^[ \t]*"?(?:\S*/:)?(?:_auth|_authToken|_password)"?[ \t]+([^=\s].*)`),
+		pattern(`(?is)<(?:` + secretKey + `|value)>((?:<!\[CDATA\[.*?\]\]>|[^<])*)<`),
+		pattern(`(?i)<add\s+key="` + secretKey + `"\s+value=("[^"]*")`),
+	}
+	// reference is a value that only names a variable, or is a switch.
+	reference = pattern(`^["']?(?:\$\{?[\w.]+(?:\?|:?-)?\}?|true|false)["']?$`)
+)
+
+var tokens = sync.OnceValues(func() (*scan.Scanner, error) {
+	return scan.New(scan.Config{Sets: []string{"secrets"}, Key: []byte("no placeholder is shown")})
+})
+
+// Settings returns a client's settings without logins. The file stays valid, with empty values in their place.
+func Settings(text string) (string, error) {
+	text = withoutURLLogins(text)
+	for _, secret := range secretValues {
+		text = blank(secret(), text)
+	}
+	scanner, err := tokens()
+	if err != nil {
+		return "", err
+	}
+	findings, err := scanner.Scan(text)
+	var rest strings.Builder
+	done := 0
+	for _, finding := range findings {
+		rest.WriteString(text[done:finding.Start] + "withheld")
+		done = finding.End
+	}
+	return rest.String() + text[done:], err
+}
+
+func withoutURLLogins(text string) string {
+	return urlLogin().ReplaceAllStringFunc(text, func(login string) string {
+		if login == "://git@" { // the account that every forge's users share
+			return login
+		}
+		return "://"
+	})
+}
+
+func blank(secret *regexp.Regexp, text string) string {
+	var rest strings.Builder
+	done := 0
+	for _, match := range secret.FindAllStringSubmatchIndex(text, -1) {
+		start := match[len(match)-2]
+		end := match[len(match)-1]
+		found := strings.TrimSpace(text[start:end])
+		if found == "" || reference().MatchString(found) {
+			continue
+		}
+		rest.WriteString(text[done:start])
+		if found[0] == '"' || found[0] == '\'' {
+			rest.WriteString(`""`)
+		}
+		done = end
+	}
+	return rest.String() + text[done:]
+}
+
+// StopFallBack does for a file that has lost an index's login what [Variables] does for a variable.
+func StopFallBack(env map[string]string, file, original string) {
+	if withoutURLLogins(original) == original {
+		return
+	}
+	spelt := strings.ReplaceAll(original, "_", "-")
+	hasSecondIndex := strings.Contains(spelt, "extra-index-url") || strings.Contains(spelt, "find-links")
+	switch filepath.Base(file) {
+	case "pip.conf":
+		if hasSecondIndex {
+			stopFallBack(env, "PIP_EXTRA_INDEX_URL")
+		}
+	case "uv.toml":
+		if hasSecondIndex || strings.Contains(spelt, "[[index]]") {
+			stopFallBack(env, "UV_INDEX")
+		}
+	case "env":
+		for line := range strings.Lines(original) {
+			proxies, ok := strings.CutPrefix(strings.TrimSpace(line), "GOPROXY=")
+			if ok && env["GOPROXY"] == "" {
+				env["GOPROXY"] = withoutURLLogins(upToFirstLogin(proxies))
+			}
+		}
+	}
+}
+
+// SettingsVariable returns the variable that leads a file's client to another copy of it, or "".
+// These are the clients that pass over a file which they cannot read.
+func SettingsVariable(file string) string {
+	switch filepath.Base(file) {
+	case ".npmrc":
+		return "NPM_CONFIG_USERCONFIG"
+	case "pip.conf":
+		return "PIP_CONFIG_FILE"
+	case "uv.toml":
+		return "UV_CONFIG_FILE"
+	case "env":
+		return "GOENV"
+	}
+	return ""
+}
