@@ -62,7 +62,7 @@ func (p *Plan) causeInPaths(line string) cause {
 }
 
 func (p *Plan) causeOfWrite(t target, line string) cause {
-	limited := p.Writes(t.path) || p.LimitOn(t.path) != nil
+	limited := p.Writes(t.path) || p.Command.Profile.LimitOn(t.path) != nil
 	if limited || !p.Writes(p.Project) {
 		return cause{what: t.path + " is read-only in it"}
 	}

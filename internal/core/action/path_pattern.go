@@ -77,6 +77,8 @@ func (g *pathGlob) floats() bool { return g.fixed == "" && len(g.rest) > 1 && g.
 // anchorsOf returns the paths that a glob starts at.
 func (e *Env) anchorsOf(g *pathGlob) []string {
 	switch {
+	case g.anchor == "" && slices.Contains(strings.Split(g.fixed, "/"), ".."):
+		return []string{e.Project} // a command can put a worktree in a cache, and so choose what lies around it
 	case g.anchor == "":
 		return append([]string{e.Project}, e.Trees...)
 	case g.anchor == "~" || g.anchor == "$HOME":
