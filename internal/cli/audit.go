@@ -225,7 +225,7 @@ func (r *replay) judgeCalls(entry transcript.Entry) error {
 	}
 	for _, past := range calls {
 		// The call did run, and what it read bears on the calls after it.
-		decision, err := rehearse(r.session, past, true)
+		decision, err := rehearse(r.session, past, guard.Once)
 		if err != nil {
 			return err
 		}

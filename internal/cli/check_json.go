@@ -16,12 +16,29 @@ import (
 )
 
 type checkLine struct {
-	Tool         string `json:"tool"`
-	Input        any    `json:"input"`
-	Session      string `json:"session"`
-	Approve      bool   `json:"approve"`
-	ReadOnlyHint bool   `json:"readOnlyHint"`
-	Expect       string `json:"expect"`
+	Tool         string   `json:"tool"`
+	Input        any      `json:"input"`
+	Session      string   `json:"session"`
+	Approve      approval `json:"approve"`
+	ReadOnlyHint bool     `json:"readOnlyHint"`
+	Expect       string   `json:"expect"`
+}
+
+// approval is how a line answers an ask. It is empty for no answer.
+type approval guard.Choice
+
+func (a *approval) UnmarshalJSON(text []byte) error {
+	switch string(text) {
+	case "true":
+		*a = approval(guard.Once)
+	case `"session"`:
+		*a = approval(guard.ForSession)
+	case "false", "null":
+		*a = ""
+	default:
+		return errors.New(`approve must be true, false or "session"`)
+	}
+	return nil
 }
 
 type checkAnswer struct {

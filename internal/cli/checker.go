@@ -99,7 +99,7 @@ func (c *checker) check(line checkLine) (guard.Decision, error) {
 		}
 	}
 	use := call.Use{Tool: call.Tool{Name: line.Tool, ReadOnly: line.ReadOnlyHint}, Input: line.Input}
-	return rehearse(session, use, line.Approve)
+	return rehearse(session, use, guard.Choice(line.Approve))
 }
 
 // warnOfAppa tells once what is amiss with an appa.toml. A refusal says less, since the model reads it.
@@ -117,14 +117,14 @@ func (c *checker) warnOfAppa(session *guard.Session) {
 }
 
 // rehearse takes a call through a session as if it ran, so that it bears on the
-// calls after it. It returns the first decision, whether or not an ask is approved.
-func rehearse(session *guard.Session, use call.Use, approve bool) (guard.Decision, error) {
+// calls after it. It returns the first decision, whether or not a choice answers an ask.
+func rehearse(session *guard.Session, use call.Use, choice guard.Choice) (guard.Decision, error) {
 	use.ID = rand.Text()
 	request := guard.Request{Use: use, Asking: guard.AskInDialog}
 	first, err := session.Decide(request)
 	last := first
-	if err == nil && first.Outcome == guard.Ask && approve {
-		request.Answer = &guard.Answer{Question: first.Question.ID, Choice: guard.Once}
+	if err == nil && first.Outcome == guard.Ask && choice != "" {
+		request.Answer = &guard.Answer{Question: first.Question.ID, Choice: choice}
 		last, err = session.Decide(request)
 	}
 	if err != nil || last.Outcome != guard.Run {

@@ -82,7 +82,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 	}
 	section("Setting up", auditCommand(), doctorCommand(), initCommand(), piCommand(), uninstallCommand())
 	section("Every day",
-		approveCommand(), checkCommand(), logCommand(), packsCommand(),
+		allowCommand(), approveCommand(), checkCommand(), logCommand(), packsCommand(),
 		reportCommand(), runCommand(), scanCommand(), trustCommand())
 	section("The daemon and servers",
 		openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())

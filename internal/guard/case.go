@@ -137,9 +137,7 @@ func (c *Case) entry(resolved resolution) store.Entry {
 	entry.By = string(resolved.by)
 	entry.Sandbox = c.placement.Name
 	c.arguments.Record(&entry, c.Op)
-	if exceptions := c.Policy.Except(c.Ruling); exceptions != nil {
-		entry.Exception = c.arguments.Hide(exceptions.Lines)
-	}
+	entry.Exception = c.proposedLines()
 	for _, objection := range c.Ruling.Objections {
 		entry.Rules = append(entry.Rules, store.RuleRef{ID: objection.ID, Place: objection.Place})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/core/rule"
+	"picket/internal/policy"
 )
 
 // Question is a dialog, ready to show: its text is safe for a terminal.
@@ -34,10 +35,11 @@ func NoOptions() []Option {
 	}
 }
 
-// questionID binds an answer to these arguments under these objections, and
-// under a faulty policy to this one fault.
+// questionID binds an answer to these arguments under these objections, to the lines
+// that "always" would write, and under a faulty policy to this one fault.
 func (c *Case) questionID() string {
-	return c.session.guard.Digest([]byte(c.session.id), []byte(c.digest), []byte(c.scope()+c.faults))
+	asked := c.scope() + c.faults + c.proposedLines()
+	return c.session.guard.Digest([]byte(c.session.id), []byte(c.digest), []byte(asked))
 }
 
 func (c *Case) question() *Question {
@@ -90,14 +92,33 @@ func (c *Case) options() []Option {
 	if !c.onceOnly() {
 		options = append(options, Option{Choice: ForSession, Label: "Allow for this session: " + c.covers()})
 	}
-	if exceptions := c.Policy.Except(c.Ruling); exceptions != nil {
-		lines := fmt.Sprintf("These lines will be added to %s, for every project:\n\n%s",
-			exceptions.Path, exceptions.Lines)
+	if edit := c.proposal(); edit != nil {
+		lines := fmt.Sprintf("These lines will be added to %s:\n\n%s", edit.Path(), edit.Lines())
 		options = append(options, Option{
 			Choice:  Always,
-			Label:   "Allow always: add an exception to your policy",
+			Label:   "Allow always in this project",
 			Confirm: display.Block(lines, ""),
 		})
 	}
 	return append(options, NoOptions()...)
+}
+
+// proposal is the edit that "always" makes, or nil. It never holds what a detector finds.
+func (c *Case) proposal() *policy.Edit {
+	edit := c.Policy.Propose(c.Ruling)
+	if edit == nil {
+		return nil
+	}
+	lines := edit.Lines()
+	if c.arguments.Hide(lines) != lines || c.arguments.ShowsIn(lines) {
+		return nil
+	}
+	return edit
+}
+
+func (c *Case) proposedLines() string {
+	if edit := c.proposal(); edit != nil {
+		return edit.Lines()
+	}
+	return ""
 }

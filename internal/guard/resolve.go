@@ -23,7 +23,7 @@ type Choice string
 const (
 	Once       Choice = "once"
 	ForSession Choice = "session"
-	Always     Choice = "always" // write an exception to the user's policy
+	Always     Choice = "always" // write lines for this project to the user's policy
 	No         Choice = "no"
 )
 
@@ -111,7 +111,7 @@ func (tx *transaction) answerTo(c *Case) (*Answer, error) {
 func (tx *transaction) grant(c *Case, choice Choice, approvals []state.Approval) error {
 	tx.Sync = true
 	if choice == Always {
-		return c.stageExceptions(tx)
+		return c.obligeEdit()
 	}
 	now := tx.session.guard.Now()
 	if approval, lasts := c.approval(choice, now); lasts {
@@ -120,15 +120,23 @@ func (tx *transaction) grant(c *Case, choice Choice, approvals []state.Approval)
 	return nil
 }
 
-// stageExceptions makes it an obligation to write the exceptions that the dialog
-// showed. So the record comes first, and the policy is never looser than the journal says.
-func (c *Case) stageExceptions(tx *transaction) error {
-	exceptions := c.Policy.Except(c.Ruling)
-	if exceptions == nil {
-		return errors.New("no exception can cover this call")
+// obligeEdit makes it an obligation to write the lines that the dialog showed.
+func (c *Case) obligeEdit() error {
+	edit := c.proposal()
+	if edit == nil {
+		return errors.New("no line of policy can cover this call")
 	}
-	tx.add(store.Entry{Kind: store.KindException, Summary: "a person chose always, for " + c.ruleNames()})
-	c.obligations = append(c.obligations, exceptions.Append)
+	s := c.session
+	entry := store.Entry{
+		Agent:   s.agent,
+		Session: s.id,
+		Project: s.project,
+		Summary: "a person chose always, for " + c.ruleNames(),
+	}
+	c.obligations = append(c.obligations, func() error {
+		_, err := s.guard.History.Amend(edit, entry)
+		return err
+	})
 	return nil
 }
 

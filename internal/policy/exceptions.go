@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"picket/internal/base/hint"
+	"picket/internal/core/action"
 	"picket/internal/core/rule"
 	"picket/internal/core/scan"
 )
@@ -16,7 +18,9 @@ type narrowingKeys struct {
 
 type writtenException struct {
 	Rule string `toml:"rule"`
+	projectKey
 	targetKeys
+	Exact bool `toml:"exact"` // each entry of run is a whole command line
 }
 
 func (l *layer) applyDisable(p *Policy) error {
@@ -46,24 +50,52 @@ func (l *layer) applyExceptions(p *Policy) error {
 		if err := l.checkException(i, written); err != nil {
 			return err
 		}
-		targets, err := l.compileTargets(written.targetKeys, "exception", i)
+		targets, err := l.compileException(i, written)
 		if err != nil {
 			return err
 		}
 		if l.untrusted {
 			l.ignore("an exception", "exception", i)
-		} else {
+			continue
+		}
+		p.exceptions = append(p.exceptions, written)
+		if l.where.holdsHere(written.project()) {
 			added[written.Rule] = append(added[written.Rule], targets)
-			p.exceptions = append(p.exceptions, written)
 		}
 	}
+	p.narrow(added)
+	return nil
+}
+
+func (l *layer) compileException(index int, written writtenException) (rule.Targets, error) {
+	if !written.Exact {
+		return l.compileTargets(written.targetKeys, "exception", index)
+	}
+	lines := written.Run
+	written.Run = nil
+	targets, err := l.compileTargets(written.targetKeys, "exception", index)
+	for _, line := range lines {
+		targets.Exactly = append(targets.Exactly, l.where.exactRun(line, written.Project != nil))
+	}
+	return targets, err
+}
+
+func (w Where) exactRun(line string, inProject bool) action.ExactRun {
+	exact := action.ExactRun{Line: line}
+	if inProject {
+		exact.Folders = []string{w.Project, cmp.Or(w.Guest, w.Project)}
+	}
+	return exact
+}
+
+// narrow adds exceptions to the built-in rules, by id.
+func (p *Policy) narrow(added map[string][]rule.Targets) {
 	p.builtIn = slices.Clone(p.builtIn)
 	for i, r := range p.builtIn {
 		if more := added[r.ID]; more != nil {
 			p.builtIn[i] = withExceptions(r, more)
 		}
 	}
-	return nil
 }
 
 func (l *layer) checkException(index int, written writtenException) error {
@@ -81,7 +113,7 @@ func (l *layer) checkException(index int, written writtenException) error {
 		return l.Errorf([]any{"exception", index}, "the exception names no action").
 			With("add run, read, write, delete or connect; disable leaves a whole rule out")
 	}
-	return nil
+	return l.checkProject(written.projectKey, "exception", index)
 }
 
 // withExceptions returns a copy, since every policy shares the built-in rules.

@@ -1,165 +1,154 @@
 package policy
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
-	"picket/internal/base/hint"
 	"picket/internal/base/home"
-	"picket/internal/base/tomlfile"
 	"picket/internal/core/action"
+	"picket/internal/core/program"
 	"picket/internal/core/rule"
 )
 
-// Exceptions are lines for the user's picket.toml.
-type Exceptions struct {
-	Path  string
-	Lines string
-}
-
 // These keep the lines few and short enough to be read before they are accepted.
 const (
-	maxProposed     = 8
+	maxProposed     = 16
 	maxPatternBytes = 300
 )
 
-// Except proposes the exceptions that would quiet an ask. It returns nil
-// if an objection is not a built-in rule's, or if no pattern could name what a person has seen.
-func (p *Policy) Except(ruling rule.Ruling) *Exceptions {
-	if ruling.Verdict != rule.Ask {
+// Propose returns the narrowest edit that quiets an ask in this project. It is nil if some
+// objection has no such line, or if no line could name just what a person has seen.
+func (p *Policy) Propose(ruling rule.Ruling) *Edit {
+	// A guest works in another project than the one whose policy this is.
+	if ruling.Verdict != rule.Ask || !p.where.holdsHere(p.where.ProjectName()) {
 		return nil
 	}
-	var tables []string
+	edit := &Edit{Where: p.where, Project: p.where.ProjectName()}
+	if edit.Project == "" || !isVisible(edit.Project) {
+		return nil
+	}
 	for _, objection := range ruling.Objections {
-		table, ok := p.exceptionTable(objection)
-		if !ok {
+		allowances := p.allowancesFor(objection)
+		// Lines that are there already have not quieted it.
+		missing := (&Edit{Where: p.where, Project: edit.Project, Add: allowances}).missingFrom(p.entries)
+		if missing == nil {
 			return nil
 		}
-		tables = append(tables, table)
+		edit.Add = append(edit.Add, missing...)
 	}
-	return &Exceptions{Path: p.where.userFile(), Lines: strings.Join(tables, "\n")}
+	edit.Add = edit.missingFrom(nil)
+	if len(edit.Add) > maxProposed {
+		return nil
+	}
+	return edit
 }
 
-// exceptionTable writes the [[exception]] that covers one objection's actions.
-func (p *Policy) exceptionTable(objection rule.Objection) (string, bool) {
-	r := objection.Rule
-	// An exception to a contract would hold at every label, and the person has seen only one.
-	if r == nil || !r.BuiltIn || r.Contract != nil {
-		return "", false
+func (p *Policy) allowancesFor(objection rule.Objection) (allowances []rule.Allowance) {
+	if objection.OnceOnly || len(objection.QuietedBy) > maxProposed {
+		return nil
 	}
-	patterns := map[action.Kind][]string{}
+	if objection.Rule == nil {
+		return p.spellOffered(objection.QuietedBy)
+	}
+	if !objection.Rule.BuiltIn {
+		return nil
+	}
 	for _, a := range objection.Actions {
-		pattern, ok := p.patternFor(a, r)
-		quoted := fmt.Sprintf("%q", pattern)
-		if !slices.Contains(patterns[a.Kind], quoted) {
-			patterns[a.Kind] = append(patterns[a.Kind], quoted)
+		value, ok := p.patternFor(a)
+		if !ok || len(allowances) > maxProposed {
+			return nil
 		}
-		if !ok || len(patterns[a.Kind]) > maxProposed {
-			return "", false
-		}
-	}
-	table := fmt.Sprintf("[[exception]]\nrule = %q\n", r.ID)
-	for _, kind := range []action.Kind{action.Run, action.Read, action.Write, action.Delete} {
-		if patterns[kind] != nil {
-			table += fmt.Sprintf("%s = [%s]\n", kind, strings.Join(patterns[kind], ", "))
+		allowance := rule.Allowance{Rule: objection.ID, Key: string(a.Kind), Value: value, Exact: a.Kind == action.Run}
+		if !slices.Contains(allowances, allowance) {
+			allowances = append(allowances, allowance)
 		}
 	}
-	return table, true
+	return allowances
 }
 
-// patternFor names an action exactly, except that a write outside the project
-// stands for its folder, where the next file will go too.
-func (p *Policy) patternFor(a *action.Action, r *rule.Rule) (string, bool) {
-	text := a.Path + strings.Join(a.Argv, " ")
-	if !a.Specific() || len(text) > maxPatternBytes || !isLiteral(text) {
+// spellOffered takes a gate's values as plain text, since a model or a server may have chosen them.
+func (p *Policy) spellOffered(offered []rule.Allowance) (allowances []rule.Allowance) {
+	for _, a := range offered {
+		name := a.Value
+		if strings.HasPrefix(name, "/") {
+			name = strings.TrimSuffix(name, "/**")
+			a.Value = p.where.shortenHome(a.Value)
+		}
+		isValid := a.Rule != "" || checkAllowed(a) == nil
+		if !isValid || !isLiteral(name) {
+			return nil
+		}
+		allowances = append(allowances, a)
+	}
+	return allowances
+}
+
+// patternFor names an action and nothing else.
+func (p *Policy) patternFor(a *action.Action) (string, bool) {
+	switch {
+	case !a.Specific():
+		return "", false
+	case a.Kind == action.Run:
+		return p.commandLine(a)
+	case a.Kind == action.Connect:
+		pattern, err := action.ParseHostPattern(a.Host)
+		return a.Host, err == nil && isLiteral(a.Host) && pattern.Covers(a)
+	}
+	text := p.spellPath(a.Path)
+	if a.Traits.Has(action.Recursive) {
+		text += "/**"
+	}
+	pattern, err := parsePath(text)
+	return text, err == nil && isLiteral(a.Path) && pattern.Covers(a)
+}
+
+func (p *Policy) commandLine(a *action.Action) (string, bool) {
+	words := a.Words()
+	line := program.Quote(words)
+	if !p.where.exactRun(line, true).Covers(a) || slices.ContainsFunc(words, mayBeSecret) {
 		return "", false
 	}
-	if a.Kind == action.Run {
-		pattern, err := action.ParseRunPattern(text)
-		return text, err == nil && pattern.Covers(a) && !slices.ContainsFunc(a.Argv, mayBeSecret)
+	// Argv differs from the words where a secret has been taken out of it.
+	shown := a.Argv[1:]
+	return line, isVisible(line) && slices.Equal(shown, words[max(0, len(words)-len(shown)):])
+}
+
+// spellPath starts a path in the project from its root, so that it holds in each worktree.
+func (p *Policy) spellPath(path string) string {
+	if path == p.where.Project {
+		return "."
 	}
-	user := p.where.Dirs.User
-	if resolved, err := filepath.EvalSymlinks(user); err == nil {
-		user = resolved
+	if !home.Within(path, p.where.Project) {
+		return p.where.shortenHome(path)
 	}
-	dir := filepath.Dir(text)
-	switch {
-	case a.Traits.Has(action.Recursive):
-		text += "/**"
-	case a.Kind == action.Write && r.Actions.With.Has(action.Outside) && !isTooWide(dir, user, p.where.Project):
-		text = dir + "/**"
+	relative := strings.TrimPrefix(path[len(p.where.Project):], "/")
+	if strings.ContainsAny(relative[:1], "~$< ") {
+		return "./" + relative
 	}
-	if rest, ok := strings.CutPrefix(text, user+"/"); ok {
-		text = "~/" + rest
-	}
-	return text, true
+	return relative
+}
+
+// isVisible reports whether a person can read all of a text.
+func isVisible(text string) bool {
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	return len(text) <= maxPatternBytes && utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable)
 }
 
 // isLiteral reports whether text, as a pattern, means what a person reads in it.
 func isLiteral(text string) bool {
-	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
-	visible := utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable) && !strings.HasSuffix(text, " ")
-	return visible && !strings.ContainsAny(text, `*?[]{}\`)
+	return isVisible(text) && !strings.HasSuffix(text, " ") && !strings.ContainsAny(text, `*?[]{}\`)
 }
 
-// mayBeSecret is true of all but plain words, since the policy file is no place for a secret.
-func mayBeSecret(word string) bool { return len(word) >= 32 || strings.ContainsAny(word, " =@") }
-
-// isTooWide reports whether a folder is near the root, or holds the home or the project.
-func isTooWide(dir, userHome, project string) bool {
-	nearRoot := strings.Count(dir, "/") < 2
-	return nearRoot || strings.HasPrefix(userHome+"/", dir+"/") || strings.HasPrefix(project, dir+"/")
-}
-
-var appending sync.Mutex
-
-// Append adds the lines to the file, unless it would then no longer load.
-func (e *Exceptions) Append() error {
-	appending.Lock()
-	defer appending.Unlock()
-	path := e.Path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved // a link into a dotfiles repository stays a link
-	}
-	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	old, err := tomlfile.Read(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	text := appendTables(old, e.Lines)
-	_, err = tomlfile.Decode(path, text, &document{})
-	if err == nil {
-		err = home.WriteFile(path, text, mode)
-	}
-	if err != nil {
-		return hint.Errorf("cannot add the exception to %s: %w", e.Path, err).
-			With("add it by hand, or allow the call once")
-	}
-	return nil
-}
-
-// appendTables leaves a blank line after the old text, and keeps its line endings.
-func appendTables(old []byte, lines string) []byte {
-	switch {
-	case bytes.HasSuffix(old, []byte("\n")):
-		lines = "\n" + lines
-	case len(old) > 0:
-		lines = "\n\n" + lines
-	}
-	if bytes.Contains(old, []byte("\r\n")) {
-		lines = strings.ReplaceAll(lines, "\n", "\r\n")
-	}
-	return slices.Concat(old, []byte(lines))
+// mayBeSecret is true of a variable's value, a login and a long unbroken word, since the
+// policy file is no place for a secret.
+func mayBeSecret(word string) bool {
+	const longest = 24
+	setsVariable := strings.Contains(word, "=") && !strings.HasPrefix(word, "-")
+	beforeHost, _, hasUser := strings.Cut(word, "@")
+	hasPassword := hasUser && strings.Contains(beforeHost, ":")
+	isSeparator := func(r rune) bool { return strings.ContainsRune("/-_.:= ", r) }
+	isLong := func(part string) bool { return len(part) > longest }
+	return setsVariable || hasPassword || slices.ContainsFunc(strings.FieldsFunc(word, isSeparator), isLong)
 }

@@ -12,6 +12,7 @@ type document struct {
 	settingKeys
 	ruleKeys
 	narrowingKeys
+	allowKeys
 	admissionKeys
 	appaKeys
 	sandboxKeys
@@ -29,7 +30,11 @@ type layer struct {
 }
 
 func (p *Policy) readTOML(where Where, path string, project bool) {
-	p.read(path, func(next *Policy, file *File, data []byte) (err error) {
+	p.read(path, tomlApplier(where, path, project))
+}
+
+func tomlApplier(where Where, path string, project bool) applier {
+	return func(next *Policy, file *File, data []byte) (err error) {
 		l := &layer{where: where, report: file, project: project}
 		l.untrusted = project && !ReadTrust(where).Covers(path, data)
 		if l.untrusted {
@@ -39,11 +44,11 @@ func (p *Policy) readTOML(where Where, path string, project bool) {
 			return err
 		}
 		sections := []func(*Policy) error{
-			l.applySettings, l.applyRules, l.applyDisable, l.applyExceptions,
+			l.applySettings, l.applyRules, l.applyDisable, l.applyExceptions, l.applyAllows,
 			l.applyAdmission, l.applyAppa, l.applySandbox, l.applyEgress,
 		}
 		return applyEach(next, sections...)
-	})
+	}
 }
 
 // applyEach returns the first error. It goes on past one, for the sake of a last

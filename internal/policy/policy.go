@@ -48,13 +48,15 @@ type Policy struct {
 	builtIn       []*rule.Rule
 	rules         []*rule.Rule
 	nevers        []neverRule
-	exceptions    []writtenException
+	exceptions    []writtenException // for all projects
+	entries       []Entry
+	allowedHere   []Entry                    // those of [[allow]] that hold in this project
 	chosenDefault [len(rule.Defaults{})]bool // set by a file, not shipped
 }
 
-// Load reads the layers, each on top of the one before.
-func Load(where Where) *Policy {
-	p := &Policy{
+// shipped is the policy before any file is read.
+func shipped(where Where) *Policy {
+	return &Policy{
 		Defaults: rule.Defaults{
 			call.MCP:       rule.DefaultHints,
 			call.Builtin:   rule.DefaultAllow,
@@ -66,6 +68,11 @@ func Load(where Where) *Policy {
 		where:           where,
 		builtIn:         builtInRules(),
 	}
+}
+
+// Load reads the layers, each on top of the one before.
+func Load(where Where) *Policy {
+	p := shipped(where)
 	p.readTOML(where, where.userFile(), false)
 	if path := where.userGovernor(); path != "" {
 		p.readGovernor(path, false)

@@ -114,6 +114,7 @@ func (p *Policy) defences() defences {
 		d.protect(Loss{Subject: "the provider " + provider.Name}, "provider", provider.Name)
 	}
 	d.addNarrowing(p)
+	d.addAllowed(p.entries)
 	d.addSandbox(&p.Sandbox)
 	return d
 }
@@ -184,7 +185,11 @@ func (d defences) addNarrowing(p *Policy) {
 		loss := Loss{Text: "adds an exception to the never rule " + exception.Rule}
 		for kind, patterns := range exception.byKind() {
 			for _, pattern := range patterns {
-				d.expose(loss, exception.Rule, kind, pattern)
+				identity := []any{exception.Rule, kind, pattern}
+				if exception.Project != nil || exception.Exact {
+					identity = append(identity, exception.project(), exception.Exact)
+				}
+				d.expose(loss, identity...)
 			}
 		}
 	}

@@ -15,7 +15,7 @@ func (d defences) addSandbox(s *Sandbox) {
 	if s.Typed {
 		d.protect(loosens("typed commands are not confined"), "typed")
 	}
-	for _, program := range s.Outside() {
+	for _, program := range s.listed() {
 		d.expose(loosens("more may run outside"), "outside", program)
 	}
 	for _, private := range []bool{false, true} {

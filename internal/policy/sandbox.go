@@ -40,6 +40,7 @@ type Sandbox struct {
 	outside                 *[]outsideEntry  // nil for git and gh
 	profiles                []definedProfile // the user's own
 	everyProfile            []adjustment
+	allowed                 sandboxAllowances
 }
 
 type outsideEntry struct {
@@ -96,14 +97,27 @@ func (s *Sandbox) Profiles(private bool) []string {
 
 // Lists reports whether the action runs a program that may run outside unasked.
 func (s *Sandbox) Lists(a *action.Action) bool {
-	if s.outside == nil {
-		return a.Kind == action.Run && len(a.Argv) > 0 && slices.Contains(s.Outside(), a.Argv[0])
+	covers := func(e outsideEntry) bool { return e.pattern.Covers(a) }
+	if slices.ContainsFunc(s.allowed.outside, covers) {
+		return true
 	}
-	return slices.ContainsFunc(*s.outside, func(e outsideEntry) bool { return e.pattern.Covers(a) })
+	if s.outside == nil {
+		return a.Kind == action.Run && len(a.Argv) > 0 && slices.Contains(s.listed(), a.Argv[0])
+	}
+	return slices.ContainsFunc(*s.outside, covers)
 }
 
 // Outside lists what may run outside unasked, as it was written.
-func (s *Sandbox) Outside() (texts []string) {
+func (s *Sandbox) Outside() []string {
+	texts := s.listed()
+	for _, entry := range s.allowed.outside {
+		texts = append(texts, entry.text)
+	}
+	return texts
+}
+
+// listed is the part of [Sandbox.Outside] that does not come from [[allow]].
+func (s *Sandbox) listed() (texts []string) {
 	if s.outside == nil {
 		return []string{"git", "gh"}
 	}
@@ -255,16 +269,19 @@ func (l *layer) applyOutside(s *Sandbox) error {
 	if !l.Has("sandbox", "outside") {
 		return nil
 	}
+	if l.project {
+		s.allowed.keepPrograms(l.Sandbox.Outside)
+	}
 	var entries []outsideEntry
 	for i, text := range l.Sandbox.Outside {
 		pattern, err := action.ParseRunPattern(text)
 		if err != nil {
 			return l.patternError([]any{"sandbox", "outside", i}, err)
 		}
-		if l.project && !slices.Contains(s.Outside(), text) {
-			l.ignore("a further program to run outside", "sandbox", "outside", i)
-		} else {
+		if !l.project || slices.Contains(s.listed(), text) {
 			entries = append(entries, outsideEntry{text, pattern})
+		} else if !slices.Contains(s.Outside(), text) {
+			l.ignore("a further program to run outside", "sandbox", "outside", i)
 		}
 	}
 	s.outside = &entries

@@ -18,6 +18,8 @@ type ProfileSettings struct {
 
 	Write, ReadOnly, Hide []*action.PathPattern
 	KeepEnv, HideEnv      []string
+	// Allowed is write under [[allow]]. There, only a pattern that ends in ** opens a folder.
+	Allowed []*action.PathPattern
 }
 
 // Dirs says where Picket keeps the user's files.
@@ -38,6 +40,10 @@ func (s *Sandbox) Settings(name string) (ProfileSettings, error) {
 			a.write = nil
 		}
 		settings.adjust(a)
+	}
+	settings.KeepEnv = append(settings.KeepEnv, s.allowed.keepEnv...)
+	if base != readonly {
+		settings.Allowed = s.allowed.write
 	}
 	return settings, nil
 }

@@ -67,12 +67,16 @@ func (r *Report) rankInterruptions() {
 // quiet proposes the narrowest change that it knows of.
 func (r *Report) quiet(in *Interruption) (advice, lines string) {
 	isIt := func(built *rule.Rule) bool { return built.ID == in.ID && built.Place == in.Place }
+	isBuiltIn := slices.ContainsFunc(r.policy.BuiltIn.Rules(), isIt)
 	switch {
+	case len(in.exceptions) > 0 && !isBuiltIn:
+		lines = commonest(in.exceptions)
+		return fmt.Sprintf("In your picket.toml, this covers %d of them:", in.exceptions[lines]), lines
 	case len(in.exceptions) > 0:
 		lines = commonest(in.exceptions)
 		const format = "In your picket.toml, this covers %d of them; disable = [%q] covers all:"
 		return fmt.Sprintf(format, in.exceptions[lines], in.ID), lines
-	case slices.ContainsFunc(r.policy.BuiltIn.Rules(), isIt):
+	case isBuiltIn:
 		advice = "At the top of your picket.toml, if you can do without this protection:"
 		return advice, fmt.Sprintf("disable = [%q]", in.ID)
 	case strings.HasPrefix(in.ID, "default.") && in.Place == "":

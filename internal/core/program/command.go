@@ -15,6 +15,7 @@ import (
 type Command struct {
 	Name        string
 	Typed       string // the name with its folder, if one was given
+	Args        []Word // as they were given
 	Rows        []*Row // the program's, then its subcommands'; none if it is unknown
 	Subcommands []string
 	Options     []Option

@@ -12,7 +12,7 @@ const maxScanned = 64
 
 // Parse sorts the arguments of the named program into subcommands, options and operands.
 func Parse(name string, args []Word) *Command {
-	c := &Command{Name: name, Dashes: -1}
+	c := &Command{Name: name, Args: args, Dashes: -1}
 	row := Lookup(name)
 	if row != nil {
 		c.Rows = []*Row{row}

@@ -12,6 +12,7 @@ type Targets struct {
 	Run                 []*action.RunPattern
 	Read, Write, Delete []*action.PathPattern
 	Connect             []*action.HostPattern
+	Exactly             []action.ExactRun // only an exception has these
 }
 
 // ActionPattern is the part of a rule that selects actions.
@@ -69,6 +70,9 @@ func (p *ActionPattern) among(facts Facts, verdict Verdict) (named []*action.Act
 
 // Covers reports whether the action surely is one of the targets.
 func (t *Targets) Covers(a *action.Action) bool {
+	if slices.ContainsFunc(t.Exactly, func(e action.ExactRun) bool { return e.Covers(a) }) {
+		return true
+	}
 	return slices.ContainsFunc(t.Run, func(r *action.RunPattern) bool { return r.Covers(a) }) ||
 		slices.ContainsFunc(t.Connect, func(h *action.HostPattern) bool { return h.Covers(a) }) ||
 		t.anyPath(a, func(path *action.PathPattern) bool { return path.Covers(a) })

@@ -44,6 +44,16 @@ func (a *Arguments) Value() any { return a.admitted }
 // Clean reports whether nothing was found.
 func (a *Arguments) Clean() bool { return len(a.findings) == 0 }
 
+// ShowsIn reports whether a text holds a value that was found, perhaps only by its context.
+func (a *Arguments) ShowsIn(text string) bool {
+	for _, f := range a.findings {
+		if strings.Contains(text, f.value) {
+			return true
+		}
+	}
+	return false
+}
+
 // Name is [Name] under the scanner of the arguments.
 func (a *Arguments) Name(name string) string { return Name(a.scanner, name) }
 

@@ -86,7 +86,8 @@ func (l *Log) update(file policy.File, basis string) (state.PolicyFile, error) {
 
 	var entries []store.Entry
 	if edited && !neverWas {
-		entries = append(entries, addChange(&history, file))
+		entries = append(entries, addChange(&history, file, version == history.Intended))
+		history.Intended = ""
 	}
 	history.Version = version
 	history.Basis = basis
@@ -99,6 +100,8 @@ func (l *Log) update(file policy.File, basis string) (state.PolicyFile, error) {
 	return history, l.Record(store.Change{Entries: entries, States: []store.State{write}, Sync: len(entries) > 0})
 }
 
+const loaded = "loaded"
+
 func outcomeOf(file policy.File) string {
 	switch {
 	case file.FailsToLoad():
@@ -106,11 +109,11 @@ func outcomeOf(file policy.File) string {
 	case file.State == policy.Absent:
 		return "removed"
 	}
-	return "loaded"
+	return loaded
 }
 
 // addChange counts a change, and returns the journal's entry for it.
-func addChange(h *state.PolicyFile, file policy.File) store.Entry {
+func addChange(h *state.PolicyFile, file policy.File, intended bool) store.Entry {
 	h.Changes++
 	entry := store.Entry{Kind: store.KindPolicy, Outcome: outcomeOf(file)}
 	switch {
@@ -129,8 +132,12 @@ func addChange(h *state.PolicyFile, file policy.File) store.Entry {
 	if !h.Compared {
 		return entry
 	}
-	if lost := file.LostSince(h.Safeguards); len(lost) > 0 {
-		entry.Summary += ", which " + listLost(lost)
+	lost := file.LostSince(h.Safeguards)
+	if len(lost) == 0 {
+		return entry
+	}
+	entry.Summary += ", which " + listLost(lost)
+	if !intended {
 		h.Losses = append(h.Losses, state.Loss{Change: h.Changes, Text: display.Line(entry.Summary) + "."})
 		h.Losses = h.Losses[max(0, len(h.Losses)-maxLosses):]
 	}

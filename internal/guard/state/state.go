@@ -136,7 +136,8 @@ type PolicyFile struct {
 	Compared   bool              `json:"compared,omitzero"` // Safeguards are those of some version
 	Trusted    bool              `json:"trusted,omitzero"`
 	Losses     []Loss            `json:"losses,omitempty"`
-	Told       int               `json:"told,omitzero"` // the last change of which a person was told
+	Intended   string            `json:"intended,omitempty"` // the next version, if a person has asked Picket to write it
+	Told       int               `json:"told,omitzero"`      // the last change of which a person was told
 }
 
 // Loss is a change that took protection away.

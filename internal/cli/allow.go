@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"picket/internal/agent/pi"
+	"picket/internal/base/display"
+	"picket/internal/base/hint"
+	"picket/internal/core/call"
+	"picket/internal/core/rule"
+	"picket/internal/guard"
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+func allowCommand() *cobra.Command {
+	var everywhere, list, remove bool
+	command := &cobra.Command{
+		Use:   "allow {host|write|env|program|tool} VALUE",
+		Short: "Allow something in this project from now on",
+		Long: `Adds lines to your own picket.toml that hold in this project and its linked worktrees. The model cannot
+run this command.
+
+  write PATH     Commands and tools may write this file, or in this folder.
+  env NAME       This variable stays in the sandbox, though it looks secret.
+  program NAME   This program may leave the sandbox unasked.
+  tool NAME      This MCP server's or extension's tool runs unasked, unless a rule names it.
+  host NAME      Data may be sent to this host after the session has read outside text.
+
+A PATH that does not exist yet is a folder, unless its name has an extension and no slash after it.
+--remove also takes what --list shows as run, read or delete.`,
+		Example: `  picket allow write ~/notes
+  picket allow env NPM_TOKEN
+  picket allow tool mcp__tracker__comment --everywhere
+  picket allow --list
+  picket allow --remove write ~/notes`,
+		ValidArgs: policy.Kinds(),
+		Args: func(command *cobra.Command, args []string) error {
+			switch {
+			case command.Flags().Changed("help"): // the rules take any --help to mean that nothing happens
+				return errors.New("--help takes no value")
+			case list && (remove || len(args) > 0):
+				return errors.New("--list stands alone")
+			case !list && len(args) != 2:
+				return errors.New("allow takes a kind and one value, like: write ~/notes")
+			}
+			return nil
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			a, err := newAllower(everywhere)
+			switch {
+			case err != nil:
+				return err
+			case list:
+				return a.list()
+			case remove:
+				return a.remove(args[0], args[1])
+			}
+			return a.add(args[0], args[1])
+		},
+	}
+	command.Flags().BoolVar(&everywhere, "everywhere", false, "for every project")
+	command.Flags().BoolVar(&list, "list", false, "show what your file allows, and where")
+	command.Flags().BoolVar(&remove, "remove", false, "take it back")
+	return command
+}
+
+// allower edits the user's file for one project, or for all.
+type allower struct {
+	policy *policy.Policy
+	edit   policy.Edit
+}
+
+func newAllower(everywhere bool) (*allower, error) {
+	where, err := here()
+	if err != nil {
+		return nil, err
+	}
+	a := &allower{edit: policy.Edit{Where: where}}
+	if everywhere {
+		where.Project = "" // what this project allows or forbids is beside the point
+	} else {
+		a.edit.Project = where.ProjectName()
+	}
+	a.policy = policy.Load(where)
+	if file := a.policy.UserFile(); file.FailsToLoad() {
+		return nil, hint.Errorf("%s", file.Problem).With("mend the file, then run this again")
+	}
+	return a, nil
+}
+
+func (a *allower) list() error {
+	if len(a.policy.Entries()) == 0 {
+		say("%s has no [[allow]] and no [[exception]].", a.edit.Path())
+		return nil
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, entry := range a.policy.Entries() {
+		cells := []string{entry.Kind(), display.Line(entry.Value), display.Line(scopeOf(entry.Project))}
+		if entry.Rule != "" {
+			cells = append(cells, "an exception to "+entry.Rule)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+func scopeOf(project string) string {
+	if project == "" {
+		return "everywhere"
+	}
+	return "in " + project
+}
+
+func (a *allower) add(kind, value string) (err error) {
+	if kind == rule.KeyTool && isBuiltInTool(value) {
+		return hint.Errorf("%s is one of the agent's own tools, whose calls are judged by what they do", value).
+			With("allow a path or a program, or write a [[rule]]")
+	}
+	a.edit.Add, err = a.policy.Request(kind, value, environment())
+	if err != nil {
+		return err
+	}
+	changed, err := a.amend("a person allowed " + kind + " " + a.edit.Add[0].Value)
+	if err != nil {
+		return err
+	}
+	if !changed {
+		say("%s %s is already allowed %s.", kind, value, scopeOf(a.edit.Project))
+		return nil
+	}
+	say("Added to %s:", a.edit.Path())
+	fmt.Printf("\n%s\n", display.Block(strings.TrimSpace(a.edit.Lines()), ""))
+	if note := limitOf(kind, a.edit.Add[0].Value); note != "" {
+		fmt.Printf("\n%s\n", note)
+	}
+	return nil
+}
+
+func isBuiltInTool(name string) bool {
+	use := call.Use{Tool: call.Tool{Name: name}, Input: map[string]any{}}
+	return pi.Codec{}.Decode(use, call.Origin{}).Tool.BuiltIn
+}
+
+// limitOf says what a person might expect of a new line, and will not get.
+func limitOf(kind, value string) string {
+	switch {
+	case kind == policy.KindHost:
+		return "A session that has read both outside text and private data still asks before it connects."
+	case kind == rule.KeyWrite && !strings.HasSuffix(value, "/**"):
+		return "This is one file, which the sandbox opens only while it exists. For a folder, end the path with a slash."
+	}
+	return ""
+}
+
+func (a *allower) remove(kind, value string) error {
+	kinds := append(policy.Kinds(), "run", "read", "delete")
+	if !slices.Contains(kinds, kind) {
+		return hint.Errorf("%q is no kind of entry", kind).With("%s", hint.Choose(kind, kinds))
+	}
+	holdsEverywhere := false
+	for _, entry := range a.policy.Find(kind, value) {
+		if a.edit.InScope(entry) {
+			a.edit.Remove = append(a.edit.Remove, entry.Allowance)
+		} else if entry.Project == "" {
+			holdsEverywhere = true
+		}
+	}
+	switch {
+	case a.edit.Remove == nil && holdsEverywhere:
+		return hint.Errorf("%s %s is allowed everywhere, not just in this project", kind, value).
+			With("add --everywhere to remove that")
+	case a.edit.Remove == nil:
+		say("Nothing to remove: %s has no %s %s %s.", a.edit.Path(), kind, value, scopeOf(a.edit.Project))
+		return nil
+	}
+	if _, err := a.amend("a person took back " + kind + " " + a.edit.Remove[0].Value); err != nil {
+		return err
+	}
+	say("Removed %s %s %s.", kind, value, scopeOf(a.edit.Project))
+	if holdsEverywhere {
+		say("It is still allowed everywhere. Add --everywhere to remove that too.")
+	}
+	return nil
+}
+
+// amend journals the edit, makes it, and journals the file's new version.
+func (a *allower) amend(summary string) (changed bool, err error) {
+	where := a.edit.Where
+	entry := store.Entry{Project: where.Project, Summary: summary + " " + scopeOf(a.edit.Project)}
+	err = withStore(func(db *store.Store) error {
+		g := guard.New(guard.Config{Dirs: where.Dirs, Store: db})
+		changed, err = g.History.Amend(&a.edit, entry)
+		if err != nil {
+			return err
+		}
+		_, err = g.FollowUserPolicy()
+		return err
+	})
+	return changed, err
+}
