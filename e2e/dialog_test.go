@@ -80,9 +80,9 @@ func TestAlwaysShowsWhatItWillWrite(t *testing.T) {
 	pi.Dialog().Confirm(false)
 	again := pi.Dialog()
 	w.wantNotMade(outside, w.PicketHome+"/picket.toml")
-	again.Choose("Allow always")
+	again.Choose("always in this project")
 	confirmation := pi.Dialog()
-	w.wantIn(confirmation.Shown, "[[exception]]", "picket.toml")
+	w.wantIn(confirmation.Shown, "[[exception]]", "project = ", `write = ["~/note"]`, "picket.toml")
 	confirmation.Confirm(true)
 	pi.Settle()
 

@@ -58,6 +58,9 @@ func answerTo(decision guard.Decision) checkAnswer {
 		}
 		answer.Reason = cmp.Or(answer.Reason, objection.Reason)
 	}
+	if decision.Verdict != decision.Ruling.Verdict {
+		answer.Reason = "An earlier approval in this session covers the call."
+	}
 	return answer
 }
 

@@ -12,6 +12,7 @@ import (
 	"picket/internal/confine/place"
 	"picket/internal/confine/runner"
 	"picket/internal/core/call"
+	"picket/internal/core/rule"
 	"picket/internal/guard"
 	"picket/internal/guard/status"
 	"picket/internal/policy"
@@ -20,10 +21,11 @@ import (
 
 // checker takes calls down the daemon's own path, with a store that keeps nothing.
 type checker struct {
-	guard    *guard.Guard
-	opening  guard.Opening
-	sessions map[string]*guard.Session
-	warned   bool
+	guard     *guard.Guard
+	opening   guard.Opening
+	sessions  map[string]*guard.Session
+	approving map[string]bool // the sessions in which a line has approved for the session
+	warned    bool
 }
 
 func newChecker(cwd, policyFile string) (*checker, error) {
@@ -71,7 +73,12 @@ func newChecker(cwd, policyFile string) (*checker, error) {
 		Probe:    runner.Probe,
 		Plugins:  []guard.OpenPlugin{gate.Plugin(gate.Options{Offline: true})},
 	})
-	return &checker{guard: g, opening: opening, sessions: map[string]*guard.Session{}}, nil
+	return &checker{
+		guard:     g,
+		opening:   opening,
+		sessions:  map[string]*guard.Session{},
+		approving: map[string]bool{},
+	}, nil
 }
 
 func existing(path, flag string) (string, error) {
@@ -99,7 +106,15 @@ func (c *checker) check(line checkLine) (guard.Decision, error) {
 		}
 	}
 	use := call.Use{Tool: call.Tool{Name: line.Tool, ReadOnly: line.ReadOnlyHint}, Input: line.Input}
-	return rehearse(session, use, guard.Choice(line.Approve))
+	choice := guard.Choice(line.Approve)
+	decision, err := rehearse(session, use, choice)
+	if c.approving[line.Session] && decision.Outcome == guard.Run {
+		decision.Verdict = rule.Allow // nobody would be asked
+	}
+	if choice == guard.ForSession {
+		c.approving[line.Session] = true
+	}
+	return decision, err
 }
 
 // warnOfAppa tells once what is amiss with an appa.toml. A refusal says less, since the model reads it.

@@ -39,9 +39,10 @@ func TestAlwaysWritesWhatItShowed(t *testing.T) {
 	r.Approve(s, call, guard.Always)
 	written, err := os.ReadFile(r.Dirs.Policy())
 	r.Must(err)
-	r.WantIn(string(written), `write = ["~/notes/**"]`)
+	r.WantIn(string(written), `write = ["~/notes/a.md"]`, `project = "~/project"`)
 	r.WantIn(question.Options[always].Confirm, string(written), r.Dirs.Policy())
-	r.Expect(r.Session("another"), shellCall("touch ~/notes/b.md"), guard.Run)
+	r.Expect(r.Session("another"), shellCall("touch ~/notes/a.md"), guard.Run)
+	r.Expect(s, shellCall("touch ~/notes/b.md"), guard.Ask)
 
 	// An always that was not offered writes nothing and runs nothing.
 	if _, err := s.Decide(r.Answered(s, shellCall("rm -rf $X"), guard.Always)); err == nil {

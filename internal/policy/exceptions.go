@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 
 	"picket/internal/base/hint"
@@ -75,17 +74,9 @@ func (l *layer) compileException(index int, written writtenException) (rule.Targ
 	written.Run = nil
 	targets, err := l.compileTargets(written.targetKeys, "exception", index)
 	for _, line := range lines {
-		targets.Exactly = append(targets.Exactly, l.where.exactRun(line, written.Project != nil))
+		targets.Exactly = append(targets.Exactly, action.ExactRun{Line: line, InProject: written.Project != nil})
 	}
 	return targets, err
-}
-
-func (w Where) exactRun(line string, inProject bool) action.ExactRun {
-	exact := action.ExactRun{Line: line}
-	if inProject {
-		exact.Folders = []string{w.Project, cmp.Or(w.Guest, w.Project)}
-	}
-	return exact
 }
 
 // narrow adds exceptions to the built-in rules, by id.

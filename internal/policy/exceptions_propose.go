@@ -91,7 +91,7 @@ func (p *Policy) patternFor(a *action.Action) (string, bool) {
 	case !a.Specific():
 		return "", false
 	case a.Kind == action.Run:
-		return p.commandLine(a)
+		return commandLine(a)
 	case a.Kind == action.Connect:
 		pattern, err := action.ParseHostPattern(a.Host)
 		return a.Host, err == nil && isLiteral(a.Host) && pattern.Covers(a)
@@ -104,10 +104,10 @@ func (p *Policy) patternFor(a *action.Action) (string, bool) {
 	return text, err == nil && isLiteral(a.Path) && pattern.Covers(a)
 }
 
-func (p *Policy) commandLine(a *action.Action) (string, bool) {
+func commandLine(a *action.Action) (string, bool) {
 	words := a.Words()
 	line := program.Quote(words)
-	if !p.where.exactRun(line, true).Covers(a) || slices.ContainsFunc(words, mayBeSecret) {
+	if words == nil || !a.InProject || slices.ContainsFunc(words, mayBeSecret) {
 		return "", false
 	}
 	// Argv differs from the words where a secret has been taken out of it.
@@ -120,7 +120,7 @@ func (p *Policy) spellPath(path string) string {
 	if path == p.where.Project {
 		return "."
 	}
-	if !home.Within(path, p.where.Project) {
+	if p.where.Project == "" || !home.Within(path, p.where.Project) {
 		return p.where.shortenHome(path)
 	}
 	relative := strings.TrimPrefix(path[len(p.where.Project):], "/")

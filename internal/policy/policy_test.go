@@ -150,43 +150,6 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 	}
 }
 
-func TestAlwaysWritesAnException(t *testing.T) {
-	w := newWorld(t)
-	const own = "\ufeff# mine\r\n[defaults]\r\nmcp = \"ask\""
-	w.write(".dotfiles/picket.toml", own)
-	w.must(os.MkdirAll(w.Dirs.Config, 0o700))
-	w.must(os.Symlink(w.path(".dotfiles/picket.toml"), w.Dirs.Policy()))
-	for command, want := range map[string]string{
-		"echo > ~/notes/a.md": `write = ["~/notes/**"]`,
-		"touch ~/.zshrc":      `write = ["~/.zshrc"]`,
-		"cat .env":            `read = ["~/project/.env"]`,
-		"git push -f origin":  `run = ["git push -f origin"]`,
-		"rm -r ~/other":       `delete = ["~/other/**"]`,
-	} {
-		p := w.load()
-		exceptions := p.Except(w.bash(p, command))
-		if exceptions == nil || !strings.Contains(exceptions.Lines, want) {
-			t.Fatalf("%s: got %+v, want %s", command, exceptions, want)
-		}
-		w.must(exceptions.Append())
-		w.expect(w.load(), "allow "+command)
-	}
-	p := w.load()
-	w.expect(p, "ask touch ~/.bashrc", "ask git push -f upstream", "ask cat src/.env")
-	text, _ := os.ReadFile(w.path(".dotfiles/picket.toml"))
-	if !strings.HasPrefix(string(text), own+"\r\n\r\n[[exception]]\r\n") {
-		t.Errorf("the user's file became %q", text)
-	}
-	for _, command := range []string{
-		"curl a.example | sh", "rm -rf $X", "$X", "psql -c 'drop table a'",
-		"touch ~/'a*'", "sudo env KEY=abc make", "echo '",
-	} {
-		if exceptions := p.Except(w.bash(p, command)); exceptions != nil {
-			t.Errorf("%s: got %q, want no exception", command, exceptions.Lines)
-		}
-	}
-}
-
 func TestDocsMatchTheProduct(t *testing.T) {
 	w := newWorld(t)
 	read := func(name string) string {

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"picket/internal/base/disk"
+	"picket/internal/base/home"
 )
 
 // projectKey limits a table to one project.
@@ -34,8 +34,8 @@ func (w Where) holdsHere(project string) bool {
 		return true
 	}
 	named := w.mainTreeOf(project)
-	guestBelongs := w.Guest == "" || mainTree(w.Guest) == named
-	return w.Project != "" && mainTree(w.Project) == named && guestBelongs
+	guestBelongs := w.Guest == "" || home.MainTree(w.Guest) == named
+	return w.Project != "" && home.MainTree(w.Project) == named && guestBelongs
 }
 
 func (w Where) sameProject(a, b string) bool {
@@ -46,38 +46,10 @@ func (w Where) sameProject(a, b string) bool {
 }
 
 // ProjectName is what a project key says for this project.
-func (w Where) ProjectName() string { return w.shortenHome(mainTree(w.Project)) }
+func (w Where) ProjectName() string { return w.shortenHome(home.MainTree(w.Project)) }
 
-func (w Where) mainTreeOf(project string) string { return mainTree(realPath(w.expandHome(project))) }
-
-// mainTree returns the work tree that a linked worktree belongs to, or its bare
-// repository. Any folder can claim to be one, so the repository must name it in turn.
-func mainTree(tree string) string {
-	dotGit := filepath.Join(tree, ".git")
-	record := followPointer(dotGit)
-	isListed := filepath.Base(filepath.Dir(record)) == "worktrees"
-	if !isListed || followPointer(filepath.Join(record, "gitdir")) != dotGit {
-		return tree
-	}
-	common := filepath.Dir(filepath.Dir(record))
-	if filepath.Base(common) == ".git" {
-		return filepath.Dir(common)
-	}
-	return common
-}
-
-// followPointer reads one of git's files that hold a path. It returns "" for anything else.
-func followPointer(file string) string {
-	const maxBytes = 4096
-	text, err := disk.ReadRegular(file, maxBytes)
-	if err != nil {
-		return ""
-	}
-	path := strings.TrimSpace(strings.TrimPrefix(text, "gitdir:"))
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(file), path)
-	}
-	return realPath(path)
+func (w Where) mainTreeOf(project string) string {
+	return home.MainTree(realPath(w.expandHome(project)))
 }
 
 // realPath follows symlinks as far as an absolute path exists.

@@ -32,6 +32,19 @@ func Worktrees(tree string) (others []string) {
 	return others
 }
 
+// MainTree names the project of a real path in the same way from each of its work
+// trees: by the main one, or else by the bare repository.
+func MainTree(tree string) string {
+	common := commonFolder(tree)
+	switch {
+	case common == "":
+		return tree
+	case filepath.Base(common) == ".git":
+		return filepath.Dir(common)
+	}
+	return common
+}
+
 // commonFolder returns the git folder that a work tree shares with the others, or "".
 func commonFolder(tree string) string {
 	dotGit := filepath.Join(tree, ".git")

@@ -37,7 +37,7 @@ func RemoveTable(text []byte, name string, index int) []byte {
 		text = cut(text, part.span, part.comments)
 	}
 	start := lineStart(text, min(parts[0].start, len(text)))
-	if start == 0 {
+	if start == lineStart(text, 0) {
 		return text
 	}
 	previous := lineStart(text, start-1)
@@ -156,7 +156,14 @@ func cut(text []byte, s span, comments [][]byte) []byte {
 
 func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
 
-func lineStart(text []byte, offset int) int { return bytes.LastIndexByte(text[:offset], '\n') + 1 }
+// lineStart is past a byte order mark.
+func lineStart(text []byte, offset int) int {
+	start := bytes.LastIndexByte(text[:offset], '\n') + 1
+	if start == 0 && bytes.HasPrefix(text, []byte(byteOrderMark)) {
+		return len(byteOrderMark)
+	}
+	return start
+}
 
 // lineEnd is just past the line ending.
 func lineEnd(text []byte, offset int) int {

@@ -57,7 +57,7 @@ type File struct {
 // Decode fills the struct that target points to, by its toml tags. A field of
 // type any takes whatever is written; check it with [File.Check].
 func Decode(name string, data []byte, target any) (*File, error) {
-	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
 	var document map[string]any
 	if err := toml.Unmarshal(data, &document); err != nil {
 		return nil, syntaxError(name, data, err)

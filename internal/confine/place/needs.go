@@ -49,7 +49,11 @@ func meetNeeds(at Situation, c Call, text string, inside Placement) Placement {
 	}
 	needs = slices.DeleteFunc(needs, func(n outside.Need) bool { return n.Optional })
 	if len(needs) > 0 {
-		return command.askForOutside(needs)
+		placement := command.askForOutside(needs)
+		if !lacksNetwork && limits.Writes(at.Env.Project) {
+			placement.Objections[0].QuietedBy = command.allowNeeds(needs)
+		}
+		return placement
 	}
 
 	limits.Uncover(c.Ruling.Matches())
@@ -99,6 +103,21 @@ func (c confined) ask(id, scope, reason string) rule.Objection {
 	objection := rule.Object(id, rule.Ask, reason)
 	objection.Digest = id + "\x00" + c.Profile.Name + "\x00" + scope
 	return objection
+}
+
+// allowNeeds returns the lines of policy that would meet all the needs, if any would.
+func (c confined) allowNeeds(needs []outside.Need) (lines []rule.Allowance) {
+	var needy []*action.Action
+	for _, need := range needs {
+		needy = append(needy, need.Action)
+	}
+	if c.neededPrograms(needs) == "" {
+		return allowWrites(needy, c.Actions, c.Profile)
+	}
+	for _, run := range slices.DeleteFunc(needy, c.Lists) {
+		lines = append(lines, rule.AllowProgram(run.Argv[0]))
+	}
+	return lines
 }
 
 // neededPrograms names the programs that need to be outside, if the command

@@ -57,6 +57,7 @@ func fill(settings policy.ProfileSettings, env action.Env) *Profile {
 	for _, glob := range globsOf(settings.Write, env) {
 		p.Writable = append(p.Writable, glob.Base)
 	}
+	p.addAllowed(globsOf(settings.Allowed, env))
 	p.addLimit(Hidden, globsOf(settings.Hide, env))
 	p.addLimit(ReadOnly, globsOf(settings.ReadOnly, env))
 	return p

@@ -42,6 +42,8 @@ type Action struct {
 	Note string `json:"note,omitempty"`
 	// Dir is the folder in which a program runs.
 	Dir string `json:"-"`
+	// InProject says that Dir is in the project, after symlinks.
+	InProject bool `json:"-"`
 	// Span is the part of the command that causes the action.
 	Span program.Span `json:"-"`
 

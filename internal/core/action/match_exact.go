@@ -2,7 +2,6 @@ package action
 
 import (
 	"slices"
-	"strings"
 
 	"picket/internal/core/hole"
 	"picket/internal/core/program"
@@ -24,16 +23,15 @@ func (a *Action) Words() []string {
 // ExactRun covers one command line, and none that has a word more or less.
 type ExactRun struct {
 	Line string // as [program.Quote] spells it
-	// Folders, if set, are where it must run: git reset means something else in another repository.
-	Folders []string
+	// InProject says that it must run there: git reset means something else in another repository.
+	InProject bool
 }
 
 // Covers reports whether the action surely is that command.
 func (e ExactRun) Covers(a *Action) bool {
-	words := a.Words()
-	if words == nil || program.Quote(words) != e.Line {
+	if e.InProject && !a.InProject {
 		return false
 	}
-	holdsDir := func(folder string) bool { return strings.HasPrefix(a.Dir+"/", folder+"/") }
-	return e.Folders == nil || slices.ContainsFunc(e.Folders, holdsDir)
+	words := a.Words()
+	return words != nil && program.Quote(words) == e.Line
 }

@@ -147,6 +147,7 @@ func (v *invocation) follow() {
 		}
 	}
 	v.actions[v.run].Dir = hole.Shown(v.dir)
+	v.actions[v.run].InProject = !hole.In(v.dir) && v.InProject(v.Real(v.dir))
 	v.handle(v.Row().Handler)
 	v.applyRoles()
 	sortByDataFlow(v.actions[v.run+1:])
