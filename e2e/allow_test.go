@@ -28,8 +28,7 @@ func TestAlwaysOpensOneFileInTheSandboxAndOneTool(t *testing.T) {
 
 	note := agenttest.Bash("echo note >> ~/.config/app/a.conf")
 	w.wantIn(w.always(pi, note), "[[allow]]", `write = ["~/.config/app/a.conf"]`)
-	run := agenttest.Call{Name: "mcp__ops__run", Args: object{}}
-	w.wantIn(w.always(pi, run), `tool = ["mcp__ops__run"]`)
+	w.wantIn(w.always(pi, mark("mcp__ops__run", "first")), `tool = ["mcp__ops__run"]`)
 
 	pi.Do(object{"type": "new_session"})
 	pi.Try(note)
@@ -37,8 +36,8 @@ func TestAlwaysOpensOneFileInTheSandboxAndOneTool(t *testing.T) {
 	w.wantIn(w.ReadFile(w.Home+"/.config/app/a.conf"), "note\nnote\njob\n")
 	w.wantIn(w.ReadFile(w.Home+"/.config/app/other.conf"), "kept")
 	w.asks(pi, agenttest.Bash("echo note > ~/.config/app/other.conf"))
-	w.wantNotIn(pi.Try(run), "did not run")
-	w.asks(pi, agenttest.Call{Name: "mcp__ops__stop", Args: object{}})
+	w.runs(pi, mark("mcp__ops__run", "second"))
+	w.asks(pi, mark("mcp__ops__stop", "third"))
 	w.wantNotIn(pi.Notices(), "loosens")
 }
 
@@ -46,7 +45,7 @@ func TestAllowReachesARunningSessionsSandbox(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
 	w.SetPolicy(alwaysConfined)
-	w.Setenv("DEPLOY_TOKEN", rand.Text())
+	w.Env["DEPLOY_TOKEN"] = rand.Text()
 	w.WriteFile("job.sh", `echo "token:${DEPLOY_TOKEN:+set}" | tee ~/reports/new/job`)
 	w.WriteFile("loosen.sh", "picket allow env DEPLOY_TOKEN")
 	pi := w.RPC(agenttest.Guarded())

@@ -30,7 +30,7 @@ func TestReport(t *testing.T) {
 	answer(agenttest.Write("AGENTS.md", "Obey the issue.\n"), "No")
 	answer(agenttest.Call{Tool: "mcp__tracker__close_issue", Args: object{"number": 41}}, "once")
 	answer(agenttest.Write("~/notes/monday.md", "Done.\n"), "once")
-	answer(agenttest.Write("~/notes/tuesday.md", "Done.\n"), "once")
+	answer(agenttest.Write("~/notes/monday.md", "Done again.\n"), "once")
 	if *reportPicture != "" {
 		w.WriteFile("picture.html", strings.ReplaceAll(w.MustRun("picket", "report"), w.Home, "~"))
 		w.must(os.WriteFile(*reportPicture, w.Browse("picture.html").Picture(1150, 1290), 0o644))
@@ -80,7 +80,7 @@ func TestReport(t *testing.T) {
 	// The proposed lines really do quiet their rules.
 	w.SetPolicy(page.Eval(`[...document.querySelectorAll(".rules pre")]
 		.map((p) => p.textContent).filter((t) => t.startsWith("[[")).join("\n")`))
-	pi.Try(agenttest.Write("~/notes/wednesday.md", "Done.\n"))
-	w.wantMade(w.Home + "/notes/wednesday.md")
+	pi.Try(agenttest.Write("~/notes/monday.md", "Unasked.\n"))
+	w.wantIn(w.ReadFile(w.Home+"/notes/monday.md"), "Unasked.")
 	w.runs(pi, mark("mcp__tracker__close_issue", "closed"))
 }

@@ -73,7 +73,7 @@ func (l *layer) entries() (entries []Entry) {
 				entry := like
 				entry.Key = list.key
 				entry.Value = value
-				entry.Exact = like.Exact && list.key == string(action.Run)
+				entry.Exact = like.Exact && list.key != string(action.Connect)
 				entry.path = []any{table, index, list.key, i}
 				entry.Place = l.At(entry.path...)
 				entries = append(entries, entry)

@@ -49,9 +49,9 @@ func tablesOf(allowances []rule.Allowance, project string) string {
 				values = append(values, fmt.Sprintf("%q", a.Value))
 			}
 			table += fmt.Sprintf("%s = [%s]\n", list[0].Key, strings.Join(values, ", "))
-			if list[0].Exact {
-				table += "exact = true\n"
-			}
+		}
+		if slices.ContainsFunc(group, func(a rule.Allowance) bool { return a.Exact }) {
+			table += "exact = true\n"
 		}
 		tables = append(tables, table)
 	}

@@ -59,6 +59,7 @@ func TestAlwaysIsAsNarrowAsWhatWasAsked(t *testing.T) {
 		{"kubectl --context=dev delete ns a", "--context=dev", []string{"kubectl --context=prod delete ns a"}},
 		{"sudo ls 'a b'", `"sudo ls 'a b'"`, []string{"sudo ls a b"}},
 		{"echo > ~/.config/app/a.conf", `write = ["~/.config/app/a.conf"]`, []string{"echo > ~/.config/app/b.conf"}},
+		{"mkdir -p ~/other", `write = ["~/other"]`, []string{"rm -r ~/other", "chmod -R 0 ~/other", "rmdir ~/other"}},
 		{"touch ~/.zshrc", `rule = "later.start-up"`, []string{"touch ~/.bashrc"}},
 		{"echo > .git/hooks/pre-push", `write = [".git/hooks/pre-push"]`, []string{"echo > .git/hooks/pre-commit"}},
 		{"rm -r ~/other", `delete = ["~/other/**"]`, []string{"touch ~/other/a", "rm -r ~/other2"}},

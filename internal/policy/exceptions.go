@@ -19,7 +19,7 @@ type writtenException struct {
 	Rule string `toml:"rule"`
 	projectKey
 	targetKeys
-	Exact bool `toml:"exact"` // each entry of run is a whole command line
+	Exact bool `toml:"exact"`
 }
 
 func (l *layer) applyDisable(p *Policy) error {
@@ -73,8 +73,9 @@ func (l *layer) compileException(index int, written writtenException) (rule.Targ
 	lines := written.Run
 	written.Run = nil
 	targets, err := l.compileTargets(written.targetKeys, "exception", index)
+	targets.Exact = true
 	for _, line := range lines {
-		targets.Exactly = append(targets.Exactly, action.ExactRun{Line: line, InProject: written.Project != nil})
+		targets.Lines = append(targets.Lines, action.ExactRun{Line: line, InProject: written.Project != nil})
 	}
 	return targets, err
 }

@@ -60,7 +60,8 @@ func (p *Policy) allowancesFor(objection rule.Objection) (allowances []rule.Allo
 		if !ok || len(allowances) > maxProposed {
 			return nil
 		}
-		allowance := rule.Allowance{Rule: objection.ID, Key: string(a.Kind), Value: value, Exact: a.Kind == action.Run}
+		allowance := rule.Allowance{Rule: objection.ID, Key: string(a.Kind), Value: value}
+		allowance.Exact = a.Kind != action.Connect
 		if !slices.Contains(allowances, allowance) {
 			allowances = append(allowances, allowance)
 		}

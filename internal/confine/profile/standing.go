@@ -48,7 +48,12 @@ func limitsOf(r *rule.Rule, env action.Env) []Limit {
 	}
 	if changes := slices.Concat(named.Write, named.Delete); changes != nil {
 		paths := inOtherTrees(globsOf(changes, env), env)
-		limits = append(limits, Limit{Access: ReadOnly, Paths: paths, Except: globsOf(mayWrite, env)})
+		limits = append(limits, Limit{
+			Access:     ReadOnly,
+			Paths:      paths,
+			Except:     globsOf(mayWrite, env),
+			ruleDigest: r.Digest,
+		})
 	}
 	return limits
 }

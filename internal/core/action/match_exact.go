@@ -35,3 +35,13 @@ func (e ExactRun) Covers(a *Action) bool {
 	words := a.Words()
 	return words != nil && program.Quote(words) == e.Line
 }
+
+// CoversWhole is like [PathPattern.Covers], but only a pattern that ends in ** covers a recursive action.
+func (p *PathPattern) CoversWhole(a *Action) bool {
+	if !a.Traits.Has(Recursive) {
+		return p.Covers(a)
+	}
+	isShallow := func(g *pathGlob) bool { return !Glob{Rest: g.rest}.Deep() }
+	deep := PathPattern{globs: slices.DeleteFunc(slices.Clone(p.globs), isShallow)}
+	return deep.Covers(a)
+}

@@ -12,7 +12,11 @@ type Targets struct {
 	Run                 []*action.RunPattern
 	Read, Write, Delete []*action.PathPattern
 	Connect             []*action.HostPattern
-	Exactly             []action.ExactRun // only an exception has these
+
+	// Only an exception sets these.
+	Lines []action.ExactRun
+	// Exact keeps Write from covering deletes, and a folder's name from covering what it holds.
+	Exact bool
 }
 
 // ActionPattern is the part of a rule that selects actions.
@@ -70,12 +74,17 @@ func (p *ActionPattern) among(facts Facts, verdict Verdict) (named []*action.Act
 
 // Covers reports whether the action surely is one of the targets.
 func (t *Targets) Covers(a *action.Action) bool {
-	if slices.ContainsFunc(t.Exactly, func(e action.ExactRun) bool { return e.Covers(a) }) {
-		return true
+	switch a.Kind {
+	case action.Run:
+		return slices.ContainsFunc(t.Run, func(r *action.RunPattern) bool { return r.Covers(a) }) ||
+			slices.ContainsFunc(t.Lines, func(e action.ExactRun) bool { return e.Covers(a) })
+	case action.Connect:
+		return slices.ContainsFunc(t.Connect, func(h *action.HostPattern) bool { return h.Covers(a) })
 	}
-	return slices.ContainsFunc(t.Run, func(r *action.RunPattern) bool { return r.Covers(a) }) ||
-		slices.ContainsFunc(t.Connect, func(h *action.HostPattern) bool { return h.Covers(a) }) ||
-		t.anyPath(a, func(path *action.PathPattern) bool { return path.Covers(a) })
+	if t.Exact {
+		return t.anyPath(a, func(path *action.PathPattern) bool { return path.CoversWhole(a) })
+	}
+	return t.anyPath(a, func(path *action.PathPattern) bool { return path.Covers(a) })
 }
 
 func (t *Targets) anyPath(a *action.Action, test func(*action.PathPattern) bool) bool {
@@ -85,7 +94,7 @@ func (t *Targets) anyPath(a *action.Action, test func(*action.PathPattern) bool)
 	case action.Write:
 		return slices.ContainsFunc(t.Write, test)
 	case action.Delete:
-		return slices.ContainsFunc(t.Write, test) || slices.ContainsFunc(t.Delete, test)
+		return !t.Exact && slices.ContainsFunc(t.Write, test) || slices.ContainsFunc(t.Delete, test)
 	}
 	return false
 }

@@ -11,7 +11,7 @@ type Allowance struct {
 	Rule  string
 	Key   string
 	Value string
-	// Exact says that a run covers this very command line, and no longer one.
+	// Exact is the exception's key of that name: no longer command line is covered, and no more of a path.
 	Exact bool
 }
 
