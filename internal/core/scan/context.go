@@ -53,7 +53,7 @@ func contextDetectors() []*builtin {
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.Join(list, "\n")), "\n", "|")
 		return around(pattern, (*search).matchNearPhrase, list...)
 	}
-	const nameWords = "pass pw psw secret token key cred auth psk salt pepper hmac _pat _sec _seed _pin _pk _sas"
+	const nameWords = "pass pw psw secret token key cred auth psk salt pepper hmac _pat _sec _seed _pin _pk _sk _sas"
 	name := `(?i:` + strings.ReplaceAll(nameWords, " ", "|") + `)[\w-]*`
 	assigned := around(name, (*search).matchNearName, strings.Fields(nameWords)...)
 	assigned.judge = judgeAssignment

@@ -106,7 +106,7 @@ func rateWords(name string, loosely bool) nameRating {
 // mayBeSecret is true of a word that ends the names of secret variables, and of as many others.
 func mayBeSecret(word string) bool {
 	switch word {
-	case "sec", "seed", "pin", "pk", "sas", "hmac":
+	case "sec", "seed", "pin", "pk", "sk", "sas", "hmac":
 		return true
 	}
 	return false
