@@ -5,6 +5,7 @@
 package outside
 
 import (
+	"cmp"
 	"os"
 	"slices"
 
@@ -25,18 +26,19 @@ type Command struct {
 	NoHandOffs bool
 }
 
-// Need says in words for the person what only a run outside can give the command. It is empty if there is nothing.
-func (c *Command) Need() string {
+// Need lists the actions that only a run outside lets work, and says in words for the person what the first needs.
+func (c *Command) Need() (first string, needy []*action.Action) {
 	for i := range c.Actions {
 		a := &c.Actions[i]
 		if a.Traits&(action.Remote|action.Guessed|action.Unresolved) != 0 {
 			continue
 		}
 		if need := c.needOf(a); need != "" {
-			return need
+			first = cmp.Or(first, need)
+			needy = append(needy, a)
 		}
 	}
-	return ""
+	return first, needy
 }
 
 // Connects reports whether the command reaches for another machine.

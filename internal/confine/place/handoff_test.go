@@ -44,6 +44,9 @@ func TestAProgramAsksOnceUnlessItIsListed(t *testing.T) {
 	unattended := r.handOff("kubectl get pods")
 	unattended.Asking = guard.CannotAsk
 	r.WantIn(r.Expect(s, unattended, guard.Block).Reason, "`picket allow program kubectl`")
+	r.sayYes(s, r.handOff("aws s3 ls"), guard.Always)
+	r.Expect(r.confining("next", ""), r.handOff("aws s3 ls"), guard.Run)
+
 	r.SetPolicy("[sandbox]\noutside = ['kubectl get']")
 	r.Expect(s, unattended, guard.Run)
 	r.Expect(s, r.handOff("kubectl logs web"), guard.Ask)

@@ -6,6 +6,7 @@ import (
 
 	"picket/internal/confine/outside"
 	"picket/internal/confine/profile"
+	"picket/internal/core/action"
 	"picket/internal/core/rule"
 )
 
@@ -27,8 +28,8 @@ func meetNeeds(at Situation, c Call, text string, inside Placement, support prof
 	if requestsOutside(text) {
 		return command.askOnRequest()
 	}
-	if need := command.Need(); need != "" {
-		return command.askForOutside(need)
+	if need, needy := command.Need(); need != "" {
+		return command.askForOutside(need, needy)
 	}
 
 	limits.Uncover(c.Ruling.Matches())
@@ -52,10 +53,14 @@ func (c confined) askOnRequest() Placement {
 	return Placement{Name: runsOutside, Objections: []rule.Objection{objection}}
 }
 
-func (c confined) askForOutside(need string) Placement {
+func (c confined) askForOutside(need string, needy []*action.Action) Placement {
 	const text = "The command needs %s, and the profile %s is in force. %s"
 	objection := ask(outsideRule, c.Profile.Name, c.digest, fmt.Sprintf(text, need, c.Profile.Name, atLarge))
 	objection.Covers = "this very command, outside the sandbox"
+	lacksNetwork := c.Profile.Closed && c.Connects()
+	if !lacksNetwork && c.Profile.Writes(c.Profile.Project) {
+		objection.QuietedBy = allowWrites(needy, c.Actions, c.Profile)
+	}
 	return Placement{Name: runsOutside, Objections: []rule.Objection{objection}}
 }
 
