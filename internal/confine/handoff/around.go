@@ -28,7 +28,7 @@ func (t *Ticket) callFor(ctx context.Context, program *Program) *Call {
 	return &Call{Context: ctx, Program: program, Dir: t.command.Dir, Env: t.command.Env, Command: t.command, Ticket: t}
 }
 
-func (t *Ticket) prepare() (copies []plan.Copy) {
+func (t *Ticket) prepare() (copies []plan.FolderCopy) {
 	for _, program := range t.shims.programs {
 		if program.Before != nil {
 			copies = append(copies, program.Before(t.callFor(context.Background(), program))...)

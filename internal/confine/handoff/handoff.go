@@ -48,7 +48,7 @@ type Program struct {
 	Inside func(*shim.Shim) (Reply, error)
 
 	// Before is called as each command is admitted, and returns the copies that it is to see. It must be quick.
-	Before func(*Call) []plan.Copy
+	Before func(*Call) []plan.FolderCopy
 	// After is called when the command has ended. An error makes the command fail.
 	After func(*Call) error
 }

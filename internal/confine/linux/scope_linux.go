@@ -43,11 +43,19 @@ func scopeThread(use scopeUse) error {
 
 // newDomain returns a ruleset that forbids no use of a file. What enters it still
 // cannot trace a process outside it, nor reach that one's files or memory through /proc.
-func newDomain(scoped bool) (ruleset int, err error) {
-	config := landlock.Config{HandledAccessFS: ll.AccessFSRefer}
-	if scoped && landlockABI() >= abiScopes {
-		config.Scoped = landlock.V6.Scoped
+//
+// A session's command is in the session's scope already, under which a rule on files would forbid
+// renames between folders. So its domain only keeps it from other commands' abstract sockets.
+func newDomain(alone bool) (ruleset int, err error) {
+	if landlockABI() >= abiScopes {
+		config := landlock.Config{Scoped: ll.ScopeAbstractUnixSocket}
+		if alone {
+			config.Scoped = landlock.V6.Scoped
+		}
+		ruleset, _, err = config.NewRulesetFD()
+		return ruleset, err
 	}
+	config := landlock.Config{HandledAccessFS: ll.AccessFSRefer}
 	ruleset, _, err = config.NewRulesetFD(landlock.PathAccess(ll.AccessFSRefer, "/"))
 	return ruleset, err
 }

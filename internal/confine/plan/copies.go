@@ -7,8 +7,8 @@ import (
 	"picket/internal/confine/profile"
 )
 
-// Copy is a writable folder that a command sees in the place of a read-only one. Both paths are real.
-type Copy struct {
+// FolderCopy is a writable folder that a command sees in the place of a read-only one. Both paths are real.
+type FolderCopy struct {
 	Of string `json:"of"`
 	At string `json:"at"`
 }

@@ -231,3 +231,9 @@ func TestAPathThatGoesAwayDoesNotStopACommand(t *testing.T) {
 		r.wantIn(r.session().want(true, "readonly", "echo ran"), "ran")
 	})
 }
+
+func TestASessionsCommandMovesFilesBetweenFolders(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.session().want(true, "workspace", "mkdir a b && touch a/file && ln a/file b/file")
+	})
+}

@@ -59,7 +59,7 @@ func Programs() []handoff.Program {
 		Direct: localCommands,
 		Inside: runGit,
 		Serve:  serve,
-		Before: func(c *handoff.Call) []plan.Copy {
+		Before: func(c *handoff.Call) []plan.FolderCopy {
 			r := &request{Call: c}
 			r.findRepository()
 			return r.copyHooks()

@@ -25,7 +25,7 @@ import (
 
 // hooksCopy is shared by a session's commands for as long as it matches its folder.
 type hooksCopy struct {
-	plan.Copy
+	plan.FolderCopy
 	skipped string // the pattern of the files that it lacks
 
 	mutex sync.Mutex
@@ -36,7 +36,7 @@ type hooksCopy struct {
 type hooksKey string
 
 // copyHooks leaves a folder read-only if it cannot be copied.
-func (r *request) copyHooks() []plan.Copy {
+func (r *request) copyHooks() []plan.FolderCopy {
 	p := &r.Command.Profile
 	m := r.memory()
 	if m.repo == nil || !p.Writes(p.Project) {
@@ -50,7 +50,7 @@ func (r *request) copyHooks() []plan.Copy {
 	if !exists(p.Project, ".husky") && namesHusky(p.Project) {
 		_ = os.Mkdir(filepath.Join(p.Project, ".husky"), 0o755) // git never shows an empty folder
 	}
-	var copies []plan.Copy
+	var copies []plan.FolderCopy
 	for _, folder := range folders {
 		skipped := ""
 		if folder == gitsOwn {
@@ -58,7 +58,7 @@ func (r *request) copyHooks() []plan.Copy {
 		}
 		if c := r.copyOf(folder, skipped); c != nil {
 			m.hooks = append(m.hooks, c)
-			copies = append(copies, c.Copy)
+			copies = append(copies, c.FolderCopy)
 		}
 	}
 	return copies
@@ -100,7 +100,7 @@ func (r *request) copyOf(folder, skipped string) *hooksCopy {
 	if err != nil || current.Write(at, names) != nil {
 		return nil
 	}
-	c := &hooksCopy{Copy: plan.Copy{Of: folder, At: at}, skipped: skipped, known: current}
+	c := &hooksCopy{FolderCopy: plan.FolderCopy{Of: folder, At: at}, skipped: skipped, known: current}
 	r.SessionMemory().Store(hooksKey(folder), c)
 	return c
 }
@@ -118,7 +118,7 @@ func (c *hooksCopy) holds(files snapshot.Snapshot) bool {
 
 // hooksChange is what a command did to one copy.
 type hooksChange struct {
-	plan.Copy
+	plan.FolderCopy
 	files snapshot.Snapshot
 	names []string
 }
@@ -128,7 +128,7 @@ func (c *hooksCopy) takeChange() (hooksChange, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	files, err := snapshot.Take(c.At, c.skipped)
-	change := hooksChange{c.Copy, files, c.known.Changed(files)}
+	change := hooksChange{c.FolderCopy, files, c.known.Changed(files)}
 	c.known = files
 	return change, err
 }
