@@ -83,12 +83,10 @@ func TestAYesToACommandCoversOnlyTheHandOffsThatItShowed(t *testing.T) {
 }
 
 func TestARuleOnEveryCommandAsksOnce(t *testing.T) {
-	r := confinedRig(t, alwaysConfined+"[[rule]]\nid = 'all'\ntool = 'bash'\nverdict = 'ask'", profile.Bubblewrap)
+	r := confinedRig(t, alwaysConfined+"\n[[rule]]\nid = 'all'\ntool = 'bash'\nverdict = 'ask'", profile.Bubblewrap)
 	s := r.confining("s", "")
 	r.Expect(s, r.handOff("gh run list", r.sayYes(s, command("sh job.sh"), guard.Once)...), guard.Run)
 }
-
-const alwaysConfined = "[sandbox]\nmode = 'always'\n"
 
 func TestAHandOffsArgumentsAreNotExpandedAgain(t *testing.T) {
 	r := confinedRig(t, "", profile.Bubblewrap)

@@ -19,7 +19,7 @@ type Command struct {
 	Env     map[string]string `json:"env"`
 	Profile profile.Profile   `json:"profile"`
 	Shown   []Shown           `json:"shown,omitempty"`
-	Copies  []FolderCopy            `json:"copies,omitempty"`
+	Copies  []FolderCopy      `json:"copies,omitempty"`
 }
 
 // LookUp finds the command's program as a shell would. The error wraps

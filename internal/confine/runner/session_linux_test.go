@@ -237,3 +237,12 @@ func TestASessionsCommandMovesFilesBetweenFolders(t *testing.T) {
 		r.session().want(true, "workspace", "mkdir a b && touch a/file && ln a/file b/file")
 	})
 }
+
+func TestACommandCannotBorrowAnothersView(t *testing.T) {
+	each(t, fullBackends, func(r *rig) {
+		s := r.session()
+		s.want(true, "workspace", "sleep 300 & echo $! > pid")
+		s.want(false, "readonly", "touch /proc/$(cat pid)/root$PWD/new || cat /proc/$(cat pid)/environ")
+		s.want(true, "readonly", "kill $(cat pid)")
+	})
+}
