@@ -38,6 +38,12 @@ func (s *Session) Hear(c *guard.Case) (guard.Opinion, error) {
 		return guard.Opinion{}, err
 	}
 
+	proposed := false
+	defer func() {
+		if !proposed { // a panic, which the daemon outlives
+			family.unlock()
+		}
+	}()
 	answer := family.engine.Propose(flow.Call{
 		ID:        c.Request.ID,
 		Tool:      appaTool(c.Tool.Name),
@@ -45,6 +51,7 @@ func (s *Session) Hear(c *guard.Case) (guard.Opinion, error) {
 		Arguments: arguments,
 		Cwd:       s.session.Cwd(),
 	})
+	proposed = true
 	if !releases(answer) {
 		return family.objection(answer), nil
 	}

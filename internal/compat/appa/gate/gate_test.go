@@ -115,3 +115,31 @@ tool = [
 		}
 	}
 }
+
+// brokenCodec panics when the gate has it resolve a path, with the family locked.
+type brokenCodec struct{ pi.Codec }
+
+func (c brokenCodec) Decode(use call.Use, origin call.Origin) call.Call {
+	if use.Tool.Name == "ls" {
+		panic("broken codec")
+	}
+	return c.Codec.Decode(use, origin)
+}
+
+func TestAPanicLeavesTheFamilyUnlocked(t *testing.T) {
+	s := openGated(t, "[policy]\nversion = 2\ntool = [{ name = 'Read(file_path:*)' }]", nil)
+	child, err := s.Guard().Open(guard.Opening{Session: "child", Parent: "s", Cwd: s.Cwd()},
+		guard.Adapter{Codec: brokenCodec{}})
+	s.must(err)
+	read := requestOf("1", "read", map[string]any{"path": "a"})
+	func() {
+		defer func() {
+			if recover() == nil {
+				t.Error("the call did not panic")
+			}
+		}()
+		_, err := child.Decide(read)
+		s.must(err)
+	}()
+	s.expect(read, guard.Run, "")
+}

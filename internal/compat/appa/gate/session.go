@@ -114,15 +114,19 @@ type lockedFamily struct {
 	unlock func()
 }
 
-func (s *Session) lockFamily() (*lockedFamily, error) {
+func (s *Session) lockFamily() (locked *lockedFamily, _ error) {
 	if s.launch == nil {
 		return nil, loadError{errors.New("no appa.toml applies to this session")}
 	}
 	id := familyID(s.session.Root())
 	unlock := s.families.lock(id)
+	defer func() {
+		if locked == nil { // an error or a panic
+			unlock()
+		}
+	}()
 	f, err := s.families.read(id, s.beginFamily)
 	if err != nil {
-		unlock()
 		return nil, err
 	}
 	f.Family.Join(s.memberID(s.session.ID()), s.memberID(s.session.Parent()))
