@@ -145,6 +145,8 @@ func TestClaudeCodesHookJudgesItsOtherTools(t *testing.T) {
 	}
 	for _, c := range []trial{
 		{"Monitor", object{"ws": object{"url": "wss://closed.invalid/feed"}}, "closed-host"},
+		{"Monitor", object{"command": "", "ws": object{"url": "wss://closed.invalid/feed"}}, "closed-host"},
+		{"Monitor", object{"command": "ls", "ws": object{"url": "wss://open.invalid/"}}, "tool.unexpected-shape"},
 		{"Artifact", object{"file_path": key}, "secrets.credentials"},
 		{"Artifact", object{"action": "upload_asset", "file_paths": []string{"a.png", key}}, "secrets.credentials"},
 		{"Artifact", object{"action": "read_asset", "out_dir": "release/assets"}, "frozen"},

@@ -31,7 +31,7 @@ func (codec) Decode(use call.Use, origin call.Origin) call.Call {
 	use.Tool.BuiltIn = !agent.IsMCP(use.Tool)
 	args, _ := use.Input.(map[string]any)
 	name := use.Tool.Name
-	if name == "Monitor" && args["command"] != nil {
+	if name == "Monitor" && args["command"] != nil && args["ws"] == nil {
 		name = "Bash"
 	}
 	known, ok := aliases[name]

@@ -29,8 +29,9 @@ func decodeOther(use call.Use, args map[string]any, origin call.Origin) call.Cal
 	case name == "Monitor":
 		socket, _ := args["ws"].(map[string]any)
 		address, ok := socket["url"].(string)
-		if !ok {
-			return agent.Malformed(use, "command or ws.url")
+		hasCommand := args["command"] != nil && args["command"] != ""
+		if !ok || hasCommand {
+			return agent.Malformed(use, "either command or ws.url")
 		}
 		decoded.Op = call.Fetch{URLs: []string{address}}
 	case name == "Artifact":
