@@ -134,7 +134,9 @@ func Encode(use call.Use, op call.Op) any {
 	args = maps.Clone(args)
 	switch op := op.(type) {
 	case call.Write:
-		args["content"] = op.Content
+		if _, isText := args["content"].(string); isText { // or a placeholder in it would go unseen
+			args["content"] = op.Content
+		}
 	case call.Patch:
 		args["command"] = op.Text
 	case call.Edit:

@@ -49,3 +49,12 @@ func TestEncode(t *testing.T) {
 		t.Errorf("the input and its encoding (-want +got):\n%s", diff)
 	}
 }
+
+func TestEncodeLeavesContentThatIsNoText(t *testing.T) {
+	input := args{"path": "a", "content": []any{"line"}}
+	use := call.Use{Tool: call.Tool{Name: "write"}, Input: input}
+	got := pi.Codec{}.Encode(use, pi.Codec{}.Decode(use, origin).Op)
+	if diff := cmp.Diff(any(input), got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
