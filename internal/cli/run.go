@@ -7,15 +7,19 @@ import (
 	"runtime/debug"
 	"slices"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"picket/internal/agent/pi"
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
 	"picket/internal/core/program"
 	"picket/internal/guard"
+	"picket/internal/policy"
 	"picket/internal/serve/daemon"
 )
 
@@ -68,11 +72,6 @@ func confine(name string, argv []string) (*runner.Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := daemon.Connect(where.Dirs)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
 	opening := guard.Opening{
 		Agent:   "run",
 		Session: rand.Text(),
@@ -80,22 +79,74 @@ func confine(name string, argv []string) (*runner.Command, error) {
 		PiAgent: where.PiAgent,
 		Env:     environment(),
 	}
-	if err := client.Do("open", opening, nil); err != nil {
-		return nil, err
-	}
 	params := daemon.PlaceParams{Direct: place.Direct{Always: true, Profile: name}, Command: program.Quote(argv)}
-	var placed daemon.Placed
-	if err := client.Do("place", params, &placed); err != nil {
+	placed, err := placeCommand(where, opening, params)
+	if err != nil {
 		return nil, err
-	}
-	for _, text := range slices.Concat(client.Notices, client.Warnings) {
-		warn("%s", text)
 	}
 	if placed.Confinement == nil {
 		return nil, hint.Errorf("the daemon gave the command no profile, so it did not run").
 			With("restart `picket serve` from this binary")
 	}
 	return &runner.Command{Argv: argv, Dir: where.Cwd, Env: opening.Env, Profile: *placed.Confinement.Profile}, nil
+}
+
+// placeCommand asks the daemon, unless its profile could hide other paths than
+// the command must be kept from. It starts no daemon: one that took this command's
+// folders would hold every later session to the policy in them.
+func placeCommand(where policy.Where, opening guard.Opening, params daemon.PlaceParams) (daemon.Placed, error) {
+	if !survivesJSON(where) {
+		return placeHere(where.Dirs, opening, params)
+	}
+	client, err := daemon.ConnectIfRunning(where.Dirs)
+	if err != nil {
+		return placeHere(where.Dirs, opening, params)
+	}
+	defer client.Close()
+	sharesFolders := client.Hello.Home == where.Dirs.User && client.Hello.Policy == where.Dirs.Policy()
+	if !sharesFolders {
+		return placeHere(where.Dirs, opening, params)
+	}
+	var placed daemon.Placed
+	if err := client.Do("open", opening, nil); err != nil {
+		return placed, err
+	}
+	if err := client.Do("place", params, &placed); err != nil {
+		return placed, err
+	}
+	for _, text := range slices.Concat(client.Notices, client.Warnings) {
+		warn("%s", text)
+	}
+	return placed, nil
+}
+
+// survivesJSON reports whether all that a profile is made from is UTF-8.
+func survivesJSON(where policy.Where) bool {
+	texts := append(os.Environ(), where.Cwd, where.Project)
+	return !slices.ContainsFunc(texts, func(text string) bool { return !utf8.ValidString(text) })
+}
+
+// placeHere takes the daemon's path in this process, with the same journal.
+func placeHere(dirs home.Dirs, opening guard.Opening, params daemon.PlaceParams) (daemon.Placed, error) {
+	db, err := openStore(dirs)
+	if err != nil {
+		return daemon.Placed{}, err
+	}
+	defer db.Close()
+	session, err := guard.New(guard.Config{Dirs: dirs, Store: db}).Open(opening, guard.Adapter{Codec: pi.Codec{}})
+	if err != nil {
+		return daemon.Placed{}, err
+	}
+	defer session.Close()
+	placed, err := daemon.Place(session, params)
+	if err != nil {
+		return placed, err
+	}
+	brief := session.Brief()
+	for _, text := range slices.Concat(brief.Notices, brief.Warnings) {
+		warn("%s", text)
+	}
+	return placed, nil
 }
 
 // keeperCommand is the extension's way to run a session's commands.

@@ -39,9 +39,12 @@ type Placed struct {
 	Refusal     string             `json:"refusal,omitempty"`
 }
 
-func (c *connection) place(params PlaceParams) (Placed, error) {
+func (c *connection) place(params PlaceParams) (Placed, error) { return Place(c.session, params) }
+
+// Place performs the operation place in a session.
+func Place(session *guard.Session, params PlaceParams) (Placed, error) {
 	use := call.Use{Tool: call.Tool{Name: "bash"}, Input: map[string]any{"command": params.Command}}
-	decision, err := c.session.Decide(guard.Request{Use: use, Direct: &params.Direct})
+	decision, err := session.Decide(guard.Request{Use: use, Direct: &params.Direct})
 	if err != nil {
 		return Placed{}, err
 	}

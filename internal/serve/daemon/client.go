@@ -49,6 +49,15 @@ func Connect(dirs home.Dirs) (client *Client, err error) {
 	return client, err
 }
 
+// ConnectIfRunning reaches the user's daemon, and starts none.
+func ConnectIfRunning(dirs home.Dirs) (*Client, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return greet(dirs, self)
+}
+
 func greet(dirs home.Dirs, binary string) (*Client, error) {
 	conn, err := dial(dirs)
 	if err != nil {

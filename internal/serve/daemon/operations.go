@@ -107,7 +107,14 @@ func (c *connection) hello(params helloParams) (Hello, error) {
 			With("upgrade Picket, then run `picket stop`")
 	}
 	c.greeted = true
-	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid(), Outdated: outdated}, nil
+	return Hello{
+		Protocol: Protocol,
+		Version:  c.server.Version,
+		PID:      os.Getpid(),
+		Outdated: outdated,
+		Home:     c.server.Dirs.User,
+		Policy:   c.server.Dirs.Policy(),
+	}, nil
 }
 
 // mustKeepRunning reports whether a daemon that started on demand in this one's place

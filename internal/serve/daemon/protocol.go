@@ -74,4 +74,6 @@ type Hello struct {
 	Version  string `json:"version"`
 	PID      int    `json:"pid"`
 	Outdated bool   `json:"outdated,omitzero"` // it stays although the client's binary supersedes its own
+	Home     string `json:"home"`              // the home folder that it protects
+	Policy   string `json:"policy"`            // the user's picket.toml that it follows
 }
