@@ -23,7 +23,7 @@ func Sets() []string { return []string{secretsSet, personalSet, exampleSet} }
 func BuiltinIDs() []string { return slices.Clone(builtinIDs()) }
 
 var builtinIDs = sync.OnceValue(func() []string {
-	ids := []string{privateKeyID, KnownValueID}
+	ids := []string{privateKeyID, KnownValueID, DotenvValueID}
 	for _, b := range catalogue() {
 		ids = append(ids, b.id)
 	}
@@ -42,6 +42,7 @@ const (
 	rankKnown
 	rankContext
 	rankAssignment
+	rankDotenv
 )
 
 // An identity is what a detector passes on to its findings.

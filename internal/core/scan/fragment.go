@@ -13,6 +13,7 @@ type Source struct {
 	matches  []match
 	alphabet [256]bool            // the bytes of its findings, but for line breaks
 	short    map[string]*identity // the lines of its findings that are too short for a window
+	dotenv   *dotenvIndex         // in place of all the above
 }
 
 // NewSource scans text once, however many fragments of it follow.
@@ -55,6 +56,9 @@ func (source *Source) noteShortLines(value string, by *identity) {
 func (r *search) matchSources() {
 	own := r.matches
 	for _, source := range r.sources {
+		if source.dotenv != nil {
+			r.matchDotenv(source.dotenv)
+		}
 		if source.Clean() || r.text == "" || isCount(r.text) {
 			continue
 		}

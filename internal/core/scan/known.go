@@ -37,7 +37,7 @@ func (s *Scanner) withNeedles(list []needle) *Scanner {
 	if len(list) == 0 {
 		return s
 	}
-	return &Scanner{s.detectors, append(slices.Clip(s.known), newNeedles(list))}
+	return &Scanner{detectors: s.detectors, known: append(slices.Clip(s.known), newNeedles(list))}
 }
 
 // spellings returns the forms of a value that count only when whole.

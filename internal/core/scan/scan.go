@@ -56,7 +56,8 @@ type Finding struct {
 // A Scanner holds detectors and known values. It never changes once built.
 type Scanner struct {
 	*detectors
-	known []*needles
+	known       []*needles
+	wholeDotenv bool
 }
 
 // detectors is what all the scanners derived from one [Config] share.
@@ -67,6 +68,7 @@ type detectors struct {
 	custom        []*custom
 	privateKeys   bool
 	knownValues   bool
+	dotenvValues  bool
 	fixed         []string // fixed placeholders
 	allowValues   map[string]bool
 	allowPatterns []*regexp.Regexp
@@ -86,10 +88,11 @@ func New(c Config) (*Scanner, error) {
 		return slices.Contains(c.Sets, set) && !slices.Contains(c.Disable, id)
 	}
 	d := &detectors{
-		key:         slices.Clone(c.Key),
-		privateKeys: enabled(secretsSet, privateKeyID),
-		knownValues: !slices.Contains(c.Disable, KnownValueID),
-		allowValues: map[string]bool{},
+		key:          slices.Clone(c.Key),
+		privateKeys:  enabled(secretsSet, privateKeyID),
+		knownValues:  !slices.Contains(c.Disable, KnownValueID),
+		dotenvValues: !slices.Contains(c.Disable, DotenvValueID),
+		allowValues:  map[string]bool{},
 	}
 	for _, b := range catalogue() {
 		if enabled(b.set, b.id) {

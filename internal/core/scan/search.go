@@ -40,13 +40,17 @@ type match struct {
 }
 
 func (s *Scanner) newSearch(text string) *search {
-	return &search{
+	r := &search{
 		Scanner: s,
 		text:    text,
 		budget:  baseBudget + budgetPerByte*len(text),
 		view:    newView(text, s.ownPlaceholders(text)),
 		resume:  make([]int, len(s.builtin)),
 	}
+	if s.wholeDotenv {
+		r.sources = []*Source{NewDotenvSource([]string{text}, nil)}
+	}
+	return r
 }
 
 // add records a match, given by its span in the view.
