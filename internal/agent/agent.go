@@ -70,6 +70,12 @@ const (
 	All
 )
 
+// ForGuard describes an agent of an unknown version to the guard.
+func ForGuard(adapter Adapter) guard.Adapter {
+	replaces := adapter.Abilities().ReplacesResults
+	return guard.Adapter{Codec: adapter.Codec(""), ReplacesSome: replaces == Some, ReplacesAll: replaces == All}
+}
+
 // Hooked is an agent that runs `picket hook ID` for each event.
 type Hooked interface {
 	Adapter

@@ -186,7 +186,7 @@ func (a *auditor) newReplay(path string, first transcript.Entry) (*replay, error
 	opening := guard.Opening{
 		Agent: "audit", Session: rand.Text(), Cwd: where.Cwd, PiAgent: where.PiAgent, Env: environment(),
 	}
-	session, err := a.guard.Open(opening, guard.Adapter{Codec: author.Codec("")})
+	session, err := a.guard.Open(opening, agent.ForGuard(author))
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,8 @@ func (c *checker) check(line checkLine) (guard.Decision, error) {
 		opening := c.opening
 		opening.Session = rand.Text()
 		var err error
-		if session, err = c.guard.Open(opening, guard.Adapter{Codec: pi.Codec{}}); err != nil {
+		adapter := guard.Adapter{Codec: pi.Codec{}, ReplacesAll: true}
+		if session, err = c.guard.Open(opening, adapter); err != nil {
 			return guard.Decision{}, err
 		}
 		c.warnOfAppa(session)

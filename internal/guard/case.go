@@ -70,6 +70,7 @@ func (s *Session) newCase(request Request) (*Case, error) {
 	if request.Direct == nil {
 		c.Actions = s.actions(c.Policy, c.Request, c.Op)
 		s.known.Expect(pathsOf(c.Actions)) // so that the call's result meets the values that it can reach
+		c.markDotenv(scanner)
 	}
 	c.Label, err = s.Label()
 	return c, err

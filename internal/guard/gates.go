@@ -140,6 +140,8 @@ type sandboxGate struct{ *Session }
 
 func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
 	situation := g.situation(c.Policy, c.Label)
+	consent := &dotenvConsent{Case: c}
+	situation.Consent = consent
 	switch {
 	case c.Request.Direct != nil:
 		c.placement, err = g.placer.Direct(situation, *c.Request.Direct)
@@ -147,5 +149,5 @@ func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
 		judged := place.Call{Call: c.Call, Actions: c.Actions, Ruling: c.Ruling, Digest: c.digest}
 		c.placement = g.placer.Call(situation, judged)
 	}
-	return Opinion{Objections: c.placement.Objections}, err
+	return Opinion{Objections: c.placement.Objections, Stage: consent.stage}, err
 }

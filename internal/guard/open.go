@@ -56,6 +56,8 @@ func withGate(gates map[string]jsontext.Value, name string, value any) (map[stri
 type Adapter struct {
 	Codec    call.Codec
 	Evaluate policy.Evaluator // nil if the agent registers no packs
+	// ReplacesSome says that a result can be replaced if its call ends at once and well; ReplacesAll, in any case.
+	ReplacesSome, ReplacesAll bool
 }
 
 // MaxIDLength bounds the ids and names that an agent sends, in bytes.

@@ -80,5 +80,8 @@ func (k *Known) isOrdinary(value string) bool {
 // Expect prepares for a call that uses these paths; see [dotenv.Tree.Expect].
 func (k *Known) Expect(paths []string) { k.tree.Expect(paths) }
 
+// DotenvFiles returns the texts of the project's dotenv files, by path.
+func (k *Known) DotenvFiles() map[string]string { return k.tree.Masked(k.cwd) }
+
 // Unread says which dotenv files cannot be read, and why.
 func (k *Known) Unread() []error { return k.tree.Unread(k.cwd) }

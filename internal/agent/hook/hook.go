@@ -77,7 +77,7 @@ func open(dialect Dialect, g *guard.Guard, request agent.HookRequest) (Exchange,
 		Env:     env,
 	}
 	restarted := event.Name == SessionStart && event.Source == "resume"
-	session, err := g.Resume(opening, guard.Adapter{Codec: dialect.Codec("")}, restarted)
+	session, err := g.Resume(opening, agent.ForGuard(dialect), restarted)
 	return Exchange{Event: event, Env: env, dialect: dialect, session: session}, err
 }
 

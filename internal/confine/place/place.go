@@ -46,10 +46,11 @@ func (p *Placer) SetShell(shell Shell) { p.shell.Store(&shell) }
 
 // Situation is how a session stands when a command is placed.
 type Situation struct {
-	Policy *policy.Policy
-	Env    action.Env
-	Label  label.Label
-	Packs  []policy.Pack // those that demand a profile
+	Policy  *policy.Policy
+	Env     action.Env
+	Label   label.Label
+	Packs   []policy.Pack // those that demand a profile
+	Consent Consent
 }
 
 // Confinement is how an agent must run a command.
@@ -100,6 +101,7 @@ func (p *Placer) Call(at Situation, c Call) Placement {
 		return placement
 	}
 	asks := grant(at, c, command.Command, placement.Confinement.Profile)
+	asks = append(asks, settleDotenv(at, c, command.Command, placement.Confinement.Profile)...)
 	placement = meetNeeds(at, c, command.Command, placement)
 	if placement.Confinement != nil {
 		placement.Objections = append(placement.Objections, asks...)
@@ -141,7 +143,11 @@ func (p *Placer) Direct(at Situation, command Direct) (Placement, error) {
 	}
 	demand := p.demandAt(at)
 	demand.obstacle = cmp.Or(demand.obstacle, command.Obstacle)
-	return demand.place(at), nil
+	placement := demand.place(at)
+	if placement.Confinement != nil {
+		settleDotenv(at, Call{}, "", placement.Confinement.Profile)
+	}
+	return placement, nil
 }
 
 func confineAlways(at Situation, name string) (Placement, error) {
@@ -157,6 +163,7 @@ func confineAlways(at Situation, name string) (Placement, error) {
 	if err != nil {
 		return Placement{}, err
 	}
+	openDotenv(at, filled)
 	return Placement{Name: filled.Name, Confinement: &Confinement{Profile: filled}}, nil
 }
 

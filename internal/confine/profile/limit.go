@@ -29,6 +29,7 @@ type Limit struct {
 	SparesTracked bool `json:"sparesTracked,omitzero"`
 
 	ruleDigest string // of the rule that it comes from, if any
+	dotenv     bool   // that rule is [DotenvRule]
 }
 
 // LimitOn returns the strictest limit that names a real path, or nil.

@@ -31,6 +31,8 @@ type Profile struct {
 	// KeepEnv names variables to pass on though they look secret; HideEnv, others to remove.
 	KeepEnv []string `json:"keepEnv,omitempty"`
 	HideEnv []string `json:"hideEnv,omitempty"`
+	// Notes follow the command's output, whatever comes of it.
+	Notes []string `json:"notes,omitempty"`
 	// IndexDir is where the sandbox remembers what it found in each project.
 	IndexDir string `json:"indexDir"`
 }

@@ -44,6 +44,7 @@ func limitsOf(r *rule.Rule, env action.Env) []Limit {
 			Except:        globsOf(mayRead, env),
 			SparesTracked: r.Sandbox == rule.HoldUntracked,
 			ruleDigest:    r.Digest,
+			dotenv:        r.BuiltIn && r.ID == DotenvRule,
 		})
 	}
 	if changes := slices.Concat(named.Write, named.Delete); changes != nil {

@@ -155,7 +155,7 @@ func (s *session) conclude(j *sessionJob) {
 		last.Error = fmt.Sprintf("%s %v: %s", s.backend.Traits().Title, errNotStarted, output.tail)
 	default:
 		last.Exit = &result.exitCode
-		last.Note = j.plan.Explain(result.exitCode, output.tail, result.setAside)
+		last.Note = j.plan.Noted(j.plan.Explain(result.exitCode, output.tail, result.setAside))
 	}
 	s.forget(j)
 	s.events.send(last)

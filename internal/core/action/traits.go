@@ -34,6 +34,8 @@ const (
 	Web                               // the connection is made by curl, wget or their like
 	Local                             // the host is this machine
 	Installs                          // a package client installs a tool for the user, not for the project
+	Masked                            // a dotenv file is only shown, with its values masked
+	Loaded                            // a dotenv file is only loaded into variables
 )
 
 // TraitNames lists the name of every trait.
@@ -41,7 +43,7 @@ func TraitNames() []string {
 	return []string{
 		"recursive", "unresolved", "guessed", "outside", "temp", "fresh", "dry-run", "whole-tree", "hooks-path",
 		"destructive-sql", "downloaded-code", "opaque", "implied", "remote", "unparsed", "over-limit",
-		"oversize", "inbound", "upload", "web", "local", "installs",
+		"oversize", "inbound", "upload", "web", "local", "installs", "masked", "loaded",
 	}
 }
 

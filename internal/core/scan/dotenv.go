@@ -156,3 +156,31 @@ func closingQuote(text string, quote byte) int {
 	}
 	return -1
 }
+
+// UncoversDotenv reports whether a change to a dotenv file shows a value that was
+// masked, and that is not in the text which the change has written.
+func UncoversDotenv(before, after, written string) bool {
+	stillMasked := map[string]int{}
+	for _, line := range parseDotenv(after) {
+		stillMasked[line.value.of(line.text)]++
+	}
+	for _, line := range parseDotenv(before) {
+		value := line.value.of(line.text)
+		stillMasked[value]--
+		if stillMasked[value] >= 0 || strings.Contains(written, value) {
+			continue
+		}
+		if timesShown(after, value) > timesShown(before, value) {
+			return true
+		}
+	}
+	return false
+}
+
+func timesShown(text, value string) int {
+	times := strings.Count(text, value)
+	for _, line := range parseDotenv(text) {
+		times -= strings.Count(line.value.of(line.text), value)
+	}
+	return times
+}

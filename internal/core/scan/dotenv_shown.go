@@ -57,6 +57,7 @@ func (r *search) matchDotenv(index *dotenvIndex) {
 	}
 	var diff dotenvDiff
 	start := 0
+	header := 0 // of the diff
 	for whole := range strings.Lines(r.view.text) {
 		if r.budget < 0 {
 			return
@@ -69,11 +70,17 @@ func (r *search) matchDotenv(index *dotenvIndex) {
 			continue
 		}
 		text := line.of(r.view.text)
+		if !diff.inFile {
+			header = line.start
+		}
 		content, attributed := diff.content(text, index.isDotenv)
 		if !attributed {
 			content = searchedContent(text, index.isDotenv)
 		}
 		r.matchLoneLine(strings.TrimSpace(content), line)
+	}
+	if r.streaming && diff.inFile {
+		r.holdFrom(header)
 	}
 }
 

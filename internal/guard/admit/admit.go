@@ -104,11 +104,11 @@ type admissionRun struct {
 
 func (r *admissionRun) admit(text Text) (admitted Admitted) {
 	var findings []found
-	if r.unscanned != nil {
-		admitted, findings = withholdUnscanned(r.unscanned)
+	sources, unmasked := r.session.sources(r.scanner, r.content.Call, text.Text)
+	if err := cmp.Or(r.unscanned, unmasked); err != nil {
+		admitted, findings = withholdUnscanned(err)
 	} else {
-		sources := append(r.session.sources(r.scanner, r.content.Call, text.Text), r.whole)
-		admitted, findings = admitText(r.scanner, text, sources)
+		admitted, findings = admitText(r.scanner, text, append(sources, r.whole))
 	}
 	if r.content.Fixed && len(findings) > 0 {
 		cause := "the detector " + findings[0].Detector +

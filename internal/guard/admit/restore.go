@@ -100,7 +100,7 @@ func (s *Session) Restore(c Proposal) (_ Restoration, unread error) {
 		return Restoration{Objections: refusePlaceholder(reason)}, unread
 	}
 	if r.firstPlaceholder(c.Input, func(string) bool { return true }) == "" {
-		return Restoration{}, unread
+		return Restoration{Objections: uncoversDotenv(c.Op)}, unread
 	}
 
 	result, remainder := r.restore(c.Call)
@@ -158,12 +158,15 @@ func (r restorer) restoreFile(op call.Op) Restoration {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Restoration{Objections: refusePlaceholder("its placeholders cannot be put back: " + err.Error())}
 	}
+	if isDotenvFile(path) {
+		r.scanner = r.scanner.ForDotenv()
+	}
 	restored, moved, err := r.restoreTexts(op, present)
 	if err != nil {
 		return Restoration{Objections: refusePlaceholder(err.Error())}
 	}
 	if len(moved) == 0 {
-		return Restoration{Op: restored}
+		return Restoration{Op: restored, Objections: uncoversDotenv(restored)}
 	}
 	const text = "This puts the value behind %s on a new or changed line of %s, " +
 		"where it could end up in a URL or a log."

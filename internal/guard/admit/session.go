@@ -39,6 +39,7 @@ type memory struct {
 	elsewhere map[string]bool   // placeholders that came by any other route
 	recorded  map[string]bool   // so that a stream and its final text make one entry
 	sources   []*sourceSet      // of the latest calls
+	views     []*dotenvView     // likewise
 }
 
 // NewSession carries on from the latest [Admission.Written], if there is one.

@@ -31,6 +31,7 @@ type sourceSet struct {
 	found   []*scan.Source // of those that hold a finding
 	size    int            // of their texts
 	scanner *scan.Scanner  // that scanned them
+	dotenv  bool           // the call has a [dotenvView]
 }
 
 // searchHit matches a line of a search's output that may be part of a finding:
@@ -40,9 +41,9 @@ var searchHit = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // sources returns the files with findings that text may have been cut from.
-func (s *Session) sources(scanner *scan.Scanner, request *Call, text string) []*scan.Source {
+func (s *Session) sources(scanner *scan.Scanner, request *Call, text string) ([]*scan.Source, error) {
 	if request == nil {
-		return nil
+		return nil, nil
 	}
 	s.memory.Lock()
 	defer s.memory.Unlock()
@@ -51,7 +52,11 @@ func (s *Session) sources(scanner *scan.Scanner, request *Call, text string) []*
 	if len(set.folders) > 0 {
 		set.addSearched(text)
 	}
-	return slices.Clone(set.found)
+	if !set.dotenv {
+		return slices.Clone(set.found), nil
+	}
+	values, err := s.memory.viewOf(request.ID).currentSource(scanner)
+	return append(slices.Clone(set.found), values), err
 }
 
 // addSearched adds the files that the output of a search names.
@@ -108,6 +113,7 @@ func (s *Session) sourcesOf(scanner *scan.Scanner, request *Call) *sourceSet {
 	}
 	set := &sourceSet{call: request.ID, tried: map[string]bool{}, scanner: scanner}
 	op, actions := s.config.Analyze(*request)
+	set.dotenv = s.expectDotenv(request.ID, actions)
 	_, isEdit := op.(call.Edit)
 	for _, a := range actions {
 		switch {

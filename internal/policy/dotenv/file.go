@@ -19,22 +19,6 @@ import (
 	"picket/internal/core/scan"
 )
 
-func isDotenv(name string) bool {
-	for _, stem := range []string{".env", ".envrc", ".flaskenv", ".dev.vars"} {
-		rest, starts := strings.CutPrefix(name, stem)
-		if starts && (rest == "" || strings.ContainsAny(rest[:1], ".-_~")) {
-			return !isTemplate(strings.TrimLeft(rest, "-_"))
-		}
-	}
-	return strings.HasSuffix(name, ".env") && !isTemplate(name)
-}
-
-func isTemplate(name string) bool {
-	return slices.ContainsFunc(strings.Split(name, "."), func(part string) bool {
-		return part == "example" || part == "sample" || part == "template"
-	})
-}
-
 // namesAThing matches the variables whose values every connection and log line repeats.
 var namesAThing = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(^|_|^PG)(USER|USERNAME|DB|DATABASE|NAME|HOST|SCHEMA|PROJECT|BUCKET)$`)
@@ -65,25 +49,29 @@ func Secrets(variables ...map[string]string) []string {
 	return slices.DeleteFunc(slices.Compact(values), isName)
 }
 
-// read returns the secrets of a file.
-func read(path string) ([]string, error) {
+// read returns the text of a file.
+func read(path string) (string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, err
+		return "", err
 	case info.IsDir(): // a link to one of Python's virtual environments, which are often named .env
-		return nil, nil
+		return "", nil
 	case !info.Mode().IsRegular(): // to open a password manager's pipe would make it ask
-		return nil, fmt.Errorf("%s: not a regular file", path)
+		return "", fmt.Errorf("%s: not a regular file", path)
 	}
 	data, err := tomlfile.Read(path)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return "", fmt.Errorf("%s: %w", path, err)
 	}
+	return text, nil
+}
+
+func secretsIn(text string) []string {
 	// The parser stops at a line in another dialect, keeps only a name's last value and
 	// takes one variable from a line. So each line is also parsed alone, and read as it is.
 	variables := []map[string]string{parse(text)}
@@ -92,7 +80,7 @@ func read(path string) ([]string, error) {
 		maps.Copy(ofLine, parse(line))
 		variables = append(variables, ofLine)
 	}
-	return Secrets(variables...), nil
+	return Secrets(variables...)
 }
 
 // parse gives no error, since the parser's errors quote the file.

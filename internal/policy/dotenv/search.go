@@ -27,7 +27,8 @@ type node struct {
 	kind    kind
 	stamp   stamp    // zero if it must be looked at again
 	files   []string // of a folder: the paths of its dotenv files
-	values  []string // of a file
+	text    string   // of a file
+	values  []string // in that text
 	err     error
 	watched bool // by the kernel
 }
@@ -50,7 +51,8 @@ func stampOf(path string) stamp {
 
 func (n *node) stale(path string) bool { return n.stamp == stamp{} || n.stamp != stampOf(path) }
 
-func isFolder(path string) bool {
+// IsFolder follows a link.
+func IsFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }
@@ -155,7 +157,8 @@ func (t *Tree) look(path string) (cost int) {
 
 func (t *Tree) readFile(path string, n *node) (cost int) {
 	before := n.values
-	n.values, n.err = read(path)
+	n.text, n.err = read(path)
+	n.values = secretsIn(n.text)
 	if !slices.Equal(before, n.values) {
 		t.version++
 	}

@@ -108,6 +108,20 @@ func (t *Tree) Values(cwd string, version int) ([]string, int) {
 	return values, t.version
 }
 
+// Masked returns the text of each file that [IsMasked], by its path.
+func (t *Tree) Masked(cwd string) map[string]string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.refresh(cwd)
+	texts := map[string]string{}
+	for path, file := range t.files {
+		if IsMasked(path) {
+			texts[path] = file.text
+		}
+	}
+	return texts
+}
+
 // Unread says which files cannot be read, and why.
 func (t *Tree) Unread(cwd string) []error {
 	t.mu.Lock()
@@ -192,7 +206,7 @@ func (t *Tree) refresh(cwd string) {
 // check brings a folder and the dotenv files in it up to date, whatever that costs.
 func (t *Tree) check(folder string) {
 	n := t.nodes[folder]
-	if n == nil && !isFolder(folder) {
+	if n == nil && !IsFolder(folder) {
 		return
 	}
 	if n == nil {

@@ -163,5 +163,5 @@ func adapterFor(opening guard.Opening, evaluate policy.Evaluator) guard.Adapter 
 	if opening.Agent == pi.ID {
 		version = opening.Version
 	}
-	return guard.Adapter{Codec: pi.Adapter{}.Codec(version), Evaluate: evaluate}
+	return guard.Adapter{Codec: pi.Adapter{}.Codec(version), Evaluate: evaluate, ReplacesAll: opening.Agent == pi.ID}
 }

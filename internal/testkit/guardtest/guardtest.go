@@ -17,7 +17,7 @@ import (
 )
 
 // Pi reads calls as Pi does.
-var Pi = guard.Adapter{Codec: pi.Codec{}}
+var Pi = guard.Adapter{Codec: pi.Codec{}, ReplacesAll: true}
 
 // A Rig is a guard with a home, a project and a clock of its own.
 type Rig struct {

@@ -1,0 +1,29 @@
+package profile
+
+import (
+	"slices"
+	"strings"
+
+	"picket/internal/base/display"
+)
+
+// DotenvRule is the built-in rule whose limit hides the project's dotenv files.
+const DotenvRule = "secrets.dotenv"
+
+// OpenDotenv lets a command read and write them. A user's own rule on them still holds.
+func (p *Profile) OpenDotenv() {
+	p.Limits = slices.DeleteFunc(p.Limits, func(limit Limit) bool { return limit.dotenv })
+}
+
+// HidesAsDotenv reports whether [Profile.OpenDotenv] would lift a limit from a real path.
+func (p *Profile) HidesAsDotenv(path string) bool {
+	return slices.ContainsFunc(p.Limits, func(limit Limit) bool { return limit.dotenv && p.limits(&limit, path) })
+}
+
+// Noted puts the profile's notes before an explanation, which may be empty.
+func (p *Profile) Noted(explanation string) string {
+	if p.Notes == nil {
+		return explanation
+	}
+	return strings.TrimSpace(display.Line("[Picket: "+strings.Join(p.Notes, " ")+"]") + "\n" + explanation)
+}
