@@ -101,7 +101,7 @@ func TestClaudeCodeAsksInItsOwnDialog(t *testing.T) {
 		w.WriteFile(".env", "MODE=development\n")
 		fetch := claudeBash(w.readOutsideText())
 		// One fetch is spare, should a late Enter answer the second dialog.
-		steps := inTurn(w.claudeFile("Read", ".env"), fetch, fetch, fetch)
+		steps := inTurn(claudeBash("sed -n 1p .env"), fetch, fetch, fetch)
 		w.Model.Follow(func(r agenttest.Request) agenttest.Reply {
 			if !strings.Contains(r.Body, `"name":"Bash"`) { // such as the request for a title
 				return agenttest.Say(agenttest.Done)
@@ -117,7 +117,7 @@ func TestClaudeCodeAsksInItsOwnDialog(t *testing.T) {
 			}
 			return strings.Contains(screen, "flow.leak")
 		})
-		w.wantIn(w.MustRun("picket", "log", "--json"), `"tool":"read"`, `"by":"once"`)
+		w.wantIn(w.MustRun("picket", "log", "--json"), `"tool":"bash"`, `"by":"once"`)
 	})
 }
 

@@ -35,6 +35,7 @@ func TestAScriptLosesWhatTheLabelRulesOut(t *testing.T) {
 		defer server.Close()
 		w.WriteFile(w.Home+"/.aws/credentials", "the login")
 		w.WriteFile(".env", "MODE=test\n")
+		w.MustRun("picket", "allow", "dotenv", "read")
 		w.WriteFile("build.sh", fmt.Sprintf("cat ~/.aws/credentials\nnode -e 'fetch(%q)'\n", server.URL))
 		pi := w.RPC(agenttest.Guarded())
 		build := func(wantReached int32) string {
@@ -53,7 +54,7 @@ func TestAScriptLosesWhatTheLabelRulesOut(t *testing.T) {
 		w.wantNotIn(build(2), "the login")
 		w.wantIn(pi.Footer("picket"), "sandbox: workspace")
 
-		pi.Attempt(agenttest.Bash("cat .env"))
+		pi.Attempt(agenttest.Bash("sed -n 1p .env"))
 		pi.Dialog().Choose("once")
 		w.wantIn(pi.Results()[0], "MODE=test")
 		w.MustRun("picket", "stop")

@@ -19,7 +19,7 @@ func checkCommand() *cobra.Command {
 is needed. With --json it reads one call per line from standard input and answers each with one line;
 a line whose "expect" is not its verdict makes the exit status 1, which is how to test a policy.`,
 		Example: `  picket check 'git -C api push -f'
-  echo '{"tool":"read","input":{"path":".env"},"expect":"ask"}' | picket check --json`,
+  echo '{"tool":"read","input":{"path":".env"},"expect":"allow"}' | picket check --json`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if !asJSON && len(args) != 1 {
 				return fmt.Errorf("check takes one command, in quotes, not %d arguments", len(args))

@@ -29,7 +29,8 @@ around the current folder, else that folder. Whatever the command starts ends wi
 The journal records the command and its profile.
 
 Profiles: workspace writes to the project, temp folders and caches; offline also closes the network;
-readonly writes only to a scratch folder. Each hides credentials, dotenv files and secret variables.
+readonly writes only to a scratch folder. Each hides credentials and secret variables; the last two
+hide dotenv files too.
 
 Exit status: the command's own; 2 if there is no sandbox, in which case nothing ran.`,
 		Example: `  picket run -- npm install

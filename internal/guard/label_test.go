@@ -17,7 +17,7 @@ func (r *rig) open(opening guard.Opening) *guard.Session {
 
 func TestOnlyACallThatRunsLowersTheLabel(t *testing.T) {
 	r := newRig(t, "")
-	s, dotenv := r.Session("s"), shellCall("cat .env")
+	s, dotenv := r.Session("s"), shellCall("base64 .env")
 	r.Expect(s, r.Answered(s, dotenv, guard.No), guard.Block)
 	r.WantIn(s.Brief().Footer, "trusted, public")
 	r.Approve(s, dotenv, guard.Once)
@@ -30,7 +30,7 @@ func TestAForkIsIndependent(t *testing.T) {
 	origin := r.Session("origin")
 	r.Expect(origin, guardtest.Call("web_search"), guard.Run)
 	r.open(guard.Opening{Session: "fork", ForkOf: "origin"})
-	r.Approve(origin, shellCall("cat .env"), guard.Once)
+	r.Approve(origin, shellCall("base64 .env"), guard.Once)
 	r.WantIn(r.open(guard.Opening{Session: "fork", ForkOf: "origin"}).Brief().Footer, "suspicious, public")
 }
 

@@ -38,7 +38,7 @@ func openDotenv(at Situation, limits *profile.Profile) (settled bool) {
 	if isNamedOffline || !limits.Writes(at.Env.Project) {
 		return true
 	}
-	if isSuspicious(at.Label) && at.Policy.Allowed(rule.KeyRead) == nil {
+	if isSuspicious(at.Label) && at.Policy.Allowed(rule.KeyDotenv) == nil {
 		return false
 	}
 	limits.OpenDotenv()
@@ -69,7 +69,7 @@ func settleDotenv(at Situation, c Call, text string, limits *profile.Profile) []
 	}
 	if reply == Refused {
 		const note = "The project's dotenv files (%s) were hidden from this command, since the session has read " +
-			"outside text, so its result may be wrong. The user can allow them with `picket allow read dotenv`."
+			"outside text, so its result may be wrong. The user can allow them with `picket allow dotenv read`."
 		limits.Notes = append(limits.Notes, fmt.Sprintf(note, nameSome(limits.Project, hidden)))
 		return nil
 	}
@@ -83,7 +83,7 @@ func dotenvObjection(project string) rule.Objection {
 	objection := rule.Object("sandbox.dotenv", rule.Ask, "")
 	objection.Digest += "\x00" + project
 	objection.Covers = "commands that read the project's dotenv files"
-	objection.QuietedBy = []rule.Allowance{{Key: rule.KeyRead, Value: rule.Dotenv}}
+	objection.QuietedBy = []rule.Allowance{{Key: rule.KeyDotenv, Value: rule.DotenvRead}}
 	return objection
 }
 

@@ -21,11 +21,11 @@ const (
 	KeyEnv     = "env"
 	KeyProgram = "program"
 	KeyTool    = "tool"
-	KeyRead    = "read"
+	KeyDotenv  = "dotenv"
 )
 
-// Dotenv is the one value of [KeyRead]: programs read the project's dotenv files, whatever the session has read.
-const Dotenv = "dotenv"
+// DotenvRead is the one value of [KeyDotenv]: programs read those files, whatever the session has read.
+const DotenvRead = "read"
 
 // AllowFile lets commands write one file, given by its real path.
 func AllowFile(path string) Allowance { return Allowance{Key: KeyWrite, Value: path} }

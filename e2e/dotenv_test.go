@@ -1,0 +1,95 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"picket/internal/testkit/agenttest"
+)
+
+const shopDotenv = "PORT=3000\nDB_PASSWORD=zq1\n# DOOR=zq2\nNOTE=\"zq3\nzq4\"\n"
+
+var shopValues = []string{"zq1", "zq2", "zq3", "zq4"}
+
+func TestADotenvFileIsShownMaskedAndEditedWhole(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.WriteFile(".env", shopDotenv)
+	w.WriteFile("api/.env.ci", "DOOR=zq5\n")
+	w.MustRun("git", "add", "--force", "api/.env.ci")
+	w.WriteFile("api/.env.ci", "DOOR=zq6\n")
+	pi := w.RPC(agenttest.Guarded())
+
+	whole := pi.Try(agenttest.Read(".env"))
+	w.wantIn(whole, "PORT=3000\nDB_PASSWORD=[SECRET:")
+	for _, call := range []agenttest.Call{
+		{Tool: "read", Args: object{"path": ".env", "offset": 5}},
+		agenttest.Bash("cat -n .env"),
+		agenttest.Bash("tail -1 .env"),
+		agenttest.Bash("cut -d= -f1 .env"),
+		agenttest.Bash("grep -rn . . --exclude-dir=.git"),
+		agenttest.Bash("grep -rh DOOR . --exclude-dir=.git"),
+		agenttest.Bash("git diff"),
+	} {
+		w.wantIn(pi.Try(call), "[SECRET:")
+	}
+	w.wantNotIn(pi.Footer("picket"), "self")
+
+	pi.Try(agenttest.Write(".env", whole+"X=1\n"))
+	line := strings.Split(whole, "\n")[1]
+	pi.Try(edit(".env", "3000\n"+line, "4000\n"+line))
+	w.wantFile(".env", strings.Replace(shopDotenv, "3000", "4000", 1)+"X=1\n")
+
+	pi.Attempt(edit(".env", "DB_PASSWORD=", "# "))
+	dialog := pi.Dialog()
+	w.wantIn(dialog.Shown, "admission.uncovered-value")
+	dialog.Cancel()
+	pi.Settle()
+	for _, value := range append(shopValues, "zq5", "zq6") {
+		w.wantNeverSent(value)
+	}
+}
+
+func TestProgramsReadDotenvFilesUntilThePersonSaysNo(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.needBubblewrap()
+	w.SetPolicy(alwaysConfined)
+	w.WriteFile(".env", shopDotenv)
+	w.WriteFile("app.sh", "grep -q PORT .env 2>/dev/null && echo configured || echo bare\n")
+	app := agenttest.Bash("sh app.sh")
+	w.wantIn(w.MustRun("picket", "run", "sh", "app.sh"), "configured")
+	pi := w.RPC(agenttest.Guarded())
+	w.wantIn(pi.Try(app), "configured")
+	w.wantIn(pi.Try(agenttest.Bash("echo X=1 >> .env && cp -r . \"$(mktemp -d)\" && echo copied")), "copied")
+
+	pi.Try(w.fakeCurl())
+	answer := func(choice string) string {
+		pi.Attempt(app)
+		dialog := pi.Dialog()
+		w.wantIn(dialog.Shown, "sandbox.dotenv", ".env")
+		dialog.Choose(choice)
+		return pi.Results()[0]
+	}
+	w.wantIn(answer("No"), "bare", "were hidden", "picket allow dotenv read")
+	w.wantIn(pi.Try(app), "bare", "were hidden")
+	w.wantIn(pi.Try(agenttest.Bash("echo Y=1 >> .env; touch .env.test; rm .env.test; cat .env")), "Y=1", "[SECRET:")
+
+	pi.Slash("/picket revoke")
+	w.wantIn(answer("session"), "configured")
+	w.wantIn(pi.Try(agenttest.Bash("sh app.sh; echo again")), "configured")
+
+	pi.Slash("/picket revoke")
+	w.MustRun("picket", "allow", "dotenv", "read")
+	w.wantIn(pi.Try(app), "configured")
+}
+
+func TestClaudeCodeShowsADotenvFileMasked(t *testing.T) {
+	withClaude(t, func(w world) {
+		w.WriteFile(".env", shopDotenv)
+		for _, result := range w.turn(claude(), w.claudeFile("Read", ".env"), claudeBash("grep -n . .env")) {
+			w.wantIn(result, "PORT=3000", "DB_PASSWORD=[SECRET:")
+		}
+		for _, value := range shopValues {
+			w.wantNeverSent(value)
+		}
+	})
+}
