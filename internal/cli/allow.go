@@ -23,7 +23,7 @@ import (
 func allowCommand() *cobra.Command {
 	var everywhere, list, remove bool
 	command := &cobra.Command{
-		Use:   "allow {host|write|env|program|tool} VALUE",
+		Use:   "allow {host|write|env|program|tool|dotenv} VALUE",
 		Short: "Allow something in this project from now on",
 		Long: `Adds lines to your own picket.toml that hold in this project and its linked worktrees. The model cannot
 run this command.
@@ -32,6 +32,7 @@ run this command.
   env NAME       This variable stays in the sandbox, though it looks secret.
   program NAME   This program may leave the sandbox unasked.
   tool NAME      This MCP server's or extension's tool runs unasked, unless a rule names it.
+  dotenv read    Programs read the project's dotenv files, also after the session has read outside text.
   host NAME      Data may be sent to this host after the session has read outside text.
 
 A PATH that does not exist yet is a folder, unless its name has an extension and no slash after it.

@@ -25,6 +25,7 @@ type writtenAllow struct {
 	Env     []string `toml:"env"`
 	Program []string `toml:"program"`
 	Tool    []string `toml:"tool"`
+	Dotenv  []string `toml:"dotenv"`
 }
 
 type keyValues struct {
@@ -35,6 +36,7 @@ type keyValues struct {
 func (w writtenAllow) byKey() []keyValues {
 	return []keyValues{
 		{rule.KeyWrite, w.Write}, {rule.KeyEnv, w.Env}, {rule.KeyProgram, w.Program}, {rule.KeyTool, w.Tool},
+		{rule.KeyDotenv, w.Dotenv},
 	}
 }
 
@@ -134,6 +136,10 @@ func checkAllowed(a rule.Allowance) error {
 		if !variableName.MatchString(a.Value) {
 			name, _, _ := strings.Cut(a.Value, "=") // the rest could be a secret
 			return fmt.Errorf("env takes only the name of a variable, and the entry that begins %q is none", name)
+		}
+	case rule.KeyDotenv:
+		if a.Value != rule.DotenvRead {
+			return fmt.Errorf("dotenv takes only %q", rule.DotenvRead)
 		}
 	case rule.KeyProgram:
 		_, err := action.ParseRunPattern(a.Value)

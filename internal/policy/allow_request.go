@@ -26,7 +26,7 @@ const uploadRule = "flow.upload"
 
 // Kinds lists what `picket allow` takes.
 func Kinds() []string {
-	return []string{KindHost, rule.KeyWrite, rule.KeyEnv, rule.KeyProgram, rule.KeyTool}
+	return []string{KindHost, rule.KeyWrite, rule.KeyEnv, rule.KeyProgram, rule.KeyTool, rule.KeyDotenv}
 }
 
 // Kind is the word by which a person names the entry.
