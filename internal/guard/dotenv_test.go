@@ -15,7 +15,7 @@ func (r *rig) writeDotenv(name, text string) {
 	r.Must(os.WriteFile(filepath.Join(r.Project, name), []byte(text), 0o600))
 }
 
-func (r *rig) wantOutcomes(s *guard.Session, want guard.Outcome, commands ...string) {
+func (r *rig) wantForEach(s *guard.Session, want guard.Outcome, commands ...string) {
 	r.Helper()
 	for _, command := range commands {
 		decision, err := s.Decide(shellCall(command))
@@ -31,7 +31,7 @@ func TestOnlyAnUnmaskedReadOfADotenvFileAsks(t *testing.T) {
 	s := r.Session("s")
 	r.Expect(s, guardtest.Call("read", "path", ".env"), guard.Run)
 	r.Expect(s, guardtest.Call("grep", "pattern", "DB", "glob", ".env*"), guard.Run)
-	r.wantOutcomes(s, guard.Run,
+	r.wantForEach(s, guard.Run,
 		"cat .env", "cat -n .env* 2>/dev/null || echo none", "head -20 .env; tail -n +2 .env", "grep -c = .env",
 		"cut -d= -f1 .env | sort", "cat .env | grep -v '^#' | cut -d '=' -f 1", "diff -u .env .env.example",
 		"git diff .env", "wc -l < .env", "cat .env.missing", "echo X=1 >> .env && cat .env", "rm .env.test",
@@ -41,7 +41,7 @@ func TestOnlyAnUnmaskedReadOfADotenvFileAsks(t *testing.T) {
 		"export $(grep -v '^#' .env | xargs) && pytest", `source .env && psql "$DATABASE_URL" -c 'select 1'`,
 	)
 	r.WantIn(s.Brief().Footer, "trusted, public")
-	r.wantOutcomes(s, guard.Ask,
+	r.wantForEach(s, guard.Ask,
 		"cut -d= -f2 .env", "cut -d= -f1,2 .env", "cut -c5- .env", "base64 .env", "rev .env", "awk 1 .env",
 		"sed s/=/:/ .env", "cp .env notes", "cat .env > notes", "cat .env | base64", "cat .env | tee notes",
 		"{ cat .env; } | rev", "(cat .env) > notes", "exec > notes; cat .env", "cat .env >&3", "echo $(cat .env)",
@@ -63,7 +63,7 @@ func TestADotenvFileThatCannotBeMaskedAsks(t *testing.T) {
 	r.writeDotenv(".env.wide", "\xff\xfeA\x00=\x00b\x00")
 	r.writeDotenv(".env.latin", "A=caf\xe9\n")
 	r.writeDotenv(".env.huge", strings.Repeat("\n", 1<<20+1))
-	r.wantOutcomes(r.Session("s"), guard.Ask, "cat .env.wide", "cat .env.latin", "cat .env.huge")
+	r.wantForEach(r.Session("s"), guard.Ask, "cat .env.wide", "cat .env.latin", "cat .env.huge")
 
 	open := func(id string, adapter guard.Adapter) *guard.Session {
 		adapter.Codec = guardtest.Pi.Codec
@@ -71,18 +71,18 @@ func TestADotenvFileThatCannotBeMaskedAsks(t *testing.T) {
 		r.Must(err)
 		return s
 	}
-	r.wantOutcomes(open("none", guard.Adapter{}), guard.Ask, "cat .env")
+	r.wantForEach(open("none", guard.Adapter{}), guard.Ask, "cat .env")
 	some := open("some", guard.Adapter{ReplacesSome: true})
-	r.wantOutcomes(some, guard.Run, "cat .env", "cd . && grep A .env | head -1")
-	r.wantOutcomes(some, guard.Ask, "cat .env; false", "cat .env missing", "tail -f .env")
+	r.wantForEach(some, guard.Run, "cat .env", "cd . && grep A .env | head -1")
+	r.wantForEach(some, guard.Ask, "cat .env; false", "cat .env missing", "tail -f .env")
 
 	r.SetPolicy("disable = ['dotenv-value']")
-	r.wantOutcomes(r.Session("disabled"), guard.Ask, "cat .env")
+	r.wantForEach(r.Session("disabled"), guard.Ask, "cat .env")
 }
 
 func TestAUsersOwnRuleOnDotenvFilesHolds(t *testing.T) {
 	r := newRig(t, "[[rule]]\nid = 'mine'\nverdict = 'ask'\nread = ['**/.env']\n")
-	r.wantOutcomes(r.Session("s"), guard.Ask, "cat .env", "source .env && pytest")
+	r.wantForEach(r.Session("s"), guard.Ask, "cat .env", "source .env && pytest")
 }
 
 func TestADotenvFileThatChangesDuringItsCallDoesNotShow(t *testing.T) {

@@ -70,7 +70,7 @@ func (c *Command) needOf(a *action.Action) Need {
 		}
 	case action.Write, action.Delete:
 		// Where nothing may be written, a failed write is the very purpose.
-		isBarred := c.Profile.Writes(c.Profile.Project) && !c.mayWrite(a.Path)
+		isBarred := c.Profile.Writes(c.Profile.Project) && !c.mayWrite(a.Path) && !c.Profile.HidesAsDotenv(a.Path)
 		if isBarred && (a.Kind == action.Write || exists(a.Path)) {
 			return Need{What: "to write where the sandbox does not let it"}
 		}

@@ -101,9 +101,9 @@ func (p *Placer) Call(at Situation, c Call) Placement {
 		return placement
 	}
 	asks := grant(at, c, command.Command, placement.Confinement.Profile)
-	asks = append(asks, settleDotenv(at, c, command.Command, placement.Confinement.Profile)...)
 	placement = meetNeeds(at, c, command.Command, placement)
 	if placement.Confinement != nil {
+		asks = append(asks, settleDotenv(at, c, command.Command, placement.Confinement.Profile)...)
 		placement.Objections = append(placement.Objections, asks...)
 	}
 	return placement

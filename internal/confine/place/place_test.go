@@ -70,7 +70,17 @@ func (r *rig) confining(id, parent string, packs ...policy.Pack) *guard.Session 
 func (r *rig) suspicious() *guard.Session {
 	s := r.confining("suspicious", "")
 	r.Expect(s, command("gh pr view 7"), guard.Run)
+	r.hideDotenv(s)
 	return s
+}
+
+// hideDotenv says no, if the session asks whether programs may read dotenv files.
+func (r *rig) hideDotenv(s *guard.Session) {
+	decision, err := s.Decide(command("make"))
+	r.Must(err)
+	if decision.Outcome == guard.Ask {
+		r.Expect(s, r.Answered(s, command("make"), guard.No), guard.Run)
+	}
 }
 
 func command(text string) guard.Request { return guardtest.Call("bash", "command", text) }
@@ -109,8 +119,9 @@ func TestTheProfileFollowsTheLabel(t *testing.T) {
 			r := confinedRig(t, "[sandbox]\nmode = '"+mode+"'", profile.Bubblewrap)
 			s := r.confining("s", "")
 			r.places(s, want[0], "python build.py", "curl https://example.com")
+			r.hideDotenv(s)
 			r.places(s, want[1], "python build.py")
-			r.Approve(s, guardtest.Call("read", "path", ".env"), guard.Once)
+			r.Approve(s, command("base64 .env"), guard.Once)
 			r.places(s, want[2], "python build.py")
 			if journal := r.Journal(); journal[len(journal)-1].Sandbox != want[2] ||
 				strings.Contains(s.Brief().Footer, "sandbox: offline") != (mode != "off") {
@@ -185,7 +196,7 @@ func TestNoOtherCodeRidesOutWithThem(t *testing.T) {
 func TestNoPlainCommandGetsRoundAClosedNetwork(t *testing.T) {
 	r := confinedRig(t, "", profile.Bubblewrap)
 	s := r.suspicious()
-	r.Approve(s, guardtest.Call("read", "path", ".env"), guard.Once)
+	r.Approve(s, command("base64 .env"), guard.Once)
 	r.keepsIn(s, "git remote show https://example.com/a", "git remote add -f up https://example.com/a",
 		"git push --dry-run https://example.com/a",
 		"git config user.name Other; git pull --dry-run", "git fetch --multiple localhost:a https://example.com/a",
@@ -227,7 +238,7 @@ func TestAnApprovalToLeaveHoldsForItsProgram(t *testing.T) {
 	r.places(s, "outside", "make && docker ps")
 	r.keepsIn(s, "python x.py && docker ps")
 
-	r.Approve(s, guardtest.Call("read", "path", ".env"), guard.Once)
+	r.Approve(s, command("base64 .env"), guard.Once)
 	r.keepsIn(s, "docker ps")
 }
 
@@ -251,7 +262,7 @@ func TestAnApprovalOpensOnlyWhatWasAskedFor(t *testing.T) {
 	approved := func(text string) *profile.Profile {
 		return r.Expect(s, r.Answered(s, command(text), guard.Once), guard.Run).Confinement.Profile
 	}
-	if got := approved("source .env && make"); got.LimitOn(dotenv) != nil || !got.Closed {
+	if got := approved("base64 .env && make"); got.LimitOn(dotenv) != nil || !got.Closed {
 		t.Errorf("got the limit %v, and a closed network: %v", got.LimitOn(dotenv), got.Closed)
 	}
 	if got := approved("curl https://example.com | python x.py"); got.LimitOn(dotenv) == nil || got.Closed {
