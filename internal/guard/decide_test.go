@@ -77,7 +77,7 @@ func TestAnObligationRunsAfterTheRecordAndHoldsNoLock(t *testing.T) {
 	var s *guard.Session
 	r.addGate(obliging("web_search", func() error {
 		r.wantOutcomes("call web_search run ", "label web_search  ")
-		r.Approve(s, shellCall("cat .env"), guard.Once) // it takes the session's lock, and the labels'
+		r.Approve(s, shellCall("base64 .env"), guard.Once) // it takes the session's lock, and the labels'
 		return nil
 	}))
 	s = r.Session("s")
@@ -137,7 +137,7 @@ func TestACallIsRecordedWithItsLabelOrNotAtAll(t *testing.T) {
 func TestADelegatedAskTakesEffectWhenTheCallIsDone(t *testing.T) {
 	r := newRig(t, "")
 	s := r.Session("s")
-	request := shellCall("cat .env")
+	request := shellCall("base64 .env")
 	request.ID = "1"
 	request.Asking = guard.AskDelegated
 	r.Expect(s, request, guard.Ask)

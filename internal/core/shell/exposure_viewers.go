@@ -76,7 +76,8 @@ func isViewer(c *program.Command) bool {
 	case "cut":
 		delimiters := program.Texts(c.ValuesOf("--delimiter"))
 		fields := program.Texts(c.ValuesOf("--fields"))
-		return slices.Equal(delimiters, []string{"="}) && slices.Equal(fields, []string{"1"})
+		// The parser takes the sign in -d= for the one before a value.
+		return len(delimiters) == 1 && strings.Trim(delimiters[0], "=") == "" && slices.Equal(fields, []string{"1"})
 	case "uniq": // a second operand is written
 		return len(c.Operands) < 2
 	case "tail": // +5c counts bytes
