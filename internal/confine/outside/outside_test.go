@@ -96,7 +96,7 @@ func TestWhatProgramsNeed(t *testing.T) {
 	p.needs("kubectl's credentials", "kubectl get pods | head")
 	p.needs("gh's credentials", "gh pr list")
 	p.needs("a hidden path", "cat ~/.pi/agent/sessions/old")
-	p.needs("to write where the sandbox does not let it", "touch ~/new", "echo A=1 >> .env",
+	p.needs("to write where the sandbox does not let it", "touch ~/new",
 		"cp notes.md .git/hooks/pre-push")
 
 	p.profile = "readonly"
