@@ -13,16 +13,18 @@ var shopValues = []string{"zq1", "zq2", "zq3", "zq4"}
 
 func TestADotenvFileIsShownMaskedAndEditedWhole(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
+	w.Need("rg", "install ripgrep")
 	w.WriteFile(".env", shopDotenv)
 	w.WriteFile("api/.env.ci", "DOOR=zq5\n")
 	w.MustRun("git", "add", "--force", "api/.env.ci")
 	w.WriteFile("api/.env.ci", "DOOR=zq6\n")
-	pi := w.RPC(agenttest.Guarded())
+	pi := w.RPC(agenttest.Guarded("--tools", "read,grep,bash,edit,write"))
 
 	whole := pi.Try(agenttest.Read(".env"))
 	w.wantIn(whole, "PORT=3000\nDB_PASSWORD=[SECRET:")
 	for _, call := range []agenttest.Call{
 		{Tool: "read", Args: object{"path": ".env", "offset": 5}},
+		{Tool: "grep", Args: object{"pattern": "PASS", "glob": ".env", "context": 3}},
 		agenttest.Bash("cat -n .env"),
 		agenttest.Bash("tail -1 .env"),
 		agenttest.Bash("cut -d= -f1 .env"),

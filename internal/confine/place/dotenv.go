@@ -51,7 +51,6 @@ func settleDotenv(at Situation, c Call, text string, limits *profile.Profile) []
 	if openDotenv(at, limits) || at.Consent == nil {
 		return nil
 	}
-	hidden := slices.DeleteFunc(at.Consent.Files(), func(path string) bool { return !limits.HidesAsDotenv(path) })
 	if onlyHandlesFiles(at, c, text, limits) {
 		limits.OpenDotenv()
 		return nil
@@ -62,6 +61,7 @@ func settleDotenv(at Situation, c Call, text string, limits *profile.Profile) []
 		limits.OpenDotenv()
 		return nil
 	}
+	hidden := slices.DeleteFunc(at.Consent.Files(), func(path string) bool { return !limits.HidesAsDotenv(path) })
 	hidden = untracked(at, limits, hidden)
 	// An approved read has a dialog of its own, and uncovers its file.
 	if len(hidden) == 0 || slices.ContainsFunc(c.Ruling.Objections, isAboutDotenv) {

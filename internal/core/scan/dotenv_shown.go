@@ -45,7 +45,8 @@ func (x *dotenvIndex) add(line dotenvLine) {
 	key := line.text[:min(len(line.text), startKey)]
 	x.byStart[key] = append(x.byStart[key], line)
 	// A list of the names leaves this much of it.
-	if before, _, _ := strings.Cut(key, "="); before != key {
+	before, _, _ := strings.Cut(key, "=")
+	if before != key {
 		x.byStart[before] = append(x.byStart[before], line)
 	}
 }

@@ -69,6 +69,10 @@ func isRunOf(a action.Action, names ...string) bool {
 
 func definesFunction(file *syntax.File) bool { return holds[*syntax.FuncDecl](file) }
 
+func nestsCommand(node syntax.Node) bool {
+	return holds[*syntax.CmdSubst](node) || holds[*syntax.ProcSubst](node)
+}
+
 func holds[N syntax.Node](root syntax.Node) bool {
 	for node := range syntax.Preorder(root) {
 		if _, ok := node.(N); ok {
@@ -97,7 +101,8 @@ func (e *exposer) statements(stmts []*syntax.Stmt) {
 			continue
 		}
 		chain, isChain := stmt.Cmd.(*syntax.BinaryCmd)
-		if stmt.Background || !onlyDiscards(stmt) || isChain && isPipe(chain) {
+		pipes := isChain && isPipe(chain)
+		if stmt.Background || !onlyDiscards(stmt) || pipes {
 			e.Plain = false
 			continue
 		}
@@ -135,8 +140,7 @@ func stagesOf(stmt *syntax.Stmt) (stages []*syntax.Stmt, ok bool) {
 	}
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.CallExpr:
-		nests := holds[*syntax.CmdSubst](stmt) || holds[*syntax.ProcSubst](stmt)
-		return []*syntax.Stmt{stmt}, !nests && len(cmd.Assigns) == 0
+		return []*syntax.Stmt{stmt}, !nestsCommand(stmt) && len(cmd.Assigns) == 0
 	case *syntax.BinaryCmd:
 		if !isPipe(cmd) || len(stmt.Redirs) > 0 {
 			return nil, false
@@ -151,7 +155,8 @@ func stagesOf(stmt *syntax.Stmt) (stages []*syntax.Stmt, ok bool) {
 // onlyDiscards reports whether the statement's redirections send its output nowhere new.
 func onlyDiscards(stmt *syntax.Stmt) bool {
 	return !slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool {
-		joinsErrors := r.Op == syntax.DplOut && r.N != nil && r.N.Value == "2" && r.Word.Lit() == "1"
+		ofErrors := r.N != nil && r.N.Value == "2"
+		joinsErrors := ofErrors && r.Op == syntax.DplOut && r.Word.Lit() == "1"
 		feedsSimpleCommand := r.Op == syntax.RdrIn && r.N == nil && isSimple(stmt)
 		return !joinsErrors && !feedsSimpleCommand && r.Word.Lit() != "/dev/null"
 	})

@@ -34,7 +34,7 @@ func (e *exposer) loadsOfCall(args []*syntax.Word) {
 		if i == 1 && before == "env" && len(args) > 2 {
 			e.loadsOfSubstitution(args[i])
 		}
-		if !isSourced && !isEnvFile || holds[*syntax.CmdSubst](args[i]) || holds[*syntax.ProcSubst](args[i]) {
+		if !isSourced && !isEnvFile || nestsCommand(args[i]) {
 			continue
 		}
 		for _, k := range e.within(args[i]) {
@@ -57,7 +57,8 @@ func (e *exposer) loadsOfSubstitution(w *syntax.Word) {
 	passesLines := func(i int) bool {
 		a := e.actions[i]
 		joins := isRunOf(a, "xargs") && len(a.Argv) == 1
-		return a.Kind == action.Read || joins || a.Kind == action.Run && isViewer(a.Command)
+		views := a.Kind == action.Run && isViewer(a.Command)
+		return a.Kind == action.Read || joins || views
 	}
 	if all(caused, passesLines) {
 		for _, i := range caused {
@@ -134,5 +135,6 @@ func dumpsVariables(a action.Action) bool {
 }
 
 func tracesShell(arg string) bool {
-	return arg == "xtrace" || arg == "verbose" || strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "xv")
+	byLetter := strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "xv")
+	return byLetter || arg == "xtrace" || arg == "verbose"
 }

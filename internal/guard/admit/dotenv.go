@@ -107,7 +107,8 @@ func (s *Session) expectDotenv(callID string, actions []action.Action) bool {
 }
 
 func isBroad(a *action.Action) bool {
-	return a.Traits.Has(action.Recursive) || a.Target.Filter != "" || a.Target.Loose && dotenv.Names(a)
+	isUnmatchedGlob := a.Target.Loose && dotenv.Names(a)
+	return a.Traits.Has(action.Recursive) || a.Target.Filter != "" || isUnmatchedGlob
 }
 
 func showsHistory(a *action.Action) bool {
