@@ -34,7 +34,7 @@ run this command.
   tool NAME      This MCP server's or extension's tool runs unasked, unless a rule names it.
   host NAME      Data may be sent to this host after the session has read outside text.
 
-A PATH that does not exist yet is a folder, unless its name has an extension and no slash after it.
+A PATH that does not exist yet is a folder, unless it is named like a file: a.txt or .npmrc.
 --remove also takes what --list shows as run, read or delete.`,
 		Example: `  picket allow write ~/notes
   picket allow env NPM_TOKEN
@@ -155,7 +155,7 @@ func limitOf(kind, value string) string {
 	case kind == policy.KindHost:
 		return "A session that has read both outside text and private data still asks before it connects."
 	case kind == rule.KeyWrite && !strings.HasSuffix(value, "/**"):
-		return "This is one file, which the sandbox opens only while it exists. For a folder, end the path with a slash."
+		return "The sandbox opens a single file only while it exists. For a new folder, end the path with a slash."
 	}
 	return ""
 }

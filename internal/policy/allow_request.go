@@ -84,11 +84,18 @@ func (p *Policy) requestWrite(typed string, vars map[string]string) ([]rule.Allo
 	if home.Within(realPath(p.where.Dirs.User), path) {
 		return nil, hint.Errorf("%s holds your whole home folder", path).With("name a folder in it")
 	}
+	if strings.Contains(path+"/", "/.git/") {
+		return nil, hint.Errorf("%s is git's own, and no line opens its hooks or settings in the sandbox", path).
+			With("approve such a command when you are asked")
+	}
+	if isFolder && !fileExists(path) && p.namesAsFile(path, vars) {
+		isFolder = false
+	}
 	allowance := rule.AllowFile(p.where.shortenHome(path))
 	sample := path
 	if isFolder {
 		allowance = rule.AllowFolder(allowance.Value)
-		sample = filepath.Join(path, "any-file")
+		sample = sampleIn(path)
 	}
 	quoted := program.Quote([]string{sample})
 	for _, objection := range p.objectionsTo("cat "+quoted, vars) {
@@ -107,6 +114,18 @@ func (p *Policy) requestWrite(typed string, vars map[string]string) ([]rule.Allo
 		}
 	}
 	return allowances, nil
+}
+
+func sampleIn(folder string) string { return filepath.Join(folder, "any-file") }
+
+// namesAsFile reports whether a rule guards a path and nothing below it, as with ~/.profile.
+// A folder must not be made in the place of such a file.
+func (p *Policy) namesAsFile(path string, vars map[string]string) bool {
+	isGuarded := func(name string) bool {
+		quoted := program.Quote([]string{name})
+		return len(p.objectionsTo("cat "+quoted+"; echo > "+quoted, vars)) > 0
+	}
+	return isGuarded(path) && !isGuarded(sampleIn(path))
 }
 
 func stoppedBy(objection rule.Objection, what string) error {
@@ -135,7 +154,7 @@ func (p *Policy) objectionsTo(command string, vars map[string]string) []rule.Obj
 	return slices.DeleteFunc(ruling.Objections, func(o rule.Objection) bool { return o.Rule == nil })
 }
 
-// resolveTyped returns the real path. One that does not exist yet is a folder, unless its name has an extension.
+// resolveTyped returns the real path. One that does not exist yet is a folder, unless it is named like a file.
 func (w Where) resolveTyped(typed string) (path string, isFolder bool) {
 	path = strings.TrimSuffix(w.expandHome(typed), "**")
 	endsInSlash := strings.HasSuffix(path, "/")
@@ -149,7 +168,10 @@ func (w Where) resolveTyped(typed string) (path string, isFolder bool) {
 	if info, err := os.Stat(path); err == nil {
 		return path, info.IsDir()
 	}
-	return path, endsInSlash || !strings.Contains(filepath.Base(path)[1:], ".")
+	name := filepath.Base(path)
+	hasExtension := strings.Contains(name[1:], ".")
+	isRunCommands := name[0] == '.' && strings.HasSuffix(name, "rc")
+	return path, endsInSlash || !hasExtension && !isRunCommands
 }
 
 // Find returns the entries that a person means by a kind and a value, in whichever project.

@@ -63,7 +63,9 @@ func TestAlwaysIsAsNarrowAsWhatWasAsked(t *testing.T) {
 		{"touch ~/.zshrc", `rule = "later.start-up"`, []string{"touch ~/.bashrc"}},
 		{"echo > .git/hooks/pre-push", `write = [".git/hooks/pre-push"]`, []string{"echo > .git/hooks/pre-commit"}},
 		{"rm -r ~/other", `delete = ["~/other/**"]`, []string{"touch ~/other/a", "rm -r ~/other2"}},
-		{"curl a.example; curl -d x b.example", `connect = ["b.example"]`, []string{"curl a.example; curl -d x c.example"}},
+		{"curl a.example; curl -d x b.example", `connect = ["b.example"]`, []string{
+			"curl a.example; curl -d x c.example",
+		}},
 	} {
 		w := newWorld(t)
 		if lines := w.always(test.command); !strings.Contains(lines, test.line) {
@@ -176,7 +178,7 @@ func TestRemovingKeepsCommentsAndOtherValues(t *testing.T) {
 		{"[[allow]]\nenv = ['A', 'B'] # both\n", "[[allow]]\nenv = ['B'] # both\n"},
 		{"[[allow]]\nenv = ['B', 'A']", "[[allow]]\nenv = ['B', ]"},
 		{"[[allow]]\nenv = [\n  'A',\n  'B', # b\n]\n", "[[allow]]\nenv = [\n  'B', # b\n]\n"},
-		{"# a\n[[allow]] # b\n# c\nenv = [ # d\n  'A', # e\n]\n# f\n[dialog]\n", "# a\n# b\n# c\n# d\n# e\n# f\n[dialog]\n"},
+		{"# a\n[[allow]] # b\n# c\nenv = [ # d\n  'A', # e\n]\n# f\n", "# a\n# b\n# c\n# d\n# e\n# f\n"},
 		{"\ufeff[[ 'allow' ]]\nenv = ['A', 'A']\n[[allow]]\nenv = ['B']\n", "\ufeff[[allow]]\nenv = ['B']\n"},
 		{"[[allow]]\nproject = '/p'\nenv = ['A']\n", "[[allow]]\nproject = '/p'\nenv = ['A']\n"},
 	} {

@@ -136,7 +136,7 @@ type PolicyFile struct {
 	Compared   bool              `json:"compared,omitzero"` // Safeguards are those of some version
 	Trusted    bool              `json:"trusted,omitzero"`
 	Losses     []Loss            `json:"losses,omitempty"`
-	Intended   string            `json:"intended,omitempty"` // the next version, if a person has asked Picket to write it
+	Intended   string            `json:"intended,omitempty"` // the version that a person has asked for
 	Told       int               `json:"told,omitzero"`      // the last change of which a person was told
 }
 
