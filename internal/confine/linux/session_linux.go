@@ -136,6 +136,9 @@ func (v *view) close() {
 }
 
 func (sc scene) equals(other scene) bool {
+	if !slices.Equal(sc.plan.Copies, other.plan.Copies) {
+		return false
+	}
 	sameExclude := sc.excludeFile == other.excludeFile && bytes.Equal(sc.excludeText, other.excludeText)
 	return sameExclude && slices.Equal(sc.gpus, other.gpus) && sc.plan.MountsLike(other.plan)
 }
