@@ -45,8 +45,14 @@ func scopeThread(use scopeUse) error {
 // cannot trace a process outside it, nor reach that one's files or memory through /proc.
 func newDomain(scoped bool) (ruleset int, err error) {
 	config := landlock.Config{HandledAccessFS: ll.AccessFSRefer}
-	if scoped && landlockABI() >= abiScopes {
-		config.Scoped = landlock.V6.Scoped
+	if landlockABI() >= abiScopes {
+		// Any rule on files would make the session's scope, which is silent on renames, forbid them.
+		config = landlock.Config{Scoped: ll.ScopeAbstractUnixSocket}
+		if scoped {
+			config.Scoped = landlock.V6.Scoped
+		}
+		ruleset, _, err = config.NewRulesetFD()
+		return ruleset, err
 	}
 	ruleset, _, err = config.NewRulesetFD(landlock.PathAccess(ll.AccessFSRefer, "/"))
 	return ruleset, err

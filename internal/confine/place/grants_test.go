@@ -20,12 +20,15 @@ func TestWorktreesAreTheProject(t *testing.T) {
 		git worktree add -q ../far/away; git worktree add -q ../.local/bin; mkdir ../full; touch ../full/a`)
 	s := r.confining("s", "")
 	r.places(s, "workspace",
-		"echo a > ../far/away/a", "git worktree add ../fix", "git worktree add ../far/near", "git worktree add ../new/a",
+		"echo a > ../far/away/a", "git worktree add ../fix", "git worktree add ../far/near",
+		"git worktree add ../new/a",
 		"git worktree add -b fix ../fix && cd ../fix && echo a > a")
 	for _, text := range []string{
-		"git worktree add ../full", "git worktree add ../full/a/b", "git worktree add ../.zsh", "git worktree add ../bin",
+		"git worktree add ../full", "git worktree add ../full/a/b", "git worktree add ../.zsh",
+		"git worktree add ../bin",
 		"git -C ../full worktree add ../fix", "echo a > ../far/a", "echo a > ../.local/bin/a", "rm -rf ../far/away",
-		"git worktree remove -f ../far/away", "echo a > ../far/away/.husky/pre-push", "cd ../far/away && git checkout .",
+		"git worktree remove -f ../far/away", "echo a > ../far/away/.husky/pre-push",
+		"cd ../far/away && git checkout .",
 	} {
 		r.Expect(s, command(text), guard.Ask)
 	}

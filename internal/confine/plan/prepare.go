@@ -64,7 +64,8 @@ func (p *Plan) setDefault(name, value string) {
 // keepPnpmStore names the store. No hard link crosses a mount, so pnpm would take
 // the project for another disk, start a store there, and reject what is installed.
 func (p *Plan) keepPnpmStore() {
-	settings := []string{".npmrc", "pnpm-workspace.yaml", p.Home + "/.config/pnpm/rc", p.Home + "/.config/pnpm/config.yaml"}
+	own := filepath.Join(p.Home, ".config/pnpm")
+	settings := []string{".npmrc", "pnpm-workspace.yaml", own + "/rc", own + "/config.yaml"}
 	for _, name := range settings {
 		text := p.textOf(name)
 		if strings.Contains(text, "store-dir") || strings.Contains(text, "storeDir") {

@@ -43,7 +43,8 @@ func (p *Plan) withholdSecrets() {
 // showSettings uncovers a file that holds no login, and has a copy stand in for one that does. It returns the text.
 func (p *Plan) showSettings(limit *profile.Limit, name string) string {
 	t := p.paths.resolve(name)
-	if !t.exists || t.dir || p.redirected(t) || limit.Excepts(name) {
+	isFile := t.exists && !t.dir
+	if !isFile || p.redirected(t) || limit.Excepts(name) {
 		return ""
 	}
 	if p.isHiddenByAnother(name) || p.isHiddenByAnother(t.path) {
@@ -99,7 +100,8 @@ func (p *Plan) LeadToCopies() error {
 			file.Close()
 		}
 		if err != nil {
-			return hint.Errorf("cannot copy %s without its logins: %w", c.Name, err).With("make room in the temp folder")
+			return hint.Errorf("cannot copy %s without its logins: %w", c.Name, err).
+				With("make room in the temp folder")
 		}
 		p.Env[variable] = file.Name()
 	}

@@ -100,3 +100,12 @@ func TestANoteNamesTheCommandThatAllows(t *testing.T) {
 		}
 	})
 }
+
+// Package clients fill their caches in this way. Unlike mv, they do not fall back on copying.
+func TestAFileCanBeRenamedIntoAnotherFolder(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		const script = `mkdir -p a b; touch a/f; python3 -c 'import os; os.rename("a/f", "b/f")'`
+		r.inside("workspace", script)
+		r.session().want(true, "workspace", script)
+	})
+}

@@ -4,6 +4,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,10 +73,7 @@ func (u user) pipx() string {
 // goSetting also finds what go env -w has stored.
 func (u user) goSetting(name string, usual ...string) string {
 	stored, _, _ := strings.Cut(setting(u.folder("GOENV", u.config(), "go/env"), name), ":")
-	if stored = u.narrow(stored); stored != "" {
-		return u.folder(name, stored)
-	}
-	return u.folder(name, usual...)
+	return u.folder(name, cmp.Or(u.narrow(stored), filepath.Join(usual...)))
 }
 
 func (u user) goPath() string { return u.goSetting("GOPATH", u.Home, "go") }
