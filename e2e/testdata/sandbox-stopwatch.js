@@ -1,6 +1,7 @@
-// Times a command under Picket, and under Anthropic's sandbox-runtime, against bare bubblewrap from the same process.
+// Times a command under Picket, or under Anthropic's sandbox-runtime, against bare bubblewrap from the same process.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { AgentSession } from "@earendil-works/pi-coding-agent";
 
 const WARM_UP = 10;
@@ -17,6 +18,7 @@ async function run(program, args) {
 async function compare(rounds, bareArgs, confined) {
   const times = { bare: [], confined: [] };
   for (let id = 1; id <= WARM_UP + Number(rounds); id++) {
+    writeFileSync(`edit-${id}.c`, ""); // as in real work, the project changes between commands
     const start = performance.now();
     await run("bwrap", bareArgs);
     const middle = performance.now();
@@ -25,6 +27,20 @@ async function compare(rounds, bareArgs, confined) {
     times.bare.push(middle - start);
   }
   return { bare: median(times.bare), confined: median(times.confined), first: times.confined[0] };
+}
+
+async function timePeer(rounds) {
+  const { SandboxManager } = await import(process.env.STOPWATCH_PEER);
+  await SandboxManager.initialize({
+    network: { allowedDomains: [], deniedDomains: [] },
+    filesystem: { denyRead: ["~/.ssh", "~/.aws", ".env"], allowWrite: [".", "/tmp"], denyWrite: [] },
+  });
+  // It always makes a network namespace.
+  const times = await compare(rounds, ["--unshare-net", ...BARE], async () =>
+    run("sh", ["-c", await SandboxManager.wrapWithSandbox("true")]),
+  );
+  await SandboxManager.reset();
+  return times;
 }
 
 export default async function (pi) {
@@ -42,30 +58,22 @@ export default async function (pi) {
     return getToolDefinition.call(this, name);
   };
 
-  pi.registerCommand("stopwatch", {
-    description: "Takes the number of rounds, and shows the median milliseconds",
-    async handler(rounds, ctx) {
-      const picket = await compare(rounds, BARE, async (id) => {
-        const event = { type: "tool_call", toolCallId: `call_${id}`, toolName: "bash", input: { command: "true" } };
-        for (const handler of handlers) {
-          const verdict = await handler(event, ctx);
-          if (verdict?.block) throw new Error(verdict.reason);
-        }
-        const result = await bash.execute(event.toolCallId, event.input, undefined, undefined, ctx);
-        if (result.isError) throw new Error("a confined command failed");
-      });
+  const timePicket = (rounds, ctx) =>
+    compare(rounds, BARE, async (id) => {
+      const event = { type: "tool_call", toolCallId: `call_${id}`, toolName: "bash", input: { command: "true" } };
+      for (const handler of handlers) {
+        const verdict = await handler(event, ctx);
+        if (verdict?.block) throw new Error(verdict.reason);
+      }
+      const result = await bash.execute(event.toolCallId, event.input, undefined, undefined, ctx);
+      if (result.isError) throw new Error("a confined command failed");
+    });
 
-      const { SandboxManager } = await import(process.env.STOPWATCH_PEER);
-      await SandboxManager.initialize({
-        network: { allowedDomains: [], deniedDomains: [] },
-        filesystem: { denyRead: ["~/.ssh", "~/.aws", ".env"], allowWrite: [".", "/tmp"], denyWrite: [] },
-      });
-      // It always makes a network namespace.
-      const peer = await compare(rounds, ["--unshare-net", ...BARE], async () =>
-        run("sh", ["-c", await SandboxManager.wrapWithSandbox("true")]),
-      );
-      await SandboxManager.reset();
-      ctx.ui.notify(JSON.stringify({ picket, peer }));
+  pi.registerCommand("stopwatch", {
+    description: "Takes the number of rounds, and shows the milliseconds",
+    async handler(rounds, ctx) {
+      const time = process.env.STOPWATCH_PEER ? timePeer : timePicket;
+      ctx.ui.notify(JSON.stringify(await time(rounds, ctx)));
     },
   });
 }

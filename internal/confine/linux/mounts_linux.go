@@ -65,6 +65,8 @@ func (s *script) mountScene(sc scene) {
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	m := &mounter{script: s, noSymlinks: address(s, how), hiddenFolders: map[string]string{}}
 	m.made = map[string]bool{stage: true}
+	const callsPerMount = 9
+	s.calls = slices.Grow(s.calls, callsPerMount*(len(sc.plan.Mounts)+len(sc.plan.Pins)))
 	m.begin(sc.plan)
 	var inDev []plan.Mount
 	for _, mount := range sc.plan.Mounts {
@@ -185,7 +187,10 @@ func (m *mounter) mountDev(sc scene) {
 	for name, text := range devLinks {
 		m.add(unix.SYS_SYMLINKAT, text, unix.AT_FDCWD, devFolder+"/"+name)
 	}
-	m.bind(devFolder, "/dev", 0)
+	// Later commands share this /dev, so none may change its links.
+	m.bind(devFolder, "/dev", readOnly)
+	m.bind(devFolder+"/shm", "/dev/shm", 0)
+	m.bind(devFolder+"/pts", "/dev/pts", 0)
 	m.hiddenFolders["/dev"] = devFolder
 	for _, device := range slices.Concat(plainDevices, sc.gpus) {
 		m.mountDevice(device, device)

@@ -211,8 +211,11 @@ func (p *Plan) hideSockets(paths []string) {
 		}
 		t := p.paths.resolve(path)
 		isSocket := t.exists && p.paths.lstat(t.path).isSocket()
-		if isSocket && p.Access(t.path) != profile.Hidden && !p.isReplaced(t.path) {
-			e.paths[t.path] = true
+		if !isSocket || p.Access(t.path) == profile.Hidden || p.isReplaced(t.path) {
+			continue
+		}
+		e.paths[t.path] = true
+		if p.Access(t.path) == profile.Hidden { // the plan has the last word
 			p.Mounts = append(p.Mounts, Mount{Path: t.path, Access: profile.Hidden, Socket: true})
 			p.socketFiles = append(p.socketFiles, p.paths.lstat(t.path))
 		}

@@ -137,6 +137,7 @@ func TestASessionConfinesAsARunDoes(t *testing.T) {
 		s.want(true, "readonly", `echo x > "$TMPDIR/kept"`)
 		s.want(true, "readonly", `cat "$TMPDIR/kept"`)
 		if !r.backend.Partial {
+			s.want(false, "workspace", "rm /dev/stdin")
 			// A file that is replaced outside is covered again for the next command.
 			r.outside("git config user.name Other; echo A=1 > .env")
 			s.want(false, "workspace", "echo '#' >> .git/config")
