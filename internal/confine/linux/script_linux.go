@@ -80,7 +80,7 @@ func (s *script) tolerate(errno syscall.Errno, rest func()) {
 	s.calls[latest].skip = len(s.calls) - 1 - latest
 }
 
-// fork leaves the rest of the script to a new child of the caller, born in the PID namespace that was joined or is made.
+// fork leaves the rest of the script to a new child of the caller. Only a new process enters a PID namespace.
 func (s *script) fork(namespaces int) {
 	s.add(unix.SYS_CLONE, namespaces|unix.CLONE_PARENT|int(unix.SIGCHLD))
 }

@@ -3,6 +3,7 @@ package linux
 import (
 	"bytes"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"picket/internal/base/watch"
@@ -14,6 +15,9 @@ import (
 
 // maxViews covers the profiles between which a session goes back and forth.
 const maxViews = 4
+
+// manyMounts leave enough garbage to slow a fork down.
+const manyMounts = 500
 
 // view is a mount namespace that is kept for the next command with the same scene.
 type view struct {
@@ -123,6 +127,9 @@ func (s *session) buildView(sc scene) (*view, error) {
 	if err != nil {
 		namespace.Close()
 		return nil, err
+	}
+	if len(sc.plan.Mounts) > manyMounts {
+		go debug.FreeOSMemory() // each command is a fork, whose cost grows with this process's memory
 	}
 	return &view{scene: sc, namespace: namespace, table: table}, nil
 }

@@ -58,7 +58,7 @@ func (p *Plan) layOut() error {
 	if last := f.lastLayout(); last != nil && reflect.DeepEqual(last.inputs, in) && p.stillHolds(last) {
 		p.layout = last
 		p.extents = slices.Clip(last.extents)
-		p.Mounts = slices.Clip(last.mounts)
+		p.Mounts = slices.Clone(last.mounts)
 		p.Pins = last.pins
 		p.Watches = last.watches
 		return nil
@@ -98,7 +98,7 @@ func (p *Plan) completeLayout() {
 	l.notInGit = p.index.NotInGit
 	p.paths = resolver{}
 	p.extents = slices.Clip(p.extents)
-	p.Mounts = slices.Clip(p.Mounts)
+	p.Mounts = slices.Clone(p.Mounts)
 }
 
 // stillHolds checks what the follower cannot vouch for.
