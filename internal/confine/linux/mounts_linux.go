@@ -39,7 +39,7 @@ const (
 	devFolder   = stage + "/dev"
 	procFolder  = stage + "/proc"
 	// sealedFile is a plain, empty file that the kernel lets nobody read, not even root.
-	sealedFile = procFolder + "/sys/vm/drop_caches"
+	sealedFile = "/proc/sys/vm/drop_caches"
 )
 
 const (
@@ -60,16 +60,36 @@ type mounter struct {
 	made          map[string]bool   // the folders in the stage
 }
 
-// mountScene needs a mount namespace of the script's own, and the PID namespace that the view is to show.
-func (s *script) mountScene(sc scene) {
+func newMounter(s *script) *mounter {
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	m := &mounter{script: s, noSymlinks: address(s, how), hiddenFolders: map[string]string{}}
-	m.made = map[string]bool{stage: true}
+	return &mounter{
+		script:        s,
+		noSymlinks:    address(s, how),
+		hiddenFolders: map[string]string{},
+		made:          map[string]bool{stage: true},
+	}
+}
+
+// coverSockets completes the view that the script is in.
+func (s *script) coverSockets(p *plan.Plan) {
+	m := newMounter(s)
+	for _, socket := range p.SocketMounts() {
+		m.purpose = "cover " + socket.Path
+		target := m.open(unix.AT_FDCWD, socket.Path)
+		// Any program's socket may go at any moment, and then needs no cover.
+		m.tolerate(unix.ENOENT, func() { m.attach(sealedFile, target, readOnly) })
+	}
+}
+
+// mountScene leaves out the sockets. It needs a mount namespace of the script's
+// own, and the PID namespace that the view is to show.
+func (s *script) mountScene(sc scene) {
+	m := newMounter(s)
 	const callsPerMount = 9
 	s.calls = slices.Grow(s.calls, callsPerMount*(len(sc.plan.Mounts)+len(sc.plan.Pins)))
 	m.begin(sc.plan)
 	var inDev []plan.Mount
-	for _, mount := range sc.plan.Mounts {
+	for _, mount := range sc.plan.FileMounts() {
 		if home.Within(mount.Path, "/dev") {
 			inDev = append(inDev, mount)
 		} else if mount.Path != "/" {
@@ -141,15 +161,10 @@ func (m *mounter) mount(mount plan.Mount) {
 		m.hiddenFolders[mount.Path] = standIn
 		m.makeFolder(standIn)
 		m.bind(standIn, mount.Path, readOnly)
-	case mount.Socket:
-		// Any program's socket may go at any moment, and then needs no cover.
-		m.purpose = "cover " + mount.Path
-		target := m.open(m.root, "."+mount.Path)
-		m.tolerate(unix.ENOENT, func() { m.attach(sealedFile, target, readOnly) })
 	case mount.ShowsNote:
 		m.bind(noteFile, mount.Path, readOnly)
 	default:
-		m.bind(sealedFile, mount.Path, readOnly)
+		m.bind(stage+sealedFile, mount.Path, readOnly)
 	}
 }
 

@@ -31,6 +31,7 @@ func newNamespaces(bwrap string, withNetwork bool, sc *scene) (*namespaces, erro
 	s.fork(unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNS)
 	if sc != nil {
 		s.mountScene(*sc)
+		s.coverSockets(sc.plan)
 	}
 	first, err := s.hold()
 	if err != nil {

@@ -24,6 +24,8 @@ type view struct {
 	scene     scene
 	namespace *os.File
 	table     *watch.Mounts
+	// covered is a copy that hides the sockets too. They come and go often, and a copy is far cheaper than a new view.
+	covered *view
 }
 
 // session is the namespaces that commands share, and the views that they have used.
@@ -52,7 +54,10 @@ func (s *session) start(p *plan.Plan, files []*os.File) (backend.Process, error)
 	if err != nil {
 		return nil, err
 	}
-	pid, err := s.namespaces.start(launch{plan: p, files: files, view: v.namespace})
+	if err := s.cover(v, p); err != nil {
+		return nil, err
+	}
+	pid, err := s.namespaces.start(launch{plan: p, files: files, view: v.covered.namespace})
 	if err != nil {
 		return nil, err
 	}
@@ -103,9 +108,33 @@ func (s *session) findView(sc scene) (*view, error) {
 }
 
 func (s *session) buildView(sc scene) (*view, error) {
+	if len(sc.plan.Mounts) > manyMounts {
+		defer func() { go debug.FreeOSMemory() }() // each command is a fork, whose cost grows with our memory
+	}
 	steps := s.script()
 	steps.fork(unix.CLONE_NEWNS)
 	steps.mountScene(sc)
+	return s.keepView(steps, sc)
+}
+
+// cover brings a view's covered copy up to date.
+func (s *session) cover(v *view, p *plan.Plan) (err error) {
+	if old := v.covered; old != nil {
+		if !old.table.Changed() && old.scene.plan.SocketsLike(p) {
+			return nil
+		}
+		old.close()
+	}
+	steps := s.script()
+	steps.add(unix.SYS_SETNS, v.namespace.Fd(), unix.CLONE_NEWNS)
+	steps.fork(unix.CLONE_NEWNS)
+	steps.coverSockets(p)
+	v.covered, err = s.keepView(steps, scene{plan: p})
+	return err
+}
+
+// keepView runs a script, and keeps the mount namespace that it ends in.
+func (s *session) keepView(steps *script, sc scene) (*view, error) {
 	builder, err := steps.hold()
 	if err != nil {
 		return nil, err
@@ -128,14 +157,14 @@ func (s *session) buildView(sc scene) (*view, error) {
 		namespace.Close()
 		return nil, err
 	}
-	if len(sc.plan.Mounts) > manyMounts {
-		go debug.FreeOSMemory() // each command is a fork, whose cost grows with this process's memory
-	}
 	return &view{scene: sc, namespace: namespace, table: table}, nil
 }
 
 // close does not wait for the mounts to be taken down. What still runs in the view keeps them.
 func (v *view) close() {
+	if v.covered != nil {
+		v.covered.close()
+	}
 	go func() {
 		v.namespace.Close()
 		v.table.Close()
@@ -147,5 +176,5 @@ func (sc scene) equals(other scene) bool {
 		return false
 	}
 	sameExclude := sc.excludeFile == other.excludeFile && bytes.Equal(sc.excludeText, other.excludeText)
-	return sameExclude && slices.Equal(sc.gpus, other.gpus) && sc.plan.MountsLike(other.plan)
+	return sameExclude && slices.Equal(sc.gpus, other.gpus) && sc.plan.FilesLike(other.plan)
 }

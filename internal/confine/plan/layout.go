@@ -128,9 +128,34 @@ func (p *Plan) expand(dir string, parts ...string) []string {
 	return paths
 }
 
-// MountsLike reports whether another plan has the same mounts and pins, on the very same files.
-func (p *Plan) MountsLike(other *Plan) bool {
-	if !slices.Equal(p.Mounts, other.Mounts) || !slices.Equal(p.socketFiles, other.socketFiles) {
+// SocketMounts returns the mounts that hide sockets.
+func (p *Plan) SocketMounts() (mounts []Mount) {
+	for _, m := range p.Mounts {
+		if m.Socket {
+			mounts = append(mounts, m)
+		}
+	}
+	return mounts
+}
+
+// FileMounts returns all the others.
+func (p *Plan) FileMounts() []Mount {
+	isSocket := func(m Mount) bool { return m.Socket }
+	files := len(p.Mounts) - len(p.socketFiles)
+	if !slices.ContainsFunc(p.Mounts[:files], isSocket) { // they come last, which spares a copy
+		return p.Mounts[:files]
+	}
+	return slices.DeleteFunc(slices.Clone(p.Mounts), isSocket)
+}
+
+// SocketsLike reports whether another plan hides the very same sockets.
+func (p *Plan) SocketsLike(other *Plan) bool {
+	return slices.Equal(p.SocketMounts(), other.SocketMounts()) && slices.Equal(p.socketFiles, other.socketFiles)
+}
+
+// FilesLike reports whether another plan has the same other mounts and pins, on the very same files.
+func (p *Plan) FilesLike(other *Plan) bool {
+	if !slices.Equal(p.FileMounts(), other.FileMounts()) {
 		return false
 	}
 	if p.layout == other.layout {

@@ -80,6 +80,12 @@ func TestASessionFollowsEveryChange(t *testing.T) {
 			s.want(false, "workspace", step.stopped)
 		}
 		r.outside("grep A= x/y/.env.local")
+		for range 2 {
+			connect := r.listen("unix", r.path("~/socket"))
+			s.want(false, "workspace", connect)
+			r.outside(connect + "; rm ~/socket")
+		}
+		s.want(false, "workspace", "mv a/lib a/other")
 	})
 }
 
