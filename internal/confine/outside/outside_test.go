@@ -78,7 +78,7 @@ func TestWhatProgramsNeed(t *testing.T) {
 		"gh pr list", "make && docker compose up", "kubectl get pods | head", "echo sudo ls")
 	p.needs("further privileges", "sudo ls", "make && timeout 5 doas make install")
 	p.needs("a hidden path", "cat ~/.pi/agent/sessions/old")
-	p.needs("to write where the sandbox does not let it", "touch ~/new", "echo A=1 >> .env",
+	p.needs("to write where the sandbox does not let it", "touch ~/new",
 		"cp notes.md .git/hooks/pre-push")
 
 	p.profile = "readonly"

@@ -8,7 +8,6 @@ import (
 	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/guard"
-	"picket/internal/testkit/guardtest"
 )
 
 // handOff is a request from a command for which the person has approved something, or nothing.
@@ -104,7 +103,7 @@ func TestAHandOffMovesTheLabelAndMeetsIt(t *testing.T) {
 	r.Expect(s, r.handOff("gh pr view 7"), guard.Run)
 	r.places(s, "workspace", "make")
 
-	r.Approve(s, guardtest.Call("read", "path", ".env"), guard.Once)
+	r.Approve(s, command("base64 .env"), guard.Once)
 	request := r.handOff("gh pr create --dry-run")
 	request.HandOff.Closed = true
 	r.WantIn(r.Expect(s, request, guard.Ask).Question.Text, "sandbox.network")
