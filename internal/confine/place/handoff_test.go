@@ -101,7 +101,7 @@ func TestAHandOffMovesTheLabelAndMeetsIt(t *testing.T) {
 	r := confinedRig(t, "", profile.Bubblewrap)
 	s := r.confining("s", "")
 	r.Expect(s, r.handOff("gh pr view 7"), guard.Run)
-	r.places(s, "workspace", "make")
+	r.WantIn(s.Brief().Footer, "sandbox: workspace")
 
 	r.Approve(s, command("base64 .env"), guard.Once)
 	request := r.handOff("gh pr create --dry-run")
