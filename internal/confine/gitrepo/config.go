@@ -87,6 +87,9 @@ func (g Git) RunsNothing(repo *Repo) bool {
 	return err == nil && !slices.ContainsFunc(entries, func(entry string) bool {
 		key, value, _ := strings.Cut(entry, "\n")
 		isOwnTree := key == "core.worktree" && absolute(repo.Common, value) == repo.Tree // as in every submodule
-		return !Inert(key, value) && !isOwnTree
+		namesRemote := func(other string) bool { return strings.HasPrefix(other, "remote."+value+".url\n") }
+		isRemote := value == "." || IsNetworkAddress(value) || slices.ContainsFunc(entries, namesRemote)
+		choosesFolder := ChoosesRemote(key) && !isRemote
+		return choosesFolder || !Inert(key, value) && !isOwnTree
 	})
 }

@@ -29,17 +29,24 @@ const Unconfirmed = "picket.unconfirmedremotes"
 
 // Inert reports whether a setting is known to make git run no other code.
 func Inert(key, value string) bool {
+	if ChoosesRemote(key) {
+		return !strings.ContainsAny(value, "/:") || IsNetworkAddress(value)
+	}
 	kind := Kind(key)
 	switch kind {
 	case "remote.url", "remote.pushurl", "submodule.url":
 		return IsNetworkAddress(value)
-	case "branch.remote", "branch.pushremote", "remote.pushdefault":
-		return value == "." || !strings.ContainsAny(value, "/:") || IsNetworkAddress(value)
 	case "submodule.update":
 		return !strings.HasPrefix(value, "!")
 	}
 	section, _, _ := strings.Cut(kind, ".")
 	return slices.Contains(inertKeys, kind) || section == "color" || section == "advice"
+}
+
+// ChoosesRemote reports whether a setting says where a bare git push or git pull goes.
+// A value that names no remote is an address, or else a folder.
+func ChoosesRemote(key string) bool {
+	return slices.Contains([]string{"branch.remote", "branch.pushremote", "remote.pushdefault"}, Kind(key))
 }
 
 // Kind returns a key in lower case and without its subsection, such as remote.url.

@@ -176,6 +176,7 @@ func TestOnlyInertSettingsReachGitsConfigUnasked(t *testing.T) {
 		r.wantIn(before, "rebase = true")
 		r.refuses("git config alias.st ./planted", `set "alias.st" to "./planted"`)
 		r.refuses("git remote add up ~/up.git", "remote.up.url")
+		r.refuses("git init -q --bare up; git config branch.main.pushRemote up", "a folder whose hooks it would run")
 		if after := r.outside("cat .git/config; test ! -e .git/config.lock"); after != before {
 			r.Errorf("the config became\n%s", after)
 		}

@@ -10,18 +10,22 @@ import (
 type change struct {
 	setting
 	removes bool
+	// diverts says that a push would then go to something that is none of the project's remotes.
+	diverts bool
 }
 
 // guardedChanges returns the differences between two versions of a config file that need the
-// person's consent: those that can make git run code, and those that give the project a remote,
-// to which the user's login then goes unasked.
+// person's consent: those that can make git run code, those that give the project a remote,
+// to which the user's login then goes unasked, and those that divert the user's own pushes.
 func guardedChanges(before, after settings) []change {
 	var changes []change
 	addresses := before.remotes(true)
 	for _, s := range without(after, before) {
 		isKnown := slices.ContainsFunc(addresses, func(r remote) bool { return r.address == s.value })
-		if s.runsCode() || s.isAddress() && !isKnown {
-			changes = append(changes, change{setting: s})
+		diverts := gitrepo.ChoosesRemote(s.key) && !isKnown && !after.hasRemote(s.value)
+		isNewAddress := s.isAddress() && !isKnown
+		if s.runsCode() || isNewAddress || diverts {
+			changes = append(changes, change{setting: s, diverts: diverts})
 		}
 	}
 	for _, s := range without(before, after) {
@@ -30,11 +34,17 @@ func guardedChanges(before, after settings) []change {
 		opensURL := s.kind() == "remote.pushurl" && after.last("remote."+s.subsection()+".url") != ""
 		confirmsRemotes := s.key == gitrepo.Unconfirmed
 		isGuarded := s.runsCode() || opensURL || confirmsRemotes
-		if isGuarded && !isReplaced {
-			changes = append(changes, change{setting: s, removes: true})
+		diverts := s.kind() == "remote.url" && !after.hasRemote(s.subsection())
+		if (isGuarded || diverts) && !isReplaced {
+			changes = append(changes, change{setting: s, removes: true, diverts: diverts})
 		}
 	}
 	return append(changes, reordered(before, after)...)
+}
+
+// hasRemote counts the repository itself. Git takes any other name for a folder, and a push runs the hooks in it.
+func (all settings) hasRemote(name string) bool {
+	return name == "." || all.last("remote."+name+".url") != ""
 }
 
 func (s setting) isAddress() bool { return s.kind() == "remote.url" || s.kind() == "remote.pushurl" }

@@ -108,6 +108,9 @@ func describeChanges(name string, changes []change) string {
 		}
 	}
 	effect := "Git may then use the project's remotes, as they stand after that, with your login, unasked."
+	if slices.ContainsFunc(changes, func(c change) bool { return c.diverts }) {
+		effect = "A push of your own could then go to another server, or to a folder whose hooks it would run."
+	}
 	if slices.ContainsFunc(changes, change.runsCode) {
 		effect = "Such a setting can choose code that your own git runs later, outside the sandbox."
 	}

@@ -19,8 +19,10 @@ func TestWhichChangesToTheConfigAsk(t *testing.T) {
 	const origin = "remote.origin.url=host:a "
 	for _, c := range []struct{ before, after, want string }{
 		{origin, origin + "branch.x.remote=origin branch.x.merge=refs/heads/x", ""},
-		{origin, "remote.up.url=host:a", ""},
-		{origin, "", ""},
+		{origin, origin + "remote.up.url=host:a branch.x.remote=. branch.y.remote=host:a", ""},
+		{origin, "", "remote.origin.url"},
+		{origin, origin + "branch.x.pushremote=folder", "branch.x.pushremote"},
+		{origin, origin + "remote.pushdefault=https://host/b", "remote.pushdefault"},
 		{"", "submodule.lib.url=https://host/lib submodule.lib.active=true", ""},
 		{"alias.x=!x user.name=A", "user.name=B alias.x=!x", ""},
 		{origin, "remote.origin.url=host:b", "remote.origin.url"},
