@@ -216,3 +216,15 @@ func TestCommitsAndTagsAreSignedWithAHiddenKey(t *testing.T) {
 		r.refuses("git -c user.signingKey=~/.ssh/other commit -S --allow-empty -m x", "only the key")
 	})
 }
+
+func TestAPipeThatNeverEndsDoesNotHoldTheSupervisor(t *testing.T) {
+	t.Parallel()
+	each(t, fullBackends, func(r *rig) {
+		r.use("python3")
+		r.write("forged.py", forgedRequest)
+		for _, args := range []string{"gpg key", "sshkey key text", "config $PWD/.git/config"} {
+			output := r.inside("workspace", "mkfifo pipe; python3 forged.py git "+args+" <>pipe; rm pipe")
+			r.wantIn(output, "no request that git makes")
+		}
+	})
+}

@@ -116,3 +116,15 @@ func (r *rig) atTerminal(typed string, argv []string) string {
 	shown, _ := terminal.CombinedOutput()
 	return string(shown)
 }
+
+// forgedRequest is a script that calls the channel directly, with a program's name and arguments.
+const forgedRequest = `import os, socket, struct, sys
+token, path = os.environ["PICKET_HANDOFF"].split(":", 1)
+fields = [token, sys.argv[1], os.getcwd(), "3", "0", "1", "2", str(len(sys.argv) - 2), *sys.argv[2:], "0", ""]
+body = "\0".join(fields).encode()
+os.chdir(os.path.dirname(path))
+connection = socket.socket(socket.AF_UNIX)
+connection.connect(os.path.basename(path))
+socket.send_fds(connection, [b"R" + struct.pack(">I", len(body)) + body], [0, 1, 2])
+print(connection.makefile("rb").read())
+`

@@ -34,6 +34,10 @@ func isConfigName(path string) bool {
 
 // writeConfig gives a protected config file the text that git wanted to rename over it.
 func (r *request) writeConfig(path string) error {
+	input, err := r.plainFile(stdin)
+	if err != nil {
+		return err
+	}
 	view, err := r.View()
 	if err != nil {
 		return err
@@ -47,7 +51,7 @@ func (r *request) writeConfig(path string) error {
 	}
 	defer file.Close()
 	before, beforeErr := readConfig(io.NewSectionReader(file, 0, maxConfigSize+1))
-	after, afterErr := readConfig(r.file(stdin))
+	after, afterErr := readConfig(input)
 	if err := errors.Join(beforeErr, afterErr); err != nil || bytes.Equal(before, after) {
 		return err
 	}

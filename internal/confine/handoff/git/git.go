@@ -124,6 +124,15 @@ func (r *request) file(number int) *os.File {
 	return r.Files[number]
 }
 
+// plainFile refuses a pipe or the like, on which the supervisor could be kept waiting for ever.
+func (r *request) plainFile(number int) (*os.File, error) {
+	info, err := r.file(number).Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, errMalformed
+	}
+	return r.file(number), nil
+}
+
 // judgeInProject keeps a temp folder from excusing what is done to a real remote or config.
 func (r *request) judgeInProject(question handoff.Question) error {
 	inProject := *r.Call

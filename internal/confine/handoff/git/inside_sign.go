@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -24,7 +25,7 @@ func runSigner(s *shim.Shim) (handoff.Reply, error) {
 	}
 	signsWithGPG := len(args) == 3 && args[0] == "--status-fd=2" && args[1] == "-bsau"
 	if signsWithGPG && unix.Access(os.Getenv("GNUPGHOME"), unix.W_OK) != nil {
-		return send(nil, forGPG, args[2])
+		return signInput(args[2])
 	}
 	s.Name = "gpg"
 	if len(args) > 0 && args[0] == "-Y" {
@@ -33,6 +34,23 @@ func runSigner(s *shim.Shim) (handoff.Reply, error) {
 	var err error
 	s.Real, err = exec.LookPath(s.Name)
 	return handoff.Reply{Inside: true}, err
+}
+
+// signInput puts the commit or tag in a file, since the supervisor waits on no pipe.
+func signInput(key string) (handoff.Reply, error) {
+	payload, err := os.CreateTemp("", "picket-sign-")
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	defer payload.Close()
+	_ = os.Remove(payload.Name())
+	if _, err := io.Copy(payload, io.LimitReader(os.Stdin, maxPayload+1)); err != nil {
+		return handoff.Reply{}, err
+	}
+	if _, err := payload.Seek(0, io.SeekStart); err != nil {
+		return handoff.Reply{}, err
+	}
+	return send([]shim.File{as(payload, stdin)}, forGPG, key)
 }
 
 func signFile(path, key, keyText string) (handoff.Reply, error) {

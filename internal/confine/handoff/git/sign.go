@@ -31,6 +31,10 @@ func (r *request) signWithGPG(key string) (handoff.Reply, error) {
 
 // signWithSSHKey uses only the key in the user's settings: any other path would be read outside.
 func (r *request) signWithSSHKey(args []string) (handoff.Reply, error) {
+	output, err := r.plainFile(stdout)
+	if err != nil {
+		return handoff.Reply{}, err
+	}
 	payload, err := r.readPayload()
 	if err != nil {
 		return handoff.Reply{}, err
@@ -61,13 +65,17 @@ func (r *request) signWithSSHKey(args []string) (handoff.Reply, error) {
 	}
 	signature, err := os.ReadFile(object + ".sig")
 	if err == nil {
-		_, err = r.file(stdout).Write(signature)
+		_, err = output.Write(signature)
 	}
 	return reply, err
 }
 
 func (r *request) readPayload() ([]byte, error) {
-	payload, err := io.ReadAll(io.LimitReader(r.file(stdin), maxPayload+1))
+	input, err := r.plainFile(stdin)
+	if err != nil {
+		return nil, err
+	}
+	payload, err := io.ReadAll(io.LimitReader(input, maxPayload+1))
 	if err != nil {
 		return nil, err
 	}

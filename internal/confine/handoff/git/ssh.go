@@ -2,7 +2,6 @@ package git
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -38,9 +37,6 @@ func (r *request) serveSSH(args []string) (handoff.Reply, error) {
 	if err != nil {
 		return handoff.Reply{}, err
 	}
-	if args[5] != r.Env["GIT_SSH_COMMAND"] {
-		fmt.Fprintln(r.file(stderr), "picket: ssh runs with the user's settings, not the command's GIT_SSH_COMMAND")
-	}
 	command, err := r.sshCommand(address, service)
 	if err != nil {
 		return handoff.Reply{}, err
@@ -50,7 +46,11 @@ func (r *request) serveSSH(args []string) (handoff.Reply, error) {
 	command.Stderr = r.file(stderr)
 	run := func(input *os.File) (handoff.Reply, error) {
 		command.Stdin = input
-		return statusOf(command.Run())
+		reply, err := statusOf(command.Run())
+		if args[5] != r.Env["GIT_SSH_COMMAND"] {
+			reply.Message = "ssh ran with the user's settings, not the command's GIT_SSH_COMMAND"
+		}
+		return reply, err
 	}
 	if service == receivePack {
 		return r.pushThrough(to, run)

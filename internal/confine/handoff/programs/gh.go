@@ -123,8 +123,11 @@ func readGhSettings(c *handoff.Call) (map[string]any, map[string]ghHost, error) 
 
 // readYAML passes over a file that is missing, or that a confined command could have written.
 func readYAML(c *handoff.Call, path string, into any) error {
+	if c.MayBePlanted(path) {
+		return nil
+	}
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || c.MayBePlanted(path) {
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err == nil && yaml.Unmarshal(data, into) != nil {
