@@ -228,3 +228,21 @@ func TestAPipeThatNeverEndsDoesNotHoldTheSupervisor(t *testing.T) {
 		}
 	})
 }
+
+func TestGitsSSHLeavesNoConnectionOpenAndAsksInAClosedNetwork(t *testing.T) {
+	t.Parallel()
+	each(t, fullBackends, func(r *rig) {
+		f := r.newForge()
+		f.serveSSH()
+		r.outside("git remote add origin git+ssh://forge" + f.root + "/own.git")
+		r.outside(`printf 'ControlMaster auto\nControlPersist 5\nControlPath ~/master\n' >> ~/.ssh/config
+			sed -i "s|~|$HOME|" ~/.ssh/config`)
+		r.inside("workspace", "git fetch")
+		if r.exists("~/master") {
+			r.Error("ssh left a master behind")
+		}
+		output, _ := r.run(r.confined("offline", "git push origin main")...)
+		r.wantIn(output, "sandbox.network")
+		f.wantRefs("own.git")
+	})
+}

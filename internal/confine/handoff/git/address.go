@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"picket/internal/confine/gitrepo"
 )
 
 // sshAddress is a repository as git names it to ssh.
@@ -67,6 +69,13 @@ func parseHTTP(address string) (*url.URL, bool) {
 		return nil, false
 	}
 	return parsed, parsed.Scheme == "http" || parsed.Scheme == "https"
+}
+
+// mayBeOnNetwork holds for every address that a connection could be matched with, such as git+ssh://host/a.
+func mayBeOnNetwork(address string) bool {
+	_, isSSH := parseSSH(address)
+	_, isHTTP := parseHTTP(address)
+	return isSSH || isHTTP || gitrepo.IsNetworkAddress(address)
 }
 
 // servesSameRepository allows for what forges redirect: .git at the end, and http to https.

@@ -14,8 +14,10 @@ var (
 	sshServices = []string{"git-upload-pack", receivePack, "git-upload-archive"}
 	gitProtocol = regexp.MustCompile(`^(version=\d)?$`)
 	// sshOptions take back what a user's config may grant a host beyond one command.
+	// A new master's socket may lie in a temp folder, where any confined command could use the connection.
 	sshOptions = []string{
 		"-T", "-x", "-a", "-o", "ClearAllForwardings=yes", "-o", "PermitLocalCommand=no", "-o", "SendEnv=GIT_PROTOCOL",
+		"-o", "ControlMaster=no",
 	}
 )
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"picket/internal/base/home"
-	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/shim"
 )
@@ -63,7 +62,7 @@ func (r *request) judgeArguments(args []string) error {
 		return err
 	}
 	meant := r.meantRemotes(args[1:], pushes)
-	question.Network = slices.ContainsFunc(meant, func(m remote) bool { return gitrepo.IsNetworkAddress(m.address) })
+	question.Network = slices.ContainsFunc(meant, func(m remote) bool { return mayBeOnNetwork(m.address) })
 	question.Leaves = question.Network || pushes && meant != nil
 	if err := r.Judge(question); err != nil {
 		return err
