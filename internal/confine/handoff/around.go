@@ -2,7 +2,7 @@ package handoff
 
 import (
 	"context"
-	"strings"
+	"path/filepath"
 	"sync"
 
 	"picket/internal/base/display"
@@ -18,7 +18,7 @@ func (c *Call) Folder() string { return c.Ticket.server.folder }
 // SessionFolder names a folder in [Call.Folder] that is removed when the session ends. It may not exist yet.
 func (c *Call) SessionFolder() string { return c.Ticket.server.sessionFolder() }
 
-func (s *Server) sessionFolder() string { return strings.TrimSuffix(s.socket, ".sock") }
+func (s *Server) sessionFolder() string { return filepath.Join(s.folder, s.name) }
 
 // SessionMemory is like [Ticket.Memory], for all the commands of a session.
 func (c *Call) SessionMemory() *sync.Map { return &c.Ticket.server.memory }

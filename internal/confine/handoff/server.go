@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -31,9 +30,8 @@ type Server struct {
 	programs  []Program
 	sandbox   Sandbox
 	binary    string
-	folder    string // holds the socket and the folders of shims
-	socket    string
-	listener  *net.UnixListener
+	folder    string // holds the folders of shims
+	name      string // of the session
 	calls     sync.WaitGroup
 	slots     chan struct{}
 	busy      sync.RWMutex // read-locked by each call
@@ -42,6 +40,7 @@ type Server struct {
 	memory sync.Map
 
 	mutex    sync.Mutex
+	sockets  map[string]*socket // by profile; nil once the server is closed
 	tickets  map[string]*Ticket // by both their tokens
 	order    []*Ticket          // the oldest first
 	round    context.Context    // of the calls since the last pause
@@ -59,17 +58,16 @@ func Listen(folder string, programs []Program, sandbox Sandbox) (*Server, error)
 		sandbox:  sandbox,
 		binary:   binary,
 		folder:   folder,
-		socket:   filepath.Join(folder, rand.Text()[:12]+".sock"),
+		name:     rand.Text()[:12],
+		sockets:  map[string]*socket{},
 		slots:    make(chan struct{}, maxCalls),
 		tickets:  map[string]*Ticket{},
 	}
-	s.listener, err = listenAt(s.socket)
-	if err != nil {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, hint.Errorf("cannot listen for hand-offs: %w", err).With("make %s writable", folder)
 	}
 	s.round, s.endRound = context.WithCancel(context.Background())
-	s.calls.Go(s.accept)
-	go removeDeadSockets(folder)
+	go removeDeadSockets(s.socketsFolder())
 	return s, nil
 }
 
@@ -77,9 +75,11 @@ func Listen(folder string, programs []Program, sandbox Sandbox) (*Server, error)
 func (s *Server) Close() {
 	s.mutex.Lock()
 	s.endRound()
+	for _, socket := range s.sockets {
+		socket.close()
+	}
+	s.sockets = nil
 	s.mutex.Unlock()
-	s.listener.Close()
-	_ = os.Remove(s.socket)
 	s.calls.Wait()
 	_ = os.RemoveAll(s.sessionFolder())
 }
@@ -111,7 +111,11 @@ func (s *Server) Admit(command *plan.Command, judge Judge) (*plan.Command, *Tick
 	if err != nil {
 		return nil, nil, hint.Errorf("cannot set hand-offs up: %w", err).With("make %s writable", s.folder)
 	}
-	t := &Ticket{server: s, command: command, judge: judge, shims: found}
+	socket, err := s.socketFor(&command.Profile)
+	if err != nil {
+		return nil, nil, hint.Errorf("cannot listen for hand-offs: %w", err).With("make %s writable", s.socketsFolder())
+	}
+	t := &Ticket{server: s, socket: socket, command: command, judge: judge, shims: found}
 	t.token = rand.Text()
 	t.handBackToken = rand.Text()
 	admitted := t.equip(*command, found.all, t.token)
@@ -129,9 +133,9 @@ func (s *Server) Admit(command *plan.Command, judge Judge) (*plan.Command, *Tick
 	return admitted, t, nil
 }
 
-func (s *Server) accept() {
+func (s *Server) accept(from *socket) {
 	for {
-		conn, err := s.listener.AcceptUnix()
+		conn, err := from.listener.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -142,7 +146,7 @@ func (s *Server) accept() {
 		select {
 		case s.slots <- struct{}{}:
 			s.calls.Go(func() {
-				s.serve(conn)
+				s.serve(conn, from)
 				<-s.slots
 			})
 		default:
@@ -152,7 +156,7 @@ func (s *Server) accept() {
 	}
 }
 
-func (s *Server) serve(conn *net.UnixConn) {
+func (s *Server) serve(conn *net.UnixConn, from *socket) {
 	defer conn.Close()
 	s.mutex.Lock()
 	ctx, cancel := context.WithCancel(s.round)
@@ -171,7 +175,7 @@ func (s *Server) serve(conn *net.UnixConn) {
 	}()
 	call := &Call{Context: ctx, Args: request.Args, Files: files, signals: signals}
 	call.started = sync.OnceFunc(func() { _, _ = conn.Write(shim.Frame(shim.Started)) })
-	reply, err := s.answer(call, request)
+	reply, err := s.answer(call, request, from)
 	closeAll(files)
 	if err != nil {
 		reply = refusal(err)
@@ -182,7 +186,7 @@ func (s *Server) serve(conn *net.UnixConn) {
 	_, _ = conn.Write(reply.Encode())
 }
 
-func (s *Server) answer(call *Call, request shim.Request) (reply Reply, err error) {
+func (s *Server) answer(call *Call, request shim.Request, from *socket) (reply Reply, err error) {
 	s.busy.RLock()
 	defer s.busy.RUnlock()
 	defer func() {
@@ -190,7 +194,7 @@ func (s *Server) answer(call *Call, request shim.Request) (reply Reply, err erro
 			err = hint.Errorf("the hand-off failed: %v", fault).With("this is a fault in Picket; please report it")
 		}
 	}()
-	if err := s.identify(call, request); err != nil {
+	if err := s.identify(call, request, from); err != nil {
 		return reply, err
 	}
 	call.takeVariables(request.Env)
@@ -204,11 +208,11 @@ func (s *Server) answer(call *Call, request shim.Request) (reply Reply, err erro
 }
 
 // identify finds the command and the program that a request is for.
-func (s *Server) identify(call *Call, request shim.Request) error {
+func (s *Server) identify(call *Call, request shim.Request, from *socket) error {
 	s.mutex.Lock()
 	ticket := s.tickets[request.Token]
 	s.mutex.Unlock()
-	if ticket == nil {
+	if ticket == nil || ticket.socket != from {
 		return hint.Errorf("the request comes from no command of this session").With("start the command again")
 	}
 	call.Ticket = ticket

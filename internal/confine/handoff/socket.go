@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -9,8 +10,49 @@ import (
 	"syscall"
 	"time"
 
+	"picket/internal/base/strictjson"
 	"picket/internal/confine/plan"
+	"picket/internal/confine/profile"
 )
+
+const socketName = "socket"
+
+// socket serves the commands of one session that have the same profile, and only they are shown its
+// folder. Tokens get about, and a command must gain nothing with that of a less confined one.
+type socket struct {
+	path     string
+	listener *net.UnixListener
+}
+
+func (s *Server) socketsFolder() string { return s.folder + "-sockets" }
+
+func (s *Server) socketFor(p *profile.Profile) (*socket, error) {
+	key, err := strictjson.Marshal(p)
+	if err != nil {
+		return nil, err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.sockets == nil {
+		return nil, net.ErrClosed
+	}
+	if known := s.sockets[string(key)]; known != nil {
+		return known, nil
+	}
+	opened := &socket{path: filepath.Join(s.socketsFolder(), rand.Text()[:12], socketName)}
+	opened.listener, err = listenAt(opened.path)
+	if err != nil {
+		return nil, err
+	}
+	s.sockets[string(key)] = opened
+	s.calls.Go(func() { s.accept(opened) })
+	return opened, nil
+}
+
+func (s *socket) close() {
+	s.listener.Close()
+	_ = os.RemoveAll(filepath.Dir(s.path))
+}
 
 // withAddress goes through the socket's folder, since an address holds only about a hundred bytes.
 func withAddress(path string, use func(*net.UnixAddr) error) error {
@@ -39,7 +81,7 @@ func listenAt(path string) (listener *net.UnixListener, err error) {
 
 // removeDeadSockets clears up after supervisors that were killed. A new socket may not be listening yet.
 func removeDeadSockets(folder string) {
-	for _, path := range plan.Expand(folder, "*.sock") {
+	for _, path := range plan.Expand(folder, "*/"+socketName) {
 		info, err := os.Lstat(path)
 		if err != nil || time.Since(info.ModTime()) < time.Hour {
 			continue
@@ -52,7 +94,7 @@ func removeDeadSockets(folder string) {
 			return conn.Close()
 		})
 		if errors.Is(err, syscall.ECONNREFUSED) {
-			_ = os.Remove(path)
+			_ = os.RemoveAll(filepath.Dir(path))
 		}
 	}
 }

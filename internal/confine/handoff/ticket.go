@@ -2,6 +2,7 @@ package handoff
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -18,6 +19,7 @@ type Ticket struct {
 	Memory sync.Map
 
 	server  *Server
+	socket  *socket
 	command *plan.Command
 	judge   Judge
 	shims   *shims
@@ -48,8 +50,9 @@ func (t *Ticket) note(text string) {
 func (t *Ticket) equip(command plan.Command, shimFolder, token string) *plan.Command {
 	command.Env = maps.Clone(command.Env)
 	command.Env["PATH"] = shimFolder + ":" + searchPath(&command)
-	command.Env[shim.TicketVariable] = token + ":" + t.server.socket
-	command.Shown = append(slices.Clip(command.Shown), plan.Shown{Path: t.server.folder})
+	command.Env[shim.TicketVariable] = token + ":" + t.socket.path
+	command.Shown = append(slices.Clip(command.Shown),
+		plan.Shown{Path: t.server.folder}, plan.Shown{Path: filepath.Dir(t.socket.path)})
 	return &command
 }
 

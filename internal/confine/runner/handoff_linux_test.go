@@ -128,3 +128,17 @@ connection.connect(os.path.basename(path))
 socket.send_fds(connection, [b"R" + struct.pack(">I", len(body)) + body], [0, 1, 2])
 print(connection.makefile("rb").read())
 `
+
+func TestAClosedCommandGainsNothingWithAnOpenOnesTicket(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.withGh()
+		r.write("~/bin/gh", "#!/bin/sh\necho gh ran\n")
+		r.outside("mkfifo ticket finished")
+		open := r.command(r.confined("workspace", "echo $PICKET_HANDOFF > ticket; cat finished")...)
+		r.must(open.Start())
+		output := r.inside("offline", `PICKET_HANDOFF=$(cat ticket) gh run list || echo "status $?"; echo > finished`)
+		r.must(open.Wait())
+		r.wantIn(output, "status 126")
+		r.wantNotIn(output, "gh ran")
+	})
+}
