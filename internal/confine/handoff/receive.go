@@ -85,6 +85,9 @@ func arrange(received []*os.File, numbers []int) ([]*os.File, error) {
 		if err != nil || info.IsDir() {
 			return nil, errors.New("one of its files is a folder")
 		}
+		if isMerePath(file) {
+			return nil, errors.New("one of its files is not open for reading or writing")
+		}
 		if files[numbers[i]] != nil {
 			file.Close() // an argument named it twice
 			continue

@@ -222,6 +222,7 @@ func TestAPipeThatNeverEndsDoesNotHoldTheSupervisor(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
 		r.use("python3")
 		r.write("forged.py", forgedRequest)
+		r.outside("mkfifo .githooks")
 		for _, args := range []string{"gpg key", "sshkey key text", "config $PWD/.git/config"} {
 			output := r.inside("workspace", "mkfifo pipe; python3 forged.py git "+args+" <>pipe; rm pipe")
 			r.wantIn(output, "no request that git makes")

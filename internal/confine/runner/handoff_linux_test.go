@@ -142,3 +142,18 @@ func TestAClosedCommandGainsNothingWithAnOpenOnesTicket(t *testing.T) {
 		r.wantNotIn(output, "gh ran")
 	})
 }
+
+func TestALoginCannotBePassedAsAStream(t *testing.T) {
+	each(t, partialBackends, func(r *rig) {
+		r.withGh()
+		r.use("python3")
+		r.policy("[sandbox]\noutside = ['aws']")
+		r.write("~/.aws/credentials", "the login\n")
+		r.write("~/bin/aws", "#!/bin/sh\ncat /dev/stdin\n")
+		r.write("job.py", `import os, subprocess
+subprocess.run(["aws", "s3", "ls"], stdin=os.open(os.path.expanduser("~/.aws/credentials"), os.O_PATH))`)
+		output := r.inside("workspace", "python3 job.py")
+		r.wantIn(output, "not open for reading or writing")
+		r.wantNotIn(output, "the login")
+	})
+}

@@ -122,7 +122,10 @@ func runDocker(c *handoff.Call, p *private, gate string, plugins []string) (hand
 // readDockerSettings goes on without a file that it cannot read, as docker does.
 func readDockerSettings(c *handoff.Call, path string) *dockerSettings {
 	settings := &dockerSettings{}
-	if data, err := os.ReadFile(path); err == nil && !c.MayBePlanted(path) {
+	if c.MayBePlanted(path) {
+		return settings
+	}
+	if data, err := os.ReadFile(path); err == nil {
 		_ = json.Unmarshal(data, settings)
 	}
 	return settings

@@ -31,7 +31,7 @@ type entry struct {
 
 // Take reads a folder, but for the names that match a pattern.
 func Take(folder, skipped string) (Snapshot, error) {
-	root, err := os.OpenRoot(folder)
+	root, err := openFolder(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +57,9 @@ func Take(folder, skipped string) (Snapshot, error) {
 	})
 	return taken, err
 }
+
+// openFolder fails on a named pipe, which os.OpenRoot would wait on.
+func openFolder(folder string) (*os.Root, error) { return os.OpenRoot(folder + "/.") }
 
 func read(root *os.Root, name string, found fs.DirEntry) (entry, error) {
 	if found.Type() == fs.ModeSymlink {
@@ -86,7 +89,7 @@ func (s Snapshot) Changed(other Snapshot) []string {
 
 // Write makes some paths in a folder as the snapshot has them, and removes those that it lacks.
 func (s Snapshot) Write(folder string, names []string) error {
-	root, err := os.OpenRoot(folder)
+	root, err := openFolder(folder)
 	if err != nil {
 		return err
 	}
