@@ -45,27 +45,6 @@ type Call struct {
 	view    *plan.Plan
 }
 
-// HandOff is what a program without a Serve gets: its check, the judge, and a run in the second sandbox.
-func (c *Call) HandOff() (Reply, error) {
-	question := Question{Argv: c.Argv(), Leaves: true, Network: !c.Program.Offline}
-	var err error
-	if c.Program.Check != nil {
-		question.Concerns, err = c.Program.Check(c)
-	}
-	if err != nil {
-		return Reply{}, err
-	}
-	if err := c.Judge(question); err != nil {
-		return Reply{}, err
-	}
-	launch := Launch{Argv: c.Argv(), Files: c.Files, Network: question.Network}
-	if c.Program.Uncover != nil {
-		launch.Uncovered = c.Program.Uncover(c)
-	}
-	status, err := c.Run(launch)
-	return Reply{Status: status}, err
-}
-
 // Argv returns the program's name and the arguments.
 func (c *Call) Argv() []string { return append([]string{c.Program.Name}, c.Args...) }
 

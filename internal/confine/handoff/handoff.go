@@ -19,8 +19,7 @@ import (
 	"picket/internal/confine/plan"
 )
 
-// Program says how one program is handed off. With only a name it is judged on
-// its arguments, and runs in a second sandbox that shows no more than the first.
+// Program says how one program is handed off. It needs a Name and a Serve.
 type Program struct {
 	// Name is the name of its shim, and of its requests.
 	Name string
@@ -33,14 +32,8 @@ type Program struct {
 	Direct []string
 	// Harmless names the variables that a command may set for it, with * as a wildcard. The judge sees them.
 	Harmless []string
-	// Offline says that it uses no network, so that a closed one neither asks nor opens.
-	Offline bool
-	// Uncover says what the second sandbox shows it beyond what the command sees.
-	Uncover func(*Call) Uncovered
-	// Check refuses a request with an error, or gives reasons to ask though the program is approved.
-	Check func(*Call) ([]Concern, error)
 
-	// Serve takes the place of [Call.HandOff] in the supervisor. It must call [Call.Judge] before it does
+	// Serve answers a request in the supervisor. It must call [Call.Judge] before it does
 	// anything that the command could not. An error is a refusal, and the command is told its cause and hint.
 	Serve func(*Call) (Reply, error)
 	// Inside takes the place of the shim's own request. It runs confined, so nothing may rest on it. It costs

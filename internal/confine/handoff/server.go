@@ -201,10 +201,7 @@ func (s *Server) answer(call *Call, request shim.Request, from *socket) (reply R
 	if err := call.takeFolder(request.Dir); err != nil {
 		return reply, err
 	}
-	if call.Program.Serve != nil {
-		return call.Program.Serve(call)
-	}
-	return call.HandOff()
+	return call.Program.Serve(call)
 }
 
 // identify finds the command and the program that a request is for.
