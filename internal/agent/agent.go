@@ -70,6 +70,12 @@ const (
 	All
 )
 
+// ForGuard describes an agent of an unknown version to the guard.
+func ForGuard(adapter Adapter) guard.Adapter {
+	replaces := adapter.Abilities().ReplacesResults
+	return guard.Adapter{Codec: adapter.Codec(""), ReplacesSome: replaces == Some, ReplacesAll: replaces == All}
+}
+
 // Hooked is an agent that runs `picket hook ID` for each event.
 type Hooked interface {
 	Adapter
@@ -87,6 +93,7 @@ type HookRequest struct {
 	Binary string   `json:"binary"` // the picket that the agent ran
 	Event  string   `json:"event"`  // standard input
 	Env    []string `json:"env"`
+	Parent int      `json:"parent,omitzero"` // the id of the process that ran the hook
 }
 
 // Installed also counts an agent that only an editor starts, by its folder.

@@ -70,6 +70,7 @@ func (s *Session) newCase(request Request) (*Case, error) {
 	if request.Direct == nil {
 		c.Actions = s.actions(c.Policy, c.Request, c.Op)
 		s.known.Expect(pathsOf(c.Actions)) // so that the call's result meets the values that it can reach
+		c.markDotenv(scanner)
 	}
 	c.Label, err = s.Label()
 	return c, err
@@ -90,7 +91,7 @@ func (s *Session) originOf(request Request) call.Origin {
 
 func (s *Session) actions(current *policy.Policy, request Request, op call.Op) []action.Action {
 	origin := s.originOf(request)
-	return shell.Analyze(op, current.Env(origin.Cwd, s.project, origin.Vars))
+	return shell.Analyze(op, s.surroundings(current, origin.Cwd, origin.Vars))
 }
 
 // analyze says what a call did, for the admission of its result.
@@ -137,9 +138,7 @@ func (c *Case) entry(resolved resolution) store.Entry {
 	entry.By = string(resolved.by)
 	entry.Sandbox = c.placement.Name
 	c.arguments.Record(&entry, c.Op)
-	if exceptions := c.Policy.Except(c.Ruling); exceptions != nil {
-		entry.Exception = c.arguments.Hide(exceptions.Lines)
-	}
+	entry.Exception = c.proposedLines()
 	for _, objection := range c.Ruling.Objections {
 		entry.Rules = append(entry.Rules, store.RuleRef{ID: objection.ID, Place: objection.Place})
 	}

@@ -143,6 +143,8 @@ type sandboxGate struct{ *Session }
 
 func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
 	situation := g.situation(c.Policy, c.Label)
+	consent := &dotenvConsent{Case: c}
+	situation.Consent = consent
 	judged := place.Call{Call: c.Call, Actions: c.Actions, Ruling: c.Ruling, Digest: c.digest}
 	switch {
 	case c.Request.Direct != nil:
@@ -152,5 +154,5 @@ func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
 	case c.Ruling.Verdict != rule.Never:
 		c.placement = g.placer.Call(situation, judged)
 	}
-	return Opinion{Objections: c.placement.Objections}, err
+	return Opinion{Objections: c.placement.Objections, Stage: consent.stage}, err
 }

@@ -65,7 +65,8 @@ func (p *project) command(text string) *outside.Command {
 func (p *project) needs(want string, commands ...string) {
 	p.Helper()
 	for _, text := range commands {
-		if got := p.command(text).Need(); got != want {
+		got, _ := p.command(text).Need()
+		if got != want {
 			p.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
@@ -77,7 +78,7 @@ func TestWhatProgramsNeed(t *testing.T) {
 		"gh pr list", "make && docker compose up", "kubectl get pods | head", "echo sudo ls")
 	p.needs("further privileges", "sudo ls", "make && timeout 5 doas make install")
 	p.needs("a hidden path", "cat ~/.pi/agent/sessions/old")
-	p.needs("to write where the sandbox does not let it", "touch ~/new", "echo A=1 >> .env",
+	p.needs("to write where the sandbox does not let it", "touch ~/new",
 		"cp notes.md .git/hooks/pre-push")
 
 	p.profile = "readonly"

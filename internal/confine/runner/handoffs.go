@@ -8,7 +8,6 @@ import (
 	"sync"
 	"syscall"
 
-	"picket/internal/confine/backend"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/table"
 	"picket/internal/confine/plan"
@@ -21,8 +20,8 @@ type handOffs struct {
 }
 
 // listenForHandOffs needs a back end that has entered no session, so that each program gets namespaces of its own.
-func listenForHandOffs(b backend.Backend, first *Command) (*handOffs, error) {
-	sandbox := &secondSandbox{runner: runner{backend: b}}
+func listenForHandOffs(starter runner, first *Command) (*handOffs, error) {
+	sandbox := &secondSandbox{runner: starter}
 	server, err := handoff.Listen(filepath.Join(first.Profile.IndexDir, "handoff"), table.Programs(), sandbox)
 	if err != nil {
 		return nil, err
@@ -126,9 +125,6 @@ func (p *secondProcess) Wait() (status int, notes []string, err error) {
 func (p *secondProcess) finish(status syscall.WaitStatus) (outcome, error) {
 	p.sandbox.mutex.Lock()
 	defer p.sandbox.mutex.Unlock()
-	if first := p.job.process.Group(); first != p.job.process.ID() {
-		go waitFor(first) // the first process of its namespace may have been left to this one
-	}
 	result, err := p.sandbox.runner.finish(&p.job, status)
 	p.ended = !result.retried
 	return result, err

@@ -16,6 +16,7 @@ import (
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
+	"picket/internal/confine/withhold"
 )
 
 // A shell's exit statuses for a program that it cannot start.
@@ -82,7 +83,7 @@ func (f *foreground) runWithBest() (int, error) {
 	}
 	support := f.probe()
 	if support.Backend == "" {
-		return 0, unavailable(support.Reason)
+		return 0, unavailable(support.Reason, support.Repair)
 	}
 	return f.runWithNamed(support.Backend)
 }
@@ -100,7 +101,7 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 	if err := adoptOrphans(); err != nil {
 		return 0, err
 	}
-	handOffs, err := listenForHandOffs(b, f.command)
+	handOffs, err := listenForHandOffs(runner{backend: b}, f.command)
 	if err != nil {
 		return 0, err
 	}
@@ -155,6 +156,9 @@ func (f *foreground) announce(j *job) {
 	if j.attempts > 1 {
 		f.tell("a path went away as the sandbox was set up; starting again")
 	}
+	if j.plan.Untold() {
+		f.tell(withhold.Notice(j.plan.Withheld))
+	}
 	traits := f.backend.Traits()
 	if !traits.Partial {
 		return
@@ -178,6 +182,10 @@ func (f *foreground) listUnenforced(p *plan.Plan, access profile.Access, adjecti
 	}
 	if paths == nil {
 		return ""
+	}
+	const maxNamed = 10
+	if len(paths) > maxNamed {
+		paths = append(paths[:maxNamed], fmt.Sprintf("and %d more", len(paths)-maxNamed))
 	}
 	return fmt.Sprintf(" Not %s: %s.", adjective, strings.Join(paths, ", "))
 }

@@ -109,7 +109,14 @@ func (c *connection) hello(params helloParams) (Hello, error) {
 			With("upgrade Picket, then run `picket stop`")
 	}
 	c.greeted = true
-	return Hello{Protocol: Protocol, Version: c.server.Version, PID: os.Getpid(), Outdated: outdated}, nil
+	return Hello{
+		Protocol: Protocol,
+		Version:  c.server.Version,
+		PID:      os.Getpid(),
+		Outdated: outdated,
+		Home:     c.server.Dirs.User,
+		Policy:   c.server.Dirs.Policy(),
+	}, nil
 }
 
 // mustKeepRunning reports whether a daemon that started on demand in this one's place
@@ -165,5 +172,5 @@ func adapterFor(opening guard.Opening, evaluate policy.Evaluator) guard.Adapter 
 	if opening.Agent == pi.ID {
 		version = opening.Version
 	}
-	return guard.Adapter{Codec: pi.Adapter{}.Codec(version), Evaluate: evaluate}
+	return guard.Adapter{Codec: pi.Adapter{}.Codec(version), Evaluate: evaluate, ReplacesAll: opening.Agent == pi.ID}
 }
