@@ -62,7 +62,7 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 	return handoff.Reply{Status: status}, err
 }
 
-func linger(*shim.Shim) (handoff.Reply, error) {
+func linger(*shim.Shim) (handoff.Reply, error) { //nolint:unparam // every helper has this form
 	renames.Linger()
 	return handoff.Reply{}, nil
 }
