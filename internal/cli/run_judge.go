@@ -12,45 +12,44 @@ import (
 	"sync"
 	"time"
 
+	"picket/internal/agent/pi"
 	"picket/internal/base/home"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/place"
 	"picket/internal/guard"
-	"picket/internal/serve/daemon"
+	"picket/internal/store"
 )
 
-// runSession is the daemon's session for one `picket run`.
+// runSession judges the hand-offs of one `picket run`. It does so in this process,
+// since `picket run` starts no daemon.
 type runSession struct {
 	dirs    home.Dirs
 	opening guard.Opening
 
 	mutex    sync.Mutex // one hand-off is judged at a time, so that questions do not mix
-	client   *daemon.Client
+	db       *store.Store
+	session  *guard.Session // opened for the first hand-off
 	approved []string
 	declined bool // then nothing more is asked, or a loop would ask without end
 }
 
-// do connects if need be, and once more if the daemon has gone since the last operation.
-func (s *runSession) do(op string, params, result any) error {
-	if s.client != nil && s.client.Do(op, params, result) == nil {
-		return nil
+func (s *runSession) open() (err error) {
+	if s.db == nil {
+		s.db, err = openStore(s.dirs)
 	}
-	s.close()
-	client, err := daemon.Connect(s.dirs)
-	if err != nil {
-		return err
+	if err == nil && s.session == nil {
+		g := guard.New(guard.Config{Dirs: s.dirs, Store: s.db})
+		s.session, err = g.Open(s.opening, guard.Adapter{Codec: pi.Codec{}})
 	}
-	s.client = client
-	if err := client.Do("open", s.opening, nil); err != nil {
-		return err
-	}
-	return client.Do(op, params, result)
+	return err
 }
 
 func (s *runSession) close() {
-	if s.client != nil {
-		s.client.Close()
-		s.client = nil
+	if s.session != nil {
+		s.session.Close()
+	}
+	if s.db != nil {
+		s.db.Close()
 	}
 }
 
@@ -58,12 +57,21 @@ func (s *runSession) close() {
 func (s *runSession) judge(ctx context.Context, question handoff.Question) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if err := s.open(); err != nil {
+		return err
+	}
+	request, err := guard.HandOffRequest("", (*place.HandOff)(&question), s.approved)
+	if err != nil {
+		return err
+	}
 	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
-	params := daemon.HandOffParams{HandOff: (*place.HandOff)(&question), Approved: s.approved, CanAsk: err == nil}
-	defer terminal.Close()
+	if err == nil {
+		defer terminal.Close()
+		request.Asking = guard.AskInDialog
+	}
 	for {
-		var decision guard.Decision
-		if err := s.do("handoff", params, &decision); err != nil {
+		decision, err := s.session.Decide(request)
+		if err != nil {
 			return err
 		}
 		if decision.Outcome == guard.Run {
@@ -73,10 +81,10 @@ func (s *runSession) judge(ctx context.Context, question handoff.Question) error
 		if decision.Question == nil {
 			return errors.New(decision.Reason)
 		}
-		params.Answer = &guard.Answer{Question: decision.Question.ID, Choice: guard.No}
+		request.Answer = &guard.Answer{Question: decision.Question.ID, Choice: guard.No}
 		if !s.declined {
-			params.Answer.Choice = askAtTerminal(ctx, terminal, decision.Question)
-			s.declined = params.Answer.Choice == guard.No
+			request.Answer.Choice = askAtTerminal(ctx, terminal, decision.Question)
+			s.declined = request.Answer.Choice == guard.No
 		}
 	}
 }

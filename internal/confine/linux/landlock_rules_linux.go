@@ -44,6 +44,7 @@ func newRuleset(p *plan.Plan, abi int) (fd int, err error) {
 	}
 	g.allow(mayRead|mayWrite|mayConnect, p.Env["TMPDIR"])
 	g.allow(mayRead|mayWrite, usableDevices...)
+	g.allow(mayRead|mayWrite, gpus("/dev")...)
 	for _, shown := range p.Shown {
 		g.allow(mayRead|mayConnect, shown.Path)
 	}

@@ -41,6 +41,23 @@ func scopeThread(use scopeUse) error {
 	return restrictThread(ruleset)
 }
 
+// newDomain returns a ruleset that forbids no use of a file. What enters it still
+// cannot trace a process outside it, nor reach that one's files or memory through /proc.
+func newDomain(scoped bool) (ruleset int, err error) {
+	config := landlock.Config{HandledAccessFS: ll.AccessFSRefer}
+	if landlockABI() >= abiScopes {
+		// Any rule on files would make the session's scope, which is silent on renames, forbid them.
+		config = landlock.Config{Scoped: ll.ScopeAbstractUnixSocket}
+		if scoped {
+			config.Scoped = landlock.V6.Scoped
+		}
+		ruleset, _, err = config.NewRulesetFD()
+		return ruleset, err
+	}
+	ruleset, _, err = config.NewRulesetFD(landlock.PathAccess(ll.AccessFSRefer, "/"))
+	return ruleset, err
+}
+
 func restrictThread(ruleset int) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err

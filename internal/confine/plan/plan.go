@@ -4,14 +4,12 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/profile"
-	"picket/internal/core/scan"
 )
 
 // Plan is what a back end enforces. Its profile is the command's, in real paths.
@@ -20,6 +18,9 @@ type Plan struct {
 	Command *Command
 	Env     map[string]string // what the command gets
 	Repo    *gitrepo.Repo     // nil if the project is no repository
+
+	Withheld []string // the variables whose secrets the command does not get
+	Copies   []Copy   // to be shown, read-only, over the hidden files
 
 	Mounts  []Mount  // each path at which the access changes, folders before what they hold
 	Pins    []string // folders that must keep their names, or a limit could be carried off in them
@@ -31,14 +32,16 @@ type Plan struct {
 	index   *Index
 	extents []extent
 	isDir   map[string]bool // every path at which the access may change
-	sockets map[string]bool // those among them that are hidden as sockets
+
+	layout      *layout
+	socketFiles []fileStatus // of the mounts that hide sockets
 }
 
 // Options are a back end's part in a plan. The zero value adds nothing.
 type Options struct {
 	// Scratch is a further writable folder, which becomes the command's TMPDIR.
 	Scratch string
-	// Sockets lists paths to hide if they are sockets. The plan that it gets has no mounts yet.
+	// Sockets lists paths to hide if they are sockets.
 	Sockets func(*Plan) []string
 }
 
@@ -48,29 +51,26 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 		return nil, hint.Errorf("the project is the root folder, which leaves nothing to confine").
 			With("start in a project's folder")
 	}
+	index.follower.catchUp(index) // before anything is looked at
 	p := &Plan{
 		Profile: c.Profile,
 		Command: c,
-		Env:     visibleEnv(c),
 		Repo:    gitrepo.Find(c.Profile.Project),
 		git:     gitrepo.Git{Env: c.Env},
 		paths:   resolver{},
 		index:   index,
 		isDir:   map[string]bool{},
-		sockets: map[string]bool{},
 	}
 	p.Home = p.paths.resolve(p.Home).path
 	p.git.Program, _ = p.Program("git", c.Env["PATH"])
+	p.withholdSecrets()
 	p.prepare()
 	p.findWritable(options.Scratch)
 	p.findShown()
 	if err := p.limitGit(); err != nil {
 		return nil, err
 	}
-	if err := p.findExtents(); err != nil {
-		return nil, err
-	}
-	if err := p.fitToTracked(); err != nil {
+	if err := p.layOut(); err != nil {
 		return nil, err
 	}
 	if options.Sockets != nil {
@@ -80,11 +80,17 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 		return nil, hint.Errorf("the profile %s hides the working folder %s", p.Name, c.Dir).
 			With("work in another folder, or narrow the rule that names it")
 	}
-	p.findMounts()
 	p.placeCopies()
-	p.findPins()
-	p.pruneWatches()
 	return p, index.save()
+}
+
+// Trial is a plan that uses each part of a back end, and needs no project.
+func Trial(argv ...string) *Plan {
+	return &Plan{
+		Profile: profile.Profile{Closed: true},
+		Command: &Command{Argv: argv, Dir: "/"},
+		Mounts:  []Mount{{Path: "/dev/full", Access: profile.Hidden}},
+	}
 }
 
 // Access returns what the command may do with a real path.
@@ -116,17 +122,6 @@ func (p *Plan) Environ() []string {
 
 // Shorten drops the project's folder from the front of a path.
 func (p *Plan) Shorten(path string) string { return strings.TrimPrefix(path, p.Project+"/") }
-
-func visibleEnv(c *Command) map[string]string {
-	env := maps.Clone(c.Env)
-	maps.DeleteFunc(env, func(name, value string) bool {
-		if MatchesAny(c.Profile.HideEnv, name) {
-			return true
-		}
-		return scan.IsSecretVariable(name, value) && !MatchesAny(c.Profile.KeepEnv, name)
-	})
-	return env
-}
 
 func (p *Plan) findWritable(scratch string) {
 	named := slices.Clip(p.Writable)

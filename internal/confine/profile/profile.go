@@ -33,6 +33,8 @@ type Profile struct {
 	HideEnv []string `json:"hideEnv,omitempty"`
 	// Outside holds the run patterns of what is handed off unasked.
 	Outside []string `json:"outside,omitempty"`
+	// Notes follow the command's output, whatever comes of it.
+	Notes []string `json:"notes,omitempty"`
 	// IndexDir is where the sandbox remembers what it found in each project.
 	IndexDir string `json:"indexDir"`
 }

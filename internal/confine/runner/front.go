@@ -91,7 +91,7 @@ func (f *front) admit(r *request) (err error) {
 		return nil // the session has the answer to these
 	}
 	if f.handOffs == nil {
-		f.handOffs, err = listenForHandOffs(f.backend, r.Run)
+		f.handOffs, err = listenForHandOffs(runner{backend: f.backend, follows: true}, r.Run)
 	}
 	if err != nil {
 		return err

@@ -22,12 +22,14 @@ type client struct {
 	last       int
 }
 
-func (r *rig) session() *client {
+func (r *rig) session() *client { return r.sessionStartedBy((*exec.Cmd).Start) }
+
+func (r *rig) sessionStartedBy(start func(*exec.Cmd) error) *client {
 	s := &client{rig: r, supervisor: r.command(r.picket, "keeper", string(r.backend.Name))}
 	s.input, _ = s.supervisor.StdinPipe()
 	output, _ := s.supervisor.StdoutPipe()
 	s.events = strictjson.NewLines(output)
-	r.must(s.supervisor.Start())
+	r.must(start(s.supervisor))
 	r.Cleanup(s.end)
 	return s
 }
@@ -135,10 +137,11 @@ func TestASessionConfinesAsARunDoes(t *testing.T) {
 		s.want(true, "readonly", `echo x > "$TMPDIR/kept"`)
 		s.want(true, "readonly", `cat "$TMPDIR/kept"`)
 		if !r.backend.Partial {
+			s.want(false, "workspace", "rm /dev/stdin")
 			// A file that is replaced outside is covered again for the next command.
 			r.outside("git config user.name Other; echo A=1 > .env")
 			s.want(false, "workspace", "echo '#' >> .git/config")
-			s.want(false, "workspace", "cat .env")
+			s.want(false, "workspace", "grep A= .env")
 		}
 	})
 }
@@ -151,8 +154,6 @@ func TestOnlyTheSandboxsFailuresGetANote(t *testing.T) {
 			s.wantIn(s.want(false, "workspace", script), "ran in the sandbox (profile workspace)")
 		}
 		if !r.backend.Partial {
-			r.write(".env", "A=1")
-			s.wantIn(s.want(false, "workspace", "cp -r . ~/.cache/copy"), "a hidden file")
 			s.wantIn(s.want(false, "workspace", "touch new; mv new .git/config"), "cannot be replaced")
 		}
 		s.wantIn(s.want(true, "workspace", "touch ~/new 2>&1 | tail -1"), "ran in the sandbox")
@@ -214,16 +215,35 @@ func TestNoProcessOutlivesItsSession(t *testing.T) {
 	})
 }
 
-func TestASocketThatGoesAwayDoesNotStopACommand(t *testing.T) {
+func TestAPathThatGoesAwayDoesNotStopACommand(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
 		bwrap, err := exec.LookPath("bwrap")
 		r.must(err)
 		socket := r.path("~/run/passing.sock")
 		r.write("~/run/keep", "")
-		r.write("~/bin/bwrap", "#!/bin/sh\nrm -f "+socket+"\nexec "+bwrap+` "$@"`)
+		r.write("~/bin/bwrap", "#!/bin/sh\nrm -f "+socket+" "+r.path(".env")+"\nexec "+bwrap+` "$@"`)
 		r.listen("unix", socket)
-		r.wantIn(r.succeeds(r.confined("readonly", "echo ran")...), "starting again", "ran")
-		r.listen("unix", socket)
-		r.wantIn(r.session().want(true, "readonly", "echo ran"), "passing.sock", "ran")
+		if output := r.inside("readonly", "echo ran"); output != "ran\n" {
+			r.Error(output)
+		}
+		r.write(".env", "A=1")
+		r.wantIn(r.inside("readonly", "echo ran"), "starting again", "ran")
+		r.write(".env", "A=1")
+		r.wantIn(r.session().want(true, "readonly", "echo ran"), "ran")
+	})
+}
+
+func TestASessionsCommandMovesFilesBetweenFolders(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.session().want(true, "workspace", "mkdir a b && touch a/file && ln a/file b/file")
+	})
+}
+
+func TestACommandCannotBorrowAnothersView(t *testing.T) {
+	each(t, fullBackends, func(r *rig) {
+		s := r.session()
+		s.want(true, "workspace", "sleep 300 & echo $! > pid")
+		s.want(false, "readonly", "touch /proc/$(cat pid)/root$PWD/new || cat /proc/$(cat pid)/environ")
+		s.want(true, "readonly", "kill $(cat pid)")
 	})
 }

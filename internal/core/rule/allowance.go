@@ -11,7 +11,7 @@ type Allowance struct {
 	Rule  string
 	Key   string
 	Value string
-	// Exact says that a run covers this very command line, and no longer one.
+	// Exact is the exception's key of that name: no longer command line is covered, and no more of a path.
 	Exact bool
 }
 
@@ -21,7 +21,11 @@ const (
 	KeyEnv     = "env"
 	KeyProgram = "program"
 	KeyTool    = "tool"
+	KeyDotenv  = "dotenv"
 )
+
+// DotenvRead is the one value of [KeyDotenv]: programs read those files, whatever the session has read.
+const DotenvRead = "read"
 
 // AllowFile lets commands write one file, given by its real path.
 func AllowFile(path string) Allowance { return Allowance{Key: KeyWrite, Value: path} }

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 	"weak"
+
+	"picket/internal/base/watch"
 )
 
 const (
@@ -32,7 +34,7 @@ type Tree struct {
 	nodes   map[string]*node
 	files   map[string]*node // those of the nodes that are dotenv files
 	polled  map[string]*node // the first nodes that the kernel does not watch
-	watcher *watcher         // nil if the kernel tells nothing
+	watcher *watch.Watcher   // nil if the kernel tells nothing
 	version int              // rises when a file's secrets change
 	full    bool             // the search stopped at maxFolders
 
@@ -83,10 +85,10 @@ func newTree(root string, followed bool) *Tree {
 		nodes: map[string]*node{}, files: map[string]*node{}, polled: map[string]*node{},
 	}
 	if followed {
-		t.watcher = newWatcher()
+		t.watcher = watch.New()
 	}
 	if t.watcher != nil {
-		runtime.AddCleanup(t, (*watcher).close, t.watcher)
+		runtime.AddCleanup(t, (*watch.Watcher).Close, t.watcher)
 	}
 	t.add(root, searched)
 	return t
@@ -106,6 +108,20 @@ func (t *Tree) Values(cwd string, version int) ([]string, int) {
 		values = append(values, file.values...)
 	}
 	return values, t.version
+}
+
+// Masked returns the text of each file that [IsMasked], by its path.
+func (t *Tree) Masked(cwd string) map[string]string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.refresh(cwd)
+	texts := map[string]string{}
+	for path, file := range t.files {
+		if IsMasked(path) {
+			texts[path] = file.text
+		}
+	}
+	return texts
 }
 
 // Unread says which files cannot be read, and why.
@@ -172,7 +188,7 @@ func (t *Tree) Expect(paths []string) {
 
 // refresh takes in the changes that it can learn of at a small and bounded cost.
 func (t *Tree) refresh(cwd string) {
-	if t.watcher != nil && !t.watcher.drain(t.notice) {
+	if t.watcher != nil && !t.watcher.Drain(t.notice) {
 		t.lost = true
 		t.behind = true
 	}
@@ -192,7 +208,7 @@ func (t *Tree) refresh(cwd string) {
 // check brings a folder and the dotenv files in it up to date, whatever that costs.
 func (t *Tree) check(folder string) {
 	n := t.nodes[folder]
-	if n == nil && !isFolder(folder) {
+	if n == nil && !IsFolder(folder) {
 		return
 	}
 	if n == nil {
