@@ -116,3 +116,44 @@ func (r *rig) atTerminal(typed string, argv []string) string {
 	shown, _ := terminal.CombinedOutput()
 	return string(shown)
 }
+
+// forgedRequest is a script that calls the channel directly, with a program's name and arguments.
+const forgedRequest = `import os, socket, struct, sys
+token, path = os.environ["PICKET_HANDOFF"].split(":", 1)
+fields = [token, sys.argv[1], os.getcwd(), "3", "0", "1", "2", str(len(sys.argv) - 2), *sys.argv[2:], "0", ""]
+body = "\0".join(fields).encode()
+os.chdir(os.path.dirname(path))
+connection = socket.socket(socket.AF_UNIX)
+connection.connect(os.path.basename(path))
+socket.send_fds(connection, [b"R" + struct.pack(">I", len(body)) + body], [0, 1, 2])
+print(connection.makefile("rb").read())
+`
+
+func TestAClosedCommandGainsNothingWithAnOpenOnesTicket(t *testing.T) {
+	each(t, everyBackend, func(r *rig) {
+		r.withGh()
+		r.write("~/bin/gh", "#!/bin/sh\necho gh ran\n")
+		r.outside("mkfifo ticket finished")
+		open := r.command(r.confined("workspace", "echo $PICKET_HANDOFF > ticket; cat finished")...)
+		r.must(open.Start())
+		output := r.inside("offline", `PICKET_HANDOFF=$(cat ticket) gh run list || echo "status $?"; echo > finished`)
+		r.must(open.Wait())
+		r.wantIn(output, "status 126")
+		r.wantNotIn(output, "gh ran")
+	})
+}
+
+func TestALoginCannotBePassedAsAStream(t *testing.T) {
+	each(t, partialBackends, func(r *rig) {
+		r.withGh()
+		r.use("python3")
+		r.policy("[sandbox]\noutside = ['aws']")
+		r.write("~/.aws/credentials", "the login\n")
+		r.write("~/bin/aws", "#!/bin/sh\ncat /dev/stdin\n")
+		r.write("job.py", `import os, subprocess
+subprocess.run(["aws", "s3", "ls"], stdin=os.open(os.path.expanduser("~/.aws/credentials"), os.O_PATH))`)
+		output := r.inside("workspace", "python3 job.py")
+		r.wantIn(output, "not open for reading or writing")
+		r.wantNotIn(output, "the login")
+	})
+}

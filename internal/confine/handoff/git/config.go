@@ -34,6 +34,10 @@ func isConfigName(path string) bool {
 
 // writeConfig gives a protected config file the text that git wanted to rename over it.
 func (r *request) writeConfig(path string) error {
+	input, err := r.plainFile(stdin)
+	if err != nil {
+		return err
+	}
 	view, err := r.View()
 	if err != nil {
 		return err
@@ -47,7 +51,7 @@ func (r *request) writeConfig(path string) error {
 	}
 	defer file.Close()
 	before, beforeErr := readConfig(io.NewSectionReader(file, 0, maxConfigSize+1))
-	after, afterErr := readConfig(r.file(stdin))
+	after, afterErr := readConfig(input)
 	if err := errors.Join(beforeErr, afterErr); err != nil || bytes.Equal(before, after) {
 		return err
 	}
@@ -108,6 +112,9 @@ func describeChanges(name string, changes []change) string {
 		}
 	}
 	effect := "Git may then use the project's remotes, as they stand after that, with your login, unasked."
+	if slices.ContainsFunc(changes, func(c change) bool { return c.diverts }) {
+		effect = "A push of your own could then go to another server, or to a folder whose hooks it would run."
+	}
 	if slices.ContainsFunc(changes, change.runsCode) {
 		effect = "Such a setting can choose code that your own git runs later, outside the sandbox."
 	}
