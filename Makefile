@@ -10,8 +10,9 @@ LINTERS := PATH="$(CURDIR)/.tools/bin:$(CURDIR)/.tools/lint/node_modules/.bin:$$
 
 .PHONY: build bundle install release tools test race lint lint-go lint-ts format cross bench demo
 
+# No symbols or paths, and less padding between functions, keep the binary small.
 build:
-	go build -ldflags=-s -o bin/picket ./cmd/picket
+	go build -trimpath -ldflags="-s -funcalign=16" -o bin/picket ./cmd/picket
 
 # The binary embeds pi/bundle, which is committed so that a build needs only Go.
 bundle:

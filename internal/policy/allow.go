@@ -2,10 +2,10 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"picket/internal/base/lazy"
 	"picket/internal/core/action"
 	"picket/internal/core/rule"
 )
@@ -13,7 +13,7 @@ import (
 // outsideProject is the built-in rule that write under [[allow]] narrows.
 const outsideProject = "files.outside-project"
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var variableName = lazy.NewRegexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 type allowKeys struct {
 	Allows []writtenAllow `toml:"allow"`

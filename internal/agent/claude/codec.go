@@ -3,6 +3,7 @@ package claude
 import (
 	"maps"
 	"strings"
+	"sync"
 
 	"picket/internal/agent"
 	"picket/internal/core/call"
@@ -13,18 +14,20 @@ type codec struct{}
 // alias is a tool's name in policies, and Claude Code's name for its main argument.
 type alias struct{ tool, argument string }
 
-var aliases = map[string]alias{
-	"Bash":         {agent.Bash, "command"},
-	"PowerShell":   {agent.PowerShell, "command"},
-	"Read":         {agent.Read, "file_path"},
-	"Write":        {agent.Write, "file_path"},
-	"Edit":         {agent.Edit, "file_path"},
-	"MultiEdit":    {agent.Edit, "file_path"},
-	"NotebookEdit": {agent.Edit, "notebook_path"},
-	"Grep":         {agent.Grep, "path"},
-	"Glob":         {agent.Find, "path"},
-	"WebFetch":     {agent.Fetch, "url"},
-}
+var aliases = sync.OnceValue(func() map[string]alias {
+	return map[string]alias{
+		"Bash":         {agent.Bash, "command"},
+		"PowerShell":   {agent.PowerShell, "command"},
+		"Read":         {agent.Read, "file_path"},
+		"Write":        {agent.Write, "file_path"},
+		"Edit":         {agent.Edit, "file_path"},
+		"MultiEdit":    {agent.Edit, "file_path"},
+		"NotebookEdit": {agent.Edit, "notebook_path"},
+		"Grep":         {agent.Grep, "path"},
+		"Glob":         {agent.Find, "path"},
+		"WebFetch":     {agent.Fetch, "url"},
+	}
+})
 
 // Decode implements [call.Codec]. Only MCP adds tools to Claude Code, so all others are its own.
 func (codec) Decode(use call.Use, origin call.Origin) call.Call {
@@ -34,7 +37,7 @@ func (codec) Decode(use call.Use, origin call.Origin) call.Call {
 	if name == "Monitor" && args["command"] != nil && args["ws"] == nil {
 		name = "Bash"
 	}
-	known, ok := aliases[name]
+	known, ok := aliases()[name]
 	if !ok {
 		return decodeOther(use, args, origin)
 	}

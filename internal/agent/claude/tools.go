@@ -2,7 +2,6 @@ package claude
 
 import (
 	"slices"
-	"strings"
 
 	"picket/internal/agent"
 	"picket/internal/core/call"
@@ -10,9 +9,12 @@ import (
 
 // proseTools carry text for a person or for another model. A path or an address
 // in them is only mentioned, and whatever follows from it is a call of its own.
-var proseTools = strings.Fields(`Agent Task SendMessage Skill AskUserQuestion PushNotification StructuredOutput
-	TodoWrite TaskCreate TaskGet TaskList TaskUpdate TaskStop TaskOutput EnterPlanMode ExitPlanMode
-	CronCreate CronDelete CronList ScheduleWakeup ReportFindings ProposeGoal ProposeSkills ToolSearch WebSearch`)
+var proseTools = []string{
+	"Agent", "Task", "SendMessage", "Skill", "AskUserQuestion", "PushNotification", "StructuredOutput", "TodoWrite",
+	"TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskStop", "TaskOutput", "EnterPlanMode", "ExitPlanMode",
+	"CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "ReportFindings", "ProposeGoal", "ProposeSkills",
+	"ToolSearch", "WebSearch",
+}
 
 // service is where artifacts and a project's documents are kept.
 const service = "https://claude.ai"

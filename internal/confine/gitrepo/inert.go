@@ -6,22 +6,27 @@ import (
 )
 
 // inertKeys are in lower case, without their subsections.
-var inertKeys = strings.Fields(`
-	core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.precomposeunicode
-	core.symlinks core.autocrlf core.safecrlf core.eol core.quotepath core.abbrev core.commentchar core.whitespace
-	core.longpaths core.untrackedcache core.sparsecheckout core.sparsecheckoutcone index.sparse
-	extensions.objectformat extensions.refstorage init.defaultbranch
-	user.name user.email author.name author.email committer.name committer.email
-	remote.fetch remote.tagopt remote.prune remote.promisor remote.partialclonefilter remote.gh-resolved
-	branch.merge branch.rebase branch.description branch.autosetupmerge branch.autosetuprebase branch.sort
-	branch.gh-merge-base branch.vscode-merge-base
-	commit.gpgsign commit.verbose tag.gpgsign tag.sort
-	pull.rebase pull.ff push.default push.autosetupremote push.followtags fetch.prune
-	merge.ff merge.conflictstyle diff.algorithm diff.renames diff.colormoved log.date log.decorate
-	rebase.autostash rebase.autosquash rebase.updaterefs rerere.enabled rerere.autoupdate
-	status.short status.branch gc.auto submodule.active submodule.branch submodule.ignore
-	lfs.repositoryformatversion lfs.access lfs.locksverify picket.unconfirmedremotes
-`)
+var inertKeys = []string{
+	"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase",
+	"core.precomposeunicode",
+	"core.symlinks", "core.autocrlf", "core.safecrlf", "core.eol", "core.quotepath", "core.abbrev",
+	"core.commentchar", "core.whitespace",
+	"core.longpaths", "core.untrackedcache", "core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse",
+	"extensions.objectformat", "extensions.refstorage", "init.defaultbranch",
+	"user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email",
+	"remote.fetch", "remote.tagopt", "remote.prune", "remote.promisor", "remote.partialclonefilter",
+	"remote.gh-resolved",
+	"branch.merge", "branch.rebase", "branch.description", "branch.autosetupmerge", "branch.autosetuprebase",
+	"branch.sort",
+	"branch.gh-merge-base", "branch.vscode-merge-base",
+	"commit.gpgsign", "commit.verbose", "tag.gpgsign", "tag.sort",
+	"pull.rebase", "pull.ff", "push.default", "push.autosetupremote", "push.followtags", "fetch.prune",
+	"merge.ff", "merge.conflictstyle", "diff.algorithm", "diff.renames", "diff.colormoved", "log.date",
+	"log.decorate",
+	"rebase.autostash", "rebase.autosquash", "rebase.updaterefs", "rerere.enabled", "rerere.autoupdate",
+	"status.short", "status.branch", "gc.auto", "submodule.active", "submodule.branch", "submodule.ignore",
+	"lfs.repositoryformatversion", "lfs.access", "lfs.locksverify", "picket.unconfirmedremotes",
+}
 
 // Unconfirmed is set in a repository that a confined command has made and given remotes. While it
 // is, they do not count as the project's own.

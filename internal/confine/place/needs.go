@@ -28,7 +28,8 @@ func meetNeeds(at Situation, c Call, text string, inside Placement, support prof
 	if requestsOutside(text) {
 		return command.askOnRequest()
 	}
-	if need, needy := command.Need(); need != "" {
+	need, needy := command.Need()
+	if need != "" {
 		return command.askForOutside(need, needy)
 	}
 

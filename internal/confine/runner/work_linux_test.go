@@ -55,7 +55,7 @@ func TestLinkedWorktrees(t *testing.T) {
 		r.outside("git worktree add -q ~/linked")
 		r.dir = r.path("~/linked")
 		r.inside("workspace", "touch new; git add -A; git commit -qm second; echo x > new; git stash -q; git status")
-		r.stops("workspace", "echo x >> ~/project/README")
+		r.inside("workspace", "echo x >> ~/project/README") // the main tree is part of the project too
 		if !r.backend.Partial {
 			r.stops("workspace",
 				"touch ~/project/.git/hooks/pre-commit",

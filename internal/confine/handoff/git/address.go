@@ -3,9 +3,9 @@ package git
 import (
 	"net"
 	"net/url"
-	"regexp"
 	"strings"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/gitrepo"
 )
 
@@ -18,11 +18,11 @@ type sshAddress struct {
 
 var (
 	// A user's ssh config may put the host and the user in a shell command.
-	sshHost = regexp.MustCompile(`^(\w[\w.+-]*@)?[\w:][\w.:-]*$`)
-	sshPort = regexp.MustCompile(`^\d{0,5}$`)
-	sshPath = regexp.MustCompile(`^[^-\x00-\x1f][^\x00-\x1f]*$`)
+	sshHost = lazy.NewRegexp(`^(\w[\w.+-]*@)?[\w:][\w.:-]*$`)
+	sshPort = lazy.NewRegexp(`^\d{0,5}$`)
+	sshPath = lazy.NewRegexp(`^[^-\x00-\x1f][^\x00-\x1f]*$`)
 	// scpForm is user@host:path, where the host may stand in brackets.
-	scpForm = regexp.MustCompile(`^([^/:\[]*)(?:\[([^/\]]+)\])?:(.+)$`)
+	scpForm = lazy.NewRegexp(`^([^/:\[]*)(?:\[([^/\]]+)\])?:(.+)$`)
 )
 
 func (a sshAddress) isValid() bool {
@@ -41,7 +41,7 @@ func (a sshAddress) String() string {
 // parseSSH reads a remote's URL as git does.
 func parseSSH(address string) (a sshAddress, ok bool) {
 	if !strings.Contains(address, "://") {
-		match := scpForm.FindStringSubmatch(address)
+		match := scpForm.Compiled().FindStringSubmatch(address)
 		if match == nil {
 			return a, false
 		}

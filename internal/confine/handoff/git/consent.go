@@ -22,8 +22,11 @@ type consent struct {
 }
 
 // plainPushOptions change nothing about which refs may be overwritten.
-var plainPushOptions = strings.Fields(`-u --set-upstream -q --quiet -v --verbose -4 -6 --progress --porcelain --atomic
-	--no-verify --verify --follow-tags --force-if-includes --thin --no-thin --recurse-submodules --push-option`)
+var plainPushOptions = []string{
+	"-u", "--set-upstream", "-q", "--quiet", "-v", "--verbose", "-4", "-6", "--progress", "--porcelain", "--atomic",
+	"--no-verify", "--verify", "--follow-tags", "--force-if-includes", "--thin", "--no-thin",
+	"--recurse-submodules", "--push-option",
+}
 
 // pushArguments are those after git push.
 type pushArguments struct {

@@ -8,7 +8,6 @@ package git
 import (
 	"errors"
 	"os"
-	"strings"
 
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/shim"
@@ -47,8 +46,11 @@ const (
 )
 
 // localCommands neither reach a remote, nor sign, nor write config.
-var localCommands = strings.Fields(`--version version status add rm mv clean rev-parse ls-files ls-tree describe
-	symbolic-ref show-ref for-each-ref merge-base check-ignore check-attr hash-object update-index write-tree`)
+var localCommands = []string{
+	"--version", "version", "status", "add", "rm", "mv", "clean", "rev-parse", "ls-files", "ls-tree", "describe",
+	"symbolic-ref", "show-ref", "for-each-ref", "merge-base", "check-ignore", "check-attr", "hash-object",
+	"update-index", "write-tree",
+}
 
 var errMalformed = errors.New("this is no request that git makes")
 

@@ -11,12 +11,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/git/forward"
 	"picket/internal/confine/handoff/shim"
@@ -85,7 +85,7 @@ func runHTTPHelper(s *shim.Shim) (handoff.Reply, error) {
 	return runThroughForwarder(s.Real, parsed)
 }
 
-var wantsLogin = regexp.MustCompile(`could not read (Username|Password)|Authentication failed`)
+var wantsLogin = lazy.NewRegexp(`could not read (Username|Password)|Authentication failed`)
 
 // needsNoHandOff tries the first step of a fetch without any login.
 func needsNoHandOff(s *shim.Shim, route string) bool {
@@ -99,7 +99,7 @@ func needsNoHandOff(s *shim.Shim, route string) bool {
 	if len(answer) > 0 {
 		return true
 	}
-	return route == routeOpen && !wantsLogin.Match(complaint.Bytes())
+	return route == routeOpen && !wantsLogin.Compiled().Match(complaint.Bytes())
 }
 
 // runThroughForwarder points git's own helper at a socket that the supervisor serves.

@@ -7,17 +7,17 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 )
 
 const maxPayload = 16 << 20
 
 // signable is the start of a commit or a tag. A signature over anything else could pass for the user's word.
-var signable = regexp.MustCompile(
+var signable = lazy.NewRegexp(
 	`\A(tree [0-9a-f]{40,64}\n(parent [0-9a-f]{40,64}\n)*author |object [0-9a-f]{40,64}\ntype \w+\ntag )`)
 
 func (r *request) signWithGPG(key string) (handoff.Reply, error) {
@@ -79,7 +79,7 @@ func (r *request) readPayload() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(payload) > maxPayload || !signable.Match(payload) {
+	if len(payload) > maxPayload || !signable.Compiled().Match(payload) {
 		return nil, hint.Errorf("only a commit or a tag of up to %d MiB is signed", maxPayload>>20).With(runOutside)
 	}
 	question := handoff.Question{Argv: []string{"git", "commit", "--gpg-sign"}, Leaves: true}

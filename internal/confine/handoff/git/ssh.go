@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 )
 
 var (
 	sshServices = []string{"git-upload-pack", receivePack, "git-upload-archive"}
-	gitProtocol = regexp.MustCompile(`^(version=\d)?$`)
+	gitProtocol = lazy.NewRegexp(`^(version=\d)?$`)
 	// sshOptions take back what a user's config may grant a host beyond one command.
 	// A new master's socket may lie in a temp folder, where any confined command could use the connection.
 	sshOptions = []string{

@@ -79,7 +79,7 @@ func TestCloudClientsAskAboutWhatCouldGiveTheirLoginAway(t *testing.T) {
 	if err := errors.Join(os.Mkdir(dir+"/dist", 0o700), os.WriteFile(dir+"/my body", nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	clients := map[string]*cloudClient{"aws": &aws, "gcloud": &gcloud, "az": &az}
+	clients := map[string]*cloudClient{"aws": aws(), "gcloud": gcloud(), "az": az()}
 	examine := func(line string) (inputs []string, asks bool) {
 		words := strings.Split(line, "|")
 		files, err := findCloudFiles(&plan.Plan{}, dir, words[1:])

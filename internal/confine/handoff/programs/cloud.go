@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/plan"
 )
@@ -25,58 +25,66 @@ type cloudClient struct {
 	// options may show the login, send it elsewhere, or run a program. Each counts when it is abbreviated too.
 	options []string
 	// commands matches the words that may do the same, or that read files which no argument names.
-	commands *regexp.Regexp
+	commands *lazy.Regexp
 	env      map[string]string
 }
 
-var aws = cloudClient{
-	name:          "aws",
-	read:          []string{".aws"},
-	write:         []string{".aws/sso/cache", ".aws/cli/cache"},
-	variables:     []string{"AWS_*"},
-	pathVariables: []string{"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"},
-	harmless:      []string{"AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_DEFAULT_OUTPUT"},
-	options: []string{
-		"--endpoint-url", "--debug", "--ca-bundle", "--no-verify-ssl", "--cli-input-json", "--cli-input-yaml",
-		"--cli-auto-prompt",
-	},
-	commands: wordsIn(`configure|history|login|logout|credential-helper|update-kubeconfig|package|presign|cli-dev`,
-		`get-login(-password)?|(get|generate|create)-[\w-]*(token|credentials?)|assume-r[\w-]+|create-access-key`,
-		`ssh|socks|put|get|open-tunnel|start-session|execute-command|install|uninstall|register|push|upload-build`),
-	env: map[string]string{"AWS_PAGER": "", "AWS_CLI_AUTO_PROMPT": "off"},
+func aws() *cloudClient {
+	return &cloudClient{
+		name:          "aws",
+		read:          []string{".aws"},
+		write:         []string{".aws/sso/cache", ".aws/cli/cache"},
+		variables:     []string{"AWS_*"},
+		pathVariables: []string{"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"},
+		harmless:      []string{"AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_DEFAULT_OUTPUT"},
+		options: []string{
+			"--endpoint-url", "--debug", "--ca-bundle", "--no-verify-ssl", "--cli-input-json", "--cli-input-yaml",
+			"--cli-auto-prompt",
+		},
+		commands: wordsIn(`configure|history|login|logout|credential-helper|update-kubeconfig|package|presign|cli-dev`,
+			`get-login(-password)?|(get|generate|create)-[\w-]*(token|credentials?)|assume-r[\w-]+|create-access-key`,
+			`ssh|socks|put|get|open-tunnel|start-session|execute-command|install|uninstall|register|push|upload-build`),
+		env: map[string]string{"AWS_PAGER": "", "AWS_CLI_AUTO_PROMPT": "off"},
+	}
 }
 
-var gcloud = cloudClient{
-	name:          "gcloud",
-	write:         []string{".config/gcloud"},
-	variables:     []string{"CLOUDSDK_*", "GOOGLE_*"},
-	pathVariables: []string{"CLOUDSDK_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS"},
-	harmless:      []string{"CLOUDSDK_CORE_PROJECT", "CLOUDSDK_COMPUTE_REGION", "CLOUDSDK_COMPUTE_ZONE"},
-	options:       []string{"--flags-file", "--log-http", "--verbosity", "--read-paths-from-stdin"},
-	commands: wordsIn(`auth|init|config-helper|set|unset|configurations|components|meta|interactive|feedback|info`,
-		`ssh|scp|config-ssh|connect|docker|emulators|local|dev|code|proxy|get-credentials|sign-url|print-[\w-]+`,
-		`deploy|submit|clone|apply|anthos|cloud-shell|[\w-]*tunnel|-[a-z]*I[a-z]*`, anyAddress,
-		`(--[\w-]+=)?\^.+\^.*`), // a list with a separator of its own
-	env: map[string]string{"CLOUDSDK_PAGER": "cat", "CLOUDSDK_CORE_DISABLE_FILE_LOGGING": "1"},
+func gcloud() *cloudClient {
+	return &cloudClient{
+		name:          "gcloud",
+		write:         []string{".config/gcloud"},
+		variables:     []string{"CLOUDSDK_*", "GOOGLE_*"},
+		pathVariables: []string{"CLOUDSDK_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS"},
+		harmless:      []string{"CLOUDSDK_CORE_PROJECT", "CLOUDSDK_COMPUTE_REGION", "CLOUDSDK_COMPUTE_ZONE"},
+		options:       []string{"--flags-file", "--log-http", "--verbosity", "--read-paths-from-stdin"},
+		commands: wordsIn(`auth|init|config-helper|set|unset|configurations|components|meta|interactive|feedback|info`,
+			`ssh|scp|config-ssh|connect|docker|emulators|local|dev|code|proxy|get-credentials|sign-url|print-[\w-]+`,
+			`deploy|submit|clone|apply|anthos|cloud-shell|[\w-]*tunnel|-[a-z]*I[a-z]*`, anyAddress,
+			`(--[\w-]+=)?\^.+\^.*`), // a list with a separator of its own
+		env: map[string]string{"CLOUDSDK_PAGER": "cat", "CLOUDSDK_CORE_DISABLE_FILE_LOGGING": "1"},
+	}
 }
 
-var az = cloudClient{
-	name:          "az",
-	write:         []string{".azure"},
-	variables:     []string{"AZURE_*"},
-	pathVariables: []string{"AZURE_CONFIG_DIR"},
-	options:       []string{"--debug", "--endpoint", "--hostname", "--suffix"},
-	commands: wordsIn(`login|logout|rest|invoke|config|configure|cloud|extension|alias|upgrade|interactive|feedback`,
-		`get-(access-token|credentials)|ssh|bicep|install-cli|up|build|run|deploy|deployment|stack|browse|copy|sync`,
-		anyAddress),
-	env: map[string]string{"AZURE_EXTENSION_USE_DYNAMIC_INSTALL": "no"},
+func az() *cloudClient {
+	return &cloudClient{
+		name:          "az",
+		write:         []string{".azure"},
+		variables:     []string{"AZURE_*"},
+		pathVariables: []string{"AZURE_CONFIG_DIR"},
+		options:       []string{"--debug", "--endpoint", "--hostname", "--suffix"},
+		commands: wordsIn(
+			`login|logout|rest|invoke|config|configure|cloud|extension|alias|upgrade|interactive|feedback`,
+			`get-(access-token|credentials)|ssh|bicep|install-cli|up|build|run`,
+			`deploy|deployment|stack|browse|copy|sync`,
+			anyAddress),
+		env: map[string]string{"AZURE_EXTENSION_USE_DYNAMIC_INSTALL": "no"},
+	}
 }
 
 // anyAddress is for clients that take a resource by its URL, and may send their token there.
 const anyAddress = `(?is:.*https?://.*)`
 
-func wordsIn(lists ...string) *regexp.Regexp {
-	return regexp.MustCompile(`^(` + strings.Join(lists, "|") + `)$`)
+func wordsIn(lists ...string) *lazy.Regexp {
+	return lazy.NewRegexp(`^(` + strings.Join(lists, "|") + `)$`)
 }
 
 func (client *cloudClient) program() handoff.Program {
@@ -137,7 +145,7 @@ func (client *cloudClient) login(c *handoff.Call) (login handoff.Uncovered, conc
 	return login, concerns
 }
 
-var plainSetting = regexp.MustCompile(`^[\w.:@+ -]*$`)
+var plainSetting = lazy.NewRegexp(`^[\w.:@+ -]*$`)
 
 // checkVariables refuses what would otherwise be dropped in silence, and send a call that was
 // meant for an emulator or another account to the user's real one.

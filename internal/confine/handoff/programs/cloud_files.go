@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
@@ -24,14 +25,14 @@ type cloudFiles struct {
 
 var (
 	// pathSeparator parts a path from what may stand around it, as in --body=x, @x, file://x or {"a": "x"}.
-	pathSeparator = regexp.MustCompile(`fileb?://|[=@,"'{}\[\]\s]`)
-	pathPrefix    = regexp.MustCompile(`^(--[\w-]+=)?(fileb?://|@)?`)
-	bucketURL     = regexp.MustCompile(`^(s3|gs)://`)
+	pathSeparator = lazy.NewRegexp(`fileb?://|[=@,"'{}\[\]\s]`)
+	pathPrefix    = lazy.NewRegexp(`^(--[\w-]+=)?(fileb?://|@)?`)
+	bucketURL     = lazy.NewRegexp(`^(s3|gs)://`)
 	streamFiles   = []string{"/dev/stdin", "/dev/stdout", "/dev/null"}
 	// expanded matches a path that the client would expand: a home, a variable, or a glob from the root.
-	expanded = regexp.MustCompile(`^~|^\$\{?[A-Za-z_]|^/[^/]*[*?]`)
+	expanded = lazy.NewRegexp(`^~|^\$\{?[A-Za-z_]|^/[^/]*[*?]`)
 	// fileVariable matches a variable in the name of a file to load.
-	fileVariable = regexp.MustCompile(`(fileb?://|(^|=)@)[^,]*\$`)
+	fileVariable = lazy.NewRegexp(`(fileb?://|(^|=)@)[^,]*\$`)
 )
 
 func findCloudFiles(view *plan.Plan, dir string, args []string) (*cloudFiles, error) {
@@ -50,7 +51,8 @@ func findCloudFiles(view *plan.Plan, dir string, args []string) (*cloudFiles, er
 		if isService || isTarget {
 			continue
 		}
-		for _, piece := range append(pathSeparator.Split(arg, -1), pathPrefix.ReplaceAllString(arg, "")) {
+		pieces := pathSeparator.Compiled().Split(arg, -1)
+		for _, piece := range append(pieces, pathPrefix.Compiled().ReplaceAllString(arg, "")) {
 			if piece == "" || slices.Contains(streamFiles, piece) {
 				continue
 			}

@@ -14,11 +14,6 @@ import (
 
 // A container client gets neither the engine's socket nor the registries' logins. It talks
 // to a gate, which sees what is really asked for, however a command line or a file spelled it.
-var (
-	docker        = engineClient("docker")
-	dockerCompose = engineClient("docker-compose")
-)
-
 func engineClient(name string) handoff.Program {
 	return handoff.Program{Name: name, Direct: []string{"--version", "-v", "--help", "help"}, Serve: serveDocker}
 }

@@ -4,19 +4,19 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/programs/engine"
 )
 
 var (
 	composeFiles = []string{"*compose.y*ml", "*compose.override.y*ml"}
-	composeMount = regexp.MustCompile(`(?m)^\s*(-\s*["']?(\.|\$\{?PWD)[^\s:]*:/|(- )?source:\s*["']?\./)`)
-	optionMount  = regexp.MustCompile(`(^| )(-v ?|--volume[ =]|--mount[ =]\S*(source|src)=)\./`)
+	composeMount = lazy.NewRegexp(`(?m)^\s*(-\s*["']?(\.|\$\{?PWD)[^\s:]*:/|(- )?source:\s*["']?\./)`)
+	optionMount  = lazy.NewRegexp(`(^| )(-v ?|--volume[ =]|--mount[ =]\S*(source|src)=)\./`)
 )
 
 // foreseenConcerns lets the first question cover a mount of the project too, so
@@ -40,7 +40,7 @@ func composeFileMounts(dir string) bool {
 	for _, pattern := range composeFiles {
 		paths, _ := filepath.Glob(filepath.Join(dir, pattern))
 		for _, path := range paths {
-			if composeMount.Match(readStart(path, maxSize)) {
+			if composeMount.Compiled().Match(readStart(path, maxSize)) {
 				return true
 			}
 		}

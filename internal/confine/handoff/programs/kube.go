@@ -13,21 +13,16 @@ import (
 	"net/http/httputil"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 )
 
 // kubectl and helm never hold a cluster's login. They get a kubeconfig with the user's contexts, which all
 // lead to a gate on loopback. Behind it, `kubectl proxy` logs in, with no argument of the command's.
-var (
-	kubectl = kubeClient("kubectl", "kustomize", "completion")
-	helm    = kubeClient("helm", "version", "lint", "template", "create", "package", "dependency", "completion")
-)
-
 func kubeClient(name string, direct ...string) handoff.Program {
 	return handoff.Program{Name: name, Direct: append(direct, "help", "--help", "-h"), Serve: serveKube}
 }
@@ -63,7 +58,7 @@ func bringsItsOwnKubeconfig(c *handoff.Call) bool {
 	return setsVariable || setsOption || slices.ContainsFunc(filepath.SplitList(users), c.MayBePlanted)
 }
 
-var choosesCluster = regexp.MustCompile(`^(-s|--(kubeconfig|server|kube-apiserver)(=|$))`)
+var choosesCluster = lazy.NewRegexp(`^(-s|--(kubeconfig|server|kube-apiserver)(=|$))`)
 
 // ownArgs leaves out a command that is to run in a pod.
 func ownArgs(args []string) []string {
@@ -75,7 +70,7 @@ func ownArgs(args []string) []string {
 }
 
 // lendsTheCluster matches what would let the command's own code use the gate, past the rules about arguments.
-var lendsTheCluster = regexp.MustCompile(`^(proxy|--(post.renderer|kuberc|enable.exec|helm.command)(=.*)?)$`)
+var lendsTheCluster = lazy.NewRegexp(`^(proxy|--(post.renderer|kuberc|enable.exec|helm.command)(=.*)?)$`)
 
 func kubeConcerns(args []string) []handoff.Concern {
 	i := slices.IndexFunc(args, lendsTheCluster.MatchString)

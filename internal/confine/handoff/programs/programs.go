@@ -25,9 +25,10 @@ func All() []handoff.Program {
 	return []handoff.Program{
 		gh,
 		ssh, overSSH("scp"), overSSH("sftp"),
-		docker, dockerCompose, podman,
-		kubectl, helm,
-		aws.program(), gcloud.program(), az.program(),
+		engineClient("docker"), engineClient("docker-compose"), podman,
+		kubeClient("kubectl", "kustomize", "completion"),
+		kubeClient("helm", "version", "lint", "template", "create", "package", "dependency", "completion"),
+		aws().program(), gcloud().program(), az().program(),
 	}
 }
 

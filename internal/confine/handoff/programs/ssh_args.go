@@ -2,11 +2,11 @@ package programs
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 )
 
@@ -29,7 +29,7 @@ type sshOption struct {
 }
 
 // The user's settings may put a host or a user into a command for a shell.
-var sshDestination = regexp.MustCompile(`^(ssh://)?(\w[\w.+@-]*@)?[\w:\[][\w.:\]-]*/?$`)
+var sshDestination = lazy.NewRegexp(`^(ssh://)?(\w[\w.+@-]*@)?[\w:\[][\w.:\]-]*/?$`)
 
 // parseSSH takes options after the destination too, as ssh does.
 func parseSSH(args []string) (*sshRequest, error) {
@@ -98,8 +98,8 @@ func (r *sshRequest) args() []string {
 func (o sshOption) String() string { return "-" + string(o.letter) + o.value }
 
 var (
-	harmlessSSHFlag    = regexp.MustCompile(`^-([246aCGkNnqsTtVvx]|enone|Snone|[cm][\w@.,+^-]+)$`)
-	harmlessSSHSetting = regexp.MustCompile(`(?i)^-o(` +
+	harmlessSSHFlag    = lazy.NewRegexp(`^-([246aCGkNnqsTtVvx]|enone|Snone|[cm][\w@.,+^-]+)$`)
+	harmlessSSHSetting = lazy.NewRegexp(`(?i)^-o(` +
 		`(BatchMode|ConnectTimeout|ConnectionAttempts|ServerAlive(Interval|CountMax)|TCPKeepAlive|Compression` +
 		`|LogLevel|RequestTTY|IdentitiesOnly|PreferredAuthentications|(Password|Pubkey|KbdInteractive)Authentication` +
 		`|NumberOfPasswordPrompts|AddressFamily|ClearAllForwardings|CheckHostIP|Control(Master|Persist)` +
@@ -107,9 +107,9 @@ var (
 		`|(Forward(Agent|X11)|PermitLocalCommand)[ =]no|(RemoteCommand|ControlPath)[ =]none` +
 		`|UserKnownHostsFile[ =]/dev/null|SendEnv[ =]GIT_PROTOCOL)$`)
 	// sshRoute matches what says where the connection goes, and as whom.
-	sshRoute = regexp.MustCompile(`^-([plJ]|o(?i:Port|User|HostName)[ =])\w[\w.@:-]*$`)
+	sshRoute = lazy.NewRegexp(`^-([plJ]|o(?i:Port|User|HostName)[ =])\w[\w.@:-]*$`)
 	// sshTunnel matches a forwarding between TCP ports. That of a Unix socket has a path in it.
-	sshTunnel = regexp.MustCompile(`^-[LDW][\w.:\[\]-]+$`)
+	sshTunnel = lazy.NewRegexp(`^-[LDW][\w.:\[\]-]+$`)
 )
 
 // concerns gives the reasons to ask. reachesLocally says that an option may

@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"picket/internal/base/lazy"
 )
 
 const (
@@ -20,8 +21,8 @@ const (
 const objectID = `(?:[0-9a-f]{40}|[0-9a-f]{64})`
 
 var (
-	updateLine  = regexp.MustCompile(`^(` + objectID + `) (` + objectID + `) (refs/[^\x00-\x20\x7f]+)$`)
-	shallowLine = regexp.MustCompile(`^shallow ` + objectID + `$`)
+	updateLine  = lazy.NewRegexp(`^(` + objectID + `) (` + objectID + `) (refs/[^\x00-\x20\x7f]+)$`)
+	shallowLine = lazy.NewRegexp(`^shallow ` + objectID + `$`)
 )
 
 // Update moves one ref. The remote refuses it unless the ref stands at Old.
@@ -55,7 +56,7 @@ func ReadPush(r io.Reader) (updates []Update, read []byte, err error) {
 			return updates, seen.Bytes(), nil
 		}
 		command, _, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\x00") // capabilities follow
-		switch match := updateLine.FindStringSubmatch(command); {
+		switch match := updateLine.Compiled().FindStringSubmatch(command); {
 		case match != nil && len(match[1]) == len(match[2]):
 			updates = append(updates, Update{Old: match[1], New: match[2], Ref: match[3]})
 		case command == "push-cert":

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 )
 
@@ -27,15 +27,15 @@ type hostConfig struct {
 
 // knownSetting matches the fields of a new container that are judged by their values, or do no harm.
 var (
-	knownSetting = regexp.MustCompile(`^(Hostname|Domainname|User|Attach(Stdin|Stdout|Stderr)|ExposedPorts|Tty` +
+	knownSetting = lazy.NewRegexp(`^(Hostname|Domainname|User|Attach(Stdin|Stdout|Stderr)|ExposedPorts|Tty` +
 		`|OpenStdin|StdinOnce|Env|Cmd|Healthcheck|ArgsEscaped|Image|Volumes|WorkingDir|Entrypoint|NetworkDisabled` +
 		`|MacAddress|OnBuild|Labels|StopSignal|StopTimeout|Shell|HostConfig|NetworkingConfig)$`)
-	knownHostSetting = regexp.MustCompile(`^(Privileged|CapAdd|SecurityOpt|DeviceCgroupRules|Devices` +
+	knownHostSetting = lazy.NewRegexp(`^(Privileged|CapAdd|SecurityOpt|DeviceCgroupRules|Devices` +
 		`|(Pid|Ipc|UTS|Userns|Network|Cgroupns)Mode|Runtime|VolumeDriver|LogConfig|Binds|VolumesFrom|Mounts` +
 		`|ContainerIDFile|PortBindings|PublishAllPorts|RestartPolicy|AutoRemove|ConsoleSize|CapDrop|Dns\w*|ExtraHosts` +
 		`|GroupAdd|Links|Oom\w+|ReadonlyRootfs|Tmpfs|ShmSize|Sysctls|Init|Isolation|StorageOpt|Ulimits|PidsLimit` +
 		`|Cpu\w+|NanoCpus|Memory\w*|Blkio\w+|DeviceRequests)$`)
-	emptyValue = regexp.MustCompile(`^(null|false|0|""|\[\]|\{\})$`)
+	emptyValue = lazy.NewRegexp(`^(null|false|0|""|\[\]|\{\})$`)
 )
 
 func (g *Gate) judgeCreation(r *http.Request) ([]handoff.Concern, error) {
@@ -82,9 +82,9 @@ func rewriteBody(r *http.Request, fields map[string]json.RawMessage, into any) e
 	return readBody(r, into)
 }
 
-func unknownFields(fields map[string]json.RawMessage, known *regexp.Regexp) []string {
+func unknownFields(fields map[string]json.RawMessage, known *lazy.Regexp) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(name string) bool {
-		return known.MatchString(name) || emptyValue.Match(fields[name])
+		return known.MatchString(name) || emptyValue.Compiled().Match(fields[name])
 	})
 }
 

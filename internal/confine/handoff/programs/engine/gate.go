@@ -13,9 +13,9 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/plan"
 )
@@ -58,11 +58,11 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // These match a method and a path without its version.
 var (
-	version = regexp.MustCompile(`^/(v\d[\w.-]*/)?(libpod/)?`)
+	version = lazy.NewRegexp(`^/(v\d[\w.-]*/)?(libpod/)?`)
 	// entering are the ways to a container's files and processes.
-	entering = regexp.MustCompile(`^\w+ /containers/([^/]+)/(start|restart|exec|attach|attach/ws|archive|export)$`)
-	pushing  = regexp.MustCompile(`^POST /images/(.+)/push$`)
-	ordinary = regexp.MustCompile(`^(` +
+	entering = lazy.NewRegexp(`^\w+ /containers/([^/]+)/(start|restart|exec|attach|attach/ws|archive|export)$`)
+	pushing  = lazy.NewRegexp(`^POST /images/(.+)/push$`)
+	ordinary = lazy.NewRegexp(`^(` +
 		`(GET|HEAD) /(_ping|version|info|events|system/df|containers/json|(images|distribution)/.+` +
 		`|(networks|volumes)(/[^/]+(/json|/exists)?)?|exec/[^/]+/json` +
 		`|containers/[^/]+/(json|logs|top|stats|changes|exists))` +
@@ -81,7 +81,7 @@ func (g *Gate) judge(r *http.Request) ([]handoff.Concern, error) {
 	if kind := strings.ToLower(r.Header.Get("Content-Type")); strings.Contains(kind, "form") {
 		return nil, errors.New("the engine's API takes no forms")
 	}
-	prefix := version.FindString(r.URL.Path)
+	prefix := version.Compiled().FindString(r.URL.Path)
 	isPodmans := strings.HasSuffix(prefix, "/libpod/")
 	route := r.Method + " /" + strings.TrimPrefix(r.URL.Path, prefix)
 	switch {
@@ -96,9 +96,9 @@ func (g *Gate) judge(r *http.Request) ([]handoff.Concern, error) {
 	case route == "POST /images/create", route == "POST /images/pull":
 		return g.judgeTransfer(r, r.URL.Query().Get("fromImage"), isPodmans), nil
 	case pushing.MatchString(route):
-		return g.judgeTransfer(r, pushing.FindStringSubmatch(route)[1], isPodmans), nil
+		return g.judgeTransfer(r, pushing.Compiled().FindStringSubmatch(route)[1], isPodmans), nil
 	case entering.MatchString(route):
-		parts := entering.FindStringSubmatch(route)
+		parts := entering.Compiled().FindStringSubmatch(route)
 		return g.judgeEntry(r, parts[1], parts[2])
 	case ordinary.MatchString(route):
 		return nil, nil

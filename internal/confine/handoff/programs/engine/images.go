@@ -4,10 +4,10 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 )
 
@@ -15,7 +15,7 @@ import (
 const DockerHub = "docker.io"
 
 // localImage matches podman's names for an image that is a file or a folder of this machine.
-var localImage = regexp.MustCompile(`^(dir|oci|[\w-]+-(archive|daemon|storage)|sif|tarball|ostree|atomic):`)
+var localImage = lazy.NewRegexp(`^(dir|oci|[\w-]+-(archive|daemon|storage)|sif|tarball|ostree|atomic):`)
 
 // judgeTransfer is for a pull, a push or an import. It adds the login for the image's registry.
 func (g *Gate) judgeTransfer(r *http.Request, image string, isPodmans bool) []handoff.Concern {
@@ -54,7 +54,7 @@ func registryOf(image string) string {
 }
 
 // plainBuildSetting matches NAME=VALUE for what keeps a build to the context that the client sends.
-var plainBuildSetting = regexp.MustCompile(`(?s)^(\w+=|(t|q|nocache|rm|forcerm|pull|pullpolicy|buildargs` +
+var plainBuildSetting = lazy.NewRegexp(`(?s)^(\w+=|(t|q|nocache|rm|forcerm|pull|pullpolicy|buildargs` +
 	`|labels|target|platform|version|buildid|session|cachefrom|extrahosts|shmsize|ulimits|mem\w+|cpu\w+|squash` +
 	`|isolation|jobs|layers|identitylabel|idmappingoptions|omithistory|outputformat|httpproxy|outputs)=.*` +
 	`|dockerfile=(\[")?\.?\w[\w.-]*(/\.?\w[\w.-]*)*("\])?|remote=client-session|networkmode=(default|none|bridge|0)` +

@@ -3,23 +3,23 @@ package engine
 import (
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 )
 
 var (
 	// knownPodmanSetting is as knownSetting, for podman's own API.
-	knownPodmanSetting = regexp.MustCompile(`^(name|command|entrypoint|httpproxy|env|terminal|stdin|labels|hostname` +
+	knownPodmanSetting = lazy.NewRegexp(`^(name|command|entrypoint|httpproxy|env|terminal|stdin|labels|hostname` +
 		`|stop_(signal|timeout)|timeout|(raw_)?image(_name|_volume_mode|_os|_arch|_variant)?|systemd|sdnotifyMode` +
 		`|remove|volatile|containerCreateCommand|manage_password|umask|user|groups|work_dir|init|cap_drop` +
 		`|no_new_privileges|read_only_filesystem|read_write_tmpfs|restart_(policy|tries)|shm_size|r_limits` +
 		`|resource_limits|health(config|LogDestination|MaxLog\w+)|portmappings|publish_image_ports|expose|Networks` +
 		`|hostadd|dns_\w+|seccomp_policy|cgroups_mode|idmappings` +
 		`|privileged|cap_add|annotations|(pid|uts|ipc|user|cgroup|net)ns|mounts|volumes)$`)
-	plainAnnotation = regexp.MustCompile(`^io\.(kubernetes\.cri-o\.TTY|podman\.annotations\.(autoremove|init))$`)
-	plainNamespace  = regexp.MustCompile(`^(|default|private|shareable|none|bridge|slirp4netns|pasta|keep-id|auto)$`)
+	plainAnnotation = lazy.NewRegexp(`^io\.(kubernetes\.cri-o\.TTY|podman\.annotations\.(autoremove|init))$`)
+	plainNamespace  = lazy.NewRegexp(`^(|default|private|shareable|none|bridge|slirp4netns|pasta|keep-id|auto)$`)
 )
 
 type namespace struct {
