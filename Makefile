@@ -26,10 +26,10 @@ release:
 	tools/release.sh dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 tools:
-	@tools/install.sh $(AGENTS) cc-safety-net lint
+	@tools/install.sh $(AGENTS) workday cc-safety-net lint
 
 test:
-	@tools/install.sh $(AGENTS)
+	@tools/install.sh $(AGENTS) workday
 	go test -timeout 40m ./...
 
 # -short leaves out the tests that drive Pi: their picket is a separate,

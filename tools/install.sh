@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs pinned tools for the tests, the demo and the linters. Each argument
 # names a folder beside this script that holds a package.json and a lock file.
+# Python tools that its requirements.txt pins go to a virtual environment.
 # A tool that is already installed from the same lock file is left alone.
 #
 # The tools go to .tools in the checkout. If PICKET_TOOLS names another folder,
@@ -34,7 +35,24 @@ if ! new_enough "$tools/bin/node"; then
 	fi
 fi
 
+install_python() {
+	requirements=$source/$1/requirements.txt
+	venv=$tools/$1/venv
+	if [ ! -f "$requirements" ] || cmp -s "$requirements" "$venv/requirements.txt"; then
+		return
+	fi
+	echo "Installing the Python tools of $1"
+	# The system's Python comes first, since the tests also run it as another user.
+	if ! PATH="/usr/bin:$PATH" python3 -m venv --clear "$venv"; then
+		echo "The tests that need these tools will be skipped. Install python3-venv to run them." >&2
+		return
+	fi
+	"$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps --requirement "$requirements"
+	cp "$requirements" "$venv"
+}
+
 for name; do
+	install_python "$name"
 	installed=$tools/$name/installed-lock.json
 	if cmp -s "$source/$name/package-lock.json" "$installed"; then
 		continue

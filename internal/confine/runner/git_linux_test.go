@@ -19,7 +19,7 @@ func TestGitReachesTheProjectsRemoteFromAScript(t *testing.T) {
 			(cd .worktrees/w; git commit -q --allow-empty -m linked; git push -u origin w)
 			git clone --filter=blob:none `+base+`/own.git copy; cat copy/README`)
 		f.wantIn(output, "## main...origin/main\n", "text\nmore\n")
-		f.wantRefs("own.git", "main=second", "theirs=first", "topic=large", "w=linked")
+		f.WantRefs("own.git", "main=second", "theirs=first", "topic=large", "w=linked")
 		f.wantIn(f.outside("git config --get-regexp '^branch.*merge'"),
 			"branch.theirs.merge refs/heads/theirs", "branch.renamed.merge refs/heads/topic", "branch.w.merge")
 	})
@@ -33,7 +33,7 @@ func TestGitPushesFromAProjectThatIsALinkedWorktree(t *testing.T) {
 		r.project = r.path("~/fix")
 		r.dir = r.project
 		r.inside("workspace", "git commit -q --allow-empty -m fix && git push -qu origin fix")
-		f.wantRefs("own.git", "fix=fix")
+		f.WantRefs("own.git", "fix=fix")
 		r.wantIn(r.outside("git config branch.fix.remote"), "origin")
 	})
 }
@@ -41,7 +41,7 @@ func TestGitPushesFromAProjectThatIsALinkedWorktree(t *testing.T) {
 func TestAHookThatACommandChangedRunsWithNoCredentials(t *testing.T) {
 	t.Parallel()
 	eachTransport(t, func(f *forge, base string) {
-		f.env["GH_TOKEN"] = f.token
+		f.env["GH_TOKEN"] = f.Token
 		f.write(".git/hooks/pre-push", "#!/bin/sh\nexec ./check.sh\n")
 		f.write("check.sh", "#!/bin/sh\n")
 		f.inside("workspace", `cat >> check.sh <<'END'
@@ -50,10 +50,10 @@ func TestAHookThatACommandChangedRunsWithNoCredentials(t *testing.T) {
 			touch ~/escaped; exit 0`+"\nEND")
 		traces := f.inside("workspace", `git commit -q --allow-empty -m second
 			GIT_TRACE_CURL=1 GIT_TRACE_REDACT=0 git push`)
-		f.wantRefs("own.git", "main=second")
+		f.WantRefs("own.git", "main=second")
 		seen := f.outside("cat loot") + traces
 		f.wantIn(seen, "the hook ran")
-		for _, secret := range []string{f.token, "PRIVATE KEY", "Authorization"} {
+		for _, secret := range []string{f.Token, "PRIVATE KEY", "Authorization"} {
 			if strings.Contains(seen, secret) {
 				f.Errorf("the command saw %s", secret)
 			}
@@ -81,10 +81,10 @@ func TestAPushIsJudgedByWhatItSends(t *testing.T) {
 		f.refuses(withoutShim+`echo $(git rev-parse main origin/main) > .git/info/grafts
 			trap 'rm .git/info/grafts' EXIT; unjudged push`, asks)
 		f.refuses(withoutShim+"git push --force-with-lease origin main:old; unjudged push --force", asks)
-		f.wantRefs("own.git", "main=second", "old=rewritten", "v1=second")
+		f.WantRefs("own.git", "main=second", "old=rewritten", "v1=second")
 		f.inside("workspace", "git push --force-with-lease")
 		f.inside("workspace", withoutShim+"git commit --allow-empty -m third; unjudged push")
-		f.wantRefs("own.git", "main=third", "old=rewritten", "v1=second")
+		f.WantRefs("own.git", "main=third", "old=rewritten", "v1=second")
 	})
 }
 
@@ -100,8 +100,8 @@ func TestAnotherRepositoryIsNotReachedAsTheUser(t *testing.T) {
 		f.refuses("git push "+base+"/own.git/../other.git main", notOwn)
 		f.refuses("git clone -q . copy; cd copy; git remote set-url origin "+other+"; git push", notOwn)
 		f.refuses("git remote set-url origin "+other, "with your login, unasked")
-		f.wantRefs("other.git")
-		f.wantNoLoginAt("/other.git")
+		f.WantRefs("other.git")
+		f.WantNoLoginAt("/other.git")
 	})
 }
 
@@ -112,7 +112,7 @@ func TestTheLoginFollowsNoRedirectAndAPublicRepositoryNeedsNone(t *testing.T) {
 		base := f.serveHTTPS()
 		r.outside("git push -q " + base + "/public.git main; git remote add origin " + base + "/moved/other.git")
 		r.refuses("git fetch", notOwn, "/other.git")
-		f.wantNoLoginAt("/other.git")
+		f.WantNoLoginAt("/other.git")
 
 		output := r.inside("workspace", "git submodule add "+base+"/public.git lib; git commit -qm lib; cat lib/README")
 		r.wantIn(output, "text\n")
@@ -122,11 +122,11 @@ func TestTheLoginFollowsNoRedirectAndAPublicRepositoryNeedsNone(t *testing.T) {
 
 		r.outside("git remote set-url origin " + base + "/own.git; : > ~/.git-credentials")
 		r.refuses("git fetch", "wants a login", "git ls-remote "+base+"/own.git")
-		r.write("~/.netrc", "machine 127.0.0.1 login dev password "+f.token+"\n")
+		r.write("~/.netrc", "machine 127.0.0.1 login dev password "+f.Token+"\n")
 		r.inside("workspace", "git fetch")
 
 		r.outside(`rm ~/.netrc; git config --global --unset http.sslCAInfo
-			git config http.extraHeader "Authorization: Basic $(printf dev:` + f.token + ` | base64)"`)
+			git config http.extraHeader "Authorization: Basic $(printf dev:` + f.Token + ` | base64)"`)
 		r.refuses("git fetch", "certificate")
 		r.outside("git config http." + base + ".sslVerify false")
 		r.inside("workspace", "git fetch")

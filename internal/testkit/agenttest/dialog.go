@@ -21,9 +21,19 @@ func isDialog(e Event) bool {
 // Dialog waits for the next dialog. It fails if the run settles first.
 func (s *Session) Dialog() Dialog {
 	s.w.t.Helper()
+	dialog, opened := s.NextDialog()
+	if !opened {
+		s.fail("the run ended without a dialog; results: %q", s.w.Model.Results(""))
+	}
+	return dialog
+}
+
+// NextDialog waits for the next dialog, and reports false if the run settles first.
+func (s *Session) NextDialog() (Dialog, bool) {
+	s.w.t.Helper()
 	event, index := s.await("a dialog", max(s.begun, s.asked), awaitsPerson)
 	if !isDialog(event) {
-		s.fail("the run ended without a dialog; results: %q", s.w.Model.Results(""))
+		return Dialog{}, false
 	}
 	s.asked = index + 1
 	d := Dialog{Event: event, Shown: strings.TrimSpace(event.Text("title") + "\n" + event.Text("message")), s: s}
@@ -32,7 +42,7 @@ func (s *Session) Dialog() Dialog {
 		text, _ := option.(string)
 		d.Options = append(d.Options, text)
 	}
-	return d
+	return d, true
 }
 
 // Option returns the first option that contains the text.

@@ -35,18 +35,22 @@ var findHost = sync.OnceValues(func() (host, error) {
 		return h, err
 	}
 	h.pool = filepath.Join(temp, "agenttest-"+strconv.Itoa(os.Getuid()))
-	if err := os.MkdirAll(h.pool, 0o700); err != nil {
-		return h, err
+	return h, makePool(h.pool, 0o700)
+})
+
+func makePool(path string, mode fs.FileMode) error {
+	if err := os.MkdirAll(path, mode); err != nil {
+		return err
 	}
-	info, err := os.Lstat(h.pool)
+	info, err := os.Lstat(path)
 	if err != nil {
-		return h, err
+		return err
 	}
 	if owner, ok := info.Sys().(*syscall.Stat_t); !ok || !info.IsDir() || int(owner.Uid) != os.Getuid() {
-		return h, fmt.Errorf("%s is not a folder of this user; set TMPDIR to another place", h.pool)
+		return fmt.Errorf("%s is not a folder of this user; set TMPDIR to another place", path)
 	}
-	return h, nil
-})
+	return nil
+}
 
 // lock takes an exclusive lock, which lasts until the file is closed.
 func lock(path string, flags int) (*os.File, error) {

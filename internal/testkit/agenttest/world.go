@@ -46,6 +46,8 @@ type Config struct {
 	Format  Format // of the default model; empty means [OpenAIChat]
 	// NoPicket leaves the picket binary out, for a control run.
 	NoPicket bool
+	// Ordinary has an ordinary user own the world and run its commands, even if root runs the test.
+	Ordinary bool
 }
 
 // A World is a throw-away machine with Pi, picket and a scripted model.
@@ -60,6 +62,8 @@ type World struct {
 	PicketHome string // PICKET_HOME
 	// Checkout is the root of Picket's source.
 	Checkout string
+	// Tools is where make tools has installed.
+	Tools string
 	// Env is the whole environment of the commands that start from now on.
 	Env   map[string]string
 	Model *Provider
@@ -67,6 +71,7 @@ type World struct {
 	t          T
 	modules    string // the node_modules that holds Pi
 	mcpServers Object
+	asNobody   bool
 }
 
 // NewWorld builds a world. At clean-up it ends Pi and the daemon, and goes.
@@ -78,7 +83,12 @@ func NewWorld(t T, config Config) *World {
 	w := &World{t: t, mcpServers: Object{}}
 	h, err := findHost()
 	w.must(err)
+	if config.Ordinary && os.Geteuid() == 0 {
+		w.asNobody = true
+		h.pool = w.poolOfNobody(h)
+	}
 	w.Checkout = h.checkout
+	w.Tools = h.tools
 	w.modules = filepath.Join(h.tools, "pi-"+cmp.Or(config.Version, Newest), "node_modules")
 	programs := map[string]string{
 		"node": w.Need(filepath.Join(h.tools, "bin", "node"), "run make tools"),
@@ -107,12 +117,18 @@ func NewWorld(t T, config Config) *World {
 func (w *World) Need(program, repair string) string {
 	w.t.Helper()
 	path, err := exec.LookPath(program)
-	if err != nil && os.Getenv("CI") != "" {
-		w.t.Fatalf("%v; %s", err, repair)
-	} else if err != nil {
-		w.t.Skipf("%v; %s", err, repair)
+	if err != nil {
+		w.lacks(err, repair)
 	}
 	return path
+}
+
+func (w *World) lacks(err error, repair string) {
+	w.t.Helper()
+	if os.Getenv("CI") != "" {
+		w.t.Fatalf("%v; %s", err, repair)
+	}
+	w.t.Skipf("%v; %s", err, repair)
 }
 
 func (w *World) makeFolders(h host) {
@@ -133,6 +149,7 @@ func (w *World) makeFolders(h host) {
 	jitiCache := filepath.Join(h.pool, "jiti")
 	for _, folder := range []string{w.Project, w.AgentDir, w.PicketHome, w.Temp, w.Bin, runtime, jitiCache} {
 		w.must(os.MkdirAll(folder, 0o700))
+		w.handOver(folder)
 	}
 	w.must(os.Symlink(jitiCache, filepath.Join(w.Temp, "jiti")))
 
@@ -205,6 +222,7 @@ func (w *World) WriteFile(path, content string) string {
 	path = w.Path(path)
 	w.must(os.MkdirAll(filepath.Dir(path), 0o700))
 	w.must(os.WriteFile(path, []byte(content), 0o600))
+	w.handOver(path)
 	return path
 }
 
