@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -72,15 +73,15 @@ func (index *packageIndex) listTarballs(out http.ResponseWriter, r *http.Request
 }
 
 // wheel is a Python package whose command prints "NAME ran".
-func wheel(name string) fs.FS {
+func wheel(name string) map[string]string {
 	info := name + "-1.0.dist-info/"
-	return textFiles(map[string]string{
+	return map[string]string{
 		name + ".py":              "def main(): print('" + name + " ran')\n",
 		info + "METADATA":         "Metadata-Version: 2.1\nName: " + name + "\nVersion: 1.0\n",
 		info + "WHEEL":            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
 		info + "entry_points.txt": "[console_scripts]\n" + name + " = " + name + ":main\n",
 		info + "RECORD":           name + ".py,,\n",
-	})
+	}
 }
 
 func nodeManifest(name string) object {
@@ -97,10 +98,10 @@ func nodePackage(name string) fs.FS {
 
 func (w world) goProxy() fs.FS {
 	const module = "example.test/greet"
-	source := textFiles(map[string]string{
+	source := map[string]string{
 		module + "@v1.0.0/go.mod":   "module " + module + "\n",
 		module + "@v1.0.0/greet.go": "package greet\n\nconst Text = \"greet ran\"\n",
-	})
+	}
 	return textFiles(map[string]string{
 		module + "/@v/list":        "v1.0.0\n",
 		module + "/@v/v1.0.0.info": `{"Version": "v1.0.0"}`,
@@ -117,10 +118,16 @@ func textFiles(texts map[string]string) fs.FS {
 	return files
 }
 
-func (w world) zipped(files fs.FS) []byte {
+func (w world) zipped(files map[string]string) []byte {
 	var archive bytes.Buffer
 	writer := zip.NewWriter(&archive)
-	w.must(writer.AddFS(files))
+	// AddFS would add entries for folders, which go refuses.
+	for path, text := range files {
+		file, err := writer.Create(path)
+		w.must(err)
+		_, err = io.WriteString(file, text)
+		w.must(err)
+	}
 	w.must(writer.Close())
 	return archive.Bytes()
 }

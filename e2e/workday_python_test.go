@@ -83,7 +83,7 @@ func (d *day) usePythonPackages() {
 	d.asksOnce("later.install", row{command: "uv tool install four", effect: "~/.local/bin/four"})
 	d.asksOnce("later.install", row{command: "pipx install five", effect: "~/.local/bin/five"})
 	d.asksOnce("later.install",
-		row{command: "python3 -m pip install --user --break-system-packages six", effect: "~/.local/bin/six"})
+		row{command: "python3 -m pip install --user --break-system-packages own", effect: "~/.local/bin/own"})
 }
 
 // usePrivateIndex shows that pip, kept from its login, takes no package of the same name from the default index.

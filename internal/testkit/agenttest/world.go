@@ -108,6 +108,9 @@ func NewWorld(t T, config Config) *World {
 		binary, err := buildPicket()
 		w.must(err)
 		w.must(os.Link(binary, filepath.Join(w.Bin, "picket")))
+		if w.asNobody {
+			binary = "picket" // root's pool is closed to that user
+		}
 		t.Cleanup(func() { w.MustRun(binary, "stop") })
 	}
 	return w
