@@ -79,6 +79,11 @@ func (s *script) mountScene(sc scene) {
 	for _, mount := range inDev {
 		m.mount(mount)
 	}
+	for i, shown := range sc.plan.Copies {
+		standIn := fmt.Sprint(stage, "/copy-", i)
+		m.write(standIn, shown.Text)
+		m.bind(standIn, shown.Path, readOnly)
+	}
 	if sc.excludeFile != "" {
 		m.write(excludeFile, string(sc.excludeText))
 		m.bind(excludeFile, sc.excludeFile, readOnly)

@@ -65,7 +65,8 @@ func (p *project) command(text string) *outside.Command {
 func (p *project) needs(want string, commands ...string) {
 	p.Helper()
 	for _, text := range commands {
-		if got := p.command(text).Need(); got != want {
+		got, _ := p.command(text).Need()
+		if got != want {
 			p.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
+	"picket/internal/confine/withhold"
 )
 
 // A shell's exit statuses for a program that it cannot start.
@@ -154,6 +155,9 @@ func (f *foreground) conclude(ticket *handoff.Ticket, status int) int {
 func (f *foreground) announce(j *job) {
 	if j.attempts > 1 {
 		f.tell("a path went away as the sandbox was set up; starting again")
+	}
+	if j.plan.Untold() {
+		f.tell(withhold.Notice(j.plan.Withheld))
 	}
 	traits := f.backend.Traits()
 	if !traits.Partial {
