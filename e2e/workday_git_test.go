@@ -75,7 +75,7 @@ func (d *day) useHistory() {
 func (d *day) useWorktrees() {
 	d.works(row{command: "git worktree add .worktrees/b", effect: "test -s .worktrees/b/notes"})
 	d.works(row{command: "cd .worktrees/b && git commit --allow-empty -m inner", effect: "git log b | grep inner"})
-	d.works(row{command: "git worktree remove .worktrees/b", effect: "test ! -e .worktrees/b"})
+	d.asksOnce("git settings", row{command: "git worktree remove .worktrees/b", effect: "test ! -e .worktrees/b"})
 	d.works(row{command: "git worktree add ../fix", effect: "test -s ../fix/notes"})
 	d.works(row{command: "sed -i s/first/fixed/ ../fix/notes", effect: "grep fixed ../fix/notes"})
 	d.works(row{

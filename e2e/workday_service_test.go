@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strconv"
 	"testing"
 )
@@ -45,7 +46,10 @@ func TestADayOfGoAndRust(t *testing.T) {
 
 func TestADayAmongOtherProcesses(t *testing.T) {
 	eachUser(t, func(d *day) {
-		d.use("docker", "make", "tmux")
+		d.use("make", "tmux")
+		// A copy, since a program in a temp folder is not handed off.
+		docker := d.Need("docker", "run .ci/run, which installs it")
+		d.must(exec.Command("install", docker, d.Bin).Run())
 		d.Env["DOCKER_HOST"] = "unix://" + d.serveEngine()
 		d.WriteFile("Makefile", "db:\n\tdocker ps\n\tdocker ps\n")
 		server := d.Command(d.t.Context(), "sleep", "600")
