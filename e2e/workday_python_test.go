@@ -12,6 +12,12 @@ def test_settings():
     assert os.environ["DATABASE_URL"].endswith("@localhost/api")
 `
 
+const storingApp = `import pathlib
+folder = pathlib.Path.home() / ".local/share/myapp"
+folder.mkdir(exist_ok=True)
+(folder / "data").touch()
+`
+
 const preCommitConfig = `repos:
 - repo: local
   hooks:
@@ -39,7 +45,7 @@ func TestADayOfPython(t *testing.T) {
 			"port.py":                 "import os; print('port', os.environ['PORT'])\n",
 			"ask.py":                  "import os; print('length', len(os.environ['OPENAI_API_KEY']))\n",
 			"sign.py":                 "import os; print('length', len(os.environ['JWT_SECRET']))\n",
-			"store.py":                "import os; os.makedirs(os.path.expanduser('~/.local/share/myapp'))\n",
+			"store.py":                storingApp,
 			"pool.py":                 "import multiprocessing as m; print(m.Pool(2).map(abs, [-1, -2]))\n",
 		})
 		d.outside("mkdir -p ~/.local/share; git add -A; git commit -qm first")
@@ -52,7 +58,7 @@ func TestADayOfPython(t *testing.T) {
 			row{command: "python3 ask.py", shows: "length 26"})
 		d.needsAllow("JWT_SECRET", "picket allow env JWT_SECRET", row{command: "python3 sign.py", shows: "length 10"})
 		d.needsAllow("/.local/share/myapp", "picket allow write "+d.Home+"/.local/share/myapp/",
-			row{command: "python3 store.py", effect: "test -d ~/.local/share/myapp"})
+			row{command: "python3 store.py", effect: "ls ~/.local/share/myapp/data"})
 
 		d.works(row{command: "pre-commit run --all-files", effect: "rm .git/checked"})
 		d.asksOnce("hooks", row{command: "pre-commit install", effect: "test -x .git/hooks/pre-commit"})
