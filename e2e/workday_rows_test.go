@@ -42,11 +42,13 @@ func eachUser(t *testing.T, test func(d *day)) {
 	}
 }
 
+const installsIt = "run .ci/run, which installs it"
+
 // use puts programs of this machine on the day's PATH.
 func (d *day) use(programs ...string) {
 	d.t.Helper()
 	for _, program := range programs {
-		path, err := filepath.EvalSymlinks(d.Need(program, "run .ci/run, which installs it"))
+		path, err := filepath.EvalSymlinks(d.Need(program, installsIt))
 		d.must(err)
 		d.must(os.Symlink(path, filepath.Join(d.Bin, filepath.Base(program))))
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net"
 	"net/http"
@@ -47,9 +48,11 @@ func TestADayOfGoAndRust(t *testing.T) {
 func TestADayAmongOtherProcesses(t *testing.T) {
 	eachUser(t, func(d *day) {
 		d.use("make", "tmux")
-		// A copy, since a program in a temp folder is not handed off.
-		docker := d.Need("docker", "run .ci/run, which installs it")
-		d.must(exec.Command("install", docker, d.Bin).Run())
+		// Copies, since a program in a temp folder is not handed off.
+		for _, client := range []string{"docker", "kubectl"} {
+			d.must(exec.Command("install", d.Need(client, installsIt), d.Bin).Run())
+		}
+		d.serveCluster()
 		d.Env["DOCKER_HOST"] = "unix://" + d.serveEngine()
 		d.WriteFile("Makefile", "db:\n\tdocker ps\n\tdocker ps\n")
 		server := d.Command(d.t.Context(), "sleep", "600")
@@ -63,6 +66,7 @@ func TestADayAmongOtherProcesses(t *testing.T) {
 			command: "docker ps && sh -c 'test ! -w ~ && echo still confined'",
 			shows:   "the-database\nstill confined",
 		})
+		d.asksOnce("kubectl", row{command: "kubectl get --raw /api/v1/pods | grep -o the-pod", shows: "the-pod"})
 		d.works(row{command: "tmux new-session -d 'echo in tmux; tmux wait-for -S shown; cat'"})
 		d.works(row{command: "tmux wait-for shown; tmux capture-pane -p; tmux kill-server", shows: "in tmux"})
 		d.needsOutside("started outside", row{
@@ -86,4 +90,19 @@ func (d *day) serveEngine() string {
 	server.Start()
 	d.t.Cleanup(server.Close)
 	return socket
+}
+
+// serveCluster starts a stand-in for Kubernetes that wants the login in ~/.kube/config.
+func (d *day) serveCluster() {
+	token := rand.Text()
+	server := httptest.NewTLSServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer "+token {
+			fmt.Fprint(out, `{"items": [{"metadata": {"name": "the-pod"}}]}`)
+		}
+	}))
+	d.t.Cleanup(server.Close)
+	d.WriteFile(d.Home+"/.kube/config", fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "dev",
+		"clusters": [{"name": "c", "cluster": {"server": %q, "insecure-skip-tls-verify": true}}],
+		"users": [{"name": "u", "user": {"token": %q}}],
+		"contexts": [{"name": "dev", "context": {"cluster": "c", "user": "u"}}]}`, server.URL, token))
 }
