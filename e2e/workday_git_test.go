@@ -57,7 +57,8 @@ func (d *day) useRemotes() {
 			effect:  pushed,
 		})
 	}
-	d.works(row{command: "sh check.sh && git push mirror main && git fetch mirror", effect: "git rev-parse mirror/main"})
+	d.works(row{command: "sh check.sh && git push mirror main"})
+	d.works(row{command: "git fetch mirror main", effect: "grep forge .git/FETCH_HEAD"})
 	d.works(row{command: "make release", effect: "git -C ~/remotes/backup.git rev-parse v1"})
 	d.asksOnce("git.force-push", row{command: "make rewrite", effect: pushed})
 	d.asksOnce("remote.up.url", row{command: "git remote add up ~/remotes/x.git", effect: "git remote get-url up"})

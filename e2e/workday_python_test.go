@@ -70,7 +70,8 @@ func TestADayOfPython(t *testing.T) {
 func (d *day) useDotenv(password string) {
 	d.works(row{command: "pytest -q", shows: "1 passed"})
 	d.works(row{command: "ls -la .env", shows: "-rw-------"})
-	for _, command := range []string{"cat .env", "grep -rn -e PORT= -e URL= .", "rg --hidden --no-ignore 'PORT=|URL='"} {
+	showings := []string{"cat .env", "grep -rn -e PORT= -e URL= .", "rg --hidden --no-ignore 'PORT=|URL='"}
+	for _, command := range showings {
 		d.wantNotIn(d.works(row{command: command, shows: "PORT=8000"}), password)
 	}
 	d.works(row{command: "cut -d= -f1 .env", shows: "PORT\nDATABASE_URL"})

@@ -22,7 +22,7 @@ func TestADayOfGoAndRust(t *testing.T) {
 		d.Env["GOFLAGS"] = "-modcacherw '-gcflags=all=-N -l -dwarf=false'"
 		d.writeFiles(map[string]string{
 			"go.mod":            "module example.test/svc\n\ngo 1.21\n",
-			"main.go":           "package main\n\nimport \"example.test/greet\"\n\nfunc main() { println(greet.Text) }\n",
+			"main.go":           `package main; import "example.test/greet"; func main() { println(greet.Text) }`,
 			"Makefile":          "install:\n\tcp svc ~/.local/bin/svc\n",
 			"~/word/Cargo.toml": "[package]\nname = 'word'\nversion = '1.0.0'\n",
 			"~/word/src/lib.rs": `pub const TEXT: &str = "word ran";`,
