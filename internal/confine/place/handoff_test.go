@@ -8,7 +8,6 @@ import (
 	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/guard"
-	"picket/internal/testkit/guardtest"
 )
 
 // handOff is a request from a command for which the person has approved something, or nothing.
@@ -83,12 +82,10 @@ func TestAYesToACommandCoversOnlyTheHandOffsThatItShowed(t *testing.T) {
 }
 
 func TestARuleOnEveryCommandAsksOnce(t *testing.T) {
-	r := confinedRig(t, alwaysConfined+"[[rule]]\nid = 'all'\ntool = 'bash'\nverdict = 'ask'", profile.Bubblewrap)
+	r := confinedRig(t, alwaysConfined+"\n[[rule]]\nid = 'all'\ntool = 'bash'\nverdict = 'ask'", profile.Bubblewrap)
 	s := r.confining("s", "")
 	r.Expect(s, r.handOff("gh run list", r.sayYes(s, command("sh job.sh"), guard.Once)...), guard.Run)
 }
-
-const alwaysConfined = "[sandbox]\nmode = 'always'\n"
 
 func TestAHandOffsArgumentsAreNotExpandedAgain(t *testing.T) {
 	r := confinedRig(t, "", profile.Bubblewrap)
@@ -106,7 +103,7 @@ func TestAHandOffMovesTheLabelAndMeetsIt(t *testing.T) {
 	r.Expect(s, r.handOff("gh pr view 7"), guard.Run)
 	r.places(s, "workspace", "make")
 
-	r.Approve(s, guardtest.Call("read", "path", ".env"), guard.Once)
+	r.Approve(s, command("base64 .env"), guard.Once)
 	request := r.handOff("gh pr create --dry-run")
 	request.HandOff.Closed = true
 	r.WantIn(r.Expect(s, request, guard.Ask).Question.Text, "sandbox.network")

@@ -48,6 +48,7 @@ func limitsOf(r *rule.Rule, env action.Env) []Limit {
 			SparesTracked: r.Sandbox == rule.HoldUntracked,
 			HoldsSettings: r.BuiltIn && r.ID == settingsRule,
 			ruleDigest:    r.Digest,
+			dotenv:        r.BuiltIn && r.ID == DotenvRule,
 		})
 	}
 	if changes := slices.Concat(named.Write, named.Delete); changes != nil {

@@ -137,6 +137,7 @@ func TestASessionConfinesAsARunDoes(t *testing.T) {
 		s.want(true, "readonly", `echo x > "$TMPDIR/kept"`)
 		s.want(true, "readonly", `cat "$TMPDIR/kept"`)
 		if !r.backend.Partial {
+			s.want(false, "workspace", "rm /dev/stdin")
 			// A file that is replaced outside is covered again for the next command.
 			r.outside("git config user.name Other; echo A=1 > .env")
 			s.want(false, "workspace", "echo '#' >> .git/config")
@@ -235,5 +236,14 @@ func TestAPathThatGoesAwayDoesNotStopACommand(t *testing.T) {
 func TestASessionsCommandMovesFilesBetweenFolders(t *testing.T) {
 	each(t, everyBackend, func(r *rig) {
 		r.session().want(true, "workspace", "mkdir a b && touch a/file && ln a/file b/file")
+	})
+}
+
+func TestACommandCannotBorrowAnothersView(t *testing.T) {
+	each(t, fullBackends, func(r *rig) {
+		s := r.session()
+		s.want(true, "workspace", "sleep 300 & echo $! > pid")
+		s.want(false, "readonly", "touch /proc/$(cat pid)/root$PWD/new || cat /proc/$(cat pid)/environ")
+		s.want(true, "readonly", "kill $(cat pid)")
 	})
 }
