@@ -83,7 +83,9 @@ func (d *day) useDotenv(password string) {
 }
 
 func (d *day) usePythonPackages() {
-	d.works(row{command: "python3 -m venv venv && venv/bin/pip install one && venv/bin/one", shows: "one ran"})
+	// The environment uses the system's pip, since a copy of its own takes seconds to compile.
+	d.works(row{command: "python3 -m venv --without-pip --system-site-packages venv"})
+	d.works(row{command: "venv/bin/python -m pip install one && venv/bin/one", shows: "one ran"})
 	d.works(row{command: "uv sync && uv add two && uv run two", shows: "two ran", effect: "grep two uv.lock"})
 	d.works(row{command: "uv run --env-file .env python port.py", shows: "port 8000"})
 	d.works(row{command: "uvx three", shows: "three ran"})
@@ -99,7 +101,7 @@ func (d *day) usePrivateIndex() {
 	d.Env["PIP_INDEX_URL"] = d.index.privateURL()
 	d.begin()
 	d.needsAllow("PIP_INDEX_URL", "picket allow env PIP_INDEX_URL",
-		row{command: "venv/bin/pip download --no-deps internal", effect: "test -s internal-1.0-*.whl"})
+		row{command: "python3 -m pip download --no-deps internal", effect: "test -s internal-1.0-*.whl"})
 	public := d.index.askedPublic.Load()
 	private := d.index.askedPrivate.Load()
 	if public > 0 || private < 2 {
