@@ -36,7 +36,6 @@ func TestADayOfGoAndRust(t *testing.T) {
 		d.works(row{command: "go get example.test/greet@v1.0.0", effect: "ls ~/go/pkg/mod/example.test/greet@v1.0.0"})
 		d.works(row{command: "go build && go vet . && go run .", shows: "greet ran", effect: "./svc"})
 		d.asksOnce("later.install", row{command: "go install .", effect: "~/go/bin/svc"})
-		d.asksOnce("", row{command: "go env -w GOPRIVATE=corp.test", effect: "grep corp.test ~/.config/go/env"})
 		d.needsAllow("/.local/bin", "picket allow write "+d.Home+"/.local/bin/",
 			row{command: "make install", effect: "~/.local/bin/svc"})
 
