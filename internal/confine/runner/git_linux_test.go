@@ -176,6 +176,7 @@ func TestOnlyInertSettingsReachGitsConfigUnasked(t *testing.T) {
 		r.wantIn(before, "rebase = true")
 		r.refuses("git config alias.st ./planted", `set "alias.st" to "./planted"`)
 		r.refuses("git remote add up ~/up.git", "remote.up.url")
+		r.refuses("git init -q --bare up; git config branch.main.pushRemote up", "a folder whose hooks it would run")
 		if after := r.outside("cat .git/config; test ! -e .git/config.lock"); after != before {
 			r.Errorf("the config became\n%s", after)
 		}
@@ -213,5 +214,36 @@ func TestCommitsAndTagsAreSignedWithAHiddenKey(t *testing.T) {
 		r.inside("workspace", signs+"; "+verifies)
 		r.outside(verifies)
 		r.refuses("git -c user.signingKey=~/.ssh/other commit -S --allow-empty -m x", "only the key")
+	})
+}
+
+func TestAPipeThatNeverEndsDoesNotHoldTheSupervisor(t *testing.T) {
+	t.Parallel()
+	each(t, fullBackends, func(r *rig) {
+		r.use("python3")
+		r.write("forged.py", forgedRequest)
+		r.outside("mkfifo .githooks")
+		for _, args := range []string{"gpg key", "sshkey key text", "config $PWD/.git/config"} {
+			output := r.inside("workspace", "mkfifo pipe; python3 forged.py git "+args+" <>pipe; rm pipe")
+			r.wantIn(output, "no request that git makes")
+		}
+	})
+}
+
+func TestGitsSSHLeavesNoConnectionOpenAndAsksInAClosedNetwork(t *testing.T) {
+	t.Parallel()
+	each(t, fullBackends, func(r *rig) {
+		f := r.newForge()
+		f.serveSSH()
+		r.outside("git remote add origin git+ssh://forge" + f.root + "/own.git")
+		r.outside(`printf 'ControlMaster auto\nControlPersist 5\nControlPath ~/master\n' >> ~/.ssh/config
+			sed -i "s|~|$HOME|" ~/.ssh/config`)
+		r.inside("workspace", "git fetch")
+		if r.exists("~/master") {
+			r.Error("ssh left a master behind")
+		}
+		output, _ := r.run(r.confined("offline", "git push origin main")...)
+		r.wantIn(output, "sandbox.network")
+		f.wantRefs("own.git")
 	})
 }
