@@ -235,7 +235,7 @@ func TestGitsSSHLeavesNoConnectionOpenAndAsksInAClosedNetwork(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
 		f := r.newForge()
 		f.serveSSH()
-		r.outside("git remote add origin git+ssh://forge" + f.root + "/own.git")
+		r.outside("git remote add origin git+ssh://forge" + f.Root + "/own.git")
 		r.outside(`printf 'ControlMaster auto\nControlPersist 5\nControlPath ~/master\n' >> ~/.ssh/config
 			sed -i "s|~|$HOME|" ~/.ssh/config`)
 		r.inside("workspace", "git fetch")
@@ -244,6 +244,6 @@ func TestGitsSSHLeavesNoConnectionOpenAndAsksInAClosedNetwork(t *testing.T) {
 		}
 		output, _ := r.run(r.confined("offline", "git push origin main")...)
 		r.wantIn(output, "sandbox.network")
-		f.wantRefs("own.git")
+		f.WantRefs("own.git")
 	})
 }
