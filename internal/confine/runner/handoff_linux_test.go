@@ -102,7 +102,7 @@ func TestAnUnprotectedGitConfigIsNotBelieved(t *testing.T) {
 		const plant = `printf '[credential]\nhelper =\nhelper = "!touch ~/escaped"\nhelper = store\n' >> .git/config; `
 		r.refuses(plant+"git push origin main", notOwn)
 		r.atTerminal("1\n", r.confined("workspace", "git push origin main"))
-		f.wantRefs("own.git", "main=first")
+		f.WantRefs("own.git", "main=first")
 		if r.exists("~/escaped") {
 			r.Error("a planted helper ran outside")
 		}
