@@ -157,7 +157,6 @@ func TestGPUsStayUsable(t *testing.T) {
 	}
 	for _, b := range backends() {
 		r := newRig(t, 0, b)
-		r.inside("workspace", "true") // so that the daemon starts with the machine's own /dev
 		const devices = `mkdir ~/dev; mount -t tmpfs none ~/dev; cd ~/dev; mkdir dri
 			cp -a /dev/{null,zero,full,random,urandom,tty} .
 			for name in nvidia0 nvidiactl kfd dri/renderD128 dri/card0 sda; do cp -a zero $name; done

@@ -145,6 +145,8 @@ func TestAKilledRunnerLeavesNothingPlanted(t *testing.T) {
 		r.awaitSetAside()
 
 		// A daemon does so at once.
+		r.succeeds(r.picket, "serve", "--detach")
+		defer r.succeeds(r.picket, "stop")
 		run, _ := r.start(r.confined("workspace", plant)...)
 		kill(run.Process.Pid)
 		_ = run.Wait()
