@@ -21,7 +21,11 @@ const (
 	KeyEnv     = "env"
 	KeyProgram = "program"
 	KeyTool    = "tool"
+	KeyDotenv  = "dotenv"
 )
+
+// DotenvRead is the one value of [KeyDotenv]: programs read those files, whatever the session has read.
+const DotenvRead = "read"
 
 // AllowFile lets commands write one file, given by its real path.
 func AllowFile(path string) Allowance { return Allowance{Key: KeyWrite, Value: path} }
