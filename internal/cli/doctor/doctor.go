@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
 	"picket/internal/core/call"
+	"picket/internal/core/program"
 	"picket/internal/core/rule"
 	"picket/internal/guard"
 	"picket/internal/guard/status"
@@ -115,16 +115,13 @@ func checkPolicy(current *policy.Policy) Check {
 	return check
 }
 
-// probeProject starts the name of the folder in which the sandbox is tried.
-const probeProject = "picket-doctor-"
-
 // IsProbe reports whether a journal entry is a call that [Examine] made.
 func IsProbe(entry store.Entry) bool {
 	switch entry.Kind {
 	case store.KindCall:
 		return entry.Tool == agent.ProbeTool || strings.HasPrefix(entry.Session, agent.ProbeSession)
 	case store.KindSandbox:
-		return strings.HasPrefix(filepath.Base(entry.Project), probeProject)
+		return strings.HasPrefix(entry.Summary, program.Quote(sandboxProbe()))
 	}
 	return false
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,7 +69,7 @@ func trySandbox(where policy.Where) error {
 	}
 	project := where.Cwd
 	if where.Project == "/" { // which no session confines
-		if project, err = os.MkdirTemp("", probeProject); err != nil {
+		if project, err = os.MkdirTemp("", "picket-doctor-"); err != nil {
 			return err
 		}
 		defer os.RemoveAll(project)
@@ -78,8 +79,8 @@ func trySandbox(where policy.Where) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	const script = `if (: < "$0") 2>/dev/null; then echo open; else echo hidden; fi`
-	command := exec.CommandContext(ctx, binary, "run", "--", "/bin/sh", "-c", script, key)
+	args := slices.Concat([]string{"run", "--"}, sandboxProbe(), []string{key})
+	command := exec.CommandContext(ctx, binary, args...)
 	var complaint bytes.Buffer
 	command.Dir = project
 	command.Stderr = &complaint
@@ -92,4 +93,9 @@ func trySandbox(where policy.Where) error {
 			With("remove the exception or the disable that names it")
 	}
 	return nil
+}
+
+// sandboxProbe says whether it can open the file that follows it.
+func sandboxProbe() []string {
+	return []string{"/bin/sh", "-c", `if (: < "$0") 2>/dev/null; then echo open; else echo hidden; fi`}
 }

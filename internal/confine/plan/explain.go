@@ -81,10 +81,9 @@ func says(text string, phrases ...string) bool {
 
 // What programs say, in lower case, when they meet each part of the sandbox.
 var (
-	saysReadOnly    = []string{"read-only file system", "erofs"}
-	saysMountPoint  = []string{"device or resource busy", "ebusy"}
-	saysSpecialFile = []string{"cannot create special file", "can only add regular files", "unsupported file type"}
-	saysNoNetwork   = []string{
+	saysReadOnly   = []string{"read-only file system", "erofs"}
+	saysMountPoint = []string{"device or resource busy", "ebusy"}
+	saysNoNetwork  = []string{
 		"network is unreachable", "enetunreach", "could not resolve", "name resolution", "eai_again", "enotfound",
 		"no such host", "name or service not known", "connection refused", "econnrefused", "couldn't connect",
 		"could not connect", "failed to connect", "dial tcp",
@@ -122,8 +121,6 @@ func (p *Plan) causeIn(line string) cause {
 	case says(line, saysMountPoint...):
 		return cause{what: "protected files, such as git's config, and the folders that hold them " +
 			"cannot be replaced, renamed or removed"}
-	case says(line, saysSpecialFile...):
-		return cause{what: "a hidden file, such as .env, cannot be copied or stored"}
 	case p.Closed && says(line, saysNoNetwork...):
 		return cause{what: "the network is closed, and with it servers that were started outside or before"}
 	case says(line, saysNoCredentials...):
