@@ -98,6 +98,7 @@ func (c *Call) takeVariables(pairs []string) {
 }
 
 func (c *Call) takeFolder(dir string) error {
+	dir = cmp.Or(dir, c.Command.Dir)
 	resolved, err := filepath.EvalSymlinks(dir)
 	info, statErr := os.Stat(resolved)
 	isFolder := cmp.Or(err, statErr) == nil && info.IsDir()

@@ -247,3 +247,11 @@ func TestGitsSSHLeavesNoConnectionOpenAndAsksInAClosedNetwork(t *testing.T) {
 		f.wantRefs("own.git")
 	})
 }
+
+func TestLocalGitWorksInAFolderThatOnlyTheSandboxHas(t *testing.T) {
+	t.Parallel()
+	each(t, fullBackends, func(r *rig) {
+		output := r.inside("workspace", "cd /dev/shm; git init -q; git commit -q --allow-empty -m made; git log")
+		r.wantIn(output, "made")
+	})
+}

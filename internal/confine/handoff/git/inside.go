@@ -29,7 +29,7 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 	if name == "" || slices.Contains(localCommands, name) {
 		return handoff.Reply{Inside: true}, nil
 	}
-	reply, err := send(nil, forStart, s.Args...)
+	reply, err := sendStart(name, s.Args)
 	if err != nil || reply.Status != 0 {
 		return reply, err
 	}
@@ -60,6 +60,20 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 		status = max(status, 1)
 	}
 	return handoff.Reply{Status: status}, err
+}
+
+// sendStart names the working folder only if there is something to judge. Checking
+// it takes time, and the supervisor cannot see every one, such as /dev/shm.
+func sendStart(subcommand string, args []string) (handoff.Reply, error) {
+	if reachesRemote(subcommand) {
+		return send(nil, forStart, args...)
+	}
+	conn, err := shim.SendFrom("", "git", []string{forStart, subcommand}, shim.Streams())
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	defer conn.Close()
+	return conn.Wait()
 }
 
 func linger(*shim.Shim) (handoff.Reply, error) { //nolint:unparam // every helper has this form

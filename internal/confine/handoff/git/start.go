@@ -33,10 +33,13 @@ func subcommand(args []string) string {
 	return ""
 }
 
+func reachesRemote(name string) bool {
+	return name == "push" || slices.Contains(fetchingCommands, name) || slices.Contains(otherRemoteUses, name)
+}
+
 // start judges the arguments of a git that can reach a remote, and replies with its folder of helpers.
 func (r *request) start(args []string) (handoff.Reply, error) {
-	name := subcommand(args)
-	if name == "push" || slices.Contains(fetchingCommands, name) || slices.Contains(otherRemoteUses, name) {
+	if reachesRemote(subcommand(args)) {
 		if err := r.judgeArguments(args); err != nil {
 			return handoff.Reply{}, err
 		}

@@ -46,13 +46,18 @@ type Conn struct{ socket int }
 
 // Send begins a hand-off from the current folder.
 func Send(name string, args []string, files []File) (*Conn, error) {
-	token, path := cut(Ticket(), ':')
-	if path == "" {
-		return nil, problem("this command has no ticket for hand-offs")
-	}
 	dir, err := syscall.Getwd()
 	if err != nil {
 		return nil, err
+	}
+	return SendFrom(dir, name, args, files)
+}
+
+// SendFrom begins a hand-off from a folder. An empty one stands for that in which the command started.
+func SendFrom(dir, name string, args []string, files []File) (*Conn, error) {
+	token, path := cut(Ticket(), ':')
+	if path == "" {
+		return nil, problem("this command has no ticket for hand-offs")
 	}
 	request := Request{Token: token, Name: name, Dir: dir, Args: args, Env: syscall.Environ()}
 	var own []int
