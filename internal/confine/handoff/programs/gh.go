@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"net/http"
 	"net/http/httputil"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -154,6 +156,7 @@ type ghGate struct {
 
 func (g *ghGate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := g.authorize(r); err != nil {
+		_, _ = io.Copy(io.Discard, r.Body) // or gh reports a broken pipe, and not the cause
 		gateFailed(w, r, err)
 		return
 	}
@@ -172,6 +175,8 @@ func (g *ghGate) authorize(r *http.Request) error {
 	case host == "" && r.Method != http.MethodGet, r.Method == http.MethodTrace:
 		return hint.Errorf("gh may send no %s request to %s", r.Method, r.Host).
 			With("log in to it yourself with `gh auth login`")
+	case path.Base(r.URL.Path) == "git-receive-pack":
+		return hint.Errorf("a push through gh could not be judged").With("use `git push`")
 	case !hasStandIn:
 		return nil
 	case host == "": // logs and assets are downloaded from other hosts
