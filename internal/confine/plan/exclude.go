@@ -16,8 +16,8 @@ import (
 )
 
 // GitExclude returns the repository's exclude file, and what the command is to
-// see in it: the hidden files too, so that git add -A passes over them. It
-// returns no file if there is nothing to add, or no safe way to.
+// see in it: the hidden files and dotenv files too, so that git add -A passes
+// over them. It returns no file if there is nothing to add, or no safe way to.
 func (p *Plan) GitExclude() (file string, text []byte) {
 	if p.Repo == nil {
 		return "", nil
@@ -50,7 +50,30 @@ func (p *Plan) hiddenAsPatterns() []byte {
 			lines = fmt.Appendf(lines, "\n/%s", escape.Replace(p.Shorten(m.Path)))
 		}
 	}
+	for _, path := range sortedSet(p.layout.keptFromGit) {
+		lines = fmt.Appendf(lines, "\n/%s", escape.Replace(p.Shorten(path)))
+	}
 	return lines
+}
+
+// globsKeptFromGit join the limits' search of the project.
+func (p *Plan) globsKeptFromGit() (globs []deepGlob) {
+	if p.KeptFromGit == nil || p.Repo == nil {
+		return nil
+	}
+	for _, glob := range p.KeptFromGit.Paths {
+		if head, tail := splitAtAnyDepth(glob.Rest); tail != nil && len(head) == 0 {
+			glob.Base = p.Project
+			globs = append(globs, deepGlob{extent{Limit: p.KeptFromGit}, glob, tail})
+		}
+	}
+	return globs
+}
+
+func (p *Plan) keepFromGit(path string) {
+	if !p.paths.resolve(path).dir && !p.KeptFromGit.Excepts(path) {
+		p.layout.keptFromGit = append(p.layout.keptFromGit, path)
+	}
 }
 
 func createEmpty(path string) error {

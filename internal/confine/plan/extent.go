@@ -55,7 +55,7 @@ func (p *Plan) findExtents() error {
 			}
 		}
 	}
-	if err := p.addDeepGlobs(deep); err != nil {
+	if err := p.addDeepGlobs(append(deep, p.globsKeptFromGit()...)); err != nil {
 		return err
 	}
 	for _, e := range p.extents {
@@ -104,7 +104,11 @@ func (p *Plan) addDeepGlobs(globs []deepGlob) error {
 				continue
 			}
 			for _, path := range p.expand(start, deep.tail[1:]...) {
-				if profile.Names(deep.glob, path) {
+				switch {
+				case !profile.Names(deep.glob, path):
+				case deep.extent.Limit == p.KeptFromGit:
+					p.keepFromGit(path)
+				default:
 					p.addPath(deep.extent, path, deep.glob.Deep())
 				}
 			}

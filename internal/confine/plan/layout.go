@@ -24,6 +24,8 @@ type layout struct {
 	identities []fileStatus // of mounts and pins
 	excluded   []byte       // the hidden files, as git's patterns
 
+	keptFromGit []string // files that are not hidden, but excluded too
+
 	paths    resolver  // every path that was asked about
 	listings []listing // every glob that was expanded
 	found    []string  // by the search

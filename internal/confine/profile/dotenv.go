@@ -12,6 +12,11 @@ const DotenvRule = "secrets.dotenv"
 
 // OpenDotenv lets a command read and write them. A user's own rule on them still holds.
 func (p *Profile) OpenDotenv() {
+	for _, limit := range p.Limits {
+		if limit.dotenv {
+			p.KeptFromGit = &limit
+		}
+	}
 	p.Limits = slices.DeleteFunc(p.Limits, func(limit Limit) bool { return limit.dotenv })
 }
 

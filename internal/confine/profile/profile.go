@@ -26,6 +26,8 @@ type Profile struct {
 	PipxLibraries string `json:"pipxLibraries,omitempty"`
 
 	Limits []Limit `json:"limits"`
+	// KeptFromGit names files that the command may use, but that git add -A must pass over. Its Access does not count.
+	KeptFromGit *Limit `json:"keptFromGit,omitempty"`
 	// Closed closes the network.
 	Closed bool `json:"closed,omitzero"`
 	// KeepEnv names variables to pass on though they look secret; HideEnv, others to remove.
