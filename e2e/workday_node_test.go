@@ -49,6 +49,7 @@ func TestADayOfNode(t *testing.T) {
 
 		d.asksOnce("later.install", row{command: "npm install -g five", effect: "~/.npm-global/bin/five"})
 		d.asksOnce("later.install", row{command: "npm link", effect: "~/.npm-global/bin/web"})
+		d.asksOnce("settings for npm", row{command: "npm config set fund false", effect: "grep fund=false ~/.npmrc"})
 
 		d.outside(`git checkout -qb other; echo 'touch .git/other' > .husky/pre-commit; git commit -qam hook`)
 		d.asksOnce(".husky", row{command: "git checkout main", effect: "grep checked .husky/pre-commit"})

@@ -23,7 +23,7 @@ func TestADayOfGoAndRust(t *testing.T) {
 		d.writeFiles(map[string]string{
 			"go.mod":            "module example.test/svc\n\ngo 1.21\n",
 			"main.go":           `package main; import "example.test/greet"; func main() { println(greet.Text) }`,
-			"Makefile":          "install:\n\tcp svc ~/.local/bin/svc\n",
+			"Makefile":          "install:\n\tcp svc ~/.local/bin/svc\nsetup:\n\tgo env -w GOPRIVATE=corp.test\n",
 			"~/word/Cargo.toml": "[package]\nname = 'word'\nversion = '1.0.0'\n",
 			"~/word/src/lib.rs": `pub const TEXT: &str = "word ran";`,
 			"tool/src/main.rs":  `extern crate word; fn main() { println!("{}", word::TEXT) }`,
@@ -36,8 +36,11 @@ func TestADayOfGoAndRust(t *testing.T) {
 		d.works(row{command: "go get example.test/greet@v1.0.0", effect: "ls ~/go/pkg/mod/example.test/greet@v1.0.0"})
 		d.works(row{command: "go build && go vet . && go run .", shows: "greet ran", effect: "./svc"})
 		d.asksOnce("later.install", row{command: "go install .", effect: "~/go/bin/svc"})
+		d.needsOutside("/.config/go/env is read-only",
+			row{command: "make setup", effect: "grep GOPRIVATE ~/.config/go/env"})
 		d.needsAllow("/.local/bin", "picket allow write "+d.Home+"/.local/bin/",
 			row{command: "make install", effect: "~/.local/bin/svc"})
+		d.asksOnce("settings for go", row{command: "go env -w GOAMD64=v1", effect: "grep GOAMD64 ~/.config/go/env"})
 
 		d.works(row{command: "cd tool && cargo run", shows: "word ran", effect: "ls ~/.cargo/git/db/word-*"})
 		d.asksOnce("later.install", row{command: "cargo install --debug --path tool", effect: "~/.cargo/bin/tool"})

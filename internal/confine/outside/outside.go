@@ -78,6 +78,8 @@ func (c *Command) programNeed(a *action.Action) string {
 		return "further privileges"
 	case name == "git":
 		return c.gitNeed(a)
+	case changesOwnSettings(a.Argv) && c.Profile.Writes(c.Profile.Project):
+		return "to change your settings for " + name
 	case c.NoHandOffs && wouldBeHandedOff(a.Argv):
 		return name + "'s credentials"
 	}

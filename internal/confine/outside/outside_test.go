@@ -85,6 +85,18 @@ func TestWhatProgramsNeed(t *testing.T) {
 	p.needs("", "touch new", "touch ~/new")
 }
 
+func TestChangingAClientsSettingsNeedsARunOutside(t *testing.T) {
+	p := newProject(t)
+	p.needs("to change your settings for go", "go env -w GOPRIVATE=corp.test", "go env -u GOFLAGS")
+	p.needs("to change your settings for npm", "npm config set fund false", "npm config delete fund")
+	p.needs("to change your settings for pip", "python3 -m pip config --user set global.timeout 5")
+	p.needs("", "go env GOPATH", "npm config get fund", "npm config set fund false --location project",
+		"pnpm config set --location=project fund false", "pip config --site set global.timeout 5")
+
+	p.profile = "readonly"
+	p.needs("", "go env -w GOPRIVATE=corp.test")
+}
+
 func TestWhatGitNeeds(t *testing.T) {
 	p := newProject(t)
 	p.needs("", "git status", "git commit -S -m text", "git push -u origin main", "git config user.name Other",

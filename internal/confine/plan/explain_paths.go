@@ -47,8 +47,8 @@ func (p *Plan) causeOfReadOnly(line string) cause {
 }
 
 func (p *Plan) causeInPaths(line string) cause {
-	// Node reports a folder that it could not make as missing, and a back end without mounts denies the write.
-	mayBeWrite := says(line, saysDenied...) || says(line, "mkdir")
+	// Node and go report a folder that they could not make as missing, and a back end without mounts denies the write.
+	mayBeWrite := says(line, saysDenied...) || says(line, "mkdir", "writing ")
 	for _, t := range p.pathsIn(line) {
 		access := p.Access(t.path)
 		if access == profile.Hidden {
