@@ -125,19 +125,19 @@ func TestDotenvFilesAreHiddenUnlessTracked(t *testing.T) {
 		r.outside("echo A=1 > .env.test; git add -A; git commit -qm tracked")
 		r.outside("mkdir -p api/.env.d; echo A=2 | tee .env api/.env.local .env.example")
 		r.outside("mkdir -p tools/.env; touch tools/.env/pyvenv.cfg")
-		r.stops("workspace", "grep A= .env", "grep A= api/.env.local", "ln -sf .env link; grep A= link")
-		r.inside("workspace", "echo B=1 >> .env.test; cat .env.test .env.example tools/.env/pyvenv.cfg")
+		r.stops("offline", "grep A= .env", "grep A= api/.env.local", "ln -sf .env link; grep A= link")
+		r.inside("offline", "echo B=1 >> .env.test; cat .env.test .env.example tools/.env/pyvenv.cfg")
 
 		// The index of the project notices what is new, however deep, and whatever times it is given.
 		r.outside("touch -r api stamp; mkdir -p api/a/b; echo A=3 > api/a/b/.env; touch -r stamp api")
-		r.stops("workspace", "grep A= api/a/b/.env")
+		r.stops("offline", "grep A= api/a/b/.env")
 
 		// One command cannot uncover a file for the next.
-		r.inside("workspace", `git update-index --add --cacheinfo 100644,$(git hash-object -w README),.env
+		r.inside("offline", `git update-index --add --cacheinfo 100644,$(git hash-object -w README),.env
 			mkdir node_modules; mv api node_modules || :; chmod 0 api/a`)
-		r.stops("workspace", "grep A= .env", "chmod 755 api/a; grep A= api/a/b/.env")
+		r.stops("offline", "grep A= .env", "chmod 755 api/a; grep A= api/a/b/.env")
 		r.outside("git add .env")
-		r.inside("workspace", "grep A= .env")
+		r.inside("offline", "grep A= .env")
 	})
 }
 

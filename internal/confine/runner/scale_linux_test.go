@@ -18,8 +18,8 @@ func TestAThousandDotenvFilesAndRepositories(t *testing.T) {
 	const script = `test "$(cat src/*/*/.env | grep -c hides)" = 1000
 		for git in src/*/*/lib/.git; do test -w $git/HEAD -a ! -w $git/config -a ! -w $git/hooks; done
 		if mv src/9/99/lib moved; then exit 1; fi`
-	r.inside("workspace", script)
-	r.session().want(true, "workspace", script)
+	r.inside("offline", script)
+	r.session().want(true, "offline", script)
 }
 
 func TestAHiddenFileIsAPlainFile(t *testing.T) {
