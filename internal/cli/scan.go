@@ -35,8 +35,9 @@ func scanCommand() *cobra.Command {
 		Use:   "scan [FILE...]",
 		Short: "List the findings in files or standard input",
 		Long: `Lists what admission would find in each file, or in standard input: one finding per line, never its
-value. It uses the detectors and known values of a session in this folder, and needs no daemon. A finding makes
-the exit status 1. With --redact it prints the admitted text instead, and a finding does not count as a failure.`,
+value. It uses the detectors and known values of a session in this folder, and needs no daemon. A
+finding makes the exit status 1. With --redact it prints the admitted text instead, and a finding does not
+count as a failure.`,
 		Example: `  picket scan config.yaml
   git diff | picket scan --json
   kubectl logs api | picket scan --redact`,

@@ -46,7 +46,7 @@ func NewServer(receipts *Receipts) *Server {
 // Run follows edits to the policy until ctx ends, and then ends every stream.
 // It keeps trying to listen, and gives each new failure to report, which may be nil.
 func (s *Server) Run(ctx context.Context, report func(error)) {
-	defer s.close()
+	defer s.Close()
 	ticker := time.NewTicker(followEvery)
 	defer ticker.Stop()
 	for reported := ""; ; {
@@ -131,7 +131,8 @@ func (s *Server) stopListening() {
 	s.listener = nil
 }
 
-func (s *Server) close() {
+// Close ends every stream, and listens no more.
+func (s *Server) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true

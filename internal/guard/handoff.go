@@ -73,7 +73,7 @@ func (c *Case) isGeneral(objection rule.Objection) bool {
 	if r := objection.Rule; r != nil {
 		return r.Actions == nil && len(r.Args) == 0 && r.When == nil
 	}
-	return c.isToProgram(objection) || objection.ID == "policy.broken" || objection.ID == "default.builtin"
+	return c.isToProgram(objection) || objection.General
 }
 
 func (c *Case) isToProgram(objection rule.Objection) bool {

@@ -26,6 +26,7 @@ type writtenRule struct {
 	Window         *string        `toml:"window" json:",omitempty"`
 	TrustedParents []string       `toml:"trusted_parents" json:",omitempty"`
 	Sandbox        *string        `toml:"sandbox" json:"-"` // not in the digest: it changes nothing that is approved
+	Contents       *string        `toml:"contents" json:"-"`
 	actionKeys
 	contractKeys
 }
@@ -111,6 +112,9 @@ func (l *layer) compileRule(index int, written writtenRule) (*rule.Rule, error) 
 		}
 	}
 	if err := l.duration(&r.Window, written.Window, at("window")...); err != nil {
+		return nil, err
+	}
+	if err := l.compileContents(r, written.Contents, at("contents")...); err != nil {
 		return nil, err
 	}
 	if err := l.compileHold(r, written.Sandbox, at("sandbox")...); err != nil {

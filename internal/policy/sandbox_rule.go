@@ -28,6 +28,14 @@ func (l *layer) compileHold(r *rule.Rule, written *string, path ...any) error {
 	return nil
 }
 
+func (l *layer) compileContents(r *rule.Rule, written *string, path ...any) error {
+	if written == nil {
+		return nil
+	}
+	r.Contents = rule.Contents(*written)
+	return l.oneOf(*written, []string{string(rule.Dotenv), string(rule.Settings)}, path...)
+}
+
 // SandboxCanHold reports whether a rule names paths, and no condition. The
 // kernel knows nothing of a call, so a rule with conditions stays a rule.
 func SandboxCanHold(r *rule.Rule) bool {

@@ -87,7 +87,7 @@ func dotenvObjection(project string) rule.Objection {
 	return objection
 }
 
-func isAboutDotenv(o rule.Objection) bool { return o.Rule != nil && o.ID == profile.DotenvRule }
+func isAboutDotenv(o rule.Objection) bool { return o.Rule != nil && o.Rule.Holds(rule.Dotenv) }
 
 // onlyHandlesFiles reports whether the command runs only the system's cat, echo, rm and
 // their like, in ways that show a dotenv file masked or not at all.

@@ -7,10 +7,8 @@ import (
 	"picket/internal/base/display"
 )
 
-// DotenvRule is the built-in rule whose limit hides the project's dotenv files.
-const DotenvRule = "secrets.dotenv"
-
-// OpenDotenv lets a command read and write them. A user's own rule on them still holds.
+// OpenDotenv lets a command read and write the project's dotenv files.
+// A user's own rule on them still holds.
 func (p *Profile) OpenDotenv() {
 	for _, limit := range p.Limits {
 		if limit.dotenv {

@@ -31,7 +31,7 @@ type Limit struct {
 	HoldsSettings bool `json:"holdsSettings,omitzero"`
 
 	ruleDigest string // of the rule that it comes from, if any
-	dotenv     bool   // that rule is [DotenvRule]
+	dotenv     bool   // that rule holds the project's dotenv files
 }
 
 // LimitOn returns the strictest limit that names a real path, or nil.

@@ -12,9 +12,6 @@ import (
 
 // The limits in this file hold in every profile.
 
-// settingsRule names the files in which package clients keep logins among their settings.
-const settingsRule = "secrets.client-settings"
-
 // ruleLimits come from the rules, so that the sandbox and the rules cannot disagree.
 func ruleLimits(current *policy.Policy, env action.Env) []Limit {
 	var limits []Limit
@@ -46,9 +43,9 @@ func limitsOf(r *rule.Rule, env action.Env) []Limit {
 			Paths:         paths,
 			Except:        globsOf(mayRead, env),
 			SparesTracked: r.Sandbox == rule.HoldUntracked,
-			HoldsSettings: r.BuiltIn && r.ID == settingsRule,
+			HoldsSettings: r.Holds(rule.Settings),
 			ruleDigest:    r.Digest,
-			dotenv:        r.BuiltIn && r.ID == DotenvRule,
+			dotenv:        r.Holds(rule.Dotenv),
 		})
 	}
 	if changes := slices.Concat(named.Write, named.Delete); changes != nil {

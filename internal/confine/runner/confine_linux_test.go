@@ -231,7 +231,7 @@ func TestTheNetworkCloses(t *testing.T) {
 func TestAPartialBackendLeavesOpenWhatItSays(t *testing.T) {
 	each(t, partialBackends, func(r *rig) {
 		r.write(".env", "A=1")
-		output := r.inside("workspace",
+		output := r.inside("offline",
 			"cat .env; touch .git/hooks/pre-commit; ls ~/.local/state/picket; chmod 600 ~/.gitconfig")
 		r.wantIn(output, r.backend.Title+" confines", "Not hidden: .env.", "Not read-only: .git/config, .git/hooks.")
 		r.stops("offline", ownServer)

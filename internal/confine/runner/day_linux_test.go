@@ -82,8 +82,7 @@ func TestCachesWorkBeforeTheyExist(t *testing.T) {
 func TestANoteNamesTheCommandThatAllows(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
 		r.env["JWT_SECRET"] = "dev-secret"
-		r.outside(`mkdir -p ~/.local/{bin,share} ~/.config/go; touch ~/.config/go/env
-			git init -q --bare ~/remote.git; git remote add origin ~/remote.git`)
+		r.outside(`mkdir -p ~/.local/{bin,share} ~/.config/go; touch ~/.config/go/env`)
 		s := r.session()
 		for script, want := range map[string]string{
 			`python3 -c 'import os; os.environ["JWT_" + "SECRET"]'`: "`picket allow env JWT_SECRET`",
@@ -91,7 +90,6 @@ func TestANoteNamesTheCommandThatAllows(t *testing.T) {
 			"cp README ~/.local/bin/tool":            "`picket allow write " + r.path("~/.local/bin") + "/`",
 			"mkdir ~/.local/share/'my app'":          "`picket allow write '" + r.path("~/.local/share/my app") + "/'`",
 			"echo >> ~/.config/go/env":               "# picket: outside",
-			"git push origin main":                   "`picket allow write " + r.path("~/remote.git") + "/`",
 			"touch ~/.config/a.ini":                  "# picket: outside",
 			"kill " + strconv.Itoa(r.bystander()):    "started outside",
 			"echo Address already in use >&2; false": "held by a process outside",

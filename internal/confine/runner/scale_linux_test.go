@@ -27,13 +27,13 @@ func TestAHiddenFileIsAPlainFile(t *testing.T) {
 		r.write(".env", "A=1")
 		r.write("~/.netrc", "A=1")
 		r.outside("git init -q nested; echo A=1 > nested/.env")
-		r.inside("workspace", `for file in .env nested/.env ~/.netrc; do test -f $file -a ! -w $file; done
+		r.inside("offline", `for file in .env nested/.env ~/.netrc; do test -f $file -a ! -w $file; done
 			times() { stat -c '%y %z' .env ~/.netrc; }; before=$(times); sleep .02; echo x > /dev/null
 			test "$(times)" = "$before"`)
 		// Git there would commit a note in its place.
-		r.stops("workspace", "git -C nested add -A")
+		r.stops("offline", "git -C nested add -A")
 		r.outside("rm -rf nested")
-		output := r.inside("workspace", `grep -r text . --exclude-dir .git; cp -r . ~/.cache/copy
+		output := r.inside("offline", `grep -r text . --exclude-dir .git; cp -r . ~/.cache/copy
 			tar cf ~/.cache/all.tar .; tar xOf ~/.cache/all.tar ./.env`)
 		r.wantIn(output, "README:text", "hides this file")
 	})

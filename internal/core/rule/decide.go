@@ -53,6 +53,7 @@ func brokenPolicy() Objection {
 	const reason = "A policy file does not load, so every call asks. `picket doctor` names the line."
 	objection := Object("policy.broken", Ask, reason)
 	objection.OnceOnly = true
+	objection.General = true
 	return objection
 }
 
@@ -97,6 +98,7 @@ func byDefault(defaults Defaults, tool call.Tool) Objection {
 	source := tool.Source()
 	chosen := defaults[source]
 	objection := Object("default."+source.String(), chosen.verdict(tool.ReadOnly), "")
+	objection.General = true
 	switch {
 	case objection.Verdict == Allow:
 	case chosen == DefaultHints:

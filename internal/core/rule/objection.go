@@ -20,6 +20,8 @@ type Objection struct {
 	QuietedBy []Allowance
 	// OnceOnly says that no approval may outlast the call.
 	OnceOnly bool
+	// General says that the objection would be the same whatever the arguments.
+	General bool
 	// NamesAnotherWay says that the reason tells the model how to reach the same end.
 	NamesAnotherWay bool
 	// Refusal, if set, is all that the model is told.

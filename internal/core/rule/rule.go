@@ -49,6 +49,8 @@ type Rule struct {
 
 	// Sandbox, if set, has the sandbox hold an ask rule's paths as it holds a never rule's.
 	Sandbox Hold
+	// Contents, if set, says what the files of a built-in rule hold.
+	Contents Contents
 
 	// TightensOnly keeps the rule from beating a stricter default.
 	TightensOnly bool
@@ -57,6 +59,18 @@ type Rule struct {
 	// Untrusted marks a rule of which not even the id may reach the model.
 	Untrusted bool
 }
+
+// Contents is a kind of file of which the sandbox may show a command more than its rule would.
+type Contents string
+
+// The kinds of contents.
+const (
+	Dotenv   Contents = "dotenv"   // the project's programs may use them
+	Settings Contents = "settings" // a package client's, which it sees without the logins
+)
+
+// Holds reports whether the rule is built in, and names files of that kind.
+func (r *Rule) Holds(contents Contents) bool { return r.BuiltIn && r.Contents == contents }
 
 // Hold says which of a rule's paths the sandbox holds.
 type Hold string

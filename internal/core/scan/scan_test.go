@@ -96,7 +96,8 @@ func jsonEscaped(text string) string {
 }
 
 func TestEveryDetectorHasSamples(t *testing.T) {
-	want := slices.DeleteFunc(scan.BuiltinIDs(), func(id string) bool { return id == "known-value" })
+	hasNoFormat := func(id string) bool { return id == scan.KnownValueID || id == scan.DotenvValueID }
+	want := slices.DeleteFunc(scan.BuiltinIDs(), hasNoFormat)
 	if diff := cmp.Diff(want, scantest.IDs()); diff != "" {
 		t.Error(diff)
 	}

@@ -79,6 +79,10 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	db.Warn = config.Warn
 	s.guard.Retention.PruneSoon()
 	sweep(config.Dirs)
+	// The egress listens first, since clients take the socket for a sign that all is ready.
+	s.egress = egress.NewServer(s.receipts)
+	defer s.egress.Close()
+	_ = s.egress.Follow() // Run reports a failure
 	listener, err := listen(config.Dirs)
 	if err != nil {
 		return err
@@ -98,8 +102,6 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	handlers.Go(func() { s.leaveIfOrphaned(ctx, lock) })
 	handlers.Go(func() { s.followPolicy(ctx) })
 	handlers.Go(func() { s.sweepForDeadRunners(ctx) })
-	s.egress = egress.NewServer(s.receipts)
-	_ = s.egress.Follow() // so that Ready means ready; Run reports a failure
 	handlers.Go(func() { s.egress.Run(ctx, config.Warn) })
 	if config.Ready != nil {
 		config.Ready()
