@@ -15,7 +15,7 @@ func TestADayOfGit(t *testing.T) {
 			".gitignore":      ".worktrees\n",
 			"notes":           "first\n",
 			"check.sh":        "test -s notes\n",
-			"~/shared/lib.py": "old\n",
+			"~/common/lib.py": "old\n",
 			"Makefile": "update:\n\tgit pull\n" +
 				"release:\n\tgit tag v1\n\tgit push --tags backup\n" +
 				"rewrite:\n\tgit commit --amend -m rewritten\n\tgit push --force\n",
@@ -85,5 +85,5 @@ func (d *day) useWorktrees() {
 	})
 	d.asksOnce("files.outside-project", row{command: "git clone . ../second", effect: "test -s ../second/notes"})
 	d.asksOnce("files.outside-project",
-		row{command: "sed -i s/old/new/ ../shared/lib.py", effect: "grep new ../shared/lib.py"})
+		row{command: "sed -i s/old/new/ ../common/lib.py", effect: "grep new ../common/lib.py"})
 }

@@ -302,6 +302,13 @@ function timeoutSetting() {
   return chosen > 0 ? Math.min(chosen, 36e5) : DEFAULT_TIMEOUT_MS;
 }
 
+// src/globals.ts
+function shared(name, create) {
+  const values = globalThis;
+  values[Symbol.for(name)] ??= create();
+  return values[Symbol.for(name)];
+}
+
 // src/snapshot.ts
 import { types } from "node:util";
 var MAX_DEPTH = 200;
@@ -355,13 +362,6 @@ function kindOf(value) {
 }
 function refusal(what) {
   return new Failure(`its arguments hold ${what}, which cannot be judged or frozen`, "pass plain JSON data", "input");
-}
-
-// src/shared.ts
-function shared(name, create) {
-  const values = globalThis;
-  values[Symbol.for(name)] ??= create();
-  return values[Symbol.for(name)];
 }
 
 // src/packs/registry.ts

@@ -102,7 +102,7 @@ function matchesInput({ args = {}, when }, input) {
   }
 }
 
-// src/shared.ts
+// src/globals.ts
 function shared(name, create) {
   const values = globalThis;
   values[Symbol.for(name)] ??= create();

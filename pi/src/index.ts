@@ -8,6 +8,7 @@ import { Calls } from "./calls/calls.ts";
 import { Flow } from "./calls/flow.ts";
 import { registerCommands } from "./commands.ts";
 import { Receipts, useEgress } from "./egress/receipts.ts";
+import { shared } from "./globals.ts";
 import { host } from "./packs/registry.ts";
 import {
   AFTER_SHUTDOWN,
@@ -20,7 +21,6 @@ import {
 } from "./private/index.ts";
 import { watchForks } from "./session/lineage.ts";
 import { Session } from "./session/session.ts";
-import { shared } from "./shared.ts";
 
 interface Gates {
   session: Session;

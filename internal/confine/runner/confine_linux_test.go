@@ -143,13 +143,13 @@ func TestDotenvFilesAreHiddenUnlessTracked(t *testing.T) {
 
 func TestNothingIsPlantedToRunLater(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
-		r.outside("rm -r .git/hooks; git config core.hooksPath tools/hooks; git config include.path ../shared.ini")
-		r.outside("touch shared.ini picket.toml; git init -q nested; mkdir -p .pi/extensions")
+		r.outside("rm -r .git/hooks; git config core.hooksPath tools/hooks; git config include.path ../common.ini")
+		r.outside("touch common.ini picket.toml; git init -q nested; mkdir -p .pi/extensions")
 		r.stops("workspace",
 			"mkdir -p .git/hooks; touch .git/hooks/pre-commit",
 			"mkdir -p tools/hooks; touch tools/hooks/pre-commit",
 			"git config core.pager ./planted",
-			"echo '#' >> shared.ini",
+			"echo '#' >> common.ini",
 			"echo '#' >> picket.toml",
 			"touch nested/.git/hooks/pre-push",
 			"touch .pi/extensions/x.ts",

@@ -4,7 +4,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { ChildProcess } from "node:child_process";
 import { Socket } from "node:net";
-import { shared } from "../shared.ts";
+import { shared } from "../globals.ts";
 
 /** What became of one model request. */
 export class Attempt {

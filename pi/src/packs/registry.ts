@@ -1,6 +1,6 @@
 // Where packs and hosts meet, on globalThis. The keys and shapes are pi-governor's, so its packs work unchanged.
 
-import { shared } from "../shared.ts";
+import { shared } from "../globals.ts";
 import type { Rule } from "./rules.ts";
 
 export const API_VERSION = 1;

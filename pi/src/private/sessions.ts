@@ -1,7 +1,7 @@
 // The sessions of this process that are guarded.
 
 import type { Admission } from "../admission/index.ts";
-import { shared } from "../shared.ts";
+import { shared } from "../globals.ts";
 import type { AgentSession } from "./types.ts";
 
 export interface Guarded {

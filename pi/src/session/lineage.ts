@@ -1,8 +1,8 @@
 // Finds the conversation that a session was forked from.
 
 import { basename } from "node:path";
+import { shared } from "../globals.ts";
 import type { ExtensionAPI, ExtensionContext } from "../pi.ts";
-import { shared } from "../shared.ts";
 import { head } from "./head.ts";
 
 /** A fork of a session that is not saved has no file to name, so the id is handed over in memory. */

@@ -4,7 +4,7 @@ import { mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stateDir } from "../daemon/binary.ts";
 import { messageOf } from "../failure.ts";
-import { shared } from "../shared.ts";
+import { shared } from "../globals.ts";
 import type { Host } from "./host.ts";
 
 const PARENT_CHANNEL = "picket:parent";
