@@ -180,7 +180,10 @@ func (e *exposer) pipeline(stmt *syntax.Stmt, stages []*syntax.Stmt) {
 	redirects := slices.ContainsFunc(stages, func(stage *syntax.Stmt) bool { return !onlyDiscards(stage) })
 	if !redirects && onlyView(runs) {
 		for _, i := range caused {
-			e.Shown[i] = e.actions[i].Kind == action.Read
+			// A file that only a search finds is known by nothing but the name before its lines.
+			target := e.actions[i].Target
+			isAnonymous := target != nil && target.Filter != "" && !keepsFileNames(runs)
+			e.Shown[i] = e.actions[i].Kind == action.Read && !isAnonymous
 		}
 		e.Plain = e.Plain && !slices.ContainsFunc(runs, isGit) // its settings can name other programs
 		return

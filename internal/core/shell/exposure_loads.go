@@ -81,6 +81,8 @@ func (e *exposer) printsVariables(file *syntax.File) bool {
 			return !e.takesSettings(node)
 		case *syntax.ParamExp:
 			prints = prints || !isEveryday(node)
+		case *syntax.ArithmExp: // it takes a variable by its bare name
+			prints = true
 		}
 		return !prints
 	})

@@ -47,12 +47,31 @@ func viewerOptions(name string) string {
 
 // onlyView reports whether a pipeline keeps each value on its line.
 func onlyView(runs []*program.Command) bool {
-	// Only a diff's headers tell whose its removed lines are.
-	keepsHeaders := func(c *program.Command) bool { return isGit(c) || c.Name == "cat" || c.Name == "head" }
+	// Only a diff's headers tell whose its removed lines are, and a line number before one hides it.
+	keepsHeaders := func(c *program.Command) bool {
+		copies := c.Name == "cat" && len(c.Options) == 0
+		return isGit(c) || copies || c.Name == "head"
+	}
 	if slices.ContainsFunc(runs, isGit) && !all(runs, keepsHeaders) {
 		return false
 	}
 	return len(runs) > 0 && all(runs, isViewer)
+}
+
+// keepsFileNames reports whether each line that a search finds still starts with its file's name.
+func keepsFileNames(runs []*program.Command) bool {
+	search := runs[0]
+	if search.Has("-h", "--no-filename") || search.Name == "rg" && search.Has("-I") {
+		return false
+	}
+	// Without its number, a line of context cannot be told from the name before it.
+	hasContext := search.Has(strings.Fields(lineCounts + "--after-context --before-context --context")...)
+	if hasContext && !search.Has("-n", "--line-number") {
+		return false
+	}
+	return all(runs[1:], func(c *program.Command) bool {
+		return slices.Contains([]string{"head", "tail", "sort", "cut", "wc"}, c.Name)
+	})
 }
 
 func all[T any](items []T, test func(T) bool) bool {
