@@ -83,7 +83,9 @@ func TestARemoteIsTheProjectsOwnOnlyWithThePersonsConsent(t *testing.T) {
 		own := f.serveHTTPS() + "/own.git"
 		s := r.session()
 		s.asks("git remote add up "+own+"; git push -u up main", "git config remote.up.url "+own)
-		s.asks("git remote rename up origin; git fetch; git remote remove origin")
+		// Once a remote is gone, git takes its name for a folder, which a command could have made.
+		s.asks("git remote rename up origin; git fetch; git remote remove origin",
+			"git config --unset remote.up.url", "git config --unset remote.origin.url")
 
 		r.outside("rm -rf .git")
 		r.refuses("git init -q; git remote add origin "+own+"; git fetch", notOwn)
