@@ -23,7 +23,8 @@ type Shown struct {
 	Question *Question `json:"question,omitzero"` // show it, and send the operation again with the answer
 }
 
-// Done ends a call that ran. Every agent reports it before the model sees the result.
+// Done ends a call that ran. Every agent reports it. If the call was watched, changed
+// or asked about in the agent's own dialog, the model must not see the result before.
 func (s *Session) Done(result Result) (Shown, error) {
 	if err := s.recordDelegatedYes(result.Call); err != nil {
 		return Shown{}, err
