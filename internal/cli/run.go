@@ -116,13 +116,9 @@ func placeCommand(where policy.Where, opening guard.Opening, params daemon.Place
 	if err := client.Do("open", opening, nil); err != nil {
 		return placed, err
 	}
-	if err := client.Do("place", params, &placed); err != nil {
-		return placed, err
-	}
-	for _, text := range slices.Concat(client.Notices, client.Warnings) {
-		warn("%s", text)
-	}
-	return placed, nil
+	err = client.Do("place", params, &placed)
+	warnOf(client.Notices, client.Warnings)
+	return placed, err
 }
 
 // survivesJSON reports whether all that a profile is made from is UTF-8.
@@ -144,14 +140,16 @@ func placeHere(dirs home.Dirs, opening guard.Opening, params daemon.PlaceParams)
 	}
 	defer session.Close()
 	placed, err := daemon.Place(session, params)
-	if err != nil {
-		return placed, err
-	}
 	brief := session.Brief()
-	for _, text := range slices.Concat(brief.Notices, brief.Warnings) {
+	warnOf(brief.Notices, brief.Warnings)
+	return placed, err
+}
+
+// warnOf is due after a failure too, whose cause may be a policy that does not load.
+func warnOf(notices, warnings []string) {
+	for _, text := range slices.Concat(notices, warnings) {
 		warn("%s", text)
 	}
-	return placed, nil
 }
 
 // keeperCommand is the extension's way to run a session's commands.

@@ -272,13 +272,15 @@ func TestProfilesOfTheUsersOwn(t *testing.T) {
 	r.succeeds(r.picket, "trust")
 	r.stops("workspace", "touch ~/new", connect, "cat ~/data/keep")
 
-	for policy, want := range map[string]string{
-		"":                          `did you mean "offline"`,
-		"[sandbox]\nmode = 'alway'": "picket.toml:2:",
+	// A broken file is named whatever came before it, since the profile may be one that it defines.
+	for _, step := range []struct{ policy, want string }{
+		{"[sandbox]\nmode = 'alway'", "picket.toml:2:"},
+		{"", `did you mean "offline"`},
+		{"[sandbox]\nmode = 'alway'", "picket.toml:2:"},
 	} {
-		r.policy(policy)
+		r.policy(step.policy)
 		output, status := r.run(r.confined("ofline", "touch ran")...)
-		r.wantIn(output, want)
+		r.wantIn(output, step.want)
 		if status != 2 || r.exists("ran") {
 			t.Errorf("got exit status %d", status)
 		}
