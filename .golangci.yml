@@ -57,6 +57,13 @@ linters:
             - { pkg: net, desc: leave the network to the caller }
             - { pkg: os, desc: take what the system knows as an argument }
             - { pkg: syscall, desc: take what the system knows as an argument }
+        # A template calls methods by name, so the linker would keep them all: 5 MB.
+        small:
+          files: ["**/internal/**", "!**/internal/testkit/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: html/template, desc: use gomponents }
+            - { pkg: text/template, desc: use fmt }
         store:
           files: ["**/internal/store/**", "!$test"]
           list-mode: lax
