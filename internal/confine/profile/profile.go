@@ -30,6 +30,8 @@ type Profile struct {
 	KeptFromGit *Limit `json:"keptFromGit,omitempty"`
 	// Closed closes the network.
 	Closed bool `json:"closed,omitzero"`
+	// Filter has each connection judged, unless the network is closed. Without it, the network is open.
+	Filter *Filter `json:"filter,omitzero"`
 	// KeepEnv names variables to pass on though they look secret; HideEnv, others to remove.
 	KeepEnv []string `json:"keepEnv,omitempty"`
 	HideEnv []string `json:"hideEnv,omitempty"`
