@@ -50,7 +50,8 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 			if err != nil {
 				return err
 			}
-			status, err := runner.Run(confined, "", session.judge, func(note string) { warn("%s", note) })
+			judges := runner.Judges{HandOff: session.judge}
+			status, err := runner.Run(confined, "", judges, func(note string) { warn("%s", note) })
 			if err == nil && status != 0 {
 				err = exitStatus(status)
 			}

@@ -13,6 +13,10 @@ type Support struct {
 	Reason string
 	// Repair says how to get one.
 	Repair string
+	// Filtering says how the back end filters the network by host, if it can.
+	Filtering Filtering
+	// FilterReason says why it cannot do so in a better way.
+	FilterReason string
 	// Gaps lists what the back end leaves open, in sentences.
 	Gaps []string
 }
@@ -25,4 +29,14 @@ type Backend string
 const (
 	Bubblewrap Backend = "bubblewrap"
 	Landlock   Backend = "landlock"
+)
+
+// Filtering says how a machine can filter a command's network. It is empty where it cannot.
+type Filtering string
+
+const (
+	// FilterConnections catches each connection in the kernel, and leaves loopback open both ways.
+	FilterConnections Filtering = "connections"
+	// FilterByProxy closes the network but for a proxy, which only some clients use.
+	FilterByProxy Filtering = "proxy"
 )

@@ -10,10 +10,11 @@ import (
 
 	"picket/internal/base/strictjson"
 	"picket/internal/confine/handoff"
+	"picket/internal/confine/hosts"
 )
 
 // request is one line of input: a command to start, a verdict on one of its
-// hand-offs or, without either, the order to kill it.
+// questions or, without either, the order to kill it.
 type request struct {
 	ID      int      `json:"id"`
 	Run     *Command `json:"run"`
@@ -25,6 +26,8 @@ type verdict struct {
 	Question int    `json:"question"`
 	Allowed  bool   `json:"allowed"`
 	Reason   string `json:"reason"`
+	// Reach is how much of its host an allowed connection may use.
+	Reach hosts.Reach `json:"reach,omitzero"`
 }
 
 // event is one line of output. A command's last holds Exit or Error.
@@ -35,10 +38,11 @@ type event struct {
 	Note  string `json:"note,omitempty"` // for the model, with Exit
 	Error string `json:"error,omitempty"`
 
-	// Question numbers a hand-off that waits for a verdict; without HandOff, it waits no longer.
+	// Question numbers a hand-off or a connection that waits for a verdict; without either, it waits no longer.
 	// A background process can ask after its command's last event.
-	Question int               `json:"question,omitzero"`
-	HandOff  *handoff.Question `json:"handoff,omitzero"`
+	Question   int               `json:"question,omitzero"`
+	HandOff    *handoff.Question `json:"handoff,omitzero"`
+	Connection *hosts.Connection `json:"connection,omitzero"`
 }
 
 // readRequests returns nil when the input ends.

@@ -14,6 +14,7 @@ import (
 	"picket/internal/base/hint"
 	"picket/internal/confine/backend"
 	"picket/internal/confine/handoff"
+	"picket/internal/confine/hosts"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/withhold"
@@ -27,13 +28,19 @@ const (
 
 var errNotStarted = errors.New("could not start the command")
 
+// Judges decide what a running command asks for.
+type Judges struct {
+	HandOff    handoff.Judge
+	Connection hosts.Judge
+}
+
 // Run runs one command on this process's streams and returns its exit status,
 // once all that it started has ended. It passes signals on, and tells the person
 // what they must know. It takes over the process's children, so call it once.
 //
 // A chosen back end is the only one that is used. If none is chosen, Run takes
 // the best that works, and probes only once the best of all has failed.
-func Run(c *Command, chosen profile.Backend, judge handoff.Judge, tell func(string)) (int, error) {
+func Run(c *Command, chosen profile.Backend, judges Judges, tell func(string)) (int, error) {
 	if _, err := c.LookUp(); err != nil {
 		tell(err.Error())
 		if errors.Is(err, fs.ErrPermission) {
@@ -41,7 +48,7 @@ func Run(c *Command, chosen profile.Backend, judge handoff.Judge, tell func(stri
 		}
 		return notFound, nil
 	}
-	f := &foreground{command: c, judge: judge, tell: tell, files: callersFiles(), signals: forwardSignals()}
+	f := &foreground{command: c, judges: judges, tell: tell, files: callersFiles(), signals: forwardSignals()}
 	var code int
 	var err error
 	if chosen == "" {
@@ -58,7 +65,7 @@ func Run(c *Command, chosen profile.Backend, judge handoff.Judge, tell func(stri
 type foreground struct {
 	runner
 	command *Command
-	judge   handoff.Judge
+	judges  Judges
 	tell    func(string)
 	files   []*os.File
 	signals *forwarder
@@ -106,7 +113,7 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 		return 0, err
 	}
 	defer handOffs.close()
-	admitted, ticket, err := handOffs.admit(f.command, f.judge)
+	admitted, ticket, err := handOffs.admit(f.command, f.judges.HandOff)
 	if err != nil {
 		return 0, err
 	}
