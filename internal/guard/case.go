@@ -40,11 +40,11 @@ type Case struct {
 // newCase works out what a call does. The gates judge what the model wrote, so
 // the placeholders for its own values are put back first.
 func (s *Session) newCase(request Request) (*Case, error) {
-	scanner, err := s.admission.Scanner()
+	view, err := s.history.Current()
 	if err != nil {
 		return nil, err
 	}
-	view, err := s.history.Current()
+	scanner, err := s.admission.ScannerFor(view.Policy)
 	if err != nil {
 		return nil, err
 	}

@@ -71,7 +71,7 @@ func New(config Config) *Guard {
 	}
 	g.watchers.shared = map[policy.Where]weak.Pointer[policy.Watcher]{}
 	g.Held.guard = g
-	g.Retention = Retention{store: g.Store, policy: g.UserFiles(), now: g.Now}
+	g.Retention = Retention{store: g.Store, policy: g.anyPolicy, now: g.Now}
 	g.History = &history.Log{
 		Store:    g.Store,
 		UserFile: cmp.Or(g.UserFile, g.Dirs.Policy()),

@@ -24,6 +24,18 @@ func (g *Guard) FollowUserPolicy() (policy.File, error) {
 	return view.UserFile(), nil
 }
 
+// anyPolicy is for a setting that only the user's file holds. It takes a session's policy
+// where there is one, since compiling another costs time and memory.
+func (g *Guard) anyPolicy() *policy.Policy {
+	g.watchers.mu.Lock()
+	recent := g.watchers.recent
+	g.watchers.mu.Unlock()
+	if recent == nil {
+		return policy.Load(g.UserFiles())
+	}
+	return recent.Current()
+}
+
 // watchers shares one compiled policy among the sessions of a project, for as long
 // as any of them lives.
 type watchers struct {

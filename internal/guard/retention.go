@@ -12,7 +12,7 @@ import (
 // Retention drops what is old from the store.
 type Retention struct {
 	store  *store.Store
-	policy policy.Where // the user's
+	policy func() *policy.Policy // any that begins with the user's file
 	now    func() time.Time
 }
 
@@ -54,8 +54,8 @@ func (r Retention) PruneSoon() {
 // Prune applies the user's retention. While the user's file is broken its
 // retention is unknown, and nothing is dropped.
 func (r Retention) Prune() error {
-	current := policy.Load(r.policy)
-	if current.FailsToLoad() {
+	current := r.policy()
+	if current.UserFile().FailsToLoad() {
 		return nil
 	}
 	now, err := r.BelievedTime()

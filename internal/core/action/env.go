@@ -6,6 +6,8 @@ import "io/fs"
 type Files interface {
 	// Link returns the target of a symlink, or "" for anything else.
 	Link(path string) (target string, exists bool)
+	// Lacks returns a quick test of whether a folder has no entry of some name.
+	Lacks(folder string) func(name string) bool
 	Stat(path string) (fs.FileInfo, error)
 	ReadDir(path string) ([]fs.DirEntry, error)
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -20,6 +21,8 @@ type pathGlob struct {
 	anchor string   // "/", "~", "$NAME", "<name>", or "" for the project
 	fixed  string   // the components after it that hold no glob
 	rest   []string // the others
+
+	inHome atomic.Pointer[homeBases]
 }
 
 // ParsePathPattern compiles a pattern such as "release/**". It may name the given places.
@@ -97,6 +100,9 @@ func (e *Env) anchorsOf(g *pathGlob) []string {
 
 // basesOf returns the folders or files at which a glob's fixed part ends, as named and after symlinks.
 func (r *Resolver) basesOf(g *pathGlob) []string {
+	if r.isAbsentFromHome(g) {
+		return r.absentBases(g)
+	}
 	bases, ok := r.bases[g]
 	if ok {
 		return bases

@@ -18,6 +18,7 @@ type Resolver struct {
 
 	seen   map[string]entry
 	bases  map[*pathGlob][]string
+	home   homeFolder
 	walked int // folders listed to see what a filtered search would find
 }
 

@@ -51,8 +51,11 @@ func NewSession(config Config, written map[string]string) *Session {
 }
 
 // Scanner returns the session's scanner, with the values that it knows.
-func (s *Session) Scanner() (*scan.Scanner, error) {
-	scanner, err := s.config.Scanners.For(s.config.Policy.Current())
+func (s *Session) Scanner() (*scan.Scanner, error) { return s.ScannerFor(s.config.Policy.Current()) }
+
+// ScannerFor is [Session.Scanner] for a caller that has just got the session's policy.
+func (s *Session) ScannerFor(current *policy.Policy) (*scan.Scanner, error) {
+	scanner, err := s.config.Scanners.For(current)
 	if err != nil {
 		return nil, err
 	}
