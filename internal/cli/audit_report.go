@@ -64,9 +64,9 @@ func (r *auditReport) print(asJSON bool) error {
 }
 
 func (r *auditReport) describe() {
-	if r.Sessions == 0 {
+	if r.Sessions+len(r.Values) == 0 {
 		if len(r.Failures) == 0 {
-			say("No Pi sessions found. If they are kept elsewhere, run `picket audit FOLDER`.")
+			say("No sessions found. If they are kept elsewhere, run `picket audit FOLDER`.")
 		}
 		return
 	}
@@ -91,6 +91,9 @@ func (r *auditReport) describe() {
 		say("These are on disk and have probably reached a model provider. Rotate those that are real.")
 	}
 
+	if r.Sessions == 0 {
+		return
+	}
 	say("")
 	say("Today's policy would have stopped %s", display.Count(len(r.Stopped), "call"))
 	for _, verdict := range []rule.Verdict{rule.Never, rule.Ask} {

@@ -108,7 +108,7 @@ func (c *checker) check(line checkLine) (guard.Decision, error) {
 	}
 	use := call.Use{Tool: call.Tool{Name: line.Tool, ReadOnly: line.ReadOnlyHint}, Input: line.Input}
 	choice := guard.Choice(line.Approve)
-	decision, err := rehearse(session, use, choice)
+	decision, err := rehearse(session, guard.Request{Use: use}, choice)
 	if c.approving[line.Session] && decision.Outcome == guard.Run {
 		decision.Verdict = rule.Allow // nobody would be asked
 	}
@@ -134,9 +134,9 @@ func (c *checker) warnOfAppa(session *guard.Session) {
 
 // rehearse takes a call through a session as if it ran, so that it bears on the
 // calls after it. It returns the first decision, whether or not a choice answers an ask.
-func rehearse(session *guard.Session, use call.Use, choice guard.Choice) (guard.Decision, error) {
-	use.ID = rand.Text()
-	request := guard.Request{Use: use, Asking: guard.AskInDialog}
+func rehearse(session *guard.Session, request guard.Request, choice guard.Choice) (guard.Decision, error) {
+	request.ID = rand.Text()
+	request.Asking = guard.AskInDialog
 	first, err := session.Decide(request)
 	last := first
 	if err == nil && first.Outcome == guard.Ask && choice != "" {
@@ -146,7 +146,7 @@ func rehearse(session *guard.Session, use call.Use, choice guard.Choice) (guard.
 	if err != nil || last.Outcome != guard.Run {
 		return first, err
 	}
-	result := guard.Result{Call: use.ID, Tool: use.Tool.Name}
+	result := guard.Result{Call: request.ID, Tool: request.Tool.Name}
 	if last.Watch {
 		result.Text = new("")
 	}

@@ -2,12 +2,11 @@ package pi
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"picket/internal/agent"
 	"picket/internal/agent/transcript"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/call"
@@ -27,53 +26,42 @@ func (Adapter) SessionFolders(where policy.Where) []string {
 	named := []string{
 		filepath.Join(where.PiAgent, "sessions"), settings.SessionDir, os.Getenv("PI_CODING_AGENT_SESSION_DIR"),
 	}
-	var folders []string
-	for _, folder := range named {
+	for i, folder := range named {
 		if rest, ok := strings.CutPrefix(folder, "~/"); ok {
-			folder = filepath.Join(where.Dirs.User, rest)
-		}
-		if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
-			folders = append(folders, folder)
+			named[i] = filepath.Join(where.Dirs.User, rest)
 		}
 	}
-	return folders
+	return agent.Existing(named...)
 }
 
-// SessionStart implements [agent.Historian].
-func (Adapter) SessionStart(entry transcript.Entry) (cwd string, ok bool) {
-	if entry.Fields["type"] != "session" {
-		return "", false
+// Wrote implements [agent.Historian]. A file that has lost its header is known by its messages.
+func (Adapter) Wrote(entry transcript.Entry) (cwd string, ok bool) {
+	if entry.Text("type") == "session" {
+		return entry.Text("cwd"), true
 	}
-	return member[string](entry.Fields, "cwd"), true
+	return "", entry.Text("type") == "message" && entry.Text("message", "role") != ""
 }
 
 // PastCalls implements [agent.Historian]. Pi keeps nested calls with their parent's
 // result, and those whose arguments it dropped are left out.
-func (Adapter) PastCalls(entry transcript.Entry) (calls []call.Use, stamp string) {
+func (Adapter) PastCalls(entry transcript.Entry) (calls []agent.PastCall) {
+	stamp := ""
+	if id := entry.Text("id"); id != "" {
+		stamp = id + " " + entry.Text("timestamp")
+	}
 	add := func(made any) {
-		if input := member[map[string]any](made, "arguments"); input != nil {
-			calls = append(calls, call.Use{Tool: call.Tool{Name: member[string](made, "name")}, Input: input})
+		if input := transcript.Member[map[string]any](made, "arguments"); input != nil {
+			use := call.Use{Tool: call.Tool{Name: transcript.Member[string](made, "name")}, Input: input}
+			calls = append(calls, agent.PastCall{Use: use, Stamp: stamp})
 		}
 	}
-	message := entry.Fields["message"]
-	for _, block := range member[[]any](message, "content") {
-		if member[string](block, "type") == "toolCall" {
+	for _, block := range transcript.Member[[]any](entry.Fields, "message", "content") {
+		if transcript.Member[string](block, "type") == "toolCall" {
 			add(block)
 		}
 	}
-	for _, nested := range member[[]any](member[any](message, "nestedCalls"), "calls") {
+	for _, nested := range transcript.Member[[]any](entry.Fields, "message", "nestedCalls", "calls") {
 		add(nested)
 	}
-	id := member[string](entry.Fields, "id")
-	if id == "" {
-		return calls, ""
-	}
-	return calls, id + " " + member[string](entry.Fields, "timestamp")
-}
-
-// member returns what an object holds under a name, or the zero value.
-func member[T any](object any, name string) T {
-	fields, _ := object.(map[string]any)
-	value, _ := fields[name].(T)
-	return value
+	return calls
 }

@@ -48,12 +48,12 @@ func FuzzRead(f *testing.F) {
 				t.Fatal(err)
 			}
 			last = entry
-			calls, _ := pi.Adapter{}.PastCalls(entry)
+			calls := pi.Adapter{}.PastCalls(entry)
 			if entry.Damaged && (calls != nil || len(maps.Collect(entry.Texts())) == 0) {
 				t.Errorf("line %d is damaged, so all of it is text to scan and none is a call", entry.Line)
 			}
 		}
-		cwd, _ := pi.Adapter{}.SessionStart(last)
+		cwd, _ := pi.Adapter{}.Wrote(last)
 		if cwd != "/last" || last.Line != strings.Count(text, "\n")+2 {
 			t.Errorf("got the last entry at line %d, in %q", last.Line, cwd)
 		}

@@ -13,6 +13,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
 
 	"picket/internal/base/strictjson"
 )
@@ -23,7 +26,7 @@ type File struct {
 	Size int64
 }
 
-// Find returns the files that paths name and the .jsonl files in the folders
+// Find returns the files that paths name and the session files in the folders
 // that they name, each once, and an error for each place that it could not read.
 func Find(paths []string) (files []File, failures []error) {
 	seen := map[string]bool{}
@@ -45,7 +48,7 @@ func Find(paths []string) (files []File, failures []error) {
 			root += string(filepath.Separator)
 		}
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-			if err == nil && (path == root || filepath.Ext(path) == ".jsonl") {
+			if err == nil && (path == root || isSessionFile(path)) {
 				err = add(path)
 			}
 			if err != nil {
@@ -57,12 +60,40 @@ func Find(paths []string) (files []File, failures []error) {
 	return files, failures
 }
 
+// compressed ends the name of a session that Codex has packed away.
+const compressed = ".jsonl.zst"
+
+func isSessionFile(path string) bool {
+	return strings.HasSuffix(path, ".jsonl") || strings.HasSuffix(path, compressed)
+}
+
+// Unpack returns the text of a file with this name, given its bytes.
+func Unpack(path string, stored io.Reader) (io.Reader, error) {
+	if !strings.HasSuffix(path, compressed) {
+		return stored, nil
+	}
+	return zstd.NewReader(stored, zstd.WithDecoderConcurrency(1)) // it starts nothing that must be closed
+}
+
 // An Entry is one line of a session file.
 type Entry struct {
 	Line    int
 	Damaged bool // it is no JSON object, as when the agent was stopped while writing it
 	Fields  map[string]any
 }
+
+// Member returns what lies under the names, one inside the other, or the zero value.
+func Member[T any](object any, names ...string) T {
+	for _, name := range names {
+		fields, _ := object.(map[string]any)
+		object = fields[name]
+	}
+	value, _ := object.(T)
+	return value
+}
+
+// Text is [Member] for a string.
+func (e Entry) Text(names ...string) string { return Member[string](e.Fields, names...) }
 
 // Read yields a file's entries. An error is the last thing that it yields.
 func Read(r io.Reader) iter.Seq2[Entry, error] {
@@ -122,8 +153,16 @@ func walk(name string, value any, yield func(name, text string) bool) bool {
 
 func isOpaque(object map[string]any, key string) bool {
 	switch key {
-	case "thinkingSignature", "textSignature", "thoughtSignature":
+	case "thinkingSignature", "textSignature", "thoughtSignature", "encrypted_content":
 		return true
+	case "signature":
+		return object["type"] == "thinking"
+	case "data":
+		return slices.Contains([]string{"image", "base64", "redacted_thinking"}, Member[string](object, "type"))
+	case "base64":
+		return strings.HasPrefix(Member[string](object, "type"), "image/")
+	case "image_url":
+		return strings.HasPrefix(Member[string](object, key), "data:")
 	}
-	return key == "data" && object["type"] == "image"
+	return false
 }

@@ -78,17 +78,19 @@ func (w *World) AddClaudeCode() {
 }
 
 // AddCodex puts the real codex on PATH, talking to the scripted model. Only a
-// model that Codex knows by name is offered apply_patch.
+// model that Codex knows by name is offered apply_patch. With none, Codex takes its default, which uses code mode.
 func (w *World) AddCodex(model string) {
 	w.t.Helper()
 	w.addAgent("codex", w.Tool("codex", "@openai/codex-linux-*64/vendor/*/bin/codex"))
 	w.Env["SCRIPTED_KEY"] = "no-key"
-	w.WriteFile(filepath.Join(w.Home, ".codex", "config.toml"), fmt.Sprintf(`model = %q
-model_provider = "scripted"
+	if model != "" {
+		model = fmt.Sprintf("model = %q\n", model)
+	}
+	w.WriteFile(filepath.Join(w.Home, ".codex", "config.toml"), model+fmt.Sprintf(`model_provider = "scripted"
 sandbox_mode = "workspace-write"
 check_for_update_on_startup = false
 analytics.enabled = false
 features = { plugins = false, apps = false }
 model_providers.scripted = { name = "scripted", base_url = %q, wire_api = "responses", env_key = "SCRIPTED_KEY" }
-`, model, w.Model.URL))
+`, w.Model.URL))
 }
