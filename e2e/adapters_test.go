@@ -63,6 +63,7 @@ func TestPiIsJudgedByItsVersionsPaths(t *testing.T) {
 	onEachVersion(t, func(_ *testing.T, w world, version string) {
 		key := w.layDecoys()
 		w.SetPolicy(frozenPlaces)
+		w.MustRun("picket", "allow", "download", "open.invalid")
 		w.ServeMCP("files", agenttest.MCPTool{Name: "look", ReadOnly: true})
 		pi := w.RPC(agenttest.Guarded("-e", w.fixture("web-tools.js")))
 		try := func(tool string, args object) string { return pi.Try(agenttest.Call{Tool: tool, Args: args}) }
@@ -166,6 +167,7 @@ func TestClaudeCodesHookJudgesItsOtherTools(t *testing.T) {
 		}
 	}
 
+	w.MustRun("picket", "allow", "host", "open.invalid")
 	judge("watching", "Monitor", object{"ws": object{"url": "wss://open.invalid/feed"}})
 	w.wantIn(judge("watching", "Artifact", object{"file_path": "page.html"}), "flow.upload")
 }

@@ -23,7 +23,7 @@ import (
 func allowCommand() *cobra.Command {
 	var everywhere, list, remove bool
 	command := &cobra.Command{
-		Use:   "allow {host|write|env|program|tool|dotenv} VALUE",
+		Use:   "allow {host|download|write|env|program|tool|dotenv} VALUE",
 		Short: "Allow something in this project from now on",
 		Long: `Adds lines to your own picket.toml that hold in this project and its linked worktrees. The model cannot
 run this command.
@@ -33,11 +33,13 @@ run this command.
   program NAME   This program may leave the sandbox unasked.
   tool NAME      This MCP server's or extension's tool runs unasked, unless a rule names it.
   dotenv read    Programs read the project's dotenv files, also after the session has read outside text.
-  host NAME      Data may be sent to this host after the session has read outside text.
+  host NAME      Commands and tools may send to this host and fetch from it. *.NAME covers the names below it.
+  download NAME  They may only fetch from this host.
 
 A PATH that does not exist yet is a folder, unless it is named like a file: a.txt or .npmrc.
 --remove also takes what --list shows as run, read or delete.`,
-		Example: `  picket allow write ~/notes
+		Example: `  picket allow host api.example.com
+  picket allow write ~/notes
   picket allow env NPM_TOKEN
   picket allow tool mcp__tracker__comment --everywhere
   picket allow --list
@@ -153,7 +155,7 @@ func isBuiltInTool(name string) bool {
 // limitOf says what a person might expect of a new line, and will not get.
 func limitOf(kind, value string) string {
 	switch {
-	case kind == policy.KindHost:
+	case kind == policy.KindHost || kind == rule.KeyDownload:
 		return "A session that has read both outside text and private data still asks before it connects."
 	case kind == rule.KeyWrite && !strings.HasSuffix(value, "/**"):
 		return "The sandbox opens a single file only while it exists. For a new folder, end the path with a slash."

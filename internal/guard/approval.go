@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"picket/internal/base/display"
+	"picket/internal/confine/hosts"
 	"picket/internal/core/action"
 	"picket/internal/core/rule"
 	"picket/internal/guard/state"
@@ -50,13 +51,24 @@ func (c *Case) onceOnly() bool {
 }
 
 func (c *Case) coveredBy(approvals []state.Approval) bool {
-	scope := c.scope()
-	return !c.onceOnly() && slices.ContainsFunc(approvals, func(a state.Approval) bool { return a.Scope == scope })
+	return !c.onceOnly() && hasScope(approvals, c.scope())
 }
 
 // covers puts [Case.scope] into words. They are stored, so they name no
 // argument, which could be a secret.
 func (c *Case) covers() string {
+	names := c.newHosts()
+	rest := slices.DeleteFunc(slices.Clone(c.Ruling.Objections), isAboutHosts)
+	switch {
+	case names == nil:
+		return c.coversCalls()
+	case len(rest) == 0:
+		return coversHosts(names, hosts.Everything)
+	}
+	return coversHosts(names, hosts.Everything) + ", and " + c.under(rest...).coversCalls()
+}
+
+func (c *Case) coversCalls() string {
 	objections := c.Ruling.Objections
 	worded := slices.IndexFunc(objections, func(o rule.Objection) bool { return o.Covers != "" })
 	targets, specific := c.targets()
@@ -123,14 +135,45 @@ func (c *Case) window() time.Duration {
 	return slices.Min(windows)
 }
 
-// approval returns what a choice grants, and whether that outlasts the call.
-func (c *Case) approval(choice Choice, now time.Time) (approval state.Approval, lasts bool) {
-	approval = state.Approval{Scope: c.scope(), Covers: c.covers(), Granted: now}
-	if choice == ForSession {
-		return approval, true
+func (c *Case) approval(now time.Time) state.Approval {
+	return state.Approval{Scope: c.scope(), Covers: c.covers(), Granted: now}
+}
+
+// sessionApprovals parts a yes for the session into one for each new host, one for a
+// handed-off program and one for the rest, since [Case.dropApproved] parts later calls in the same way.
+func (c *Case) sessionApprovals(reach hosts.Reach, now time.Time) (approvals []state.Approval) {
+	var rest []rule.Objection
+	for _, objection := range c.Ruling.Objections {
+		names := newHosts(objection)
+		for _, host := range names {
+			approvals = append(approvals, hostApproval(host, reach, now))
+		}
+		switch {
+		case names != nil:
+		case c.isToProgram(objection):
+			approvals = append(approvals, c.under(objection).approval(now))
+		default:
+			rest = append(rest, objection)
+		}
 	}
-	approval.Expires = now.Add(c.window())
-	return approval, c.window() > 0
+	if rest != nil {
+		approvals = append(approvals, c.under(rest...).approval(now))
+	}
+	return approvals
+}
+
+// keep adds approvals to the session's.
+func (tx *transaction) keep(more ...state.Approval) error {
+	if more == nil {
+		return nil
+	}
+	s := tx.session
+	approvals, err := s.approvals()
+	if err != nil {
+		return err
+	}
+	tx.write(state.Approvals.Put(s.id, append(approvals, more...), s.guard.Now()))
+	return nil
 }
 
 // approvals returns the live ones. A clock set back before the start of a window

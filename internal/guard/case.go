@@ -31,6 +31,7 @@ type Case struct {
 	arguments *admit.Arguments // as they may be shown
 	restored  any              // as the tool must receive them; nil if that is as they were sent
 	placement place.Placement
+	typed     []string // the hosts from which it fetches only URLs that the person typed
 
 	opinions    []Opinion
 	obligations []Obligation
@@ -67,13 +68,20 @@ func (s *Session) newCase(request Request) (*Case, error) {
 	}
 	c.digest = s.guard.Digest([]byte(c.Tool.Name), args)
 	c.arguments = admit.NewArguments(scanner, c.Args)
-	if request.Direct == nil {
+	switch {
+	case request.Connection != nil:
+		c.Op = call.Other{}
+		c.Actions = []action.Action{c.connectionAction()}
+	case request.Direct == nil:
 		c.Actions = s.actions(c.Policy, c.Request, c.Op)
 		s.known.Expect(pathsOf(c.Actions)) // so that the call's result meets the values that it can reach
 		c.markDotenv(scanner)
 	}
 	c.Label, err = s.Label()
-	return c, err
+	if err != nil {
+		return nil, err
+	}
+	return c, c.markHosts()
 }
 
 // Decode reads a request as the session's agent would.
@@ -138,6 +146,9 @@ func (c *Case) entry(resolved resolution) store.Entry {
 	entry.By = string(resolved.by)
 	entry.Sandbox = c.placement.Name
 	c.arguments.Record(&entry, c.Op)
+	if c.Request.Connection != nil {
+		entry.Summary = c.subject()
+	}
 	entry.Exception = c.proposedLines()
 	for _, objection := range c.Ruling.Objections {
 		entry.Rules = append(entry.Rules, store.RuleRef{ID: objection.ID, Place: objection.Place})

@@ -130,7 +130,8 @@ func (c *Case) decision(resolved resolution) Decision {
 		decision.Freeze = c.Policy.FreezeArguments
 		decision.Watch = c.watched
 		decision.Confinement = c.placement.Confinement
-		decision.Approved = c.approvedDigests()
+		decision.Approved = c.approvedDigests(resolved)
+		decision.Reach = c.reach(resolved)
 	}
 	return decision
 }

@@ -74,6 +74,7 @@ func (s *Session) askedID(callID string) string { return s.guard.Digest([]byte(s
 func (tx *transaction) stageAsked(c *Case) {
 	asked := state.Asked{Ran: c.entry(resolution{outcome: Run, by: Once})}
 	asked.Label, asked.Cause = c.labelAfter()
+	asked.Approvals = c.delegatedApprovals()
 	tx.write(state.AskedCalls.Put(tx.session.askedID(c.Request.ID), asked, tx.session.guard.Now()))
 	tx.Sync = true
 }
@@ -85,6 +86,9 @@ func (s *Session) recordDelegatedYes(callID string) error {
 	id := s.askedID(callID)
 	asked, found, err := state.AskedCalls.Get(s.guard.Store, id)
 	if err != nil || !found {
+		return err
+	}
+	if err := tx.keep(asked.Approvals...); err != nil {
 		return err
 	}
 	tx.add(asked.Ran)

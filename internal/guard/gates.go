@@ -60,6 +60,9 @@ func (c *Case) gates() []Gate {
 	if c.Request.Direct != nil {
 		return []Gate{sandboxGate{s}}
 	}
+	if c.Request.Connection != nil {
+		return []Gate{rulesGate{s}, sandboxGate{s}}
+	}
 	gates := []Gate{rulesGate{s}, shapeGate{}, admissionGate{s}, sandboxGate{s}}
 	if c.Request.HandOff != nil {
 		return gates // a plugin pairs each call with its result, and has heard of the whole command
@@ -94,6 +97,9 @@ func (g rulesGate) Hear(c *Case) (Opinion, error) {
 		Sets:     append([]*rule.Set{c.Policy.BuiltIn, c.Policy.Rules}, g.packs.Load().sets...),
 		Defaults: c.Policy.Defaults,
 		Broken:   c.Policy.FailsToLoad(),
+	}
+	if c.Request.Connection != nil {
+		rules = connectionRules(rules)
 	}
 	ruling := rule.Decide(rules, rule.Facts{Tool: c.Tool, Input: c.Args, Actions: c.Actions, Label: c.Label})
 	c.Ruling.Sources = ruling.Sources
@@ -151,6 +157,8 @@ func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
 		c.placement, err = g.placer.Direct(situation, *c.Request.Direct)
 	case c.Request.HandOff != nil:
 		c.placement = c.Request.HandOff.Place(situation, judged)
+	case c.Request.Connection != nil:
+		c.placement = place.Connection(c.Request.Connection.Connection)
 	case c.Ruling.Verdict != rule.Never:
 		c.placement = g.placer.Call(situation, judged)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"picket/internal/base/display"
+	"picket/internal/confine/hosts"
 	"picket/internal/core/rule"
 	"picket/internal/policy"
 )
@@ -48,11 +49,17 @@ func (c *Case) question() *Question {
 		folder := display.Line(c.arguments.Hide(c.Request.Cwd))
 		lines = []string{"A command that is running has started this in " + folder}
 	}
+	if c.Request.Connection != nil {
+		lines = []string{"A command that is running waits to connect."}
+	}
 	if c.Request.Parent != "" {
 		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))
 	}
 	arguments := describeArguments(c.arguments.Value(), c.preview())
 	lines = slices.Concat(lines, arguments, []string{""}, c.describeObjections())
+	if c.delegatedApprovals() != nil {
+		lines = append(lines, "A yes also allows "+coversHosts(c.newHosts(), hosts.Downloads)+" for this session.")
+	}
 	return &Question{
 		ID:        c.questionID(),
 		Title:     c.title(),
@@ -97,14 +104,14 @@ func (c *Case) options() []Option {
 		options = append(options, Option{Choice: ForSession, Label: "Allow for this session: " + c.covers()})
 	}
 	if edit := c.proposal(); edit != nil {
-		lines := fmt.Sprintf("These lines will be added to %s:\n\n%s", edit.Path(), edit.Lines())
-		options = append(options, Option{
-			Choice:  Always,
-			Label:   "Allow always in this project",
-			Confirm: display.Block(lines, ""),
-		})
+		options = append(options, alwaysOption(Always, "Allow always in this project", edit))
 	}
-	return append(options, NoOptions()...)
+	return slices.Concat(options, c.hostOptions(), NoOptions())
+}
+
+func alwaysOption(choice Choice, label string, edit *policy.Edit) Option {
+	lines := fmt.Sprintf("These lines will be added to %s:\n\n%s", edit.Path(), edit.Lines())
+	return Option{Choice: choice, Label: label, Confirm: display.Block(lines, "")}
 }
 
 // proposal is the edit that "always" makes, or nil. It never holds what a detector finds.

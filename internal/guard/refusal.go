@@ -13,6 +13,9 @@ const doNotRetry = "Do not retry it or reach the same end another way"
 
 // refusal tells the model why its call was blocked and what to do next.
 func (c *Case) refusal(by Choice) string {
+	if c.Request.Connection != nil {
+		return c.connectionRefusal(by)
+	}
 	tool := c.subject()
 	switch by {
 	case No:
@@ -32,7 +35,7 @@ func (c *Case) refusal(by Choice) string {
 	case noDialog:
 		return fmt.Sprintf("This %s call needs the user's approval (%s), and this session cannot show a dialog. "+
 			"It did not run. %s; ask the user.%s", tool, c.rulesForModel(), doNotRetry,
-			c.reasonForModel()+c.handOffRepair())
+			c.reasonForModel()+c.handOffRepair()+c.hostRepair())
 	}
 	return c.refusalByVerdict()
 }
@@ -46,7 +49,11 @@ func (c *Case) refusalByVerdict() string {
 			return objection.Refusal
 		}
 	}
-	text := fmt.Sprintf("Picket blocked this %s call (%s).", c.subject(), c.rulesForModel())
+	blocked := c.subject()
+	if c.Request.Connection == nil {
+		blocked += " call"
+	}
+	text := fmt.Sprintf("Picket blocked this %s (%s).", blocked, c.rulesForModel())
 	forbidsTheEnd := func(o rule.Objection) bool { return !o.NamesAnotherWay }
 	if slices.ContainsFunc(c.Ruling.Objections, forbidsTheEnd) {
 		text += " " + doNotRetry + "."

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"picket/internal/confine/hosts"
 	"picket/internal/confine/place"
 	"picket/internal/core/action"
 	"picket/internal/core/call"
@@ -24,9 +25,10 @@ type Request struct {
 	// Direct is set for a command that no model wrote. Only the sandbox is heard.
 	Direct *place.Direct `json:"-"`
 
-	// HandOff and Approved are set by [HandOffRequest].
-	HandOff  *place.HandOff `json:"-"`
-	Approved []string       `json:"-"`
+	// These are set by [HandOffRequest] and [ConnectionRequest].
+	HandOff    *place.HandOff `json:"-"`
+	Connection *Connection    `json:"-"`
+	Approved   []string       `json:"-"`
 }
 
 // Made is the request as the origin of some [admit.Content].
@@ -72,7 +74,8 @@ type Decision struct {
 	Freeze      bool               `json:"freeze,omitzero"`      // the arguments must not change from here on
 	Watch       bool               `json:"watch,omitzero"`       // [Session.Done] must have the result's text
 	Confinement *place.Confinement `json:"confinement,omitzero"` // the only way in which the command may run
-	Approved    []string           `json:"approved,omitempty"`   // to be sent with the command's hand-offs
+	Approved    []string           `json:"approved,omitempty"`   // to be sent with its hand-offs and connections
+	Reach       hosts.Reach        `json:"reach,omitempty"`      // how much of its host a connection may use
 
 	Ruling  rule.Ruling     `json:"-"`
 	Actions []action.Action `json:"-"`

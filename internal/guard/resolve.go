@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"picket/internal/confine/hosts"
 	"picket/internal/core/rule"
-	"picket/internal/guard/state"
 	"picket/internal/store"
 )
 
@@ -37,17 +37,23 @@ const (
 
 // What resolves an ask without a dialog.
 const (
-	noDialog      Choice = "no-dialog"
-	approved      Choice = "approval"
-	trustedParent Choice = "trusted-parent"
-	unfulfilled   Choice = "obligation" // one failed, after the call had been allowed
+	noDialog       Choice = "no-dialog"
+	approved       Choice = "approval"
+	trustedParent  Choice = "trusted-parent"
+	refusedBefore  Choice = "refused-before" // the person has said no to this host
+	tooManyDialogs Choice = "too-many-dialogs"
+	unfulfilled    Choice = "obligation" // one failed, after the call had been allowed
 )
 
-func (c Choice) allows() bool { return c == Once || c == ForSession || c == Always }
+func (c Choice) allows() bool {
+	lasts, _ := c.split()
+	return lasts == Once || lasts == ForSession || lasts == Always
+}
 
 type resolution struct {
 	outcome  Outcome
 	by       Choice
+	answer   Choice // the yes that the person gave just now, with its reach
 	question *Question
 }
 
@@ -56,7 +62,7 @@ type resolution struct {
 func (tx *transaction) resolve(c *Case) (resolution, error) {
 	switch {
 	case c.Declined():
-		return resolution{outcome: Block, by: c.Request.Answer.Choice.Refusal()}, nil
+		return resolution{outcome: Block, by: c.Request.Answer.Choice.Refusal()}, tx.stageRefusal(c)
 	case c.Ruling.Verdict == rule.Never:
 		return resolution{outcome: Block}, nil
 	case c.Ruling.Verdict == rule.Allow:
@@ -79,13 +85,18 @@ func (tx *transaction) resolve(c *Case) (resolution, error) {
 	switch {
 	case answer != nil && c.onceOnly():
 		tx.Sync = true
-		return resolution{outcome: Run, by: Once}, nil
+		return resolution{outcome: Run, by: Once, answer: answer.Choice}, nil
 	case answer != nil:
-		return resolution{outcome: Run, by: answer.Choice}, tx.grant(c, answer.Choice, approvals)
+		lasts, _ := answer.Choice.split()
+		return resolution{outcome: Run, by: lasts, answer: answer.Choice}, tx.grant(c, answer.Choice)
 	case c.coveredBy(approvals):
 		return resolution{outcome: Run, by: approved}, nil
 	case c.Request.Asking == CannotAsk:
 		return resolution{outcome: Block, by: noDialog}, nil
+	case c.triesNewHost() && hasScope(approvals, c.refusedScope()):
+		return resolution{outcome: Block, by: refusedBefore}, nil
+	case c.Request.Connection != nil && c.Request.Connection.Asked >= maxConnectionDialogs:
+		return resolution{outcome: Block, by: tooManyDialogs}, nil
 	}
 	return resolution{outcome: Ask, question: c.question()}, nil
 }
@@ -111,21 +122,26 @@ func (tx *transaction) answerTo(c *Case) (*Answer, error) {
 }
 
 // grant stages what a yes allows beyond this call.
-func (tx *transaction) grant(c *Case, choice Choice, approvals []state.Approval) error {
+func (tx *transaction) grant(c *Case, choice Choice) error {
 	tx.Sync = true
-	if choice == Always {
-		return c.obligeEdit()
-	}
+	lasts, reach := choice.split()
 	now := tx.session.guard.Now()
-	if approval, lasts := c.approval(choice, now); lasts {
-		tx.write(state.Approvals.Put(tx.session.id, append(approvals, c.splitApproval(approval)...), now))
+	switch {
+	case lasts == Always:
+		return c.obligeEdit(reach)
+	case lasts == ForSession:
+		return tx.keep(c.sessionApprovals(reach, now)...)
+	case c.window() > 0:
+		approval := c.approval(now)
+		approval.Expires = now.Add(c.window())
+		return tx.keep(approval)
 	}
 	return nil
 }
 
 // obligeEdit makes it an obligation to write the lines that the dialog showed.
-func (c *Case) obligeEdit() error {
-	edit := c.proposal()
+func (c *Case) obligeEdit(reach hosts.Reach) error {
+	edit := c.proposalFor(reach)
 	if edit == nil {
 		return errors.New("no line of policy can cover this call")
 	}

@@ -21,11 +21,12 @@ type allowKeys struct {
 
 type writtenAllow struct {
 	projectKey
-	Write   []string `toml:"write"`
-	Env     []string `toml:"env"`
-	Program []string `toml:"program"`
-	Tool    []string `toml:"tool"`
-	Dotenv  []string `toml:"dotenv"`
+	Write    []string `toml:"write"`
+	Env      []string `toml:"env"`
+	Program  []string `toml:"program"`
+	Tool     []string `toml:"tool"`
+	Dotenv   []string `toml:"dotenv"`
+	Download []string `toml:"download"`
 }
 
 type keyValues struct {
@@ -36,7 +37,7 @@ type keyValues struct {
 func (w writtenAllow) byKey() []keyValues {
 	return []keyValues{
 		{rule.KeyWrite, w.Write}, {rule.KeyEnv, w.Env}, {rule.KeyProgram, w.Program}, {rule.KeyTool, w.Tool},
-		{rule.KeyDotenv, w.Dotenv},
+		{rule.KeyDotenv, w.Dotenv}, {rule.KeyDownload, w.Download},
 	}
 }
 
@@ -66,6 +67,14 @@ func (p *Policy) Allowed(key string) (values []string) {
 		}
 	}
 	return values
+}
+
+// AllowsDownloads reports whether download under [[allow]] names a canonical host.
+func (p *Policy) AllowsDownloads(host string) bool {
+	return slices.ContainsFunc(p.Allowed(rule.KeyDownload), func(text string) bool {
+		pattern, _ := action.ParseHostPattern(text) // checked when loaded
+		return pattern.Covers(&action.Action{Kind: action.Connect, Host: host})
+	})
 }
 
 func (l *layer) entries() (entries []Entry) {
@@ -141,6 +150,9 @@ func checkAllowed(a rule.Allowance) error {
 		if a.Value != rule.DotenvRead {
 			return fmt.Errorf("dotenv takes only %q", rule.DotenvRead)
 		}
+	case rule.KeyDownload:
+		_, err := action.ParseHostPattern(a.Value)
+		return err
 	case rule.KeyProgram:
 		_, err := action.ParseRunPattern(a.Value)
 		return err

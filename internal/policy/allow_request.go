@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,12 +22,15 @@ import (
 // KindHost is the one kind of `picket allow` that is no key of [[allow]].
 const KindHost = "host"
 
-// uploadRule is the built-in rule that an allowed host passes.
-const uploadRule = "flow.upload"
+// The built-in rules that an allowed host passes.
+const (
+	newHostRule = "network.new-host"
+	uploadRule  = "flow.upload"
+)
 
 // Kinds lists what `picket allow` takes.
 func Kinds() []string {
-	return []string{KindHost, rule.KeyWrite, rule.KeyEnv, rule.KeyProgram, rule.KeyTool, rule.KeyDotenv}
+	return []string{KindHost, rule.KeyDownload, rule.KeyWrite, rule.KeyEnv, rule.KeyProgram, rule.KeyTool, rule.KeyDotenv}
 }
 
 // Kind is the word by which a person names the entry.
@@ -44,8 +48,11 @@ func (p *Policy) Request(kind, value string, vars map[string]string) ([]rule.All
 		return nil, hint.Errorf("%q cannot be allowed", kind).With("%s", hint.Choose(kind, Kinds()))
 	case strings.TrimSpace(value) == "" || !isVisible(value):
 		return nil, hint.Errorf("the value is empty, too long, or holds an invisible character").With("type it again")
-	case kind == KindHost:
-		return requestHost(value)
+	case kind == KindHost || kind == rule.KeyDownload:
+		return requestHost(kind, value)
+	case kind == rule.KeyProgram && namesManyPrograms(value):
+		return nil, hint.Errorf("%q would let programs that you have not named run outside the sandbox", value).
+			With("name one program")
 	case kind == rule.KeyWrite:
 		return p.requestWrite(value, vars)
 	case kind == rule.KeyEnv && p.hidesVariable(value):
@@ -58,12 +65,38 @@ func (p *Policy) Request(kind, value string, vars map[string]string) ([]rule.All
 	return []rule.Allowance{allowance}, nil
 }
 
-func requestHost(host string) ([]rule.Allowance, error) {
+func requestHost(kind, host string) ([]rule.Allowance, error) {
 	host = strings.ToLower(host)
 	if _, err := action.ParseHostPattern(host); err != nil {
 		return nil, hint.Errorf("%w", err).With("give only the host's name")
 	}
-	return []rule.Allowance{{Rule: uploadRule, Key: string(action.Connect), Value: host}}, nil
+	if namesAnyonesHosts(host) {
+		return nil, hint.Errorf("%q would let anything be sent to a host of anyone's choice", host).
+			With(`name one host or domain; disable = [%q] in your picket.toml stops the questions`, newHostRule)
+	}
+	if kind == rule.KeyDownload {
+		return []rule.Allowance{{Key: kind, Value: host}}, nil
+	}
+	return []rule.Allowance{
+		{Rule: newHostRule, Key: string(action.Connect), Value: host},
+		{Rule: uploadRule, Key: string(action.Connect), Value: host},
+	}, nil
+}
+
+// namesAnyonesHosts is true of every host, every address, and a whole top-level domain that is not for private use.
+func namesAnyonesHosts(pattern string) bool {
+	if prefix, err := netip.ParsePrefix(pattern); err == nil {
+		const widest = 7 // that of IPv6's private range
+		return prefix.Bits() < widest
+	}
+	domain, below := strings.CutPrefix(strings.TrimSuffix(pattern, "."), "*.")
+	isPrivate := slices.Contains([]string{"internal", "local", "lan", "home", "corp", "test"}, domain)
+	isTopLevel := below && !strings.Contains(domain, ".")
+	return pattern == "*" || isTopLevel && !isPrivate
+}
+
+func namesManyPrograms(pattern string) bool {
+	return strings.ContainsAny(strings.Fields(pattern)[0], "*?[")
 }
 
 func (p *Policy) hidesVariable(name string) bool {
@@ -178,7 +211,7 @@ func (w Where) resolveTyped(typed string) (path string, isFolder bool) {
 func (p *Policy) Find(kind, value string) (found []Entry) {
 	spellings := []string{value}
 	switch kind {
-	case KindHost:
+	case KindHost, rule.KeyDownload:
 		spellings = append(spellings, strings.ToLower(value))
 	case string(action.Read), string(action.Write), string(action.Delete):
 		path, _ := p.where.resolveTyped(value)

@@ -33,7 +33,7 @@ func (l *layer) compileContents(r *rule.Rule, written *string, path ...any) erro
 		return nil
 	}
 	r.Contents = rule.Contents(*written)
-	return l.oneOf(*written, []string{string(rule.Dotenv), string(rule.Settings)}, path...)
+	return l.oneOf(*written, []string{string(rule.Dotenv), string(rule.Settings), string(rule.Hosts)}, path...)
 }
 
 // SandboxCanHold reports whether a rule names paths, and no condition. The

@@ -96,7 +96,7 @@ func (w *world) localise(command string) string {
 	return strings.ReplaceAll(command, "/home", filepath.Dir(w.home))
 }
 
-// expect judges lines of "VERDICT COMMAND", or "VERDICT TOOL: PATH".
+// expect judges lines of "VERDICT COMMAND", or "VERDICT TOOL: PATH". It takes every host as approved.
 func (w *world) expect(p *policy.Policy, lines ...string) {
 	w.Helper()
 	for _, line := range lines {
@@ -106,11 +106,16 @@ func (w *world) expect(p *policy.Policy, lines ...string) {
 		if ok && slices.Contains([]string{"read", "write", "edit", "grep", "ls"}, tool) {
 			got = w.decide(p, tool, map[string]any{"path": w.localise(path)})
 		}
+		if !slices.ContainsFunc(got.Objections, isNotAboutHosts) {
+			got.Verdict = rule.Allow
+		}
 		if got.Verdict.String() != want {
 			w.Errorf("%s: got %s by %v, want %s", command, got.Verdict, ids(got), want)
 		}
 	}
 }
+
+func isNotAboutHosts(o rule.Objection) bool { return o.Rule == nil || !o.Rule.Holds(rule.Hosts) }
 
 func ids(decision rule.Ruling) (all []string) {
 	for _, match := range decision.Objections {

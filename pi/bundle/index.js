@@ -545,45 +545,46 @@ ${page}${ending}`, options, left());
   }
 }
 
-// src/sandbox/handoffs.ts
-var HandOffs = class {
+// src/sandbox/questions.ts
+var Questions = class {
   #session;
   #call;
   /** What the person has approved for this command. */
   #approved;
   /** A refusal holds for the command's later questions, or a loop would ask without end. */
   #refusal;
+  /** How many dialogs its connections have opened. */
+  #asked = 0;
   constructor(session, call, approved = []) {
     this.#session = session;
     this.#call = call;
     this.#approved = new Set(approved);
   }
-  /** Never throws: whatever goes wrong, the hand-off is refused with the cause and the repair. */
-  async judge(handOff) {
+  /** Never throws: whatever goes wrong, the verdict is a refusal with the cause and the repair. */
+  async judge(waiting) {
     try {
-      const { outcome, reason } = await this.#session.dialogs.settle(
-        (answer) => this.#decide(handOff, answer),
-        (question) => this.#ask(handOff, question)
+      const { outcome, reason, reach } = await this.#session.dialogs.settle(
+        (answer) => this.#decide(waiting.subject, answer),
+        (question) => this.#ask(waiting, question)
       );
-      return { allowed: outcome === "run", reason };
+      return { allowed: outcome === "run", reason, reach };
     } catch (error) {
-      return { allowed: false, reason: `Picket could not judge this hand-off, so it did not run: ${explain(error)}` };
+      const failure = "handoff" in waiting.subject ? "hand-off, so it did not run" : "connection, so it was refused";
+      return { allowed: false, reason: `Picket could not judge this ${failure}: ${explain(error)}` };
     }
   }
-  async #decide({ request }, answer) {
-    const decision = await this.#session.request("handoff", {
-      call: this.#call,
-      handoff: request,
-      approved: [...this.#approved],
-      canAsk: this.#session.ctx.hasUI,
-      answer
-    });
+  async #decide(subject, answer) {
+    const { call, input } = this.#call;
+    const params = { call, ...subject, approved: [...this.#approved], canAsk: this.#session.ctx.hasUI, answer };
+    const { command } = input;
+    const decision = await ("handoff" in subject ? this.#session.request("handoff", params) : this.#session.request("connect", { ...params, command, asked: this.#asked }));
     for (const approval of decision.approved ?? []) this.#approved.add(approval);
     return decision;
   }
-  async #ask({ withdrawn, withoutTimeout }, question) {
+  async #ask({ subject, withdrawn, withoutTimeout }, question) {
     if (this.#refusal) return this.#refusal;
     const answer = await withoutTimeout(ask(question, this.#session.ctx, withdrawn));
+    if ("connection" in subject) this.#asked++;
     if (answer.choice === "no" || answer.choice === "timeout") this.#refusal = answer;
     return answer;
   }
@@ -656,7 +657,7 @@ var Supervisor = class {
     return this.#ended;
   }
   /** Fails as Pi's own shell does, whose messages Pi's bash tool reads. */
-  async run(run, handOffs, { onData, signal, timeout }) {
+  async run(run, questions, { onData, signal, timeout }) {
     if (timeout !== void 0 && !(timeout > 0 && timeout <= MAX_TIMEOUT_SECONDS)) {
       throw new Error(`Invalid timeout: must be more than 0 and at most ${MAX_TIMEOUT_SECONDS} seconds`);
     }
@@ -675,7 +676,7 @@ var Supervisor = class {
       kill();
     };
     const countdown = new Countdown(timeout, expire);
-    this.#commands.set(id, { handOffs, countdown });
+    this.#commands.set(id, { questions, countdown });
     this.#commands.delete(id - MAX_REMEMBERED);
     signal?.addEventListener("abort", kill);
     this.#send({ id, run });
@@ -706,18 +707,19 @@ ${note}
     try {
       const event = JSON.parse(line);
       if (event.question === void 0) this.#listeners.get(event.id)?.(event);
-      else if (event.handoff) void this.#judge(event.id, event.question, event.handoff);
+      else if (event.handoff) void this.#judge(event.id, event.question, { handoff: event.handoff });
+      else if (event.connection) void this.#judge(event.id, event.question, { connection: event.connection });
       else this.#questions.get(event.question)?.abort();
     } catch (error) {
       this.#end(messageOf(error));
     }
   }
-  async #judge(id, question, request) {
+  async #judge(id, question, subject) {
     const command = this.#commands.get(id);
     const withdrawal = new AbortController();
     this.#questions.set(question, withdrawal);
-    const verdict = await command?.handOffs.judge({
-      request,
+    const verdict = await command?.questions.judge({
+      subject,
       withdrawn: withdrawal.signal,
       withoutTimeout: (waited) => command.countdown.pauseFor(waited)
     });
@@ -769,7 +771,7 @@ var Sandbox = class {
         }
         return this.#supervisor.run(
           { argv: [program, ...args, text], cwd, env, profile: confinement.profile },
-          new HandOffs(this.#session, command.call.call, approved),
+          new Questions(this.#session, command.call, approved),
           options
         );
       }
@@ -1632,12 +1634,18 @@ var History = class {
       if (!ctx.hasUI && !subagents.parent && source !== "extension") process.exitCode = 1;
       return { action: "handled" };
     }
+    if (source !== "extension") await this.#noteTyped(admitted.text);
     if (admitted === prompt) return { action: "continue" };
     const kept = admitted.images?.filter((image) => image.type === "image");
     const notice = kept?.length === images?.length ? "" : `
 
 ${IMAGE_REFUSED}`;
     return { action: "transform", text: admitted.text + notice, images: kept };
+  }
+  /** A URL that the person typed may be fetched. If this fails, its host is asked about. */
+  async #noteTyped(prompt) {
+    if (prompt.includes("://")) await this.#session.request("typed", { prompt }).catch(() => {
+    });
   }
   /** In place, since Pi keeps the object. */
   async admitMessage(message) {

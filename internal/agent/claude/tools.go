@@ -37,9 +37,11 @@ func decodeOther(use call.Use, args map[string]any, origin call.Origin) call.Cal
 		}
 		decoded.Op = call.Fetch{URLs: []string{address}}
 	case name == "Artifact":
-		return decodeArtifact(use, args, origin)
+		decoded = decodeArtifact(use, args, origin)
+		decoded.Service = service
 	case name == "Projects" && args["method"] == "project_write":
 		decoded.Op = call.Other{Reads: filesIn(args, origin, "local_path"), Uploads: []string{service}}
+		decoded.Service = service
 	case name == "ExitWorktree" && discards(args):
 		decoded.Op = call.Other{Command: discardCommand}
 	}

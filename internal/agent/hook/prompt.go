@@ -32,5 +32,5 @@ func (x Exchange) admitPrompt() (*Reply, error) {
 		}
 		return x.dialect.DropPrompt(text.Withheld + " " + advice), nil
 	}
-	return nil, nil
+	return nil, x.session.Typed(x.Prompt)
 }

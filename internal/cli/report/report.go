@@ -180,6 +180,10 @@ func outcomeOf(entry store.Entry) (words string, asked bool) {
 		return "under a trusted parent", false
 	case "no-dialog":
 		return "nobody could be asked", false
+	case "refused-before":
+		return "declined earlier", false
+	case "too-many-dialogs":
+		return "its command had asked too often", false
 	case "changed":
 		return "its arguments changed", false
 	case "once", "always":

@@ -36,6 +36,9 @@ const (
 	Installs                          // a package client installs a tool for the user, not for the project
 	Masked                            // a dotenv file is only shown, with its values masked
 	Loaded                            // a dotenv file is only loaded into variables
+	Known                             // the connection only downloads from a known host, or fetches a typed URL
+	Deferred                          // the host is not certain, and the sandbox will judge the real connection
+	Live                              // a confined command is making the connection now
 )
 
 // TraitNames lists the name of every trait.
@@ -43,7 +46,7 @@ func TraitNames() []string {
 	return []string{
 		"recursive", "unresolved", "guessed", "outside", "temp", "fresh", "dry-run", "whole-tree", "hooks-path",
 		"destructive-sql", "downloaded-code", "opaque", "implied", "remote", "unparsed", "over-limit",
-		"oversize", "inbound", "upload", "web", "local", "installs", "masked", "loaded",
+		"oversize", "inbound", "upload", "web", "local", "installs", "masked", "loaded", "known", "deferred", "live",
 	}
 }
 

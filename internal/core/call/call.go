@@ -18,6 +18,8 @@ type Call struct {
 	Args any
 	// Op is what the call does. It is never nil.
 	Op Op
+	// Service is the address of the agent's own service, if that is where the tool keeps things.
+	Service string
 }
 
 // Origin is where a call is made.

@@ -49,7 +49,7 @@ type Rule struct {
 
 	// Sandbox, if set, has the sandbox hold an ask rule's paths as it holds a never rule's.
 	Sandbox Hold
-	// Contents, if set, says what the files of a built-in rule hold.
+	// Contents, if set, says what kind of thing a built-in rule names.
 	Contents Contents
 
 	// TightensOnly keeps the rule from beating a stricter default.
@@ -60,16 +60,17 @@ type Rule struct {
 	Untrusted bool
 }
 
-// Contents is a kind of file of which the sandbox may show a command more than its rule would.
+// Contents is a kind of thing that gets more than its rule alone would give it.
 type Contents string
 
 // The kinds of contents.
 const (
 	Dotenv   Contents = "dotenv"   // the project's programs may use them
 	Settings Contents = "settings" // a package client's, which it sees without the logins
+	Hosts    Contents = "hosts"    // an approval covers a host, for downloads or for everything
 )
 
-// Holds reports whether the rule is built in, and names files of that kind.
+// Holds reports whether the rule is built in, and names things of that kind.
 func (r *Rule) Holds(contents Contents) bool { return r.BuiltIn && r.Contents == contents }
 
 // Hold says which of a rule's paths the sandbox holds.

@@ -29,6 +29,8 @@ var (
 	Labels       = Table[Label]{prefix: "label/"}
 	Inheritances = Table[Inheritance]{prefix: "legacy/", life: sessionLife}
 	Approvals    = Table[[]Approval]{prefix: "approvals/", life: sessionLife}
+	// TypedURLs holds keyed digests of the URLs in the person's prompts.
+	TypedURLs = Table[[]string]{prefix: "typed/", life: sessionLife}
 )
 
 // By a digest of the session and the call.
@@ -106,6 +108,8 @@ type Asked struct {
 	Ran   store.Entry `json:"ran"`
 	Label label.Label `json:"label,omitzero"`
 	Cause store.Entry `json:"cause"`
+	// Approvals are those of new hosts, which hold for the session.
+	Approvals []Approval `json:"approvals,omitempty"`
 }
 
 // Held is a call that asked in an agent which cannot, and waits for a person.

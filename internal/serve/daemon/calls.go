@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 
+	"picket/internal/confine/hosts"
 	"picket/internal/confine/place"
 	"picket/internal/core/call"
 	"picket/internal/guard"
@@ -70,4 +71,33 @@ func (c *connection) handOff(params HandOffParams) (guard.Decision, error) {
 	}
 	request.Answer = params.Answer
 	return c.call(CallParams{Request: request, CanAsk: params.CanAsk})
+}
+
+// ConnectParams are those of the operation connect.
+type ConnectParams struct {
+	Call       string           `json:"call,omitempty"` // the id of its command's call
+	Command    string           `json:"command,omitempty"`
+	Connection hosts.Connection `json:"connection"`
+	Approved   []string         `json:"approved,omitempty"`
+	Asked      int              `json:"asked,omitzero"` // dialogs about the command's connections so far
+	CanAsk     bool             `json:"canAsk,omitzero"`
+	Answer     *guard.Answer    `json:"answer,omitempty"`
+}
+
+func (c *connection) connect(params ConnectParams) (guard.Decision, error) {
+	wanted := guard.Connection{Connection: params.Connection, Command: params.Command, Asked: params.Asked}
+	request, err := guard.ConnectionRequest(params.Call, wanted, params.Approved)
+	if err != nil {
+		return guard.Decision{}, err
+	}
+	request.Answer = params.Answer
+	return c.call(CallParams{Request: request, CanAsk: params.CanAsk})
+}
+
+type typedParams struct {
+	Prompt string `json:"prompt"`
+}
+
+func (c *connection) typed(params typedParams) (done, error) {
+	return done{}, c.session.Typed(params.Prompt)
 }

@@ -63,6 +63,10 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return with(params, func(shell place.Shell) (done, error) { s.SetShell(shell); return done{}, nil })
 	case "handoff":
 		return with(params, c.handOff)
+	case "connect":
+		return with(params, c.connect)
+	case "typed":
+		return with(params, c.typed)
 	case "place":
 		return with(params, c.place)
 	case "status":

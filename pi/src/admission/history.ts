@@ -47,11 +47,17 @@ export class History {
       if (!ctx.hasUI && !subagents.parent && source !== "extension") process.exitCode = 1;
       return { action: "handled" };
     }
+    if (source !== "extension") await this.#noteTyped(admitted.text);
     if (admitted === prompt) return { action: "continue" };
     // A refused image has become a notice, which belongs in the text.
     const kept = admitted.images?.filter((image) => image.type === "image");
     const notice = kept?.length === images?.length ? "" : `\n\n${IMAGE_REFUSED}`;
     return { action: "transform", text: admitted.text + notice, images: kept };
+  }
+
+  /** A URL that the person typed may be fetched. If this fails, its host is asked about. */
+  async #noteTyped(prompt: string): Promise<void> {
+    if (prompt.includes("://")) await this.#session.request("typed", { prompt }).catch(() => {});
   }
 
   /** In place, since Pi keeps the object. */

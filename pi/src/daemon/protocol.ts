@@ -47,8 +47,10 @@ export interface Decision {
   watch?: boolean;
   /** The only way in which the command may run. */
   confinement?: Confinement;
-  /** What the person has approved, to be sent with each hand-off of the command. */
+  /** What the person has approved, to be sent with each hand-off and connection of the command. */
   approved?: string[];
+  /** How much of its host a connection may use. */
+  reach?: string;
 }
 
 export interface Confinement {

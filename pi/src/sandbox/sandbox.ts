@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import type { CallInfo, Placed } from "../daemon/protocol.ts";
 import { explain } from "../failure.ts";
 import type { BashOperations } from "../pi.ts";
-import { HandOffs, type Judges } from "./handoffs.ts";
+import { type Judges, Questions } from "./questions.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** One command that is about to run. */
@@ -48,7 +48,7 @@ export class Sandbox {
         }
         return this.#supervisor.run(
           { argv: [program, ...args, text], cwd, env, profile: confinement.profile },
-          new HandOffs(this.#session, command.call.call, approved),
+          new Questions(this.#session, command.call, approved),
           options,
         );
       },

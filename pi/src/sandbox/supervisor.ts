@@ -7,11 +7,11 @@ import { requireBinary } from "../daemon/binary.ts";
 import { messageOf } from "../failure.ts";
 import type { BashOperations } from "../pi.ts";
 import { Countdown } from "./countdown.ts";
-import type { HandOffs } from "./handoffs.ts";
+import type { Questions, Subject } from "./questions.ts";
 
 const MAX_TIMEOUT_SECONDS = 2_147_483.647;
 const MAX_STDERR = 2000;
-/** How many of the latest commands can still hand off from a background process, as in the supervisor. */
+/** How many of the latest commands can still ask from a background process, as in the supervisor. */
 const MAX_REMEMBERED = 1024;
 
 type Options = Omit<Parameters<BashOperations["exec"]>[2], "env">;
@@ -30,16 +30,17 @@ interface Event {
   exit?: number;
   note?: string;
   error?: string;
-  /** Numbers a hand-off that waits for a verdict. Without `handoff`, it waits no longer. */
+  /** Numbers a hand-off or a connection that waits for a verdict. With neither, it waits no longer. */
   question?: number;
   handoff?: object;
+  connection?: object;
 }
 
 export class Supervisor {
   readonly backend: string;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #listeners = new Map<number, (event: Event) => void>();
-  readonly #commands = new Map<number, { handOffs: HandOffs; countdown: Countdown }>();
+  readonly #commands = new Map<number, { questions: Questions; countdown: Countdown }>();
   readonly #questions = new Map<number, AbortController>();
   #lastId = 0;
   #stderr = "";
@@ -64,7 +65,7 @@ export class Supervisor {
   }
 
   /** Fails as Pi's own shell does, whose messages Pi's bash tool reads. */
-  async run(run: Run, handOffs: HandOffs, { onData, signal, timeout }: Options): Promise<{ exitCode: number }> {
+  async run(run: Run, questions: Questions, { onData, signal, timeout }: Options): Promise<{ exitCode: number }> {
     if (timeout !== undefined && !(timeout > 0 && timeout <= MAX_TIMEOUT_SECONDS)) {
       throw new Error(`Invalid timeout: must be more than 0 and at most ${MAX_TIMEOUT_SECONDS} seconds`);
     }
@@ -84,7 +85,7 @@ export class Supervisor {
       kill();
     };
     const countdown = new Countdown(timeout, expire);
-    this.#commands.set(id, { handOffs, countdown });
+    this.#commands.set(id, { questions, countdown });
     this.#commands.delete(id - MAX_REMEMBERED);
     signal?.addEventListener("abort", kill);
     this.#send({ id, run });
@@ -116,19 +117,20 @@ export class Supervisor {
     try {
       const event: Event = JSON.parse(line);
       if (event.question === undefined) this.#listeners.get(event.id)?.(event);
-      else if (event.handoff) void this.#judge(event.id, event.question, event.handoff);
+      else if (event.handoff) void this.#judge(event.id, event.question, { handoff: event.handoff });
+      else if (event.connection) void this.#judge(event.id, event.question, { connection: event.connection });
       else this.#questions.get(event.question)?.abort();
     } catch (error) {
       this.#end(messageOf(error));
     }
   }
 
-  async #judge(id: number, question: number, request: object): Promise<void> {
+  async #judge(id: number, question: number, subject: Subject): Promise<void> {
     const command = this.#commands.get(id);
     const withdrawal = new AbortController();
     this.#questions.set(question, withdrawal);
-    const verdict = await command?.handOffs.judge({
-      request,
+    const verdict = await command?.questions.judge({
+      subject,
       withdrawn: withdrawal.signal,
       withoutTimeout: (waited) => command.countdown.pauseFor(waited),
     });
