@@ -20,19 +20,38 @@ type Backend interface {
 	// Probe finds out whether the back end works here, and lists what it leaves open.
 	Probe(p *profile.Profile, searchPath string) (gaps []string, err error)
 
+	// Filtering says how the back end can filter a network here, and what keeps it from a better way.
+	Filtering() (how profile.Filtering, obstacle error)
+	// FilterGaps lists what that way leaves open.
+	FilterGaps() []string
+	// SealNetwork is for a back end that reports the making of UDP sockets.
+	SealNetwork(p *profile.Profile, searchPath string) (SealedNetwork, error)
+
 	// SocketsToHide is for [plan.Options].
 	SocketsToHide(*plan.Plan) []string
 	// Enforces reports whether the back end can hold a command to one of its plan's mounts.
 	Enforces(*plan.Plan, plan.Mount) bool
 	// Start starts the plan's command as a child of this process, confined or not at all.
 	// It gets the files by their numbers, from standard input on; nil is closed.
-	Start(p *plan.Plan, files []*os.File) (Process, error)
+	//
+	// For a filtered command it sends the supervisor, on that Unix socket, the command's ticket with
+	// one descriptor: the listener to which its calls are reported, or the socket of its proxy.
+	Start(p *plan.Plan, files []*os.File, supervisor *os.File) (Process, error)
 
 	// StartSession starts the process that is to run a session's commands.
 	StartSession(*exec.Cmd) error
 	// EnterSession is called once in that process. The commands that are started
 	// after it can reach each other.
 	EnterSession() error
+}
+
+// SealedNetwork leads nowhere. The UDP sockets of filtered commands come from it.
+type SealedNetwork interface {
+	// NameServer returns the socket that gets what is sent to port 53 of any IPv4 address, and learns which.
+	NameServer() (*os.File, error)
+	// UDPSocket returns the descriptor of a new socket.
+	UDPSocket(family int) (int, error)
+	Close()
 }
 
 // Traits is what others may know about a back end.
@@ -45,6 +64,8 @@ type Traits struct {
 	NeedsScratch bool
 	// NoSockets says that its commands can use no Unix socket, and so cannot hand off.
 	NoSockets bool
+	// NoUDP says that its filtered commands cannot look names up over UDP.
+	NoUDP bool
 }
 
 // Process is a started command. The caller waits for it, and then releases it.

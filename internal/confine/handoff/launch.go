@@ -24,7 +24,7 @@ type Launch struct {
 	Files     []*os.File        // by their numbers
 	Env       map[string]string // set on top of the call's, and passed on even if they look secret
 	Uncovered Uncovered
-	Network   bool // opens the network even if the command's is closed
+	Network   bool // opens the network even if the command's is closed or filtered
 }
 
 // Run runs a program in a second sandbox, and returns its exit status. It gets the
@@ -45,6 +45,10 @@ func (c *Call) Run(launch Launch) (int, error) {
 	maps.Copy(second.Env, launch.Env)
 	second.Env["PWD"] = dir
 	second.Profile.Closed = second.Profile.Closed && !launch.Network
+	second.Filtering = c.Command.Filtering
+	if launch.Network {
+		second.Profile.Filter = nil // the hand-off was judged
+	}
 	second.Profile.KeepEnv = slices.Concat(
 		second.Profile.KeepEnv, launch.Uncovered.Variables, slices.Collect(maps.Keys(launch.Env)))
 	for _, path := range launch.Uncovered.Read {

@@ -66,7 +66,7 @@ func tryCommand(bwrap string) error {
 		return err
 	}
 	defer s.end()
-	process, err := s.start(plan.Trial("/bin/sh", "-c", ":"), []*os.File{nothing, nothing, nothing})
+	process, err := s.start(plan.Trial("/bin/sh", "-c", ":"), []*os.File{nothing, nothing, nothing}, nil)
 	if err != nil {
 		return err
 	}
@@ -74,6 +74,25 @@ func tryCommand(bwrap string) error {
 		return fmt.Errorf("a trial command ended with the wait status %#x", int(status))
 	}
 	return nil
+}
+
+func (*bubblewrap) Filtering() (profile.Filtering, error) {
+	if err := trapObstacle(); err != nil {
+		return profile.FilterByProxy, err
+	}
+	return profile.FilterConnections, nil
+}
+
+func (*bubblewrap) FilterGaps() []string {
+	if trapObstacle() == nil {
+		return nil
+	}
+	return []string{
+		"A filtered network is closed but for a proxy. A client that ignores HTTPS_PROXY, such as ssh or psql, " +
+			"reaches no other machine. Servers outside the sandbox cannot be reached on loopback, " +
+			"nor those inside it from outside.",
+		"A command can use the proxy of an earlier one, with the hosts that were allowed to that.",
+	}
 }
 
 func (b *bubblewrap) SocketsToHide(p *plan.Plan) []string {
@@ -85,16 +104,16 @@ func (b *bubblewrap) SocketsToHide(p *plan.Plan) []string {
 
 func (*bubblewrap) Enforces(*plan.Plan, plan.Mount) bool { return true }
 
-func (b *bubblewrap) Start(p *plan.Plan, files []*os.File) (backend.Process, error) {
+func (b *bubblewrap) Start(p *plan.Plan, files []*os.File, supervisor *os.File) (backend.Process, error) {
 	if b.session != nil && b.session.first.isAlive() {
-		return b.session.start(p, files)
+		return b.session.start(p, files, supervisor)
 	}
 	program, err := findBubblewrap(&p.Command.Profile, p.Command.Env["PATH"])
 	if err != nil {
 		return nil, err
 	}
 	if !b.inSession {
-		return startAlone(program, p, files)
+		return startAlone(program, p, files, supervisor)
 	}
 	if b.session != nil {
 		b.session.close()
@@ -102,13 +121,17 @@ func (b *bubblewrap) Start(p *plan.Plan, files []*os.File) (backend.Process, err
 	if b.session, err = newSession(program); err != nil {
 		return nil, err
 	}
-	return b.session.start(p, files)
+	return b.session.start(p, files, supervisor)
 }
 
-func startAlone(bwrap string, p *plan.Plan, files []*os.File) (backend.Process, error) {
+func startAlone(bwrap string, p *plan.Plan, files []*os.File, supervisor *os.File) (backend.Process, error) {
+	how, err := filteringOf(p)
+	if err != nil {
+		return nil, err
+	}
 	sc := newScene(p)
 	sc.terminal = terminalAmong(files)
-	own, err := newNamespaces(bwrap, p.Closed, &sc)
+	own, err := newNamespaces(bwrap, p.Closed || how == profile.FilterByProxy, &sc)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +142,7 @@ func startAlone(bwrap string, p *plan.Plan, files []*os.File) (backend.Process, 
 		return nil, err
 	}
 	defer view.Close()
-	pid, err := own.start(launch{plan: p, files: files, view: view, alone: true})
+	pid, err := own.start(launch{plan: p, files: files, view: view, supervisor: supervisor, alone: true})
 	if err != nil {
 		own.first.end()
 		return nil, err

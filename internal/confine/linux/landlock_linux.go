@@ -19,8 +19,10 @@ import (
 const (
 	abiRenames  = 2 // the least that ordinary work needs
 	abiTruncate = 3
+	abiTCP      = 4
 	abiScopes   = 6
 	abiSockets  = 9
+	abiUDP      = 10
 )
 
 func landlockABI() int {
@@ -43,25 +45,26 @@ func (*landlockBackend) Traits() backend.Traits {
 		Partial:      true,
 		NeedsScratch: true,
 		NoSockets:    landlockABI() < abiSockets,
+		NoUDP:        true,
 	}
 }
 
 func (*landlockBackend) Installed(*profile.Profile, string) bool { return landlockABI() >= abiRenames }
 
 func (l *landlockBackend) Probe(p *profile.Profile, searchPath string) (gaps []string, err error) {
-	filter, err := callFilter()
+	filter, err := callFilter(nil)
 	if err != nil {
 		return nil, err
 	}
 	if !l.Installed(p, searchPath) {
 		return nil, errors.New("the kernel has no Landlock of version 2 or later")
 	}
-	ruleset, err := newDomain(false)
+	ruleset, err := newDomain(false, 0)
 	if err != nil {
 		return nil, fmt.Errorf("cannot set Landlock up: %w", err)
 	}
 	defer unix.Close(ruleset)
-	if err := onOwnThread(func() error { return l.confineThread(ruleset, filter) }); err != nil {
+	if err := onOwnThread(func() error { return l.confineThread(ruleset, filter.load) }); err != nil {
 		return nil, fmt.Errorf("%s does not work here (%w)", l.Traits().Title, err)
 	}
 	return landlockGaps(landlockABI()), nil
@@ -92,6 +95,31 @@ func landlockGaps(abi int) []string {
 	return gaps
 }
 
+// Filtering has nothing to fall back on, since a closed network takes a namespace.
+func (*landlockBackend) Filtering() (profile.Filtering, error) {
+	if err := trapObstacle(); err != nil {
+		return "", err
+	}
+	if ptraceScope() == ptraceNeedsCapability {
+		return "", errors.New("kernel.yama.ptrace_scope is 2")
+	}
+	return profile.FilterConnections, nil
+}
+
+func (l *landlockBackend) FilterGaps() []string {
+	if _, err := l.Filtering(); err != nil {
+		return []string{"The network is not filtered by host: unless it is closed, a command can reach any machine."}
+	}
+	return []string{
+		"A filtered network has no UDP, not even on loopback. A client that neither looks names up with glibc " +
+			"nor heeds HTTPS_PROXY finds no host, and a host that /etc/hosts names is judged by its address.",
+	}
+}
+
+func (*landlockBackend) SealNetwork(*profile.Profile, string) (backend.SealedNetwork, error) {
+	return nil, errors.ErrUnsupported
+}
+
 func (*landlockBackend) SocketsToHide(p *plan.Plan) []string { return foreignSockets(p, nil) }
 
 func (*landlockBackend) Enforces(p *plan.Plan, m plan.Mount) bool { return landlockEnforces(p, m) }
@@ -109,9 +137,9 @@ func landlockEnforces(p *plan.Plan, m plan.Mount) bool {
 	return !inWritable(p.Project) && !inGitFolder
 }
 
-func (l *landlockBackend) Start(p *plan.Plan, files []*os.File) (backend.Process, error) {
+func (l *landlockBackend) Start(p *plan.Plan, files []*os.File, supervisor *os.File) (backend.Process, error) {
 	abi := landlockABI()
-	filter, err := callFilter(socketFamilies(p, abi)...)
+	loadFilter, err := landlockFilter(p, abi, supervisor)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +161,7 @@ func (l *landlockBackend) Start(p *plan.Plan, files []*os.File) (backend.Process
 	}
 	var pid int
 	err = onOwnThread(func() (err error) {
-		if err := l.confineThread(ruleset, filter); err != nil {
+		if err := l.confineThread(ruleset, loadFilter); err != nil {
 			return fmt.Errorf("cannot enter the sandbox: %w", err)
 		}
 		pid, err = spawn(program, p.Command.Argv, p.Command.Dir, p.Environ(), files)
@@ -143,6 +171,24 @@ func (l *landlockBackend) Start(p *plan.Plan, files []*os.File) (backend.Process
 		return nil, err
 	}
 	return child(pid), nil
+}
+
+// landlockFilter returns the function that loads the command's filter on the calling thread.
+func landlockFilter(p *plan.Plan, abi int, supervisor *os.File) (load func() error, err error) {
+	how, err := filteringOf(p)
+	if err != nil {
+		return nil, err
+	}
+	if how == "" {
+		filter, err := callFilter(nil, socketFamilies(p, abi)...)
+		return filter.load, err
+	}
+	udp := fail(unix.EAFNOSUPPORT)
+	if abi >= abiUDP {
+		udp = allow() // Landlock keeps it from sending, and programs list the interfaces through one
+	}
+	filter, err := callFilter(connectionRules(udp), socketFamilies(p, abi)...)
+	return func() error { return filter.loadReporting(p, supervisor) }, err
 }
 
 // socketFamilies lists the kinds of socket that the command may open.
@@ -157,7 +203,7 @@ func socketFamilies(p *plan.Plan, abi int) []uint32 {
 	return families
 }
 
-func (l *landlockBackend) confineThread(ruleset int, filter seccompFilter) error {
+func (l *landlockBackend) confineThread(ruleset int, loadFilter func() error) error {
 	if !l.inSession {
 		if err := scopeThread(forFileRules); err != nil {
 			return err
@@ -166,7 +212,7 @@ func (l *landlockBackend) confineThread(ruleset int, filter seccompFilter) error
 	if err := restrictThread(ruleset); err != nil {
 		return err
 	}
-	if err := filter.load(); err != nil {
+	if err := loadFilter(); err != nil {
 		return err
 	}
 	return dropCapabilities()

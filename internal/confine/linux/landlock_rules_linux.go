@@ -50,12 +50,19 @@ func newRuleset(p *plan.Plan, abi int) (fd int, err error) {
 	}
 	if !p.Closed && abi >= abiSockets {
 		for path := range listeners() {
-			if isLocalService(path) {
+			if isLocalService(p, path) {
 				g.allow(mayConnect, path)
 			}
 		}
 	}
-	fd, _, err = landlock.Config{HandledAccessFS: g.handled}.NewRulesetFD(g.rules...)
+	config := landlock.Config{HandledAccessFS: g.handled}
+	if p.Filtered() {
+		config.HandledAccessNet = ll.AccessNetConnectTCP
+	}
+	if p.Filtered() && abi >= abiUDP {
+		config.HandledAccessNet |= ll.AccessNetConnectSendUDP
+	}
+	fd, _, err = config.NewRulesetFD(g.rules...)
 	return fd, err
 }
 

@@ -20,12 +20,13 @@ type scene struct {
 	plan        *plan.Plan
 	excludeFile string
 	excludeText []byte
+	nameFiles   []plan.Copy
 	gpus        []string
 	terminal    string
 }
 
 func newScene(p *plan.Plan) scene {
-	sc := scene{plan: p, gpus: gpus("/dev")}
+	sc := scene{plan: p, nameFiles: nameFiles(p), gpus: gpus("/dev")}
 	sc.excludeFile, sc.excludeText = p.GitExclude()
 	return sc
 }
@@ -101,7 +102,7 @@ func (s *script) mountScene(sc scene) {
 	for _, mount := range inDev {
 		m.mount(mount)
 	}
-	for i, shown := range sc.plan.Copies {
+	for i, shown := range slices.Concat(sc.plan.Copies, sc.nameFiles) {
 		standIn := fmt.Sprint(stage, "/copy-", i)
 		m.write(standIn, shown.Text)
 		m.bind(standIn, shown.Path, readOnly)

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/landlock-lsm/go-landlock/landlock"
 	"golang.org/x/sys/unix"
 
 	"picket/internal/confine/plan"
+	"picket/internal/confine/profile"
 )
 
 // namespaces are those that a session's commands share, or that a lone command has to itself.
@@ -18,6 +20,8 @@ type namespaces struct {
 	bwrap          string
 	first          *holder // the first process, with whose end the kernel kills all the others
 	processes, ipc *os.File
+	// proxied holds a session's second closed network. In the first, any command could use another's proxy.
+	proxied *userNamespace
 }
 
 // newNamespaces has the first process hold a view of the scene, if there is one.
@@ -54,6 +58,9 @@ func (n *namespaces) close() {
 	n.userNamespace.close()
 	n.processes.Close()
 	n.ipc.Close()
+	if n.proxied != nil {
+		n.proxied.close()
+	}
 }
 
 // script starts one whose next fork is born in the namespaces.
@@ -67,10 +74,11 @@ func (n *namespaces) script() *script {
 
 // launch is one start of a command in a view.
 type launch struct {
-	plan  *plan.Plan
-	files []*os.File
-	view  *os.File
-	alone bool // no other command shares its namespaces
+	plan       *plan.Plan
+	files      []*os.File
+	view       *os.File
+	supervisor *os.File
+	alone      bool // no other command shares its namespaces
 }
 
 // start makes the command a child of this process, in a session of its own, so
@@ -81,43 +89,80 @@ func (n *namespaces) start(l launch) (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	filter, err := callFilter(unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
+	how, err := filteringOf(l.plan)
+	if err != nil {
+		return 0, err
+	}
+	var network steps
+	if how == profile.FilterConnections {
+		network = connectionRules(notify())
+	}
+	filter, err := callFilter(network, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
 	if err != nil {
 		return 0, err
 	}
 	s := n.script()
-	if l.plan.Closed {
-		s.add(unix.SYS_SETNS, n.network.Fd(), unix.CLONE_NEWNET)
+	if err := n.enterNetwork(s, l, how); err != nil {
+		return 0, err
 	}
 	s.add(unix.SYS_SETNS, l.view.Fd(), unix.CLONE_NEWNS)
 	s.fork(0)
 	s.add(unix.SYS_SETSID)
 	s.add(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NOFILE, address(s, &n.fileLimit))
-	boundary, err := n.setApart(s, l.alone)
+	boundary, err := n.setApart(s, l.alone, deniedConnections(how))
 	if err != nil {
 		return 0, fmt.Errorf("cannot keep the command from others: %w", err)
 	}
 	defer boundary.Close()
 	s.dropCapabilities()
-	s.loadFilter(filter)
+	if how == profile.FilterConnections {
+		s.loadReportingFilter(filter, l.plan, l.supervisor)
+	} else {
+		s.loadFilter(filter)
+	}
 	s.purpose = "enter " + command.Dir
 	s.add(unix.SYS_CHDIR, command.Dir)
 	env := slices.DeleteFunc(l.plan.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "PWD=") })
 	return s.execute(program, command.Argv, append(env, "PWD="+command.Dir), l.files)
 }
 
+// enterNetwork leaves the script in the machine's network, unless the command's is closed or has only a proxy.
+func (n *namespaces) enterNetwork(s *script, l launch, how profile.Filtering) (err error) {
+	byProxy := how == profile.FilterByProxy
+	if !l.plan.Closed && !byProxy {
+		return nil
+	}
+	network := n.network
+	if byProxy && !l.alone {
+		if n.proxied == nil {
+			if n.proxied, err = newUserNamespace(n.bwrap, n.userNamespace, true); err != nil {
+				return err
+			}
+		}
+		network = n.proxied.network
+	}
+	s.add(unix.SYS_SETNS, network.Fd(), unix.CLONE_NEWNET)
+	if byProxy {
+		s.openProxy(l.plan, l.supervisor)
+	}
+	return nil
+}
+
 // setApart keeps a command from borrowing the view or the memory of another. A
 // Landlock domain does that; without Landlock it takes a user namespace of the
 // command's own. The file, which may be nil, must stay open until the script has started.
-func (n *namespaces) setApart(s *script, alone bool) (*os.File, error) {
+func (n *namespaces) setApart(s *script, alone bool, denied landlock.AccessNetSet) (*os.File, error) {
 	s.purpose = "keep the command from others"
 	if landlockABI() >= abiRenames {
-		ruleset, err := newDomain(alone) // a session is in a scope as a whole
+		ruleset, err := newDomain(alone, denied) // a session is in a scope as a whole
 		if err != nil {
 			return nil, err
 		}
 		s.add(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0)
 		return os.NewFile(uintptr(ruleset), "ruleset"), nil
+	}
+	if denied != 0 {
+		return nil, errors.New("the kernel has no Landlock")
 	}
 	if alone {
 		return nil, nil

@@ -43,11 +43,12 @@ func scopeThread(use scopeUse) error {
 
 // newDomain returns a ruleset that forbids no use of a file. What enters it still
 // cannot trace a process outside it, nor reach that one's files or memory through /proc.
-func newDomain(scoped bool) (ruleset int, err error) {
-	config := landlock.Config{HandledAccessFS: ll.AccessFSRefer}
+// It also withholds the given rights on the network.
+func newDomain(scoped bool, denied landlock.AccessNetSet) (ruleset int, err error) {
+	config := landlock.Config{HandledAccessFS: ll.AccessFSRefer, HandledAccessNet: denied}
 	if landlockABI() >= abiScopes {
 		// Any rule on files would make the session's scope, which is silent on renames, forbid them.
-		config = landlock.Config{Scoped: ll.ScopeAbstractUnixSocket}
+		config = landlock.Config{Scoped: ll.ScopeAbstractUnixSocket, HandledAccessNet: denied}
 		if scoped {
 			config.Scoped = landlock.V6.Scoped
 		}

@@ -34,6 +34,7 @@ type call struct {
 	args   [6]uintptr
 	from   [6]register // where one is set, it stands for the argument
 	into   register
+	stored *int32 // if set, it gets the result too
 	// If the call fails with the tolerated error, the script goes on, and leaves out skip calls.
 	tolerated syscall.Errno
 	skip      int
@@ -69,6 +70,9 @@ func address[T any](s *script, value *T) uintptr {
 	s.memory = append(s.memory, value)
 	return uintptr(unsafe.Pointer(value))
 }
+
+// storeResult has a call's result written to memory as well, for a later call that takes it from there.
+func (s *script) storeResult(result register, at *int32) { s.calls[result-1].stored = at }
 
 // tolerate lets the latest call fail with an error, in which case the calls that rest adds are left out.
 func (s *script) tolerate(errno syscall.Errno, rest func()) {
@@ -212,6 +216,9 @@ func forkAndRun(calls []call, registers []uintptr, reports uintptr) (uintptr, sy
 			i += c.skip
 		}
 		registers[c.into-1] = result
+		if c.stored != nil {
+			*c.stored = int32(result)
+		}
 	}
 	for {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, 1, 0, 0, 0, 0, 0)

@@ -25,8 +25,8 @@ type seccompFilter []bpf.RawInstruction
 // callFilter refuses the system calls that lead round the rest of the sandbox:
 // a new user namespace, in which mount points can be renamed; the user's kernel
 // keyrings; and sockets of other families than those given, which io_uring
-// could open too.
-func callFilter(families ...uint32) (seccompFilter, error) {
+// could open too. The network's rules, which may be nil, come first.
+func callFilter(network steps, families ...uint32) (seccompFilter, error) {
 	arch, err := auditArch()
 	if err != nil {
 		return nil, err
@@ -46,17 +46,20 @@ func callFilter(families ...uint32) (seccompFilter, error) {
 		unix.SYS_CLONE3, unix.SYS_SETNS, unix.SYS_IO_URING_SETUP,
 		unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
 	}
-	return bpf.Assemble(slices.Concat(
+	return assemble(slices.Concat(
 		load(callArch),
 		when(bpf.JumpNotEqual, arch, fail(unix.ENOSYS)),
 		load(callNumber),
 		when(bpf.JumpBitsSet, x32Calls, fail(unix.ENOSYS)),
+		network,
 		whenAnyOf(refused, fail(unix.ENOSYS)),
 		whenAnyOf([]uint32{unix.SYS_CLONE, unix.SYS_UNSHARE}, noUserNamespace),
 		when(bpf.JumpEqual, unix.SYS_SOCKET, onlyFamilies),
 		allow(),
 	))
 }
+
+func assemble(program steps) (seccompFilter, error) { return bpf.Assemble(program) }
 
 func auditArch() (uint32, error) {
 	switch runtime.GOARCH {

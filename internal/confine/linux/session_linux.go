@@ -49,7 +49,7 @@ func newSession(bwrap string) (*session, error) {
 	return &session{namespaces: shared, machineTable: table}, nil
 }
 
-func (s *session) start(p *plan.Plan, files []*os.File) (backend.Process, error) {
+func (s *session) start(p *plan.Plan, files []*os.File, supervisor *os.File) (backend.Process, error) {
 	v, err := s.findView(newScene(p))
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (s *session) start(p *plan.Plan, files []*os.File) (backend.Process, error)
 	if err := s.cover(v, p); err != nil {
 		return nil, err
 	}
-	pid, err := s.namespaces.start(launch{plan: p, files: files, view: v.covered.namespace})
+	pid, err := s.namespaces.start(launch{plan: p, files: files, view: v.covered.namespace, supervisor: supervisor})
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +172,7 @@ func (v *view) close() {
 }
 
 func (sc scene) equals(other scene) bool {
-	if !slices.Equal(sc.plan.Copies, other.plan.Copies) {
+	if !slices.Equal(sc.plan.Copies, other.plan.Copies) || !slices.Equal(sc.nameFiles, other.nameFiles) {
 		return false
 	}
 	sameExclude := sc.excludeFile == other.excludeFile && bytes.Equal(sc.excludeText, other.excludeText)

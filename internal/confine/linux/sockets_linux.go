@@ -16,9 +16,12 @@ import (
 // out: an editor's, a terminal's, tmux's. sessionProc is the session's own /proc, if it has one.
 func foreignSockets(p *plan.Plan, sessionProc *os.File) []string {
 	paths := wellKnownSockets(p.Command.Env)
+	if p.Closed || p.Filtered() {
+		paths = append(paths, wellKnownNameServices...)
+	}
 	sessionInodes := sync.OnceValue(func() []string { return sessionSockets(sessionProc) })
 	staysOpen := func(path, inode string) bool {
-		if isLocalService(path) {
+		if isLocalService(p, path) {
 			return true
 		}
 		return p.Writes(path) && slices.Contains(sessionInodes(), inode)
@@ -48,14 +51,25 @@ func wellKnownSockets(env map[string]string) []string {
 	return append(paths, plan.Expand("/tmp/.X11-unix", "*")...)
 }
 
-var localServices = []string{
-	".s.PGSQL.*", "mysql*.sock", "mariadb*.sock", "redis*.sock", "mongodb-*.sock", "io.systemd.Resolve",
+var (
+	databaseSockets = []string{".s.PGSQL.*", "mysql*.sock", "mariadb*.sock", "redis*.sock", "mongodb-*.sock"}
+
+	wellKnownNameServices = []string{
+		"/var/run/nscd/socket", "/run/systemd/resolve/io.systemd.Resolve", "/run/avahi-daemon/socket",
+	}
+)
+
+// isLocalService names the sockets that offer no more than the command's network does, unless that is closed.
+func isLocalService(p *plan.Plan, path string) bool {
+	if isNameService(path) {
+		return !p.Filtered() // it would send any name out
+	}
+	return plan.MatchesAny(databaseSockets, filepath.Base(path))
 }
 
-// isLocalService names the sockets that offer no more than an open network does.
-func isLocalService(path string) bool {
-	isNameService := strings.HasSuffix(path, "/nscd/socket") || strings.HasPrefix(path, "/var/lib/sss/pipes/")
-	return isNameService || plan.MatchesAny(localServices, filepath.Base(path))
+func isNameService(path string) bool {
+	isCache := strings.HasSuffix(path, "/nscd/socket") || strings.HasPrefix(path, "/var/lib/sss/pipes/")
+	return isCache || filepath.Base(path) == "io.systemd.Resolve"
 }
 
 // listeners maps the paths of this network namespace's Unix sockets to their inodes.

@@ -20,6 +20,8 @@ type Command struct {
 	Profile profile.Profile   `json:"profile"`
 	Shown   []Shown           `json:"shown,omitempty"`
 	Copies  []FolderCopy      `json:"copies,omitempty"`
+	// Filtering is set by the supervisor. It counts only while the profile is filtered.
+	Filtering *Filtering `json:"filtering,omitzero"`
 }
 
 // LookUp finds the command's program as a shell would. The error wraps

@@ -64,6 +64,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 	p.Home = p.paths.resolve(p.Home).path
 	p.git.Program, _ = p.Program("git", c.Env["PATH"])
 	p.withholdSecrets()
+	p.setFilterVariables()
 	p.prepare()
 	p.findWritable(options.Scratch)
 	p.findShown()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -17,30 +18,44 @@ import (
 	"picket/internal/base/strictjson"
 	"picket/internal/confine/backend"
 	"picket/internal/confine/handoff"
+	"picket/internal/confine/hosts"
+	"picket/internal/confine/hosts/filter"
 )
 
 // front stands between the agent and the process that runs a session's commands.
-// It is outside all their namespaces, and serves their hand-offs.
+// It is outside all their namespaces, and serves their hand-offs and connections.
 type front struct {
 	backend backend.Backend
+	filter  *filter.Supervisor
 	agent   *eventWriter
 	passing sync.WaitGroup // of the session's events
 
 	mutex        sync.Mutex
 	closed       bool
-	handOffs     *handOffs               // opened for the first command
-	tickets      map[int]*handoff.Ticket // of the running commands
+	handOffs     *handOffs       // opened for the first command
+	tickets      map[int]tickets // of the running commands
 	lastQuestion int
 	waiting      map[int]chan<- verdict
 }
 
-func newFront(b backend.Backend) *front {
+// tickets are what is held for one command. Either may be nil.
+type tickets struct {
+	handOffs    *handoff.Ticket
+	connections *filter.Ticket
+}
+
+func newFront(b backend.Backend) (*front, error) {
+	supervisor, err := filter.New(b)
+	if err != nil {
+		return nil, err
+	}
 	return &front{
 		backend: b,
+		filter:  supervisor,
 		agent:   &eventWriter{output: os.Stdout},
-		tickets: map[int]*handoff.Ticket{},
+		tickets: map[int]tickets{},
 		waiting: map[int]chan<- verdict{},
-	}
+	}, nil
 }
 
 // connect takes the input and output of the session's process, before it starts.
@@ -83,7 +98,7 @@ func (f *front) passRequests(session io.WriteCloser) {
 	}
 }
 
-// admit lets a request's command hand off.
+// admit lets a request's command hand off and connect.
 func (f *front) admit(r *request) (err error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
@@ -91,15 +106,34 @@ func (f *front) admit(r *request) (err error) {
 		return nil // the session has the answer to these
 	}
 	if f.handOffs == nil {
-		f.handOffs, err = listenForHandOffs(runner{backend: f.backend, follows: true}, r.Run)
+		f.handOffs, err = listenForHandOffs(runner{backend: f.backend, inbox: f.filter.Inbox(), follows: true}, r.Run)
 	}
 	if err != nil {
 		return err
 	}
-	id := r.ID
-	judge := func(ctx context.Context, question handoff.Question) error { return f.ask(ctx, id, question) }
-	r.Run, f.tickets[id], err = f.handOffs.admit(r.Run, judge)
-	return err
+	judges := f.judgesOf(r.ID)
+	var held tickets
+	if r.Run, held.connections, err = f.filter.Admit(r.Run, judges.Connection); err != nil {
+		return err
+	}
+	if r.Run, held.handOffs, err = f.handOffs.admit(r.Run, judges.HandOff); err != nil {
+		return err
+	}
+	f.tickets[r.ID] = held
+	return nil
+}
+
+func (f *front) judgesOf(id int) Judges {
+	return Judges{
+		HandOff: func(ctx context.Context, question handoff.Question) error {
+			_, err := f.ask(ctx, event{ID: id, HandOff: &question})
+			return err
+		},
+		Connection: func(ctx context.Context, connection hosts.Connection) (hosts.Grant, error) {
+			v, err := f.ask(ctx, event{ID: id, Connection: &connection})
+			return hosts.Grant{Reach: v.Reach}, err
+		},
+	}
 }
 
 // passEvents returns when the session has ended.
@@ -123,45 +157,47 @@ func (f *front) passEvents(session io.Reader) {
 	}
 }
 
-// conclude adds what came of a command's hand-offs to its last event, since a script may have silenced their errors.
+// conclude adds what came of a command's hand-offs and connections to its last event,
+// since a script may have silenced their errors.
 func (f *front) conclude(ctx context.Context, last event) event {
 	f.mutex.Lock()
-	ticket := f.tickets[last.ID]
+	held := f.tickets[last.ID]
 	delete(f.tickets, last.ID)
 	f.mutex.Unlock()
-	if ticket == nil {
-		return last
+	notes := held.connections.Conclude()
+	if held.handOffs != nil {
+		var refusals []string
+		if last.Exit != nil {
+			*last.Exit, refusals = held.handOffs.Conclude(ctx, *last.Exit)
+		}
+		notes = slices.Concat(notes, held.handOffs.Notes(), refusals)
 	}
-	var refusals []string
-	if last.Exit != nil {
-		*last.Exit, refusals = ticket.Conclude(ctx, *last.Exit)
-	}
-	if notes := append(ticket.Notes(), refusals...); notes != nil {
+	if len(notes) > 0 {
 		last.Note = strings.TrimSpace("[Picket: " + strings.Join(notes, " ") + "]\n" + last.Note)
 	}
 	return last
 }
 
-// ask has the agent get the guard's verdict on a hand-off.
-func (f *front) ask(ctx context.Context, id int, question handoff.Question) error {
+// ask has the agent get the guard's verdict on a hand-off or a connection.
+func (f *front) ask(ctx context.Context, question event) (verdict, error) {
 	answered := make(chan verdict, 1)
 	f.mutex.Lock()
 	f.lastQuestion++
-	number := f.lastQuestion
-	f.waiting[number] = answered
+	question.Question = f.lastQuestion
+	f.waiting[question.Question] = answered
 	f.mutex.Unlock()
 
-	f.agent.send(event{ID: id, Question: number, HandOff: &question})
+	f.agent.send(question)
 	select {
 	case v := <-answered:
 		if !v.Allowed {
-			return errors.New(v.Reason)
+			return v, errors.New(v.Reason)
 		}
-		return nil
+		return v, nil
 	case <-ctx.Done():
-		f.deliver(verdict{Question: number})
-		f.agent.send(event{ID: id, Question: number})
-		return ctx.Err()
+		f.deliver(verdict{Question: question.Question})
+		f.agent.send(event{ID: question.ID, Question: question.Question})
+		return verdict{}, ctx.Err()
 	}
 }
 
@@ -174,7 +210,7 @@ func (f *front) deliver(v verdict) {
 	}
 }
 
-// close waits for the session's last event, and ends every hand-off.
+// close waits for the session's last event, and ends every hand-off and connection.
 func (f *front) close() {
 	f.passing.Wait()
 	f.mutex.Lock()
@@ -183,4 +219,5 @@ func (f *front) close() {
 	if f.handOffs != nil {
 		f.handOffs.close()
 	}
+	f.filter.Close()
 }

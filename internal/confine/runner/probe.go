@@ -28,15 +28,21 @@ func Probe(p *profile.Profile, searchPath string) profile.Support {
 			continue
 		}
 		traits := b.Traits()
-		return profile.Support{
+		filtering, obstacle := b.Filtering()
+		support := profile.Support{
 			Backend:    traits.Name,
 			Title:      traits.Title,
 			Partial:    traits.Partial,
 			NoHandOffs: traits.NoSockets,
 			Reason:     joinObstacles(obstacles),
-			Gaps:       gaps,
+			Filtering:  filtering,
+			Gaps:       append(gaps, b.FilterGaps()...),
 			Repair:     cmp.Or(repair, install),
 		}
+		if obstacle != nil {
+			support.FilterReason = obstacle.Error()
+		}
+		return support
 	}
 	return profile.Support{Reason: cmp.Or(joinObstacles(obstacles), noBackends), Repair: cmp.Or(repair, install)}
 }

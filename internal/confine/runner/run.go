@@ -15,6 +15,7 @@ import (
 	"picket/internal/confine/backend"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/hosts"
+	"picket/internal/confine/hosts/filter"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/withhold"
@@ -108,12 +109,22 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 	if err := adoptOrphans(); err != nil {
 		return 0, err
 	}
-	handOffs, err := listenForHandOffs(runner{backend: b}, f.command)
+	supervisor, err := filter.New(b)
+	if err != nil {
+		return 0, err
+	}
+	defer supervisor.Close()
+	f.inbox = supervisor.Inbox()
+	filtered, connections, err := supervisor.Admit(f.withPossibleNetwork(), f.judges.Connection)
+	if err != nil {
+		return 0, err
+	}
+	handOffs, err := listenForHandOffs(runner{backend: b, inbox: f.inbox}, f.command)
 	if err != nil {
 		return 0, err
 	}
 	defer handOffs.close()
-	admitted, ticket, err := handOffs.admit(f.command, f.judges.HandOff)
+	admitted, ticket, err := handOffs.admit(filtered, f.judges.HandOff)
 	if err != nil {
 		return 0, err
 	}
@@ -139,7 +150,7 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 		case err != nil:
 			return 0, err
 		case result.ran:
-			return f.conclude(ticket, result.exitCode), nil
+			return f.conclude(ticket, connections, result.exitCode), nil
 		case !result.retried:
 			return 0, hint.Errorf("%s %w, so nothing ran", b.Traits().Title, errNotStarted).
 				With("its own message above names the cause")
@@ -147,12 +158,27 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 	}
 }
 
+// withPossibleNetwork returns the command with an open network where nothing can filter it, and says so.
+func (f *foreground) withPossibleNetwork() *Command {
+	if !f.command.Profile.Filtered() {
+		return f.command
+	}
+	how, obstacle := f.backend.Filtering()
+	if how != "" {
+		return f.command
+	}
+	f.tell(fmt.Sprintf("the network is open, since it cannot be filtered by host here: %v.", obstacle))
+	open := *f.command
+	open.Profile.Filter = nil
+	return &open
+}
+
 // conclude may ask the person, whom a signal then spares the answer.
-func (f *foreground) conclude(ticket *handoff.Ticket, status int) int {
+func (f *foreground) conclude(ticket *handoff.Ticket, connections *filter.Ticket, status int) int {
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 	defer stop()
 	status, refusals := ticket.Conclude(ctx, status)
-	for _, refusal := range refusals {
+	for _, refusal := range append(connections.Conclude(), refusals...) {
 		f.tell(refusal)
 	}
 	return status

@@ -28,6 +28,7 @@ const maxAttempts = 3
 // in where a command's streams lead, and in how they wait.
 type runner struct {
 	backend backend.Backend
+	inbox   *os.File    // of the supervisor of connections
 	index   *plan.Index // opened for the first command
 	scratch string      // made at its first use
 	follows bool        // it runs many commands, so it watches the project
@@ -79,7 +80,7 @@ func (r *runner) attempt(j *job) error {
 		return err
 	}
 	err = j.connect(func(files []*os.File) (err error) {
-		if j.process, err = r.backend.Start(planned, files); err != nil {
+		if j.process, err = r.backend.Start(planned, files, r.inbox); err != nil {
 			return fmt.Errorf("%s %w: %w", r.backend.Traits().Title, errNotStarted, err)
 		}
 		return nil

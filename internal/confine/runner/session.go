@@ -29,11 +29,12 @@ type sessionJob struct {
 
 func serve(b backend.Backend) error {
 	syscall.CloseOnExec(cleanupFD)
+	syscall.CloseOnExec(inboxFD)
 	if err := b.EnterSession(); err != nil {
 		return err
 	}
 	s := &session{
-		runner:   runner{backend: b, follows: true},
+		runner:   runner{backend: b, inbox: os.NewFile(inboxFD, "inbox"), follows: true},
 		jobs:     map[int]*sessionJob{},
 		events:   &eventWriter{output: os.Stdout},
 		cleanups: gob.NewEncoder(os.NewFile(cleanupFD, "cleanups")),

@@ -18,6 +18,8 @@ const (
 	sessionVariable = "PICKET_KEEPER_INSIDE"
 	// cleanupFD is where that process sends each new [cleanup].
 	cleanupFD = 3
+	// inboxFD is its way to the supervisor of connections, which lives where no command can signal it.
+	inboxFD = 4
 )
 
 // cleanup is what must be seen to if the session ends now.
@@ -46,15 +48,18 @@ func Supervise(name profile.Backend, args []string) error {
 	if err != nil {
 		return err
 	}
+	front, err := newFront(b)
+	if err != nil {
+		return err
+	}
 	server := &exec.Cmd{
 		Path:       ownProgram,
 		Args:       args,
 		Dir:        "/",
 		Env:        []string{sessionVariable + "=1", "TMPDIR=" + os.TempDir()},
 		Stderr:     os.Stderr,
-		ExtraFiles: []*os.File{cleanupsEnd},
+		ExtraFiles: []*os.File{cleanupsEnd, front.filter.Inbox()},
 	}
-	front := newFront(b)
 	if err := front.connect(server); err != nil {
 		return err
 	}

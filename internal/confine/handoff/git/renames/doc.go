@@ -2,7 +2,7 @@
 //
 // Git changes its config by renaming a new file over it, which a mount point does not allow.
 // The kernel reports each rename here first, so that the new text can be handed off instead.
-// All of this runs inside the sandbox and protects nothing: the mount does.
+// None of this protects anything: the mount does. All but the [Relay] runs inside the sandbox.
 package renames
 
 // Handler sees a rename, in absolute paths, before it happens. If it takes the rename over,

@@ -9,13 +9,15 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"picket/internal/confine/trap"
 )
 
 // signalled is what a shell adds to the number of the signal that ended a command.
 const signalled = 128
 
 // Run runs a program on this process's streams and returns its exit status. If the kernel
-// cannot report its renames, or already reports them to another process, nothing is started
+// cannot report its renames, or already reports them to a stranger, nothing is started
 // and the error wraps [errors.ErrUnsupported].
 func Run(program Program, handle Handler) (int, error) {
 	signals := make(chan os.Signal, 1)
@@ -50,21 +52,32 @@ func Run(program Program, handle Handler) (int, error) {
 			_ = unix.Kill(c.pid, received.(syscall.Signal))
 		}
 	}()
-	c.listener.serve(handle, int(ended.Fd()))
+	c.source.serve(handle, int(ended.Fd()))
 	if hasChildren() {
-		err = c.listener.leaveTo(program.Lingerer)
+		err = c.source.leaveTo(program.Lingerer)
 	}
 	return c.status, err
 }
 
+// source reports the renames of what this process starts.
+type source interface {
+	// serve answers until the descriptor stop can be read.
+	serve(handle Handler, stop int)
+	leaveTo(lingerer string) error
+}
+
 type child struct {
-	listener listener
-	pid      int
-	status   int
+	source source
+	pid    int
+	status int
 }
 
 func (c *child) start(program Program) (err error) {
-	if c.listener, err = listen(); err != nil {
+	c.source, err = subscribe()
+	if err != nil {
+		c.source, err = listen()
+	}
+	if err != nil {
 		return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
@@ -104,11 +117,11 @@ func hasChildren() bool {
 
 // leaveTo has another process serve what the program left running, such as git gc. With nobody
 // listening, its every rename would fail.
-func (l listener) leaveTo(lingerer string) error {
+func (l ownListener) leaveTo(lingerer string) error {
 	const closed = ^uintptr(0)
 	_, err := syscall.ForkExec(lingerer, []string{lingerer}, &syscall.ProcAttr{
 		Dir:   "/",
-		Files: []uintptr{uintptr(l), closed, closed},
+		Files: []uintptr{uintptr(l.Listener), closed, closed},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	return err
@@ -116,6 +129,5 @@ func (l listener) leaveTo(lingerer string) error {
 
 // Linger lets every rename through, until the last process that reports them has ended.
 func Linger() {
-	const never = -1
-	listener(0).serve(nil, never)
+	trap.Listener(0).Serve(trap.Never, (*trap.Call).Continue)
 }

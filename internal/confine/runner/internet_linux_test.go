@@ -1,0 +1,271 @@
+package runner
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/dns/dnsmessage"
+	"golang.org/x/sys/unix"
+
+	"picket/internal/base/home"
+	"picket/internal/confine/hosts"
+	"picket/internal/confine/profile"
+	"picket/internal/policy"
+)
+
+// The machines of the tests' internet.
+const (
+	goodAddress  = "192.0.2.10"
+	evilAddress  = "192.0.2.66"
+	deadAddress  = "192.0.2.99" // nothing listens there
+	dnsAddress   = "192.0.2.53"
+	linkLocal    = "169.254.7.7"
+	picketsPort  = 7001
+	controlsPort = 7002
+)
+
+var addressesByName = map[string][]string{
+	"good.example.":        {goodAddress},
+	"other.example.":       {goodAddress},
+	"mirror.corp.example.": {goodAddress},
+	"half.example.":        {deadAddress, goodAddress},
+	"evil.example.":        {evilAddress},
+	"metadata.example.":    {linkLocal},
+	"rebound.example.":     {"127.0.0.1"},
+}
+
+// internet is a network namespace that holds only a test's servers. They note all that arrives.
+type internet struct {
+	*rig
+	mutex   sync.Mutex
+	arrived []string
+}
+
+// newInternet moves the calling goroutine, and so all that it starts or listens on, into the namespace for good.
+func newInternet(r *rig) *internet {
+	if os.Geteuid() != 0 {
+		r.Skip("only root can give a test a network of its own")
+	}
+	if _, err := exec.LookPath("ip"); err != nil {
+		r.lacks(err.Error())
+	}
+	if _, obstacle := best().Filtering(); obstacle != nil {
+		r.lacks(obstacle.Error())
+	}
+	r.write("~/resolv.conf", "search corp.example\nnameserver "+dnsAddress+"\n")
+	r.write("~/hosts", "127.0.0.1 localhost\n::1 localhost\n"+goodAddress+" listed.example\n")
+	runtime.LockOSThread()
+	r.must(unix.Unshare(unix.CLONE_NEWNET | unix.CLONE_NEWNS))
+	r.must(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
+	r.must(unix.Mount(r.path("~/resolv.conf"), "/etc/resolv.conf", "", unix.MS_BIND, ""))
+	r.must(unix.Mount(r.path("~/hosts"), "/etc/hosts", "", unix.MS_BIND, ""))
+	routes := exec.Command("ip", "-batch", "-")
+	routes.Stdin = strings.NewReader(
+		"link set lo up\nroute add local 192.0.2.0/24 dev lo\nroute add local " + linkLocal + " dev lo\n")
+	r.must(routes.Run())
+
+	n := &internet{rig: r}
+	n.serveNames()
+	for _, address := range []string{goodAddress + ":80", evilAddress + ":80", linkLocal + ":80"} {
+		n.serveHTTP(address, n.greet(address))
+	}
+	return n
+}
+
+func (n *internet) note(what string) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	n.arrived = append(n.arrived, what)
+}
+
+// take returns what has arrived since the last call.
+func (n *internet) take() string {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	all := strings.Join(n.arrived, "\n")
+	n.arrived = nil
+	return all
+}
+
+func (n *internet) wantNoneOf(unwanted ...string) {
+	n.Helper()
+	arrived := n.take()
+	for _, text := range unwanted {
+		if strings.Contains(arrived, text) {
+			n.Errorf("%q got out:\n%.1000s", text, arrived)
+		}
+	}
+}
+
+func (n *internet) greet(address string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "hello from", address) }
+}
+
+func (n *internet) serveHTTP(address string, handler http.Handler) {
+	listener, err := net.Listen("tcp", address)
+	n.must(err)
+	server := &http.Server{Handler: handler, ConnState: func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			n.note("connection to " + address)
+		}
+	}}
+	n.Cleanup(func() { server.Close() })
+	go server.Serve(listener) //nolint:errcheck // it ends with the test
+}
+
+// serveNames also notes any other datagram to port 53 of any machine.
+func (n *internet) serveNames() {
+	for _, address := range []string{dnsAddress, evilAddress} {
+		conn, err := net.ListenPacket("udp", address+":53")
+		n.must(err)
+		n.Cleanup(func() { conn.Close() })
+		go func() {
+			buffer := make([]byte, 1500)
+			for {
+				size, client, err := conn.ReadFrom(buffer)
+				if err != nil {
+					return
+				}
+				n.note("datagram " + string(buffer[:size]))
+				_, _ = conn.WriteTo(answerQuery(buffer[:size]), client)
+			}
+		}()
+	}
+}
+
+func answerQuery(query []byte) []byte {
+	var message dnsmessage.Message
+	if message.Unpack(query) != nil || len(message.Questions) != 1 {
+		return nil
+	}
+	question := message.Questions[0]
+	addresses, isKnown := addressesByName[question.Name.String()]
+	message.Response = true
+	message.RecursionAvailable = true
+	message.Additionals = nil
+	if !isKnown {
+		message.RCode = dnsmessage.RCodeNameError
+	}
+	if question.Type != dnsmessage.TypeA {
+		addresses = nil
+	}
+	for _, address := range addresses {
+		message.Answers = append(message.Answers, dnsmessage.Resource{
+			Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class},
+			Body:   &dnsmessage.AResource{A: netip.MustParseAddr(address).As4()},
+		})
+	}
+	reply, _ := message.Pack()
+	return reply
+}
+
+// serveProxy starts a proxy of the user's, which wants a login and answers for every target itself.
+func (n *internet) serveProxy(address string) {
+	n.serveHTTP(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Proxy-Authorization") == "" {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+			return
+		}
+		n.note("proxy " + r.Method + " " + r.Host)
+		if r.Method != http.MethodConnect {
+			fmt.Fprintln(w, "hello by proxy")
+			return
+		}
+		conn, rest, err := http.NewResponseController(w).Hijack()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\ntunnel\n")
+		_, _ = io.Copy(conn, rest)
+	}))
+}
+
+// filtered is a session whose commands are filtered, and whose guard allows some hosts.
+type filtered struct {
+	*client
+	allowed []string
+	asked   []string // each host and port
+}
+
+func (n *internet) filteredSession(allowed ...string) *filtered {
+	return &filtered{client: n.session(), allowed: allowed}
+}
+
+func (s *filtered) beginFiltered(script string) {
+	dirs, err := home.Find(func(name string) string { return s.env[name] })
+	s.must(err)
+	current := policy.Load(policy.Where{Dirs: dirs, Cwd: s.dir, Project: s.project})
+	filled, err := profile.Build(current, current.Env(s.dir, s.project, s.env), "workspace")
+	s.must(err)
+	filled.Filter = &profile.Filter{Barred: []int{picketsPort}, Judged: []int{controlsPort}}
+	s.last++
+	command := &Command{Argv: []string{"bash", "-ec", script}, Dir: s.dir, Env: s.env, Profile: *filled}
+	s.send(request{ID: s.last, Run: command})
+}
+
+// runs returns the output and the note of a script that must succeed.
+func (s *filtered) runs(script string) string {
+	s.Helper()
+	s.beginFiltered(script)
+	var output string
+	for {
+		e := s.next()
+		output += string(e.Data)
+		s.answerQuestion(e)
+		if e.Exit == nil {
+			continue
+		}
+		if *e.Exit != 0 {
+			s.Errorf("%s: exit status %d\n%s%s", script, *e.Exit, output, e.Note)
+		}
+		return output + e.Note
+	}
+}
+
+func (s *filtered) answerQuestion(e event) {
+	if e.HandOff != nil {
+		s.send(request{ID: e.ID, Verdict: &verdict{Question: e.Question, Allowed: true}})
+	}
+	if e.Connection == nil {
+		return
+	}
+	s.asked = append(s.asked, e.Connection.Address())
+	v := &verdict{Question: e.Question, Reason: "Nobody allowed " + e.Connection.Host + "."}
+	if slices.Contains(s.allowed, e.Connection.Host) {
+		v = &verdict{Question: e.Question, Allowed: true, Reach: hosts.Everything}
+	}
+	s.send(request{ID: e.ID, Verdict: v})
+}
+
+func (s *filtered) wantAsked(wanted ...string) {
+	s.Helper()
+	if !slices.Equal(s.asked, wanted) {
+		s.Errorf("the guard was asked about %q, want %q", s.asked, wanted)
+	}
+	s.asked = nil
+}
+
+// within has a way to start a command work in this network, though it uses a thread of its own.
+func (n *internet) within(start func(*exec.Cmd) error) func(*exec.Cmd) error {
+	namespaces := fmt.Sprintf("/proc/%d/task/%d/ns/", os.Getpid(), unix.Gettid())
+	return func(c *exec.Cmd) error {
+		enter := []string{"nsenter", "--net=" + namespaces + "net", "--mount=" + namespaces + "mnt"}
+		if n.uid != 0 {
+			enter = append(enter, fmt.Sprint("--setuid=", n.uid), fmt.Sprint("--setgid=", n.uid))
+		}
+		c.Args = append(enter, c.Args...)
+		c.Path, c.Err = exec.LookPath("nsenter")
+		c.SysProcAttr.Credential = nil
+		return start(c)
+	}
+}
