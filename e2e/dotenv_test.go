@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"strings"
 	"testing"
 
+	"picket/internal/confine/plan"
 	"picket/internal/testkit/agenttest"
 )
 
@@ -94,4 +96,29 @@ func TestClaudeCodeShowsADotenvFileMasked(t *testing.T) {
 			w.wantNeverSent(value)
 		}
 	})
+}
+
+func TestTheDotenvFilesOfOtherWorktreesCountToo(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.needBubblewrap()
+	token := rand.Text()
+	w.WriteFile("api/.env.ci", "LEVEL=tracked\n")
+	w.MustRun("sh", "-ec", "git add -f api; git commit -qm first; git worktree add ../fix; git worktree add inner")
+	w.WriteFile(w.Home+"/fix/.env", "DOOR=zq1\nDB_PASSWORD=zq2\nSERVICE_SECRET="+token+"\n")
+	w.WriteFile("show.sh", ". ../fix/.env; echo $DB_PASSWORD\n")
+	w.WriteFile("notes", "it is "+token+"\n")
+	pi := w.RPC(agenttest.Guarded())
+	for _, command := range []string{"cat notes", "grep -rh DOOR ../fix", "sh show.sh"} {
+		w.wantIn(pi.Try(agenttest.Bash(command)), "[SECRET:")
+	}
+	for _, value := range []string{"zq1", "zq2", token} {
+		w.wantNeverSent(value)
+	}
+
+	const script = `cat ../fix/.env ../fix/api/.env.ci inner/api/.env.ci
+		git -C ../fix status --short; git -C inner status --short`
+	shown := w.MustRun("picket", "run", "--profile", "offline", "sh", "-ec", script)
+	if want := plan.HiddenNote + "LEVEL=tracked\nLEVEL=tracked\n"; shown != want {
+		t.Errorf("got %q, want %q", shown, want)
+	}
 }

@@ -111,3 +111,43 @@ func TestADotenvFileThatChangesDuringItsCallDoesNotShow(t *testing.T) {
 	r.WantIn(*show("emptied", "").Text, "DOOR=[SECRET:dotenv-value:")
 	r.WantIn(show("garbled", "\x00").Withheld, "can no longer be masked")
 }
+
+// resultOf returns what the model is told of a command's output.
+func (r *rig) resultOf(s *guard.Session, command, output string) string {
+	r.Helper()
+	request := shellCall(command)
+	request.ID = command
+	r.Expect(s, request, guard.Run)
+	content := admit.Content{Route: "result", Call: request.Made(), Texts: []admit.Text{{Text: output}}}
+	admission, err := s.Admission().Admit(content)
+	r.Must(err)
+	if admitted := admission.Texts[0].Text; admitted != nil {
+		return *admitted
+	}
+	return output
+}
+
+func TestAProgramDoesNotShowAShortValue(t *testing.T) {
+	r := newRig(t, "")
+	r.writeDotenv(".env", "DB_PASSWORD=zq7pass\nPIN=zq1\nDOOR=zq2\nURL=redis://shop:zq8word@db/1\n"+
+		"DB_USER=storefront\nADMIN_PASSWORD=storefront\nPG_PASSWORD=postgres\nPASSWORD_MIN_LENGTH=100\n")
+	s := r.Session("s")
+	for _, output := range []string{
+		"zq7pass\n", "zq1\n", "  zq1\r\n", "login failed for 'zq7pass'", "mysql -pzq7pass", "AUTH zq8word\n",
+		`cannot read: 'PIN=zq1'$'\n''DOOR=zq2'`, `b'PIN=zq1\nDOOR=zq2\n'`,
+	} {
+		for _, command := range []string{"sh show.sh", "source .env && make", "git -c include.path=.env status"} {
+			if got := r.resultOf(s, command, output); strings.Contains(got, "zq") {
+				t.Errorf("%s shows %q", command, got)
+			}
+		}
+	}
+	const ordinary = "storefront\npostgres\n100\nzq1 of 3 passed\nzq7passed\n"
+	if got := r.resultOf(s, "pytest", ordinary); got != ordinary {
+		t.Errorf("ordinary output became %q", got)
+	}
+	if got := r.resultOf(s, "cat compose.yml", "DOOR=zq2\n"); got != "DOOR=zq2\n" {
+		t.Errorf("another file's line became %q", got)
+	}
+	r.wantForEach(s, guard.Ask, "sort --files0-from=.env")
+}

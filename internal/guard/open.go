@@ -102,6 +102,7 @@ func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
 	}
 	s.inherited = inherited
 	s.policy = g.watchers.watch(s.where())
+	s.surroundings(s.policy.Current(), s.cwd, s.env) // the first prompt may hold a value of another tree's
 	s.admission = admit.NewSession(admit.Config{
 		ID:       s.id,
 		Cwd:      s.cwd,

@@ -107,7 +107,9 @@ func (s *Session) surroundings(current *policy.Policy, cwd string, vars map[stri
 		}
 		added = append(added, folder)
 	}
-	return current.Env(cwd, s.project, vars, added...)
+	env := current.Env(cwd, s.project, vars, added...)
+	s.known.Include(slices.Concat(env.Trees, env.TempTrees))
+	return env
 }
 
 func (s *Session) situation(current *policy.Policy, at label.Label) place.Situation {

@@ -22,7 +22,7 @@ func (p *Policy) Env(cwd, project string, vars map[string]string, added ...strin
 		Cwd: cwd, Home: p.where.Dirs.User, Project: project, Vars: vars, Places: p.places,
 		Files: disk.Files{}, FoldCase: home.FoldsCase,
 	}
-	env.Trees = otherTrees(env, added)
+	env.Trees, env.TempTrees = otherTrees(env, added)
 	return env
 }
 

@@ -8,26 +8,31 @@ import (
 	"picket/internal/policy/toolchain"
 )
 
-// otherTrees lists the project's worktrees, and the folders that the agent was
-// started with, that lie neither in the project's own folder nor in a temp folder.
-func otherTrees(env action.Env, added []string) (trees []string) {
-	candidates := home.Worktrees(env.Project)
-	if len(candidates)+len(added) == 0 {
-		return nil
+// otherTrees lists the project's worktrees, and the folders that the agent was started
+// with, that do not lie in the project's own folder. Of those in a temp folder it lists the worktrees apart.
+func otherTrees(env action.Env, added []string) (trees, inTemp []string) {
+	worktrees := home.Worktrees(env.Project)
+	if len(worktrees)+len(added) == 0 {
+		return nil, nil
 	}
 	paths := &action.Resolver{Env: env}
 	user := paths.Real(env.Home)
-	candidates = slices.DeleteFunc(candidates, func(tree string) bool { return holdsTools(paths, tree) })
+	worktrees = slices.DeleteFunc(worktrees, func(tree string) bool { return holdsTools(paths, tree) })
+	candidates := slices.Clone(worktrees)
 	for _, folder := range added {
 		candidates = append(candidates, paths.Real(folder))
 	}
 	for _, tree := range candidates {
-		holdsEverything := home.Within(user, tree)
-		if paths.Zone(tree) == action.Outside && !holdsEverything {
+		zone := paths.Zone(tree)
+		switch {
+		case home.Within(user, tree): // it holds everything
+		case zone == action.Outside:
 			trees = append(trees, tree)
+		case zone == action.Temp && slices.Contains(worktrees, tree):
+			inTemp = append(inTemp, tree)
 		}
 	}
-	return trees
+	return trees, inTemp
 }
 
 // holdsTools reports whether a folder may be one that an approved install could

@@ -109,11 +109,7 @@ func onlyHandlesFiles(at Situation, c Call, text string, limits *profile.Profile
 func untracked(at Situation, limits *profile.Profile, paths []string) []string {
 	git := gitrepo.Git{Env: at.Env.Vars}
 	git.Program, _ = limits.Program("git", at.Env.Vars["PATH"])
-	repo := gitrepo.Find(limits.Project)
-	if len(paths) == 0 || repo == nil || git.Program == "" {
-		return paths
-	}
-	tracked, _ := git.Tracked(repo, paths...) // without an answer, all count
+	tracked, _ := git.TrackedAmong(limits.AllTrees(), paths) // without an answer, all count
 	return slices.DeleteFunc(paths, func(path string) bool { return tracked[path] != "" })
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"picket/internal/base/home"
 	"picket/internal/confine/profile"
 )
 
@@ -44,14 +43,18 @@ func (p *Plan) GitExclude() (file string, text []byte) {
 
 func (p *Plan) hiddenAsPatterns() []byte {
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	var lines []byte
+	var paths []string
 	for _, m := range p.Mounts {
-		if m.Access == profile.Hidden && home.Within(m.Path, p.Project) {
-			lines = fmt.Appendf(lines, "\n/%s", escape.Replace(p.Shorten(m.Path)))
+		if m.Access == profile.Hidden {
+			paths = append(paths, m.Path)
 		}
 	}
-	for _, path := range sortedSet(p.layout.keptFromGit) {
-		lines = fmt.Appendf(lines, "\n/%s", escape.Replace(p.Shorten(path)))
+	// The work trees share one exclude file, so each line holds in all of them.
+	var lines []byte
+	for _, path := range append(paths, sortedSet(p.layout.keptFromGit)...) {
+		if tree := p.worktreeOf(path); tree != "" {
+			lines = fmt.Appendf(lines, "\n/%s", escape.Replace(strings.TrimPrefix(path, tree+"/")))
+		}
 	}
 	return lines
 }
@@ -63,7 +66,9 @@ func (p *Plan) globsKeptFromGit() (globs []deepGlob) {
 	}
 	for _, glob := range p.KeptFromGit.Paths {
 		if head, tail := splitAtAnyDepth(glob.Rest); tail != nil && len(head) == 0 {
-			glob.Base = p.Project
+			if glob.Base == "/" {
+				glob.Base = p.Project
+			}
 			globs = append(globs, deepGlob{extent{Limit: p.KeptFromGit}, glob, tail})
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"picket/internal/base/home"
 	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/profile"
 )
@@ -176,7 +175,11 @@ func (p *Plan) showsNote(path string) bool {
 	if _, notInGit := slices.BinarySearch(p.index.NotInGit, path); !notInGit || p.Repo == nil {
 		return false
 	}
-	for folder := parentOf(path); folder != p.Project && home.Within(folder, p.Project); folder = parentOf(folder) {
+	tree := p.worktreeOf(path)
+	if tree == "" {
+		return false
+	}
+	for folder := parentOf(path); folder != tree; folder = parentOf(folder) {
 		if !isMissing(p.paths.lstat(filepath.Join(folder, ".git")).err) {
 			return false
 		}

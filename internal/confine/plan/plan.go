@@ -27,12 +27,14 @@ type Plan struct {
 	Watches []Watch
 	Shown   []Shown // the command's, in real paths
 
+	trees   []string // all the project's
 	git     gitrepo.Git
 	paths   resolver
 	index   *Index
 	extents []extent
 	isDir   map[string]bool // every path at which the access may change
 
+	worktrees   []string // of the repository; nil until they are needed
 	layout      *layout
 	socketFiles []fileStatus // of the mounts that hide sockets
 }
@@ -56,6 +58,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 		Profile: c.Profile,
 		Command: c,
 		Repo:    gitrepo.Find(c.Profile.Project),
+		trees:   c.Profile.AllTrees(),
 		git:     gitrepo.Git{Env: c.Env},
 		paths:   resolver{},
 		index:   index,

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"picket/internal/base/home"
+	"picket/internal/confine/gitrepo"
 	"picket/internal/confine/profile"
 )
 
@@ -48,7 +49,8 @@ func (p *Plan) hiddenInProject() []string {
 			continue
 		}
 		for path, named := range e.paths {
-			if named && path != p.Project && home.Within(path, p.Project) {
+			tree := p.treeOf(path)
+			if named && tree != "" && tree != path {
 				hidden = append(hidden, path)
 			}
 		}
@@ -69,50 +71,53 @@ func (p *Plan) holdsTracked(folder string) bool {
 // holds its very content: a command can add any name to git's index.
 func (p *Plan) refreshTracked(hidden []string) {
 	x := p.index
-	stamps := "no repository"
-	if p.Repo != nil {
-		stamps = stampsKey(filepath.Join(p.Repo.Dir, "index"))
-	}
+	stamps := p.stampIndexes()
 	key := fmt.Sprintf("%s %x", stamps, sha256.Sum256([]byte(strings.Join(hidden, "\x00"))))
 	if stamps != "" && key == x.TrackedKey {
 		return
 	}
 	x.TrackedKey = key
 	x.changed = true
-	x.Tracked = nil
-	x.NotInGit = nil
-	if p.Repo != nil && p.git.Program != "" {
-		p.askWhatIsTracked(hidden)
-	}
+	p.askWhatIsTracked(hidden)
 	for _, path := range x.Untracked {
 		id := x.Tracked[path]
-		if id != "" && id != p.git.ContentID(p.Repo, path) {
+		if id != "" && id != p.contentID(path) {
 			delete(x.Tracked, path)
 		}
 	}
 	x.Untracked = slices.DeleteFunc(slices.Clone(hidden), func(path string) bool { return x.Tracked[path] != "" })
 }
 
-// maxPathspecs bounds the paths that git is given: it compares each with every file that it tracks.
-const maxPathspecs = 32
+// stampIndexes changes whenever git's index does, in any of the trees. It is empty if that is not sure.
+func (p *Plan) stampIndexes() string {
+	var indexes []string
+	for _, tree := range p.trees {
+		if repo := gitrepo.Around(tree); repo != nil {
+			indexes = append(indexes, filepath.Join(repo.Dir, "index"))
+		}
+	}
+	if indexes == nil {
+		return "no repository"
+	}
+	return stampsKey(indexes...)
+}
+
+func (p *Plan) contentID(file string) string {
+	repo := gitrepo.Around(p.treeOf(file))
+	if repo == nil {
+		return ""
+	}
+	return p.git.ContentID(repo, file)
+}
 
 // askWhatIsTracked leaves all hidden if git gives no answer.
 func (p *Plan) askWhatIsTracked(hidden []string) {
-	asked := hidden
-	if len(hidden) > maxPathspecs {
-		asked = nil
-	}
-	tracked, err := p.git.Tracked(p.Repo, asked...)
-	if err != nil {
-		return
-	}
+	tracked, answered := p.git.TrackedAmong(p.trees, hidden)
 	wanted := extent{paths: map[string]bool{}}
-	for _, path := range hidden {
+	for _, path := range answered {
 		wanted.paths[path] = true
-		if tracked[path] == "" {
-			p.index.NotInGit = append(p.index.NotInGit, path)
-		}
 	}
+	p.index.NotInGit = sortedSet(slices.DeleteFunc(answered, func(path string) bool { return tracked[path] != "" }))
 	p.index.Tracked = map[string]string{}
 	for path, id := range tracked {
 		if wanted.covers(path) {

@@ -2,8 +2,10 @@ package plan
 
 import (
 	"path/filepath"
+	"slices"
 
 	"picket/internal/base/home"
+	"picket/internal/confine/gitrepo"
 	"picket/internal/core/action"
 )
 
@@ -21,4 +23,22 @@ func (p *Plan) worktreeGlobs(hooks string) (globs []action.Glob) {
 		}
 	}
 	return append(globs, action.Glob{Base: filepath.Join(p.Repo.Common, "config.worktree")})
+}
+
+// treeOf returns the innermost of the project's trees that holds a real path, or "".
+func (p *Plan) treeOf(path string) string { return gitrepo.Innermost(p.trees, path) }
+
+// worktreeOf is like treeOf, but returns "" for a folder that is no work tree of the project's repository.
+func (p *Plan) worktreeOf(path string) string {
+	tree := p.treeOf(path)
+	if tree == p.Project {
+		return tree
+	}
+	if p.worktrees == nil {
+		p.worktrees = append(home.Worktrees(p.Project), p.Project)
+	}
+	if slices.Contains(p.worktrees, tree) {
+		return tree
+	}
+	return ""
 }

@@ -48,6 +48,7 @@ func fill(settings policy.ProfileSettings, env action.Env) *Profile {
 	p := &Profile{
 		Project: env.Project,
 		Home:    env.Home,
+		Trees:   slices.Concat(env.Trees, env.TempTrees),
 		Closed:  settings.Closed,
 		KeepEnv: settings.KeepEnv,
 		HideEnv: settings.HideEnv,

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"picket/internal/base/display"
+	"picket/internal/base/home"
 )
 
 // OpenDotenv lets a command read and write the project's dotenv files.
@@ -29,4 +30,16 @@ func (p *Profile) Noted(explanation string) string {
 		return explanation
 	}
 	return strings.TrimSpace(display.Line("[Picket: "+strings.Join(p.Notes, " ")+"]") + "\n" + explanation)
+}
+
+// AllTrees lists the project's own folder, its worktrees wherever they lie, and the added folders.
+func (p *Profile) AllTrees() []string {
+	isInProject := func(tree string) bool { return home.Within(tree, p.Project) }
+	trees := append([]string{p.Project}, p.Trees...)
+	for _, tree := range home.Worktrees(p.Project) {
+		if isInProject(tree) {
+			trees = append(trees, tree)
+		}
+	}
+	return trees
 }

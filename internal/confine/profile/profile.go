@@ -15,6 +15,8 @@ type Profile struct {
 	Name    string `json:"name"`
 	Project string `json:"project"`
 	Home    string `json:"home"`
+	// Trees holds the project's other worktrees and added folders.
+	Trees []string `json:"trees,omitempty"`
 	// Writable holds folders. Without any, the command gets a scratch folder.
 	Writable []string `json:"writable,omitempty"`
 	// Prepared holds what toolchains cannot create for themselves in the sandbox.

@@ -34,10 +34,7 @@ func limitsOf(r *rule.Rule, env action.Env) []Limit {
 	}
 	var limits []Limit
 	if named.Read != nil {
-		paths := globsOf(named.Read, env)
-		if r.Sandbox != rule.HoldUntracked { // git is asked what it tracks in one tree only
-			paths = inOtherTrees(paths, env)
-		}
+		paths := inOtherTrees(globsOf(named.Read, env), env)
 		limits = append(limits, Limit{
 			Access:        Hidden,
 			Paths:         paths,

@@ -29,7 +29,7 @@ func inOtherTrees(globs []action.Glob, env action.Env) []action.Glob {
 		if glob.Base != "/" || len(glob.Rest) < 2 || glob.Rest[0] != "**" {
 			continue
 		}
-		for _, tree := range env.Trees {
+		for _, tree := range slices.Concat(env.Trees, env.TempTrees) {
 			all = append(all, action.Glob{Base: tree, Rest: glob.Rest})
 		}
 	}

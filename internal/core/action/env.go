@@ -18,6 +18,8 @@ type Env struct {
 	Cwd, Home, Project string
 	// Trees holds the real paths of the project's other folders, such as linked worktrees.
 	Trees []string
+	// TempTrees holds those of its worktrees that lie in a temp folder. For the rules they are temp folders.
+	TempTrees []string
 	// Vars holds the session's variables. One that is missing is unknown, not empty.
 	Vars map[string]string
 	// Places holds the paths that a pattern can name as <NAME>.

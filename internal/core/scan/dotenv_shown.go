@@ -8,6 +8,8 @@ type dotenvIndex struct {
 	byStart map[string][]dotenvLine // the lines that have no name, by the first startKey bytes
 	// isDotenv, if set, says which of the files that a search or a diff names are dotenv files.
 	isDotenv func(path string) bool
+
+	passwords []password // which are found without their names too
 }
 
 const (
@@ -56,6 +58,7 @@ func (r *search) matchDotenv(index *dotenvIndex) {
 	if !r.dotenvValues {
 		return
 	}
+	r.matchPasswords(index.passwords)
 	var diff dotenvDiff
 	start := 0
 	header := 0 // of the diff

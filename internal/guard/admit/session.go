@@ -40,6 +40,7 @@ type memory struct {
 	recorded  map[string]bool   // so that a stream and its final text make one entry
 	sources   []*sourceSet      // of the latest calls
 	views     []*dotenvView     // likewise
+	printed   printedDotenv
 }
 
 // NewSession carries on from the latest [Admission.Written], if there is one.

@@ -32,6 +32,7 @@ type sourceSet struct {
 	size    int            // of their texts
 	scanner *scan.Scanner  // that scanned them
 	dotenv  bool           // the call has a [dotenvView]
+	prints  bool           // it runs a program that may print something of any dotenv file
 }
 
 // searchHit matches a line of a search's output that may be part of a finding:
@@ -52,11 +53,15 @@ func (s *Session) sources(scanner *scan.Scanner, request *Call, text string) ([]
 	if len(set.folders) > 0 {
 		set.addSearched(text)
 	}
+	sources := slices.Clone(set.found)
+	if set.prints {
+		sources = append(sources, s.printedSources()...)
+	}
 	if !set.dotenv {
-		return slices.Clone(set.found), nil
+		return sources, nil
 	}
 	values, err := s.memory.viewOf(request.ID).currentSource(scanner)
-	return append(slices.Clone(set.found), values), err
+	return append(sources, values), err
 }
 
 // addSearched adds the files that the output of a search names.
@@ -114,6 +119,8 @@ func (s *Session) sourcesOf(scanner *scan.Scanner, request *Call) *sourceSet {
 	set := &sourceSet{call: request.ID, tried: map[string]bool{}, scanner: scanner}
 	op, actions := s.config.Analyze(*request)
 	set.dotenv = s.expectDotenv(request.ID, actions)
+	_, isCommand := op.(call.Shell)
+	set.prints = isCommand && slices.ContainsFunc(actions, mayPrintDotenv)
 	_, isEdit := op.(call.Edit)
 	for _, a := range actions {
 		switch {
