@@ -136,7 +136,7 @@ func TestAProgramDoesNotShowAShortValue(t *testing.T) {
 		"zq7pass\n", "zq1\n", "  zq1\r\n", "login failed for 'zq7pass'", "mysql -pzq7pass", "AUTH zq8word\n",
 		`cannot read: 'PIN=zq1'$'\n''DOOR=zq2'`, `b'PIN=zq1\nDOOR=zq2\n'`,
 	} {
-		for _, command := range []string{"sh show.sh", "source .env && make", "git -c include.path=.env status"} {
+		for _, command := range []string{"sh show.sh", "source .env && make", "git blame --ignore-revs-file=.env README"} {
 			if got := r.resultOf(s, command, output); strings.Contains(got, "zq") {
 				t.Errorf("%s shows %q", command, got)
 			}

@@ -90,13 +90,16 @@ func (s *script) mountScene(sc scene) {
 	s.calls = slices.Grow(s.calls, callsPerMount*(len(sc.plan.Mounts)+len(sc.plan.Pins)))
 	m.begin(sc.plan)
 	var inDev []plan.Mount
+	frozen := m.newFreezer(sc.plan)
 	for _, mount := range sc.plan.FileMounts() {
+		frozen.freezeBefore(mount.Path)
 		if home.Within(mount.Path, "/dev") {
 			inDev = append(inDev, mount)
 		} else if mount.Path != "/" {
 			m.mount(mount)
 		}
 	}
+	frozen.freezeRest()
 	m.mountProc()
 	m.mountDev(sc)
 	for _, mount := range inDev {

@@ -74,6 +74,9 @@ func (p *Plan) addGlob(e extent, glob action.Glob) (_ deepGlob, needsSearch bool
 		return deepGlob{}, false
 	}
 	if tail == nil {
+		if e.Access == profile.Hidden {
+			p.listAround(filepath.Join(glob.Base, filepath.Join(head...)))
+		}
 		for _, path := range p.expand(glob.Base, head...) {
 			p.addPath(e, path, glob.Deep())
 		}
@@ -135,6 +138,9 @@ func (p *Plan) addPath(e extent, path string, takesFolders bool) {
 	p.watchLinks(t)
 	if p.isReplaced(t.path) {
 		return
+	}
+	if t.exists && e.Access == profile.Hidden {
+		p.listAroundFound(t.path)
 	}
 	if t.exists {
 		p.mark(e, t, true)

@@ -19,16 +19,18 @@ type layout struct {
 	extents    []extent
 	mounts     []Mount
 	pins       []string
+	frozen     []*Frozen
 	watches    []Watch
 	identities []fileStatus // of mounts and pins
 	excluded   []byte       // the hidden files, as git's patterns
 
 	keptFromGit []string // files that are not hidden, but excluded too
 
-	paths    resolver  // every path that was asked about
-	listings []listing // every glob that was expanded
-	found    []string  // by the search
-	hidden   []string  // what git was asked about
+	paths    resolver           // every path that was asked about
+	listings []listing          // every glob that was expanded
+	listed   map[string]*Frozen // the folders around hidden paths; nil for one that cannot be frozen
+	found    []string           // by the search
+	hidden   []string           // what git was asked about
 	tracked  map[string]string
 	notInGit []string
 	volatile bool // it rests on more than that, so it serves once
@@ -61,11 +63,12 @@ func (p *Plan) layOut() error {
 		p.extents = slices.Clip(last.extents)
 		p.Mounts = slices.Clone(last.mounts)
 		p.Pins = last.pins
+		p.Frozen = last.frozen
 		p.Watches = last.watches
 		return nil
 	}
 	f.forgetLayout()
-	p.layout = &layout{inputs: in}
+	p.layout = &layout{inputs: in, listed: map[string]*Frozen{}}
 	if err := p.findExtents(); err != nil {
 		return err
 	}
@@ -74,6 +77,7 @@ func (p *Plan) layOut() error {
 	}
 	p.findMounts()
 	p.findPins()
+	p.findFrozen()
 	p.pruneWatches()
 	p.completeLayout()
 	f.keep(p.layout, p.Project)
@@ -85,6 +89,7 @@ func (p *Plan) completeLayout() {
 	l.extents = p.extents
 	l.mounts = p.Mounts
 	l.pins = p.Pins
+	l.frozen = p.Frozen
 	l.watches = p.Watches
 	l.excluded = p.hiddenAsPatterns()
 	for _, m := range p.Mounts {
@@ -106,6 +111,11 @@ func (p *Plan) completeLayout() {
 func (p *Plan) stillHolds(l *layout) bool {
 	for _, listed := range l.listings {
 		if !slices.Equal(Expand(listed.dir, listed.parts...), listed.paths) {
+			return false
+		}
+	}
+	for _, folder := range l.frozen {
+		if !folder.stillHolds() {
 			return false
 		}
 	}
@@ -161,6 +171,9 @@ func (p *Plan) FilesLike(other *Plan) bool {
 	}
 	if p.layout == other.layout {
 		return true
+	}
+	if !slices.EqualFunc(p.Frozen, other.Frozen, (*Frozen).equals) {
+		return false
 	}
 	return slices.Equal(p.Pins, other.Pins) && slices.Equal(p.layout.identities, other.layout.identities)
 }

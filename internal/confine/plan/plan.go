@@ -22,8 +22,9 @@ type Plan struct {
 	Withheld []string // the variables whose secrets the command does not get
 	Copies   []Copy   // to be shown, read-only, over the hidden files
 
-	Mounts  []Mount  // each path at which the access changes, folders before what they hold
-	Pins    []string // folders that must keep their names, or a limit could be carried off in them
+	Mounts  []Mount   // each path at which the access changes, folders before what they hold
+	Pins    []string  // folders that must keep their names, or a limit could be carried off in them
+	Frozen  []*Frozen // folders before those that they hold
 	Watches []Watch
 	Shown   []Shown // the command's, in real paths
 

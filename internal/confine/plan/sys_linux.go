@@ -13,7 +13,7 @@ func modeOf(stat *unix.Stat_t) uint32 { return stat.Mode }
 
 func statusOf(path string) fileStatus {
 	const wanted = unix.STATX_TYPE | unix.STATX_UID | unix.STATX_INO | unix.STATX_BTIME
-	const itself = unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT
+	const itself = unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT | unix.AT_STATX_DONT_SYNC
 	var stat unix.Statx_t
 	if err := unix.Statx(unix.AT_FDCWD, path, itself, wanted, &stat); err != nil {
 		return fileStatus{err: err}
