@@ -227,9 +227,9 @@ func TestAPathThatGoesAwayDoesNotStopACommand(t *testing.T) {
 			r.Error(output)
 		}
 		r.write(".env", "A=1")
-		r.wantIn(r.inside("readonly", "echo ran"), "starting again", "ran")
+		r.wantIn(r.inside("offline", "echo ran"), "starting again", "ran")
 		r.write(".env", "A=1")
-		r.wantIn(r.session().want(true, "readonly", "echo ran"), "ran")
+		r.wantIn(r.session().want(true, "offline", "echo ran"), "ran")
 	})
 }
 
