@@ -22,6 +22,10 @@ type Command struct {
 	Copies  []FolderCopy      `json:"copies,omitempty"`
 	// Filtering is set by the supervisor. It counts only while the profile is filtered.
 	Filtering *Filtering `json:"filtering,omitzero"`
+	// Provided holds variables of Picket's own making, which are never withheld.
+	Provided map[string]string `json:"provided,omitempty"`
+	// LoginsAreAdded says that package clients get their indexes' logins on the way.
+	LoginsAreAdded bool `json:"loginsAreAdded,omitzero"`
 }
 
 // LookUp finds the command's program as a shell would. The error wraps

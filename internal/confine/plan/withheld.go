@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,7 +23,8 @@ type Copy struct {
 // withholdSecrets fills in the command's variables, and what it sees of its package clients' settings.
 func (p *Plan) withholdSecrets() {
 	p.Withheld = withhold.Names(p.Command.Env, p.KeepEnv, p.HideEnv)
-	p.Env = withhold.Variables(p.Command.Env, p.Withheld)
+	p.Env = withhold.Variables(p.Command.Env, p.Withheld, p.Command.LoginsAreAdded)
+	maps.Copy(p.Env, p.Command.Provided)
 	var settings string
 	for i, limit := range p.Limits {
 		if !limit.HoldsSettings {
@@ -62,7 +64,9 @@ func (p *Plan) showSettings(limit *profile.Limit, name string) string {
 		limit.Except = append(slices.Clip(limit.Except), action.Glob{Base: name})
 	default:
 		p.Copies = append(p.Copies, Copy{Path: t.path, Name: name, Text: text})
-		withhold.StopFallBack(p.Env, name, string(original))
+		if !p.Command.LoginsAreAdded {
+			withhold.StopFallBack(p.Env, name, string(original))
+		}
 	}
 	return text
 }

@@ -14,12 +14,19 @@ func pattern(text string) func() *regexp.Regexp {
 }
 
 const (
-	secretKey = `[\w.-]*(?:(?:token|passw|passphrase|secret)[\w.-]*|_auth|authident|[\w.-]key|pass|pwd)`
-	value     = `"""(?s:.*?)"""|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?:\\\r?\n|[^\r\n])*`
+	secretKey = `(?:pat|[\w.-]*(?:(?:token|passw|passphrase|secret)[\w.-]*|` + secretEnding + `))`
+	// secretEnding takes githubPat, but not compat.
+	secretEnding = `auth|authident|authorization|credentials?|[\w.-]key|pass|pwd?|[._-]pat|(?-i:Pat|PAT)`
+	value        = `"""(?s:.*?)"""|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?:\\\r?\n|[^\r\n])*`
 )
 
 var (
-	urlLogin = pattern(`(://)[^/\s"'<>]*@`)
+	// proxyLogin is the login of a proxy whose address has no scheme.
+	proxyLogin = pattern(`(?i)(proxy["']?[ \t]*[=: ][ \t]*["']?)[^\s"']*@`)
+	// spacedProperty is Java's, which needs no equals sign.
+	spacedProperty = pattern(`(?im)^\x{FEFF}?[ \t]*` + secretKey + `[ \t]+([^=:\s](?:\\\r?\n|[^\r\n])*)`)
+	// lastWord may be the value of a key of any name.
+	lastWord = pattern(`(?m)([=: \t]["']?)([\w.+=-]{16,})(["']?[ \t]*\r?)$`)
 	// The last group of each of these is a secret. The files are INI, TOML, YAML, Java's properties or XML.
 	secretValues = []func() *regexp.Regexp{
 		pattern(`(?im)(?:^\x{FEFF}?|/:|[\s{,#;]|-D)["']?` + secretKey + `["']?[ \t]*[=:][ \t]*(` + value + `)`),
@@ -39,8 +46,15 @@ var tokens = sync.OnceValues(func() (*scan.Scanner, error) {
 // Settings returns a client's settings without logins. The file stays valid, with empty values in their place.
 func Settings(text string) (string, error) {
 	text = withoutURLLogins(text)
+	if strings.Contains(text, "@") {
+		text = proxyLogin().ReplaceAllStringFunc(text, withoutProxyLogin)
+	}
 	for _, secret := range secretValues {
 		text = blank(secret(), text)
+	}
+	isXML := strings.HasPrefix(strings.TrimLeft(text, "\ufeff \t\r\n"), "<")
+	if !isXML {
+		text = blank(spacedProperty(), text)
 	}
 	scanner, err := tokens()
 	if err != nil {
@@ -53,16 +67,22 @@ func Settings(text string) (string, error) {
 		rest.WriteString(text[done:finding.Start] + "withheld")
 		done = finding.End
 	}
-	return rest.String() + text[done:], err
+	return lastWord().ReplaceAllStringFunc(rest.String()+text[done:], withoutRandomValue), err
 }
 
-func withoutURLLogins(text string) string {
-	return urlLogin().ReplaceAllStringFunc(text, func(login string) string {
-		if login == "://git@" { // the account that every forge's users share
-			return login
-		}
-		return "://"
-	})
+func withoutProxyLogin(setting string) string {
+	if strings.Contains(setting, "://") {
+		return setting
+	}
+	return proxyLogin().FindStringSubmatch(setting)[1]
+}
+
+func withoutRandomValue(ending string) string {
+	parts := lastWord().FindStringSubmatch(ending)
+	if !looksRandom(parts[2]) {
+		return ending
+	}
+	return parts[1] + "withheld" + parts[3]
 }
 
 func blank(secret *regexp.Regexp, text string) string {

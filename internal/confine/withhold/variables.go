@@ -27,7 +27,7 @@ var indexVariables = []string{
 // Names lists the variables whose values a command does not get. The patterns are a profile's.
 func Names(env map[string]string, keep, hide []string) (names []string) {
 	for name, value := range env {
-		if matchesAny(hide, name) || scan.IsSecretVariable(name, value) && !matchesAny(keep, name) {
+		if matchesAny(hide, name) || isSecret(name, value) && !matchesAny(keep, name) {
 			names = append(names, name)
 		}
 	}
@@ -35,15 +35,32 @@ func Names(env map[string]string, keep, hide []string) (names []string) {
 	return names
 }
 
+func isSecret(name, value string) bool {
+	if scan.IsSecretVariable(name, value) {
+		return true
+	}
+	return strings.Contains(value, "://") && namesIndex(name) && withoutURLLogins(value) != value
+}
+
+func namesIndex(name string) bool { return matchesAny(indexVariables, strings.ToUpper(name)) }
+
 // Variables returns the environment without the named variables. One that names an index loses only its login.
-func Variables(env map[string]string, names []string) map[string]string {
+// Unless that is added on the way, its client is kept from the indexes that it would turn to.
+func Variables(env map[string]string, names []string, loginsAreAdded bool) map[string]string {
 	visible := maps.Clone(env)
 	for _, name := range names {
 		delete(visible, name)
 	}
 	for _, name := range names {
-		if matchesAny(indexVariables, strings.ToUpper(name)) {
-			visible[name] = indexWithoutLogin(name, env[name])
+		if !namesIndex(name) {
+			continue
+		}
+		value := env[name]
+		if name == "GOPROXY" && !loginsAreAdded {
+			value = upToFirstLogin(value)
+		}
+		visible[name] = indexWithoutLogin(name, value)
+		if !loginsAreAdded || visible[name] == deadIndex {
 			stopFallBack(visible, name)
 		}
 	}
@@ -51,9 +68,6 @@ func Variables(env map[string]string, names []string) map[string]string {
 }
 
 func indexWithoutLogin(name, value string) string {
-	if name == "GOPROXY" {
-		value = upToFirstLogin(value)
-	}
 	bare := withoutURLLogins(value)
 	if bare == value || scan.IsSecretVariable(name, bare) {
 		return deadIndex
@@ -63,15 +77,13 @@ func indexWithoutLogin(name, value string) string {
 
 // upToFirstLogin drops the proxies that Go would try once the private one has refused.
 func upToFirstLogin(list string) string {
-	login := urlLogin().FindStringIndex(list)
-	if login == nil {
-		return list
+	for i, r := range list {
+		isSeparator := r == ',' || r == '|'
+		if isSeparator && withoutURLLogins(list[:i]) != list[:i] {
+			return list[:i]
+		}
 	}
-	end := strings.IndexAny(list[login[1]:], ",|")
-	if end < 0 {
-		return list
-	}
-	return list[:login[1]+end]
+	return list
 }
 
 // stopFallBack shuts a client out of all its indexes if it would pass over the one that refuses it.
