@@ -20,6 +20,8 @@ type Connection struct {
 	Program string `json:"program,omitzero"`
 	// Upload says what a request to a downloads-only host is, if it is no download.
 	Upload string `json:"upload,omitzero"`
+	// Via names the known index that redirects a download to Host. The command itself does not get to reach Host.
+	Via string `json:"via,omitzero"`
 
 	Dir     string `json:"cwd"`     // the command's
 	Profile string `json:"profile"` // the command's
