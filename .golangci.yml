@@ -35,6 +35,7 @@ linters:
           allow:
             - picket/internal/base/bulk$
             - picket/internal/base/hint$
+            - picket/internal/base/lazy$
             - picket/internal/base/sorted$
             - picket/internal/base/strictjson$
             - picket/internal/core/
@@ -43,7 +44,7 @@ linters:
         pure:
           files:
             - "**/internal/core/**"
-            - "**/internal/base/{bulk,hint,sorted,strictjson}/**"
+            - "**/internal/base/{bulk,hint,lazy,sorted,strictjson}/**"
             - "!$test"
           list-mode: lax
           allow:

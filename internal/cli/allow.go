@@ -23,12 +23,13 @@ import (
 func allowCommand() *cobra.Command {
 	var everywhere, list, remove bool
 	command := &cobra.Command{
-		Use:   "allow {host|download|write|env|program|tool|dotenv} VALUE",
+		Use:   "allow {host|download|write|env|program|tool|dotenv|repository} VALUE",
 		Short: "Allow something in this project from now on",
 		Long: `Adds lines to your own picket.toml that hold in this project and its linked worktrees. The model cannot
 run this command.
 
   write PATH     Commands and tools may write this file, or in this folder.
+  repository R   git and gh may write to this repository, such as github.com/acme/shop.
   env NAME       This variable stays in the sandbox, though it looks secret.
   program NAME   This program may leave the sandbox unasked.
   tool NAME      This MCP server's or extension's tool runs unasked, unless a rule names it.

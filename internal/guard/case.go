@@ -33,6 +33,9 @@ type Case struct {
 	placement place.Placement
 	typed     []string // the hosts from which it fetches only URLs that the person typed
 
+	forgeWrites    []forgeWrite
+	projectRemotes *projectRemotes // nil until they matter
+
 	opinions    []Opinion
 	obligations []Obligation
 	watched     bool
@@ -76,6 +79,10 @@ func (s *Session) newCase(request Request) (*Case, error) {
 		c.Actions = s.actions(c.Policy, c.Request, c.Op)
 		s.known.Expect(pathsOf(c.Actions)) // so that the call's result meets the values that it can reach
 		c.markDotenv(scanner)
+		c.Actions = append(c.Actions, request.HandOff.Connections()...)
+		if err := c.markForge(); err != nil {
+			return nil, err
+		}
 	}
 	c.Label, err = s.Label()
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
+	"picket/internal/core/rule"
 	"picket/internal/store"
 )
 
@@ -55,7 +56,8 @@ func (c *Case) judge() (resolution, error) {
 // stage adds the call's entry to tx, with all that must last or be lost together with it.
 func (tx *transaction) stage(c *Case, resolved resolution) error {
 	runsAsUsual := c.Request.Direct != nil && c.placement.Name == ""
-	if runsAsUsual {
+	addsNothing := c.isFurther() && c.Ruling.Verdict == rule.Allow && c.Request.HandOff.Hosts == nil
+	if runsAsUsual || addsNothing {
 		return nil // nothing was decided
 	}
 	entry := c.entry(resolved)

@@ -63,7 +63,7 @@ func (c *Case) gates() []Gate {
 	if c.Request.Connection != nil {
 		return []Gate{rulesGate{s}, sandboxGate{s}}
 	}
-	gates := []Gate{rulesGate{s}, shapeGate{}, admissionGate{s}, sandboxGate{s}}
+	gates := []Gate{rulesGate{s}, shapeGate{}, admissionGate{s}, forgeGate{s}, sandboxGate{s}}
 	if c.Request.HandOff != nil {
 		return gates // a plugin pairs each call with its result, and has heard of the whole command
 	}
@@ -103,7 +103,7 @@ func (g rulesGate) Hear(c *Case) (Opinion, error) {
 	}
 	ruling := rule.Decide(rules, rule.Facts{Tool: c.Tool, Input: c.Args, Actions: c.Actions, Label: c.Label})
 	c.Ruling.Sources = ruling.Sources
-	return Opinion{Objections: ruling.Objections}, nil
+	return Opinion{Objections: c.aboutWrites(ruling.Objections)}, nil
 }
 
 // shapeGate asks about a built-in tool whose arguments the adapter could not

@@ -48,3 +48,14 @@ func (c *Case) handOffRepair() string {
 	}
 	return " The user can allow it with `picket allow program " + c.subject() + "`."
 }
+
+// isFurther reports whether the call is a hand-off whose arguments the rules have allowed already.
+func (c *Case) isFurther() bool { return c.Request.HandOff != nil && c.Request.HandOff.Further }
+
+// isNew is false for what the rules have said before, about the same arguments.
+func (c *Case) isNew(objection rule.Objection) bool {
+	if !c.isFurther() || selects(objection, action.Foreign) {
+		return true
+	}
+	return slices.ContainsFunc(objection.Actions, c.Request.HandOff.Reaches)
+}

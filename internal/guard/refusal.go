@@ -35,7 +35,7 @@ func (c *Case) refusal(by Choice) string {
 	case noDialog:
 		return fmt.Sprintf("This %s call needs the user's approval (%s), and this session cannot show a dialog. "+
 			"It did not run. %s; ask the user.%s", tool, c.rulesForModel(), doNotRetry,
-			c.reasonForModel()+c.handOffRepair()+c.hostRepair())
+			c.reasonForModel()+c.handOffRepair()+c.hostRepair()+c.repositoryRepair())
 	}
 	return c.refusalByVerdict()
 }

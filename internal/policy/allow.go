@@ -1,12 +1,14 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"picket/internal/base/lazy"
 	"picket/internal/core/action"
+	"picket/internal/core/forge"
 	"picket/internal/core/rule"
 )
 
@@ -21,12 +23,13 @@ type allowKeys struct {
 
 type writtenAllow struct {
 	projectKey
-	Write    []string `toml:"write"`
-	Env      []string `toml:"env"`
-	Program  []string `toml:"program"`
-	Tool     []string `toml:"tool"`
-	Dotenv   []string `toml:"dotenv"`
-	Download []string `toml:"download"`
+	Write      []string `toml:"write"`
+	Env        []string `toml:"env"`
+	Program    []string `toml:"program"`
+	Tool       []string `toml:"tool"`
+	Dotenv     []string `toml:"dotenv"`
+	Download   []string `toml:"download"`
+	Repository []string `toml:"repository"`
 }
 
 type keyValues struct {
@@ -37,7 +40,7 @@ type keyValues struct {
 func (w writtenAllow) byKey() []keyValues {
 	return []keyValues{
 		{rule.KeyWrite, w.Write}, {rule.KeyEnv, w.Env}, {rule.KeyProgram, w.Program}, {rule.KeyTool, w.Tool},
-		{rule.KeyDotenv, w.Dotenv}, {rule.KeyDownload, w.Download},
+		{rule.KeyDotenv, w.Dotenv}, {rule.KeyDownload, w.Download}, {rule.KeyRepository, w.Repository},
 	}
 }
 
@@ -153,6 +156,10 @@ func checkAllowed(a rule.Allowance) error {
 	case rule.KeyDownload:
 		_, err := action.ParseHostPattern(a.Value)
 		return err
+	case rule.KeyRepository:
+		if _, ok := forge.ParseName(a.Value); !ok {
+			return errors.New("repository takes a host and a path, such as github.com/acme/shop")
+		}
 	case rule.KeyProgram:
 		_, err := action.ParseRunPattern(a.Value)
 		return err

@@ -30,7 +30,10 @@ const (
 
 // Kinds lists what `picket allow` takes.
 func Kinds() []string {
-	return []string{KindHost, rule.KeyDownload, rule.KeyWrite, rule.KeyEnv, rule.KeyProgram, rule.KeyTool, rule.KeyDotenv}
+	return []string{
+		KindHost, rule.KeyDownload, rule.KeyWrite, rule.KeyEnv, rule.KeyProgram, rule.KeyTool, rule.KeyDotenv,
+		rule.KeyRepository,
+	}
 }
 
 // Kind is the word by which a person names the entry.

@@ -11,6 +11,7 @@ import (
 	"picket/internal/base/disk"
 	"picket/internal/base/home"
 	"picket/internal/core/call"
+	"picket/internal/core/forge"
 	"picket/internal/core/rule"
 	"picket/internal/core/shell"
 	"picket/internal/policy"
@@ -81,6 +82,10 @@ func (w *world) decide(p *policy.Policy, tool string, input map[string]any) rule
 	use := call.Use{Tool: call.Tool{Name: tool}, Input: input}
 	decoded := pi.Codec{}.Decode(use, call.Origin{Cwd: env.Cwd, Home: env.Home, Exists: disk.Exists})
 	actions := shell.Analyze(decoded.Op, env)
+	for i := range actions {
+		write, _ := forge.WriteOf(&actions[i], "")
+		actions[i].Traits |= write.Traits()
+	}
 	return rule.Decide(
 		rule.Policy{Sets: []*rule.Set{p.BuiltIn, p.Rules}, Defaults: p.Defaults, Broken: p.FailsToLoad()},
 		rule.Facts{Tool: decoded.Tool, Input: input, Actions: actions},

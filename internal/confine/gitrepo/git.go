@@ -18,9 +18,9 @@ type Git struct {
 	Env     map[string]string
 }
 
-func (g Git) run(repo *Repo, args ...string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
-	defer cancel()
+const timeLimit = 20 * time.Second
+
+func (g Git) command(ctx context.Context, repo *Repo, args []string) *exec.Cmd {
 	options := []string{"--literal-pathspecs", "-c", "core.fsmonitor=false"}
 	command := exec.CommandContext(ctx, g.Program, append(options, args...)...)
 	command.Dir = repo.Tree
@@ -30,7 +30,14 @@ func (g Git) run(repo *Repo, args ...string) ([]string, error) {
 			command.Env = append(command.Env, name+"="+value)
 		}
 	}
-	out, err := command.Output()
+	command.Env = append(command.Env, "GIT_ALLOW_PROTOCOL=none") // a partial clone would fetch what it lacks
+	return command
+}
+
+func (g Git) run(repo *Repo, args ...string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
+	defer cancel()
+	out, err := g.command(ctx, repo, args).Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(failed.Stderr))
 	}

@@ -17,6 +17,7 @@ import (
 
 	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/plan"
+	"picket/internal/core/forge"
 )
 
 // Program says how one program is handed off. It needs a Name and a Serve.
@@ -67,6 +68,18 @@ type Question struct {
 	// Network says that it uses the network from outside, which asks if the command's is closed.
 	Network  bool      `json:"network,omitzero"`
 	Concerns []Concern `json:"concerns,omitempty"`
+
+	// Further says that Argv has been allowed, and that only the fields below are new.
+	Further bool `json:"further,omitzero"`
+	// Hosts are those that are to be reached from outside, each as a connect action.
+	Hosts []string `json:"hosts,omitempty"`
+	// Writes takes the place of what Argv shows git or gh to write. Remotes are the project's own among their places.
+	Writes  []forge.Write      `json:"writes,omitempty"`
+	Remotes []forge.Repository `json:"remotes,omitempty"`
+	// Texts are to be sent, and are scanned first. They are not recorded.
+	Texts []forge.Text `json:"texts,omitempty"`
+	// NewRemotes are those that a yes puts into git's config.
+	NewRemotes []forge.Repository `json:"newRemotes,omitempty"`
 
 	// The rest is filled in by [Call.Judge].
 	Dir     string            `json:"cwd"`

@@ -48,6 +48,27 @@ func (h *HandOff) Run(actions []action.Action) *action.Action {
 	return nil
 }
 
+// Connections returns an action for each host that the program is to reach from outside. h may be nil.
+func (h *HandOff) Connections() (actions []action.Action) {
+	if h == nil {
+		return nil
+	}
+	for _, address := range h.Hosts {
+		connect := action.Action{Kind: action.Connect, Host: action.CanonicalHost(action.HostOf(address))}
+		if action.IsLocal(connect.Host) {
+			connect.Traits = action.Local
+		}
+		actions = append(actions, connect)
+	}
+	return actions
+}
+
+// Reaches reports whether an action is like one of [HandOff.Connections].
+func (h *HandOff) Reaches(a *action.Action) bool {
+	isSame := func(connect action.Action) bool { return a.Kind == connect.Kind && a.Host == connect.Host }
+	return slices.ContainsFunc(h.Connections(), isSame)
+}
+
 // Place says what stands against the hand-off, apart from the rules.
 func (h *HandOff) Place(at Situation, c Call) Placement {
 	placement := Placement{Name: handedOff}

@@ -3,6 +3,8 @@ package runner
 import (
 	"strings"
 	"testing"
+
+	"picket/internal/testkit/scantest"
 )
 
 func TestGitReachesTheProjectsRemoteFromAScript(t *testing.T) {
@@ -85,6 +87,21 @@ func TestAPushIsJudgedByWhatItSends(t *testing.T) {
 		f.inside("workspace", "git push --force-with-lease")
 		f.inside("workspace", withoutShim+"git commit --allow-empty -m third; unjudged push")
 		f.WantRefs("own.git", "main=third", "old=rewritten", "v1=second")
+	})
+}
+
+func TestAPushWhoseNewCommitsHoldAFindingAsks(t *testing.T) {
+	t.Parallel()
+	eachTransport(t, func(f *forge, _ string) {
+		f.write("old.txt", scantest.Token("github-token")+"\n")
+		f.outside("git add old.txt; git commit -qm published; git push -q")
+		f.inside("workspace", "git mv old.txt moved.txt; echo more >> moved.txt; git commit -qam moved; git push")
+		f.write("my keys.txt", scantest.Token("gitlab-token")+"\n")
+		f.outside(`echo '* -diff' > .gitattributes; git add -A; git commit -qm added
+			git rm -q my*; git commit -qm removed`)
+		f.refuses("git push", "This sends my keys.txt")
+		f.refuses(withoutShim+"unjudged push origin main:topic", "This sends my keys.txt")
+		f.WantRefs("own.git", "main=moved")
 	})
 }
 

@@ -39,6 +39,8 @@ const (
 	Known                             // the connection only downloads from a known host, or fetches a typed URL
 	Deferred                          // the host is not certain, and the sandbox will judge the real connection
 	Live                              // a confined command is making the connection now
+	Foreign                           // git or gh writes to something that is none of the project's own remotes
+	Administers                       // gh changes an account, or a repository's settings
 )
 
 // TraitNames lists the name of every trait.
@@ -47,6 +49,7 @@ func TraitNames() []string {
 		"recursive", "unresolved", "guessed", "outside", "temp", "fresh", "dry-run", "whole-tree", "hooks-path",
 		"destructive-sql", "downloaded-code", "opaque", "implied", "remote", "unparsed", "over-limit",
 		"oversize", "inbound", "upload", "web", "local", "installs", "masked", "loaded", "known", "deferred", "live",
+		"foreign", "administers",
 	}
 }
 

@@ -17,12 +17,13 @@ type Allowance struct {
 
 // The keys of [[allow]]. A new one needs a field in policy.writtenAllow, and a reader of Policy.Allowed.
 const (
-	KeyWrite    = "write"
-	KeyEnv      = "env"
-	KeyProgram  = "program"
-	KeyTool     = "tool"
-	KeyDotenv   = "dotenv"
-	KeyDownload = "download"
+	KeyWrite      = "write"
+	KeyEnv        = "env"
+	KeyProgram    = "program"
+	KeyTool       = "tool"
+	KeyDotenv     = "dotenv"
+	KeyDownload   = "download"
+	KeyRepository = "repository"
 )
 
 // DotenvRead is the one value of [KeyDotenv]: programs read those files, whatever the session has read.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"picket/internal/core/forge"
 	"picket/internal/core/label"
 	"picket/internal/policy"
 	"picket/internal/store"
@@ -52,6 +53,8 @@ var (
 	Floods = Table[[]byte]{prefix: "placeholders/"}
 	// PolicyFiles goes by the file's path.
 	PolicyFiles = Table[PolicyFile]{prefix: "policy/"}
+	// AddedRemotes lists the remotes that agents gave a repository unasked, under the folder of its config.
+	AddedRemotes = Table[[]forge.Remote]{prefix: "remotes/"}
 	// Clocks has one value, under the empty id.
 	Clocks = Table[Clock]{prefix: "clock"}
 	// AppaFamilies and AppaPolicies are encrypted, and belong to the gate for appa.toml.

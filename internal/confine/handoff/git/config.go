@@ -17,6 +17,7 @@ import (
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
+	"picket/internal/core/forge"
 )
 
 const (
@@ -91,7 +92,13 @@ func (r *request) judgeConfig(name string, before, after []byte) error {
 	if len(reason) > maxQuestion {
 		return hint.Errorf("the change to %s is too long to ask about", name).With("make it in smaller steps")
 	}
-	if err := r.judgeInProject(handoff.Question{Argv: changes[0].command(), Concerns: concern(reason)}); err != nil {
+	question := handoff.Question{Argv: changes[0].command(), Concerns: concern(reason)}
+	for _, c := range changes {
+		if c.isAddress() && !c.removes {
+			question.NewRemotes = append(question.NewRemotes, forge.ParseAddresses([]string{c.value})...)
+		}
+	}
+	if err := r.judgeInProject(question); err != nil {
 		return err
 	}
 	for _, c := range changes {

@@ -31,7 +31,7 @@ const (
 	stdin = iota
 	stdout
 	stderr
-	// witnessFile leads to the shim, which shows the commits between two ids.
+	// witnessFile leads to the shim, which shows commits.
 	witnessFile
 )
 

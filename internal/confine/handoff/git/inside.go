@@ -1,7 +1,6 @@
 package git
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
@@ -152,26 +151,3 @@ func send(files []shim.File, purpose string, args ...string) (handoff.Reply, err
 }
 
 func as(file *os.File, number int) shim.File { return shim.File{Own: int(file.Fd()), As: number} }
-
-// sendWithWitness makes a request during which the supervisor may ask for the commits in a range.
-func sendWithWitness(files []shim.File, purpose string, args ...string) (handoff.Reply, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
-	if err != nil {
-		return handoff.Reply{}, err
-	}
-	unix.CloseOnExec(pair[0])
-	unix.CloseOnExec(pair[1])
-	go witness(os.NewFile(uintptr(pair[0]), "witness"))
-	return send(append(files, shim.File{Own: pair[1], As: witnessFile}), purpose, args...)
-}
-
-func witness(conn *os.File) {
-	const script = `git rev-list --ancestry-path "$0" | git cat-file --batch`
-	for ranges := bufio.NewScanner(conn); ranges.Scan(); {
-		command := exec.Command("/bin/sh", "-c", script, ranges.Text())
-		command.Env = append(os.Environ(), "GIT_NO_REPLACE_OBJECTS=1")
-		command.Stdout = conn
-		_ = command.Run() // the update is then judged as a forced one
-		fmt.Fprintln(conn, "end")
-	}
-}

@@ -13,6 +13,7 @@ import (
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/git/forward"
 	"picket/internal/confine/handoff/git/wire"
+	"picket/internal/core/forge"
 )
 
 // destination is a repository that git wants to reach.
@@ -40,14 +41,15 @@ func (r *request) reach(d destination) (remote, error) {
 		return allowed, nil
 	}
 	to, isOwn := d.among(r.settings.remotes(d.pushes))
-	verb := "fetch"
+	question := handoff.Question{Argv: []string{"git", "fetch", to.word()}}
 	reason := "Git would fetch from %s with your login. It is not one of the project's remotes."
 	if d.pushes {
-		verb = "push"
+		question = to.pushQuestion()
 		reason = "Git would push to %s as you. It is not one of the project's remotes."
 	}
-	question := handoff.Question{Argv: []string{"git", verb, to.word()}, Leaves: true, Network: !d.isLocal}
-	if !isOwn {
+	question.Leaves = true
+	question.Network = !d.isLocal
+	if !isOwn && question.Writes == nil {
 		question.Concerns = concern(fmt.Sprintf(reason, d.address))
 	}
 	if err := r.judgeInProject(question); err != nil {
@@ -55,6 +57,32 @@ func (r *request) reach(d destination) (remote, error) {
 	}
 	r.memory().allow(d.pushes, to)
 	return to, nil
+}
+
+// pushQuestion has no writes for a folder.
+func (r remote) pushQuestion() handoff.Question {
+	question := handoff.Question{Argv: []string{"git", "push", r.word()}}
+	repository, isOnNetwork := forge.ParseAddress(r.address)
+	if isOnNetwork {
+		question.Writes = []forge.Write{{To: repository}}
+	}
+	if isOnNetwork && r.name != "" {
+		question.Remotes = []forge.Repository{repository}
+	}
+	return question
+}
+
+// OwnRepositories returns those that the project's remotes name, as far as its config can be believed.
+func OwnRepositories(c *handoff.Call) ([]forge.Repository, error) {
+	r := &request{Call: c}
+	if err := r.loadSettings(); err != nil {
+		return nil, err
+	}
+	var addresses []string
+	for _, own := range slices.Concat(r.settings.remotes(false), r.settings.remotes(true)) {
+		addresses = append(addresses, own.address)
+	}
+	return forge.ParseAddresses(addresses), nil
 }
 
 // word is how a person would name the remote.
@@ -71,6 +99,9 @@ func (r *request) newPushCheck() pushCheck {
 }
 
 func (p pushCheck) check(to remote, updates []wire.Update) error {
+	if updates == nil {
+		return nil
+	}
 	var forced, deleted []string
 	for _, u := range updates {
 		name := strings.TrimPrefix(u.Ref, branches)
@@ -88,7 +119,10 @@ func (p pushCheck) check(to remote, updates []wire.Update) error {
 	if err := p.judgePush("--force", to, forced); err != nil {
 		return err
 	}
-	return p.judgePush("--delete", to, deleted)
+	if err := p.judgePush("--delete", to, deleted); err != nil {
+		return err
+	}
+	return p.judgeContent(to, updates)
 }
 
 func (p pushCheck) judgePush(option string, to remote, refs []string) error {
@@ -96,15 +130,6 @@ func (p pushCheck) judgePush(option string, to remote, refs []string) error {
 		return nil
 	}
 	return p.judgeInProject(handoff.Question{Argv: append([]string{"git", "push", option, to.word()}, refs...)})
-}
-
-// fastForwards is false for a tag, which git moves only by force.
-func (p pushCheck) fastForwards(u wire.Update) bool {
-	if u.Deletes() || strings.HasPrefix(u.Ref, tags) {
-		return false
-	}
-	_, err := fmt.Fprintf(p.file(witnessFile), "%s..%s\n", u.Old, u.New)
-	return err == nil && wire.FastForwards(u, p.answers)
 }
 
 // pushThrough runs a program that receives a push. Its input starts only once the updates are allowed.

@@ -4,17 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
-	"net/http"
-	"net/http/httputil"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -144,64 +138,4 @@ func (p *private) writeYAML(name string, settings any) error {
 		return err
 	}
 	return os.WriteFile(p.path(name), data, 0o600)
-}
-
-// ghGate sends gh's requests on over HTTPS.
-type ghGate struct {
-	call *handoff.Call
-	// hosts are those that the user chose. gh itself would send an enterprise token to any.
-	hosts  []string
-	tokens sync.Map
-}
-
-func (g *ghGate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if err := g.authorize(r); err != nil {
-		_, _ = io.Copy(io.Discard, r.Body) // or gh reports a broken pipe, and not the cause
-		gateFailed(w, r, err)
-		return
-	}
-	proxy := httputil.ReverseProxy{ErrorHandler: gateFailed, ErrorLog: quiet, Rewrite: func(r *httputil.ProxyRequest) {
-		r.Out.URL.Scheme = "https"
-		r.Out.URL.Host = r.In.Host
-		r.Out.URL.RawQuery = r.In.URL.RawQuery
-	}}
-	proxy.ServeHTTP(w, r)
-}
-
-func (g *ghGate) authorize(r *http.Request) error {
-	host := ghLoginFor(g.hosts, r.Host)
-	hasStandIn := strings.Contains(r.Header.Get("Authorization"), ghStandIn)
-	switch {
-	case host == "" && r.Method != http.MethodGet, r.Method == http.MethodTrace:
-		return hint.Errorf("gh may send no %s request to %s", r.Method, r.Host).
-			With("log in to it yourself with `gh auth login`")
-	case path.Base(r.URL.Path) == "git-receive-pack":
-		return hint.Errorf("a push through gh could not be judged").With("use `git push`")
-	case !hasStandIn:
-		return nil
-	case host == "": // logs and assets are downloaded from other hosts
-		r.Header.Del("Authorization")
-		return nil
-	}
-	token, _ := g.tokens.LoadOrStore(host, sync.OnceValues(func() ([]byte, error) {
-		return askOutside(g.call, "", "gh", "auth", "token", "--hostname", host)
-	}))
-	text, err := token.(func() ([]byte, error))()
-	r.Header.Set("Authorization", "token "+string(text))
-	return err
-}
-
-// ghLoginFor returns the host whose token a request is to carry, or "".
-func ghLoginFor(hosts []string, requested string) string {
-	requested = strings.ToLower(requested)
-	for _, host := range hosts {
-		names := []string{host}
-		if host == gitHub || strings.HasSuffix(host, ".ghe.com") {
-			names = append(names, "api."+host)
-		}
-		if host != "" && (slices.Contains(names, requested) || requested == "uploads."+host) {
-			return host
-		}
-	}
-	return ""
 }
