@@ -79,7 +79,7 @@ func (s *Session) newCase(request Request) (*Case, error) {
 		c.Actions = s.actions(c.Policy, c.Request, c.Op)
 		s.known.Expect(pathsOf(c.Actions)) // so that the call's result meets the values that it can reach
 		c.markDotenv(scanner)
-		c.Actions = append(c.Actions, request.HandOff.Connections()...)
+		c.Actions = append(c.Actions, c.furtherConnections()...)
 		if err := c.markForge(); err != nil {
 			return nil, err
 		}

@@ -31,7 +31,11 @@ func (c *Case) markForge() error {
 		}
 		for _, write := range c.writesOf(run) {
 			traits := write.Traits()
-			if write.To.Path != "" && !c.remotes().mayWrite(write.To) {
+			switch {
+			case write.To.Path == "":
+			case c.remotes().mayWrite(write.To):
+				c.markKnown(run, write.To.Host)
+			default:
 				traits |= action.Foreign
 			}
 			run.Traits |= traits
@@ -39,6 +43,31 @@ func (c *Case) markForge() error {
 		}
 	}
 	return nil
+}
+
+// markKnown lets a push to the project's own remote pass, though it names that by its address.
+func (c *Case) markKnown(run *action.Action, host string) {
+	for i := range c.Actions {
+		a := &c.Actions[i]
+		if a.Kind == action.Connect && a.Host == host && runBehind(a, c.Actions) == run {
+			a.Traits |= action.Known
+		}
+	}
+}
+
+// furtherConnections are those that a hand-off has seen, or else those to the hosts in gh's addresses.
+func (c *Case) furtherConnections() (connections []action.Action) {
+	if c.Request.HandOff != nil {
+		return c.Request.HandOff.Connections()
+	}
+	for i := range c.Actions {
+		run := &c.Actions[i]
+		if host := forge.HostOf(run); host != "" && !action.IsLocal(host) {
+			connections = append(connections,
+				action.Action{Kind: action.Connect, Host: host, Traits: action.Web, Span: run.Span})
+		}
+	}
+	return connections
 }
 
 var ghRepositoryVariable = lazy.NewRegexp(`\bGH_REPO=['"]?([\w./:@-]+)`)

@@ -52,11 +52,10 @@ func (p *projectRemotes) readStored() (err error) {
 // git is false if there is no repository, or no git that is out of a confined command's reach.
 func (p *projectRemotes) git() (gitrepo.Git, bool) {
 	s := p.c.session
-	current := p.c.Policy
-	limits, err := profile.Build(current, s.surroundings(current, s.cwd, s.env), current.Sandbox.Profiles(false)...)
-	if err != nil || p.repo == nil {
+	if p.repo == nil {
 		return gitrepo.Git{}, false
 	}
+	limits := profile.Widest(p.c.Policy, s.surroundings(p.c.Policy, s.cwd, s.env))
 	program, _ := limits.Program("git", s.env["PATH"])
 	return gitrepo.Git{Program: program, Env: s.env}, program != ""
 }
@@ -79,6 +78,14 @@ func (p *projectRemotes) own() []forge.Repository {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(p.configured()), p.isAdded)
+}
+
+// forgeHosts returns the hosts of the project's own remotes. It starts git.
+func (c *Case) forgeHosts() (hosts []string) {
+	for _, repository := range c.remotes().own() {
+		hosts = append(hosts, repository.Host)
+	}
+	return hosts
 }
 
 // repoAround returns the project's work tree that holds a folder, or nil if that is in another repository.

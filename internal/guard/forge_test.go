@@ -47,6 +47,7 @@ func TestGitAndGhWriteUnaskedOnlyToTheProjectsRemotes(t *testing.T) {
 		"gh pr merge https://github.com/acme/shop/pull/7", "gh issue comment 7 -b https://github.com/other/shop/pull/1",
 		"gh api repos/{owner}/{repo}/issues -f title=x", "gh api repos/$REPO/pulls/$N/reviews -f body=x",
 		"gh api repos/other/shop/issues -X GET -f state=all", "gh repo clone other/shop", "gh gist create --help",
+		"gh api https://api.github.com/user",
 	)
 	r.wantForEach(s, guard.Ask,
 		"git push https://github.com/other/shop main", "git push --repo=git@github.com:other/shop",
@@ -54,6 +55,7 @@ func TestGitAndGhWriteUnaskedOnlyToTheProjectsRemotes(t *testing.T) {
 		"gh pr comment https://github.com/other/shop/pull/7 -b x", "gh release upload v1 a.zip --repo=other/shop",
 		"gh api repos/other/shop/issues -f title=x", "gh api -XPUT https://api.github.com/repos/other/shop/contents/a",
 		"gh issue transfer 7 other/shop", "gh issue create -R other.example/acme/shop", "gh gist create README",
+		"gh api https://other.example/a", "gh issue view 7 -R other.example/a/b",
 	)
 
 	r.Approve(s, shellCall("gh issue create -R other/shop"), guard.ForSession)

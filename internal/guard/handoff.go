@@ -7,6 +7,7 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/confine/place"
+	"picket/internal/core/action"
 	"picket/internal/core/call"
 	"picket/internal/core/rule"
 )

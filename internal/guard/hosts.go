@@ -23,7 +23,7 @@ func (c *Case) markHosts() error {
 	at := c.session.situation(c.Policy, c.Label)
 	_, isCommand := c.Op.(call.Shell)
 	isFiltered := isCommand && c.session.placer.Filters(at)
-	forges := sync.OnceValue(func() []string { return place.Forges(at) })
+	forges := sync.OnceValue(c.forgeHosts)
 	isKnown := func(host string) bool { return c.isKnownHost(host) || slices.Contains(forges(), host) }
 	for i := range c.Actions {
 		a := &c.Actions[i]

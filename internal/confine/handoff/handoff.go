@@ -72,7 +72,8 @@ type Question struct {
 	// Further says that Argv has been allowed, and that only the fields below are new.
 	Further bool `json:"further,omitzero"`
 	// Hosts are those that are to be reached from outside, each as a connect action.
-	Hosts []string `json:"hosts,omitempty"`
+	Hosts   []string `json:"hosts,omitempty"`
+	Uploads bool     `json:"uploads,omitzero"` // to those hosts
 	// Writes takes the place of what Argv shows git or gh to write. Remotes are the project's own among their places.
 	Writes  []forge.Write      `json:"writes,omitempty"`
 	Remotes []forge.Repository `json:"remotes,omitempty"`

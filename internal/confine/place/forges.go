@@ -2,10 +2,6 @@ package place
 
 import (
 	"slices"
-
-	"picket/internal/confine/gitrepo"
-	"picket/internal/confine/profile"
-	"picket/internal/core/action"
 )
 
 // IsGitHub reports whether a host is one of those that GitHub is read from. Those that
@@ -23,20 +19,4 @@ func ServesGitHubFiles(host string) bool {
 		"codeload.github.com", "objects.githubusercontent.com", "release-assets.githubusercontent.com",
 		"github-releases.githubusercontent.com", "media.githubusercontent.com",
 	}, host)
-}
-
-// Forges returns the hosts of the project's own remotes. It starts git.
-func Forges(at Situation) (hosts []string) {
-	repo := gitrepo.Find(at.Env.Project)
-	git := gitrepo.Git{Env: at.Env.Vars}
-	git.Program, _ = profile.Widest(at.Policy, at.Env).Program("git", at.Env.Vars["PATH"])
-	if repo == nil || git.Program == "" {
-		return nil
-	}
-	for _, address := range git.OwnRemotes(repo) {
-		if gitrepo.IsNetworkAddress(address) {
-			hosts = append(hosts, action.CanonicalHost(action.HostOf(address)))
-		}
-	}
-	return hosts
 }

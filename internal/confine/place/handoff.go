@@ -55,8 +55,12 @@ func (h *HandOff) Connections() (actions []action.Action) {
 	}
 	for _, address := range h.Hosts {
 		connect := action.Action{Kind: action.Connect, Host: action.CanonicalHost(action.HostOf(address))}
+		connect.Traits = action.Web
+		if h.Uploads {
+			connect.Traits |= action.Upload
+		}
 		if action.IsLocal(connect.Host) {
-			connect.Traits = action.Local
+			connect.Traits |= action.Local
 		}
 		actions = append(actions, connect)
 	}

@@ -143,3 +143,18 @@ func graphQLWrite(c *program.Command) (write Write, writes bool) {
 	}
 	return write, writes
 }
+
+// HostOf returns the host that a run of gh is given in an address or a repository's name, or "".
+func HostOf(run *action.Action) string {
+	if !Runs(run, "gh") {
+		return ""
+	}
+	c := run.Command
+	words := slices.Concat(c.Subcommands, program.Texts(c.OperandWords()))
+	if len(words) > 1 && words[0] == "api" && action.SchemeLength(words[1]) > 0 {
+		host := action.CanonicalHost(action.HostOf(words[1]))
+		return ifKnown(Repository{Host: host}).Host
+	}
+	option, _ := c.ValueOf("--repo")
+	return parseGhRepository(cmp.Or(repositoryOperand(c, words), option.Text)).Host
+}

@@ -91,7 +91,10 @@ func behindGate(
 		View:   view,
 		Ask:    func(concerns []handoff.Concern) error { return judgeFurther(c, concerns) },
 		Login:  login,
-		Fail:   gateFailed,
+		Reach: func(registry string, pushes bool) error {
+			return c.Judge(handoff.Question{Argv: c.Argv(), Further: true, Hosts: []string{registry}, Uploads: pushes})
+		},
+		Fail: gateFailed,
 	})
 	if err != nil {
 		return handoff.Reply{}, err

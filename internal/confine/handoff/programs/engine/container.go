@@ -21,6 +21,7 @@ type hostConfig struct {
 	PidMode, IpcMode, UTSMode, UsernsMode  string
 	NetworkMode, Runtime, VolumeDriver     string
 	LogConfig                              struct{ Type string }
+	RestartPolicy                          restartPolicy
 	Binds, VolumesFrom                     []string
 	Mounts                                 []requestedMount
 }
@@ -48,6 +49,7 @@ func (g *Gate) judgeCreation(r *http.Request) ([]handoff.Concern, error) {
 		if err := json.Unmarshal(raw, &hostFields); err != nil {
 			return nil, fmt.Errorf("the container's settings are not readable: %w", err)
 		}
+		resolveSources(hostFields, "Mounts", "Source")
 		fields["HostConfig"], _ = json.Marshal(hostFields) // it has just been parsed
 	}
 	var made struct {
@@ -64,7 +66,7 @@ func (g *Gate) judgeCreation(r *http.Request) ([]handoff.Concern, error) {
 		return nil, err
 	}
 	more, err := g.mountConcerns(r, mounts)
-	return append(concerns, more...), err
+	return slices.Concat(concerns, more, g.restartConcerns(made.HostConfig.RestartPolicy, mounts)), err
 }
 
 func readFields(r *http.Request) (fields map[string]json.RawMessage, err error) {
@@ -96,7 +98,7 @@ type container struct {
 }
 
 // judgeEntry judges a container as it stands, whoever made it. The engine resolves its mounts anew at each start.
-func (g *Gate) judgeEntry(r *http.Request, name, action string) ([]handoff.Concern, error) {
+func (g *exchange) judgeEntry(r *http.Request, name, action string) ([]handoff.Concern, error) {
 	var held container
 	found, err := g.inspect(r, "/containers/"+name+"/json", &held)
 	if err != nil {
@@ -108,8 +110,13 @@ func (g *Gate) judgeEntry(r *http.Request, name, action string) ([]handoff.Conce
 	// The name could pass to another container meanwhile.
 	r.URL.Path = strings.Replace(r.URL.Path, "/containers/"+name+"/", "/containers/"+held.ID+"/", 1)
 	switch action {
-	case "start":
+	case "start", "restart":
 		setBody(r, nil) // old engines take new settings here
+		g.start = g.watchStart(held.ID, held.Mounts)
+	case "update":
+		var wanted struct{ RestartPolicy restartPolicy }
+		err := readBody(r, &wanted)
+		return g.restartConcerns(wanted.RestartPolicy, held.Mounts), err
 	case "exec":
 		var process struct{ Privileged bool }
 		if err := readBody(r, &process); err != nil {

@@ -4,6 +4,8 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,24 +33,43 @@ type Gate struct {
 	Ask func([]handoff.Concern) error
 	// Login returns the header that logs in to a registry, or "".
 	Login func(registry string) string
+	// Reach returns nil if the engine may pull from a registry of the command's choosing, or push to it.
+	Reach func(registry string, pushes bool) error
 	// Fail answers a request that was refused or could not be sent.
 	Fail func(http.ResponseWriter, *http.Request, error)
 }
 
+// exchange is one request on its way through the gate.
+type exchange struct {
+	*Gate
+	start *startWatch // nil unless it starts a container
+}
+
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	concerns, err := g.judge(r)
+	x := &exchange{Gate: g}
+	defer func() { x.start.close() }()
+	concerns, err := x.judge(r)
 	if err == nil {
 		err = g.Ask(concerns)
+	}
+	if err == nil {
+		err = x.start.check()
 	}
 	if err != nil {
 		g.Fail(w, r, err)
 		return
 	}
+	if x.start != nil { // a client that hangs up must not get round the check
+		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+		defer cancel()
+		r = r.WithContext(ctx)
+	}
 	proxy := httputil.ReverseProxy{
-		Transport:     g.Engine,
-		FlushInterval: -1,
-		ErrorHandler:  g.Fail,
-		ErrorLog:      log.New(io.Discard, "", 0),
+		Transport:      g.Engine,
+		FlushInterval:  -1,
+		ErrorHandler:   g.Fail,
+		ErrorLog:       log.New(io.Discard, "", 0),
+		ModifyResponse: func(*http.Response) error { return g.settleStart(r.Context(), x.start) },
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL = &url.URL{Scheme: "http", Host: "engine", Path: r.In.URL.Path, RawQuery: r.Out.URL.RawQuery}
 		},
@@ -60,20 +81,20 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 var (
 	version = lazy.NewRegexp(`^/(v\d[\w.-]*/)?(libpod/)?`)
 	// entering are the ways to a container's files and processes.
-	entering = lazy.NewRegexp(`^\w+ /containers/([^/]+)/(start|restart|exec|attach|attach/ws|archive|export)$`)
+	entering = lazy.NewRegexp(`^\w+ /containers/([^/]+)/(start|restart|update|exec|attach|attach/ws|archive|export)$`)
 	pushing  = lazy.NewRegexp(`^POST /images/(.+)/push$`)
 	ordinary = lazy.NewRegexp(`^(` +
-		`(GET|HEAD) /(_ping|version|info|events|system/df|containers/json|(images|distribution)/.+` +
+		`(GET|HEAD) /(_ping|version|info|events|system/df|containers/json|images/.+` +
 		`|(networks|volumes)(/[^/]+(/json|/exists)?)?|exec/[^/]+/json` +
 		`|containers/[^/]+/(json|logs|top|stats|changes|exists))` +
 		`|POST /(session|grpc|commit|build/(prune|cancel)|images/(load|.+/tag)|exec/[^/]+/(start|resize)` +
 		`|(containers|images|networks|volumes)/prune|networks/(create|[^/]+/(dis)?connect)` +
-		`|containers/[^/]+/(stop|kill|wait|resize|pause|unpause|rename|update))` +
+		`|containers/[^/]+/(stop|kill|wait|resize|pause|unpause|rename))` +
 		`|DELETE /((containers|networks|volumes)/[^/]+|images/.+))$`)
 )
 
 // judge may change the request, so that the engine gets exactly what was judged.
-func (g *Gate) judge(r *http.Request) ([]handoff.Concern, error) {
+func (g *exchange) judge(r *http.Request) ([]handoff.Concern, error) {
 	if r.URL.Path != path.Clean(r.URL.Path) {
 		return nil, fmt.Errorf("the path %.100q is not in its plain form", r.URL.Path)
 	}
@@ -94,9 +115,13 @@ func (g *Gate) judge(r *http.Request) ([]handoff.Concern, error) {
 	case route == "POST /build":
 		return buildConcerns(r.URL.Query()), nil
 	case route == "POST /images/create", route == "POST /images/pull":
-		return g.judgeTransfer(r, r.URL.Query().Get("fromImage"), isPodmans), nil
+		return g.judgeTransfer(r, cmp.Or(r.URL.Query().Get("fromImage"), r.URL.Query().Get("reference")), isPodmans)
 	case pushing.MatchString(route):
-		return g.judgeTransfer(r, pushing.Compiled().FindStringSubmatch(route)[1], isPodmans), nil
+		return g.judgeTransfer(r, pushing.Compiled().FindStringSubmatch(route)[1], isPodmans)
+	case strings.HasPrefix(route, "GET /distribution/"):
+		return g.judgeTransfer(r, strings.TrimPrefix(route, "GET /distribution/"), isPodmans)
+	case route == "GET /images/search":
+		return g.judgeTransfer(r, r.URL.Query().Get("term"), isPodmans)
 	case entering.MatchString(route):
 		parts := entering.Compiled().FindStringSubmatch(route)
 		return g.judgeEntry(r, parts[1], parts[2])

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -69,7 +70,14 @@ func send(view *plan.Plan, request string) (reasons, sent string) {
 		"/containers/prying/json": expand(`{"Id": "3", "Mounts": [{"Type": "bind", "Source": "~/project/link"}]}`),
 		"/volumes/keys":           expand(`{"Driver": "local", "Options": {"o": "bind", "device": "~/.ssh"}}`),
 	}}
-	gate := Gate{Engine: engine, View: view, Login: func(registry string) string { return "login for " + registry }}
+	gate := Gate{Engine: engine, View: view}
+	gate.Login = func(registry string) string {
+		if registry == "new.example" {
+			return ""
+		}
+		return "login for " + registry
+	}
+	gate.Reach = func(registry string, _ bool) error { return errors.New("connects to " + registry) }
 	gate.Fail = func(_ http.ResponseWriter, _ *http.Request, err error) { reasons += err.Error() }
 	gate.Ask = func(concerns []handoff.Concern) (err error) {
 		for _, concern := range concerns {
@@ -142,6 +150,11 @@ func TestWhatPassesTheSandboxAsks(t *testing.T) {
 		{createInPodman + `{"mounts": [{"type": "tmpfs", "source": "~/.ssh", "options": ["bind"]}]}`, more},
 		{"POST /v4.3.1/libpod/images/app/push?destination=dir:/etc", "itself is to open"},
 		{"POST /images/create?fromSrc=/etc/backup.tar", "itself is to open"},
+		{"POST /images/create?fromImage=new.example/data", "connects to new.example"},
+		{"POST /v4.3.1/libpod/images/app/push?destination=new.example/app", "connects to new.example"},
+		{"GET /distribution/new.example/data/json", "connects to new.example"},
+		{create(`"Binds": ["~/project/src:/app"], "RestartPolicy": {"Name": "always"}`), "restarts by itself"},
+		{`POST /containers/prying/update {"RestartPolicy": {"Name": "always"}}`, "restarts by itself"},
 		{"POST /build?volume=/:/host", "A build sets"},
 		{"POST /build?networkmode=host", "A build sets"},
 		{"POST /containers/prying/start", more},
@@ -164,5 +177,54 @@ func TestAFieldThatIsGivenTwiceReachesTheEngineOnce(t *testing.T) {
 	_, sent := send(viewOfHome(t), `POST /containers/create {"HostConfig": {"Invented": 1}, "HostConfig": {}}`)
 	if sent != `/containers/create {"HostConfig":{}}` {
 		t.Errorf("sent %q", sent)
+	}
+}
+
+func TestTheEngineGetsTheRealPathOfAMount(t *testing.T) {
+	view := viewOfHome(t)
+	if err := os.Symlink("../data", view.Project+"/shared"); err != nil {
+		t.Fatal(err)
+	}
+	for _, request := range []string{
+		create(`"Binds": ["~/project/shared:/data:ro"]`),
+		create(`"Mounts": [{"Type": "bind", "Source": "~/project/shared", "ReadOnly": true}]`),
+		createInPodman + `{"mounts": [{"type": "bind", "source": "~/project/shared", "options": ["ro"]}]}`,
+	} {
+		if reasons, sent := send(view, request); !strings.Contains(sent, view.Home+"/data") {
+			t.Errorf("%s: asked %q and sent %q", request, reasons, sent)
+		}
+	}
+}
+
+type engineFunc func(*http.Request) (*http.Response, error)
+
+func (f engineFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestAContainerWhoseMountIsReplacedAsItStartsIsKilled(t *testing.T) {
+	for script, want := range map[string]string{
+		"touch src/new other; mkdir missing":                "/containers/1/start",
+		"mv src was; ln -s ../.ssh src":                     "/containers/1/kill",
+		"mv src was; ln -s ../.ssh src; rm src; mv was src": "/containers/1/kill",
+	} {
+		view := viewOfHome(t)
+		if err := os.Mkdir(view.Project+"/src", 0o700); err != nil {
+			t.Fatal(err)
+		}
+		const held = `{"Id": "1", "Mounts": [{"Type": "bind", "Source": "~/src"}, {"Type": "bind", "Source": "~/missing"}]}`
+		engine := &answers{held: map[string]string{"/containers/app/json": strings.ReplaceAll(held, "~", view.Project)}}
+		gate := Gate{View: view, Ask: func([]handoff.Concern) error { return nil }}
+		gate.Fail = func(http.ResponseWriter, *http.Request, error) {}
+		gate.Engine = engineFunc(func(r *http.Request) (*http.Response, error) {
+			if strings.HasSuffix(r.URL.Path, "/start") {
+				if err := exec.Command("sh", "-ec", `cd "$0"; `+script, view.Project).Run(); err != nil {
+					t.Error(err)
+				}
+			}
+			return engine.RoundTrip(r)
+		})
+		gate.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/containers/app/start", nil))
+		if strings.TrimSpace(engine.sent) != want {
+			t.Errorf("%s: the engine last got %q, want %q", script, engine.sent, want)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
@@ -18,7 +19,7 @@ const DockerHub = "docker.io"
 var localImage = lazy.NewRegexp(`^(dir|oci|[\w-]+-(archive|daemon|storage)|sif|tarball|ostree|atomic):`)
 
 // judgeTransfer is for a pull, a push or an import. It adds the login for the image's registry.
-func (g *Gate) judgeTransfer(r *http.Request, image string, isPodmans bool) []handoff.Concern {
+func (g *Gate) judgeTransfer(r *http.Request, image string, isPodmans bool) ([]handoff.Concern, error) {
 	var concerns []handoff.Concern
 	for name, values := range r.URL.Query() {
 		for _, value := range values {
@@ -33,15 +34,21 @@ func (g *Gate) judgeTransfer(r *http.Request, image string, isPodmans bool) []ha
 	}
 	if isPodmans {
 		r.Header.Del("X-Registry-Auth") // the service has the user's logins
-		return concerns
 	}
-	if image == "" {
-		return concerns
+	if image == "" || concerns != nil {
+		return concerns, nil
 	}
-	if login := g.Login(registryOf(image)); login != "" {
+	registry := registryOf(cmp.Or(r.URL.Query().Get("destination"), image))
+	login := g.Login(registryOf(image))
+	if login != "" && !isPodmans {
 		r.Header.Set("X-Registry-Auth", login)
 	}
-	return concerns
+	pushes := strings.HasSuffix(r.URL.Path, "/push")
+	isUsersChoice := login != "" && registry == registryOf(image) || registry == DockerHub && !pushes
+	if isUsersChoice {
+		return nil, nil
+	}
+	return nil, g.Reach(registry, pushes)
 }
 
 func registryOf(image string) string {

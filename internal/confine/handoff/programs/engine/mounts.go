@@ -105,11 +105,10 @@ func (g *Gate) volumeConcerns(v volume, writable bool) []handoff.Concern {
 }
 
 // FolderConcern is about the mounts in a folder that confined commands can write, such as the project.
-// The engine follows links when a container starts, so no check can keep one from being put in just then.
 func FolderConcern(folder string) handoff.Concern {
 	return handoff.Concern{Reason: fmt.Sprintf("Containers mount files in %s. The sandbox does not hold there: "+
 		"they can read what it hides, change what it protects, such as git's hooks, "+
-		"and be led elsewhere by a link that is made as they start.", folder)}
+		"and for a moment be led elsewhere by a link that is made as they start.", folder)}
 }
 
 // pathConcerns compares a mount of this machine's files with what the sandbox shows.

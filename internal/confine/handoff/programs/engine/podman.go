@@ -31,6 +31,7 @@ type podmanContainer struct {
 	Privileged  bool
 	CapAdd      []string `json:"cap_add"`
 	Annotations map[string]string
+	Restart     string `json:"restart_policy"`
 	HealthLog   string `json:"healthLogDestination"`
 
 	PidNS, UTSNS, IpcNS, UserNS, CgroupNS, NetNS namespace
@@ -47,6 +48,7 @@ func (g *Gate) judgePodmanCreation(r *http.Request) ([]handoff.Concern, error) {
 	if err != nil {
 		return nil, err
 	}
+	resolveSources(fields, "mounts", "source")
 	var made podmanContainer
 	if err := rewriteBody(r, fields, &made); err != nil {
 		return nil, err
@@ -66,7 +68,8 @@ func (g *Gate) judgePodmanCreation(r *http.Request) ([]handoff.Concern, error) {
 		mounts = append(mounts, mount{Type: "volume", Name: v.Name, RW: true})
 	}
 	concerns, err := g.mountConcerns(r, mounts)
-	return append(host.concerns(made.Image, unknown), concerns...), err
+	restarts := g.restartConcerns(restartPolicy{made.Restart}, mounts)
+	return slices.Concat(host.concerns(made.Image, unknown), concerns, restarts), err
 }
 
 func (c *podmanContainer) oddValues() []string {
