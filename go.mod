@@ -36,7 +36,10 @@ require (
 	mvdan.cc/sh/v3 v3.15.0
 )
 
-require github.com/russross/blackfriday/v2 v2.1.0 // indirect
+require (
+	github.com/jackc/puddle/v2 v2.2.3 // indirect
+	github.com/russross/blackfriday/v2 v2.1.0 // indirect
+)
 
 require (
 	cel.dev/expr v0.25.3 // indirect

@@ -113,17 +113,20 @@ func printLog(db *store.Store, filter logFilter, last int, follow bool, show fun
 			return err
 		}
 	}
-	for ; ; time.Sleep(followInterval) {
-		var unprinted error
-		err := db.After(after, func(entry store.Entry) bool {
-			after = entry.Seq
-			if filter.keeps(entry) {
-				unprinted = show(entry)
-			}
-			return unprinted == nil
-		})
-		if err = errors.Join(err, unprinted); err != nil || !follow {
-			return err
+	var unprinted error
+	visit := func(entry store.Entry) bool {
+		if filter.keeps(entry) {
+			unprinted = show(entry)
+		}
+		return unprinted == nil
+	}
+	if !follow {
+		err := db.After(after, visit)
+		return errors.Join(err, unprinted)
+	}
+	for tail := db.Tail(after); ; time.Sleep(followInterval) {
+		if err := tail.Next(visit); err != nil || unprinted != nil {
+			return errors.Join(err, unprinted)
 		}
 	}
 }

@@ -30,6 +30,12 @@ func (r Retention) BelievedTime() (time.Time, error) {
 		return time.Time{}, err
 	}
 	now := r.now()
+	// Replicas share the stored clock, and should seldom have to take turns at it.
+	age := now.Sub(clock.Believed)
+	isRecent := 0 <= age && age < time.Minute
+	if isRecent && clock.Leap.IsZero() {
+		return now, nil
+	}
 	if !clock.Leap.IsZero() && now.Sub(clock.Leap) >= leapPatience {
 		clock = state.Clock{Believed: clock.Leap}
 	}

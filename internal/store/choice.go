@@ -41,16 +41,19 @@ func OpenOwn(dir string) (*Store, error) {
 }
 
 // InPostgres reports whether the store is one that only [URLVariable] leads to.
-func (s *Store) InPostgres() bool {
-	_, is := s.db.(*postgres)
-	return is
-}
+func (s *Store) InPostgres() bool { return s.shared != nil }
 
 // Bind notes in dir that its sessions are kept in this store. Otherwise a daemon
 // that starts without [URLVariable] would open SQLite, and take them all for new.
 func (s *Store) Bind(dir string) error {
+	if !s.InPostgres() {
+		return nil
+	}
+	if err := s.noteEarlierSessions(); err != nil {
+		return err
+	}
 	mark := filepath.Join(dir, postgresMark)
-	if _, err := os.Lstat(mark); err == nil || !s.InPostgres() {
+	if _, err := os.Lstat(mark); err == nil {
 		return nil
 	}
 	if err := home.WriteFile(mark, nil, 0o600); err != nil {

@@ -24,60 +24,75 @@ type State struct {
 	Expires time.Time // when [Store.Prune] may drop it; zero for never
 }
 
+// A statement is SQL with its arguments.
+type statement struct {
+	query string
+	args  []any
+	visit func(scanner) error // for each row of the answer, if set
+}
+
 // Commit writes the change.
 func (s *Store) Commit(change Change) error {
-	return s.change(change.Sync, func() error {
+	rows, err := rowsOf(change.Entries...)
+	if err != nil {
+		return s.failed("write", err)
+	}
+	if s.shared != nil {
+		return s.commitShared(rows, change.States)
+	}
+	return s.change(transaction{sync: change.Sync}, func(c conn) error {
 		for _, state := range change.States {
-			if err := s.put(state); err != nil {
+			if err := s.put(c, state); err != nil {
 				return err
 			}
 		}
-		for _, entry := range change.Entries {
-			if err := s.append(entry); err != nil {
-				return err
-			}
-		}
-		return nil
+		return s.append(c, rows)
 	})
 }
 
-// change is one transaction that writes.
-func (s *Store) change(sync bool, work func() error) error {
-	return s.use("write", func() error {
-		if err := s.checkInPlace(); err != nil {
-			return err
-		}
-		return s.transact(sync, work)
-	})
+func (s *Store) put(c conn, state State) error {
+	write, err := s.putting(state)
+	if err == nil {
+		_, err = c.exec(write.query, write.args...)
+	}
+	return err
 }
 
-func (s *Store) put(state State) error {
+func (s *Store) putting(state State) (statement, error) {
+	key := s.db.stateKey(state.Key)
 	if state.Value == nil {
-		_, err := s.db.exec("DELETE FROM state WHERE key = ?", s.db.stateKey(state.Key))
-		return err
+		return statement{query: "DELETE FROM state WHERE key = ?", args: []any{key}}, nil
 	}
 	value, err := strictjson.Marshal(state.Value)
-	if err != nil {
-		return err
-	}
 	expires := sql.NullInt64{Int64: state.Expires.UnixMilli(), Valid: !state.Expires.IsZero()}
 	const upsert = "INSERT INTO state VALUES (?, ?, ?) " +
 		"ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires = excluded.expires"
-	_, err = s.db.exec(upsert, s.db.stateKey(state.Key), value, expires)
-	return err
+	return statement{query: upsert, args: []any{key, value, expires}}, err
 }
 
 // State decodes the value under key into target, and reports whether there is one.
 func (s *Store) State(key string, target any) (bool, error) {
 	var value []byte
-	err := s.use("read", func() error {
-		return s.scan("SELECT value FROM state WHERE key = ?", []any{s.db.stateKey(key)}, &value)
+	err := s.use("read", func(c conn) (err error) {
+		value, err = s.stored(c, key)
+		return err
 	})
-	if errors.Is(err, sql.ErrNoRows) {
-		return false, nil
+	if err != nil || value == nil {
+		return false, err
 	}
-	if err == nil {
-		err = strictjson.Unmarshal(value, target)
-	}
+	err = strictjson.Unmarshal(value, target)
 	return err == nil, s.failed("read", err)
+}
+
+// stored returns nil if there is no value under key.
+func (s *Store) stored(c conn, key string) ([]byte, error) {
+	var value []byte
+	err := scanRow(c, "SELECT value FROM state WHERE key = ?", []any{s.db.stateKey(key)}, &value)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if value == nil {
+		value = []byte{} // an emptied value is damage, and not absence
+	}
+	return value, err
 }

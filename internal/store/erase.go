@@ -3,31 +3,27 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // Erase removes what is left of pruned entries from the database's files, and
 // gives their space back. It can take long, so run it under [Store.Maintain].
 func (s *Store) Erase() error {
-	var base, head link
-	err := s.use("read", func() (err error) {
-		if base, err = s.anchor(baseAnchor); err == nil {
-			head, err = s.anchor(headAnchor)
-		}
+	var all chains
+	err := s.use("read", func(c conn) (err error) {
+		all, err = s.readChains(c)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	switch db := s.db.(type) {
-	case *sqlite:
-		return s.eraseFile(db, base.seq > 0)
-	case *postgres:
-		if base.seq > 0 {
-			return s.eraseTable(db, head.seq-base.seq)
-		}
+	everPruned := slices.ContainsFunc(all, func(chain ends) bool { return chain.base.ordinal > 0 })
+	if db, ok := s.db.(*sqlite); ok {
+		return s.eraseFile(db, everPruned)
+	}
+	if everPruned {
+		return s.eraseTable(all.entries())
 	}
 	return nil
 }
@@ -37,8 +33,8 @@ func (s *Store) Erase() error {
 func (s *Store) eraseFile(db *sqlite, everPruned bool) error {
 	var shrinks bool
 	var size int64
-	err := s.use("read", func() error {
-		return s.scan(`SELECT auto_vacuum = 1, (page_count - freelist_count) * page_size
+	err := s.use("read", func(c conn) error {
+		return scanRow(c, `SELECT auto_vacuum = 1, (page_count - freelist_count) * page_size
 			FROM pragma_auto_vacuum, pragma_page_count, pragma_freelist_count, pragma_page_size`, nil, &shrinks, &size)
 	})
 	nothingToErase := shrinks && !everPruned
@@ -46,11 +42,11 @@ func (s *Store) eraseFile(db *sqlite, everPruned bool) error {
 		return err
 	}
 	if shrinks {
-		err = s.change(false, s.wipeFirstPages)
+		err = s.change(transaction{}, s.wipeFirstPages)
 	} else {
 		err = s.rewrite(db, size)
 	}
-	return errors.Join(err, s.use("erase from", db.emptyLog))
+	return errors.Join(err, s.use("erase from", func(conn) error { return db.emptyLog() }))
 }
 
 // wipedBytes is several times the three pages among which SQLite moves rows.
@@ -59,8 +55,8 @@ const wipedBytes = 32 << 10
 // wipeFirstPages clears the unused middle of the journal's first pages. SQLite
 // leaves copies there when it moves rows between pages, and never zeroes those.
 // So each of the first rows is made to fill a whole page, and is then put back.
-func (s *Store) wipeFirstPages() error {
-	rows, err := s.rows(rowsAfter, 0)
+func (s *Store) wipeFirstPages(c conn) error {
+	rows, err := s.rows(c, rowsAfter, 0)
 	if err != nil {
 		return err
 	}
@@ -72,13 +68,13 @@ func (s *Store) wipeFirstPages() error {
 	const fill = `UPDATE journal SET time = 0, hash = x'',
 		entry = zeroblob((SELECT page_size FROM pragma_page_size) - 41) WHERE seq = ?`
 	for _, r := range rows[:count] {
-		if _, err := s.db.exec(fill, r.seq); err != nil {
+		if _, err := c.exec(fill, r.seq); err != nil {
 			return err
 		}
 	}
 	const putBack = "UPDATE journal SET time = ?, hash = ?, entry = ? WHERE seq = ?"
 	for _, r := range rows[:count] {
-		if _, err := s.db.exec(putBack, r.time, r.hash, r.entry, r.seq); err != nil {
+		if _, err := c.exec(putBack, r.time, r.hash, r.entry, r.seq); err != nil {
 			return err
 		}
 	}
@@ -104,8 +100,8 @@ func (s *Store) rewrite(db *sqlite, size int64) error {
 			return ErrBusy
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	db.mu.Lock()
+	defer db.mu.Unlock()
 	_, err := db.conn.ExecContext(ctx, "PRAGMA auto_vacuum = FULL; VACUUM")
 	if err != nil && ctx.Err() != nil {
 		return ErrBusy
@@ -126,52 +122,4 @@ func (d *sqlite) emptyLog() error {
 		err = ErrBusy
 	}
 	return errors.Join(err, d.define("PRAGMA "+busyTimeout))
-}
-
-const (
-	// maxRewrittenRows bounds VACUUM FULL, which holds up every replica while it copies the rows.
-	maxRewrittenRows = 20_000
-	vacuumPatience   = 10 * time.Minute
-)
-
-// eraseTable has a connection of its own, so that the store stays in use.
-func (s *Store) eraseTable(db *postgres, rows int64) error {
-	if s.upkeep.erased.Swap(true) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(s.upkeep.ctx, vacuumPatience)
-	defer cancel()
-	conn, err := pgx.ConnectConfig(ctx, db.config)
-	if err == nil {
-		defer conn.Close(ctx)
-		err = vacuum(ctx, conn, rows <= maxRewrittenRows)
-	}
-	if err != nil {
-		s.upkeep.erased.Store(false)
-	}
-	return s.failed("erase from", err)
-}
-
-// vacuum also renews the planner's statistics, which quote entries.
-func vacuum(ctx context.Context, conn *pgx.Conn, full bool) error {
-	if !full {
-		_, err := conn.Exec(ctx, "VACUUM (ANALYZE) journal")
-		return err
-	}
-	const whichFile = "SELECT pg_relation_filenode('journal')"
-	var before, after uint32
-	if err := conn.QueryRow(ctx, whichFile).Scan(&before); err != nil {
-		return err
-	}
-	// Waiting for the lock would make every writer queue behind this.
-	if _, err := conn.Exec(ctx, "VACUUM (FULL, ANALYZE, SKIP_LOCKED) journal"); err != nil {
-		return err
-	}
-	if err := conn.QueryRow(ctx, whichFile).Scan(&after); err != nil {
-		return err
-	}
-	if before == after {
-		return ErrBusy
-	}
-	return nil
 }

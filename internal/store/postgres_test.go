@@ -16,8 +16,10 @@ import (
 
 func inSchema(dir, url string) place {
 	return place{
-		open:   opener(func() (*store.Store, error) { return store.OpenPostgres(dir, url) }),
-		meddle: func(t *testing.T, statements string) { must(t, pgtest.Exec(url, statements)) },
+		dir:        dir,
+		firstChain: "1/",
+		open:       opener(func() (*store.Store, error) { return store.OpenPostgres(dir, url) }),
+		meddle:     func(t *testing.T, statements string) { must(t, pgtest.Exec(url, statements)) },
 	}
 }
 
@@ -29,10 +31,37 @@ func wantRefused(t *testing.T, dir, url, want, secret string) {
 	}
 }
 
+// erase allows for the server's own vacuum, which can hold the table for a moment.
+func erase(t *testing.T, s *store.Store) {
+	t.Helper()
+	err := s.Erase()
+	for tries := 0; errors.Is(err, store.ErrBusy) && tries < 100; tries++ {
+		time.Sleep(50 * time.Millisecond)
+		err = s.Erase()
+	}
+	must(t, err)
+}
+
 func TestPostgreSQL(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t)
 	suite(t, func(t *testing.T) place { return inSchema(t.TempDir(), server.NewSchema()) })
+
+	for name, test := range map[string]func(*testing.T, *pgtest.Server){
+		"ReplicasShareNoLock":       testReplicasShareNoLock,
+		"VerifyCoversEveryChain":    testVerifyCoversEveryChain,
+		"RetentionCoversEveryChain": testRetentionCoversEveryChain,
+		"TailMissesNoLateCommit":    testTailMissesNoLateCommit,
+		"MigrationHidesNothing":     testMigrationHidesNothing,
+		"MovedSessionsAreKnown":     testMovedSessionsAreKnown,
+		"ThroughPgBouncer":          testThroughPgBouncer,
+		"OverTLS":                   testOverTLS,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, server)
+		})
+	}
 
 	t.Run("ReplicasSetItUpTogether", func(t *testing.T) {
 		dir, url := t.TempDir(), server.NewSchema()
@@ -60,17 +89,11 @@ func TestPostgreSQL(t *testing.T) {
 				"'::bytea IN pg_read_binary_file(pg_relation_filepath('journal')))")
 		}
 		must(t, s.Prune(onDay(1), day, 10))
-		if !holds(290) {
+		if !holds(200) {
 			t.Fatal("the entry cannot be seen even before it is erased")
 		}
-		// The server's own vacuum can hold the table for a moment.
-		err := s.Erase()
-		for tries := 0; errors.Is(err, store.ErrBusy) && tries < 100; tries++ {
-			time.Sleep(50 * time.Millisecond)
-			err = s.Erase()
-		}
-		must(t, err)
-		if holds(1) || holds(290) || !holds(300) {
+		erase(t, s)
+		if holds(200) || holds(290) || !holds(300) {
 			t.Error("the file must hold the kept entries and no others")
 		}
 		wantVerified(t, s, 10)
@@ -103,12 +126,11 @@ func TestPostgreSQL(t *testing.T) {
 			t.Errorf("got %v, want an error without the password", err)
 		}
 		server.Resume()
-		time.Sleep(time.Second) // for so long the store does not try again
 		must(t, s.Commit(store.Change{Entries: []store.Entry{{Time: onDay(2)}}}))
 
 		server.Stop()
 		server.Resume()
-		time.Sleep(time.Second) // after so long it pings before it trusts a connection
+		time.Sleep(1100 * time.Millisecond) // after a second it pings before it trusts a connection
 		wantVerified(t, s, 2)
 	})
 }

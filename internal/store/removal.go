@@ -39,13 +39,13 @@ func wasEmptied(path string) bool {
 
 // noteRemoval runs as a journal is created. It leaves a mark beside the file,
 // and makes an entry if the mark was there already.
-func (s *Store) noteRemoval() error {
+func (s *Store) noteRemoval(c conn) error {
 	if s.file == nil {
 		return nil
 	}
 	mark, err := os.OpenFile(markBeside(s.name), os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, os.ErrExist) {
-		return s.append(Entry{
+		return s.record(c, Entry{
 			Time:    time.Now(),
 			Kind:    Afresh,
 			Summary: "an earlier journal was removed, and this one started in its place",

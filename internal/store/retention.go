@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,7 +17,7 @@ const (
 	lastRetry  = 30 * time.Second
 )
 
-// ErrBusy is returned by [Store.Erase] when it gave way to other work.
+// ErrBusy is returned by [Store.Prune] and [Store.Erase] when they gave way to other work.
 var ErrBusy = errors.New("the store is too busy to be erased now")
 
 // upkeep is the background work of a store.
@@ -29,9 +30,10 @@ type upkeep struct {
 	next    func() error
 	running bool
 
-	resting atomic.Bool                        // between a failure and the next try
-	erased  atomic.Bool                        // nothing was pruned since the table was last erased
-	giveWay atomic.Pointer[context.CancelFunc] // ends a long step that holds the store
+	resting  atomic.Bool                        // between a failure and the next try
+	erased   atomic.Bool                        // nothing was pruned since the table was last erased
+	vacuumed atomic.Pointer[time.Time]          // when a table too large to rewrite was last erased
+	giveWay  atomic.Pointer[context.CancelFunc] // ends a long step that holds the store
 }
 
 // Maintain runs work in the background, after any that is under way, and again
@@ -113,11 +115,11 @@ func (s *Store) Prune(now time.Time, maxAge time.Duration, maxEntries int64) err
 	for {
 		started := time.Now()
 		more := false
-		err := s.change(false, func() (err error) {
-			if _, err := s.db.exec("DELETE FROM state WHERE expires < ?", now.UnixMilli()); err != nil {
+		err := s.change(transaction{lock: "retention", giveWay: true}, func(c conn) (err error) {
+			if err := s.db.dropExpired(c, "state", "key", now); err != nil {
 				return err
 			}
-			more, err = s.prunePage(now.Add(-maxAge).UnixMilli(), maxEntries)
+			more, err = s.prunePage(c, now.Add(-maxAge).UnixMilli(), maxEntries)
 			return err
 		})
 		if err != nil || !more {
@@ -131,33 +133,54 @@ func (s *Store) Prune(now time.Time, maxAge time.Duration, maxEntries int64) err
 	}
 }
 
-func (s *Store) prunePage(before, maxEntries int64) (more bool, err error) {
-	base, err := s.anchor(baseAnchor)
+func (s *Store) prunePage(c conn, before, maxEntries int64) (more bool, err error) {
+	all, err := s.readChains(c)
 	if err != nil {
 		return false, err
 	}
-	head, err := s.anchor(headAnchor)
+	rows, err := s.rows(c, rowsAfter, all[0].base.ordinal)
 	if err != nil {
 		return false, err
 	}
-	rows, err := s.rows(rowsAfter, base.seq)
-	if err != nil {
-		return false, err
-	}
-	last := base
+	kept := slices.Clone(all)
+	lastDropped := map[int64]row{} // by chain
 	for _, r := range rows {
-		// Age counts only for an entry that verifies: backdating one must not make it vanish.
-		if _, tampered := s.step(last, r); head.seq-r.seq < maxEntries && (r.time >= before || tampered != nil) {
+		if !s.mayDrop(kept, r, before, maxEntries) {
 			break
 		}
-		last = r.link
+		kept[r.chain].base = r.link
+		lastDropped[r.chain] = r
 	}
-	if last.seq == base.seq {
-		return false, nil
+	for chain, last := range lastDropped {
+		if _, err := s.move(c, s.anchorName(chain, baseAnchor), all[chain].base, last.link); err != nil {
+			return false, err
+		}
+		if err := s.dropThrough(c, last); err != nil {
+			return false, err
+		}
 	}
-	if _, err := s.move(baseAnchor, base, last); err != nil {
-		return false, err
+	return len(lastDropped) > 0, nil
+}
+
+// mayDrop believes the age and the place only of an entry that verifies: backdating or
+// moving one must not make it vanish. Any other goes once its own chain has outgrown it.
+func (s *Store) mayDrop(kept chains, r row, before, maxEntries int64) bool {
+	if s.checkNext(kept, r) == nil {
+		return r.time < before || kept.entries() > maxEntries
 	}
-	_, err = s.db.exec("DELETE FROM journal WHERE seq <= ?", last.seq)
-	return true, err
+	if !kept.has(r.chain) {
+		return false
+	}
+	chain := kept[r.chain]
+	return r.ordinal > chain.base.ordinal && chain.head.ordinal-r.ordinal >= maxEntries
+}
+
+// dropThrough removes a row, and those before it in its chain.
+func (s *Store) dropThrough(c conn, last row) (err error) {
+	if s.shared == nil {
+		_, err = c.exec("DELETE FROM journal WHERE seq <= ?", last.seq)
+	} else {
+		_, err = c.exec("DELETE FROM journal WHERE seq <= ? AND chain = ?", last.seq, last.chain)
+	}
+	return err
 }

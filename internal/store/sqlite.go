@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
@@ -17,6 +19,7 @@ import (
 )
 
 const (
+	databaseFile = "picket.db"
 	maxPath      = 1000
 	busyTimeout  = "busy_timeout(3000)"
 	repairDamage = "the file is damaged: run `picket stop`, " +
@@ -26,7 +29,7 @@ const (
 // Open opens the SQLite store in dir, creating or migrating it as needed. A
 // store that is damaged is reported, never replaced.
 func Open(dir string) (*Store, error) {
-	path := filepath.Join(dir, "picket.db")
+	path := filepath.Join(dir, databaseFile)
 	if len(path) > maxPath {
 		return nil, hint.Errorf("the path of the journal is longer than the %d bytes that SQLite takes", maxPath).
 			With("set PICKET_HOME to a shorter one")
@@ -58,7 +61,7 @@ func Open(dir string) (*Store, error) {
 			With("free some disk space, or make the folder writable")
 	}
 	defer os.Chmod(path+"-shm", 0o600) //nolint:errcheck // the driver gives it no mode; the folder is private anyway
-	return start(&Store{name: path, file: file, master: master, db: &sqlite{source: name.String()}})
+	return start(&Store{name: path, dir: dir, file: file, master: master, db: &sqlite{source: name.String()}})
 }
 
 // OpenMemory returns a store that keeps nothing, for trying a policy out.
@@ -66,12 +69,23 @@ func OpenMemory() (*Store, error) {
 	return start(&Store{name: "the store in memory", master: randomKey(), db: &sqlite{source: ":memory:"}})
 }
 
+// sqlite is one connection, which is lent to one user at a time.
 type sqlite struct {
+	mu         sync.Mutex
 	source     string
 	pool       *sql.DB
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
 	syncing    bool
+}
+
+func (d *sqlite) with(work func(conn) error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.ready(); err != nil {
+		return err
+	}
+	return work(d)
 }
 
 func (d *sqlite) ready() (err error) {
@@ -143,8 +157,8 @@ func (d *sqlite) define(statements string) error {
 	return err
 }
 
-func (d *sqlite) begin(sync bool) error {
-	err := d.setSyncing(sync)
+func (d *sqlite) begin(tx transaction) error {
+	err := d.setSyncing(tx.sync)
 	if err == nil {
 		_, err = d.exec("BEGIN IMMEDIATE")
 	}
@@ -162,7 +176,14 @@ func (d *sqlite) setVersion(version int) error {
 	return d.define(fmt.Sprintf("PRAGMA user_version = %d", version))
 }
 
+func (*sqlite) rowColumns() string { return "seq, time, entry, hash, 0, seq" }
+
 func (*sqlite) stateKey(key string) string { return key }
+
+func (*sqlite) dropExpired(c conn, table, _ string, before time.Time) error {
+	_, err := c.exec("DELETE FROM "+table+" WHERE expires < ?", before.UnixMilli())
+	return err
+}
 
 func (*sqlite) repair(err error) string {
 	switch {
@@ -177,6 +198,8 @@ func (*sqlite) repair(err error) string {
 }
 
 func (d *sqlite) close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	for _, statement := range d.statements {
 		statement.Close()
 	}

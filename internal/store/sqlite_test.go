@@ -14,6 +14,7 @@ import (
 
 func inFolder(dir string) place {
 	return place{
+		dir:  dir,
 		open: opener(func() (*store.Store, error) { return store.Open(dir) }),
 		meddle: func(t *testing.T, statements string) {
 			t.Helper()

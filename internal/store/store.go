@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"picket/internal/base/hint"
 )
@@ -25,12 +24,13 @@ type Store struct {
 
 	name     string      // for messages: the file's path, if it is a file
 	file     os.FileInfo // what that path named when it was opened; else nil
+	dir      string      // empty for a store in memory
 	master   []byte
 	chainKey []byte
 
-	mu   sync.Mutex
-	db   database
-	head link
+	db     database
+	shared *postgres // db, if it is that
+	head   link      // of SQLite's chain; used only while its connection is held
 
 	upkeep upkeep
 }
@@ -53,23 +53,28 @@ func start(s *Store) (*Store, error) {
 // Close ends the background work and releases the database.
 func (s *Store) Close() error {
 	s.upkeep.stop()
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	return s.db.close()
 }
 
-// Check returns an error unless a commit could be made now, and both ends of the chain are sealed.
+// Check returns an error unless a commit could be made now, and the ends of every chain are sealed.
 func (s *Store) Check() error {
-	return s.change(false, func() error {
-		if _, err := s.anchor(baseAnchor); err != nil {
+	if s.shared == nil {
+		return s.change(transaction{}, func(c conn) error {
+			all, err := s.readChains(c)
+			if err == nil {
+				_, err = s.move(c, headAnchor, all[0].head, all[0].head)
+			}
 			return err
-		}
-		head, err := s.anchor(headAnchor)
-		if err == nil {
-			_, err = s.move(headAnchor, head, head)
-		}
+		})
+	}
+	err := s.use("read", func(c conn) error {
+		_, err := s.readChains(c)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return s.commitShared(nil, nil)
 }
 
 // Key derives this user's key for one purpose. It never changes.

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,6 +37,9 @@ type place struct {
 	open func(*testing.T) *store.Store
 	// meddle runs SQL on the database, as another program could.
 	meddle func(t *testing.T, statements string)
+	dir    string
+	// firstChain is what the names of the anchors of a lone writer's chain begin with.
+	firstChain string
 }
 
 func opener(open func() (*store.Store, error)) func(*testing.T) *store.Store {
@@ -57,7 +61,8 @@ func suite(t *testing.T, e engine) {
 		"Retention":                         testRetention,
 		"StateOutlivesTheProcess":           testStateOutlivesTheProcess,
 		"FailedCommitLeavesNothing":         testFailedCommitLeavesNothing,
-		"WritersShareOneChain":              testWritersShareOneChain,
+		"WritersShareOneJournal":            testWritersShareOneJournal,
+		"ThirdSchemaOpensWhole":             testThirdSchemaOpensWhole,
 		"AnyTextIsKept":                     testAnyTextIsKept,
 		"OneOfManySpendsAReceipt":           testOneOfManySpendsAReceipt,
 		"TokensAreRecordedWithTheirEntries": testTokensAreRecordedWithTheirEntries,
@@ -90,7 +95,7 @@ func wantVerified(t *testing.T, s *store.Store, want int64) {
 func wantTampered(t *testing.T, s *store.Store, want string) {
 	t.Helper()
 	_, err := s.Verify()
-	if found, ok := errors.AsType[*store.Tampered](err); !ok || !strings.Contains(found.What, want) {
+	if found, ok := errors.AsType[*store.Tampered](err); !ok || !regexp.MustCompile(want).MatchString(found.What) {
 		t.Errorf("verify: got %v, want %q", err, want)
 	}
 }
@@ -103,22 +108,26 @@ func testVerifyFindsTampering(t *testing.T, e engine) {
 			"entry 3 was edited",
 		},
 		"backdated": {"UPDATE journal SET time = 0 WHERE seq = 3", "entry 3 was edited"},
-		"removed":   {"DELETE FROM journal WHERE seq = 3", "entry 3 was removed"},
+		"removed":   {"DELETE FROM journal WHERE seq = 3", "entry 3 was removed|before entry 4 was removed"},
 		"gap closed": {
 			"DELETE FROM journal WHERE seq = 3; " +
 				"UPDATE journal SET seq = 3 WHERE seq = 4; " +
 				"UPDATE journal SET seq = 4 WHERE seq = 5",
-			"entry 3 was edited",
+			"entry 3 was (edited|removed)",
 		},
-		"first cut": {"DELETE FROM journal WHERE seq = 1", "entry 1 was removed"},
-		"last cut":  {"DELETE FROM journal WHERE seq = 5", "ends at entry 4"},
-		"emptied":   {"DELETE FROM journal", "ends at entry 0"},
+		"first cut": {"DELETE FROM journal WHERE seq = 1", "entry 1 was removed|before entry 2 was removed"},
+		"last cut":  {"DELETE FROM journal WHERE seq = 5", "ends at entry 4|ends after 4 of the 5"},
+		"emptied":   {"DELETE FROM journal", "ends at entry 0|ends after 0 of the 5"},
 		"reordered": {
 			"UPDATE journal SET seq = -seq WHERE seq IN (2, 3); " +
 				"UPDATE journal SET seq = 5 + seq WHERE seq < 0",
-			"entry 2 was edited, moved",
+			"entry 2 was .*moved",
 		},
-		"appended":     {"INSERT INTO journal SELECT 6, time, entry, hash FROM journal WHERE seq = 5", "entry 6"},
+		"appended": {
+			"CREATE TABLE copy AS SELECT * FROM journal WHERE seq = 5; UPDATE copy SET seq = 6; " +
+				"INSERT INTO journal SELECT * FROM copy",
+			"entry 6",
+		},
 		"put in front": {"INSERT INTO journal SELECT -1, time, entry, hash FROM journal WHERE seq = 5", "entry -1"},
 		"head moved": {
 			"DELETE FROM journal WHERE seq = 5; " +
@@ -132,7 +141,8 @@ func testVerifyFindsTampering(t *testing.T, e engine) {
 		},
 		"base is head": {
 			"DELETE FROM journal; " +
-				"UPDATE anchor SET (seq, hash, seal) = (SELECT seq, hash, seal FROM anchor WHERE name = 'head')",
+				"UPDATE anchor SET (seq, hash, seal) = (SELECT seq, hash, seal FROM anchor WHERE name = 'head') " +
+				"WHERE name = 'base'",
 			"base",
 		},
 	} {
@@ -140,7 +150,7 @@ func testVerifyFindsTampering(t *testing.T, e engine) {
 			t.Parallel()
 			s, at := filled(t, e, 5)
 			wantVerified(t, s, 5)
-			at.meddle(t, test.statements)
+			at.meddle(t, strings.ReplaceAll(test.statements, "name = '", "name = '"+at.firstChain))
 			wantTampered(t, s, test.want)
 		})
 	}
@@ -151,7 +161,7 @@ func testLaterWorkDoesNotHideTampering(t *testing.T, e engine) {
 	s, at := filled(t, e, 5)
 	at.meddle(t, "DELETE FROM journal WHERE seq = 5")
 	must(t, at.open(t).Commit(store.Change{Entries: []store.Entry{{Time: onDay(6)}}}))
-	wantTampered(t, s, "entry 5 was removed")
+	wantTampered(t, s, "entry 5 was removed|before entry 6 was removed")
 
 	at.meddle(t, "UPDATE journal SET time = 0 WHERE seq = 1")
 	must(t, s.Prune(onDay(6), 90*day, 100))
@@ -259,20 +269,20 @@ func testFailedCommitLeavesNothing(t *testing.T, e engine) {
 	wantVerified(t, s, 2)
 }
 
-func testWritersShareOneChain(t *testing.T, e engine) {
+func testWritersShareOneJournal(t *testing.T, e engine) {
 	t.Parallel()
 	const writers, each = 4, 10
 	first, at := filled(t, e, 0)
 	var group sync.WaitGroup
 	for range writers {
 		s := at.open(t)
-		group.Go(func() {
-			for range each {
+		for range each {
+			group.Go(func() {
 				if err := s.Commit(store.Change{Entries: []store.Entry{{Time: onDay(1)}}}); err != nil {
 					t.Error(err)
 				}
-			}
-		})
+			})
+		}
 	}
 	group.Wait()
 	wantVerified(t, first, writers*each)
@@ -304,12 +314,15 @@ func testOneOfManySpendsAReceipt(t *testing.T, e engine) {
 	var spent, keyed atomic.Int32
 	for range 4 {
 		replica := at.open(t)
-		group.Go(func() {
-			for n := range 20 {
+		for try := range 60 {
+			group.Go(func() {
+				n := try / 3
 				if first, err := replica.Spend(strconv.Itoa(n), onDay(n+1)); first && err == nil {
 					spent.Add(1)
 				}
-			}
+			})
+		}
+		group.Go(func() {
 			key := store.ReceiptKey{Generation: 1, Created: onDay(1), Salt: rand.Text()}
 			if added, err := replica.AddReceiptKey(key); added && err == nil {
 				keyed.Add(1)

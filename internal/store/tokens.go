@@ -1,9 +1,12 @@
 package store
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
-func (s *Store) createTokenTable() error {
-	return s.db.define("CREATE TABLE token (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, " +
+func createTokenTable(c conn) error {
+	return c.define("CREATE TABLE token (id TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, " +
 		"hash TEXT NOT NULL, created BIGINT NOT NULL, expires BIGINT NOT NULL)")
 }
 
@@ -33,30 +36,42 @@ func (s *Store) DropToken(name string, entry Entry) (dropped bool, err error) {
 
 func (s *Store) writeRecorded(entry Entry, query string, args ...any) (bool, error) {
 	var changed int64
-	err := s.change(true, func() (err error) {
-		if changed, err = s.db.exec(query, args...); err != nil || changed == 0 {
+	err := s.change(transaction{sync: true}, func(c conn) (err error) {
+		if changed, err = c.exec(query, args...); err != nil || changed == 0 {
 			return err
 		}
-		return s.append(entry)
+		return s.record(c, entry)
 	})
 	return err == nil && changed > 0, err
 }
 
 // Token returns the token with an id, or nil.
 func (s *Store) Token(id string) (*Token, error) {
-	tokens, err := s.tokens("WHERE id = ?", id)
-	if err != nil || len(tokens) == 0 {
+	var tokens []Token
+	var err error
+	if s.shared == nil {
+		tokens, err = s.tokens("WHERE id = ?", id)
+	} else {
+		tokens, _, err = s.shared.tokens.do(id)
+	}
+	i := slices.IndexFunc(tokens, func(token Token) bool { return token.ID == id })
+	if err != nil || i < 0 {
 		return nil, err
 	}
-	return &tokens[0], nil
+	return new(tokens[i]), nil
+}
+
+func (s *Store) tokenBatch(ids []string) ([]Token, error) {
+	return s.tokens("WHERE id = ANY (?::text[])", ids)
 }
 
 // Tokens returns all tokens, oldest first.
 func (s *Store) Tokens() ([]Token, error) { return s.tokens("ORDER BY created, id") }
 
 func (s *Store) tokens(clause string, args ...any) (tokens []Token, err error) {
-	err = s.use("read", func() error {
-		return s.db.query("SELECT id, name, hash, created, expires FROM token "+clause, args, func(row scanner) error {
+	err = s.use("read", func(c conn) error {
+		tokens = nil
+		return c.query("SELECT id, name, hash, created, expires FROM token "+clause, args, func(row scanner) error {
 			var token Token
 			var created, expires int64
 			err := row.Scan(&token.ID, &token.Name, &token.Hash, &created, &expires)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"picket/internal/testkit/certtest"
 	"picket/internal/testkit/porttest"
 )
 
@@ -35,9 +36,23 @@ type Server struct {
 }
 
 // Start skips the test if PostgreSQL is not installed, or fails it if CI is set.
+// Only for a benchmark does the server wait for the disk.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, bin: findPrograms(t), Password: rand.Text()}
+	s := newServer(t, rand.Text())
+	s.write("password", s.Password)
+	s.run(s.command("initdb", "--username=picket", "--auth=scram-sha-256", "--pwfile=password",
+		"--encoding=UTF8", "--no-locale", "--no-sync"))
+	certificate, key := certtest.New(t, false)
+	s.write("data/server.crt", certificate)
+	s.write("data/server.key", key)
+	s.Resume()
+	return s
+}
+
+func newServer(t testing.TB, password string) *Server {
+	t.Helper()
+	s := &Server{t: t, bin: findPrograms(t), Password: password, port: porttest.Reserve(t).Port}
 	var err error
 	s.dir, err = os.MkdirTemp("", "pgtest-") // the test's own folder is closed to other users
 	s.must(err)
@@ -45,8 +60,6 @@ func Start(t testing.TB) *Server {
 		s.Stop()
 		os.RemoveAll(s.dir)
 	})
-	passwordFile := filepath.Join(s.dir, "password")
-	s.must(os.WriteFile(passwordFile, []byte(s.Password), 0o644))
 	if os.Geteuid() == 0 {
 		nobody, err := user.Lookup("nobody")
 		s.must(err)
@@ -54,15 +67,7 @@ func Start(t testing.TB) *Server {
 		gid, _ := strconv.Atoi(nobody.Gid)
 		s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 		s.must(os.Chown(s.dir, uid, gid))
-		s.must(os.Chown(passwordFile, uid, gid))
 	}
-	initdb := s.command("initdb", "--username=picket", "--auth=scram-sha-256", "--pwfile=password",
-		"--encoding=UTF8", "--no-locale", "--no-sync")
-	if output, err := initdb.CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, output)
-	}
-	s.port = porttest.Reserve(t).Port
-	s.Resume()
 	return s
 }
 
@@ -74,12 +79,34 @@ func findPrograms(t testing.TB) string {
 		return filepath.Dir(found[len(found)-1])
 	}
 	initdb, err := exec.LookPath("initdb")
-	if err != nil && os.Getenv("CI") != "" {
-		t.Fatalf("%v; install postgresql", err)
-	} else if err != nil {
-		t.Skipf("%v; install postgresql", err)
-	}
+	need(t, "postgresql", err)
 	return filepath.Dir(initdb)
+}
+
+func need(t testing.TB, program string, missing error) {
+	t.Helper()
+	if missing != nil && os.Getenv("CI") != "" {
+		t.Fatalf("%v; install %s", missing, program)
+	} else if missing != nil {
+		t.Skipf("%v; install %s", missing, program)
+	}
+}
+
+// write makes a file that only the server can read.
+func (s *Server) write(name, text string) {
+	s.t.Helper()
+	path := filepath.Join(s.dir, name)
+	s.must(os.WriteFile(path, []byte(text), 0o600))
+	if s.owner != nil {
+		s.must(os.Chown(path, int(s.owner.Uid), int(s.owner.Gid)))
+	}
+}
+
+func (s *Server) run(command *exec.Cmd) {
+	s.t.Helper()
+	if output, err := command.CombinedOutput(); err != nil {
+		s.t.Fatalf("%s: %v\n%s", command.Path, err, output)
+	}
 }
 
 func (s *Server) must(err error) {
@@ -90,7 +117,11 @@ func (s *Server) must(err error) {
 }
 
 func (s *Server) command(program string, args ...string) *exec.Cmd {
-	command := exec.Command(filepath.Join(s.bin, program), args...)
+	return s.commandAt(filepath.Join(s.bin, program), args...)
+}
+
+func (s *Server) commandAt(path string, args ...string) *exec.Cmd {
+	command := exec.Command(path, args...)
 	command.Dir = s.dir
 	command.Env = []string{"PGDATA=" + filepath.Join(s.dir, "data"), "LC_ALL=C"}
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: s.owner}
@@ -98,8 +129,11 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 }
 
 func (s *Server) url() string {
-	return fmt.Sprintf("postgres://picket:%s@127.0.0.1:%d/postgres?sslmode=disable", s.Password, s.port)
+	return fmt.Sprintf("postgres://picket:%s@%s/postgres?sslmode=disable", s.Password, s.address())
 }
+
+// CertFile holds the certificate with which the server offers TLS.
+func (s *Server) CertFile() string { return filepath.Join(s.dir, "data", "server.crt") }
 
 // NewSchema returns the URL of an empty place for one store.
 func (s *Server) NewSchema() string {
@@ -127,15 +161,30 @@ func (s *Server) Resume() {
 	s.t.Helper()
 	var log strings.Builder
 	port := strconv.Itoa(s.port)
-	command := s.command("postgres", "-h", "127.0.0.1", "-p", port, "-k", "", "-F", "-c", "shared_buffers=16MB")
+	_, durable := s.t.(*testing.B)
+	command := s.command("postgres", "-h", "127.0.0.1", "-p", port, "-k", "", "-l",
+		"-c", "shared_buffers=16MB", "-c", "max_connections=300", "-c", fmt.Sprint("fsync=", durable))
 	command.Stderr = &log
 	s.must(command.Start())
 	s.running = command
-	for deadline := time.Now().Add(time.Minute); Exec(s.url(), "SELECT 1") != nil; time.Sleep(50 * time.Millisecond) {
+	s.await(s.url(), "SELECT 1", func() string {
+		s.Stop()
+		return log.String()
+	})
+}
+
+// await waits until a statement succeeds. If it never does, log may say why.
+func (s *Server) await(url, statement string, log func() string) {
+	s.t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for err := Exec(url, statement); err != nil; err = Exec(url, statement) {
 		if time.Now().After(deadline) {
-			s.Stop()
-			s.t.Fatalf("PostgreSQL does not answer:\n%s", &log)
+			if log != nil {
+				s.t.Log(log())
+			}
+			s.t.Fatalf("PostgreSQL does not answer: %v", err)
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 
