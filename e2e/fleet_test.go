@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"os"
@@ -25,6 +26,7 @@ type replica struct {
 	*servertest.Site
 	w        world
 	database string
+	binary   string // empty for this build
 	process  *exec.Cmd
 	log      bytes.Buffer
 }
@@ -41,7 +43,8 @@ func (r *replica) holdKey(k keyed, more string) {
 }
 
 func (r *replica) argv(args ...string) []string {
-	return append([]string{"env", "PICKET_HOME=" + r.Dir, store.URLVariable + "=" + r.database, "picket"}, args...)
+	binary := cmp.Or(r.binary, "picket")
+	return append([]string{"env", "PICKET_HOME=" + r.Dir, store.URLVariable + "=" + r.database, binary}, args...)
 }
 
 func (r *replica) run(args ...string) string {
@@ -265,8 +268,21 @@ func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
 	start()
 	wantLowered()
 
-	pi.Close()
+	// A session that a move leaves behind does not come back clean, in either direction.
+	wantMoved := func(pi *agenttest.Session) {
+		t.Helper()
+		w.runs(pi, touch(rand.Text()))
+		w.wantIn(pi.Footer("picket"), "suspicious, public")
+		w.wantIn(pi.Notices(), "before Picket changed its store", "counts as having read outside text")
+	}
 	w.MustRun("picket", "stop")
 	w.must(os.Remove(filepath.Join(w.PicketHome, "uses-postgresql")))
-	w.runs(w.RPC(agenttest.Guarded()), touch("local"))
+	wantMoved(pi)
+	pi.Close()
+	local := w.RPC(agenttest.Guarded())
+	w.runs(local, touch("local"))
+	w.wantIn(local.Footer("picket"), "trusted, public")
+	w.MustRun("picket", "stop")
+	start()
+	wantMoved(local)
 }

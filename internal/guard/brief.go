@@ -80,12 +80,16 @@ func briefOn(current *policy.Policy) Brief {
 	return brief
 }
 
-// PolicyNotices returns what edits to the policy have taken away since it was last called.
+// PolicyNotices returns what edits to the policy, or a change of store, have taken away since it was last called.
 func (s *Session) PolicyNotices() []string {
 	if s.parent != "" {
 		return nil // a subagent has no person
 	}
-	return s.history.NewLosses()
+	notices := s.history.NewLosses()
+	if s.moveUntold.Swap(false) {
+		notices = append(notices, movedNotice)
+	}
+	return notices
 }
 
 // NewPolicyFaults describes the files that do not load, once for each edit that leaves

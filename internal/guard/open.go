@@ -120,6 +120,9 @@ func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
 	if err := s.inheritLabel(opening.ForkOf); err != nil {
 		return nil, err
 	}
+	if err := s.takeOver(opening.ForkOf); err != nil {
+		return nil, err
+	}
 	for _, open := range g.Plugins {
 		plugin, err := open(s, opening)
 		if err != nil {

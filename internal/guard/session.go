@@ -36,6 +36,8 @@ type Session struct {
 	admission *admit.Session
 	placer    *place.Placer
 	plugins   []Plugin
+
+	moveUntold atomic.Bool // see [Session.takeOver]
 }
 
 // Guard is the one that opened the session.
