@@ -20,9 +20,11 @@ const (
 	peak     = "VmHWM"
 )
 
-func (w world) daemonMB(measure string) float64 {
+func (w world) daemonMB(measure string) float64 { return w.processMB(w.daemonPID(), measure) }
+
+func (w world) processMB(pid int, measure string) float64 {
 	w.tb.Helper()
-	status := w.ReadFile(fmt.Sprintf("/proc/%d/status", w.daemonPID()))
+	status := w.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	match := regexp.MustCompile(measure + `:\s*(\d+)`).FindStringSubmatch(status)
 	kib, err := strconv.ParseFloat(match[1], 64)
 	w.must(err)

@@ -57,6 +57,9 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 			http.Error(reply, agenttest.JSON(denial), http.StatusForbidden)
 			return
 		}
+		if openshelltest.CutsOff(body) {
+			t.Error("OpenShell would cut this request off")
+		}
 		r.Header.Set("X-Api-Key", strings.ReplaceAll(r.Header.Get("X-Api-Key"), placeholder, k.key))
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		upstream.ServeHTTP(reply, r)
@@ -80,6 +83,9 @@ func TestPiUnderAnOpenShellSupervisor(t *testing.T) {
 	}
 	holdToken("box-1")
 	k.runs(pi, touch("made"))
+	k.WriteFile("notes.txt", "The key is "+placeholder+", or sk-OPENSHELL-RESOLVE-ENV-KEY.\n")
+	k.wantIn(pi.Try(agenttest.Read("notes.txt")), "[SECRET:openshell-marker:", "]MODEL_KEY")
+	k.answers(pi, "What is openshell%3Aresolve%3Aenv%3AKEY?")
 	k.Model.Play(agenttest.Say("A summary."), agenttest.Say("A summary."))
 	k.wantIn(pi.Do(object{"type": "compact"}).Line, "A summary.")
 	k.answers(pi, "And now?")

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs every benchmark, then prints each figure beside its target. The first
 # argument may name a file of everyday calls, as picket check --json reads them.
+# OLD_PICKET may name the binary of a release with store schema 3, to compare servers with.
 set -eu
 
 everyday=${1:+$(realpath "$1")}
@@ -20,7 +21,7 @@ log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 # One package at a time, so that the benchmarks do not compete for the processor.
 bench() { go test -run '^$' -bench . -timeout 60m "$@" | tee -a "$log"; }
-bench ./e2e -benchtime 1x
+bench ./e2e -benchtime 1x -old-picket "${OLD_PICKET:-}"
 bench ./internal/policy -benchtime 5x -everyday "$everyday"
 bench ./internal/core/scan -corpus "$(go env GOROOT)/src" -go-source "$(go env GOROOT)/src" \
 	-picket "$PWD/bin/picket" -gitleaks "$gitleaks" -kingfisher "$kingfisher"

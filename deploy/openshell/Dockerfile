@@ -1,7 +1,7 @@
 # Pi and Picket, for an OpenShell sandbox. UNTESTED: this image has never been built.
 # From the root of a clone:
 #
-#     docker build --file deploy/openshell/Dockerfile --tag picket-pi .
+#     docker build --file deploy/openshell/Dockerfile --tag picket-pi:local .
 #
 # It holds no key and no token. docs/openshell.md has the rest.
 
@@ -16,9 +16,10 @@ RUN CGO_ENABLED=0 go build -trimpath -o /picket ./cmd/picket
 
 FROM node:24-bookworm-slim
 ARG PI_VERSION=1.11.0
-# OpenShell sets up the network with iproute2. Pi would try to download fd and rg.
+# OpenShell sets up the network with iproute2, and detects a bypass of its proxy with nftables.
+# Pi would try to download fd and rg.
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates curl fd-find git iproute2 ripgrep \
+ && apt-get install --yes --no-install-recommends ca-certificates curl fd-find git iproute2 nftables ripgrep \
  && rm -rf /var/lib/apt/lists/*
 RUN npm install --global --ignore-scripts "@earendil-works/pi-coding-agent@${PI_VERSION}"
 

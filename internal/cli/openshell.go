@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
 
@@ -68,6 +69,9 @@ func openshellCommand() *cobra.Command {
 				}
 				addresses = append(addresses, address)
 			}
+			if err := checkReachable(append(addresses, server)...); err != nil {
+				return "", err
+			}
 			return openshell.SandboxPolicy(gateway, server, addresses), nil
 		}),
 	}
@@ -100,4 +104,18 @@ func httpsURL(flag, text, example string) (*url.URL, error) {
 	}
 	address.Host = strings.ToLower(address.Host)
 	return address, nil
+}
+
+// checkReachable refuses the addresses that no policy of OpenShell's can let a sandbox reach.
+func checkReachable(addresses ...*url.URL) error {
+	for _, address := range addresses {
+		host := strings.TrimSuffix(address.Hostname(), ".")
+		ip := net.ParseIP(host)
+		blocked := ip.IsLoopback() || ip.IsLinkLocalUnicast() || ip.IsUnspecified()
+		if blocked || host == "localhost" {
+			return hint.Errorf("OpenShell never lets a sandbox reach %s, which is loopback or link-local", host).
+				With("listen on another address, and name that or host.openshell.internal")
+		}
+	}
+	return nil
 }

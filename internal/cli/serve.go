@@ -67,8 +67,18 @@ With PICKET_DATABASE_URL set it keeps its state in PostgreSQL, which replicas sh
 }
 
 func serveOthers(ctx context.Context, receipts *egress.Receipts) error {
-	ready := func(address string) { warn("listening on https://%s", address) }
-	return server.Run(ctx, server.Config{Receipts: receipts, Warn: printError, Ready: ready})
+	config := server.Config{Receipts: receipts, Warn: printError}
+	tunedByHand := os.Getenv("GOMEMLIMIT") != ""
+	if !tunedByHand {
+		config.LimitMemory = func(bytes int64) { debug.SetMemoryLimit(bytes) }
+	}
+	config.Ready = func(address string) {
+		if !tunedByHand && os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(300) // a server has a limit on its memory, and may use it to collect less often
+		}
+		warn("listening on https://%s", address)
+	}
+	return server.Run(ctx, config)
 }
 
 func stopCommand() *cobra.Command {

@@ -143,6 +143,10 @@ func (h *Handler) forward(w http.ResponseWriter, r *http.Request, to outbound, b
 // ReadBody reads a request's body within the limits on size and time. The error
 // is a [receipt.Reason].
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	// A server's bodies come with stricter limits of their own.
+	if limited, ok := r.Body.(interface{ ReadWhole() ([]byte, error) }); ok {
+		return limited.ReadWhole()
+	}
 	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), strictjson.MaxSize)+bytes.MinRead))
 	err := readBody(buffer, w, r)
 	return buffer.Bytes(), err

@@ -40,6 +40,9 @@ func (r *Receipts) SignFor(name string, request Remote, body []byte) (Signed, er
 		// OpenShell would refuse it with no reason, and the person not know to compact.
 		err = receipt.Oversized
 	default:
+		if scanner, err = r.guard.Scanners.ForOpenShell(user); err != nil {
+			return Signed{}, err
+		}
 		passage.Middleware = gateway.Name
 		passage.Target, err = policy.Direct(request.URL)
 	}

@@ -21,6 +21,8 @@ type Admission struct {
 	allowValues   []string
 	allowPatterns []string
 	scanner       atomic.Value // of keyedScanner; set only once the policy is loaded
+
+	openShellScanner atomic.Value // likewise
 }
 
 type keyedScanner struct {
@@ -38,16 +40,31 @@ func (a *Admission) Sets() []string {
 
 // Scanner returns the policy's scanner, which is built once for a key.
 func (p *Policy) Scanner(key []byte) (*scan.Scanner, error) {
+	if p.Egress.Direct() {
+		return p.OpenShellScanner(key)
+	}
+	return p.scannerWith(nil, key, &p.Admission.scanner)
+}
+
+// OpenShellScanner also finds what OpenShell's placeholders for keys are known by,
+// since OpenShell cuts off every request that has one in its body.
+func (p *Policy) OpenShellScanner(key []byte) (*scan.Scanner, error) {
+	const id = "openshell-marker"
+	markers := []scan.Marker{{ID: id, Text: "openshell:resolve:env:"}, {ID: id, Text: "OPENSHELL-RESOLVE-ENV-"}}
+	return p.scannerWith(markers, key, &p.Admission.openShellScanner)
+}
+
+func (p *Policy) scannerWith(markers []scan.Marker, key []byte, cache *atomic.Value) (*scan.Scanner, error) {
 	a := &p.Admission
-	if cached, ok := a.scanner.Load().(keyedScanner); ok && bytes.Equal(cached.key, key) {
+	if cached, ok := cache.Load().(keyedScanner); ok && bytes.Equal(cached.key, key) {
 		return cached.scanner, nil
 	}
 	scanner, err := scan.New(scan.Config{
-		Sets: a.Sets(), Disable: p.Disabled, Detectors: a.detectors,
+		Sets: a.Sets(), Disable: p.Disabled, Detectors: a.detectors, Markers: markers,
 		AllowValues: a.allowValues, AllowPatterns: a.allowPatterns, Key: key,
 	})
 	if err == nil {
-		a.scanner.Store(keyedScanner{slices.Clone(key), scanner})
+		cache.Store(keyedScanner{slices.Clone(key), scanner})
 	}
 	return scanner, err
 }

@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	defaultRate    = 50
-	defaultHeldMiB = 256
-	defaultDrain   = 25 * time.Second // within the 30 that service managers usually give
+	defaultRate        = 50
+	defaultHeldMiB     = 256
+	defaultConnections = 4096
+	defaultDrain       = 25 * time.Second // within the 30 that service managers usually give
 )
 
 // OpenShellMaxBody is the largest request that OpenShell shows to a middleware.
@@ -26,7 +27,8 @@ type Server struct {
 	CertFile, KeyFile string
 	Rate              int   // requests a second, for one token at one replica
 	MaxRequest        int64 // bytes
-	MaxHeld           int64 // bytes of all bodies in memory at once
+	MaxHeld           int64 // bytes of memory for all requests at once
+	MaxConnections    int
 	Drain             time.Duration
 	OpenShell         *OpenShell // nil if it is no middleware
 }
@@ -51,13 +53,14 @@ type Signer struct {
 
 type serverKeys struct {
 	Server struct {
-		Listen     string  `toml:"listen"`
-		CertFile   string  `toml:"cert_file"`
-		KeyFile    string  `toml:"key_file"`
-		Rate       *int    `toml:"rate"`
-		MaxRequest *int    `toml:"max_request_mib"`
-		MaxHeld    *int    `toml:"max_held_mib"`
-		Drain      *string `toml:"drain"`
+		Listen         string  `toml:"listen"`
+		CertFile       string  `toml:"cert_file"`
+		KeyFile        string  `toml:"key_file"`
+		Rate           *int    `toml:"rate"`
+		MaxRequest     *int    `toml:"max_request_mib"`
+		MaxHeld        *int    `toml:"max_held_mib"`
+		MaxConnections *int    `toml:"max_connections"`
+		Drain          *string `toml:"drain"`
 	} `toml:"server"`
 	OpenShell struct {
 		Name           string `toml:"name"`
@@ -89,6 +92,8 @@ func (l *layer) applyServer(e *Egress) error {
 		KeyFile:  l.filePath(written.KeyFile),
 		Rate:     *cmp.Or(written.Rate, new(defaultRate)),
 		Drain:    defaultDrain,
+
+		MaxConnections: *cmp.Or(written.MaxConnections, new(defaultConnections)),
 	}
 	_, port, _ := net.SplitHostPort(server.Listen)
 	mebibytes := *cmp.Or(written.MaxRequest, new(strictjson.MaxSize>>20))
@@ -101,6 +106,8 @@ func (l *layer) applyServer(e *Egress) error {
 			With("set cert_file and key_file to files in PEM")
 	case server.Rate < 1 || server.Rate > 1_000_000:
 		return l.Errorf(at("rate"), "rate is out of range").With("write 1 to 1000000 requests a second")
+	case server.MaxConnections < 1 || server.MaxConnections > 1_000_000:
+		return l.Errorf(at("max_connections"), "max_connections is out of range").With("write 1 to 1000000")
 	case mebibytes < 1 || mebibytes > strictjson.MaxSize>>20:
 		return l.Errorf(at("max_request_mib"), "max_request_mib is out of range").
 			With("write 1 to %d", strictjson.MaxSize>>20)

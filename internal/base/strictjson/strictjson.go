@@ -23,14 +23,17 @@ const (
 
 // Unmarshal decodes one value. Half a surrogate pair, which JavaScript strings
 // can hold, becomes U+FFFD, as it does when Node hands it to a file or a shell.
-func Unmarshal(data []byte, target any) error {
+func Unmarshal(data []byte, target any, options ...json.Options) error {
 	if tooDeep(data) {
 		return hint.Errorf("JSON is nested deeper than the limit of %d", MaxDepth).With("send flatter data")
 	}
 	if len(data) > bulk.Huge {
-		return json.Unmarshal(data, target, lenient, json.WithUnmarshalers(json.UnmarshalFromFunc(unmarshalString)))
+		options = append(options, json.WithUnmarshalers(json.UnmarshalFromFunc(unmarshalString)))
 	}
-	return json.Unmarshal(data, target, lenient)
+	if len(options) == 0 {
+		return json.Unmarshal(data, target, lenient)
+	}
+	return json.Unmarshal(data, target, append(options, lenient)...)
 }
 
 var lenient = jsontext.AllowInvalidUTF8(true)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"picket/internal/base/bulk"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/scan"
 )
@@ -92,8 +93,8 @@ func (w *walk) scalar(decoder *jsontext.Decoder, path, name string) (string, err
 	case w.escapedOnly && bytes.IndexByte(raw, '\\') < 0:
 		return "", nil
 	case kind == '"':
-		decoded, _ := jsontext.AppendUnquote(nil, raw) // it complains only of half a surrogate pair
-		text = string(decoded)
+		decoded, _ := jsontext.AppendUnquote(bulk.Make(len(raw)), raw) // it complains only of half a surrogate pair
+		text = bulk.String(decoded)
 	case kind == '0':
 		text = string(raw)
 		name = ""

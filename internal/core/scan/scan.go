@@ -39,9 +39,10 @@ type Config struct {
 	Sets          []string   // built-in sets, from [Sets]; empty means none
 	Disable       []string   // ids of built-in detectors to leave out; other ids are ignored
 	Detectors     []Detector // the user's own
-	AllowValues   []string   // values that are never findings
-	AllowPatterns []string   // the same, as expressions that match a whole value
-	Key           []byte     // keys the hash in placeholders; required
+	Markers       []Marker
+	AllowValues   []string // values that are never findings
+	AllowPatterns []string // the same, as expressions that match a whole value
+	Key           []byte   // keys the hash in placeholders; required
 }
 
 // A Finding is one match of a detector. Text[Start:End] is the value alone.
@@ -108,6 +109,9 @@ func New(c Config) (*Scanner, error) {
 		}
 		d.custom = append(d.custom, compiled)
 		d.addFixed(own.Placeholder)
+	}
+	for _, marker := range c.Markers {
+		d.custom = append(d.custom, marker.detectors()...)
 	}
 	for _, value := range c.AllowValues {
 		d.allowValues[toLF(value)] = true

@@ -11,18 +11,27 @@ const (
 	maxUnrecorded = 50_000
 )
 
-// admitInPieces takes a huge text as a stream, which hides the same. Beside the
-// text and the answer, only one piece's copies and findings are then in memory.
 func (r *admissionRun) admitInPieces(text Text) (Admitted, error) {
+	return inPieces(text, r.admit, func() error {
+		if len(r.unrecorded) > maxUnrecorded {
+			return r.record()
+		}
+		return nil
+	})
+}
+
+// inPieces takes a huge text as a stream, which hides the same. Beside the text
+// and the answer, only one piece's copies and findings are then in memory.
+func inPieces(text Text, admit func(Text) Admitted, afterPiece func() error) (Admitted, error) {
 	var out []byte // nil until something changes
 	size := pieceSize
 	for done := 0; done < len(text.Text); {
 		piece := Text{Text: text.Text[done:min(len(text.Text), done+size)]}
 		piece.Partial = done+size < len(text.Text)
 		if done == 0 && !piece.Partial {
-			return r.admit(text), nil
+			return admit(text), nil
 		}
-		admitted := r.admit(piece)
+		admitted := admit(piece)
 		if admitted.Withheld != "" {
 			return Admitted{Text: &admitted.Withheld, Withheld: admitted.Withheld}, nil
 		}
@@ -41,10 +50,8 @@ func (r *admissionRun) admitInPieces(text Text) (Admitted, error) {
 		done += len(piece.Text)
 		// Growing with what is held back keeps the cost of scanning that again linear.
 		size = max(pieceSize, 2*(size-len(piece.Text)))
-		if len(r.unrecorded) > maxUnrecorded {
-			if err := r.record(); err != nil {
-				return Admitted{}, err
-			}
+		if err := afterPiece(); err != nil {
+			return Admitted{}, err
 		}
 	}
 	if out == nil {

@@ -26,6 +26,11 @@ func (s *Scanners) For(current *policy.Policy) (*scan.Scanner, error) {
 	return current.Scanner(s.placeholderKey)
 }
 
+// ForOpenShell is [Scanners.For] for a body that will pass through OpenShell.
+func (s *Scanners) ForOpenShell(current *policy.Policy) (*scan.Scanner, error) {
+	return current.OpenShellScanner(s.placeholderKey)
+}
+
 // HoldKey makes a provider's key a known value in every session. No rule can stop
 // a script that prints it, and it may have no form that a detector knows.
 func (s *Scanners) HoldKey(provider, key string) {

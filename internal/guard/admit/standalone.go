@@ -3,6 +3,7 @@ package admit
 import (
 	"cmp"
 
+	"picket/internal/base/bulk"
 	"picket/internal/core/scan"
 	"picket/internal/store"
 )
@@ -12,16 +13,25 @@ import (
 func Standalone(scanner *scan.Scanner, route string, texts []Text) (shown []string, _ *store.Entry) {
 	entry := store.Entry{Kind: store.KindAdmission, Outcome: string(scan.Redact)}
 	count := 0
-	for _, text := range texts {
+	admit := func(text Text) Admitted {
 		admitted, findings := admitText(scanner, text, nil)
+		count += len(findings)
+		for _, f := range findings {
+			entry.Findings = withListed(entry.Findings, f)
+		}
+		return admitted
+	}
+	for _, text := range texts {
+		var admitted Admitted
+		if len(text.Text) > bulk.Huge {
+			admitted, _ = inPieces(text, admit, func() error { return nil }) // only that function could fail
+		} else {
+			admitted = admit(text)
+		}
 		redacted := cmp.Or(admitted.Text, &text.Text)
 		shown = append(shown, cmp.Or(admitted.Withheld, *redacted))
 		if admitted.Withheld != "" {
 			entry.Outcome = string(scan.Deny)
-		}
-		count += len(findings)
-		for _, f := range findings {
-			entry.Findings = withListed(entry.Findings, f)
 		}
 	}
 	if count == 0 {

@@ -120,15 +120,16 @@ func (p *peer) worksWith(other *peer) bool {
 	return sameProtocol && !needsMore && slices.Contains(other.Supported, contract)
 }
 
+// validateConfig words its reasons for OpenShell, which keeps only 160 letters, digits, spaces and _-: of one.
 func validateConfig(c *call, request *validateRequest) (*validateResponse, error) {
 	switch name := c.policy.Egress.Server.OpenShell.Name; {
 	case c.Kind != "gateway":
 		return nil, connect.NewError(connect.CodePermissionDenied,
 			errors.New("only the gateway validates a configuration"))
 	case request.Middleware != name:
-		return &validateResponse{Reason: "this server is set up for the registration " + name}, nil
+		return &validateResponse{Reason: "this server has another name under openshell in its policy"}, nil
 	case len(request.Config) > 0:
-		return &validateResponse{Reason: "Picket takes no config here: its policy is the server's picket.toml"}, nil
+		return &validateResponse{Reason: "Picket takes no config here: the policy file of its server applies"}, nil
 	}
 	return &validateResponse{Valid: true}, nil
 }

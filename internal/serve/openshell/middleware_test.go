@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +15,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"picket/internal/base/strictjson"
 	"picket/internal/core/receipt"
+	"picket/internal/egress"
 	"picket/internal/testkit/openshelltest"
 	"picket/internal/testkit/scantest"
 	"picket/internal/testkit/servertest"
@@ -118,14 +121,17 @@ func TestOneManifestServesBothGenerations(t *testing.T) {
 func TestOnlyAnEmptyConfigIsValid(t *testing.T) {
 	r := newRig(t)
 	for want, request := range map[string]object{
-		"valid:true":          {"middleware_name": "picket", "config": object{}},
-		"takes no config":     {"middleware_name": "picket", "config": object{"mode": "off"}},
-		"registration picket": {"middleware_name": "other"},
+		"valid:true":      {"middleware_name": "picket", "config": object{}},
+		"takes no config": {"middleware_name": "picket", "config": object{"mode": "off"}},
+		"another name":    {"middleware_name": "other"},
 	} {
 		var got object
 		if err := r.client.Call(r.client.Token(""), "ValidateConfig", request,
 			&got); !strings.Contains(fmt.Sprint(got), want) || len(got) != 1 {
 			t.Errorf("got %v, %v, want only %q", got, err, want)
+		}
+		if reason, _ := got["reason"].(string); !regexp.MustCompile(`^[\w :-]{0,160}$`).MatchString(reason) {
+			t.Errorf("OpenShell would drop a part of %q", reason)
 		}
 	}
 	if err := r.client.Call(r.client.Token("one"), "ValidateConfig", object{},
@@ -246,6 +252,44 @@ func TestReceiptIsGoodForOneRequestOfOneSandbox(t *testing.T) {
 	header = r.signed(body)
 	r.server.Guard.Store.Close()
 	r.want("without a store", r.evaluate(header, body), "store_failed")
+}
+
+func TestReceiptHoldsForThePathAsOpenShellSpellsIt(t *testing.T) {
+	r := newRig(t)
+	const models = "https://api.example.com/v1beta/models/"
+	for signed, shown := range map[string]string{
+		"m%3AgenerateContent?q=%3a":     "m:generateContent?q=%3a",
+		"%6d%40%2c%c3%a9:countTokens":   "m@,%C3%A9:countTokens",
+		"m[1m]%20(new):generateContent": "m%5B1m%5D%20(new):generateContent",
+	} {
+		header := http.Header{"Content-Type": {"application/json"}}
+		header.Set(receipt.Header, r.server.Sign(r.token, url.QueryEscape(models+signed), body))
+		target, _ := url.Parse(models + shown)
+		request := openshelltest.Evaluation("one", http.MethodPost, target, header, []byte(body))
+		r.want(signed, r.client.Evaluate(r.client.Token("one"), request, header), "")
+	}
+}
+
+func TestMarkersGetNoReceipt(t *testing.T) {
+	r := newRig(t)
+	sign := "/v1/sign?url=" + url.QueryEscape(address)
+	for _, marker := range []string{
+		"openshell:resolve:env:KEY", "sk-OPENSHELL-RESOLVE-ENV-KEY",
+		"openshell%3aresolve%3Aenv:", "%4FPENSHELL-RESOLVE-ENV%2D",
+	} {
+		unclean := `{"input":"100% of ` + marker + `"}`
+		if got := r.server.Send(r.token, sign, unclean); !strings.Contains(got, `"detector":"openshell-marker"`) {
+			t.Errorf("%s: got %s", marker, got)
+		}
+		var signed egress.Signed
+		reply := strings.TrimPrefix(r.server.Send(r.token, sign+"&redact=true", unclean), "200 ")
+		if err := strictjson.Unmarshal([]byte(reply), &signed); err != nil || openshelltest.CutsOff(signed.Body) {
+			t.Errorf("%s: got %s, %v", marker, signed.Body, err)
+		}
+		header := r.signed(`{"input":"openshell: resolve the env, 100%3A"}`)
+		header.Set(receipt.Header, signed.Receipt)
+		r.want(marker, r.evaluate(header, string(signed.Body)), "")
+	}
 }
 
 func TestLargestRequestFitsAndALargerMessageDoesNot(t *testing.T) {

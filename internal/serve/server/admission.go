@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"picket/internal/base/bulk"
 	"picket/internal/base/hint"
+	"picket/internal/base/strictjson"
 	"picket/internal/core/receipt"
 	"picket/internal/core/scan"
 	"picket/internal/guard/admit"
@@ -22,10 +25,36 @@ type submission struct {
 	Agent   string `json:"agent"`
 	Session string `json:"session"`
 	Route   string `json:"route"` // see [admit.Content]
-	Texts   []struct {
-		Key  string `json:"key"` // see [admit.Text]
-		Text string `json:"text"`
-	} `json:"texts"`
+	Texts   texts  `json:"texts"`
+}
+
+// maxTexts bounds a submission, since even an empty text takes memory.
+const maxTexts = 100_000
+
+var errManyTexts = errors.New("too many texts")
+
+type texts []admit.Text
+
+func (all *texts) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '[' {
+		return json.UnmarshalDecode(decoder, new([]struct{})) // for its error
+	}
+	_, err := decoder.ReadToken()
+	for err == nil && decoder.PeekKind() != ']' {
+		if len(*all) == maxTexts {
+			return errManyTexts
+		}
+		var sent struct {
+			Key  string `json:"key"`
+			Text string `json:"text"`
+		}
+		err = json.UnmarshalDecode(decoder, &sent)
+		*all = append(*all, admit.Text{Key: sent.Key, Text: sent.Text})
+	}
+	if err == nil {
+		_, err = decoder.ReadToken()
+	}
+	return err
 }
 
 // admitted answers a [submission].
@@ -42,11 +71,7 @@ func (s *server) admitFor(name string, sent submission) (admitted, error) {
 	if err != nil {
 		return admitted{}, err
 	}
-	var texts []admit.Text
-	for _, text := range sent.Texts {
-		texts = append(texts, admit.Text{Key: text.Key, Text: text.Text})
-	}
-	shown, entry := admit.Standalone(scanner, cmp.Or(sent.Route, "content"), texts)
+	shown, entry := admit.Standalone(scanner, cmp.Or(sent.Route, "content"), sent.Texts)
 	if entry == nil {
 		return admitted{Outcome: "pass", Texts: shown}, nil
 	}
@@ -68,6 +93,7 @@ func (s *server) admit(name string, _ *http.Request, body []byte) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	bulk.Shed(len(body))
 	answer, err := s.admitFor(name, sent)
 	if err != nil {
 		return nil, err
@@ -79,14 +105,17 @@ func (s *server) admit(name string, _ *http.Request, body []byte) (any, error) {
 // unseen. Half a surrogate pair, which a JavaScript string can hold, becomes U+FFFD.
 func readSubmission(body []byte) (sent submission, err error) {
 	text := bytes.TrimPrefix(body, []byte("\ufeff"))
-	err = json.Unmarshal(text, &sent, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
+	err = strictjson.Unmarshal(text, &sent, json.RejectUnknownMembers(true))
 	if err == nil && len(sent.Texts) > 0 && utf8.Valid(body) {
 		return sent, nil
 	}
 	cause := "The body is not JSON in UTF-8 with each key once, or has no texts."
-	if errors.Is(err, json.ErrUnknownName) {
+	switch {
+	case errors.Is(err, errManyTexts):
+		cause = fmt.Sprintf("The body has more than %d texts.", maxTexts)
+	case errors.Is(err, json.ErrUnknownName):
 		cause = "The body has an unknown key."
-	} else if errors.As(err, new(*json.SemanticError)) {
+	case errors.As(err, new(*json.SemanticError)):
 		cause = "The body has a value of the wrong type."
 	}
 	return sent, hint.Errorf("%w", receipt.Uninspectable).

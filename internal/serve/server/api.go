@@ -2,11 +2,13 @@ package server
 
 import (
 	"net/http"
+	"strings"
 
 	"picket/internal/base/hint"
 	"picket/internal/core/receipt"
 	"picket/internal/egress"
 	"picket/internal/egress/signer"
+	"picket/internal/serve/openshell"
 )
 
 func (s *server) identify(name string, _ *http.Request, _ []byte) (any, error) {
@@ -28,6 +30,9 @@ func (s *server) sign(name string, r *http.Request, body []byte) (any, error) {
 		Method: http.MethodPost,
 		URL:    query.Get("url"),
 		Redact: query.Get("redact") == "true",
+	}
+	if !strings.HasPrefix(request.URL, "/") {
+		request.URL = openshell.Respell(request.URL)
 	}
 	remote := egress.Remote{ModelRequest: request, Agent: query.Get("agent"), Session: query.Get("session")}
 	signed, err := s.Receipts.SignFor(name, remote, body)

@@ -52,7 +52,7 @@ func (m *metrics) count(route, outcome string, took time.Duration) {
 }
 
 // write answers in Prometheus's text format.
-func (m *metrics) write(w http.ResponseWriter, ready bool, heldBytes int64) {
+func (m *metrics) write(w http.ResponseWriter, ready bool, heldBytes int64, connections int) {
 	var text bytes.Buffer
 	family := func(name, kind, help string) {
 		fmt.Fprintf(&text, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
@@ -67,6 +67,8 @@ func (m *metrics) write(w http.ResponseWriter, ready bool, heldBytes int64) {
 	fmt.Fprintln(&text, "picket_requests_open", m.open.Load())
 	family("picket_held_bytes", "gauge", "Bytes of request bodies that count against max_held_mib.")
 	fmt.Fprintln(&text, "picket_held_bytes", heldBytes)
+	family("picket_connections_open", "gauge", "Connections that count against max_connections.")
+	fmt.Fprintln(&text, "picket_connections_open", connections)
 
 	m.mu.Lock()
 	routes := slices.Sorted(maps.Keys(m.routes))

@@ -26,6 +26,10 @@ func Probe(settings policy.Server) (time.Time, error) {
 		return end, hint.Errorf("the server's certificate ended on %s", end.Format(time.DateOnly)).
 			With("renew %s; the server takes it up by itself", settings.CertFile)
 	}
+	if settings.OpenShell != nil && pair.Leaf.IsCA {
+		return end, hint.Errorf("OpenShell refuses the server's certificate, which has CA:TRUE").
+			With("make %s again, with -addext basicConstraints=critical,CA:FALSE", settings.CertFile)
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+settings.Listen+"/readyz", nil)

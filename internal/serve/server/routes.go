@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"picket/internal/base/bulk"
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/receipt"
@@ -28,14 +30,20 @@ func (s *server) routes() http.Handler {
 	mux.HandleFunc("GET /readyz", s.readiness)
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
 		_, err := s.ready()
-		s.metrics.write(w, err == nil, s.bodies.bytes())
+		s.metrics.write(w, err == nil, s.memory.heldBytes(), s.connections.count())
 	})
 	mux.Handle("GET /v1/token", s.measured("token", s.api(s.identify)))
 	mux.Handle("POST /v1/admission", s.measured("admission", s.api(s.admit)))
 	mux.Handle("POST /v1/sign", s.measured("sign", s.api(s.sign)))
 	mux.Handle(policy.ServerEgress+"/", s.measured("egress", s.forward))
 	mux.Handle(openshell.Path, s.measured("openshell", s.middleware))
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength != 0 {
+			// Package http reads on in a body that nobody wants, and would wait for ever.
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(stallTimeout)) // this server can
+		}
+		mux.ServeHTTP(w, r)
+	})
 }
 
 func (s *server) measured(route string, serve handler) http.HandlerFunc {
@@ -63,8 +71,8 @@ func reasonOf(err error) receipt.Reason {
 }
 
 // enter applies the limits, and returns the name that the request's token has.
-// Unless it fails, the caller must release the body.
-func (s *server) enter(w http.ResponseWriter, r *http.Request) (string, *heldBody, error) {
+// Unless it fails, the caller must finish and release the upload.
+func (s *server) enter(w http.ResponseWriter, r *http.Request) (string, *upload, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	id := tokens.ID(s.guard, token)
 	if id == "" || !strings.EqualFold(scheme, "Bearer") || len(r.Header.Values("Authorization")) > 1 {
@@ -85,32 +93,57 @@ func (s *server) enter(w http.ResponseWriter, r *http.Request) (string, *heldBod
 		return "", nil, err
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, settings.MaxRequest)
-	held := s.bodies.hold(r, id, settings)
-	return name, held, held.reserve(r.ContentLength)
-}
-
-// api serves a route of /v1. A refusal that answer returns with a result is sent with status 200.
-func (s *server) api(answer func(name string, r *http.Request, body []byte) (any, error)) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		var body []byte
-		var result any
-		name, held, err := s.enter(w, r)
-		if err == nil {
-			defer held.release()
-			body, err = egress.ReadBody(w, r)
-		}
-		if err == nil {
-			result, err = answer(name, r, body)
-		}
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTimeout)) // this server can
-		w.Header().Set("Content-Type", "application/json")
-		if result == nil {
-			result = refusal(w, err)
-		}
-		reply, _ := strictjson.Marshal(result) // plain values
-		_, _ = w.Write(append(reply, '\n'))    // a client that has left needs no answer
+	body := s.receive(w, r, id, settings)
+	body.authorised = func() error {
+		_, err := tokens.Authenticate(s.guard, token)
 		return err
 	}
+	return name, body, nil
+}
+
+// An answer is what a route of /v1 does with a body. A refusal that it returns with a result is sent with status 200.
+type answer func(name string, r *http.Request, body []byte) (any, error)
+
+func (s *server) api(route answer) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		var reply []byte
+		name, body, err := s.enter(w, r)
+		if err == nil {
+			defer body.release()
+			reply, err = s.work(route, name, r, body)
+			body.finish()
+		}
+		w.Header().Set("Content-Type", "application/json")
+		if reply == nil {
+			reply, _ = strictjson.MarshalLine(refusal(w, err), 0) // plain values
+		}
+		writePatiently(w, reply)
+		return err
+	}
+}
+
+// work returns the reply, or nil for a refusal that has a status of its own.
+func (s *server) work(route answer, name string, r *http.Request, from *upload) ([]byte, error) {
+	body, err := from.ReadWhole()
+	if err != nil {
+		return nil, err
+	}
+	size := len(body)
+	done, err := s.memory.work(r.Context(), from.settings, int64(size))
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	defer bulk.Begin(size)()
+	result, err := route(name, r, body)
+	if result == nil {
+		return nil, err
+	}
+	if signed, ok := result.(egress.Signed); ok {
+		size = base64.StdEncoding.EncodedLen(len(signed.Body))
+	}
+	reply, _ := strictjson.MarshalLine(result, size) // plain values
+	return reply, err
 }
 
 // refusal sends the status for err, and returns the body. That tells a cause
@@ -147,6 +180,7 @@ func (s *server) forward(w http.ResponseWriter, r *http.Request) error {
 		return egress.Refuse(w, fmt.Errorf("%w: %w", reasonOf(err), err))
 	}
 	defer held.release()
+	defer held.finish()
 	// The egress lets go of the body once it is sent, and the reply may take minutes.
 	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { held.release() }}
 	r = r.WithContext(httptrace.WithClientTrace(r.Context(), trace))
@@ -156,10 +190,12 @@ func (s *server) forward(w http.ResponseWriter, r *http.Request) error {
 // middleware counts the gateway and its supervisors as one holder. No body is
 // read, and so none is counted, before the caller is known.
 func (s *server) middleware(w http.ResponseWriter, r *http.Request) error {
-	held := s.bodies.hold(r, openshell.Path, s.guard.UserPolicy().Egress.Server)
+	held := s.receive(w, r, openshell.Path, s.guard.UserPolicy().Egress.Server)
+	held.copies = 3 // in a buffer that doubles, and in the message
 	defer held.release()
+	defer held.finish()
 	err := s.openshell.Serve(w, r)
-	return cmp.Or(held.refusal, err)
+	return cmp.Or(held.refused(), err)
 }
 
 func (s *server) readiness(w http.ResponseWriter, _ *http.Request) {
@@ -173,8 +209,14 @@ func (s *server) readiness(w http.ResponseWriter, _ *http.Request) {
 
 // check returns why no request could be served now.
 func (s *server) check() error {
-	if current := s.guard.UserPolicy(); current.Egress.Server.Listen == "" {
+	current := s.guard.UserPolicy()
+	settings := current.Egress.Server
+	if settings.Listen == "" {
 		return brokenPolicy(current)
+	}
+	if s.memory.heldBytes()+firstChunk > roomForBodies(settings, firstChunk) {
+		return hint.Errorf("%w: there is no room for another body", receipt.ServerBusy).
+			With("raise max_held_mib under [server], or add a replica")
 	}
 	return s.guard.Store.Check()
 }

@@ -4,6 +4,8 @@
 package server
 
 import (
+	"cmp"
+	"container/list"
 	"context"
 	"crypto/tls"
 	"io"
@@ -22,9 +24,7 @@ import (
 
 const (
 	headerTimeout = 10 * time.Second
-	// replyTimeout ends the answer to a client that does not read it, and so frees its body.
-	replyTimeout = 2 * time.Minute
-	idleTimeout  = 15 * time.Minute
+	idleTimeout   = 15 * time.Minute
 	// recheckAfter is how long the certificate and the readiness are taken as known.
 	recheckAfter = time.Second
 	warnEvery    = time.Minute
@@ -35,17 +35,20 @@ type Config struct {
 	Receipts *egress.Receipts
 	Ready    func(address string) // called once it accepts
 	Warn     func(error)          // told of failures whose cause no client learns
+	// LimitMemory, if set, is told each second how much the whole process should keep within.
+	LimitMemory func(bytes int64)
 }
 
 type server struct {
 	Config
-	guard     *guard.Guard
-	egress    *egress.Handler
-	openshell *openshell.Middleware
-	limits    limits
-	bodies    bodies
-	metrics   metrics
-	ready     func() (struct{}, error)
+	guard       *guard.Guard
+	egress      *egress.Handler
+	openshell   *openshell.Middleware
+	limits      limits
+	memory      memory
+	connections connections
+	metrics     metrics
+	ready       func() (struct{}, error)
 
 	mu     sync.Mutex
 	warned time.Time
@@ -60,10 +63,17 @@ func Run(ctx context.Context, config Config) error {
 		egress:    egress.NewHandler(config.Receipts),
 		openshell: openshell.New(config.Receipts),
 	}
-	s.bodies.byHolder = map[string]int64{}
+	s.memory.byHolder = map[string]holding{}
+	s.connections.open = map[net.Conn]*list.Element{}
 	settings := s.awaitPolicy(ctx)
 	if settings.Listen == "" {
 		return nil
+	}
+	s.connections.limit = func() int {
+		return cmp.Or(s.guard.UserPolicy().Egress.Server.MaxConnections, settings.MaxConnections)
+	}
+	if s.LimitMemory != nil {
+		go s.limitMemory(ctx)
 	}
 	s.ready = recheck(func() (struct{}, error) { return struct{}{}, s.check() })
 	certificate, err := s.certificate(settings)
@@ -83,7 +93,8 @@ func Run(ctx context.Context, config Config) error {
 		TLSConfig: &tls.Config{
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() },
 		},
-		ErrorLog: log.New(io.Discard, "", 0), // it would hold what peers send
+		ConnState: s.connections.follow,
+		ErrorLog:  log.New(io.Discard, "", 0), // it would hold what peers send
 	}
 	defer https.Close()
 	failed := make(chan error, 1)

@@ -19,6 +19,7 @@ import (
 	"picket/internal/policy"
 	"picket/internal/serve/server"
 	"picket/internal/serve/tokens"
+	"picket/internal/testkit/certtest"
 	"picket/internal/testkit/scantest"
 	"picket/internal/testkit/servertest"
 )
@@ -107,13 +108,15 @@ func TestAdmission(t *testing.T) {
 		`{"texts":[{"text":"mine is 123-45-6789"}]}`: {
 			`"deny"`, `["[Picket withheld`, `"detector":"example-ssn"`,
 		},
-		`{"texts":[{"txt":"` + secret + `"}]}`:            {"400 ", "unknown key"},
-		`{"texts":[{"text":"` + secret + `","text":""}]}`: {"400 ", "each key once"},
-		"{\"texts\":[{\"text\":\"\xe9\"}]}":               {"400 ", "UTF-8"},
-		"\ufeff" + hello + "\r\n":                         {`200 {"outcome":"pass"`},
-		`{"texts":["hello"]}`:                             {"400 ", "wrong type"},
-		`{"texts":[]}`:                                    {"400 ", "no texts"},
-		strings.Repeat("[", 100_000):                      {"400 "},
+		`{"texts":[{"txt":"` + secret + `"}]}`:                 {"400 ", "unknown key"},
+		`{"texts":[{"text":"` + secret + `","text":""}]}`:      {"400 ", "each key once"},
+		"{\"texts\":[{\"text\":\"\xe9\"}]}":                    {"400 ", "UTF-8"},
+		"\ufeff" + hello + "\r\n":                              {`200 {"outcome":"pass"`},
+		`{"texts":["hello"]}`:                                  {"400 ", "wrong type"},
+		`{"texts":"hello"}`:                                    {"400 ", "wrong type"},
+		`{"texts":[{}` + strings.Repeat(",{}", 100_000) + `]}`: {"400 ", "more than 100000 texts"},
+		`{"texts":[]}`:                                         {"400 ", "no texts"},
+		strings.Repeat("[", 100_000):                           {"400 "},
 	} {
 		got := r.Send(r.token, "/v1/admission", sent)
 		if r.want(got, wants...); strings.Contains(got+r.Records(), secret) ||
@@ -217,52 +220,6 @@ func TestLimits(t *testing.T) {
 	r.want(r.Send(r.Token("other"), "/v1/admission", hello), "200 ")
 }
 
-func TestBodiesInMemoryAreCapped(t *testing.T) {
-	r := newRig(t, "max_request_mib = 1\nmax_held_mib = 2")
-	r.Client.Transport.(*http.Transport).ExpectContinueTimeout = time.Minute
-	padding, other, third := strings.Repeat(" ", 1<<20-len(hello)), r.Token("other"), r.Token("third")
-	// stall starts a request of the largest size, and returns what ends it.
-	stall := func(token string, length int64) (end func() string) {
-		request := r.Request(token, "/v1/admission", hello)
-		rest, sender := io.Pipe()
-		request.Body, request.GetBody, request.ContentLength = io.NopCloser(io.MultiReader(strings.NewReader(padding),
-			rest)), nil, length
-		reply := make(chan string, 1)
-		go func() { reply <- r.Do(request) }()
-		return func() string {
-			_, _ = io.WriteString(sender, hello) // the reply tells
-			sender.Close()
-			return <-reply
-		}
-	}
-	const busy = `429 {"reason":"server_busy"`
-
-	endFirst := stall(r.token, 1<<20)
-	r.eventually("/metrics", "picket_held_bytes 1048576\n")
-	r.want(r.Send(r.token, "/v1/admission", hello), busy)
-	signed := r.Sign(other, "/p/responses", body)
-
-	endSecond := stall(other, -1)
-	r.eventually("/metrics", fmt.Sprintln("picket_held_bytes", 1<<20+len(padding)))
-	r.want(r.Send(third, "/v1/admission", hello+" "), busy)
-	unannounced := r.Request(third, "/v1/admission", hello+" ")
-	unannounced.ContentLength = -1
-	r.want(r.Do(unannounced), busy)
-	r.want(r.Send(other, "/egress/p/responses", body+padding, receipt.Header, signed, "Expect", "100-continue"),
-		"403 ", "server_busy")
-
-	r.want(endFirst(), "200 ")
-	r.want(endSecond(), "200 ")
-	// A reply that streams holds nothing, and the refusal has not spent the receipt.
-	reply, err := r.Client.Do(r.Request(other, "/egress/p/responses", body, receipt.Header, signed))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer reply.Body.Close()
-	r.want(reply.Status, "200 ")
-	r.eventually("/metrics", "picket_held_bytes 0\n")
-}
-
 func TestBrokenPolicyServesByItsLastGoodVersionOrElseNobody(t *testing.T) {
 	r := newRig(t, "")
 	r.want(r.Send("", "/readyz", ""), "200 ok")
@@ -301,6 +258,12 @@ func TestProbe(t *testing.T) {
 		CertFile: other.CertFile,
 		KeyFile:  filepath.Join(other.Dir, "cert.key"),
 	}), "another certificate")
+	certificate, key := certtest.New(t, true)
+	other.Write("cert.pem", certificate)
+	other.Write("cert.key", key)
+	authority := policy.Server{CertFile: other.CertFile, KeyFile: filepath.Join(other.Dir, "cert.key")}
+	authority.OpenShell = &policy.OpenShell{}
+	r.want(probe(authority), "OpenShell refuses", "CA:TRUE")
 	r.Guard.Store.Close()
 	r.eventually("/readyz", "503 ")
 	r.want(probe(settings), "not ready: store_failed")

@@ -100,6 +100,15 @@ func hidden(name string) bool {
 	return regexp.MustCompile(names).MatchString(strings.ToLower(name))
 }
 
+// CutsOff reports whether a supervisor would cut the connection over a body, after all middleware has allowed it.
+func CutsOff(body []byte) bool {
+	decoded := regexp.MustCompile(`%[[:xdigit:]]{2}`).ReplaceAllStringFunc(string(body), func(escape string) string {
+		plain, _ := url.PathUnescape(escape) // it is well formed
+		return plain
+	})
+	return strings.Contains(decoded, "openshell:resolve:env:") || strings.Contains(decoded, "OPENSHELL-RESOLVE-ENV-")
+}
+
 // Evaluation is what a supervisor sends for a request of its sandbox.
 func Evaluation(sandbox, method string, target *url.URL, header http.Header, body []byte) Object {
 	var headers []Object

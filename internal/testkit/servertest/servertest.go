@@ -4,19 +4,15 @@ package servertest
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,6 +23,7 @@ import (
 	"picket/internal/serve/server"
 	"picket/internal/serve/tokens"
 	"picket/internal/store"
+	"picket/internal/testkit/certtest"
 	"picket/internal/testkit/porttest"
 )
 
@@ -63,18 +60,11 @@ func (s *Site) Write(name, text string) {
 // Renew makes a new certificate, and a client that trusts no other.
 func (s *Site) Renew() {
 	s.t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	s.must(err)
-	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	s.must(err)
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	s.must(err)
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-	s.Write("cert.pem", string(certificate))
-	s.Write("cert.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+	certificate, key := certtest.New(s.t, false)
+	s.Write("cert.pem", certificate)
+	s.Write("cert.key", key)
 	s.Roots = x509.NewCertPool()
-	s.Roots.AppendCertsFromPEM(certificate)
+	s.Roots.AppendCertsFromPEM([]byte(certificate))
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: s.Roots}, DisableKeepAlives: true}
 	s.Client = &http.Client{Transport: transport}
 }
@@ -147,6 +137,8 @@ type Server struct {
 	// Stop returns once the server has.
 	Stop func()
 
+	ahead atomic.Int64 // of the real time
+
 	mu  sync.Mutex
 	log string
 }
@@ -158,7 +150,9 @@ func Start(site *Site) (*Server, error) {
 	site.must(err)
 	site.t.Cleanup(func() { db.Close() })
 	dirs := home.Dirs{User: site.Dir, Config: site.Dir, State: site.Dir}
-	s := &Server{Site: site, Guard: guard.New(guard.Config{Dirs: dirs, Store: db})}
+	s := &Server{Site: site}
+	now := func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
+	s.Guard = guard.New(guard.Config{Dirs: dirs, Store: db, Now: now})
 	ctx, cancel := context.WithCancel(context.Background())
 	ready := make(chan struct{})
 	ended := make(chan struct{})
@@ -187,6 +181,9 @@ func Start(site *Site) (*Server, error) {
 		return nil, err
 	}
 }
+
+// Skip moves the server's clock ahead.
+func (s *Server) Skip(span time.Duration) { s.ahead.Add(int64(span)) }
 
 // Token issues one that does not expire.
 func (s *Server) Token(name string) string {
