@@ -49,8 +49,8 @@ type Backend interface {
 type SealedNetwork interface {
 	// NameServer returns the socket that gets what is sent to port 53 of any IPv4 address, and learns which.
 	NameServer() (*os.File, error)
-	// UDPSocket returns the descriptor of a new socket.
-	UDPSocket(family int) (int, error)
+	// UDPSockets returns the descriptors of new sockets. It starts a process, so ask for many, but at most 250.
+	UDPSockets(family, count int) ([]int, error)
 	Close()
 }
 

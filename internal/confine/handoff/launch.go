@@ -49,6 +49,11 @@ func (c *Call) Run(launch Launch) (int, error) {
 	if launch.Network {
 		second.Profile.Filter = nil // the hand-off was judged
 	}
+	if second.Profile.Filtered() { // it must trust the session's authority, as the command does
+		second.Provided = maps.Clone(c.Command.Provided)
+		maps.DeleteFunc(second.Provided, func(name, _ string) bool { return launch.Env[name] != "" })
+		second.Shown = slices.Clone(c.Command.Shown)
+	}
 	second.Profile.KeepEnv = slices.Concat(
 		second.Profile.KeepEnv, launch.Uncovered.Variables, slices.Collect(maps.Keys(launch.Env)))
 	for _, path := range launch.Uncovered.Read {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/netip"
 	"os"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -13,15 +12,9 @@ import (
 	"picket/internal/confine/profile"
 )
 
-// socketsPerFork is how many sockets are made ahead, since only a process of its own can enter the network.
-const socketsPerFork = 32
-
 // sealedNetwork is a network namespace that leads nowhere. A socket stays in the one in which it was made.
 type sealedNetwork struct {
 	namespace *userNamespace
-
-	mutex sync.Mutex
-	spare map[int][]int // by family
 }
 
 func (*bubblewrap) SealNetwork(p *profile.Profile, searchPath string) (backend.SealedNetwork, error) {
@@ -33,7 +26,7 @@ func (*bubblewrap) SealNetwork(p *profile.Profile, searchPath string) (backend.S
 	if err != nil {
 		return nil, err
 	}
-	return &sealedNetwork{namespace: namespace, spare: map[int][]int{}}, nil
+	return &sealedNetwork{namespace: namespace}, nil
 }
 
 func (n *sealedNetwork) NameServer() (*os.File, error) {
@@ -51,37 +44,16 @@ func (n *sealedNetwork) NameServer() (*os.File, error) {
 	return os.NewFile(uintptr(sockets[0]), "name server"), nil
 }
 
-func (n *sealedNetwork) UDPSocket(family int) (int, error) {
-	n.mutex.Lock()
-	defer n.mutex.Unlock()
-	if len(n.spare[family]) == 0 {
-		made, err := n.make(func(s *script) (sockets []register) {
-			for range socketsPerFork {
-				sockets = append(sockets, s.add(unix.SYS_SOCKET, family, unix.SOCK_DGRAM, 0))
-			}
-			return sockets
-		})
-		if err != nil {
-			return 0, err
+func (n *sealedNetwork) UDPSockets(family, count int) ([]int, error) {
+	return n.make(func(s *script) (sockets []register) {
+		for range count {
+			sockets = append(sockets, s.add(unix.SYS_SOCKET, family, unix.SOCK_DGRAM, 0))
 		}
-		n.spare[family] = made
-	}
-	socket := n.spare[family][0]
-	n.spare[family] = n.spare[family][1:]
-	return socket, nil
+		return sockets
+	})
 }
 
-func (n *sealedNetwork) Close() {
-	n.mutex.Lock()
-	defer n.mutex.Unlock()
-	for _, sockets := range n.spare {
-		for _, socket := range sockets {
-			unix.Close(socket)
-		}
-	}
-	clear(n.spare)
-	n.namespace.close()
-}
+func (n *sealedNetwork) Close() { n.namespace.close() }
 
 // make runs calls in the network, and returns the descriptors that they name.
 func (n *sealedNetwork) make(calls func(*script) []register) ([]int, error) {

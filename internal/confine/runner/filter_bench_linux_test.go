@@ -22,8 +22,8 @@ const (
 
 	bytePort    = "7101" // sends one byte
 	bulkPort    = "7102"
-	bulkBytes   = 1 << 30
-	connections = 1000
+	bulkBytes   = 1 << 28
+	connections = 200
 	rounds      = 5
 )
 

@@ -17,7 +17,9 @@ func eachInternet(t *testing.T, test func(*internet)) {
 }
 
 // get prints a page by bash's own blocking socket, which heeds no proxy.
-const get = `get() { exec 3<>/dev/tcp/$1/${2:-80} && printf 'GET / HTTP/1.0\r\n\r\n' >&3 && tail -1 <&3; }
+const get = `get() {
+		exec 3<>/dev/tcp/$1/${2:-80} && printf 'GET / HTTP/1.0\r\nHost: %s\r\n\r\n' $1 >&3 && tail -1 <&3
+	}
 	refused() { if (get "$@") 2>&1; then return 1; fi; }
 	`
 
@@ -85,6 +87,16 @@ func TestTheUsersProxyIsUsedButOutOfReach(t *testing.T) {
 		output = s.runs(byName + "far.example; " + byName + "evil.example || " + byName + "https://evil.example || true")
 		n.wantIn(output, "hello by proxy", "Nobody allowed evil.example.")
 		n.wantNoneOf("evil")
+	})
+}
+
+func TestAHostForDownloadsIsServedByTheSupervisor(t *testing.T) {
+	eachInternet(t, func(n *internet) {
+		s := n.filteredSession()
+		s.forDownloads = "good.example"
+		output := s.runs(get + "get good.example; curl -sSf good.example; curl -sSf -d canary good.example || echo kept")
+		n.wantIn(output, strings.Repeat("hello from "+goodAddress+":80\n", 2), "kept", "Nobody allowed good.example.")
+		s.wantAsked("good.example:80", "good.example:80")
 	})
 }
 

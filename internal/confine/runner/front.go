@@ -164,7 +164,7 @@ func (f *front) conclude(ctx context.Context, last event) event {
 	held := f.tickets[last.ID]
 	delete(f.tickets, last.ID)
 	f.mutex.Unlock()
-	notes := held.connections.Conclude()
+	notes := held.connections.Conclude(ctx)
 	if held.handOffs != nil {
 		var refusals []string
 		if last.Exit != nil {

@@ -193,8 +193,9 @@ func (n *internet) serveProxy(address string) {
 // filtered is a session whose commands are filtered, and whose guard allows some hosts.
 type filtered struct {
 	*client
-	allowed []string
-	asked   []string // each host and port
+	allowed      []string
+	forDownloads string   // a further host
+	asked        []string // each host and port
 }
 
 func (n *internet) filteredSession(allowed ...string) *filtered {
@@ -243,6 +244,9 @@ func (s *filtered) answerQuestion(e event) {
 	v := &verdict{Question: e.Question, Reason: "Nobody allowed " + e.Connection.Host + "."}
 	if slices.Contains(s.allowed, e.Connection.Host) {
 		v = &verdict{Question: e.Question, Allowed: true, Reach: hosts.Everything}
+	}
+	if e.Connection.Host == s.forDownloads && e.Connection.Upload == "" {
+		v = &verdict{Question: e.Question, Allowed: true, Reach: hosts.Downloads}
 	}
 	s.send(request{ID: e.ID, Verdict: v})
 }

@@ -178,7 +178,7 @@ func (f *foreground) conclude(ticket *handoff.Ticket, connections *filter.Ticket
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 	defer stop()
 	status, refusals := ticket.Conclude(ctx, status)
-	for _, refusal := range append(connections.Conclude(), refusals...) {
+	for _, refusal := range append(connections.Conclude(ctx), refusals...) {
 		f.tell(refusal)
 	}
 	return status

@@ -18,6 +18,7 @@ import (
 
 	"picket/internal/confine/backend"
 	"picket/internal/confine/hosts"
+	"picket/internal/confine/hosts/downloads"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
 )
@@ -28,19 +29,18 @@ const maxTickets = 1024
 
 // Supervisor filters the commands of one session, or one lone command.
 type Supervisor struct {
-	backend backend.Backend
-	ctx     context.Context
-	cancel  context.CancelFunc
-	names   names
-	inbox   *inbox
+	backend   backend.Backend
+	ctx       context.Context
+	cancel    context.CancelFunc
+	names     names
+	udp       udpSockets
+	inbox     *inbox
+	downloads downloads.Session
 
 	mutex    sync.Mutex
 	tickets  map[string]*Ticket
 	order    []*Ticket // the oldest first
 	admitted int
-
-	sealing sync.Mutex
-	sealed  backend.SealedNetwork // made for the first UDP socket
 }
 
 // New does little until a filtered command starts.
@@ -61,11 +61,7 @@ func (s *Supervisor) Inbox() *os.File { return s.inbox.sender }
 func (s *Supervisor) Close() {
 	s.cancel()
 	s.inbox.close()
-	s.sealing.Lock()
-	defer s.sealing.Unlock()
-	if s.sealed != nil {
-		s.sealed.Close()
-	}
+	s.downloads.Close()
 }
 
 // Admit returns the command to start in place of the given one. Without a filter it gets no ticket.
@@ -82,13 +78,22 @@ func (s *Supervisor) Admit(c *plan.Command, judge hosts.Judge) (*plan.Command, *
 		return nil, nil, fmt.Errorf("the network cannot be filtered here, so nothing ran: %w", obstacle)
 	}
 	t := newTicket(s, c, judge)
+	equipped, proxy, err := s.downloads.Equip(c, t.route)
+	if err != nil {
+		return nil, nil, err
+	}
+	t.downloads = proxy
+	context.AfterFunc(t.kept, proxy.Close)
 	t.filtering = plan.Filtering{How: how, Ticket: rand.Text()}
 	number := s.keep(t)
 	if how == profile.FilterByProxy {
 		t.filtering.Proxy = closedProxyAddress(number).String()
 	}
 	t.filtering.Env = t.variables()
-	admitted := *c
+	admitted := *equipped
+	if c.Profile.Closed {
+		admitted = *c
+	}
 	admitted.Filtering = &t.filtering
 	return &admitted, t, nil
 }

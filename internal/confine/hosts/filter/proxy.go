@@ -136,7 +136,7 @@ func (t *Ticket) serveProxyAt(listener net.Listener) {
 			time.Sleep(10 * time.Millisecond) // out of files, until a connection ends
 			continue
 		}
-		go asProxy.takeOver(t.supervisor.ctx, client)
+		t.carry(asProxy, client)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
 	"picket/internal/confine/hosts"
+	"picket/internal/confine/hosts/downloads"
 	"picket/internal/confine/plan"
 )
 
@@ -29,9 +30,13 @@ type Ticket struct {
 	command    *plan.Command
 	filtering  plan.Filtering
 	route      *hosts.Route
+	downloads  *downloads.Proxy
 	judge      hosts.Judge
 	kept       context.Context // ends when the supervisor forgets the ticket
 	forget     context.CancelFunc
+
+	relays          tally
+	uploadQuestions tally
 
 	mutex     sync.Mutex
 	rulings   map[string]*ruling // by host and port
@@ -65,10 +70,11 @@ func newTicket(s *Supervisor, c *plan.Command, judge hosts.Judge) *Ticket {
 
 // Conclude is called when the command has ended. It returns a sentence for each refusal, which a script
 // may have silenced or a client misreported. A nil ticket has none.
-func (t *Ticket) Conclude() []string {
+func (t *Ticket) Conclude(ctx context.Context) []string {
 	if t == nil {
 		return nil
 	}
+	t.settle(ctx)
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.concluded = true
@@ -76,7 +82,7 @@ func (t *Ticket) Conclude() []string {
 	if t.moreNotes {
 		notes = append(notes, "Further connections were refused.")
 	}
-	return notes
+	return append(notes, t.downloads.Notes()...)
 }
 
 func (t *Ticket) note(text string) {
@@ -102,7 +108,10 @@ func (t *Ticket) noteIfForbidden(err error) {
 // decide is a [hosts.Judge]. It asks once about each host and port, however many threads connect at a time.
 func (t *Ticket) decide(ctx context.Context, to hosts.Connection) (hosts.Grant, error) {
 	if to.Upload != "" {
-		return t.ask(ctx, to)
+		return t.askUpload(ctx, to)
+	}
+	if to.Via != "" {
+		return t.ask(ctx, to) // the answer is for the redirect, not for the command's own connections
 	}
 	for {
 		r, isNew := t.rulingOn(to.Address())
@@ -122,6 +131,20 @@ func (t *Ticket) decide(ctx context.Context, to hosts.Connection) (hosts.Grant, 
 			return r.grant, r.err
 		}
 	}
+}
+
+// askUpload has a yes open the host for the rest of the command, so that a client can try again with its own TLS.
+func (t *Ticket) askUpload(ctx context.Context, to hosts.Connection) (hosts.Grant, error) {
+	defer t.uploadQuestions.begin()()
+	grant, err := t.ask(ctx, to)
+	if grant.Reach == hosts.Everything {
+		opened := &ruling{ready: make(chan struct{}), grant: grant}
+		close(opened.ready)
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.rulings[to.Address()] = opened
+	}
+	return grant, err
 }
 
 // rulingOn returns the ruling that stands or is awaited, or else a new one for the caller to fill in.

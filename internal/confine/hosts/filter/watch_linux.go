@@ -54,6 +54,7 @@ func (t *Ticket) watch(listener trap.Listener, stop int) {
 	cancel()
 	w.renames.Close()
 	w.slow.Wait()
+	t.downloads.Close()
 }
 
 // answer must not wait for anything, since the command's other calls wait for it.
@@ -62,7 +63,7 @@ func (w *watcher) answer(call *trap.Call) {
 	case unix.SYS_CONNECT:
 		w.connect(call)
 	case unix.SYS_SOCKET:
-		w.slow.Go(func() { w.giveUDPSocket(call) })
+		w.giveUDPSocket(call)
 	default:
 		w.renames.Serve(call, w.slow.Go)
 	}
@@ -201,7 +202,7 @@ func (w *watcher) relay(s socket, asked netip.AddrPort, found way) unix.Errno {
 	if err != nil {
 		return w.errnoOf(err)
 	}
-	go found.takeOver(w.supervisor.ctx, conn)
+	w.carry(found, conn)
 	return 0
 }
 

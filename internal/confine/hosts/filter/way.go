@@ -2,7 +2,6 @@ package filter
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
 	"net/netip"
@@ -20,6 +19,10 @@ type way struct {
 
 // findWay has a connection judged. An error is a refusal, of which the command's result tells.
 func (t *Ticket) findWay(ctx context.Context, to hosts.Connection) (way, error) {
+	inspected := way{serve: func(ctx context.Context, conn net.Conn) { t.downloads.Serve(ctx, conn, to, t.decide) }}
+	if t.downloads.IsProxy(to.Host, to.Port) {
+		return inspected, nil
+	}
 	if t.isProxy(ctx, to) {
 		return way{serve: func(ctx context.Context, conn net.Conn) { t.serveProxy(ctx, conn, to.Program) }}, nil
 	}
@@ -29,13 +32,14 @@ func (t *Ticket) findWay(ctx context.Context, to hosts.Connection) (way, error) 
 	}
 	grant := hosts.Grant{Reach: hosts.Everything}
 	if to.Host != hosts.Localhost || t.route.Controls(to.Port) {
+		t.downloads.Prepare(ctx, to, t.decide)
 		var err error
 		if grant, err = t.decide(ctx, to); err != nil {
 			return way{}, err
 		}
 	}
-	if grant.Reach == hosts.Downloads {
-		return way{}, errors.ErrUnsupported
+	if grant.Reach == hosts.Downloads || t.downloads.Intercepts(to.Host, to.Port) {
+		return inspected, nil
 	}
 	return way{}, nil
 }
