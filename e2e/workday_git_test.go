@@ -83,7 +83,24 @@ func (d *day) useWorktrees() {
 		command: "cd ../fix && git add -A && git commit -qm fix && git push -qu origin fix && git push backup fix",
 		effect:  "git config branch.fix.remote; git -C ~/remotes/backup.git rev-parse fix",
 	})
+	d.removeWorktrees()
 	d.asksOnce("files.outside-project", row{command: "git clone . ../second", effect: "test -s ../second/notes"})
 	d.asksOnce("files.outside-project",
 		row{command: "sed -i s/old/new/ ../common/lib.py", effect: "grep new ../common/lib.py"})
+}
+
+func (d *day) removeWorktrees() {
+	d.outside("for name in dirty gone; do git worktree add -q ../$name; done; touch ../dirty/draft; rm -r ../gone")
+	if end := d.run("git worktree remove ../dirty"); !end.failed || len(end.questions) > 0 {
+		d.t.Errorf("a worktree with a new file in it: got %+v", end)
+	}
+	d.asksOnce("git settings", row{
+		command: "rm ../dirty/draft && sh -c 'git worktree remove dirty' && test ! -w ~",
+		effect:  "test ! -e ../dirty -a ! -e .git/worktrees/dirty",
+	})
+	d.asksOnce("worktrees/gone", row{
+		command: "git worktree prune && test ! -w ~",
+		effect:  "test ! -e .git/worktrees/gone -a -e .git/worktrees/fix",
+	})
+	d.works(row{command: "git worktree prune"})
 }

@@ -14,14 +14,15 @@ func (c *Command) gitNeed(a *action.Action) string {
 		return ""
 	}
 	g := parseGit(a.Argv[1:])
-	removesWorktree := g.verb == "worktree" && hasWord(g.args, "remove", "move", "prune")
+	removesUnaided := c.NoHandOffs && hasWord(g.args, "remove", "prune")
+	movesWorktree := g.verb == "worktree" && (hasWord(g.args, "move") || removesUnaided)
 	switch {
 	case c.NoHandOffs && g.verb == "push":
 		return "git's credentials"
 	case c.checksOutProtected(g):
 		return "to check out a change to a protected file"
-	case removesWorktree && c.hasLinkedWorktrees():
-		return "to remove a worktree's git settings"
+	case movesWorktree && c.hasLinkedWorktrees():
+		return "to move or remove a worktree's git settings"
 	}
 	return ""
 }

@@ -97,13 +97,35 @@ func TestChangingAClientsSettingsNeedsARunOutside(t *testing.T) {
 	p.needs("", "go env -w GOPRIVATE=corp.test")
 }
 
+func TestAChangeOfSettingsTakesNothingElseOutside(t *testing.T) {
+	p := newProject(t)
+	for text, isAmongOthers := range map[string]bool{
+		"npm config set fund false":                                    false,
+		"go env -w GOFLAGS=-mod=mod && go env GOFLAGS; echo done":      false,
+		"python3 -m pip config set global.timeout 5":                   false,
+		"make && npm config get fund":                                  false,
+		"npm config set registry https://npm.corp.test && npm install": true,
+		"sh job.sh; go env -w GOFLAGS=-mod=mod":                        true,
+		"go env -w GOPRIVATE=$(sh job.sh)":                             true,
+	} {
+		if got := p.command(text).SettingsChangeAmongOthers() != nil; got != isAmongOthers {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}
+
 func TestWhatGitNeeds(t *testing.T) {
 	p := newProject(t)
 	p.needs("", "git status", "git commit -S -m text", "git push -u origin main", "git config user.name Other",
 		"git config core.hooksPath .husky", "git remote add up https://example.com/a.git", "git worktree prune")
 
 	p.prepare("git worktree add -q trees/linked")
-	p.needs("to remove a worktree's git settings", "git worktree remove trees/linked", "git worktree prune")
+	const need = "to move or remove a worktree's git settings"
+	removals := []string{"git worktree remove trees/linked", "git worktree prune"}
+	p.needs(need, "git worktree move trees/linked trees/other")
+	p.needs("", removals...)
+	p.noHandOffs = true
+	p.needs(need, removals...)
 }
 
 func TestWithoutHandOffsCredentialsNeedARunOutside(t *testing.T) {

@@ -28,6 +28,9 @@ func meetNeeds(at Situation, c Call, text string, inside Placement, support prof
 	if requestsOutside(text) {
 		return command.askOnRequest()
 	}
+	if change := command.SettingsChangeAmongOthers(); change != nil {
+		return refuseAmongOthers(change.Argv[0], inside.Name)
+	}
 	need, needy := command.Need()
 	if need != "" {
 		return command.askForOutside(need, needy)
@@ -40,6 +43,14 @@ func meetNeeds(at Situation, c Call, text string, inside Placement, support prof
 		limits.Closed = false
 	}
 	return inside
+}
+
+func refuseAmongOthers(client, profileName string) Placement {
+	reason := "A change to the user's settings for " + client + " runs outside the sandbox, and the rest of this " +
+		"command need not. Send the change as a command of its own, and then the rest."
+	objection := rule.Object(outsideRule, rule.Never, reason)
+	objection.NamesAnotherWay = true
+	return Placement{Name: profileName, Objections: []rule.Objection{objection}}
 }
 
 func requestsOutside(text string) bool {

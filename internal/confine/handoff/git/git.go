@@ -24,6 +24,9 @@ const (
 	forConfig = "config" // the path of a config file; the new text is its input
 	forGPG    = "gpg"    // a key; the commit or tag is its input
 	forSSHKey = "sshkey" // a key's path and, if it can be read, its text; the commit or tag is its input
+
+	forWorktree = "worktree" // the path of a worktree to remove
+	forPrune    = "prune"    // git's verb
 )
 
 // The files of a request.
@@ -104,6 +107,10 @@ func serve(c *handoff.Call) (handoff.Reply, error) {
 		return r.pushToFolder(args[0])
 	case forConfig:
 		return handoff.Reply{}, r.writeConfig(args[0])
+	case forWorktree:
+		return handoff.Reply{}, r.removeWorktree(args[0])
+	case forPrune:
+		return handoff.Reply{}, r.pruneWorktrees()
 	case forGPG:
 		return r.signWithGPG(args[0])
 	case forSSHKey:

@@ -28,6 +28,12 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 	if name == "" || slices.Contains(localCommands, name) {
 		return handoff.Reply{Inside: true}, nil
 	}
+	if name == "worktree" {
+		reply, isDone, err := handOffWorktrees(s)
+		if isDone || err != nil {
+			return reply, err
+		}
+	}
 	reply, err := sendStart(name, s.Args)
 	if err != nil || reply.Status != 0 {
 		return reply, err
