@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -62,33 +63,44 @@ func answerHeld(g *guard.Guard) error {
 	for i, held := range waiting {
 		say("Held call %d of %d, from %s session %s", i+1, len(waiting), held.Agent, held.Session)
 		fmt.Printf("\n%s\n\n", held.Text)
-		if held.Covers == "" {
-			fmt.Print("Allow it once? [y/N] ")
-		} else {
-			say("y allows it once. s allows for that session: %s.", held.Covers)
-			fmt.Print("Allow? [y/s/N] ")
-		}
-		line, err := keyboard.ReadString('\n')
+		choice, err := askAboutHeld(keyboard, held)
 		if err != nil {
 			return hint.Errorf("no answer came").With("the call is still held; run this again")
-		}
-		choice := guard.No
-		switch strings.ToLower(strings.TrimSpace(line)) {
-		case "y", "yes":
-			choice = guard.Once
-		case "s":
-			if held.Covers != "" {
-				choice = guard.ForSession
-			}
 		}
 		if err := g.Held.Answer(held, choice); err != nil {
 			return err
 		}
-		if choice == guard.No {
+		switch choice {
+		case guard.No:
 			say("Declined.")
-		} else {
+		case guard.Always:
+			say("Approved. Tell the agent to try again; the lines are added then.")
+		default:
 			say("Approved. Tell the agent to try again.")
 		}
 	}
 	return nil
+}
+
+// askAboutHeld takes any answer that it has not offered as a no.
+func askAboutHeld(keyboard *bufio.Reader, held state.Held) (guard.Choice, error) {
+	offered := map[string]guard.Choice{"y": guard.Once, "yes": guard.Once}
+	keys := "y"
+	if held.Covers != "" {
+		say("y allows it once. s allows for that session: %s.", held.Covers)
+		offered["s"] = guard.ForSession
+		keys += "/s"
+	}
+	if held.Always != "" {
+		fmt.Printf("a allows it always in this project. %s\n\n", strings.TrimSpace(held.Always))
+		offered["a"] = guard.Always
+		keys += "/a"
+	}
+	if keys == "y" {
+		fmt.Print("Allow it once? [y/N] ")
+	} else {
+		fmt.Printf("Allow? [%s/N] ", keys)
+	}
+	line, err := keyboard.ReadString('\n')
+	return cmp.Or(offered[strings.ToLower(strings.TrimSpace(line))], guard.No), err
 }

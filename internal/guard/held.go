@@ -49,6 +49,9 @@ func (tx *transaction) stageHeld(c *Case) error {
 		Text:    c.describeWhole(s.originOf(c.Request).Cwd),
 		Expires: now.Add(state.HeldLife),
 	}
+	if edit := c.proposal(); edit != nil {
+		held.Always = describeEdit(edit)
+	}
 	if !c.onceOnly() {
 		held.Covers = c.covers()
 	}

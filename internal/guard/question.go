@@ -110,8 +110,11 @@ func (c *Case) options() []Option {
 }
 
 func alwaysOption(choice Choice, label string, edit *policy.Edit) Option {
-	lines := fmt.Sprintf("These lines will be added to %s:\n\n%s", edit.Path(), edit.Lines())
-	return Option{Choice: choice, Label: label, Confirm: display.Block(lines, "")}
+	return Option{Choice: choice, Label: label, Confirm: describeEdit(edit)}
+}
+
+func describeEdit(edit *policy.Edit) string {
+	return display.Block(fmt.Sprintf("These lines will be added to %s:\n\n%s", edit.Path(), edit.Lines()), "")
 }
 
 // proposal is the edit that "always" makes, or nil. It never holds what a detector finds.

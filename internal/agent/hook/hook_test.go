@@ -3,6 +3,7 @@ package hook_test
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -115,6 +116,27 @@ func TestAnApprovalCoversOneExactCall(t *testing.T) {
 	answer(guard.ForSession)
 	expect("approved for the session", call, "")
 	expect("and again", call, "")
+}
+
+func TestAHeldCallIsApprovedForGood(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	push := func(branch, session string) string {
+		event := r.event(t, "Bash", object{"command": "git push -f origin " + branch}, "session_id", session)
+		permission, _ := r.permission(t, codex.ID, event)
+		return permission
+	}
+	push("wip", "first")
+	held, err := r.Held.Waiting()
+	must(t, err)
+	if !strings.Contains(held[0].Always, "git push -f origin wip") {
+		t.Fatalf("the person is shown %q", held[0].Always)
+	}
+	must(t, r.Held.Answer(held[0], guard.Always))
+	got := []string{push("wip", "first"), push("wip", "later"), push("main", "later")}
+	if !slices.Equal(got, []string{"", "", "deny"}) {
+		t.Errorf("got %q", got)
+	}
 }
 
 // FuzzEvent checks that any input gets an answer that its agent obeys.

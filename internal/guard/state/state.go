@@ -125,6 +125,8 @@ type Held struct {
 	Text    string      `json:"text"`   // the whole call and the rules, safe for a terminal
 	Covers  string      `json:"covers"` // what an approval for the session would cover; empty if none is offered
 	Expires time.Time   `json:"expires"`
+	// Always shows the lines that an approval for good would write; empty if none is offered.
+	Always string `json:"always,omitempty"`
 }
 
 // HeldAnswer is a person's choice for a held call, until the call is made again.
