@@ -154,7 +154,9 @@ func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
 	judged := place.Call{Call: c.Call, Actions: c.Actions, Ruling: c.Ruling, Digest: c.digest}
 	switch {
 	case c.Request.Direct != nil:
-		c.placement, err = g.placer.Direct(situation, *c.Request.Direct)
+		command := *c.Request.Direct
+		command.Text = c.text()
+		c.placement, err = g.placer.Direct(situation, command)
 	case c.Request.HandOff != nil:
 		c.placement = c.Request.HandOff.Place(situation, judged)
 	case c.Request.Connection != nil:

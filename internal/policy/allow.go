@@ -27,6 +27,7 @@ type writtenAllow struct {
 	Env        []string `toml:"env"`
 	Program    []string `toml:"program"`
 	Tool       []string `toml:"tool"`
+	Install    []string `toml:"install"`
 	Dotenv     []string `toml:"dotenv"`
 	Download   []string `toml:"download"`
 	Repository []string `toml:"repository"`
@@ -41,6 +42,7 @@ func (w writtenAllow) byKey() []keyValues {
 	return []keyValues{
 		{rule.KeyWrite, w.Write}, {rule.KeyEnv, w.Env}, {rule.KeyProgram, w.Program}, {rule.KeyTool, w.Tool},
 		{rule.KeyDotenv, w.Dotenv}, {rule.KeyDownload, w.Download}, {rule.KeyRepository, w.Repository},
+		{rule.KeyInstall, w.Install},
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 
 	"picket/internal/confine/profile"
 	"picket/internal/core/action"
+	"picket/internal/core/call"
 	"picket/internal/core/rule"
+	"picket/internal/core/shell"
 	"picket/internal/policy/toolchain"
 )
 
@@ -26,7 +28,9 @@ func grant(at Situation, c Call, text string, limits *profile.Profile) []rule.Ob
 			opened = append(opened, place.Path)
 		}
 	}
-	if opened == nil || onlyInstalls(at.Env, c.Actions, text, limits) {
+	text = strings.TrimSpace(text)
+	isAllowed := slices.Contains(at.Policy.Allowed(rule.KeyInstall), text)
+	if opened == nil || isAllowed || onlyInstalls(at.Env, c.Actions, text, limits) {
 		return nil
 	}
 	// An approval of the install alone must not open those folders to whatever runs beside it.
@@ -36,7 +40,18 @@ func grant(at Situation, c Call, text string, limits *profile.Profile) []rule.Ob
 	objection := rule.Object("sandbox.install", rule.Ask, reason)
 	objection.Digest += "\x00" + limits.Name + "\x00" + c.Digest
 	objection.Covers = "this very command, with those folders writable"
+	objection.QuietedBy = []rule.Allowance{{Key: rule.KeyInstall, Value: text}}
 	return []rule.Objection{objection}
+}
+
+// grantTyped opens its folders to an install that a person has typed. The text is one program and its arguments.
+func grantTyped(env action.Env, text string, limits *profile.Profile) {
+	words := strings.Fields(text)
+	if len(words) == 0 || !toolchain.MayInstall(words[0]) || !limits.Writes(env.Project) {
+		return // which spares most commands their analysis
+	}
+	actions := shell.Analyze(call.Shell{Command: text}, env)
+	limits.Granted = append(limits.Granted, installPlaces(env, actions)...)
 }
 
 func newTrees(actions []action.Action) []string {

@@ -61,6 +61,15 @@ func TestAnInstallOpensOnlyItsOwnFolders(t *testing.T) {
 	}
 }
 
+func TestAlwaysCoversThatVeryInstall(t *testing.T) {
+	r := confinedRig(t, alwaysConfined, profile.Bubblewrap)
+	s := r.confining("s", "")
+	r.Approve(s, command("go install . && sh job.sh"), guard.Always)
+	s = r.confining("later", "")
+	r.Expect(s, command("go install . && sh job.sh"), guard.Run)
+	r.Expect(s, command("go install . && sh other.sh"), guard.Ask)
+}
+
 func TestThePersonHearsOfWithheldVariables(t *testing.T) {
 	r := confinedRig(t, "", profile.Bubblewrap)
 	names := func(warning string) bool { return strings.Contains(warning, "withholds API_TOKEN") }

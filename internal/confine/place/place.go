@@ -131,12 +131,14 @@ type Direct struct {
 	// to Profile or else to the policy's usual one.
 	Always  bool   `json:"always,omitzero"`
 	Profile string `json:"profile,omitempty"`
+	// Text is the command, which the guard fills in.
+	Text string `json:"-"`
 }
 
 // Direct places such a command. It is confined or refused, and never asked about.
 func (p *Placer) Direct(at Situation, command Direct) (Placement, error) {
 	if command.Always {
-		return confineAlways(at, command.Profile)
+		return confineAlways(at, command)
 	}
 	if command.Typed && !at.Policy.Sandbox.Typed {
 		return Placement{}, nil
@@ -150,7 +152,7 @@ func (p *Placer) Direct(at Situation, command Direct) (Placement, error) {
 	return placement, nil
 }
 
-func confineAlways(at Situation, name string) (Placement, error) {
+func confineAlways(at Situation, command Direct) (Placement, error) {
 	for _, file := range at.Policy.Files {
 		if file.State == policy.Broken {
 			const repair = "mend the file; until then nothing runs, since it may hide paths"
@@ -158,12 +160,13 @@ func confineAlways(at Situation, name string) (Placement, error) {
 		}
 	}
 	names := at.Policy.Sandbox.Profiles(false)
-	names[0] = cmp.Or(name, names[0])
+	names[0] = cmp.Or(command.Profile, names[0])
 	filled, err := profile.Build(at.Policy, at.Env, names...)
 	if err != nil {
 		return Placement{}, err
 	}
 	openDotenv(at, filled)
+	grantTyped(at.Env, command.Text, filled)
 	return Placement{Name: filled.Name, Confinement: &Confinement{Profile: filled}}, nil
 }
 

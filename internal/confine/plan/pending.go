@@ -22,7 +22,8 @@ type PendingSweep struct {
 	file    *os.File // nil if there is nothing to watch
 }
 
-func pendingFolder(indexDir string) string { return filepath.Join(indexDir, "pending") }
+// PendingFolder holds a file for each pending sweep.
+func PendingFolder(indexDir string) string { return filepath.Join(indexDir, "pending") }
 
 // RecordSweep must succeed before the plan's command starts.
 func (p *Plan) RecordSweep() (*PendingSweep, error) {
@@ -30,7 +31,7 @@ func (p *Plan) RecordSweep() (*PendingSweep, error) {
 	if len(p.Watches) == 0 {
 		return pending, nil
 	}
-	if err := pending.write(pendingFolder(p.IndexDir)); err != nil {
+	if err := pending.write(PendingFolder(p.IndexDir)); err != nil {
 		pending.Drop()
 		return nil, hint.Errorf("cannot record which paths to check after the command: %w", err).
 			With("make room in %s", p.IndexDir)
@@ -84,7 +85,7 @@ func (s *PendingSweep) Drop() {
 
 // FinishAbandoned sweeps for the commands whose runners have died.
 func FinishAbandoned(indexDir string) (notes []string) {
-	folder := pendingFolder(indexDir)
+	folder := PendingFolder(indexDir)
 	for _, entry := range List(folder) {
 		file, err := os.Open(filepath.Join(folder, entry.Name()))
 		if err != nil {
@@ -113,14 +114,19 @@ func claim(file *os.File) []Watch {
 // dyingTime lets the kernel end a dead runner's commands, and free its lock.
 const dyingTime = 100 * time.Millisecond
 
+// FinishForDying is [FinishAbandoned] for a runner that has only just died.
+func FinishForDying(indexDir string) (notes []string) {
+	time.Sleep(dyingTime)
+	return FinishAbandoned(indexDir)
+}
+
 // WatchAbandoned does [FinishAbandoned] now, and whenever a runner dies, until the context ends.
 func WatchAbandoned(ctx context.Context, indexDir string, tell func(note string)) error {
-	if err := os.MkdirAll(pendingFolder(indexDir), 0o700); err != nil {
+	if err := os.MkdirAll(PendingFolder(indexDir), 0o700); err != nil {
 		return err
 	}
-	return watch.OnClose(ctx, pendingFolder(indexDir), func() {
-		time.Sleep(dyingTime)
-		for _, note := range FinishAbandoned(indexDir) {
+	return watch.OnClose(ctx, PendingFolder(indexDir), func() {
+		for _, note := range FinishForDying(indexDir) {
 			tell(note)
 		}
 	})

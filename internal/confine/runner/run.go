@@ -50,6 +50,7 @@ func Run(c *Command, chosen profile.Backend, judges Judges, tell func(string)) (
 		return notFound, nil
 	}
 	f := &foreground{command: c, judges: judges, tell: tell, files: callersFiles(), signals: forwardSignals()}
+	f.errors = tapErrors(f.files)
 	var code int
 	var err error
 	if chosen == "" {
@@ -57,6 +58,7 @@ func Run(c *Command, chosen profile.Backend, judges Judges, tell func(string)) (
 	} else {
 		code, err = f.runWithNamed(chosen)
 	}
+	f.errors.drain()
 	_ = os.RemoveAll(f.scratch)
 	f.signals.endLikeTheCommand(code)
 	return code, err
@@ -69,6 +71,7 @@ type foreground struct {
 	judges  Judges
 	tell    func(string)
 	files   []*os.File
+	errors  *errorTap // nil if they go straight to the caller
 	signals *forwarder
 	support *profile.Support // nil until it is needed
 }
@@ -128,6 +131,7 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	f.startStandby(f.command.Profile.IndexDir)
 	j := &job{command: admitted}
 	j.connect = func(start func([]*os.File) error) error {
 		f.announce(j)
@@ -143,6 +147,9 @@ func (f *foreground) runWith(b backend.Backend) (int, error) {
 			handOffs.Pause(endDescendants)
 		}
 		result, err := f.finish(j, status)
+		if result.ran {
+			f.explain(j.plan, result.exitCode)
+		}
 		for _, note := range result.setAside {
 			f.tell(note)
 		}

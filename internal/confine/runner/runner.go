@@ -32,6 +32,7 @@ type runner struct {
 	index   *plan.Index // opened for the first command
 	scratch string      // made at its first use
 	follows bool        // it runs many commands, so it watches the project
+	standby *os.File    // the lifeline of the process that sweeps if this one is killed
 }
 
 // job is one command, over all its attempts.

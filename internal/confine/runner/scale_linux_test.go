@@ -112,6 +112,15 @@ func (s *client) serving() int {
 	return pid
 }
 
+// standbyOf returns the id of the child that would sweep for a runner.
+func (r *rig) standbyOf(runner int) int {
+	const script = `for child in $(cat /proc/%d/task/*/children); do
+		if grep -qs PENDING /proc/$child/cmdline; then echo $child; fi; done`
+	pid, err := strconv.Atoi(strings.TrimSpace(r.outside(fmt.Sprintf(script, runner))))
+	r.must(err)
+	return pid
+}
+
 func TestAKilledRunnerLeavesNothingPlanted(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
 		planting := func() (supervisor, serving int, s *client) {
@@ -136,9 +145,19 @@ func TestAKilledRunnerLeavesNothingPlanted(t *testing.T) {
 		kill(serving)
 		r.awaitSetAside()
 
-		// The next command sweeps for both.
+		// A process that stands by sweeps for both, and for picket run.
 		supervisor, serving, s = planting()
 		kill(supervisor, serving)
+		s.end()
+		r.awaitSetAside()
+		run, _ := r.start(r.confined("workspace", plant)...)
+		kill(run.Process.Pid)
+		_ = run.Wait()
+		r.awaitSetAside()
+
+		// If that is killed too, the next command sweeps.
+		supervisor, serving, s = planting()
+		kill(r.standbyOf(serving), supervisor, serving)
 		r.outside("flock ~/.local/state/picket/*/pending/* true")
 		s.end()
 		r.wantIn(r.session().want(true, "workspace", "test ! -e "+planted), "extensions.set-aside")
@@ -147,8 +166,8 @@ func TestAKilledRunnerLeavesNothingPlanted(t *testing.T) {
 		// A daemon does so at once.
 		r.succeeds(r.picket, "serve", "--detach")
 		defer r.succeeds(r.picket, "stop")
-		run, _ := r.start(r.confined("workspace", plant)...)
-		kill(run.Process.Pid)
+		run, _ = r.start(r.confined("workspace", plant)...)
+		kill(r.standbyOf(run.Process.Pid), run.Process.Pid)
 		_ = run.Wait()
 		r.awaitSetAside()
 	})

@@ -87,6 +87,7 @@ func (s *session) begin(id int, c *Command) error {
 	if _, err := os.Stat(c.Dir); err != nil {
 		return fmt.Errorf("the working folder does not exist: %s", c.Dir)
 	}
+	s.startStandby(c.Profile.IndexDir)
 	j := &sessionJob{job: job{command: c}, id: id}
 	j.connect = func(start func([]*os.File) error) error { return s.connect(j, start) }
 	s.jobs[id] = j

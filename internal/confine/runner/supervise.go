@@ -34,6 +34,10 @@ type cleanup struct {
 // It does so in a second process, which it starts with args and which calls
 // Supervise in turn. That one the commands can signal, and might crash; this one clears up.
 func Supervise(name profile.Backend, args []string) error {
+	if indexDir := os.Getenv(sweepVariable); indexDir != "" {
+		plan.FinishForDying(indexDir)
+		return nil
+	}
 	b, err := backendNamed(name)
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ const (
 	KeyEnv        = "env"
 	KeyProgram    = "program"
 	KeyTool       = "tool"
+	KeyInstall    = "install"
 	KeyDotenv     = "dotenv"
 	KeyDownload   = "download"
 	KeyRepository = "repository"

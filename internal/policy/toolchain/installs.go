@@ -5,11 +5,18 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"picket/internal/core/action"
 )
 
 var installers = []string{"go", "cargo", "uv", "pipx", "pip", "npm", "pnpm", "yarn", "bun"}
+
+// MayInstall reports whether a program, by any path or version, installs tools, as Python does with pip.
+func MayInstall(program string) bool {
+	name := strings.TrimRight(filepath.Base(program), "0123456789.")
+	return name == "python" || slices.Contains(installers, name)
+}
 
 // InstallPlaces lists what a client writes to install a tool for the user.
 func InstallPlaces(client string, env action.Env) []Place {

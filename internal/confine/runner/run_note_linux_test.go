@@ -1,0 +1,40 @@
+package runner
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestPicketRunSaysWhyACommandFailed(t *testing.T) {
+	r := newRig(t, os.Geteuid(), best())
+	r.env["SERVICE_TOKEN"] = "a-token"
+	r.inside("workspace", "true") // the person hears of the variable once
+	for script, want := range map[string]string{
+		"mkdir ~/data":         "`picket allow write " + r.home + "/data/` allows it.",
+		": ${SERVICE_TOKEN:?}": "`picket allow env SERVICE_TOKEN` allows it.",
+	} {
+		output, _ := r.run(r.confined("workspace", script)...)
+		r.wantIn(output, want)
+	}
+	output, _ := r.run(r.confined("workspace", "echo 1; echo 2 >&2; echo 3; false")...)
+	if output != "1\n2\n3\n" {
+		t.Errorf("a failure of its own gave %q", output)
+	}
+	r.wantIn(r.outside(r.picket+` run yes 2>&1 | head -1; echo ${PIPESTATUS[0]}`), "y\n141\n")
+
+	atTerminal := r.succeeds("python3", "-c", "import pty, sys; pty.spawn(sys.argv[1:])",
+		r.picket, "run", "sh", "-c", "test -t 2 && exit 3")
+	r.wantIn(atTerminal, "profile workspace", "does not get SERVICE_TOKEN")
+}
+
+func TestPicketRunOpensItsFoldersToAnInstall(t *testing.T) {
+	r := newRig(t, os.Geteuid(), best())
+	r.write("~/bin/go", "#!/bin/sh\ntouch ~/go/bin/tool\n")
+	r.succeeds(r.picket, "run", "go", "install", ".")
+	for _, argv := range []string{"go build", "sh -c go\tinstall"} {
+		if _, status := r.run(append([]string{r.picket, "run"}, strings.Split(argv, " ")...)...); status == 0 {
+			t.Errorf("%s may write the folder of tools", argv)
+		}
+	}
+}
