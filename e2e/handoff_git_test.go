@@ -25,7 +25,7 @@ func TestGitWorksConfinedAndItsHooksGetNoCredentials(t *testing.T) {
 
 	pi.Attempt(agenttest.Bash("sh setup.sh"))
 	dialog := pi.Dialog()
-	w.wantIn(dialog.Shown, ".git/hooks/pre-push", "installed or changed git hooks")
+	w.wantIn(dialog.Shown, ".git/hooks/pre-push", "installed or changed git hooks", "allow git hooks?")
 	w.wantNotMade(".git/hooks/pre-push")
 	dialog.Choose("once")
 	pi.Results()

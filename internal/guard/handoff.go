@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -31,7 +32,7 @@ func HandOffRequest(id string, handOff *place.HandOff, approved []string) (Reque
 func (c *Case) subject() string {
 	switch {
 	case c.Request.HandOff != nil:
-		return display.Line(c.Request.HandOff.Name())
+		return display.Line(cmp.Or(c.Request.HandOff.Subject, c.Request.HandOff.Name()))
 	case c.Request.Connection != nil:
 		return c.connectionSubject()
 	}

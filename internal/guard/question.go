@@ -56,6 +56,10 @@ func (c *Case) question() *Question {
 		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))
 	}
 	arguments := describeArguments(c.arguments.Value(), c.preview())
+	if handOff := c.Request.HandOff; handOff != nil && handOff.Subject != "" {
+		lines = []string{"A command that has ended would change:"}
+		arguments = describeArguments(map[string]any{"files": c.arguments.Hide(strings.Join(handOff.Argv[1:], "\n"))}, "")
+	}
 	lines = slices.Concat(lines, arguments, []string{""}, c.describeObjections())
 	if c.delegatedApprovals() != nil {
 		lines = append(lines, "A yes also allows "+coversHosts(c.newHosts(), hosts.Downloads)+" for this session.")

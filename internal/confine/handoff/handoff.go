@@ -62,6 +62,8 @@ type Uncovered struct {
 type Question struct {
 	// Argv is judged by the rules and the flow as if the model had run it, with no expansion.
 	Argv []string `json:"argv"`
+	// Subject names what is asked about, where Argv only stands for it and is not to be shown.
+	Subject string `json:"subject,omitempty"`
 	// Leaves says that something is to be done outside the command's sandbox. That asks once for the
 	// program Argv[0], unless `[sandbox] outside` names it. Without it, only Argv and Concerns are judged.
 	Leaves bool `json:"leaves,omitzero"`

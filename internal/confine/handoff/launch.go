@@ -24,7 +24,11 @@ type Launch struct {
 	Files     []*os.File        // by their numbers
 	Env       map[string]string // set on top of the call's, and passed on even if they look secret
 	Uncovered Uncovered
-	Network   bool // opens the network even if the command's is closed or filtered
+	Network   bool // opens the network even if the command's is closed
+	// Unfiltered also leaves its connections unjudged. It is for a program whose own settings choose its hosts.
+	Unfiltered bool
+	// ChecksFolder says that the program itself makes sure that it has started in Dir, which saves a start of Picket.
+	ChecksFolder bool
 }
 
 // Run runs a program in a second sandbox, and returns its exit status. It gets the
@@ -46,8 +50,11 @@ func (c *Call) Run(launch Launch) (int, error) {
 	second.Env["PWD"] = dir
 	second.Profile.Closed = second.Profile.Closed && !launch.Network
 	second.Filtering = c.Command.Filtering
-	if launch.Network {
-		second.Profile.Filter = nil // the hand-off was judged
+	if launch.ChecksFolder {
+		second.Argv = append([]string{path}, launch.Argv[1:]...)
+	}
+	if launch.Unfiltered {
+		second.Profile.Filter = nil
 	}
 	if second.Profile.Filtered() { // it must trust the session's authority, as the command does
 		second.Provided = maps.Clone(c.Command.Provided)

@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,7 +11,6 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
-	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
 	"picket/internal/core/action"
@@ -37,23 +37,43 @@ func withListed(known []Program, p *profile.Profile) []Program {
 	return all
 }
 
+// Unsandboxed is a program whose login or socket Picket cannot uncover by itself. It asks to run as a listed one does.
+func Unsandboxed(name string, direct ...string) Program {
+	return Program{Name: name, Direct: direct, Serve: func(c *Call) (Reply, error) {
+		switch p := &c.Command.Profile; {
+		case !p.Writes(p.Project):
+			return Reply{Inside: true}, nil
+		case c.isListed():
+			return c.runUnsandboxed()
+		}
+		return c.runUnsandboxed(Concern{Reason: name + " would run in no sandbox, with all your files and the network."})
+	}}
+}
+
 func serveListed(c *Call) (Reply, error) {
 	if !c.isListed() {
 		return Reply{Inside: true}, nil
 	}
+	return c.runUnsandboxed()
+}
+
+func (c *Call) runUnsandboxed(concerns ...Concern) (Reply, error) {
 	if err := c.refuseHiddenPaths(); err != nil {
 		return Reply{}, err
 	}
-	if err := c.Judge(Question{Argv: c.Argv(), Leaves: true, Network: true}); err != nil {
+	folder, err := c.openDir()
+	if err != nil {
+		return Reply{}, err
+	}
+	defer folder.Close()
+	if err := c.Judge(Question{Argv: c.Argv(), Leaves: true, Network: true, Concerns: concerns}); err != nil {
 		return Reply{}, err
 	}
 	path, err := c.Find(c.Program.Name)
 	if err != nil {
 		return Reply{}, err
 	}
-	command := exec.Command(filepath.Join(c.Ticket.shims.handBack, shim.Entry), c.Dir, path)
-	command.Args = append(command.Args, c.Argv()...)
-	command.Dir = c.Dir
+	command := &exec.Cmd{Path: path, Args: c.Argv(), Dir: folder.Name()}
 	command.Env = (&plan.Plan{Env: c.TrustedEnv()}).Environ()
 	command.Stdin = c.Files[syscall.Stdin]
 	command.Stdout = c.Files[syscall.Stdout]
@@ -62,6 +82,20 @@ func serveListed(c *Call) (Reply, error) {
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	status, err := c.attend(func() (Process, error) { return unconfined{command}, command.Start() })
 	return Reply{Status: status}, err
+}
+
+// openDir holds the folder that was judged, under a name that no link can take the place of.
+func (c *Call) openDir() (*os.File, error) {
+	fd, err := syscall.Open(c.Dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open %s: %w", c.Dir, err)
+	}
+	folder := os.NewFile(uintptr(fd), fmt.Sprint("/proc/self/fd/", fd))
+	if actual, _ := os.Readlink(folder.Name()); actual != c.Dir {
+		folder.Close()
+		return nil, fmt.Errorf("the folder %s was moved, so %s did not run", c.Dir, c.Program.Name)
+	}
+	return folder, nil
 }
 
 func (c *Call) isListed() bool {
@@ -78,25 +112,35 @@ func (c *Call) isListed() bool {
 }
 
 func (c *Call) refuseHiddenPaths() error {
-	view, err := c.View()
-	if err != nil {
-		return err
-	}
-	isHidden := func(path string) bool { return home.Within(path, "/proc") || view.Access(path) == profile.Hidden }
-	for _, arg := range c.Args {
-		for _, name := range pathsIn(arg) {
-			if !filepath.IsAbs(name) {
-				name = c.Dir + "/" + name
-			}
-			route := plan.Route(name)
-			_, missing := os.Lstat(name)
-			if missing == nil && isHidden(route[len(route)-1]) {
-				return hint.Errorf("%s did not run, since it names the hidden path %s", c.Program.Name, name).
-					With("to request one run outside, begin the command with the line `%s`", profile.OutsideRequest)
-			}
+	for _, path := range c.existingPaths() {
+		view, err := c.View()
+		if err != nil {
+			return err
+		}
+		route := plan.Route(path)
+		target := route[len(route)-1]
+		if home.Within(target, "/proc") || view.Access(target) == profile.Hidden {
+			return hint.Errorf("%s did not run, since it names the hidden path %s", c.Program.Name, path).
+				With("to request one run outside, begin the command with the line `%s`", profile.OutsideRequest)
 		}
 	}
 	return nil
+}
+
+// existingPaths lists those that the arguments may name.
+func (c *Call) existingPaths() (paths []string) {
+	for _, arg := range c.Args {
+		for _, name := range pathsIn(arg) {
+			path := name
+			if !filepath.IsAbs(name) {
+				path = c.Dir + "/" + name
+			}
+			if _, err := os.Lstat(path); err == nil && name != "" {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // pathsIn lists each way in which an argument can hold a path: by itself, after = or @, and after a short option.

@@ -83,9 +83,9 @@ func TestARemoteIsTheProjectsOwnOnlyWithThePersonsConsent(t *testing.T) {
 		own := f.serveHTTPS() + "/own.git"
 		s := r.session()
 		s.asks("git remote add up "+own+"; git push -u up main", "git config remote.up.url "+own)
-		// Once a remote is gone, git takes its name for a folder, which a command could have made.
-		s.asks("git remote rename up origin; git fetch; git remote remove origin",
-			"git config --unset remote.up.url", "git config --unset remote.origin.url")
+		s.asks("git remote rename up spare; git fetch; git config branch.main.remote | grep -x spare")
+		s.asks("git remote rename spare origin; git remote add spare " + own + "; git remote remove spare")
+		s.asks("git remote remove origin", "git config --unset remote.origin.url")
 
 		r.outside("rm -rf .git")
 		r.refuses("git init -q; git remote add origin "+own+"; git fetch", notOwn)
@@ -99,4 +99,30 @@ func TestARemoteIsTheProjectsOwnOnlyWithThePersonsConsent(t *testing.T) {
 			r.Error("the helper of a new repository ran outside")
 		}
 	})
+}
+
+func TestSparseCheckoutWorksUnaskedAndOpensNoConfig(t *testing.T) {
+	r := clientRig(t)
+	r.outside("mkdir a b; touch a/x b/y; git add -A; git commit -qm folders")
+	s := r.session()
+	s.asks("git sparse-checkout set a; test ! -e b; if echo >> .git/config.worktree; then exit 1; fi")
+	r.wantIn(r.outside("git sparse-checkout list"), "a\n")
+	s.asks("git config --worktree alias.x '!x'", "git config alias.x !x")
+}
+
+func TestGitSaysHowToChangeTheUsersOwnSettings(t *testing.T) {
+	r := clientRig(t)
+	output, _ := r.run(r.confined("workspace", "git config --global user.name Other")...)
+	r.wantIn(output, "Leave --global out", "# picket: outside")
+	r.wantNotIn(output, "picket allow")
+}
+
+func TestGitAddPassesOverADotenvFileThatTheCommandHasMade(t *testing.T) {
+	r := clientRig(t)
+	r.write("~/.config/git/ignore", "*.log\n")
+	output := r.inside("workspace", `mkdir api a.env; touch .env api/.env.local .env.example a.env/kept a.log
+		git add -A; git diff --cached --name-only; git add -f .env`)
+	if output != ".env.example\na.env/kept\n" {
+		r.Errorf("git staged\n%s", output)
+	}
 }

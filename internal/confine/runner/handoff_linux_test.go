@@ -78,6 +78,16 @@ func TestAFurtherListedProgramRunsOutside(t *testing.T) {
 	})
 }
 
+func TestAProgramWithoutAGateAsksToRunOutside(t *testing.T) {
+	r := clientRig(t)
+	r.write("~/.boto", "the login\n")
+	r.write("~/bin/gsutil", "#!/bin/sh\npwd; cat ~/.boto\n")
+	r.refuses("gsutil ls", "picket allow program gsutil")
+	r.wantIn(r.answering(1, 1, "gsutil ls"), "in no sandbox", r.project+"\nthe login")
+	r.succeeds(r.picket, "allow", "program", "gsutil")
+	r.wantIn(r.inside("workspace", "gsutil ls"), "the login")
+}
+
 func TestRunAsksAboutAHandOffAtTheTerminal(t *testing.T) {
 	r := newRig(t, os.Geteuid(), best())
 	r.use("script")

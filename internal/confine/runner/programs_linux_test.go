@@ -161,6 +161,8 @@ func TestKubernetesClientsWorkWithoutEverHoldingTheLogin(t *testing.T) {
 		"contexts": [{"name": "dev", "context": {"cluster": "c", "user": "a", "namespace": "shop"}},
 			{"name": "live", "context": {"cluster": "c", "user": "b"}}]}`, host, token, second))
 	r.write("~/bin/kubectl-spill", "#!/bin/sh\necho plugin ran; cat ~/.kube/config $KUBECONFIG\n")
+	r.outside(`ln -s "$(command -v kubectl)" ~/bin/oc`)
+	r.wantIn(r.answering(1, 1, "oc get pods -o name; oc login"), "pod/web", "login stays outside")
 	output := r.answering(1, 2, `kubectl get pods -o name; kubectl --context live get pods -o name
 		ln -s ~/.kube/config login; kubectl create configmap x --from-file=login; kubectl spill
 		kubectl get --raw /x --server https://`+stranger+`

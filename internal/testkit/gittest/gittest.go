@@ -106,6 +106,10 @@ func (f *Forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}
+	if strings.Contains(r.URL.Path, "/info/lfs/") {
+		f.serveLFS(w, r)
+		return
+	}
 	body, _ := io.ReadAll(r.Body) // CGI takes no chunks
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	r.ContentLength = int64(len(body))
@@ -151,7 +155,8 @@ func (f *Forge) ServeSSH(client Client) string {
 	folder := filepath.Join(client.Home, ".ssh")
 	go acceptSSH(listener, []string{
 		"-i", "-f", os.DevNull, "-h", hostKey, "-o", "StrictModes=no", "-o", "AcceptEnv=GIT_PROTOCOL",
-		"-o", "AuthorizedKeysFile=" + folder + "/id_ed25519.pub", "-o", "SetEnv=HOME=" + f.Root,
+		"-o", "AuthorizedKeysFile=" + folder + "/id_ed25519.pub",
+		"-o", "SetEnv=HOME=" + f.Root + " PATH=/usr/bin:/bin:" + f.Root,
 	})
 	account, err := user.Current()
 	f.must(err)

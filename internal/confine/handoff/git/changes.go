@@ -17,7 +17,7 @@ type change struct {
 // guardedChanges returns the differences between two versions of a config file that need the
 // person's consent: those that can make git run code, those that give the project a remote,
 // to which the user's login then goes unasked, and those that divert the user's own pushes.
-func guardedChanges(before, after settings) []change {
+func guardedChanges(before, after settings, project string) []change {
 	var changes []change
 	addresses := before.remotes(true)
 	for _, s := range without(after, before) {
@@ -34,7 +34,8 @@ func guardedChanges(before, after settings) []change {
 		opensURL := s.kind() == "remote.pushurl" && after.last("remote."+s.subsection()+".url") != ""
 		confirmsRemotes := s.key == gitrepo.Unconfirmed
 		isGuarded := s.runsCode() || opensURL || confirmsRemotes
-		diverts := s.kind() == "remote.url" && !after.hasRemote(s.subsection())
+		isGone := s.kind() == "remote.url" && !after.hasRemote(s.subsection())
+		diverts := isGone && after.isLeftOpen(s.subsection(), project)
 		if (isGuarded || diverts) && !isReplaced {
 			changes = append(changes, change{setting: s, removes: true, diverts: diverts})
 		}

@@ -56,7 +56,25 @@ func (r *request) writeConfig(path string) error {
 	if err := errors.Join(beforeErr, afterErr); err != nil || bytes.Equal(before, after) {
 		return err
 	}
-	if err := r.judgeConfig(view.Shorten(path), before, after); err != nil {
+	name := view.Shorten(path)
+	was, wasErr := r.parseConfig(before)
+	is, isErr := r.parseConfig(after)
+	if err := errors.Join(wasErr, isErr); err != nil {
+		return fmt.Errorf("%s does not load: %w", name, err)
+	}
+	if following := followingRenames(was, is); following != nil {
+		if after, err = r.followRenames(after, following); err != nil {
+			return err
+		}
+		if is, err = r.parseConfig(after); err != nil {
+			return err
+		}
+	}
+	if r.memory().hasEmptyConfigs && path == filepath.Join(r.memory().repo.Common, "config") {
+		is = without(is, settings{worktreeConfigs})
+		was = without(was, settings{worktreeConfigs})
+	}
+	if err := r.judgeConfig(name, guardedChanges(was, is, view.Project)); err != nil {
 		return err
 	}
 	return overwrite(file, before, after)
@@ -78,13 +96,7 @@ func readConfig(r io.Reader) ([]byte, error) {
 	return text, err
 }
 
-func (r *request) judgeConfig(name string, before, after []byte) error {
-	was, wasErr := r.parseConfig(before)
-	is, isErr := r.parseConfig(after)
-	if err := errors.Join(wasErr, isErr); err != nil {
-		return fmt.Errorf("%s does not load: %w", name, err)
-	}
-	changes := guardedChanges(was, is)
+func (r *request) judgeConfig(name string, changes []change) error {
 	if changes == nil {
 		return nil
 	}

@@ -22,6 +22,8 @@ const (
 	forSSH    = "ssh"    // a service, host, port, path and protocol, and the GIT_SSH_COMMAND that git was given
 	forFolder = "folder" // the path of a repository to push to
 	forConfig = "config" // the path of a config file; the new text is its input
+	forLFS    = "lfs"    // a key; a listening socket is its input
+	forIgnore = "ignore" // the folder in which git add runs
 	forGPG    = "gpg"    // a key; the commit or tag is its input
 	forSSHKey = "sshkey" // a key's path and, if it can be read, its text; the commit or tag is its input
 
@@ -43,6 +45,7 @@ const (
 	httpHelper  = "git-remote-http"
 	httpsHelper = "git-remote-https"
 	receivePack = "git-receive-pack"
+	lfsHelper   = "git-lfs"
 	sshHelper   = "picket-git-ssh"
 	signHelper  = "picket-git-sign"
 	lingerer    = "picket-git-linger"
@@ -50,7 +53,7 @@ const (
 
 // localCommands neither reach a remote, nor sign, nor write config.
 var localCommands = []string{
-	"--version", "version", "status", "add", "rm", "mv", "clean", "rev-parse", "ls-files", "ls-tree", "describe",
+	"--version", "version", "status", "rm", "mv", "clean", "rev-parse", "ls-files", "ls-tree", "describe",
 	"symbolic-ref", "show-ref", "for-each-ref", "merge-base", "check-ignore", "check-attr", "hash-object",
 	"update-index", "write-tree",
 }
@@ -67,6 +70,7 @@ func Programs() []handoff.Program {
 		Before: func(c *handoff.Call) []plan.FolderCopy {
 			r := &request{Call: c}
 			r.findRepository()
+			r.prepareSparseCheckout()
 			return r.copyHooks()
 		},
 		After: func(c *handoff.Call) error { return (&request{Call: c}).installHooks() },
@@ -82,6 +86,7 @@ func helpers() map[string]func(*shim.Shim) (handoff.Reply, error) {
 		httpHelper:  runHTTPHelper,
 		httpsHelper: runHTTPHelper,
 		receivePack: runReceivePack,
+		lfsHelper:   runLFS,
 		sshHelper:   runSSH,
 		signHelper:  runSigner,
 		lingerer:    linger,
@@ -111,6 +116,10 @@ func serve(c *handoff.Call) (handoff.Reply, error) {
 		return handoff.Reply{}, r.removeWorktree(args[0])
 	case forPrune:
 		return handoff.Reply{}, r.pruneWorktrees()
+	case forLFS:
+		return r.serveLFS(args[0])
+	case forIgnore:
+		return r.keptFromGit(args[0]), nil
 	case forGPG:
 		return r.signWithGPG(args[0])
 	case forSSHKey:

@@ -21,6 +21,8 @@ func TestWhichChangesToTheConfigAsk(t *testing.T) {
 		{origin, origin + "branch.x.remote=origin branch.x.merge=refs/heads/x", ""},
 		{origin, origin + "remote.up.url=host:a branch.x.remote=. branch.y.remote=host:a", ""},
 		{origin, "", "remote.origin.url"},
+		{"remote.up.url=host:a", "", ""},
+		{"remote.up.url=host:a branch.x.remote=up", "branch.x.remote=up", "remote.up.url"},
 		{origin, origin + "branch.x.pushremote=folder", "branch.x.pushremote"},
 		{origin, origin + "remote.pushdefault=https://host/b", "remote.pushdefault"},
 		{"", "submodule.lib.url=https://host/lib submodule.lib.active=true", ""},
@@ -36,7 +38,7 @@ func TestWhichChangesToTheConfigAsk(t *testing.T) {
 		{"core.pager=a core.pager=b", "core.pager=b core.pager=a", "core.pager core.pager"},
 	} {
 		var keys []string
-		for _, guarded := range guardedChanges(settingsOf(c.before), settingsOf(c.after)) {
+		for _, guarded := range guardedChanges(settingsOf(c.before), settingsOf(c.after), "/nowhere") {
 			keys = append(keys, guarded.key)
 		}
 		if got := strings.Join(keys, " "); got != c.want {

@@ -177,7 +177,7 @@ func (r *request) judgeHooks(paths []string, changes []hooksChange) error {
 		"They take effect only if you allow it, and can be read in " + strings.Join(copies, " and ") + "."
 	// As a write, so that the user's rules about these paths hold.
 	argv := append([]string{"tee"}, paths...)
-	return r.judgeInProject(handoff.Question{Argv: argv, Concerns: concernEachTime(reason)})
+	return r.judgeInProject(handoff.Question{Argv: argv, Subject: "git hooks", Concerns: concernEachTime(reason)})
 }
 
 // cameWithHooksPath spares a second question about a folder that the person has just made git's

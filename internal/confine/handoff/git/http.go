@@ -55,15 +55,10 @@ func (r *request) route(address string) (handoff.Reply, error) {
 	return handoff.Reply{Data: []string{route}}, nil
 }
 
-// serveHTTP serves a socket on which the shim listens, in whichever network that is, until the shim's output ends.
 func (r *request) serveHTTP(args []string) (handoff.Reply, error) {
 	address, ok := parseHTTP(args[0])
 	if !ok || len(args) != 2 {
 		return handoff.Reply{}, errMalformed
-	}
-	listener, err := net.FileListener(r.file(stdin))
-	if err != nil {
-		return handoff.Reply{}, err
 	}
 	var pushedTo remote
 	var failure error
@@ -89,13 +84,23 @@ func (r *request) serveHTTP(args []string) (handoff.Reply, error) {
 			failure = cmp.Or(failure, err)
 		},
 	}
-	server := &http.Server{Handler: forwarder, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	err := r.serveUntilEnd(forwarder)
+	mutex.Lock()
+	defer mutex.Unlock()
+	return handoff.Reply{}, cmp.Or(err, failure)
+}
+
+// serveUntilEnd serves a socket on which the shim listens, in whichever network that is, until the shim's output ends.
+func (r *request) serveUntilEnd(handler http.Handler) error {
+	listener, err := net.FileListener(r.file(stdin))
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }()
 	r.waitForEnd(r.file(stdout))
-	mutex.Lock()
-	defer mutex.Unlock()
-	return handoff.Reply{}, failure
+	return nil
 }
 
 func (r *request) waitForEnd(pipe *os.File) {

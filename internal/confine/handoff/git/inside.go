@@ -25,6 +25,9 @@ const (
 // runGit runs the real git, with this binary in the place of its transport and signing programs.
 func runGit(s *shim.Shim) (handoff.Reply, error) {
 	name := subcommand(s.Args)
+	if name == "add" && s.Args[0] == name {
+		return runAdd(s)
+	}
 	if name == "" || slices.Contains(localCommands, name) {
 		return handoff.Reply{Inside: true}, nil
 	}
@@ -64,8 +67,17 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 	if wasRefused { // git passes over some failures to write its config
 		status = max(status, 1)
 	}
-	return handoff.Reply{Status: status}, err
+	reply = handoff.Reply{Status: status}
+	changesUsersSettings := name == "config" && slices.Contains(s.Args, "--global")
+	if changesUsersSettings && status == lockFailure {
+		reply.Message = "the user's own git settings are read-only in the sandbox. " +
+			"Leave --global out to set this for the project alone; or, " + runOutside
+	}
+	return reply, err
 }
+
+// lockFailure is the status of a git config that could not lock its file.
+const lockFailure = 255
 
 // sendStart names the working folder only if there is something to judge. Checking
 // it takes time, and the supervisor cannot see every one, such as /dev/shm.
@@ -73,7 +85,11 @@ func sendStart(subcommand string, args []string) (handoff.Reply, error) {
 	if reachesRemote(subcommand) {
 		return send(nil, forStart, args...)
 	}
-	conn, err := shim.SendFrom("", "git", []string{forStart, subcommand}, shim.Streams())
+	return sendFromStart(forStart, subcommand)
+}
+
+func sendFromStart(args ...string) (handoff.Reply, error) {
+	conn, err := shim.SendFrom("", "git", args, shim.Streams())
 	if err != nil {
 		return handoff.Reply{}, err
 	}

@@ -104,6 +104,18 @@ func needsNoHandOff(s *shim.Shim, route string) bool {
 
 // runThroughForwarder points git's own helper at a socket that the supervisor serves.
 func runThroughForwarder(helper string, parsed *url.URL) (handoff.Reply, error) {
+	key := rand.Text()
+	return runServed(forHTTP, []string{parsed.String(), key}, func(local string) *exec.Cmd {
+		command := exec.Command(helper, local, local)
+		command.Env = append(os.Environ(), "no_proxy=*", "NO_PROXY=*",
+			withSettings(setting{"http." + local + ".extraHeader", forward.KeyHeader + ": " + key}))
+		command.Stderr = renamer{local, httpDestination(parsed, false).address}
+		return command
+	})
+}
+
+// runServed runs a helper while the supervisor serves a socket for it, whose URL prepare is given.
+func runServed(purpose string, args []string, prepare func(local string) *exec.Cmd) (handoff.Reply, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return handoff.Reply{}, err
@@ -115,16 +127,12 @@ func runThroughForwarder(helper string, parsed *url.URL) (handoff.Reply, error) 
 	}
 	defer socket.Close()
 	defer ended.Close()
-	key := rand.Text()
 	local := "http://" + listener.Addr().String() + "/"
 	listener.Close()
 
-	command := exec.Command(helper, local, local)
-	command.Env = append(os.Environ(), "no_proxy=*", "NO_PROXY=*",
-		withSettings(setting{"http." + local + ".extraHeader", forward.KeyHeader + ": " + key}))
+	command := prepare(local)
 	command.Stdin = os.Stdin
 	command.Stdout = os.Stdout
-	command.Stderr = renamer{local, httpDestination(parsed, false).address}
 	if err := command.Start(); err != nil {
 		return handoff.Reply{}, err
 	}
@@ -134,7 +142,7 @@ func runThroughForwarder(helper string, parsed *url.URL) (handoff.Reply, error) 
 		announceEnd.Close()
 	}()
 	files := []shim.File{as(socket, stdin), as(ended, stdout)}
-	reply, err := sendWithWitness(files, forHTTP, parsed.String(), key)
+	reply, err := sendWithWitness(files, purpose, args...)
 	if err != nil || reply.Status != 0 {
 		_ = command.Process.Kill()
 		return reply, err

@@ -15,6 +15,8 @@ type memory struct {
 	repo  *gitrepo.Repo // nil if the project was none
 	isNew bool          // a command may have written its config: it made it, or the back end cannot protect it
 	hooks []*hooksCopy
+	// hasEmptyConfigs says that each work tree has a config file of its own, which is empty and protected.
+	hasEmptyConfigs bool
 
 	hooksPath atomic.Pointer[string] // the folder that the person let core.hooksPath name
 

@@ -21,6 +21,13 @@ var (
 	}
 )
 
+func sshDestination(address sshAddress, pushes bool) destination {
+	return destination{address: address.String(), pushes: pushes, is: func(other string) bool {
+		parsed, ok := parseSSH(other)
+		return ok && parsed == address
+	}}
+}
+
 func (r *request) serveSSH(args []string) (handoff.Reply, error) {
 	if len(args) != 6 {
 		return handoff.Reply{}, errMalformed
@@ -31,15 +38,11 @@ func (r *request) serveSSH(args []string) (handoff.Reply, error) {
 	if !slices.Contains(sshServices, service) || !address.isValid() || !gitProtocol.MatchString(protocol) {
 		return handoff.Reply{}, errMalformed
 	}
-	isSame := func(other string) bool {
-		parsed, ok := parseSSH(other)
-		return ok && parsed == address
-	}
-	to, err := r.reach(destination{address: address.String(), is: isSame, pushes: service == receivePack})
+	to, err := r.reach(sshDestination(address, service == receivePack))
 	if err != nil {
 		return handoff.Reply{}, err
 	}
-	command, err := r.sshCommand(address, service)
+	command, err := r.sshCommand(address, service+" "+quote(address.path))
 	if err != nil {
 		return handoff.Reply{}, err
 	}
@@ -62,7 +65,7 @@ func (r *request) serveSSH(args []string) (handoff.Reply, error) {
 
 // sshCommand runs the ssh that the user's git would. It runs in no sandbox, since its config
 // may name keys, agents and proxies anywhere.
-func (r *request) sshCommand(address sshAddress, service string) (*exec.Cmd, error) {
+func (r *request) sshCommand(address sshAddress, remoteCommand string) (*exec.Cmd, error) {
 	usual := quote(cmp.Or(r.Env["GIT_SSH"], "ssh"))
 	program := cmp.Or(r.Env["GIT_SSH_COMMAND"], r.settings.last("core.sshcommand"), usual)
 	if err := r.checkHelpers(program); err != nil {
@@ -72,5 +75,5 @@ func (r *request) sshCommand(address sshAddress, service string) (*exec.Cmd, err
 	if address.port != "" {
 		args = append(args, "-p", address.port)
 	}
-	return r.outside("sh", append(args, address.host, service+" "+quote(address.path))...)
+	return r.outside("sh", append(args, address.host, remoteCommand)...)
 }

@@ -115,7 +115,8 @@ func (r *request) helperFolder() (string, error) {
 		return "", err
 	}
 	resolved, _ := filepath.EvalSymlinks(git)
-	identity := fmt.Sprintln(binary, resolved, info.ModTime().UnixNano(), len(helpers()), r.Env["GIT_EXEC_PATH"])
+	lfs, _ := r.Find(lfsHelper)
+	identity := fmt.Sprintln(binary, resolved, info.ModTime().UnixNano(), len(helpers()), r.Env["GIT_EXEC_PATH"], lfs)
 	digest := sha256.Sum256([]byte(identity))
 	folder := filepath.Join(r.Folder(), fmt.Sprintf("%sgit-%x", shim.FolderPrefix, digest[:8]))
 	if _, err := os.Stat(folder); err == nil {
@@ -126,7 +127,7 @@ func (r *request) helperFolder() (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(draft)
-	if err := r.linkHelpers(draft, binary); err != nil {
+	if err := r.linkHelpers(draft, binary, lfs); err != nil {
 		return "", fmt.Errorf("cannot set git's helpers up: %w", err)
 	}
 	if err := os.Rename(draft, folder); err != nil && !errors.Is(err, os.ErrExist) {
@@ -135,7 +136,7 @@ func (r *request) helperFolder() (string, error) {
 	return folder, nil
 }
 
-func (r *request) linkHelpers(folder, binary string) error {
+func (r *request) linkHelpers(folder, binary, lfs string) error {
 	command, err := r.outside("git", "--exec-path")
 	if err != nil {
 		return err
@@ -149,12 +150,16 @@ func (r *request) linkHelpers(folder, binary string) error {
 	if err != nil {
 		return err
 	}
-	targets := map[string]string{"git": command.Path}
+	targets := map[string]string{"git": command.Path, lfsHelper: lfs}
 	for _, entry := range entries {
 		targets[entry.Name()] = filepath.Join(gitsOwn, entry.Name())
 	}
 	var failures []error
 	for name := range helpers() {
+		if name == lfsHelper && targets[name] == "" {
+			delete(targets, name) // hooks look whether it is installed
+			continue
+		}
 		description := shim.Description{Real: targets[name], HasInside: true}
 		failures = append(failures, os.WriteFile(filepath.Join(folder, "."+name), description.Encode(), 0o600))
 		targets[name] = binary

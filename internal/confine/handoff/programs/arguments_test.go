@@ -86,7 +86,9 @@ func TestCloudClientsAskAboutWhatCouldGiveTheirLoginAway(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return files.inputs, clients[words[0]].riskyWords(words[1:]) != nil || files.uncopied != nil
+		client := clients[words[0]]
+		isRisky := client.riskyWords(words[1:]) != nil || client.unknownCommand(words[1:]) != ""
+		return files.inputs, isRisky || files.uncopied != nil
 	}
 	for line, want := range map[string][]string{
 		"aws|logs|tail|/aws/lambda/app":                nil,
@@ -94,6 +96,7 @@ func TestCloudClientsAskAboutWhatCouldGiveTheirLoginAway(t *testing.T) {
 		"aws|s3|cp|s3://bucket/a|.":                    nil,
 		"aws|s3|sync|" + dir + "/dist|s3://b|--delete": {"dist"},
 		"aws|lambda|invoke|--payload=fileb://my body":  {"my body"},
+		"aws|--region|north|--no-cli-pager|s3|ls":      nil,
 		"gcloud|compute|instances|list":                nil,
 		"az|vm|create|--tags|@my body":                 {"my body"},
 	} {
@@ -108,6 +111,7 @@ func TestCloudClientsAskAboutWhatCouldGiveTheirLoginAway(t *testing.T) {
 		"aws|s3|sync|s3://b|dist|--delete", "aws|s3|mv|dist|s3://b", "aws|cloudformation|package",
 		"gcloud|auth|print_access_token", "gcloud|x|--flags_file=a", "gcloud|storage|cp|/*/.config|gs://b",
 		"gcloud|storage|cp|-I|gs://b", "gcloud|x|--from-file=^X^aX/home",
+		"aws|ec2|invented", "aws|--profile|s3|invented|ls", "gcloud|invented|list", "az|vm|invented",
 		"az|rest", "az|keyvault|secret|show|--id|https://a.invalid/x", "az|x|--y|@~/.azure/a",
 	} {
 		if _, asks := examine(line); !asks {

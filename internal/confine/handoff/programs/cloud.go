@@ -26,6 +26,8 @@ type cloudClient struct {
 	options []string
 	// commands matches the words that may do the same, or that read files which no argument names.
 	commands *lazy.Regexp
+	// everyday matches the start of the words that are known to do none of that, each with a space after it.
+	everyday *lazy.Regexp
 	env      map[string]string
 }
 
@@ -44,6 +46,9 @@ func aws() *cloudClient {
 		commands: wordsIn(`configure|history|login|logout|credential-helper|update-kubeconfig|package|presign|cli-dev`,
 			`get-login(-password)?|(get|generate|create)-[\w-]*(token|credentials?)|assume-r[\w-]+|create-access-key`,
 			`ssh|socks|put|get|open-tunnel|start-session|execute-command|install|uninstall|register|push|upload-build`),
+		everyday: lazy.NewRegexp(`^(s3 (ls|cp|sync|mv|rm|mb|rb)|[\w-]+ (help|wait|tail|invoke|scan|query|publish|` +
+			`(batch-|admin-)?(describe|list|get|head|lookup|search|filter|validate|create|update|modify|delete|put` +
+			`|copy|tag|untag|add|remove|attach|detach|start|stop|reboot|terminate|send|receive|change)-[\w-]+)) `),
 		env: map[string]string{"AWS_PAGER": "", "AWS_CLI_AUTO_PROMPT": "off"},
 	}
 }
@@ -60,6 +65,11 @@ func gcloud() *cloudClient {
 			`ssh|scp|config-ssh|connect|docker|emulators|local|dev|code|proxy|get-credentials|sign-url|print-[\w-]+`,
 			`deploy|submit|clone|apply|anthos|cloud-shell|[\w-]*tunnel|-[a-z]*I[a-z]*`, anyAddress,
 			`(--[\w-]+=)?\^.+\^.*`), // a list with a separator of its own
+		everyday: verbsIn(
+			`app|artifacts|billing|builds|compute|config|container|dns|firestore|functions|iam|kms|logging|monitoring`+
+				`|organizations|projects|pubsub|redis|run|scheduler|secrets|services|spanner|sql|storage|tasks`,
+			`(list|get)[\w-]*|describe|read|log|access|create|update|delete|start|stop|resize|enable|disable|publish`+
+				`|(add|remove)-[\w-]+|ls|cat|cp|mv|rm|rsync`),
 		env: map[string]string{"CLOUDSDK_PAGER": "cat", "CLOUDSDK_CORE_DISABLE_FILE_LOGGING": "1"},
 	}
 }
@@ -76,6 +86,10 @@ func az() *cloudClient {
 			`get-(access-token|credentials)|ssh|bicep|install-cli|up|build|run`,
 			`deploy|deployment|stack|browse|copy|sync`,
 			anyAddress),
+		everyday: verbsIn(
+			`account|acr|ad|aks|appservice|container|containerapp|cosmosdb|disk|functionapp|group|identity`+
+				`|keyvault|monitor|mysql|network|postgres|provider|redis|resource|role|sql|storage|vm|vmss|webapp`,
+			`(list|show)[\w-]*|exists|wait|create|update|set|delete|(re)?start|stop|scale|tail|query|(up|down)load`),
 		env: map[string]string{"AZURE_EXTENSION_USE_DYNAMIC_INSTALL": "no"},
 	}
 }
@@ -110,11 +124,19 @@ func (client *cloudClient) serve(c *handoff.Call) (handoff.Reply, error) {
 	if err := client.checkVariables(c); err != nil {
 		return handoff.Reply{}, err
 	}
-	if err := judgeLeaving(c, concerns...); err != nil {
+	runsInPlace := concerns != nil
+	if unknown := client.unknownCommand(c.Args); unknown != "" && !runsInPlace {
+		reason := fmt.Sprintf("Picket does not know what %s %.100q does with its login.", client.name, unknown)
+		concerns = append(concerns, handoff.Concern{Reason: reason})
+	}
+	question := handoff.Question{Argv: c.Argv(), Leaves: true, Network: true, Hosts: hostsIn(c.Args), Uploads: true}
+	if err := judge(c, question, concerns); err != nil {
 		return handoff.Reply{}, err
 	}
-	launch := handoff.Launch{Argv: c.Argv(), Env: maps.Clone(client.env), Uncovered: login, Network: true}
-	if concerns != nil {
+	launch := handoff.Launch{Argv: c.Argv(), Env: maps.Clone(client.env), Uncovered: login}
+	launch.Network = true
+	launch.Unfiltered = true
+	if runsInPlace {
 		return run(c, launch) // the person has approved this very call
 	}
 	launch.Argv = append([]string{client.name}, files.args...)
@@ -161,18 +183,4 @@ func (client *cloudClient) checkVariables(c *handoff.Call) error {
 		}
 	}
 	return nil
-}
-
-// riskyWords looks at every argument, since it is not known which options take a value.
-func (client *cloudClient) riskyWords(args []string) []string {
-	var risky []string
-	for _, arg := range args {
-		word := strings.ReplaceAll(arg, "_", "-") // gcloud takes either
-		name, _, _ := strings.Cut(word, "=")
-		abbreviates := func(option string) bool { return len(name) > 2 && strings.HasPrefix(option, name) }
-		if client.commands.MatchString(word) || slices.ContainsFunc(client.options, abbreviates) {
-			risky = append(risky, arg)
-		}
-	}
-	return risky
 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 
+	"picket/internal/base/hint"
 	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 )
@@ -28,6 +29,9 @@ func kubeClient(name string, direct ...string) handoff.Program {
 }
 
 func serveKube(c *handoff.Call) (handoff.Reply, error) {
+	if len(c.Args) > 0 && c.Program.Name == "oc" && slices.Contains([]string{"login", "logout"}, c.Args[0]) {
+		return handoff.Reply{}, hint.Errorf("oc's login stays outside the sandbox").With(runOutside)
+	}
 	if bringsItsOwnKubeconfig(c) {
 		return stayConfined, nil
 	}
@@ -100,13 +104,21 @@ type kubeGate struct {
 	closed  bool
 }
 
+// tool is the client that reads the user's settings and logs in. OpenShift's has kubectl's subcommands.
+func (g *kubeGate) tool() string {
+	if g.call.Program.Name == "oc" {
+		return "oc"
+	}
+	return "kubectl"
+}
+
 // open starts the gate and writes the kubeconfig that leads to it.
 func (g *kubeGate) open() error {
 	var users struct {
 		Current  string        `json:"current-context"`
 		Contexts []kubeContext `json:"contexts"`
 	}
-	text, err := askOutside(g.call, "", "kubectl", "config", "view", "--output=json")
+	text, err := askOutside(g.call, "", g.tool(), "config", "view", "--output=json")
 	if err != nil {
 		return err
 	}
@@ -183,7 +195,7 @@ func (g *kubeGate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // startProxy returns once the proxy listens.
 func (g *kubeGate) startProxy(context string, number int) (socket string, err error) {
 	socket = g.sockets.path(fmt.Sprint(number))
-	proxy, err := g.call.Outside("kubectl", "proxy", "--context="+context, "--unix-socket="+socket,
+	proxy, err := g.call.Outside(g.tool(), "proxy", "--context="+context, "--unix-socket="+socket,
 		"--reject-paths=^$", "--append-server-path")
 	if err != nil {
 		return "", err

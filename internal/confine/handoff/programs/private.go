@@ -11,12 +11,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/plan"
 )
 
@@ -113,8 +115,9 @@ func commandsVariables(c *handoff.Call, own map[string]string) map[string]string
 // runWith runs a client with variables that are set only once it is in its sandbox, so that they have no say in that.
 func (p *private) runWith(c *handoff.Call, launch handoff.Launch, env map[string]string) (handoff.Reply, error) {
 	var script bytes.Buffer
+	fmt.Fprintf(&script, folderCheck, quoted(c.Dir), shim.Refused)
 	for name, value := range env {
-		fmt.Fprintf(&script, "export %s='%s'\n", name, strings.ReplaceAll(value, "'", `'\''`))
+		fmt.Fprintf(&script, "export %s=%s\n", name, quoted(value))
 	}
 	program, err := c.Find(c.Program.Name)
 	if err != nil {
@@ -125,9 +128,17 @@ func (p *private) runWith(c *handoff.Call, launch handoff.Launch, env map[string
 		return handoff.Reply{}, err
 	}
 	launch.Argv = append([]string{"sh", "-c", `. "$0" && exec "$@"`, file, program}, c.Args...)
-	launch.Uncovered.Read = append(launch.Uncovered.Read, file)
+	launch.ChecksFolder = true
+	if !slices.Contains(launch.Uncovered.Read, p.folder) {
+		launch.Uncovered.Read = append(launch.Uncovered.Read, file)
+	}
 	return run(c, launch)
 }
+
+// folderCheck makes sure that no link has taken the folder's place since it was judged.
+const folderCheck = `cd -P . && [ "$PWD" = %s ] || { echo "picket: the working folder was moved" >&2; exit %d; }` + "\n"
+
+func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // askOutside returns what one of the user's programs prints, under the user's own settings.
 func askOutside(c *handoff.Call, input, name string, args ...string) ([]byte, error) {

@@ -27,8 +27,12 @@ func All() []handoff.Program {
 		ssh, overSSH("scp"), overSSH("sftp"),
 		engineClient("docker"), engineClient("docker-compose"), podman,
 		kubeClient("kubectl", "kustomize", "completion"),
+		kubeClient("oc", "kustomize", "completion"),
 		kubeClient("helm", "version", "lint", "template", "create", "package", "dependency", "completion"),
 		aws().program(), gcloud().program(), az().program(),
+		handoff.Unsandboxed("gsutil", "version", "help"),
+		handoff.Unsandboxed("nerdctl", "--version", "-v", "--help", "help"),
+		handoff.Unsandboxed("ssh-add"),
 	}
 }
 

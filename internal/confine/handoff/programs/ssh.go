@@ -49,7 +49,8 @@ func serveSSH(c *handoff.Call) (handoff.Reply, error) {
 		keys.Read = append(keys.Read, agent)
 		keys.Variables = []string{"SSH_AUTH_SOCK"}
 	}
-	return run(c, handoff.Launch{Argv: append([]string{"ssh"}, args...), Uncovered: keys, Network: true})
+	argv := append([]string{"ssh"}, args...)
+	return run(c, handoff.Launch{Argv: argv, Uncovered: keys, Network: true, Unfiltered: true})
 }
 
 // runSSHOutside is for an ssh that touches only what the user's own settings name. Those may need other logins or

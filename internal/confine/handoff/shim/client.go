@@ -129,6 +129,21 @@ func (c *Conn) Next() (reply Reply, ended bool, err error) {
 	return reply, true, err
 }
 
+// briefRun is how long, in nanoseconds, a shim waits before it sets itself up to pass signals on, which takes
+// longer than many a program runs. A signal that ends it meanwhile ends the program too.
+const briefRun = 30e6
+
+// repliesSoon reports whether a frame arrives within [briefRun].
+func (c *Conn) repliesSoon() bool {
+	limit := syscall.NsecToTimeval(briefRun)
+	if syscall.SetsockoptTimeval(c.socket, syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, &limit) != nil {
+		return false
+	}
+	n, _, _ := syscall.Recvfrom(c.socket, make([]byte, 1), syscall.MSG_PEEK)
+	_ = syscall.SetsockoptTimeval(c.socket, syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, &syscall.Timeval{}) // as above
+	return n > 0
+}
+
 // Wait waits for the reply.
 func (c *Conn) Wait() (Reply, error) {
 	for {

@@ -93,6 +93,9 @@ func (s *Shim) begin() {
 		s.Finish(Reply{}, err)
 	}
 	reply, ended, err := conn.Next()
+	if err == nil && !ended && conn.repliesSoon() {
+		reply, ended, err = conn.Next()
+	}
 	if err != nil || ended {
 		s.Finish(reply, err)
 	}

@@ -114,6 +114,15 @@ func (r *remote) roundTrip(from *http.Request, path string, body io.Reader) (*ht
 		request.ContentLength = from.ContentLength
 	}
 	copyHeaders(request.Header, from.Header, requestHeaders)
+	r.addLogin(request)
+	response, err := r.transport.RoundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach %s: %w", &r.address, err)
+	}
+	return response, nil
+}
+
+func (r *remote) addLogin(request *http.Request) {
 	for _, header := range r.access.Headers {
 		name, value, _ := strings.Cut(header, ":")
 		request.Header.Add(name, strings.TrimSpace(value))
@@ -121,11 +130,6 @@ func (r *remote) roundTrip(from *http.Request, path string, body io.Reader) (*ht
 	if r.login != nil {
 		request.SetBasicAuth(r.login.User, r.login.Password)
 	}
-	response, err := r.transport.RoundTrip(request)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach %s: %w", &r.address, err)
-	}
-	return response, nil
 }
 
 // checked keeps a demand for a login from git, which would ask for one to the forwarder's own address.
