@@ -92,7 +92,6 @@ func proxyPort(proxy *url.URL) int {
 // IsProxy reports whether a host and port are those of a proxy of the user's, under any of its names.
 func (r *Route) IsProxy(ctx context.Context, host string, port int) bool {
 	address, _ := netip.ParseAddr(host)
-	isLocal := host == Localhost || IsLocal(address)
 	for _, proxy := range r.proxies {
 		if proxyPort(proxy) != port {
 			continue
@@ -100,6 +99,7 @@ func (r *Route) IsProxy(ctx context.Context, host string, port int) bool {
 		if strings.EqualFold(proxy.Hostname(), host) {
 			return true
 		}
+		isLocal := host == Localhost || IsLocal(address)
 		if !isLocal && !address.IsValid() {
 			continue
 		}
@@ -112,25 +112,25 @@ func (r *Route) IsProxy(ctx context.Context, host string, port int) bool {
 	return false
 }
 
-// MayBeProxy is a quick test, by the port alone.
-func (r *Route) MayBeProxy(port int) bool {
-	return slices.ContainsFunc(r.proxies, func(proxy *url.URL) bool { return proxyPort(proxy) == port })
-}
-
 // IsLocal reports whether an address is this machine's.
 func IsLocal(address netip.Addr) bool {
 	address = address.Unmap().WithZone("")
 	if address.IsLoopback() || address.IsUnspecified() {
 		return true
 	}
-	if !address.IsValid() {
-		return false
+	return address.IsValid() && slices.Contains(OwnAddresses(), address)
+}
+
+// OwnAddresses lists the addresses of this machine's interfaces.
+func OwnAddresses() []netip.Addr {
+	var addresses []netip.Addr
+	own, _ := net.InterfaceAddrs() // without them, each address counts as another machine's
+	for _, address := range own {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			addresses = append(addresses, prefix.Addr())
+		}
 	}
-	own, _ := net.InterfaceAddrs() // without them, the address counts as another machine's
-	return slices.ContainsFunc(own, func(other net.Addr) bool {
-		prefix, err := netip.ParsePrefix(other.String())
-		return err == nil && prefix.Addr() == address
-	})
+	return addresses
 }
 
 // Check returns an error that wraps [ErrForbidden] for an address that is out of reach, whatever was allowed.
@@ -145,7 +145,7 @@ func (r *Route) Check(ctx context.Context, to netip.AddrPort) error {
 		return forbid("a name service")
 	case slices.Contains(r.filter.Barred, port) && IsLocal(address):
 		return forbid("a port of Picket's own")
-	case r.MayBeProxy(port) && r.IsProxy(ctx, address.String(), port):
+	case r.IsProxy(ctx, address.String(), port):
 		return forbid("the user's proxy")
 	}
 	return nil

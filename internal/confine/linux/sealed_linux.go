@@ -91,6 +91,7 @@ func (n *sealedNetwork) make(calls func(*script) []register) ([]int, error) {
 // wherever it looks for one. That keeps names working when a new resolv.conf has displaced the sandbox's.
 func (s *script) routeAllToLoopback() {
 	const loopbackIndex = 1
+	const create = unix.NLM_F_REQUEST | unix.NLM_F_CREATE
 	type routeRequest struct {
 		Header    unix.NlMsghdr
 		Route     unix.RtMsg
@@ -101,7 +102,7 @@ func (s *script) routeAllToLoopback() {
 	}
 	size := binary.Size(routeRequest{})
 	request := &routeRequest{
-		Header: unix.NlMsghdr{Len: uint32(size), Type: unix.RTM_NEWROUTE, Flags: unix.NLM_F_REQUEST | unix.NLM_F_CREATE},
+		Header: unix.NlMsghdr{Len: uint32(size), Type: unix.RTM_NEWROUTE, Flags: create},
 		Route: unix.RtMsg{
 			Family: unix.AF_INET, Table: unix.RT_TABLE_LOCAL, Scope: unix.RT_SCOPE_HOST, Type: unix.RTN_LOCAL,
 		},

@@ -12,16 +12,27 @@ import (
 // socketTypeMask leaves a socket's type without its flags.
 const socketTypeMask = 0xf
 
-// connectionRules leave a command no way to another machine but connect, which is reported.
+// interfaceQuestions are the ioctls that describe the machine's interfaces, of which a sealed socket knows nothing.
+var interfaceQuestions = []uint32{
+	unix.SIOCGIFCONF, unix.SIOCGIFNAME, unix.SIOCGIFINDEX, unix.SIOCGIFFLAGS, unix.SIOCGIFMTU, unix.SIOCGIFTXQLEN,
+	unix.SIOCGIFADDR, unix.SIOCGIFNETMASK, unix.SIOCGIFBRDADDR, unix.SIOCGIFDSTADDR, unix.SIOCGIFHWADDR,
+}
+
+// connectionRules leave a command no way to another machine but connect and listen, which are reported.
 // They go before the other rules of a filter. udp ends the making of a UDP socket.
 func connectionRules(udp steps) steps {
 	rename, _, _ := trap.Rename() // which git's shim would report to itself, if there could be a second listener
 	return slices.Concat(
-		whenAnyOf([]uint32{unix.SYS_CONNECT, rename}, notify()),
+		whenAnyOf([]uint32{unix.SYS_CONNECT, unix.SYS_LISTEN, rename}, notify()),
 		// With this flag, sending connects.
 		whenAnyOf([]uint32{unix.SYS_SENDTO, unix.SYS_SENDMMSG}, withoutFastOpen(3)),
 		when(bpf.JumpEqual, unix.SYS_SENDMSG, withoutFastOpen(2)),
 		when(bpf.JumpEqual, unix.SYS_SETSOCKOPT, safeSocketOptions()),
+		when(bpf.JumpEqual, unix.SYS_IOCTL, slices.Concat(
+			load(argument(1)),
+			whenAnyOf(interfaceQuestions, notify()),
+			allow(),
+		)),
 		when(bpf.JumpEqual, unix.SYS_SOCKET, slices.Concat(
 			load(argument(0)),
 			whenAnyOf([]uint32{unix.AF_INET, unix.AF_INET6}, onlyTCPAndUDP(udp)),

@@ -123,6 +123,9 @@ func (p *Plan) causeIn(line string) cause {
 			"cannot be replaced, renamed or removed"}
 	case p.Closed && says(line, saysNoNetwork...):
 		return cause{what: "the network is closed, and with it servers that were started outside or before"}
+	case p.hasOnlyProxy() && says(line, saysNoNetwork...):
+		return cause{what: "on this machine other hosts can be reached only by clients that heed HTTPS_PROXY, " +
+			"and servers that were started outside the sandbox not at all"}
 	case says(line, saysNoCredentials...):
 		return cause{what: "credentials, other programs' sockets and further privileges are kept from it"}
 	case says(line, saysNoProcess...):

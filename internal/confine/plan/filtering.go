@@ -24,3 +24,7 @@ func (p *Plan) setFilterVariables() {
 		}
 	}
 }
+
+func (p *Plan) hasOnlyProxy() bool {
+	return p.Filtered() && p.Command.Filtering != nil && p.Command.Filtering.How == profile.FilterByProxy
+}

@@ -96,6 +96,18 @@ func (n *internet) take() string {
 	return all
 }
 
+func (n *internet) configure(commands string) {
+	ip := exec.Command("ip", "-batch", "-")
+	ip.Stdin = strings.NewReader(commands + "\n")
+	n.must(ip.Run())
+}
+
+// addInterface adds "near", which has only an IPv6 address.
+func (n *internet) addInterface() {
+	n.configure("link add near type veth peer far\nlink set near up\nlink set far up")
+	n.configure("address add fd00::1/64 dev near nodad")
+}
+
 func (n *internet) wantNoneOf(unwanted ...string) {
 	n.Helper()
 	arrived := n.take()

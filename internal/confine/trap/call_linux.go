@@ -92,6 +92,17 @@ func (c *Call) Read(address uint64, buffer []byte) (int, error) {
 	return unix.ProcessVMReadv(c.Thread(), local, remote, 0)
 }
 
+// Write copies to the caller's memory.
+func (c *Call) Write(address uint64, data []byte) error {
+	if err := c.checkWaiting(); err != nil {
+		return err
+	}
+	local := []unix.Iovec{{Base: unsafe.SliceData(data), Len: uint64(len(data))}}
+	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}
+	_, err := unix.ProcessVMWritev(c.Thread(), local, remote, 0)
+	return err
+}
+
 // ReadPath reads a path from the caller's memory, and makes it absolute.
 func (c *Call) ReadPath(address uint64) (string, error) {
 	memory, err := os.Open(inProc(c.Thread(), "mem")) // which more containers allow than Read
@@ -120,11 +131,16 @@ func (c *Call) File(fd int) (int, error) {
 		return 0, err
 	}
 	defer unix.Close(process)
-	// Only while the call waits is the id sure to be its thread's.
-	if _, err := c.listener.control(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.notice.id)); err != nil {
+	if err := c.checkWaiting(); err != nil {
 		return 0, err
 	}
 	return unix.PidfdGetfd(process, fd, 0)
+}
+
+// checkWaiting fails once the call has ended, after which its thread's id may be another's.
+func (c *Call) checkWaiting() error {
+	_, err := c.listener.control(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.notice.id))
+	return err
 }
 
 // Program returns the name of the caller's executable, or nothing.

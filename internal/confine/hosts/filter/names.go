@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 
@@ -34,6 +35,17 @@ func standIn(number int) netip.Addr {
 	return netip.AddrFrom4(bytes)
 }
 
+// standInPrefix holds the made-up addresses in their IPv6 form, which ends in the four bytes of the other.
+func standInPrefix() netip.Prefix {
+	return netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfd, 'p', 'i', 'c', 'k', 'e', 't'}), 96)
+}
+
+// hasOnlyIPv6 is true of a machine on which clients ask for no IPv4 address.
+var hasOnlyIPv6 = sync.OnceValue(func() bool {
+	own := slices.DeleteFunc(hosts.OwnAddresses(), netip.Addr.IsLoopback)
+	return len(own) > 0 && !slices.ContainsFunc(own, netip.Addr.Is4)
+})
+
 // names gives each name an address that stands in for it. When they run out, the oldest is used again.
 type names struct {
 	mutex     sync.Mutex
@@ -62,6 +74,9 @@ func (n *names) addressOf(name string) netip.Addr {
 
 // hostAt returns the name that an address stands in for, or else the address.
 func (n *names) hostAt(address netip.Addr) string {
+	if standInPrefix().Contains(address) {
+		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
+	}
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	if name, ok := n.names[address]; ok {
@@ -109,7 +124,7 @@ func (n *names) answer(query []byte) []byte {
 	name := normalHost(question.Name.String())
 	if name == "" || question.Type == dnsmessage.TypePTR {
 		reply.RCode = dnsmessage.RCodeNameError
-	} else if question.Type == dnsmessage.TypeA {
+	} else if question.Type == dnsmessage.TypeA || question.Type == dnsmessage.TypeAAAA && hasOnlyIPv6() {
 		reply.Answers = []dnsmessage.Resource{n.record(question, name)}
 	}
 	packed, _ := reply.Pack() // the client then hears nothing
@@ -118,14 +133,21 @@ func (n *names) answer(query []byte) []byte {
 
 func (n *names) record(question dnsmessage.Question, name string) dnsmessage.Resource {
 	const seconds = 60
-	address := [4]byte{127, 0, 0, 1}
+	short := loopback().As4()
+	long := netip.IPv6Loopback().As16()
 	if name != hosts.Localhost {
-		address = n.addressOf(name).As4()
+		short = n.addressOf(name).As4()
+		long = standInPrefix().Addr().As16()
+		copy(long[12:], short[:])
 	}
-	return dnsmessage.Resource{
+	record := dnsmessage.Resource{
 		Header: dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET, TTL: seconds},
-		Body:   &dnsmessage.AResource{A: address},
+		Body:   &dnsmessage.AResource{A: short},
 	}
+	if question.Type == dnsmessage.TypeAAAA {
+		record.Body = &dnsmessage.AAAAResource{AAAA: long}
+	}
+	return record
 }
 
 // serveUDP answers each query from the address that it was sent to.

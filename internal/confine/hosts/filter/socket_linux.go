@@ -39,19 +39,26 @@ func takeTCPConnect(call *trap.Call) (asked netip.AddrPort, s socket, ok bool) {
 	if !asked.IsValid() {
 		return asked, s, false
 	}
-	if s.fd, err = call.File(int(int32(call.Arg(0)))); err != nil {
+	fd, err := call.File(int(int32(call.Arg(0))))
+	if err != nil {
 		return asked, s, false
 	}
-	protocol, _ := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_PROTOCOL) // 0 for what is no socket
-	family, _ := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_DOMAIN)
-	s.isIPv6 = family == unix.AF_INET6
-	isInternet := s.isIPv6 || family == unix.AF_INET
-	if !isInternet || protocol != unix.IPPROTO_TCP {
-		s.close()
-		return asked, s, false
+	s, ok = asTCPSocket(fd)
+	if !ok {
+		unix.Close(fd)
 	}
-	s.flags, _ = unix.FcntlInt(uintptr(s.fd), unix.F_GETFL, 0) // any open file has them
-	return asked, s, true
+	return asked, s, ok
+}
+
+func asTCPSocket(fd int) (s socket, ok bool) {
+	protocol, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PROTOCOL) // 0 for what is no socket
+	if protocol != unix.IPPROTO_TCP {
+		return s, false
+	}
+	family, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_DOMAIN)
+	flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0) // any open file has them
+	s = socket{fd: fd, isIPv6: family == unix.AF_INET6, flags: flags}
+	return s, s.isIPv6 || family == unix.AF_INET
 }
 
 // parseAddress reads a sockaddr. What is not of the internet gives an address that is not valid.

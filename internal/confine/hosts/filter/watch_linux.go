@@ -62,6 +62,10 @@ func (w *watcher) answer(call *trap.Call) {
 	switch call.Number() {
 	case unix.SYS_CONNECT:
 		w.connect(call)
+	case unix.SYS_LISTEN:
+		w.slow.Go(func() { w.listen(call) })
+	case unix.SYS_IOCTL:
+		w.slow.Go(func() { describeInterfaces(call) })
 	case unix.SYS_SOCKET:
 		w.giveUDPSocket(call)
 	default:
