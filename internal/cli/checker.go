@@ -44,7 +44,11 @@ func newChecker(cwd, policyFile string) (*checker, error) {
 			return nil, err
 		}
 	}
-	for _, file := range policy.Watch(where).Current().Files {
+	current := policy.Watch(where).Current()
+	for _, advice := range current.Advice() {
+		warn("%s", advice)
+	}
+	for _, file := range current.Files {
 		if file.FailsToLoad() {
 			warn("%s", status.DescribeFault(file))
 		}

@@ -77,6 +77,9 @@ func briefOn(current *policy.Policy) Brief {
 			brief.Warn(file.Path + " applies only where it tightens. Read it, then run `picket trust`.")
 		}
 	}
+	for _, advice := range current.Advice() {
+		brief.Warn(advice + ".")
+	}
 	return brief
 }
 

@@ -93,6 +93,9 @@ func (l *layer) compileTargets(keys targetKeys, path ...any) (t rule.Targets, er
 			}
 		}
 	}
+	if len(t.Run) > 1 {
+		t.Run = []*action.RunPattern{action.JoinRunPatterns(t.Run)}
+	}
 	return t, nil
 }
 

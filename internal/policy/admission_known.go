@@ -111,6 +111,13 @@ func (k *Known) IsOrdinary(value string) bool {
 	return scan.ReadsAsName(value) && k.own.HasFolderLike(value)
 }
 
+// Learn makes more values known, such as those that a secret manager has printed.
+func (k *Known) Learn(values []string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.offered = append(k.offered, values...)
+}
+
 // Expect prepares for a call that uses these paths; see [dotenv.Tree.Expect].
 func (k *Known) Expect(paths []string) {
 	for _, tree := range k.trees() {

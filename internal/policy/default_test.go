@@ -127,7 +127,11 @@ func TestDisguisesNeverLoosen(t *testing.T) {
 		if want == "allow" || err != nil || strings.Contains(command, "9999") {
 			continue
 		}
-		plain := w.bash(p, command).Verdict
+		ruling := w.bash(p, command)
+		if slices.Equal(ids(ruling), []string{"secrets.print"}) {
+			continue // what is captured or discarded is not printed
+		}
+		plain := ruling.Verdict
 		for range 8 {
 			disguised := command
 			for range 1 + random.IntN(3) {

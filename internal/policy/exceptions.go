@@ -46,6 +46,9 @@ func (l *layer) applyDisable(p *Policy) error {
 func (l *layer) applyExceptions(p *Policy) error {
 	added := map[string][]rule.Targets{}
 	for i, written := range l.Exceptions {
+		if err := l.exceptionOnOwnRule(p, i, written); err != nil {
+			return err
+		}
 		if err := l.checkException(i, written); err != nil {
 			return err
 		}

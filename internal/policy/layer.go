@@ -47,6 +47,7 @@ func tomlApplier(where Where, path string, project bool) applier {
 			l.applySettings, l.applyRules, l.applyDisable, l.applyExceptions, l.applyAllows,
 			l.applyAdmission, l.applyAppa, l.applySandbox, l.applyEgress,
 		}
+		l.doubtSandboxFolders(next)
 		return applyEach(next, sections...)
 	}
 }

@@ -20,7 +20,7 @@ const (
 func (p *Policy) Env(cwd, project string, vars map[string]string, added ...string) action.Env {
 	env := action.Env{
 		Cwd: cwd, Home: p.where.Dirs.User, Project: project, Vars: vars, Places: p.places,
-		Files: disk.Files{}, FoldCase: home.FoldsCase,
+		Files: disk.Files{}, FoldCase: home.FoldsCase, Branch: p.readBranch,
 	}
 	env.Trees, env.TempTrees = otherTrees(env, added)
 	return env

@@ -7,6 +7,7 @@ package policy
 import (
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"picket/internal/base/home"
@@ -49,6 +50,8 @@ type Policy struct {
 	rules         []*rule.Rule
 	nevers        []neverRule
 	exceptions    []writtenException // for all projects
+	advice        func() []string
+	doubts        []doubt
 	entries       []Entry
 	allowedHere   []Entry                    // those of [[allow]] that hold in this project
 	chosenDefault [len(rule.Defaults{})]bool // set by a file, not shipped
@@ -90,6 +93,7 @@ func Load(where Where) *Policy {
 	p.places = p.findPlaces()
 	p.BuiltIn = rule.NewSet(p.builtIn)
 	p.Rules = rule.NewSet(p.rules)
+	p.advice = sync.OnceValue(p.settleDoubts)
 	return p
 }
 

@@ -53,11 +53,23 @@ func Text(err error) string {
 // Choose names the valid word that got was most likely meant to be, or else
 // lists them all.
 func Choose(got string, valid []string) string {
+	nearest := Nearest(got, valid)
+	switch {
+	case nearest == "":
+		return "use one of: " + strings.Join(valid, ", ")
+	case strings.EqualFold(nearest, got):
+		return fmt.Sprintf("case matters: write %q", nearest)
+	}
+	return fmt.Sprintf("did you mean %q?", nearest)
+}
+
+// Nearest returns the valid word that was likely meant, or "".
+func Nearest(got string, valid []string) string {
 	best := ""
 	bestDistance := len(got)/3 + 2
 	for _, word := range valid {
 		if strings.EqualFold(word, got) {
-			return fmt.Sprintf("case matters: write %q", word)
+			return word
 		}
 		distance := levenshtein.ComputeDistance(strings.ToLower(got), strings.ToLower(word))
 		if distance < bestDistance {
@@ -65,8 +77,8 @@ func Choose(got string, valid []string) string {
 			bestDistance = distance
 		}
 	}
-	if best != "" && bestDistance < len(best) && bestDistance <= 3 {
-		return fmt.Sprintf("did you mean %q?", best)
+	if bestDistance < len(best) && bestDistance <= 3 {
+		return best
 	}
-	return "use one of: " + strings.Join(valid, ", ")
+	return ""
 }

@@ -105,6 +105,10 @@ func checkPolicy(current *policy.Policy) Check {
 	if slices.ContainsFunc(present, func(f policy.File) bool { return len(f.Ignored) > 0 }) {
 		check.Status = Warn
 	}
+	for _, advice := range current.Advice() {
+		check.More = append(check.More, advice)
+		check.Status = Warn
+	}
 	if current.FailsToLoad() {
 		check.Status = Fail
 		check.Detail = "a file does not load"

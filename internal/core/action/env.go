@@ -28,4 +28,13 @@ type Env struct {
 	Files Files
 	// FoldCase says that names which differ only in case are the same file.
 	FoldCase bool
+	// Branch, if set, describes a branch of the repository around a folder. An empty name means the current one.
+	Branch func(dir, name string) Branch
+}
+
+// Branch is a branch of a git repository. What is not known is empty.
+type Branch struct {
+	Name     string
+	Remote   string // where a bare git push sends it
+	PushesTo string // its name there, if git is set to use another
 }

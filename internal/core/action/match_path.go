@@ -82,7 +82,13 @@ func (g *pathGlob) reachesFrom(base string, a *Action, name string) bool {
 		return true
 	}
 	below, ok := leadsInto(want, have, same)
-	return ok && !g.floats() && a.extendsTo(name, base, below)
+	if !ok || g.floats() || !a.extendsTo(name, base, below) {
+		return false
+	}
+	// A search of the project reads only the files that are there.
+	searchesProject := a.Kind == Read && g.anchor == "" && len(g.rest) > 0
+	isPlain := !t.Loose && t.Filter == ""
+	return !searchesProject || !isPlain || r.finds(name, below, "*")
 }
 
 // mayBe reports whether a component that is itself a glob, or holds a hole, could be the wanted one.

@@ -13,13 +13,18 @@ import (
 
 // RunPattern matches run actions: a program, then subcommand words in order,
 // then flags in any order or spelling. A word may be a glob or {a,b}.
+// A pattern such as <resets-data> matches any run with that trait.
 type RunPattern struct {
 	alternatives map[string][]*program.Command // by program name
 	globbed      []*program.Command            // those whose program name is a glob
+	traits       Traits                        // a run with any of these matches
 }
 
 // ParseRunPattern compiles a pattern such as "git push --force".
 func ParseRunPattern(text string) (*RunPattern, error) {
+	if strings.HasPrefix(text, "<") && strings.HasSuffix(text, ">") {
+		return parseTraitPattern(strings.Trim(text, "<>"))
+	}
 	alternatives, ok := ExpandBraces(text)
 	if !ok {
 		return nil, errors.New("the pattern is too long or has too many alternatives")
@@ -39,6 +44,27 @@ func ParseRunPattern(text string) (*RunPattern, error) {
 		}
 	}
 	return p, nil
+}
+
+func parseTraitPattern(name string) (*RunPattern, error) {
+	trait, ok := ParseTrait(name)
+	if !ok {
+		return nil, fmt.Errorf("<%s> is not a trait", name)
+	}
+	return &RunPattern{traits: trait}, nil
+}
+
+// JoinRunPatterns returns a pattern that matches what any of them does, and takes one look-up to try.
+func JoinRunPatterns(patterns []*RunPattern) *RunPattern {
+	joined := &RunPattern{alternatives: map[string][]*program.Command{}}
+	for _, p := range patterns {
+		for name, commands := range p.alternatives {
+			joined.alternatives[name] = append(joined.alternatives[name], commands...)
+		}
+		joined.globbed = append(joined.globbed, p.globbed...)
+		joined.traits |= p.traits
+	}
+	return joined
 }
 
 // patternWords splits one alternative of a pattern into a program and its arguments.
@@ -63,13 +89,16 @@ func patternWords(alternative, pattern string) ([]program.Word, error) {
 
 // Match reports whether the action may be what the pattern describes.
 func (p *RunPattern) Match(a *Action) bool {
-	return a.Command != nil && p.match(a.Command.Name, a.Command.Fits)
+	return a.Command != nil && (a.Traits&p.traits != 0 || p.match(a.Command.Name, a.Command.Fits))
 }
 
 // Covers reports whether the action surely is: no word is passed over as the
 // possible value of an unknown option, and the program is the usual one of its name.
 func (p *RunPattern) Covers(a *Action) bool {
-	return a.Command != nil && !a.Traits.Has(Unresolved) && p.match(a.Command.Name, a.Command.SurelyFits)
+	if a.Command == nil || a.Traits.Has(Unresolved) {
+		return false
+	}
+	return a.Traits&p.traits != 0 || p.match(a.Command.Name, a.Command.SurelyFits)
 }
 
 // match reports whether one of the alternatives for the named program fits.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"unique"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -22,6 +23,7 @@ type pathGlob struct {
 	fixed  string   // the components after it that hold no glob
 	rest   []string // the others
 
+	start  unique.Handle[[2]string] // anchor and fixed, which many globs share
 	inHome atomic.Pointer[homeBases]
 }
 
@@ -71,6 +73,7 @@ func parsePathGlob(text string) *pathGlob {
 	}
 	g.fixed = strings.Join(parts[:firstGlob], "/")
 	g.rest = parts[firstGlob:]
+	g.start = unique.Make([2]string{g.anchor, g.fixed})
 	return g
 }
 
@@ -103,7 +106,7 @@ func (r *Resolver) basesOf(g *pathGlob) []string {
 	if r.isAbsentFromHome(g) {
 		return r.absentBases(g)
 	}
-	bases, ok := r.bases[g]
+	bases, ok := r.bases[g.start]
 	if ok {
 		return bases
 	}
@@ -123,8 +126,8 @@ func (r *Resolver) basesOf(g *pathGlob) []string {
 		}
 	}
 	if r.bases == nil {
-		r.bases = make(map[*pathGlob][]string, 48)
+		r.bases = make(map[unique.Handle[[2]string]][]string, 48)
 	}
-	r.bases[g] = bases
+	r.bases[g.start] = bases
 	return bases
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"strings"
+	"unique"
 )
 
 // Resolver resolves paths for one call, asking the file system about each once.
@@ -17,7 +18,7 @@ type Resolver struct {
 	NewTrees []string
 
 	seen   map[string]entry
-	bases  map[*pathGlob][]string
+	bases  map[unique.Handle[[2]string]][]string
 	home   homeFolder
 	walked int // folders listed to see what a filtered search would find
 }

@@ -13,6 +13,7 @@ type Target struct {
 	Filter      string // if set, only names like this, at any depth in the folder
 	Loose       bool   // the path holds a hole, or a glob that matched nothing
 	SkipsHidden bool   // a recursive action leaves out names that begin with a dot
+	EmptyFolder bool   // a write only makes a folder
 }
 
 // names lists the real path, then the others by which the target may be known.

@@ -5,7 +5,10 @@
 // of it is kept.
 package hole
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The holes.
 const (
@@ -13,7 +16,9 @@ const (
 	Foreign = "\uE001" // anything, and it was downloaded or decoded
 	Name    = "\uE002" // a plain name that is not empty: a number, a date
 	Depth   = "\uE003" // as a path component: whatever find comes across
+	secret  = "\uE004"
 
+	Secret       = Any + secret    // a value from a secret manager
 	FileText     = Any + Name      // the whole of a file that was there before the command
 	ChangedFiles = Any + Any + Any // the names of all files with uncommitted changes
 	holePrefix   = "\xEE\x80"      // the bytes with which every hole begins
@@ -24,6 +29,9 @@ func In(s string) bool { return strings.Contains(s, holePrefix) }
 
 // IsForeign reports whether part of s was downloaded or decoded.
 func IsForeign(s string) bool { return strings.Contains(s, Foreign) }
+
+// IsSecret reports whether part of s comes from a secret manager.
+func IsSecret(s string) bool { return strings.Contains(s, secret) }
 
 // IsUnknown reports whether part of s could be anything.
 func IsUnknown(s string) bool { return strings.Contains(s, Any) || IsForeign(s) }
@@ -41,17 +49,20 @@ func ClimbsOut(name string) bool {
 
 // Derived stands for text computed in an unknown way from the sources.
 func Derived(sources ...string) string {
-	for _, s := range sources {
-		if IsForeign(s) {
-			return Foreign
-		}
+	derived := Any
+	if slices.ContainsFunc(sources, IsForeign) {
+		derived = Foreign
 	}
-	return Any
+	if slices.ContainsFunc(sources, IsSecret) {
+		derived += secret
+	}
+	return derived
 }
 
 // Fill puts the given text in place of every hole.
 func Fill(s, text string) string {
 	if In(s) {
+		s = strings.ReplaceAll(s, secret, "")
 		for _, hole := range [...]string{Any, Foreign, Name, Depth} {
 			s = strings.ReplaceAll(s, hole, text)
 		}

@@ -24,6 +24,8 @@ type Command struct {
 	Dashes      int    // how many operands came before "--", or -1
 	Globals     int    // how many arguments came before the first subcommand
 	Modes       Modes
+	// Spellings are other lists of operands that say the same, as "origin main" does for a bare git push.
+	Spellings [][]Operand
 }
 
 // Option is one option of a [Command].
@@ -49,12 +51,18 @@ type Operand struct {
 	Role Role
 	// Doubtful marks an operand that may be the value of the unknown option before it.
 	Doubtful bool
+
+	isAny bool // it stands for every word
 }
 
 // Name drops a program's folder, the ".exe" of a Windows program under WSL, and
 // the version in npx's "name@1.2".
 func Name(text string) string {
-	name := strings.TrimSuffix(path.Base(text), ".exe")
+	name := path.Base(text)
+	switch path.Ext(name) {
+	case ".exe", ".EXE", ".cmd", ".CMD":
+		name = strings.ToLower(name[:len(name)-len(".exe")])
+	}
 	i := strings.LastIndexByte(name, '@')
 	if i > 0 {
 		return name[:i]
@@ -107,7 +115,7 @@ func (c *Command) AssignRoles() {
 		o := &c.Operands[i]
 		fromEnd := len(c.Operands) - i
 		switch {
-		case !c.Known():
+		case !c.Known() || rows == nil && c.Modes.Has(Partial):
 			o.Role = RoleGuess
 		case i < len(rows) && (repeating < 0 || i < repeating):
 			o.Role = rows[i].role
@@ -127,7 +135,7 @@ func (c *Command) AssignRoles() {
 // HasUnknownSubcommand reports whether a hole stands where a subcommand must, as in "git $verb".
 func (c *Command) HasUnknownSubcommand() bool {
 	row := c.Row()
-	needsSubcommand := len(row.subcommands) > 0 && row.operands == nil
+	needsSubcommand := len(row.subcommands) > 0 && row.operands == nil && !c.Modes.Has(Partial)
 	if !needsSubcommand || len(c.Operands) == 0 {
 		return false
 	}
@@ -164,6 +172,16 @@ func (c *Command) Imply(name string) {
 	if !c.Has(name) {
 		c.Options = append(c.Options, Option{Name: name})
 	}
+}
+
+// AddSpelling adds operands that say the same as those that were given, for patterns to match.
+func (c *Command) AddSpelling(first, second string) {
+	c.Spellings = append(c.Spellings, []Operand{{Word: Word{Text: first}}, {Word: Word{Text: second}}})
+}
+
+// AddSpellingForAny is [Command.AddSpelling] with every word as the second, as for git push --all.
+func (c *Command) AddSpellingForAny(first string) {
+	c.Spellings = append(c.Spellings, []Operand{{Word: Word{Text: first}}, {isAny: true}})
 }
 
 // OperandWords returns a copy of the operands, without their roles.

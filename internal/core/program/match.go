@@ -14,7 +14,17 @@ const maxMatched = 4096
 // Fits reports whether c may have the subcommands, operands and options of a
 // pattern, whose words can be globs. The programs' names are not compared.
 func (c *Command) Fits(pattern *Command) bool {
-	return c.hasOptionsOf(pattern) && c.hasWordsOf(pattern, false)
+	if !c.hasOptionsOf(pattern) {
+		return false
+	}
+	for _, operands := range c.Spellings {
+		respelt := *c
+		respelt.Operands = operands
+		if respelt.hasWordsOf(pattern, false) {
+			return true
+		}
+	}
+	return c.hasWordsOf(pattern, false)
 }
 
 // SurelyFits is like [Command.Fits], but passes over no word as the possible
@@ -82,7 +92,7 @@ func (c *Command) hasWordsOf(pattern *Command, surely bool) bool {
 		if want.Doubtful && c.hasUnknownOptionWith(want.Text) {
 			continue // "--env prod" in the pattern, "--env=prod" in the command
 		}
-		for len(have) > 0 && !MatchWord(want.Text, have[0].Text) {
+		for len(have) > 0 && !have[0].isAny && !MatchWord(want.Text, have[0].Text) {
 			mayPassOver := have[0].Doubtful || want.Doubtful || c.Modes.Has(anyOrder)
 			if surely || !mayPassOver {
 				return false

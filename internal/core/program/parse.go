@@ -150,7 +150,20 @@ func (c *Command) parseOption(arg Word, next []Word) int {
 		}
 		row = c.findAbbreviated(name)
 	}
+	if row == nil && isExclusion(name) {
+		row = &OptionRow{name: name, role: RoleText}
+	}
 	return c.addOption(name, row, arg.With(value), attached, next)
+}
+
+// isExclusion reports whether an option's value names, in any program, files that are left alone.
+func isExclusion(option string) bool {
+	switch option {
+	case "--exclude", "--excludes", "--exclude-dir", "--exclude-dirs", "--exclude-pattern", "--extend-exclude",
+		"--ignore", "--ignore-dir", "--ignore-glob", "--ignore-pattern", "--ignore-patterns", "--skip-glob", "--omit":
+		return true
+	}
+	return false
 }
 
 // parseCluster reads one-letter options such as -rf. The first that takes a value ends them.

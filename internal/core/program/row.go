@@ -14,6 +14,9 @@ type Row struct {
 	subcommands map[string]*Row
 }
 
+// Has reports whether there is a row, and it has any of the modes.
+func (r *Row) Has(modes Modes) bool { return r != nil && r.modes.Has(modes) }
+
 // OptionRow is the table's entry for an option.
 type OptionRow struct {
 	Modes Modes
@@ -36,41 +39,42 @@ type Role string
 
 // The roles, which programs.txt explains.
 const (
-	RoleText       Role = "text"
-	RolePattern    Role = "pattern"
-	RoleRead       Role = "read"
-	RoleWrite      Role = "write"
-	RoleDelete     Role = "delete"
-	RoleGuess      Role = "guess"
-	RoleUpload     Role = "upload"
-	RoleData       Role = "data"
-	RoleForm       Role = "form"
-	RoleMount      Role = "mount"
-	RoleURL        Role = "url"
-	RoleHost       Role = "host"
-	RoleRemotePath Role = "remote-path"
-	RoleChdir      Role = "chdir"
-	RoleFilter     Role = "filter"
-	RoleSQL        Role = "sql"
-	RoleSQLFile    Role = "sql-file"
-	RoleDatabase   Role = "database"
-	RoleScript     Role = "script"
-	RoleCode       Role = "code"
-	RoleShell      Role = "shell"
-	RoleModule     Role = "module"
-	RoleCommand    Role = "command"
-	RoleShellWords Role = "shell-words"
-	RoleRemote     Role = "remote"
+	RoleText        Role = "text"
+	RolePattern     Role = "pattern"
+	RoleRead        Role = "read"
+	RoleWrite       Role = "write"
+	RoleDelete      Role = "delete"
+	RoleGuess       Role = "guess"
+	RoleUpload      Role = "upload"
+	RoleData        Role = "data"
+	RoleForm        Role = "form"
+	RoleMount       Role = "mount"
+	RoleURL         Role = "url"
+	RoleHost        Role = "host"
+	RoleRemotePath  Role = "remote-path"
+	RoleChdir       Role = "chdir"
+	RoleFilter      Role = "filter"
+	RoleSQL         Role = "sql"
+	RoleSQLFile     Role = "sql-file"
+	RoleDatabase    Role = "database"
+	RoleScript      Role = "script"
+	RoleCode        Role = "code"
+	RoleShell       Role = "shell"
+	RoleModule      Role = "module"
+	RoleCommand     Role = "command"
+	RoleShellWords  Role = "shell-words"
+	RoleRemote      Role = "remote"
+	RoleRemoteShell Role = "remote-shell"
 )
 
 var roles = []Role{
 	RoleText, RolePattern, RoleRead, RoleWrite, RoleDelete, RoleGuess, RoleUpload, RoleData, RoleForm, RoleMount,
 	RoleURL, RoleHost, RoleRemotePath, RoleChdir, RoleFilter, RoleSQL, RoleSQLFile, RoleDatabase, RoleScript,
-	RoleCode, RoleShell, RoleModule, RoleCommand, RoleShellWords, RoleRemote,
+	RoleCode, RoleShell, RoleModule, RoleCommand, RoleShellWords, RoleRemote, RoleRemoteShell,
 }
 
 // Modes is a set of facts about how a program was asked to behave.
-type Modes uint32
+type Modes uint64
 
 // The modes, in the order of modeNames. programs.txt explains them.
 const (
@@ -101,11 +105,23 @@ const (
 	Shell
 	Interpreter
 	SQL
+	Partial
+	Tasks
+	Cloud
+	serviceFirst
+	ownVerbs
+	TearsDown
+	Secret
+	Feeds
+	Joins
+	Disposable
+	Folder
 )
 
 var modeNames = strings.Fields(`recursive dry-run in-place entry skips-hidden hidden here lists scripted passes
 	selects quiet routine any-order decodes setup online inbound upload web same-shell single-dash bare-cluster
-	own-options shell interpreter sql`)
+	own-options shell interpreter sql partial tasks cloud service-first own-verbs tears-down secret feeds joins
+	disposable folder`)
 
 // Has reports whether m holds any of the given modes.
 func (m Modes) Has(modes Modes) bool { return m&modes != 0 }

@@ -12,10 +12,13 @@ import (
 //go:embed programs.txt
 var programsText string
 
+//go:embed services.txt
+var servicesText string
+
 // table has the rows by program name. A mistake in it is a bug, and panics.
 var table = sync.OnceValue(func() map[string]*Row {
 	root := &Row{}
-	for line := range strings.Lines(strings.ReplaceAll(programsText, "\n\t", " ")) {
+	for line := range strings.Lines(strings.ReplaceAll(programsText+servicesText, "\n\t", " ")) {
 		line = strings.TrimSpace(line)
 		if line != "" && line[0] != '#' {
 			readRow(root, line)

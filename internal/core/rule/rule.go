@@ -135,7 +135,10 @@ func (r *Rule) match(facts Facts) (Match, bool) {
 	match := Match{Rule: r}
 	if r.Actions != nil {
 		match.Actions = r.Actions.among(facts, r.Verdict)
-		if match.Actions == nil {
+		if r.Contract != nil {
+			match.Actions = slices.DeleteFunc(match.Actions, carriesNoText)
+		}
+		if len(match.Actions) == 0 {
 			return match, false
 		}
 	}
@@ -162,6 +165,9 @@ func (r *Rule) match(facts Facts) (Match, bool) {
 	}
 	return match, holds
 }
+
+// carriesNoText is true of making a folder, which no contract is about.
+func carriesNoText(a *action.Action) bool { return a.Target != nil && a.Target.EmptyFolder }
 
 // Set is a list of rules, indexed so that a call meets only those that could
 // name its tool. A nil Set is empty.

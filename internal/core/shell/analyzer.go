@@ -2,6 +2,7 @@ package shell
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ type analyzer struct {
 	actions []action.Action
 
 	position
-	remote bool // in a command for another machine
+	machine
 	depth  int
 	work   int             // left to spend
 	limits map[string]bool // the notes of the bounds that were met
@@ -33,6 +34,9 @@ type analyzer struct {
 	every     map[string]string           // for the items of a loop over FOLDER/*, the folder
 	made      map[string]bool             // the paths that it creates
 	repeats   bool                        // some statement was followed more than once
+
+	secretSources []int // the runs, by index, that give a secret manager's value
+	mayPush       bool  // the command may hold a git push, so its branches are worth following
 }
 
 // position is the part of the command that is being followed.
@@ -54,6 +58,7 @@ func (a *analyzer) bash(command string, io streams) {
 		return
 	}
 	a.work = baseWork + workPerByte*len(command)
+	a.mayPush = strings.Contains(command, "push")
 	a.shell(states{{cwd: a.Cwd}}, func(in states) outcome { return a.source(command, in, io) })
 	a.callUnusedFunctions()
 	a.Links = nil
@@ -169,6 +174,9 @@ func (a *analyzer) dropRepeats() {
 	seen := map[key]bool{}
 	a.actions = slices.DeleteFunc(a.actions, func(x action.Action) bool {
 		k := key{x.Kind, strings.Join(x.Argv, "\x00") + x.Path + x.Host + x.Note, x.Traits, x.Span}
+		if x.Command != nil && x.Command.Spellings != nil {
+			k.text += fmt.Sprint(x.Command.Spellings)
+		}
 		repeated := seen[k]
 		seen[k] = true
 		return repeated

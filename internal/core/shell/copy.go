@@ -33,6 +33,10 @@ func (v *invocation) copyFiles() {
 	if host, ok := v.copyHost(dest.word); ok {
 		dest.isRemote = true
 		v.connect(host, action.Upload, dest.Span)
+		mirrors := v.Has("--delete") || v.Name == "rclone" && v.Subcommands[0] == "sync"
+		if mirrors && !isScratch(afterLast(dest.Text, ':')) {
+			v.mark(action.DeletesRemotely)
+		}
 	} else if !dest.isFolder {
 		dest.isFolder = v.copiesInto(dest.Text, len(sources))
 	}

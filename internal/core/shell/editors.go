@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode"
 
 	"picket/internal/core/action"
 	"picket/internal/core/program"
@@ -14,10 +15,50 @@ var sedFileCommand = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)(?:^|[;{])\s*(?:[\d$,]*|/[^/\n]*/)\s*([rRwW]) +(\S*[^\s/])$`)
 })
 
-// sed's program is data, except for a file that it plainly reads or writes.
+// sedRunCommand matches the command e with the text after it, and an s command with the flag e.
+var sedRunCommand = sync.OnceValue(func() *regexp.Regexp {
+	const address = `(?:^|[;{])\s*(?:[\d$,]*|/[^/\n]*/)\s*`
+	var substitutions []string
+	for _, delimiter := range []string{"/", `\|`, "#", "@", ",", "!", ":"} {
+		part := `(?:[^\\\n` + delimiter + `]|\\.)*` + delimiter
+		substitutions = append(substitutions, "s"+delimiter+part+part)
+	}
+	const flags = `[gpiImM\d]*`
+	runsResult := `(?:` + strings.Join(substitutions, "|") + `)` + flags + `e` + flags
+	return regexp.MustCompile(address + `(?:e +([^\n]+)|(?:e|` + runsResult + `)\s*(?:$|[;}\n]))`)
+})
+
+// sedEndsInE spares most programs that expression.
+func sedEndsInE(script string) bool {
+	for i := range len(script) {
+		startsWord := i == 0 || !unicode.IsLetter(rune(script[i-1])) || strings.IndexByte("gpiI", script[i-1]) >= 0
+		endsWord := i+1 == len(script) || strings.IndexByte(" ;}\ngpiI", script[i+1]) >= 0
+		if script[i] == 'e' && startsWord && endsWord {
+			return true
+		}
+	}
+	return false
+}
+
+// sedRuns follows GNU sed's e, which runs its own text or else a line of the input.
+func (v *invocation) sedRuns(script word) {
+	if !sedEndsInE(script.Text) {
+		return
+	}
+	for _, match := range sedRunCommand().FindAllStringSubmatch(v.charged(script.Text), stepWork) {
+		if match[1] == "" {
+			v.mark(action.Unresolved)
+		} else {
+			v.embedded(script.With(match[1]))
+		}
+	}
+}
+
+// sed's program is data, except for a command that it runs and a file that it plainly reads or writes.
 func (v *invocation) sed() {
 	v.dropBackupSuffix()
 	for _, script := range v.programTexts("--expression") {
+		v.sedRuns(script)
 		if !containsAny(strings.ToLower(script.Text), "r ", "w ") {
 			continue
 		}

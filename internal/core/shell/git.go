@@ -24,6 +24,13 @@ func (v *invocation) git() {
 	if changesRepository && v.inScratchRepository() {
 		v.mark(action.Temp)
 	}
+	discards := v.actions[v.run].Traits.Has(action.WholeTree)
+	if discards && v.remote {
+		v.touchRemote(action.Delete, v.dir, v.word("."), access{traits: action.Recursive})
+	}
+	if isOneOf(v.Subcommands[0], "checkout", "switch") {
+		v.gitSwitch()
+	}
 }
 
 // gitSubcommand reports whether it matters to a rule where the repository lies.
@@ -31,6 +38,7 @@ func (v *invocation) gitSubcommand(verb string) bool {
 	switch verb {
 	case "push":
 		v.gitRefspecs()
+		v.gitDestinations()
 		hasAddress := v.gitRemote(0, action.Upload)
 		return !hasAddress
 	case "remote":
@@ -40,6 +48,8 @@ func (v *invocation) gitSubcommand(verb string) bool {
 		return true
 	case "clean", "checkout", "restore", "rm":
 		v.gitPaths()
+		return true
+	case "filter-repo", "filter-branch", "reflog":
 		return true
 	case "config":
 		v.gitConfig()

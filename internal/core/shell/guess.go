@@ -14,6 +14,8 @@ func (v *invocation) guess(w word) {
 	switch {
 	case saysNothing || len(text) > action.MaxPath || strings.Contains(text, "\n"):
 		return
+	case hasDrive(text) && strings.HasPrefix(text[2:], `\`):
+		text = wslPath(text)
 	case strings.HasPrefix(text, "file:"):
 		text = action.FileURLPath(text)
 	case action.SchemeLength(text) > 0:

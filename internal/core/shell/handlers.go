@@ -11,6 +11,10 @@ import (
 func (v *invocation) handle(handler string) {
 	switch handler {
 	case "":
+	case "ansible":
+		v.ansible()
+	case "api":
+		v.apiRequest()
 	case "apply-patch":
 		v.applyPatch()
 	case "at":
@@ -21,6 +25,8 @@ func (v *invocation) handle(handler string) {
 		v.builtin()
 	case "bun":
 		v.bun()
+	case "cmd":
+		v.cmd()
 	case "compress":
 		v.compress()
 	case "copy":
@@ -39,17 +45,37 @@ func (v *invocation) handle(handler string) {
 		v.git()
 	case "httpie":
 		v.httpie()
+	case "hub":
+		v.hub()
 	case "install":
 		v.install()
+	case "kill":
+		v.kill()
+	case "kubectl-get":
+		v.kubectlGet()
 	case "mise":
 		v.Rest = v.Rest[indexOfText(v.Rest, "--")+1:] // the tools to use come before it
+	case "named-secret":
+		v.namedSecret()
+	case "osascript":
+		v.osascript()
+	case "package":
+		v.packageProgram()
+	case "pass":
+		v.pass()
 	case "patch":
 		v.patch()
+	case "pgrep":
+		v.pgrep()
 	case "powershell":
 		v.mark(action.Unparsed)
 		v.actions[v.run].Note = "PowerShell is not parsed"
 	case "print":
 		v.printer()
+	case "redis":
+		v.redis()
+	case "robocopy":
+		v.robocopy()
 	case "sed":
 		v.sed()
 	case "tar":
@@ -76,6 +102,7 @@ func (v *invocation) bun() {
 	if v.operand(0) == "-" {
 		v.inline(v.Operands[0].With(v.stdin()))
 	}
+	v.packageProgram()
 }
 
 // uv hands a script to Python, and runs anything else as a program.

@@ -27,6 +27,7 @@ func (v *invocation) url(w word) {
 // and the options that send a request somewhere else.
 func (v *invocation) download() {
 	method, _ := v.ValueOf("--request")
+	v.downloadRequests(method.Text)
 	if !isOneOf(strings.ToUpper(method.Text), "", "GET", "HEAD") {
 		v.Modes |= program.Upload
 	}
@@ -60,7 +61,9 @@ func (v *invocation) download() {
 // httpie takes [METHOD] URL [ITEM...], where an item may name a file to send.
 func (v *invocation) httpie() {
 	words := v.OperandWords()
-	if len(words) > 1 && strings.Trim(words[0].Text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" {
+	method := ""
+	if len(words) > 1 && isMethod(words[0].Text) {
+		method = words[0].Text
 		words = words[1:]
 	}
 	if len(words) == 0 {
@@ -73,7 +76,13 @@ func (v *invocation) httpie() {
 	if strings.HasPrefix(words[0].Text, ":") {
 		words[0].Text = "localhost"
 	}
+	v.request(method, words[0].Text, program.Texts(words[1:]))
 	v.url(words[0])
+}
+
+func isMethod(text string) bool {
+	isCapitals := strings.Trim(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == ""
+	return isCapitals || isOneOf(text, "get", "post", "put", "patch", "delete")
 }
 
 // requestData follows text that goes into a request, and may name a file to send.

@@ -34,7 +34,10 @@ func (v *invocation) inline(w word) {
 	if code.mayDelete && code.idioms.deletesHome.MatchString(w.Text) {
 		v.touch(action.Delete, v.dir, w.With(v.Home), access{traits: action.Recursive})
 	}
-	for rest := literals(w.Text); len(rest) > 0; {
+	all := literals(w.Text)
+	v.databaseCode(w.Text, all)
+	v.inlineRequests(w.Text, all)
+	for rest := all; len(rest) > 0; {
 		v.spend(4 * stepWork)
 		if v.spent() {
 			return
@@ -138,7 +141,7 @@ func (v *invocation) followPath(code *inlineCode, l literal) {
 		v.touch(action.Delete, v.dir, file, access{entry: true})
 	case code.mayWrite && idioms.writes(l):
 		v.touch(action.Write, v.dir, file, access{})
-	case strings.ContainsAny(name, "./"):
+	case strings.ContainsAny(name, "./") && !code.onlyMentions(l):
 		v.guess(code.With(strings.TrimLeft(name, "<")))
 	}
 }
@@ -161,4 +164,6 @@ type inlineCode struct {
 	idioms idioms
 	// These say which words the code holds, which spares it the slower idioms.
 	mayRun, mayWrite, mayDelete, usesHome bool
+
+	opensOnlyLiterals *bool // nil until it matters
 }

@@ -130,7 +130,7 @@ func isAmbiguous(words []word) bool {
 
 // follow records what the program does with its arguments.
 func (v *invocation) follow() {
-	if !v.Known() {
+	if v.isOpaque() {
 		v.mark(action.Opaque)
 	}
 	if v.Modes.Has(program.DryRun) {
@@ -151,7 +151,9 @@ func (v *invocation) follow() {
 	v.handle(v.Row().Handler)
 	v.applyRoles()
 	sortByDataFlow(v.actions[v.run+1:])
+	v.judgeVerbs()
 	v.runCode()
+	v.followSecret()
 	if !v.printed && v.io.out != nil {
 		v.print(v.output())
 	}

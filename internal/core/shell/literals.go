@@ -6,6 +6,7 @@ import "strings"
 type literal struct {
 	text, before, after string
 	backticks           bool
+	start, end          int // in the code, with the quotes
 }
 
 func literals(code string) []literal {
@@ -32,6 +33,8 @@ func literals(code string) []literal {
 			before:    code[max(previous, i-stepWork):i],
 			after:     code[next:min(len(code), next+stepWork)],
 			backticks: c == '`',
+			start:     i,
+			end:       next,
 		})
 		previous = next
 		i = next - 1

@@ -17,6 +17,8 @@ func (v *invocation) runCode() {
 		switch o.Role() {
 		case program.RoleShell:
 			v.inShell(o.Value, nil)
+		case program.RoleRemoteShell:
+			v.remoteShell(o.Value)
 		case program.RoleCode:
 			v.inline(o.Value)
 		case program.RoleModule:
@@ -29,7 +31,7 @@ func (v *invocation) runCode() {
 			v.inline(o.Word)
 		}
 	}
-	if !v.Known() {
+	if v.isOpaque() && v.RestRole() == "" {
 		v.guessWrapped()
 	}
 	switch v.RestRole() {
@@ -111,27 +113,6 @@ func (v *invocation) wrap(words []word) {
 	}
 }
 
-// remoteCommand follows a command for another machine or a container. Its paths are not this machine's.
-func (v *invocation) remoteCommand() {
-	words := v.Rest
-	s := &state{cwd: unknownFolder}
-	io := streams{in: v.io.in}
-	wasRemote := v.remote
-	v.remote = true
-	switch {
-	case v.Name != "ssh":
-		v.invoke(words[indexOfText(words, "--")+1:], s, io)
-	case len(words) > 0:
-		v.subshellCode(v.word(joined(words)), s, io)
-	default:
-		v.subshellCode(v.word(v.stdin()), s, streams{})
-	}
-	v.remote = wasRemote
-	if v.Name == "ssh" {
-		v.print(hole.Foreign)
-	}
-}
-
 // shellCode follows code that the program hands to a shell.
 func (v *invocation) shellCode(code word, s *state, io streams) outcome {
 	v.printed = true
@@ -169,6 +150,7 @@ func (v *invocation) embedded(code word) {
 	from := len(v.actions)
 	v.subshellCode(code, v.child(), streams{})
 	v.printed = false
+	v.secretSources = slices.DeleteFunc(v.secretSources, func(run int) bool { return run >= from })
 	kept := slices.DeleteFunc(v.actions[from:], func(a action.Action) bool { return a.Traits.Has(action.Unparsed) })
 	v.actions = v.actions[:from+len(kept)]
 }

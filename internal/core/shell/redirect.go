@@ -28,8 +28,12 @@ func (a *analyzer) redirected(stmt *syntax.Stmt, s *state, io streams) outcome {
 	result := a.command(stmt.Cmd, states{r.state}, r.io)
 	for _, out := range r.outputs {
 		name := a.touch(action.Write, s.cwd, out.name, access{})
-		if out.text != nil {
-			a.store(name, out.text.String(), out.appends)
+		if out.text == nil {
+			continue
+		}
+		a.store(name, out.text.String(), out.appends)
+		if isOneOf(name, "/dev/stderr", "/dev/tty") && hole.IsSecret(out.text.String()) {
+			a.showSecret()
 		}
 	}
 	return result

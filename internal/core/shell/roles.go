@@ -13,7 +13,7 @@ import (
 // applyRoles records what the table says about each option value and operand.
 func (v *invocation) applyRoles() {
 	filters := v.applyOptions()
-	if !v.Known() {
+	if v.isOpaque() {
 		v.guessAttached()
 	}
 	v.applyOperands(nameFilters(filters))
@@ -34,7 +34,7 @@ func (v *invocation) applyRoles() {
 
 // applyOptions returns the globs that limit a search.
 func (v *invocation) applyOptions() (filters []string) {
-	guessesUnlisted := !v.Known() || v.Modes.Has(program.Interpreter)
+	guessesUnlisted := v.isOpaque() || v.Modes.Has(program.Interpreter)
 	for _, o := range v.Options {
 		switch {
 		case o.HasValue && o.Row == nil && guessesUnlisted:
@@ -85,6 +85,7 @@ func (v *invocation) searchesHere(how access) bool {
 func (v *invocation) access() access {
 	how := access{
 		entry:       v.Modes.Has(program.Entry),
+		emptyFolder: v.Modes.Has(program.Folder),
 		skipsHidden: v.Modes.Has(program.SkipsHidden) && !v.Modes.Has(program.Hidden),
 	}
 	if v.Modes.Has(program.Recursive) {

@@ -7,17 +7,21 @@ import (
 
 	"picket/internal/core/action"
 	"picket/internal/core/hole"
+	"picket/internal/core/program"
 )
 
 type sqlPatterns struct {
-	data                     []*regexp.Regexp // strings, quoted names and comments, in each dialect
-	destroys, changes, loads *regexp.Regexp
+	data                          []*regexp.Regexp // strings, quoted names and comments, in each dialect
+	destroys, changes, loads      *regexp.Regexp
+	rewrites, narrows, alwaysTrue *regexp.Regexp
 }
 
 var sqlSyntax = sync.OnceValue(func() sqlPatterns {
 	const (
-		comments  = `|--[^\n]*|/\*(?:[^!](?s:.*?))?\*/`
-		droppable = `table|database|schema|index|view|materialized|column|user|role|type|function|procedure|` +
+		comments   = `|--[^\n]*|/\*(?:[^!](?s:.*?))?\*/`
+		rewriting  = `delete\s+from\s|delete\s+\S+\s*$|update\s+(?:\S+\s+){1,3}set\s`
+		alwaysTrue = `true|1|1\s*=\s*1|0\s*=\s*0|=|id\s*(?:>=?|<>|!=)\s*(?:0|-1)|id\s+is\s+not\s+null`
+		droppable  = `table|database|schema|index|view|materialized|column|user|role|type|function|procedure|` +
 			`trigger|sequence|extension|owned|keyspace|temporary|partition`
 	)
 	destructive := []string{
@@ -26,20 +30,49 @@ var sqlSyntax = sync.OnceValue(func() sqlPatterns {
 		`\balter\s+table\s+\S+\s+drop\s+\S+\s*(?:;|$)`,
 		`\btruncate\s+[\w\x60\[` + hole.Any + `]`,
 		`\.drop(?:Database)?\(`, // MongoDB
-		`^\s*flush(?:all|db)\b`, // Redis
+		`\.(?:deleteMany|remove)\(\s*(?:\{\s*\}\s*)?\)|\.updateMany\(\s*\{\s*\}`,
+		`(?m:^)\s*flush(?:all|db)\b`,                 // Redis
+		`\bmatch\s*\(\w+\)\s*(?:detach\s+)?delete\b`, // Cypher
 	}
 	return sqlPatterns{
 		data: []*regexp.Regexp{
 			regexp.MustCompile(`'[^']*'|"[^"]*"` + comments),
 			regexp.MustCompile(`(?s:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")` + comments),
 		},
-		destroys: regexp.MustCompile(`(?i)` + strings.Join(destructive, "|")),
-		loads:    regexp.MustCompile(`(?i)(?:\b(?:from|infile)|(?:file|\bread_\w+)\s*\()\s*$`),
-		changes:  regexp.MustCompile(`(?i)(?:^|;)\s*(?:insert|update|delete|replace|create|alter|drop|vacuum)\b`),
+		destroys:   regexp.MustCompile(`(?i)` + strings.Join(destructive, "|")),
+		loads:      regexp.MustCompile(`(?i)(?:\b(?:from|infile)|(?:file|\bread_\w+)\s*\()\s*$`),
+		rewrites:   regexp.MustCompile(`(?i)(?:^|\)|\bbegin\b)\s*(?:` + rewriting + `)`),
+		narrows:    regexp.MustCompile(`(?i)\b(?:where|limit|join)\b`),
+		alwaysTrue: regexp.MustCompile(`(?i)\b(?:where|or)[\s(]+(?:` + alwaysTrue + `)[\s)]*(?:$|returning\b)`),
+		changes:    regexp.MustCompile(`(?i)(?:^|;)\s*(?:insert|update|delete|replace|create|alter|drop|vacuum)\b`),
 	}
 })
 
-// sql marks DROP and TRUNCATE, and notes any change, outside strings and comments.
+// changesEveryRow finds a DELETE or an UPDATE that nothing narrows.
+func (p sqlPatterns) changesEveryRow(statements string) bool {
+	for statement := range strings.SplitSeq(statements, ";") {
+		if !p.rewrites.MatchString(statement) {
+			continue
+		}
+		if !p.narrows.MatchString(statement) || p.alwaysTrue.MatchString(statement) {
+			return true
+		}
+	}
+	return false
+}
+
+// opensScratchDatabase reports whether the database is in memory or a temp file.
+func (v *invocation) opensScratchDatabase() bool {
+	if v.remote || !v.firstOperandIs(program.RoleDatabase) {
+		return false
+	}
+	name := v.operand(0)
+	attaches := strings.Contains(strings.ToLower(joined(v.args)+v.io.in), "attach")
+	isTemp := !hole.IsUnknown(name) && v.Zone(v.resolve(name)) == action.Temp
+	return !attaches && (name == ":memory:" || isTemp)
+}
+
+// sql marks what drops, empties or overwrites a whole table, and notes any change, outside strings and comments.
 // A string may name a file to load, as in readfile() and COPY.
 func (v *invocation) sql(text string) {
 	if text == "" {
@@ -58,7 +91,8 @@ func (v *invocation) sql(text string) {
 			}
 			return " "
 		})
-		if patterns.destroys.MatchString(statements) {
+		destroys := patterns.destroys.MatchString(statements) || patterns.changesEveryRow(statements)
+		if destroys && !v.opensScratchDatabase() {
 			v.mark(action.DestructiveSQL)
 		}
 		v.changesData = v.changesData || patterns.changes.MatchString(statements)

@@ -15,6 +15,7 @@ type access struct {
 	traits      action.Traits
 	entry       bool // a symlink itself is meant, not its target
 	skipsHidden bool
+	emptyFolder bool
 	single      bool // a match of FOLDER/* does not stand for the folder
 }
 
@@ -36,7 +37,11 @@ func absolute(dir, name string) string {
 // touch records that the word, taken as a path from dir, is read, written or
 // deleted. It returns the real path.
 func (a *analyzer) touch(kind action.Kind, dir string, w word, how access) string {
-	if w.Text == "" || a.remote || a.full() {
+	if w.Text == "" || a.full() {
+		return ""
+	}
+	if a.remote {
+		a.touchRemote(kind, dir, w, how)
 		return ""
 	}
 	name := w.Text
@@ -56,7 +61,7 @@ func (a *analyzer) touch(kind action.Kind, dir string, w word, how access) strin
 		return name
 	}
 
-	t := &action.Target{SkipsHidden: how.skipsHidden}
+	t := &action.Target{SkipsHidden: how.skipsHidden, EmptyFolder: how.emptyFolder}
 	name, t.Filter = a.splitSearch(name, &how)
 	if hole.IsUnknown(name) {
 		how.traits |= action.Unresolved

@@ -65,6 +65,10 @@ func (s *Session) Admit(content Content) (Admission, error) {
 	if err != nil {
 		return Admission{}, err
 	}
+	scanner, err = s.learnPrinted(scanner, content)
+	if err != nil {
+		return Admission{}, err
+	}
 	settings := &s.config.Policy.Current().Admission
 	admission := Admission{
 		Texts:        make([]Admitted, len(content.Texts)),

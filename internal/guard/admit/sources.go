@@ -33,6 +33,8 @@ type sourceSet struct {
 	scanner *scan.Scanner  // that scanned them
 	dotenv  bool           // the call has a [dotenvView]
 	prints  bool           // it runs a program that may print something of any dotenv file
+
+	printsSecret bool
 }
 
 // searchHit matches a line of a search's output that may be part of a finding:
@@ -121,6 +123,7 @@ func (s *Session) sourcesOf(scanner *scan.Scanner, request *Call) *sourceSet {
 	set.dotenv = s.expectDotenv(request.ID, actions)
 	_, isCommand := op.(call.Shell)
 	set.prints = isCommand && slices.ContainsFunc(actions, mayPrintDotenv)
+	set.printsSecret = slices.ContainsFunc(actions, printsSecret)
 	_, isEdit := op.(call.Edit)
 	for _, a := range actions {
 		switch {
