@@ -99,8 +99,10 @@ func (a *analyzer) touchRemote(kind action.Kind, dir string, w word, how access)
 	}
 }
 
+// truncates reports whether the program in hand writes nothing but emptiness or noise.
 func (a *analyzer) truncates() bool {
-	return isOneOf(a.lastRun().Command.Name, "truncate", "shred", ":")
+	c := a.lastRun().Command
+	return isOneOf(c.Name, "truncate", "shred", ":", "true") || indexOfText(c.Args, "/dev/null") >= 0
 }
 
 // lastRun is never nil on another machine, since some program led there.
