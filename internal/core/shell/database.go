@@ -62,7 +62,8 @@ func (v *invocation) databaseCode(code string, all []literal) {
 	executes := sync.OnceValue(func() bool { return databaseIdioms().executes.MatchString(calls) })
 	for i, l := range all {
 		start := l.text[:min(len(l.text), 4*stepWork)]
-		if mayDestroyData(start) && startsAsStatement(l.text) && executes() && !isEdit(l) {
+		isStatement := mayDestroyData(start) && startsAsStatement(l.text)
+		if isStatement && executes() && !isEdit(l) {
 			v.sql(statementAt(all[i:min(len(all), i+stepWork)]))
 		}
 	}
