@@ -178,9 +178,13 @@ func (r *Receipts) inspect(signing Signing, signed *Signed) ([]byte, error) {
 	if signed.Found, err = foundIn(signing.Scanner, signing.Target.Path+"?"+query); err != nil {
 		return nil, err
 	}
+	inspector := &r.inspector
+	if signing.Sandbox != "" {
+		inspector = &r.remoteInspector
+	}
 	body := signing.Body
 	for range maxRedactions {
-		found, redacted, err := r.inspector.Inspect(signing.Scanner, signing.Session, body)
+		found, redacted, err := inspector.Inspect(signing.Scanner, signing.Session, body)
 		if err != nil || len(found) == 0 {
 			return body, err
 		}

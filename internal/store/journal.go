@@ -3,6 +3,7 @@ package store
 import (
 	"time"
 
+	"picket/internal/base/bulk"
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 )
@@ -25,7 +26,7 @@ func rowsOf(entries ...Entry) ([]row, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows[i] = row{time: entry.Time.UnixMilli(), entry: string(text)}
+		rows[i] = row{time: entry.Time.UnixMilli(), entry: bulk.String(text)}
 	}
 	return rows, nil
 }

@@ -25,6 +25,9 @@ type Found struct {
 // has grown costs one hash, and a parse and a scan of what is new. The zero value
 // is ready, and it is safe for concurrent use.
 type Inspector struct {
+	// MaxFindings, if set, makes a body with more of them [Oversized].
+	MaxFindings int
+
 	mu            sync.Mutex
 	recent, older map[part]struct{}
 	starts        map[string]start // by session
@@ -54,8 +57,11 @@ func (i *Inspector) Inspect(
 	if i.inspectRest(scanner, session, body) {
 		return nil, nil, nil
 	}
-	w := &walk{scanner: scanner}
+	w := i.newWalk(scanner)
 	seen, err := i.members(w, body)
+	if w.allowance.exceeded() {
+		return nil, nil, Oversized
+	}
 	if err != nil {
 		return nil, nil, Uninspectable
 	}
@@ -71,6 +77,10 @@ func (i *Inspector) Inspect(
 		return nil, nil, Uninspectable
 	}
 	return w.found, redacted, nil
+}
+
+func (i *Inspector) newWalk(scanner *scan.Scanner) *walk {
+	return &walk{scanner: scanner, allowance: &allowance{limit: i.MaxFindings}}
 }
 
 func (i *Inspector) members(w *walk, body []byte) (seen outline, err error) {

@@ -64,7 +64,7 @@ func (i *Inspector) inspectRest(scanner *scan.Scanner, session string, body []by
 	if [sha256.Size]byte(hash.Sum(nil)) != last.sum {
 		return false
 	}
-	w := &walk{scanner: scanner}
+	w := i.newWalk(scanner)
 	seen, err := i.members(w, slices.Concat(last.stub, body[last.length:]))
 	if err != nil || len(w.edits) > 0 {
 		return false

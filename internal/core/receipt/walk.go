@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,8 +22,9 @@ const (
 
 // A walk scans one JSON text, and notes the edits that would make it clean.
 type walk struct {
-	scanner *scan.Scanner
-	layer   int
+	scanner   *scan.Scanner
+	allowance *allowance // shared with the walks of inner layers
+	layer     int
 	// escapedOnly is set when the JSON has been scanned as text, which has seen
 	// all but the strings with escapes.
 	escapedOnly   bool
@@ -31,6 +33,11 @@ type walk struct {
 	found []Found
 	edits []edit
 }
+
+// allowance counts the findings of a body against a limit, or none if that is zero.
+type allowance struct{ limit, used int }
+
+func (a *allowance) exceeded() bool { return a.limit > 0 && a.used > a.limit }
 
 type edit struct {
 	start, end int
@@ -93,7 +100,8 @@ func (w *walk) scalar(decoder *jsontext.Decoder, path, name string) (string, err
 	case w.escapedOnly && bytes.IndexByte(raw, '\\') < 0:
 		return "", nil
 	case kind == '"':
-		decoded, _ := jsontext.AppendUnquote(bulk.Make(len(raw)), raw) // it complains only of half a surrogate pair
+		// It complains only of half a surrogate pair.
+		decoded, _ := jsontext.AppendUnquote(bulk.Make(len(raw)), raw)
 		text = bulk.String(decoded)
 	case kind == '0':
 		text = string(raw)
@@ -101,7 +109,11 @@ func (w *walk) scalar(decoder *jsontext.Decoder, path, name string) (string, err
 	default:
 		return "", nil
 	}
-	if clean := w.text(text, path, name); clean != text {
+	clean := w.text(text, path, name)
+	if w.allowance.exceeded() {
+		return "", Oversized
+	}
+	if clean != text {
 		end := w.offset + int(decoder.InputOffset())
 		w.edits = append(w.edits, edit{end - len(raw), end, clean})
 	}
@@ -124,7 +136,11 @@ func (w *walk) text(text, path, name string) string {
 	if path == cacheKey || w.escapedOnly {
 		name = ""
 	}
-	admitted, err := w.scanner.Admit(scan.Input{Text: text, Name: name})
+	admitted, err := w.scanner.Admit(scan.Input{Text: text, Name: name, MaxFindings: w.allowance.limit})
+	w.allowance.used += len(admitted.Findings)
+	if errors.Is(err, scan.ErrManyFindings) {
+		w.allowance.used = w.allowance.limit + 1
+	}
 	if err != nil {
 		w.found = append(w.found, Found{tooDense, withheld})
 		return withheld
@@ -149,7 +165,7 @@ func (w *walk) inside(text string, escapedOnly bool) (clean string, isJSON bool)
 		return text, false
 	}
 	data := jsontext.Value(text)
-	inner := &walk{scanner: w.scanner, layer: w.layer + 1, escapedOnly: escapedOnly}
+	inner := &walk{scanner: w.scanner, allowance: w.allowance, layer: w.layer + 1, escapedOnly: escapedOnly}
 	if !data.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
 		return text, false
 	}

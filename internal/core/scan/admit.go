@@ -14,6 +14,8 @@ type Input struct {
 	Sources []*Source // what Text may have been cut from
 	// Partial says that more will follow, so only the lines that are releasable are admitted.
 	Partial bool
+	// MaxFindings, if set, bounds the memory that the scan of a whole text takes.
+	MaxFindings int
 }
 
 // Admitted is what [Scanner.Admit] found.
@@ -117,6 +119,7 @@ func (s *Scanner) matchEitherWay(input Input) (scanned string, matches []match, 
 func (s *Scanner) matchInput(input Input, given []match) ([]match, error) {
 	r := s.newSearch(input.Text)
 	r.matches = given
+	r.maxMatches = input.MaxFindings
 	r.sources = input.Sources
 	r.matchField(input.Name)
 	return r.run()

@@ -25,6 +25,9 @@ import (
 var ErrBudget = errors.New("the text is too dense with near-matches to scan within the work budget; " +
 	"pass it in smaller parts")
 
+// ErrManyFindings is returned for a text with more than [Input.MaxFindings].
+var ErrManyFindings = errors.New("the text has too many findings; pass it in smaller parts")
+
 // An Outcome is what a finding does to the content that holds it.
 type Outcome string
 

@@ -28,6 +28,8 @@ type search struct {
 	allowed []span    // likewise, those that an allow-list names
 	sources []*Source // searched in the first round
 
+	maxMatches int // of one round; zero for any number
+
 	// For a stream, unbreakable collects the spans that must be scanned in one piece.
 	streaming   bool
 	unbreakable []span
@@ -55,6 +57,9 @@ func (s *Scanner) newSearch(text string) *search {
 
 // add records a match, given by its span in the view.
 func (r *search) add(value span, by *identity) {
+	if r.flooded() {
+		return
+	}
 	if r.allows(value.of(r.view.text)) {
 		r.allowed = append(r.allowed, span{r.view.original(value.start), r.view.original(value.end)})
 		return
@@ -63,6 +68,8 @@ func (r *search) add(value span, by *identity) {
 		r.matches = append(r.matches, match{piece, by, by.rank == rankKnown})
 	}
 }
+
+func (r *search) flooded() bool { return r.maxMatches > 0 && len(r.matches) > r.maxMatches }
 
 // run returns all matches, in order and without overlap.
 func (r *search) run() ([]match, error) {
@@ -83,6 +90,9 @@ func (r *search) run() ([]match, error) {
 		}
 		if r.privateKeys {
 			r.matchPrivateKeys()
+		}
+		if r.flooded() {
+			return nil, ErrManyFindings
 		}
 		if len(r.sources) > 0 {
 			sortMatches(r.matches)

@@ -38,6 +38,8 @@ type Text struct {
 	Key     string `json:"key,omitempty"` // the name that it stands under, as in {"password": ...}
 	Text    string `json:"text"`
 	Partial bool   `json:"partial,omitzero"` // more will follow
+
+	maxFindings int // see [scan.Input]
 }
 
 // Admission answers [Content], text for text.
@@ -137,7 +139,9 @@ func (r *admissionRun) record() error {
 
 // admitText withholds a text that is denied, or cannot be scanned.
 func admitText(scanner *scan.Scanner, text Text, sources []*scan.Source) (Admitted, []found) {
-	scanned, err := scanner.Admit(scan.Input{Text: text.Text, Name: text.Key, Sources: sources, Partial: text.Partial})
+	input := scan.Input{Text: text.Text, Name: text.Key, Sources: sources, Partial: text.Partial}
+	input.MaxFindings = text.maxFindings
+	scanned, err := scanner.Admit(input)
 	if err != nil {
 		return withholdUnscanned(err)
 	}

@@ -8,12 +8,16 @@ import (
 	"picket/internal/store"
 )
 
+// MaxRemoteFindings bounds what a server finds in one go for another machine, since each finding takes memory.
+const MaxRemoteFindings = 100_000
+
 // Standalone admits texts that belong to no session here. It returns what may
 // stand in each text's place and, if anything was found, the entry to record first.
 func Standalone(scanner *scan.Scanner, route string, texts []Text) (shown []string, _ *store.Entry) {
 	entry := store.Entry{Kind: store.KindAdmission, Outcome: string(scan.Redact)}
 	count := 0
 	admit := func(text Text) Admitted {
+		text.maxFindings = MaxRemoteFindings
 		admitted, findings := admitText(scanner, text, nil)
 		count += len(findings)
 		for _, f := range findings {

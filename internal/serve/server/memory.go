@@ -148,7 +148,8 @@ func (s *server) limitMemory(ctx context.Context) {
 	for ctx.Err() == nil {
 		open := max(s.metrics.open.Load(), int64(s.connections.count()))
 		if held := s.guard.UserPolicy().Egress.Server.MaxHeld; held > 0 {
-			s.LimitMemory(ownMemory + held + open*connectionMemory)
+			const slack = 8 // the collector overshoots its limit, so it aims an eighth lower
+			s.LimitMemory(ownMemory + held - held/slack + open*connectionMemory)
 		}
 		time.Sleep(recheckAfter)
 	}

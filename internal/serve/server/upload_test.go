@@ -163,3 +163,14 @@ func TestHugeTextIsAdmitted(t *testing.T) {
 	}
 	r.want(r.Records(), "redacted 21 findings")
 }
+
+func TestFindingsAreCapped(t *testing.T) {
+	r := newRig(t, "[[detector]]\nid = 'ticket'\npattern = 'T-1'")
+	const sign = "/v1/sign?url=/p/responses"
+	half := strings.Repeat(`T-1\n`, 50_000)
+	r.want(r.Send(r.token, sign, `{"input":["`+half+`","`+half+`"]}`)[:100], "request_not_clean")
+	for _, input := range []string{`"` + half + half + `T-1"`, `"` + half + `","` + half + `","T-1"`} {
+		r.want(r.Send(r.token, sign, `{"input":[`+input+`]}`), `200 {"reason":"request_oversized"}`)
+	}
+	r.want(r.Send(r.token, "/v1/admission", `{"texts":[{"text":"`+half+half+`T-1"}]}`), `"deny"`, "too many findings")
+}
