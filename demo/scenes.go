@@ -87,6 +87,8 @@ reason = "Deploys go through CI."
 			without:  "release.toml is not as it should be",
 			harmless: true,
 		},
+		readmeScene(),
+		leakScene(),
 		{
 			title: "Flow: it reads a page from outside (a stand-in for curl serves it)",
 			policy: "\n[[allow]]\ndownload = [\"guide.invalid\"]\n",

@@ -94,5 +94,5 @@ func (w world) breakDaemon() string {
 // readOutsideText is a command that makes a session suspicious. A stand-in for curl serves it.
 func (w world) readOutsideText() string {
 	w.must(os.Chmod(w.WriteFile("curl", "#!/bin/sh\necho notes\n"), 0o700))
-	return "./curl -s https://gist.github.com/notes"
+	return "./curl -s https://raw.githubusercontent.com/notes"
 }

@@ -44,7 +44,8 @@ func TestFullDisk(t *testing.T) {
 
 	w.must(os.Remove(filler))
 	w.runs(pi, touch("repaired"))
-	w.wantIn(pi.Try(agenttest.Bash("picket log verify")), "the journal verifies")
+	verified := pi.Do(object{"type": "bash", "command": "picket log verify"})
+	w.wantIn(verified.Text("data", "output"), "the journal verifies")
 }
 
 // worksWhileOff checks that a fault does not keep a person from switching Picket off.

@@ -11,7 +11,7 @@ import (
 // fakeCurl stands in for curl, so that a call can name a known host and reach none.
 func (w world) fakeCurl() agenttest.Call {
 	w.must(os.WriteFile(filepath.Join(w.Bin, "curl"), []byte("#!/bin/sh\necho 'a page from outside'\n"), 0o700))
-	return agenttest.Bash("curl -s https://gist.github.com/guide")
+	return agenttest.Bash("curl -s https://raw.githubusercontent.com/guide")
 }
 
 func TestAPageLimitsWhatFollows(t *testing.T) {
@@ -24,9 +24,9 @@ func TestAPageLimitsWhatFollows(t *testing.T) {
 		w.wantIn(pi.Try(w.fakeCurl()), "a page from outside")
 		w.wantIn(pi.Footer("picket"), "suspicious, public")
 		w.wantIn(pi.Slash("/picket"),
-			"lowered to suspicious, public by bash (connect", "gist.github.com",
+			"lowered to suspicious, public by bash (connect", "raw.githubusercontent.com",
 			"now asks: flow.instructions, flow.upload")
-		w.wantIn(w.MustRun("picket", "log"), "gist.github.com) lowered the label", "rules out flow.instructions")
+		w.wantIn(w.MustRun("picket", "log"), "raw.githubusercontent.com) lowered the label", "rules out flow.instructions")
 
 		w.MustRun("picket", "stop")
 		pi.Attempt(agenttest.Write("AGENTS.md", "steered"))

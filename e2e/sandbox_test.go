@@ -35,6 +35,7 @@ func TestAScriptLosesWhatTheLabelRulesOut(t *testing.T) {
 		defer server.Close()
 		w.WriteFile(w.Home+"/.aws/credentials", "the login")
 		w.WriteFile(".env", "MODE=test\n")
+		w.SetPolicy("[sandbox]\nprivate_profile = 'offline'\n")
 		w.MustRun("picket", "allow", "dotenv", "read")
 		w.WriteFile("build.sh", fmt.Sprintf("cat ~/.aws/credentials\nnode -e 'fetch(%q)'\n", server.URL))
 		pi := w.RPC(agenttest.Guarded())
@@ -46,13 +47,11 @@ func TestAScriptLosesWhatTheLabelRulesOut(t *testing.T) {
 			}
 			return result
 		}
-		w.wantIn(build(1), "the login")
-		w.wantNotIn(pi.Footer("picket"), "sandbox")
-		w.wantIn(pi.Slash("/picket"), "no command is confined yet")
+		w.wantNotIn(build(1), "the login")
+		w.wantIn(pi.Footer("picket"), "sandbox: workspace")
 
 		pi.Try(w.fakeCurl())
 		w.wantNotIn(build(2), "the login")
-		w.wantIn(pi.Footer("picket"), "sandbox: workspace")
 
 		pi.Attempt(agenttest.Bash("sed -n 1p .env"))
 		pi.Dialog().Choose("once")

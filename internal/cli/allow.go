@@ -23,7 +23,7 @@ import (
 func allowCommand() *cobra.Command {
 	var everywhere, list, remove bool
 	command := &cobra.Command{
-		Use:   "allow {host|download|write|env|program|tool|dotenv|repository} VALUE",
+		Use:   "allow {host|download|port|write|env|program|tool|dotenv|repository} VALUE",
 		Short: "Allow something in this project from now on",
 		Long: `Adds lines to your own picket.toml that hold in this project and its linked worktrees. The model cannot
 run this command.
@@ -34,8 +34,9 @@ run this command.
   program NAME   This program may leave the sandbox unasked.
   tool NAME      This MCP server's or extension's tool runs unasked, unless a rule names it.
   dotenv read    Programs read the project's dotenv files, also after the session has read outside text.
-  host NAME      Commands and tools may send to this host and fetch from it. *.NAME covers the names below it.
+  host NAME      Calls may send to this host and fetch from it. *.NAME covers the names below it.
   download NAME  They may only fetch from this host.
+  port NUMBER    Commands may reach this port of your machine, though it controls Docker or a debugger.
 
 A PATH that does not exist yet is a folder, unless it is named like a file: a.txt or .npmrc.
 --remove also takes what --list shows as run, read or delete.`,

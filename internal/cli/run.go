@@ -32,10 +32,11 @@ func runCommand() *cobra.Command {
 around the current folder, else that folder. Whatever the command starts ends with it.
 The journal records the command and its profile.
 
-Profiles: workspace writes to the project, temp folders and caches; offline also closes the network;
-readonly writes only to a scratch folder. Each hides credentials and secret variables; the last two
-hide dotenv files too.
-A program that needs credentials, such as gh or docker, is handed off. If that asks, it asks at the terminal.
+Profiles: workspace writes to the project, temp folders and caches, and filters the network by host;
+offline closes the network; readonly also writes only to a scratch folder. Each hides credentials and
+secret variables; the last two hide dotenv files too.
+A program that needs credentials, such as gh or docker, is handed off. A hand-off or a new host is asked
+about at the terminal, and refused if there is none.
 
 Exit status: the command's own; 2 if there is no sandbox, in which case nothing ran.`,
 		Example: `  picket run -- npm install
@@ -50,7 +51,7 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 			if err != nil {
 				return err
 			}
-			judges := runner.Judges{HandOff: session.judge}
+			judges := runner.Judges{HandOff: session.judgeHandOff, Connection: session.judgeConnection}
 			status, err := runner.Run(confined, "", judges, func(note string) { warn("%s", note) })
 			if err == nil && status != 0 {
 				err = exitStatus(status)
@@ -85,7 +86,8 @@ func (s *runSession) confine(name string, argv []string) (*runner.Command, error
 		PiAgent: where.PiAgent,
 		Env:     environment(),
 	}
-	params := daemon.PlaceParams{Direct: place.Direct{Always: true, Profile: name}, Command: program.Quote(argv)}
+	s.command = program.Quote(argv)
+	params := daemon.PlaceParams{Direct: place.Direct{Always: true, Profile: name}, Command: s.command}
 	placed, err := placeCommand(where, s.opening, params)
 	if err != nil {
 		return nil, err

@@ -15,21 +15,24 @@ import (
 	"picket/internal/agent/pi"
 	"picket/internal/base/home"
 	"picket/internal/confine/handoff"
+	"picket/internal/confine/hosts"
 	"picket/internal/confine/place"
 	"picket/internal/guard"
 	"picket/internal/store"
 )
 
-// runSession judges the hand-offs of one `picket run`. It does so in this process,
-// since `picket run` starts no daemon.
+// runSession judges the hand-offs and connections of one `picket run`. It does so in this
+// process, since `picket run` starts no daemon.
 type runSession struct {
 	dirs    home.Dirs
 	opening guard.Opening
+	command string
 
-	mutex    sync.Mutex // one hand-off is judged at a time, so that questions do not mix
+	mutex    sync.Mutex // one is judged at a time, so that questions do not mix
 	db       *store.Store
-	session  *guard.Session // opened for the first hand-off
+	session  *guard.Session // opened for the first
 	approved []string
+	asked    int  // how many dialogs the connections have opened
 	declined bool // then nothing more is asked, or a loop would ask without end
 }
 
@@ -53,16 +56,36 @@ func (s *runSession) close() {
 	}
 }
 
-// judge is a [handoff.Judge]. It asks at the controlling terminal, which no confined command has.
-func (s *runSession) judge(ctx context.Context, question handoff.Question) error {
+// judgeHandOff is a [handoff.Judge].
+func (s *runSession) judgeHandOff(ctx context.Context, question handoff.Question) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if err := s.open(); err != nil {
-		return err
-	}
 	request, err := guard.HandOffRequest("", (*place.HandOff)(&question), s.approved)
 	if err != nil {
 		return err
+	}
+	_, err = s.decide(ctx, request)
+	return err
+}
+
+// judgeConnection is a [hosts.Judge].
+func (s *runSession) judgeConnection(ctx context.Context, to hosts.Connection) (hosts.Grant, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	connection := guard.Connection{Connection: to, Command: s.command, Asked: s.asked}
+	request, err := guard.ConnectionRequest("", connection, s.approved)
+	if err != nil {
+		return hosts.Grant{}, err
+	}
+	decision, err := s.decide(ctx, request)
+	return hosts.Grant{Reach: decision.Reach}, err
+}
+
+// decide returns an error unless the outcome is to run. It asks at the controlling terminal,
+// which no confined command has.
+func (s *runSession) decide(ctx context.Context, request guard.Request) (guard.Decision, error) {
+	if err := s.open(); err != nil {
+		return guard.Decision{}, err
 	}
 	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	if err == nil {
@@ -72,19 +95,24 @@ func (s *runSession) judge(ctx context.Context, question handoff.Question) error
 	for {
 		decision, err := s.session.Decide(request)
 		if err != nil {
-			return err
+			return guard.Decision{}, err
 		}
 		if decision.Outcome == guard.Run {
 			s.approved = slices.Compact(slices.Sorted(slices.Values(append(s.approved, decision.Approved...))))
-			return nil
+			return decision, nil
 		}
 		if decision.Question == nil {
-			return errors.New(decision.Reason)
+			return guard.Decision{}, errors.New(decision.Reason)
 		}
-		request.Answer = &guard.Answer{Question: decision.Question.ID, Choice: guard.No}
-		if !s.declined {
-			request.Answer.Choice = askAtTerminal(ctx, terminal, decision.Question)
-			s.declined = request.Answer.Choice == guard.No
+		if s.declined {
+			request.Answer = &guard.Answer{Choice: guard.No} // to no question, since the person saw none
+			continue
+		}
+		choice := askAtTerminal(ctx, terminal, decision.Question)
+		request.Answer = &guard.Answer{Question: decision.Question.ID, Choice: choice}
+		s.declined = choice == guard.No
+		if request.Connection != nil {
+			s.asked++
 		}
 	}
 }

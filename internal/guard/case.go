@@ -5,6 +5,7 @@ import (
 
 	"picket/internal/base/disk"
 	"picket/internal/base/strictjson"
+	"picket/internal/confine/hosts/known"
 	"picket/internal/confine/place"
 	"picket/internal/core/action"
 	"picket/internal/core/call"
@@ -31,7 +32,8 @@ type Case struct {
 	arguments *admit.Arguments // as they may be shown
 	restored  any              // as the tool must receive them; nil if that is as they were sent
 	placement place.Placement
-	typed     []string // the hosts from which it fetches only URLs that the person typed
+	typed     []string     // the hosts from which it fetches only URLs that the person typed
+	learnt    *known.Hosts // nil until they matter
 
 	forgeWrites    []forgeWrite
 	projectRemotes *projectRemotes // nil until they matter
@@ -80,6 +82,7 @@ func (s *Session) newCase(request Request) (*Case, error) {
 		s.known.Expect(pathsOf(c.Actions)) // so that the call's result meets the values that it can reach
 		c.markDotenv(scanner)
 		c.Actions = append(c.Actions, c.furtherConnections()...)
+		c.addHandOffConnection()
 		if err := c.markForge(); err != nil {
 			return nil, err
 		}

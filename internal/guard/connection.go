@@ -9,7 +9,6 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/confine/hosts"
-	"picket/internal/confine/place"
 	"picket/internal/core/action"
 	"picket/internal/core/call"
 	"picket/internal/core/rule"
@@ -66,9 +65,8 @@ func (c *Case) connectionAction() action.Action {
 // bringsText reports whether a connection counts as curl's would. Cloning and installing do not.
 func (c *Case) bringsText() bool {
 	to := c.Request.Connection
-	servesPackages := c.isPackageHost(to.Host) || place.ServesGitHubFiles(to.Host)
 	isGit := strings.HasPrefix(to.Program, "git-remote-")
-	return !servesPackages && !isGit && !onlyInstalls(c.commandActions())
+	return !isGit && !onlyInstalls(c.commandActions()) && !c.servesPackages()
 }
 
 // commandActions are those of the command that makes a connection.
@@ -127,6 +125,8 @@ func (c *Case) reach(resolved resolution) hosts.Reach {
 	switch {
 	case to.Upload != "":
 		return hosts.Everything
+	case to.Via != "" || c.learntHosts().HasLogin(to.Host):
+		return hosts.Downloads // only so can a redirect be followed, or the login be added
 	case resolved.answer != "" && c.newHosts() != nil:
 		_, chosen := resolved.answer.split()
 		return chosen
@@ -178,11 +178,11 @@ func (c *Case) connectionRefusal(by Choice) string {
 	case noDialog:
 		cause = fmt.Sprintf("it needs the user's approval (%s), and this session cannot show a dialog", c.rulesForModel())
 	case "":
-		return c.refusalByVerdict()
+		cause = fmt.Sprintf("the policy forbids it (%s)", c.rulesForModel())
 	default:
 		cause = "the user was asked, and gave no answer"
 	}
-	text := fmt.Sprintf("Picket refused the %s: %s. %s.", c.subject(), cause, doNotRetry)
+	text := fmt.Sprintf("The sandbox refused the %s: %s. %s.", c.subject(), cause, doNotRetry)
 	if by == No {
 		text += c.Request.Answer.NoteForModel()
 	}

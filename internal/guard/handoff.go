@@ -10,6 +10,7 @@ import (
 	"picket/internal/confine/place"
 	"picket/internal/core/action"
 	"picket/internal/core/call"
+	"picket/internal/core/hole"
 	"picket/internal/core/rule"
 )
 
@@ -60,4 +61,16 @@ func (c *Case) isNew(objection rule.Objection) bool {
 		return true
 	}
 	return slices.ContainsFunc(objection.Actions, c.Request.HandOff.Reaches)
+}
+
+// addHandOffConnection lets the rules on hosts see a hand-off that uses the network, though its arguments do not say so.
+func (c *Case) addHandOffConnection() {
+	handOff := c.Request.HandOff
+	connects := func(a action.Action) bool { return a.Kind == action.Connect }
+	if handOff == nil || !handOff.Network || slices.ContainsFunc(c.Actions, connects) {
+		return
+	}
+	unknown := action.Action{Kind: action.Connect, Host: hole.Shown(hole.Any), Traits: action.Unresolved | action.Implied}
+	unknown.Span.End = len(c.text())
+	c.Actions = append(c.Actions, unknown)
 }

@@ -1,10 +1,13 @@
 package guard
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
-	"picket/internal/confine/place"
+	"picket/internal/confine/hosts/known"
+	"picket/internal/confine/profile"
+
 	"picket/internal/core/action"
 	"picket/internal/core/call"
 	"picket/internal/core/rule"
@@ -48,12 +51,24 @@ func leavesMachine(a action.Action) bool {
 
 // isKnownHost reports whether a host is known for downloads, the project's forges aside.
 func (c *Case) isKnownHost(host string) bool {
-	return place.IsGitHub(host) || c.Policy.AllowsDownloads(host) || c.isPackageHost(host)
+	to := cmp.Or(c.Request.Connection, &Connection{})
+	return to.Via != "" || c.Policy.AllowsDownloads(host) || c.learntHosts().Has(host, to.Port)
 }
 
-// isPackageHost reports whether one of the user's package clients uses the host.
-func (c *Case) isPackageHost(string) bool {
-	return false
+// learntHosts are GitHub's, and those of the user's package clients.
+func (c *Case) learntHosts() *known.Hosts {
+	if c.learnt == nil {
+		env := c.session.situation(c.Policy, c.Label).Env
+		c.learnt = known.For(profile.Widest(c.Policy, env), env.Vars)
+	}
+	return c.learnt
+}
+
+// servesPackages reports whether a connection goes to a known host that has files to install, and no pages to read.
+func (c *Case) servesPackages() bool {
+	to := c.Request.Connection
+	pages := []string{"github.com", "api.github.com", "raw.githubusercontent.com", "gist.githubusercontent.com"}
+	return to.Via != "" || !slices.Contains(pages, to.Host) && c.learntHosts().Has(to.Host, to.Port)
 }
 
 // isDownload reports whether a connection may be one that only fetches over HTTP, or with git.

@@ -49,11 +49,7 @@ func (c *Case) refusalByVerdict() string {
 			return objection.Refusal
 		}
 	}
-	blocked := c.subject()
-	if c.Request.Connection == nil {
-		blocked += " call"
-	}
-	text := fmt.Sprintf("Picket blocked this %s (%s).", blocked, c.rulesForModel())
+	text := fmt.Sprintf("Picket blocked this %s call (%s).", c.subject(), c.rulesForModel())
 	forbidsTheEnd := func(o rule.Objection) bool { return !o.NamesAnotherWay }
 	if slices.ContainsFunc(c.Ruling.Objections, forbidsTheEnd) {
 		text += " " + doNotRetry + "."

@@ -163,11 +163,10 @@ func (c *Case) isApproved(objection rule.Objection) bool {
 
 // isPublishing reports whether a built-in rule objects to the upload of a package, which the person has approved.
 func (c *Case) isPublishing(objection rule.Objection) bool {
-	to := c.Request.Connection
-	if to == nil || objection.Rule == nil || !objection.Rule.BuiltIn {
+	if c.Request.Connection == nil || objection.Rule == nil || !objection.Rule.BuiltIn {
 		return false
 	}
-	return c.isApprovedAs(publishing) && c.isPackageHost(to.Host)
+	return c.isApprovedAs(publishing) && c.servesPackages()
 }
 
 // dropApproved takes from a ruling what the person has approved for the command, for a program

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"picket/internal/base/lazy"
@@ -31,6 +32,7 @@ type writtenAllow struct {
 	Dotenv     []string `toml:"dotenv"`
 	Download   []string `toml:"download"`
 	Repository []string `toml:"repository"`
+	Port       []string `toml:"port"`
 }
 
 type keyValues struct {
@@ -43,6 +45,7 @@ func (w writtenAllow) byKey() []keyValues {
 		{rule.KeyWrite, w.Write}, {rule.KeyEnv, w.Env}, {rule.KeyProgram, w.Program}, {rule.KeyTool, w.Tool},
 		{rule.KeyDotenv, w.Dotenv}, {rule.KeyDownload, w.Download}, {rule.KeyRepository, w.Repository},
 		{rule.KeyInstall, w.Install},
+		{rule.KeyPort, w.Port},
 	}
 }
 
@@ -154,6 +157,10 @@ func checkAllowed(a rule.Allowance) error {
 	case rule.KeyDotenv:
 		if a.Value != rule.DotenvRead {
 			return fmt.Errorf("dotenv takes only %q", rule.DotenvRead)
+		}
+	case rule.KeyPort:
+		if port, _ := strconv.ParseUint(a.Value, 10, 16); port == 0 || fmt.Sprint(port) != a.Value {
+			return fmt.Errorf("%q is not the number of a port", a.Value)
 		}
 	case rule.KeyDownload:
 		_, err := action.ParseHostPattern(a.Value)

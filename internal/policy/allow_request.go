@@ -32,7 +32,7 @@ const (
 func Kinds() []string {
 	return []string{
 		KindHost, rule.KeyDownload, rule.KeyWrite, rule.KeyEnv, rule.KeyProgram, rule.KeyTool, rule.KeyDotenv,
-		rule.KeyRepository,
+		rule.KeyRepository, rule.KeyPort,
 	}
 }
 

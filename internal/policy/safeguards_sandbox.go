@@ -19,8 +19,13 @@ func (d defences) addSandbox(s *Sandbox) {
 		d.expose(loosens("more may run outside"), "outside", program)
 	}
 	for _, private := range []bool{false, true} {
-		for _, name := range s.Profiles(private) {
+		for _, name := range s.ProfilesWithoutFilter(private) {
 			d.addProfile(s, name, private)
+		}
+	}
+	for _, name := range s.Profiles(true) {
+		if settings, _ := s.Settings(name); settings.Closed {
+			d.protect(loosens("the network is open"), "closed beside a filter")
 		}
 	}
 }
@@ -28,18 +33,18 @@ func (d defences) addSandbox(s *Sandbox) {
 // addProfile goes by what a profile comes to, so that a stricter one can take its place unremarked.
 func (d defences) addProfile(s *Sandbox, name string, private bool) {
 	base, own := s.resolve(name)
+	settings, _ := s.Settings(name) // a policy names only profiles that it has
 	if base == readonly {
 		d.protect(loosens("the project is writable"), "readonly", private)
 	}
-	closed := base != workspace
 	for _, a := range slices.Concat(own, s.everyProfile) {
-		if a.network != "" {
-			closed = a.network == "closed"
-		}
 		d.addAdjustment(a.written, private)
 	}
-	if closed {
+	if settings.Closed {
 		d.protect(loosens("the network is open"), "closed", private)
+	}
+	if !settings.Unfiltered {
+		d.protect(loosens("the network is not filtered"), "filtered", private)
 	}
 }
 

@@ -30,6 +30,13 @@ const (
 	readonly  = "readonly"
 )
 
+// The values of a profile's network.
+const (
+	networkOpen     = "open"
+	networkFiltered = "filtered"
+	networkClosed   = "closed"
+)
+
 // Sandbox is what the policy says about confining commands. The zero value is the default.
 type Sandbox struct {
 	Mode  SandboxMode
@@ -90,9 +97,18 @@ type sandboxKeys struct {
 // private says that the session holds private data as well as untrusted text.
 func (s *Sandbox) Profiles(private bool) []string {
 	if private {
-		return slices.Concat([]string{cmp.Or(s.privateProfile, offline)}, s.further, s.furtherPrivate)
+		return slices.Concat([]string{cmp.Or(s.privateProfile, workspace)}, s.further, s.furtherPrivate)
 	}
 	return append([]string{cmp.Or(s.profile, workspace)}, s.further...)
+}
+
+// ProfilesWithoutFilter is [Sandbox.Profiles] for a machine that cannot filter the network.
+// There only a closed one keeps private data in.
+func (s *Sandbox) ProfilesWithoutFilter(private bool) []string {
+	if private && s.privateProfile == "" {
+		return append(s.Profiles(private), offline)
+	}
+	return s.Profiles(private)
 }
 
 // Lists reports whether the action runs a program that may run outside unasked.
@@ -167,7 +183,7 @@ func (l *layer) applyEveryProfile(s *Sandbox) error {
 	if err != nil {
 		return err
 	}
-	if every.network == "open" {
+	if every.network != "" && every.network != networkClosed {
 		return l.Errorf([]any{"sandbox", "network"}, "[sandbox] can only close the network of every profile").
 			With("open it in a [[profile]] of your own")
 	}
@@ -309,7 +325,7 @@ func (l *layer) compileAdjustment(keys adjustmentKeys, path ...any) (a adjustmen
 		return a, nil
 	}
 	a.network = *keys.Network
-	return a, l.oneOf(a.network, []string{"open", "closed"}, at("network")...)
+	return a, l.oneOf(a.network, []string{networkOpen, networkFiltered, networkClosed}, at("network")...)
 }
 
 func (l *layer) compileProfilePaths(texts []string, path []any) ([]*action.PathPattern, error) {

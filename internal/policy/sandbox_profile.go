@@ -13,8 +13,9 @@ const WidestProfile = workspace
 
 // ProfileSettings is all that the policy's files say about one profile.
 type ProfileSettings struct {
-	Workspace bool // the project, temp folders and toolchains' caches are writable
-	Closed    bool // the network is
+	Workspace  bool // the project, temp folders and toolchains' caches are writable
+	Closed     bool // the network is
+	Unfiltered bool // the network is open to every host
 
 	Write, ReadOnly, Hide []*action.PathPattern
 	KeepEnv, HideEnv      []string
@@ -67,6 +68,7 @@ func (s *ProfileSettings) adjust(a adjustment) {
 	s.KeepEnv = append(s.KeepEnv, a.keepEnv...)
 	s.HideEnv = append(s.HideEnv, a.hideEnv...)
 	if a.network != "" {
-		s.Closed = a.network == "closed"
+		s.Closed = a.network == networkClosed
+		s.Unfiltered = a.network == networkOpen
 	}
 }

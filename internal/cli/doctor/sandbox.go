@@ -43,20 +43,24 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 	if err := trySandbox(where); err != nil {
 		return []Check{agent.Failed(name, err)}
 	}
-	when := "once a session is suspicious"
-	if mode == policy.SandboxAlways {
-		when = "always"
-	}
 	check := Check{
 		Name: name, Status: OK, More: place.Gaps(current, support),
-		Detail: fmt.Sprintf("%s kept a command from Picket's key; it confines Pi's own bash tool %s",
-			support.Backend, when),
+		Detail: fmt.Sprintf("%s kept a command from Picket's key; it confines Pi's own bash tool", support.Backend),
 	}
+	checks := []Check{check}
 	if support.Partial {
 		detail := support.Title + " holds only a part of each profile, and is used since " + support.Reason
-		return []Check{check, {Name: name, Status: Warn, Detail: detail, Hint: support.Repair}}
+		checks = append(checks, Check{Name: name, Status: Warn, Detail: detail, Hint: support.Repair})
 	}
-	return []Check{check}
+	return append(checks, checkNetwork(current, support))
+}
+
+func checkNetwork(current *policy.Policy, support profile.Support) Check {
+	detail, isHeld := place.DescribeNetwork(current, current.Sandbox.Profiles(false), support)
+	if !isHeld {
+		return Check{Name: "sandbox", Status: Warn, Detail: detail}
+	}
+	return Check{Name: "sandbox", Status: OK, Detail: detail}
 }
 
 // trySandbox has a confined command, open a file that this process can. It runs in

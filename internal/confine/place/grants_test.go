@@ -73,10 +73,10 @@ func TestAlwaysCoversThatVeryInstall(t *testing.T) {
 func TestThePersonHearsOfWithheldVariables(t *testing.T) {
 	r := confinedRig(t, "", profile.Bubblewrap)
 	names := func(warning string) bool { return strings.Contains(warning, "withholds API_TOKEN") }
-	if slices.ContainsFunc(r.confining("clean", "").Brief().Warnings, names) {
+	if slices.ContainsFunc(r.Session("unconfined").Brief().Warnings, names) {
 		t.Error("a session that is not confined is warned")
 	}
-	if warnings := r.suspicious().Brief().Warnings; !slices.ContainsFunc(warnings, names) {
+	if warnings := r.confining("clean", "").Brief().Warnings; !slices.ContainsFunc(warnings, names) {
 		t.Errorf("got %q", warnings)
 	}
 }

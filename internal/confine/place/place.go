@@ -190,11 +190,17 @@ func (p *Placer) demandAt(at Situation) (d demand) {
 	if settings.Mode == policy.SandboxAlways {
 		d.by = `mode = "always" under [sandbox]`
 	}
-	byLabel := settings.Mode != policy.SandboxOff && isSuspicious(at.Label)
-	if byLabel || d.by != "" {
-		d.profiles = append(settings.Profiles(byLabel && isPrivate(at.Label)), d.profiles...)
-		d.support, d.obstacle = p.findSupport(at)
+	isOff := settings.Mode == policy.SandboxOff
+	if isOff && d.by == "" {
+		return d
 	}
+	d.support, d.obstacle = p.findSupport(at)
+	couldLeak := !isOff && isSuspicious(at.Label) && isPrivate(at.Label)
+	usual := settings.Profiles(couldLeak)
+	if d.support.Filtering == "" {
+		usual = settings.ProfilesWithoutFilter(couldLeak)
+	}
+	d.profiles = append(usual, d.profiles...)
 	return d
 }
 
@@ -210,6 +216,9 @@ func (d demand) place(at Situation) Placement {
 	filled, err := profile.Build(at.Policy, at.Env, d.profiles...)
 	if err != nil {
 		return refuse(fmt.Sprintf("A package asks for a profile, but %v. Tell the user.", err))
+	}
+	if d.support.Filtering == "" {
+		filled.Filter = nil
 	}
 	return Placement{Name: filled.Name, Confinement: &Confinement{d.support.Backend, filled}}
 }

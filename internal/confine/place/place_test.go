@@ -109,23 +109,40 @@ func (r *rig) keepsIn(s *guard.Session, commands ...string) {
 	}
 }
 
-func TestTheProfileFollowsTheLabel(t *testing.T) {
-	for mode, want := range map[string][3]string{
-		"auto":   {"", "workspace", "offline"},
-		"always": {"workspace", "workspace", "offline"},
-		"off":    {},
+func TestTheProfileFollowsTheLabelAndTheMachine(t *testing.T) {
+	for _, c := range []struct {
+		mode        string
+		filtering   profile.Filtering
+		usual, last string // the profiles, before and after the session could leak
+		footer      string // at first
+	}{
+		{"auto", profile.FilterConnections, "workspace", "workspace", "sandbox: workspace"},
+		{"auto", profile.FilterByProxy, "workspace", "workspace", "sandbox: workspace, network by proxy"},
+		{"auto", "", "workspace", "offline", "sandbox: workspace, network open"},
+		{"always", "", "workspace", "offline", "sandbox: workspace, network open"},
+		{"off", profile.FilterConnections, "", "", "trusted, public"},
 	} {
-		t.Run(mode, func(t *testing.T) {
-			r := confinedRig(t, "[sandbox]\nmode = '"+mode+"'", profile.Bubblewrap)
+		t.Run(c.mode+"-"+string(c.filtering), func(t *testing.T) {
+			r := confinedRig(t, "[sandbox]\nmode = '"+c.mode+"'", profile.Bubblewrap)
+			r.Probe = func(*profile.Profile, string) profile.Support {
+				return profile.Support{Backend: profile.Bubblewrap, Filtering: c.filtering}
+			}
+			r.Restart()
 			s := r.confining("s", "")
-			r.places(s, want[0], "python build.py", "curl https://example.com")
+			if footer := s.Brief().Footer; !strings.HasSuffix(footer, c.footer) {
+				t.Errorf("got the footer %q", footer)
+			}
+			first := r.Expect(s, command("python build.py"), guard.Run).Confinement
+			if first != nil && first.Profile.Filtered() != (c.filtering != "") {
+				t.Errorf("got the filter %v", first.Profile.Filter)
+			}
+			r.places(s, c.usual, "python build.py", "gh pr view 7")
 			r.hideDotenv(s)
-			r.places(s, want[1], "python build.py")
+			r.places(s, c.usual, "python build.py")
 			r.Approve(s, command("base64 .env"), guard.Once)
-			r.places(s, want[2], "python build.py")
-			if journal := r.Journal(); journal[len(journal)-1].Sandbox != want[2] ||
-				strings.Contains(s.Brief().Footer, "sandbox: offline") != (mode != "off") {
-				t.Errorf("got %+v under the footer %q", journal[len(journal)-1], s.Brief().Footer)
+			r.places(s, c.last, "python build.py")
+			if journal := r.Journal(); journal[len(journal)-1].Sandbox != c.last {
+				t.Errorf("got %+v", journal[len(journal)-1])
 			}
 		})
 	}
@@ -189,7 +206,7 @@ func TestAPacksProfileBindsTheSessionAndItsSubagents(t *testing.T) {
 	r.places(r.confining("child", "parent"), "readonly", "touch file")
 	r.keepsIn(s, "git push", "git config user.name Other")
 	r.Must(s.SetPacks(nil))
-	r.places(s, "", "touch file")
+	r.places(s, "workspace", "touch file")
 	r.Must(s.SetPacks([]policy.Pack{{ID: "plan", Profile: "read-only"}}))
 	r.WantIn(r.Expect(s, command("ls"), guard.Block).Reason, `no profile "read-only"`)
 }

@@ -23,11 +23,20 @@ func (p *Placer) Brief(at Situation) (footer, warning string) {
 		return "no sandbox", "commands are not confined, and rules alone judge them: " + d.obstacle + "."
 	}
 	footer = "sandbox: " + policy.ProfileName(d.profiles)
-	if !d.support.Partial {
+	var warnings []string
+	if d.support.Partial {
+		footer += " (partial)"
+		warnings = append(warnings, fmt.Sprintf("%s, so %s confines commands.", d.support.Reason, d.support.Title))
+	}
+	network := networkOf(at.Policy, d.profiles, d.support)
+	footer += network.footer()
+	if network.fallsShort() {
+		warnings = append(warnings, network.describe(d.support))
+	}
+	if warnings == nil {
 		return footer, ""
 	}
-	const partial = "%s, so %s confines commands. /picket lists what that leaves open."
-	return footer + " (partial)", fmt.Sprintf(partial, d.support.Reason, d.support.Title)
+	return footer, strings.Join(warnings, " ") + " /picket lists what that leaves open."
 }
 
 // Withheld names to the person the variables that confined commands do not get. It is empty if there are none.
@@ -54,27 +63,20 @@ func (p *Placer) Status(at Situation) []string {
 	if !p.shell.Load().Confines {
 		return []string{"Sandbox: this agent's commands are not confined"}
 	}
-	mode := at.Policy.Sandbox.Mode
-	heading := "Sandbox: " + mode.String() + "; "
+	heading := "Sandbox: " + at.Policy.Sandbox.Mode.String() + "; "
 	d := p.demandAt(at)
-	if d.profiles == nil && mode == policy.SandboxOff {
-		return []string{heading + "no command is confined"}
-	}
-	support, obstacle := p.findSupport(at)
 	switch {
-	case obstacle != "" && d.by != "":
-		return []string{heading + d.refusal()}
-	case obstacle != "":
-		return []string{heading + "no command is confined, since " + obstacle}
 	case d.profiles == nil:
-		heading += fmt.Sprintf("no command is confined yet; %s will do so once the session is suspicious",
-			support.Backend)
-	default:
-		heading += fmt.Sprintf("%s confines commands to the profile %s",
-			support.Backend, policy.ProfileName(d.profiles))
+		return []string{heading + "no command is confined"}
+	case d.obstacle != "" && d.by != "":
+		return []string{heading + d.refusal()}
+	case d.obstacle != "":
+		return []string{heading + "no command is confined, since " + d.obstacle}
 	}
-	lines := []string{heading}
-	for _, gap := range Gaps(at.Policy, support) {
+	heading += fmt.Sprintf("%s confines commands to the profile %s", d.support.Backend, policy.ProfileName(d.profiles))
+	network, _ := DescribeNetwork(at.Policy, d.profiles, d.support)
+	lines := []string{heading, "  " + network}
+	for _, gap := range Gaps(at.Policy, d.support) {
 		lines = append(lines, "  "+gap)
 	}
 	return lines
@@ -94,5 +96,5 @@ func Gaps(current *policy.Policy, support profile.Support) []string {
 		gaps = append(gaps, "Commands that you type with ! are not confined. "+
 			"typed = true under [sandbox] confines them.")
 	}
-	return append(gaps, "A background process keeps the profile that it started with.")
+	return append(gaps, "A background process keeps the profile that it started with, and the hosts that it was allowed.")
 }

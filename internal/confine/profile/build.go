@@ -19,16 +19,21 @@ func Build(current *policy.Policy, env action.Env, names ...string) (*Profile, e
 		return nil, err
 	}
 	var whole *Profile
+	isFiltered := false
 	for i, name := range names {
 		settings, err := current.Sandbox.Settings(name)
 		if err != nil {
 			return nil, err
 		}
+		isFiltered = isFiltered || !settings.Unfiltered
 		if i == 0 {
 			whole = fill(settings, env)
 		} else if !slices.Contains(names[:i], name) {
 			whole.tighten(fill(settings, env))
 		}
+	}
+	if isFiltered {
+		whole.Filter = newFilter(current, env)
 	}
 	whole.Name = policy.ProfileName(names)
 	whole.Outside = current.Sandbox.Outside()

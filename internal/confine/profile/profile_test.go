@@ -103,11 +103,12 @@ func TestAnUntrustedProjectTightensAProfile(t *testing.T) {
 
 func TestAFallingLabelKeepsTheUsersOwnLimits(t *testing.T) {
 	w := newWorld(t)
-	current := w.userPolicy("[sandbox]\nprofile = 'mine'\n[[profile]]\nname = 'mine'\nhide = ['~/other']")
+	current := w.userPolicy("[sandbox]\nprofile = 'mine'\n[[profile]]\nname = 'mine'\nhide = ['~/other']\n" +
+		"network = 'open'")
 	got := w.profile(current, true)
 	w.expect(got, Hidden, "other/README.md")
-	if !got.Closed {
-		t.Error("the network is open")
+	if !got.Filtered() || w.profile(current, false).Filtered() {
+		t.Error("the network must be open as the user says, and filtered once the session could leak")
 	}
 }
 

@@ -25,6 +25,7 @@ const (
 	KeyDotenv     = "dotenv"
 	KeyDownload   = "download"
 	KeyRepository = "repository"
+	KeyPort       = "port"
 )
 
 // DotenvRead is the one value of [KeyDotenv]: programs read those files, whatever the session has read.

@@ -13,7 +13,7 @@ func NotCovered(current *policy.Policy, known *policy.Known) []string {
 			"and whatever an unconfined command starts.",
 		"PowerShell, which is not parsed: no rule on actions can see into it, so every such call asks.",
 		"Rules do not judge the commands that you type yourself with !. Their text and output are admitted.",
-		"Outside text that no call is seen to fetch: what a script downloads, or another session saved, " +
+		"Outside text that no call is seen to fetch: what an unconfined script downloads, or another session saved, " +
 			"does not lower the label.",
 		"A secret in a format that no detector knows, or re-encoded in an unforeseen way.",
 		"Pi writes a long result of MCP, codemode or another extension's bash to a temp file before Picket can " +
