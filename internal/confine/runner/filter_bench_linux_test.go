@@ -24,7 +24,6 @@ const (
 	bulkPort    = "7102"
 	bulkBytes   = 1 << 28
 	connections = 200
-	rounds      = 5
 )
 
 func init() {
@@ -146,7 +145,7 @@ func compareConnections(b *testing.B, sandbox func(*internet) func(script string
 	confined := sandbox(n)
 	var ratios [3][]float64
 	var bareTimes []float64
-	for range rounds {
+	for b.Loop() {
 		bare := figures(n.outside(script))
 		for i, figure := range figures(confined(script)) {
 			ratios[i] = append(ratios[i], figure/bare[i])
@@ -161,7 +160,7 @@ func compareConnections(b *testing.B, sandbox func(*internet) func(script string
 }
 
 // BenchmarkFilter compares connections to an allowed host with unconfined ones: the time to the first byte,
-// and the speed of a long download. Run it with -benchtime 1x.
+// and the speed of a long download.
 func BenchmarkFilter(b *testing.B) {
 	compareConnections(b, func(n *internet) func(string) string { return n.filteredSession("good.example").runs })
 }
