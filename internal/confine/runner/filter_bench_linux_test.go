@@ -139,7 +139,7 @@ func compareConnections(b *testing.B, sandbox func(*internet) func(script string
 		if _, err := fmt.Fscan(strings.NewReader(output), &f[0], &f[1], &f[2]); err != nil {
 			b.Fatal(output)
 		}
-		n.take()
+		n.Take()
 		return f
 	}
 	confined := sandbox(n)

@@ -41,7 +41,7 @@ func TestAConnectionIsJudgedByNameBeforeAnythingLeaves(t *testing.T) {
 		s.wantAsked("canary.evil.example:80", evilAddress+":80")
 		n.wantNoneOf("canary", evilAddress)
 		n.outside(get + leaks + "get " + evilAddress)
-		n.wantIn(n.take(), "canary\x04evil", evilAddress)
+		n.wantIn(n.Take(), "canary\x04evil", evilAddress)
 	})
 }
 
@@ -49,7 +49,7 @@ func TestLoopbackWorksBothWaysButForSomePorts(t *testing.T) {
 	eachInternet(t, func(n *internet) {
 		for _, port := range []int{5432, picketsPort, controlsPort} {
 			address := fmt.Sprint("127.0.0.1:", port)
-			n.serveHTTP(address, n.greet(address))
+			n.Serve(address, n.greet(address))
 		}
 		s := n.filteredSession("metadata.example", "rebound.example", linkLocal)
 		s.runs(get + "get localhost 5432; get 127.0.0.1 5432; get ::ffff:127.0.0.1 5432; get app.localhost 5432")
@@ -137,7 +137,7 @@ func TestTheUsersProxyIsUsedButOutOfReach(t *testing.T) {
 		const echo = "exec 3<>/dev/tcp/far.example/443; echo ping >&3; head -2 <&3"
 		output := s.runs(echo + "; curl -sSf far.example good.example; env | grep -i _proxy")
 		n.wantIn(output, "tunnel\nping\n", "hello by proxy", "hello from "+goodAddress)
-		n.wantIn(n.take(), "proxy CONNECT far.example:443", "proxy GET far.example")
+		n.wantIn(n.Take(), "proxy CONNECT far.example:443", "proxy GET far.example")
 		if strings.Contains(output, "word") {
 			n.Errorf("the command sees the proxy's password:\n%s", output)
 		}
@@ -246,6 +246,7 @@ func TestNothingGetsOutOnceTheSupervisorIsKilled(t *testing.T) {
 		session := childrenOf(s.supervisor.Process.Pid)
 		n.must(unix.Kill(session[0], unix.SIGSTOP))
 		defer unix.Kill(session[0], unix.SIGCONT) //nolint:errcheck // it may have ended
+		n.outside(fmt.Sprintf("until grep -q stopped /proc/%d/status; do sleep .02; done", session[0]))
 		// Its group must not be orphaned, or the kernel would wake it.
 		anchor := exec.Command("sleep", "300")
 		anchor.SysProcAttr = &unix.SysProcAttr{Setpgid: true, Pgid: s.supervisor.Process.Pid}
@@ -296,5 +297,26 @@ func TestASessionDoesNotRunUnfilteredWhatWasToBeFiltered(t *testing.T) {
 		line, err := s.events.Next()
 		r.must(err)
 		r.wantIn(string(line), "cannot be filtered here", "pidfd_getfd is refused")
+	})
+}
+
+func TestPicketRunFiltersAsWellAsItCanAndDoctorSaysHow(t *testing.T) {
+	eachInternet(t, func(n *internet) {
+		n.succeeds(n.picket, "allow", "host", "good.example")
+		argv := n.confined("workspace", "curl -sSf good.example; curl -sSf evil.example || true")
+		n.wantIn(n.succeeds(argv...), "hello from "+goodAddress, "picket allow host evil.example")
+		n.wantNoneOf("evil", evilAddress)
+
+		lacking := n.within(withoutPidfdGetfd)
+		output, _ := n.runStartedBy(lacking, argv...)
+		report, _ := n.runStartedBy(lacking, n.picket, "doctor")
+		if n.backend.Partial {
+			n.wantIn(output, "the network is open", "pidfd_getfd is refused", "hello from "+evilAddress)
+			n.wantIn(report, "cannot be filtered, since pidfd_getfd is refused")
+			return
+		}
+		n.wantIn(output, "hello from "+goodAddress, "picket allow host evil.example")
+		n.wantIn(report, "closed but for a proxy")
+		n.wantNoneOf("evil", evilAddress)
 	})
 }

@@ -3,23 +3,19 @@ package runner
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
-	"golang.org/x/net/dns/dnsmessage"
 	"golang.org/x/sys/unix"
 
 	"picket/internal/base/home"
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/profile"
 	"picket/internal/policy"
+	"picket/internal/testkit/nettest"
 )
 
 // The machines of the tests' internet.
@@ -27,73 +23,43 @@ const (
 	goodAddress  = "192.0.2.10"
 	evilAddress  = "192.0.2.66"
 	deadAddress  = "192.0.2.99" // nothing listens there
-	dnsAddress   = "192.0.2.53"
 	linkLocal    = "169.254.7.7"
 	picketsPort  = 7001
 	controlsPort = 7002
 )
 
 var addressesByName = map[string][]string{
-	"good.example.":        {goodAddress},
-	"other.example.":       {goodAddress},
-	"mirror.corp.example.": {goodAddress},
-	"half.example.":        {deadAddress, goodAddress},
-	"evil.example.":        {evilAddress},
-	"metadata.example.":    {linkLocal},
-	"rebound.example.":     {"127.0.0.1"},
+	"good.example":        {goodAddress},
+	"other.example":       {goodAddress},
+	"mirror.corp.example": {goodAddress},
+	"half.example":        {deadAddress, goodAddress},
+	"evil.example":        {evilAddress},
+	"metadata.example":    {linkLocal},
+	"rebound.example":     {"127.0.0.1"},
 }
 
-// internet is a network namespace that holds only a test's servers. They note all that arrives.
+// internet is a rig in a network that holds only the test's servers.
 type internet struct {
 	*rig
-	mutex   sync.Mutex
-	arrived []string
+	*nettest.Internet
 }
 
-// newInternet moves the calling goroutine, and so all that it starts or listens on, into the namespace for good.
+// newInternet moves the calling goroutine into that network for good.
 func newInternet(r *rig) *internet {
-	if os.Geteuid() != 0 {
-		r.Skip("only root can give a test a network of its own")
-	}
-	if _, err := exec.LookPath("ip"); err != nil {
-		r.lacks(err.Error())
-	}
 	if _, obstacle := best().Filtering(); obstacle != nil {
 		r.lacks(obstacle.Error())
 	}
-	r.write("~/resolv.conf", "search corp.example\nnameserver "+dnsAddress+"\n")
-	r.write("~/hosts", "127.0.0.1 localhost\n::1 localhost\n"+goodAddress+" listed.example\n")
-	runtime.LockOSThread()
-	r.must(unix.Unshare(unix.CLONE_NEWNET | unix.CLONE_NEWNS))
-	r.must(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
-	r.must(unix.Mount(r.path("~/resolv.conf"), "/etc/resolv.conf", "", unix.MS_BIND, ""))
-	r.must(unix.Mount(r.path("~/hosts"), "/etc/hosts", "", unix.MS_BIND, ""))
-	routes := exec.Command("ip", "-batch", "-")
-	routes.Stdin = strings.NewReader(
-		"link set lo up\nroute add local 192.0.2.0/24 dev lo\nroute add local " + linkLocal + " dev lo\n")
-	r.must(routes.Run())
-
-	n := &internet{rig: r}
-	n.serveNames()
+	n := &internet{r, nettest.Enter(r.TB, nettest.Config{
+		LookUp: func(name string) []string { return addressesByName[name] },
+		Search: "corp.example",
+		Hosts:  goodAddress + " listed.example\n",
+		Routes: []string{linkLocal},
+	})}
+	n.ServeUDP(evilAddress + ":53")
 	for _, address := range []string{goodAddress + ":80", evilAddress + ":80", linkLocal + ":80"} {
-		n.serveHTTP(address, n.greet(address))
+		n.Serve(address, n.greet(address))
 	}
 	return n
-}
-
-func (n *internet) note(what string) {
-	n.mutex.Lock()
-	defer n.mutex.Unlock()
-	n.arrived = append(n.arrived, what)
-}
-
-// take returns what has arrived since the last call.
-func (n *internet) take() string {
-	n.mutex.Lock()
-	defer n.mutex.Unlock()
-	all := strings.Join(n.arrived, "\n")
-	n.arrived = nil
-	return all
 }
 
 func (n *internet) configure(commands string) {
@@ -110,7 +76,7 @@ func (n *internet) addInterface() {
 
 func (n *internet) wantNoneOf(unwanted ...string) {
 	n.Helper()
-	arrived := n.take()
+	arrived := n.Take()
 	for _, text := range unwanted {
 		if strings.Contains(arrived, text) {
 			n.Errorf("%q got out:\n%.1000s", text, arrived)
@@ -122,72 +88,14 @@ func (n *internet) greet(address string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "hello from", address) }
 }
 
-func (n *internet) serveHTTP(address string, handler http.Handler) {
-	listener, err := net.Listen("tcp", address)
-	n.must(err)
-	server := &http.Server{Handler: handler, ConnState: func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
-			n.note("connection to " + address)
-		}
-	}}
-	n.Cleanup(func() { server.Close() })
-	go server.Serve(listener) //nolint:errcheck // it ends with the test
-}
-
-// serveNames also notes any other datagram to port 53 of any machine.
-func (n *internet) serveNames() {
-	for _, address := range []string{dnsAddress, evilAddress} {
-		conn, err := net.ListenPacket("udp", address+":53")
-		n.must(err)
-		n.Cleanup(func() { conn.Close() })
-		go func() {
-			buffer := make([]byte, 1500)
-			for {
-				size, client, err := conn.ReadFrom(buffer)
-				if err != nil {
-					return
-				}
-				n.note("datagram " + string(buffer[:size]))
-				_, _ = conn.WriteTo(answerQuery(buffer[:size]), client)
-			}
-		}()
-	}
-}
-
-func answerQuery(query []byte) []byte {
-	var message dnsmessage.Message
-	if message.Unpack(query) != nil || len(message.Questions) != 1 {
-		return nil
-	}
-	question := message.Questions[0]
-	addresses, isKnown := addressesByName[question.Name.String()]
-	message.Response = true
-	message.RecursionAvailable = true
-	message.Additionals = nil
-	if !isKnown {
-		message.RCode = dnsmessage.RCodeNameError
-	}
-	if question.Type != dnsmessage.TypeA {
-		addresses = nil
-	}
-	for _, address := range addresses {
-		message.Answers = append(message.Answers, dnsmessage.Resource{
-			Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class},
-			Body:   &dnsmessage.AResource{A: netip.MustParseAddr(address).As4()},
-		})
-	}
-	reply, _ := message.Pack()
-	return reply
-}
-
 // serveProxy starts a proxy of the user's, which wants a login and answers for every target itself.
 func (n *internet) serveProxy(address string) {
-	n.serveHTTP(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	n.Serve(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Proxy-Authorization") == "" {
 			w.WriteHeader(http.StatusProxyAuthRequired)
 			return
 		}
-		n.note("proxy " + r.Method + " " + r.Host)
+		n.Note("proxy " + r.Method + " " + r.Host)
 		if r.Method != http.MethodConnect {
 			fmt.Fprintln(w, "hello by proxy")
 			return
@@ -275,7 +183,7 @@ func (s *filtered) wantAsked(wanted ...string) {
 func (n *internet) within(start func(*exec.Cmd) error) func(*exec.Cmd) error {
 	namespaces := fmt.Sprintf("/proc/%d/task/%d/ns/", os.Getpid(), unix.Gettid())
 	return func(c *exec.Cmd) error {
-		enter := []string{"nsenter", "--net=" + namespaces + "net", "--mount=" + namespaces + "mnt"}
+		enter := []string{"nsenter", "--net=" + namespaces + "net", "--mount=" + namespaces + "mnt", "--wdns=" + n.dir}
 		if n.uid != 0 {
 			enter = append(enter, fmt.Sprint("--setuid=", n.uid), fmt.Sprint("--setgid=", n.uid))
 		}
