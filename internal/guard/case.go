@@ -50,7 +50,7 @@ func (s *Session) newCase(request Request) (*Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	scanner, err := s.admission.ScannerFor(view.Policy)
+	scanner, err := s.scannerFor(view.Policy, request)
 	if err != nil {
 		return nil, err
 	}

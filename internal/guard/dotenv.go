@@ -11,6 +11,7 @@ import (
 	"picket/internal/core/scan"
 	"picket/internal/core/shell"
 	"picket/internal/guard/state"
+	"picket/internal/policy"
 	"picket/internal/policy/dotenv"
 	"picket/internal/store"
 )
@@ -132,4 +133,14 @@ func (d *dotenvConsent) stage(_ *store.Entry, change *store.Change) error {
 	kept := state.Approvals.Put(d.session.id, append(approvals, *d.refusal), d.refusal.Granted)
 	change.States = append(change.States, kept)
 	return err
+}
+
+// scannerFor spares a person's own command the search for dotenv files, if it is too short to hold a known value.
+func (s *Session) scannerFor(current *policy.Policy, request Request) (*scan.Scanner, error) {
+	input, _ := request.Input.(map[string]any)
+	command, isText := input["command"].(string)
+	if request.Direct != nil && isText && !scan.MayHoldKnown(command) {
+		return s.guard.Scanners.For(current)
+	}
+	return s.admission.ScannerFor(current)
 }

@@ -132,11 +132,12 @@ func TestAProgramDoesNotShowAShortValue(t *testing.T) {
 	r.writeDotenv(".env", "DB_PASSWORD=zq7pass\nPIN=zq1\nDOOR=zq2\nURL=redis://shop:zq8word@db/1\n"+
 		"DB_USER=storefront\nADMIN_PASSWORD=storefront\nPG_PASSWORD=postgres\nPASSWORD_MIN_LENGTH=100\n")
 	s := r.Session("s")
+	commands := []string{"sh show.sh", "source .env && make", "git blame --ignore-revs-file=.env README"}
 	for _, output := range []string{
 		"zq7pass\n", "zq1\n", "  zq1\r\n", "login failed for 'zq7pass'", "mysql -pzq7pass", "AUTH zq8word\n",
 		`cannot read: 'PIN=zq1'$'\n''DOOR=zq2'`, `b'PIN=zq1\nDOOR=zq2\n'`,
 	} {
-		for _, command := range []string{"sh show.sh", "source .env && make", "git blame --ignore-revs-file=.env README"} {
+		for _, command := range commands {
 			if got := r.resultOf(s, command, output); strings.Contains(got, "zq") {
 				t.Errorf("%s shows %q", command, got)
 			}

@@ -155,3 +155,20 @@ func TestOnlyWhatThePlanLimitsIsExplained(t *testing.T) {
 		}
 	}
 }
+
+func TestPipDoesNotPassOverAnIndexWhoseLoginIsWithheld(t *testing.T) {
+	for line, want := range map[string]string{
+		"--extra-index-url https://ci:${INDEX_TOKEN}@pypi.corp.test/simple":  "1",
+		"--extra-index-url=https://ci:${INDEX_TOKEN}@pypi.corp.test/simple":  "1",
+		"--extra-index-url https://${INDEX_HOST}/simple":                     "",
+		"--index-url https://ci:${INDEX_TOKEN}@pypi.corp.test/simple":        "",
+		"# --extra-index-url https://ci:${INDEX_TOKEN}@pypi.corp.test/extra": "",
+	} {
+		s := newSite(t, "echo '"+line+"' > requirements-dev.txt")
+		s.Env["INDEX_TOKEN"] = "a-token"
+		s.Env["INDEX_HOST"] = "pypi.corp.test"
+		if got := s.plan().Env["PIP_NO_INDEX"]; got != want {
+			t.Errorf("%s: got PIP_NO_INDEX=%q", line, got)
+		}
+	}
+}

@@ -39,7 +39,19 @@ func (p *Plan) withholdSecrets() {
 	}
 	if p.Withheld != nil {
 		p.fillReferences(settings + p.textOf(".npmrc") + p.textOf(".yarnrc.yml"))
+		withhold.StopFallBackFrom(p.Env, p.requirements(), p.Withheld)
 	}
+}
+
+// requirements joins pip's usual files in the project's folder and the command's.
+func (p *Plan) requirements() (text string) {
+	for _, folder := range slices.Compact([]string{p.Project, p.paths.resolve(p.Command.Dir).path}) {
+		files := slices.Concat(Expand(folder, "*requirements*.txt"), Expand(folder, "requirements", "*.txt"))
+		for _, file := range files {
+			text += p.textOf(file) + "\n"
+		}
+	}
+	return text
 }
 
 // showSettings uncovers a file that holds no login, and has a copy stand in for one that does. It returns the text.

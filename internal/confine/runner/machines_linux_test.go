@@ -145,7 +145,8 @@ func TestNoBackEndIsChosenWhereFiltersAreForbidden(t *testing.T) {
 	start := func(c *exec.Cmd) error { return startWithout(unix.SYS_SECCOMP, c) }
 	output, status := r.runStartedBy(start, r.confined("workspace", "touch ran")...)
 	r.wantIn(output, "there is no sandbox here",
-		"bubblewrap does not work here (cannot filter", "Landlock does not work here (cannot filter")
+		"bubblewrap does not work here (cannot filter", "Landlock does not work here (cannot filter",
+		"allow the seccomp system call")
 	if status != 2 || r.exists("ran") {
 		t.Errorf("got exit status %d", status)
 	}

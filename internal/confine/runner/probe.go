@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	noBackends = "Picket's sandbox needs Linux"
-	install    = "on Linux, install bubblewrap and allow user namespaces"
+	noBackends   = "Picket's sandbox needs Linux"
+	install      = "on Linux, install bubblewrap and allow user namespaces"
+	allowFilters = "let the container or sandbox around Picket allow the seccomp system call, or rely on that sandbox"
 )
 
 // Probe finds the best back end that works here, by trying them. searchPath is the session's PATH.
@@ -44,7 +45,11 @@ func Probe(p *profile.Profile, searchPath string) profile.Support {
 		}
 		return support
 	}
-	return profile.Support{Reason: cmp.Or(joinObstacles(obstacles), noBackends), Repair: cmp.Or(repair, install)}
+	reason := cmp.Or(joinObstacles(obstacles), noBackends)
+	if strings.Contains(reason, "cannot filter system calls") { // which every back end needs
+		repair = allowFilters
+	}
+	return profile.Support{Reason: reason, Repair: cmp.Or(repair, install)}
 }
 
 func joinObstacles(obstacles []string) string {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"crypto/rand"
 	"os"
 	"strings"
 	"testing"
@@ -36,5 +37,15 @@ func TestPicketRunOpensItsFoldersToAnInstall(t *testing.T) {
 		if _, status := r.run(append([]string{r.picket, "run"}, strings.Split(argv, " ")...)...); status == 0 {
 			t.Errorf("%s may write the folder of tools", argv)
 		}
+	}
+}
+
+func TestPicketRunRecordsNoValueOfADotenvFile(t *testing.T) {
+	r := newRig(t, os.Geteuid(), best())
+	value := "k7Q" + rand.Text()[:9]
+	r.write("services/api/.env", "API_SECRET="+value+"\n")
+	r.succeeds(r.picket, "run", "true", value)
+	if journal := r.succeeds(r.picket, "log"); strings.Contains(journal, value) || !strings.Contains(journal, "true") {
+		t.Errorf("the journal holds\n%s", journal)
 	}
 }

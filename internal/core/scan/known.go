@@ -94,3 +94,9 @@ func encodings(value string) []string {
 	slices.Sort(forms)
 	return slices.Compact(forms)
 }
+
+// MayHoldKnown reports whether a command has a word, or anything quoted, in which a known value could stand.
+func MayHoldKnown(command string) bool {
+	isLong := func(word string) bool { return len(word) >= minNeedle }
+	return strings.ContainsAny(command, `'"\`) || slices.ContainsFunc(strings.Fields(command), isLong)
+}

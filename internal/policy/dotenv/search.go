@@ -172,11 +172,13 @@ func (t *Tree) readFile(path string, n *node) (cost int) {
 }
 
 func (t *Tree) list(path string, n *node) (cost int) {
-	folder, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
-	n.err = err
+	// os.OpenFile would try to add each folder to the poller.
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
+		n.err = &fs.PathError{Op: "open", Path: path, Err: err}
 		return folderCost
 	}
+	folder := os.NewFile(uintptr(fd), path)
 	defer folder.Close()
 	var entries []fs.DirEntry
 	entries, n.err = folder.ReadDir(-1)
