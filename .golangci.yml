@@ -90,6 +90,15 @@ linters:
             - picket/internal/core/
             - picket/internal/policy
           deny: *ours
+        undo:
+          files: ["**/internal/undo/**", "!$test"]
+          list-mode: lax
+          allow:
+            - picket/internal/base/
+            - picket/internal/confine/gitrepo$
+            - picket/internal/policy$
+            - picket/internal/undo/
+          deny: *ours
         guard:
           files: ["**/internal/guard/**", "!$test"]
           list-mode: lax
@@ -100,6 +109,7 @@ linters:
             - picket/internal/guard
             - picket/internal/policy
             - picket/internal/store
+            - picket/internal/undo$
           deny: *ours
         egress:
           files: ["**/internal/egress/**", "!$test"]
@@ -148,6 +158,7 @@ linters:
             - picket/internal/policy
             - picket/internal/serve/
             - picket/internal/store
+            - picket/internal/undo$
           deny: *ours
         cli:
           files: ["**/internal/cli/**", "!$test"]
@@ -164,11 +175,12 @@ linters:
             - picket/internal/policy
             - picket/internal/serve/
             - picket/internal/store
+            - picket/internal/undo$
           deny: *ours
         new-layer:
           files:
             - "**/internal/**"
-            - "!**/internal/{base,core,store,policy,confine,guard,egress,agent,compat,serve,cli,testkit}/**"
+            - "!**/internal/{base,core,store,policy,confine,undo,guard,egress,agent,compat,serve,cli,testkit}/**"
           list-mode: lax
           deny:
             - { pkg: picket/, desc: a new folder of internal needs a rule of its own in .golangci.yml }

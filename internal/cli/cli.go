@@ -86,7 +86,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 	section("Setting up", auditCommand(), doctorCommand(), initCommand(), piCommand(), uninstallCommand())
 	section("Every day",
 		allowCommand(), approveCommand(), checkCommand(), logCommand(), packsCommand(),
-		reportCommand(), runCommand(), scanCommand(), trustCommand())
+		reportCommand(), runCommand(), scanCommand(), trustCommand(), undoCommand())
 	section("The daemon and servers",
 		openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
 	section("For other programs", appaCommand(), extensionCommand(), hookCommand(), keeperCommand(), relayCommand())

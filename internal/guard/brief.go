@@ -40,6 +40,7 @@ func (s *Session) Brief() Brief {
 		return brief
 	}
 	brief.ShowLabel(label.DefaultChain().Describe(now))
+	s.briefOnUndo(&brief)
 	for _, plugin := range s.plugins {
 		plugin.Brief(&brief)
 	}
@@ -143,5 +144,6 @@ func (s *Session) gateStatus() ([]string, error) {
 	for _, plugin := range s.plugins {
 		lines = append(lines, plugin.Status()...)
 	}
+	lines = append(lines, s.undoStatus()...)
 	return append(lines, s.placer.Status(s.situation(current, now))...), nil
 }

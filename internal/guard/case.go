@@ -33,6 +33,7 @@ type Case struct {
 	restored  any              // as the tool must receive them; nil if that is as they were sent
 	placement place.Placement
 	typed     []string     // the hosts from which it fetches only URLs that the person typed
+	stakes    []string     // the work of others that it discards
 	learnt    *known.Hosts // nil until they matter
 
 	forgeWrites    []forgeWrite

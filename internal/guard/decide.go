@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"picket/internal/base/hint"
 	"picket/internal/core/rule"
 	"picket/internal/store"
+	"picket/internal/undo"
 )
 
 // Decide is the one way in which a call is decided. It hears every gate, resolves
@@ -18,6 +20,9 @@ func (s *Session) Decide(request Request) (Decision, error) {
 		return Decision{}, err
 	}
 	resolved, err := c.judge()
+	if errors.Is(err, undo.ErrBusy) {
+		return c.waiting(), nil
+	}
 	if err != nil {
 		return Decision{}, err
 	}
@@ -32,6 +37,9 @@ func (s *Session) Decide(request Request) (Decision, error) {
 // judge returns once the decision is recorded, with every lock released.
 func (c *Case) judge() (resolution, error) {
 	defer c.releaseGates()
+	if err := c.markLossless(); err != nil {
+		return resolution{}, err
+	}
 	for _, gate := range c.gates() {
 		opinion, err := gate.Hear(c)
 		if err != nil {

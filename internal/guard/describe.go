@@ -36,6 +36,7 @@ func (c *Case) describeObjections() (lines []string) {
 			lines = append(lines, c.describeAction(a))
 		}
 	}
+	lines = append(lines, c.describeStakes()...)
 	for _, file := range c.Policy.Files {
 		if file.FailsToLoad() { // the problem can quote an untrusted file, and some agents show this text to the model
 			lines = append(lines, "To mend: "+display.Line(file.Place()))

@@ -26,6 +26,7 @@ type Shown struct {
 // Done ends a call that ran. Every agent reports it. If the call was watched, changed
 // or asked about in the agent's own dialog, the model must not see the result before.
 func (s *Session) Done(result Result) (Shown, error) {
+	s.endCall(result.Call)
 	if err := s.recordDelegatedYes(result.Call); err != nil {
 		return Shown{}, err
 	}

@@ -67,6 +67,7 @@ func (c *Case) gates() []Gate {
 	if c.Request.HandOff != nil {
 		return gates // a plugin pairs each call with its result, and has heard of the whole command
 	}
+	gates = append(gates, undoGate{s}) // before the plugins, which hold locks
 	for _, plugin := range s.plugins {
 		gates = append(gates, plugin)
 	}

@@ -17,6 +17,7 @@ import (
 	"picket/internal/guard/history"
 	"picket/internal/policy"
 	"picket/internal/store"
+	"picket/internal/undo"
 )
 
 // Config is what a guard needs.
@@ -41,6 +42,7 @@ type Guard struct {
 	recorded  atomic.Int64
 	probes    *place.Probes
 	cache     sessionCache
+	shelf     *undo.Shelf // nil unless it keeps checkpoints
 
 	// Each of these is held from reading stored state until the commit. A plugin's
 	// own lock comes first, then a session's, then the others.

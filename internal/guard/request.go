@@ -14,6 +14,7 @@ type Request struct {
 	call.Use `json:",inline"`
 	Parent   string `json:"parentTool,omitempty"` // the tool that the call is nested under
 	Asking   Asking `json:"-"`
+	CanWait  bool   `json:"canWait,omitzero"` // the agent understands [Wait]
 	// Cwd and Env are where the call is made. Without them, it is where the session was opened.
 	Cwd string            `json:"-"`
 	Env map[string]string `json:"-"`
@@ -58,6 +59,7 @@ const (
 	Run   Outcome = "run"
 	Ask   Outcome = "ask" // put the question to a person
 	Block Outcome = "block"
+	Wait  Outcome = "wait" // the checkpoint is not ready: send the call again
 )
 
 // Decision answers a [Request].

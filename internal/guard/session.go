@@ -13,6 +13,7 @@ import (
 	"picket/internal/guard/state"
 	"picket/internal/policy"
 	"picket/internal/store"
+	"picket/internal/undo"
 )
 
 // Session is one conversation, as one connection sees it. What outlasts the
@@ -37,7 +38,8 @@ type Session struct {
 	placer    *place.Placer
 	plugins   []Plugin
 
-	moveUntold atomic.Bool // see [Session.takeOver]
+	moveUntold  atomic.Bool                  // see [Session.takeOver]
+	checkpoints atomic.Pointer[undo.Session] // nil until it makes one
 }
 
 // Guard is the one that opened the session.
@@ -136,6 +138,7 @@ func (s *Session) Switched(on bool) error {
 
 // Close frees what the session holds in memory. Its stored state stays.
 func (s *Session) Close() {
+	s.leaveCheckpoints()
 	g := s.guard
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -17,6 +17,7 @@ type document struct {
 	appaKeys
 	sandboxKeys
 	egressKeys
+	undoKeys
 }
 
 // layer is one picket.toml on its way into a policy.
@@ -45,7 +46,7 @@ func tomlApplier(where Where, path string, project bool) applier {
 		}
 		sections := []func(*Policy) error{
 			l.applySettings, l.applyRules, l.applyDisable, l.applyExceptions, l.applyAllows,
-			l.applyAdmission, l.applyAppa, l.applySandbox, l.applyEgress,
+			l.applyAdmission, l.applyAppa, l.applySandbox, l.applyEgress, l.applyUndo,
 		}
 		l.doubtSandboxFolders(next)
 		return applyEach(next, sections...)

@@ -43,6 +43,7 @@ type Policy struct {
 	Appa            AppaSettings
 	Sandbox         Sandbox
 	Egress          Egress
+	Undo            Undo
 
 	where         Where
 	places        map[string][]string
@@ -68,6 +69,7 @@ func shipped(where Where) *Policy {
 		FreezeArguments: true,
 		DialogTimeout:   defaultDialogTimeout,
 		Retention:       Retention{Age: defaultRetention, Entries: defaultMaxEntries},
+		Undo:            DefaultUndo(),
 		where:           where,
 		builtIn:         builtInRules(),
 	}

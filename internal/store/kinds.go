@@ -19,12 +19,13 @@ const (
 	KindTrust     = "trust"
 	KindAnswer    = "answer"
 	KindPolicy    = "policy"
+	KindUndo      = "undo"
 )
 
 // Kinds lists the kinds of [Entry].
 func Kinds() []string {
 	return []string{
 		KindSession, KindCall, KindResult, KindSandbox, KindAdmission, KindLabel, KindOffer, KindReceipt, KindEgress,
-		KindKey, KindToken, KindSwitch, KindRevoke, KindException, KindTrust, KindAnswer, KindPolicy, Afresh,
+		KindKey, KindToken, KindSwitch, KindRevoke, KindException, KindTrust, KindAnswer, KindPolicy, KindUndo, Afresh,
 	}
 }

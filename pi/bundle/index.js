@@ -218,6 +218,7 @@ function lost() {
 var DEFAULT_TIMEOUT_MS = 5e3;
 var STALLED_TIMEOUT_MS = 500;
 var SIGNER_TIMEOUT_MS = 2e4;
+var UNDO_TIMEOUT_MS = 36e5;
 var CHARACTERS_PER_EXTRA_MS = 1e3;
 var ATTEMPTS = 4;
 var Connection = class {
@@ -237,7 +238,8 @@ var Connection = class {
       try {
         const wire = this.#wire?.open ? this.#wire : await this.#reconnect();
         const signerMs = op === "sign" ? SIGNER_TIMEOUT_MS : 0;
-        const result = await wire.request(op, text, this.#deadlineFor(text) + signerMs);
+        const undoMs = op === "undo" ? UNDO_TIMEOUT_MS : 0;
+        const result = await wire.request(op, text, this.#deadlineFor(text) + signerMs + undoMs);
         this.#stalled = false;
         return result;
       } catch (error) {
@@ -2200,9 +2202,16 @@ var Calls = class {
       call: toolCallId,
       tool: this.#session.tool(toolName),
       parentTool: parentToolCallId && this.#tools.get(parentToolCallId),
-      canAsk: ctx.hasUI
+      canAsk: ctx.hasUI,
+      canWait: true
     };
-    const decide = (answer) => this.#session.request("call", withInput({ ...call, answer }, judged));
+    const decide = async (answer) => {
+      const params = withInput({ ...call, answer }, judged);
+      for (; ; ) {
+        const decision2 = await this.#session.request("call", params);
+        if (decision2.outcome !== "wait" || ctx.signal?.aborted) return decision2;
+      }
+    };
     const decision = await this.#session.dialogs.settle(decide, (question) => ask(question, ctx));
     if (decision.outcome !== "run") return decision;
     if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
@@ -2332,8 +2341,26 @@ function replace2({ details }, text, isError) {
   return { content: [{ type: "text", text }], details: {}, isError };
 }
 
+// src/undo.ts
+var CONFIRM_TIMEOUT_MS = 3e5;
+async function undo(session, ctx, wholeSession) {
+  if (!ctx.hasUI) return "Nothing was changed: this session cannot show a dialog. Run `picket undo` in a terminal.";
+  if (!ctx.isIdle()) return "Nothing was changed: the model is still working. Stop it first, or wait.";
+  const selection = { session: wholeSession };
+  const { plan, text = "" } = await session.request("undo", { ...selection, do: "plan" });
+  if (!plan?.items?.length) return text;
+  const confirmed = await ctx.ui.confirm("Take this back?", text, { timeout: CONFIRM_TIMEOUT_MS });
+  if (confirmed !== true) return "Nothing was changed.";
+  const { id } = await session.request("undo", { ...selection, do: "restore", token: plan.token });
+  const content = `The user has taken back changes that you made, with Picket's undo. This is what they agreed to, and it is done. Read a file again before you rely on it, and do not repeat the calls unasked.
+
+${text}`;
+  session.host.pi.sendMessage({ customType: "picket-undo", content, display: false });
+  return `Taken back, and the model has been told. \`picket undo ${id}\` undoes this undo.`;
+}
+
 // src/commands.ts
-var CONFIRM_TIMEOUT_MS = 6e4;
+var CONFIRM_TIMEOUT_MS2 = 6e4;
 var status = (providers, rules) => async (session) => {
   const details = await session.request("status", { tools: session.tools(), rules }).catch((error) => `Nothing can be judged: ${explain(error)}`);
   const state4 = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
@@ -2359,7 +2386,7 @@ var on = async (session) => {
 var off = async (session, ctx) => {
   if (!ctx.hasUI) return "Picket stays on: only a person can switch it off, and this session cannot show a dialog.";
   const question = "Nothing in this session is judged or recorded until /picket on.";
-  const confirmed = await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS });
+  const confirmed = await ctx.ui.confirm("Switch Picket off?", question, { timeout: CONFIRM_TIMEOUT_MS2 });
   if (confirmed !== true) return "Picket stays on.";
   const recorded = await session.switchTo(false);
   return `Picket is OFF for this session.${recorded ? "" : " The journal could not record that."}`;
@@ -2390,11 +2417,13 @@ function registerCommands(pi7, sessionOf, providers) {
     });
   };
   register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
-  register("picket", "Show what Picket enforces; or on, off, revoke", {
+  register("picket", "Show what Picket enforces; or on, off, revoke, undo", {
     "": status(providers, false),
     on,
     off,
-    revoke
+    revoke,
+    undo: (session, ctx) => undo(session, ctx, false),
+    "undo-session": (session, ctx) => undo(session, ctx, true)
   });
   register("governor", "List the rules, packs and approvals; or revoke", { "": status(providers, true), revoke });
 }

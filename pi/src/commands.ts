@@ -4,6 +4,7 @@ import type { Providers } from "./egress/providers.ts";
 import { explain } from "./failure.ts";
 import type { ExtensionAPI, ExtensionContext } from "./pi.ts";
 import type { Session } from "./session/session.ts";
+import { undo } from "./undo.ts";
 
 const CONFIRM_TIMEOUT_MS = 60_000;
 
@@ -82,11 +83,13 @@ export function registerCommands(
     });
   };
   register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
-  register("picket", "Show what Picket enforces; or on, off, revoke", {
+  register("picket", "Show what Picket enforces; or on, off, revoke, undo", {
     "": status(providers, false),
     on,
     off,
     revoke,
+    undo: (session, ctx) => undo(session, ctx, false),
+    "undo-session": (session, ctx) => undo(session, ctx, true),
   });
   register("governor", "List the rules, packs and approvals; or revoke", { "": status(providers, true), revoke });
 }

@@ -94,8 +94,10 @@ func (x Exchange) answer(binary string) (*Reply, error) {
 	}
 	switch x.Name {
 	case SessionStart:
+		x.session.StartCheckpoint()
 		return nil, x.dialect.Start(x, binary)
 	case Prompted:
+		x.session.Prompted()
 		return x.admitPrompt()
 	case BeforeCall:
 		return x.decide()

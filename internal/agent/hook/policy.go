@@ -2,6 +2,7 @@ package hook
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"picket/internal/guard/status"
@@ -27,13 +28,17 @@ func (x Exchange) halt() *Reply {
 	return nil
 }
 
-// withNotices adds what the person has not yet heard about the policy.
+// withNotices adds what the person has not yet heard about losses and the policy.
 func (x Exchange) withNotices(reply *Reply) *Reply {
-	canTell := x.Name == Prompted || x.Name == BeforeCall
+	isBefore := x.Name == Prompted || x.Name == BeforeCall
+	canTell := isBefore || x.Name == AfterCall || x.Name == AfterFailure
 	if !canTell || reply != nil && reply.Decision != "" { // a blocked prompt shows only its reason
 		return reply
 	}
-	notices := append(x.session.PolicyNotices(), x.session.NewPolicyFaults()...)
+	notices := x.session.UndoNotices()
+	if isBefore {
+		notices = slices.Concat(notices, x.session.PolicyNotices(), x.session.NewPolicyFaults())
+	}
 	if len(notices) == 0 {
 		return reply
 	}

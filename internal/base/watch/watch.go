@@ -12,4 +12,6 @@ const (
 	// Entries is all that changes what a folder's names lead to. It is refused on a
 	// file system that another machine may change, of which the kernel hears nothing.
 	Entries
+	// Changes is [Entries], and each write to a file in the folder.
+	Changes
 )

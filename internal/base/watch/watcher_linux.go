@@ -51,7 +51,8 @@ func (w *Watcher) Add(path string, events Events) bool {
 	if watches.Load() >= maxWatches() {
 		return false
 	}
-	if events == Entries && !isLocal(path) {
+	needsLocal := events == Entries || events == Changes
+	if needsLocal && !isLocal(path) {
 		return false
 	}
 	number, err := unix.InotifyAddWatch(w.fd, path, masks[events]|unix.IN_MASK_ADD)
@@ -72,6 +73,9 @@ var masks = [...]uint32{
 	Content:    unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_MOVE_SELF,
 	NewEntries: unix.IN_CREATE | unix.IN_MOVED_TO,
 	Entries:    unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_ATTRIB | unix.IN_MOVE_SELF,
+	// What is written through a memory map is told only by the close.
+	Changes: unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_ATTRIB | unix.IN_MOVE_SELF |
+		unix.IN_MODIFY | unix.IN_CLOSE_WRITE,
 }
 
 const zfsMagic = 0x2fc12fc1

@@ -82,6 +82,7 @@ func Examine(where policy.Where) *Report {
 	report.Checks = append(report.Checks, checkEgress(where, &current.Egress)...)
 	report.Checks = append(report.Checks, checkServer(current.Egress.Server)...)
 	report.Checks = append(report.Checks, checkSandbox(where, current)...)
+	report.Checks = append(report.Checks, checkUndo(where))
 	report.checkAgents(agent.Trial{
 		Where:         where,
 		Policy:        current,

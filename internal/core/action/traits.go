@@ -47,6 +47,7 @@ const (
 	PrintsSecret                       // a secret manager's value reaches the result
 	KillsAll                           // a signal goes to every process of the user
 	DrivesApps                         // AppleScript deletes, types or sends through another application
+	Lossless                           // git discards nothing but what the session has made
 )
 
 // TraitNames lists the name of every trait.
@@ -56,7 +57,7 @@ func TraitNames() []string {
 		"destructive-sql", "downloaded-code", "opaque", "implied", "remote", "unparsed", "over-limit",
 		"oversize", "inbound", "upload", "web", "local", "installs", "masked", "loaded", "known", "deferred", "live",
 		"foreign", "administers",
-		"tears-down", "resets-data", "deletes-remotely", "prints-secret", "kills-all", "drives-apps",
+		"tears-down", "resets-data", "deletes-remotely", "prints-secret", "kills-all", "drives-apps", "lossless",
 	}
 }
 

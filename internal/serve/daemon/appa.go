@@ -21,6 +21,7 @@ func (c *connection) dispatchAppa(op string, params jsontext.Value) (any, error)
 	case "remedy":
 		return with(params, appa.Remedy)
 	case "turn":
+		c.session.Prompted()
 		return done{}, appa.EndTurn()
 	}
 	return with(params, func(p appaParams) (string, error) { return appa.Command(p.On) })

@@ -69,6 +69,8 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	}
 	dotenv.Follow()
 	g := guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: runner.Probe, Plugins: plugins()})
+	stopCheckpoints := g.KeepCheckpoints()
+	defer stopCheckpoints()
 	s := &server{Config: config, guard: g, receipts: egress.NewReceipts(g)}
 	if s.binary, err = ownBinary(); err != nil {
 		return err
@@ -98,6 +100,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	ctx, s.stop = context.WithCancel(ctx)
 	defer s.stop()
 	context.AfterFunc(ctx, func() { listener.Close() })
+	context.AfterFunc(ctx, stopCheckpoints) // or a handler would wait for a long one
 	s.count(0)
 	handlers.Go(func() { s.leaveIfOrphaned(ctx, lock) })
 	handlers.Go(func() { s.followPolicy(ctx) })

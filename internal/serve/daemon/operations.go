@@ -38,6 +38,8 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return with(params, c.open)
 	case op == "relay":
 		return with(params, c.relay)
+	case op == "undo":
+		return with(params, c.undo)
 	case op == "hook":
 		return with(params, c.hook)
 	case c.session == nil:
@@ -167,6 +169,9 @@ func (c *connection) open(opening guard.Opening) (_ done, err error) {
 		return done{}, hint.Errorf("this connection already has a session").With("connect again for another")
 	}
 	c.session, err = c.server.guard.Open(opening, adapterFor(opening, c.evaluate))
+	if err == nil && opening.Agent == pi.ID {
+		c.session.StartCheckpoint()
+	}
 	return done{}, err
 }
 

@@ -2,6 +2,7 @@
 
 import type { Admitter } from "../admission/admitter.ts";
 import { overwrite } from "../admission/walk.ts";
+import type { Decision } from "../daemon/protocol.ts";
 import { explain, Failure, isBadInput } from "../failure.ts";
 import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "../pi.ts";
 import type { Session } from "../session/session.ts";
@@ -57,8 +58,16 @@ export class Calls {
       tool: this.#session.tool(toolName),
       parentTool: parentToolCallId && this.#tools.get(parentToolCallId),
       canAsk: ctx.hasUI,
+      canWait: true,
     };
-    const decide: Decide = (answer) => this.#session.request("call", withInput({ ...call, answer }, judged));
+    const decide: Decide = async (answer) => {
+      const params = withInput({ ...call, answer }, judged);
+      for (;;) {
+        // While the project is being saved, each answer brings the progress to the footer.
+        const decision = await this.#session.request<Decision>("call", params);
+        if (decision.outcome !== "wait" || ctx.signal?.aborted) return decision;
+      }
+    };
 
     const decision = await this.#session.dialogs.settle(decide, (question) => ask(question, ctx));
     if (decision.outcome !== "run") return decision;

@@ -11,6 +11,8 @@ const DEFAULT_TIMEOUT_MS = 5000;
 const STALLED_TIMEOUT_MS = 500;
 /** A receipt may come from another machine, for which the daemon waits this long. */
 const SIGNER_TIMEOUT_MS = 20_000;
+/** A person waits for an undo, which takes as long as the disk does. */
+const UNDO_TIMEOUT_MS = 3_600_000;
 const CHARACTERS_PER_EXTRA_MS = 1000;
 const ATTEMPTS = 4;
 
@@ -40,7 +42,8 @@ export class Connection {
       try {
         const wire = this.#wire?.open ? this.#wire : await this.#reconnect();
         const signerMs = op === "sign" ? SIGNER_TIMEOUT_MS : 0;
-        const result = await wire.request(op, text, this.#deadlineFor(text) + signerMs);
+        const undoMs = op === "undo" ? UNDO_TIMEOUT_MS : 0;
+        const result = await wire.request(op, text, this.#deadlineFor(text) + signerMs + undoMs);
         this.#stalled = false;
         return result as Result;
       } catch (error) {

@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"picket/internal/testkit/agenttest"
+	"picket/internal/undo"
+)
+
+// personsWork is a repository with a branch and a stash, and dirty, untracked and ignored files.
+const personsWork = `git init -q -b main; git config user.name a; git config user.email a@example.com
+	printf '.env\n*.db\n' > .gitignore; mkdir src drafts; echo old | tee src/a.txt > src/b.txt
+	git add .; git commit -qm one
+	git checkout -qb topic; echo topic > topic.txt; git add .; git commit -qm topic; git checkout -q main
+	echo stashed > src/b.txt; git stash -q
+	echo 'old, and mine' > src/a.txt; echo draft > drafts/one; ln -s one drafts/latest; chmod 750 drafts/one
+	echo notes > notes.md; echo MODE=dev > .env; seq 50000 > app.db
+	echo 'git reset -q --hard' > reset.sh; echo 'git clean -qxfd' > clean.sh; echo 'git branch -D topic' > drop.sh
+	echo 'rm -rf .git/objects/* .git/refs/* .git/logs .git/index' > empty.sh`
+
+// everything prints each file's mode and bytes, and git's whole history.
+const everything = `find . -name .git -prune -o -printf '%p %y %m %l\n' -type f -exec sha256sum {} + | sort
+	git fsck --no-dangling; git for-each-ref; git log --all --format=%H; git stash list; git stash show -p; git ls-files -s`
+
+func (w world) script(text string) string {
+	w.tb.Helper()
+	return w.MustRun("sh", "-ec", text)
+}
+
+func (w world) wantEverything(want string) {
+	w.tb.Helper()
+	if got := w.script(everything); got != want {
+		w.tb.Fatalf("got the project:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestEveryLossInPiComesBack(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.script(personsWork)
+	want := w.script(everything)
+	pi := w.RPC(agenttest.Guarded())
+	for _, loss := range []struct {
+		call   agenttest.Call
+		notice string
+	}{
+		{agenttest.Bash("rm -rf drafts"), "drafts/one"},
+		{agenttest.Bash("git checkout src/a.txt"), "src/a.txt"},
+		{agenttest.Write("notes.md", "gone\n"), "notes.md"},
+		{agenttest.Write(".env", "MODE=gone\n"), ".env"},
+		{agenttest.Bash("rm app.db"), "app.db"},
+		{agenttest.Bash("git stash drop"), "a stash"},
+		{agenttest.Bash("sh drop.sh"), "the branch topic"},
+		{agenttest.Bash("sh clean.sh"), "clean.sh"},
+		{agenttest.Bash("sh empty.sh"), "git's history"},
+		// The person has been told of these files.
+		{agenttest.Bash("sed -i s/old/new/ src/*.txt"), ""},
+		{agenttest.Bash("sh reset.sh"), ""},
+		{agenttest.Bash("git stash drop && git reflog expire --expire=now --all && git gc -q --prune=now"), ""},
+	} {
+		told := pi.Try(loss.call)
+		w.wantIn(pi.Notices(), loss.notice)
+		if w.Run("sh", "-ec", everything).Stdout == want {
+			t.Fatalf("%v lost nothing: %s", loss.call, told)
+		}
+		w.MustRun("picket", "undo", "--yes")
+		w.wantEverything(want)
+	}
+
+	w.approveCall(pi, agenttest.Bash("rm -rf .git"))
+	w.wantNotMade(".git")
+	w.wantIn(w.script("cd src; picket undo --yes"), "bring back .git/HEAD")
+	w.wantEverything(want)
+}
+
+func (w world) approveCall(pi *agenttest.Session, call agenttest.Call) agenttest.Dialog {
+	w.tb.Helper()
+	pi.Attempt(call)
+	dialog := pi.Dialog()
+	dialog.Choose("Allow once")
+	pi.Settle()
+	return dialog
+}
+
+func TestUndoIsForThePerson(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.script(personsWork)
+	want := w.script(everything)
+	outside := w.WriteFile(w.Home+"/todo.txt", "mine")
+	pi := w.RPC(agenttest.Guarded())
+
+	w.wantIn(w.approveCall(pi, agenttest.Bash("git reset --hard")).Title, "not made by this session: src/a.txt")
+	pi.Try(agenttest.Write("src/b.txt", "own\n"))
+	w.wantIn(pi.Try(agenttest.Bash("git reset --hard")), "HEAD is now at")
+	w.approveCall(pi, agenttest.Write(outside, "gone"))
+	w.wantIn(pi.Try(agenttest.Bash("picket undo --yes")), "picket.commands")
+	w.WriteFile("try.sh", "picket undo --yes; ls "+w.PicketHome+"/undo")
+	w.wantNotIn(pi.Try(agenttest.Bash("sh try.sh")), "Taken back", ".db")
+	w.script("rm try.sh")
+
+	answered := pi.Send(object{"type": "prompt", "message": "/picket undo"})
+	dialog := pi.Dialog()
+	w.wantFile(outside, "gone")
+	dialog.Confirm(true)
+	answered()
+	w.wantFile(outside, "mine")
+	pi.Try(agenttest.Read("notes.md"))
+	w.wantIn(w.lastRequest(), "has taken back changes", "todo.txt")
+	w.wantIn(pi.Slash("/picket"), "files and folders are saved", "node_modules")
+
+	w.wantIn(w.MustRun("picket", "undo", "--session", "--diff"), "-old\n+old, and mine")
+	w.wantIn(w.Pipe("n\n", "picket", "undo", "--session").String(), "Nothing was changed", "exit status 1")
+	w.wantFile("src/a.txt", "old\n")
+	w.wantIn(w.Pipe("y\n", "picket", "undo", "--session").Stdout, "Taken back")
+	w.wantEverything(want)
+
+	var first undo.Record
+	line, _, _ := strings.Cut(w.MustRun("picket", "undo", "--list", "--json"), "\n")
+	w.must(json.Unmarshal([]byte(line), &first))
+	if !first.Undone || first.Summary != "bash git reset --hard" || first.Changes[0].Path != "src/a.txt" {
+		t.Errorf("got %+v first in the list", first)
+	}
+	w.wantIn(w.MustRun("picket", "log", "--kind", "undo"), "a person took changes back")
+}
+
+// loseAndUndo has an agent with hooks lose work in two calls, the second of which fails.
+func (w world) loseAndUndo(agent []string, shell func(string) agenttest.Call) {
+	w.script(personsWork)
+	want := w.script(everything)
+	w.turn(agent, shell("rm -r drafts app.db"), shell("echo gone > notes.md; false"))
+	w.wantNotMade("drafts")
+	w.wantFile("notes.md", "gone\n")
+	w.wantIn(w.MustRun("picket", "undo", "--yes"), "notes.md")
+	w.wantFile("notes.md", "notes\n")
+	w.MustRun("picket", "undo", "1", "app.db", "--yes")
+	w.wantNotMade("drafts")
+	w.MustRun("picket", "undo", "--session", "--yes")
+	w.wantEverything(want)
+}
+
+func TestClaudeCodesCallsAreUndone(t *testing.T) {
+	withClaude(t, func(w world) { w.loseAndUndo(claude(), claudeBash) })
+}
+
+func TestCodexCallsAreUndone(t *testing.T) {
+	withCodex(t, patchingModel, func(w world) { w.loseAndUndo(codex(), codexShell) })
+}
+
+func TestAHookTellsOfALoss(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.WriteFile("notes.md", "mine")
+	before := w.hookEvent("rm notes.md")
+	w.wantNotIn(w.Pipe(before, "picket", "hook", "claude-code").Stdout, "deny")
+	w.script("rm notes.md")
+	after := w.Pipe(strings.Replace(before, "PreToolUse", "PostToolUse", 1), "picket", "hook", "claude-code")
+	w.wantIn(after.Stdout, "systemMessage", "notes.md", "`picket undo 1`")
+}

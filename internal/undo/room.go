@@ -1,0 +1,95 @@
+package undo
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"picket/internal/base/hint"
+	"picket/internal/undo/vault"
+)
+
+var errTooLarge = errors.New("too large to save")
+
+// smallFile is the size up to which a file is still saved when larger ones no longer are.
+const smallFile = 1e6
+
+// room holds one piece of work to the limits.
+type room struct {
+	*Project
+	// forListings says that the content goes into listings, which may take only half of
+	// the project's limit. The rest is for earlier versions.
+	forListings bool
+	unlisted    int64 // bytes that are saved, and not yet in a listing
+
+	// The vault and the disk are measured again after this many bytes.
+	untilMeasuring int64
+	used, free     int64
+}
+
+func (p *Project) newRoom() *room { return &room{Project: p, forListings: true} }
+
+// spareRoom is for single paths that are about to change.
+func (p *Project) spareRoom() *room { return &room{Project: p} }
+
+func (p *Project) maxProject() int64 { return min(p.settings.MaxProject, p.settings.MaxTotal) }
+
+// take returns [errTooLarge] if a limit leaves the content out, and another error if the disk does.
+func (r *room) take(size int64, before vault.Entry, role gitRole) error {
+	if size > r.settings.MaxFile && role != gitObject {
+		return errTooLarge
+	}
+	growth := size
+	if before.Saved {
+		growth -= before.Size
+	}
+	if err := r.fitListings(size, growth); err != nil {
+		return err
+	}
+	if err := r.measure(size); err != nil {
+		return err
+	}
+	if r.forListings && r.used+size > r.maxProject() {
+		return errTooLarge
+	}
+	if r.free-size < r.shelf.config.Reserve {
+		return hint.Errorf("the disk that holds %s is nearly full", r.shelf.folder()).With("make room on it")
+	}
+	r.unlisted += growth
+	return nil
+}
+
+func (r *room) fitListings(size, growth int64) error {
+	if !r.forListings || growth <= 0 {
+		return nil
+	}
+	totals, err := r.vault.Totals()
+	if err != nil {
+		return err
+	}
+	limit := r.maxProject() / 2
+	if size > smallFile {
+		limit -= limit / 4
+	}
+	if totals.Bytes+r.unlisted+growth > limit {
+		return errTooLarge
+	}
+	return nil
+}
+
+func (r *room) measure(size int64) (err error) {
+	const rowSize = 100 // what even an empty file takes
+	if r.untilMeasuring -= size + rowSize; r.untilMeasuring > 0 {
+		return nil
+	}
+	r.untilMeasuring = min(r.maxProject()/100, 4<<20) - size
+	if r.used, err = r.vault.Size(); err != nil {
+		return err
+	}
+	var disk unix.Statfs_t
+	if err := unix.Statfs(r.shelf.folder(), &disk); err != nil {
+		return err
+	}
+	r.free = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // it is narrower on macOS
+	return nil
+}
