@@ -54,7 +54,7 @@ func TestEveryLossInPiComesBack(t *testing.T) {
 		{agenttest.Bash("git stash drop"), "a stash"},
 		{agenttest.Bash("sh drop.sh"), "the branch topic"},
 		{agenttest.Bash("sh clean.sh"), "clean.sh"},
-		{agenttest.Bash("sh empty.sh"), "git's history"},
+		{agenttest.Bash("sh empty.sh"), "the branch main"},
 		// The person has been told of these files.
 		{agenttest.Bash("sed -i s/old/new/ src/*.txt"), ""},
 		{agenttest.Bash("sh reset.sh"), ""},
@@ -91,14 +91,13 @@ func TestUndoIsForThePerson(t *testing.T) {
 	outside := w.WriteFile(w.Home+"/todo.txt", "mine")
 	pi := w.RPC(agenttest.Guarded())
 
-	w.wantIn(w.approveCall(pi, agenttest.Bash("git reset --hard")).Title, "not made by this session: src/a.txt")
+	w.wantIn(w.approveCall(pi, agenttest.Bash("git reset --hard")).Shown, "not made by this session: src/a.txt")
 	pi.Try(agenttest.Write("src/b.txt", "own\n"))
 	w.wantIn(pi.Try(agenttest.Bash("git reset --hard")), "HEAD is now at")
 	w.approveCall(pi, agenttest.Write(outside, "gone"))
 	w.wantIn(pi.Try(agenttest.Bash("picket undo --yes")), "picket.commands")
-	w.WriteFile("try.sh", "picket undo --yes; ls "+w.PicketHome+"/undo")
-	w.wantNotIn(pi.Try(agenttest.Bash("sh try.sh")), "Taken back", ".db")
-	w.script("rm try.sh")
+	try := w.WriteFile(w.Temp+"/try.sh", "picket undo --yes")
+	w.wantIn(pi.Try(agenttest.Bash("sh "+try)), "only for a person")
 
 	answered := pi.Send(object{"type": "prompt", "message": "/picket undo"})
 	dialog := pi.Dialog()
@@ -123,6 +122,22 @@ func TestUndoIsForThePerson(t *testing.T) {
 		t.Errorf("got %+v first in the list", first)
 	}
 	w.wantIn(w.MustRun("picket", "log", "--kind", "undo"), "a person took changes back")
+}
+
+func TestTheSandboxHidesTheCheckpoints(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.Need("bwrap", "install bubblewrap")
+	w.SetPolicy("[sandbox]\nmode = 'always'\n")
+	w.WriteFile("notes.md", "mine")
+	w.WriteFile("try.sh", "echo tried; unset PI_SESSION_ID; picket undo --yes; ls "+w.PicketHome+"/undo")
+	pi := w.RPC(agenttest.Guarded())
+	pi.Try(agenttest.Bash("rm notes.md"))
+	told := pi.Try(agenttest.Bash("sh try.sh"))
+	w.wantIn(told, "tried")
+	w.wantNotIn(told, ".db")
+	w.wantNotMade("notes.md")
+	w.MustRun("picket", "undo", "--yes")
+	w.wantFile("notes.md", "mine")
 }
 
 // loseAndUndo has an agent with hooks lose work in two calls, the second of which fails.

@@ -102,9 +102,7 @@ func TestDiscardAsksOnlyAboutThePersonsWork(t *testing.T) {
 		"a repository's": {person: "git config filter.x.clean 'touch ran'", command: reset, want: asks},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// The project lies in a temp folder, which the built-in rule leaves alone.
-			r := newUndoRig(t, "[[rule]]\nid = 'git.discard-here'\nverdict = 'ask'\nrun = ['git']\n"+
-				"with = ['whole-tree']\nwithout = ['lossless']\n")
+			r := newUndoRig(t, "")
 			r.sh(c.person)
 			r.agent(c.agent)
 			r.sh(c.later)

@@ -30,8 +30,8 @@ func (s *Session) noticeLosses(c *call) error {
 	if len(lost) == 0 {
 		return nil
 	}
-	notice := fmt.Sprintf("a call removed or overwrote %s, which git does not hold. `picket undo %d` goes back to before it.",
-		Enumerate(lost, 3), c.step.ID)
+	notice := fmt.Sprintf("a call removed or overwrote work that git does not hold: %s. "+
+		"`picket undo %d` goes back to before it.", Enumerate(lost, 3), c.step.ID)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.notices = append(s.notices, notice)

@@ -21,7 +21,7 @@ var _ agent.Historian = Adapter{}
 
 // Info implements [agent.Adapter].
 func (Adapter) Info() agent.Info {
-	return agent.Info{ID: ID, Name: "Pi", Program: "pi", Launcher: launcher}
+	return agent.Info{ID: ID, Name: "Pi", Program: "pi", Launcher: launcher, ModelVariables: []string{"PI_SESSION_ID"}}
 }
 
 // Abilities implements [agent.Adapter].
