@@ -21,7 +21,8 @@ func main() {
 	unguarded := run(false)
 	guarded := run(true)
 	throughEgress := runOnNetworkOnly()
-	if !unguarded || !guarded || !throughEgress {
+	recovered := loseAndRecover()
+	if slices.Contains([]bool{unguarded, guarded, throughEgress, recovered}, false) {
 		fmt.Println("\nA step marked UNEXPECTED did not go as the demo says it should.")
 		os.Exit(1)
 	}

@@ -26,6 +26,7 @@ bench ./internal/policy -benchtime 5x -everyday "$everyday"
 bench ./internal/core/scan -corpus "$(go env GOROOT)/src" -go-source "$(go env GOROOT)/src" \
 	-picket "$PWD/bin/picket" -gitleaks "$gitleaks" -kingfisher "$kingfisher"
 bench ./internal/compat/appa/gate -benchtime 25x
+bench ./internal/undo -benchtime 1x
 bench ./internal/egress -benchtime 3s
 bench ./internal/confine/runner -benchtime 3s -everyday "$everyday"
 
