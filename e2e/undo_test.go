@@ -25,22 +25,22 @@ const personsWork = `git init -q -b main; git config user.name a; git config use
 const everything = `find . -name .git -prune -o -printf '%p %y %m %l\n' -type f -exec sha256sum {} + | sort
 	git fsck --no-dangling; git for-each-ref; git log --all --format=%H; git stash list; git stash show -p; git ls-files -s`
 
-func (w world) script(text string) string {
+func (w world) asPerson(text string) string {
 	w.tb.Helper()
 	return w.MustRun("sh", "-ec", text)
 }
 
 func (w world) wantEverything(want string) {
 	w.tb.Helper()
-	if got := w.script(everything); got != want {
+	if got := w.asPerson(everything); got != want {
 		w.tb.Fatalf("got the project:\n%s\nwant:\n%s", got, want)
 	}
 }
 
 func TestEveryLossInPiComesBack(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
-	w.script(personsWork)
-	want := w.script(everything)
+	w.asPerson(personsWork)
+	want := w.asPerson(everything)
 	pi := w.RPC(agenttest.Guarded())
 	for _, loss := range []struct {
 		call   agenttest.Call
@@ -71,7 +71,7 @@ func TestEveryLossInPiComesBack(t *testing.T) {
 
 	w.approveCall(pi, agenttest.Bash("rm -rf .git"))
 	w.wantNotMade(".git")
-	w.wantIn(w.script("cd src; picket undo --yes"), "bring back .git/HEAD")
+	w.wantIn(w.asPerson("cd src; picket undo --yes"), "bring back .git/HEAD")
 	w.wantEverything(want)
 }
 
@@ -86,8 +86,8 @@ func (w world) approveCall(pi *agenttest.Session, call agenttest.Call) agenttest
 
 func TestUndoIsForThePerson(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
-	w.script(personsWork)
-	want := w.script(everything)
+	w.asPerson(personsWork)
+	want := w.asPerson(everything)
 	outside := w.WriteFile(w.Home+"/todo.txt", "mine")
 	pi := w.RPC(agenttest.Guarded())
 
@@ -142,8 +142,8 @@ func TestTheSandboxHidesTheCheckpoints(t *testing.T) {
 
 // loseAndUndo has an agent with hooks lose work in two calls, the second of which fails.
 func (w world) loseAndUndo(agent []string, shell func(string) agenttest.Call) {
-	w.script(personsWork)
-	want := w.script(everything)
+	w.asPerson(personsWork)
+	want := w.asPerson(everything)
 	w.turn(agent, shell("rm -r drafts app.db"), shell("echo gone > notes.md; false"))
 	w.wantNotMade("drafts")
 	w.wantFile("notes.md", "gone\n")
@@ -168,7 +168,7 @@ func TestAHookTellsOfALoss(t *testing.T) {
 	w.WriteFile("notes.md", "mine")
 	before := w.hookEvent("rm notes.md")
 	w.wantNotIn(w.Pipe(before, "picket", "hook", "claude-code").Stdout, "deny")
-	w.script("rm notes.md")
+	w.asPerson("rm notes.md")
 	after := w.Pipe(strings.Replace(before, "PreToolUse", "PostToolUse", 1), "picket", "hook", "claude-code")
 	w.wantIn(after.Stdout, "systemMessage", "notes.md", "`picket undo 1`")
 }

@@ -24,7 +24,7 @@ type room struct {
 
 	// The vault and the disk are measured again after this many bytes.
 	untilMeasuring int64
-	used, free     int64
+	used, free     int64 // free is what the disk has beyond its reserve
 }
 
 func (p *Project) newRoom() *room { return &room{Project: p, forListings: true} }
@@ -52,7 +52,7 @@ func (r *room) take(size int64, before vault.Entry, role gitRole) error {
 	if r.forListings && r.used+size > r.maxProject() {
 		return errTooLarge
 	}
-	if r.free-size < r.shelf.config.Reserve {
+	if size > r.free {
 		return hint.Errorf("the disk that holds %s is nearly full", r.shelf.folder()).With("make room on it")
 	}
 	r.unlisted += growth
@@ -90,6 +90,8 @@ func (r *room) measure(size int64) (err error) {
 	if err := unix.Statfs(r.shelf.folder(), &disk); err != nil {
 		return err
 	}
-	r.free = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert // it is narrower on macOS
+	blockSize := int64(disk.Bsize) //nolint:unconvert // it is narrower on macOS
+	reserve := min(r.shelf.config.Reserve, int64(disk.Blocks)*blockSize/20)
+	r.free = int64(disk.Bavail)*blockSize - reserve
 	return nil
 }

@@ -30,7 +30,7 @@ type Config struct {
 	Now  func() time.Time
 	// BelievedTime is the time by which old checkpoints are dropped.
 	BelievedTime func() (time.Time, error)
-	// Reserve is how many bytes of the disk are left free.
+	// Reserve is how many bytes of the disk are left free, but at most a twentieth of it.
 	Reserve int64
 	// NoWatching has each checkpoint look at every file, as it does where the kernel tells of no change.
 	NoWatching bool
