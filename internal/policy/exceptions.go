@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"picket/internal/base/hint"
 	"picket/internal/core/action"
@@ -38,7 +39,10 @@ func (l *layer) applyDisable(p *Policy) error {
 		return nil
 	}
 	p.Disabled = slices.Concat(p.Disabled, l.Disable)
-	isDisabled := func(r *rule.Rule) bool { return slices.Contains(l.Disable, r.ID) }
+	isDisabled := func(r *rule.Rule) bool {
+		covers := func(id string) bool { return r.ID == id || strings.HasPrefix(r.ID, id+".") }
+		return slices.ContainsFunc(l.Disable, covers)
+	}
 	p.builtIn = slices.DeleteFunc(slices.Clone(p.builtIn), isDisabled)
 	return nil
 }
