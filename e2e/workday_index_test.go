@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/rand"
+	"crypto/sha1"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -18,32 +20,43 @@ import (
 	"picket/internal/testkit/agenttest"
 )
 
-// A packageIndex serves tiny packages to pip, uv, npm, pnpm and go.
+// A packageIndex serves tiny packages to pip, uv, npm, pnpm, go, cargo and Maven.
 type packageIndex struct {
+	http.Handler
 	url      string
+	files    string // the address of its wheels and crates, if that is another host's
 	password string // of the user dev, for the Python index under /private
 	// The requests for the Python package "internal", which both indexes have.
 	askedPublic, askedPrivate atomic.Int32
 }
 
-// serveIndex starts an index. It is the world's proxy too, so that no client reaches another.
+// serveIndex starts an index on loopback. The world's proxy leads nowhere, so that no client reaches another.
 func (w world) serveIndex() *packageIndex {
-	mux := http.NewServeMux()
-	server := httptest.NewServer(mux)
+	index := w.newIndex()
+	server := httptest.NewServer(index)
 	w.tb.Cleanup(server.Close)
-	index := &packageIndex{url: server.URL, password: rand.Text()}
-	w.Env["https_proxy"] = server.URL
+	index.url = server.URL
+	deadEnd := httptest.NewServer(http.NotFoundHandler())
+	w.tb.Cleanup(deadEnd.Close)
+	w.Env["https_proxy"] = deadEnd.URL
 	w.Env["no_proxy"] = "127.0.0.1"
+	return index
+}
 
+func (w world) newIndex() *packageIndex {
+	mux := http.NewServeMux()
+	index := &packageIndex{Handler: mux, password: rand.Text()}
 	mux.HandleFunc("/{index}/simple/{name}/{$}", index.listWheels)
 	mux.HandleFunc("/wheels/get/{name}/{file}", func(out http.ResponseWriter, r *http.Request) {
 		_, _ = out.Write(w.zipped(wheel(r.PathValue("name"))))
 	})
-	mux.HandleFunc("/npm/get/{name}", index.listTarballs)
+	mux.HandleFunc("/npm/get/{name}", listTarballs)
 	mux.HandleFunc("/npm/get/{name}/-/{file}", func(out http.ResponseWriter, r *http.Request) {
 		_, _ = out.Write(w.tarred(nodePackage(r.PathValue("name"))))
 	})
 	mux.Handle("/go/get/", http.StripPrefix("/go/get", http.FileServerFS(w.goProxy())))
+	w.serveCrate(mux, index)
+	mux.HandleFunc("/maven/get/", w.serveArtifact)
 	return index
 }
 
@@ -60,13 +73,18 @@ func (index *packageIndex) listWheels(out http.ResponseWriter, r *http.Request) 
 		return
 	}
 	out.Header().Set("Content-Type", "text/html")
-	fmt.Fprintf(out, `<a href="/wheels/get/%[1]s/%[1]s-1.0-py3-none-any.whl">%[1]s-1.0-py3-none-any.whl</a>`, name)
+	file := name + "-1.0-py3-none-any.whl"
+	fmt.Fprintf(out, `<a href="%s/wheels/get/%s/%s">%[3]s</a>`, index.files, name, file)
 }
 
-func (index *packageIndex) listTarballs(out http.ResponseWriter, r *http.Request) {
+func listTarballs(out http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("name")
 	version := nodeManifest(name)
-	version["dist"] = object{"tarball": index.url + r.URL.Path + "/-/" + name + "-1.0.0.tgz"}
+	page := "http://" + r.Host + r.RequestURI
+	if r.TLS != nil {
+		page = "https://" + r.Host + r.RequestURI
+	}
+	version["dist"] = object{"tarball": page + "/-/" + name + "-1.0.0.tgz"}
 	fmt.Fprint(out, agenttest.JSON(object{
 		"name": name, "dist-tags": object{"latest": "1.0.0"}, "versions": object{"1.0.0": version},
 	}))
@@ -108,6 +126,46 @@ func (w world) goProxy() fs.FS {
 		module + "/@v/v1.0.0.mod":  "module " + module + "\n",
 		module + "/@v/v1.0.0.zip":  string(w.zipped(source)),
 	})
+}
+
+// serveCrate serves the crate "word". Its index wants a token from cargo if it has seen one.
+func (w world) serveCrate(mux *http.ServeMux, index *packageIndex) {
+	crate := w.tarred(textFiles(map[string]string{
+		"word-1.0.0/Cargo.toml": "[package]\nname = 'word'\nversion = '1.0.0'\n",
+		"word-1.0.0/src/lib.rs": "",
+	}))
+	mux.HandleFunc("/cargo/get/config.json", func(out http.ResponseWriter, r *http.Request) {
+		isPrivate := r.Header.Get("Authorization") != ""
+		fmt.Fprint(out, agenttest.JSON(object{"dl": index.files + "/crates/get", "auth-required": isPrivate}))
+	})
+	mux.HandleFunc("/cargo/get/wo/rd/word", func(out http.ResponseWriter, _ *http.Request) {
+		const entry = `{"name": "word", "vers": "1.0.0", "deps": [], "features": {}, "cksum": "%x"}`
+		fmt.Fprintf(out, entry, sha256.Sum256(crate))
+	})
+	mux.HandleFunc("/crates/get/word/1.0.0/download", func(out http.ResponseWriter, _ *http.Request) {
+		_, _ = out.Write(crate)
+	})
+}
+
+// serveArtifact has an empty jar under any name, since Maven adds some of its own choosing.
+func (w world) serveArtifact(out http.ResponseWriter, r *http.Request) {
+	file, wantsSum := strings.CutSuffix(r.URL.Path, ".sha1")
+	content := w.zipped(map[string]string{"empty": ""})
+	if strings.HasSuffix(file, ".pom") {
+		content = []byte(mavenProject("lib", ""))
+	}
+	if wantsSum {
+		content = fmt.Appendf(nil, "%x", sha1.Sum(content))
+	}
+	_, _ = out.Write(content)
+}
+
+func mavenProject(name, more string) string {
+	return "<project><modelVersion>4.0.0</modelVersion>" + mavenName(name) + more + "</project>"
+}
+
+func mavenName(name string) string {
+	return "<groupId>example</groupId><artifactId>" + name + "</artifactId><version>1</version>"
 }
 
 func textFiles(texts map[string]string) fs.FS {

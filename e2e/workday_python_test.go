@@ -95,16 +95,16 @@ func (d *day) usePythonPackages() {
 		row{command: "python3 -m pip install --user --break-system-packages own", effect: "~/.local/bin/own"})
 }
 
-// usePrivateIndex shows that pip, kept from its login, takes no package of the same name from the default index.
+// usePrivateIndex shows that pip gets its login on the way, and takes no package of the same name from the default index.
 func (d *day) usePrivateIndex() {
 	d.pi.Close()
 	d.Env["PIP_INDEX_URL"] = d.index.privateURL()
 	d.begin()
-	d.needsAllow("PIP_INDEX_URL", "picket allow env PIP_INDEX_URL",
-		row{command: "python3 -m pip download --no-deps internal", effect: "test -s internal-1.0-*.whl"})
+	d.works(row{command: "python3 -m pip download --no-deps internal", effect: "test -s internal-1.0-*.whl"})
+	d.works(row{command: `test "$PIP_INDEX_URL" = ` + d.index.url + "/private/simple"})
 	public := d.index.askedPublic.Load()
 	private := d.index.askedPrivate.Load()
-	if public > 0 || private < 2 {
+	if public > 0 || private == 0 {
 		d.t.Errorf("pip asked the default index %d times, and the private one %d times", public, private)
 	}
 }

@@ -33,7 +33,8 @@ func TestADayOfGoAndRust(t *testing.T) {
 		d.outside("mkdir -p ~/.local/bin; cd ~/word; git init -q; git add -A; git commit -qm first")
 		d.begin()
 
-		d.works(row{command: "go get example.test/greet@v1.0.0", effect: "ls ~/go/pkg/mod/example.test/greet@v1.0.0"})
+		d.asksOnce("example.test", // the module's own host, which the index would contact
+			row{command: "go get example.test/greet@v1.0.0", effect: "ls ~/go/pkg/mod/example.test/greet@v1.0.0"})
 		d.works(row{command: "go build && go vet . && go run .", shows: "greet ran", effect: "./svc"})
 		d.asksOnce("later.install", row{command: "go install .", effect: "~/go/bin/svc"})
 		d.needsOutside("/.config/go/env is read-only",

@@ -25,6 +25,8 @@ type Network struct {
 	Root   string // the company's certificate, as PEM
 	Proxy  string // the proxy's address
 	Direct string // the handler's own address, with HTTPS, on loopback
+	// TLS is for a further listener of the test's.
+	TLS *tls.Config
 
 	key    *ecdsa.PrivateKey
 	root   *x509.Certificate
@@ -50,10 +52,8 @@ func Serve(tb testing.TB, handler http.Handler) *Network {
 
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.Listener = tls.NewListener(server.Listener, &tls.Config{
-		GetCertificate: n.certificate,
-		NextProtos:     []string{"h2", "http/1.1"},
-	})
+	n.TLS = &tls.Config{GetCertificate: n.certificate, NextProtos: []string{"h2", "http/1.1"}}
+	server.Listener = tls.NewListener(server.Listener, n.TLS)
 	server.Start()
 	tb.Cleanup(server.Close)
 	address := server.Listener.Addr().String()

@@ -27,7 +27,8 @@ type Proxy struct {
 	trust        *trust
 	dependencies *dependencies
 	// scanner finds the known values as they stand at the command's first download.
-	scanner func() (*scan.Scanner, error)
+	scanner    func() (*scan.Scanner, error)
+	localNames func() []string
 
 	// asking lets one question be open at a time, so that an answer serves the requests that wait.
 	asking sync.Mutex
@@ -64,20 +65,12 @@ func newProxy(c *plan.Command, route *hosts.Route, learnt *known.Hosts, trusted 
 		trust:        trusted,
 		dependencies: d,
 		scanner:      sync.OnceValues(findKnownValues),
+		localNames:   sync.OnceValue(readLocalNames),
 		opened:       map[string]bool{},
 		detours:      map[*url.URL]*hosts.Route{},
 		understood:   map[hosts.Connection]bool{},
 		transports:   map[transportKey]http.RoundTripper{},
 	}
-}
-
-// Intercepts reports whether a connection must be served whatever its grant. That is so for an index
-// whose login has to be added, and for one on this machine, through which a command could publish.
-func (p *Proxy) Intercepts(host string, port int) bool {
-	isLocal := known.HostName(host) == hosts.Localhost
-	return slices.ContainsFunc(p.hosts.Settings().Indexes, func(index known.Index) bool {
-		return index.IsAt(host, port) && (isLocal || index.HasLogin())
-	})
 }
 
 // Notes returns a sentence for each download that failed for a reason that its client cannot name.

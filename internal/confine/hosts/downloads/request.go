@@ -26,6 +26,7 @@ func (v visit) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 	r.URL.Scheme = v.scheme
 	r.URL.Host = r.Host
 	r.URL.User = nil
+	v.to.Host = v.meantBy(r.URL.Hostname())
 	// A server that is shared would go by this header, and not by the name that was judged.
 	if !known.IsAt(r.URL, v.to.Host, v.to.Port) {
 		const text = "Picket: this connection is for %s only"

@@ -93,8 +93,8 @@ func startsRequest(reader *bufio.Reader) bool {
 func (v visit) serveTLS(client net.Conn) {
 	secure := tls.Server(client, &tls.Config{
 		NextProtos: []string{"h2", "http/1.1"},
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return v.trust.authority.certificateFor(v.to.Host)
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return v.trust.authority.certificateFor(v.meantBy(hello.ServerName))
 		},
 	})
 	v.scheme = "https"
