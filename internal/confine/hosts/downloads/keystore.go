@@ -58,7 +58,8 @@ func encodeJKS(certificates [][]byte) []byte {
 	withText := func(store []byte, text string) []byte {
 		return append(order.AppendUint16(store, uint16(len(text))), text...)
 	}
-	var store []byte
+	const usualEntryBytes = 1500
+	store := make([]byte, 0, len(certificates)*usualEntryBytes)
 	for _, number := range []uint32{magic, version, uint32(len(certificates))} {
 		store = order.AppendUint32(store, number)
 	}

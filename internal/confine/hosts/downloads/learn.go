@@ -59,6 +59,9 @@ func (v visit) lessonIn(request *http.Request) lesson {
 
 // pageOf returns the index of a page that names download hosts, and the page's name, or "".
 func (v visit) pageOf(address *url.URL) (known.Index, string) {
+	if !strings.HasSuffix(address.Path, "/") && !strings.HasSuffix(address.Path, "/config.json") {
+		return known.Index{}, "" // spares most requests the search
+	}
 	for _, index := range v.indexesAt(address) {
 		name, isInside := strings.CutPrefix(restored(address.Path, index), index.URL.Path)
 		isProject := index.Kind == known.Python && strings.Count(name, "/") == 1 && strings.HasSuffix(name, "/")

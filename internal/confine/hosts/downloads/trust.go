@@ -87,7 +87,7 @@ func appendCertificates(bundle []byte, files ...string) []byte {
 		text, _ := disk.ReadRegular(file, maxRootsBytes) // its client could not read it either
 		bundle = slices.Grow(bundle, len(text))
 		for piece := range strings.SplitAfterSeq(text, end) {
-			start := strings.LastIndex(piece, begin)
+			start := strings.Index(piece, begin)
 			if start >= 0 && strings.HasSuffix(piece, end) {
 				bundle = append(append(bundle, piece[start:]...), '\n')
 			}
