@@ -63,6 +63,7 @@ func TestClientsInstallFromAPrivateMirrorAndPublishNothing(t *testing.T) {
 	c.wantIn(c.ReadFile("seen"), "registry=https://mirror.test/")
 	c.wantNotIn(c.ReadFile("seen"), c.index.password)
 	c.wantIn(told, "send a PUT request to /npm/get/web", "without Picket's certificate", "picket allow host files.test")
+	c.wantNotIn(told, "without the logins")
 	if c.published.Load() > 0 {
 		t.Error("a package was published")
 	}

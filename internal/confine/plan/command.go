@@ -26,6 +26,8 @@ type Command struct {
 	Provided map[string]string `json:"provided,omitempty"`
 	// LoginsAreAdded says that package clients get their indexes' logins on the way.
 	LoginsAreAdded bool `json:"loginsAreAdded,omitzero"`
+	// Emptied names hidden files of logins that read as empty, since their client fails if it cannot open them.
+	Emptied []string `json:"emptied,omitempty"`
 }
 
 // LookUp finds the command's program as a shell would. The error wraps

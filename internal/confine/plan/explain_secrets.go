@@ -6,11 +6,16 @@ import (
 	"unicode"
 )
 
-// saysNoPackage is what package clients say when an index refuses them, or they are kept from all.
+// saysNoLogin is what package clients say when they lack a login.
+var saysNoLogin = []string{
+	"e401", "_401", "401 ", "got 401", "- 401", "unauthorized", "user for ", "withheld-by-picket", "no token found",
+	"eneedauth",
+}
+
+// saysNoPackage may mean the same, unless logins are added on the way.
 var saysNoPackage = []string{
-	"e401", "e403", "_401", "_403", "401 ", "403 ", "got 401", "- 401", "unauthorized", "user for ",
-	"no matching distribution", "could not find a version", "withheld-by-picket", "network was disabled",
-	"network connectivity is disabled", "no token found", "eneedauth",
+	"e403", "_403", "403 ", "no matching distribution", "could not find a version", "network was disabled",
+	"network connectivity is disabled",
 }
 
 // clients lists the package clients, each with the start of its variables and a part of its settings' path.
@@ -29,7 +34,7 @@ var clients = []struct{ command, variable, file string }{
 
 // causeInSecrets looks for a withheld variable or login behind a failure.
 func (p *Plan) causeInSecrets(output string, failed bool) cause {
-	if says(output, saysNoPackage...) {
+	if says(output, saysNoLogin...) || !p.Command.LoginsAreAdded && says(output, saysNoPackage...) {
 		if found := p.causeInLogins(); found.what != "" {
 			return found
 		}

@@ -37,6 +37,13 @@ func (p *Plan) withholdSecrets() {
 			}
 		}
 	}
+	for _, name := range p.Command.Emptied {
+		t := p.paths.resolve(name)
+		isFile := t.exists && !t.dir
+		if isFile && !p.redirected(t) && p.isHiddenByAnother(name) {
+			p.Copies = append(p.Copies, Copy{Path: t.path, Name: name})
+		}
+	}
 	if p.Withheld != nil {
 		p.fillReferences(settings + p.textOf(".npmrc") + p.textOf(".yarnrc.yml"))
 		withhold.StopFallBackFrom(p.Env, p.requirements(), p.Withheld)

@@ -43,6 +43,7 @@ func (s *Session) Equip(command *plan.Command, route *hosts.Route) (*plan.Comman
 	equipped.Shown = append(slices.Clip(command.Shown), plan.Shown{Path: s.folder.Name()})
 	equipped.Provided = trusted.variables(command.Env, learnt.Settings())
 	equipped.LoginsAreAdded = true
+	equipped.Emptied = learnt.Settings().LoginFiles
 	for _, name := range learnt.Settings().LoginVariables {
 		equipped.Provided[name] = standIn
 	}

@@ -52,6 +52,7 @@ func (s *Settings) addCargoRegistries(registries map[string]cargoRegistry) {
 	for name, registry := range s.user.cargoFile("credentials").Registries {
 		tokens[inVariable(name)] = registry.Token
 	}
+	s.LoginFiles = s.user.cargoPaths("credentials")
 	for _, name := range slices.Sorted(maps.Keys(registries)) {
 		address, isSparse := strings.CutPrefix(registries[name].Index, "sparse+")
 		index := s.add(Cargo, address)
@@ -64,11 +65,17 @@ func (s *Settings) addCargoRegistries(registries map[string]cargoRegistry) {
 	}
 }
 
-// cargoFile prefers the name without an ending, as cargo does.
-func (u user) cargoFile(name string) (settings cargoSettings) {
+// cargoPaths puts the name without an ending first, as cargo does.
+func (u user) cargoPaths(name string) []string {
 	path := filepath.Join(u.path("CARGO_HOME", u.inHome(".cargo")), name)
-	if !u.readTOML(path, &settings) {
-		u.readTOML(path+".toml", &settings)
+	return []string{path, path + ".toml"}
+}
+
+func (u user) cargoFile(name string) (settings cargoSettings) {
+	for _, path := range u.cargoPaths(name) {
+		if u.readTOML(path, &settings) {
+			break
+		}
 	}
 	return settings
 }

@@ -22,6 +22,8 @@ type Settings struct {
 	NPMHasRoots bool
 	// LoginVariables are those without which a client would not even try its index.
 	LoginVariables []string
+	// LoginFiles are those that a client must be able to open before it looks at such a variable.
+	LoginFiles []string
 
 	user     user
 	replaced []string // the clients whose default index is not in use
