@@ -27,6 +27,7 @@ type stalled struct {
 }
 
 func (r *rig) stall(request *http.Request, declared int64, sent int) stalled {
+	r.Skip(0) // so that a slow machine cuts nothing
 	rest, sender := io.Pipe()
 	r.t.Cleanup(func() { sender.Close() })
 	request.Body = struct {

@@ -137,7 +137,7 @@ type Server struct {
 	// Stop returns once the server has.
 	Stop func()
 
-	ahead atomic.Int64 // of the real time
+	stopped atomic.Pointer[time.Time] // the clock, once it no longer runs
 
 	mu  sync.Mutex
 	log string
@@ -151,8 +151,7 @@ func Start(site *Site) (*Server, error) {
 	site.t.Cleanup(func() { db.Close() })
 	dirs := home.Dirs{User: site.Dir, Config: site.Dir, State: site.Dir}
 	s := &Server{Site: site}
-	now := func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
-	s.Guard = guard.New(guard.Config{Dirs: dirs, Store: db, Now: now})
+	s.Guard = guard.New(guard.Config{Dirs: dirs, Store: db, Now: s.now})
 	ctx, cancel := context.WithCancel(context.Background())
 	ready := make(chan struct{})
 	ended := make(chan struct{})
@@ -182,8 +181,15 @@ func Start(site *Site) (*Server, error) {
 	}
 }
 
-// Skip moves the server's clock ahead.
-func (s *Server) Skip(span time.Duration) { s.ahead.Add(int64(span)) }
+func (s *Server) now() time.Time {
+	if stopped := s.stopped.Load(); stopped != nil {
+		return *stopped
+	}
+	return time.Now()
+}
+
+// Skip moves the server's clock ahead, and stops it there.
+func (s *Server) Skip(span time.Duration) { s.stopped.Store(new(s.now().Add(span))) }
 
 // Token issues one that does not expire.
 func (s *Server) Token(name string) string {
