@@ -148,14 +148,14 @@ func TestClientsInstallByVariablesWithoutTheirLogins(t *testing.T) {
 	c.Env["https_proxy"] = c.network.Proxy
 	c.Env["npm_config_registry"] = mirror + "/npm/get/"
 	c.Env["PIP_INDEX_URL"] = "https://empty.test/"
-	c.Env["PIP_EXTRA_INDEX_URL"] = mirror + "/public/simple"
+	c.Env["PIP_CONFIG_FILE"] = c.WriteFile(c.Home+"/work.conf", "[global]\nextra-index-url="+mirror+"/public/simple\n")
 	c.Env["UV_DEFAULT_INDEX"] = mirror + "/public/simple"
 	c.Env["GOPROXY"] = mirror + "/go/get"
 	c.Env["CARGO_REGISTRIES_WORK_INDEX"] = "sparse+https://mirror.test/cargo/get/"
 	c.Env["CARGO_REGISTRIES_WORK_TOKEN"] = c.index.password
 	c.Env["CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS"] = "cargo:token"
 	c.WriteFile("cargo/Cargo.toml", cargoPackage+"word = { version = '1', registry = 'work' }\n")
-	c.installs([]install{withNPM, withPip, withUV, withGo, withCargo}, "cat /proc/self/environ > seen")
-	c.wantIn(c.ReadFile("seen"), "https://mirror.test/go/get")
+	c.installs([]install{withNPM, withPip, withUV, withGo, withCargo}, "cat /proc/self/environ ~/work.conf > seen")
+	c.wantIn(c.ReadFile("seen"), "https://mirror.test/go/get", "extra-index-url=https://mirror.test/")
 	c.wantNotIn(c.ReadFile("seen"), c.index.password)
 }

@@ -1,6 +1,7 @@
 package downloads
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -34,14 +35,17 @@ type dependencies struct {
 	required sync.Map
 }
 
-// noteDependencies reads the likeliest files now. Others count if they are unchanged when they are needed.
-func noteDependencies(project, workFolder string) *dependencies {
-	start := time.Now().Add(-clockTick)
+// noteDependencies takes the files that have not changed since the agent began. It reads
+// the likeliest now, before a command changes them, and the others when they are needed.
+func noteDependencies(project, workFolder string, began time.Time) *dependencies {
+	now := time.Now()
+	// With no agent, nothing but a command can have changed them, and none has started.
+	firstStart := cmp.Or(began, now.Add(clockTick))
+	start := cmp.Or(began, now.Add(-clockTick))
 	var texts []string
 	for _, folder := range slices.Compact([]string{project, workFolder}) {
 		for _, name := range moduleFiles {
-			text, _ := disk.ReadRegular(filepath.Join(folder, name), maxModuleFileBytes) // most projects have none
-			texts = append(texts, text)
+			texts = append(texts, readUnchanged(filepath.Join(folder, name), firstStart))
 		}
 	}
 	return &dependencies{existing: sync.OnceValue(func() map[string]bool {
@@ -67,15 +71,24 @@ func unchangedModuleFiles(project string, since time.Time) (texts []string) {
 		case searched > maxSearched:
 			return fs.SkipAll
 		case entry.Type().IsRegular() && slices.Contains(moduleFiles, entry.Name()):
-			text, _ := disk.ReadRegular(file, maxModuleFileBytes)
-			var status unix.Stat_t
-			if unix.Lstat(file, &status) == nil && time.Unix(status.Ctim.Unix()).Before(since) {
-				texts = append(texts, text)
-			}
+			texts = append(texts, readUnchanged(file, since))
 		}
 		return nil
 	})
 	return texts
+}
+
+// readUnchanged goes by the time that no program can set. It returns "" for a missing file too.
+func readUnchanged(file string, since time.Time) string {
+	text, err := disk.ReadRegular(file, maxModuleFileBytes)
+	var status unix.Stat_t
+	if err != nil || unix.Stat(file, &status) != nil {
+		return ""
+	}
+	if time.Unix(status.Ctim.Unix()).After(since) {
+		return ""
+	}
+	return text
 }
 
 // eachModule finds each path that a version follows, in lower case.

@@ -118,3 +118,11 @@ func TestAHostThatARequestNamesIsJudged(t *testing.T) {
 	r.asks("new.test", "GET https://unlisted.test/proxy/new.test/data/@v/list", "")
 	r.asks("new.test", "GET https://r.test/fetch?from=https%3A%2F%2Fnew.test%2Fdata", "")
 }
+
+func TestAModuleThatTheAgentWroteDownIsNoDependencyYet(t *testing.T) {
+	r := newRig(t)
+	r.write("project/go.mod", "module app\nrequire planted.test/data v1.0.0\n")
+	r.session.ServesAgent() // the go command, here
+	r.start(texts{"GOPROXY": "https://go.test"})
+	r.asks("planted.test", "GET https://go.test/planted.test/data/@v/v1.0.0.mod", "")
+}

@@ -18,10 +18,14 @@ import (
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/hosts/known"
 	"picket/internal/confine/plan"
+	"picket/internal/confine/profile"
+	"picket/internal/core/action"
 )
 
 // Session holds what the commands of one supervisor share. The zero value is ready, and safe for concurrent use.
 type Session struct {
+	began time.Time // when the agent did; zero if a person runs the command
+
 	mutex     sync.Mutex
 	authority *authority
 	folder    *os.File                 // of the files that commands are shown; locked while the session lasts
@@ -47,13 +51,33 @@ func (s *Session) Equip(command *plan.Command, route *hosts.Route) (*plan.Comman
 	for _, name := range learnt.Settings().LoginVariables {
 		equipped.Provided[name] = standIn
 	}
+	if slices.ContainsFunc(learnt.Settings().Indexes, known.Index.HasLogin) {
+		withholdFrom(&equipped.Profile, learnt.Settings().FurtherFiles())
+	}
 	return &equipped, newProxy(command, route, learnt, trusted, s.dependenciesOf(command)), nil
+}
+
+// withholdFrom has a command see further files of settings without their logins, unless a rule has a say on them.
+func withholdFrom(p *profile.Profile, files []string) {
+	further := profile.Limit{Access: profile.Hidden, HoldsSettings: true}
+	for _, file := range files {
+		namesIt := func(glob action.Glob) bool { return profile.Names(glob, file) }
+		isRuled := slices.ContainsFunc(p.Limits, func(limit profile.Limit) bool {
+			return limit.HoldsSettings && slices.ContainsFunc(slices.Concat(limit.Paths, limit.Except), namesIt)
+		})
+		if !isRuled {
+			further.Paths = append(further.Paths, action.Glob{Base: file})
+		}
+	}
+	if further.Paths != nil {
+		p.Limits = append(slices.Clip(p.Limits), further)
+	}
 }
 
 func (s *Session) dependenciesOf(command *plan.Command) *dependencies {
 	project := command.Profile.Project
 	if s.projects[project] == nil {
-		s.projects[project] = noteDependencies(project, command.Dir)
+		s.projects[project] = noteDependencies(project, command.Dir, s.began)
 	}
 	return s.projects[project]
 }

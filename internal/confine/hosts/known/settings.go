@@ -51,6 +51,17 @@ func (u user) readSettings() *Settings {
 	return s
 }
 
+// FurtherFiles lists the settings that are not in their client's usual place in the home folder.
+func (s *Settings) FurtherFiles() []string {
+	files := []string{"/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml"}
+	for _, variable := range []string{
+		"npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG", "PIP_CONFIG_FILE", "UV_CONFIG_FILE", "GOENV",
+	} {
+		files = append(files, s.user.path(variable))
+	}
+	return slices.DeleteFunc(files, func(file string) bool { return s.user.read(file) == "" })
+}
+
 // add returns the index, for its login to be filled in before the next is added.
 func (s *Settings) add(kind Kind, address string) *Index {
 	index, ok := parseIndex(kind, address)
