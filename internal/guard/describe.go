@@ -35,6 +35,9 @@ func (c *Case) describeObjections() (lines []string) {
 			}
 			lines = append(lines, c.describeAction(a))
 		}
+		if names := newHosts(objection); names != nil && len(objection.Actions) > maxTargets {
+			lines = append(lines, "  All hosts: "+display.Line(strings.Join(names, ", "))) // a yes covers each
+		}
 	}
 	lines = append(lines, c.describeStakes()...)
 	for _, file := range c.Policy.Files {

@@ -49,7 +49,7 @@ func (c *Case) markForge() error {
 func (c *Case) markKnown(run *action.Action, host string) {
 	for i := range c.Actions {
 		a := &c.Actions[i]
-		if a.Kind == action.Connect && a.Host == host && runBehind(a, c.Actions) == run {
+		if a.Kind == action.Connect && a.Host == host && action.RunBehind(a, c.Actions) == run {
 			a.Traits |= action.Known
 		}
 	}

@@ -40,16 +40,15 @@ func (c *Case) subject() string {
 	return display.Line(c.Tool.Name)
 }
 
-func (c *Case) isToProgram(objection rule.Objection) bool {
-	return c.Request.HandOff != nil && objection.Digest == c.Request.HandOff.ProgramObjection().Digest
-}
+func isToProgram(objection rule.Objection) bool { return objection.Program != "" }
 
 // handOffRepair is the sentence that tells how a program can go unasked, after a space.
 func (c *Case) handOffRepair() string {
-	if !slices.ContainsFunc(c.Ruling.Objections, c.isToProgram) {
+	i := slices.IndexFunc(c.Ruling.Objections, isToProgram)
+	if i < 0 {
 		return ""
 	}
-	return " The user can allow it with `picket allow program " + c.subject() + "`."
+	return " The user can allow it with `picket allow program " + display.Line(c.Ruling.Objections[i].Program) + "`."
 }
 
 // isFurther reports whether the call is a hand-off whose arguments the rules have allowed already.
@@ -63,14 +62,15 @@ func (c *Case) isNew(objection rule.Objection) bool {
 	return slices.ContainsFunc(objection.Actions, c.Request.HandOff.Reaches)
 }
 
-// addHandOffConnection lets the rules on hosts see a hand-off that uses the network, though its arguments do not say so.
+// addHandOffConnection lets the rules on hosts see a hand-off whose arguments do not say that it connects.
 func (c *Case) addHandOffConnection() {
 	handOff := c.Request.HandOff
 	connects := func(a action.Action) bool { return a.Kind == action.Connect }
 	if handOff == nil || !handOff.Network || slices.ContainsFunc(c.Actions, connects) {
 		return
 	}
-	unknown := action.Action{Kind: action.Connect, Host: hole.Shown(hole.Any), Traits: action.Unresolved | action.Implied}
+	unknown := action.Action{Kind: action.Connect, Host: hole.Shown(hole.Any)}
+	unknown.Traits = action.Unresolved | action.Implied
 	unknown.Span.End = len(c.text())
 	c.Actions = append(c.Actions, unknown)
 }

@@ -77,34 +77,30 @@ func (c *Case) isDownload(a *action.Action) bool {
 	if a.Traits.Has(action.Upload) {
 		return false
 	}
-	if a.Traits&(action.Web|action.Inbound|action.Guessed|action.Live) != 0 {
-		return true
+	return a.Traits&(action.Web|action.Inbound|action.Guessed|action.Live) != 0 || isByFetcher(a, c.Actions)
+}
+
+// isKnownDownload reports whether a built-in rule objects to a download from a known host. One
+// such download is as safe as the next, so an approval for the session covers them all.
+func (c *Case) isKnownDownload(objection rule.Objection, a *action.Action) bool {
+	isBuiltIn := objection.Rule != nil && objection.Rule.BuiltIn
+	if !isBuiltIn || a.Kind != action.Connect || a.Traits.Has(action.Upload) {
+		return false
 	}
-	fetchers := []string{"git", "npm", "pnpm", "yarn", "bun", "pip", "uv"}
-	run := runBehind(a, c.Actions)
+	return a.Traits.Has(action.Known) || a.Traits.Has(action.Implied) && isByFetcher(a, c.Actions)
+}
+
+// isByFetcher reports whether git or a package client makes a connection.
+func isByFetcher(connection *action.Action, actions []action.Action) bool {
+	fetchers := []string{"git", "npm", "pnpm", "yarn", "bun", "pip", "uv", "go", "cargo"}
+	run := action.RunBehind(connection, actions)
 	return run != nil && slices.Contains(fetchers, run.Argv[0])
 }
 
-// runBehind returns the run of the program that makes a connection, or nil.
-func runBehind(connection *action.Action, actions []action.Action) (run *action.Action) {
-	for i := range actions {
-		a := &actions[i]
-		if a == connection {
-			return run
-		}
-		if a.Kind == action.Run && len(a.Argv) > 0 {
-			run = a
-		}
-	}
-	return nil
-}
-
-// onlyPassesText reports whether a run is of a program that starts no other, connects nowhere and changes no later one.
-func onlyPassesText(run action.Action) bool {
+// onlyPassesText reports whether a program starts no other, connects nowhere and changes no later one.
+func onlyPassesText(name string) bool {
 	programs := []string{
 		"cd", "echo", "true", "cat", "head", "tail", "grep", "jq", "wc", "uniq", "cut", "tr", "tee", "ls", "mkdir",
 	}
-	return len(run.Argv) > 0 && slices.Contains(programs, run.Argv[0])
+	return slices.Contains(programs, name)
 }
-
-func isAboutHosts(o rule.Objection) bool { return o.Rule != nil && o.Rule.Holds(rule.Hosts) }

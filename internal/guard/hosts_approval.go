@@ -60,7 +60,7 @@ func (c *Case) unapprovedHosts(objection rule.Objection, approvals []state.Appro
 // newHosts returns the hosts that an objection is about. It is nil unless the objection
 // is to new hosts that are all known by name.
 func newHosts(objection rule.Objection) (names []string) {
-	if !isAboutHosts(objection) {
+	if !objection.IsAboutHosts() {
 		return nil
 	}
 	for _, a := range objection.Actions {

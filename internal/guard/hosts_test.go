@@ -121,7 +121,7 @@ func TestAnAnswerSaysHowFarAndHowLong(t *testing.T) {
 				sends := c.reach == hosts.Everything
 				f.Expect(f.s, run.uploadTo("new.test"), runsIf[sends])
 				f.expect(runsIf[c.lasts], "wget https://NEW.test./b")
-				f.expect(runsIf[c.lasts && sends], "curl -d x https://new.test", "ssh new.test")
+				f.expect(runsIf[c.lasts && sends], "curl -d x https://new.test", "nc new.test 22")
 				f.Expect(f.s, f.start("make", "").to("new.test"), runsIf[c.lasts])
 				written, err := os.ReadFile(f.Dirs.Policy())
 				f.Must(err)
@@ -210,6 +210,29 @@ func TestAScriptCannotAskWithoutEnd(t *testing.T) {
 	named.reaches(named.to("any.test"), hosts.Everything)
 }
 
+func TestADialogNamesEveryNewHost(t *testing.T) {
+	f := newFiltered(t, "")
+	text := f.Expect(f.s, commandCall("curl https://{a,b,c,d,e,f,g,h}.test"), guard.Ask).Question.Text
+	f.WantIn(text, "a.test", "h.test")
+}
+
+func TestOneDialogDoesForAHostAndItsHandOff(t *testing.T) {
+	f := newFiltered(t, "")
+	handOff := func(host string, approved []string) guard.Request {
+		argv := []string{"ssh", host, "ls"}
+		question := &place.HandOff{Argv: argv, Dir: f.Project, Profile: "workspace", Leaves: true}
+		request, err := guard.HandOffRequest("call", question, approved)
+		f.Must(err)
+		return request
+	}
+	approved := f.start("ssh build.test ls", guard.Once).approved
+	f.Expect(f.s, handOff("build.test", approved), guard.Run)
+	f.Expect(f.s, handOff("other.test", approved), guard.Block)
+	f.Expect(f.s, handOff("build.test", nil), guard.Block)
+	f.start("ssh build.test ls", guard.ForSession)
+	f.Expect(f.s, handOff("build.test", nil), guard.Run)
+}
+
 func TestAControlPortAsksByItsNumber(t *testing.T) {
 	f := newFiltered(t, "")
 	run := f.start("sh job.sh", "")
@@ -230,13 +253,16 @@ func TestATypedURLMayBeFetchedAsTyped(t *testing.T) {
 	const url = "https://docs.test/guide?v=2"
 	f.Must(f.s.Typed("Read this (" + url + "#top), please."))
 	with := strings.NewReplacer("PAGE", "'"+url+"'").Replace
-	for _, text := range []string{"curl PAGE", "curl -fsSL -m 9 PAGE 2>&1 | head -50", "cd /tmp && wget -qO- PAGE | jq ."} {
+	for _, text := range []string{
+		"curl PAGE", "curl -fsSL -m 9 PAGE 2>&1 | head -50", "cd /tmp && wget -qO- PAGE | jq .",
+	} {
 		run := f.start(with(text), "")
 		run.reaches(run.to("docs.test"), hosts.Everything)
 	}
 	for _, text := range []string{
 		"curl PAGEx", "curl https://docs.test/", "curl -H 'A: b' PAGE", "curl -d a PAGE", "curl -K more PAGE",
 		"curl PAGE; sh job.sh", "./curl PAGE", "CURL_HOME=. curl PAGE", "export CURL_HOME; curl PAGE",
+		"set -a; curl PAGE", "curl() { sh job.sh; }; curl PAGE", "echo ${CURL_HOME:=.}; curl PAGE",
 		"curl PAGE https://docs.test/x", "curl PAGE; echo a > /dev/tcp/docs.test/443", "curl https://attached.test/",
 	} {
 		f.expect(guard.Ask, with(text))
@@ -261,13 +287,19 @@ func TestAYesInTheAgentsOwnDialogCoversDownloadsFromTheHost(t *testing.T) {
 }
 
 func TestASessionThatCouldLeakAsksAboutKnownHostsOncePerCommand(t *testing.T) {
-	f := newFiltered(t, "[[allow]]\ndotenv = ['read']\n[[exception]]\nrule = 'network.new-host'\nconnect = ['ours.test']")
+	f := newFiltered(t, "[[allow]]\ndotenv = ['read']\n"+
+		"[[exception]]\nrule = 'network.new-host'\nconnect = ['ours.test']")
 	f.start("gh pr view 7", "")
 	f.start("base64 .env", guard.Once)
 	f.Expect(f.s, f.start("sh job.sh", "").to("mirror.test"), guard.Ask)
 	run := f.start("npm ci", guard.Once)
 	run.reaches(run.to("mirror.test"), hosts.Downloads)
 	f.Expect(f.s, run.to("ours.test"), guard.Ask)
+
+	f.start("pip download left-pad", guard.ForSession)
+	f.expect(guard.Run, "npm view left-pad", "gh issue view 8")
+	f.Expect(f.s, f.start("sh job.sh", "").to("mirror.test"), guard.Run)
+	f.expect(guard.Ask, "git push", "gh issue comment 8 -b text", "curl https://ours.test", "dig data.test")
 
 	handOff := &place.HandOff{Argv: []string{"docker", "run", "image"}, Dir: f.Project, Network: true}
 	request, err := guard.HandOffRequest("call", handOff, nil)

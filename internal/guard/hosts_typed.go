@@ -9,6 +9,7 @@ import (
 	"picket/internal/core/action"
 	"picket/internal/core/call"
 	"picket/internal/core/program"
+	"picket/internal/core/shell"
 	"picket/internal/guard/state"
 )
 
@@ -22,8 +23,6 @@ var (
 	urlInText = lazy.NewRegexp("(?i)https?://[^\\s<>\"'`]+")
 	// attachedFile is how Pi puts a file into a prompt.
 	attachedFile = lazy.NewRegexp(`(?s)<file name=.*</file>`)
-	// changesShell finds an assignment, an expansion or a function, any of which could change what curl does.
-	changesShell = lazy.NewRegexp("(^|[\\s;&|!{])\\w+(\\+|\\[.*\\])?=|[$`(]")
 )
 
 // Typed notes the URLs in a prompt that the person typed. It stores only their digests.
@@ -88,26 +87,19 @@ func (c *Case) plainFetches() []string {
 }
 
 func (c *Case) fetchesOfCommand(text string, actions []action.Action) (urls []string) {
-	if changesShell.MatchString(text) {
+	if !c.runsOnlyPlainPrograms(text) {
 		return nil
 	}
-	env := c.session.situation(c.Policy, c.Label).Env
-	widest := profile.Widest(c.Policy, env)
 	for _, a := range actions {
-		if !a.Specific() || a.Traits.Has(action.Upload) {
+		isSocket := a.Kind == action.Connect && !a.Traits.Has(action.Web)
+		if !a.Specific() || a.Traits.Has(action.Upload) || isSocket {
 			return nil
 		}
-		if a.Kind == action.Connect && !a.Traits.Has(action.Web) {
-			return nil
-		}
-		if a.Kind != action.Run {
+		if a.Command == nil || onlyPassesText(a.Command.Name) {
 			continue
 		}
-		if !isInstalled(a, widest, env) {
-			return nil
-		}
 		fetched := fetchesOfRun(a.Command)
-		if fetched == nil && !onlyPassesText(a) {
+		if fetched == nil {
 			return nil
 		}
 		urls = append(urls, fetched...)
@@ -115,13 +107,26 @@ func (c *Case) fetchesOfCommand(text string, actions []action.Action) (urls []st
 	return urls
 }
 
-// isInstalled reports whether a run is of a program that no confined command can have put there.
-func isInstalled(run action.Action, widest *profile.Profile, env action.Env) bool {
-	if run.Command == nil || run.Command.Typed != run.Command.Name {
+// runsOnlyPlainPrograms reports whether a command can only fetch and pass text on, with programs
+// that no confined command can have put there.
+func (c *Case) runsOnlyPlainPrograms(text string) bool {
+	names := shell.LiteralPrograms(text)
+	if names == nil {
 		return false
 	}
-	_, shadowed := widest.Program(run.Command.Name, env.Vars["PATH"])
-	return !shadowed
+	env := c.session.situation(c.Policy, c.Label).Env
+	widest := profile.Widest(c.Policy, env)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if plainOptions(name) == nil && !onlyPassesText(name) {
+			return false
+		}
+		_, shadowed := widest.Program(name, env.Vars["PATH"])
+		if shadowed {
+			return false
+		}
+	}
+	return true
 }
 
 // plainOptions lists those of a program that put nothing into its request.
@@ -129,12 +134,14 @@ func plainOptions(name string) []string {
 	switch name {
 	case "curl":
 		return []string{
-			"-s", "--silent", "-S", "--show-error", "-L", "--location", "-f", "--fail", "-i", "--include", "-I", "--head",
-			"-v", "--verbose", "-o", "--output", "-O", "--remote-name", "-m", "--max-time", "--connect-timeout",
-			"--retry", "--compressed",
+			"-s", "--silent", "-S", "--show-error", "-L", "--location", "-f", "--fail", "-i", "--include",
+			"-I", "--head", "-v", "--verbose", "-o", "--output", "-O", "--remote-name",
+			"-m", "--max-time", "--connect-timeout", "--retry", "--compressed",
 		}
 	case "wget":
-		return []string{"-q", "--quiet", "-nv", "-O", "--output-document", "-P", "--directory-prefix", "-T", "--timeout"}
+		return []string{
+			"-q", "--quiet", "-nv", "-O", "--output-document", "-P", "--directory-prefix", "-T", "--timeout",
+		}
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (c *Case) approvedDigests(resolved resolution) (digests []string) {
 
 // approvedBy lists what a yes to an objection covers. answer is empty if an earlier approval stood in for one.
 func (c *Case) approvedBy(objection rule.Objection, answer Choice) (approved []string) {
-	if isAboutHosts(objection) {
+	if objection.IsAboutHosts() {
 		return approvedHosts(objection, answer)
 	}
 	if c.isGeneral(objection) {
@@ -111,7 +111,7 @@ func (c *Case) isGeneral(objection rule.Objection) bool {
 	if r := objection.Rule; r != nil {
 		return r.Actions == nil && len(r.Args) == 0 && r.When == nil
 	}
-	return c.isToProgram(objection) || objection.General
+	return isToProgram(objection) || objection.General
 }
 
 // causes reports whether an action is a run in the part of the command that is objected to.
@@ -177,10 +177,10 @@ func (c *Case) dropApproved(approvals []state.Approval) (all bool) {
 		isCovered := c.isApproved(objection)
 		switch {
 		case isCovered:
-		case isAboutHosts(objection):
+		case objection.IsAboutHosts():
 			objection.Actions = c.unapprovedHosts(objection, approvals)
 			isCovered = len(objection.Actions) == 0
-		case c.isToProgram(objection):
+		case isToProgram(objection):
 			isCovered = c.under(objection).coveredBy(approvals)
 		}
 		if !isCovered {

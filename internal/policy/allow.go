@@ -159,7 +159,8 @@ func checkAllowed(a rule.Allowance) error {
 			return fmt.Errorf("dotenv takes only %q", rule.DotenvRead)
 		}
 	case rule.KeyPort:
-		if port, _ := strconv.ParseUint(a.Value, 10, 16); port == 0 || fmt.Sprint(port) != a.Value {
+		port, _ := strconv.ParseUint(a.Value, 10, 16)
+		if port == 0 || fmt.Sprint(port) != a.Value {
 			return fmt.Errorf("%q is not the number of a port", a.Value)
 		}
 	case rule.KeyDownload:

@@ -24,7 +24,8 @@ func (d defences) addSandbox(s *Sandbox) {
 		}
 	}
 	for _, name := range s.Profiles(true) {
-		if settings, _ := s.Settings(name); settings.Closed {
+		settings, _ := s.Settings(name) // a policy names only profiles that it has
+		if settings.Closed {
 			d.protect(loosens("the network is open"), "closed beside a filter")
 		}
 	}

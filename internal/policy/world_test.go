@@ -120,7 +120,7 @@ func (w *world) expect(p *policy.Policy, lines ...string) {
 	}
 }
 
-func isNotAboutHosts(o rule.Objection) bool { return o.Rule == nil || !o.Rule.Holds(rule.Hosts) }
+func isNotAboutHosts(o rule.Objection) bool { return !o.IsAboutHosts() }
 
 func ids(decision rule.Ruling) (all []string) {
 	for _, match := range decision.Objections {

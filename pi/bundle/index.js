@@ -2168,6 +2168,8 @@ var Calls = class {
   #flow;
   /** The tool of each call in this turn, for the calls nested under it. */
   #tools = /* @__PURE__ */ new Map();
+  /** The latest, whose profile the daemon need not send again. */
+  #confinement;
   constructor(session, admitter, flow) {
     this.#flow = flow;
     this.#session = session;
@@ -2198,12 +2200,14 @@ var Calls = class {
       throw new Failure(`the subagent would be unguarded: ${subagents.state}`, "");
     }
     this.#tools.set(toolCallId, toolName);
+    const held = this.#confinement;
     const call = {
       call: toolCallId,
       tool: this.#session.tool(toolName),
       parentTool: parentToolCallId && this.#tools.get(parentToolCallId),
       canAsk: ctx.hasUI,
-      canWait: true
+      canWait: true,
+      holds: held?.id
     };
     const decide = async (answer) => {
       const params = withInput({ ...call, answer }, judged);
@@ -2215,6 +2219,10 @@ var Calls = class {
     const decision = await this.#session.dialogs.settle(decide, (question) => ask(question, ctx));
     if (decision.outcome !== "run") return decision;
     if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
+    if (decision.confinement) {
+      decision.confinement = { ...held, ...decision.confinement };
+      this.#confinement = decision.confinement;
+    }
     if (decision.input) overwrite(input, decision.input);
     if (decision.freeze) deepFreeze(input);
     return decision;

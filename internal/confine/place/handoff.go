@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"picket/internal/confine/handoff"
+	"picket/internal/confine/outside"
 	"picket/internal/core/action"
 	"picket/internal/core/program"
 	"picket/internal/core/rule"
@@ -79,7 +80,7 @@ func (h *HandOff) Place(at Situation, c Call) Placement {
 	run := h.Run(c.Actions)
 	isListed := run != nil && at.Policy.Sandbox.Lists(run)
 	if h.Leaves && !isListed {
-		placement.Objections = append(placement.Objections, h.ProgramObjection())
+		placement.Objections = append(placement.Objections, programObjection(h.Name(), h.Profile))
 	}
 	if h.Network && h.Closed {
 		reason := fmt.Sprintf("%s needs the network, which the profile %s closes.", h.Name(), h.Profile)
@@ -96,12 +97,33 @@ func (h *HandOff) Place(at Situation, c Call) Placement {
 	return placement
 }
 
-// ProgramObjection asks whether the program may be handed off at all.
-func (h *HandOff) ProgramObjection() rule.Objection {
+// foreseeHandOffs asks about each program that is handed off to reach a new host, so that one dialog does for both.
+func foreseeHandOffs(at Situation, c Call, profileName string) (objections []rule.Objection) {
+	first := slices.IndexFunc(c.Ruling.Objections, rule.Objection.IsAboutHosts)
+	if first < 0 {
+		return nil
+	}
+	var names []string
+	for _, connection := range c.Ruling.Objections[first].Actions {
+		run := action.RunBehind(connection, c.Actions)
+		if run == nil || at.Policy.Sandbox.Lists(run) || slices.Contains(names, run.Argv[0]) {
+			continue
+		}
+		if run.Argv[0] != "git" && outside.WouldBeHandedOff(run.Argv) { // git may fetch by itself
+			names = append(names, run.Argv[0])
+			objections = append(objections, programObjection(run.Argv[0], profileName))
+		}
+	}
+	return objections
+}
+
+// programObjection asks whether a program may be handed off at all.
+func programObjection(name, profileName string) rule.Objection {
 	const text = "%s would run with its own credentials, which the sandbox keeps from the rest of the command. " +
 		"A yes holds at least until the command ends."
-	objection := ask(outsideRule, h.Profile, h.Name(), fmt.Sprintf(text, h.Name()))
-	objection.Covers = "hand-offs of " + h.Name()
-	objection.QuietedBy = []rule.Allowance{rule.AllowProgram(h.Name())}
+	objection := ask(outsideRule, profileName, name, fmt.Sprintf(text, name))
+	objection.Program = name
+	objection.Covers = "hand-offs of " + name
+	objection.QuietedBy = []rule.Allowance{rule.AllowProgram(name)}
 	return objection
 }

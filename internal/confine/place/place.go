@@ -27,8 +27,9 @@ type Shell struct {
 
 // Placer places the commands of one session.
 type Placer struct {
-	probes *Probes
-	shell  atomic.Pointer[Shell]
+	probes  *Probes
+	builder profile.Builder
+	shell   atomic.Pointer[Shell]
 	// support is kept once it has a back end, since a later trial that failed
 	// under load would set the session free. It is under the lock of probes.
 	support profile.Support
@@ -56,7 +57,9 @@ type Situation struct {
 // Confinement is how an agent must run a command.
 type Confinement struct {
 	Backend profile.Backend  `json:"backend"` // empty leaves the choice to the runner
-	Profile *profile.Profile `json:"profile"`
+	Profile *profile.Profile `json:"profile,omitzero"`
+	// ID names the profile to a client, which then need not be sent it again.
+	ID string `json:"id,omitempty"`
 }
 
 // Placement is where a command runs. The zero value is as usual.
@@ -104,6 +107,7 @@ func (p *Placer) Call(at Situation, c Call) Placement {
 	placement = meetNeeds(at, c, command.Command, placement, demand.support)
 	if placement.Confinement != nil {
 		asks = append(asks, settleDotenv(at, c, command.Command, placement.Confinement.Profile)...)
+		asks = append(asks, foreseeHandOffs(at, c, placement.Confinement.Profile.Name)...)
 		placement.Objections = append(placement.Objections, asks...)
 	}
 	return placement
@@ -172,6 +176,7 @@ func confineAlways(at Situation, command Direct) (Placement, error) {
 
 // demand is how far a session's commands must be confined, and whether they can be.
 type demand struct {
+	builder  *profile.Builder
 	profiles []string // nil while commands run as usual
 	by       string   // what forbids carrying on without a sandbox, if anything does
 	support  profile.Support
@@ -182,6 +187,7 @@ func (p *Placer) demandAt(at Situation) (d demand) {
 	if !p.shell.Load().Confines {
 		return d
 	}
+	d.builder = &p.builder
 	settings := &at.Policy.Sandbox
 	for _, pack := range at.Packs {
 		d.profiles = append(d.profiles, pack.Profile)
@@ -213,14 +219,14 @@ func (d demand) place(at Situation) Placement {
 	case d.obstacle != "":
 		return refuse(d.refusal())
 	}
-	filled, err := profile.Build(at.Policy, at.Env, d.profiles...)
+	filled, err := d.builder.Build(at.Policy, at.Env, d.profiles...)
 	if err != nil {
 		return refuse(fmt.Sprintf("A package asks for a profile, but %v. Tell the user.", err))
 	}
 	if d.support.Filtering == "" {
 		filled.Filter = nil
 	}
-	return Placement{Name: filled.Name, Confinement: &Confinement{d.support.Backend, filled}}
+	return Placement{Name: filled.Name, Confinement: &Confinement{Backend: d.support.Backend, Profile: filled}}
 }
 
 func (d demand) refusal() string {

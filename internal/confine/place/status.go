@@ -96,5 +96,5 @@ func Gaps(current *policy.Policy, support profile.Support) []string {
 		gaps = append(gaps, "Commands that you type with ! are not confined. "+
 			"typed = true under [sandbox] confines them.")
 	}
-	return append(gaps, "A background process keeps the profile that it started with, and the hosts that it was allowed.")
+	return append(gaps, "A background process keeps the profile that it started with, and its allowed hosts.")
 }

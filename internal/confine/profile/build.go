@@ -3,6 +3,7 @@ package profile
 import (
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"picket/internal/core/action"
 	"picket/internal/policy"
@@ -11,10 +12,21 @@ import (
 // Build fills in the named profiles for a session. Of several, it allows only
 // what each of them does.
 func Build(current *policy.Policy, env action.Env, names ...string) (*Profile, error) {
+	return new(Builder).Build(current, env, names...)
+}
+
+// Builder builds the profiles of one session, whose project and variables do not change.
+// It keeps the limits that come from the rules, which are most of the work.
+type Builder struct {
+	last atomic.Pointer[standing]
+}
+
+// Build is as the function [Build].
+func (b *Builder) Build(current *policy.Policy, env action.Env, names ...string) (*Profile, error) {
 	if resolved, err := filepath.EvalSymlinks(env.Home); err == nil {
 		env.Home = resolved
 	}
-	sessions, err := policy.AgentSessions()
+	kept, err := b.standingFor(current, env)
 	if err != nil {
 		return nil, err
 	}
@@ -38,8 +50,8 @@ func Build(current *policy.Policy, env action.Env, names ...string) (*Profile, e
 	whole.Name = policy.ProfileName(names)
 	whole.Outside = current.Sandbox.Outside()
 	whole.IndexDir = current.Dirs().SandboxIndexes()
-	whole.Limits = append(whole.Limits, ruleLimits(current, env)...)
-	whole.Limits = append(whole.Limits, privateLimit(current.Dirs(), sessions, env), searchPathLimit(env))
+	whole.Limits = append(whole.Limits, kept.ruleLimits...)
+	whole.Limits = append(whole.Limits, privateLimit(current.Dirs(), kept.sessions, env), searchPathLimit(env))
 	return whole, nil
 }
 

@@ -77,7 +77,7 @@ func (p *Profile) Uncover(matches []rule.Match) {
 func (l *Limit) exceptReads(actions []*action.Action) {
 	for _, a := range actions {
 		if a.Kind == action.Read {
-			l.Except = append(l.Except, action.Glob{Base: a.Path})
+			l.Except = append(slices.Clip(l.Except), action.Glob{Base: a.Path}) // profiles share the list
 		}
 	}
 }

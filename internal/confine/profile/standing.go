@@ -12,6 +12,32 @@ import (
 
 // The limits in this file hold in every profile.
 
+// standing is what a [Builder] keeps, with what that was made from. Profiles share it, so it never changes.
+type standing struct {
+	policy *policy.Policy
+	home   string
+	trees  []string
+
+	ruleLimits []Limit
+	sessions   []*action.PathPattern
+}
+
+func (b *Builder) standingFor(current *policy.Policy, env action.Env) (*standing, error) {
+	last := b.last.Load()
+	samePolicy := last != nil && last.policy == current
+	if samePolicy && last.home == env.Home && slices.Equal(last.trees, env.Trees) {
+		return last, nil
+	}
+	sessions, err := policy.AgentSessions()
+	if err != nil {
+		return nil, err
+	}
+	fresh := &standing{policy: current, home: env.Home, trees: env.Trees, sessions: sessions}
+	fresh.ruleLimits = ruleLimits(current, env)
+	b.last.Store(fresh)
+	return fresh, nil
+}
+
 // ruleLimits come from the rules, so that the sandbox and the rules cannot disagree.
 func ruleLimits(current *policy.Policy, env action.Env) []Limit {
 	var limits []Limit

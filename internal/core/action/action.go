@@ -66,3 +66,17 @@ func (a Action) String() string {
 	}
 	return fmt.Sprintf("%s %s%s%s", a.Kind, program.Quote(a.Argv), a.Path, a.Host)
 }
+
+// RunBehind returns the run of the program that causes one of a call's actions, or nil.
+func RunBehind(caused *Action, actions []Action) (run *Action) {
+	for i := range actions {
+		a := &actions[i]
+		if a == caused {
+			return run
+		}
+		if a.Kind == Run && len(a.Argv) > 0 {
+			run = a
+		}
+	}
+	return nil
+}

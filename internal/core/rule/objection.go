@@ -22,6 +22,8 @@ type Objection struct {
 	OnceOnly bool
 	// General says that the objection would be the same whatever the arguments.
 	General bool
+	// Program names the program whose hand-offs are objected to. It is approved apart from the rest of the call.
+	Program string
 	// NamesAnotherWay says that the reason tells the model how to reach the same end.
 	NamesAnotherWay bool
 	// Refusal, if set, is all that the model is told.
@@ -40,6 +42,9 @@ func objectionOf(match Match) Objection {
 
 // Untrusted reports whether not even the objection's id may reach the model.
 func (o Objection) Untrusted() bool { return o.Rule != nil && o.Rule.Untrusted }
+
+// IsAboutHosts reports whether the objection is to hosts that are new.
+func (o Objection) IsAboutHosts() bool { return o.Rule != nil && o.Rule.Holds(Hosts) }
 
 // Name is what to call the objection before a person.
 func (o Objection) Name() string {

@@ -2,6 +2,8 @@ package daemon
 
 import (
 	"cmp"
+	"crypto/rand"
+	"reflect"
 
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/place"
@@ -13,13 +15,31 @@ import (
 type CallParams struct {
 	guard.Request `json:",inline"`
 	CanAsk        bool `json:"canAsk,omitzero"` // a person can be shown a dialog
+	// Holds is the id of a profile that the client has kept.
+	Holds string `json:"holds,omitempty"`
 }
 
 func (c *connection) call(params CallParams) (guard.Decision, error) {
 	if params.CanAsk {
 		params.Asking = guard.AskInDialog
 	}
-	return c.session.Decide(params.Request)
+	decision, err := c.session.Decide(params.Request)
+	if decision.Confinement != nil {
+		decision.Confinement = c.abridge(*decision.Confinement, params.Holds)
+	}
+	return decision, err
+}
+
+// abridge leaves out a profile that the client holds. It is far longer than the rest of a decision, and rarely changes.
+func (c *connection) abridge(confinement place.Confinement, holds string) *place.Confinement {
+	if !reflect.DeepEqual(confinement.Profile, c.lastSent.Profile) {
+		c.lastSent = place.Confinement{Profile: confinement.Profile, ID: rand.Text()}
+	}
+	confinement.ID = c.lastSent.ID
+	if holds == confinement.ID {
+		confinement.Profile = nil
+	}
+	return &confinement
 }
 
 // returned is done for a result whose text is wanted, be it empty.

@@ -16,6 +16,7 @@ import (
 	"picket/internal/base/bulk"
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
+	"picket/internal/confine/place"
 	"picket/internal/guard"
 	"picket/internal/policy"
 )
@@ -40,6 +41,7 @@ type connection struct {
 	mu           sync.Mutex
 	lastCallback int64
 	callbacks    map[int64]chan request
+	lastSent     place.Confinement // see abridge
 }
 
 func newConnection(s *server, conn net.Conn) *connection {

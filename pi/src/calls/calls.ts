@@ -2,7 +2,7 @@
 
 import type { Admitter } from "../admission/admitter.ts";
 import { overwrite } from "../admission/walk.ts";
-import type { Decision } from "../daemon/protocol.ts";
+import type { Confinement, Decision } from "../daemon/protocol.ts";
 import { explain, Failure, isBadInput } from "../failure.ts";
 import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "../pi.ts";
 import type { Session } from "../session/session.ts";
@@ -17,6 +17,8 @@ export class Calls {
   readonly #flow: Flow;
   /** The tool of each call in this turn, for the calls nested under it. */
   readonly #tools = new Map<string, string>();
+  /** The latest, whose profile the daemon need not send again. */
+  #confinement: Confinement | undefined;
 
   constructor(session: Session, admitter: Admitter, flow: Flow) {
     this.#flow = flow;
@@ -53,12 +55,14 @@ export class Calls {
       throw new Failure(`the subagent would be unguarded: ${subagents.state}`, "");
     }
     this.#tools.set(toolCallId, toolName);
+    const held = this.#confinement;
     const call = {
       call: toolCallId,
       tool: this.#session.tool(toolName),
       parentTool: parentToolCallId && this.#tools.get(parentToolCallId),
       canAsk: ctx.hasUI,
       canWait: true,
+      holds: held?.id,
     };
     const decide: Decide = async (answer) => {
       const params = withInput({ ...call, answer }, judged);
@@ -72,6 +76,10 @@ export class Calls {
     const decision = await this.#session.dialogs.settle(decide, (question) => ask(question, ctx));
     if (decision.outcome !== "run") return decision;
     if (snapshot(input) !== judged) return decide({ question: "", choice: "changed" });
+    if (decision.confinement) {
+      decision.confinement = { ...held, ...decision.confinement };
+      this.#confinement = decision.confinement;
+    }
     if (decision.input) overwrite(input, decision.input);
     if (decision.freeze) deepFreeze(input);
     return decision;

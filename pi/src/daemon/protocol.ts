@@ -55,8 +55,9 @@ export interface Decision {
 
 export interface Confinement {
   backend: string;
-  /** For the supervisor, as it came. */
-  profile: object;
+  /** For the supervisor, as it came. The daemon leaves it out if the call said that it holds this `id`. */
+  profile?: object;
+  id?: string;
 }
 
 export interface Placed {

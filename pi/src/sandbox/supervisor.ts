@@ -20,7 +20,7 @@ interface Run {
   argv: string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
-  profile: object;
+  profile: object | undefined;
 }
 
 /** A command's last holds `exit` or `error`. */
