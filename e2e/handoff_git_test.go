@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/gittest"
+	"picket/internal/testkit/scantest"
 )
 
 func TestGitWorksConfinedAndItsHooksGetNoCredentials(t *testing.T) {
@@ -50,4 +52,35 @@ func TestGitWorksConfinedAndItsHooksGetNoCredentials(t *testing.T) {
 	pi.Dialog().Choose("once")
 	pi.Results()
 	w.wantIn(pushed(), "again")
+}
+
+func TestAPushToAStrangerOrWithAFindingAsksOnce(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.needBubblewrap()
+	w.SetPolicy(alwaysConfined)
+	forge := gittest.New(t)
+	shell := func(script string) string { return w.MustRun("sh", "-ec", script) }
+	base := forge.ServeHTTPS(gittest.Client{Home: w.Home, Shell: shell})
+	shell(`git init -q; git checkout -qB main; git config user.name Test; git config user.email test@example.invalid
+		git commit -q --allow-empty -m first; git remote add origin ` + base + `/own.git; git push -qu origin main`)
+	pi := w.RPC(agenttest.Guarded())
+	answer := func(command, choice string, wants ...string) {
+		pi.Attempt(agenttest.Bash(command))
+		dialog := pi.Dialog()
+		w.wantIn(dialog.Shown, wants...)
+		dialog.Choose(choice)
+		pi.Results()
+	}
+
+	w.WriteFile("job.sh", "git push "+base+"/other.git main\n")
+	answer("sh job.sh", "No", "forge.other-repository")
+	forge.WantRefs("other.git")
+	answer("git push "+base+"/other.git main", "once", "forge.other-repository")
+	forge.WantRefs("other.git", "main=first")
+
+	w.WriteFile("keys.txt", scantest.Token("github-token")+"\n")
+	answer("git add keys.txt && git commit -qm keys && git push", "No", "This sends keys.txt")
+	forge.WantRefs("own.git", "main=first")
+	answer("git push", "once", "This sends keys.txt")
+	forge.WantRefs("own.git", "main=keys")
 }

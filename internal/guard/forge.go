@@ -26,23 +26,39 @@ func (c *Case) markForge() error {
 		if !forge.Runs(run, "git") && !forge.Runs(run, "gh") {
 			continue
 		}
-		if err := c.remotes().noteAdded(run); err != nil {
+		writes := c.writesOf(run)
+		remote, addsRemote := forge.AddedRemote(run)
+		if writes == nil && !addsRemote {
+			continue
+		}
+		if err := c.remotes().readStored(); err != nil {
 			return err
 		}
-		for _, write := range c.writesOf(run) {
-			traits := write.Traits()
-			switch {
-			case write.To.Path == "":
-			case c.remotes().mayWrite(write.To):
-				c.markKnown(run, write.To.Host)
-			default:
-				traits |= action.Foreign
-			}
-			run.Traits |= traits
-			c.forgeWrites = append(c.forgeWrites, forgeWrite{write, run, traits.Has(action.Foreign)})
+		if addsRemote {
+			c.remotes().noteAdded(remote)
+		}
+		for _, write := range writes {
+			c.markWrite(run, write)
 		}
 	}
 	return nil
+}
+
+func (c *Case) markWrite(run *action.Action, write forge.Write) {
+	isOpen := write.To.Path == "" && write.Elsewhere == ""
+	if isOpen && !c.isFurther() {
+		write.To = c.remotes().addedOneMeantBy(run)
+	}
+	traits := write.Traits()
+	switch {
+	case write.To.Path == "":
+	case c.remotes().mayWrite(write.To):
+		c.markKnown(run, write.To.Host)
+	default:
+		traits |= action.Foreign
+	}
+	run.Traits |= traits
+	c.forgeWrites = append(c.forgeWrites, forgeWrite{write, run, traits.Has(action.Foreign)})
 }
 
 // markKnown lets a push to the project's own remote pass, though it names that by its address.
@@ -77,18 +93,20 @@ func (c *Case) writesOf(run *action.Action) []forge.Write {
 	if handOff := c.Request.HandOff; handOff != nil && (handOff.Further || handOff.Writes != nil) {
 		return handOff.Writes
 	}
-	defaultRepository := c.variable("GH_REPO")
-	if assignment := ghRepositoryVariable.Compiled().FindStringSubmatch(c.text()); assignment != nil {
-		defaultRepository = assignment[1]
-	}
-	write, writes := forge.WriteOf(run, defaultRepository)
+	write, writes := forge.WriteOf(run, c.ghRepository)
 	if !writes {
 		return nil
 	}
-	if write.To.Path == "" && write.Elsewhere == "" {
-		write.To = c.remotes().addedOneMeantBy(run)
-	}
 	return []forge.Write{write}
+}
+
+// ghRepository returns what GH_REPO holds, or is set to in the command.
+func (c *Case) ghRepository() string {
+	assignment := ghRepositoryVariable.Compiled().FindStringSubmatch(c.text())
+	if assignment != nil {
+		return assignment[1]
+	}
+	return c.variable("GH_REPO")
 }
 
 func (c *Case) variable(name string) string { return c.session.originOf(c.Request).Vars[name] }

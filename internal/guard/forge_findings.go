@@ -27,10 +27,12 @@ const (
 type forgeGate struct{ *Session }
 
 func (g forgeGate) Hear(c *Case) (opinion Opinion, err error) {
-	if c.projectRemotes == nil || c.Ruling.Verdict == rule.Never {
+	if c.Ruling.Verdict == rule.Never {
 		return opinion, nil
 	}
-	opinion.Stage = c.projectRemotes.stage
+	if c.projectRemotes != nil {
+		opinion.Stage = c.projectRemotes.stage
+	}
 	texts := c.sentTexts()
 	if texts == nil {
 		return opinion, nil
@@ -85,7 +87,8 @@ func (c *Case) inputsOf(run *action.Action) (texts []forge.Text) {
 }
 
 func (c *Case) writesPath(path string) bool {
-	return slices.ContainsFunc(c.Actions, func(a action.Action) bool { return a.Kind == action.Write && a.Path == path })
+	writes := func(a action.Action) bool { return a.Kind == action.Write && a.Path == path }
+	return slices.ContainsFunc(c.Actions, writes)
 }
 
 // keepsCommits lists the subcommands that leave the commits there are on their branch.

@@ -118,25 +118,21 @@ func (p *projectRemotes) hide(repository forge.Repository) forge.Repository {
 
 func (p *projectRemotes) mayWrite(repository forge.Repository) bool {
 	for _, name := range p.c.Policy.Allowed(rule.KeyRepository) {
-		if allowed, _ := forge.ParseName(name); repository.Is(allowed) {
+		allowed, _ := forge.ParseName(name)
+		if repository.Is(allowed) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(p.own(), repository.Is)
 }
 
-// noteAdded is called for each run of git or gh, in order.
-func (p *projectRemotes) noteAdded(run *action.Action) error {
-	if err := p.readStored(); err != nil {
-		return err
-	}
-	remote, adds := forge.AddedRemote(run)
-	if adds && p.c.Request.HandOff == nil && !p.mayWrite(remote.Repository) {
+// noteAdded is called for each run that gives a remote an address, in order.
+func (p *projectRemotes) noteAdded(remote forge.Remote) {
+	if p.c.Request.HandOff == nil && !p.mayWrite(remote.Repository) {
 		remote.Name = p.c.arguments.Hide(remote.Name)
 		remote.Repository = p.hide(remote.Repository)
 		p.fresh = append(p.fresh, remote)
 	}
-	return nil
 }
 
 // ghRemotes are the names that gh looks for when it is given no repository.

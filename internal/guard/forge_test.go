@@ -23,7 +23,8 @@ func newForgeRig(t *testing.T) *rig {
 
 func (r *rig) shell(script string) {
 	r.Helper()
-	command := exec.Command("sh", "-ec", `git() { command git -c user.name=T -c user.email=t@t.invalid "$@"; }; `+script)
+	const asUser = `git() { command git -c user.name=T -c user.email=t@t.invalid "$@"; }; `
+	command := exec.Command("sh", "-ec", asUser+script)
 	command.Dir = r.Project
 	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.Dirs.User}
 	if output, err := command.CombinedOutput(); err != nil {
@@ -92,7 +93,7 @@ func TestAFindingOnItsWayOutAsksOnceForTheCommandAndItsHandOffs(t *testing.T) {
 		"gh pr comment 7 -b "+token, "gh pr create --body-file notes.md", "gh search code "+token,
 		"gh issue create -F - <<END\n"+token+"\nEND",
 	)
-	r.wantForEach(s, guard.Run, "git rm notes.md; git commit --amend -m none; git push", "git push origin --delete x -n")
+	r.wantForEach(s, guard.Run, "git rm notes.md; git commit --amend -m none; git push", "git push --dry-run")
 	question := r.Expect(s, shellCall("git push"), guard.Ask).Question.Text
 	r.WantIn(question, "This sends notes.md")
 	if strings.Contains(question, token) {

@@ -83,7 +83,7 @@ func (w *world) decide(p *policy.Policy, tool string, input map[string]any) rule
 	decoded := pi.Codec{}.Decode(use, call.Origin{Cwd: env.Cwd, Home: env.Home, Exists: disk.Exists})
 	actions := shell.Analyze(decoded.Op, env)
 	for i := range actions {
-		write, _ := forge.WriteOf(&actions[i], "")
+		write, _ := forge.WriteOf(&actions[i], func() string { return "" })
 		actions[i].Traits |= write.Traits()
 	}
 	return rule.Decide(

@@ -10,7 +10,8 @@ import (
 
 // OwnRemotes returns the addresses of the repository's remotes, unless they are [Unconfirmed].
 func (g Git) OwnRemotes(repo *Repo) []string {
-	if mark, _ := g.run(repo, "config", "-z", Unconfirmed); len(mark) > 0 {
+	mark, _ := g.run(repo, "config", "-z", Unconfirmed)
+	if len(mark) > 0 {
 		return nil
 	}
 	return g.Addresses(repo, "")

@@ -46,7 +46,8 @@ func Unsandboxed(name string, direct ...string) Program {
 		case c.isListed():
 			return c.runUnsandboxed()
 		}
-		return c.runUnsandboxed(Concern{Reason: name + " would run in no sandbox, with all your files and the network."})
+		reason := name + " would run in no sandbox, with all your files and the network."
+		return c.runUnsandboxed(Concern{Reason: reason})
 	}}
 }
 
@@ -91,7 +92,8 @@ func (c *Call) openDir() (*os.File, error) {
 		return nil, fmt.Errorf("cannot open %s: %w", c.Dir, err)
 	}
 	folder := os.NewFile(uintptr(fd), fmt.Sprint("/proc/self/fd/", fd))
-	if actual, _ := os.Readlink(folder.Name()); actual != c.Dir {
+	actual, _ := os.Readlink(folder.Name())
+	if actual != c.Dir {
 		folder.Close()
 		return nil, fmt.Errorf("the folder %s was moved, so %s did not run", c.Dir, c.Program.Name)
 	}

@@ -16,8 +16,8 @@ func Runs(a *action.Action, name string) bool {
 	return a.Command != nil && a.Command.Name == name && !a.Traits.Has(action.Remote)
 }
 
-// WriteOf returns what the words of a run show it to write. defaultRepository is the value of GH_REPO.
-func WriteOf(run *action.Action, defaultRepository string) (write Write, writes bool) {
+// WriteOf returns what the words of a run show it to write. defaultRepository gives the value of GH_REPO.
+func WriteOf(run *action.Action, defaultRepository func() string) (write Write, writes bool) {
 	if Runs(run, "gh") {
 		return ghWrite(run.Command, defaultRepository)
 	}

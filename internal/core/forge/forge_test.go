@@ -92,7 +92,8 @@ func TestALogGivesWhatEachCommitAdds(t *testing.T) {
 		return nil
 	})
 	want := map[string]string{
-		"the message of commit abc": "subject\n", "a\tb": "++ not a header\nnew\n", "m n": "resolved\n", "l": long + "\n",
+		"the message of commit abc": "subject\n",
+		"a\tb":                      "++ not a header\nnew\n", "m n": "resolved\n", "l": long + "\n",
 	}
 	if err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("got %.100q, %v", got, err)

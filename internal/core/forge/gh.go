@@ -23,7 +23,7 @@ var (
 	gistVerb = lazy.NewRegexp(`^gist (create|new|edit|rename|delete) `)
 )
 
-func ghWrite(c *program.Command, defaultRepository string) (write Write, writes bool) {
+func ghWrite(c *program.Command, defaultRepository func() string) (write Write, writes bool) {
 	words := slices.Concat(c.Subcommands, program.Texts(c.OperandWords()))
 	line := strings.Join(words, " ") + " "
 	administrative := administrativeVerb.Compiled().FindString(line)
@@ -40,7 +40,7 @@ func ghWrite(c *program.Command, defaultRepository string) (write Write, writes 
 		return write, false
 	}
 	option, _ := c.ValueOf("--repo")
-	write.To = parseGhRepository(cmp.Or(repositoryOperand(c, words), option.Text, defaultRepository))
+	write.To = parseGhRepository(cmp.Or(repositoryOperand(c, words), option.Text, defaultRepository()))
 	return write, true
 }
 
@@ -56,7 +56,9 @@ func repositoryOperand(c *program.Command, words []string) string {
 		return ""
 	}
 	operand := words[afterVerb]
-	isDoubtful := slices.ContainsFunc(c.Operands, func(o program.Operand) bool { return o.Doubtful && o.Text == operand })
+	isDoubtful := slices.ContainsFunc(c.Operands, func(o program.Operand) bool {
+		return o.Doubtful && o.Text == operand
+	})
 	switch {
 	case words[0] == "repo" && takesRepository.MatchString(words[1]) && !isDoubtful:
 		return operand

@@ -181,7 +181,9 @@ func (e *lfsEndpoint) call(r *http.Request, link Link, body []byte) (*http.Respo
 }
 
 // send adds the login only on the way to the endpoint's own server, and only if the link brings none.
-func (e *lfsEndpoint) send(from *http.Request, method string, to Link, body io.Reader, size int64) (*http.Response, error) {
+func (e *lfsEndpoint) send(
+	from *http.Request, method string, to Link, body io.Reader, size int64,
+) (*http.Response, error) {
 	if size == 0 {
 		body = nil
 	}

@@ -210,7 +210,8 @@ func TestAContainerWhoseMountIsReplacedAsItStartsIsKilled(t *testing.T) {
 		if err := os.Mkdir(view.Project+"/src", 0o700); err != nil {
 			t.Fatal(err)
 		}
-		const held = `{"Id": "1", "Mounts": [{"Type": "bind", "Source": "~/src"}, {"Type": "bind", "Source": "~/missing"}]}`
+		const held = `{"Id": "1", "Mounts": [{"Type": "bind", "Source": "~/src"},
+			{"Type": "bind", "Source": "~/missing"}]}`
 		engine := &answers{held: map[string]string{"/containers/app/json": strings.ReplaceAll(held, "~", view.Project)}}
 		gate := Gate{View: view, Ask: func([]handoff.Concern) error { return nil }}
 		gate.Fail = func(http.ResponseWriter, *http.Request, error) {}

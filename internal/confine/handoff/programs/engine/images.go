@@ -44,8 +44,8 @@ func (g *Gate) judgeTransfer(r *http.Request, image string, isPodmans bool) ([]h
 		r.Header.Set("X-Registry-Auth", login)
 	}
 	pushes := strings.HasSuffix(r.URL.Path, "/push")
-	isUsersChoice := login != "" && registry == registryOf(image) || registry == DockerHub && !pushes
-	if isUsersChoice {
+	hasLogin := login != "" && registry == registryOf(image)
+	if hasLogin || registry == DockerHub && !pushes {
 		return nil, nil
 	}
 	return nil, g.Reach(registry, pushes)
