@@ -35,6 +35,8 @@ func (c *Case) markHosts() error {
 		case !leavesMachine(*a):
 		case isUncertain && isFiltered:
 			a.Traits |= action.Deferred
+		case a.Traits.Has(action.Unresolved) && c.Request.HandOff != nil: // its words are whole, so this is a bucket
+			a.Traits |= action.Implied
 		case a.Traits.Has(action.Unresolved):
 		case c.Service != "" && a.Host == action.HostOf(c.Service):
 			a.Traits |= action.Known

@@ -118,7 +118,7 @@ func TestGhWorksWithoutEverHoldingItsToken(t *testing.T) {
 	r.write("~/.config/gh/config.yml", `{version: "1", aliases: {mine: api user, spill: '!env; cat $GH_CONFIG_DIR/*'}}`)
 	r.write("~/.ssh/id_ed25519", key)
 	r.write("notes.md", "the notes")
-	r.policy("disable = ['forge.administration', 'network.new-host.repository']")
+	r.policy("disable = ['forge.administration', 'network.new-host.repository', 'secrets.print']")
 	output := r.answering(0, 0, `export GH_REPO=$GH_HOST/a/b
 		j=$(gh run list --json databaseId -q '.[0].databaseId'); gh run view $j --json conclusion -q .conclusion
 		gh mine; gh api notes -F body=@notes.md
