@@ -55,7 +55,7 @@ func TestSignalsAndNamedFilesReachAHandedOffProgram(t *testing.T) {
 		r.withGh()
 		r.write("~/bin/gh", `#!/bin/bash
 			trap 'echo got TERM; exit 3' TERM
-			trap 'touch resized' WINCH
+			trap ': > resized' WINCH
 			cat "$4"; while :; do sleep .05; done 2>/dev/null`)
 		// The shim may take longer to catch signals than the program takes to start.
 		output := r.inside("workspace", `
