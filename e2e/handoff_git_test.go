@@ -73,9 +73,9 @@ func TestAPushToAStrangerOrWithAFindingAsksOnce(t *testing.T) {
 	}
 
 	w.WriteFile("job.sh", "git push "+base+"/other.git main\n")
-	answer("sh job.sh", "No", "forge.other-repository")
+	answer("sh job.sh", "No", "not one of the project's remotes")
 	forge.WantRefs("other.git")
-	answer("git push "+base+"/other.git main", "once", "forge.other-repository")
+	answer("git push "+base+"/other.git main", "once", "not one of the project's remotes")
 	forge.WantRefs("other.git", "main=first")
 
 	w.WriteFile("keys.txt", scantest.Token("github-token")+"\n")
