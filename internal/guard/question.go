@@ -58,7 +58,8 @@ func (c *Case) question() *Question {
 	arguments := describeArguments(c.arguments.Value(), c.preview())
 	if handOff := c.Request.HandOff; handOff != nil && handOff.Subject != "" {
 		lines = []string{"A command that has ended would change:"}
-		arguments = describeArguments(map[string]any{"files": c.arguments.Hide(strings.Join(handOff.Argv[1:], "\n"))}, "")
+		files := c.arguments.Hide(strings.Join(handOff.Argv[1:], "\n"))
+		arguments = describeArguments(map[string]any{"files": files}, "")
 	}
 	lines = slices.Concat(lines, arguments, []string{""}, c.describeObjections())
 	if c.delegatedApprovals() != nil {

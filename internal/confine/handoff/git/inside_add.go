@@ -32,7 +32,7 @@ func runAdd(s *shim.Shim) (handoff.Reply, error) {
 	defer file.Close()
 	_ = os.Remove(file.Name())
 	own, _ := os.ReadFile(globalIgnoreFile(s.Real))
-	lines := append(reply.Data, strings.TrimPrefix(string(own), "\uFEFF"))
+	lines := slices.Concat(reply.Data, []string{strings.TrimPrefix(string(own), "\uFEFF")})
 	if _, err := file.WriteString(strings.Join(lines, "\n")); err != nil {
 		return handoff.Reply{}, err
 	}
