@@ -51,10 +51,11 @@ func (t *Ticket) isProxy(ctx context.Context, to hosts.Connection) bool {
 
 // checkUnasked refuses, with no lookup, what no answer would open.
 func (t *Ticket) checkUnasked(ctx context.Context, to hosts.Connection) error {
-	address, err := netip.ParseAddr(to.Host)
+	address, _ := netip.ParseAddr(to.Host)
 	if to.Host == hosts.Localhost {
 		address = loopback()
-	} else if err != nil {
+	}
+	if !address.IsValid() {
 		return nil // a name, whose addresses are checked once it is allowed
 	}
 	return t.route.Check(ctx, netip.AddrPortFrom(address, uint16(to.Port)))
