@@ -78,22 +78,20 @@ func (s *Supervisor) Admit(c *plan.Command, judge hosts.Judge) (*plan.Command, *
 		return nil, nil, fmt.Errorf("the network cannot be filtered here, so nothing ran: %w", obstacle)
 	}
 	t := newTicket(s, c, judge)
-	equipped, proxy, err := s.downloads.Equip(c, t.route)
-	if err != nil {
-		return nil, nil, err
+	admitted := *c
+	if !c.Profile.Closed { // which is spared the making of an authority until a program needs it
+		equipped, err := t.equip()
+		if err != nil {
+			return nil, nil, err
+		}
+		admitted = *equipped
 	}
-	t.downloads = proxy
-	context.AfterFunc(t.kept, proxy.Close)
 	t.filtering = plan.Filtering{How: how, Ticket: rand.Text()}
 	number := s.keep(t)
 	if how == profile.FilterByProxy {
 		t.filtering.Proxy = closedProxyAddress(number).String()
 	}
 	t.filtering.Env = t.variables()
-	admitted := *equipped
-	if c.Profile.Closed {
-		admitted = *c
-	}
 	admitted.Filtering = &t.filtering
 	return &admitted, t, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"picket/internal/base/hint"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/trap"
 )
@@ -65,8 +66,14 @@ func (s *Supervisor) receive(in *inbox) {
 // serve closes the descriptor when it is done. The command can then connect to nothing.
 func (s *Supervisor) serve(token string, fd, stop int) {
 	t := s.ticket(token)
+	if t == nil {
+		unix.Close(fd)
+		return
+	}
+	_, err := t.equip()
 	switch {
-	case t == nil:
+	case err != nil:
+		t.note(hint.Text(err))
 		unix.Close(fd)
 	case t.filtering.How == profile.FilterConnections:
 		t.watch(trap.Listener(fd), stop)

@@ -30,10 +30,13 @@ type Ticket struct {
 	command    *plan.Command
 	filtering  plan.Filtering
 	route      *hosts.Route
-	downloads  *downloads.Proxy
 	judge      hosts.Judge
 	kept       context.Context // ends when the supervisor forgets the ticket
 	forget     context.CancelFunc
+
+	// equip sets downloads, and returns the command as it must start to trust that proxy.
+	equip     func() (*plan.Command, error)
+	downloads *downloads.Proxy
 
 	relays          tally
 	uploadQuestions tally
@@ -65,7 +68,20 @@ func newTicket(s *Supervisor, c *plan.Command, judge hosts.Judge) *Ticket {
 		rulings:    map[string]*ruling{},
 	}
 	t.kept, t.forget = context.WithCancel(s.ctx)
+	t.equip = sync.OnceValues(t.makeProxy)
 	return t
+}
+
+func (t *Ticket) makeProxy() (*plan.Command, error) {
+	equipped, proxy, err := t.supervisor.downloads.Equip(t.command, t.route)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(t.kept, proxy.Close)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.downloads = proxy
+	return equipped, nil
 }
 
 // Conclude is called when the command has ended. It returns a sentence for each refusal, which a script
@@ -82,7 +98,10 @@ func (t *Ticket) Conclude(ctx context.Context) []string {
 	if t.moreNotes {
 		notes = append(notes, "Further connections were refused.")
 	}
-	return append(notes, t.downloads.Notes()...)
+	if t.downloads != nil {
+		notes = append(notes, t.downloads.Notes()...)
+	}
+	return notes
 }
 
 func (t *Ticket) note(text string) {
