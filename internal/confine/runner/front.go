@@ -49,6 +49,7 @@ func newFront(b backend.Backend) (*front, error) {
 	if err != nil {
 		return nil, err
 	}
+	supervisor.ServesAgent()
 	return &front{
 		backend: b,
 		filter:  supervisor,

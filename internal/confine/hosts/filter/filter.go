@@ -54,6 +54,10 @@ func New(b backend.Backend) (*Supervisor, error) {
 	return s, nil
 }
 
+// ServesAgent says that this process's parent is an agent, which may have written files before
+// its first command. Call it before [Supervisor.Admit].
+func (s *Supervisor) ServesAgent() { s.downloads.ServesAgent() }
+
 // Inbox is the socket that [backend.Backend.Start] takes.
 func (s *Supervisor) Inbox() *os.File { return s.inbox.sender }
 
