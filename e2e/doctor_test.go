@@ -30,6 +30,7 @@ func TestDoctorProvesThatTheGuardFires(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, version string) {
 		w.wantDoctor(0, map[string]doctor.Status{
 			"policy": doctor.OK, "daemon": doctor.OK, "journal": doctor.OK, "pi": doctor.Warn, "picket pi": doctor.OK,
+			"undo": doctor.OK,
 		})
 		w.MustRun("picket", "init", "pi", "--yes")
 		w.wantIn(w.MustRun("picket", "doctor"), "ok   pi: the guard fired in Pi "+version, "Not covered:")

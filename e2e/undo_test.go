@@ -23,7 +23,8 @@ const personsWork = `git init -q -b main; git config user.name a; git config use
 
 // everything prints each file's mode and bytes, and git's whole history.
 const everything = `find . -name .git -prune -o -printf '%p %y %m %l\n' -type f -exec sha256sum {} + | sort
-	git fsck --no-dangling; git for-each-ref; git log --all --format=%H; git stash list; git stash show -p; git ls-files -s`
+	git fsck --no-dangling; git for-each-ref; git log --all --format=%H
+	git stash list; git stash show -p; git ls-files -s`
 
 func (w world) asPerson(text string) string {
 	w.tb.Helper()

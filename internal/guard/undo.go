@@ -90,7 +90,8 @@ func (c *Case) mayChangeFiles() bool {
 	case call.Read, call.Search, call.Fetch:
 		return false
 	case call.Other:
-		isKnownHarmless := op.Guess == nil && op.Command == "" && op.Malformed == "" && c.Tool.BuiltIn
+		isKnownToAdapter := c.Tool.BuiltIn && op.Guess == nil && op.Malformed == ""
+		isKnownHarmless := isKnownToAdapter && op.Command == ""
 		return !isKnownHarmless && !c.Tool.ReadOnly
 	}
 	return true
@@ -138,7 +139,8 @@ func (c *Case) objectToUnsavable(checkpoints *undo.Session, changes []*action.Ac
 	}
 	objection := rule.Object("undo.too-large", rule.Ask,
 		"This deletes or overwrites more than Picket can save, so it cannot be undone.")
-	objection.Actions = slices.DeleteFunc(changes, func(a *action.Action) bool { return !slices.Contains(paths, a.Path) })
+	isSavable := func(a *action.Action) bool { return !slices.Contains(paths, a.Path) }
+	objection.Actions = slices.DeleteFunc(changes, isSavable)
 	return []rule.Objection{objection}, nil
 }
 

@@ -36,6 +36,9 @@ func (c *Case) markLossless() error {
 			continue
 		}
 		stakes, err := checkpoints.AtStake(discard)
+		if errors.Is(err, undo.ErrBusy) { // there is no time to look at a further one
+			break
+		}
 		c.stakes = append(c.stakes, stakes...)
 		if err == nil && len(stakes) == 0 && undisturbed {
 			a.Traits |= action.Lossless

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"time"
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
@@ -15,13 +16,15 @@ import (
 const diskReserve = 200e6
 
 // KeepCheckpoints has the guard save projects for `picket undo`. Only the daemon's guard
-// does, from before its first session. Stop ends all writing.
-func (g *Guard) KeepCheckpoints() (stop func()) {
+// does, from before its first session. A call waits as long as patience for
+// each piece of work on them. Stop ends all writing.
+func (g *Guard) KeepCheckpoints(patience time.Duration) (stop func()) {
 	g.shelf = undo.NewShelf(undo.Config{
 		Dirs:         g.Dirs,
 		Key:          g.Store.Key("undo"),
 		Now:          g.Now,
 		BelievedTime: g.Retention.BelievedTime,
+		Patience:     patience,
 		Reserve:      diskReserve,
 	})
 	return g.shelf.Close
@@ -36,7 +39,8 @@ func (s *Session) joinCheckpoints(current *policy.Policy) (*undo.Session, error)
 		joined.Configure(current.Undo)
 		return joined, nil
 	}
-	joined, err := s.guard.shelf.Join(undo.Member{Root: s.project, ID: s.Root(), Agent: s.agent, Env: s.env}, current.Undo)
+	member := undo.Member{Root: s.project, ID: s.Root(), Agent: s.agent, Env: s.env}
+	joined, err := s.guard.shelf.Join(member, current.Undo)
 	if err == nil && !s.checkpoints.CompareAndSwap(nil, joined) {
 		joined.Leave()
 	}

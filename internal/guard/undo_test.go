@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"picket/internal/guard"
 	"picket/internal/testkit/guardtest"
@@ -19,7 +20,7 @@ type undoRig struct {
 
 func newUndoRig(t *testing.T, policy string) undoRig {
 	r := undoRig{rig: newRig(t, policy)}
-	t.Cleanup(r.KeepCheckpoints())
+	t.Cleanup(r.KeepCheckpoints(time.Minute))
 	r.sh(`git init -q -b main; printf '.env\nnode_modules\n' > .gitignore; echo 1 | tee a > b
 		git add .; git commit -qm one; git commit -q --allow-empty -m two`)
 	r.session = r.Session("s")
@@ -78,30 +79,34 @@ func (r undoRig) wantAsk(command, words string) {
 func TestDiscardAsksOnlyAboutThePersonsWork(t *testing.T) {
 	t.Parallel()
 	const reset, asks = "git reset --hard", "Rule git.discard"
-	for name, c := range map[string]struct{ person, agent, later, command, want string }{
-		"nothing to lose":   {command: "git status && git reset --hard && git clean -xfd; git stash clear"},
-		"own edits":         {agent: "echo 2 > a; rm b; echo 1 | tee c > d; git add c", command: reset + "; git clean -fd"},
-		"own commit":        {agent: "echo 2 > a; git commit -qam own", command: reset + " HEAD~1"},
-		"out of its reach":  {person: "echo 1 | tee notes > .env", agent: "echo 2 > a", command: "git checkout -- ."},
-		"made again":        {person: "mkdir node_modules; echo 1 > node_modules/x", command: "git clean -xfd"},
-		"dirty":             {person: "echo 2 > a", agent: "echo 2 > b", command: reset, want: "session: a\n"},
-		"edited by both":    {person: "echo 2 > a", agent: "echo 3 >> a", command: reset, want: "session: a\n"},
-		"edited afterwards": {agent: "echo 2 > a", later: "echo 3 >> a", command: "git restore .", want: "session: a\n"},
-		"only staged":       {person: "echo 2 > a; git add a; echo 1 > a", agent: "echo 3 > a", command: reset, want: ": a\n"},
-		"untracked":         {person: "echo 1 | tee notes > .env", command: "git clean -fd", want: "session: notes\n"},
-		"ignored":           {person: "echo 1 > .env", command: "git clean -xfd", want: "session: .env\n"},
-		"moved":             {person: "echo 7 > notes", agent: "mv notes own", command: "git clean -fd", want: ": own\n"},
-		"a stash":           {person: "echo 2 > a; git stash -q", command: "git stash clear", want: "the stashes"},
-		"a commit":          {command: reset + " HEAD~1", want: "session: 1 commit\n"},
-		"overwritten": {
+	const clean, cleanAll = "git clean -fd", "git clean -xfd"
+	// The person works first, then the agent, and then the person again.
+	for _, c := range []struct{ person, agent, later, command, want string }{
+		{command: "git status && git reset --hard && git clean -xfd; git stash clear"},
+		{agent: "echo 2 > a; rm b; echo 1 | tee c > d; git add c", command: reset + "; " + clean},
+		{agent: "echo 2 > a; git commit -qam own", command: reset + " HEAD~1"},
+		{person: "echo 1 | tee notes > .env", agent: "echo 2 > a", command: "git checkout -- ."},
+		{person: "mkdir node_modules; echo 1 > node_modules/x", command: cleanAll},
+
+		{person: "echo 2 > a", agent: "echo 2 > b", command: reset, want: "session: a\n"},
+		{person: "echo 2 > a", agent: "echo 3 >> a", command: reset, want: "session: a\n"},
+		{agent: "echo 2 > a", later: "echo 3 >> a", command: "git restore .", want: "session: a\n"},
+		{person: "echo 2 > a; git add a; echo 1 > a", agent: "echo 3 > a", command: reset, want: "session: a\n"},
+		{person: "echo 1 | tee notes > .env", command: clean, want: "session: notes\n"},
+		{person: "echo 1 > .env", command: cleanAll, want: "session: .env\n"},
+		{person: "echo 7 > notes", agent: "mv notes moved", command: clean, want: "session: moved\n"},
+		{person: "echo 2 > a; git stash -q", command: "git stash clear", want: "the stashes"},
+		{command: reset + " HEAD~1", want: "session: 1 commit\n"},
+		{
 			person:  "git branch old; git rm -q a; git commit -qm three; echo mine > a",
 			command: "git checkout -f old", want: "session: a\n",
 		},
-		"staged first":   {person: "echo 1 > notes", command: "git add -A && " + reset, want: asks},
-		"another tree":   {command: "git --work-tree=/srv reset --hard", want: asks},
-		"a repository's": {person: "git config filter.x.clean 'touch ran'", command: reset, want: asks},
+
+		{person: "echo 1 > notes", command: "git add -A && " + reset, want: asks},
+		{command: "git --work-tree=/srv reset --hard", want: asks},
+		{person: "git config filter.x.clean 'touch ran'", command: reset, want: asks},
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(c.command, func(t *testing.T) {
 			r := newUndoRig(t, "")
 			r.sh(c.person)
 			r.agent(c.agent)
@@ -119,7 +124,8 @@ func TestWhatIsTooLargeToSaveAsks(t *testing.T) {
 		r.wantAsk(command, "undo.too-large")
 	}
 	for _, command := range []string{
-		"rm own data/small", "echo >> data/rows", "chmod +x data/rows", "mv data/rows rows", "cp a data", "wc data/rows",
+		"rm own data/small", "echo >> data/rows", "chmod +x data/rows", "mv data/rows rows",
+		"cp a data", "wc data/rows",
 	} {
 		r.wantAsk(command, "")
 	}

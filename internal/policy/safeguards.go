@@ -113,6 +113,9 @@ func (p *Policy) defences() defences {
 	for _, provider := range p.Egress.Providers {
 		d.protect(Loss{Subject: "the provider " + provider.Name}, "provider", provider.Name)
 	}
+	if !p.Undo.Enabled {
+		d.expose(Loss{Text: "switches undo off"}, "undo")
+	}
 	d.addNarrowing(p)
 	d.addAllowed(p.entries)
 	d.addSandbox(&p.Sandbox)

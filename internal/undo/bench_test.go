@@ -23,14 +23,13 @@ func BenchmarkCheckpoint(b *testing.B) {
 			heapBefore := liveHeap()
 			b.ReportMetric(timeOf(r.open)/1e3, "s-cold")
 			b.ReportMetric((liveHeap()-heapBefore)/1e6, "MB-heap")
-			b.ReportMetric(float64(len(r.stored()))/1e6, "MB-stored")
 			b.ReportMetric(status, "ms-status")
 			b.ReportMetric(median(5, func() float64 {
 				r.stop()
 				return timeOf(r.open)
 			})/status, "seen-before/status")
 
-			unchanged[files] = median(1001, func() float64 { return r.timeCall(func() {}) })
+			unchanged[files] = median(1001, func() float64 { return r.timeCall(Call{}, func() {}) })
 			b.ReportMetric(unchanged[files]*1e3, "µs-unchanged")
 			b.ReportMetric(unchanged[files]/status, "unchanged/status")
 			b.ReportMetric(unchanged[files]/unchanged[1000], "unchanged/at-1000")
@@ -62,29 +61,39 @@ func (r *rig) open() {
 }
 
 // timeCall is all that the checkpoints around one call take, without the call itself.
-func (r *rig) timeCall(run func()) float64 {
+func (r *rig) timeCall(c Call, run func()) float64 {
 	var id string
-	before := timeOf(func() { id = r.begin(r.session, Call{}) })
+	before := timeOf(func() { id = r.begin(r.session, c) })
 	run()
 	return before + timeOf(func() { r.session.End(id) })
 }
 
+// compareWithShadow changes ten other files in each round. In every second round the call overwrites
+// them, and so its end also asks git whether that has lost any work.
 func (r *rig) compareWithShadow(b *testing.B, files int) {
-	var ours, shadows []float64
+	const rounds = 10
+	var edited, overwritten, shadows []float64
 	shadow := []string{"--git-dir=../shadow", "--work-tree=."}
-	for version := 1; version <= 15; version++ {
-		ours = append(ours, r.timeCall(func() {
-			for i := 0; i < files; i += files / 10 {
-				r.write(benchFile(i), benchText(i, version))
+	for round := range rounds {
+		c := Call{Edits: round%2 == 0}
+		took := r.timeCall(c, func() {
+			for i := round; i < files; i += files / 10 {
+				r.write(benchFile(i), benchText(i, 1))
 			}
-		}))
+		})
+		if c.Edits {
+			edited = append(edited, took)
+		} else {
+			overwritten = append(overwritten, took)
+		}
 		shadows = append(shadows, r.timeGit(append(shadow, "add", "-A")...)+r.timeGit(append(shadow, "write-tree")...))
 	}
-	if records := r.history(); len(records) != len(ours) || len(records[0].Changes) != 10 {
-		b.Fatalf("got %d steps in the log, want %d of ten changes", len(records), len(ours))
+	if records := r.history(); len(records) != rounds || len(records[0].Changes) != 10 {
+		b.Fatalf("got %d steps in the log, want %d of ten changes", len(records), rounds)
 	}
-	b.ReportMetric(middle(ours), "ms-ten-changed")
-	b.ReportMetric(middle(ours)/middle(shadows), "ten-changed/shadow")
+	b.ReportMetric(middle(edited), "ms-ten-changed")
+	b.ReportMetric(middle(edited)/middle(shadows), "ten-changed/shadow")
+	b.ReportMetric(middle(overwritten)/middle(shadows), "with-notice/shadow")
 }
 
 func (r *rig) timeGit(args ...string) float64 {

@@ -111,32 +111,52 @@ func (s *Session) Unsavable(targets []Target) (paths []string, err error) {
 	if len(targets) == 0 {
 		return nil, nil
 	}
-	var found []string
-	measure := func() error {
-		quota := p.newQuota()
-		for _, target := range p.uncovered(targets) {
-			own, err := s.madeAllOf(target.Path)
-			if err != nil {
-				return err
-			}
-			if !own && errors.Is(p.walk(target.Path, target.Deletes, quota.take), errTooLarge) {
-				found = append(found, target.Path)
-			}
-		}
-		return nil
-	}
 	if p.ifCurrent(func() bool { return len(p.uncovered(targets)) == 0 }) {
 		return nil, nil
 	}
-	if err := p.start(measure).wait(patience / 2); err != nil {
+	var found []string // not the result itself, since the work may outlast the wait
+	err = p.start(func() (err error) {
+		found, err = s.unsavable(targets)
+		return err
+	}).wait(p.shelf.config.Patience)
+	if err != nil {
 		return nil, err
 	}
 	return found, nil
 }
 
+func (s *Session) unsavable(targets []Target) (paths []string, err error) {
+	p := s.project
+	quota := p.newQuota()
+	for _, target := range p.uncovered(targets) {
+		own, err := s.madeAllOf(target.Path)
+		if err != nil {
+			return nil, err
+		}
+		if own {
+			continue
+		}
+		left := quota.bytes
+		if errors.Is(p.walk(target.Path, target.Deletes, quota.take), errTooLarge) {
+			paths = append(paths, target.Path)
+			continue
+		}
+		if quota.bytes == left {
+			continue
+		}
+		err = p.holdingRoom().take(p.settings.MaxFile-quota.bytes, vault.Entry{}, notGit)
+		if errors.Is(err, errTooLarge) {
+			paths = append(paths, target.Path)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
 // snapshot adds a path to entries. It leaves out what is too large or cannot be reached.
 func (p *Project) snapshot(entries map[string]vault.Entry, target Target, quota *quota) (err error) {
-	room := p.spareRoom()
+	room := p.holdingRoom()
 	_ = p.walk(target.Path, target.Deletes, func(at place) error {
 		if quota.entries == 0 {
 			return errTooLarge

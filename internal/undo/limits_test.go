@@ -87,7 +87,8 @@ func TestWhatToolsMakeAgainIsLeftOut(t *testing.T) {
 	r.settings.Skip = append(slices.Clip(r.settings.Skip), "./web/dist")
 	r.settings.Keep = []string{"./patched/node_modules"}
 	for _, name := range []string{
-		"node_modules/x", "env/pyvenv.cfg", "target/CACHEDIR.TAG", "web/dist/x", "dist/x", "patched/node_modules/x", "src/x",
+		"node_modules/x", "env/pyvenv.cfg", "target/CACHEDIR.TAG", "web/dist/x",
+		"dist/x", "patched/node_modules/x", "src/x",
 	} {
 		r.write(name, []byte("1"))
 	}

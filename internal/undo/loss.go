@@ -38,37 +38,56 @@ func (s *Session) noticeLosses(c *call) error {
 	return nil
 }
 
+// lostFiles counts the person's work as safe if git has the file as the session found it, or as the call did.
 func (s *Session) lostFiles(c *call, changes []vault.Change, work *ownWork) (lost []string) {
-	p := s.project
+	destroyed := s.project.destroyed(c, changes, work)
+	var origins []version
+	for _, v := range destroyed {
+		origins = append(origins, work.paths[v.path].origin)
+	}
+	var changedSince, gone []version
+	for i, held := range s.heldByGit(origins, inAnything) {
+		switch v := destroyed[i]; {
+		case held:
+			work.inGit[v.path] = origins[i].Sum
+		case v.path == origins[i].path && v.Same(origins[i].Entry):
+			gone = append(gone, v)
+		default:
+			changedSince = append(changedSince, v)
+		}
+	}
+	for i, held := range s.heldByGit(changedSince, inAnything) {
+		if !held {
+			gone = append(gone, changedSince[i])
+		}
+	}
+	for _, v := range gone {
+		work.told[v.path] = true
+		if v.Saved {
+			lost = append(lost, s.project.show(v.path))
+		} else {
+			lost = append(lost, s.project.show(v.path)+" (too large to be saved)")
+		}
+	}
+	slices.Sort(lost)
+	return slices.Compact(lost)
+}
+
+// destroyed returns the versions that held work of the person's, and are in the project no longer.
+func (p *Project) destroyed(c *call, changes []vault.Change, work *ownWork) (versions []version) {
 	remaining := map[vault.ID]bool{}
 	for _, change := range changes {
 		remaining[change.After.Sum] = true
 	}
-	// The person's work is safe if git has the file as the session found it, or as the call did.
-	var pairs []version
 	for _, change := range changes {
 		origin := work.paths[change.Path].origin
 		isPersons := holdsWork(origin.Entry) && holdsWork(change.Before) && p.gitFolderOf(change.Path) == ""
-		isNews := isPersons && !work.told[change.Path] && !remaining[change.Before.Sum]
-		if isNews && p.destroys(c, change) {
-			pairs = append(pairs, version{change.Path, change.Before}, origin)
+		isSettled := work.told[change.Path] || work.inGit[change.Path] == origin.Sum || remaining[change.Before.Sum]
+		if isPersons && !isSettled && p.destroys(c, change) {
+			versions = append(versions, version{change.Path, change.Before})
 		}
 	}
-	held := s.heldByGit(pairs, inAnything)
-	for i := 0; i < len(pairs); i += 2 {
-		v := pairs[i]
-		if held[i] || held[i+1] || work.told[v.path] {
-			continue
-		}
-		work.told[v.path] = true
-		if v.Saved {
-			lost = append(lost, p.show(v.path))
-		} else {
-			lost = append(lost, p.show(v.path)+" (too large to be saved)")
-		}
-	}
-	slices.Sort(lost)
-	return lost
+	return versions
 }
 
 // destroys is false for an edit in place, and for what only adds to a file's end.

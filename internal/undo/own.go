@@ -9,7 +9,8 @@ import (
 // ownWork is what a session's calls have changed.
 type ownWork struct {
 	paths map[string]lineage
-	told  map[string]bool // the paths whose loss the person has heard of
+	told  map[string]bool     // the paths whose loss the person has heard of
+	inGit map[string]vault.ID // by path, an origin that git is known to hold
 }
 
 // A lineage is a run of changes by one session, with none by anybody else in between.
@@ -33,7 +34,7 @@ func (s *Session) ownWork() (*ownWork, error) {
 	if err != nil {
 		return nil, err
 	}
-	work := &ownWork{paths: map[string]lineage{}, told: map[string]bool{}}
+	work := &ownWork{paths: map[string]lineage{}, told: map[string]bool{}, inGit: map[string]vault.ID{}}
 	for _, step := range steps {
 		if !isEndedCall(step) || step.Session != s.member.ID {
 			continue

@@ -149,6 +149,15 @@ func (p *Project) do(work func() error) error {
 	return t.err
 }
 
+func (t *task) isDone() bool {
+	select {
+	case <-t.done:
+		return true
+	default:
+		return false
+	}
+}
+
 func (t *task) wait(patience time.Duration) error {
 	timer := time.NewTimer(patience)
 	defer timer.Stop()

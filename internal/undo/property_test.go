@@ -22,8 +22,7 @@ type model struct {
 type modelStep struct {
 	id            int64
 	before, after tree
-	isUndo        bool
-	undoes        []*modelStep
+	undoes        []*modelStep // nil for a call
 }
 
 func TestRandomCallsEditsAndUndos(t *testing.T) {
@@ -129,7 +128,7 @@ func (m *model) openCalls() (calls []*modelStep) {
 		for _, other := range step.undoes {
 			undone[other] = true
 		}
-		if !step.isUndo {
+		if step.undoes == nil {
 			calls = slices.Insert(calls, 0, step)
 		}
 	}
@@ -153,7 +152,8 @@ func (m *model) undoLast() {
 
 // rewound is what a path should hold after the steps are taken back, and whether nobody else has touched it.
 func rewound(path, now string, steps []*modelStep) (want string, isClean bool) {
-	changes := slices.DeleteFunc(slices.Clone(steps), func(s *modelStep) bool { return s.before[path] == s.after[path] })
+	leavesPath := func(step *modelStep) bool { return step.before[path] == step.after[path] }
+	changes := slices.DeleteFunc(slices.Clone(steps), leavesPath)
 	if len(changes) > 0 && now == changes[0].before[path] {
 		return now, true
 	}
@@ -181,12 +181,12 @@ func (m *model) checkUndo(selection Selection, steps []*modelStep) {
 	if id == 0 {
 		return
 	}
-	m.steps = append(m.steps, &modelStep{id: id, before: before, after: after, isUndo: true, undoes: slices.Clone(steps)})
+	undo := &modelStep{id: id, before: before, after: after, undoes: slices.Clone(steps)}
+	m.steps = append(m.steps, undo)
 	if m.random.IntN(3) == 0 {
-		undo := m.steps[len(m.steps)-1]
 		_, id := m.undo(Selection{ID: undo.id})
 		m.wantTree(before)
-		m.steps = append(m.steps, &modelStep{id: id, before: after, after: before, isUndo: true, undoes: []*modelStep{undo}})
+		m.steps = append(m.steps, &modelStep{id: id, before: after, after: before, undoes: []*modelStep{undo}})
 	}
 }
 

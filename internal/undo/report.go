@@ -97,7 +97,7 @@ func (s *Shelf) Status(root string, settings policy.Undo) Status {
 		defer p.Release()
 	}
 	if err == nil && disk.Exists(s.fileOf(root)) {
-		err = p.start(func() error { return p.checkpoint(p.newLogger(nil)) }).wait(patience)
+		err = p.start(func() error { return p.checkpoint(p.newLogger(nil)) }).wait(s.config.Patience)
 	}
 	if err != nil && !errors.Is(err, ErrBusy) {
 		return Status{Saved: "a checkpoint fails, so calls ask: " + hint.Text(err), Failed: true}

@@ -41,6 +41,7 @@ func rigIn(tb testing.TB, folder string) *rig {
 	r.config = Config{
 		Dirs:         home.Dirs{User: r.home, State: filepath.Join(r.home, "state")},
 		Key:          []byte("a key for tests"),
+		Patience:     time.Minute,
 		Now:          now,
 		BelievedTime: func() (time.Time, error) { return now(), nil },
 	}

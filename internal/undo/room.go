@@ -20,6 +20,7 @@ type room struct {
 	// forListings says that the content goes into listings, which may take only half of
 	// the project's limit. The rest is for earlier versions.
 	forListings bool
+	unbounded   bool  // the project's limit does not hold
 	unlisted    int64 // bytes that are saved, and not yet in a listing
 
 	// The vault and the disk are measured again after this many bytes.
@@ -29,8 +30,11 @@ type room struct {
 
 func (p *Project) newRoom() *room { return &room{Project: p, forListings: true} }
 
-// spareRoom is for single paths that are about to change.
-func (p *Project) spareRoom() *room { return &room{Project: p} }
+// holdingRoom is for single paths that a call is about to change.
+func (p *Project) holdingRoom() *room { return &room{Project: p} }
+
+// spareRoom is for an undo, which must work in a project that is at its limit.
+func (p *Project) spareRoom() *room { return &room{Project: p, unbounded: true} }
 
 func (p *Project) maxProject() int64 { return min(p.settings.MaxProject, p.settings.MaxTotal) }
 
@@ -49,7 +53,7 @@ func (r *room) take(size int64, before vault.Entry, role gitRole) error {
 	if err := r.measure(size); err != nil {
 		return err
 	}
-	if r.forListings && r.used+size > r.maxProject() {
+	if !r.unbounded && r.used+size > r.maxProject() {
 		return errTooLarge
 	}
 	if size > r.free {
@@ -79,7 +83,8 @@ func (r *room) fitListings(size, growth int64) error {
 
 func (r *room) measure(size int64) (err error) {
 	const rowSize = 100 // what even an empty file takes
-	if r.untilMeasuring -= size + rowSize; r.untilMeasuring > 0 {
+	r.untilMeasuring -= size + rowSize
+	if r.untilMeasuring > 0 {
 		return nil
 	}
 	r.untilMeasuring = min(r.maxProject()/100, 4<<20) - size

@@ -78,8 +78,8 @@ func cautions(steps, chosen []vault.Step) (notes []string) {
 		case isChosen && (isUnfinished || step.Cause == vault.BetweenCalls):
 			notes = append(notes, fmt.Sprintf("The changes of %d may be your own.", step.ID))
 		case isChosen && step.Overlapped:
-			notes = append(notes, fmt.Sprintf("Another session worked during call %d, and its changes may be among these.",
-				step.ID))
+			notes = append(notes, fmt.Sprintf("Another session worked during call %d, "+
+				"and its changes may be among these.", step.ID))
 		case isLater && isUnfinished && !undone[step.ID]:
 			notes = append(notes, fmt.Sprintf("Call %d has not reported its end, so its changes may be your own. "+
 				"They stay, unless you run `picket undo %[1]d`.", step.ID))

@@ -32,6 +32,8 @@ type Config struct {
 	BelievedTime func() (time.Time, error)
 	// Reserve is how many bytes of the disk are left free, but at most a twentieth of it.
 	Reserve int64
+	// Patience is how long a session waits for the work that follows a checkpoint.
+	Patience time.Duration
 	// NoWatching has each checkpoint look at every file, as it does where the kernel tells of no change.
 	NoWatching bool
 }

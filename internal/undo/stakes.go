@@ -35,7 +35,7 @@ func (s *Session) AtStake(discard Discard) ([]string, error) {
 			stakes, unknown = stakeFinder{s, repo, work, discard}.find()
 		}
 		return err
-	}).wait(patience / 2)
+	}).wait(s.project.shelf.config.Patience)
 	if err != nil {
 		return nil, err
 	}
@@ -145,11 +145,12 @@ func (f stakeFinder) notOwn(discarded []gitrepo.Uncommitted) (stakes []string, e
 		}
 		line, isChanged := f.own.paths[found.Path]
 		isAsLeft := isChanged && line.latest.Same(entry)
+		isOwnNewFile := isAsLeft && line.origin.Kind == vault.Absent
 		isStagedAsIs := found.Staged == "" || p.isBlob(now, found.Staged)
 		switch {
 		case !known || !isStagedAsIs:
 			stakes = append(stakes, p.show(found.Path))
-		case made && (!found.Tracked || isAsLeft && line.origin.Kind == vault.Absent):
+		case made && (!found.Tracked || isOwnNewFile):
 		case isAsLeft:
 			changed = append(changed, found.Path)
 			origins = append(origins, line.origin)

@@ -140,6 +140,9 @@ func (p *Project) thin() error {
 	latest := map[string]version{}
 	err = p.vault.Thin(func(id int64, change vault.Change) bool {
 		step := byID[id]
+		if change.After.Kind == vault.Unknown {
+			return !step.Ended
+		}
 		previous, changedBefore := latest[change.Path]
 		latest[change.Path] = version{step.Session, change.After}
 		isPassing := changedBefore && previous.session == step.Session && previous.entry.Same(change.Before)

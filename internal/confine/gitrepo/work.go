@@ -95,7 +95,9 @@ func parseStatus(line string) Uncommitted {
 	case '1':
 		fields := strings.SplitN(line, " ", 9)
 		found := Uncommitted{Path: fields[8], Tracked: true}
-		if inHead, inIndex := fields[6], fields[7]; inIndex != inHead && strings.Trim(inIndex, "0") != "" {
+		inHead := fields[6]
+		inIndex := fields[7]
+		if inIndex != inHead && strings.Trim(inIndex, "0") != "" {
 			found.Staged = inIndex
 		}
 		return found

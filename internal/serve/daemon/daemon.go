@@ -69,7 +69,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	}
 	dotenv.Follow()
 	g := guard.New(guard.Config{Dirs: config.Dirs, Store: db, Probe: runner.Probe, Plugins: plugins()})
-	stopCheckpoints := g.KeepCheckpoints()
+	stopCheckpoints := g.KeepCheckpoints(checkpointPatience)
 	defer stopCheckpoints()
 	s := &server{Config: config, guard: g, receipts: egress.NewReceipts(g)}
 	if s.binary, err = ownBinary(); err != nil {

@@ -2,10 +2,14 @@ package daemon
 
 import (
 	"path/filepath"
+	"time"
 
 	"picket/internal/base/hint"
 	"picket/internal/undo"
 )
+
+// checkpointPatience leaves time to answer within the five seconds that Pi waits.
+const checkpointPatience = 3 * time.Second
 
 // UndoParams are those of the operation undo. Paths are bytes, since they need not be UTF-8.
 type UndoParams struct {
