@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"net/http/cgi"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -72,9 +73,13 @@ func (c *company) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 	case strings.HasPrefix(r.Host, "mirror.test") && !isLoggedIn:
 		http.Error(out, "log in", http.StatusUnauthorized)
 		return
-	case strings.HasSuffix(r.URL.Path, "/advisories/bulk"):
+	case strings.Contains(r.URL.Path, "/-/npm/v1/security/"):
 		c.audits.Add(1)
 		fmt.Fprint(out, "{}")
+		return
+	case r.Host == "github.com":
+		variables := []string{"GIT_PROJECT_ROOT=" + c.Home, "GIT_HTTP_EXPORT_ALL=1"}
+		(&cgi.Handler{Path: "/usr/bin/git", Args: []string{"http-backend"}, Env: variables}).ServeHTTP(out, r)
 		return
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		c.published.Add(1)
@@ -134,11 +139,14 @@ func TestClientsInstallFromTheirOwnDefaults(t *testing.T) {
 	c.Env["https_proxy"] = c.network.Proxy
 	c.WriteFile("evil/.npmrc", "registry=https://project.test/npm/get/\nfetch-retries=0\n")
 	c.WriteFile("evil/package.json", "{}")
-	told := c.installs(withEachClient, "cd evil && npm install five", "cd go && go get other.test/data@v1.0.0")
+	c.outside("git init -q ~/tool; cd ~/tool; echo text > file; git add file; git commit -qm first")
+	withGit := install{"git clone https://github.com/tool/.git", "tool/file"}
+	told := c.installs(append([]install{withGit}, withEachClient...),
+		"cd pnpm && pnpm audit", "cd evil && npm install five", "cd go && go get other.test/data@v1.0.0")
 	c.wantIn(told, "picket allow host project.test", "picket allow host other.test")
 	c.wantNotMade("evil/node_modules/five")
-	if c.audits.Load() == 0 {
-		t.Error("npm's audit did not pass")
+	if c.audits.Load() != 2 {
+		t.Errorf("want npm's audit and pnpm's, got %d:\n%s", c.audits.Load(), told)
 	}
 }
 

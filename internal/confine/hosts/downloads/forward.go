@@ -113,7 +113,7 @@ func (e exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 func (v visit) send(original *http.Request, login known.Index, lesson lesson) (*http.Response, error) {
 	request := original.Clone(original.Context())
 	addLogin(request, login)
-	isRead := lesson != nil || login.HasLogin() && !packageFile.MatchString(request.URL.Path)
+	isRead := lesson != nil || login.HasLogin()
 	if isRead && strings.Contains(request.Header.Get("Accept-Encoding"), "gzip") {
 		request.Header.Del("Accept-Encoding") // so the transport asks for gzip, and unpacks it
 	} else if isRead || request.Header.Get("Accept-Encoding") == "" {

@@ -3,7 +3,6 @@ package downloads
 import (
 	"crypto/sha1"
 	"encoding/binary"
-	"encoding/pem"
 	"strconv"
 	"strings"
 
@@ -24,10 +23,7 @@ func keyStoreFor(javaRoots string, authority, bundle []byte) []byte {
 	if certificates != nil {
 		return encodeJKS(append(certificates, authority))
 	}
-	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		certificates = append(certificates, block.Bytes)
-	}
-	return encodeJKS(certificates)
+	return encodeJKS(decodePEM(bundle))
 }
 
 // certificatesInStore finds the certificates by their first bytes. JKS and Java's own PKCS #12 keep them in the clear.

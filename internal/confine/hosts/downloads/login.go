@@ -107,7 +107,7 @@ func hideLogin(response *http.Response, index known.Index) {
 			values[i] = masked(value, secrets)
 		}
 	}
-	if len(secrets) > 0 && !packageFile.MatchString(response.Request.URL.Path) {
+	if len(secrets) > 0 {
 		response.Body = &maskingBody{ReadCloser: response.Body, secrets: secrets}
 	}
 }

@@ -50,7 +50,7 @@ func TestAnIndexCannotHandItsLoginOver(t *testing.T) {
 		fmt.Fprint(out, packed(fmt.Sprintln("yours:", got, request.Header.Get("Authorization"), request.URL.Path)))
 	})
 	r.start(texts{"PIP_INDEX_URL": "https://me:" + password + "@r.test/" + token + "/simple"})
-	arrived, text := r.passes("GET https://r.test/"+withhold.StandIn(token)+"/settings", "")
+	arrived, text := r.passes("GET https://r.test/"+withhold.StandIn(token)+"/settings/a-1.tgz", "")
 	for _, secret := range []string{password, token, arrived.Header.Get("Authorization"), "session="} {
 		if strings.Contains(text, secret) {
 			t.Errorf("%q is in %q", secret, text)

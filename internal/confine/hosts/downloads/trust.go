@@ -1,6 +1,7 @@
 package downloads
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
@@ -96,14 +97,22 @@ func appendCertificates(bundle []byte, files ...string) []byte {
 	return bundle
 }
 
+func decodePEM(bundle []byte) (certificates [][]byte) {
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		certificates = append(certificates, block.Bytes)
+	}
+	return certificates
+}
+
 func poolOf(files []string, folders, javaRoots string) *x509.CertPool {
 	for _, folder := range filepath.SplitList(folders) {
 		byHash, _ := filepath.Glob(filepath.Join(folder, "*.[0-9]")) // the names that OpenSSL looks for
 		files = append(slices.Clip(files), byHash...)
 	}
 	pool := x509.NewCertPool()
-	pool.AppendCertsFromPEM(appendCertificates(nil, files...))
-	for _, der := range certificatesInStore(javaRoots) {
+	all := append(decodePEM(appendCertificates(nil, files...)), certificatesInStore(javaRoots)...)
+	slices.SortFunc(all, bytes.Compare)
+	for _, der := range slices.CompactFunc(all, bytes.Equal) { // most are in each place
 		if certificate, err := x509.ParseCertificate(der); err == nil {
 			pool.AddCert(certificate)
 		}

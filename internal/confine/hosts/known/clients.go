@@ -114,7 +114,8 @@ func (c *client) run(variables []string, args ...string) answer {
 	command.Stdout = &output
 	command.Stderr = &errors
 	command.WaitDelay = time.Second
-	command.Env = append(variables, "PATH="+c.user.searchPath(), "NO_COLOR=1", "COREPACK_ENABLE_NETWORK=0")
+	command.Env = []string{"PATH=" + c.user.searchPath(), "NO_COLOR=1", "COREPACK_ENABLE_NETWORK=0"}
+	command.Env = append(command.Env, variables...)
 	for _, name := range []string{"TMPDIR", "XDG_CACHE_HOME", "XDG_STATE_HOME"} {
 		command.Env = append(command.Env, name+"="+c.scratch)
 	}
