@@ -96,11 +96,17 @@ func (s *Session) PolicyNotices() []string {
 	return notices
 }
 
-// NewPolicyFaults describes the files that do not load, once for each edit that leaves
-// them so. It is for an agent that cannot remember what it has shown.
+// NewPolicyFaults describes the files that do not load, once for each edit that leaves them so, and
+// once each line that cannot do what it says. It is for an agent that cannot remember what it has shown.
 func (s *Session) NewPolicyFaults() (faults []string) {
 	for _, file := range s.history.NewFaults() {
 		faults = append(faults, status.DescribeFault(file))
+	}
+	if s.parent != "" {
+		return faults // the person has had the advice from the parent
+	}
+	for _, advice := range s.history.NewAdvice() {
+		faults = append(faults, advice+".")
 	}
 	return faults
 }

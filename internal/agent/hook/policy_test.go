@@ -55,3 +55,20 @@ func TestHeldCallUnderAFaultyPolicyIsApprovedOnlyOnce(t *testing.T) {
 		t.Errorf("got %q for a second call", got)
 	}
 }
+
+func TestAdviceOnThePolicyIsToldOnce(t *testing.T) {
+	t.Parallel()
+	for _, agent := range []string{claude.ID, codex.ID} {
+		r := newRig(t)
+		must(t, home.WriteFile(r.Dirs.Policy(), []byte("[[rule]]\nverdict = 'ask'\ntool = 'Read'"), 0o600))
+		prompt := r.event(t, "Bash", object{}, "hook_event_name", "UserPromptSubmit")
+		_, reply := r.permission(t, agent, prompt)
+		if reply == nil || !strings.Contains(reply.Message, `Write tool = "read"`) {
+			t.Errorf("%s: got %+v, want the line that works", agent, reply)
+		}
+		_, reply = r.permission(t, agent, prompt)
+		if reply != nil && reply.Message != "" {
+			t.Errorf("%s: the person is told again: %q", agent, reply.Message)
+		}
+	}
+}

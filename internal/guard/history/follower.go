@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"sync"
 
 	"picket/internal/policy"
@@ -15,6 +16,7 @@ type Follower struct {
 	view       *View
 	told       map[string]int // by path, the last change that was told
 	toldFaults string         // the latest [View.Faults]
+	toldAdvice []string
 }
 
 // Follow starts at the last change of which anybody has been told by the first [Follower.Current].
@@ -86,4 +88,22 @@ func (f *Follower) NewFaults() (faulty []policy.File) {
 		}
 	}
 	return faulty
+}
+
+// NewAdvice returns the policy's advice, less what it held when this was last called.
+func (f *Follower) NewAdvice() (fresh []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	view, err := f.refresh()
+	if err != nil {
+		return nil // the next call reports it
+	}
+	all := view.Policy.Advice()
+	for _, advice := range all {
+		if !slices.Contains(f.toldAdvice, advice) {
+			fresh = append(fresh, advice)
+		}
+	}
+	f.toldAdvice = all
+	return fresh
 }
