@@ -78,13 +78,13 @@ func passwordsIn(text string) []string {
 }
 
 // matchPasswords adds those that the text shows without their names.
-func (r *search) matchPasswords(passwords []password) {
+func (r *search) matchPasswords(passwords []password, by *identity) {
 	text := r.view.text
 	for _, p := range passwords {
 		for at := range occurrences(text, p.value) {
 			found := span{at, at + len(p.value)}
 			if fillsLine(text, found) || p.anywhere && isWordOf(text, found) {
-				r.add(found, &dotenvValue)
+				r.add(found, by)
 			}
 		}
 	}

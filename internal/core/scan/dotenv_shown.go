@@ -58,7 +58,7 @@ func (r *search) matchDotenv(index *dotenvIndex) {
 	if !r.dotenvValues {
 		return
 	}
-	r.matchPasswords(index.passwords)
+	r.matchPasswords(index.passwords, &dotenvValue)
 	var diff dotenvDiff
 	start := 0
 	header := 0 // of the diff

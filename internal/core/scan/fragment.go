@@ -14,6 +14,7 @@ type Source struct {
 	alphabet [256]bool            // the bytes of its findings, but for line breaks
 	short    map[string]*identity // the lines of its findings that are too short for a window
 	dotenv   *dotenvIndex         // in place of all the above
+	known    []password           // likewise
 }
 
 // NewSource scans text once, however many fragments of it follow.
@@ -58,6 +59,9 @@ func (r *search) matchSources() {
 	for _, source := range r.sources {
 		if source.dotenv != nil {
 			r.matchDotenv(source.dotenv)
+		}
+		if r.knownValues {
+			r.matchPasswords(source.known, &knownValue)
 		}
 		if source.Clean() || r.text == "" || isCount(r.text) {
 			continue

@@ -2,6 +2,7 @@ package admit
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -33,9 +34,21 @@ func (s *Session) learnPrinted(scanner *scan.Scanner, content Content) (*scan.Sc
 	var values []string
 	for _, text := range content.Texts {
 		values = append(values, printedValues(text)...)
+		s.learnPasswords(printedPasswords(text))
 	}
 	s.config.Known.Learn(values[:min(len(values), maxPrintedValues)])
 	return s.Scanner()
+}
+
+func (s *Session) learnPasswords(passwords []string) {
+	s.memory.Lock()
+	defer s.memory.Unlock()
+	for _, password := range passwords {
+		isNew := !slices.Contains(s.memory.passwords, password) && !s.config.Known.IsOrdinary(password)
+		if isNew && len(s.memory.passwords) < maxPrintedValues {
+			s.memory.passwords = append(s.memory.passwords, strings.Clone(password))
+		}
+	}
 }
 
 // printedField matches NAME=value, "name": "value", name: value and a table's row.
@@ -51,14 +64,10 @@ var printedField = sync.OnceValue(func() *regexp.Regexp {
 // printedValues takes a line of one word for a value, and so the only line of a result.
 // Other lines need a telling name.
 func printedValues(text Text) (values []string) {
-	output := text.Text[:min(len(text.Text), maxPrintedSize)]
-	if text.Partial {
-		output = output[:strings.LastIndexByte(output, '\n')+1]
-	}
+	output := wholeLines(text)
 	add := func(name, value string) {
 		values = append(values, scan.KnownValues(map[string]string{name: value})...)
 	}
-	output = strings.TrimSpace(output)
 	if strings.HasPrefix(output, "{") {
 		add("OUTPUT", output)
 	}
@@ -78,6 +87,33 @@ func printedValues(text Text) (values []string) {
 		}
 	}
 	return values
+}
+
+// printedPasswords returns the values that are too short to be known. Such a one is a first
+// line of one word, or has a telling name.
+func printedPasswords(text Text) (passwords []string) {
+	isFirst := true
+	for line := range strings.Lines(wholeLines(text)) {
+		line = strings.TrimSpace(line)
+		field := printedField().FindStringSubmatch(line)
+		if field != nil {
+			passwords = append(passwords, scan.ShortPasswords(fieldName(field[1]), strings.Trim(field[2], `"'`))...)
+		}
+		isOneWord := !strings.ContainsAny(line, " \t") && !strings.HasSuffix(line, ":")
+		if isFirst && isOneWord {
+			passwords = append(passwords, scan.ShortPasswords("PASSWORD", strings.Trim(line, `"`))...)
+		}
+		isFirst = false
+	}
+	return passwords
+}
+
+func wholeLines(text Text) string {
+	output := text.Text[:min(len(text.Text), maxPrintedSize)]
+	if text.Partial {
+		output = output[:strings.LastIndexByte(output, '\n')+1]
+	}
+	return strings.TrimSpace(output)
 }
 
 // fieldName gives a telling name to the fields in which secret managers put the value itself.

@@ -36,3 +36,24 @@ func TestPrintedValues(t *testing.T) {
 		}
 	}
 }
+
+func TestPrintedPasswords(t *testing.T) {
+	secret := "k7" + rand.Text()[:6]
+	for _, output := range []string{
+		"%s\n",
+		"%s\nlogin: someone\n",
+		"Key         Value\n---         -----\npassword    %s\n",
+		"{\n  \"Name\": \"shop\",\n  \"Value\": \"%s\"\n}\n",
+		"data:\n  DB_PASSWORD: %s\n  PORT: 5432\n",
+	} {
+		got := printedPasswords(Text{Text: strings.ReplaceAll(output, "%s", secret)})
+		if !slices.Contains(got, secret) || slices.Contains(got, "5432") {
+			t.Errorf("%q: got %q, want the secret", output, got)
+		}
+	}
+	for _, output := range []string{"(no output)", "null\n", "[]\n", "not found\n"} {
+		if got := printedPasswords(Text{Text: output}); len(got) > 0 {
+			t.Errorf("%q: got %q, want nothing", output, got)
+		}
+	}
+}

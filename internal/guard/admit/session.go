@@ -41,6 +41,7 @@ type memory struct {
 	sources   []*sourceSet      // of the latest calls
 	views     []*dotenvView     // likewise
 	printed   printedDotenv
+	passwords []string // the short ones that a secret manager has printed
 }
 
 // NewSession carries on from the latest [Admission.Written], if there is one.

@@ -59,6 +59,10 @@ func (s *Session) sources(scanner *scan.Scanner, request *Call, text string) ([]
 	if set.prints {
 		sources = append(sources, s.printedSources()...)
 	}
+	mayShowPassword := set.prints || set.printsSecret
+	if mayShowPassword && len(s.memory.passwords) > 0 {
+		sources = append(sources, scan.NewPasswordSource(s.memory.passwords))
+	}
 	if !set.dotenv {
 		return sources, nil
 	}
