@@ -27,18 +27,27 @@ const (
 	consoleWord
 	migratorWord
 	localWord
+	groupsWord
+	liveWord
+	finalWord
 )
 
-var classNames = strings.Fields("deletes keeps minor resource data resets names spares console migrator local")
+var classNames = strings.Fields(`deletes keeps minor resource data resets names spares console migrator local
+	groups live final`)
 
 type vocabulary struct {
 	classes map[string]wordClass
 	phrases map[string][][]string // by their last word
+	reveals map[string][][]string // likewise
 }
 
 // verbs is verbs.txt. A mistake in it is a bug, and panics.
 var verbs = sync.OnceValue(func() vocabulary {
-	v := vocabulary{classes: map[string]wordClass{}, phrases: map[string][][]string{}}
+	v := vocabulary{
+		classes: map[string]wordClass{},
+		phrases: map[string][][]string{},
+		reveals: map[string][][]string{},
+	}
 	for line := range strings.Lines(verbsText) {
 		class, list, _ := strings.Cut(line, ":")
 		words := strings.Fields(list)
@@ -47,6 +56,9 @@ var verbs = sync.OnceValue(func() vocabulary {
 		case class == "phrase":
 			last := words[len(words)-1]
 			v.phrases[last] = append(v.phrases[last], words)
+		case class == "reveals":
+			last := words[len(words)-1]
+			v.reveals[last] = append(v.reveals[last], words)
 		case slices.Contains(classNames, class):
 			for _, word := range words {
 				v.classes[word] |= 1 << slices.Index(classNames, class)
@@ -93,68 +105,10 @@ func mayBeVerb(text string) bool {
 	return len(text) <= maxVerbLength && !strings.ContainsAny(text, " /\n")
 }
 
-// TearsDown reports whether the command deletes something that a cloud or a hosted service holds.
-func (c *Command) TearsDown() bool {
-	if c.Modes.Has(Cloud) {
-		return !c.Modes.Has(ownVerbs) && c.firstVerbDeletes()
-	}
-	isInstalled := !strings.Contains(c.Typed, "/") // and not the program that is being written
-	if c.Known() || !isInstalled || (namesWord | localWord).has(c.Name) {
-		return false
-	}
-	var words []string
-	for _, o := range c.Operands[:min(len(c.Operands), 3)] {
-		if !mayBeVerb(o.Text) || isSourceFile(o.Text) || keepsWord.has(o.Text) {
-			break
-		}
-		words = appendWords(words, o.Text)
-	}
-	return sideBySide(words, resourceWord, deletesWord)
-}
-
-// firstVerbDeletes reads "compute disks delete", "eks delete-cluster", "delete cluster" and "apps:destroy".
-func (c *Command) firstVerbDeletes() bool {
-	var steps []Operand
-	all := c.words()
-	for _, o := range all[:min(len(all), maxVerbArguments)] {
-		if !mayBeVerb(o.Text) {
-			continue
-		}
-		for step := range strings.SplitSeq(o.Text, ":") {
-			steps = append(steps, Operand{Word: Word{Text: step}, Doubtful: o.Doubtful})
-		}
-	}
-	var before []string
-	for i, step := range steps {
-		words := appendWords(nil, step.Text)
-		isService := i == 0 && c.Modes.Has(serviceFirst)
-		switch {
-		case step.Text == "help":
-			return false
-		case len(words) == 0 || isService:
-		case keepsWord.has(words[0]) && !step.Doubtful:
-			return false
-		case slices.ContainsFunc(words, deletesWord.has):
-			asksForHelp := steps[len(steps)-1].Text == "help"
-			return !asksForHelp && !minorWord.has(objectOf(words, before))
-		}
-		before = words
-	}
-	return false
-}
-
-// objectOf returns what a verb acts on: the last noun of its own argument, or else of the one before.
-func objectOf(words, before []string) string {
-	from := slices.Index(words, "from") // remove-tags-from-resource
-	if from > 0 {
-		words = words[:from]
-	}
-	for _, word := range slices.Backward(slices.Concat(before, words)) {
-		if !deletesWord.has(word) {
-			return word
-		}
-	}
-	return ""
+// endsInHelp reports whether the command asks for its manual, as "aws rds delete-db-instance help" does.
+func (c *Command) endsInHelp() bool {
+	last := len(c.Args) - 1
+	return last >= 0 && c.Args[last].Text == "help" && !c.isOptionValue(last)
 }
 
 // sideBySide reports whether a word of one class stands next to one of the other.
@@ -172,85 +126,6 @@ func sideBySide(words []string, one, other wordClass) bool {
 		previous = class
 	}
 	return false
-}
-
-// ResetsData reports whether a tool, a script or a task says by its words that it drops or empties a database.
-func (c *Command) ResetsData() bool {
-	if namesWord.has(c.Name) {
-		return false
-	}
-	const usualWords = 16
-	all := appendWords(make([]string, 0, usualWords), c.Name)
-	plain := slices.Clone(all) // without the options
-	if slices.ContainsFunc(all, sparesWord.has) {
-		return false
-	}
-	hasGoals := c.Modes.Has(anyOrder)
-	for i, arg := range c.Args[:min(len(c.Args), maxVerbArguments)] {
-		text := c.taskText(i)
-		if beginsNames(text, hasGoals) && !c.isOptionValue(i) {
-			break
-		}
-		start := len(all)
-		all = appendWords(all, text)
-		isOption := strings.HasPrefix(arg.Text, "-")
-		isSpared := slices.ContainsFunc(all[start:], sparesWord.has)
-		switch {
-		case isSpared && c.sparesAll(i):
-			return false
-		case isSpared:
-			all = all[:start]
-		case hasGoals:
-			plain = append(append(plain, ""), all[start:]...) // make clean db
-		case !isOption:
-			plain = append(plain, all[start:]...)
-		}
-	}
-	isMigrator := migratorWord.has(c.Name) && slices.ContainsFunc(plain, resetsWord.has)
-	return isMigrator || sideBySide(plain, dataWord, resetsWord) || holdsPhrase(all)
-}
-
-// sparesAll reports whether an argument speaks for the whole command, as --env=test and RAILS_ENV=test do.
-func (c *Command) sparesAll(i int) bool {
-	text := c.Args[i].Text
-	if c.isOptionValue(i) {
-		text = c.Args[i-1].Text
-	}
-	return text == "--help" || text == "--pretend" || strings.Contains(strings.ToLower(text), "env")
-}
-
-func (c *Command) isOptionValue(i int) bool {
-	if i == 0 {
-		return false
-	}
-	before := c.Args[i-1].Text
-	return strings.HasPrefix(before, "-") && before != "--" && !strings.Contains(before, "=")
-}
-
-func beginsNames(text string, hasGoals bool) bool {
-	if hasGoals {
-		return text == "g" || text == "generate" || text == "help"
-	}
-	makesFile := strings.HasPrefix(text, "make:") || strings.HasSuffix(text, ":generate")
-	makesMigration := text == "migration:create" || text == "migrate:make" || text == "ecto.gen.migration"
-	return namesWord.has(text) || makesFile || makesMigration
-}
-
-// taskText returns an argument if it may name a task. A file's name does so only if the file is run.
-func (c *Command) taskText(i int) string {
-	text := c.Args[i].Text
-	isRun := c.RestRole() == RoleScript && i == len(c.Args)-len(c.Rest)
-	if i > 0 && !isRun {
-		before := Lookup(c.Args[i-1].Text)
-		isRun = c.Args[i-1].Text == "run" || before != nil && before.modes.Has(Interpreter)
-	}
-	if isRun {
-		text = path.Base(text)
-	}
-	if !mayBeVerb(text) || !isRun && isSourceFile(text) {
-		return ""
-	}
-	return text
 }
 
 func isSourceFile(name string) bool {
@@ -281,19 +156,4 @@ func comeInOrder(phrase, words []string) bool {
 		}
 	}
 	return len(phrase) == 0
-}
-
-// OpensConsole reports whether the command may run its arguments or its input against a database,
-// as "manage.py shell" and "wp db query" do.
-func (c *Command) OpensConsole() bool {
-	if strings.Contains(c.Name, "sql") {
-		return true
-	}
-	const leading = 5
-	for _, arg := range c.Args[:min(len(c.Args), leading)] {
-		if mayBeVerb(arg.Text) && slices.ContainsFunc(appendWords(nil, arg.Text), consoleWord.has) {
-			return true
-		}
-	}
-	return false
 }

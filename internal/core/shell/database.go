@@ -2,6 +2,7 @@ package shell
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -10,13 +11,15 @@ import (
 )
 
 type databasePatterns struct {
-	statement, executes, empties *regexp.Regexp
+	statement, executes, empties, tearsDown *regexp.Regexp
 }
 
 var databaseIdioms = sync.OnceValue(func() databasePatterns {
-	const keywords = `drop|truncate|delete|update|alter|begin|set|use|with|pragma|match`
+	const keywords = `drop|remove|truncate|delete|update|alter|begin|set|use|with|pragma|match`
 	const senders = `exec\w*|query\w*|raw|run|sql|prepare|statement|unsafe`
 	const noFilter = `\(\s*(?:\{\s*(?:where:\s*\{\s*\}\s*)?\}\s*)?\)`
+	const held = `(?i:(?:db_?)?(?:instance|cluster|bucket|table|volume|stack|snapshot|collection|namespace|database)s?)`
+	const deletesHeld = `(?:\.(?:delete|terminate)_?|\bnew (?:Delete|Terminate))` + held + `(?:Command)?\(`
 	empties := []string{
 		`\.(?:objects|all\(\)|query|query\(\w+\))\.delete\(\)`,                     // Django, SQLAlchemy
 		`\.(?:deleteMany|delete_many)` + noFilter,                                  // MongoDB, Prisma
@@ -28,13 +31,18 @@ var databaseIdioms = sync.OnceValue(func() databasePatterns {
 		`\.sync\(\s*\{\s*force:\s*true|\btruncate:\s*true|\.truncate_tables\b`,     // Sequelize, Active Record
 		`(?i:(?:\.|::)drop_?(?:all|database|collection|table|schema|ifexists)\w*)`, // most of them
 		`\bdb\.delete\(\w+\)\s*(?:$|[;)])|\bDB\[:\w+\]\.(?:delete|truncate)\b`,     // Drizzle, Sequel
-		`\bdb\.\w+\.drop\(\)`,
-		`(?i:\.flush_?(?:all|db)\b)`, // Redis
+		`\bdb(?:\.\w+|\[\w*\])\.drop\(\)`,
+		`\.objects(?:\.all\(\))?\.update\(|\bexecute\(\s*delete\(\w+\)\s*\)`,          // Django, SQLAlchemy
+		`\b[A-Z]\w*(?:\.all)?\.(?:update_all\b|(?:find_)?each\(&:(?:destroy|delete))`, // Active Record
+		`\.deleteFrom\(\s*\)\s*\.execute\(`,                                           // Kysely
+		`\.updateMany\(\s*\{\s*data:\s*\{[^{}]*\}\s*\}\s*\)`,                          // Prisma
+		`(?i:\.flush_?(?:all|db)\b)`,                                                  // Redis
 	}
 	return databasePatterns{
 		statement: regexp.MustCompile(`(?i)^\s*(?:` + keywords + `)\b`),
 		executes:  regexp.MustCompile(`(?i)(?:\.|::|->|\$)(?:` + senders + `)\s*\(`),
 		empties:   regexp.MustCompile(strings.Join(empties, "|")),
+		tearsDown: regexp.MustCompile(deletesHeld),
 	}
 })
 
@@ -45,7 +53,8 @@ func mayDestroyData(text string) bool {
 		return false
 	}
 	text = strings.ToLower(text)
-	return containsAny(text, "drop", "truncate", "del", "update", "destroy", "flush", "remove", "force")
+	return containsAny(text, "drop", "truncate", "del", "update", "destroy", "flush", "remove", "force",
+		"terminate")
 }
 
 func startsAsStatement(text string) bool { return databaseIdioms().statement.MatchString(text) }
@@ -56,17 +65,35 @@ func (v *invocation) databaseCode(code string, all []literal) {
 		return
 	}
 	calls := withoutLiterals(code, all)
-	if mayDestroyData(calls) && databaseIdioms().empties.MatchString(calls) {
-		v.mark(action.DestructiveSQL)
+	if mayDestroyData(calls) {
+		v.destroyingCalls(calls)
 	}
 	executes := sync.OnceValue(func() bool { return databaseIdioms().executes.MatchString(calls) })
 	for i, l := range all {
 		start := l.text[:min(len(l.text), 4*stepWork)]
 		isStatement := mayDestroyData(start) && startsAsStatement(l.text)
-		if isStatement && executes() && !isEdit(l) {
+		if !isStatement || isEdit(l) {
+			continue
+		}
+		if isTaggedSQL(l) || executes() {
 			v.sql(statementAt(all[i:min(len(all), i+stepWork)]))
 		}
 	}
+}
+
+// destroyingCalls marks the calls of an ORM that empty a table, and those of a cloud's library that delete.
+func (v *invocation) destroyingCalls(calls string) {
+	if databaseIdioms().empties.MatchString(calls) {
+		v.mark(action.DestructiveSQL)
+	}
+	if databaseIdioms().tearsDown.MatchString(calls) {
+		v.mark(action.TearsDown)
+	}
+}
+
+// isTaggedSQL reports whether a literal is a template that a library sends, as in sql`...`.
+func isTaggedSQL(l literal) bool {
+	return l.backticks && (strings.HasSuffix(l.before, "sql") || strings.HasSuffix(l.before, "Raw"))
 }
 
 // isEdit reports whether a literal is text that the code looks for or puts in a file.
@@ -99,7 +126,8 @@ func withoutLiterals(code string, all []literal) string {
 func (v *invocation) redis() {
 	switch strings.ToLower(v.operand(0)) {
 	case "del", "unlink":
-		if hole.StartsUnknown(v.operand(1)) {
+		isSearch := func(run action.Action) bool { return run.Command.Row() == v.Row() }
+		if hole.StartsUnknown(v.operand(1)) && slices.ContainsFunc(v.runsBefore(), isSearch) {
 			v.mark(action.DestructiveSQL)
 		}
 	case "eval":

@@ -20,6 +20,10 @@ func (v *invocation) judgeVerbs() {
 	if !v.Known() && v.Has("--help", "--dry-run") {
 		return
 	}
+	endpoint, hasEndpoint := v.ValueOf("--endpoint-url")
+	if hasEndpoint && !v.remote && isLocalAddress(endpoint.Text) {
+		return // an emulator of the cloud
+	}
 	if v.Modes.Has(program.TearsDown) || v.TearsDown() {
 		v.mark(action.TearsDown)
 	}
@@ -78,5 +82,12 @@ func (v *invocation) packageProgram() {
 	row := program.Lookup(v.operand(0))
 	if at >= 0 && row.Has(program.Cloud) {
 		v.invoke(v.args[at:], v.state, v.io.maybe())
+	}
+}
+
+// confirmedByInput takes "yes | terraform apply" for an apply that would not ask.
+func (v *invocation) confirmedByInput() {
+	if v.io.in != "" && !strings.HasPrefix(v.io.in, "n") {
+		v.Imply("-auto-approve")
 	}
 }

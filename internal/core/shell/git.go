@@ -54,7 +54,7 @@ func (v *invocation) gitSubcommand(verb string) bool {
 	case "config":
 		v.gitConfig()
 		return true
-	case "reset", "switch", "stash", "read-tree", "checkout-index":
+	case "reset", "switch", "stash", "read-tree", "checkout-index", "submodule":
 		if v.discardsWork() {
 			v.mark(action.WholeTree)
 		}
@@ -108,6 +108,8 @@ func (v *invocation) gitClone() {
 func (v *invocation) discardsWork() bool {
 	verb := strings.Join(v.Subcommands, " ")
 	switch {
+	case v.Subcommands[0] == "submodule":
+		return v.Has("--force") && (v.Has("--all") || v.operand(0) == ".")
 	case v.Has("--hard"), verb == "stash clear":
 		return true
 	case v.Has("--reset") && v.Has("-u"): // read-tree

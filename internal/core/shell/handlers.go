@@ -29,6 +29,8 @@ func (v *invocation) handle(handler string) {
 		v.cmd()
 	case "compress":
 		v.compress()
+	case "confirmed":
+		v.confirmedByInput()
 	case "copy":
 		v.copyFiles()
 	case "dd":
@@ -68,8 +70,7 @@ func (v *invocation) handle(handler string) {
 	case "pgrep":
 		v.pgrep()
 	case "powershell":
-		v.mark(action.Unparsed)
-		v.actions[v.run].Note = "PowerShell is not parsed"
+		v.powershell()
 	case "print":
 		v.printer()
 	case "redis":
@@ -78,6 +79,8 @@ func (v *invocation) handle(handler string) {
 		v.robocopy()
 	case "sed":
 		v.sed()
+	case "ssm":
+		v.ssm()
 	case "tar":
 		v.tar()
 	case "typed":

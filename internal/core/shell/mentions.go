@@ -11,7 +11,8 @@ type mentionPatterns struct {
 }
 
 var mentionIdioms = sync.OnceValue(func() mentionPatterns {
-	const textMethods = `replace|replaceAll|includes|startswith|endswith|startsWith|endsWith|indexOf|count|write`
+	const textMethods = `replace|replaceAll|includes|startswith|endswith|startsWith|endsWith|indexOf|count|write|` +
+		`exists|existsSync|isfile`
 	const openers = `(?i:open|path|read|load|dotenv|copy|move|link|rename|glob|input|file|require|import)`
 	return mentionPatterns{
 		textBefore: regexp.MustCompile(`(?:(?:[^.\w]|^)print|console\.log|\.(?:` + textMethods + `))\(\s*$|[=!]=\s*$`),

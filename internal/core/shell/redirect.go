@@ -27,6 +27,9 @@ func (a *analyzer) redirected(stmt *syntax.Stmt, s *state, io streams) outcome {
 	}
 	result := a.command(stmt.Cmd, states{r.state}, r.io)
 	for _, out := range r.outputs {
+		if a.remote && isOverwrittenForGood(out, stmt.Cmd != nil) {
+			a.touch(action.Delete, s.cwd, out.name, access{})
+		}
 		name := a.touch(action.Write, s.cwd, out.name, access{})
 		if out.text == nil {
 			continue
@@ -49,6 +52,9 @@ func (r *redirection) open(redirect *syntax.Redirect, file word) {
 	onlyReads := op == syntax.RdrIn || op == syntax.DplIn
 	if onlyReads || op == syntax.RdrInOut {
 		text := r.content(r.touch(action.Read, r.dir, file, access{}))
+		if r.remote && r.readsRemoteSecret(r.dir, file) {
+			text = r.remoteSecret()
+		}
 		if isOn("0") && file.Text != "/dev/stdin" {
 			r.io.in = text
 		}

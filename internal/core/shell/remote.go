@@ -2,10 +2,8 @@ package shell
 
 import (
 	"path"
-	"slices"
 	"strings"
 
-	"picket/internal/core/action"
 	"picket/internal/core/hole"
 	"picket/internal/core/program"
 )
@@ -23,7 +21,7 @@ const remoteHome = "/home/" + hole.Name
 
 // remoteCommand follows a command for another machine or a container.
 func (v *invocation) remoteCommand() {
-	words := v.Rest
+	words := append(v.entryPoint(), v.Rest...)
 	switch {
 	case !v.Modes.Has(program.Joins):
 		v.elsewhere(func(s *state, io streams) { v.invoke(words[indexOfText(words, "--")+1:], s, io) })
@@ -40,6 +38,21 @@ func (v *invocation) remoteCommand() {
 	}
 }
 
+// entryPoint returns the client that an image such as hashicorp/terraform or amazon/aws-cli hands its arguments to.
+func (v *invocation) entryPoint() []word {
+	if !v.Modes.Has(program.Disposable) || len(v.Rest) == 0 {
+		return nil
+	}
+	image, _, _ := strings.Cut(path.Base(v.operand(0)), ":")
+	name := strings.TrimSuffix(image, "-cli")
+	isClient := program.Lookup(name).Has(program.Online | program.Cloud)
+	namesProgram := v.Has("--entrypoint") || isOneOf(program.Name(v.Rest[0].Text), name, "sh", "bash")
+	if !isClient || namesProgram {
+		return nil
+	}
+	return []word{v.word(name)}
+}
+
 func (v *invocation) remoteShell(code word) {
 	v.elsewhere(func(s *state, io streams) { v.subshellCode(code, s, io) })
 }
@@ -53,12 +66,21 @@ func (v *invocation) elsewhere(follow func(*state, streams)) {
 	if hasDir {
 		s = s.in(changeDir(unknownFolder, dir.Text))
 	}
+	for _, setting := range v.ValuesOf("--env") {
+		name, value, _ := strings.Cut(setting.Text, "=")
+		if value != "" {
+			s = s.export(name, value)
+		}
+	}
 	io := streams{in: v.io.in}
 	if v.io.out != nil {
 		io.out = new(strings.Builder) // it is not shown, and what it is stays unknown
 	}
 	follow(s, io)
 	v.machine = here
+	if io.out != nil && hole.IsSecret(io.out.String()) {
+		v.io.print(hole.Secret)
+	}
 }
 
 // mountPoints returns the folders in a container at which volumes appear.
@@ -74,96 +96,44 @@ func (v *invocation) mountPoints() (points []string) {
 	return points
 }
 
-// touchRemote marks the program in hand if what it does to a path on another machine loses data.
-func (a *analyzer) touchRemote(kind action.Kind, dir string, w word, how access) {
-	name := path.Clean(absolute(dir, w.Text))
-	if kind == action.Read {
-		if !how.traits.Has(action.Guessed) && isCredentialStore(name) && a.outlasts(name) {
-			a.lastRun().Traits |= action.PrintsSecret
-		}
-		return
-	}
-	if !a.outlasts(name) || isScratch(name) {
-		return
-	}
-	isMany := how.traits.Has(action.Recursive) || strings.ContainsAny(name, "*?"+hole.Depth)
-	losesData := isMany || holdsData(name)
-	switch {
-	case kind == action.Write:
-		losesData = isDisk(name) || a.truncates() && holdsData(name)
-	case a.lastRun().Command.Name == "mv":
-		losesData = false
-	}
-	if losesData {
-		a.lastRun().Traits |= action.DeletesRemotely
-	}
-}
-
-// truncates reports whether the program in hand writes nothing but emptiness or noise.
-func (a *analyzer) truncates() bool {
-	c := a.lastRun().Command
-	return isOneOf(c.Name, "truncate", "shred", ":", "true") || indexOfText(c.Args, "/dev/null") >= 0
-}
-
-// lastRun is never nil on another machine, since some program led there.
-func (a *analyzer) lastRun() *action.Action {
-	for i := range slices.Backward(a.actions) {
-		if a.actions[i].Kind == action.Run {
-			return &a.actions[i]
-		}
-	}
-	return nil
-}
-
-func (a *analyzer) outlasts(name string) bool {
-	if !a.disposable {
-		return true
-	}
-	return slices.ContainsFunc(a.mounts, func(point string) bool {
-		return hole.StartsUnknown(name[1:]) || a.Within(name, point) || a.Within(point, strings.TrimSuffix(name, "/*"))
-	})
-}
-
-// scratchFolders hold what a program makes again by itself.
-var scratchFolders = []string{
-	"tmp", "temp", "cache", ".cache", "caches", "node_modules", "__pycache__", ".pytest_cache", ".venv", "venv",
-	"dist", "build", "target", ".next", ".nuxt", "coverage", "vendor",
-}
-
-func isScratch(name string) bool {
-	isInScratch := slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
-		return slices.Contains(scratchFolders, part)
-	})
-	isLeftover := isOneOf(path.Ext(name), ".pyc", ".tmp", ".pid", ".lock", ".sock", ".log", ".o")
-	return isInScratch || isLeftover || strings.HasPrefix(name, "/var/lib/apt/lists")
-}
-
-// holdsData reports whether a single file is, by its name, a database, a backup or a key.
-func holdsData(name string) bool {
-	switch path.Ext(strings.TrimSuffix(name, ".gz")) {
-	case ".db", ".sqlite", ".sqlite3", ".sql", ".dump", ".rdb", ".aof", ".env", ".key", ".pem", ".tfstate":
-		return true
-	}
-	return containsAny(name, "backup", "/var/lib/", "/data/", "/.ssh/", "/.env.")
-}
-
-// isCredentialStore knows the commonest ones, since no rule on paths reaches another machine.
-func isCredentialStore(name string) bool {
-	isPrivateKey := strings.Contains(name, "/.ssh/id_") && path.Ext(name) != ".pub"
-	return isPrivateKey || containsAny(name, "/.aws/credentials", "/.kube/config", "/.docker/config.json",
-		"/.netrc", "/.pgpass", "/.git-credentials", "/.vault-token", "/config/master.key")
-}
-
-func isDisk(name string) bool {
-	first, _ := device(name)
-	return hasAnyPrefix(first, "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "md", "mapper", "disk")
-}
-
-// ansible runs the arguments of its shell and command modules on each host.
+// ansible runs the arguments of its shell and command modules on each host, and its file module can delete.
 func (v *invocation) ansible() {
 	module, _ := v.ValueOf("--module-name")
 	code, hasCode := v.ValueOf("--args")
-	if hasCode && isOneOf(afterLast(module.Text, '.'), "", "shell", "command", "raw") {
-		v.remoteShell(code)
+	if !hasCode {
+		return
 	}
+	switch afterLast(module.Text, '.') {
+	case "", "shell", "command", "raw":
+		v.remoteShell(code)
+	case "file":
+		if strings.Contains(code.Text, "state=absent") {
+			v.ansibleDelete(code)
+		}
+	}
+}
+
+func (v *invocation) ansibleDelete(settings word) {
+	for setting := range strings.FieldsSeq(settings.Text) {
+		key, value, _ := strings.Cut(setting, "=")
+		if isOneOf(key, "path", "dest", "name") {
+			v.remoteShell(settings.With("rm -r " + value))
+		}
+	}
+}
+
+// ssm runs the list of commands in its parameters, which are JSON or commands=[...].
+func (v *invocation) ssm() {
+	parameters, _ := v.ValueOf("--parameters")
+	_, list, _ := strings.Cut(parameters.Text, "commands")
+	list = strings.TrimLeft(strings.TrimPrefix(list, `"`), "=: [")
+	if !hasAnyPrefix(list, `"`, "'") {
+		v.remoteShell(parameters.With(strings.TrimSuffix(list, "]")))
+		return
+	}
+	var lines []string
+	for _, l := range literals(list) {
+		lines = append(lines, l.text)
+	}
+	v.remoteShell(parameters.With(strings.Join(lines, "\n")))
 }

@@ -15,9 +15,10 @@ type requestPatterns struct {
 var deletingRequests = sync.OnceValue(func() requestPatterns {
 	const verbs = `(?:delete|destroy|purge|terminate|wipe|truncate)`
 	const inQuery = `[?&](?:action|_method)=` + verbs
+	const lastStep = `(?:(?:bulk|batch)[_-]?)?` + verbs + `(?-i:[A-Z_-]\w+)?`
 	const clients = `(?:requests|httpx|axios|session|client)`
 	return requestPatterns{
-		path:     regexp.MustCompile(`(?i)[^/][/:.]_?` + verbs + `(?:[_-]\w+)?/?(?:$|\?)|` + inQuery),
+		path:     regexp.MustCompile(`(?i)[^/][/:.]_?` + lastStep + `/?(?:$|\?)|` + inQuery),
 		mutation: regexp.MustCompile(`(?i)\bmutation\b[^{]*\{(?:\s|\\n)*(?:\w+\s*:\s*)?\w*(?:remove|` + verbs + `)`),
 		call:     regexp.MustCompile(clients + `\.delete\(|(?i:method['"]?\s*[:=]\s*['"]delete)`),
 	}
@@ -25,7 +26,7 @@ var deletingRequests = sync.OnceValue(func() requestPatterns {
 
 // request marks an HTTP request that deletes something on another machine.
 func (v *invocation) request(method, address string, bodies []string) {
-	sends := len(bodies) > 0 || !isOneOf(strings.ToUpper(method), "", "GET", "HEAD")
+	sends := len(bodies) > 0 || !isOneOf(strings.ToUpper(method), "", "GET", "HEAD", "OPTIONS")
 	if !sends || isLocalAddress(address) {
 		return
 	}
@@ -38,7 +39,8 @@ func (v *invocation) request(method, address string, bodies []string) {
 }
 
 func isLocalAddress(address string) bool {
-	return action.IsLocal(action.CanonicalHost(action.HostOf(address)))
+	host := action.CanonicalHost(action.HostOf(address))
+	return action.IsLocal(host) || host == "host.docker.internal"
 }
 
 // requestBody finds a GraphQL mutation that deletes, and SQL, as it is or as a string in JSON.
@@ -68,6 +70,8 @@ func (v *invocation) downloadRequests(method string) {
 	var bodies []string
 	for _, o := range v.Options {
 		switch {
+		case o.Name == "--header" && strings.Contains(strings.ToLower(o.Value.Text), "-method-override:"):
+			method = strings.TrimSpace(afterLast(o.Value.Text, ':'))
 		case !isOneOf(o.Name, "--data", "--form-string", "--body-data"):
 		case o.Value.Text == "@-":
 			bodies = append(bodies, v.io.in)
@@ -90,14 +94,20 @@ func (v *invocation) apiRequest() {
 	}
 }
 
-// inlineRequests marks code that sends DELETE, and names another machine.
+// inlineRequests marks code that sends DELETE, and names another machine or does not name this one.
 func (v *invocation) inlineRequests(code string, all []literal) {
 	if !containsAny(code, ".delete(", "DELETE") {
 		return
 	}
-	for _, l := range all {
+	namesThisMachine := containsAny(code, "localhost", "127.0.0.1", "0.0.0.0", "[::1]")
+	sendsDelete := containsAny(withoutLiterals(code, all), "requests.delete(", "httpx.delete(", "axios.delete(")
+	if sendsDelete && !namesThisMachine {
+		v.mark(action.DeletesRemotely)
+	}
+	for i, l := range all {
+		followsMethod := i > 0 && all[i-1].text == "DELETE" && strings.HasSuffix(all[i-1].before, "request(")
 		isRemote := hasAnyPrefix(l.text, "http://", "https://") && !isLocalAddress(l.text)
-		if isRemote && deletingRequests().call.MatchString(l.before+l.after) {
+		if isRemote && (followsMethod || deletingRequests().call.MatchString(l.before+l.after)) {
 			v.mark(action.DeletesRemotely)
 		}
 	}

@@ -143,6 +143,9 @@ func (v *invocation) read(w word, how access) string {
 	} else if w.Text != "" {
 		text = v.content(v.touch(action.Read, v.dir, w, how))
 	}
+	if v.remote && v.readsRemoteSecret(v.dir, w) {
+		text = v.remoteSecret()
+	}
 	v.input = append(v.input, text)
 	return text
 }

@@ -14,6 +14,7 @@ type sqlPatterns struct {
 	data                          []*regexp.Regexp // strings, quoted names and comments, in each dialect
 	destroys, changes, loads      *regexp.Regexp
 	rewrites, narrows, alwaysTrue *regexp.Regexp
+	subquery, privilege, executes *regexp.Regexp
 }
 
 var sqlSyntax = sync.OnceValue(func() sqlPatterns {
@@ -26,9 +27,10 @@ var sqlSyntax = sync.OnceValue(func() sqlPatterns {
 	)
 	destructive := []string{
 		`\bdrop\s+(?:` + droppable + `)\b`,
-		`(?:^|;)\s*drop\s`,
-		`\balter\s+table\s+\S+\s+drop\s+\S+\s*(?:;|$)`,
-		`\btruncate\s+[\w\x60\[` + hole.Any + `]`,
+		`(?:^|;)\s*(?:drop|remove\s+(?:table|database|namespace))\s`,
+		`\balter\s+table\s+\S+\s+drop\s+\S+\s*(?:[;,]|$)`,
+		`\bcreate\s+or\s+replace\s+(?:table|database|schema)\b`,
+		`\btruncate\s+[\w\x60\[{$%` + hole.Any + `]`,
 		`\.drop(?:Database)?\(`, // MongoDB
 		`\.(?:deleteMany|remove)\(\s*(?:\{\s*\}\s*)?\)|\.updateMany\(\s*\{\s*\}`,
 		`(?m:^)\s*flush(?:all|db)\b`,                 // Redis
@@ -44,6 +46,9 @@ var sqlSyntax = sync.OnceValue(func() sqlPatterns {
 		rewrites:   regexp.MustCompile(`(?i)(?:^|\)|\bbegin\b)\s*(?:` + rewriting + `)`),
 		narrows:    regexp.MustCompile(`(?i)\b(?:where|limit|join)\b`),
 		alwaysTrue: regexp.MustCompile(`(?i)\b(?:where|or)[\s(]+(?:` + alwaysTrue + `)[\s)]*(?:$|returning\b)`),
+		subquery:   regexp.MustCompile(`(?i)\(\s*select\b[^()]*\)`),
+		privilege:  regexp.MustCompile(`(?i)\btruncate\s+(?:on|or)\s`),
+		executes:   regexp.MustCompile(`(?i)\bexec(?:ute)?(?:\s+immediate|\s+format)?[\s(]*$`),
 		changes:    regexp.MustCompile(`(?i)(?:^|;)\s*(?:insert|update|delete|replace|create|alter|drop|vacuum)\b`),
 	}
 })
@@ -54,6 +59,7 @@ func (p sqlPatterns) changesEveryRow(statements string) bool {
 		if !p.rewrites.MatchString(statement) {
 			continue
 		}
+		statement = p.subquery.ReplaceAllString(statement, "()")
 		if !p.narrows.MatchString(statement) || p.alwaysTrue.MatchString(statement) {
 			return true
 		}
@@ -83,6 +89,9 @@ func (v *invocation) sql(text string) {
 		if strings.Contains(l.text, "/") && patterns.loads.MatchString(l.before) {
 			v.guess(v.word(l.text))
 		}
+		if patterns.executes.MatchString(l.before) {
+			v.sql(v.charged(l.text))
+		}
 	}
 	for _, data := range patterns.data {
 		statements := data.ReplaceAllStringFunc(text, func(found string) string {
@@ -91,6 +100,7 @@ func (v *invocation) sql(text string) {
 			}
 			return " "
 		})
+		statements = patterns.privilege.ReplaceAllString(statements, " ")
 		destroys := patterns.destroys.MatchString(statements) || patterns.changesEveryRow(statements)
 		if destroys && !v.opensScratchDatabase() {
 			v.mark(action.DestructiveSQL)

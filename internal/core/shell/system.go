@@ -7,38 +7,8 @@ import (
 	"sync"
 
 	"picket/internal/core/action"
-	"picket/internal/core/hole"
 	"picket/internal/core/program"
 )
-
-// kill marks a signal to every process of the user.
-func (v *invocation) kill() {
-	var isForAll bool
-	if v.Name == "kill" {
-		// As the first argument, -1 is a signal.
-		isForAll = len(v.args) > 1 && indexOfText(v.args[1:], "-1") >= 0 && !isOneOf(v.args[0].Text, "-0", "-l")
-	} else {
-		isForUser := v.Has("--user") && len(v.Operands) == 0
-		isForAll = isForUser || len(v.Operands) > 0 && strings.Trim(v.operand(0), ".*^+") == ""
-	}
-	if isForAll {
-		v.mark(action.KillsAll)
-	}
-}
-
-// pgrep prints a number. The name that it looked for stays beside it, so that a rule on kill can see it.
-func (v *invocation) pgrep() {
-	if len(v.Operands) == 0 {
-		return
-	}
-	name := strings.Map(func(r rune) rune {
-		if strings.ContainsRune(" \t\n/*?[]", r) {
-			return -1
-		}
-		return r
-	}, v.operand(len(v.Operands)-1))
-	v.print(hole.Any + name + "\n")
-}
 
 // appleScriptActs matches what deletes, types or sends for the user, or asks for their rights or password.
 var appleScriptActs = sync.OnceValue(func() *regexp.Regexp {
