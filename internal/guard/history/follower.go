@@ -98,7 +98,7 @@ func (f *Follower) NewAdvice() (fresh []string) {
 	if err != nil {
 		return nil // the next call reports it
 	}
-	all := view.Policy.Advice()
+	all := view.Advice()
 	for _, advice := range all {
 		if !slices.Contains(f.toldAdvice, advice) {
 			fresh = append(fresh, advice)
