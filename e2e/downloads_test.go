@@ -35,6 +35,7 @@ const cargoPackage = "[package]\nname = 'app'\nversion = '1.0.0'\n[dependencies]
 type company struct {
 	*day
 	network   *mirrortest.Network
+	opening   []agenttest.Reply // what the model does before its commands
 	audits    atomic.Int32
 	published atomic.Int32
 }
@@ -107,7 +108,7 @@ func folderFor(r *http.Request) string {
 // headless has the model run each command in a Pi that can ask nobody, and returns all that it was told.
 func (c *company) headless(commands ...string) string {
 	c.t.Helper()
-	var steps []agenttest.Reply
+	steps := c.opening
 	for _, command := range commands {
 		steps = append(steps, agenttest.Use(agenttest.Bash(command)))
 	}
@@ -141,8 +142,10 @@ func TestClientsInstallFromTheirOwnDefaults(t *testing.T) {
 	c.WriteFile("evil/package.json", "{}")
 	c.outside("git init -q ~/tool; cd ~/tool; echo text > file; git add file; git commit -qm first")
 	withGit := install{"git clone https://github.com/tool/.git", "tool/file"}
+	planted := agenttest.Write("go.mod", "module app\n\ngo 1.21\n\nrequire other.test/data v1.0.0\n")
+	c.opening = append(c.opening, agenttest.Use(planted))
 	told := c.installs(append([]install{withGit}, withEachClient...),
-		"cd pnpm && pnpm audit", "cd evil && npm install five", "cd go && go get other.test/data@v1.0.0")
+		"cd pnpm && pnpm audit", "cd evil && npm install five", "go mod download")
 	c.wantIn(told, "picket allow host project.test", "picket allow host other.test")
 	c.wantNotMade("evil/node_modules/five")
 	if c.audits.Load() != 2 {

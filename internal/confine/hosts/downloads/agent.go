@@ -10,7 +10,9 @@ import (
 
 // ServesAgent says that this process's parent is an agent, whose own tools may
 // have written files before its first command. Call it before [Session.Equip].
-func (s *Session) ServesAgent() { s.began = time.Now().Add(-ageOf(os.Getppid())) }
+func (s *Session) ServesAgent() {
+	s.began = time.Now().Add(clockTick - ageOf(os.Getppid())) // the kernel rounds a start down
+}
 
 // ageOf returns zero if the system does not say.
 func ageOf(pid int) time.Duration {
