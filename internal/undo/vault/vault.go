@@ -118,8 +118,10 @@ func (v *Vault) query(sql string, visit func(row *sqlite3.Stmt) error, args ...a
 	if err != nil {
 		return err
 	}
-	defer statement.ClearBindings()
-	defer statement.Reset()
+	defer func() {
+		_ = statement.Reset() // it only repeats the step's error
+		_ = statement.ClearBindings()
+	}()
 	for i, arg := range args {
 		if number, ok := arg.(int64); ok {
 			err = statement.BindInt64(i+1, number)
