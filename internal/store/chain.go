@@ -63,10 +63,11 @@ func (s *Store) follow(previous link, r row) link {
 	next := link{ordinal: previous.ordinal + 1}
 	if r.chain == 0 {
 		next.hash = s.mac("link", previous, bigEndian(r.time), []byte(r.entry))
-	} else {
-		// The seq gives the order among the chains.
-		next.hash = s.mac("chained", previous, bigEndian(r.chain), bigEndian(r.seq), bigEndian(r.time), []byte(r.entry))
+		return next
 	}
+	// The seq gives the order among the chains.
+	next.hash = s.mac("chained", previous, bigEndian(r.chain), bigEndian(r.seq), bigEndian(r.time),
+		bigEndian(int64(len(r.sightings))), r.sightings, []byte(r.entry))
 	return next
 }
 

@@ -26,7 +26,8 @@ func (s *Store) splitChain(c conn) error {
 		return s.anotherKey()
 	}
 	// A head that was tampered with must not stop the sequence from starting.
-	err = c.define(`ALTER TABLE journal ADD COLUMN chain INTEGER NOT NULL DEFAULT 0, ADD COLUMN ordinal INTEGER;
+	err = c.define(`ALTER TABLE journal ADD COLUMN chain INTEGER NOT NULL DEFAULT 0, ADD COLUMN ordinal INTEGER,
+			ADD COLUMN sightings BLOB;
 		CREATE SEQUENCE journal_seq OWNED BY journal.seq;
 		SELECT setval('journal_seq', 1 + greatest(0, (SELECT max(seq) FROM journal), max(seq)), false) FROM anchor;
 		DELETE FROM anchor`)
@@ -94,10 +95,11 @@ func (s *Store) commitRows(rows []row, writes []statement) error {
 }
 
 const (
-	claimHead = selectAnchors + ` WHERE name LIKE '%/head' AND name <> '0/head'
+	selectHeads = selectAnchors + " WHERE name LIKE '%/head'"
+	claimHead   = selectHeads + ` AND name <> '0/head'
 		ORDER BY name = ? DESC, name LIMIT 1 FOR UPDATE SKIP LOCKED`
-	insertRows = `INSERT INTO journal (chain, seq, time, entry, hash, ordinal)
-		SELECT ?::bigint, * FROM unnest(?::bigint[], ?::bigint[], ?::text[], ?::bytea[], ?::bigint[])`
+	insertRows = `INSERT INTO journal (chain, seq, time, entry, hash, ordinal, sightings)
+		SELECT ?::bigint, * FROM unnest(?::bigint[], ?::bigint[], ?::text[], ?::bytea[], ?::bigint[], ?::bytea[])`
 )
 
 // appendShared adds rows to a free chain. Opening is sent with its first statements, and closing with its last.
@@ -105,14 +107,16 @@ func (s *Store) appendShared(c *pgConn, rows []row, opening, closing []statement
 	claimed := anchors{}
 	preferred := s.anchorName(s.shared.lastChain.Load(), headAnchor)
 	claim := statement{query: claimHead, args: []any{preferred}, visit: claimed.add}
-	// The numbers are drawn once the chain is held, so that they rise within it.
+	heads := anchors{}
+	sight := statement{query: selectHeads, visit: heads.add}
+	// The numbers are drawn last, so that they rise within the chain, and above all that was sighted.
 	var seqs []int64
 	draw := statement{
 		query: "SELECT array_agg(nextval('journal_seq')) FROM generate_series(1, ?::int)",
 		args:  []any{len(rows)},
 		visit: func(row scanner) error { return row.Scan(&seqs) },
 	}
-	if err := c.send(append(opening, claim, draw)...); err != nil {
+	if err := c.send(append(opening, claim, sight, draw)...); err != nil {
 		return err
 	}
 	chain, head, err := s.claimedOrNew(c, claimed)
@@ -120,6 +124,12 @@ func (s *Store) appendShared(c *pgConn, rows []row, opening, closing []statement
 		return err
 	}
 	s.shared.lastChain.Store(chain)
+	sightings := make([][]byte, len(rows))
+	if len(rows) > 0 {
+		if sightings[len(rows)-1], err = sightingsOf(heads, chain); err != nil {
+			return err
+		}
+	}
 
 	var times, ordinals []int64
 	var entries []string
@@ -128,6 +138,7 @@ func (s *Store) appendShared(c *pgConn, rows []row, opening, closing []statement
 	for i, r := range rows {
 		r.chain = chain
 		r.seq = seqs[i]
+		r.sightings = sightings[i]
 		last = s.follow(last, r)
 		times = append(times, r.time)
 		entries = append(entries, r.entry)
@@ -135,7 +146,7 @@ func (s *Store) appendShared(c *pgConn, rows []row, opening, closing []statement
 		ordinals = append(ordinals, last.ordinal)
 	}
 	writes := []statement{
-		{query: insertRows, args: []any{chain, seqs, times, entries, hashes, ordinals}},
+		{query: insertRows, args: []any{chain, seqs, times, entries, hashes, ordinals, sightings}},
 		s.moving(s.anchorName(chain, headAnchor), head, last),
 	}
 	return c.send(append(writes, closing...)...)
@@ -146,11 +157,15 @@ func (s *Store) claimedOrNew(c conn, claimed anchors) (chain int64, head link, e
 		if head, err = s.unseal(claimed, name); err != nil {
 			return 0, head, err
 		}
-		chain, err = strconv.ParseInt(strings.TrimSuffix(name, "/"+headAnchor), 10, 64)
+		chain, err = chainOfHead(name)
 		return chain, head, err
 	}
 	chain, err = s.startChain(c)
 	return chain, firstLink(), err
+}
+
+func chainOfHead(name string) (int64, error) {
+	return strconv.ParseInt(strings.TrimSuffix(name, "/"+headAnchor), 10, 64)
 }
 
 // startChain is the one step at which writers take turns. It comes once in a

@@ -128,6 +128,43 @@ func testVerifyCoversEveryChain(t *testing.T, server *pgtest.Server) {
 	wantTampered(t, s, "chain 2 was removed")
 }
 
+// Each copy is one that Picket sealed, and entries that are newer stay in another chain.
+func testNoChainCanBePutBack(t *testing.T, server *pgtest.Server) {
+	url := server.NewSchema()
+	at := inSchema(t.TempDir(), url)
+	a := at.open(t)
+	b := at.open(t)
+	g := newGate(t, url)
+	add(t, a, "a")
+	at.meddle(t, "CREATE TABLE one_chain AS TABLE anchor")
+	finish := g.hold(a)
+	add(t, b, "b")
+	finish()
+	at.meddle(t, "CREATE TABLE two_chains AS TABLE anchor")
+	add(t, b, "to be removed")
+	add(t, a, "a")
+	wantVerified(t, a, 5)
+
+	const lost = "chain 2 has lost entries that were there before entry 5"
+	at.meddle(t, `DELETE FROM journal WHERE seq = 4; DELETE FROM anchor WHERE name = '2/head';
+		INSERT INTO anchor SELECT * FROM two_chains WHERE name = '2/head'`)
+	wantTampered(t, a, lost)
+
+	// It does not heal when the chain grows again, even under the same number and out of sight of entry 5.
+	at.meddle(t, `SELECT setval('journal_seq', 3);
+		CREATE TABLE hidden AS SELECT * FROM anchor WHERE name = '1/head'; DELETE FROM anchor WHERE name = '1/head'`)
+	add(t, b, "in its place")
+	at.meddle(t, "INSERT INTO anchor TABLE hidden")
+	wantTampered(t, a, lost)
+
+	at.meddle(t, `DELETE FROM journal WHERE chain = 2; DELETE FROM anchor WHERE name = 'roster' OR name LIKE '2/%';
+		INSERT INTO anchor SELECT * FROM one_chain WHERE name = 'roster'`)
+	wantTampered(t, a, lost)
+
+	at.meddle(t, "UPDATE journal SET sightings = NULL")
+	wantTampered(t, a, "entry 5 was edited")
+}
+
 func testRetentionCoversEveryChain(t *testing.T, server *pgtest.Server) {
 	url := server.NewSchema()
 	s, _, _ := twoReplicas(t, url)

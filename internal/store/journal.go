@@ -15,6 +15,8 @@ type row struct {
 	chain int64
 	time  int64
 	entry string
+	// sightings is set on the last row of a commit to PostgreSQL.
+	sightings []byte
 }
 
 // rowsOf returns rows that have no place in the journal yet.
@@ -104,7 +106,7 @@ func (s *Store) rows(c conn, way string, seq int64) (rows []row, err error) {
 	query := "SELECT " + s.db.rowColumns() + " FROM journal " + way + " LIMIT ?"
 	err = c.query(query, []any{seq, pageSize}, func(result scanner) error {
 		var r row
-		err := result.Scan(&r.seq, &r.time, &r.entry, &r.hash, &r.chain, &r.ordinal)
+		err := result.Scan(&r.seq, &r.time, &r.entry, &r.hash, &r.chain, &r.ordinal, &r.sightings)
 		rows = append(rows, r)
 		return err
 	})

@@ -193,7 +193,7 @@ func isDemoted(err error) bool {
 }
 
 func (*postgres) rowColumns() string {
-	return "seq, time, entry, hash, chain, CASE chain WHEN 0 THEN seq ELSE coalesce(ordinal, 0) END"
+	return "seq, time, entry, hash, chain, CASE chain WHEN 0 THEN seq ELSE coalesce(ordinal, 0) END, sightings"
 }
 
 // stateKey hashes, since text cannot hold every byte, nor an index every length.

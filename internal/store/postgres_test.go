@@ -50,6 +50,7 @@ func TestPostgreSQL(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *pgtest.Server){
 		"ReplicasShareNoLock":       testReplicasShareNoLock,
 		"VerifyCoversEveryChain":    testVerifyCoversEveryChain,
+		"NoChainCanBePutBack":       testNoChainCanBePutBack,
 		"RetentionCoversEveryChain": testRetentionCoversEveryChain,
 		"TailMissesNoLateCommit":    testTailMissesNoLateCommit,
 		"MigrationHidesNothing":     testMigrationHidesNothing,

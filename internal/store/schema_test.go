@@ -131,7 +131,8 @@ func testMigrationHidesNothing(t *testing.T, server *pgtest.Server) {
 
 	// Dressing the database up as it was before does not shed the newer chains.
 	at.meddle(t, `DELETE FROM journal WHERE chain > 0; DROP SEQUENCE journal_seq;
-		ALTER TABLE journal DROP COLUMN chain, DROP COLUMN ordinal; UPDATE schema_version SET version = 3;
+		ALTER TABLE journal DROP COLUMN chain, DROP COLUMN ordinal, DROP COLUMN sightings;
+		UPDATE schema_version SET version = 3;
 		DELETE FROM anchor WHERE name NOT LIKE '0/%'; UPDATE anchor SET name = substr(name, 3)`)
 	wantRefused(t, at.dir, url, "another key", server.Password)
 }

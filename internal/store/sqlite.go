@@ -176,7 +176,7 @@ func (d *sqlite) setVersion(version int) error {
 	return d.define(fmt.Sprintf("PRAGMA user_version = %d", version))
 }
 
-func (*sqlite) rowColumns() string { return "seq, time, entry, hash, 0, seq" }
+func (*sqlite) rowColumns() string { return "seq, time, entry, hash, 0, seq, NULL" }
 
 func (*sqlite) stateKey(key string) string { return key }
 

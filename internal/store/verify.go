@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 )
@@ -21,6 +22,8 @@ func (s *Store) verify(c conn) (int64, error) {
 		return 0, err
 	}
 	count := all.entries()
+	walked := newTrail(all)
+	var lost error // reported last, since any other fault says more closely what is gone
 	// Each base is walked up to its head.
 	rows, err := s.rows(c, rowsFrom, math.MinInt64)
 	for ; err == nil && len(rows) > 0; rows, err = s.rows(c, rowsAfter, rows[len(rows)-1].seq) {
@@ -29,6 +32,7 @@ func (s *Store) verify(c conn) (int64, error) {
 				return 0, err
 			}
 			all[r.chain].base = r.link
+			lost = cmp.Or(lost, walked.pass(r))
 		}
 	}
 	if err != nil {
@@ -38,6 +42,9 @@ func (s *Store) verify(c conn) (int64, error) {
 		if !chain.base.equal(chain.head) {
 			return 0, cutShort(number, chain.base.ordinal, chain.head.ordinal)
 		}
+	}
+	if lost != nil {
+		return 0, lost
 	}
 	return count, nil
 }
