@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -100,6 +101,11 @@ func BenchmarkServerMemory(b *testing.B) {
 	)
 	secret := scantest.Token("github-token") + `\n`
 	texts := `{"texts":[{"text":"` + secret
+	mostValues := `{"system":"` + secret + `","messages":[{"content":[` + strings.Repeat("0,", 499_000) + `0]}],`
+	var mostKeys strings.Builder
+	for n := range int64(170_000) {
+		fmt.Fprintf(&mostKeys, `"%s":0,`, strconv.FormatInt(n, 36))
+	}
 	for _, load := range []struct{ name, uri, body string }{
 		{"admit-63MiB", admission, padded(texts, plain, `"}]}`, 63*mib)},
 		{"admit-10MiB", admission, padded(texts, plain, `"}]}`, 10*mib)},
@@ -107,6 +113,8 @@ func BenchmarkServerMemory(b *testing.B) {
 		{"sign-63MiB", signing, padded(`{"input":"`, plain, `"}`, 63*mib)},
 		{"sign-63MiB-redacted", signing, padded(`{"input":"`+secret, plain, `"}`, 63*mib)},
 		{"sign-30MiB-dense", signing, padded(`{"input":"`, secret, `"}`, 30*mib)},
+		{"sign-most-values", signing, padded(mostValues+`"input":"`+secret, plain, `"}`, 30*mib)},
+		{"sign-most-keys", signing, padded("{"+mostKeys.String()+`"input":"`, plain, `"}`, 63*mib)},
 	} {
 		b.Run(load.name, func(b *testing.B) {
 			w := benchWorld(b)

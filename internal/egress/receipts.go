@@ -22,7 +22,8 @@ type Receipts struct {
 
 // NewReceipts is called once for a guard, so that its limits hold for all listeners together.
 func NewReceipts(g *guard.Guard) *Receipts {
-	return &Receipts{guard: g, remoteInspector: receipt.Inspector{MaxFindings: admit.MaxRemoteFindings}}
+	limits := receipt.Limits{Findings: admit.MaxRemoteFindings, Nested: 16 << 20}
+	return &Receipts{guard: g, remoteInspector: receipt.Inspector{Limits: limits}}
 }
 
 // Guard is the one that records.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"picket/internal/base/display"
+	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/receipt"
 	"picket/internal/core/scan"
@@ -62,6 +63,7 @@ type Signing struct {
 type Signed struct {
 	Receipt string          `json:"receipt,omitempty"`
 	Reason  receipt.Reason  `json:"reason,omitempty"`
+	Message string          `json:"message,omitempty"` // which limit of a server was met
 	Found   []receipt.Found `json:"found,omitempty"`
 	Body    []byte          `json:"body,omitempty"` // to be sent in place of the original, if that was redacted
 }
@@ -106,6 +108,9 @@ func (r *Receipts) Sign(signing Signing) (signed Signed, err error) {
 	switch {
 	case refused:
 		signed.Body = nil
+		if signed.Reason == receipt.Oversized {
+			signed.Message = hint.Of(refusal)
+		}
 	case !remote:
 		signed.Receipt, err = r.issue(&claims, signing, body)
 		if err != nil {
@@ -134,6 +139,9 @@ func (s Signed) describe(claims receipt.Claims, size int, refusal error) (outcom
 	case s.Reason != "":
 		outcome = "refused"
 		summary = fmt.Sprintf("no receipt for a request to %s: %v", claims.Origin, refusal)
+		if s.Message != "" {
+			summary += " (" + s.Message + ")"
+		}
 	case s.Body != nil:
 		outcome = "redacted"
 		summary += ", redacted on the network only"

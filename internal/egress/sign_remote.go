@@ -2,11 +2,13 @@ package egress
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 
+	"picket/internal/base/hint"
 	"picket/internal/core/receipt"
 	"picket/internal/core/scan"
 	"picket/internal/guard/admit"
@@ -38,7 +40,8 @@ func (r *Receipts) SignFor(name string, request Remote, body []byte) (Signed, er
 		err = receipt.ProviderUnknown
 	case len(body) > policy.OpenShellMaxBody:
 		// OpenShell would refuse it with no reason, and the person not know to compact.
-		err = receipt.Oversized
+		message := fmt.Sprintf("OpenShell shows a middleware at most %d MiB.", policy.OpenShellMaxBody>>20)
+		return Signed{Reason: receipt.Oversized, Message: message}, nil
 	default:
 		if scanner, err = r.guard.Scanners.ForOpenShell(user); err != nil {
 			return Signed{}, err
@@ -88,7 +91,7 @@ func (r *Receipts) askSigner(signing Signing, body []byte, signed *Signed) error
 	}
 	signed.Found = append(signed.Found, answer.Found...)
 	if answer.Reason != "" {
-		return answer.Reason
+		return &hint.Error{Err: answer.Reason, Hint: answer.Message}
 	}
 	if answer.Receipt == "" {
 		return receipt.Missing

@@ -25,8 +25,7 @@ type Found struct {
 // has grown costs one hash, and a parse and a scan of what is new. The zero value
 // is ready, and it is safe for concurrent use.
 type Inspector struct {
-	// MaxFindings, if set, makes a body with more of them [Oversized].
-	MaxFindings int
+	Limits Limits
 
 	mu            sync.Mutex
 	recent, older map[part]struct{}
@@ -46,7 +45,7 @@ const generation = 1 << 16
 // Inspect parses body strictly and scans every key, string and number in it,
 // but for signatures and media. With findings it also returns the body redacted:
 // the strings that hold one differ, and the signed reasoning that this spoils is
-// left out. The error is [Uninspectable] or [Oversized].
+// left out. The error wraps [Uninspectable] or [Oversized].
 // The session bears only on speed.
 func (i *Inspector) Inspect(
 	scanner *scan.Scanner, session string, body []byte,
@@ -59,8 +58,8 @@ func (i *Inspector) Inspect(
 	}
 	w := i.newWalk(scanner)
 	seen, err := i.members(w, body)
-	if w.allowance.exceeded() {
-		return nil, nil, Oversized
+	if w.allowance.refusal != nil {
+		return nil, nil, w.allowance.refusal
 	}
 	if err != nil {
 		return nil, nil, Uninspectable
@@ -80,7 +79,7 @@ func (i *Inspector) Inspect(
 }
 
 func (i *Inspector) newWalk(scanner *scan.Scanner) *walk {
-	return &walk{scanner: scanner, allowance: &allowance{limit: i.MaxFindings}}
+	return &walk{scanner: scanner, allowance: &allowance{Limits: i.Limits}}
 }
 
 func (i *Inspector) members(w *walk, body []byte) (seen outline, err error) {

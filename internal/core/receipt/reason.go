@@ -58,7 +58,8 @@ func (r Reason) Advice() string {
 		return "Only a POST of one uncompressed JSON object in UTF-8 can be inspected, " +
 			"with no key twice and within the limit on nesting."
 	case Oversized:
-		return "The limit for one request is 64 MiB, and may be less on a server. Run /compact, or start a new session."
+		return "The limit for one request is 64 MiB. A server has further limits, and `picket log` has the cause. " +
+			"Run /compact, or start a new session."
 	case RouteUnknown:
 		return "Only OpenAI chat and responses, Anthropic messages and Google generateContent are served."
 	case ProviderUnknown:

@@ -34,11 +34,6 @@ type walk struct {
 	edits []edit
 }
 
-// allowance counts the findings of a body against a limit, or none if that is zero.
-type allowance struct{ limit, used int }
-
-func (a *allowance) exceeded() bool { return a.limit > 0 && a.used > a.limit }
-
 type edit struct {
 	start, end int
 	text       string
@@ -110,8 +105,8 @@ func (w *walk) scalar(decoder *jsontext.Decoder, path, name string) (string, err
 		return "", nil
 	}
 	clean := w.text(text, path, name)
-	if w.allowance.exceeded() {
-		return "", Oversized
+	if w.allowance.refusal != nil {
+		return "", w.allowance.refusal
 	}
 	if clean != text {
 		end := w.offset + int(decoder.InputOffset())
@@ -136,10 +131,10 @@ func (w *walk) text(text, path, name string) string {
 	if path == cacheKey || w.escapedOnly {
 		name = ""
 	}
-	admitted, err := w.scanner.Admit(scan.Input{Text: text, Name: name, MaxFindings: w.allowance.limit})
-	w.allowance.used += len(admitted.Findings)
+	admitted, err := w.scanner.Admit(scan.Input{Text: text, Name: name, MaxFindings: w.allowance.Findings})
+	w.allowance.addFindings(len(admitted.Findings))
 	if errors.Is(err, scan.ErrManyFindings) {
-		w.allowance.used = w.allowance.limit + 1
+		w.allowance.addFindings(w.allowance.Findings + 1)
 	}
 	if err != nil {
 		w.found = append(w.found, Found{tooDense, withheld})
@@ -162,6 +157,11 @@ func (w *walk) text(text, path, name string) string {
 func (w *walk) inside(text string, escapedOnly bool) (clean string, isJSON bool) {
 	start := strings.TrimLeft(text, " \t\r\n")
 	if w.layer == maxLayers || start == "" || !strings.ContainsAny(start[:1], `{["`) {
+		return text, false
+	}
+	w.allowance.addNested(len(text))
+	defer w.allowance.addNested(-len(text))
+	if w.allowance.refusal != nil {
 		return text, false
 	}
 	data := jsontext.Value(text)

@@ -31,7 +31,10 @@ type submission struct {
 // maxTexts bounds a submission, since even an empty text takes memory.
 const maxTexts = 100_000
 
-var errManyTexts = errors.New("too many texts")
+var (
+	errManyTexts  = errors.New("too many texts")
+	byteOrderMark = []byte("\ufeff")
+)
 
 type texts []admit.Text
 
@@ -104,7 +107,7 @@ func (s *server) admit(name string, _ *http.Request, body []byte) (any, error) {
 // readSubmission refuses unknown keys, since a text under a misspelt one would pass
 // unseen. Half a surrogate pair, which a JavaScript string can hold, becomes U+FFFD.
 func readSubmission(body []byte) (sent submission, err error) {
-	text := bytes.TrimPrefix(body, []byte("\ufeff"))
+	text := bytes.TrimPrefix(body, byteOrderMark)
 	err = strictjson.Unmarshal(text, &sent, json.RejectUnknownMembers(true))
 	if err == nil && len(sent.Texts) > 0 && utf8.Valid(body) {
 		return sent, nil

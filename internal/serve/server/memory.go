@@ -19,6 +19,8 @@ const (
 	// workFactor is what work on a body may take, in times its size. A body for
 	// which that is more than there is has the room to itself, and is handled frugally.
 	workFactor = 16
+	// valueCost is what a JSON value may take beside that, however short it is.
+	valueCost = 160
 	// workPatience is how long a body that has arrived waits for room to work in.
 	workPatience = 30 * time.Second
 )
@@ -82,12 +84,12 @@ func (m *memory) drop(holder string, size int64) {
 	}
 }
 
-// work waits for room to work on a body, and returns what gives it back.
+// work waits for room to work on a body of at most so many values, and returns what gives it back.
 // It must not be held while the client is waited for.
-func (m *memory) work(ctx context.Context, settings policy.Server, size int64) (done func(), err error) {
+func (m *memory) work(ctx context.Context, settings policy.Server, size, values int64) (done func(), err error) {
 	room := settings.MaxHeld / 2
 	forLarge := room - room/smallShare
-	need := min(size*workFactor, forLarge)
+	need := min(size*workFactor+values*valueCost, forLarge)
 	if size > smallBody {
 		room = forLarge
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -56,7 +57,8 @@ func (s *server) measured(route string, serve handler) http.HandlerFunc {
 		if err != nil {
 			outcome = string(reasonOf(err))
 		}
-		if hint.Of(err) != "" && outcome != string(receipt.Uninspectable) {
+		clientsFault := errors.Is(err, receipt.Uninspectable) || errors.Is(err, receipt.Oversized)
+		if hint.Of(err) != "" && !clientsFault {
 			s.warn(err)
 		}
 	}
@@ -128,8 +130,12 @@ func (s *server) work(route answer, name string, r *http.Request, from *upload) 
 	if err != nil {
 		return nil, err
 	}
+	if err := checkShape(body); err != nil {
+		return nil, err
+	}
 	size := len(body)
-	done, err := s.memory.work(r.Context(), from.settings, int64(size))
+	commas := bytes.Count(body, []byte(","))
+	done, err := s.memory.work(r.Context(), from.settings, int64(size), int64(commas))
 	if err != nil {
 		return nil, err
 	}
@@ -161,12 +167,10 @@ func refusal(w http.ResponseWriter, err error) signer.Refusal {
 		status = http.StatusTooManyRequests
 	case receipt.Oversized:
 		status = http.StatusRequestEntityTooLarge
-		message = "The body is larger than max_request_mib in the server's policy."
+		message = cmp.Or(hint.Of(err), "The body is larger than max_request_mib in the server's policy.")
 	case receipt.Uninspectable:
 		status = http.StatusBadRequest
-		if hint.Of(err) != "" {
-			message = hint.Of(err)
-		}
+		message = cmp.Or(hint.Of(err), message)
 	default:
 		message = "The server's log has the cause."
 	}

@@ -167,7 +167,7 @@ func (u *upload) ReadWhole() ([]byte, error) {
 	if len(chunks) == 1 {
 		return chunks[0], nil
 	}
-	done, err := u.server.memory.work(u.ctx, u.settings, u.arrived)
+	done, err := u.server.memory.work(u.ctx, u.settings, u.arrived, 0)
 	if err != nil {
 		return nil, err
 	}

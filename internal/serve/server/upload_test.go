@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,8 +17,9 @@ import (
 )
 
 const (
-	mib  = 1 << 20
-	busy = `429 {"reason":"server_busy"`
+	mib       = 1 << 20
+	oversized = `{"reason":"request_oversized","message":`
+	busy      = `429 {"reason":"server_busy"`
 )
 
 // A stalled request has sent some spaces, and then nothing.
@@ -165,13 +167,36 @@ func TestHugeTextIsAdmitted(t *testing.T) {
 	r.want(r.Records(), "redacted 21 findings")
 }
 
+func TestCostlyShapesAreRefused(t *testing.T) {
+	r := newRig(t, "")
+	const sign = "/v1/sign?url=/p/responses"
+	nulls := func(count int) string { return `{"input":[[` + strings.Repeat("null,", count-4) + `null]]}` }
+	r.want(r.Send(r.token, sign, nulls(500_000)), `200 {"receipt":`)
+	r.want(r.Send(r.token, sign, nulls(500_001)), "413 "+oversized, "more than 500000 JSON values")
+
+	// Only the keys of objects that are open at once add up.
+	key := `{"` + strings.Repeat("k ", 300<<10) + `":`
+	r.want(r.Send(r.token, sign, `{"input":[`+key+`0},`+key+`0}]}`), `200 {"receipt":`)
+	for _, route := range []string{sign, "/v1/admission"} {
+		r.want(r.Send(r.token, route, "\ufeff"+key+key+"0}}"), "413 "+oversized, "1 MiB of keys")
+	}
+	r.want(r.Send(r.token, sign, key+strings.Repeat(" ", mib)+"]}}"), "request_uninspectable")
+
+	layered := strings.Repeat(" ", 3*mib) + "\n"
+	for range 7 {
+		layered = strconv.Quote(layered)
+	}
+	r.want(r.Send(r.token, sign, `{"input":`+layered+`}`), "200 "+oversized, "16 MiB of JSON")
+	r.want(r.Records(), "16 MiB of JSON")
+}
+
 func TestFindingsAreCapped(t *testing.T) {
 	r := newRig(t, "[[detector]]\nid = 'ticket'\npattern = 'T-1'")
 	const sign = "/v1/sign?url=/p/responses"
 	half := strings.Repeat(`T-1\n`, 50_000)
 	r.want(r.Send(r.token, sign, `{"input":["`+half+`","`+half+`"]}`)[:100], "request_not_clean")
 	for _, input := range []string{`"` + half + half + `T-1"`, `"` + half + `","` + half + `","T-1"`} {
-		r.want(r.Send(r.token, sign, `{"input":[`+input+`]}`), `200 {"reason":"request_oversized"}`)
+		r.want(r.Send(r.token, sign, `{"input":[`+input+`]}`), oversized, "more than 100000 findings")
 	}
 	r.want(r.Send(r.token, "/v1/admission", `{"texts":[{"text":"`+half+half+`T-1"}]}`), `"deny"`, "too many findings")
 }
