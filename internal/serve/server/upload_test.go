@@ -107,7 +107,10 @@ func TestStalledAndRevokedUploadsAreCut(t *testing.T) {
 	for _, http2 := range []bool{false, true} {
 		t.Run(fmt.Sprint("http2=", http2), func(t *testing.T) {
 			r := newRig(t, "")
-			r.Client.Transport.(*http.Transport).ForceAttemptHTTP2 = http2
+			transport := r.Client.Transport.(*http.Transport)
+			transport.ForceAttemptHTTP2 = http2
+			// Requests would race for each other's single-use connections, and a stalled body cannot be sent twice.
+			transport.DisableKeepAlives = !http2
 			// Less than minProgress, so that no check can count it as fresh progress.
 			const sent = 12 << 10
 			gone := r.Token("gone")
