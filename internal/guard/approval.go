@@ -144,8 +144,8 @@ func (c *Case) approval(now time.Time) state.Approval {
 	return state.Approval{Scope: c.scope(), Covers: c.covers(), Granted: now}
 }
 
-// sessionApprovals parts a yes for the session into one for each new host, one for a
-// handed-off program and one for the rest, since [Case.dropApproved] parts later calls in the same way.
+// sessionApprovals parts a yes for the session into one for each new host, one for each objection
+// that stands apart, and one for the rest, as [Case.dropApproved] parts later calls.
 func (c *Case) sessionApprovals(reach hosts.Reach, now time.Time) (approvals []state.Approval) {
 	var rest []rule.Objection
 	for _, objection := range c.Ruling.Objections {
@@ -155,7 +155,7 @@ func (c *Case) sessionApprovals(reach hosts.Reach, now time.Time) (approvals []s
 		}
 		switch {
 		case names != nil:
-		case isToProgram(objection):
+		case objection.Apart:
 			approvals = append(approvals, c.under(objection).approval(now))
 		default:
 			rest = append(rest, objection)

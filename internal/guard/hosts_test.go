@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"picket/internal/confine/handoff"
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
@@ -221,6 +222,7 @@ func TestOneDialogDoesForAHostAndItsHandOff(t *testing.T) {
 	handOff := func(host string, approved []string) guard.Request {
 		argv := []string{"ssh", host, "ls"}
 		question := &place.HandOff{Argv: argv, Dir: f.Project, Profile: "workspace", Leaves: true}
+		question.Concerns = []handoff.Concern{{Reason: "ssh connects to " + host + " with your keys."}}
 		request, err := guard.HandOffRequest("call", question, approved)
 		f.Must(err)
 		return request

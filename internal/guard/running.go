@@ -111,7 +111,7 @@ func (c *Case) isGeneral(objection rule.Objection) bool {
 	if r := objection.Rule; r != nil {
 		return r.Actions == nil && len(r.Args) == 0 && r.When == nil
 	}
-	return isToProgram(objection) || objection.General
+	return objection.General
 }
 
 // causes reports whether an action is a run in the part of the command that is objected to.
@@ -180,7 +180,7 @@ func (c *Case) dropApproved(approvals []state.Approval) (all bool) {
 		case objection.IsAboutHosts():
 			objection.Actions = c.unapprovedHosts(objection, approvals)
 			isCovered = len(objection.Actions) == 0
-		case isToProgram(objection):
+		case objection.Apart:
 			isCovered = c.under(objection).coveredBy(approvals)
 		}
 		if !isCovered {

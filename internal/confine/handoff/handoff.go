@@ -34,6 +34,9 @@ type Program struct {
 	// Harmless names the variables that a command may set for it, with * as a wildcard. The judge sees them.
 	Harmless []string
 
+	// Foresee, if set, returns the concerns that Serve will have about some arguments, so that
+	// they can be asked about before the command runs.
+	Foresee func(args []string) []Concern
 	// Serve answers a request in the supervisor. It must call [Call.Judge] before it does
 	// anything that the command could not. An error is a refusal, and the command is told its cause and hint.
 	Serve func(*Call) (Reply, error)

@@ -80,15 +80,14 @@ func (c *Command) programNeed(a *action.Action) string {
 		return c.gitNeed(a)
 	case changesOwnSettings(a.Argv) && c.Profile.Writes(c.Profile.Project):
 		return "to change your settings for " + name
-	case c.NoHandOffs && WouldBeHandedOff(a.Argv):
+	case c.NoHandOffs && wouldBeHandedOff(a.Argv):
 		return name + "'s credentials"
 	}
 	return ""
 }
 
-// WouldBeHandedOff reports whether a program with these arguments needs its credentials.
-func WouldBeHandedOff(argv []string) bool {
-	return len(argv) > 1 && slices.ContainsFunc(table.Programs(), func(p handoff.Program) bool {
+func wouldBeHandedOff(argv []string) bool {
+	return slices.ContainsFunc(table.Programs(), func(p handoff.Program) bool {
 		return p.Name == argv[0] && !slices.Contains(p.Direct, argv[1])
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"picket/internal/confine/handoff"
-	"picket/internal/confine/outside"
+	"picket/internal/confine/handoff/table"
 	"picket/internal/core/action"
 	"picket/internal/core/program"
 	"picket/internal/core/rule"
@@ -89,10 +89,7 @@ func (h *HandOff) Place(at Situation, c Call) Placement {
 		placement.Objections = append(placement.Objections, objection)
 	}
 	for _, concern := range h.Concerns {
-		objection := ask(concernRule, h.Profile, h.Name()+"\x00"+concern.Reason, concern.Reason)
-		objection.Covers = "hand-offs of " + h.Name() + " that are asked about for this very reason"
-		objection.OnceOnly = concern.Once
-		placement.Objections = append(placement.Objections, objection)
+		placement.Objections = append(placement.Objections, concernObjection(h.Name(), h.Profile, concern))
 	}
 	return placement
 }
@@ -103,18 +100,44 @@ func foreseeHandOffs(at Situation, c Call, profileName string) (objections []rul
 	if first < 0 {
 		return nil
 	}
-	var names []string
-	for _, connection := range c.Ruling.Objections[first].Actions {
-		run := action.RunBehind(connection, c.Actions)
-		if run == nil || at.Policy.Sandbox.Lists(run) || slices.Contains(names, run.Argv[0]) {
-			continue
-		}
-		if run.Argv[0] != "git" && outside.WouldBeHandedOff(run.Argv) { // git may fetch by itself
-			names = append(names, run.Argv[0])
-			objections = append(objections, programObjection(run.Argv[0], profileName))
+	connections := c.Ruling.Objections[first].Actions
+	const most = 20 // the others ask when they happen
+	for _, connection := range connections[:min(len(connections), most)] {
+		for _, objection := range foresee(at, action.RunBehind(connection, c.Actions), profileName) {
+			objection.General = true // whichever hand-off of the command meets it
+			isSame := func(other rule.Objection) bool { return other.Digest == objection.Digest }
+			if !slices.ContainsFunc(objections, isSame) {
+				objections = append(objections, objection)
+			}
 		}
 	}
 	return objections
+}
+
+func foresee(at Situation, run *action.Action, profileName string) (objections []rule.Objection) {
+	if run == nil || run.Words() == nil {
+		return nil
+	}
+	for _, handedOff := range table.Programs() {
+		if handedOff.Name != run.Argv[0] || handedOff.Foresee == nil {
+			continue
+		}
+		if !at.Policy.Sandbox.Lists(run) {
+			objections = append(objections, programObjection(handedOff.Name, profileName))
+		}
+		for _, concern := range handedOff.Foresee(run.Words()[1:]) {
+			objections = append(objections, concernObjection(handedOff.Name, profileName, concern))
+		}
+	}
+	return objections
+}
+
+func concernObjection(name, profileName string, concern handoff.Concern) rule.Objection {
+	objection := ask(concernRule, profileName, name+"\x00"+concern.Reason, concern.Reason)
+	objection.Covers = "hand-offs of " + name + " that are asked about for this very reason"
+	objection.OnceOnly = concern.Once
+	objection.Apart = true
+	return objection
 }
 
 // programObjection asks whether a program may be handed off at all.
@@ -123,6 +146,8 @@ func programObjection(name, profileName string) rule.Objection {
 		"A yes holds at least until the command ends."
 	objection := ask(outsideRule, profileName, name, fmt.Sprintf(text, name))
 	objection.Program = name
+	objection.General = true
+	objection.Apart = true
 	objection.Covers = "hand-offs of " + name
 	objection.QuietedBy = []rule.Allowance{rule.AllowProgram(name)}
 	return objection

@@ -22,7 +22,9 @@ type Objection struct {
 	OnceOnly bool
 	// General says that the objection would be the same whatever the arguments.
 	General bool
-	// Program names the program whose hand-offs are objected to. It is approved apart from the rest of the call.
+	// Apart says that an approval for the session covers the objection by itself, whatever else asks.
+	Apart bool
+	// Program names the program whose hand-offs are objected to.
 	Program string
 	// NamesAnotherWay says that the reason tells the model how to reach the same end.
 	NamesAnotherWay bool

@@ -14,7 +14,16 @@ import (
 )
 
 // ssh asks once for each host, and about every option that is not known to be harmless.
-var ssh = handoff.Program{Name: "ssh", Direct: []string{"-V", "-Q"}, Serve: serveSSH}
+var ssh = handoff.Program{Name: "ssh", Direct: []string{"-V", "-Q"}, Foresee: foreseeSSH, Serve: serveSSH}
+
+func foreseeSSH(args []string) []handoff.Concern {
+	request, err := parseSSH(args)
+	if err != nil {
+		return nil // the hand-off says why
+	}
+	concerns, _ := request.concerns(func(string) bool { return true })
+	return concerns
+}
 
 // overSSH is a program that stays confined, but would start ssh by its full path, past the shim.
 func overSSH(name string) handoff.Program {
