@@ -78,7 +78,8 @@ func TestKeysAreKnownValues(t *testing.T) {
 	spare := strings.ToLower(rand.Text())
 	spareFile := k.WriteFile(filepath.Join(k.Home, "keys", "spare"), spare)
 	k.WriteFile(k.keyFile, k.key[len("sk-"):])
-	k.configure(k.providerTable("mistral", spareFile), "key_command = 'printf sk-; cat ~/keys/model'")
+	// The sandbox would hide the spare key's file.
+	k.configure(k.providerTable("mistral", spareFile)+"\n"+unconfined, "key_command = 'printf sk-; cat ~/keys/model'")
 	k.WriteFile("show.sh", "cat ~/keys/spare; printf ' sk-'; cat ~/keys/model\n")
 	pi := k.RPC(agenttest.Guarded())
 	if seen := pi.Try(agenttest.Bash("sh show.sh")); strings.Count(seen, "[SECRET:known-value:") != 2 {

@@ -27,7 +27,7 @@ func (w world) meddle(statement string) error {
 
 func TestJournal(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
-	w.SetPolicy(markerPolicy)
+	w.SetPolicy(markerPolicy + unconfined) // the sandbox hides the journal
 	followed := w.WriteFile(w.Root+"/followed", "")
 	output, err := os.OpenFile(followed, os.O_WRONLY, 0)
 	w.must(err)

@@ -16,7 +16,10 @@ import (
 	"picket/internal/testkit/agenttest"
 )
 
-const alwaysConfined = "[sandbox]\nmode = 'always'\n"
+const (
+	alwaysConfined = "[sandbox]\nmode = 'always'\n"
+	unconfined     = "[sandbox]\nmode = 'off'\n"
+)
 
 // needBubblewrap stops the test where bubblewrap is missing.
 func (w world) needBubblewrap() { w.Need("bwrap", "install bubblewrap") }
