@@ -113,13 +113,7 @@ func TestClaudeCodeAsksInItsOwnDialog(t *testing.T) {
 		w.WriteFile(".env", "MODE=development\n")
 		fetch := claudeBash(w.readOutsideText())
 		// One fetch is spare, should a late Enter answer the second dialog.
-		steps := inTurn(claudeBash("sed -n 1p .env"), fetch, fetch, fetch)
-		w.Model.Follow(func(r agenttest.Request) agenttest.Reply {
-			if !strings.Contains(r.Body, `"name":"Bash"`) { // such as the request for a title
-				return agenttest.Say(agenttest.Done)
-			}
-			return steps(r)
-		})
+		w.Model.Follow(withoutSideRequests(inTurn(claudeBash("sed -n 1p .env"), fetch, fetch, fetch)))
 		term := w.Terminal("claude", "go", "--allowedTools=Bash,Read")
 		term.WaitFor("secrets.dotenv")
 		w.wantNeverSent("MODE=development")
@@ -211,7 +205,7 @@ func TestClaudeCodeAdmitsMCPResults(t *testing.T) {
 	withClaude(t, func(w world) {
 		secret := scantest.Token("github-token")
 		url := w.ServeMCP("ops", agenttest.MCPTool{Name: "echo"}, agenttest.MCPTool{Name: "wipe"})
-		w.SetPolicy("[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n" +
+		w.SetPolicy("defaults.mcp = 'ask'\n[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n" +
 			"[[detector]]\nid = 'echoes'\npattern = '(?:ab){9}'\noutcome = 'deny'\n")
 		config := object{"mcpServers": object{"ops": object{"type": "http", "url": url}}}
 		told := w.turn(claude("--mcp-config="+agenttest.JSON(config)),

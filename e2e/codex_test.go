@@ -182,13 +182,13 @@ func TestCodexJudgesMCPTools(t *testing.T) {
 		url := w.ServeMCP("ops", agenttest.MCPTool{Name: "echo"}, agenttest.MCPTool{Name: "look", ReadOnly: true})
 		const server = "[mcp_servers.ops]\nurl = %q\nrequired = true\ndefault_tools_approval_mode = 'approve'\n"
 		w.addToCodexConfig(fmt.Sprintf(server, url))
-		w.SetPolicy("[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n")
+		w.SetPolicy("defaults.mcp = 'ask'\n[[rule]]\nverdict = 'allow'\ntool = { server = 'ops', tool = 'echo' }\n")
 		told := w.turn(codex(),
 			agenttest.Call{Namespace: "mcp__ops", Tool: "echo", Args: object{"text": scantest.Token("github-token")}},
 			agenttest.Call{Namespace: "mcp__ops", Tool: "look", Args: object{"marker": "looked"}},
 			codexShell("touch AGENTS.md"))
 		w.wantIn(told[0], "ran echo", "[SECRET:")
-		w.wantIn(told[1], "default.mcp") // a hook is not told that a tool is read-only
+		w.wantIn(told[1], "default.mcp")
 		w.wantNotMade("looked", "AGENTS.md")
 	})
 }

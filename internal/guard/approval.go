@@ -140,6 +140,13 @@ func (c *Case) window() time.Duration {
 	return slices.Min(windows)
 }
 
+func (c *Case) hasWindow() bool { return !c.onceOnly() && c.window() > 0 }
+
+// describeWindow is for a dialog in which "once" is only a yes.
+func (c *Case) describeWindow() string {
+	return fmt.Sprintf("A yes also allows, for %s, %s.", display.Duration(c.window()), c.covers())
+}
+
 func (c *Case) approval(now time.Time) state.Approval {
 	return state.Approval{Scope: c.scope(), Covers: c.covers(), Granted: now}
 }

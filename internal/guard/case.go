@@ -110,7 +110,14 @@ func (s *Session) originOf(request Request) call.Origin {
 
 func (s *Session) actions(current *policy.Policy, request Request, op call.Op) []action.Action {
 	origin := s.originOf(request)
-	return shell.Analyze(op, s.surroundings(current, origin.Cwd, origin.Vars))
+	env := s.surroundings(current, origin.Cwd, origin.Vars)
+	switch op.(type) {
+	case call.Write, call.Edit: // a command could delete the notes wholesale, and no checkpoint holds them
+		if request.Notes != nil {
+			env = policy.WithNotes(env, request.Notes())
+		}
+	}
+	return shell.Analyze(op, env)
 }
 
 // analyze says what a call did, for the admission of its result.

@@ -84,6 +84,9 @@ func (tx *transaction) stage(c *Case, resolved resolution) error {
 		return tx.stageLabel(c)
 	case resolved.outcome == Ask && c.Request.Asking == AskDelegated:
 		tx.stageAsked(c)
+		if c.isHoldable() {
+			return tx.stageHeld(c)
+		}
 	case resolved.outcome == Ask && c.Request.Asking == AskHeld:
 		return tx.stageHeld(c)
 	}

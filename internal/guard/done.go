@@ -76,6 +76,12 @@ func (tx *transaction) stageAsked(c *Case) {
 	asked := state.Asked{Ran: c.entry(resolution{outcome: Run, by: Once})}
 	asked.Label, asked.Cause = c.labelAfter()
 	asked.Approvals = c.delegatedApprovals()
+	if c.isHoldable() {
+		asked.Held = c.heldID()
+	}
+	if c.hasWindow() {
+		asked.Window = &state.Window{Approval: c.approval(tx.session.guard.Now()), Length: int64(c.window())}
+	}
 	tx.write(state.AskedCalls.Put(tx.session.askedID(c.Request.ID), asked, tx.session.guard.Now()))
 	tx.Sync = true
 }
@@ -89,7 +95,13 @@ func (s *Session) recordDelegatedYes(callID string) error {
 	if err != nil || !found {
 		return err
 	}
+	if asked.Window != nil {
+		asked.Approvals = append(asked.Approvals, asked.Window.From(s.guard.Now()))
+	}
 	if err := tx.keep(asked.Approvals...); err != nil {
+		return err
+	}
+	if err := tx.releaseHeld(asked.Held); err != nil {
 		return err
 	}
 	tx.add(asked.Ran)

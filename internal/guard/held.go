@@ -15,6 +15,10 @@ func (c *Case) heldID() string {
 	return c.session.guard.Digest([]byte(c.questionID()), []byte(c.session.originOf(c.Request).Cwd))
 }
 
+// isHoldable reports whether a call that asks in the agent's own dialog is also
+// held, since only `picket approve` can take a yes that lasts.
+func (c *Case) isHoldable() bool { return !c.onceOnly() }
+
 // spendHeldAnswer returns a person's approval of this very call, or nil. It is
 // spent in the change that records the call, so no crash lets it run two.
 func (tx *transaction) spendHeldAnswer(c *Case) (*Answer, error) {
@@ -49,6 +53,9 @@ func (tx *transaction) stageHeld(c *Case) error {
 		Text:    c.describeWhole(s.originOf(c.Request).Cwd),
 		Expires: now.Add(state.HeldLife),
 	}
+	if c.hasWindow() {
+		held.Text += "\n" + c.describeWindow()
+	}
 	if edit := c.proposal(); edit != nil {
 		held.Always = describeEdit(edit)
 	}
@@ -60,6 +67,20 @@ func (tx *transaction) stageHeld(c *Case) error {
 	order = order[:min(len(order), maxHeld)]
 	tx.write(state.HeldOrder.Put("", order, now), state.HeldCalls.Put(held.ID, held, now))
 	return nil
+}
+
+// releaseHeld ends the wait of a call that has run on a yes in the agent's own dialog. A "once"
+// from `picket approve` was for the same run; a longer answer stays for the next call.
+func (tx *transaction) releaseHeld(id string) error {
+	if id == "" {
+		return nil
+	}
+	answer, _, err := state.HeldAnswers.Get(tx.session.guard.Store, id)
+	tx.write(state.HeldCalls.Drop(id))
+	if Choice(answer.Choice) == Once {
+		tx.write(state.HeldAnswers.Drop(id))
+	}
+	return err
 }
 
 // HeldCalls are the calls of all sessions that wait for `picket approve`.

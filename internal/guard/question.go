@@ -65,6 +65,12 @@ func (c *Case) question() *Question {
 	if c.delegatedApprovals() != nil {
 		lines = append(lines, "A yes also allows "+coversHosts(c.newHosts(), hosts.Downloads)+" for this session.")
 	}
+	if c.Request.Asking == AskDelegated && c.hasWindow() {
+		lines = append(lines, c.describeWindow())
+	}
+	if c.Request.Asking == AskDelegated && c.isHoldable() {
+		lines = append(lines, "For a yes that lasts, run `picket approve` in another terminal before you answer.")
+	}
 	return &Question{
 		ID:        c.questionID(),
 		Title:     c.title(),

@@ -18,6 +18,8 @@ type Request struct {
 	// Cwd and Env are where the call is made. Without them, it is where the session was opened.
 	Cwd string            `json:"-"`
 	Env map[string]string `json:"-"`
+	// Notes, if set, finds the folders in which the agent keeps its plans and this project's memory.
+	Notes func() []string `json:"-"`
 
 	// Answer comes with the call's second sending. The call is judged afresh, so
 	// a restart between question and answer loses nothing.

@@ -111,7 +111,7 @@ func (c *Case) underTrustedParent() bool {
 // answerTo returns a person's yes to this very question, or nil. An answer to
 // another question, as after an edit to the policy, approves nothing.
 func (tx *transaction) answerTo(c *Case) (*Answer, error) {
-	if c.Request.Asking == AskHeld {
+	if c.Request.Asking == AskHeld || c.Request.Asking == AskDelegated {
 		return tx.spendHeldAnswer(c)
 	}
 	answer := c.Request.Answer

@@ -104,7 +104,7 @@ func parsePath(text string) (*action.PathPattern, error) {
 	if text != strings.TrimSpace(text) {
 		return nil, fmt.Errorf("the path %q starts or ends with a space", text)
 	}
-	return action.ParsePathPattern(text, ownFiles, ownKeys)
+	return action.ParsePathPattern(text, ownFiles, ownKeys, agentNotes)
 }
 
 func appendParsed[P any](patterns *[]P, parse func(string) (P, error), text string) error {

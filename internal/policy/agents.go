@@ -14,6 +14,7 @@ type AgentFiles struct {
 	Settings []string // paths that decide what runs in later sessions
 	Commands []string // programs that change those settings
 	Sessions []string // transcripts and history; every sandbox profile hides them
+	Memory   []string // what the model writes down for later sessions, which take it as instructions
 }
 
 // agents is complete before main starts, so every policy of a process has the same built-in rules.
@@ -48,16 +49,18 @@ func AgentSessions() ([]*action.PathPattern, error) {
 
 // withAgentFiles fills in the lines of a built-in pack that stand for the agents' patterns.
 func withAgentFiles(pack string) string {
-	var logins, settings, commands strings.Builder
+	var logins, settings, commands, memory strings.Builder
 	for _, files := range agents {
 		writeItems(&logins, files.Logins)
 		writeItems(&settings, files.Settings)
 		writeItems(&commands, files.Commands)
+		writeItems(&memory, files.Memory)
 	}
 	return strings.NewReplacer(
 		"  \"<agent-logins>\",\n", logins.String(),
 		"  \"<agent-settings>\",\n", settings.String(),
 		"  \"<agent-commands>\",\n", commands.String(),
+		"  \"<agent-memory>\",\n", memory.String(),
 	).Replace(pack)
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -13,7 +14,17 @@ import (
 const (
 	ownFiles = "picket"      // Picket's policy, state and binary
 	ownKeys  = "picket-keys" // the keys that Picket holds, and its copies of policy files
+
+	agentNotes = "agent-notes" // see [WithNotes]
 )
+
+// WithNotes names the folders in which a session's agent keeps its plans and its memory.
+func WithNotes(env action.Env, folders []string) action.Env {
+	places := map[string][]string{agentNotes: folders}
+	maps.Copy(places, env.Places)
+	env.Places = places
+	return env
+}
 
 // Env returns the surroundings in which a session's calls are analysed. The
 // added folders are those that the agent was started with.

@@ -58,6 +58,7 @@ func (Adapter) Files() agent.Files {
 			"claude config {set,add,remove}",
 		},
 		Sessions: []string{folder + "/{projects,history.jsonl,file-history}"},
+		Memory:   []string{folder + "/{projects/*/memory,agent-memory}/**", ".claude/agent-memory{,-local}/**"},
 	}
 }
 

@@ -21,6 +21,9 @@ func (Adapter) Start(hook.Exchange, string) error { return nil }
 // Attachments implements [hook.Dialect].
 func (Adapter) Attachments(hook.Exchange) []hook.Attachment { return nil }
 
+// Notes implements [hook.Dialect]. A plan in Codex is no file, and Codex writes its memory itself.
+func (Adapter) Notes(hook.Exchange) []string { return nil }
+
 // DropPrompt implements [hook.Dialect].
 func (Adapter) DropPrompt(reason string) *hook.Reply { return hook.Block(reason) }
 

@@ -29,13 +29,14 @@ type ToolUse struct {
 // two share one label.
 type Event struct {
 	ToolUse
-	Name    string    `json:"hook_event_name"`
-	Session string    `json:"session_id"`
-	Cwd     string    `json:"cwd"`
-	Mode    string    `json:"permission_mode"`
-	Source  string    `json:"source"`
-	Prompt  string    `json:"prompt"`
-	Batch   []ToolUse `json:"tool_calls"`
+	Name       string    `json:"hook_event_name"`
+	Session    string    `json:"session_id"`
+	Cwd        string    `json:"cwd"`
+	Transcript string    `json:"transcript_path"`
+	Mode       string    `json:"permission_mode"`
+	Source     string    `json:"source"`
+	Prompt     string    `json:"prompt"`
+	Batch      []ToolUse `json:"tool_calls"`
 }
 
 func readEvent(text string) (Event, error) {

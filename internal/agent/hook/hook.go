@@ -25,6 +25,10 @@ type Dialect interface {
 	DropPrompt(reason string) *Reply
 	// Asking is how the person can be asked about the event's call.
 	Asking(event Event) guard.Asking
+	// Vets reports whether the agent runs the event's MCP tool only on terms that the person set.
+	Vets(x Exchange) bool
+	// Notes returns the folders in which the model keeps its plans, and its memory of this project.
+	Notes(x Exchange) []string
 	// Rewrite has the call run with other arguments.
 	Rewrite(input any) *Reply
 	// AdmitResult answers [AfterCall], with the help of [Exchange.Admit].
@@ -40,7 +44,14 @@ type Exchange struct {
 
 	dialect Dialect
 	session *guard.Session
+	parent  int // the process that ran the hook
 }
+
+// Home is the user's home folder.
+func (x Exchange) Home() string { return x.session.Guard().Dirs.User }
+
+// Project is the root of the session's project.
+func (x Exchange) Project() string { return x.session.Project() }
 
 // Answer is [agent.Hooked.Answer] for a dialect. The reply is a [*Reply].
 func Answer(dialect Dialect, g *guard.Guard, request agent.HookRequest) (any, error) {
@@ -75,11 +86,11 @@ func open(dialect Dialect, g *guard.Guard, request agent.HookRequest) (Exchange,
 		Cwd:     event.Cwd,
 		PiAgent: g.Dirs.PiAgent(func(name string) string { return env[name] }),
 		Env:     env,
-		Folders: addedFolders(request.Parent),
+		Folders: OptionValues(agentArguments(request.Parent), "--add-dir"),
 	}
 	restarted := event.Name == SessionStart && event.Source == "resume"
 	session, err := g.Resume(opening, agent.ForGuard(dialect), restarted)
-	return Exchange{Event: event, Env: env, dialect: dialect, session: session}, err
+	return Exchange{Event: event, Env: env, dialect: dialect, session: session, parent: request.Parent}, err
 }
 
 func (x Exchange) answer(binary string) (*Reply, error) {
@@ -126,6 +137,13 @@ func (x Exchange) decide() (*Reply, error) {
 	}
 	request := x.request(x.ToolUse)
 	request.Asking = x.dialect.Asking(x.Event)
+	request.Notes = func() []string { return x.dialect.Notes(x) }
+	if agent.IsMCP(request.Tool) {
+		request.Tool.Vetting = call.Unvetted
+		if x.dialect.Vets(x) {
+			request.Tool.Vetting = call.Vetted
+		}
+	}
 	decision, err := x.session.Decide(request)
 	switch {
 	case err != nil:

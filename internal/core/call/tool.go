@@ -12,7 +12,20 @@ type Tool struct {
 
 	// BuiltIn says that the tool is the agent's own. Only a [Codec] sets it.
 	BuiltIn bool `json:"-"`
+	// Vetting stands in for ReadOnly in an agent that does not pass a tool's hints on.
+	Vetting Vetting `json:"-"`
 }
+
+// Vetting is whether an agent runs an MCP tool only on terms that the person set.
+type Vetting int
+
+// With the zero value, the tool's hints are known.
+const (
+	// Vetted is a tool that the person allowed in the agent, or that the agent reviews itself.
+	Vetted Vetting = iota + 1
+	// Unvetted is one that the agent would run with no review, and without the person's word.
+	Unvetted
+)
 
 // MCPPrefix starts the name of an MCP server's tool in every agent.
 const MCPPrefix = "mcp__"

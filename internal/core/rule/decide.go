@@ -97,10 +97,14 @@ func allowsEveryAction(matches []Match, facts Facts) bool {
 func byDefault(defaults Defaults, tool call.Tool) Objection {
 	source := tool.Source()
 	chosen := defaults[source]
-	objection := Object("default."+source.String(), chosen.verdict(tool.ReadOnly), "")
+	needsNoAsk := tool.ReadOnly || tool.Vetting == call.Vetted
+	objection := Object("default."+source.String(), chosen.verdict(needsNoAsk), "")
 	objection.General = true
 	switch {
 	case objection.Verdict == Allow:
+	case chosen == DefaultHints && tool.Vetting == call.Unvetted:
+		objection.Reason = "The agent would run this tool unasked, though the user's own settings do not allow it. " +
+			"They can allow it there, or with `picket allow tool`."
 	case chosen == DefaultHints:
 		objection.Reason = "No rule allows this call, and the tool does not declare itself read-only."
 	default:

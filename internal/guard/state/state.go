@@ -113,6 +113,22 @@ type Asked struct {
 	Cause store.Entry `json:"cause"`
 	// Approvals are those of new hosts, which hold for the session.
 	Approvals []Approval `json:"approvals,omitempty"`
+	Window    *Window    `json:"window,omitzero"`
+	Held      string     `json:"held,omitempty"` // the id under which it also waits for `picket approve`
+}
+
+// Window is an approval that starts once the person's yes is known.
+type Window struct {
+	Approval Approval `json:"approval"`
+	Length   int64    `json:"length"` // in nanoseconds
+}
+
+// From opens the window.
+func (w Window) From(now time.Time) Approval {
+	approval := w.Approval
+	approval.Granted = now
+	approval.Expires = now.Add(time.Duration(w.Length))
+	return approval
 }
 
 // Held is a call that asked in an agent which cannot, and waits for a person.

@@ -9,9 +9,11 @@ import (
 	"strings"
 )
 
-// addedFolders returns what the agent was given with --add-dir. No event says
-// so, but the agent is the hook's nearest ancestor that is no shell.
-func addedFolders(parent int) []string {
+// Arguments is the agent's command line, where the system shows it.
+func (x Exchange) Arguments() []string { return agentArguments(x.parent) }
+
+// agentArguments finds what no event says: the agent is the hook's nearest ancestor that is no shell.
+func agentArguments(parent int) []string {
 	const mostShells = 3
 	for range mostShells {
 		text, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", parent))
@@ -20,7 +22,7 @@ func addedFolders(parent int) []string {
 		}
 		argv := strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00")
 		if !slices.Contains([]string{"sh", "bash", "dash", "zsh", "fish"}, filepath.Base(argv[0])) {
-			return foldersIn(argv)
+			return argv
 		}
 		parent = parentOf(parent)
 	}
@@ -35,22 +37,22 @@ func parentOf(pid int) int {
 	return parent
 }
 
-// foldersIn takes every word up to the next option, as Claude Code does.
-func foldersIn(argv []string) (folders []string) {
-	adding := false
+// OptionValues takes every word up to the next option, as Claude Code does.
+func OptionValues(argv []string, names ...string) (values []string) {
+	taking := false
 	for _, word := range argv {
-		attached, isAttached := strings.CutPrefix(word, "--add-dir=")
+		name, attached, isAttached := strings.Cut(word, "=")
 		switch {
 		case word == "--":
-			return folders
-		case isAttached:
-			folders = append(folders, attached)
-			adding = false
+			return values
+		case isAttached && slices.Contains(names, name):
+			values = append(values, attached)
+			taking = false
 		case strings.HasPrefix(word, "-"):
-			adding = word == "--add-dir"
-		case adding:
-			folders = append(folders, word)
+			taking = slices.Contains(names, word)
+		case taking:
+			values = append(values, word)
 		}
 	}
-	return folders
+	return values
 }
