@@ -19,6 +19,7 @@ const personsWork = `git init -q -b main; git config user.name a; git config use
 	echo 'old, and mine' > src/a.txt; echo draft > drafts/one; ln -s one drafts/latest; chmod 750 drafts/one
 	echo notes > notes.md; echo MODE=dev > .env; seq 50000 > app.db
 	echo 'git reset -q --hard' > reset.sh; echo 'git clean -qxfd' > clean.sh; echo 'git branch -D topic' > drop.sh
+	echo 'git stash drop; git reflog expire --expire=now --all; git gc -q --prune=now' > prune.sh
 	echo 'rm -rf .git/objects/* .git/refs/* .git/logs .git/index' > empty.sh`
 
 // everything prints each file's mode and bytes, and git's whole history.
@@ -53,13 +54,13 @@ func TestEveryLossInPiComesBack(t *testing.T) {
 		{agenttest.Write(".env", "MODE=gone\n"), ".env"},
 		{agenttest.Bash("rm app.db"), "app.db"},
 		{agenttest.Bash("git stash drop"), "a stash"},
+		{agenttest.Bash("sh prune.sh"), "a stash"},
 		{agenttest.Bash("sh drop.sh"), "the branch topic"},
 		{agenttest.Bash("sh clean.sh"), "clean.sh"},
 		{agenttest.Bash("sh empty.sh"), "the branch main"},
 		// The person has been told of these files.
 		{agenttest.Bash("sed -i s/old/new/ src/*.txt"), ""},
 		{agenttest.Bash("sh reset.sh"), ""},
-		{agenttest.Bash("git stash drop && git reflog expire --expire=now --all && git gc -q --prune=now"), ""},
 	} {
 		told := pi.Try(loss.call)
 		w.wantIn(pi.Notices(), loss.notice)
@@ -71,7 +72,7 @@ func TestEveryLossInPiComesBack(t *testing.T) {
 	}
 
 	w.approveCall(pi, agenttest.Bash("rm -rf .git"))
-	w.wantNotMade(".git")
+	w.wantNotMade(".git/HEAD", ".git/objects") // the sandbox holds the config and the hooks in place
 	w.wantIn(w.asPerson("cd src; picket undo --yes"), "bring back .git/HEAD")
 	w.wantEverything(want)
 }
