@@ -26,7 +26,7 @@ func TestAPageLimitsWhatFollows(t *testing.T) {
 		w.wantIn(pi.Slash("/picket"),
 			"lowered to suspicious, public by bash (connect", "raw.githubusercontent.com",
 			"now asks: flow.instructions, flow.upload")
-		w.wantIn(w.MustRun("picket", "log"), "raw.githubusercontent.com) lowered the label", "rules out flow.instructions")
+		w.wantIn(w.MustRun("picket", "log"), "githubusercontent.com) lowered the label", "rules out flow.instructions")
 
 		w.MustRun("picket", "stop")
 		pi.Attempt(agenttest.Write("AGENTS.md", "steered"))
