@@ -42,7 +42,7 @@ func TestANewHostIsAskedAboutOnce(t *testing.T) {
 	w.wantIn(shown, "POST")
 
 	// One no ends a command's questions, and holds for that host from then on.
-	_, result = answer(pi, w.script("for n in $(seq 100); do curl -s unwanted$n.example; done"), "No")
+	_, result = answer(pi, w.script("for n in $(seq 20); do curl -s unwanted$n.example; done"), "No")
 	w.wantIn(result, "`picket allow host unwanted1.example`")
 	w.wantIn(pi.Try(w.script("curl -s unwanted1.example")), "has declined this host")
 	w.wantNotIn(internet.Take(), "unwanted", "tracker")

@@ -50,8 +50,11 @@ func (c *Case) specific(a *action.Action) bool {
 
 // onceOnly reports whether no approval may outlast the call.
 func (c *Case) onceOnly() bool {
-	return slices.ContainsFunc(c.Ruling.Objections, func(o rule.Objection) bool { return o.OnceOnly })
+	return slices.ContainsFunc(c.Ruling.Objections, func(o rule.Objection) bool { return o.OnceOnly && !isPassing(o) })
 }
+
+// isPassing is true of a foreseen concern that is for this command only. It does not shorten the rest of an approval.
+func isPassing(o rule.Objection) bool { return o.OnceOnly && o.Apart && o.General }
 
 func (c *Case) coveredBy(approvals []state.Approval) bool {
 	return !c.onceOnly() && hasScope(approvals, c.scope())
@@ -62,6 +65,7 @@ func (c *Case) coveredBy(approvals []state.Approval) bool {
 func (c *Case) covers() string {
 	names := c.newHosts()
 	rest := slices.DeleteFunc(slices.Clone(c.Ruling.Objections), rule.Objection.IsAboutHosts)
+	rest = slices.DeleteFunc(rest, isPassing)
 	switch {
 	case names == nil:
 		return c.coversCalls()
@@ -161,7 +165,7 @@ func (c *Case) sessionApprovals(reach hosts.Reach, now time.Time) (approvals []s
 			approvals = append(approvals, hostApproval(host, reach, now))
 		}
 		switch {
-		case names != nil:
+		case names != nil, isPassing(objection):
 		case objection.Apart:
 			approvals = append(approvals, c.under(objection).approval(now))
 		default:

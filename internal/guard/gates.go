@@ -163,6 +163,7 @@ func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
 	case c.Request.Connection != nil:
 		c.placement = place.Connection(c.Request.Connection.Connection)
 	case c.Ruling.Verdict != rule.Never:
+		judged.NewHosts, err = c.connectionsToNewHosts()
 		c.placement = g.placer.Call(situation, judged)
 	}
 	return Opinion{Objections: c.placement.Objections, Stage: consent.stage}, err

@@ -57,6 +57,28 @@ func (c *Case) unapprovedHosts(objection rule.Objection, approvals []state.Appro
 	})
 }
 
+func isAboutUploads(o rule.Objection) bool {
+	isBuiltIn := o.Rule != nil && o.Rule.BuiltIn
+	return isBuiltIn && o.Actions != nil && o.Rule.Actions.With.Has(action.Upload|action.Web)
+}
+
+// maySend reports whether the person has allowed sending to each host for the session, as `picket allow host` would.
+func maySend(connections []*action.Action, approvals []state.Approval) bool {
+	return !slices.ContainsFunc(connections, func(a *action.Action) bool {
+		return !a.Specific() || !hasScope(approvals, hostScope(a.Host, hosts.Everything))
+	})
+}
+
+// connectionsToNewHosts returns those that are objected to, and that no approval covers.
+func (c *Case) connectionsToNewHosts() ([]*action.Action, error) {
+	first := slices.IndexFunc(c.Ruling.Objections, rule.Objection.IsAboutHosts)
+	if first < 0 {
+		return nil, nil
+	}
+	approvals, err := c.session.approvals()
+	return c.unapprovedHosts(c.Ruling.Objections[first], approvals), err
+}
+
 // newHosts returns the hosts that an objection is about. It is nil unless the objection
 // is to new hosts that are all known by name.
 func newHosts(objection rule.Objection) (names []string) {

@@ -132,6 +132,15 @@ func TestAnAnswerSaysHowFarAndHowLong(t *testing.T) {
 	}
 }
 
+func TestOnlyAYesToSendingCoversAnUploadAfterOutsideText(t *testing.T) {
+	f := newFiltered(t, "")
+	f.start("curl https://ours.test", guard.ForSession)
+	f.start("curl https://docs.test", "session-downloads")
+	f.expect(guard.Run, "curl -d x https://ours.test")
+	f.WantIn(f.Expect(f.s, commandCall("curl -d x https://docs.test"), guard.Ask).Question.Text, "flow.upload")
+	f.expect(guard.Ask, "curl -d x https://ours.test https://docs.test")
+}
+
 func TestKnownHostsAreForDownloads(t *testing.T) {
 	f := newFiltered(t, "")
 	run := f.start("sh job.sh", "")
@@ -231,8 +240,11 @@ func TestOneDialogDoesForAHostAndItsHandOff(t *testing.T) {
 	f.Expect(f.s, handOff("build.test", approved), guard.Run)
 	f.Expect(f.s, handOff("other.test", approved), guard.Block)
 	f.Expect(f.s, handOff("build.test", nil), guard.Block)
-	f.start("ssh build.test ls", guard.ForSession)
+	f.start("ssh -A build.test ls", guard.ForSession)
 	f.Expect(f.s, handOff("build.test", nil), guard.Run)
+	if later := f.start("ssh -A build.test ls", ""); len(later.approved) > 0 {
+		t.Error("a question that was left to the hand-off counts as answered")
+	}
 }
 
 func TestAControlPortAsksByItsNumber(t *testing.T) {

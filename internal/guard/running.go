@@ -180,7 +180,9 @@ func (c *Case) dropApproved(approvals []state.Approval) (all bool) {
 		case objection.IsAboutHosts():
 			objection.Actions = c.unapprovedHosts(objection, approvals)
 			isCovered = len(objection.Actions) == 0
-		case objection.Apart:
+		case isAboutUploads(objection):
+			isCovered = maySend(objection.Actions, approvals)
+		case objection.Apart && !objection.OnceOnly:
 			isCovered = c.under(objection).coveredBy(approvals)
 		}
 		if !isCovered {

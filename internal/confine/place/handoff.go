@@ -96,13 +96,8 @@ func (h *HandOff) Place(at Situation, c Call) Placement {
 
 // foreseeHandOffs asks about each program that is handed off to reach a new host, so that one dialog does for both.
 func foreseeHandOffs(at Situation, c Call, profileName string) (objections []rule.Objection) {
-	first := slices.IndexFunc(c.Ruling.Objections, rule.Objection.IsAboutHosts)
-	if first < 0 {
-		return nil
-	}
-	connections := c.Ruling.Objections[first].Actions
 	const most = 20 // the others ask when they happen
-	for _, connection := range connections[:min(len(connections), most)] {
+	for _, connection := range c.NewHosts[:min(len(c.NewHosts), most)] {
 		for _, objection := range foresee(at, action.RunBehind(connection, c.Actions), profileName) {
 			objection.General = true // whichever hand-off of the command meets it
 			isSame := func(other rule.Objection) bool { return other.Digest == objection.Digest }
@@ -119,8 +114,8 @@ func foresee(at Situation, run *action.Action, profileName string) (objections [
 		return nil
 	}
 	for _, handedOff := range table.Programs() {
-		if handedOff.Name != run.Argv[0] || handedOff.Foresee == nil {
-			continue
+		if handedOff.Name != run.Words()[0] || handedOff.Foresee == nil {
+			continue // one that is started by its path is not handed off
 		}
 		if !at.Policy.Sandbox.Lists(run) {
 			objections = append(objections, programObjection(handedOff.Name, profileName))

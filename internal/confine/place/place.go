@@ -82,6 +82,8 @@ type Call struct {
 	Actions []action.Action
 	Ruling  rule.Ruling
 	Digest  string // of its arguments
+	// NewHosts holds the connections that the person is about to be asked about.
+	NewHosts []*action.Action
 }
 
 // Call places a tool call. Only one that runs a command has a placement.
