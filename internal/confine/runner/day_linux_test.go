@@ -30,21 +30,27 @@ func TestClientsKeepTheirSettingsWithoutTheLogins(t *testing.T) {
 	})
 }
 
-func TestAnIndexLosesOnlyItsLogin(t *testing.T) {
+func TestAnIndexGetsALoginThatTheCommandCannotSee(t *testing.T) {
 	each(t, fullBackends, func(r *rig) {
 		r.use("npm")
-		var anonymous atomic.Int32
+		password := rand.Text() + "7x"
+		var loggedIn atomic.Bool
 		index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-			if request.Header.Get("Authorization") == "" {
-				anonymous.Add(1)
+			_, given, _ := request.BasicAuth()
+			if given == password {
+				loggedIn.Store(true)
 			}
 			w.WriteHeader(http.StatusUnauthorized)
 		}))
 		defer index.Close()
-		r.env["npm_config_registry"] = strings.Replace(index.URL, "//", "//me:"+rand.Text()+"7x@", 1)
-		r.wantIn(r.session().want(false, "workspace", "npm view a"), "`picket allow env npm_config_registry`")
-		if anonymous.Load() == 0 {
-			r.Error("the index was not asked")
+		r.env["npm_config_registry"] = strings.Replace(index.URL, "//", "//me:"+password+"@", 1)
+		output := r.session().want(false, "workspace", "env; npm view a")
+		r.wantIn(output, "`picket allow env npm_config_registry`")
+		if !loggedIn.Load() {
+			r.Error("the index did not get its login")
+		}
+		if strings.Contains(output, password) {
+			r.Error("the command sees the login")
 		}
 		r.wantIn(r.inside("workspace", "true"), "withholds npm_config_registry")
 		if again := r.inside("workspace", "true"); again != "" {

@@ -20,13 +20,18 @@ func TestGitSeesNoPhantoms(t *testing.T) {
 		r.inside("workspace", `git add -A; git commit -qm second
 			echo more >> README; touch new; git stash -qu; git stash pop -q; rm new
 			git mv README api/README; git mv api/README README; git checkout -qb topic; git commit -qam third
-			git gc -q; test -z "$(git status --porcelain)"`)
+			git gc -q`)
+		untracked := ""
+		if r.backend.Partial {
+			untracked = "?? api/.env" // only git add can be told to pass over it
+		}
+		r.inside("workspace", `test "$(git status --porcelain)" = '`+untracked+"'")
 		after := r.outside(listing)
 		if after != before {
 			r.Errorf("got\n%swant\n%s", after, before)
 		}
 		tracked := r.outside("git ls-files")
-		if !r.backend.Partial && tracked != "README\napi/main.c\n" {
+		if tracked != "README\napi/main.c\n" {
 			r.Errorf("git tracks %q", tracked)
 		}
 	})
