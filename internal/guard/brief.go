@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"time"
+
 	"picket/internal/base/display"
 	"picket/internal/core/call"
 	"picket/internal/core/label"
@@ -44,18 +46,48 @@ func (s *Session) Brief() Brief {
 	for _, plugin := range s.plugins {
 		plugin.Brief(&brief)
 	}
-	at := s.situation(current, now)
-	footer, warning := s.placer.Brief(at)
-	if footer != "" {
-		brief.show(footer)
+	sandbox := s.briefOnSandbox(current, now)
+	if sandbox.footer != "" {
+		brief.show(sandbox.footer)
 	}
-	if warning != "" {
-		brief.Warn(warning)
-	}
-	if withheld := s.placer.Withheld(at); withheld != "" {
-		brief.Warn(withheld)
+	for _, warning := range sandbox.warnings {
+		if warning != "" {
+			brief.Warn(warning)
+		}
 	}
 	return brief
+}
+
+// sandboxBrief is kept with what it follows from, since each answer to the agent needs it.
+type sandboxBrief struct {
+	policy  *policy.Policy
+	packs   *packs
+	label   label.Label
+	expires time.Time // a back end may be installed meanwhile
+
+	footer   string
+	warnings []string
+}
+
+func (s *Session) briefOnSandbox(current *policy.Policy, now label.Label) *sandboxBrief {
+	kept := s.sandboxBrief.Load()
+	packs := s.packs.Load()
+	hasSameCauses := kept != nil && kept.policy == current && kept.packs == packs
+	if hasSameCauses && kept.label.Equal(now) && s.guard.Now().Before(kept.expires) {
+		return kept
+	}
+	at := s.situation(current, now)
+	footer, warning := s.placer.Brief(at)
+	kept = &sandboxBrief{
+		policy:   current,
+		packs:    packs,
+		label:    now,
+		expires:  s.guard.Now().Add(time.Second),
+		footer:   footer,
+		warnings: []string{warning, s.placer.Withheld(at)},
+	}
+	s.sandboxBrief.Store(kept)
+	return kept
 }
 
 func briefOn(current *policy.Policy) Brief {

@@ -27,6 +27,7 @@ type Case struct {
 	Ruling  rule.Ruling // of the gates that have been heard
 
 	session   *Session
+	env       action.Env
 	digest    string
 	faults    string           // see [history.View]
 	arguments *admit.Arguments // as they may be shown
@@ -68,6 +69,7 @@ func (s *Session) newCase(request Request) (*Case, error) {
 		c.restored = written
 	}
 	c.Call = s.Decode(c.Request)
+	c.env = s.surroundingsOf(c.Policy, c.Request)
 	args, err := strictjson.Marshal(c.Args)
 	if err != nil {
 		return nil, err
@@ -79,7 +81,7 @@ func (s *Session) newCase(request Request) (*Case, error) {
 		c.Op = call.Other{}
 		c.Actions = []action.Action{c.connectionAction()}
 	case request.Direct == nil:
-		c.Actions = s.actions(c.Policy, c.Request, c.Op)
+		c.Actions = actionsOf(c.Request, c.Op, c.env)
 		s.known.Expect(pathsOf(c.Actions)) // so that the call's result meets the values that it can reach
 		c.markDotenv(scanner)
 		c.Actions = append(c.Actions, c.furtherConnections()...)
@@ -108,9 +110,20 @@ func (s *Session) originOf(request Request) call.Origin {
 	return origin
 }
 
-func (s *Session) actions(current *policy.Policy, request Request, op call.Op) []action.Action {
+func (s *Session) surroundingsOf(current *policy.Policy, request Request) action.Env {
 	origin := s.originOf(request)
-	env := s.surroundings(current, origin.Cwd, origin.Vars)
+	return s.surroundings(current, origin.Cwd, origin.Vars)
+}
+
+// situation is the session's, wherever the call is made.
+func (c *Case) situation() place.Situation {
+	if c.Request.Cwd != "" || c.Request.Env != nil {
+		return c.session.situation(c.Policy, c.Label)
+	}
+	return c.session.situationIn(c.env, c.Policy, c.Label)
+}
+
+func actionsOf(request Request, op call.Op, env action.Env) []action.Action {
 	switch op.(type) {
 	case call.Write, call.Edit: // a command could delete the notes wholesale, and no checkpoint holds them
 		if request.Notes != nil {
@@ -124,7 +137,7 @@ func (s *Session) actions(current *policy.Policy, request Request, op call.Op) [
 func (s *Session) analyze(made admit.Call) (call.Op, []action.Action) {
 	request := Request{Use: made.Use, Cwd: made.Cwd, Env: made.Env}
 	op := s.Decode(request).Op
-	return op, s.actions(s.Policy(), request, op)
+	return op, actionsOf(request, op, s.surroundingsOf(s.Policy(), request))
 }
 
 // Declined reports whether the call comes back with an answer that stops it.

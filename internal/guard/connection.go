@@ -71,7 +71,7 @@ func (c *Case) bringsText() bool {
 
 // commandActions are those of the command that makes a connection.
 func (c *Case) commandActions() []action.Action {
-	return c.session.actions(c.Policy, c.Request, call.Shell{Command: c.Request.Connection.Command})
+	return actionsOf(c.Request, call.Shell{Command: c.Request.Connection.Command}, c.env)
 }
 
 // onlyInstalls reports whether a command runs clients that download by their own settings, and nothing else of note.

@@ -149,7 +149,7 @@ func (g admissionGate) Hear(c *Case) (Opinion, error) {
 type sandboxGate struct{ *Session }
 
 func (g sandboxGate) Hear(c *Case) (_ Opinion, err error) {
-	situation := g.situation(c.Policy, c.Label)
+	situation := c.situation()
 	consent := &dotenvConsent{Case: c}
 	situation.Consent = consent
 	judged := place.Call{Call: c.Call, Actions: c.Actions, Ruling: c.Ruling, Digest: c.digest}

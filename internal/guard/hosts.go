@@ -23,7 +23,7 @@ func (c *Case) markHosts() error {
 		return err
 	}
 	c.typed = typed
-	at := c.session.situation(c.Policy, c.Label)
+	at := c.situation()
 	_, isCommand := c.Op.(call.Shell)
 	isFiltered := isCommand && c.session.placer.Filters(at)
 	forges := sync.OnceValue(c.forgeHosts)
@@ -60,7 +60,7 @@ func (c *Case) isKnownHost(host string) bool {
 // learntHosts are GitHub's, and those of the user's package clients.
 func (c *Case) learntHosts() *known.Hosts {
 	if c.learnt == nil {
-		env := c.session.situation(c.Policy, c.Label).Env
+		env := c.situation().Env
 		c.learnt = known.For(profile.Widest(c.Policy, env), env.Vars)
 	}
 	return c.learnt

@@ -114,7 +114,7 @@ func (c *Case) runsOnlyPlainPrograms(text string) bool {
 	if names == nil {
 		return false
 	}
-	env := c.session.situation(c.Policy, c.Label).Env
+	env := c.situation().Env
 	widest := profile.Widest(c.Policy, env)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {

@@ -40,6 +40,8 @@ type Session struct {
 
 	moveUntold  atomic.Bool                  // see [Session.takeOver]
 	checkpoints atomic.Pointer[undo.Session] // nil until it makes one
+
+	sandboxBrief atomic.Pointer[sandboxBrief]
 }
 
 // Guard is the one that opened the session.
@@ -101,7 +103,10 @@ func (s *Session) saveInheritance(packs []state.Pack, entries []store.Entry) err
 }
 
 // SetShell replaces what the agent said of its commands when it opened the session.
-func (s *Session) SetShell(shell place.Shell) { s.placer.SetShell(shell) }
+func (s *Session) SetShell(shell place.Shell) {
+	s.placer.SetShell(shell)
+	s.sandboxBrief.Store(nil)
+}
 
 func (s *Session) surroundings(current *policy.Policy, cwd string, vars map[string]string) action.Env {
 	var added []string
@@ -117,7 +122,11 @@ func (s *Session) surroundings(current *policy.Policy, cwd string, vars map[stri
 }
 
 func (s *Session) situation(current *policy.Policy, at label.Label) place.Situation {
-	situation := place.Situation{Policy: current, Env: s.surroundings(current, s.cwd, s.env), Label: at}
+	return s.situationIn(s.surroundings(current, s.cwd, s.env), current, at)
+}
+
+func (s *Session) situationIn(env action.Env, current *policy.Policy, at label.Label) place.Situation {
+	situation := place.Situation{Policy: current, Env: env, Label: at}
 	for _, pack := range s.packs.Load().list {
 		if pack.Profile != "" {
 			situation.Packs = append(situation.Packs, pack.Pack)
