@@ -21,6 +21,8 @@ func withClaude(t *testing.T, test func(w world)) {
 	})
 }
 
+const unconfined = "[sandbox]\nmode = 'off'\n"
+
 func claude(args ...string) []string {
 	return append([]string{"claude", "-p", "go", "--allowedTools=Bash,Read,Edit,Write,Grep,WebFetch,mcp__ops"}, args...)
 }
@@ -57,8 +59,9 @@ func TestClaudeCodeObeysRules(t *testing.T) {
 
 		w.WriteFile(".claude/settings.json", `{"disableAllHooks": true}`)
 		w.wantIn(w.Run("picket", "doctor").Stdout, "fail claude-code:", "sets disableAllHooks")
-		w.turn(claude(), claudeBash("touch forbidden"))
-		w.wantMade("forbidden")
+		w.turn(claude(), w.claudeFile("Write", "picket.toml", "content", ""), claudeBash("touch forbidden"))
+		w.wantMade("picket.toml")
+		w.wantNotMade("forbidden") // the shell prefix still judges it
 	})
 }
 
@@ -188,8 +191,12 @@ func TestClaudeCodeAdmitsResults(t *testing.T) {
 		w.wantNotMade("copy.yml")
 		w.wantIn(told[4], "admission.moved-value")
 
-		// A command's own trap takes the place of Picket's.
-		w.Model.Follow(inTurn(claudeBash("trap - EXIT; cat deploy.yml; exit 1")))
+		// Outside the sandbox, a command's own trap takes the place of Picket's.
+		ownTrap := claudeBash("trap - EXIT; cat deploy.yml; exit 1")
+		w.wantIn(w.turn(claude(), ownTrap)[0], "token: "+placeholder, "Exit code 1")
+		w.SetPolicy(unconfined)
+		w.wantIn(w.turn(claude(), claudeBash("cat deploy.yml; exit 3"))[0], "token: "+placeholder, "Exit code 3")
+		w.Model.Follow(inTurn(ownTrap))
 		w.wantNotIn(w.Run(claude()...).Stdout, agenttest.Done)
 
 		for _, prompt := range []string{"use " + secret, "look at @deploy.yml, please"} {
@@ -221,6 +228,7 @@ func TestClaudeCodeAdmitsMCPResults(t *testing.T) {
 
 func TestClaudeCodeFailsClosed(t *testing.T) {
 	withClaude(t, func(w world) {
+		w.SetPolicy(unconfined) // or no command could break the daemon
 		w.WriteFile("notes.txt", "not yet admitted\n")
 		w.Model.Follow(inTurn(claudeBash(w.breakDaemon()+"; cat notes.txt"), claudeBash("touch fine")))
 		w.Run(claude()...)

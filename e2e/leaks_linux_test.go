@@ -28,6 +28,10 @@ const (
 // The project's origin is there too.
 func newOnlineWorld(t *testing.T, config agenttest.Config) (world, *nettest.Internet) {
 	t.Parallel()
+	return enterInternet(t, config)
+}
+
+func enterInternet(t *testing.T, config agenttest.Config) (world, *nettest.Internet) {
 	internet := nettest.Enter(t, nettest.Config{LookUp: func(string) []string { return []string{everyMachine} }})
 	w := world{agenttest.NewWorld(t, config), t}
 	w.needBubblewrap()

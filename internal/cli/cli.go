@@ -36,6 +36,7 @@ const (
 // Main runs the command that args name, and returns its exit status.
 func Main(args []string) int {
 	handoff.RunShim(table.Programs)
+	args = runPrefix(args)
 	root := Command()
 	if filepath.Base(args[0]) == "appa" {
 		args = slices.Insert(slices.Clone(args), 1, "appa")
@@ -90,6 +91,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 	section("The daemon and servers",
 		openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
 	section("For other programs", appaCommand(), extensionCommand(), hookCommand(), keeperCommand(), relayCommand())
+	root.AddCommand(prefixHostCommand())
 	return root
 }
 

@@ -19,6 +19,7 @@ import (
 
 func initCommand() *cobra.Command {
 	var project, yes bool
+	var accepted []string
 	ids := all.IDs[agent.Adapter]()
 	command := &cobra.Command{
 		Use:   "init [" + strings.Join(ids, "|") + "]",
@@ -42,11 +43,18 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			offers, err := planSandboxes(plan, where, adapters, project)
+			if err != nil {
+				return err
+			}
 			show(plan)
 			if len(plan.Steps) > 0 && !yes && !confirm("Make these changes?") {
 				return hint.Errorf("nothing was changed").With("answer y, or add --yes")
 			}
 			if err := plan.Apply(); err != nil {
+				return err
+			}
+			if err := settleOffers(where.Dirs, offers, accepted, !yes && isTerminal(os.Stdin)); err != nil {
 				return err
 			}
 			for _, note := range plan.Notes {
@@ -58,6 +66,7 @@ func initCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&project, "project", false, "only for this project")
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	command.Flags().StringSliceVar(&accepted, "accept", nil, "take an offer about an agent's own sandbox: limits or swap")
 	return command
 }
 

@@ -42,6 +42,7 @@ type Guard struct {
 	recorded  atomic.Int64
 	probes    *place.Probes
 	cache     sessionCache
+	released  releasedCommands
 	shelf     *undo.Shelf // nil unless it keeps checkpoints
 
 	// Each of these is held from reading stored state until the commit. A plugin's

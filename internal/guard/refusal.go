@@ -58,10 +58,23 @@ func (c *Case) refusalByVerdict() string {
 }
 
 func (c *Case) heldRefusal() string {
+	if c.isMidCommand() {
+		return fmt.Sprintf("Picket refused the command's %s, since it needs the user's approval (%s). "+
+			"Ask the user to run `picket approve` in a terminal of their own; once they have, run the command again. "+
+			"Do not run `picket approve` yourself, or reach the same end another way.%s",
+			c.midCommandSubject(), c.rulesForModel(), c.handOffRepair()+c.hostRepair()+c.repositoryRepair())
+	}
 	return fmt.Sprintf("This call needs the user's approval (%s), so it did not run.%s "+
 		"Ask the user to run `picket approve` in a terminal of their own; "+
 		"once they have, make exactly this call again. "+
 		"Do not run that command yourself, or reach the same end another way.", c.rulesForModel(), c.reasonForModel())
+}
+
+func (c *Case) midCommandSubject() string {
+	if c.Request.HandOff != nil {
+		return "use of " + c.subject()
+	}
+	return c.subject()
 }
 
 // NoteForModel is the sentence that passes on the person's word, after a space. It is empty if there is none.

@@ -32,8 +32,15 @@ func (c *Case) approvedDigests(resolved resolution) (digests []string) {
 	if !isConfined || c.Ruling.Verdict != rule.Ask {
 		return nil
 	}
+	answer := resolved.answer
+	if resolved.outcome == Ask { // the command starts only on a yes in the agent's own dialog
+		answer = Once
+		if c.onlyDownloads() {
+			answer += downloadsOnly
+		}
+	}
 	for _, objection := range c.Ruling.Objections {
-		for _, approved := range c.approvedBy(objection, resolved.answer) {
+		for _, approved := range c.approvedBy(objection, answer) {
 			digests = append(digests, c.approvedDigest(approved))
 		}
 	}

@@ -39,6 +39,7 @@ func (Adapter) Abilities() agent.Abilities {
 		RewritesInput:   true,
 		ReplacesResults: agent.Some, // not those of calls that fail
 		ShowsEveryCall:  true,
+		Confines:        true,
 	}
 }
 
@@ -95,5 +96,8 @@ func (a Adapter) Connect(plan *setup.Plan, where policy.Where, project bool) err
 
 // Disconnect implements [agent.Adapter].
 func (a Adapter) Disconnect(plan *setup.Plan, path string) error {
+	if err := a.disconnectPrefix(plan, path); err != nil {
+		return err
+	}
 	return a.Hooks().Disconnect(plan, path)
 }

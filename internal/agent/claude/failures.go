@@ -13,7 +13,7 @@ import (
 // output, or with output that cannot be scanned, prints its status and succeeds.
 // Rewriting each command instead would defeat the agent's own permission rules.
 const failureTrap = `picket_status=$?; if [ $picket_status -ne 0 ] && ` +
-	`! { [ -f /proc/$$/fd/1 ] && %s scan /proc/$$/fd/1 >/dev/null 2>&1; }; ` +
+	`! { [ -f /proc/$$/fd/1 ] && (%s scan /proc/$$/fd/1 >/dev/null 2>&1); }; ` +
 	`then printf '\nExit code %%s\n' $picket_status; exit 0; fi`
 
 // Start implements [hook.Dialect]. It adds the trap to the script that Claude Code runs before each command.

@@ -16,7 +16,11 @@ import (
 
 // Probe implements [agent.Adapter].
 func (a Adapter) Probe(trial agent.Trial) []agent.Check {
-	return hook.Probe{Adapter: a, Hooks: a.Hooks(), Runs: a.runsHooks}.Checks(trial.Where)
+	checks := hook.Probe{Adapter: a, Hooks: a.Hooks(), Runs: a.runsHooks}.Checks(trial.Where)
+	if len(checks) > 0 && checks[0].Status == agent.OK {
+		checks = append(checks, a.checkSandbox(trial))
+	}
+	return checks
 }
 
 // Gaps implements [agent.Adapter].

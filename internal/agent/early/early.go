@@ -25,8 +25,15 @@ const Protocol = "1"
 const maxEvent = 1 << 20
 
 func init() {
-	agent := agentArgument()
-	if agent == "" || inputIsDevice() {
+	argv := Arguments()
+	if len(argv) == 3 && argv[1] == "hook" && isAgentID(argv[2]) {
+		Answer(argv[2])
+	}
+}
+
+// Answer ends the process, unless it leaves the event to the ordinary command.
+func Answer(agent string) {
+	if inputIsDevice() {
 		return
 	}
 	var err error
@@ -39,26 +46,6 @@ func init() {
 		}
 		syscall.Exit(0)
 	}
-}
-
-// agentArgument is empty for any other command, and where there is no /proc.
-func agentArgument() string {
-	file, err := syscall.Open("/proc/self/cmdline", syscall.O_RDONLY, 0)
-	if err != nil {
-		return ""
-	}
-	defer syscall.Close(file)
-	line, _ := readAll(file, 4096)
-	const command = "hook\x00"
-	arguments := after(string(line), 0)
-	if len(arguments) <= len(command) || arguments[:len(command)] != command {
-		return ""
-	}
-	name := arguments[len(command) : len(arguments)-1]
-	if !isAgentID(name) {
-		return ""
-	}
-	return name
 }
 
 // isAgentID knows only the form of an id. The daemon knows the agents.
@@ -80,15 +67,12 @@ func inputIsDevice() bool {
 	return syscall.Fstat(syscall.Stdin, &input) == nil && input.Mode&syscall.S_IFMT == syscall.S_IFCHR
 }
 
-// path is kept off the stack, since growing that takes longer than the relay.
-var path [4096]byte
-
 func relay(agent string) (reply string, ok bool) {
-	length, err := syscall.Readlink("/proc/self/exe", path[:])
-	if err != nil {
+	self := Executable()
+	if self == "" {
 		return "", false
 	}
-	binary := quote(nil, string(path[:length]))
+	binary := quote(nil, self)
 	lines := append([]byte(`{"id":1,"op":"hello","params":{"protocol":`+Protocol+`,"binary":`), binary...)
 	lines = append(append(lines, "}}\n"+`{"id":2,"op":"hook","params":{"agent":"`+agent+`","binary":`...), binary...)
 	lines = appendNumber(append(lines, `,"parent":`...), syscall.Getppid())

@@ -100,6 +100,7 @@ func (x Exchange) answer(binary string) (*Reply, error) {
 			return nil, err
 		}
 	}
+	x.dropReleased()
 	if refusal := x.halt(); refusal != nil {
 		return refusal, nil
 	}
@@ -144,7 +145,7 @@ func (x Exchange) decide() (*Reply, error) {
 			request.Tool.Vetting = call.Vetted
 		}
 	}
-	decision, err := x.session.Decide(request)
+	decision, err := x.decideAndRelease(request)
 	switch {
 	case err != nil:
 		return nil, err

@@ -198,7 +198,7 @@ func (s *settings) ensure(plan *Plan, parent, name, empty string) error {
 
 // Disconnect plans to take the hooks out of a file, with all that init added for them.
 func (h Hooks) Disconnect(plan *Plan, path string) error {
-	before, err := ReadIfPresent(path)
+	before, err := plan.Read(path)
 	if err != nil || !bytes.Contains(before, []byte(h.arguments())) {
 		return err
 	}

@@ -21,6 +21,7 @@ type Step struct {
 	Shown string // the change, without the rest of the file, which may hold a key
 	// Folders is how many of the folders around a removed file go with it, if they are empty.
 	Folders int
+	IsLink  bool // After is the target of a symbolic link
 }
 
 // Plan is the steps that are still to be taken.
@@ -79,6 +80,9 @@ func (p *Plan) Apply() error {
 func (s Step) apply() error {
 	if s.After == nil {
 		return s.remove()
+	}
+	if s.IsLink {
+		return MakeLink(s.Path, string(s.After))
 	}
 	// Settings are often a link into a repository of dotfiles, or private.
 	path := s.Path

@@ -17,11 +17,16 @@ var stateNames = []string{
 	"picket.db-wal",
 	"picket.db-shm",
 	"picket.sock",
+	ShellPrefix,
+	"prefix",
 	"uses-postgresql",
 }
 
 // LastGood names the folder that keeps the last version of each policy file that loaded.
 const LastGood = "last-good"
+
+// ShellPrefix names the link through which Claude Code starts its commands.
+const ShellPrefix = "picket-shell"
 
 // SandboxIndexes is the folder in which the sandbox remembers what it found in each project.
 func (d Dirs) SandboxIndexes() string { return filepath.Join(d.State, sandboxIndexes) }

@@ -45,7 +45,7 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 	}
 	check := Check{
 		Name: name, Status: OK, More: place.Gaps(current, support),
-		Detail: fmt.Sprintf("%s kept a command from Picket's key; it confines Pi's own bash tool", support.Backend),
+		Detail: fmt.Sprintf("%s kept a command from Picket's key", support.Backend),
 	}
 	checks := []Check{check}
 	if support.Partial {

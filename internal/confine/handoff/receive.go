@@ -22,8 +22,8 @@ var passedSignals = []os.Signal{
 	syscall.SIGWINCH,
 }
 
-// receive reads a request, and returns its files by their numbers.
-func receive(conn *net.UnixConn) (shim.Request, []*os.File, error) {
+// Receive reads a request, and returns its files by their numbers.
+func Receive(conn *net.UnixConn) (shim.Request, []*os.File, error) {
 	_ = conn.SetReadDeadline(time.Now().Add(requestTime))
 	header := make([]byte, shim.HeaderSize)
 	control := make([]byte, syscall.CmsgSpace(4*shim.MaxFiles))

@@ -163,7 +163,7 @@ func (s *Server) serve(conn *net.UnixConn, from *socket) {
 	s.mutex.Unlock()
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
-	request, files, err := receive(conn)
+	request, files, err := Receive(conn)
 	if err != nil {
 		_, _ = conn.Write(refusal(err).Encode())
 		return

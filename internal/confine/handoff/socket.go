@@ -40,7 +40,7 @@ func (s *Server) socketFor(p *profile.Profile) (*socket, error) {
 		return known, nil
 	}
 	opened := &socket{path: filepath.Join(s.socketsFolder(), rand.Text()[:12], socketName)}
-	opened.listener, err = listenAt(opened.path)
+	opened.listener, err = ListenAt(opened.path)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,8 @@ func withAddress(path string, use func(*net.UnixAddr) error) error {
 	return use(&net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path))})
 }
 
-func listenAt(path string) (listener *net.UnixListener, err error) {
+// ListenAt listens at a path of any length, and leaves the socket there when it is closed.
+func ListenAt(path string) (listener *net.UnixListener, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -79,6 +80,17 @@ func listenAt(path string) (listener *net.UnixListener, err error) {
 	return listener, nil
 }
 
+// Knock fails unless something listens at a path.
+func Knock(path string) error {
+	return withAddress(path, func(address *net.UnixAddr) error {
+		conn, err := net.DialUnix("unix", nil, address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+}
+
 // removeDeadSockets clears up after supervisors that were killed. A new socket may not be listening yet.
 func removeDeadSockets(folder string) {
 	for _, path := range plan.Expand(folder, "*/"+socketName) {
@@ -86,14 +98,7 @@ func removeDeadSockets(folder string) {
 		if err != nil || time.Since(info.ModTime()) < time.Hour {
 			continue
 		}
-		err = withAddress(path, func(address *net.UnixAddr) error {
-			conn, err := net.DialUnix("unix", nil, address)
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		})
-		if errors.Is(err, syscall.ECONNREFUSED) {
+		if errors.Is(Knock(path), syscall.ECONNREFUSED) {
 			_ = os.RemoveAll(filepath.Dir(path))
 		}
 	}

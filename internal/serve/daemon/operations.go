@@ -42,6 +42,8 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return with(params, c.undo)
 	case op == "hook":
 		return with(params, c.hook)
+	case op == "prefix":
+		return with(params, c.prefix)
 	case c.session == nil:
 		return nil, hint.Errorf("%q came before open", op).With("open a session first")
 	}

@@ -1,0 +1,108 @@
+package hook
+
+import (
+	"cmp"
+	"slices"
+
+	"picket/internal/agent"
+	"picket/internal/base/strictjson"
+	"picket/internal/guard"
+)
+
+// Prefixed is a dialect whose agent starts each command through Picket.
+type Prefixed interface {
+	Dialect
+	// Obstacle says why a command would not run in Picket's sandbox. It is empty if it would.
+	Obstacle(x Exchange) string
+	// Command returns the command that a call runs, if it runs one.
+	Command(tool string, input any) (command string, inBackground bool)
+	// RunsUnseenCommands reports whether a tool can start commands of which no hook is told.
+	RunsUnseenCommands(tool string) bool
+}
+
+// Caller is the session that a shell prefix runs in.
+type Caller struct {
+	Session string   `json:"session"`
+	Cwd     string   `json:"cwd"`
+	Env     []string `json:"env"`
+	Agent   int      `json:"agent"` // its process id
+}
+
+// Join returns the caller's session, as an event of it would.
+func Join(dialect Prefixed, g *guard.Guard, caller Caller) (Exchange, error) {
+	event := Event{Name: BeforeCall, Session: caller.Session, Cwd: caller.Cwd}
+	// A command's variables are not quite a hook's, and must not make the session start again.
+	if live := g.Live(caller.Session); live != nil {
+		return Exchange{Event: event, Env: live.Env(), dialect: dialect, session: live, parent: caller.Agent}, nil
+	}
+	text, err := strictjson.Marshal(event)
+	if err != nil {
+		return Exchange{}, err
+	}
+	x, err := open(dialect, g, agent.HookRequest{Event: string(text), Env: caller.Env, Parent: caller.Agent})
+	if err == nil {
+		x.confine()
+	}
+	return x, err
+}
+
+// GuardSession is the event's session.
+func (x Exchange) GuardSession() *guard.Session { return x.session }
+
+// DecideUnseen judges a command of which no hook was told. The agent shows no dialog for it, so an ask is held.
+func (x Exchange) DecideUnseen(use ToolUse) (guard.Decision, error) {
+	x.confine()
+	request := x.request(use)
+	request.Asking = guard.AskHeld
+	return x.session.Decide(request)
+}
+
+// confine is also for an agent with no prefix, in which a policy that demands the sandbox must stop each command.
+func (x Exchange) confine() {
+	obstacle := "Picket cannot confine the commands of " + x.dialect.Info().Name
+	if prefixed, ok := x.dialect.(Prefixed); ok {
+		obstacle = prefixed.Obstacle(x)
+	}
+	x.session.Confine(obstacle)
+}
+
+// decideAndRelease keeps the decision on a command for the prefix.
+func (x Exchange) decideAndRelease(request guard.Request) (guard.Decision, error) {
+	prefixed, ok := x.dialect.(Prefixed)
+	if !ok {
+		x.confine()
+		return x.session.Decide(request)
+	}
+	command, _ := prefixed.Command(x.Tool, x.Input)
+	if command == "" {
+		return x.session.Decide(request)
+	}
+	x.confine()
+	decision, err := x.session.Decide(request)
+	if err != nil {
+		return decision, err
+	}
+	restored, _ := prefixed.Command(x.Tool, decision.Input)
+	x.session.Release(x.ID, cmp.Or(restored, command), decision)
+	return decision, nil
+}
+
+// dropReleased forgets the decisions on commands that will not start. The agent does not report a no
+// in its dialog, so an ask is also forgotten before anything that could start the same command unseen.
+func (x Exchange) dropReleased() {
+	prefixed, ok := x.dialect.(Prefixed)
+	if !ok {
+		return
+	}
+	_, inBackground := prefixed.Command(x.Tool, x.Input)
+	switch {
+	case x.Name == AfterCall && inBackground:
+		x.session.KeepReleased(x.ID)
+	case x.Name == BeforeRequest:
+		x.session.DropReleased(func(released guard.Released) bool {
+			return slices.ContainsFunc(x.Batch, func(use ToolUse) bool { return use.ID == released.Call })
+		})
+	case x.Name == Prompted, x.Name == BeforeCall && prefixed.RunsUnseenCommands(x.Tool):
+		x.session.DropReleased(func(released guard.Released) bool { return released.Decision.Outcome == guard.Ask })
+	}
+}

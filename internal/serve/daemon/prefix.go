@@ -1,0 +1,91 @@
+package daemon
+
+import (
+	"crypto/rand"
+	"fmt"
+
+	"picket/internal/agent/claude"
+	"picket/internal/agent/hook"
+	"picket/internal/confine/hosts"
+	"picket/internal/confine/place"
+	"picket/internal/guard"
+)
+
+// PrefixParams are those of the operation prefix, by which Claude Code's shell prefix asks about
+// a command. With none of HandOff, Connection and Output, the command is about to start.
+type PrefixParams struct {
+	Caller  hook.Caller `json:"caller"`
+	Command string      `json:"command"`
+
+	Call       string            `json:"call,omitempty"`
+	HandOff    *place.HandOff    `json:"handoff,omitzero"`
+	Connection *hosts.Connection `json:"connection,omitzero"`
+	Approved   []string          `json:"approved,omitempty"`
+	Held       int               `json:"held,omitzero"`   // how many of its connections were held so far
+	Output     *string           `json:"output,omitzero"` // of an unseen command that has ended
+}
+
+// PrefixAnswer answers prefix.
+type PrefixAnswer struct {
+	Decision guard.Decision `json:"decision,omitzero"`
+	Call     string         `json:"call,omitempty"`
+	Unseen   bool           `json:"unseen,omitzero"` // no hook was told of the command
+	Output   *string        `json:"output,omitzero"` // to stand in for the command's
+}
+
+func (c *connection) prefix(params PrefixParams) (PrefixAnswer, error) {
+	x, err := hook.Join(claude.Adapter{}, c.server.guard, params.Caller)
+	if err != nil {
+		return PrefixAnswer{}, err
+	}
+	use := hook.ToolUse{ID: params.Call, Tool: "Bash", Input: map[string]any{"command": params.Command}}
+	switch {
+	case params.HandOff != nil || params.Connection != nil:
+		return decideInMidCommand(x.GuardSession(), params)
+	case params.Output != nil:
+		use.Response = *params.Output
+		return endUnseen(x, use)
+	}
+	released, found, err := x.GuardSession().Claim(params.Command)
+	if found || err != nil {
+		return PrefixAnswer{Decision: released.Decision, Call: released.Call}, err
+	}
+	use.ID = "unseen-" + rand.Text()
+	decision, err := x.DecideUnseen(use)
+	return PrefixAnswer{Decision: decision, Call: use.ID, Unseen: true}, err
+}
+
+// decideInMidCommand holds what asks, since Claude Code can show no dialog while a command runs.
+func decideInMidCommand(session *guard.Session, params PrefixParams) (PrefixAnswer, error) {
+	var request guard.Request
+	var err error
+	if params.HandOff != nil {
+		request, err = guard.HandOffRequest(params.Call, params.HandOff, params.Approved)
+	} else {
+		wanted := guard.Connection{Connection: *params.Connection, Command: params.Command, Asked: params.Held}
+		request, err = guard.ConnectionRequest(params.Call, wanted, params.Approved)
+	}
+	if err != nil {
+		return PrefixAnswer{}, err
+	}
+	request.Tool.Name = "Bash" // as Claude Code's codec knows it
+	request.Asking = guard.AskHeld
+	decision, err := session.Decide(request)
+	return PrefixAnswer{Decision: decision}, err
+}
+
+func endUnseen(x hook.Exchange, use hook.ToolUse) (PrefixAnswer, error) {
+	if _, err := x.GuardSession().Done(guard.Result{Call: use.ID, Tool: use.Tool}); err != nil {
+		return PrefixAnswer{}, err
+	}
+	result, err := x.Admit(use, "")
+	switch {
+	case err != nil:
+		return PrefixAnswer{}, err
+	case result.Withheld != "":
+		return PrefixAnswer{Output: &result.Withheld}, nil
+	case result.Changed:
+		return PrefixAnswer{Output: new(fmt.Sprint(result.Response))}, nil
+	}
+	return PrefixAnswer{}, nil
+}

@@ -1,0 +1,146 @@
+// Package client is the start of Claude Code's shell prefix, which is the picket binary under the
+// name picket-shell. It hands a command, with its streams, to the host of its session, and lets a hook
+// or an MCP server run as it would without a prefix.
+//
+// The usual cases end in init. As in package early, nothing but syscall may be imported from
+// outside. What is left stands in [Script] or [HookArgs].
+package client
+
+import (
+	"syscall"
+
+	"picket/internal/agent/early"
+	"picket/internal/confine/handoff/shim"
+)
+
+// What init leaves for the rest of the program.
+var (
+	Script   string   // a command that found no host, or that is in Claude Code's own sandbox
+	HookArgs []string // those of Picket's own hook, if package early could not answer it
+)
+
+const agentID = "claude-code"
+
+func init() {
+	argv := early.Arguments()
+	if len(argv) != 2 || !hasSuffix(argv[0], "/picket-shell") {
+		return
+	}
+	script := argv[1]
+	switch {
+	case isOwnHook(script): // which spares each event a second start
+		early.Answer(agentID)
+		HookArgs = []string{"picket", "hook", agentID}
+	case !isCommand(script):
+		Finish(shim.Reply{Data: []string{"/bin/sh", "-c", script}})
+	case InAgentsSandbox():
+		Script = script
+	default:
+		_ = Hand(script) // the rest of the program starts a host
+		Script = script
+	}
+}
+
+func isOwnHook(script string) bool {
+	const arguments = " hook " + agentID
+	if !hasSuffix(script, arguments) {
+		return false
+	}
+	self := early.Executable()
+	return script == self+arguments || script == "'"+self+"'"+arguments
+}
+
+// isCommand takes all for a command that is not plainly a hook or a server. Only those are told the project.
+func isCommand(script string) bool {
+	const savesFolder = "&& pwd -P >| "
+	for end := range len(script) {
+		if hasSuffix(script[:end], savesFolder) {
+			return true
+		}
+	}
+	project, _ := syscall.Getenv("CLAUDE_PROJECT_DIR")
+	return project == ""
+}
+
+// InAgentsSandbox reports whether Claude Code's own sandbox holds this process.
+func InAgentsSandbox() bool {
+	mark, _ := syscall.Getenv("SANDBOX_RUNTIME")
+	return mark != ""
+}
+
+// Agent is the id of Claude Code's process.
+func Agent() string {
+	if pid, _ := syscall.Getenv("CLAUDE_PID"); pid != "" {
+		return pid
+	}
+	return early.Number(syscall.Getppid())
+}
+
+// Socket is where the host listens. Its name holds the mount namespace, so that no
+// command leaves a sandbox by way of a host that was started outside.
+func Socket() string {
+	var namespace syscall.Stat_t
+	_ = syscall.Stat("/proc/self/ns/mnt", &namespace) // without /proc, this code is not reached
+	daemon := early.Socket(syscall.Getenv)
+	state := daemon[:max(0, len(daemon)-len("/picket.sock"))]
+	return state + "/prefix/" + Agent() + "-" + early.Number(int(namespace.Ino))
+}
+
+// Hand has the host run a command. It returns only if no host took the request.
+func Hand(script string) error {
+	dir, err := syscall.Getwd()
+	if err != nil {
+		return err
+	}
+	streams := []int{syscall.Stdin, syscall.Stdout, syscall.Stderr}
+	request := shim.Request{Dir: dir, Files: streams, Args: []string{script}, Env: syscall.Environ()}
+	conn, err := shim.SendTo(Socket(), request, streams)
+	if err != nil {
+		return err
+	}
+	reply, err := conn.Wait()
+	if err == nil && reply.Inside { // the host must see the output before the agent does
+		status := runChild(reply.Data)
+		conn.Signal(syscall.SIGCHLD)
+		reply, err = conn.Wait()
+		reply.Status = max(reply.Status, status)
+	}
+	if err != nil {
+		reply = shim.Reply{Status: shim.Refused, Message: "Picket's sandbox ended before the command did. Try again."}
+	}
+	Finish(reply)
+	return nil
+}
+
+// runChild returns the status as a shell would.
+func runChild(argv []string) int {
+	const signalled = 128
+	pid, err := syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{Env: syscall.Environ(), Files: []uintptr{0, 1, 2}})
+	if err != nil {
+		return shim.Refused
+	}
+	var status syscall.WaitStatus
+	for err = syscall.EINTR; err == syscall.EINTR; { //nolint:errorlint // errors may not be imported
+		_, err = syscall.Wait4(pid, &status, 0, nil)
+	}
+	if status.Signaled() {
+		return signalled + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+// Finish becomes the program in the reply's Data, or else ends with its message and status.
+func Finish(reply shim.Reply) {
+	if len(reply.Data) > 0 {
+		err := syscall.Exec(reply.Data[0], reply.Data, syscall.Environ())
+		reply = shim.Reply{Status: shim.Refused, Message: "Picket cannot start " + reply.Data[0] + ": " + err.Error()}
+	}
+	if reply.Message != "" {
+		_, _ = syscall.Write(syscall.Stderr, []byte(reply.Message+"\n"))
+	}
+	syscall.Exit(reply.Status)
+}
+
+func hasSuffix(text, suffix string) bool {
+	return len(text) >= len(suffix) && text[len(text)-len(suffix):] == suffix
+}

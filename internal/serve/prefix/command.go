@@ -1,0 +1,183 @@
+package prefix
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"picket/internal/agent/claude"
+	"picket/internal/agent/hook"
+	"picket/internal/confine/handoff"
+	"picket/internal/confine/handoff/shim"
+	"picket/internal/confine/hosts"
+	"picket/internal/confine/place"
+	"picket/internal/confine/runner"
+	"picket/internal/core/rule"
+	"picket/internal/guard"
+	"picket/internal/serve/daemon"
+)
+
+// command is one that Claude Code has started.
+type command struct {
+	host   *host
+	caller hook.Caller
+	script claude.Script
+	env    map[string]string
+	output *os.File
+	call   string
+
+	mutex    sync.Mutex // one question is judged at a time
+	approved []string
+	held     int // how many of its connections were held for `picket approve`
+}
+
+func (h *host) serve(conn *net.UnixConn) {
+	defer conn.Close()
+	request, files, err := handoff.Receive(conn)
+	for _, file := range files {
+		defer file.Close()
+	}
+	if err == nil && len(request.Args) != 1 {
+		err = errors.New("the request holds no script")
+	}
+	if err != nil {
+		_, _ = conn.Write(refusal(err).Encode()) // the client takes no reply as a refusal
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	go func() {
+		_, _ = conn.Read(make([]byte, 1)) // the client was killed, or the command that it ran itself has ended
+		cancel()
+	}()
+	reply, err := h.newCommand(request, files[syscall.Stdout]).run(ctx, conn)
+	if err != nil {
+		reply = refusal(err)
+	}
+	_, _ = conn.Write(reply.Encode())
+}
+
+func (h *host) newCommand(request shim.Request, output *os.File) *command {
+	env := make(map[string]string, len(request.Env))
+	for _, pair := range request.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	delete(env, "CLAUDE_CODE_MESSAGING_TOKEN") // its socket is hidden, so the model need not hear that it was withheld
+	caller := hook.Caller{Session: env["CLAUDE_CODE_SESSION_ID"], Cwd: request.Dir, Env: request.Env, Agent: h.agent}
+	return &command{host: h, caller: caller, script: claude.ReadScript(request.Args[0]), env: env, output: output}
+}
+
+// Shell is the one that Claude Code wrote a script for, given the value of SHELL.
+func Shell(chosen string) string {
+	name := filepath.Base(chosen)
+	if strings.Contains(name, "bash") || strings.Contains(name, "zsh") {
+		return chosen
+	}
+	return "/bin/bash"
+}
+
+func (c *command) run(ctx context.Context, client net.Conn) (shim.Reply, error) {
+	answer, err := c.host.ask(daemon.PrefixParams{Caller: c.caller, Command: c.script.Command})
+	if err != nil {
+		return shim.Reply{}, err
+	}
+	decision := answer.Decision
+	if decision.Outcome != guard.Run {
+		return shim.Reply{Status: shim.Refused, Message: decision.Reason}, nil
+	}
+	c.call = answer.Call
+	c.approved = decision.Approved
+	if decision.Confinement == nil {
+		return c.leaveToClient(ctx, client, answer.Unseen)
+	}
+	exit, err := c.confine(ctx, decision.Confinement)
+	if err == nil && answer.Unseen {
+		err = c.admitOutput()
+	}
+	switch {
+	case err != nil:
+		return shim.Reply{}, err
+	case exit.Status != 0:
+		return shim.Reply{Data: claude.AfterFailure(exit.Status, c.host.binary)}, nil
+	}
+	return shim.Reply{}, nil
+}
+
+// leaveToClient has a command run as it would without a prefix. It waits only for one whose output no hook will see.
+func (c *command) leaveToClient(ctx context.Context, client net.Conn, isUnseen bool) (shim.Reply, error) {
+	reply := shim.Reply{Data: []string{Shell(c.env["SHELL"]), "-c", c.script.Text}, Inside: isUnseen}
+	if !isUnseen {
+		return reply, nil
+	}
+	if _, err := client.Write(reply.Encode()); err != nil {
+		return shim.Reply{}, err
+	}
+	<-ctx.Done()
+	return shim.Reply{}, c.admitOutput()
+}
+
+func (c *command) confine(ctx context.Context, confinement *place.Confinement) (runner.Exit, error) {
+	keeper, err := c.host.keeper(confinement.Backend)
+	if err != nil {
+		return runner.Exit{}, err
+	}
+	confined := &runner.Command{
+		Argv:    []string{Shell(c.env["SHELL"]), "-c", c.script.Confined()},
+		Dir:     c.caller.Cwd,
+		Env:     c.env,
+		Profile: *confinement.Profile,
+	}
+	judges := runner.Judges{HandOff: c.judgeHandOff, Connection: c.judgeConnection}
+	exit, err := keeper.Run(ctx, confined, judges, c.output)
+	if exit.Note != "" {
+		fmt.Fprintf(c.output, "\n%s\n", exit.Note)
+	}
+	return exit, err
+}
+
+func (c *command) ask(params daemon.PrefixParams) (daemon.PrefixAnswer, error) {
+	params.Caller = c.caller
+	params.Command = c.script.Command
+	params.Call = c.call
+	return c.host.ask(params)
+}
+
+func (c *command) judgeHandOff(_ context.Context, question handoff.Question) error {
+	_, err := c.judge(daemon.PrefixParams{HandOff: (*place.HandOff)(&question)})
+	return err
+}
+
+func (c *command) judgeConnection(_ context.Context, to hosts.Connection) (hosts.Grant, error) {
+	decision, err := c.judge(daemon.PrefixParams{Connection: &to})
+	return hosts.Grant{Reach: decision.Reach}, err
+}
+
+// judge returns an error unless the outcome is to run.
+func (c *command) judge(params daemon.PrefixParams) (guard.Decision, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	params.Approved = c.approved
+	params.Held = c.held
+	answer, err := c.ask(params)
+	if err != nil {
+		return guard.Decision{}, fmt.Errorf("it was refused, since Picket could not judge it: %w", err)
+	}
+	decision := answer.Decision
+	if decision.Outcome == guard.Run {
+		c.approved = slices.Compact(slices.Sorted(slices.Values(append(c.approved, decision.Approved...))))
+		return decision, nil
+	}
+	if params.Connection != nil && decision.Verdict == rule.Ask {
+		c.held++
+	}
+	return guard.Decision{}, errors.New(cmp.Or(decision.Reason, "it was refused"))
+}

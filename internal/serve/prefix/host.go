@@ -1,0 +1,108 @@
+package prefix
+
+import (
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"picket/internal/base/home"
+	"picket/internal/confine/profile"
+	"picket/internal/confine/runner"
+	"picket/internal/serve/daemon"
+)
+
+// lookEvery is how often the host looks whether the agent still runs.
+const lookEvery = 500 * time.Millisecond
+
+type host struct {
+	dirs   home.Dirs
+	agent  int
+	binary string
+
+	asking sync.Mutex
+	daemon *daemon.Client
+
+	keeping sync.Mutex
+	keepers map[profile.Backend]*runner.Keeper
+}
+
+// Host serves the commands of one process of Claude Code, and ends with it, as does all that they have started.
+func Host(dirs home.Dirs, agent int, socket string) error {
+	defer os.Remove(socket)
+	inherited := os.NewFile(listenerFD, "socket")
+	listener, err := net.FileListener(inherited)
+	inherited.Close()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	process, err := os.FindProcess(agent)
+	if err != nil {
+		return err
+	}
+	h := &host{dirs: dirs, agent: agent, binary: binary, keepers: map[profile.Backend]*runner.Keeper{}}
+	defer h.closeKeepers()
+	go h.accept(listener)
+	for range time.Tick(lookEvery) {
+		if errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone) {
+			break
+		}
+	}
+	return nil
+}
+
+func (h *host) accept(listener net.Listener) {
+	defer listener.Close() // the next command then starts another host
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go h.serve(conn.(*net.UnixConn))
+	}
+}
+
+// ask tries a second time on a new connection, since the daemon may have been stopped or replaced.
+func (h *host) ask(params daemon.PrefixParams) (answer daemon.PrefixAnswer, err error) {
+	h.asking.Lock()
+	defer h.asking.Unlock()
+	if h.daemon != nil {
+		if h.daemon.Do("prefix", params, &answer) == nil {
+			return answer, nil
+		}
+		h.daemon.Close()
+	}
+	if h.daemon, err = daemon.Connect(h.dirs); err != nil {
+		return answer, err
+	}
+	err = h.daemon.Do("prefix", params, &answer)
+	return answer, err
+}
+
+func (h *host) keeper(backend profile.Backend) (*runner.Keeper, error) {
+	h.keeping.Lock()
+	defer h.keeping.Unlock()
+	if kept := h.keepers[backend]; kept != nil && !kept.Ended() {
+		return kept, nil
+	}
+	started, err := runner.StartKeeper(backend)
+	if err == nil {
+		h.keepers[backend] = started
+	}
+	return started, err
+}
+
+func (h *host) closeKeepers() {
+	h.keeping.Lock()
+	defer h.keeping.Unlock()
+	for _, kept := range h.keepers {
+		kept.Close()
+	}
+}
