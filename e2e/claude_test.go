@@ -21,8 +21,6 @@ func withClaude(t *testing.T, test func(w world)) {
 	})
 }
 
-const unconfined = "[sandbox]\nmode = 'off'\n"
-
 func claude(args ...string) []string {
 	return append([]string{"claude", "-p", "go", "--allowedTools=Bash,Read,Edit,Write,Grep,WebFetch,mcp__ops"}, args...)
 }
