@@ -133,6 +133,7 @@ func TestClaudeCodesHookJudgesItsOtherTools(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	key := w.layDecoys()
 	w.SetPolicy(frozenPlaces)
+	w.MustRun("git", "add", w.WriteFile("draft", "the person's work"))
 	judge := func(session, tool string, input object) string {
 		event := object{
 			"hook_event_name": "PreToolUse", "session_id": session, "cwd": w.Project,

@@ -95,7 +95,8 @@ func (d *day) usePythonPackages() {
 		row{command: "python3 -m pip install --user --break-system-packages own", effect: "~/.local/bin/own"})
 }
 
-// usePrivateIndex shows that pip gets its login on the way, and takes no package of the same name from the default index.
+// usePrivateIndex shows that pip gets its login on the way, and takes no package of the same name
+// from the default index.
 func (d *day) usePrivateIndex() {
 	d.pi.Close()
 	d.Env["PIP_INDEX_URL"] = d.index.privateURL()

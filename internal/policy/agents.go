@@ -18,11 +18,11 @@ type AgentFiles struct {
 }
 
 // agents is complete before main starts, so every policy of a process has the same built-in rules.
-var agents []AgentFiles
+var agents []func() AgentFiles
 
 // RegisterAgent adds an agent's files to the built-in packs and to the sandbox.
 // Only an init function may call it.
-func RegisterAgent(files AgentFiles) { agents = append(agents, files) }
+func RegisterAgent(files func() AgentFiles) { agents = append(agents, files) }
 
 // CheckAgents fails in a program that has registered none, whose policies would leave their files open.
 func CheckAgents() error {
@@ -36,7 +36,7 @@ func CheckAgents() error {
 func AgentSessions() ([]*action.PathPattern, error) {
 	var patterns []*action.PathPattern
 	for _, files := range agents {
-		for _, text := range files.Sessions {
+		for _, text := range files().Sessions {
 			pattern, err := action.ParsePathPattern(text)
 			if err != nil {
 				return nil, err
@@ -50,7 +50,8 @@ func AgentSessions() ([]*action.PathPattern, error) {
 // withAgentFiles fills in the lines of a built-in pack that stand for the agents' patterns.
 func withAgentFiles(pack string) string {
 	var logins, settings, commands, memory strings.Builder
-	for _, files := range agents {
+	for _, list := range agents {
+		files := list()
 		writeItems(&logins, files.Logins)
 		writeItems(&settings, files.Settings)
 		writeItems(&commands, files.Commands)

@@ -22,7 +22,7 @@ func Adapters() []agent.Adapter {
 
 func init() {
 	for _, adapter := range Adapters() {
-		policy.RegisterAgent(adapter.Files())
+		policy.RegisterAgent(adapter.Files)
 	}
 }
 

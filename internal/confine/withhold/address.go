@@ -3,14 +3,16 @@ package withhold
 import (
 	"slices"
 	"strings"
+
+	"picket/internal/base/lazy"
 )
 
 var (
 	// loginCandidate runs from a scheme to the last @ before the next address. A password may hold a slash.
-	loginCandidate = pattern(`://(?:[^\s"'<>:]|:+[^\s"'<>:/]|:+/[^\s"'<>/])*:*@`)
-	hostAndPort    = pattern(`^(?:[\w.${}-]*|\[[\w:.]+\])(?::(?:\d+|\$[\w{}]+))?$`)
+	loginCandidate = lazy.NewRegexp(`://(?:[^\s"'<>:]|:+[^\s"'<>:/]|:+/[^\s"'<>/])*:*@`)
+	hostAndPort    = lazy.NewRegexp(`^(?:[\w.${}-]*|\[[\w:.]+\])(?::(?:\d+|\$[\w{}]+))?$`)
 	// addressPath is what follows the host. npm's keys have no scheme.
-	addressPath = pattern(`//[^\s"'<>/]+(/[^\s"'<>,|:]*)`)
+	addressPath = lazy.NewRegexp(`//[^\s"'<>/]+(/[^\s"'<>,|:]*)`)
 )
 
 // beforeToken lists the parts of a path that announce a token.
@@ -21,9 +23,9 @@ func withoutURLLogins(text string) string {
 	if !strings.Contains(text, "//") {
 		return text
 	}
-	text = loginCandidate().ReplaceAllStringFunc(text, withoutLogin)
-	return addressPath().ReplaceAllStringFunc(text, func(address string) string {
-		for _, token := range PathTokens(addressPath().FindStringSubmatch(address)[1]) {
+	text = loginCandidate.Compiled().ReplaceAllStringFunc(text, withoutLogin)
+	return addressPath.Compiled().ReplaceAllStringFunc(text, func(address string) string {
+		for _, token := range PathTokens(addressPath.Compiled().FindStringSubmatch(address)[1]) {
 			address = strings.ReplaceAll(address, token, StandIn(token))
 		}
 		return address
@@ -47,7 +49,7 @@ func withoutLogin(candidate string) string {
 
 // isInPath reports whether the @ at the end of a path belongs to it, as that of a scope or a version does.
 func isInPath(host, path string) bool {
-	if !hostAndPort().MatchString(host) {
+	if !hostAndPort.MatchString(host) {
 		return false
 	}
 	isScope := path == "@" || strings.HasSuffix(path, "/@")

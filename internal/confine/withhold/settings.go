@@ -6,12 +6,9 @@ import (
 	"strings"
 	"sync"
 
+	"picket/internal/base/lazy"
 	"picket/internal/core/scan"
 )
-
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
 
 const (
 	secretKey = `(?:pat|[\w.-]*(?:(?:token|passw|passphrase|secret)[\w.-]*|` + secretEnding + `))`
@@ -22,21 +19,21 @@ const (
 
 var (
 	// proxyLogin is the login of a proxy whose address has no scheme.
-	proxyLogin = pattern(`(?i)(proxy["']?[ \t]*[=: ][ \t]*["']?)[^\s"']*@`)
+	proxyLogin = lazy.NewRegexp(`(?i)(proxy["']?[ \t]*[=: ][ \t]*["']?)[^\s"']*@`)
 	// spacedProperty is Java's, which needs no equals sign.
-	spacedProperty = pattern(`(?im)^\x{FEFF}?[ \t]*` + secretKey + `[ \t]+([^=:\s](?:\\\r?\n|[^\r\n])*)`)
+	spacedProperty = lazy.NewRegexp(`(?im)^\x{FEFF}?[ \t]*` + secretKey + `[ \t]+([^=:\s](?:\\\r?\n|[^\r\n])*)`)
 	// lastWord may be the value of a key of any name.
-	lastWord = pattern(`(?m)([=: \t]["']?)([\w.+=-]{16,})(["']?[ \t]*\r?)$`)
+	lastWord = lazy.NewRegexp(`(?m)([=: \t]["']?)([\w.+=-]{16,})(["']?[ \t]*\r?)$`)
 	// The last group of each of these is a secret. The files are INI, TOML, YAML, Java's properties or XML.
-	secretValues = []func() *regexp.Regexp{
-		pattern(`(?im)(?:^\x{FEFF}?|/:|[\s{,#;]|-D)["']?` + secretKey + `["']?[ \t]*[=:][ \t]*(` + value + `)`),
-		pattern(`(?im)(?:^|/:)[ \t]*key[ \t]*=[ \t]*(` + value + `)`),
-		pattern(`(?im)^[ \t]*"?(?:\S*/:)?(?:_auth|_authToken|_password)"?[ \t]+([^=\s].*)`),
-		pattern(`(?is)<(?:` + secretKey + `|value)>((?:<!\[CDATA\[.*?\]\]>|[^<])*)<`),
-		pattern(`(?i)<add\s+key="` + secretKey + `"\s+value=("[^"]*")`),
+	secretValues = []*lazy.Regexp{
+		lazy.NewRegexp(`(?im)(?:^\x{FEFF}?|/:|[\s{,#;]|-D)["']?` + secretKey + `["']?[ \t]*[=:][ \t]*(` + value + `)`),
+		lazy.NewRegexp(`(?im)(?:^|/:)[ \t]*key[ \t]*=[ \t]*(` + value + `)`),
+		lazy.NewRegexp(`(?im)^[ \t]*"?(?:\S*/:)?(?:_auth|_authToken|_password)"?[ \t]+([^=\s].*)`),
+		lazy.NewRegexp(`(?is)<(?:` + secretKey + `|value)>((?:<!\[CDATA\[.*?\]\]>|[^<])*)<`),
+		lazy.NewRegexp(`(?i)<add\s+key="` + secretKey + `"\s+value=("[^"]*")`),
 	}
 	// reference is a value that only names a variable, or is a switch.
-	reference = pattern(`^["']?(?:\$\{?[\w.]+(?:\?|:?-)?\}?|true|false)["']?$`)
+	reference = lazy.NewRegexp(`^["']?(?:\$\{?[\w.]+(?:\?|:?-)?\}?|true|false)["']?$`)
 )
 
 var tokens = sync.OnceValues(func() (*scan.Scanner, error) {
@@ -47,14 +44,14 @@ var tokens = sync.OnceValues(func() (*scan.Scanner, error) {
 func Settings(text string) (string, error) {
 	text = withoutURLLogins(text)
 	if strings.Contains(text, "@") {
-		text = proxyLogin().ReplaceAllStringFunc(text, withoutProxyLogin)
+		text = proxyLogin.Compiled().ReplaceAllStringFunc(text, withoutProxyLogin)
 	}
 	for _, secret := range secretValues {
-		text = blank(secret(), text)
+		text = blank(secret.Compiled(), text)
 	}
 	isXML := strings.HasPrefix(strings.TrimLeft(text, "\ufeff \t\r\n"), "<")
 	if !isXML {
-		text = blank(spacedProperty(), text)
+		text = blank(spacedProperty.Compiled(), text)
 	}
 	scanner, err := tokens()
 	if err != nil {
@@ -67,18 +64,18 @@ func Settings(text string) (string, error) {
 		rest.WriteString(text[done:finding.Start] + "withheld")
 		done = finding.End
 	}
-	return lastWord().ReplaceAllStringFunc(rest.String()+text[done:], withoutRandomValue), err
+	return lastWord.Compiled().ReplaceAllStringFunc(rest.String()+text[done:], withoutRandomValue), err
 }
 
 func withoutProxyLogin(setting string) string {
 	if strings.Contains(setting, "://") {
 		return setting
 	}
-	return proxyLogin().FindStringSubmatch(setting)[1]
+	return proxyLogin.Compiled().FindStringSubmatch(setting)[1]
 }
 
 func withoutRandomValue(ending string) string {
-	parts := lastWord().FindStringSubmatch(ending)
+	parts := lastWord.Compiled().FindStringSubmatch(ending)
 	if !looksRandom(parts[2]) {
 		return ending
 	}
@@ -92,7 +89,7 @@ func blank(secret *regexp.Regexp, text string) string {
 		start := match[len(match)-2]
 		end := match[len(match)-1]
 		found := strings.TrimSpace(text[start:end])
-		if found == "" || reference().MatchString(found) {
+		if found == "" || reference.MatchString(found) {
 			continue
 		}
 		rest.WriteString(text[done:start])

@@ -9,9 +9,11 @@ import (
 )
 
 // listingCmdlets change nothing, and show no file's text.
-var listingCmdlets = strings.Fields(`get-childitem get-process get-service get-date get-location get-command
-	get-volume get-psdrive test-path write-host write-output select-object sort-object measure-object format-table
-	format-list`)
+var listingCmdlets = []string{
+	"get-childitem", "get-process", "get-service", "get-date", "get-location", "get-command", "get-volume",
+	"get-psdrive", "test-path", "write-host", "write-output", "select-object", "sort-object", "measure-object",
+	"format-table", "format-list",
+}
 
 // powershell gives up on all but a plain pipeline that lists something.
 func (v *invocation) powershell() {

@@ -90,8 +90,10 @@ func (v *invocation) dumpsEnvironment() bool {
 }
 
 // filters print their input, or a part or an encoding of it. So do the programs that pass or select.
-var filters = strings.Fields(`jq gojq jaq yq json.tool base64 base32 xxd od hexdump strings tr cut sed gsed awk gawk
-	rev fold nl paste column less more bat`)
+var filters = []string{
+	"jq", "gojq", "jaq", "yq", "json.tool", "base64", "base32", "xxd", "od", "hexdump", "strings", "tr", "cut",
+	"sed", "gsed", "awk", "gawk", "rev", "fold", "nl", "paste", "column", "less", "more", "bat",
+}
 
 func (v *invocation) passesSecretOn() bool {
 	switch {
