@@ -287,3 +287,21 @@ func TestDoctorKnowsWhetherCodexRunsTheHook(t *testing.T) {
 		agree(false, "switches hooks off")
 	})
 }
+
+func TestCodexsScriptsAreGuarded(t *testing.T) {
+	withCodex(t, "", func(w world) {
+		secret := scantest.Token("github-token")
+		w.WriteFile("notes", "token: "+secret+"\n")
+		script := func(command, then string) agenttest.Call {
+			const text = `text(await tools.exec_command({cmd: %q, login: false})%s); text("went on");`
+			return agenttest.Call{Tool: "exec", Text: fmt.Sprintf(text, command, then)}
+		}
+		told := w.turn(codex(),
+			script("touch forbidden", ""), script("cat notes", ""), script("cat notes", ".catch(String)"))
+		w.wantIn(told[0], "Use the other door")
+		w.wantIn(told[1], "token: [SECRET:", "The call has run", ".catch(String)")
+		w.wantIn(told[2], "token: [SECRET:", "Script completed", "went on")
+		w.wantNotMade("forbidden")
+		w.wantNeverSent(secret)
+	})
+}

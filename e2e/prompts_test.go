@@ -99,6 +99,7 @@ func TestDontAskAgainHoldsInClaudeCode(t *testing.T) {
 			_, missing := os.Stat(w.Path("second"))
 			return missing == nil
 		})
+		term.WaitFor("picket: on · suspicious")
 		w.wantMade("first")
 	})
 }

@@ -5,6 +5,7 @@ package agent
 import (
 	"os"
 	"os/exec"
+	"slices"
 
 	"picket/internal/agent/setup"
 	"picket/internal/core/call"
@@ -12,7 +13,7 @@ import (
 	"picket/internal/policy"
 )
 
-// Adapter is one agent. It may also be [Hooked], and a [Historian].
+// Adapter is one agent. It may also be [Hooked], [Launchable], and a [Historian].
 type Adapter interface {
 	Info() Info
 	Abilities() Abilities
@@ -87,6 +88,21 @@ type Hooked interface {
 	Refuse(event string, cause error) (reply any)
 }
 
+// Launchable is an agent that `picket PROGRAM` guards for one launch, in a way that a project's settings cannot undo.
+type Launchable interface {
+	Adapter
+	// Launch returns the arguments to start the agent with, given the person's. It may set variables of this process.
+	Launch(where policy.Where, args []string) ([]string, error)
+}
+
+// Options returns the arguments before any "--".
+func Options(args []string) []string {
+	if end := slices.Index(args, "--"); end >= 0 {
+		return args[:end]
+	}
+	return args
+}
+
 // HookRequest is one run of the hook.
 type HookRequest struct {
 	Agent  string   `json:"agent"`
@@ -94,6 +110,8 @@ type HookRequest struct {
 	Event  string   `json:"event"`  // standard input
 	Env    []string `json:"env"`
 	Parent int      `json:"parent,omitzero"` // the id of the process that ran the hook
+	// StatusLine asks for the session's state, as a string, in place of a decision.
+	StatusLine bool `json:"statusLine,omitzero"`
 }
 
 // Installed also counts an agent that only an editor starts, by its folder.

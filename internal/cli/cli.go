@@ -84,7 +84,8 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		}
 		root.AddCommand(commands...)
 	}
-	section("Setting up", auditCommand(), doctorCommand(), initCommand(), piCommand(), uninstallCommand())
+	section("Setting up",
+		append(launchCommands(), auditCommand(), doctorCommand(), initCommand(), piCommand(), uninstallCommand())...)
 	section("Every day",
 		allowCommand(), approveCommand(), checkCommand(), logCommand(), packsCommand(),
 		reportCommand(), runCommand(), scanCommand(), trustCommand(), undoCommand())

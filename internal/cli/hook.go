@@ -22,7 +22,8 @@ import (
 // hookCommand runs only for an event that package early could not answer.
 func hookCommand() *cobra.Command {
 	ids := all.IDs[agent.Hooked]()
-	return &cobra.Command{
+	var statusLine bool
+	command := &cobra.Command{
 		Use:   "hook " + strings.Join(ids, "|"),
 		Short: "Answer one hook event of an agent",
 		Long: `Reads one event on standard input and answers it in the agent's own form; with no objection it prints
@@ -31,11 +32,13 @@ nothing. ` + "`picket init`" + ` registers it. An event that cannot be decided i
          "tool_name":"Bash","tool_input":{"command":"sudo ls"}}' | picket hook ` + ids[0],
 		ValidArgs: ids,
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
-		RunE:      func(_ *cobra.Command, args []string) error { return answerHook(args[0]) },
+		RunE:      func(_ *cobra.Command, args []string) error { return answerHook(args[0], statusLine) },
 	}
+	command.Flags().BoolVar(&statusLine, "status-line", false, "print the session's state, for the agent's status line")
+	return command
 }
 
-func answerHook(id string) error {
+func answerHook(id string, statusLine bool) error {
 	adapter, err := all.Find[agent.Hooked](id)
 	if err != nil {
 		return err
@@ -49,6 +52,10 @@ func answerHook(id string) error {
 		return hint.Errorf("the hook event is larger than the limit of 64 MiB").With("send less at once")
 	}
 	request := agent.HookRequest{Agent: id, Event: string(event), Env: os.Environ(), Parent: os.Getppid()}
+	if statusLine {
+		printStatusLine(request)
+		return nil
+	}
 	reply, err := askDaemon(request)
 	if err != nil {
 		if refusal := adapter.Refuse(request.Event, err); refusal != nil {
@@ -60,6 +67,17 @@ func answerHook(id string) error {
 		return nil
 	}
 	return printJSON(reply)
+}
+
+// printStatusLine shows a failure too, since an agent shows nothing for a command that fails.
+func printStatusLine(request agent.HookRequest) {
+	request.StatusLine = true
+	var state string
+	reply, err := askDaemon(request)
+	if err != nil || strictjson.Unmarshal(reply, &state) != nil {
+		state = "no answer; run `picket doctor`"
+	}
+	say("picket: %s", state)
 }
 
 func askDaemon(request agent.HookRequest) (reply jsontext.Value, err error) {

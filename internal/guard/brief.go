@@ -90,6 +90,20 @@ func (s *Session) briefOnSandbox(current *policy.Policy, now label.Label) *sandb
 	return kept
 }
 
+// Footer is the state of the policy and the labels, in one line. Unlike [Session.Brief], it uses up no notice.
+func (s *Session) Footer() (string, error) {
+	brief := briefOn(s.Policy())
+	if lacks, err := s.LacksOrigin(); err != nil || lacks {
+		return brief.Footer, err
+	}
+	now, err := s.Label()
+	brief.ShowLabel(label.DefaultChain().Describe(now))
+	for _, plugin := range s.plugins {
+		plugin.Brief(&brief)
+	}
+	return brief.Footer, err
+}
+
 func briefOn(current *policy.Policy) Brief {
 	brief := Brief{Footer: "on"}
 	if current.FailsToLoad() {

@@ -21,6 +21,8 @@ type gateFunc func(*guard.Case) guard.Opinion
 
 func (f gateFunc) Hear(c *guard.Case) (guard.Opinion, error) { return f(c), nil }
 func (gateFunc) Done(guard.Result) (guard.Shown, error)      { return guard.Shown{}, nil }
+func (gateFunc) Watches() bool                               { return false }
+func (gateFunc) EndTurn() error                              { return nil }
 func (gateFunc) Brief(*guard.Brief)                          {}
 func (gateFunc) Status() []string                            { return nil }
 

@@ -38,6 +38,10 @@ type Plugin interface {
 	Gate
 	// Done sees the result of a call for which the gate set [Opinion.Watch].
 	Done(Result) (Shown, error)
+	// Watches reports whether the gate is in force, and so may set [Opinion.Watch].
+	Watches() bool
+	// EndTurn gives up on the calls whose results never came.
+	EndTurn() error
 	Brief(*Brief)
 	Status() []string
 }
@@ -53,6 +57,22 @@ func PluginOf[P Plugin](s *Session) (plugin P, found bool) {
 		}
 	}
 	return plugin, false
+}
+
+// IsWatched reports whether a plugin needs the text of results, and to know of each call whether it runs.
+func (s *Session) IsWatched() bool { return slices.ContainsFunc(s.plugins, Plugin.Watches) }
+
+// EndTurn tells the plugins that no further result of this turn will come.
+func (s *Session) EndTurn() error {
+	if lacks, err := s.LacksOrigin(); err != nil || lacks {
+		return err // a plugin would start its state afresh
+	}
+	for _, plugin := range s.plugins {
+		if err := plugin.EndTurn(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Case) gates() []Gate {

@@ -32,6 +32,10 @@ type Opening struct {
 	Packs   []policy.Pack     `json:"packs,omitempty"`
 	Shell   place.Shell       `json:"shell,omitzero"`
 	Written map[string]string `json:"written,omitempty"` // the latest [admit.Admission.Written]
+	// ByHooks says that the agent has no extension, so a [Plugin] must find what is meant for it by itself.
+	ByHooks bool `json:"-"`
+	// Forked says that the session is a fork, whether or not ForkOf is known yet.
+	Forked bool `json:"-"`
 	// Gates holds what is meant for a [Plugin], under its name.
 	Gates map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // it knows this option by its former name
 }
@@ -143,7 +147,7 @@ func (g *Guard) Open(opening Opening, adapter Adapter) (*Session, error) {
 // inherit takes what the parent has passed on. A session without one starts a family.
 func (o Opening) inherit(db *store.Store, project string) (state.Inheritance, error) {
 	if o.Parent == "" {
-		return state.Inheritance{PiAgent: o.PiAgent, Cwd: o.Cwd, Project: project}, nil
+		return state.Inheritance{PiAgent: o.PiAgent, Cwd: o.Cwd, Project: project, Forked: o.Forked}, nil
 	}
 	inherited, found, err := state.Inheritances.Get(db, o.Parent)
 	if err != nil {

@@ -33,7 +33,7 @@ func (g *Guard) Resume(opening Opening, adapter Adapter, restarted bool) (*Sessi
 	defer g.cache.Unlock()
 	if cached, ok := g.cache.take(opening.Session); ok {
 		unchanged := cached.agent == opening.Agent && slices.Equal(cached.values, values)
-		if unchanged && !restarted {
+		if unchanged && !restarted && opening.ForkOf == "" {
 			g.cache.add(cached)
 			return cached.Session, nil
 		}
@@ -47,6 +47,8 @@ func (g *Guard) Resume(opening Opening, adapter Adapter, restarted bool) (*Sessi
 	if seen && !restarted {
 		opening.Cwd = first.Cwd
 	}
+	opening.ByHooks = true
+	opening.Forked = opening.Forked || first.Forked
 	session, err := g.Open(opening, adapter)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"picket/internal/agent"
 	"picket/internal/agent/hook"
@@ -28,6 +29,7 @@ func (Adapter) Info() agent.Info {
 		ID:             ID,
 		Name:           "Claude Code",
 		Program:        "claude",
+		Launcher:       "picket claude",
 		ModelVariables: []string{"CLAUDE_CODE_CHILD_SESSION"},
 	}
 }
@@ -37,6 +39,7 @@ func (Adapter) Abilities() agent.Abilities {
 	return agent.Abilities{
 		Asking:          guard.AskDelegated,
 		RewritesInput:   true,
+		ReportsForks:    true,
 		ReplacesResults: agent.Some, // not those of calls that fail
 		ShowsEveryCall:  true,
 		Confines:        true,
@@ -91,7 +94,25 @@ func (Adapter) Hooks() setup.Hooks {
 // Connect implements [agent.Adapter]. Claude Code runs a command once, however many of its files name it.
 func (a Adapter) Connect(plan *setup.Plan, where policy.Where, project bool) error {
 	plan.Note("Claude Code is connected. Start it again if it is running.")
-	return a.Hooks().Connect(plan, a.EntryFile(where, project))
+	hooks := a.Hooks()
+	hooks.ShowsStatus = !project || !a.hasStatusLine(where) // a project's would hide the others
+	return hooks.Connect(plan, a.EntryFile(where, project))
+}
+
+func (a Adapter) hasStatusLine(where policy.Where) bool {
+	setsOne := func(path string) bool { return readObject(path)["statusLine"] != nil }
+	return slices.ContainsFunc(a.settingsFiles(where), setsOne)
+}
+
+// settingsFiles lists all that Claude Code may read here.
+func (a Adapter) settingsFiles(where policy.Where) []string {
+	paths := append(slices.Clone(managedSettings), a.EntryFile(where, false))
+	for _, folder := range []string{where.Project, where.Cwd} {
+		for _, name := range []string{"settings.json", "settings.local.json"} {
+			paths = append(paths, filepath.Join(folder, ".claude", name))
+		}
+	}
+	return paths
 }
 
 // Disconnect implements [agent.Adapter].

@@ -42,6 +42,9 @@ func (codec) Decode(use call.Use, origin call.Origin) call.Call {
 		return decodeOther(use, args, origin)
 	}
 
+	if isCopilots(known, args) {
+		return agent.Decode(fromCopilot(use, known.tool), origin, resolve)
+	}
 	use = agent.Translate(use, known.tool, known.argument)
 	if copied, isObject := use.Input.(map[string]any); isObject {
 		switch name {

@@ -3,7 +3,6 @@ package claude
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"picket/internal/agent"
@@ -26,7 +25,8 @@ func (a Adapter) Probe(trial agent.Trial) []agent.Check {
 // Gaps implements [agent.Adapter].
 func (Adapter) Gaps() []string {
 	return []string{
-		"A project whose settings set disableAllHooks, and claude --bare or --safe-mode: no hook runs.",
+		"A project whose settings set disableAllHooks, unless you start with `picket claude`: no hook runs.",
+		"claude --bare and --safe-mode: no hook runs.",
 		"A settings file with a value that Claude Code rejects: it skips all of that file, Picket's hooks included.",
 		"Admission: the session file keeps a dropped prompt, and a value that Write had put back.",
 		"Admission: the model's own text, and what Claude Code attaches by itself, such as CLAUDE.md, are not scanned.",
@@ -42,13 +42,7 @@ var managedSettings = []string{
 
 // runsHooks reads every file of settings, since any of them can silence the hooks of another.
 func (a Adapter) runsHooks(where policy.Where, _ string, _ []setup.Registration, _ bool) error {
-	paths := append(slices.Clone(managedSettings), a.EntryFile(where, false))
-	for _, folder := range []string{where.Project, where.Cwd} {
-		for _, name := range []string{"settings.json", "settings.local.json"} {
-			paths = append(paths, filepath.Join(folder, ".claude", name))
-		}
-	}
-	for _, path := range paths {
+	for _, path := range a.settingsFiles(where) {
 		if err := leavesHooksOn(path); err != nil {
 			return err
 		}
@@ -71,7 +65,7 @@ func leavesHooksOn(path string) error {
 			With("take that key out")
 	}
 	env, _ := settings["env"].(map[string]any)
-	for _, name := range []string{"HOME", "PICKET_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
+	for _, name := range policyVariables {
 		if value, ok := env[name]; ok && value != os.Getenv(name) {
 			return hint.Errorf("%s sets %s, which can send Claude Code's hook to another policy", path, name).
 				With("take it out of env")

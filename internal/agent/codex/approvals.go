@@ -20,7 +20,8 @@ import (
 // Vets implements [hook.Dialect]. By itself Codex runs a read-only tool, and asks about or refuses any other.
 func (Adapter) Vets(x hook.Exchange) bool {
 	user := hook.ReadSettings(filepath.Join(x.UserFolder("CODEX_HOME", ".codex"), "config.toml"))
-	if approved, _ := approves(user, x.Tool); approved {
+	byUser, _ := approves(user, x.Tool) // a file that cannot be read approves nothing
+	if byUser {
 		return true
 	}
 	byRepository := false

@@ -28,6 +28,7 @@ func (Adapter) Info() agent.Info {
 		ID:             ID,
 		Name:           "Codex",
 		Program:        "codex",
+		Launcher:       "picket codex",
 		ModelVariables: []string{"CODEX_THREAD_ID", "CODEX_TOOL_CALL_ID"},
 	}
 }
@@ -37,6 +38,7 @@ func (Adapter) Abilities() agent.Abilities {
 	return agent.Abilities{
 		Asking:          guard.AskHeld, // it takes a hook's ask for a failure
 		RewritesInput:   true,
+		ReportsForks:    true,
 		ReplacesResults: agent.Some, // not the output of a command that is still running
 	}
 }

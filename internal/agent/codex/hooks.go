@@ -1,6 +1,8 @@
 package codex
 
 import (
+	"strings"
+
 	"picket/internal/agent"
 	"picket/internal/agent/hook"
 	"picket/internal/base/strictjson"
@@ -17,6 +19,17 @@ func (a Adapter) Refuse(event string, cause error) any { return hook.Refuse(a, e
 
 // Start implements [hook.Dialect].
 func (Adapter) Start(hook.Exchange, string) error { return nil }
+
+// Origins implements [hook.Dialect]. The first line of a session's file names its origin.
+func (Adapter) Origins(event hook.Event) []string {
+	for header := range event.Entries() {
+		if origin := header.Text("payload", "forked_from_id"); origin != "" {
+			return []string{origin}
+		}
+		break
+	}
+	return nil
+}
 
 // Attachments implements [hook.Dialect].
 func (Adapter) Attachments(hook.Exchange) []hook.Attachment { return nil }
@@ -51,11 +64,21 @@ func (a Adapter) AdmitResult(x hook.Exchange) (*hook.Reply, error) {
 		return nil, nil
 	}
 	if text, ok := result.Response.(string); ok {
-		return hook.Block(text), nil
+		return a.Withhold(x.ToolUse, text), nil
 	}
 	text, err := strictjson.Marshal(result.Response)
-	return hook.Block(string(text)), err
+	return a.Withhold(x.ToolUse, string(text)), err
 }
 
-// Withhold implements [hook.Dialect].
-func (Adapter) Withhold(_ hook.ToolUse, notice string) *hook.Reply { return hook.Block(notice) }
+// scriptAdvice follows a result that Codex throws at a script.
+const scriptAdvice = "\n[Picket changed this result, and Codex throws a changed result as an error. " +
+	"The call has run, so do not repeat it. To let a script go on past such a call, add .catch(String) to it.]"
+
+// Withhold implements [hook.Dialect]. Only a block keeps the original from a script in code mode:
+// "continue": false hands it over, even beside a block, and Codex rejects every field that would replace it.
+func (Adapter) Withhold(use hook.ToolUse, notice string) *hook.Reply {
+	if strings.HasPrefix(use.ID, "exec-") { // a script made the call
+		notice += scriptAdvice
+	}
+	return hook.Block(notice)
+}

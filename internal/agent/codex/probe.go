@@ -88,7 +88,7 @@ func (a Adapter) runsHooks(where policy.Where, path string, hooks []setup.Regist
 	}
 	for _, registered := range hooks {
 		event := snakeCase(registered.Event)
-		state := user.Hooks.State[fmt.Sprintf("%s:%s:%d:%d", path, event, registered.Group, registered.Index)]
+		state := user.Hooks.State[stateKey(path, registered.Event, registered.Group, registered.Index)]
 		isDisabled := state.Enabled != nil && !*state.Enabled
 		if isDisabled || state.Hash != trustHash(event, registered.Handler) {
 			const text = "the %s hook is untrusted or disabled in Codex, which skips it with no warning"
@@ -127,6 +127,11 @@ func checkLoadable(path string) error {
 		}
 	}
 	return nil
+}
+
+// stateKey is the name under which Codex keeps whether a hook is trusted and enabled.
+func stateKey(path, event string, group, index int) string {
+	return fmt.Sprintf("%s:%s:%d:%d", path, snakeCase(event), group, index)
 }
 
 // trustHash is what Codex keeps of a hook that the user has trusted.

@@ -2,7 +2,10 @@ package hook
 
 import (
 	"errors"
+	"iter"
+	"os"
 
+	"picket/internal/agent/transcript"
 	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 )
@@ -36,7 +39,24 @@ type Event struct {
 	Mode       string    `json:"permission_mode"`
 	Source     string    `json:"source"`
 	Prompt     string    `json:"prompt"`
+	Error      string    `json:"error"` // the result of a call that failed
 	Batch      []ToolUse `json:"tool_calls"`
+}
+
+// Entries yields what can be read of the session's file.
+func (e Event) Entries() iter.Seq[transcript.Entry] {
+	return func(yield func(transcript.Entry) bool) {
+		file, err := os.Open(e.Transcript)
+		if err != nil {
+			return
+		}
+		defer file.Close()
+		for entry, err := range transcript.Read(file) {
+			if err != nil || !yield(entry) {
+				return
+			}
+		}
+	}
 }
 
 func readEvent(text string) (Event, error) {
@@ -54,10 +74,12 @@ func readEvent(text string) (Event, error) {
 
 // Reply is what the hook prints. An agent may take an unknown key as a failure.
 type Reply struct {
-	Decision string    `json:"decision,omitempty"`
-	Reason   string    `json:"reason,omitempty"`
-	Message  string    `json:"systemMessage,omitempty"` // for the person alone
-	Specific *Specific `json:"hookSpecificOutput,omitzero"`
+	Decision   string    `json:"decision,omitempty"`
+	Reason     string    `json:"reason,omitempty"`
+	Continue   *bool     `json:"continue,omitzero"`
+	StopReason string    `json:"stopReason,omitempty"`
+	Message    string    `json:"systemMessage,omitempty"` // for the person alone
+	Specific   *Specific `json:"hookSpecificOutput,omitzero"`
 }
 
 // Specific is the part of a reply that depends on the event.

@@ -19,6 +19,8 @@ type Dialect interface {
 	agent.Adapter
 	// Start prepares a session. The binary is the picket that the agent ran.
 	Start(x Exchange, binary string) error
+	// Origins names the sessions that a fork comes from, the nearest last. It is nil until the agent has told.
+	Origins(event Event) []string
 	// Attachments returns the files that the agent sends along with the prompt.
 	Attachments(x Exchange) []Attachment
 	// DropPrompt keeps the prompt from the model.
@@ -55,6 +57,9 @@ func (x Exchange) Project() string { return x.session.Project() }
 
 // Answer is [agent.Hooked.Answer] for a dialect. The reply is a [*Reply].
 func Answer(dialect Dialect, g *guard.Guard, request agent.HookRequest) (any, error) {
+	if request.StatusLine {
+		return statusLine(g, request)
+	}
 	x, err := open(dialect, g, request)
 	if err != nil {
 		return nil, err
@@ -87,22 +92,29 @@ func open(dialect Dialect, g *guard.Guard, request agent.HookRequest) (Exchange,
 		PiAgent: g.Dirs.PiAgent(func(name string) string { return env[name] }),
 		Env:     env,
 		Folders: OptionValues(agentArguments(request.Parent), "--add-dir"),
+		Forked:  event.Name == SessionStart && event.Source == "fork",
 	}
 	restarted := event.Name == SessionStart && event.Source == "resume"
 	session, err := g.Resume(opening, agent.ForGuard(dialect), restarted)
-	return Exchange{Event: event, Env: env, dialect: dialect, session: session, parent: request.Parent}, err
+	if err != nil {
+		return Exchange{}, err
+	}
+	x := Exchange{Event: event, Env: env, dialect: dialect, session: session, parent: request.Parent}
+	x.session, err = x.joinOrigin(opening)
+	return x, err
 }
 
 func (x Exchange) answer(binary string) (*Reply, error) {
-	if x.Name == AfterCall || x.Name == AfterFailure {
-		result := guard.Result{Call: x.ID, Tool: x.Tool, Failed: x.Name == AfterFailure}
-		if _, err := x.session.Done(result); err != nil {
-			return nil, err
-		}
+	shown, err := x.endCall()
+	if err != nil {
+		return nil, err
 	}
 	x.dropReleased()
 	if refusal := x.halt(); refusal != nil {
 		return refusal, nil
+	}
+	if shown.Text != nil {
+		return x.showInstead(*shown.Text)
 	}
 	switch x.Name {
 	case SessionStart:
@@ -110,6 +122,9 @@ func (x Exchange) answer(binary string) (*Reply, error) {
 		return nil, x.dialect.Start(x, binary)
 	case Prompted:
 		x.session.Prompted()
+		if err := x.session.EndTurn(); err != nil {
+			return nil, err
+		}
 		return x.admitPrompt()
 	case BeforeCall:
 		return x.decide()
@@ -138,6 +153,9 @@ func (x Exchange) decide() (*Reply, error) {
 	}
 	request := x.request(x.ToolUse)
 	request.Asking = x.dialect.Asking(x.Event)
+	if request.Asking == guard.AskDelegated && x.session.IsWatched() {
+		request.Asking = guard.AskHeld // the agent's dialog reports no answer
+	}
 	request.Notes = func() []string { return x.dialect.Notes(x) }
 	if agent.IsMCP(request.Tool) {
 		request.Tool.Vetting = call.Unvetted

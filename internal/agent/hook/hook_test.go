@@ -238,3 +238,13 @@ func FuzzPatch(f *testing.F) {
 		}
 	})
 }
+
+func TestCopilotsFileToolsAreJudgedByTheirPath(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.want(t, "view", claude.ID, r.event(t, "Read", object{"path": "notes"}), "")
+	r.want(t, "create", claude.ID, r.event(t, "Write", object{"path": "notes", "file_text": "a"}), "")
+	r.want(t, "edit", claude.ID, r.event(t, "Edit", object{"path": "notes", "old_str": "a", "new_str": "b"}), "")
+	r.want(t, "a rule", claude.ID, r.event(t, "Write", object{"path": "frozen", "file_text": "a"}), "deny")
+	r.want(t, "both names", claude.ID, r.event(t, "Write", object{"path": "notes", "file_path": "frozen"}), "deny")
+}

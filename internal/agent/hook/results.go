@@ -1,9 +1,11 @@
 package hook
 
 import (
+	"cmp"
 	"slices"
 
 	"picket/internal/base/strictjson"
+	"picket/internal/guard"
 	"picket/internal/guard/admit"
 )
 
@@ -21,6 +23,55 @@ func (a *Admitted) IsImage() {
 	if a.refusesImages {
 		a.Withheld = "[Picket withheld this: the policy refuses images.]"
 	}
+}
+
+// endCall tells the guard of the event's result, if it has one.
+func (x Exchange) endCall() (guard.Shown, error) {
+	if x.Name != AfterCall && x.Name != AfterFailure {
+		return guard.Shown{}, nil
+	}
+	result := guard.Result{Call: x.ID, Tool: x.Tool, Failed: x.Name == AfterFailure}
+	if x.session.IsWatched() {
+		text, err := x.resultText()
+		if err != nil {
+			return guard.Shown{}, err
+		}
+		result.Text = &text
+		result.Tool = x.session.Decode(x.request(x.ToolUse)).Tool.Name
+	}
+	return x.session.Done(result)
+}
+
+func (x Exchange) resultText() (string, error) {
+	if x.Name == AfterFailure {
+		return x.Error, nil
+	}
+	if text, ok := x.Response.(string); ok {
+		return text, nil
+	}
+	text, err := strictjson.Marshal(x.Response)
+	return string(text), err
+}
+
+// showInstead puts a gate's text in place of a result. That text may come from the result, so it is admitted too.
+func (x Exchange) showInstead(text string) (*Reply, error) {
+	if x.Name == AfterFailure {
+		return &Reply{Continue: new(false), StopReason: x.tooLate()}, nil
+	}
+	replaced := x.ToolUse
+	replaced.Response = text
+	result, err := x.Admit(replaced, "")
+	if err != nil {
+		return nil, err
+	}
+	admitted, _ := result.Response.(string)
+	return x.dialect.Withhold(x.ToolUse, cmp.Or(result.Withheld, admitted)), nil
+}
+
+func (x Exchange) tooLate() string {
+	return "Picket stopped this turn: a result holds what the policy keeps from the model, and " +
+		x.dialect.Info().Name + " does not let a hook replace it. It is in the conversation now, " +
+		"so use /rewind or /clear before you go on, or the next prompt sends it."
 }
 
 // Admit scans a call's result. If that is only the start of an output, whole is all of it.
@@ -89,9 +140,7 @@ func (x Exchange) admitBatch() (*Reply, error) {
 			return nil, err
 		}
 		if result.Withheld != "" {
-			return Block("Picket stopped this turn: a result holds what the policy keeps from the model, and " +
-				x.dialect.Info().Name + " does not let a hook replace it. It is in the conversation now, " +
-				"so use /rewind or /clear before you go on, or the next prompt sends it."), nil
+			return Block(x.tooLate()), nil
 		}
 	}
 	return nil, nil

@@ -23,6 +23,8 @@ type Hooks struct {
 	Handler Handler
 	// RejectsByteOrderMark says that the agent cannot read a file that starts with one.
 	RejectsByteOrderMark bool
+	// ShowsStatus adds Picket's status line to a file that has none.
+	ShowsStatus bool
 }
 
 // Handler is one command hook in an agent's settings.
@@ -62,6 +64,12 @@ func (h Hooks) Command() (string, error) {
 		return "", err
 	}
 	return Quote(self) + h.arguments(), nil
+}
+
+// OwnHandler is the handler that init registers for each event.
+func (h Hooks) OwnHandler() (Handler, error) {
+	command, err := h.Command()
+	return h.handlerFor(command), err
 }
 
 // isOwn also knows the command of a Picket that was installed elsewhere.
@@ -108,12 +116,7 @@ func (h Hooks) registrationsIn(s *settings) (found []Registration) {
 func (h Hooks) unregister(list *hujson.Value) (emptied bool) {
 	return drop(list, func(_ string, group *hujson.Value) bool {
 		return drop(group.Find("/hooks"), func(_ string, handler *hujson.Value) bool {
-			command := handler.Find("/command")
-			if command == nil {
-				return false
-			}
-			text, _ := command.Value.(hujson.Literal)
-			return h.isOwn(text.String())
+			return h.isOwn(commandOf(handler))
 		})
 	})
 }
@@ -164,9 +167,19 @@ func (h Hooks) Connect(plan *Plan, path string) error {
 		}
 		added = append(added, event)
 	}
+	var changes []string
 	if added != nil {
-		shown := fmt.Sprintf("under hooks, add to %s:\n%s", strings.Join(added, ", "), wanted)
-		plan.Steps = append(plan.Steps, Step{Path: path, After: s.content(), Shown: shown})
+		changes = append(changes, fmt.Sprintf("under hooks, add to %s:\n%s", strings.Join(added, ", "), wanted))
+	}
+	if h.lacksStatusLine(s, command) {
+		line, err := h.setStatusLine(s, command)
+		if err != nil {
+			return unmendable(path, err)
+		}
+		changes = append(changes, "set statusLine, since you have none of your own:\n"+line)
+	}
+	if changes != nil {
+		plan.Steps = append(plan.Steps, Step{Path: path, After: s.content(), Shown: strings.Join(changes, "\n")})
 	}
 	return nil
 }
@@ -210,6 +223,9 @@ func (h Hooks) Disconnect(plan *Plan, path string) error {
 	added := func(pointer string) bool { return !slices.Contains(lines, foundEmpty(path, pointer)) }
 	dropsEvent := func(event string, list *hujson.Value) bool { return h.unregister(list) && added("/hooks/"+event) }
 	emptied := drop(&s.root, func(name string, hooks *hujson.Value) bool {
+		if h.isOwnStatusLine(name, hooks) {
+			return true
+		}
 		return name == "hooks" && drop(hooks, dropsEvent) && added("/hooks")
 	})
 

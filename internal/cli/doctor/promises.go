@@ -120,7 +120,7 @@ func (r *Report) promisesOf(can agent.Abilities, faulty bool) Promises {
 func gapsOf(can agent.Abilities) []string {
 	var gaps []string
 	if !can.ReportsForks {
-		gaps = append(gaps, "Flow: a forked session starts with a clean label, and an appa.toml does not apply.")
+		gaps = append(gaps, "Flow: a forked session starts with a clean label.")
 	}
 	if !can.Confines {
 		gaps = append(gaps, "Sandbox: Picket does not confine its commands.")

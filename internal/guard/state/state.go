@@ -82,6 +82,7 @@ type Lowering struct {
 // Inheritance is what a subagent takes from its parent. It is stored, since a
 // background subagent can outlive both its parent and the daemon.
 type Inheritance struct {
+	Forked  bool   `json:"forked,omitzero"` // it began as a copy of another session
 	PiAgent string `json:"piAgent"`
 	Cwd     string `json:"cwd"`
 	Project string `json:"project"`

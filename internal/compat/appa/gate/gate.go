@@ -6,6 +6,7 @@ package gate
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"picket/internal/base/display"
 	"picket/internal/base/strictjson"
@@ -53,6 +54,9 @@ func (s *Session) Hear(c *guard.Case) (guard.Opinion, error) {
 	})
 	proposed = true
 	if !releases(answer) {
+		if s.launch.NoControlTool && strings.Contains(answer.Text, controlTool) {
+			answer.Text += "\nThis agent lacks " + controlTool + ", so no offer can be taken. Tell the user."
+		}
 		return family.objection(answer), nil
 	}
 	stage := func(entry *store.Entry, change *store.Change) error {
@@ -103,6 +107,9 @@ func objectionsOf(answer flow.Decision) []rule.Objection {
 	}
 	return []rule.Objection{objection}
 }
+
+// Watches implements [guard.Plugin].
+func (s *Session) Watches() bool { return s.gatedBy() != "" }
 
 // Done decides the result of a call that was released.
 func (s *Session) Done(result guard.Result) (guard.Shown, error) {

@@ -27,6 +27,8 @@ type launch struct {
 	Off        bool             `json:"off,omitzero"`
 	AlwaysOn   string           `json:"alwaysOn"` // the path of that marker
 	Choice     selection.Choice `json:"choice"`
+	// NoControlTool says that the model can take no offer.
+	NoControlTool bool `json:"noControlTool,omitzero"`
 }
 
 func newLaunch(opening Opening, env map[string]string, userHome string) *launch {

@@ -62,10 +62,17 @@ func (s *Session) readLaunch(opening guard.Opening) error {
 			return fmt.Errorf("the opening's appa is not readable: %w", err)
 		}
 	}
+	if opening.ByHooks {
+		found = &Opening{Marker: selection.Marker(opening.Cwd)}
+	}
 	if found == nil {
 		return nil
 	}
 	s.launch = newLaunch(*found, s.session.Env(), s.families.guard.Dirs.User)
+	s.launch.NoControlTool = opening.ByHooks
+	if opening.ByHooks && s.session.Env()["APPA_RUNTIME_URL"] != "" {
+		s.launch.ByVariable = false // the variable is then meant for `appa hook`
+	}
 	return s.session.PassOn(name, s.launch)
 }
 
@@ -148,7 +155,7 @@ func (s *Session) engineFor(f *family) *flow.Engine {
 		ControlName: controlTool,
 		Spell:       s.spellPath,
 		// A subagent may be given a list of tools that leaves the control tool out.
-		AcceptNarrowing: s.session.Parent() != "" || s.session.Policy().Appa.AcceptNarrowing,
+		AcceptNarrowing: s.session.Parent() != "" || s.launch.NoControlTool || s.session.Policy().Appa.AcceptNarrowing,
 	}
 }
 
