@@ -80,6 +80,7 @@ func TestDiscardAsksOnlyAboutThePersonsWork(t *testing.T) {
 	t.Parallel()
 	const reset, asks = "git reset --hard", "Rule git.discard"
 	const clean, cleanAll = "git clean -fd", "git clean -xfd"
+	const ignoreAll = "echo '*' >> .gitignore; git commit -qam all; "
 	// The person works first, then the agent, and then the person again.
 	for _, c := range []struct{ person, agent, later, command, want string }{
 		{command: "git status && git reset --hard && git clean -xfd; git stash clear"},
@@ -87,6 +88,7 @@ func TestDiscardAsksOnlyAboutThePersonsWork(t *testing.T) {
 		{agent: "echo 2 > a; git commit -qam own", command: reset + " HEAD~1"},
 		{person: "echo 1 | tee notes > .env", agent: "echo 2 > a", command: "git checkout -- ."},
 		{person: "mkdir node_modules; echo 1 > node_modules/x", command: cleanAll},
+		{person: ignoreAll + "mkdir -p dist/js; echo 1 | tee dist/js/a.js > a.o", command: cleanAll},
 
 		{person: "echo 2 > a", agent: "echo 2 > b", command: reset, want: "session: a\n"},
 		{person: "echo 2 > a", agent: "echo 3 >> a", command: reset, want: "session: a\n"},
@@ -94,6 +96,7 @@ func TestDiscardAsksOnlyAboutThePersonsWork(t *testing.T) {
 		{person: "echo 2 > a; git add a; echo 1 > a", agent: "echo 3 > a", command: reset, want: "session: a\n"},
 		{person: "echo 1 | tee notes > .env", command: clean, want: "session: notes\n"},
 		{person: "echo 1 > .env", command: cleanAll, want: "session: .env\n"},
+		{person: ignoreAll + "mkdir out; echo 1 | tee out/a.js > out/a.csv", command: cleanAll, want: "session: out"},
 		{person: "echo 7 > notes", agent: "mv notes moved", command: clean, want: "session: moved\n"},
 		{person: "echo 2 > a; git stash -q", command: "git stash clear", want: "the stashes"},
 		{command: reset + " HEAD~1", want: "session: 1 commit\n"},

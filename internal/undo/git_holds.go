@@ -6,12 +6,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"picket/internal/base/home"
 	"picket/internal/confine/gitrepo"
 )
 
@@ -25,15 +24,11 @@ var (
 // path, in one of the revisions or in a commit that was checked out lately.
 func (s *Session) heldByGit(versions []version, revisions []string) []bool {
 	held := make([]bool, len(versions))
-	treeOf := map[string]string{} // by folder
+	treeOf := treeFinder()
 	inTree := map[string][]int{}
 	for i, v := range versions {
-		folder := filepath.Dir(v.path)
-		if treeOf[folder] == "" {
-			treeOf[folder] = home.Project(folder)
-		}
 		if v.Saved {
-			inTree[treeOf[folder]] = append(inTree[treeOf[folder]], i)
+			inTree[treeOf(v.path)] = append(inTree[treeOf(v.path)], i)
 		}
 	}
 	for tree, open := range inTree {
@@ -49,11 +44,20 @@ func (s *Session) heldByGit(versions []version, revisions []string) []bool {
 		}
 		lookIn(revisions)
 		if len(open) > 0 {
-			recent, _ := s.git.Commits(repo, "--walk-reflogs", "--max-count=8", "HEAD") // there may be no log
-			lookIn(slices.Compact(recent))
+			lookIn(s.recentCommits(repo, len(open)))
 		}
 	}
 	return held
+}
+
+// recentCommits goes further back the fewer files are to be looked up in each.
+// ORIG_HEAD is where a rebase began, however long it was.
+func (s *Session) recentCommits(repo *gitrepo.Repo, files int) []string {
+	const fewest, most, lookUps = 8, 300, 5000
+	limit := fmt.Sprint("--max-count=", min(max(lookUps/files, fewest), most))
+	commits, _ := s.git.Commits(repo, "--walk-reflogs", limit, "HEAD") // there may be no log
+	slices.Sort(commits)
+	return append(slices.Compact(commits), "ORIG_HEAD")
 }
 
 // findIn returns those of the open versions that are in one of the revisions.
@@ -69,34 +73,44 @@ func (s *Session) findIn(repo *gitrepo.Repo, revisions []string, versions []vers
 	}
 	ids, _ := s.git.Resolve(repo, names...) // with no answer, git holds nothing
 	for n, i := range open {
-		candidates := slices.Compact(ids[n*len(revisions) : (n+1)*len(revisions)])
-		if slices.ContainsFunc(candidates, func(id string) bool { return s.project.isBlob(versions[i], id) }) {
+		if s.project.isBlob(versions[i], ids[n*len(revisions):(n+1)*len(revisions)]...) {
 			found = append(found, i)
 		}
 	}
 	return found
 }
 
-// isBlob reports whether a version is the object with that id, as it is or with the line ends that git stores.
-func (p *Project) isBlob(v version, id string) bool {
-	if id == "" {
+// isBlob reports whether a version is one of the objects: as it is, with the line ends that git
+// stores, or as the pointer that git-lfs stores in its place. An empty id stands for none.
+func (p *Project) isBlob(v version, ids ...string) bool {
+	anyID := slices.Max(ids)
+	if anyID == "" {
 		return false
 	}
-	matches := func(size int64, write func(io.Writer) error) bool {
+	newBlob := func(size int64) hash.Hash {
 		sum := sha1.New()
-		if len(id) == hex.EncodedLen(sha256.Size) {
+		if len(anyID) == hex.EncodedLen(sha256.Size) {
 			sum = sha256.New()
 		}
 		fmt.Fprintf(sum, "blob %d\x00", size)
-		return write(sum) == nil && hex.EncodeToString(sum.Sum(nil)) == id
+		return sum
 	}
-	if matches(v.Size, func(out io.Writer) error { return p.vault.WriteTo(out, v.Entry) }) {
+	isAmongIDs := func(blob hash.Hash) bool { return slices.Contains(ids, hex.EncodeToString(blob.Sum(nil))) }
+	isStoredAs := func(content []byte) bool {
+		blob := newBlob(int64(len(content)))
+		blob.Write(content)
+		return isAmongIDs(blob)
+	}
+	asItIs := newBlob(v.Size)
+	digest := sha256.New()
+	if p.vault.WriteTo(io.MultiWriter(asItIs, digest), v.Entry) != nil {
+		return false
+	}
+	if isAmongIDs(asItIs) || isStoredAs(fmt.Appendf(nil, lfsPointer, digest.Sum(nil), v.Size)) {
 		return true
 	}
 	text, isSmall := p.smallContent(v.Entry)
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	return isSmall && matches(int64(len(text)), func(out io.Writer) error {
-		_, err := out.Write(text)
-		return err
-	})
+	return isSmall && isStoredAs(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
 }
+
+const lfsPointer = "version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize %d\n"

@@ -40,7 +40,7 @@ func (s *Session) noticeLosses(c *call) error {
 
 // lostFiles counts the person's work as safe if git has the file as the session found it, or as the call did.
 func (s *Session) lostFiles(c *call, changes []vault.Change, work *ownWork) (lost []string) {
-	destroyed := s.project.destroyed(c, changes, work)
+	destroyed := s.withoutBuilt(s.project.destroyed(c, changes, work))
 	var origins []version
 	for _, v := range destroyed {
 		origins = append(origins, work.paths[v.path].origin)
@@ -61,7 +61,7 @@ func (s *Session) lostFiles(c *call, changes []vault.Change, work *ownWork) (los
 			gone = append(gone, changedSince[i])
 		}
 	}
-	for _, v := range gone {
+	for _, v := range s.withoutRewritten(gone, changes) {
 		work.told[v.path] = true
 		if v.Saved {
 			lost = append(lost, s.project.show(v.path))
@@ -73,7 +73,7 @@ func (s *Session) lostFiles(c *call, changes []vault.Change, work *ownWork) (los
 	return slices.Compact(lost)
 }
 
-// destroyed returns the versions that held work of the person's, and are in the project no longer.
+// destroyed returns the versions that held work of the person's, and that the call removed or wrote over.
 func (p *Project) destroyed(c *call, changes []vault.Change, work *ownWork) (versions []version) {
 	remaining := map[vault.ID]bool{}
 	for _, change := range changes {
@@ -83,28 +83,12 @@ func (p *Project) destroyed(c *call, changes []vault.Change, work *ownWork) (ver
 		origin := work.paths[change.Path].origin
 		isPersons := holdsWork(origin.Entry) && holdsWork(change.Before) && p.gitFolderOf(change.Path) == ""
 		isSettled := work.told[change.Path] || work.inGit[change.Path] == origin.Sum || remaining[change.Before.Sum]
-		if isPersons && !isSettled && p.destroys(c, change) {
+		isEdited := c.Edits && change.After.Kind == vault.File
+		if isPersons && !isSettled && !isEdited {
 			versions = append(versions, version{change.Path, change.Before})
 		}
 	}
 	return versions
-}
-
-// destroys is false for an edit in place, and for what only adds to a file's end.
-func (p *Project) destroys(c *call, change vault.Change) bool {
-	if change.After.Kind != vault.File {
-		return true
-	}
-	if c.Edits {
-		return false
-	}
-	if change.After.Size <= change.Before.Size {
-		return true
-	}
-	now, _, _ := p.listed(change.Path)
-	before, hasBefore := p.smallContent(change.Before)
-	after, hasAfter := p.smallContent(now)
-	return !hasBefore || !hasAfter || !bytes.HasPrefix(after, before)
 }
 
 func (p *Project) smallContent(entry vault.Entry) (content []byte, ok bool) {

@@ -128,7 +128,7 @@ func (f stakeFinder) discarded() (discarded []gitrepo.Uncommitted, err error) {
 	return discarded, nil
 }
 
-// notOwn leaves out what the session has made from nothing, or from what git holds.
+// notOwn leaves out what the session has made from nothing, or from what git holds, and what a build makes.
 func (f stakeFinder) notOwn(discarded []gitrepo.Uncommitted) (stakes []string, err error) {
 	p := f.project
 	var changed []string
@@ -151,6 +151,7 @@ func (f stakeFinder) notOwn(discarded []gitrepo.Uncommitted) (stakes []string, e
 		case !known || !isStagedAsIs:
 			stakes = append(stakes, p.show(found.Path))
 		case made && (!found.Tracked || isOwnNewFile):
+		case found.Ignored && p.isBuiltAndSaved(now):
 		case isAsLeft:
 			changed = append(changed, found.Path)
 			origins = append(origins, line.origin)
