@@ -138,9 +138,23 @@ func (o undoOptions) takeBack(client *daemon.Client, params daemon.UndoParams) e
 	if len(plan.Conflicts) == 0 {
 		return nil
 	}
-	say("To get the earlier version of a file that stays, move yours away and run `picket undo %d PATH`.",
-		plan.Steps[0].ID)
+	printWaysOn(plan)
 	return errFound
+}
+
+// printWaysOn says what to do about the conflicts.
+func printWaysOn(plan *undo.Plan) {
+	id := plan.Steps[0].ID
+	// Git's files come last.
+	if !plan.Conflicts[0].Git {
+		say("To get the earlier version of a file that stays, move yours away and run `picket undo %d PATH`.", id)
+	}
+	if plan.Conflicts[len(plan.Conflicts)-1].Git {
+		say("To take back one branch that has not moved since, run `picket undo %d .git/refs/heads/NAME`.", id)
+	}
+	if len(plan.Items) == 0 {
+		say("To go further back, give an earlier ID from `picket undo --list`.")
+	}
 }
 
 func printDiff(diff string) {

@@ -38,7 +38,7 @@ func DefaultUndo() Undo {
 		Skip: []string{
 			"node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".turbo",
 			".parcel-cache", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox",
-			".gradle", ".zig-cache", ".dart_tool", ".stack-work",
+			".gradle", ".zig-cache", ".dart_tool", ".stack-work", "site-packages",
 		},
 	}
 }

@@ -50,10 +50,17 @@ func (p *Project) gitRoleOf(path string) gitRole {
 	if strings.HasSuffix(name, ".lock") || name == "gc.pid" {
 		return gitScratch
 	}
-	// A submodule's folder lies within, and a branch may have any name.
+	// A submodule's folder lies within. It may have any name, and so may a work tree and a branch.
+	isName := false
 	for part := range strings.SplitSeq(path[len(gitFolder):], "/") {
+		if isName {
+			isName = false
+			continue
+		}
 		switch part {
-		case "refs", "logs", "reftable", "HEAD", "packed-refs":
+		case "modules", "worktrees":
+			isName = true
+		case "refs", "reftable", "HEAD", "packed-refs": // also below logs
 			return gitRef
 		case "objects":
 			if strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, ".tmp-") {
@@ -89,7 +96,7 @@ func (p *Project) stateOfOtherWorkTrees() (paths []string) {
 			addBranch(gitFolder)
 		}
 	}
-	if p.repo.Dir != common {
+	if p.repo.Dir != common && existsOnDisk(filepath.Join(common, "HEAD")) {
 		for _, name := range []string{"HEAD", "ORIG_HEAD", "COMMIT_EDITMSG", "index", "logs/HEAD"} {
 			paths = append(paths, filepath.Join(common, name))
 		}

@@ -2,7 +2,6 @@ package undo
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 )
 
@@ -37,10 +36,7 @@ func TestGitComesBackWhole(t *testing.T) {
 			files := r.tree()
 			state := r.sh(gitState)
 			r.agent(c.agent)
-			notice := r.notices()
-			if (notice == "") != (c.notice == "") || !strings.Contains(notice, c.notice) {
-				t.Errorf("got the notice %q, want %q", notice, c.notice)
-			}
+			r.wantNotice(c.notice)
 			r.sh(c.person)
 			plan, _ := r.undo(Selection{})
 			if plan.Conflicts != nil {
@@ -117,4 +113,54 @@ func TestEachLossIsToldOnce(t *testing.T) {
 	if notice := r.notices(); notice != "" {
 		t.Errorf("got %q a second time", notice)
 	}
+}
+
+func TestABranchThatIsCheckedOutSinceStays(t *testing.T) {
+	t.Parallel()
+	for _, person := range []string{"git checkout -q new", "git worktree add -q ../other new"} {
+		t.Run(person, func(t *testing.T) {
+			r := newRig(t)
+			r.sh(repository)
+			r.agent("git branch new")
+			r.sh(person)
+			plan, _ := r.undo(Selection{})
+			r.wantIn(plan.Describe(false), branchInUse)
+			r.want("git log --format=%s new", "one")
+		})
+	}
+}
+
+func TestOneBranchGoesBackByItsName(t *testing.T) {
+	r := newRig(t)
+	r.sh(repository + "; git commit -qam two")
+	r.agent("git reset -q --hard HEAD~1; " + prune)
+	call := r.lastID()
+	r.sh("git checkout -qb other")
+	r.undo(Selection{ID: call, Paths: []string{r.path(".git/refs/heads/main")}})
+	r.want("git log --format=%s main", "two\none")
+}
+
+func TestASubmoduleMayHaveAnyName(t *testing.T) {
+	r := newRig(t)
+	for path, want := range map[string]gitRole{
+		"modules/logs/objects/ab/cd":      gitObject,
+		"modules/app/logs/objects/ab/cd":  gitObject,
+		"modules/objects/refs/heads/main": gitRef,
+		"worktrees/refs/index":            gitIndex,
+		"logs/refs/heads/objects/ab":      gitRef,
+		"logs/HEAD":                       gitRef,
+	} {
+		if got := r.project().gitRoleOf(r.path(".git/" + path)); got != want {
+			t.Errorf("%s has the role %d, want %d", path, got, want)
+		}
+	}
+}
+
+func TestALinkedWorkTreeGetsItsRepositoryBack(t *testing.T) {
+	r := newRig(t)
+	r.sh("mkdir ../main; cd ../main; " + repository + "; git worktree add -q ../project -b work")
+	state := r.sh("cd ../main; " + gitState)
+	r.agent("rm -rf ../main/.git")
+	r.undo(Selection{})
+	r.want("cd ../main; "+gitState, state)
 }

@@ -88,23 +88,23 @@ func TestWhatToolsMakeAgainIsLeftOut(t *testing.T) {
 	r.settings.Keep = []string{"./patched/node_modules"}
 	for _, name := range []string{
 		"node_modules/x", "env/pyvenv.cfg", "target/CACHEDIR.TAG", "web/dist/x",
-		"dist/x", "patched/node_modules/x", "src/x",
+		"dist/x", "patched/node_modules/x", "src/x", "api/pyvenv.cfg", "api/app.py", "api/lib/site-packages/x",
 	} {
 		r.write(name, []byte("1"))
 	}
 	r.agent("touch src/CACHEDIR.TAG")
 	r.agent("rm -r ./*")
 	r.undo(Selection{Session: true})
-	r.want("find . -type f | sort", "./dist/x\n./patched/node_modules/x\n./src/x")
+	r.want("find . -type f | sort", "./api/app.py\n./api/pyvenv.cfg\n./dist/x\n./patched/node_modules/x\n./src/x")
 }
 
 func TestWhatComesIntoSightIsNotTheCallsWork(t *testing.T) {
 	r := newRig(t)
 	r.write("env/pyvenv.cfg", nil)
-	r.write("env/mine", []byte("1"))
+	r.write("env/bin/mine", []byte("1"))
 	r.agent("rm env/pyvenv.cfg; touch new")
 	r.undo(Selection{})
-	r.want("find . -type f", "./env/mine")
+	r.want("find . -type f", "./env/bin/mine")
 }
 
 func TestALargeProjectIsSavedInPart(t *testing.T) {
@@ -203,6 +203,15 @@ func TestAWriteUnderAnotherNameIsSeen(t *testing.T) {
 	r.agent("rm linked")
 	r.undo(Selection{})
 	r.want("cat linked", "later")
+}
+
+func TestAWriteUnderANewNameIsSeen(t *testing.T) {
+	r := newRig(t)
+	r.sh("mkdir one two; echo 1 > one/file")
+	r.agent("ln one/file two/file")
+	r.agent("echo 2 > two/file")
+	r.undo(Selection{})
+	r.want("cat one/file two/file", "1\n1")
 }
 
 func TestASlowCheckpointIsWaitedForAgain(t *testing.T) {

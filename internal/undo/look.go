@@ -177,10 +177,26 @@ func (p *Project) skips(at place, before vault.Entry) bool {
 	case before.Kind == vault.Folder: // or a call could take any folder out of the checkpoints
 		return false
 	}
-	return slices.ContainsFunc([]string{"CACHEDIR.TAG", "pyvenv.cfg"}, func(mark string) bool {
+	has := func(mark string) bool {
 		info, _ := at.dir.Stat(at.name + "/" + mark)
 		return info.Type == unix.S_IFREG
-	})
+	}
+	if has("pyvenv.cfg") {
+		return isOnlyAnEnvironment(path)
+	}
+	return has("CACHEDIR.TAG")
+}
+
+var partsOfAnEnvironment = []string{
+	"pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "etc", "man", "pip.conf", "pip-selfcheck.json",
+	"CACHEDIR.TAG", ".gitignore", ".lock", ".DS_Store",
+}
+
+// isOnlyAnEnvironment is false where a virtual environment was made in a folder that holds sources too.
+func isOnlyAnEnvironment(path string) bool {
+	names, more, err := namesIn(path, len(partsOfAnEnvironment))
+	isForeign := func(name string) bool { return !slices.Contains(partsOfAnEnvironment, name) }
+	return err == nil && !more && !slices.ContainsFunc(names, isForeign)
 }
 
 // matches holds a pattern with a slash to the path from the project's root, and any other to the name.

@@ -14,12 +14,13 @@ import (
 
 // Why a path stays as it is.
 const (
-	changedSince = "changed since, and not by these calls"
-	neverSaved   = "its earlier version is not saved"
-	cannotSave   = "what is there now cannot be saved first"
-	notEmpty     = "a folder with other files has taken its place"
-	otherCase    = "it was renamed only in case"
-	noFolder     = "its folder is now a file or a link"
+	changedSince   = "changed since, and not by these calls"
+	changedBetween = "a change that was made between these calls stays, so it goes back only that far"
+	neverSaved     = "its earlier version is not saved"
+	cannotSave     = "what is there now cannot be saved first"
+	notEmpty       = "a folder with other files has taken its place"
+	otherCase      = "it was renamed only in case"
+	noFolder       = "its folder is now a file or a link"
 )
 
 // A move takes one path from what is there to an earlier version.
@@ -38,6 +39,7 @@ type planner struct {
 	folderModes map[string]uint32         // as the chosen steps found them
 	interrupted map[string]bool           // the paths of an undo that was cut short
 	lostObjects map[string]vault.Entry    // removed from git's folders since the first chosen step, by anybody
+	heads       map[string]vault.Entry    // each HEAD that anybody has changed since then, as it was
 
 	moves     map[string]move
 	conflicts map[string]string
@@ -47,7 +49,8 @@ func (p *Project) plan(all, chosen []vault.Step, paths []string) (*planner, erro
 	pl := &planner{
 		Project: p, paths: paths, steps: chosen,
 		chains: map[string][]vault.Change{}, folderModes: map[string]uint32{}, interrupted: map[string]bool{},
-		lostObjects: map[string]vault.Entry{}, moves: map[string]move{}, conflicts: map[string]string{},
+		lostObjects: map[string]vault.Entry{}, heads: map[string]vault.Entry{},
+		moves: map[string]move{}, conflicts: map[string]string{},
 	}
 	if len(chosen) == 0 {
 		return pl, nil
@@ -67,6 +70,9 @@ func (p *Project) plan(all, chosen []vault.Step, paths []string) (*planner, erro
 		pl.keepNamesakes()
 	}
 	pl.bringBackObjects()
+	if err := pl.keepBranchesInUse(); err != nil {
+		return nil, err
+	}
 	pl.keepRefsTogether()
 	pl.keepUsedFolders()
 	return pl, pl.provideFolders()
@@ -90,6 +96,7 @@ func (pl *planner) readLog(all []vault.Step) error {
 			pl.interrupted[change.Path] = true
 		}
 		pl.noteLostObject(change)
+		pl.noteHead(change)
 		step, isChosen := chosen[id]
 		if !isChosen || isSuperseded(step, change) {
 			return
@@ -124,6 +131,9 @@ func (pl *planner) rewind(path string, chain []vault.Change) error {
 		isAsLeft := target.Same(change.After) || change.After.Kind == vault.Unknown
 		if !isAsLeft && !target.Same(change.Before) {
 			pl.conflicts[path] = changedSince
+			if !target.Same(now.Entry) && pl.gitFolderOf(path) == "" {
+				pl.conflicts[path] = changedBetween
+			}
 			break
 		}
 		target = change.Before

@@ -2,6 +2,8 @@ package undo
 
 import (
 	"maps"
+	"path/filepath"
+	"strings"
 
 	"picket/internal/undo/vault"
 )
@@ -11,6 +13,7 @@ import (
 
 const (
 	refsStay       = "git's refs stay as they are, since one of them has changed since or cannot be restored"
+	branchInUse    = "this branch has been checked out since"
 	repositoryUsed = "the repository has been used since"
 )
 
@@ -66,6 +69,43 @@ func existsOnDisk(path string) (exists bool) {
 		return nil
 	})
 	return exists || err != nil
+}
+
+func (pl *planner) noteHead(change vault.Change) {
+	if filepath.Base(change.Path) != "HEAD" || pl.gitRoleOf(change.Path) != gitRef {
+		return
+	}
+	if _, known := pl.heads[change.Path]; !known {
+		pl.heads[change.Path] = change.Before
+	}
+}
+
+// keepBranchesInUse takes no branch from under a work tree that has gone to it since.
+func (pl *planner) keepBranchesInUse() error {
+	inUse := pl.stateOfOtherWorkTrees()
+	for head, then := range pl.heads {
+		if _, goesBack := pl.moves[head]; goesBack {
+			continue
+		}
+		now, err := pl.lookAt(head)
+		if err != nil {
+			return err
+		}
+		ref, isOnBranch := strings.CutPrefix(readLine(head), "ref: ")
+		isNew := then.Kind == vault.Absent
+		if isOnBranch && !isNew && !now.Same(then) {
+			// A submodule has refs of its own, and a linked work tree shares them.
+			inUse = append(inUse, filepath.Join(filepath.Dir(head), ref), filepath.Join(pl.gitFolderOf(head), ref))
+		}
+	}
+	for _, path := range inUse {
+		isBranch := strings.Contains(path, "/refs/heads/") && !strings.Contains(path, "/logs/refs/")
+		isAskedFor := pl.paths != nil
+		if isBranch && !isAskedFor && pl.moves[path].now.HasContent() {
+			pl.conflicts[path] = branchInUse
+		}
+	}
+	return nil
 }
 
 // keepRefsTogether restores only the objects of a repository in which a ref conflicts. Otherwise an

@@ -126,3 +126,24 @@ func TestNamedPathsOutsideComeBack(t *testing.T) {
 	r.undo(Selection{ID: r.lastID()})
 	r.want("cat ../notes", "1")
 }
+
+func TestAnEditBetweenTwoCallsStays(t *testing.T) {
+	r := newRig(t)
+	r.agent("echo first > notes")
+	r.sh("echo mine >> notes")
+	r.agent("echo second >> notes")
+	plan, _ := r.undo(Selection{Session: true})
+	r.wantIn(plan.Describe(false), "notes: "+changedBetween)
+	r.want("cat notes", "first\nmine")
+}
+
+func TestALossThatNoCallOwnsIsPointedTo(t *testing.T) {
+	r := newRig(t)
+	r.sh("echo 1 > notes")
+	r.project()
+	r.begin(r.session, Call{})
+	r.restart("first")
+	r.sh("rm notes")
+	plan, _ := r.undo(Selection{})
+	r.wantIn(plan.Describe(false), "What changed between calls stays")
+}

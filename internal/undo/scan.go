@@ -36,11 +36,14 @@ type scan struct {
 	room  *room
 	queue []visit
 	seen  map[string]int64 // entries, by the folder of the root that they lie in
+	// isWhole says that the scan goes through every folder.
+	isWhole bool
 }
 
 // checkpoint brings the listings up to date, and logs the differences.
 func (p *Project) checkpoint(log *logger) error {
-	s := scan{Project: p, log: log, room: p.newRoom(), queue: p.takeVisits(), seen: map[string]int64{}}
+	s := scan{Project: p, log: log, room: p.newRoom(), seen: map[string]int64{}}
+	s.queue, s.isWhole = p.takeVisits()
 	if len(s.queue) == 0 {
 		return nil
 	}
@@ -212,6 +215,9 @@ func (s *scan) compare(f *survey, name string, info folder.Info) error {
 	before := f.listing.Entries[name]
 	if at.isSharedFile() && s.gitFolderOf(f.path) == "" {
 		s.watching.poll(f.path) // a write under its other name is not told here
+		if before.Stamp.Inode != info.Inode {
+			s.goEverywhere() // nor was the folder of its other name told of this one
+		}
 	}
 	if before.Saved && at.isStill(before) {
 		return nil
@@ -229,6 +235,13 @@ func (s *scan) compare(f *survey, name string, info folder.Info) error {
 		s.queue = append(s.queue, visit{path: at.path(), deep: true, exists: true, isNew: f.knewAll && wasNoFolder})
 	}
 	return s.update(f, name, after)
+}
+
+func (s *scan) goEverywhere() {
+	if !s.isWhole {
+		s.isWhole = true
+		s.queue = append(s.queue, s.visitsToTrees()...)
+	}
 }
 
 // update puts an entry into the listing, and logs the change if it is one.

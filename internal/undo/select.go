@@ -85,5 +85,9 @@ func cautions(steps, chosen []vault.Step) (notes []string) {
 				"They stay, unless you run `picket undo %[1]d`.", step.ID))
 		}
 	}
+	isBetweenCalls := func(step vault.Step) bool { return step.Cause == vault.BetweenCalls }
+	if len(chosen) == 0 && slices.ContainsFunc(steps, isBetweenCalls) {
+		notes = append(notes, "What changed between calls stays, unless you give its id from `picket undo --list`.")
+	}
 	return notes
 }

@@ -89,17 +89,22 @@ func (p *Project) isCurrent() bool {
 	return p.watching.complete && len(p.watching.dirty) == 0 && len(p.watching.polled) == 0
 }
 
-// isWatched reports whether a checkpoint needs to look only at what has changed.
-func (p *Project) isWatched() bool { return p.watching.complete && len(p.watching.polled) == 0 }
+// isWatched reports whether a checkpoint needs to look at little more than what has changed.
+func (p *Project) isWatched() bool {
+	const fewPolled = 100
+	w := &p.watching
+	return w.watcher != nil && w.complete && len(w.polled) <= fewPolled
+}
 
 // takeVisits returns the folders that a checkpoint must start from, and counts them as seen.
-func (p *Project) takeVisits() (visits []visit) {
+func (p *Project) takeVisits() (visits []visit, isWhole bool) {
 	p.listen()
 	w := &p.watching
 	dirty := w.dirty
 	w.dirty = nil
 	if !w.complete {
-		return p.startOver()
+		p.startOver()
+		return p.visitsToTrees(), true
 	}
 	for _, folder := range slices.Sorted(maps.Keys(dirty)) {
 		visits = append(visits, visit{path: folder, names: slices.Collect(maps.Keys(dirty[folder])), deep: true})
@@ -107,10 +112,10 @@ func (p *Project) takeVisits() (visits []visit) {
 	for _, folder := range slices.Sorted(maps.Keys(w.polled)) {
 		visits = append(visits, visit{path: folder})
 	}
-	return visits
+	return visits, false
 }
 
-func (p *Project) startOver() (visits []visit) {
+func (p *Project) startOver() {
 	w := &p.watching
 	if w.watcher == nil && p.trees != nil && !p.shelf.config.NoWatching {
 		w.watcher = watch.New()
@@ -119,6 +124,9 @@ func (p *Project) startOver() (visits []visit) {
 	w.polled = map[string]bool{}
 	w.inodes = inodesOf(p.trees)
 	clear(p.gaps)
+}
+
+func (p *Project) visitsToTrees() (visits []visit) {
 	for _, tree := range p.trees {
 		visits = append(visits, visit{path: tree, deep: true, exists: true})
 	}
