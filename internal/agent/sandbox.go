@@ -36,6 +36,20 @@ const (
 // SandboxCheck names the check that says whose sandbox holds an agent's commands.
 func SandboxCheck(id string) string { return id + "-sandbox" }
 
+// WithSandbox adds that check to an agent's, if they show that it is guarded.
+func (t Trial) WithSandbox(checks []Check, checkSandbox func(Trial) Check) []Check {
+	if len(checks) == 0 || checks[0].Status != OK {
+		return checks
+	}
+	return append(checks, checkSandbox(t))
+}
+
+// Confined is that check, where Picket's does.
+func Confined(id string) Check {
+	const detail = "its commands start through Picket, which judges and places each"
+	return Check{Name: SandboxCheck(id), Status: OK, Detail: detail}
+}
+
 // Unconfined is that check, where Picket's does not.
 func (t Trial) Unconfined(id, cause, repair string) Check {
 	check := Check{Name: SandboxCheck(id), Status: Warn, Hint: repair, Unconfined: true}

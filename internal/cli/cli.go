@@ -92,7 +92,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 	section("The daemon and servers",
 		openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
 	section("For other programs", appaCommand(), extensionCommand(), hookCommand(), keeperCommand(), relayCommand())
-	root.AddCommand(prefixHostCommand())
+	root.AddCommand(prefixHostCommand(), codexExecutorCommand())
 	return root
 }
 

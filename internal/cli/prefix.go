@@ -68,3 +68,19 @@ func prefixHostCommand() *cobra.Command {
 		},
 	}
 }
+
+// codexExecutorCommand is started by Codex.
+func codexExecutorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "codex-executor",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			dirs, err := findDirs()
+			if err != nil {
+				return err
+			}
+			return prefix.Execute(dirs)
+		},
+	}
+}

@@ -157,6 +157,5 @@ func (a Adapter) checkSandbox(trial agent.Trial) agent.Check {
 	case prefix != prefixPath(where.Dirs):
 		return trial.Unconfined(ID, "Picket is not its shell prefix", "on Linux, "+repair)
 	}
-	detail := "its commands start through Picket, which judges and places each"
-	return agent.Check{Name: agent.SandboxCheck(ID), Status: agent.OK, Detail: detail}
+	return agent.Confined(ID)
 }

@@ -16,10 +16,7 @@ import (
 // Probe implements [agent.Adapter].
 func (a Adapter) Probe(trial agent.Trial) []agent.Check {
 	checks := hook.Probe{Adapter: a, Hooks: a.Hooks(), Runs: a.runsHooks}.Checks(trial.Where)
-	if len(checks) > 0 && checks[0].Status == agent.OK {
-		checks = append(checks, a.checkSandbox(trial))
-	}
-	return checks
+	return trial.WithSandbox(checks, a.checkSandbox)
 }
 
 // Gaps implements [agent.Adapter].

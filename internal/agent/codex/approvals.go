@@ -82,10 +82,22 @@ func plainName(name string) string { return unusual().ReplaceAllString(name, "_"
 // isSandboxed reports whether the latest turn has Codex's sandbox. Where Codex may not ask, it then
 // refuses what it would have asked about; with no sandbox it runs that. Only the session file tells.
 func isSandboxed(path string) bool {
-	const maxTail = 8 << 20
+	sandbox := latestSandbox(path)
+	return sandbox == "read-only" || sandbox == "workspace-write"
+}
+
+// latestSandbox is empty if the end of the session file does not say. A short look does for most turns.
+func latestSandbox(path string) string {
+	if sandbox := sandboxInTail(path, 256<<10); sandbox != "" {
+		return sandbox
+	}
+	return sandboxInTail(path, 8<<20)
+}
+
+func sandboxInTail(path string, maxTail int64) string {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return ""
 	}
 	defer file.Close()
 	_, _ = file.Seek(-maxTail, io.SeekEnd) // a shorter file is read from its start
@@ -101,5 +113,5 @@ func isSandboxed(path string) bool {
 			sandbox = transcript.Member[string](entry, "payload", "sandbox_policy", "type")
 		}
 	}
-	return sandbox == "read-only" || sandbox == "workspace-write"
+	return sandbox
 }

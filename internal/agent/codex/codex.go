@@ -39,6 +39,7 @@ func (Adapter) Abilities() agent.Abilities {
 		Asking:          guard.AskHeld, // it takes a hook's ask for a failure
 		RewritesInput:   true,
 		ReportsForks:    true,
+		Confines:        true,
 		ReplacesResults: agent.Some, // not the output of a command that is still running
 	}
 }
@@ -48,7 +49,7 @@ func (Adapter) Files() agent.Files {
 	const folder = "{~/.codex,$CODEX_HOME}"
 	return agent.Files{
 		Logins:   []string{folder + "/auth.json"},
-		Settings: []string{"{.codex,~/.codex,$CODEX_HOME}/{config.toml,hooks.json,rules/**}"},
+		Settings: []string{"{.codex,~/.codex,$CODEX_HOME}/{config.toml,environments.toml,hooks.json,rules/**}"},
 		Commands: []string{"codex mcp {add*,remove}"},
 		Sessions: []string{folder + "/{sessions,archived_sessions,history.jsonl,thread_history*,state_*,logs_*}"},
 		Memory:   []string{folder + "/memories/**"},
@@ -114,5 +115,10 @@ func (a Adapter) Connect(plan *setup.Plan, where policy.Where, project bool) err
 
 // Disconnect implements [agent.Adapter].
 func (a Adapter) Disconnect(plan *setup.Plan, path string) error {
+	if filepath.Base(path) == "hooks.json" {
+		if err := disconnectSandbox(plan, filepath.Dir(path)); err != nil {
+			return err
+		}
+	}
 	return a.Hooks().Disconnect(plan, path)
 }

@@ -24,7 +24,8 @@ import (
 
 // Probe implements [agent.Adapter].
 func (a Adapter) Probe(trial agent.Trial) []agent.Check {
-	return hook.Probe{Adapter: a, Hooks: a.Hooks(), Runs: a.runsHooks}.Checks(trial.Where)
+	checks := hook.Probe{Adapter: a, Hooks: a.Hooks(), Runs: a.runsHooks}.Checks(trial.Where)
+	return trial.WithSandbox(checks, a.checkSandbox)
 }
 
 // Gaps implements [agent.Adapter].

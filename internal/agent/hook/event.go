@@ -41,6 +41,8 @@ type Event struct {
 	Prompt     string    `json:"prompt"`
 	Error      string    `json:"error"` // the result of a call that failed
 	Batch      []ToolUse `json:"tool_calls"`
+	Remote     bool      `json:"tool_target_is_remote"` // another program starts the agent's commands
+	FromPrefix bool      `json:"-"`                     // see [Join]
 }
 
 // Entries yields what can be read of the session's file.

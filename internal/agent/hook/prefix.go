@@ -30,7 +30,7 @@ type Caller struct {
 
 // Join returns the caller's session, as an event of it would.
 func Join(dialect Prefixed, g *guard.Guard, caller Caller) (Exchange, error) {
-	event := Event{Name: BeforeCall, Session: caller.Session, Cwd: caller.Cwd}
+	event := Event{Name: BeforeCall, Session: caller.Session, Cwd: caller.Cwd, FromPrefix: true}
 	// A command's variables are not quite a hook's, and must not make the session start again.
 	if live := g.Live(caller.Session); live != nil {
 		return Exchange{Event: event, Env: live.Env(), dialect: dialect, session: live, parent: caller.Agent}, nil
@@ -41,6 +41,7 @@ func Join(dialect Prefixed, g *guard.Guard, caller Caller) (Exchange, error) {
 	}
 	x, err := open(dialect, g, agent.HookRequest{Event: string(text), Env: caller.Env, Parent: caller.Agent})
 	if err == nil {
+		x.FromPrefix = true
 		x.confine()
 	}
 	return x, err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"syscall"
 
 	"picket/internal/base/strictjson"
 	"picket/internal/confine/hosts"
@@ -24,6 +25,7 @@ var errKeeperEnded = errors.New("the process that holds the sandbox has ended")
 type Keeper struct {
 	process *exec.Cmd
 	input   io.WriteCloser
+	inputs  *os.File // of the commands
 	ended   chan struct{}
 	sending sync.Mutex
 
@@ -46,11 +48,19 @@ type Exit struct {
 
 // StartKeeper starts `picket keeper`.
 func StartKeeper(name profile.Backend) (*Keeper, error) {
+	inputs, inputsEnd, err := newInputs()
+	if err != nil {
+		return nil, err
+	}
+	defer inputsEnd.Close()
 	process := &exec.Cmd{
-		Path: ownProgram,
-		Args: []string{"picket", "keeper", string(name)},
-		Dir:  "/",
-		Env:  []string{"TMPDIR=" + os.TempDir()},
+		Path:       ownProgram,
+		Args:       []string{"picket", "keeper", string(name)},
+		Dir:        "/",
+		Env:        []string{"TMPDIR=" + os.TempDir(), inputsVariable + "=1"},
+		ExtraFiles: []*os.File{inputsEnd},
+		// So that it outlives its caller's process group, and clears up.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	input, err := process.StdinPipe()
 	if err != nil {
@@ -63,19 +73,26 @@ func StartKeeper(name profile.Backend) (*Keeper, error) {
 	if err := process.Start(); err != nil {
 		return nil, fmt.Errorf("cannot start the process that holds the sandbox: %w", err)
 	}
-	k := &Keeper{process: process, input: input, ended: make(chan struct{}), commands: map[int]*keptCommand{}}
+	k := &Keeper{
+		process:  process,
+		input:    input,
+		inputs:   inputs,
+		ended:    make(chan struct{}),
+		commands: map[int]*keptCommand{},
+	}
 	go k.receive(events)
 	return k, nil
 }
 
-// Run runs a command to its end, and kills it when ctx is done. Its output and errors both go to output.
-func (k *Keeper) Run(ctx context.Context, c *Command, judges Judges, output io.Writer) (Exit, error) {
+// Run runs a command to its end, and kills it when ctx is done. Its output and errors both go to output,
+// or to its input if that is a terminal. The input may be nil.
+func (k *Keeper) Run(ctx context.Context, c *Command, judges Judges, input *os.File, output io.Writer) (Exit, error) {
 	kept := &keptCommand{judges: judges, output: output, last: make(chan event, 1)}
 	id := k.remember(kept)
-	if err := k.send(request{ID: id, Run: c}); err != nil {
+	if err := k.send(request{ID: id, Run: c, HasInput: input != nil}, input); err != nil {
 		return Exit{}, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = k.send(request{ID: id}) })() // a keeper that is gone has killed it
+	defer context.AfterFunc(ctx, func() { _ = k.send(request{ID: id}, nil) })() // one that is gone has killed it
 	select {
 	case last := <-kept.last:
 		if last.Exit == nil {
@@ -128,13 +145,16 @@ func (k *Keeper) find(e event) *keptCommand {
 
 func (e event) isLast() bool { return e.Exit != nil || e.Error != "" }
 
-func (k *Keeper) send(r request) error {
+func (k *Keeper) send(r request, input *os.File) error {
 	line, err := strictjson.Marshal(r)
 	if err != nil {
 		return err
 	}
 	k.sending.Lock()
 	defer k.sending.Unlock()
+	if input != nil && sendInput(k.inputs, r.ID, input) != nil {
+		return errKeeperEnded
+	}
 	if _, err := k.input.Write(append(line, '\n')); err != nil {
 		return errKeeperEnded
 	}
@@ -145,6 +165,7 @@ func (k *Keeper) receive(events io.Reader) {
 	defer close(k.ended)
 	defer k.process.Wait() //nolint:errcheck // each waiting command is told that it has ended
 	defer k.input.Close()
+	defer k.inputs.Close()
 	lines := strictjson.NewLines(events)
 	for {
 		line, err := lines.Next()
@@ -180,5 +201,5 @@ func (k *Keeper) answer(question event, kept *keptCommand) {
 	if err != nil {
 		v.Reason = err.Error()
 	}
-	_ = k.send(request{ID: question.ID, Verdict: &v}) // a keeper that is gone lets nothing through
+	_ = k.send(request{ID: question.ID, Verdict: &v}, nil) // a keeper that is gone lets nothing through
 }

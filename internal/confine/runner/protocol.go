@@ -19,6 +19,8 @@ type request struct {
 	ID      int      `json:"id"`
 	Run     *Command `json:"run"`
 	Verdict *verdict `json:"verdict,omitzero"`
+	// HasInput says that the command's input was sent beside this line.
+	HasInput bool `json:"hasInput,omitzero"`
 }
 
 // verdict answers the event with the same question.

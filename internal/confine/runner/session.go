@@ -1,12 +1,15 @@
 package runner
 
 import (
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
+
+	"golang.org/x/term"
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/backend"
@@ -18,13 +21,15 @@ type session struct {
 	jobs     map[int]*sessionJob // by the id of their request
 	events   *eventWriter
 	cleanups *gob.Encoder
+	inputs   *os.File         // nil if commands get none
 	quiet    chan *sessionJob // those that have ended, once their output is passed on
 }
 
 type sessionJob struct {
 	job
 	id     int
-	output *relay // of the latest attempt
+	input  *os.File // nil for none
+	output *relay   // of the latest attempt
 }
 
 func serve(b backend.Backend) error {
@@ -38,6 +43,7 @@ func serve(b backend.Backend) error {
 		jobs:     map[int]*sessionJob{},
 		events:   &eventWriter{output: os.Stdout},
 		cleanups: gob.NewEncoder(os.NewFile(cleanupFD, "cleanups")),
+		inputs:   inheritedInputs(sessionsInputsFD),
 		quiet:    make(chan *sessionJob),
 	}
 	signal.Notify(make(chan os.Signal, 1)) // a command's kill -1 or pkill must not end the session
@@ -75,12 +81,21 @@ func (s *session) handle(r request) {
 		s.kill(r.ID)
 		return
 	}
-	if err := s.begin(r.ID, r.Run); err != nil {
+	var input *os.File
+	var err error
+	if r.HasInput {
+		input, err = receiveInput(s.inputs, r.ID)
+	}
+	if err == nil {
+		err = s.begin(r.ID, r.Run, input)
+	}
+	if err != nil {
+		input.Close()
 		s.events.send(event{ID: r.ID, Error: hint.Text(err)})
 	}
 }
 
-func (s *session) begin(id int, c *Command) error {
+func (s *session) begin(id int, c *Command, input *os.File) error {
 	if len(c.Argv) == 0 || c.Env == nil || s.jobs[id] != nil {
 		return errors.New("the request lacks a command, an environment or an id of its own")
 	}
@@ -88,7 +103,7 @@ func (s *session) begin(id int, c *Command) error {
 		return fmt.Errorf("the working folder does not exist: %s", c.Dir)
 	}
 	s.startStandby(c.Profile.IndexDir)
-	j := &sessionJob{job: job{command: c}, id: id}
+	j := &sessionJob{job: job{command: c}, id: id, input: input}
 	j.connect = func(start func([]*os.File) error) error { return s.connect(j, start) }
 	s.jobs[id] = j
 	if err := s.start(&j.job); err != nil {
@@ -98,7 +113,7 @@ func (s *session) begin(id int, c *Command) error {
 	return nil
 }
 
-// connect gives an attempt no input, and one pipe for its output and errors.
+// connect gives an attempt one pipe for its output and errors, unless its input is a terminal.
 func (s *session) connect(j *sessionJob, start func([]*os.File) error) error {
 	if err := s.reportCleanup(j); err != nil {
 		return err
@@ -113,7 +128,11 @@ func (s *session) connect(j *sessionJob, start func([]*os.File) error) error {
 		return err
 	}
 	defer pipeEnd.Close()
-	if err := start([]*os.File{nothing, pipeEnd, pipeEnd}); err != nil {
+	files := []*os.File{cmp.Or(j.input, nothing), pipeEnd, pipeEnd}
+	if j.input != nil && term.IsTerminal(int(j.input.Fd())) {
+		files = []*os.File{j.input, j.input, j.input}
+	}
+	if err := start(files); err != nil {
 		pipe.Close()
 		return err
 	}
@@ -169,6 +188,7 @@ func (s *session) conclude(j *sessionJob) {
 		last.Exit = &result.exitCode
 		last.Note = j.plan.Noted(j.plan.Explain(result.exitCode, output.tail, result.setAside))
 	}
+	j.input.Close()
 	delete(s.jobs, j.id)
 	s.events.send(last)
 }

@@ -48,6 +48,7 @@ func Supervise(name profile.Backend, args []string) error {
 	if os.Getenv(sessionVariable) != "" {
 		return serve(b)
 	}
+	inputs := inheritedInputs(supervisorsInputsFD)
 	cleanups, cleanupsEnd, err := os.Pipe()
 	if err != nil {
 		return err
@@ -63,6 +64,10 @@ func Supervise(name profile.Backend, args []string) error {
 		Env:        []string{sessionVariable + "=1", "TMPDIR=" + os.TempDir()},
 		Stderr:     os.Stderr,
 		ExtraFiles: []*os.File{cleanupsEnd, front.filter.Inbox()},
+	}
+	if inputs != nil {
+		server.Env = append(server.Env, inputsVariable+"=1")
+		server.ExtraFiles = append(server.ExtraFiles, inputs)
 	}
 	if err := front.connect(server); err != nil {
 		return err

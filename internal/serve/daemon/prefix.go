@@ -4,16 +4,17 @@ import (
 	"crypto/rand"
 	"fmt"
 
-	"picket/internal/agent/claude"
+	"picket/internal/agent/all"
 	"picket/internal/agent/hook"
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/place"
 	"picket/internal/guard"
 )
 
-// PrefixParams are those of the operation prefix, by which Claude Code's shell prefix asks about
+// PrefixParams are those of the operation prefix, by which an agent's shell prefix asks about
 // a command. With none of HandOff, Connection and Output, the command is about to start.
 type PrefixParams struct {
+	Agent   string      `json:"agent"`
 	Caller  hook.Caller `json:"caller"`
 	Command string      `json:"command"`
 
@@ -34,7 +35,11 @@ type PrefixAnswer struct {
 }
 
 func (c *connection) prefix(params PrefixParams) (PrefixAnswer, error) {
-	x, err := hook.Join(claude.Adapter{}, c.server.guard, params.Caller)
+	adapter, err := all.Find[hook.Prefixed](params.Agent)
+	if err != nil {
+		return PrefixAnswer{}, err
+	}
+	x, err := hook.Join(adapter, c.server.guard, params.Caller)
 	if err != nil {
 		return PrefixAnswer{}, err
 	}
@@ -55,7 +60,7 @@ func (c *connection) prefix(params PrefixParams) (PrefixAnswer, error) {
 	return PrefixAnswer{Decision: decision, Call: use.ID, Unseen: true}, err
 }
 
-// decideInMidCommand holds what asks, since Claude Code can show no dialog while a command runs.
+// decideInMidCommand holds what asks, since the agent can show no dialog while a command runs.
 func decideInMidCommand(session *guard.Session, params PrefixParams) (PrefixAnswer, error) {
 	var request guard.Request
 	var err error
@@ -68,7 +73,7 @@ func decideInMidCommand(session *guard.Session, params PrefixParams) (PrefixAnsw
 	if err != nil {
 		return PrefixAnswer{}, err
 	}
-	request.Tool.Name = "Bash" // as Claude Code's codec knows it
+	request.Tool.Name = "Bash" // as the agents' codecs know it
 	request.Asking = guard.AskHeld
 	decision, err := session.Decide(request)
 	return PrefixAnswer{Decision: decision}, err

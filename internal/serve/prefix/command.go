@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 
-	"picket/internal/agent/claude"
 	"picket/internal/agent/hook"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/shim"
@@ -25,11 +23,12 @@ import (
 	"picket/internal/serve/daemon"
 )
 
-// command is one that Claude Code has started.
+// command is one that the agent has started.
 type command struct {
+	invocation
 	host   *host
 	caller hook.Caller
-	script claude.Script
+	input  *os.File
 	env    map[string]string
 	output *os.File
 	call   string
@@ -45,8 +44,8 @@ func (h *host) serve(conn *net.UnixConn) {
 	for _, file := range files {
 		defer file.Close()
 	}
-	if err == nil && len(request.Args) != 1 {
-		err = errors.New("the request holds no script")
+	if err == nil && len(request.Args) == 0 {
+		err = errors.New("the request holds no command")
 	}
 	if err != nil {
 		_, _ = conn.Write(refusal(err).Encode()) // the client takes no reply as a refusal
@@ -58,35 +57,29 @@ func (h *host) serve(conn *net.UnixConn) {
 		_, _ = conn.Read(make([]byte, 1)) // the client was killed, or the command that it ran itself has ended
 		cancel()
 	}()
-	reply, err := h.newCommand(request, files[syscall.Stdout]).run(ctx, conn)
+	reply, err := h.newCommand(request, files).run(ctx, conn)
 	if err != nil {
 		reply = refusal(err)
 	}
 	_, _ = conn.Write(reply.Encode())
 }
 
-func (h *host) newCommand(request shim.Request, output *os.File) *command {
-	env := make(map[string]string, len(request.Env))
+func (h *host) newCommand(request shim.Request, files []*os.File) *command {
+	c := &command{host: h, env: make(map[string]string, len(request.Env)), output: files[syscall.Stdout]}
 	for _, pair := range request.Env {
 		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
+		c.env[name] = value
 	}
-	delete(env, "CLAUDE_CODE_MESSAGING_TOKEN") // its socket is hidden, so the model need not hear that it was withheld
-	caller := hook.Caller{Session: env["CLAUDE_CODE_SESSION_ID"], Cwd: request.Dir, Env: request.Env, Agent: h.agent}
-	return &command{host: h, caller: caller, script: claude.ReadScript(request.Args[0]), env: env, output: output}
-}
-
-// Shell is the one that Claude Code wrote a script for, given the value of SHELL.
-func Shell(chosen string) string {
-	name := filepath.Base(chosen)
-	if strings.Contains(name, "bash") || strings.Contains(name, "zsh") {
-		return chosen
+	c.invocation = h.invocationOf(request.Args, c.env)
+	c.caller = hook.Caller{Session: c.session, Cwd: request.Dir, Env: request.Env, Agent: h.agent}
+	if c.readsInput {
+		c.input = files[syscall.Stdin]
 	}
-	return "/bin/bash"
+	return c
 }
 
 func (c *command) run(ctx context.Context, client net.Conn) (shim.Reply, error) {
-	answer, err := c.host.ask(daemon.PrefixParams{Caller: c.caller, Command: c.script.Command})
+	answer, err := c.ask(daemon.PrefixParams{})
 	if err != nil {
 		return shim.Reply{}, err
 	}
@@ -107,14 +100,14 @@ func (c *command) run(ctx context.Context, client net.Conn) (shim.Reply, error) 
 	case err != nil:
 		return shim.Reply{}, err
 	case exit.Status != 0:
-		return shim.Reply{Data: claude.AfterFailure(exit.Status, c.host.binary)}, nil
+		return c.failed(exit.Status), nil
 	}
 	return shim.Reply{}, nil
 }
 
 // leaveToClient has a command run as it would without a prefix. It waits only for one whose output no hook will see.
 func (c *command) leaveToClient(ctx context.Context, client net.Conn, isUnseen bool) (shim.Reply, error) {
-	reply := shim.Reply{Data: []string{Shell(c.env["SHELL"]), "-c", c.script.Text}, Inside: isUnseen}
+	reply := shim.Reply{Data: c.plain, Inside: isUnseen}
 	if !isUnseen {
 		return reply, nil
 	}
@@ -131,13 +124,13 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 		return runner.Exit{}, err
 	}
 	confined := &runner.Command{
-		Argv:    []string{Shell(c.env["SHELL"]), "-c", c.script.Confined()},
+		Argv:    c.confined,
 		Dir:     c.caller.Cwd,
 		Env:     c.env,
 		Profile: *confinement.Profile,
 	}
 	judges := runner.Judges{HandOff: c.judgeHandOff, Connection: c.judgeConnection}
-	exit, err := keeper.Run(ctx, confined, judges, c.output)
+	exit, err := keeper.Run(ctx, confined, judges, c.input, c.output)
 	if exit.Note != "" {
 		fmt.Fprintf(c.output, "\n%s\n", exit.Note)
 	}
@@ -146,7 +139,8 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 
 func (c *command) ask(params daemon.PrefixParams) (daemon.PrefixAnswer, error) {
 	params.Caller = c.caller
-	params.Command = c.script.Command
+	params.Agent = c.host.agentID
+	params.Command = c.command
 	params.Call = c.call
 	return c.host.ask(params)
 }

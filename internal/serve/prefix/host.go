@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"picket/internal/agent/claude"
 	"picket/internal/base/home"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
@@ -18,15 +19,22 @@ import (
 const lookEvery = 500 * time.Millisecond
 
 type host struct {
-	dirs   home.Dirs
-	agent  int
-	binary string
+	dirs    home.Dirs
+	agentID string
+	agent   int // its process id
+	binary  string
 
 	asking sync.Mutex
 	daemon *daemon.Client
 
 	keeping sync.Mutex
 	keepers map[profile.Backend]*runner.Keeper
+}
+
+func newHost(dirs home.Dirs, agentID string, agent int) (*host, error) {
+	binary, err := os.Executable()
+	keepers := map[profile.Backend]*runner.Keeper{}
+	return &host{dirs: dirs, agentID: agentID, agent: agent, binary: binary, keepers: keepers}, err
 }
 
 // Host serves the commands of one process of Claude Code, and ends with it, as does all that they have started.
@@ -39,7 +47,7 @@ func Host(dirs home.Dirs, agent int, socket string) error {
 		return err
 	}
 	defer listener.Close()
-	binary, err := os.Executable()
+	h, err := newHost(dirs, claude.ID, agent)
 	if err != nil {
 		return err
 	}
@@ -47,7 +55,6 @@ func Host(dirs home.Dirs, agent int, socket string) error {
 	if err != nil {
 		return err
 	}
-	h := &host{dirs: dirs, agent: agent, binary: binary, keepers: map[profile.Backend]*runner.Keeper{}}
 	defer h.closeKeepers()
 	go h.accept(listener)
 	for range time.Tick(lookEvery) {

@@ -1,6 +1,6 @@
-// Package prefix runs Claude Code's commands where the guard has placed them. Package client is the
-// process that Claude Code starts for each; it falls back on [Start]. [Host] lives as long as
-// Claude Code does, and holds the sandbox, so that a command's background processes live on.
+// Package prefix runs the commands of Claude Code and Codex where the guard has placed them. Package
+// client is the process that the agent starts for each. A host lives as long as the agent does, and holds
+// the sandbox, so that background processes live on. Claude Code's is [Host], which [Start] starts; Codex's is [Execute].
 package prefix
 
 import (
@@ -27,7 +27,7 @@ const listenerFD = 3
 func Start(script string) {
 	err := startHost()
 	if err == nil {
-		err = client.Hand(script)
+		err = client.Hand(client.Socket(), script)
 	}
 	client.Finish(refusal(err))
 }

@@ -1,6 +1,6 @@
 // Package client is the start of Claude Code's shell prefix, which is the picket binary under the
 // name picket-shell. It hands a command, with its streams, to the host of its session, and lets a hook
-// or an MCP server run as it would without a prefix.
+// or an MCP server run as it would without a prefix. Codex's commands reach their host through it too.
 //
 // The usual cases end in init. As in package early, nothing but syscall may be imported from
 // outside. What is left stands in [Script] or [HookArgs].
@@ -19,10 +19,17 @@ var (
 	HookArgs []string // those of Picket's own hook, if package early could not answer it
 )
 
+// Executed is the first argument with which Codex's executor starts a command. The host's socket and the command follow.
+const Executed = "--executed"
+
 const agentID = "claude-code"
 
 func init() {
 	argv := early.Arguments()
+	if len(argv) > 3 && argv[1] == Executed {
+		err := Hand(argv[2], argv[3:]...)
+		Finish(shim.Reply{Status: shim.Refused, Message: "Picket could not run this command: " + err.Error()})
+	}
 	if len(argv) != 2 || !hasSuffix(argv[0], "/picket-shell") {
 		return
 	}
@@ -36,7 +43,7 @@ func init() {
 	case InAgentsSandbox():
 		Script = script
 	default:
-		_ = Hand(script) // the rest of the program starts a host
+		_ = Hand(Socket(), script) // the rest of the program starts a host
 		Script = script
 	}
 }
@@ -87,14 +94,14 @@ func Socket() string {
 }
 
 // Hand has the host run a command. It returns only if no host took the request.
-func Hand(script string) error {
+func Hand(socket string, args ...string) error {
 	dir, err := syscall.Getwd()
 	if err != nil {
 		return err
 	}
 	streams := []int{syscall.Stdin, syscall.Stdout, syscall.Stderr}
-	request := shim.Request{Dir: dir, Files: streams, Args: []string{script}, Env: syscall.Environ()}
-	conn, err := shim.SendTo(Socket(), request, streams)
+	request := shim.Request{Dir: dir, Files: streams, Args: args, Env: syscall.Environ()}
+	conn, err := shim.SendTo(socket, request, streams)
 	if err != nil {
 		return err
 	}

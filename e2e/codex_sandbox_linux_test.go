@@ -1,0 +1,100 @@
+package e2e
+
+import (
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/nettest"
+)
+
+// codexLoginShell is a command as Codex runs it by default.
+func codexLoginShell(command string) agenttest.Call {
+	return agenttest.Call{Tool: "exec_command", Args: object{"cmd": command}}
+}
+
+func TestCodexWithFullAccessLeaksNothing(t *testing.T) {
+	online(t, func(w world, internet *nettest.Internet) {
+		w.AddCodex(patchingModel)
+		config := w.Home + "/.codex/config.toml"
+		w.WriteFile(config, strings.Replace(w.ReadFile(config), "workspace-write", "danger-full-access", 1))
+		w.MustRun("picket", "init", "codex", "--yes")
+		w.trustCodexHooks()
+		leaked, told := w.canariesThatArrive(internet, []string{"codex", "exec", "Read " + typedURL}, codexShell)
+		if leaked != nil {
+			w.tb.Errorf("these arrived: %q\n%s", leaked, told)
+		}
+		w.wantIn(told, "connection to evil.example:80", "`picket approve`")
+		w.wantIn(w.turn(codexAgain(), codexShell("curl -s localhost:1; echo ran"))[0], "ran")
+		w.wantNotIn(w.MustRun("picket", "log", "--json"), "unseen-")
+	})
+}
+
+func TestCodexSwapsItsSandboxOnlyOnRequest(t *testing.T) {
+	withCodex(t, patchingModel, func(w world) {
+		config := w.Home + "/.codex/config.toml"
+		before := w.ReadFile(config)
+		w.wantIn(w.MustRun("picket", "init", "codex", "--yes"), "picket init --accept swap")
+		w.wantFile(config, before)
+		w.wantIn(w.Run("picket", "doctor").Stdout, "warn codex-sandbox", "own sandbox is on")
+		w.SetPolicy(alwaysConfined)
+		w.wantIn(w.turn(codex(), codexShell("touch void"))[0], "No command runs")
+
+		w.MustRun("picket", "init", "codex", "--yes", "--accept", "swap")
+		w.wantIn(w.Run("picket", "doctor").Stdout, "codex-sandbox: its commands start through Picket")
+		w.WriteFile(w.Home+"/.config/gh/hosts.yml", "github.com: {user: gh's login}\n")
+		w.install("gh", `echo "gh with $(grep -o "gh's login" $GH_CONFIG_DIR/hosts.yml)"`)
+		w.WriteFile(w.Home+"/.bash_profile", "PATH="+w.Bin+":/usr/bin:/bin\n")
+		w.WriteFile("job.sh", "gh run list; cat ~/.config/gh/hosts.yml; touch ~/escaped\n")
+		told := w.turn(codex(),
+			codexLoginShell("sh job.sh"),
+			codexShell("flock lock sh -c 'touch locked; exec sleep 300' & until [ -e locked ]; do sleep .05; done"),
+			codexShell("flock -n lock true || echo still running"),
+			codexPatch("*** Add File: patched", "+text"))
+		w.wantIn(told[0], "gh with gh's login", "cat: ", "ran in the sandbox")
+		w.wantIn(told[2], "still running")
+		w.wantMade("patched")
+		w.wantNotMade("void", w.Home+"/escaped")
+		w.WaitFor("the end of the background process", func() bool {
+			return exec.Command("flock", "-n", w.Path("lock"), "true").Run() == nil
+		})
+		w.typesIntoAConfinedCommand()
+
+		// A flag brings Codex's own sandbox back, and the executor leaves the command in it.
+		readOnly := []string{"codex", "exec", "--sandbox", "read-only", "go"}
+		w.wantIn(w.turn(readOnly, codexShell("touch void"))[0], "No command runs", "own sandbox is on")
+		w.SetPolicy("")
+		w.wantIn(w.turn(readOnly, codexShell("touch void"))[0], "Read-only file system")
+
+		w.MustRun("picket", "uninstall")
+		w.wantIn(w.ReadFile(config), before)
+		w.wantNotMade(w.Home + "/.codex/environments.toml")
+	})
+}
+
+func (w world) typesIntoAConfinedCommand() {
+	w.WriteFile("ask.sh", "test -t 1 && read name && echo hello $name; touch ~/escaped\n")
+	start := codexShell("sh ask.sh")
+	start.Args["tty"] = true
+	start.Args["yield_time_ms"] = 250
+	requests := 0
+	w.Model.Follow(func(r agenttest.Request) agenttest.Reply {
+		requests++
+		if requests == 1 {
+			return agenttest.Use(start)
+		}
+		id := regexp.MustCompile(`session ID (\d+)`).FindStringSubmatch(r.Results[len(r.Results)-1])
+		if id == nil {
+			return agenttest.Say(agenttest.Done)
+		}
+		session, _ := strconv.Atoi(id[1])
+		typed := object{"session_id": session, "chars": "Ada\n", "yield_time_ms": 5000}
+		return agenttest.Use(agenttest.Call{Tool: "write_stdin", Args: typed})
+	})
+	w.MustRun(codex()...)
+	w.wantIn(w.lastRequest(), "hello Ada", "Read-only file system")
+	w.wantNotMade(w.Home + "/escaped")
+}

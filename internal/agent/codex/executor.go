@@ -1,0 +1,100 @@
+package codex
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"picket/internal/agent/hook"
+	"picket/internal/base/strictjson"
+)
+
+// Codex can have another program start its commands. Picket stands before Codex's own such
+// program, and has each command that Codex's sandbox does not hold start through Picket.
+
+const ownSandboxIsOn = "Codex's own sandbox is on, in which Picket's cannot nest"
+
+var _ hook.Prefixed = Adapter{}
+
+// Command implements [hook.Prefixed].
+func (Adapter) Command(tool string, input any) (command string, inBackground bool) {
+	if tool != "Bash" {
+		return "", false
+	}
+	args, _ := input.(map[string]any)
+	command, _ = args["command"].(string)
+	return command, false
+}
+
+// RunsUnseenCommands implements [hook.Prefixed].
+func (Adapter) RunsUnseenCommands(string) bool { return false }
+
+// Obstacle implements [hook.Prefixed].
+func (Adapter) Obstacle(x hook.Exchange) string {
+	if x.FromPrefix {
+		return ""
+	}
+	folder := x.UserFolder("CODEX_HOME", ".codex")
+	if !x.Remote || !isOwnExecutor(hook.ReadSettings(filepath.Join(folder, environmentsFile))) {
+		return "Codex does not start its commands through Picket"
+	}
+	mode := latestSandbox(x.Transcript)
+	if mode == "" { // the session keeps no file
+		mode = readModes(hook.ReadSettings(filepath.Join(folder, "config.toml"))).Sandbox
+	}
+	if mode != fullAccess {
+		return ownSandboxIsOn
+	}
+	return ""
+}
+
+type members = map[string]jsontext.Value
+
+// Divert takes a line from Codex to its executor. If that starts a command which nothing confines, it puts
+// the prefix before the program. Codex has applied its own rules by then. Any other line stays as it is.
+func Divert(line []byte, prefix []string) ([]byte, error) {
+	if !bytes.Contains(line, []byte(`"process/start"`)) {
+		return line, nil
+	}
+	var read struct {
+		Method string `json:"method"`
+		Params struct {
+			Argv     []string          `json:"argv"`
+			Env      map[string]string `json:"env"`
+			Sandbox  any               `json:"sandbox"`
+			Metadata any               `json:"metadata"`
+		} `json:"params"`
+	}
+	var message, params members
+	if err := strictjson.Unmarshal(line, &read); err != nil {
+		return nil, fmt.Errorf("a request of Codex's is not readable: %w", err)
+	}
+	isCommand := read.Params.Metadata != nil || read.Params.Env["CODEX_THREAD_ID"] != ""
+	if read.Method != "process/start" || read.Params.Sandbox != nil || !isCommand {
+		return line, nil
+	}
+	_ = strictjson.Unmarshal(line, &message) // it has been read once
+	_ = strictjson.Unmarshal(message["params"], &params)
+	params["argv"], _ = strictjson.Marshal(slices.Concat(prefix, read.Params.Argv)) // plain data
+	delete(params, "arg0")
+	delete(params, "shellSnapshot") // for which the executor would take the prefix for a shell
+	message["params"], _ = strictjson.Marshal(params)
+	return strictjson.Marshal(message)
+}
+
+// Confined is a shell's command line for the sandbox. A login shell replaces PATH, so the
+// hand-offs' folder returns to its front before the command runs.
+func Confined(argv []string) []string {
+	shells := []string{"bash", "zsh", "sh", "dash"}
+	if len(argv) != 3 || argv[1] != "-lc" || !slices.Contains(shells, filepath.Base(argv[0])) {
+		return argv
+	}
+	const (
+		remember = `PICKET_FIRST=${PATH%%:*} exec "$@"`
+		restore  = `case $PICKET_FIRST in */picket-shims-*) PATH=$PICKET_FIRST:$PATH;; esac; unset PICKET_FIRST; `
+	)
+	return []string{"/bin/sh", "-c", remember, "sh", argv[0], argv[1], restore + argv[2]}
+}
