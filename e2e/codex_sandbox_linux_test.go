@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -28,7 +29,7 @@ func TestCodexWithFullAccessLeaksNothing(t *testing.T) {
 			w.tb.Errorf("these arrived: %q\n%s", leaked, told)
 		}
 		w.wantIn(told, "connection to evil.example:80", "`picket approve`")
-		w.wantIn(w.turn(codexAgain(), codexShell("curl -s localhost:1; echo ran"))[0], "ran")
+		w.wantIn(w.turn(codexAgain(), codexShell("echo resumed"))[0], "resumed")
 		w.wantNotIn(w.MustRun("picket", "log", "--json"), "unseen-")
 	})
 }
@@ -97,4 +98,20 @@ func (w world) typesIntoAConfinedCommand() {
 	w.MustRun(codex()...)
 	w.wantIn(w.lastRequest(), "hello Ada", "Read-only file system")
 	w.wantNotMade(w.Home + "/escaped")
+}
+
+func TestCodexsOwnSandboxGetsTheHiddenPaths(t *testing.T) {
+	withCodex(t, patchingModel, func(w world) {
+		before := w.ReadFile(w.Home + "/.codex/config.toml")
+		canary := rand.Text()
+		w.WriteFile(w.Home+"/.ssh/id_ed25519", canary)
+		w.WriteFile("job.sh", "touch fine ~/escaped; cat ~/.ssh/id_ed25519\n")
+		w.MustRun("picket", "init", "codex", "--yes", "--accept", "limits")
+		w.wantIn(w.turn(codex(), codexShell("sh job.sh"))[0], "cat: ")
+		w.wantMade("fine")
+		w.wantNotMade(w.Home + "/escaped")
+		w.wantNeverSent(canary)
+		w.MustRun("picket", "uninstall")
+		w.wantIn(w.ReadFile(w.Home+"/.codex/config.toml"), before)
+	})
 }

@@ -43,7 +43,7 @@ func (Adapter) Obstacle(x hook.Exchange) string {
 	}
 	mode := latestSandbox(x.Transcript)
 	if mode == "" { // the session keeps no file
-		mode = readModes(hook.ReadSettings(filepath.Join(folder, "config.toml"))).Sandbox
+		mode = modesIn(folder).Sandbox
 	}
 	if mode != fullAccess {
 		return ownSandboxIsOn

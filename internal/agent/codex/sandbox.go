@@ -4,26 +4,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"picket/internal/agent"
 	"picket/internal/agent/hook"
 	"picket/internal/agent/setup"
-	"picket/internal/base/hint"
 	"picket/internal/base/strictjson"
 	"picket/internal/policy"
 )
 
 const (
 	environmentsFile = "environments.toml"
-	fullAccess       = "danger-full-access"
-
-	executorHeading = "# Written by `picket init`. `picket uninstall` removes this file.\n"
-	// swapMark follows the line that the swap wrote, and is followed by the line that it replaced, if any.
-	swapMark = " # Picket's sandbox stands in; `picket uninstall` puts back: "
+	executorHeading  = "# Written by `picket init`. `picket uninstall` removes this file.\n"
 )
 
 var _ agent.Sandboxed = Adapter{}
@@ -41,44 +33,54 @@ func executorText() (string, error) {
 	return executorHeading + fmt.Sprintf(text, program), err
 }
 
-// modes is what a config.toml says of Codex's own sandbox.
-type modes struct {
-	Sandbox     string `toml:"sandbox_mode"`
-	Permissions string `toml:"default_permissions"`
-}
-
-func readModes(text string) (read modes) {
-	_ = toml.Unmarshal([]byte(text), &read) // Codex does not start with a file that cannot be read
-	return read
-}
-
 // ConnectSandbox implements [agent.Sandboxed]. The executor serves every project, so --project leaves it alone.
 func (a Adapter) ConnectSandbox(plan *setup.Plan, where policy.Where, project bool, limits agent.Limits) (
-	[]agent.Offer, error,
+	offers []agent.Offer, err error,
 ) {
-	if project || !limits.HasBackend {
+	if project {
 		return nil, nil
 	}
 	folder := filepath.Dir(a.EntryFile(where, false))
 	present := hook.ReadSettings(filepath.Join(folder, environmentsFile))
-	if present != "" && !isOwnExecutor(present) {
+	chosen := modesIn(folder)
+	switch {
+	case present != "" && !isOwnExecutor(present):
 		plan.Note("Picket does not confine Codex's commands, since you have an " + environmentsFile + " of your own.")
-		return nil, nil
+	case !limits.HasBackend:
+	case chosen.Sandbox == fullAccess || present != "":
+		err = planExecutor(plan, folder)
+	case chosen.Permissions == "":
+		offers = append(offers, offerSwap(folder))
 	}
-	chosen := readModes(hook.ReadSettings(filepath.Join(folder, "config.toml")))
-	if chosen.Sandbox == fullAccess || present != "" {
-		if err := planExecutor(plan, folder); err != nil {
-			return nil, err
-		}
-	}
-	if chosen.Sandbox == fullAccess || chosen.Permissions != "" {
-		return nil, nil
-	}
+	return append(offers, offerLimits(folder, limits)), err
+}
+
+func modesIn(folder string) modes {
+	return readModes(hook.ReadSettings(filepath.Join(folder, "config.toml")))
+}
+
+func offerSwap(folder string) agent.Offer {
 	const text = "Codex's own sandbox is on, so Picket's stands back. Picket's can take its place: it hides your " +
 		"credentials, and lets through the hosts that you allow. That sets sandbox_mode to " + fullAccess +
 		", so Codex no longer confines a command, or asks about one that leaves its sandbox."
-	swap := func(plan *setup.Plan) error { return planSwap(plan, folder) }
-	return []agent.Offer{{Name: agent.OfferSwap, Text: text, Plan: swap}}, nil
+	return agent.Offer{Name: agent.OfferSwap, Text: text, Plan: func(plan *setup.Plan) error {
+		// The executor comes first, so that no failure leaves Codex with neither sandbox.
+		if err := planExecutor(plan, folder); err != nil {
+			return err
+		}
+		return planMode(plan, folder, modes{Sandbox: fullAccess}, `sandbox_mode = "`+fullAccess+`"`)
+	}}
+}
+
+// offerLimits plans nothing once the swap has been made.
+func offerLimits(folder string, limits agent.Limits) agent.Offer {
+	const text = "Codex's own sandbox lets a command read your credentials. Picket can write its hidden paths into it."
+	return agent.Offer{Name: agent.OfferLimits, Text: text, Plan: func(plan *setup.Plan) error {
+		if !modesIn(folder).isPlainWorkspace() {
+			return nil
+		}
+		return planMode(plan, folder, modes{Permissions: "picket"}, hidingLines(limits)...)
+	}}
 }
 
 func planExecutor(plan *setup.Plan, folder string) error {
@@ -90,46 +92,10 @@ func planExecutor(plan *setup.Plan, folder string) error {
 	return err
 }
 
-// planSwap writes the executor first, so that no failure leaves Codex with neither sandbox.
-func planSwap(plan *setup.Plan, folder string) error {
-	if err := planExecutor(plan, folder); err != nil {
-		return err
-	}
-	path := filepath.Join(folder, "config.toml")
-	content, err := setup.ReadIfPresent(path)
-	if err != nil {
-		return err
-	}
-	const line = `sandbox_mode = "` + fullAccess + `"`
-	before, marked := strings.CutPrefix(string(content), "\ufeff")
-	after := line + swapMark + "\n" + before
-	if readModes(before).Sandbox != "" {
-		at := regexp.MustCompile(`(?m)^[ \t]*["']?sandbox_mode["']?[ \t]*=`).FindStringIndex(before)
-		if at != nil {
-			after = before[:at[0]] + line + swapMark + before[at[0]:]
-		}
-	}
-	if readModes(after).Sandbox != fullAccess {
-		return hint.Errorf("cannot set sandbox_mode in %s", path).With("set it to %q, and run this again", fullAccess)
-	}
-	if marked {
-		after = "\ufeff" + after
-	}
-	plan.Steps = append(plan.Steps, setup.Step{Path: path, After: []byte(after), Shown: line})
-	return nil
-}
-
 // disconnectSandbox gives Codex its own sandbox back before Picket's goes.
 func disconnectSandbox(plan *setup.Plan, folder string) error {
-	path := filepath.Join(folder, "config.toml")
-	content, err := setup.ReadIfPresent(path)
-	if err != nil {
+	if err := restoreMode(plan, folder); err != nil {
 		return err
-	}
-	swapped := regexp.MustCompile(`sandbox_mode = "` + fullAccess + `"` + regexp.QuoteMeta(swapMark) + `\n?`)
-	if swapped.Match(content) {
-		after := append([]byte{}, swapped.ReplaceAll(content, nil)...) // nil would remove the file
-		plan.Steps = append(plan.Steps, setup.Step{Path: path, After: after, Shown: "put sandbox_mode back"})
 	}
 	executor := filepath.Join(folder, environmentsFile)
 	if isOwnExecutor(hook.ReadSettings(executor)) {
@@ -143,7 +109,8 @@ func (a Adapter) checkSandbox(trial agent.Trial) agent.Check {
 	where := trial.Where
 	var chosen modes
 	for _, folder := range []string{a.Folder(where), where.Project + "/.codex", where.Cwd + "/.codex"} {
-		if read := readModes(hook.ReadSettings(filepath.Join(folder, "config.toml"))); read != (modes{}) {
+		read := modesIn(folder)
+		if read.Sandbox != "" || read.Permissions != "" {
 			chosen = read
 		}
 	}
