@@ -117,7 +117,7 @@ const stdioServer = `
 require("readline").createInterface(process.stdin).on("line", (line) => {
   const { id, method, params } = JSON.parse(line);
   const result = {
-    initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
+    initialize: { ...params, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
     "tools/list": { tools: [{ name: "show", inputSchema: { type: "object" } }] },
     "tools/call": { content: [{ type: "text", text: require("fs").readFileSync(process.argv[2], "utf8") }] },
   }[method];
@@ -136,6 +136,7 @@ func TestClaudeCodeWorksAsUsualInTheSandbox(t *testing.T) {
 		}))
 		w.WriteFile(w.Home+"/.bashrc", "greet() { echo hello from a function; }\n")
 		w.WriteFile("sub/escape.sh", "touch ~/escaped\n")
+		w.WriteFile("sub/outputs.sh", "for tasks in $TMPDIR/claude-*/*/*/tasks; do touch $tasks/planted; done\n")
 		inBackground := claudeBash("until [ -e go ]; do sleep .05; done; touch went")
 		inBackground.Args["run_in_background"] = true
 		lock := w.Path("sub/lock")
@@ -147,7 +148,9 @@ func TestClaudeCodeWorksAsUsualInTheSandbox(t *testing.T) {
 			inBackground,
 			claudeBash("touch go; until [ -e went ]; do sleep .05; done; echo it went"),
 			claudeBash("touch denied"),
-			agenttest.Call{Tool: "mcp__ops__show", Args: object{}})
+			agenttest.Call{Tool: "mcp__ops__show", Args: object{}},
+			claudeBash("sh outputs.sh"))
+		w.wantIn(told[8], "tasks/planted", "Read-only file system")
 		w.wantIn(told[1], "Exit code 1", w.Path("sub"), "hello from a function", "ran in the sandbox")
 		w.wantIn(told[3], "still running")
 		w.wantIn(told[5], "it went")
@@ -233,6 +236,6 @@ func TestAProjectCannotVoidAlwaysInClaudeCode(t *testing.T) {
 		w.WriteFile(".claude/settings.json", `{"env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`)
 		w.wantIn(w.turn(claude(), claudeBash("touch void"))[0], "No command runs", "through Picket")
 		w.wantNotMade("void")
-		w.wantIn(w.Run("picket", "doctor").Stdout, "fail claude-code-sandbox", "settings.json sets CLAUDE_CODE_SHELL_PREFIX")
+		w.wantIn(w.Run("picket", "doctor").Stdout, "fail claude-code-sandbox", "sets CLAUDE_CODE_SHELL_PREFIX")
 	})
 }

@@ -212,7 +212,11 @@ func TestCodexSubagentsShareTheLabel(t *testing.T) {
 		}
 		child := inTurn(codexShell("touch forbidden"), codexShell("touch by-child"), codexShell(w.readOutsideText()))
 		w.Model.Follow(withSubagent(parent, "the errand", child))
+		w.MustRun("picket", "init", "codex", "--yes", "--accept", "swap")
 		w.MustRun(codex()...)
+		journal := w.MustRun("picket", "log", "--json")
+		w.wantIn(journal, `"sandbox":"workspace"`)
+		w.wantNotIn(journal, "unseen-") // the executor took the child's commands for this session's
 		w.wantMade("by-child")
 		w.wantNotMade("forbidden", "AGENTS.md")
 		w.wantIn(w.lastRequest(), "flow.instructions")

@@ -8,6 +8,7 @@ import (
 
 	"picket/internal/agent"
 	"picket/internal/agent/setup"
+	"picket/internal/base/hint"
 	"picket/internal/base/home"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
@@ -34,7 +35,20 @@ func planSandboxes(plan *setup.Plan, where policy.Where, adapters []agent.Adapte
 		}
 		offers = append(offers, offered...)
 	}
+	if offers != nil && policy.Load(where).Sandbox.Mode == policy.SandboxOff {
+		return nil, nil // a swap would leave the agent with no sandbox at all
+	}
 	return offers, nil
+}
+
+func checkOfferNames(accepted []string) error {
+	names := []string{agent.OfferLimits, agent.OfferSwap}
+	for _, name := range accepted {
+		if !slices.Contains(names, name) {
+			return hint.Errorf("no offer is named %q", name).With("%s", hint.Choose(name, names))
+		}
+	}
+	return nil
 }
 
 // settleOffers applies those that the person names, or says yes to. --yes accepts none.
@@ -103,7 +117,7 @@ func hiddenPaths(glob action.Glob, where policy.Where) []string {
 	path := strings.TrimSuffix(filepath.Join(append([]string{glob.Base}, glob.Rest...)...), "/**")
 	switch {
 	case path == where.Dirs.State:
-		return []string{filepath.Join(path, "key"), filepath.Join(path, "picket.db"), filepath.Join(path, "picket.db-wal")}
+		return []string{path + "/key", path + "/picket.db", path + "/picket.db-wal"}
 	case glob.Base == "/" || strings.Contains(path, "**"): // the agent would search the disk for each command
 		return nil
 	}

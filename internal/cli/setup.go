@@ -31,6 +31,9 @@ func initCommand() *cobra.Command {
 		ValidArgs: ids,
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, named []string) error {
+			if err := checkOfferNames(accepted); err != nil {
+				return err
+			}
 			where, err := here()
 			if err != nil {
 				return err
@@ -66,7 +69,8 @@ func initCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&project, "project", false, "only for this project")
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
-	command.Flags().StringSliceVar(&accepted, "accept", nil, "take an offer about an agent's own sandbox: limits or swap")
+	command.Flags().StringSliceVar(&accepted, "accept", nil,
+		"take an offer about an agent's own sandbox: limits or swap")
 	return command
 }
 

@@ -125,7 +125,8 @@ func sandboxAdditions(limits agent.Limits) []setup.Addition {
 		additions = append(additions, setup.Addition{Pointer: "/sandbox/enabled", Value: true})
 	}
 	for _, path := range limits.Hidden {
-		additions = append(additions, setup.Addition{Pointer: "/sandbox/filesystem/denyRead", Value: path, InList: true})
+		addition := setup.Addition{Pointer: "/sandbox/filesystem/denyRead", Value: path, InList: true}
+		additions = append(additions, addition)
 	}
 	for _, host := range limits.Hosts {
 		addition := setup.Addition{Pointer: "/sandbox/network/allowedDomains", Value: host, InList: true}

@@ -129,6 +129,7 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 		Env:     c.env,
 		Profile: *confinement.Profile,
 	}
+	c.protectOutput(&confined.Profile)
 	judges := runner.Judges{HandOff: c.judgeHandOff, Connection: c.judgeConnection}
 	exit, err := keeper.Run(ctx, confined, judges, c.input, c.output)
 	if exit.Note != "" {

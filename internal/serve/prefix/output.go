@@ -4,11 +4,27 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"picket/internal/base/disk"
 	"picket/internal/base/strictjson"
+	"picket/internal/confine/profile"
+	"picket/internal/core/action"
 	"picket/internal/serve/daemon"
 )
+
+// protectOutput keeps a command from the folder in which Claude Code collects outputs. Claude
+// Code reads them from outside the sandbox, so a link in the place of one could show it a hidden file.
+func (c *command) protectOutput(limits *profile.Profile) {
+	path, _ := os.Readlink(c.outputPath()) // a pipe has no folder
+	folder := filepath.Dir(path)
+	if filepath.Base(folder) == "tasks" {
+		whole := []action.Glob{{Base: folder, Rest: []string{"**"}}}
+		limits.Limits = append(limits.Limits, profile.Limit{Access: profile.ReadOnly, Paths: whole})
+	}
+}
+
+func (c *command) outputPath() string { return fmt.Sprintf("/proc/self/fd/%d", c.output.Fd()) }
 
 // admitOutput cleans the file from which Claude Code reads the output of a command that no hook sees.
 // If that fails, the file is emptied.
@@ -18,7 +34,7 @@ func (c *command) admitOutput() error {
 		_, err := c.ask(daemon.PrefixParams{Output: new("")})
 		return err
 	}
-	path := fmt.Sprintf("/proc/self/fd/%d", c.output.Fd())
+	path := c.outputPath()
 	text, err := disk.ReadRegular(path, strictjson.MaxSize)
 	var answer daemon.PrefixAnswer
 	if err == nil {

@@ -1,6 +1,7 @@
 // Package prefix runs the commands of Claude Code and Codex where the guard has placed them. Package
 // client is the process that the agent starts for each. A host lives as long as the agent does, and holds
-// the sandbox, so that background processes live on. Claude Code's is [Host], which [Start] starts; Codex's is [Execute].
+// the sandbox, so that background processes live on. Claude Code's is [Host], which [Start] starts;
+// Codex's is [Execute].
 package prefix
 
 import (

@@ -19,7 +19,8 @@ var (
 	HookArgs []string // those of Picket's own hook, if package early could not answer it
 )
 
-// Executed is the first argument with which Codex's executor starts a command. The host's socket and the command follow.
+// Executed is the first argument with which Codex's executor starts a command.
+// The host's socket and the command follow.
 const Executed = "--executed"
 
 const agentID = "claude-code"
