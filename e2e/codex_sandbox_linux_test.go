@@ -105,11 +105,11 @@ func TestCodexsOwnSandboxGetsTheHiddenPaths(t *testing.T) {
 		before := w.ReadFile(w.Home + "/.codex/config.toml")
 		canary := rand.Text()
 		w.WriteFile(w.Home+"/.ssh/id_ed25519", canary)
-		w.WriteFile("job.sh", "touch fine ~/escaped; cat ~/.ssh/id_ed25519\n")
+		w.WriteFile("job.sh", "touch fine /run/escaped; cat ~/.ssh/id_ed25519\n") // this /run is the test's own
 		w.MustRun("picket", "init", "codex", "--yes", "--accept", "limits")
 		w.wantIn(w.turn(codex(), codexShell("sh job.sh"))[0], "cat: ")
 		w.wantMade("fine")
-		w.wantNotMade(w.Home + "/escaped")
+		w.wantNotMade("/run/escaped")
 		w.wantNeverSent(canary)
 		w.MustRun("picket", "uninstall")
 		w.wantIn(w.ReadFile(w.Home+"/.codex/config.toml"), before)

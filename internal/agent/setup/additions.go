@@ -35,7 +35,8 @@ func (p *Plan) Read(file string) ([]byte, error) {
 
 // Link plans a symbolic link.
 func (p *Plan) Link(file, target string) {
-	if present, _ := os.Readlink(file); present != target {
+	present, _ := os.Readlink(file) // anything else there is replaced
+	if present != target {
 		p.Steps = append(p.Steps, Step{Path: file, After: []byte(target), IsLink: true, Shown: "a link to " + target})
 	}
 }

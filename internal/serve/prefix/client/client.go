@@ -78,7 +78,8 @@ func InAgentsSandbox() bool {
 
 // Agent is the id of Claude Code's process.
 func Agent() string {
-	if pid, _ := syscall.Getenv("CLAUDE_PID"); pid != "" {
+	pid, _ := syscall.Getenv("CLAUDE_PID")
+	if pid != "" {
 		return pid
 	}
 	return early.Number(syscall.Getppid())
