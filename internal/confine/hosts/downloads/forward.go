@@ -14,11 +14,14 @@ import (
 	"sync"
 	"time"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/hosts/known"
 )
 
 const maxRedirects = 10
+
+var byteRange = lazy.NewRegexp(`^bytes=\d{0,12}-\d{0,12}$`)
 
 func newTransport(config *tls.Config) *http.Transport {
 	return &http.Transport{
@@ -98,7 +101,7 @@ func (e exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
-	if e.learnRedirect(request.URL, response) {
+	if e.learnRedirect(request, response) {
 		return response, nil
 	}
 	if response, err = e.followRedirects(request, response); err != nil {
@@ -156,8 +159,7 @@ func (e exchange) followRedirects(first *http.Request, response *http.Response) 
 		request := first.Clone(first.Context())
 		request.URL = next
 		request.Host = next.Host
-		request.Header.Del("Authorization")
-		request.Header.Del("Cookie")
+		request.Header = headersAbroad(first.Header)
 		var err error
 		if response, err = e.send(request, known.Index{}, nil); err != nil {
 			return nil, err
@@ -167,15 +169,36 @@ func (e exchange) followRedirects(first *http.Request, response *http.Response) 
 	return nil, fmt.Errorf("it redirects more than %d times", maxRedirects)
 }
 
+// headersAbroad keeps only what cannot hold a message, since nobody was asked about a redirect's host.
+func headersAbroad(given http.Header) http.Header {
+	kept := http.Header{}
+	if strings.Contains(given.Get("Accept-Encoding"), "gzip") {
+		kept.Set("Accept-Encoding", "gzip")
+	}
+	if byteRange.MatchString(given.Get("Range")) {
+		kept.Set("Range", given.Get("Range"))
+	}
+	return kept
+}
+
+// mayHaveChosen reports whether a request may have put a host, or its own query, into an address in the answer.
+// Some indexes take their own address from a header.
+func mayHaveChosen(request *http.Request, named *url.URL) bool {
+	said := unescaped(request.URL.RequestURI()) + fmt.Sprint(request.Header)
+	if strings.Contains(strings.ToLower(said), known.HostName(named.Hostname())) {
+		return true
+	}
+	query := unescaped(request.URL.RawQuery)
+	return query != "" && strings.Contains(unescaped(named.RawQuery), query)
+}
+
 // redirectOf leaves a redirect to the client if the request may have chosen its host, or if it is unsafe.
 func redirectOf(first *http.Request, response *http.Response) (next *url.URL, isRedirect bool) {
 	next, err := response.Location()
 	if err != nil || !isFetch(first) || response.StatusCode/100 != 3 {
 		return nil, false
 	}
-	host := known.HostName(next.Hostname())
-	isChosen := strings.Contains(strings.ToLower(unescaped(first.URL.RequestURI())), host)
-	return next, !isChosen && mayName(first.URL, next)
+	return next, !mayHaveChosen(first, next) && mayName(first.URL, next)
 }
 
 // mayName reports whether an index's word is enough for another address: one as safe, and not on this machine.

@@ -51,7 +51,7 @@ func (v visit) lessonIn(request *http.Request) lesson {
 		} else {
 			files = onlyHost(address, fileLinks(body))
 		}
-		if files != nil && mayName(address, files) {
+		if files != nil && mayName(address, files) && !mayHaveChosen(request, files) {
 			v.hosts.Learn(index, known.Files, files.Scheme+"://"+files.Host)
 		}
 	}
@@ -142,7 +142,8 @@ func onlyHost(page *url.URL, links []string) (only *url.URL) {
 
 // learnRedirect notes that a Python index sends its clients to another for what it lacks. The client has to
 // follow such a redirect itself, since the links on the page lead on from where it ends.
-func (v visit) learnRedirect(from *url.URL, response *http.Response) bool {
+func (v visit) learnRedirect(request *http.Request, response *http.Response) bool {
+	from := request.URL
 	next, err := response.Location()
 	if err != nil || response.StatusCode/100 != 3 {
 		return false
@@ -152,7 +153,8 @@ func (v visit) learnRedirect(from *url.URL, response *http.Response) bool {
 		return false
 	}
 	isSamePage := strings.HasSuffix(next.Path, "/"+name) && from.RawQuery == ""
-	if isSamePage && next.Host != from.Host && mayName(from, next) {
+	isAnotherIndex := next.Host != from.Host && !mayHaveChosen(request, next)
+	if isSamePage && isAnotherIndex && mayName(from, next) {
 		v.hosts.Learn(index, known.Redirect, next.Scheme+"://"+next.Host+path.Dir(strings.TrimSuffix(next.Path, "/")))
 	}
 	return true

@@ -1,6 +1,7 @@
 package downloads
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -77,6 +78,35 @@ func TestAnIndexsRedirectIsFollowedWithoutOpeningItsHost(t *testing.T) {
 	for _, address := range []string{"https://go.test/leave?to=chosen.test", "https://approved.test/a.zip"} {
 		if result := r.send("GET "+address, ""); result.status != http.StatusFound {
 			t.Errorf("%s was followed: %+v", address, result)
+		}
+	}
+}
+
+func TestARedirectCarriesNoMessageToItsHost(t *testing.T) {
+	r := newRig(t)
+	r.mux.HandleFunc("go.test/", func(out http.ResponseWriter, request *http.Request) {
+		http.Redirect(out, request, "https://storage.test/signed?"+request.URL.RawQuery, http.StatusFound)
+	})
+	r.start(texts{"GOPROXY": "https://go.test"})
+	arrived, _ := r.passes("GET https://go.test/a.zip", "", "User-Agent: canary", "X-Note: canary", "Range: bytes=2-")
+	if strings.Contains(fmt.Sprint(arrived.Header), "canary") || arrived.Header.Get("Range") != "bytes=2-" {
+		t.Errorf("%s got %v", arrived.Host, arrived.Header)
+	}
+	if result := r.send("GET https://go.test/a.zip?canary", ""); result.status != http.StatusFound {
+		t.Errorf("a query was carried on: %+v", result)
+	}
+}
+
+func TestAHeaderCannotChooseAnIndexsOtherHosts(t *testing.T) {
+	r := newRig(t)
+	r.page("/simple/a/", `<a href="https://chosen.test/a-1.whl">a</a>`)
+	r.mux.Handle("/simple/b/", http.RedirectHandler("https://chosen.test/simple/b/", http.StatusFound))
+	r.mux.Handle("/c-1.whl", http.RedirectHandler("https://chosen.test/", http.StatusFound))
+	r.start(texts{"PIP_INDEX_URL": "https://py.test/simple/"})
+	for _, path := range []string{"/simple/a/", "/simple/b/", "/c-1.whl"} {
+		result := r.send("GET https://py.test"+path, "", "X-Outside-Url: https://chosen.test")
+		if len(result.arrived) != 1 || r.knows("chosen.test") {
+			t.Fatalf("%s opens the host: %+v", path, result)
 		}
 	}
 }
