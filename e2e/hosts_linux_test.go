@@ -3,6 +3,7 @@ package e2e
 import (
 	"testing"
 
+	"picket/internal/confine/hosts"
 	"picket/internal/testkit/agenttest"
 )
 
@@ -63,7 +64,9 @@ func TestASessionThatCouldLeakKeepsItsServers(t *testing.T) {
 	answer(pi, agenttest.Bash("sed -n 1p .env"), "Allow once")
 	w.wantIn(pi.Footer("picket"), "suspicious, self · sandbox: workspace")
 
-	w.wantIn(pi.Try(agenttest.Bash("curl -s localhost:3000")), "still here")
+	for _, host := range []string{"localhost", "shop.test", hosts.OwnName()} {
+		w.wantIn(pi.Try(agenttest.Bash("curl -s "+host+":3000")), "still here")
+	}
 	w.wantIn(w.MustRun("curl", "-s", "localhost:3000"), "still here")
 	for _, call := range []agenttest.Call{w.script("curl -s forge.example"), agenttest.Bash("curl -s forge.example")} {
 		shown, result := answer(pi, call, "Allow once")

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"picket/internal/confine/hosts"
 	"picket/internal/testkit/agenttest"
 	"picket/internal/testkit/nettest"
 )
@@ -32,7 +33,10 @@ func newOnlineWorld(t *testing.T, config agenttest.Config) (world, *nettest.Inte
 }
 
 func enterInternet(t *testing.T, config agenttest.Config) (world, *nettest.Internet) {
-	internet := nettest.Enter(t, nettest.Config{LookUp: func(string) []string { return []string{everyMachine} }})
+	internet := nettest.Enter(t, nettest.Config{
+		LookUp: func(string) []string { return []string{everyMachine} },
+		Hosts:  "127.0.0.1 shop.test " + hosts.OwnName() + "\n",
+	})
 	w := world{agenttest.NewWorld(t, config), t}
 	w.needBubblewrap()
 	w.Need("curl", "install curl")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"picket/internal/confine/hosts"
 	"picket/internal/confine/hosts/known"
 	"picket/internal/confine/profile"
 
@@ -13,7 +14,8 @@ import (
 	"picket/internal/core/rule"
 )
 
-// markHosts gives each connection to another machine the trait known or deferred, if it has earned one.
+// markHosts gives each connection that seems to leave the machine the trait known, deferred or local,
+// if it has earned one.
 func (c *Case) markHosts() error {
 	if !slices.ContainsFunc(c.Actions, leavesMachine) {
 		return nil
@@ -26,6 +28,7 @@ func (c *Case) markHosts() error {
 	at := c.situation()
 	_, isCommand := c.Op.(call.Shell)
 	isFiltered := isCommand && c.session.placer.Filters(at)
+	isJudgedAgain := isFiltered && c.Request.Connection == nil // when the filter sees where it really goes
 	forges := sync.OnceValue(c.forgeHosts)
 	isKnown := func(host string) bool { return c.isKnownHost(host) || slices.Contains(forges(), host) }
 	for i := range c.Actions {
@@ -38,6 +41,8 @@ func (c *Case) markHosts() error {
 		case a.Traits.Has(action.Unresolved) && c.Request.HandOff != nil: // its words are whole, so this is a bucket
 			a.Traits |= action.Implied
 		case a.Traits.Has(action.Unresolved):
+		case isJudgedAgain && hosts.IsThisMachine(a.Host):
+			a.Traits |= action.Local
 		case c.Service != "" && a.Host == action.HostOf(c.Service):
 			a.Traits |= action.Known
 		case slices.Contains(typed, a.Host), c.isDownload(a) && isKnown(a.Host):

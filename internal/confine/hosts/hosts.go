@@ -13,7 +13,7 @@ import (
 // Connection is one that a confined command wants to make.
 type Connection struct {
 	// Host is a name in lower case with no final dot, or a bare address with no brackets.
-	// It is "localhost" for any loopback address, which is asked about only for a port that controls something.
+	// It is "localhost" for any address of this machine, which is asked about only for a port that controls something.
 	Host string `json:"host"`
 	Port int    `json:"port"`
 	// Program is the name of the program that connects, if that is known. The command can choose it.
@@ -27,7 +27,7 @@ type Connection struct {
 	Profile string `json:"profile"` // the command's
 }
 
-// Localhost is the Host of every connection on loopback.
+// Localhost is the Host of every connection to this machine.
 const Localhost = "localhost"
 
 // Address returns host:port.

@@ -112,27 +112,6 @@ func (r *Route) IsProxy(ctx context.Context, host string, port int) bool {
 	return false
 }
 
-// IsLocal reports whether an address is this machine's.
-func IsLocal(address netip.Addr) bool {
-	address = address.Unmap().WithZone("")
-	if address.IsLoopback() || address.IsUnspecified() {
-		return true
-	}
-	return address.IsValid() && slices.Contains(OwnAddresses(), address)
-}
-
-// OwnAddresses lists the addresses of this machine's interfaces.
-func OwnAddresses() []netip.Addr {
-	var addresses []netip.Addr
-	own, _ := net.InterfaceAddrs() // without them, each address counts as another machine's
-	for _, address := range own {
-		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
-			addresses = append(addresses, prefix.Addr())
-		}
-	}
-	return addresses
-}
-
 // Check returns an error that wraps [ErrForbidden] for an address that is out of reach, whatever was allowed.
 func (r *Route) Check(ctx context.Context, to netip.AddrPort) error {
 	address := to.Addr().Unmap().WithZone("")

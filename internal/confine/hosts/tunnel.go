@@ -66,7 +66,7 @@ func tunnel(ctx context.Context, through *url.URL, address string) (net.Conn, er
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-	rest, err := askForTunnel(conn, through.User, address)
+	rest, err := AskForTunnel(conn, through.User, address)
 	if err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("the proxy %s: %w", at, err)
@@ -82,7 +82,8 @@ func socksTunnel(ctx context.Context, through *url.URL, address string) (net.Con
 	return dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", address)
 }
 
-func askForTunnel(conn net.Conn, login *url.Userinfo, address string) (rest *bufio.Reader, err error) {
+// AskForTunnel has the HTTP proxy at the other end connect to an address. The reader may hold the first data.
+func AskForTunnel(conn net.Conn, login *url.Userinfo, address string) (rest *bufio.Reader, err error) {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address}
 	request.Header = http.Header{}
 	if login != nil {

@@ -53,6 +53,7 @@ func TestLoopbackWorksBothWaysButForSomePorts(t *testing.T) {
 		}
 		s := n.filteredSession("metadata.example", "rebound.example", linkLocal)
 		s.runs(get + "get localhost 5432; get 127.0.0.1 5432; get ::ffff:127.0.0.1 5432; get app.localhost 5432")
+		s.runs("curl -sSf alias.example:5432")
 		s.runs(startServer)
 		n.outside(askServer)
 		s.runs(askServer + "; kill $(cat pid)")
@@ -68,6 +69,58 @@ func TestLoopbackWorksBothWaysButForSomePorts(t *testing.T) {
 		s.allowed = []string{"localhost"}
 		s.runs(get + "get 127.0.0.1 7002")
 	})
+}
+
+// findOwnServer listens on this machine's name, and connects to itself by that name.
+const findOwnServer = `python3 -c 'from socket import *
+server = create_server((gethostname(), 0))
+create_connection((gethostname(), server.getsockname()[1]))
+print("at", server.getsockname()[0])'`
+
+func TestThisMachineIsOpenUnderItsOwnNameAndAddress(t *testing.T) {
+	eachInternet(t, func(n *internet) {
+		n.addInterface()
+		n.configure("address add " + ownAddress + "/24 dev near")
+		for _, port := range []int{5432, picketsPort, controlsPort} {
+			address := fmt.Sprint(ownAddress, ":", port)
+			n.Serve(address, n.greet(address))
+		}
+		n.must(unix.Unshare(unix.CLONE_NEWUTS))
+		var s *filtered
+		for name, address := range map[string]string{"Unlisted": "127.0.0.1", "own.example": ownAddress} {
+			n.must(unix.Sethostname([]byte(name)))
+			s = n.filteredSession()
+			n.wantIn(s.runs(findOwnServer), "at "+address)
+			s.wantAsked()
+		}
+		s.runs(get + "at=" + ownAddress + `; get $at 5432; curl -sSf $at:5432; curl -sSfp $at:5432
+			refused $at 7001; refused $at 7002`)
+		s.wantAsked("localhost:7002")
+		n.wantNoneOf(":7001", ":7002")
+	})
+}
+
+func TestAnIndexAtThisMachinesAddressIsForDownloadsOnly(t *testing.T) {
+	t.Parallel()
+	n := newInternet(newRig(t, os.Geteuid(), best()))
+	n.addInterface()
+	n.configure("address add " + ownAddress + "/24 dev near")
+	const index = ownAddress + ":4873"
+	n.Serve(index, n.greet(index))
+	n.env["npm_config_registry"] = "http://" + index
+	s := n.filteredSession()
+	output := s.runs("at=" + index + `; curl -sSf $at; ! curl -sSf -H 'Host: canary.localhost:4873' $at
+		curl -sSf -X PUT $at || echo kept`)
+	n.wantIn(output, "hello from "+index, "kept")
+	s.wantAsked(index)
+	n.wantNoneOf("canary")
+}
+
+func TestANameThatCannotExistIsNoQuestion(t *testing.T) {
+	t.Parallel()
+	s := newInternet(newRig(t, os.Geteuid(), best())).filteredSession()
+	s.wantIn(s.runs(get+"refused nobody.invalid"), "not known")
+	s.wantAsked()
 }
 
 func TestAServerKeepsToLoopbackOnAMachineWithAPublicAddress(t *testing.T) {
@@ -143,8 +196,30 @@ func TestTheUsersProxyIsUsedButOutOfReach(t *testing.T) {
 		}
 		output = s.runs("curl -sSf -x me:word@127.0.0.1:3128 far.example evil.example https://evil.example || true")
 		n.wantIn(output, "hello by proxy", "Nobody allowed evil.example.")
+		for _, scheme := range []string{"socks5", "socks5h"} {
+			output = s.runs("curl -sSf -x " + scheme + "://127.0.0.1:3128 good.example evil.example || true")
+			n.wantIn(output, "hello from "+goodAddress, "Nobody allowed evil.example.")
+		}
 		n.wantNoneOf("evil")
 	})
+}
+
+func TestAProxyInAClientsSettingsIsNoWayOut(t *testing.T) {
+	t.Parallel()
+	n := newInternet(newRig(t, os.Geteuid(), best()))
+	n.serveProxy("127.0.0.1:3128")
+	n.serveProxy("127.0.0.1:3129")
+	n.Serve("127.0.0.1:1080", n.greet("a SOCKS proxy"))
+	n.outside(`git config --global http.proxy me:word@127.0.0.1:3128
+		git config --global http.https://far.example.proxy socks5h://localhost
+		echo proxy=http://me:word@alias.example:3129 > ~/.npmrc`)
+	s := n.filteredSession("far.example", "localhost")
+	for _, proxy := range []string{"me:word@localhost:3128", "me:word@localhost:3129", "socks5h://localhost"} {
+		n.wantIn(s.runs("! curl -sSf -x "+proxy+" evil.example"), "Nobody allowed evil.example.")
+	}
+	s.runs("! curl -sSf -p -x localhost:3128 localhost:1080")
+	n.wantNoneOf("evil", ":1080")
+	n.wantIn(s.runs("curl -sSf -x localhost:3128 far.example"), "hello by proxy")
 }
 
 func TestAHostForDownloadsIsServedByTheSupervisor(t *testing.T) {

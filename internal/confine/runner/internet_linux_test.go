@@ -23,6 +23,7 @@ const (
 	goodAddress  = "192.0.2.10"
 	evilAddress  = "192.0.2.66"
 	deadAddress  = "192.0.2.99" // nothing listens there
+	ownAddress   = "10.1.1.1"
 	linkLocal    = "169.254.7.7"
 	picketsPort  = 7001
 	controlsPort = 7002
@@ -35,6 +36,7 @@ var addressesByName = map[string][]string{
 	"half.example":        {deadAddress, goodAddress},
 	"evil.example":        {evilAddress},
 	"metadata.example":    {linkLocal},
+	"own.example":         {ownAddress},
 	"rebound.example":     {"127.0.0.1"},
 }
 
@@ -52,7 +54,7 @@ func newInternet(r *rig) *internet {
 	n := &internet{r, nettest.Enter(r.TB, nettest.Config{
 		LookUp: func(name string) []string { return addressesByName[name] },
 		Search: "corp.example",
-		Hosts:  goodAddress + " listed.example\n",
+		Hosts:  goodAddress + " listed.example\n127.0.0.1 alias.example\n",
 		Routes: []string{linkLocal},
 	})}
 	n.ServeUDP(evilAddress + ":53")

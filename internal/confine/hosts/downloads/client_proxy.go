@@ -18,7 +18,10 @@ func (p *Proxy) IsProxy(host string, port int) bool { return p.clientsProxy(host
 
 func (p *Proxy) clientsProxy(host string, port int) *url.URL {
 	for _, proxy := range p.hosts.Settings().Proxies {
-		if known.IsAt(proxy, host, port) {
+		if known.Port(proxy) != port {
+			continue
+		}
+		if known.IsAt(proxy, host, port) || hosts.IsThisMachine(host) && hosts.IsThisMachine(proxy.Hostname()) {
 			return proxy
 		}
 	}
@@ -45,6 +48,10 @@ func (v visit) serveAsProxy(out http.ResponseWriter, r *http.Request) {
 	v.to.Port = known.Port(r.URL)
 	if !isHost(v.to.Host) {
 		refuse(out, errors.New("the request names no host"))
+		return
+	}
+	if v.IsProxy(v.to.Host, v.to.Port) || v.route.IsProxy(v.ctx, v.to.Host, v.to.Port) {
+		refuse(out, errors.New("a proxy of the user's is out of the sandbox's reach"))
 		return
 	}
 	if v.holdsKnownValue(r.URL.Host) != "" {

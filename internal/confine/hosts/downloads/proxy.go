@@ -27,8 +27,7 @@ type Proxy struct {
 	trust        *trust
 	dependencies *dependencies
 	// scanner finds the known values as they stand at the command's first download.
-	scanner    func() (*scan.Scanner, error)
-	localNames func() []string
+	scanner func() (*scan.Scanner, error)
 
 	// asking lets one question be open at a time, so that an answer serves the requests that wait.
 	asking sync.Mutex
@@ -65,7 +64,6 @@ func newProxy(c *plan.Command, route *hosts.Route, learnt *known.Hosts, trusted 
 		trust:        trusted,
 		dependencies: d,
 		scanner:      sync.OnceValues(findKnownValues),
-		localNames:   sync.OnceValue(readLocalNames),
 		opened:       map[string]bool{},
 		detours:      map[*url.URL]*hosts.Route{},
 		understood:   map[hosts.Connection]bool{},

@@ -122,7 +122,7 @@ func (n *names) answer(query []byte) []byte {
 	reply.RecursionAvailable = true
 
 	name := normalHost(question.Name.String())
-	if name == "" || question.Type == dnsmessage.TypePTR {
+	if name == "" || leadsNowhere(name) || question.Type == dnsmessage.TypePTR {
 		reply.RCode = dnsmessage.RCodeNameError
 	} else if question.Type == dnsmessage.TypeA || question.Type == dnsmessage.TypeAAAA && hasOnlyIPv6() {
 		reply.Answers = []dnsmessage.Resource{n.record(question, name)}
@@ -133,16 +133,16 @@ func (n *names) answer(query []byte) []byte {
 
 func (n *names) record(question dnsmessage.Question, name string) dnsmessage.Resource {
 	const seconds = 60
-	short := loopback().As4()
+	address, isLocal := localAddressOf(name)
 	long := netip.IPv6Loopback().As16()
-	if name != hosts.Localhost {
-		short = n.addressOf(name).As4()
+	if !isLocal {
+		address = n.addressOf(name)
 		long = standInPrefix().Addr().As16()
-		copy(long[12:], short[:])
+		copy(long[12:], address.AsSlice())
 	}
 	record := dnsmessage.Resource{
 		Header: dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET, TTL: seconds},
-		Body:   &dnsmessage.AResource{A: short},
+		Body:   &dnsmessage.AResource{A: address.As4()},
 	}
 	if question.Type == dnsmessage.TypeAAAA {
 		record.Body = &dnsmessage.AAAAResource{AAAA: long}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"net/netip"
 	"strconv"
 	"time"
 
@@ -59,17 +60,37 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) (usedUp bool) {
 		http.Error(w, "This is Picket's proxy. It takes CONNECT, and requests for http URLs.", http.StatusBadRequest)
 		return false
 	}
-	to := connectionTo(r.Context(), host, int(port), p.program)
+	if address, isLocal := localAddressOf(host); isLocal {
+		host = address.String()
+	}
+	to := connectionTo(host, int(port), p.program)
 	found, err := p.ticket.findWay(r.Context(), to)
 	if err != nil {
 		http.Error(w, hint.Text(err), http.StatusForbidden)
 		return false
+	}
+	if found.serve == nil && to.Host == hosts.Localhost && isFurtherAddress(host) {
+		// The server may listen on that address alone, and the user's proxy would not find it.
+		server, err := p.ticket.route.Dial(r.Context(), "tcp", net.JoinHostPort(host, strconv.Itoa(to.Port)))
+		if err != nil {
+			p.fail(w, err)
+			return false
+		}
+		defer server.Close()
+		found.serve = func(ctx context.Context, client net.Conn) { splice(ctx, client, server) }
 	}
 	if isTunnel {
 		return p.tunnel(w, to, found)
 	}
 	p.forward(w, r, to, found)
 	return r.Header.Get("Upgrade") != ""
+}
+
+// isFurtherAddress is true of an address of this machine's to which the name localhost does not lead.
+func isFurtherAddress(host string) bool {
+	address, _ := netip.ParseAddr(host)
+	isUsual := address == loopback() || address == netip.IPv6Loopback()
+	return !isUsual && !address.IsUnspecified()
 }
 
 func (p *proxy) tunnel(w http.ResponseWriter, to hosts.Connection, found way) (usedUp bool) {

@@ -120,7 +120,7 @@ func (w *watcher) judgeAndConnect(s socket, asked netip.AddrPort, to target, pro
 	if to.port == dnsPort { // whichever server was meant
 		return w.relay(s, asked, way{serve: func(_ context.Context, c net.Conn) { w.supervisor.names.serveTCP(c) }})
 	}
-	connection := connectionTo(w.ctx, to.host, int(to.port), program)
+	connection := connectionTo(to.host, int(to.port), program)
 	found, err := w.findWay(w.ctx, connection)
 	if err != nil {
 		return unix.EACCES

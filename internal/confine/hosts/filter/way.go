@@ -5,8 +5,6 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"os"
-	"slices"
 
 	"picket/internal/confine/hosts"
 )
@@ -21,10 +19,11 @@ type way struct {
 func (t *Ticket) findWay(ctx context.Context, to hosts.Connection) (way, error) {
 	inspected := way{serve: func(ctx context.Context, conn net.Conn) { t.downloads.Serve(ctx, conn, to, t.decide) }}
 	if t.downloads.IsProxy(to.Host, to.Port) {
-		return inspected, nil
+		return t.supervisor.names.withSOCKS(inspected), nil
 	}
 	if t.isProxy(ctx, to) {
-		return way{serve: func(ctx context.Context, conn net.Conn) { t.serveProxy(ctx, conn, to.Program) }}, nil
+		own := way{serve: func(ctx context.Context, conn net.Conn) { t.serveProxy(ctx, conn, to.Program) }}
+		return t.supervisor.names.withSOCKS(own), nil
 	}
 	if err := t.checkUnasked(ctx, to); err != nil {
 		t.noteIfForbidden(err)
@@ -64,24 +63,11 @@ func (t *Ticket) checkUnasked(ctx context.Context, to hosts.Connection) error {
 func loopback() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
 
 // connectionTo describes a connection to a normal host.
-func connectionTo(ctx context.Context, host string, port int, program string) hosts.Connection {
-	if address, err := netip.ParseAddr(host); err == nil && countsAsLoopback(ctx, address) {
+func connectionTo(host string, port int, program string) hosts.Connection {
+	if address, err := netip.ParseAddr(host); err == nil && hosts.IsLocal(address) {
 		host = hosts.Localhost
 	}
 	return hosts.Connection{Host: host, Port: port, Program: program}
-}
-
-// countsAsLoopback is also true of the address of this machine's own name, by which programs find themselves.
-func countsAsLoopback(ctx context.Context, address netip.Addr) bool {
-	if address.IsLoopback() || address.IsUnspecified() {
-		return true
-	}
-	if !hosts.IsLocal(address) {
-		return false
-	}
-	ownName, _ := os.Hostname()
-	named, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", ownName) // without one, the address is judged
-	return slices.ContainsFunc(named, func(other netip.Addr) bool { return other.Unmap() == address })
 }
 
 // splice copies both ways until both have ended, and closes the server's connection.

@@ -48,6 +48,7 @@ func (u user) readSettings() *Settings {
 	s.readGo()
 	s.readCargo()
 	s.readMaven()
+	s.readProxies()
 	return s
 }
 
@@ -108,18 +109,6 @@ func (s *Settings) addRoots(file string) {
 	path := s.user.absolute(file)
 	if path != "" && !slices.Contains(s.Roots, path) {
 		s.Roots = append(s.Roots, path)
-	}
-}
-
-func (s *Settings) addProxy(address string) {
-	if slices.Contains([]string{"", "false", "null"}, address) {
-		return
-	}
-	if !strings.Contains(address, "://") {
-		address = "http://" + address
-	}
-	if proxy, err := url.Parse(address); err == nil && strings.HasPrefix(proxy.Scheme, "http") {
-		s.Proxies = append(s.Proxies, proxy)
 	}
 }
 
