@@ -73,8 +73,8 @@ func BenchmarkHook(b *testing.B) {
 	}
 	picket := []string{"picket", "hook", "claude-code"}
 	safetyNet := []string{"node", w.Tool("cc-safety-net", ".bin/cc-safety-net"), "hook", "--claude-code"}
-	w.wantIn(w.Pipe(w.hookEvent("git reset --hard"), picket...).Stdout, "git.discard")
-	w.wantIn(w.Pipe(w.hookEvent("git reset --hard"), safetyNet...).Stdout, denied)
+	w.wantIn(w.Pipe(w.hookEvent("git push --force"), picket...).Stdout, "git.force-push")
+	w.wantIn(w.Pipe(w.hookEvent("git push --force"), safetyNet...).Stdout, denied)
 
 	// Files for streams, since copying through pipes would add the same to each and flatter the ratio.
 	event := w.WriteFile(w.Temp+"/event.json", w.hookEvent("git status --short && go test ./..."))
