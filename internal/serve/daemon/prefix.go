@@ -17,6 +17,7 @@ type PrefixParams struct {
 	Agent   string      `json:"agent"`
 	Caller  hook.Caller `json:"caller"`
 	Command string      `json:"command"`
+	Holds   string      `json:"holds,omitempty"` // as in [CallParams]
 
 	Call       string            `json:"call,omitempty"`
 	HandOff    *place.HandOff    `json:"handoff,omitzero"`
@@ -35,6 +36,14 @@ type PrefixAnswer struct {
 }
 
 func (c *connection) prefix(params PrefixParams) (PrefixAnswer, error) {
+	answer, err := c.answerPrefix(params)
+	if confinement := answer.Decision.Confinement; confinement != nil {
+		answer.Decision.Confinement = c.abridge(*confinement, params.Holds)
+	}
+	return answer, err
+}
+
+func (c *connection) answerPrefix(params PrefixParams) (PrefixAnswer, error) {
 	adapter, err := all.Find[hook.Prefixed](params.Agent)
 	if err != nil {
 		return PrefixAnswer{}, err

@@ -10,6 +10,7 @@ import (
 
 	"picket/internal/agent/claude"
 	"picket/internal/base/home"
+	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
 	"picket/internal/serve/daemon"
@@ -26,6 +27,7 @@ type host struct {
 
 	asking sync.Mutex
 	daemon *daemon.Client
+	held   place.Confinement // the latest, whose profile the daemon need not send again
 
 	keeping sync.Mutex
 	keepers map[profile.Backend]*runner.Keeper
@@ -76,10 +78,24 @@ func (h *host) accept(listener net.Listener) {
 	}
 }
 
-// ask tries a second time on a new connection, since the daemon may have been stopped or replaced.
-func (h *host) ask(params daemon.PrefixParams) (answer daemon.PrefixAnswer, err error) {
+func (h *host) ask(params daemon.PrefixParams) (daemon.PrefixAnswer, error) {
 	h.asking.Lock()
 	defer h.asking.Unlock()
+	params.Holds = h.held.ID
+	answer, err := h.exchange(params)
+	confinement := answer.Decision.Confinement
+	if err != nil || confinement == nil {
+		return answer, err
+	}
+	if confinement.Profile == nil {
+		confinement.Profile = h.held.Profile
+	}
+	h.held = *confinement
+	return answer, nil
+}
+
+// exchange tries a second time on a new connection, since the daemon may have been stopped or replaced.
+func (h *host) exchange(params daemon.PrefixParams) (answer daemon.PrefixAnswer, err error) {
 	if h.daemon != nil {
 		if h.daemon.Do("prefix", params, &answer) == nil {
 			return answer, nil

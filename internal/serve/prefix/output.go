@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"picket/internal/base/disk"
 	"picket/internal/base/strictjson"
@@ -20,7 +21,8 @@ func (c *command) protectOutput(limits *profile.Profile) {
 	folder := filepath.Dir(path)
 	if filepath.Base(folder) == "tasks" {
 		whole := []action.Glob{{Base: folder, Rest: []string{"**"}}}
-		limits.Limits = append(limits.Limits, profile.Limit{Access: profile.ReadOnly, Paths: whole})
+		shared := slices.Clip(limits.Limits) // with other commands
+		limits.Limits = append(shared, profile.Limit{Access: profile.ReadOnly, Paths: whole})
 	}
 }
 
