@@ -74,7 +74,7 @@ func TestRPCModeAndTheSwitch(t *testing.T) {
 		w.wantIn(pi.Footer("picket"), "picket: on")
 		w.wantIn(pi.Slash("/picket"),
 			"Picket is on", "Pi "+version+" is tested", "picket.toml: loaded", "Not covered:", "pi-subagents not found")
-		w.wantIn(pi.Slash("/picket of"), "Usage: /picket [on|off|revoke]")
+		w.wantIn(pi.Slash("/picket of"), "Usage: /picket [on|off|revoke|undo|undo-session]")
 		w.wantIn(pi.Slash("/governor off"), "Usage: /governor [revoke]")
 
 		w.Model.Play(agenttest.Say("/picket off"))

@@ -24,9 +24,10 @@ func auditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit [PATH...]",
 		Short: "Find the secrets and risky calls in past sessions",
-		Long: `Reads every agent's session files, or the files and folders that you name. It reports the secrets
-in them, never by value, and the calls that today's policy would have stopped. It changes nothing and needs no daemon.
-The exit status is 1 if there is anything to report, and 2 if a session could not be read or judged.`,
+		Long: `Reads every agent's session files, or the files and folders that you name. It reports the secrets in
+them, never by value, and the calls that today's policy would have stopped. It changes nothing and needs
+no daemon. The exit status is 1 if there is anything to report, and 2 if a session could not be read or
+judged.`,
 		Example: `  picket audit
   picket audit --json ~/backup/sessions`,
 		RunE: func(_ *cobra.Command, paths []string) error {

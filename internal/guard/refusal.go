@@ -35,7 +35,7 @@ func (c *Case) refusal(by Choice) string {
 	case noDialog:
 		return fmt.Sprintf("This %s call needs the user's approval (%s), and this session cannot show a dialog. "+
 			"It did not run. %s; ask the user.%s", tool, c.rulesForModel(), doNotRetry,
-			c.reasonForModel()+c.handOffRepair()+c.hostRepair()+c.repositoryRepair())
+			c.reasonForModel()+c.furtherReasons()+c.handOffRepair()+c.hostRepair()+c.repositoryRepair())
 	}
 	return c.refusalByVerdict()
 }
@@ -114,4 +114,20 @@ func (c *Case) reasonForModel() string {
 	cause := *objection.Actions[0]
 	cause.Argv = cause.Argv[:min(len(cause.Argv), 1)] // an argument may hold a variable's value
 	return " " + display.Line(objection.Reason+" (Cause: "+display.Clip(cause.String(), maxTargetChars, 1)+")")
+}
+
+// furtherReasons are a few of those after the first, each after a space. The user must allow them all.
+func (c *Case) furtherReasons() string {
+	const most = 3
+	var reasons []string
+	for _, objection := range c.Ruling.Objections {
+		if objection.Reason != "" && !slices.Contains(reasons, objection.Reason) {
+			reasons = append(reasons, objection.Reason)
+		}
+	}
+	text := ""
+	for i := 1; i < min(len(reasons), most); i++ {
+		text += " " + display.Line(reasons[i])
+	}
+	return text
 }
