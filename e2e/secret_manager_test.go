@@ -26,10 +26,10 @@ func TestASecretManagersValueBecomesKnown(t *testing.T) {
 
 	w.wantIn(pi.Try(agenttest.Bash("DB=$(pass show work/db) sh job.sh")), "connecting with [SECRET:known-value:")
 
-	pi.Attempt(agenttest.Bash("op read op://work/db/pin"))
+	pi.Attempt(agenttest.Bash("op read op://team/db/pin"))
 	pi.Dialog().Choose("Allow once")
 	w.wantIn(pi.Results()[0], "[SECRET:known-value:")
-	w.wantIn(pi.Try(agenttest.Bash("DB=$(op read op://work/db/pin) sh job.sh")), "with [SECRET:known-value:")
+	w.wantIn(pi.Try(agenttest.Bash("DB=$(op read op://team/db/pin) sh job.sh")), "with [SECRET:known-value:")
 	pi.Close()
 	w.wantNeverSent(secret)
 	w.wantNeverSent(short)

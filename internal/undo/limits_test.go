@@ -197,9 +197,9 @@ func TestAllProjectsTogetherAreBounded(t *testing.T) {
 
 func TestAWriteUnderAnotherNameIsSeen(t *testing.T) {
 	r := newRig(t)
-	r.sh("echo 1 > ../shared; ln ../shared linked")
+	r.sh("echo 1 > ../beside; ln ../beside linked")
 	r.agent("true")
-	r.sh("echo later > ../shared")
+	r.sh("echo later > ../beside")
 	r.agent("rm linked")
 	r.undo(Selection{})
 	r.want("cat linked", "later")

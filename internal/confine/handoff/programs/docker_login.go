@@ -7,17 +7,10 @@ import (
 	"strings"
 
 	"picket/internal/confine/handoff"
-	"picket/internal/confine/handoff/programs/engine"
 )
-
-// dockerHubKey is the name under which docker keeps the login for Docker Hub.
-const dockerHubKey = "https://index.docker.io/v1/"
 
 // login returns the user's login for a registry as the engine takes it, or "".
 func (s *dockerSettings) login(c *handoff.Call, registry string) string {
-	if registry == engine.DockerHub {
-		registry = dockerHubKey
-	}
 	stored := cmp.Or(s.Logins[registry], s.Logins["https://"+registry])
 	pair, _ := base64.StdEncoding.DecodeString(stored.Auth)
 	user, password, _ := strings.Cut(string(pair), ":")

@@ -66,6 +66,7 @@ func send(view *plan.Plan, request string) (reasons, sent string) {
 	expand := strings.NewReplacer("~", view.Home).Replace
 	engine := &answers{held: map[string]string{
 		"/containers/plain/json":  `{"Id": "1", "HostConfig": {"IpcMode": "private", "MaskedPaths": ["/proc/kcore"]}}`,
+		"/info":                   `{"IndexServerAddress": "https://index.hub.example/v1/"}`,
 		"/containers/mighty/json": `{"Id": "2", "HostConfig": {"Privileged": true}}`,
 		"/containers/prying/json": expand(`{"Id": "3", "Mounts": [{"Type": "bind", "Source": "~/project/link"}]}`),
 		"/volumes/keys":           expand(`{"Driver": "local", "Options": {"o": "bind", "device": "~/.ssh"}}`),
@@ -104,8 +105,9 @@ func TestOrdinaryRequestsPassUnasked(t *testing.T) {
 		createInPodman + `{"image": "app", "netns": {"nsmode": "bridge"}}`:             "bridge",
 		"POST /containers/plain/start {}":                                              "/containers/1/start",
 		`POST /containers/plain/exec {"Cmd": ["ls"]}`:                                  "ls",
-		"POST /images/create?fromImage=library/redis":                                  "login for docker.io",
-		"POST /images/ghcr.io/a/b/push":                                                "login for ghcr.io",
+		"POST /images/create?fromImage=library/redis":                                  "login for https://index.hub",
+		"POST /images/create?fromImage=hub.example/library/redis":                      "login for https://index.hub",
+		"POST /images/own.example/a/b/push":                                            "login for own.example",
 		"POST /build?t=app&dockerfile=ci/Dockerfile&networkmode=default":               "/build",
 		"DELETE /containers/mighty":                                                    "mighty",
 	} {

@@ -12,9 +12,6 @@ import (
 	"picket/internal/confine/handoff"
 )
 
-// DockerHub is the registry of an image that names none.
-const DockerHub = "docker.io"
-
 // localImage matches podman's names for an image that is a file or a folder of this machine.
 var localImage = lazy.NewRegexp(`^(dir|oci|[\w-]+-(archive|daemon|storage)|sif|tarball|ostree|atomic):`)
 
@@ -38,26 +35,50 @@ func (g *Gate) judgeTransfer(r *http.Request, image string, isPodmans bool) ([]h
 	if image == "" || concerns != nil {
 		return concerns, nil
 	}
-	registry := registryOf(cmp.Or(r.URL.Query().Get("destination"), image))
-	login := g.Login(registryOf(image))
+	hub := g.hub(r)
+	source := hub.registryOf(image)
+	target := hub.registryOf(cmp.Or(r.URL.Query().Get("destination"), image))
+	login := ""
+	if source.loginKey != "" {
+		login = g.Login(source.loginKey)
+	}
 	if login != "" && !isPodmans {
 		r.Header.Set("X-Registry-Auth", login)
 	}
 	pushes := strings.HasSuffix(r.URL.Path, "/push")
-	hasLogin := login != "" && registry == registryOf(image)
-	if hasLogin || registry == DockerHub && !pushes {
+	hasLogin := login != "" && target == source
+	switch {
+	case hasLogin, target == hub && !pushes:
 		return nil, nil
+	case target.host == "":
+		return []handoff.Concern{once("The engine is to push %.200q to a registry of its own choosing.", image)}, nil
 	}
-	return nil, g.Reach(registry, pushes)
+	return nil, g.Reach(target.host, pushes)
 }
 
-func registryOf(image string) string {
+// registry is where images come from. loginKey is its name in the client's settings.
+type registry struct{ host, loginKey string }
+
+// hub is the registry of an image that names none. It is empty if the engine does not say, as podman's does not.
+func (g *Gate) hub(r *http.Request) registry {
+	var info struct{ IndexServerAddress string }
+	if _, err := g.inspect(r, "/info", &info); err != nil {
+		return registry{}
+	}
+	address, err := url.Parse(info.IndexServerAddress)
+	if err != nil {
+		return registry{}
+	}
+	return registry{host: strings.TrimPrefix(address.Host, "index."), loginKey: info.IndexServerAddress}
+}
+
+func (hub registry) registryOf(image string) registry {
 	first, _, hasSlash := strings.Cut(image, "/")
 	isHost := strings.ContainsAny(first, ".:") || first == "localhost" || first != strings.ToLower(first)
-	if !hasSlash || !isHost || first == "index.docker.io" {
-		return DockerHub
+	if !hasSlash || !isHost || strings.TrimPrefix(first, "index.") == hub.host {
+		return hub
 	}
-	return first
+	return registry{host: first, loginKey: first}
 }
 
 // plainBuildSetting matches NAME=VALUE for what keeps a build to the context that the client sends.
