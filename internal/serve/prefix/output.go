@@ -22,7 +22,7 @@ func (c *command) protectOutput(limits *profile.Profile) {
 	if filepath.Base(folder) == "tasks" {
 		whole := []action.Glob{{Base: folder, Rest: []string{"**"}}}
 		shared := slices.Clip(limits.Limits) // with other commands
-		limits.Limits = append(shared, profile.Limit{Access: profile.ReadOnly, Paths: whole})
+		limits.Limits = slices.Concat(shared, []profile.Limit{{Access: profile.ReadOnly, Paths: whole}})
 	}
 }
 
