@@ -15,11 +15,11 @@ func TestAGlobalInstallAsksOnceAndStaysConfined(t *testing.T) {
 	w.WriteFile(w.Home+"/.npmrc", "prefix=~/.npm-global\noffline=true\n")
 	w.WriteFile("package.json", `{"name": "tool", "version": "1.0.0", "bin": "tool.js"}`)
 	w.WriteFile("tool.js", "#!/usr/bin/env node\n")
-	w.WriteFile("install.sh", "npm link\n")
+	w.WriteFile("install.sh", "npm config get update-notifier | sed s/^/notifier=/; npm link\n")
 	escape, escaped := w.escape("escaped")
 	pi := w.RPC(agenttest.Guarded())
 
-	w.wantIn(pi.Try(agenttest.Bash("sh install.sh")), "picket allow write "+w.Home+"/.npm-global")
+	w.wantIn(pi.Try(agenttest.Bash("sh install.sh")), "notifier=false", "picket allow write "+w.Home+"/.npm-global")
 	pi.Attempt(agenttest.Bash("npm link; " + escape))
 	dialog := pi.Dialog()
 	w.wantIn(dialog.Shown, "later.install", ".npm-global/bin")

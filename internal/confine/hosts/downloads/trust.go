@@ -123,6 +123,8 @@ func poolOf(files []string, folders, javaRoots string) *x509.CertPool {
 // variables lead each client to the files.
 func (t *trust) variables(env map[string]string, settings *known.Settings) map[string]string {
 	variables := map[string]string{"NODE_EXTRA_CA_CERTS": t.nodeExtra}
+	// npm drops its check for a new version when it ends. Halfway, that looks like a refusal of the authority.
+	variables["npm_config_update_notifier"] = "false"
 	names := slices.Clip(bundleVariables)
 	if settings.NPMHasRoots {
 		names = append(names, "npm_config_cafile", "NPM_CONFIG_CAFILE", "pnpm_config_cafile")
