@@ -16,9 +16,10 @@ func Build(current *policy.Policy, env action.Env, names ...string) (*Profile, e
 }
 
 // Builder builds the profiles of one session, whose project and variables do not change.
-// It keeps the limits that come from the rules, which are most of the work.
+// It keeps the limits that come from the rules, and the caches, which are most of the work.
 type Builder struct {
-	last atomic.Pointer[standing]
+	last   atomic.Pointer[standing]
+	caches atomic.Pointer[caches]
 }
 
 // Build is as the function [Build].
@@ -39,9 +40,9 @@ func (b *Builder) Build(current *policy.Policy, env action.Env, names ...string)
 		}
 		isFiltered = isFiltered || !settings.Unfiltered
 		if i == 0 {
-			whole = fill(settings, env)
+			whole = b.fill(settings, env)
 		} else if !slices.Contains(names[:i], name) {
-			whole.tighten(fill(settings, env))
+			whole.tighten(b.fill(settings, env))
 		}
 	}
 	if isFiltered {
@@ -61,7 +62,7 @@ func Widest(current *policy.Policy, env action.Env) *Profile {
 	return filled
 }
 
-func fill(settings policy.ProfileSettings, env action.Env) *Profile {
+func (b *Builder) fill(settings policy.ProfileSettings, env action.Env) *Profile {
 	p := &Profile{
 		Project: env.Project,
 		Home:    env.Home,
@@ -71,7 +72,7 @@ func fill(settings policy.ProfileSettings, env action.Env) *Profile {
 		HideEnv: settings.HideEnv,
 	}
 	if settings.Workspace {
-		p.addWorkspace(env)
+		p.addWorkspace(env, b.cachesFor(env))
 	}
 	for _, glob := range globsOf(settings.Write, env) {
 		p.Writable = append(p.Writable, glob.Base)

@@ -7,19 +7,39 @@ import (
 	"picket/internal/policy/toolchain"
 )
 
-// addWorkspace makes the project, the temp folders and the caches writable.
-func (p *Profile) addWorkspace(env action.Env) {
-	p.Writable = slices.Concat(p.Writable, []string{env.Project, "/tmp", "/var/tmp"}, env.Trees)
+// caches is what the toolchains need of a profile. Profiles share it, so it never changes.
+type caches struct {
+	basis         toolchain.Basis
+	writable      []string
+	prepared      []toolchain.Place
+	pnpmStore     string
+	pipxLibraries string
+}
+
+func (b *Builder) cachesFor(env action.Env) *caches {
+	basis := toolchain.BasisOf(env)
+	if last := b.caches.Load(); last != nil && last.basis == basis {
+		return last
+	}
+	fresh := &caches{basis: basis, pnpmStore: toolchain.PnpmStore(env), pipxLibraries: toolchain.PipxLibraries(env)}
 	for _, place := range toolchain.Caches(env) {
 		if !place.ReadOnly {
-			p.Writable = append(p.Writable, place.Path)
+			fresh.writable = append(fresh.writable, place.Path)
 		}
 		if place.Program != "" {
-			p.Prepared = append(p.Prepared, place)
+			fresh.prepared = append(fresh.prepared, place)
 		}
 	}
-	p.PnpmStore = toolchain.PnpmStore(env)
-	p.PipxLibraries = toolchain.PipxLibraries(env)
+	b.caches.Store(fresh)
+	return fresh
+}
+
+// addWorkspace makes the project, the temp folders and the caches writable.
+func (p *Profile) addWorkspace(env action.Env, kept *caches) {
+	p.Writable = slices.Concat(p.Writable, []string{env.Project, "/tmp", "/var/tmp"}, env.Trees, kept.writable)
+	p.Prepared = slices.Clone(kept.prepared)
+	p.PnpmStore = kept.pnpmStore
+	p.PipxLibraries = kept.pipxLibraries
 }
 
 // inOtherTrees repeats for each of the project's other trees the globs that would hold in its own folder only.

@@ -72,7 +72,7 @@ func (u user) pipx() string {
 
 // goSetting also finds what go env -w has stored.
 func (u user) goSetting(name string, usual ...string) string {
-	stored, _, _ := strings.Cut(setting(u.folder("GOENV", u.config(), "go/env"), name), ":")
+	stored, _, _ := strings.Cut(setting(u.goFile(), name), ":")
 	return u.folder(name, cmp.Or(u.narrow(stored), filepath.Join(usual...)))
 }
 
@@ -81,22 +81,37 @@ func (u user) goPath() string { return u.goSetting("GOPATH", u.Home, "go") }
 // npmSetting returns a folder from npm's variables or the user's npmrc, or "".
 func (u user) npmSetting(key string) string {
 	variable := "npm_config_" + strings.ReplaceAll(key, "-", "_")
-	file := u.folder("NPM_CONFIG_USERCONFIG", u.Home, ".npmrc")
-	stored := strings.ReplaceAll(setting(file, key), "${HOME}", u.Home)
+	stored := strings.ReplaceAll(setting(u.npmFile(), key), "${HOME}", u.Home)
 	return u.folder(variable, u.folder(strings.ToUpper(variable), u.narrow(stored)))
 }
 
 // setting returns the last value of a key in a file of KEY=VALUE lines.
 func setting(file, key string) (value string) {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, _ := os.ReadFile(file) // the client could not read it either
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	for line := range strings.Lines(strings.TrimPrefix(textOf(file), "\ufeff")) {
 		name, rest, _ := strings.Cut(line, "=")
 		if strings.TrimSpace(name) == key {
 			value = strings.Trim(strings.TrimSpace(rest), `"'`)
 		}
 	}
 	return value
+}
+
+func textOf(file string) string {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := os.ReadFile(file) // the client could not read it either
+	return string(text)
+}
+
+func (u user) goFile() string  { return u.folder("GOENV", u.config(), "go/env") }
+func (u user) npmFile() string { return u.folder("NPM_CONFIG_USERCONFIG", u.Home, ".npmrc") }
+
+// Basis is all that the places of the caches follow from, besides the variables.
+type Basis struct{ home, goSettings, npmSettings, pipx string }
+
+// BasisOf reads it.
+func BasisOf(env action.Env) Basis {
+	u := user{env}
+	return Basis{u.Home, textOf(u.goFile()), textOf(u.npmFile()), u.pipx()}
 }
