@@ -253,22 +253,15 @@ func BenchmarkVerdict(b *testing.B) {
 	}
 	p, parser := w.load(), syntax.NewParser()
 	var parsing, deciding []float64
-	stopped := 0
 	for b.Loop() {
-		stopped = 0
 		for _, command := range commands {
 			input := map[string]any{"command": command}
-			var verdict rule.Verdict
 			parsing = append(parsing, timed(func() { _, _ = parser.Parse(strings.NewReader(command), "") }))
-			deciding = append(deciding, timed(func() { verdict = w.decide(p, "bash", input).Verdict }))
-			if verdict != rule.Allow {
-				stopped++
-			}
+			deciding = append(deciding, timed(func() { w.decide(p, "bash", input) }))
 		}
 	}
 	b.ReportMetric(median(deciding)/median(parsing), "x-parsing")
 	b.ReportMetric(median(deciding)/1000, "µs/verdict")
-	b.ReportMetric(100*float64(stopped)/float64(len(commands)), "%-stopped")
 }
 
 // BenchmarkHeredoc compares the cost of a byte at 1 MiB with that at 64 KiB. Linear time gives 1.

@@ -38,7 +38,7 @@ type layout struct {
 
 // inputs is what a plan holds before it is laid out.
 type inputs struct {
-	command Command // without what may differ among the commands of one layout
+	command Command // see [Command.forLayout]
 	profile profile.Profile
 	repo    *gitrepo.Repo
 	git     string
@@ -51,12 +51,22 @@ type listing struct {
 	parts, paths []string
 }
 
+// forLayout leaves out what may differ among the commands of one layout.
+func (c *Command) forLayout() Command {
+	common := *c
+	common.Argv = nil
+	common.Env = nil
+	common.Provided = nil
+	common.Dir = ""
+	if c.Filtering != nil {
+		common.Filtering = &Filtering{How: c.Filtering.How} // each has a ticket of its own
+	}
+	return common
+}
+
 // layOut works out the mounts, pins and watches, unless the last command's still hold.
 func (p *Plan) layOut() error {
-	in := inputs{*p.Command, p.Profile, p.Repo, p.git.Program, maps.Clone(p.isDir), slices.Clone(p.Watches)}
-	in.command.Argv = nil
-	in.command.Env = nil
-	in.command.Dir = ""
+	in := inputs{p.Command.forLayout(), p.Profile, p.Repo, p.git.Program, maps.Clone(p.isDir), slices.Clone(p.Watches)}
 	f := p.index.follower
 	if last := f.lastLayout(); last != nil && reflect.DeepEqual(last.inputs, in) && p.stillHolds(last) {
 		p.layout = last

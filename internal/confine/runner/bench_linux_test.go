@@ -54,30 +54,51 @@ func BenchmarkRun(b *testing.B) {
 var everyday = flag.String("everyday", "",
 	"a `file` of calls as picket check --json reads them, in the project /home/user/project")
 
-// BenchmarkSuspiciousSession judges everyday commands as one suspicious session,
-// and runs none of them. The target is that 1.5% at most are stopped.
+// BenchmarkEveryday judges each everyday command in a clean session, for what it does.
+// The target is that 0.8% at most are stopped.
+func BenchmarkEveryday(b *testing.B) {
+	r, calls := everydayRig(b, "[sandbox]\nmode = 'off'")
+	for b.Loop() {
+		b.ReportMetric(100-shareOf(r.judge(calls), `"verdict":"allow"`), "%-stopped")
+	}
+}
+
+// BenchmarkSuspiciousSession judges them as one suspicious session. The target is that 1.5% at most are stopped.
 func BenchmarkSuspiciousSession(b *testing.B) {
+	r, calls := everydayRig(b, "")
+	calls = `{"session":"s","tool":"bash","input":{"command":"gh pr view 1"}}` +
+		strings.ReplaceAll("\n"+calls, "\n{", "\n"+`{"session":"s",`)
+	for b.Loop() {
+		_, answers, _ := strings.Cut(r.judge(calls), "\n")
+		r.wantIn(answers, `"sandbox":"workspace"`)
+		b.ReportMetric(100-shareOf(answers, `"verdict":"allow"`), "%-stopped")
+		b.ReportMetric(shareOf(answers, `"sandbox":"outside"`), "%-outside")
+	}
+}
+
+// everydayRig leaves out the questions about hosts and repositories, since the commands come from several projects.
+func everydayRig(b *testing.B, policy string) (r *rig, calls string) {
 	if *everyday == "" {
 		b.Skip("name a file of calls with -everyday")
 	}
-	r := newRig(b, os.Geteuid(), best())
+	b.ReportMetric(0, "ns/op")
+	r = newRig(b, os.Geteuid(), best())
+	r.policy("disable = ['network.new-host']\n" + policy)
 	text, err := os.ReadFile(*everyday)
 	r.must(err)
-	calls := `{"session":"s","tool":"bash","input":{"command":"gh pr view 1"}}` + "\n"
-	inSession := strings.NewReplacer("\n{", "\n"+`{"session":"s",`, "/home/user", r.home)
-	calls += inSession.Replace("\n" + string(text))[1:]
-	for b.Loop() {
-		check := r.command(r.picket, "check", "--json")
-		check.Stdin = strings.NewReader(calls)
-		out, err := check.Output()
-		r.must(err)
-		_, answers, _ := strings.Cut(string(out), "\n")
-		r.wantIn(answers, `"sandbox":"workspace"`)
-		share := func(field string) float64 {
-			return 100 * float64(strings.Count(answers, field)) / float64(strings.Count(answers, "\n"))
-		}
-		b.ReportMetric(100-share(`"verdict":"allow"`), "%-stopped")
-		b.ReportMetric(share(`"sandbox":"outside"`), "%-outside")
-	}
-	b.ReportMetric(0, "ns/op")
+	return r, strings.ReplaceAll(string(text), "/home/user", r.home)
+}
+
+// judge runs none of the calls.
+func (r *rig) judge(calls string) (answers string) {
+	check := r.command(r.picket, "check", "--json")
+	check.Stdin = strings.NewReader(calls)
+	out, err := check.Output()
+	r.must(err)
+	return string(out)
+}
+
+// shareOf is the percentage of answers that hold a field.
+func shareOf(answers, field string) float64 {
+	return 100 * float64(strings.Count(answers, field)) / float64(strings.Count(answers, "\n"))
 }
