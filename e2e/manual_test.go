@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,12 +16,18 @@ import (
 
 // manual returns the text of each page, by its path.
 func manual(t *testing.T) map[string]string {
-	paths, err := filepath.Glob("../docs/*.md")
-	if err != nil || len(paths) == 0 {
+	paths := []string{"../README.md"}
+	err := filepath.WalkDir("../docs", func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(path) == ".md" {
+			paths = append(paths, path)
+		}
+		return err
+	})
+	if err != nil || len(paths) == 1 {
 		t.Fatalf("got the pages %q, %v", paths, err)
 	}
 	pages := map[string]string{}
-	for _, path := range append(paths, "../README.md") {
+	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

@@ -3,7 +3,7 @@
 #
 #     docker build --file deploy/openshell/Dockerfile --tag picket-pi:local .
 #
-# It holds no key and no token. docs/openshell.md has the rest.
+# It holds no key and no token. docs/operators/openshell.md has the rest.
 
 FROM golang:1.26-bookworm AS build
 WORKDIR /src

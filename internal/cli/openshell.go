@@ -91,7 +91,7 @@ func configuredGateway() (*policy.OpenShell, error) {
 	}
 	if current.Egress.Server.OpenShell == nil {
 		return nil, hint.Errorf("%s has no [openshell]", dirs.Policy()).
-			With("add [server] and [openshell], as docs/openshell.md shows")
+			With("add [server] and [openshell], as docs/operators/openshell.md shows")
 	}
 	return current.Egress.Server.OpenShell, nil
 }

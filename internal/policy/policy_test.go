@@ -153,7 +153,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 func TestDocsMatchTheProduct(t *testing.T) {
 	w := newWorld(t)
 	read := func(name string) string {
-		text, err := os.ReadFile("../../docs/" + name)
+		text, err := os.ReadFile("../../docs/reference/" + name)
 		w.must(err)
 		return string(text)
 	}

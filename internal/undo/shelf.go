@@ -4,7 +4,7 @@
 // Each project has a [vault.Vault]. A checkpoint brings the vault's listings up to date, and
 // logs every difference as a change of the call that is running, or of none. An undo reads
 // that log backwards. It replaces only what it has just saved, and only if that is still
-// what the call left. docs/undo.md has the rules.
+// what the call left. docs/reference/undo.md has the rules.
 package undo
 
 import (

@@ -31,7 +31,7 @@ func main() {
 }
 
 func writePages(folder string) error {
-	reference, err := os.ReadFile("docs/policy.md")
+	reference, err := os.ReadFile("docs/reference/policy.md")
 	if err != nil {
 		return err
 	}

@@ -127,7 +127,7 @@ func readKeys(where policy.Where) (holders []string, err error) {
 func refusesWithoutReceipt(egress *policy.Egress) error {
 	if egress.Direct() {
 		return hint.Errorf("under OpenShell there is no egress of Picket's to try").
-			With("follow the steps under Checking it in docs/openshell.md")
+			With("follow the steps under Checking it in docs/operators/openshell.md")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), refusalTimeout)
 	defer cancel()

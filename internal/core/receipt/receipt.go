@@ -2,7 +2,7 @@
 // model request passed the policy. A signer calls [Inspector.Inspect] and [Sign];
 // a verifier, which needs only public keys, calls [Open], [Claims.Covers] and
 // [Claims.CoversBody], and must then spend the receipt's id. The package does no
-// I/O and has no clock. docs/receipts.md describes the format.
+// I/O and has no clock. docs/developers/receipts.md describes the format.
 package receipt
 
 import (

@@ -104,7 +104,7 @@ func TestEveryDetectorHasSamples(t *testing.T) {
 }
 
 func TestEveryDetectorIsInTheManual(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/detectors.md")
+	manual, err := os.ReadFile("../../../docs/reference/detectors.md")
 	if err != nil {
 		t.Fatal(err)
 	}

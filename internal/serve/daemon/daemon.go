@@ -1,6 +1,6 @@
 // Package daemon serves a user's agents on a private Unix socket, and is their
 // Go client. Start with [Serve], or with [Connect]. It translates lines to and
-// from the guard, and decides nothing. docs/protocol.md describes the wire.
+// from the guard, and decides nothing. docs/developers/protocol.md describes the wire.
 package daemon
 
 import (

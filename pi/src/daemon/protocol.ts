@@ -1,4 +1,4 @@
-// The daemon's side of each of these is in docs/protocol.md.
+// The daemon's side of each of these is in docs/developers/protocol.md.
 
 export const PROTOCOL = 1;
 
