@@ -17,8 +17,9 @@ linters:
     lll:
       line-length: 120
       tab-width: 4
-    # The layers of docs/developers/architecture.md, from the bottom up. Each rule denies all of Picket's packages but those that
-    # it allows; lax leaves other modules alone. An import must pass every rule that covers its file. Tests are free.
+    # The layers of docs/developers/architecture.md, from the bottom up. Each rule denies all of Picket's packages but
+    # those that it allows; lax leaves other modules alone. An import must pass every rule that covers its file.
+    # Tests are free.
     depguard:
       rules:
         base:
