@@ -35,12 +35,13 @@ of such a file, move yours away, and name the path. An undo has an ID too, by wh
 Exit status: 0 done, or nothing to do; 1 declined, or something stays as it is; 2 could not run.`,
 		Example: `  picket undo                  the last call
   picket undo --session        all that the latest session changed
+  picket undo --session NAME   all that another did, by the id that the report shows
   picket undo --list           the calls, with what each changed
   picket undo 12 notes.md      one file, as it was before call 12`,
 		RunE: func(_ *cobra.Command, args []string) error { return options.run(args) },
 	}
 	flags := command.Flags()
-	flags.BoolVar(&options.session, "session", false, "take back all that the latest session changed")
+	flags.BoolVar(&options.session, "session", false, "take back all that the latest session changed, or the one named")
 	flags.BoolVar(&options.list, "list", false, "list the calls with what each changed")
 	flags.BoolVar(&options.json, "json", false, "with --list: one JSON object for each call")
 	flags.BoolVar(&options.diff, "diff", false, "show the change, and do nothing")
@@ -85,8 +86,13 @@ func (o undoOptions) params(args []string) (daemon.UndoParams, error) {
 		return params, hint.Errorf("--json goes only with --list").With("see `picket undo --help`")
 	case len(args) == 0:
 		return params, nil
-	case o.session || o.list:
-		return params, hint.Errorf("an ID goes with neither --session nor --list").With("see `picket undo --help`")
+	case o.list:
+		return params, hint.Errorf("--list takes no ID").With("see `picket undo --help`")
+	case o.session && (len(args) > 1 || args[0] == ""):
+		return params, hint.Errorf("--session takes one session's id, and no path").With("see `picket undo --help`")
+	case o.session:
+		params.Of = args[0]
+		return params, nil
 	}
 	params.ID, err = strconv.ParseInt(args[0], 10, 64)
 	if err != nil || params.ID < 1 {
@@ -118,6 +124,10 @@ func (o undoOptions) takeBack(client *daemon.Client, params daemon.UndoParams) e
 		return err
 	}
 	plan := shown.Plan
+	if params.Of != "" && len(plan.Items)+len(plan.Conflicts) == 0 {
+		say("In %s, no session with the id %s has anything to take back.", shown.Project, params.Of)
+		return nil
+	}
 	say("In %s", shown.Project)
 	fmt.Println(shown.Text)
 	if plan.Diff != "" {

@@ -177,6 +177,7 @@ func (c *Case) entry(resolved resolution) store.Entry {
 	entry.By = string(resolved.by)
 	entry.Sandbox = c.placement.Name
 	c.arguments.Record(&entry, c.Op)
+	entry.Hosts = c.arguments.Hosts(c.Actions)
 	if c.Request.Connection != nil {
 		entry.Summary = c.subject()
 	}

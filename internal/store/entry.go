@@ -28,6 +28,10 @@ type Entry struct {
 	Summary  string         `json:"summary,omitempty"` // one line for a person
 	Detail   jsontext.Value `json:"detail,omitzero"`   // what else the kind has to say
 
+	MoreFindings int      `json:"moreFindings,omitzero"` // how many there are beside those listed
+	Source       string   `json:"source,omitempty"`      // the file, command or address whose content held the findings
+	Hosts        []string `json:"hosts,omitempty"`       // those that a call names, or that a connection goes to
+
 	Label     string `json:"label,omitempty"`     // Picket's own, once this entry has lowered it
 	Exception string `json:"exception,omitempty"` // the lines of policy that would have spared this ask
 }

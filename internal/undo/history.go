@@ -91,19 +91,22 @@ func (p *Project) History() (records []Record, err error) {
 func (p *Project) withChanges(record Record, changes []vault.Change) Record {
 	const maxListed = 1000
 	for _, change := range changes {
-		what := "changed"
-		switch {
-		case change.Before.Kind == vault.Absent:
-			what = "created"
-		case change.After.Kind == vault.Absent:
-			what = "deleted"
-		}
-		record.Changes = append(record.Changes, p.item(change.Path, what))
+		record.Changes = append(record.Changes, p.item(change.Path, whatHappened(change)))
 	}
 	sortItems(record.Changes)
 	record.More = max(len(changes)-maxListed, 0)
 	record.Changes = slices.Clone(record.Changes[:len(changes)-record.More])
 	return record
+}
+
+func whatHappened(change vault.Change) string {
+	switch {
+	case change.Before.Kind == vault.Absent:
+		return "created"
+	case change.After.Kind == vault.Absent:
+		return "deleted"
+	}
+	return "changed"
 }
 
 func (p *Project) changesOf(step vault.Step) ([]vault.Change, error) {

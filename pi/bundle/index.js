@@ -1565,17 +1565,18 @@ var Results = class {
     const progress = partialResult && { partialResult: await this.#admitProgress(event) };
     overwrite(event, { ...admitted.value, ...progress });
   }
-  async #admitProgress({ toolCallId, toolName, partialResult = {} }) {
+  async #admitProgress({ toolCallId, toolName, args, partialResult = {} }) {
     if (this.#shell.admits(toolCallId)) return partialResult;
     const nothing = { content: [], details: void 0 };
     if (this.#admitter.hold) return nothing;
-    const progress = toolName === "bash" ? await this.#finishedLines(partialResult) : partialResult;
-    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true });
+    const call = { call: toolCallId, tool: { name: toolName }, input: args };
+    const progress = toolName === "bash" ? await this.#finishedLines(partialResult, call) : partialResult;
+    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true, call });
     return withheld ? nothing : value;
   }
-  async #finishedLines({ content = [] }) {
+  async #finishedLines({ content = [] }, call) {
     const text = content.map((block) => block.text ?? "").join("");
-    const [admitted] = await this.#admitter.ask([{ text, partial: true }], { route: "result" }).catch(() => []);
+    const [admitted] = await this.#admitter.ask([{ text, partial: true }], { route: "result", call }).catch(() => []);
     return { content: [{ type: "text", text: text.split("\n", admitted?.lines ?? 0).join("\n") }] };
   }
   /** Pi has already written the full output of a long result. Returns the text that the result was cut from. */

@@ -5,7 +5,10 @@ import (
 	"slices"
 )
 
-const sandboxIndexes = "sandbox"
+const (
+	sandboxIndexes = "sandbox"
+	report         = "picket-report.html"
+)
 
 // stateNames lists the files and folders that hold Picket's state.
 var stateNames = []string{
@@ -13,6 +16,7 @@ var stateNames = []string{
 	"trusted",
 	LastGood,
 	sandboxIndexes,
+	report,
 	"picket.db",
 	"picket.db-wal",
 	"picket.db-shm",
@@ -30,6 +34,9 @@ const ShellPrefix = "picket-shell"
 
 // SandboxIndexes is the folder in which the sandbox remembers what it found in each project.
 func (d Dirs) SandboxIndexes() string { return filepath.Join(d.State, sandboxIndexes) }
+
+// Report is where `picket report` writes its page.
+func (d Dirs) Report() string { return filepath.Join(d.State, report) }
 
 // OwnPaths returns what is Picket's in one of its folders. That is the whole
 // folder, unless it holds one of the folders in which the user works.

@@ -111,9 +111,12 @@ const (
 func (a *Arguments) Record(entry *store.Entry, op call.Op) {
 	entry.Args = a.clipped()
 	entry.Summary = display.Clip(a.subject(op), 200, 1)
-	for _, f := range a.findings[:min(len(a.findings), maxListedFindings)] {
-		entry.Findings = append(entry.Findings, store.Finding{Detector: f.Detector, Placeholder: f.Placeholder})
+	distinct := map[store.Finding]bool{}
+	for _, f := range a.findings {
+		distinct[f.listed()] = true
+		entry.Findings = withListed(entry.Findings, f)
 	}
+	entry.MoreFindings = len(distinct) - len(entry.Findings)
 }
 
 func (a *Arguments) clipped() jsontext.Value {

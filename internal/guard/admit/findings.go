@@ -48,17 +48,18 @@ func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []f
 	if len(all) == 0 {
 		return nil, nil
 	}
+	entry := store.Entry{Kind: store.KindAdmission, Outcome: string(scan.Redact)}
+	if content.Call != nil {
+		entry.Call = Name(scanner, content.Call.ID)
+		entry.Tool = Name(scanner, content.Call.Tool.Name)
+		entry.Source = s.originOf(scanner, content.Call)
+	}
 	m := &s.memory
 	m.Lock()
 	defer m.Unlock()
 	if len(m.recorded) > maxRemembered || m.recorded == nil {
 		m.recorded = map[string]bool{}
 		m.elsewhere = map[string]bool{}
-	}
-	entry := store.Entry{Kind: store.KindAdmission, Outcome: string(scan.Redact)}
-	if content.Call != nil {
-		entry.Call = Name(scanner, content.Call.ID)
-		entry.Tool = Name(scanner, content.Call.Tool.Name)
 	}
 	before := maps.Clone(m.written)
 	m.forgetAmbiguous(all)
@@ -121,6 +122,7 @@ func (s *Session) storeFindings(route string, entry store.Entry, all []found) (e
 	count += len(fresh)
 	if count > 0 {
 		entry.Summary = summary(route, count, entry)
+		entry.MoreFindings = max(count-len(entry.Findings), 0)
 		if err := s.config.Record(store.Change{Entries: []store.Entry{entry}}); err != nil {
 			return err
 		}
@@ -129,9 +131,13 @@ func (s *Session) storeFindings(route string, entry store.Entry, all []found) (e
 	return nil
 }
 
+func (f found) listed() store.Finding {
+	return store.Finding{Detector: f.Detector, Placeholder: f.Placeholder}
+}
+
 // withListed adds a finding to those that an entry lists, if it is new and there is room.
 func withListed(listed []store.Finding, f found) []store.Finding {
-	next := store.Finding{Detector: f.Detector, Placeholder: f.Placeholder}
+	next := f.listed()
 	if len(listed) == maxListedFindings || slices.Contains(listed, next) {
 		return listed
 	}

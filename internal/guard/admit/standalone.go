@@ -16,11 +16,13 @@ const MaxRemoteFindings = 100_000
 func Standalone(scanner *scan.Scanner, route string, texts []Text) (shown []string, _ *store.Entry) {
 	entry := store.Entry{Kind: store.KindAdmission, Outcome: string(scan.Redact)}
 	count := 0
+	distinct := map[store.Finding]bool{}
 	admit := func(text Text) Admitted {
 		text.maxFindings = MaxRemoteFindings
 		admitted, findings := admitText(scanner, text, nil)
 		count += len(findings)
 		for _, f := range findings {
+			distinct[f.listed()] = true
 			entry.Findings = withListed(entry.Findings, f)
 		}
 		return admitted
@@ -42,5 +44,6 @@ func Standalone(scanner *scan.Scanner, route string, texts []Text) (shown []stri
 		return shown, nil
 	}
 	entry.Summary = summary(Name(scanner, route), count, entry)
+	entry.MoreFindings = len(distinct) - len(entry.Findings)
 	return shown, &entry
 }

@@ -13,10 +13,11 @@ const checkpointPatience = 3 * time.Second
 
 // UndoParams are those of the operation undo. Paths are bytes, since they need not be UTF-8.
 type UndoParams struct {
-	Do      string   `json:"do"`            // status, list, plan or restore
+	Do      string   `json:"do"`            // status, list, sessions, plan or restore
 	Cwd     []byte   `json:"cwd,omitempty"` // without it, the connection's session and its calls are meant
 	ID      int64    `json:"id,omitzero"`
 	Session bool     `json:"session,omitzero"`
+	Of      string   `json:"of,omitempty"` // the session that is meant, if not the latest
 	Paths   [][]byte `json:"paths,omitempty"`
 	Diff    bool     `json:"diff,omitzero"`
 	Token   string   `json:"token,omitempty"` // of the plan that the person has agreed to
@@ -24,17 +25,18 @@ type UndoParams struct {
 
 // UndoResult answers undo with the field that its Do asks for.
 type UndoResult struct {
-	Project string        `json:"project,omitempty"`
-	Status  undo.Status   `json:"status,omitzero"`
-	History []undo.Record `json:"history,omitempty"`
-	Plan    *undo.Plan    `json:"plan,omitzero"`
-	Text    string        `json:"text,omitempty"` // the plan in words
-	ID      int64         `json:"id,omitzero"`    // of the undo that was carried out
+	Project  string        `json:"project,omitempty"`
+	Status   undo.Status   `json:"status,omitzero"`
+	History  []undo.Record `json:"history,omitempty"`
+	Sessions []undo.Work   `json:"sessions,omitempty"`
+	Plan     *undo.Plan    `json:"plan,omitzero"`
+	Text     string        `json:"text,omitempty"` // the plan in words
+	ID       int64         `json:"id,omitzero"`    // of the undo that was carried out
 }
 
 func (c *connection) undo(params UndoParams) (result UndoResult, err error) {
 	cwd := string(params.Cwd)
-	selection := undo.Selection{ID: params.ID, Session: params.Session}
+	selection := undo.Selection{ID: params.ID, Session: params.Session, Of: params.Of}
 	for _, path := range params.Paths {
 		selection.Paths = append(selection.Paths, string(path))
 	}
@@ -55,6 +57,8 @@ func (c *connection) undo(params UndoParams) (result UndoResult, err error) {
 		switch params.Do {
 		case "list":
 			result.History, err = project.History()
+		case "sessions":
+			result.Sessions, err = project.WorkBySession()
 		case "plan":
 			result.Plan = new(undo.Plan)
 			*result.Plan, err = project.Plan(selection, params.Diff)
@@ -62,7 +66,7 @@ func (c *connection) undo(params UndoParams) (result UndoResult, err error) {
 		case "restore":
 			result.ID, err = g.Restore(project, selection, params.Token)
 		default:
-			err = hint.Errorf("undo cannot %q", params.Do).With("send status, list, plan or restore")
+			err = hint.Errorf("undo cannot %q", params.Do).With("send status, list, sessions, plan or restore")
 		}
 		return err
 	})

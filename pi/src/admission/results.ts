@@ -20,6 +20,7 @@ export interface ExecutionEvent {
   type: string;
   toolCallId: string;
   toolName: string;
+  args?: unknown;
   partialResult?: Result;
   result?: Result;
 }
@@ -63,19 +64,20 @@ export class Results {
     overwrite(event, { ...admitted.value, ...progress });
   }
 
-  async #admitProgress({ toolCallId, toolName, partialResult = {} }: ExecutionEvent): Promise<Result> {
+  async #admitProgress({ toolCallId, toolName, args, partialResult = {} }: ExecutionEvent): Promise<Result> {
     if (this.#shell.admits(toolCallId)) return partialResult;
     const nothing = { content: [], details: undefined };
     if (this.#admitter.hold) return nothing;
+    const call = { call: toolCallId, tool: { name: toolName }, input: args };
     // Another extension's shell tool reports output that stops anywhere, in the middle of a finding too.
-    const progress = toolName === "bash" ? await this.#finishedLines(partialResult) : partialResult;
-    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true });
+    const progress = toolName === "bash" ? await this.#finishedLines(partialResult, call) : partialResult;
+    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true, call });
     return withheld ? nothing : value;
   }
 
-  async #finishedLines({ content = [] }: Result): Promise<Result> {
+  async #finishedLines({ content = [] }: Result, call: CallInfo): Promise<Result> {
     const text = content.map((block) => block.text ?? "").join("");
-    const [admitted] = await this.#admitter.ask([{ text, partial: true }], { route: "result" }).catch(() => []);
+    const [admitted] = await this.#admitter.ask([{ text, partial: true }], { route: "result", call }).catch(() => []);
     return { content: [{ type: "text", text: text.split("\n", admitted?.lines ?? 0).join("\n") }] };
   }
 
