@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -13,6 +14,7 @@ import (
 	"picket/internal/agent/pi"
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/core/call"
 	"picket/internal/core/rule"
 	"picket/internal/guard"
@@ -22,8 +24,9 @@ import (
 
 func allowCommand() *cobra.Command {
 	var everywhere, list, remove bool
+	var project string
 	command := &cobra.Command{
-		Use:   "allow {host|download|port|write|env|program|tool|dotenv|repository} VALUE",
+		Use:   "allow {host|download|port|write|env|program|tool|dotenv|repository|entry} VALUE",
 		Short: "Allow something in this project from now on",
 		Long: `Adds lines to your own picket.toml that hold in this project and its linked worktrees. The model cannot
 run this command.
@@ -37,6 +40,7 @@ run this command.
   host NAME      Calls may send to this host and fetch from it. *.NAME covers the names below it.
   download NAME  They may only fetch from this host.
   port NUMBER    Commands may reach this port of your machine, though it controls Docker or a debugger.
+  entry ID       Just what was stopped in this entry of the journal, in its own project. It asks you first.
 
 A PATH that does not exist yet is a folder, unless it is named like a file: a.txt or .npmrc.
 --remove also takes what --list shows as run, read or delete.`,
@@ -44,9 +48,10 @@ A PATH that does not exist yet is a folder, unless it is named like a file: a.tx
   picket allow write ~/notes
   picket allow env NPM_TOKEN
   picket allow tool mcp__tracker__comment --everywhere
+  picket allow entry 412
   picket allow --list
   picket allow --remove write ~/notes`,
-		ValidArgs: policy.Kinds(),
+		ValidArgs: append(policy.Kinds(), kindEntry),
 		Args: func(command *cobra.Command, args []string) error {
 			switch {
 			case command.Flags().Changed("help"): // the rules take any --help to mean that nothing happens
@@ -55,11 +60,18 @@ A PATH that does not exist yet is a folder, unless it is named like a file: a.tx
 				return errors.New("--list stands alone")
 			case !list && len(args) != 2:
 				return errors.New("allow takes a kind and one value, like: write ~/notes")
+			case everywhere && project != "":
+				return errors.New("give --everywhere or --project, not both")
+			case !list && args[0] == kindEntry && command.Flags().NFlag() > 0:
+				return errors.New("entry takes no flag, since it holds in the entry's own project")
 			}
 			return nil
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
-			a, err := newAllower(everywhere)
+			if !list && args[0] == kindEntry {
+				return allowEntry(args[1])
+			}
+			a, err := newAllower(everywhere, project)
 			switch {
 			case err != nil:
 				return err
@@ -72,6 +84,7 @@ A PATH that does not exist yet is a folder, unless it is named like a file: a.tx
 		},
 	}
 	command.Flags().BoolVar(&everywhere, "everywhere", false, "for every project")
+	command.Flags().StringVar(&project, "project", "", "for the project in `FOLDER`, not the one that you are in")
 	command.Flags().BoolVar(&list, "list", false, "show what your file allows, and where")
 	command.Flags().BoolVar(&remove, "remove", false, "take it back")
 	return command
@@ -83,10 +96,15 @@ type allower struct {
 	edit   policy.Edit
 }
 
-func newAllower(everywhere bool) (*allower, error) {
+func newAllower(everywhere bool, project string) (*allower, error) {
 	where, err := here()
 	if err != nil {
 		return nil, err
+	}
+	if project != "" {
+		if where.Project, err = projectIn(project); err != nil {
+			return nil, err
+		}
 	}
 	a := &allower{edit: policy.Edit{Where: where}}
 	if everywhere {
@@ -99,6 +117,14 @@ func newAllower(everywhere bool) (*allower, error) {
 		return nil, hint.Errorf("%s", file.Problem).With("mend the file, then run this again")
 	}
 	return a, nil
+}
+
+func projectIn(folder string) (string, error) {
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+		return "", hint.Errorf("%s is not a folder", folder).With("give --project the folder of a project")
+	}
+	path, err := filepath.Abs(folder)
+	return home.Project(path), err
 }
 
 func (a *allower) list() error {

@@ -40,6 +40,8 @@ type Case struct {
 	forgeWrites    []forgeWrite
 	projectRemotes *projectRemotes // nil until they matter
 
+	admittedText string // see [Case.shownText]
+
 	opinions    []Opinion
 	obligations []Obligation
 	watched     bool
@@ -182,6 +184,10 @@ func (c *Case) entry(resolved resolution) store.Entry {
 		entry.Summary = c.subject()
 	}
 	entry.Exception = c.proposedLines()
+	entry.Held = resolved.outcome == Ask && c.Request.Asking == AskHeld
+	if c.interrupts(resolved) {
+		entry.Causes = c.causes(entry.Exception)
+	}
 	for _, objection := range c.Ruling.Objections {
 		entry.Rules = append(entry.Rules, store.RuleRef{ID: objection.ID, Place: objection.Place})
 	}
@@ -190,6 +196,9 @@ func (c *Case) entry(resolved resolution) store.Entry {
 
 func (c *Case) directEntry(resolved resolution) store.Entry {
 	entry := store.Entry{Kind: store.KindSandbox, Outcome: string(resolved.outcome), Sandbox: c.placement.Name}
+	if c.interrupts(resolved) {
+		entry.Causes = c.causes("")
+	}
 	if c.text() == "" {
 		entry.Summary = "a command that was no tool call"
 		return entry

@@ -138,6 +138,7 @@ func (c *Case) byPlace(general rule.Objection) (objections []rule.Objection) {
 			continue
 		}
 		objection := c.objectToPlace(general, write.Write)
+		objection.About = []*action.Action{write.run}
 		isKnown := slices.ContainsFunc(objections, func(o rule.Objection) bool { return o.Digest == objection.Digest })
 		if !isKnown {
 			objections = append(objections, objection)

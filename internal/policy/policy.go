@@ -49,6 +49,7 @@ type Policy struct {
 	places        map[string][]string
 	builtIn       []*rule.Rule
 	rules         []*rule.Rule
+	written       []WrittenRule
 	nevers        []neverRule
 	exceptions    []writtenException // for all projects
 	advice        func() []string

@@ -43,6 +43,7 @@ func (l *layer) applyRules(p *Policy) error {
 				With("give each rule its own id")
 		}
 		places[r.ID] = r.Place
+		p.written = append(p.written, WrittenRule{r, written.Except, l.Has("rule", i, "except"), l.project})
 		l.doubtRule(p, i, written)
 		if !l.untrusted || l.keepTightening(i, r) {
 			p.rules = append(p.rules, r)

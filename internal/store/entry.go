@@ -34,6 +34,9 @@ type Entry struct {
 
 	Label     string `json:"label,omitempty"`     // Picket's own, once this entry has lowered it
 	Exception string `json:"exception,omitempty"` // the lines of policy that would have spared this ask
+
+	Causes []Cause `json:"causes,omitempty"` // why a call was stopped or asked about
+	Held   bool    `json:"held,omitzero"`    // no dialog opened: the call was stopped, and waits for `picket approve`
 }
 
 // Finding is never the value.

@@ -100,6 +100,7 @@ func foreseeHandOffs(at Situation, c Call, profileName string) (objections []rul
 	for _, connection := range c.NewHosts[:min(len(c.NewHosts), most)] {
 		for _, objection := range foresee(at, action.RunBehind(connection, c.Actions), profileName) {
 			objection.General = true // whichever hand-off of the command meets it
+			objection.About = []*action.Action{connection}
 			isSame := func(other rule.Objection) bool { return other.Digest == objection.Digest }
 			if !slices.ContainsFunc(objections, isSame) {
 				objections = append(objections, objection)

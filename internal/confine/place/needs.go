@@ -29,7 +29,7 @@ func meetNeeds(at Situation, c Call, text string, inside Placement, support prof
 		return command.askOnRequest()
 	}
 	if change := command.SettingsChangeAmongOthers(); change != nil {
-		return refuseAmongOthers(change.Argv[0], inside.Name)
+		return refuseAmongOthers(change, inside.Name)
 	}
 	need, needy := command.Need()
 	if need != "" {
@@ -45,10 +45,12 @@ func meetNeeds(at Situation, c Call, text string, inside Placement, support prof
 	return inside
 }
 
-func refuseAmongOthers(client, profileName string) Placement {
+func refuseAmongOthers(change *action.Action, profileName string) Placement {
+	client := change.Argv[0]
 	reason := "A change to the user's settings for " + client + " runs outside the sandbox, and the rest of this " +
 		"command need not. Send the change as a command of its own, and then the rest."
 	objection := rule.Object(outsideRule, rule.Never, reason)
+	objection.About = []*action.Action{change}
 	objection.NamesAnotherWay = true
 	return Placement{Name: profileName, Objections: []rule.Objection{objection}}
 }
@@ -61,6 +63,7 @@ func requestsOutside(text string) bool {
 func (c confined) askOnRequest() Placement {
 	reason := "The model asks to leave the profile " + c.Profile.Name + " for one run. " + atLarge
 	objection := ask("sandbox.request", c.Profile.Name, c.digest, reason)
+	objection.Quotes = profile.OutsideRequest
 	objection.OnceOnly = true
 	return Placement{Name: runsOutside, Objections: []rule.Objection{objection}}
 }
@@ -69,6 +72,7 @@ func (c confined) askForOutside(need string, needy []*action.Action) Placement {
 	const text = "The command needs %s, and the profile %s is in force. %s"
 	objection := ask(outsideRule, c.Profile.Name, c.digest, fmt.Sprintf(text, need, c.Profile.Name, atLarge))
 	objection.Covers = "this very command, outside the sandbox"
+	objection.About = needy
 	lacksNetwork := c.Profile.Closed && c.Connects()
 	if !lacksNetwork && c.Profile.Writes(c.Profile.Project) {
 		objection.QuietedBy = allowWrites(needy, c.Actions, c.Profile)
@@ -81,6 +85,11 @@ func (c confined) askForNetwork() []rule.Objection {
 		" closes. It would run in the sandbox, with the network open."
 	objection := ask(networkRule, c.Profile.Name, c.digest, reason)
 	objection.Covers = "this very command, with the network open"
+	for i := range c.Actions {
+		if c.Actions[i].Kind == action.Connect {
+			objection.About = append(objection.About, &c.Actions[i])
+		}
+	}
 	return []rule.Objection{objection}
 }
 

@@ -1,6 +1,10 @@
 package rule
 
-import "slices"
+import (
+	"slices"
+
+	"picket/internal/core/action"
+)
 
 // Objection is one gate's cause for a verdict. With the verdict [Allow] it
 // objects to nothing, and only names what lets the call pass.
@@ -13,6 +17,11 @@ type Objection struct {
 	Digest  string // an approval holds only for objections with the same one
 	Verdict Verdict
 	Reason  string
+
+	// About points a person to the actions behind an objection that names none. No approval goes by it.
+	About []*action.Action
+	// Quotes is a text in the admitted arguments that the objection is about.
+	Quotes string
 
 	// Covers says in words what an approval covers, where the actions do not.
 	Covers string

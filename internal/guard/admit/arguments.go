@@ -65,7 +65,9 @@ func (a *Arguments) Objections() []rule.Objection {
 	for _, f := range a.findings {
 		if f.Outcome == scan.Deny {
 			reason := "The policy denies what the detector " + f.Detector + " found in its arguments. Leave that out."
-			return object("admission.denied", rule.Never, reason+" "+howToAllow+".")
+			objections := object("admission.denied", rule.Never, reason+" "+howToAllow+".")
+			objections[0].Quotes = f.Placeholder
+			return objections
 		}
 	}
 	return nil
@@ -80,15 +82,26 @@ func (a *Arguments) Hide(text string, wholes ...string) string {
 	return hidden
 }
 
+// HideQuoted is [Arguments.Hide] for a text that may quote the arguments.
+func (a *Arguments) HideQuoted(text string) string {
+	for _, f := range a.findings[:min(len(a.findings), maxListedFindings)] {
+		text = strings.ReplaceAll(text, f.value, f.Placeholder) // it may be a finding only in its context
+	}
+	return a.Hide(text)
+}
+
+// PlaceholderIn returns the first placeholder in a text, or "".
+func (a *Arguments) PlaceholderIn(text string) string {
+	if all := a.scanner.Placeholders(text); len(all) > 0 {
+		return all[0].Text
+	}
+	return ""
+}
+
 // HideIn admits actions that have been judged. They quote the arguments, and
 // the values of the variables that those name.
 func (a *Arguments) HideIn(actions []action.Action) {
-	hide := func(text string) string {
-		for _, f := range a.findings[:min(len(a.findings), maxListedFindings)] {
-			text = strings.ReplaceAll(text, f.value, f.Placeholder) // it may be a finding only in its context
-		}
-		return a.Hide(text)
-	}
+	hide := a.HideQuoted
 	for i := range actions {
 		act := &actions[i]
 		act.Argv = slices.Clone(act.Argv)

@@ -1,0 +1,111 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"picket/internal/core/action"
+	"picket/internal/core/program"
+	"picket/internal/core/rule"
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+// plan is what `picket allow` can do about an entry.
+type plan struct {
+	isReadable bool         // the recorded lines still load
+	edit       *policy.Edit // nil if nothing is left to add
+	words      []string     // the kind and the value that make the same edit, if there are such
+}
+
+type planKey struct{ project, lines, downloads string }
+
+// Edit returns the lines that an entry's causes still lack, for the entry's own project, or nil.
+func (x *Explainer) Edit(entry store.Entry) *policy.Edit { return x.planFor(entry).edit }
+
+func (x *Explainer) planFor(entry store.Entry) plan {
+	lines := entry.Exception
+	var downloads []string
+	for _, cause := range entry.Causes {
+		lines += cause.Exception
+		downloads = append(downloads, cause.Downloads...)
+	}
+	if lines == "" || entry.Project == "" || !Interrupts(entry) {
+		return plan{}
+	}
+	key := planKey{entry.Project, lines, strings.Join(downloads, " ")}
+	planned, ok := x.plans[key]
+	if !ok {
+		planned = makePlan(x.policyOf(entry.Project), lines, downloads)
+		x.plans[key] = planned
+	}
+	return planned
+}
+
+func makePlan(current *policy.Policy, lines string, downloads []string) plan {
+	recorded, err := current.AllowancesIn(lines)
+	if err != nil {
+		return plan{}
+	}
+	var missing []rule.Allowance
+	for _, a := range recorded {
+		if isAboutNewHost(current, a) && slices.Contains(downloads, a.Value) {
+			a = rule.Allowance{Key: rule.KeyDownload, Value: a.Value}
+		}
+		if !current.Grants(a) && !slices.Contains(missing, a) {
+			missing = append(missing, a)
+		}
+	}
+	if missing == nil {
+		return plan{isReadable: true}
+	}
+	return plan{isReadable: true, edit: current.EditFor(missing), words: wordsFor(current, missing)}
+}
+
+func isAboutNewHost(current *policy.Policy, a rule.Allowance) bool {
+	return slices.ContainsFunc(current.BuiltIn.Rules(), func(r *rule.Rule) bool {
+		return r.ID == a.Rule && r.Holds(rule.Hosts)
+	})
+}
+
+// wordsFor returns nil if `picket allow KIND VALUE` would write anything else than what is wanted.
+func wordsFor(current *policy.Policy, wanted []rule.Allowance) []string {
+	first := wanted[0]
+	kind := first.Key
+	if kind == string(action.Connect) {
+		kind = policy.KindHost
+	}
+	written, err := current.Request(kind, first.Value, nil)
+	if err != nil || len(written) != len(wanted) || strings.HasPrefix(first.Value, "-") {
+		return nil
+	}
+	if slices.ContainsFunc(written, func(a rule.Allowance) bool { return !slices.Contains(wanted, a) }) {
+		return nil
+	}
+	return []string{kind, first.Value}
+}
+
+func (p plan) steps(entry store.Entry) []Step {
+	if p.edit == nil {
+		return nil
+	}
+	step := Step{
+		Text:    "Run this. It shows the lines that it would add to your picket.toml, and asks first.",
+		Command: fmt.Sprintf("picket allow entry %d", entry.Seq),
+		Adds:    strings.TrimSpace(p.edit.Lines()),
+	}
+	if p.words != nil {
+		step.Text = "Run this. It holds in this project only."
+		step.Command = "picket allow " + program.Quote(p.words) + " --project " + quotePath(p.edit.Project)
+	}
+	return []Step{step}
+}
+
+// quotePath leaves a leading ~/ to the shell.
+func quotePath(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return "~/" + program.Quote([]string{rest})
+	}
+	return program.Quote([]string{path})
+}

@@ -1,0 +1,42 @@
+package store
+
+// Cause is one objection to a call, as it stood when the call was judged. Its texts are admitted like arguments.
+type Cause struct {
+	Rule    string `json:"rule"`
+	Place   string `json:"place,omitempty"`
+	Source  string `json:"source,omitempty"`  // whose rule it is; empty if the objection is no rule's
+	Version string `json:"version,omitempty"` // of a rule that can be edited
+	Reason  string `json:"reason,omitempty"`
+
+	Actions []string `json:"actions,omitempty"` // the first few that were objected to
+	More    int      `json:"more,omitzero"`     // how many others there were
+	Excerpt *Excerpt `json:"excerpt,omitzero"`
+
+	// OnceOnly says that no approval and no line of policy could outlast the call.
+	OnceOnly bool `json:"onceOnly,omitzero"`
+	// Exception holds the lines that would spare this objection, where none would spare the whole call.
+	Exception string `json:"exception,omitempty"`
+	// Downloads lists the new hosts, if fetching from them is all that was objected to.
+	Downloads []string `json:"downloads,omitempty"`
+	// Except lists what the rule's own except key would need, for a rule from a policy file.
+	Except []string `json:"except,omitempty"`
+}
+
+// The sources of a rule.
+const (
+	SourceBuiltIn   = "built-in"
+	SourceFile      = "file"
+	SourceUntrusted = "untrusted" // a project's file that the person has not trusted
+	SourcePack      = "pack"
+)
+
+// Excerpt is the part of a call that caused an objection, with what stands around it on its line.
+type Excerpt struct {
+	Line   int    `json:"line,omitzero"` // from 1, if the text has several
+	Before string `json:"before,omitempty"`
+	Part   string `json:"part"`
+	After  string `json:"after,omitempty"`
+}
+
+// Failed is the outcome of a command that ran, and then failed on a limit of the sandbox.
+const Failed = "failed"
