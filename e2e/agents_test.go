@@ -30,6 +30,7 @@ func isolated(t *testing.T, test func(w world)) {
 	} else if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Fatalf("%v\n%s", err, output)
 	}
+	t.Logf("%s", output) // for go test -v
 }
 
 // inTurn makes one call per request.

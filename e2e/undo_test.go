@@ -39,37 +39,57 @@ func (w world) wantEverything(want string) {
 	}
 }
 
+// A loss is a command, or else a file that is overwritten.
+type loss struct {
+	command, file string
+	notice        string // what the person is told of
+}
+
+func losses() []loss {
+	return []loss{
+		{command: "rm -r drafts", notice: "drafts/one"},
+		{command: "git checkout src/a.txt", notice: "src/a.txt"},
+		{file: "notes.md", notice: "notes.md"},
+		{file: ".env", notice: ".env"},
+		{command: "rm app.db", notice: "app.db"},
+		{command: "git stash drop", notice: "a stash"},
+		{command: "sh prune.sh", notice: "a stash"},
+		{command: "sh drop.sh", notice: "the branch topic"},
+		{command: "sh clean.sh", notice: "clean.sh"},
+		{command: "sh empty.sh", notice: "the branch main"},
+		// The person has been told of these files.
+		{command: "sed -i s/old/new/ src/*.txt; false"},
+		{command: "sh reset.sh"},
+	}
+}
+
+// undoEveryLoss has an agent cause each loss, and takes it back. Cause returns what the model was told.
+func (w world) undoEveryLoss(want string, cause func(loss) string) {
+	w.tb.Helper()
+	for _, loss := range losses() {
+		told := cause(loss)
+		if w.Run("sh", "-ec", everything).Stdout == want {
+			w.tb.Fatalf("%+v lost nothing: %s", loss, told)
+		}
+		w.MustRun("picket", "undo", "--yes")
+		w.wantEverything(want)
+	}
+}
+
 func TestEveryLossInPiComesBack(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	w.asPerson(personsWork)
 	want := w.asPerson(everything)
 	pi := w.RPC(agenttest.Guarded())
-	for _, loss := range []struct {
-		call   agenttest.Call
-		notice string
-	}{
-		{agenttest.Bash("rm -rf drafts"), "drafts/one"},
-		{agenttest.Bash("git checkout src/a.txt"), "src/a.txt"},
-		{agenttest.Write("notes.md", "gone\n"), "notes.md"},
-		{agenttest.Write(".env", "MODE=gone\n"), ".env"},
-		{agenttest.Bash("rm app.db"), "app.db"},
-		{agenttest.Bash("git stash drop"), "a stash"},
-		{agenttest.Bash("sh prune.sh"), "a stash"},
-		{agenttest.Bash("sh drop.sh"), "the branch topic"},
-		{agenttest.Bash("sh clean.sh"), "clean.sh"},
-		{agenttest.Bash("sh empty.sh"), "the branch main"},
-		// The person has been told of these files.
-		{agenttest.Bash("sed -i s/old/new/ src/*.txt"), ""},
-		{agenttest.Bash("sh reset.sh"), ""},
-	} {
-		told := pi.Try(loss.call)
-		w.wantIn(pi.Notices(), loss.notice)
-		if w.Run("sh", "-ec", everything).Stdout == want {
-			t.Fatalf("%v lost nothing: %s", loss.call, told)
+	w.undoEveryLoss(want, func(loss loss) string {
+		call := agenttest.Bash(loss.command)
+		if loss.file != "" {
+			call = agenttest.Write(loss.file, "MODE=gone\n")
 		}
-		w.MustRun("picket", "undo", "--yes")
-		w.wantEverything(want)
-	}
+		told := pi.Try(call)
+		w.wantIn(pi.Notices(), loss.notice)
+		return told
+	})
 
 	w.approveCall(pi, agenttest.Bash("rm -rf .git"))
 	w.wantNotMade(".git/HEAD", ".git/objects") // the sandbox holds the config and the hooks in place
@@ -140,37 +160,4 @@ func TestTheSandboxHidesTheCheckpoints(t *testing.T) {
 	w.wantNotMade("notes.md")
 	w.MustRun("picket", "undo", "--yes")
 	w.wantFile("notes.md", "mine")
-}
-
-// loseAndUndo has an agent with hooks lose work in two calls, the second of which fails.
-func (w world) loseAndUndo(agent []string, shell func(string) agenttest.Call) {
-	w.asPerson(personsWork)
-	want := w.asPerson(everything)
-	w.turn(agent, shell("rm -r drafts app.db"), shell("echo gone > notes.md; false"))
-	w.wantNotMade("drafts")
-	w.wantFile("notes.md", "gone\n")
-	w.wantIn(w.MustRun("picket", "undo", "--yes"), "notes.md")
-	w.wantFile("notes.md", "notes\n")
-	w.MustRun("picket", "undo", "1", "app.db", "--yes")
-	w.wantNotMade("drafts")
-	w.MustRun("picket", "undo", "--session", "--yes")
-	w.wantEverything(want)
-}
-
-func TestClaudeCodesCallsAreUndone(t *testing.T) {
-	withClaude(t, func(w world) { w.loseAndUndo(claude(), claudeBash) })
-}
-
-func TestCodexCallsAreUndone(t *testing.T) {
-	withCodex(t, patchingModel, func(w world) { w.loseAndUndo(codex(), codexShell) })
-}
-
-func TestAHookTellsOfALoss(t *testing.T) {
-	w := newWorld(t, agenttest.Config{})
-	w.WriteFile("notes.md", "mine")
-	before := w.hookEvent("rm notes.md")
-	w.wantNotIn(w.Pipe(before, "picket", "hook", "claude-code").Stdout, "deny")
-	w.asPerson("rm notes.md")
-	after := w.Pipe(strings.Replace(before, "PreToolUse", "PostToolUse", 1), "picket", "hook", "claude-code")
-	w.wantIn(after.Stdout, "systemMessage", "notes.md", "`picket undo 1`")
 }

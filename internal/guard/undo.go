@@ -121,12 +121,16 @@ func targetsOf(changes []*action.Action) (targets []undo.Target) {
 func (c *Case) undoCall(changes []*action.Action) undo.Call {
 	begun := undo.Call{ID: c.Request.ID, Targets: targetsOf(changes)}
 	isPlain := len(changes) > 0 && !c.Tool.Overridden
-	switch c.Op.(type) {
+	switch op := c.Op.(type) {
 	case call.Write:
 		begun.OnlyTargets = isPlain
-	case call.Edit, call.Patch:
+	case call.Edit:
 		begun.OnlyTargets = isPlain
 		begun.Edits = true
+	case call.Patch:
+		begun.OnlyTargets = isPlain
+		begun.Edits = true
+		begun.Replaces = action.ReplacedFiles(op.Text, op.Dir)
 	}
 	return begun
 }

@@ -24,6 +24,8 @@ type Call struct {
 	OnlyTargets bool
 	// Edits says that it changes only those parts of a file that it names.
 	Edits bool
+	// Replaces lists the files that it writes whole all the same.
+	Replaces []string
 }
 
 type call struct {

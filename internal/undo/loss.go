@@ -83,7 +83,7 @@ func (p *Project) destroyed(c *call, changes []vault.Change, work *ownWork) (ver
 		origin := work.paths[change.Path].origin
 		isPersons := holdsWork(origin.Entry) && holdsWork(change.Before) && p.gitFolderOf(change.Path) == ""
 		isSettled := work.told[change.Path] || work.inGit[change.Path] == origin.Sum || remaining[change.Before.Sum]
-		isEdited := c.Edits && change.After.Kind == vault.File
+		isEdited := c.Edits && change.After.Kind == vault.File && !slices.Contains(c.Replaces, change.Path)
 		if isPersons && !isSettled && !isEdited {
 			versions = append(versions, version{change.Path, change.Before})
 		}

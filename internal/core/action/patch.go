@@ -1,6 +1,9 @@
 package action
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // The lines of a patch that name a file.
 const (
@@ -31,4 +34,19 @@ func PatchedFiles(patch string) (names []string) {
 		}
 	}
 	return names
+}
+
+// ReplacedFiles lists the paths that a patch writes whatever is there: those that it adds, or moves a file to.
+func ReplacedFiles(patch, dir string) (paths []string) {
+	for line := range strings.Lines(patch) {
+		marker, name := PatchHeader(line)
+		if marker != PatchAdd && marker != PatchMove {
+			continue
+		}
+		if !path.IsAbs(name) {
+			name = path.Join(dir, name)
+		}
+		paths = append(paths, path.Clean(name))
+	}
+	return paths
 }
