@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"picket/internal/base/disk"
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
 )
@@ -29,6 +30,15 @@ func OpenChosen(dir string) (*Store, error) {
 				"to give up that state, run `picket stop` and remove %s", mark)
 	}
 	return Open(dir)
+}
+
+// IsStillChosen reports whether [OpenChosen] would open this very store again.
+func (s *Store) IsStillChosen() bool {
+	if s.InPostgres() {
+		return true
+	}
+	isWhole := s.checkInPlace() == nil && !wasEmptied(s.name) && disk.Exists(filepath.Join(s.dir, keyFile))
+	return isWhole && !disk.Exists(filepath.Join(s.dir, postgresMark))
 }
 
 // OpenOwn opens the SQLite store in dir whatever [URLVariable] says, unless

@@ -38,6 +38,10 @@ type Backend interface {
 	// one descriptor: the listener to which its calls are reported, or the socket of its proxy.
 	Start(p *plan.Plan, files []*os.File, supervisor *os.File) (Process, error)
 
+	// InSeries returns a back end for lone commands of which each ends before the next starts.
+	// It may keep for one what another has left untouched.
+	InSeries() Backend
+
 	// StartSession starts the process that is to run a session's commands.
 	StartSession(*exec.Cmd) error
 	// EnterSession is called once in that process. The commands that are started

@@ -37,7 +37,8 @@ type Server struct {
 	busy      sync.RWMutex // read-locked by each call
 	lastShims atomic.Pointer[shims]
 
-	memory sync.Map
+	memory    sync.Map
+	wasCalled atomic.Bool
 
 	mutex    sync.Mutex
 	sockets  map[string]*socket // by profile; nil once the server is closed
@@ -158,6 +159,7 @@ func (s *Server) accept(from *socket) {
 
 func (s *Server) serve(conn *net.UnixConn, from *socket) {
 	defer conn.Close()
+	s.wasCalled.Store(true)
 	s.mutex.Lock()
 	ctx, cancel := context.WithCancel(s.round)
 	s.mutex.Unlock()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"picket/internal/confine/plan"
@@ -24,16 +25,23 @@ func gpus(dev string) []string {
 	return paths
 }
 
-// terminalAmong returns the path of the terminal that one of the files is, if any.
-func terminalAmong(files []*os.File) string {
+// terminal is zero for none.
+type terminal struct {
+	path    string
+	changed unix.Timespec // a later terminal may get the same path
+}
+
+// terminalAmong returns the terminal that one of the files is.
+func terminalAmong(files []*os.File) terminal {
 	for _, file := range files {
 		if file == nil || !term.IsTerminal(int(file.Fd())) {
 			continue
 		}
 		path, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", file.Fd()))
-		if _, err := os.Stat(path); err == nil {
-			return path
+		var status unix.Stat_t
+		if unix.Stat(path, &status) == nil {
+			return terminal{path, status.Ctim}
 		}
 	}
-	return ""
+	return terminal{}
 }

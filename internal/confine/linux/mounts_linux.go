@@ -22,7 +22,7 @@ type scene struct {
 	excludeText []byte
 	nameFiles   []plan.Copy
 	gpus        []string
-	terminal    string
+	terminal    terminal
 }
 
 func newScene(p *plan.Plan) scene {
@@ -221,8 +221,8 @@ func (m *mounter) mountDev(sc scene) {
 	for _, device := range slices.Concat(plainDevices, sc.gpus) {
 		m.mountDevice(device, device)
 	}
-	if sc.terminal != "" {
-		m.mountDevice(sc.terminal, "/dev/console") // so that the terminal has a name
+	if sc.terminal.path != "" {
+		m.mountDevice(sc.terminal.path, "/dev/console") // so that the terminal has a name
 	}
 }
 

@@ -79,6 +79,7 @@ type launch struct {
 	view       *os.File
 	supervisor *os.File
 	alone      bool // no other command shares its namespaces
+	renewed    bool // an earlier one may have, so it gets a new IPC namespace and a new closed network
 }
 
 // start makes the command a child of this process, in a session of its own, so
@@ -104,6 +105,9 @@ func (n *namespaces) start(l launch) (pid int, err error) {
 	s := n.script()
 	if err := n.enterNetwork(s, l, how); err != nil {
 		return 0, err
+	}
+	if l.renewed {
+		s.add(unix.SYS_UNSHARE, unix.CLONE_NEWIPC)
 	}
 	s.add(unix.SYS_SETNS, l.view.Fd(), unix.CLONE_NEWNS)
 	s.fork(0)
@@ -141,7 +145,11 @@ func (n *namespaces) enterNetwork(s *script, l launch, how profile.Filtering) (e
 		}
 		network = n.proxied.network
 	}
-	s.add(unix.SYS_SETNS, network.Fd(), unix.CLONE_NEWNET)
+	if l.renewed {
+		s.makeNetwork()
+	} else {
+		s.add(unix.SYS_SETNS, network.Fd(), unix.CLONE_NEWNET)
+	}
 	if byProxy {
 		s.openProxy(l.plan, l.supervisor)
 	}

@@ -92,10 +92,11 @@ func (s *script) strings(list []string) uintptr {
 
 // passFiles moves all the files out of the way first, since one may have the number that another is to get.
 func (s *script) passFiles(files []*os.File) {
+	s.passed = len(files)
 	copies := make([]register, len(files))
 	for i, file := range files {
 		if file != nil {
-			copies[i] = s.add(unix.SYS_FCNTL, file.Fd(), unix.F_DUPFD_CLOEXEC, firstSpareFD)
+			copies[i] = s.add(unix.SYS_FCNTL, file.Fd(), unix.F_DUPFD_CLOEXEC, max(firstSpareFD, s.passed))
 		}
 	}
 	for i, file := range files {

@@ -23,6 +23,7 @@ type script struct {
 	registers []uintptr
 	purpose   string // of the calls that are added next, to follow "cannot"
 	memory    []any  // what the calls point to
+	passed    int    // how many numbers its program's files take up
 	err       error  // the first mistake, which start reports
 }
 
@@ -119,7 +120,7 @@ func (s *script) start() (pid int, err error) {
 		return 0, err
 	}
 	defer reports.Close()
-	spare, err := unix.FcntlInt(reportsEnd.Fd(), unix.F_DUPFD_CLOEXEC, firstSpareFD)
+	spare, err := unix.FcntlInt(reportsEnd.Fd(), unix.F_DUPFD_CLOEXEC, max(firstSpareFD, s.passed))
 	reportsEnd.Close()
 	if err != nil {
 		return 0, err

@@ -175,6 +175,7 @@ func (sc scene) equals(other scene) bool {
 	if !slices.Equal(sc.plan.Copies, other.plan.Copies) || !slices.Equal(sc.nameFiles, other.nameFiles) {
 		return false
 	}
+	sameDevices := slices.Equal(sc.gpus, other.gpus) && sc.terminal == other.terminal
 	sameExclude := sc.excludeFile == other.excludeFile && bytes.Equal(sc.excludeText, other.excludeText)
-	return sameExclude && slices.Equal(sc.gpus, other.gpus) && sc.plan.FilesLike(other.plan)
+	return sameExclude && sameDevices && sc.plan.FilesLike(other.plan)
 }

@@ -203,7 +203,12 @@ func (t *Tree) forget(path string) {
 
 // catchUp looks at the urgent paths, the shallowest first, and leaves to the background what exceeds the budget.
 func (t *Tree) catchUp() {
-	for spent := 0; len(t.urgent) > 0 && (spent < stepBudget || !t.followed); {
+	isWhole := !t.followed || searchesWhole.Load()
+	if isWhole && t.lost {
+		t.urgent = slices.AppendSeq(t.urgent, maps.Keys(t.nodes))
+		t.lost = false
+	}
+	for spent := 0; len(t.urgent) > 0 && (spent < stepBudget || isWhole); {
 		path := t.urgent[0]
 		t.urgent = t.urgent[1:]
 		spent += t.look(path)

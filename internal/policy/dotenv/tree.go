@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"weak"
 
@@ -62,6 +63,14 @@ func Follow() {
 		shared.trees = map[string]weak.Pointer[Tree]{}
 	}
 }
+
+// FollowWhole is [Follow] for a process whose questions can wait, so that no answer misses a change that is known.
+func FollowWhole() {
+	Follow()
+	searchesWhole.Store(true)
+}
+
+var searchesWhole atomic.Bool
 
 // Open reads nothing until the tree is asked.
 func Open(root string) *Tree {

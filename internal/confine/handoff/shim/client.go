@@ -70,31 +70,36 @@ func SendFrom(dir, name string, args []string, files []File) (*Conn, error) {
 
 // SendTo sends a request as it is, with one open file for each of its numbers.
 func SendTo(path string, request Request, files []int) (*Conn, error) {
-	frame := request.Encode()
-	if len(frame) > MaxFrame || len(files) > MaxFiles {
-		return nil, problem("the request passes the limit of 4 MiB and 16 files")
-	}
-	socket, err := connect(path)
+	socket, err := Connect(path)
 	if err != nil {
 		return nil, err
 	}
-	var rights []byte
-	if len(files) > 0 {
-		rights = syscall.UnixRights(files...)
-	}
-	sent, err := syscall.SendmsgN(socket, frame, rights, nil, 0)
-	if err == nil {
-		err = writeAll(socket, frame[sent:])
-	}
-	if err != nil {
+	if err := SendOn(socket, request, files); err != nil {
 		syscall.Close(socket)
 		return nil, err
 	}
 	return &Conn{socket}, nil
 }
 
-// connect goes through the socket's folder, since an address holds only about a hundred bytes.
-func connect(path string) (int, error) {
+// SendOn is [SendTo] for a socket that is connected.
+func SendOn(socket int, request Request, files []int) error {
+	frame := request.Encode()
+	if len(frame) > MaxFrame || len(files) > MaxFiles {
+		return problem("the request passes the limit of 4 MiB and 16 files")
+	}
+	var rights []byte
+	if len(files) > 0 {
+		rights = syscall.UnixRights(files...)
+	}
+	sent, err := syscall.SendmsgN(socket, frame, rights, nil, 0)
+	if err != nil {
+		return err
+	}
+	return writeAll(socket, frame[sent:])
+}
+
+// Connect goes through the socket's folder, since an address holds only about a hundred bytes.
+func Connect(path string) (int, error) {
 	folderPath, name := cutLast(path, '/')
 	folder, err := syscall.Open(folderPath, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {

@@ -26,6 +26,9 @@ func readFile(path string) string {
 	}
 }
 
+// Lines returns those of a file that end in a line break, or none if it cannot be read.
+func Lines(path string) []string { return splitAt(readFile(path), '\n') }
+
 func readExactly(fd, size int) ([]byte, error) {
 	data := make([]byte, size)
 	for rest := data; len(rest) > 0; {

@@ -82,6 +82,13 @@ func (s *Session) dependenciesOf(command *plan.Command) *dependencies {
 	return s.projects[project]
 }
 
+// ForgetProjects has the next command take its project's dependencies as they stand then.
+func (s *Session) ForgetProjects() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	clear(s.projects)
+}
+
 func (s *Session) open(parent string) (err error) {
 	if s.folder != nil {
 		return nil

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"picket/internal/base/disk"
 	"picket/internal/confine/hosts/known"
 	"picket/internal/confine/plan"
@@ -42,13 +44,24 @@ type trust struct {
 	upstream func() *x509.CertPool
 }
 
+// versionsOf changes when one of the files does.
+func versionsOf(paths []string) (versions []string) {
+	for _, path := range paths {
+		var status unix.Stat_t
+		_ = unix.Stat(path, &status) // a missing file has the zero version
+		versions = append(versions, fmt.Sprint(path, status.Ino, status.Size, status.Ctim))
+	}
+	return versions
+}
+
 func (s *Session) trustFor(command *plan.Command, learnt *known.Hosts) (*trust, error) {
 	if err := s.open(filepath.Join(command.Profile.IndexDir, "authorities")); err != nil {
 		return nil, err
 	}
 	env := command.Env
 	roots := learnt.Settings().Roots
-	key := fmt.Sprint(roots, env["NODE_EXTRA_CA_CERTS"], env["SSL_CERT_DIR"], env["JAVA_HOME"], env["MAVEN_OPTS"])
+	sources := slices.Concat(roots, systemBundles, []string{env["NODE_EXTRA_CA_CERTS"], env["SSL_CERT_DIR"]})
+	key := fmt.Sprint(versionsOf(sources), env["JAVA_HOME"], env["MAVEN_OPTS"])
 	if made := s.trusts[key]; made != nil {
 		return made, nil
 	}

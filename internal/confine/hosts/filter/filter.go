@@ -68,6 +68,18 @@ func (s *Supervisor) Close() {
 	s.downloads.Close()
 }
 
+// Forget drops all that is held for the commands so far. None of them may still run.
+func (s *Supervisor) Forget() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, t := range s.order {
+		t.forget()
+	}
+	s.order = nil
+	clear(s.tickets)
+	s.downloads.ForgetProjects()
+}
+
 // Admit returns the command to start in place of the given one. Without a filter it gets no ticket.
 // A closed network gets one, for the programs that are handed off with a network.
 func (s *Supervisor) Admit(c *plan.Command, judge hosts.Judge) (*plan.Command, *Ticket, error) {
