@@ -45,7 +45,7 @@ func TestCodexSwapsItsSandboxOnlyOnRequest(t *testing.T) {
 		w.wantIn(w.turn(codex(), codexShell("touch void"))[0], "No command runs")
 
 		w.MustRun("picket", "init", "codex", "--yes", "--accept", "swap")
-		w.wantIn(w.Run("picket", "doctor").Stdout, "codex-sandbox: its commands start through Picket")
+		w.wantIn(w.Run("picket", "doctor", "--all").Stdout, "codex-sandbox: its commands start through Picket")
 		w.WriteFile(w.Home+"/.config/gh/hosts.yml", "github.com: {user: gh's login}\n")
 		w.install("gh", `echo "gh with $(grep -o "gh's login" $GH_CONFIG_DIR/hosts.yml)"`)
 		w.WriteFile(w.Home+"/.bash_profile", "PATH="+w.Bin+":/usr/bin:/bin\n")

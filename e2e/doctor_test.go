@@ -33,7 +33,7 @@ func TestDoctorProvesThatTheGuardFires(t *testing.T) {
 			"undo": doctor.OK,
 		})
 		w.MustRun("picket", "init", "pi", "--yes")
-		w.wantIn(w.MustRun("picket", "doctor"), "ok   pi: the guard fired in Pi "+version, "Not covered:")
+		w.wantIn(w.MustRun("picket", "doctor", "--all"), "ok   pi: the guard fired in Pi "+version, "Not covered:")
 		w.wantNotIn(w.MustRun("picket", "report"), "picket_probe", "opened in")
 		if requests := w.Model.Requests(); len(requests) > 0 {
 			t.Errorf("doctor made %d model requests", len(requests))
@@ -51,7 +51,7 @@ func TestDoctorFindsWhatIsWrong(t *testing.T) {
 
 func TestDoctorFitsTheTerminal(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
-	screen := w.Terminal("sh", "-c", "stty columns 60; picket doctor; echo ended").WaitFor("ended")
+	screen := w.Terminal("sh", "-c", "stty columns 60; picket doctor --all; echo ended").WaitFor("ended")
 	_, gaps, _ := strings.Cut(screen, "Not covered:")
 	unwrapped := strings.Join(strings.Fields(gaps), " ")
 	w.wantIn(unwrapped, "A secret in a format that no detector knows, or re-encoded in an unforeseen way.")

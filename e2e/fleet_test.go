@@ -96,7 +96,7 @@ func TestServerSignsForPi(t *testing.T) {
 			server.start()
 			token := server.run("token", "issue", "ana")
 			k.nameSigner(server, server.URL(), token, "", "")
-			k.wantIn(k.MustRun("picket", "doctor"), server.URL()+" has the key of scripted-")
+			k.wantIn(k.MustRun("picket", "doctor", "--all"), server.URL()+" has the key of scripted-")
 
 			secret := scantest.Token("github-token")
 			k.WriteFile("notes.txt", secret+"\n")
@@ -231,7 +231,7 @@ func TestServerOutlastsAnUpgradeAndDoctorSeesIt(t *testing.T) {
 
 	w.wantNotIn(w.Run(server.argv("doctor")...).Stdout, "another binary", "restart `picket serve`")
 	w.upgrade()
-	w.wantIn(w.Run(server.argv("doctor")...).Stdout,
+	w.wantIn(w.Run(server.argv("doctor", "--all")...).Stdout,
 		"another binary", "restart `picket serve` from", filepath.Join(w.Bin, "picket"),
 		server.URL()+" is ready", fmt.Sprintf("process %d ", server.process.Process.Pid))
 }

@@ -29,7 +29,7 @@ func (w world) guards(launch agenttest.Launch) bool {
 func TestInitAndUninstall(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, w world, _ string) {
 		loader := filepath.Join(w.AgentDir, "extensions", "picket.ts")
-		w.wantIn(w.Pipe("n\n", "picket", "init", "pi").Stdout, "write "+loader)
+		w.wantIn(w.Pipe("n\n", "picket", "init", "pi").Stdout, "extensions/picket.ts  load Picket")
 		w.wantNotMade(loader)
 		w.Pipe("y\n", "picket", "init", "pi")
 		w.wantIn(w.MustRun("picket", "init", "pi"), "nothing to change")
@@ -42,7 +42,7 @@ func TestInitAndUninstall(t *testing.T) {
 		w.wantIn(both.Slash("/picket"), "Picket is on")
 		both.Close()
 
-		w.wantIn(w.MustRun("picket", "uninstall"), "remove "+loader)
+		w.wantIn(w.MustRun("picket", "uninstall"), "extensions/picket.ts  remove")
 		w.wantNotMade(w.socket())
 		if w.guards(agenttest.Plain()) {
 			t.Error("pi is still guarded after uninstall")

@@ -221,7 +221,7 @@ func TestAnotherExtensionsBashIsNotCalledConfined(t *testing.T) {
 // wantSandboxKept checks what picket doctor says of the sandbox under picket pi.
 func wantSandboxKept(t *testing.T, w world, want string) {
 	t.Helper()
-	_, row, _ := strings.Cut(w.MustRun("picket", "doctor"), "\npicket pi ")
+	_, row, _ := strings.Cut(w.MustRun("picket", "doctor", "--all"), "\npicket pi ")
 	if promises := strings.Fields(row); len(promises) < 4 || promises[3] != want {
 		t.Errorf("got %.80q, want %q for the sandbox", row, want)
 	}
@@ -251,7 +251,7 @@ func TestLandlockStandsInAndSaysSo(t *testing.T) {
 	w.wantNotMade(made)
 	w.wantIn(pi.Footer("picket"), "sandbox: workspace (partial)")
 	w.wantIn(pi.Slash("/picket"), "no namespaces", "its dotenv files can be read")
-	checks := w.MustRun("picket", "doctor")
+	checks := w.MustRun("picket", "doctor", "--all")
 	w.wantIn(checks, "landlock kept a command from Picket's key", "its dotenv files can be read", "warn sandbox")
 	wantSandboxKept(t, w, "partly")
 }

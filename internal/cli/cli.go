@@ -61,16 +61,14 @@ func Command() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "picket",
 		Short: "Guard a coding agent",
-		Long: `Picket guards a coding agent: it decides which tool calls run, keeps secrets out of the history,
-tracks what a session has read, confines bash, and releases the provider's key only against a receipt.
-Every decision is recorded. With no answer from Picket, a call does not run.
+		Long: `Picket guards a coding agent. It stops or asks about dangerous calls, keeps your secrets from the model,
+runs commands in a sandbox, and lets you take back what the agent did. Start with "picket init".
 
 Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check; 2 could not run.`,
-		Example: `  picket audit                       find the secrets in past Pi sessions
-  picket pi                          run Pi, guarded, this once
-  picket init                        guard every session from now on
-  picket check 'git push --force'    see what the policy says; nothing runs
-  picket log --follow                watch the decisions`,
+		Example: `  picket init                        guard every session from now on
+  picket doctor                      see what is guarded in this folder
+  picket check 'git push --force'    see whether a command would be stopped; nothing runs
+  picket undo                        take back the agent's last change`,
 		Version:       fullVersion(),
 		SilenceErrors: true,
 		// Past this point the arguments were understood, so an error is not one of usage.
@@ -84,14 +82,14 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		}
 		root.AddCommand(commands...)
 	}
-	section("Setting up",
-		append(launchCommands(), auditCommand(), doctorCommand(), initCommand(), piCommand(), uninstallCommand())...)
-	section("Every day",
-		allowCommand(), approveCommand(), checkCommand(), logCommand(), packsCommand(),
-		reportCommand(), runCommand(), scanCommand(), trustCommand(), undoCommand())
-	section("The daemon and servers",
-		openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
+	section("Every day", allowCommand(), approveCommand(), logCommand(), undoCommand())
+	section("Setting up", doctorCommand(), initCommand(), trustCommand(), uninstallCommand())
+	section("Guarding one launch, without init", append(launchCommands(), piCommand(), runCommand())...)
+	section("Looking closer", auditCommand(), checkCommand(), packsCommand(), reportCommand(), scanCommand())
+	section("For operators", openshellCommand(), receiptCommand(), serveCommand(), stopCommand(), tokenCommand())
 	section("For other programs", appaCommand(), extensionCommand(), hookCommand(), keeperCommand(), relayCommand())
+	root.SetHelpCommandGroupID("Looking closer")
+	root.SetCompletionCommandGroupID("Setting up")
 	root.AddCommand(prefixHostCommand(), codexExecutorCommand())
 	return root
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -10,18 +11,20 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	var asJSON, live, onlyPrint bool
+	var asJSON, everything, live, onlyPrint bool
 	var model string
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Prove that the guard fires, and list what is not covered",
+		Short: "Say what is guarded here, and what needs repair",
 		Long: `Loads the policy, verifies the journal, and starts your own Pi with a stand-in model that calls a
 forbidden tool. For an agent with hooks it reads the settings, and tries the hook that those name.
-A table shows which of the five promises hold for each agent in this folder.
+It prints the state, what needs your attention, and a line for each agent. --all prints every check,
+and what Picket does not cover.
 
 No model request is made, unless --live is given: that also tries a [[provider]] end to end, with a few
 short requests to a real model. The exit status is 1 if a check fails.`,
 		Example: `  picket doctor
+  picket doctor --all
   picket doctor --json
   picket doctor --live --print
   picket doctor --live --model openai/gpt-5-mini`,
@@ -41,10 +44,16 @@ short requests to a real model. The exit status is 1 if a check fails.`,
 			if live {
 				report.Live(where, model)
 			}
-			if asJSON {
+			switch {
+			case asJSON:
 				err = printJSON(report)
-			} else {
+			case everything:
 				printReport(report)
+			case live:
+				printSummary(report.Summary(), report.Checks)
+			default:
+				summary := report.Summary()
+				printSummary(summary, summary.ToDo)
 			}
 			if err == nil && !report.OK {
 				return errFound
@@ -53,6 +62,7 @@ short requests to a real model. The exit status is 1 if a check fails.`,
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
+	command.Flags().BoolVar(&everything, "all", false, "print every check, and what Picket does not cover")
 	command.Flags().BoolVar(&live, "live", false, "also try a provider end to end, with a real model")
 	command.Flags().BoolVar(&onlyPrint, "print", false, "list the steps of --live, and run nothing")
 	command.Flags().StringVar(&model, "model", "", "the model for --live, as `PROVIDER/ID`, in place of Pi's default")
@@ -70,8 +80,24 @@ func printLiveSteps(asJSON bool) error {
 	return nil
 }
 
-func printReport(report *doctor.Report) {
-	for _, check := range report.Checks {
+func printSummary(summary doctor.Summary, checks []doctor.Check) {
+	sayWrapped(0, summary.State)
+	if len(checks) > 0 {
+		fmt.Println()
+		printChecks(checks)
+	}
+	fmt.Println()
+	const nameWidth = 14
+	for _, line := range slices.Concat(summary.Agents, summary.Parts) {
+		fmt.Printf("%-*s", nameWidth, line.Name)
+		sayWrapped(nameWidth, line.State)
+	}
+	fmt.Println()
+	sayWrapped(0, "`picket doctor --all` lists every check, and what Picket does not cover.")
+}
+
+func printChecks(checks []doctor.Check) {
+	for _, check := range checks {
 		status := string(check.Status)
 		fmt.Print(paint(colourOf(status), fmt.Sprintf("%-5s", status)))
 		sayWrapped(5, check.Name+": "+check.Detail)
@@ -82,8 +108,14 @@ func printReport(report *doctor.Report) {
 			sayWrapped(0, "       hint: "+check.Hint)
 		}
 	}
-	const row = "%-13s%-8s%-11s%-8s%-9s%s\n"
-	fmt.Printf("\n"+row, "", "rules", "admission", "flow", "sandbox", "egress")
+}
+
+func printReport(report *doctor.Report) {
+	sayWrapped(0, report.Summary().State)
+	fmt.Println()
+	printChecks(report.Checks)
+	const row = "%-13s%-8s%-9s%-8s%-9s%s\n"
+	fmt.Printf("\n"+row, "", "rules", "secrets", "flow", "sandbox", "egress")
 	for _, agent := range report.Agents {
 		kept := agent.Promises
 		fmt.Printf(row, agent.Agent, kept.Rules, kept.Admission, kept.Flow, kept.Sandbox, kept.Egress)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -52,7 +53,7 @@ func checkOfferNames(accepted []string) error {
 }
 
 // settleOffers applies those that the person names, or says yes to. --yes accepts none.
-func settleOffers(dirs home.Dirs, offers []agent.Offer, accepted []string, mayAsk bool) error {
+func settleOffers(dirs home.Dirs, view planView, offers []agent.Offer, accepted []string, mayAsk bool) error {
 	for _, offer := range offers {
 		plan := setup.NewPlan(dirs)
 		if err := offer.Plan(plan); err != nil {
@@ -62,14 +63,15 @@ func settleOffers(dirs home.Dirs, offers []agent.Offer, accepted []string, mayAs
 		if len(plan.Steps) == 0 {
 			continue
 		}
-		say("%s", offer.Text)
+		fmt.Println()
+		sayWrapped(0, offer.Text)
 		isNamed := slices.Contains(accepted, offer.Name)
 		if !isNamed && !mayAsk {
 			say("`picket init --accept %s` does that.", offer.Name)
 			continue
 		}
-		show(plan)
-		if !isNamed && !confirm("Make these changes too?") {
+		view.list(plan)
+		if !isNamed && !view.confirm(plan, "Make these changes too?") {
 			continue
 		}
 		if err := plan.Apply(); err != nil {

@@ -13,7 +13,7 @@ import (
 func packsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "packs [NAME...]",
-		Short: "Print the built-in packs of rules",
+		Short: "Print the built-in rules",
 		Long: `Prints the default policy, or the named packs of it. They are ordinary policy files: to change a rule,
 copy it into your picket.toml and list its id under disable.`,
 		Example:   "  picket packs git",

@@ -33,7 +33,7 @@ func scanCommand() *cobra.Command {
 	var run scanRun
 	command := &cobra.Command{
 		Use:   "scan [FILE...]",
-		Short: "List the findings in files or standard input",
+		Short: "Find the secrets in files or standard input",
 		Long: `Lists what admission would find in each file, or in standard input: one finding per line, never its
 value. It uses the detectors and known values of a session in this folder, and needs no daemon. A
 finding makes the exit status 1. With --redact it prints the admitted text instead, and a finding does not

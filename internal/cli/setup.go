@@ -11,22 +11,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"picket/internal/agent/setup"
 	"picket/internal/base/hint"
 	"picket/internal/policy"
 	"picket/internal/serve/daemon"
 )
 
 func initCommand() *cobra.Command {
-	var project, yes bool
+	var project, yes, diff bool
 	var accepted []string
 	ids := all.IDs[agent.Adapter]()
 	command := &cobra.Command{
 		Use:   "init [" + strings.Join(ids, "|") + "]",
-		Short: "Guard every session of an agent from now on",
+		Short: "Guard every session of your agents from now on",
 		Long: "Connects an agent to Picket, or every agent that is installed.\n" +
-			"It shows each change first, can be repeated, and `picket uninstall` undoes it.",
+			"It lists the files that it will change, and asks first. `picket uninstall` undoes it.",
 		Example: `  picket init
+  picket init --diff
   picket init pi --project --yes`,
 		ValidArgs: ids,
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
@@ -50,25 +50,28 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			show(plan)
-			if len(plan.Steps) > 0 && !yes && !confirm("Make these changes?") {
+			view := planView{home: where.Dirs.User, inFull: diff}
+			view.show(plan)
+			if len(plan.Steps) > 0 && !yes && !view.confirm(plan, "Make these changes?") {
 				return hint.Errorf("nothing was changed").With("answer y, or add --yes")
 			}
 			if err := plan.Apply(); err != nil {
 				return err
 			}
-			if err := settleOffers(where.Dirs, offers, accepted, !yes && isTerminal(os.Stdin)); err != nil {
+			if err := settleOffers(where.Dirs, view, offers, accepted, !yes && isTerminal(os.Stdin)); err != nil {
 				return err
 			}
+			fmt.Println()
 			for _, note := range plan.Notes {
-				say("%s", note)
+				sayWrapped(0, note)
 			}
-			say("`picket doctor` tries the guard, and lists what it does not cover.")
+			sayWrapped(0, "Next, restart any agent that is running, and run `picket doctor` in a project.")
 			return nil
 		},
 	}
 	command.Flags().BoolVar(&project, "project", false, "only for this project")
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	command.Flags().BoolVar(&diff, "diff", false, "show each change in full")
 	command.Flags().StringSliceVar(&accepted, "accept", nil,
 		"take an offer about an agent's own sandbox: limits or swap")
 	return command
@@ -99,7 +102,7 @@ func uninstallCommand() *cobra.Command {
 	var project, yes bool
 	command := &cobra.Command{
 		Use:   "uninstall",
-		Short: "Undo every init",
+		Short: "Disconnect Picket from your agents",
 		Long: "Disconnects the agents that `picket init` connected, in every project, and stops the daemon.\n" +
 			"Your policy and journal stay.",
 		Example: "  picket uninstall",
@@ -110,39 +113,29 @@ func uninstallCommand() *cobra.Command {
 				return err
 			}
 			plan, leftOver := agent.PlanUninstall(where, all.Adapters(), project)
-			show(plan)
+			view := planView{home: where.Dirs.User}
+			view.show(plan)
 			mustAsk := len(plan.Steps) > 0 && !yes && isTerminal(os.Stdin)
-			if mustAsk && !confirm("Make these changes?") {
+			if mustAsk && !view.confirm(plan, "Make these changes?") {
 				return hint.Errorf("nothing was changed").With("answer y, or add --yes")
 			}
 			if err := plan.Apply(); err != nil || project || leftOver != nil {
 				return errors.Join(err, leftOver)
 			}
-			say("Nothing is deleted from %s (your policy) or %s (the journal).", where.Dirs.Config, where.Dirs.State)
+			fmt.Println()
+			sayWrapped(0, fmt.Sprintf("Your policy stays in %s, and the journal and checkpoints in %s.",
+				view.shorten(where.Dirs.Config), view.shorten(where.Dirs.State)))
 			if len(policy.Load(where).Egress.Providers) > 0 {
 				say("A plain pi no longer takes the egress, so give it your provider's key again.")
 			}
-			_, err = daemon.Stop(where.Dirs)
-			return err
+			if _, err := daemon.Stop(where.Dirs); err != nil {
+				return err
+			}
+			sayWrapped(0, "Next, restart any agent that is running. `picket init` connects them again.")
+			return nil
 		},
 	}
 	command.Flags().BoolVar(&project, "project", false, "only for this project")
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	return command
-}
-
-func show(plan *setup.Plan) {
-	if len(plan.Steps) == 0 {
-		say("There is nothing to change.")
-	}
-	for _, step := range plan.Steps {
-		if step.After == nil {
-			say("remove %s", step.Path)
-			continue
-		}
-		say("write %s:", step.Path)
-		for line := range strings.Lines(step.Shown) {
-			fmt.Println(paint(dim, "  "+strings.TrimSuffix(line, "\n")))
-		}
-	}
 }

@@ -112,11 +112,17 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // confirm asks a question to which anything but yes is no.
 func confirm(question string) bool {
-	fmt.Printf("%s [y/N] ", question)
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return isYes(prompt(bufio.NewReader(os.Stdin), question+" [y/N]"))
+}
+
+func isYes(answer string) bool { return answer == "y" || answer == "yes" }
+
+// prompt returns the answer in lower case. The end of the input is an empty one.
+func prompt(input *bufio.Reader, question string) string {
+	fmt.Print(question, " ")
+	answer, _ := input.ReadString('\n')
 	if !isTerminal(os.Stdin) {
 		fmt.Println()
 	}
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
+	return strings.ToLower(strings.TrimSpace(answer))
 }

@@ -93,7 +93,6 @@ func (Adapter) Hooks() setup.Hooks {
 
 // Connect implements [agent.Adapter]. Claude Code runs a command once, however many of its files name it.
 func (a Adapter) Connect(plan *setup.Plan, where policy.Where, project bool) error {
-	plan.Note("Claude Code is connected. Start it again if it is running.")
 	hooks := a.Hooks()
 	hooks.ShowsStatus = !project || !a.hasStatusLine(where) // a project's would hide the others
 	return hooks.Connect(plan, a.EntryFile(where, project))

@@ -94,8 +94,7 @@ func (a Adapter) Connect(plan *setup.Plan, where policy.Where, project bool) err
 		plan.Note("Codex is already connected for every project, in " + user + ".")
 		return nil
 	}
-	plan.Note("Codex is not guarded until you trust the hooks: start it, and review them in /hooks. " +
-		"It skips an untrusted hook with no warning.")
+	plan.Note("Codex is not guarded until you trust the hooks: start it, and type /hooks.")
 	if project {
 		return a.Hooks().Connect(plan, a.EntryFile(where, true))
 	}

@@ -73,7 +73,8 @@ func planMode(plan *setup.Plan, folder string, wanted modes, lines ...string) er
 	if marked {
 		after = "\ufeff" + after
 	}
-	plan.Steps = append(plan.Steps, setup.Step{Path: path, After: []byte(after), Shown: strings.Join(lines, "\n")})
+	step := setup.Step{Path: path, After: []byte(after), Does: "change its sandbox", Shown: strings.Join(lines, "\n")}
+	plan.Steps = append(plan.Steps, step)
 	return nil
 }
 
@@ -84,7 +85,7 @@ func restoreMode(plan *setup.Plan, folder string) error {
 	own := regexp.MustCompile("[^\n\ufeff]*" + regexp.QuoteMeta(ownMark) + `(\r?\n)?`)
 	if err == nil && own.Match(content) {
 		after := append([]byte{}, own.ReplaceAll(content, nil)...) // nil would remove the file
-		plan.Steps = append(plan.Steps, setup.Step{Path: path, After: after, Shown: "put sandbox_mode back"})
+		plan.Steps = append(plan.Steps, setup.Step{Path: path, After: after, Does: "put sandbox_mode back"})
 	}
 	return err
 }

@@ -60,9 +60,8 @@ func modesIn(folder string) modes {
 }
 
 func offerSwap(folder string) agent.Offer {
-	const text = "Codex's own sandbox is on, so Picket's stands back. Picket's can take its place: it hides your " +
-		"credentials, and lets through the hosts that you allow. That sets sandbox_mode to " + fullAccess +
-		", so Codex no longer confines a command, or asks about one that leaves its sandbox."
+	const text = "Codex uses its own sandbox. Picket's, which hides your credentials and asks about new hosts, " +
+		"can take its place. That sets sandbox_mode to " + fullAccess + ", so Codex itself confines nothing."
 	return agent.Offer{Name: agent.OfferSwap, Text: text, Plan: func(plan *setup.Plan) error {
 		// The executor comes first, so that no failure leaves Codex with neither sandbox.
 		if err := planExecutor(plan, folder); err != nil {
@@ -87,7 +86,8 @@ func planExecutor(plan *setup.Plan, folder string) error {
 	text, err := executorText()
 	path := filepath.Join(folder, environmentsFile)
 	if err == nil && hook.ReadSettings(path) != text {
-		plan.Steps = append(plan.Steps, setup.Step{Path: path, After: []byte(text), Shown: text})
+		step := setup.Step{Path: path, After: []byte(text), Does: "run commands through Picket", Shown: text}
+		plan.Steps = append(plan.Steps, step)
 	}
 	return err
 }

@@ -51,10 +51,10 @@ func (a Adapter) Connect(plan *setup.Plan, where policy.Where, project bool) err
 	}
 	after := bytes.Replace(loader, []byte(`"BINARY"`), quoted, 1)
 	if !bytes.Equal(before, after) {
-		plan.Steps = append(plan.Steps, setup.Step{Path: path, After: after, Shown: string(after)})
+		step := setup.Step{Path: path, After: after, Does: "load Picket when Pi starts", Shown: string(after)}
+		plan.Steps = append(plan.Steps, step)
 	}
 	plan.Track(path)
-	plan.Note("Pi is connected.")
 	if project {
 		plan.Note("Pi loads a project's extensions only when started in this folder, and only once you trust the " +
 			"folder in Pi. Until then, `pi -p` here runs unguarded, with no warning.")

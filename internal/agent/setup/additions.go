@@ -10,6 +10,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"picket/internal/base/display"
 	"picket/internal/base/strictjson"
 )
 
@@ -37,7 +38,9 @@ func (p *Plan) Read(file string) ([]byte, error) {
 func (p *Plan) Link(file, target string) {
 	present, _ := os.Readlink(file) // anything else there is replaced
 	if present != target {
-		p.Steps = append(p.Steps, Step{Path: file, After: []byte(target), IsLink: true, Shown: "a link to " + target})
+		p.Steps = append(p.Steps, Step{
+			Path: file, After: []byte(target), IsLink: true, Does: "link to picket", Shown: "a link to " + target,
+		})
 	}
 }
 
@@ -85,7 +88,9 @@ func (h Hooks) Add(plan *Plan, file string, additions ...Addition) error {
 	}
 	if shown != nil {
 		plan.Track(file)
-		plan.Steps = append(plan.Steps, Step{Path: file, After: s.content(), Shown: strings.Join(shown, "\n")})
+		does := "add " + display.Count(len(shown), "setting")
+		step := Step{Path: file, After: s.content(), Does: does, Shown: strings.Join(shown, "\n")}
+		plan.Steps = append(plan.Steps, step)
 	}
 	return nil
 }
@@ -155,7 +160,7 @@ func (h Hooks) Subtract(plan *Plan, file string, known ...Addition) error {
 		}
 	}
 	if after := s.content(); !bytes.Equal(unchanged, after) {
-		plan.Steps = append(plan.Steps, Step{Path: file, After: after, Shown: "take Picket's settings out"})
+		plan.Steps = append(plan.Steps, Step{Path: file, After: after, Does: "take Picket out"})
 	}
 	return nil
 }

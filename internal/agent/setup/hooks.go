@@ -167,8 +167,9 @@ func (h Hooks) Connect(plan *Plan, path string) error {
 		}
 		added = append(added, event)
 	}
-	var changes []string
+	var does, changes []string
 	if added != nil {
+		does = append(does, "hooks")
 		changes = append(changes, fmt.Sprintf("under hooks, add to %s:\n%s", strings.Join(added, ", "), wanted))
 	}
 	if h.lacksStatusLine(s, command) {
@@ -176,10 +177,13 @@ func (h Hooks) Connect(plan *Plan, path string) error {
 		if err != nil {
 			return unmendable(path, err)
 		}
+		does = append(does, "a status line")
 		changes = append(changes, "set statusLine, since you have none of your own:\n"+line)
 	}
 	if changes != nil {
-		plan.Steps = append(plan.Steps, Step{Path: path, After: s.content(), Shown: strings.Join(changes, "\n")})
+		plan.Steps = append(plan.Steps, Step{
+			Path: path, After: s.content(), Does: "add " + strings.Join(does, ", "), Shown: strings.Join(changes, "\n"),
+		})
 	}
 	return nil
 }
@@ -238,7 +242,7 @@ func (h Hooks) Disconnect(plan *Plan, path string) error {
 		}
 		plan.Steps = append(plan.Steps, step)
 	case !bytes.Equal(before, after):
-		plan.Steps = append(plan.Steps, Step{Path: path, After: after, Shown: "take Picket's hooks out"})
+		plan.Steps = append(plan.Steps, Step{Path: path, After: after, Does: "take Picket out"})
 	}
 	return nil
 }

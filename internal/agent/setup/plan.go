@@ -18,6 +18,7 @@ import (
 type Step struct {
 	Path  string
 	After []byte // nil to remove it
+	Does  string // the change in a few words, such as "add hooks"
 	Shown string // the change, without the rest of the file, which may hold a key
 	// Folders is how many of the folders around a removed file go with it, if they are empty.
 	Folders int

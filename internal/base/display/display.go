@@ -91,6 +91,15 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// Join lists words as a sentence does: a, b and c.
+func Join(words []string, conjunction string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+}
+
 // Lines joins lines, each of them made safe by [Line].
 func Lines(lines []string) string {
 	safe := make([]string, len(lines))

@@ -48,7 +48,8 @@ type Report struct {
 	Agents     []Coverage `json:"agents"`
 	NotCovered []string   `json:"notCovered"`
 
-	notices []string // of edits to the policy, which no session will repeat
+	notices  []string // of edits to the policy, which no session will repeat
+	disabled []string // what the policy switches off
 }
 
 // File is a policy file. One that does not load is broken, whatever stands in for it.
@@ -72,7 +73,7 @@ func reportFiles(files []policy.File) (reported []File) {
 // in the journal like any call.
 func Examine(where policy.Where) *Report {
 	current := policy.Watch(where).Current()
-	report := &Report{Files: reportFiles(current.Files)}
+	report := &Report{Files: reportFiles(current.Files), disabled: current.Disabled}
 	report.NotCovered = status.NotCovered(current, policy.WatchKnown(where.Project, where.Cwd, nil))
 	report.Daemon.Socket = where.Dirs.Socket()
 	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}

@@ -31,6 +31,9 @@ type Coverage struct {
 	Agent      string   `json:"agent"`
 	Promises   Promises `json:"promises"`
 	NotCovered []string `json:"notCovered"`
+
+	info        agent.Info
+	isInstalled bool // false in a launcher's row
 }
 
 // checkAgents probes each agent, and adds its rows of the table.
@@ -47,10 +50,12 @@ func (r *Report) checkAgents(trial agent.Trial) {
 		guarded := Coverage{Promises: promises, NotCovered: append(adapter.Gaps(), gapsOf(abilities)...)}
 
 		info := adapter.Info()
-		r.Agents = append(r.Agents, r.row(info.ID, guarded))
+		row := r.row(info.ID, info, guarded)
+		row.isInstalled = row.isGuarded() || agent.Installed(adapter, trial.Where)
+		r.Agents = append(r.Agents, row)
 		// A launcher is tried only where the agent is not guarded without it.
 		if _, ok := r.find(info.Launcher); ok {
-			r.Agents = append(r.Agents, r.row(info.Launcher, guarded))
+			r.Agents = append(r.Agents, r.row(info.Launcher, info, guarded))
 		}
 	}
 }
@@ -64,12 +69,13 @@ func (r *Report) find(name string) (Check, bool) {
 }
 
 // row is the guarded one if the checks of that name bear it out.
-func (r *Report) row(name string, guarded Coverage) Coverage {
+func (r *Report) row(name string, info agent.Info, guarded Coverage) Coverage {
 	if r.kept(name) != No {
 		guarded.Agent = name
+		guarded.info = info
 		return guarded
 	}
-	row := Coverage{Agent: name, Promises: Promises{No, No, No, No, No}}
+	row := Coverage{Agent: name, Promises: Promises{No, No, No, No, No}, info: info}
 	if check, ok := r.find(name); ok { // without one, the agent is not installed
 		row.NotCovered = []string{"Everything: " + check.Detail + "."}
 	}
@@ -120,13 +126,13 @@ func (r *Report) promisesOf(can agent.Abilities, faulty bool) Promises {
 func gapsOf(can agent.Abilities) []string {
 	var gaps []string
 	if !can.ReportsForks {
-		gaps = append(gaps, "Flow: a forked session starts with a clean label.")
+		gaps = append(gaps, "A forked session starts as if it had read nothing.")
 	}
 	if !can.Confines {
-		gaps = append(gaps, "Sandbox: Picket does not confine its commands.")
+		gaps = append(gaps, "Picket does not confine its commands.")
 	}
 	if !can.SignsRequests {
-		gaps = append(gaps, "Egress: its model requests carry no receipt.")
+		gaps = append(gaps, "Its model requests do not pass the egress.")
 	}
 	return gaps
 }

@@ -63,7 +63,7 @@ func checkNetwork(current *policy.Policy, support profile.Support) Check {
 	return Check{Name: "sandbox", Status: OK, Detail: detail}
 }
 
-// trySandbox has a confined command, open a file that this process can. It runs in
+// trySandbox has a confined command open a file that this process can. It runs in
 // the current project, since a project's size or settings may be what stops every command.
 func trySandbox(where policy.Where) error {
 	key := filepath.Join(where.Dirs.State, "key")

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"picket/internal/agent/setup"
+	"picket/internal/base/display"
+)
+
+// planView shows what init or uninstall is about to change: a line for each file, or each change in full.
+type planView struct {
+	home   string
+	inFull bool
+}
+
+func (v planView) shorten(path string) string {
+	if rest, ok := strings.CutPrefix(path, v.home+"/"); ok {
+		return "~/" + rest
+	}
+	return path
+}
+
+func (v planView) show(plan *setup.Plan) {
+	if len(plan.Steps) == 0 {
+		say("There is nothing to change.")
+		return
+	}
+	say("Picket will change %s:", display.Count(len(filesOf(plan)), "file"))
+	v.list(plan)
+}
+
+func (v planView) list(plan *setup.Plan) {
+	files := filesOf(plan)
+	width := 0
+	for _, file := range files {
+		width = max(width, len(v.shorten(file)))
+	}
+	for _, file := range files {
+		steps := slices.DeleteFunc(slices.Clone(plan.Steps), func(step setup.Step) bool { return step.Path != file })
+		say("  %-*s  %s", width, v.shorten(file), describeSteps(steps))
+		if !v.inFull {
+			continue
+		}
+		for _, step := range steps {
+			for line := range strings.Lines(step.Shown) {
+				fmt.Println(paint(dim, "    "+strings.TrimSuffix(line, "\n")))
+			}
+		}
+	}
+}
+
+// confirm takes anything but yes for no, but for d, which shows the changes in full and asks again.
+func (v planView) confirm(plan *setup.Plan, question string) bool {
+	input := bufio.NewReader(os.Stdin)
+	hasDetails := slices.ContainsFunc(plan.Steps, func(step setup.Step) bool { return step.Shown != "" })
+	if hasDetails && !v.inFull {
+		answer := prompt(input, question+" [y/N, or d for the details]")
+		if answer != "d" {
+			return isYes(answer)
+		}
+		v.inFull = true
+		v.list(plan)
+	}
+	return isYes(prompt(input, question+" [y/N]"))
+}
+
+func filesOf(plan *setup.Plan) (files []string) {
+	for _, step := range plan.Steps {
+		if !slices.Contains(files, step.Path) {
+			files = append(files, step.Path)
+		}
+	}
+	return files
+}
+
+// describeSteps sums up the steps for one file, and says a verb that they share only once.
+func describeSteps(steps []setup.Step) string {
+	if steps[len(steps)-1].After == nil {
+		return "remove"
+	}
+	var parts []string
+	for i, step := range steps {
+		does := cmp.Or(step.Does, "edit")
+		if i > 0 && strings.HasPrefix(steps[i-1].Does, "add ") {
+			does = strings.TrimPrefix(does, "add ")
+		}
+		parts = append(parts, does)
+	}
+	return strings.Join(slices.Compact(parts), ", ")
+}
