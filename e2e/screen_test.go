@@ -25,20 +25,23 @@ func (w world) wantOneScreen(text string, otherRows int) {
 	}
 }
 
-// onScreen runs a command in a terminal of 80 columns, and says no to an offer.
+// onScreen runs a command in a terminal of 80 columns, and says yes to its plan and no to both offers.
 func (w world) onScreen(command string) string {
 	w.tb.Helper()
-	const end = "ended with 0"
-	terminal := w.Terminal("sh", "-c", "stty columns 80; "+command+"; echo ended with $?")
-	screen := terminal.WaitUntil("the end, or a question", func(screen string) bool {
-		return strings.Contains(screen, "ended with") || strings.Contains(screen, "[y/N")
-	})
-	if strings.Contains(screen, "[y/N") {
-		terminal.Submit("y")
-		terminal.Submit("n")
+	const end = "ended with "
+	terminal := w.Terminal("sh", "-c", "stty columns 80; "+command+"; echo "+end+"$?")
+	answer := "y"
+	for answered := 0; ; answered++ {
+		screen := terminal.WaitUntil("the end, or a question", func(screen string) bool {
+			return strings.Contains(screen, end) || strings.Count(screen, "[y/N") > answered
+		})
+		if shown, status, hasEnded := strings.Cut(screen, end); hasEnded {
+			w.wantIn(end+status, end+"0")
+			return shown
+		}
+		terminal.Submit(answer)
+		answer = "n"
 	}
-	shown, _, _ := strings.Cut(terminal.WaitFor(end), end)
-	return shown
 }
 
 func TestInitDoctorAndUninstallFitOneScreen(t *testing.T) {
@@ -49,18 +52,18 @@ func TestInitDoctorAndUninstallFitOneScreen(t *testing.T) {
 		for _, adapter := range all.Adapters() {
 			w.must(os.MkdirAll(adapter.Folder(where), 0o700))
 		}
-		const shellPrompts = 2
+		const shellPrompt = 1 // the one that follows
 
 		connected := w.onScreen("picket init")
-		w.wantOneScreen(connected, shellPrompts)
+		w.wantOneScreen(connected, shellPrompt)
 		w.wantIn(connected, "~/.claude/settings.json", "~/.codex/hooks.json", "picket.ts", "run `picket doctor`")
 
 		w.trustCodexHooks()
 		examined := w.onScreen("picket doctor")
-		w.wantOneScreen(examined, shellPrompts)
+		w.wantOneScreen(examined, shellPrompt)
 		w.wantIn(examined, "Picket guards Pi, Claude Code", "without Picket's sandbox", "picket doctor --all")
 		w.wantNotIn(examined, "but not")
 
-		w.wantOneScreen(w.onScreen("picket uninstall"), shellPrompts)
+		w.wantOneScreen(w.onScreen("picket uninstall"), shellPrompt)
 	})
 }

@@ -73,7 +73,7 @@ func offerSwap(folder string) agent.Offer {
 
 // offerLimits plans nothing once the swap has been made.
 func offerLimits(folder string, limits agent.Limits) agent.Offer {
-	const text = "Codex's own sandbox lets a command read your credentials. Picket can write its hidden paths into it."
+	const text = "Codex's own sandbox lets commands read your credentials. Picket can hide them."
 	return agent.Offer{Name: agent.OfferLimits, Text: text, Plan: func(plan *setup.Plan) error {
 		if !modesIn(folder).isPlainWorkspace() {
 			return nil
