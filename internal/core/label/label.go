@@ -36,7 +36,7 @@ func (c Chain) Rank(name string) (Rank, error) {
 // Name returns what the policy calls r.
 func (c Chain) Name(r Rank) string { return c[max(0, len(c)-1-int(r))] }
 
-// Describe words a label for a person.
+// Describe gives a label's names, as a policy writes them. [Label.Plain] is for a person.
 func (c Chain) Describe(l Label) string { return c.Name(l.Trust) + ", " + l.Audience.String() }
 
 // Label sums up all that a session has read. The zero label restricts nothing.

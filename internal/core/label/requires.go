@@ -69,11 +69,16 @@ func (r Requires) Gaps(l Label, readers Audience, includes Includes) ([]Gap, err
 	return gaps, nil
 }
 
-// Unmet explains each requirement that l cannot be shown to meet without
-// knowing the members of a group.
-func (r Requires) Unmet(chain Chain, l Label) []string {
+// GapsByName finds the requirements that l cannot be shown to meet without knowing the members of a group.
+func (r Requires) GapsByName(l Label) []Gap {
 	byName := func(outer, inner Audience) (bool, error) { return inner.Within(outer, Clause.Inside), nil }
 	gaps, _ := r.Gaps(l, l.Audience, byName) // byName cannot fail
+	return gaps
+}
+
+// Unmet explains each of those in OpenAPPA's words.
+func (r Requires) Unmet(chain Chain, l Label) []string {
+	gaps := r.GapsByName(l)
 	lines := make([]string, len(gaps))
 	for i, gap := range gaps {
 		lines[i] = gap.Explain(chain, l)
