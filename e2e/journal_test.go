@@ -73,7 +73,7 @@ func TestJournal(t *testing.T) {
 	w.wantNotIn(w.MustRun("picket", "log"), "\x1b")
 	term := w.Terminal("picket", "log")
 	term.WaitFor("forbidden-markers")
-	w.wantIn(term.StyledScreen(), "\x1b[31mnever")
+	w.wantIn(term.StyledScreen(), "\x1b[31mstopped")
 
 	w.MustRun("picket", "log", "verify")
 	w.must(w.meddle(`UPDATE journal SET entry = replace(entry, '"never"', '"allow"')`))

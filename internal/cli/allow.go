@@ -48,7 +48,7 @@ A PATH that does not exist yet is a folder, unless it is named like a file: a.tx
   picket allow write ~/notes
   picket allow env NPM_TOKEN
   picket allow tool mcp__tracker__comment --everywhere
-  picket allow entry 412
+  picket allow entry e412
   picket allow --list
   picket allow --remove write ~/notes`,
 		ValidArgs: append(policy.Kinds(), kindEntry),

@@ -82,7 +82,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 		}
 		root.AddCommand(commands...)
 	}
-	section("Every day", allowCommand(), approveCommand(), logCommand(), undoCommand())
+	section("Every day", allowCommand(), approveCommand(), logCommand(), undoCommand(), whyCommand())
 	section("Setting up", doctorCommand(), initCommand(), trustCommand(), uninstallCommand())
 	section("Guarding one launch, without init", append(launchCommands(), piCommand(), runCommand())...)
 	section("Looking closer", auditCommand(), checkCommand(), packsCommand(), reportCommand(), scanCommand())

@@ -3,7 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"math"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -12,121 +12,126 @@ import (
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
-	"picket/internal/core/call"
-	"picket/internal/core/rule"
-	"picket/internal/policy"
+	"picket/internal/cli/why"
 	"picket/internal/store"
 )
 
 const followInterval = 200 * time.Millisecond
 
-type logFilter struct {
-	session, tool, rule, kind string
-	verdicts                  []string
-	since                     time.Time
-}
-
-func (f logFilter) keeps(entry store.Entry) bool {
-	isRule := func(r store.RuleRef) bool { return r.ID == f.rule }
-	switch {
-	case !strings.Contains(entry.Session, f.session):
-		return false
-	case f.tool != "" && !rule.NamePattern(f.tool).Matches(call.Tool{Name: entry.Tool}, rule.Allow):
-		return false
-	case f.rule != "" && !slices.ContainsFunc(entry.Rules, isRule):
-		return false
-	case f.kind != "" && entry.Kind != f.kind:
-		return false
-	case f.verdicts != nil && !slices.Contains(f.verdicts, entry.Verdict):
-		return false
-	}
-	return !entry.Time.Before(f.since)
-}
-
-func (f *logFilter) setSince(text string) error {
-	if text == "" {
-		return nil
-	}
-	age, err := policy.ParseDuration(text)
-	f.since = time.Now().Add(-age)
-	return err
+type logOptions struct {
+	filter         logFilter
+	asJSON, follow bool
+	all, onlyHere  bool
+	last           int
+	since          string
 }
 
 func logCommand() *cobra.Command {
-	var filter logFilter
-	var asJSON, follow bool
-	var last int
-	var since string
+	var o logOptions
 	command := &cobra.Command{
 		Use:   "log",
 		Short: "Read the journal",
-		Example: `  picket log -n 20
+		Long: `At a terminal this shows the last 20 entries of this project, with the ids that picket why and picket undo
+take. Into a pipe or a file, and with --json, it prints every entry of every project.`,
+		Example: `  picket log
+  picket log --all -n 50
   picket log --verdict ask,never --since 1d
   picket log --follow --json
   picket log verify`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			for _, name := range filter.verdicts {
-				if err := new(rule.Verdict).UnmarshalText([]byte(name)); err != nil {
-					return err
-				}
-			}
-			kinds := store.Kinds()
-			if filter.kind != "" && !slices.Contains(kinds, filter.kind) {
-				return hint.Errorf("unknown kind %q", filter.kind).With("%s", hint.Choose(filter.kind, kinds))
-			}
-			if err := filter.setSince(since); err != nil {
-				return err
-			}
-			show := printEntry
-			if asJSON {
-				show = func(entry store.Entry) error { return printJSON(entry) }
-			}
-			return withStore(func(db *store.Store) error { return printLog(db, filter, last, follow, show) })
-		},
+		RunE: func(command *cobra.Command, _ []string) error { return o.run(command.Flags().Changed("last")) },
 	}
 	flags := command.Flags()
-	flags.BoolVar(&asJSON, "json", false, "print one JSON object per entry")
-	flags.BoolVarP(&follow, "follow", "f", false, "keep printing new entries")
-	flags.IntVarP(&last, "last", "n", 0, "start at the last `N` matching entries")
-	flags.StringVar(&filter.session, "session", "", "only sessions whose id contains `TEXT`")
-	flags.StringVar(&filter.tool, "tool", "", "only calls of the tool `NAME`, where * is a wildcard")
-	flags.StringVar(&filter.rule, "rule", "", "only decisions that the rule `ID` made")
-	flags.StringVar(&filter.kind, "kind", "", "only entries of this `KIND`, such as call or session")
-	flags.StringSliceVar(&filter.verdicts, "verdict", nil, "only these `VERDICTS`: allow, ask, never")
-	flags.StringVar(&since, "since", "", "only entries younger than `AGE`, such as 30m or 7d")
+	flags.BoolVar(&o.all, "all", false, "every project, at a terminal too")
+	flags.BoolVar(&o.onlyHere, "here", false, "only this project, as at a terminal, also into a pipe")
+	flags.BoolVar(&o.asJSON, "json", false, "print one JSON object per entry")
+	flags.BoolVarP(&o.follow, "follow", "f", false, "keep printing new entries")
+	flags.IntVarP(&o.last, "last", "n", 0, "start at the last `N` matching entries; 0 is all")
+	flags.StringVar(&o.filter.session, "session", "", "only sessions whose id contains `TEXT`")
+	flags.StringVar(&o.filter.tool, "tool", "", "only calls of the tool `NAME`, where * is a wildcard")
+	flags.StringVar(&o.filter.rule, "rule", "", "only decisions that the rule `ID` made")
+	flags.StringVar(&o.filter.kind, "kind", "", "only entries of this `KIND`, such as call or session")
+	flags.StringSliceVar(&o.filter.verdicts, "verdict", nil, "only these `VERDICTS`: allow, ask, never")
+	flags.StringVar(&o.since, "since", "", "only entries younger than `AGE`, such as 30m or 7d")
+	command.MarkFlagsMutuallyExclusive("all", "here")
 	command.AddCommand(verifyCommand())
 	return command
 }
 
-func printLog(db *store.Store, filter logFilter, last int, follow bool, show func(store.Entry) error) error {
-	var after int64
-	if last > 0 {
-		err := db.Before(math.MaxInt64, func(entry store.Entry) bool {
-			if filter.keeps(entry) {
-				last--
-			}
-			after = entry.Seq - 1
-			return last > 0
-		})
+func (o logOptions) run(hasLast bool) error {
+	if err := o.filter.check(); err != nil {
+		return err
+	}
+	if err := o.filter.setSince(o.since); err != nil {
+		return err
+	}
+	isForPerson := !o.asJSON && (o.onlyHere || isTerminal(os.Stdout))
+	if o.onlyHere || isForPerson && !o.all {
+		where, err := here()
 		if err != nil {
 			return err
 		}
+		o.filter.project = new(why.ProjectAt(where))
 	}
+	if !isForPerson {
+		return readJournal(o.printAll)
+	}
+	recent := &recentLog{filter: o.filter, limit: max(o.last, 0)}
+	if !hasLast && o.since == "" {
+		recent.limit = recentEntries
+	}
+	return readJournal(func(db *store.Store) error { return recent.print(db, o.follow) })
+}
+
+// printAll is for programs.
+func (o logOptions) printAll(db *store.Store) error {
+	show := printEntry
+	if o.asJSON {
+		show = func(entry store.Entry) error { return printJSON(entry) }
+	}
+	after, err := o.start(db)
+	if err != nil {
+		return err
+	}
+	if o.follow {
+		return followLog(db, after, o.filter.keeps, show)
+	}
+	return printKept(func(visit func(store.Entry) bool) error { return db.After(after, visit) }, o.filter.keeps, show)
+}
+
+// start returns the seq after which the last entries that were asked for begin.
+func (o logOptions) start(db *store.Store) (after int64, err error) {
+	if o.last <= 0 {
+		return 0, nil
+	}
+	wanted := o.last
+	err = db.Newest(o.filter.search(), func(entry store.Entry) bool {
+		if o.filter.keeps(entry) {
+			wanted--
+		}
+		after = entry.Seq - 1
+		return wanted > 0
+	})
+	return after, err
+}
+
+type entryWalk func(visit func(store.Entry) bool) error
+
+func printKept(walk entryWalk, keeps func(store.Entry) bool, show func(store.Entry) error) error {
 	var unprinted error
-	visit := func(entry store.Entry) bool {
-		if filter.keeps(entry) {
+	err := walk(func(entry store.Entry) bool {
+		if keeps(entry) {
 			unprinted = show(entry)
 		}
 		return unprinted == nil
-	}
-	if !follow {
-		err := db.After(after, visit)
-		return errors.Join(err, unprinted)
-	}
+	})
+	return errors.Join(err, unprinted)
+}
+
+func followLog(db *store.Store, after int64, keeps func(store.Entry) bool, show func(store.Entry) error) error {
 	for tail := db.Tail(after); ; time.Sleep(followInterval) {
-		if err := tail.Next(visit); err != nil || unprinted != nil {
-			return errors.Join(err, unprinted)
+		if err := printKept(tail.Next, keeps, show); err != nil {
+			return err
 		}
 	}
 }

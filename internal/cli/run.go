@@ -52,6 +52,7 @@ Exit status: the command's own; 2 if there is no sandbox, in which case nothing 
 				return err
 			}
 			judges := runner.Judges{HandOff: session.judgeHandOff, Connection: session.judgeConnection}
+			judges.Failure = session.recordFailure
 			status, err := runner.Run(confined, "", judges, func(note string) { warn("%s", note) })
 			if err == nil && status != 0 {
 				err = exitStatus(status)

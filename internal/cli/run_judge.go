@@ -17,6 +17,7 @@ import (
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/place"
+	"picket/internal/confine/plan"
 	"picket/internal/guard"
 	"picket/internal/store"
 )
@@ -79,6 +80,15 @@ func (s *runSession) judgeConnection(ctx context.Context, to hosts.Connection) (
 	}
 	decision, err := s.decide(ctx, request)
 	return hosts.Grant{Reach: decision.Reach}, err
+}
+
+// recordFailure changes nothing about the run if it fails, since the person has been told the cause.
+func (s *runSession) recordFailure(failure plan.Failure) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.open() == nil {
+		_ = s.session.RecordFailure(guard.Failed{Command: s.command, Failure: failure})
+	}
 }
 
 // decide returns an error unless the outcome is to run. It asks at the controlling terminal,

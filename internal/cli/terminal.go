@@ -78,6 +78,7 @@ const (
 	red    colour = "31"
 	green  colour = "32"
 	yellow colour = "33"
+	bold   colour = "1"
 	dim    colour = "2"
 	plain  colour = "0"
 )

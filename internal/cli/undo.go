@@ -37,7 +37,8 @@ Exit status: 0 done, or nothing to do; 1 declined, or something stays as it is; 
   picket undo --session        all that the latest session changed
   picket undo --session NAME   all that another did, by the id that the report shows
   picket undo --list           the calls, with what each changed
-  picket undo 12 notes.md      one file, as it was before call 12`,
+  picket undo 12 notes.md      one file, as it was before call 12
+  picket undo e412             back to before the call that picket log shows as e412`,
 		RunE: func(_ *cobra.Command, args []string) error { return options.run(args) },
 	}
 	flags := command.Flags()
@@ -73,6 +74,11 @@ func (o undoOptions) run(args []string) error {
 	if o.list {
 		return o.printHistory(client, params)
 	}
+	if len(args) > 0 && !o.session && isEntryID(args[0]) {
+		if params.ID, err = checkpointOf(client, params, args[0]); err != nil {
+			return err
+		}
+	}
 	return o.takeBack(client, params)
 }
 
@@ -95,7 +101,7 @@ func (o undoOptions) params(args []string) (daemon.UndoParams, error) {
 		return params, nil
 	}
 	params.ID, err = strconv.ParseInt(args[0], 10, 64)
-	if err != nil || params.ID < 1 {
+	if (err != nil || params.ID < 1) && !isEntryID(args[0]) {
 		return params, hint.Errorf("%q is no ID", args[0]).With("give the number from `picket undo --list` first")
 	}
 	for _, path := range args[1:] {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"picket/internal/base/display"
+	"picket/internal/core/label"
 	"picket/internal/core/rule"
 	"picket/internal/store"
 )
@@ -36,6 +37,9 @@ func (c *Case) causes(exception string) (causes []store.Cause) {
 		}
 		if objection.Rule != nil && !objection.Rule.BuiltIn {
 			cause.Version = objection.Digest[:min(len(objection.Digest), versionLength)]
+		}
+		if objection.Unmet != "" && !c.Label.Equal(label.Label{}) {
+			cause.Label = label.DefaultChain().Describe(c.Label)
 		}
 		c.locate(objection, &cause)
 		c.addRemedies(objection, &cause, exception == "")

@@ -188,7 +188,7 @@ func (c *Case) connectionRefusal(by Choice) string {
 		text += c.Request.Answer.NoteForModel()
 	}
 	if c.newHosts() == nil {
-		return text + c.reasonForModel()
+		return text + c.reasonForModel() + seeWhy
 	}
 	return text + c.hostRepair()
 }

@@ -112,7 +112,11 @@ func (c *Case) fulfilObligations() error {
 // that it may run, so it gets a second entry.
 func (c *Case) withdraw(cause error) (Decision, error) {
 	resolved := resolution{outcome: Block, by: unfulfilled}
-	if err := c.session.Record(store.Change{Entries: []store.Entry{c.entry(resolved)}}); err != nil {
+	entry := c.entry(resolved)
+	reason := display.Clip(c.arguments.HideQuoted(hint.Text(cause)), maxReasonChars, 1)
+	entry.Causes = []store.Cause{{Rule: string(unfulfilled), Reason: "Picket could not prepare it: " + reason + "."}}
+	entry.Exception = ""
+	if err := c.session.Record(store.Change{Entries: []store.Entry{entry}}); err != nil {
 		return Decision{}, err
 	}
 	decision := c.decision(resolved)

@@ -111,6 +111,7 @@ func (h *HeldCalls) Waiting() (waiting []state.Held, err error) {
 func (h *HeldCalls) Answer(held state.Held, choice Choice) error {
 	entry := held.Asked
 	entry.Kind = store.KindAnswer
+	entry.Held = false
 	entry.Agent = held.Agent
 	entry.Session = held.Session
 	entry.Project = held.Project

@@ -11,6 +11,9 @@ import (
 
 const doNotRetry = "Do not retry it or reach the same end another way"
 
+// seeWhy ends a refusal that the person has had no part in, and so may not understand.
+const seeWhy = " The user can run `picket why` for more."
+
 // refusal tells the model why its call was blocked and what to do next.
 func (c *Case) refusal(by Choice) string {
 	if c.Request.Connection != nil {
@@ -35,7 +38,7 @@ func (c *Case) refusal(by Choice) string {
 	case noDialog:
 		return fmt.Sprintf("This %s call needs the user's approval (%s), and this session cannot show a dialog. "+
 			"It did not run. %s; ask the user.%s", tool, c.rulesForModel(), doNotRetry,
-			c.reasonForModel()+c.furtherReasons()+c.handOffRepair()+c.hostRepair()+c.repositoryRepair())
+			c.reasonForModel()+c.furtherReasons()+c.handOffRepair()+c.hostRepair()+c.repositoryRepair()) + seeWhy
 	}
 	return c.refusalByVerdict()
 }
@@ -52,7 +55,7 @@ func (c *Case) refusalByVerdict() string {
 	text := fmt.Sprintf("Picket blocked this %s call (%s).", c.subject(), c.rulesForModel())
 	forbidsTheEnd := func(o rule.Objection) bool { return !o.NamesAnotherWay }
 	if slices.ContainsFunc(c.Ruling.Objections, forbidsTheEnd) {
-		text += " " + doNotRetry + "."
+		return text + " " + doNotRetry + "." + c.reasonForModel() + seeWhy
 	}
 	return text + c.reasonForModel()
 }

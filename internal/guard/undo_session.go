@@ -1,7 +1,11 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"time"
 
 	"picket/internal/base/display"
@@ -121,6 +125,10 @@ func (g *Guard) WithCheckpoints(cwd string, use func(*undo.Project) error) error
 }
 
 func (g *Guard) undoSettings(root string) policy.Undo {
+	if _, err := os.Lstat(filepath.Join(root, "picket.toml")); errors.Is(err, fs.ErrNotExist) {
+		return g.UserPolicy().Undo // compiled already
+	}
+	// A fault anywhere in a file puts its last good version in force, so [undo] cannot be read by itself.
 	where := g.UserFiles()
 	where.Cwd = root
 	where.Project = root

@@ -7,6 +7,7 @@ type Cause struct {
 	Source  string `json:"source,omitempty"`  // whose rule it is; empty if the objection is no rule's
 	Version string `json:"version,omitempty"` // of a rule that can be edited
 	Reason  string `json:"reason,omitempty"`
+	Label   string `json:"label,omitempty"` // the session's, if the rule asks because of what that has read
 
 	Actions []string `json:"actions,omitempty"` // the first few that were objected to
 	More    int      `json:"more,omitzero"`     // how many others there were
@@ -38,5 +39,8 @@ type Excerpt struct {
 	After  string `json:"after,omitempty"`
 }
 
-// Failed is the outcome of a command that ran, and then failed on a limit of the sandbox.
-const Failed = "failed"
+// The outcomes of a confined command that ran and failed.
+const (
+	Failed       = "failed"        // its output points to a limit of the sandbox
+	FailedUnseen = "failed-unseen" // its output went straight to a terminal
+)

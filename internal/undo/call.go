@@ -47,7 +47,7 @@ func (s *Session) Begin(begun Call) error {
 	c := &call{Call: begun, session: s, turn: s.turn.Load()}
 	c.step = vault.Step{
 		Cause: vault.ByCall, Time: p.shelf.config.Now(),
-		Agent: s.member.Agent, Session: s.member.ID, Summary: begun.Summary,
+		Agent: s.member.Agent, Session: s.member.ID, Call: begun.ID, Summary: begun.Summary,
 	}
 	s.mu.Lock()
 	if len(s.begun) >= 4*maxCalls { // a client that reports no end

@@ -15,6 +15,7 @@ type Record struct {
 	Cause   vault.Cause `json:"cause"`
 	Agent   string      `json:"agent,omitempty"`
 	Session string      `json:"session,omitempty"`
+	Call    string      `json:"call,omitempty"` // as in the journal
 	Summary string      `json:"summary"`
 	Undone  bool        `json:"undone,omitzero"`
 	// Unfinished marks a call that has not reported its end, or an undo that was cut short.
@@ -53,7 +54,7 @@ func sortItems(items []Item) {
 func recordOf(step vault.Step, undone map[int64]bool) Record {
 	record := Record{
 		ID: step.ID, Time: step.Time, Cause: step.Cause, Agent: step.Agent, Session: step.Session,
-		Summary: step.Summary, Undone: undone[step.ID], Overlapped: step.Overlapped,
+		Call: step.Call, Summary: step.Summary, Undone: undone[step.ID], Overlapped: step.Overlapped,
 	}
 	if step.Cause == vault.BetweenCalls {
 		record.Summary = "between calls: you, or a program in the background"

@@ -575,6 +575,13 @@ var Questions = class {
       return { allowed: false, reason: `Picket could not judge this ${failure}: ${explain(error)}` };
     }
   }
+  /** Never throws, since the command's note says the same as the journal would. */
+  async recordFailure(failure) {
+    const { call, input } = this.#call;
+    const { command } = input;
+    await this.#session.request("failed", { call, command, failure }).catch(() => {
+    });
+  }
   async #decide(subject, answer) {
     const { call, input } = this.#call;
     const params = { call, ...subject, approved: [...this.#approved], canAsk: this.#session.ctx.hasUI, answer };
@@ -682,7 +689,7 @@ var Supervisor = class {
     this.#commands.delete(id - MAX_REMEMBERED);
     signal?.addEventListener("abort", kill);
     this.#send({ id, run });
-    const { exit, note, error } = await last.promise;
+    const { exit, note, failure, error } = await last.promise;
     countdown.cancel();
     signal?.removeEventListener("abort", kill);
     this.#listeners.delete(id);
@@ -690,6 +697,7 @@ var Supervisor = class {
     if (note) onData(Buffer.from(`
 ${note}
 `));
+    if (failure) await questions.recordFailure(failure);
     if (signal?.aborted) throw new Error("aborted");
     if (timedOut2) throw new Error(`timeout:${timeout}`);
     if (exit === void 0)

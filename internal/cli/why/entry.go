@@ -18,6 +18,9 @@ const (
 	handOff    = "hand-off"
 )
 
+// longest is the length of a subject, in characters.
+const longest = 200
+
 // Command returns the command of an entry, as far as the journal keeps it, or "".
 func Command(entry store.Entry) string {
 	var args struct {
@@ -31,12 +34,15 @@ func Command(entry store.Entry) string {
 
 // Subject says in one line what an entry is about. For a command, that is its first line that is no comment.
 func Subject(entry store.Entry) string {
-	const longest = 200
 	command := Command(entry)
 	isPatch := strings.HasPrefix(command, "*** Begin Patch")
 	if command == "" || isPatch || entry.Sandbox == connection {
 		return cmp.Or(entry.Summary, shorten(string(entry.Args), longest))
 	}
+	return firstLine(command)
+}
+
+func firstLine(command string) string {
 	rest := strings.TrimSpace(command)
 	for strings.HasPrefix(rest, "#") && strings.Contains(rest, "\n") {
 		_, rest, _ = strings.Cut(rest, "\n")
@@ -94,6 +100,8 @@ func FateOf(entry store.Entry) Fate {
 		return Fate{Words: "you were asked, and no yes is on record", Asked: true, Open: true}
 	case entry.Outcome == store.Failed:
 		return Fate{Words: "it ran, and failed on a limit of the sandbox", Stopped: true}
+	case entry.Outcome == store.FailedUnseen:
+		return Fate{Words: "it ran and failed, and its errors went straight to the terminal"}
 	case entry.Kind == store.KindAnswer && entry.Outcome == "block":
 		return Fate{Words: "you declined it with `picket approve`", Asked: true, Stopped: true}
 	case entry.Kind == store.KindAnswer:
@@ -145,4 +153,11 @@ func settledBy(by string) Fate {
 func Interrupts(entry store.Entry) bool {
 	fate := FateOf(entry)
 	return fate.Asked || fate.Stopped
+}
+
+// NeedsExplaining is also true of a failure for which the sandbox may or may not be to blame.
+func NeedsExplaining(entry store.Entry) bool { return Interrupts(entry) || isFailure(entry) }
+
+func isFailure(entry store.Entry) bool {
+	return entry.Outcome == store.Failed || entry.Outcome == store.FailedUnseen
 }

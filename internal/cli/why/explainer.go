@@ -35,7 +35,7 @@ func (x *Explainer) policyOf(project string) *policy.Policy {
 // Causes returns why an entry's call was stopped or asked about, each cause with a reason. An entry of an
 // earlier release only names its rules, so it gets the reasons that those have today.
 func (x *Explainer) Causes(entry store.Entry) []store.Cause {
-	if !Interrupts(entry) {
+	if !NeedsExplaining(entry) {
 		return nil
 	}
 	causes := slices.Clone(entry.Causes)

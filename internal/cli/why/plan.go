@@ -1,7 +1,6 @@
 package why
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -91,15 +90,22 @@ func (p plan) steps(entry store.Entry) []Step {
 		return nil
 	}
 	step := Step{
-		Text:    "Run this. It shows the lines that it would add to your picket.toml, and asks first.",
-		Command: fmt.Sprintf("picket allow entry %d", entry.Seq),
+		Text:    "Run this. It holds in this project only, and asks before it changes your picket.toml.",
+		Command: "picket allow entry " + ID(entry),
 		Adds:    strings.TrimSpace(p.edit.Lines()),
 	}
 	if p.words != nil {
 		step.Text = "Run this. It holds in this project only."
-		step.Command = "picket allow " + program.Quote(p.words) + " --project " + quotePath(p.edit.Project)
+		step.Command = "picket allow " + quoteValue(p.words[0], p.words[1]) + " --project " + quotePath(p.edit.Project)
 	}
 	return []Step{step}
+}
+
+func quoteValue(kind, value string) string {
+	if kind == rule.KeyWrite {
+		return kind + " " + quotePath(strings.TrimSuffix(value, "**"))
+	}
+	return program.Quote([]string{kind, value})
 }
 
 // quotePath leaves a leading ~/ to the shell.

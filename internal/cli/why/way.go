@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"picket/internal/confine/profile"
 	"picket/internal/core/rule"
 	"picket/internal/policy"
 	"picket/internal/store"
@@ -59,6 +60,13 @@ func (x *Explainer) stepsByHand(entry store.Entry, cause store.Cause) []Step {
 	r := x.ruleNow(entry.Project, cause)
 	var text string
 	switch {
+	case entry.Outcome == store.FailedUnseen:
+		text = "Run it again with `2>&1 | cat` at its end. Picket then sees the errors, and can name the limit."
+	case entry.Outcome == store.Failed:
+		text = "No line of `picket allow` lifts this limit. Run the command yourself, outside the sandbox. " +
+			"An agent can ask you for one run outside, with the first line `" + profile.OutsideRequest + "`."
+	case entry.By == "obligation":
+		text = "No rule stands in the way. Mend what the reason names, and try again."
 	case r == nil && cause.Source == store.SourceBuiltIn:
 		return nil
 	case r == nil && isFromFile:

@@ -70,6 +70,7 @@ func settleDotenv(at Situation, c Call, text string, limits *profile.Profile) []
 	if reply == Refused {
 		const note = "The project's dotenv files (%s) were hidden from this command, since the session has read " +
 			"outside text, so its result may be wrong. The user can allow them with `picket allow dotenv read`."
+		limits.DotenvRefused = true
 		limits.Notes = append(limits.Notes, fmt.Sprintf(note, nameSome(limits.Project, hidden)))
 		return nil
 	}

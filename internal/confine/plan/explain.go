@@ -11,8 +11,9 @@ import (
 
 // cause is how the sandbox stopped a command.
 type cause struct {
-	what  string
-	allow []string // the arguments of the picket allow that lifts it, if one does
+	what   string
+	allow  []string // the arguments of the picket allow that lifts it, if one does
+	hidden string   // the path, if that is the cause
 }
 
 // Explain writes the note that follows a command's output: what was set aside, whether
@@ -112,7 +113,7 @@ func (p *Plan) causeIn(line string) cause {
 	for _, known := range programsSay {
 		if says(line, known.phrase) {
 			what := "the credentials and sockets of " + known.program + " are kept from it"
-			return cause{what, []string{"program", known.program}}
+			return cause{what: what, allow: []string{"program", known.program}}
 		}
 	}
 	switch {

@@ -52,7 +52,7 @@ func (p *Plan) causeInPaths(line string) cause {
 	for _, t := range p.pathsIn(line) {
 		access := p.Access(t.path)
 		if access == profile.Hidden {
-			return cause{what: "a path that it names is hidden"}
+			return cause{what: "a path that it names is hidden", hidden: t.path}
 		}
 		if access == profile.ReadOnly && mayBeWrite && !t.exists {
 			return p.causeOfWrite(t, line)

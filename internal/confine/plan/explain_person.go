@@ -16,12 +16,19 @@ func (p *Plan) ExplainToPerson(tail []byte) string {
 	note := "the sandbox (profile " + p.Name + ") is the likely cause of the error: " + found.what + "."
 	if found.allow != nil {
 		note += " `picket allow " + program.Quote(found.allow) + "` allows it."
+	} else {
+		note += " `picket why` says more."
 	}
 	return display.Line(note)
 }
 
 // DescribeLimits is for a failed command whose output was not seen.
 func (p *Plan) DescribeLimits() string {
+	return display.Line("in case it matters, the command ran in the sandbox (profile " + p.Name + "): " +
+		p.listLimits() + ". `picket allow --help` shows how to lift a limit.")
+}
+
+func (p *Plan) listLimits() string {
 	limits := []string{writesOnly}
 	if !p.Writes(p.Project) {
 		limits[0] = "it may write only to $TMPDIR"
@@ -33,6 +40,5 @@ func (p *Plan) DescribeLimits() string {
 	if p.Withheld != nil {
 		limits = append(limits, "it does not get "+listSome(p.Withheld))
 	}
-	return display.Line("in case it matters, the command ran in the sandbox (profile " + p.Name + "): " +
-		strings.Join(limits, "; ") + ". `picket allow --help` shows how to lift a limit.")
+	return strings.Join(limits, "; ")
 }

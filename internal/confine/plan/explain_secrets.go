@@ -85,5 +85,5 @@ func (p *Plan) loginOf(variable, file string) cause {
 }
 
 func withheldVariable(name string) cause {
-	return cause{"the secret in the variable " + name + " is withheld from it", []string{"env", name}}
+	return cause{what: "the secret in the variable " + name + " is withheld from it", allow: []string{"env", name}}
 }

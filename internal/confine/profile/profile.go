@@ -41,6 +41,8 @@ type Profile struct {
 	Outside []string `json:"outside,omitempty"`
 	// Notes follow the command's output, whatever comes of it.
 	Notes []string `json:"notes,omitempty"`
+	// DotenvRefused says that the project has dotenv files, and that the person has not let commands read them.
+	DotenvRefused bool `json:"dotenvRefused,omitzero"`
 	// IndexDir is where the sandbox remembers what it found in each project.
 	IndexDir string `json:"indexDir"`
 }

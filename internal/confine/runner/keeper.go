@@ -98,6 +98,7 @@ func (k *Keeper) Run(ctx context.Context, c *Command, judges Judges, input *os.F
 		if last.Exit == nil {
 			return Exit{}, errors.New(cmp.Or(last.Error, "the command has no exit status"))
 		}
+		judges.report(last.Failure)
 		return Exit{Status: *last.Exit, Note: last.Note}, nil
 	case <-k.ended:
 		return Exit{}, errKeeperEnded

@@ -11,6 +11,7 @@ import (
 	"picket/internal/base/strictjson"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/hosts"
+	"picket/internal/confine/plan"
 )
 
 // request is one line of input: a command to start, a verdict on one of its
@@ -39,6 +40,8 @@ type event struct {
 	Exit  *int   `json:"exit,omitempty"`
 	Note  string `json:"note,omitempty"` // for the model, with Exit
 	Error string `json:"error,omitempty"`
+
+	Failure *plan.Failure `json:"failure,omitzero"` // for the journal, with Exit
 
 	// Question numbers a hand-off or a connection that waits for a verdict; without either, it waits no longer.
 	// A background process can ask after its command's last event.

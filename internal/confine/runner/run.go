@@ -33,6 +33,14 @@ var errNotStarted = errors.New("could not start the command")
 type Judges struct {
 	HandOff    handoff.Judge
 	Connection hosts.Judge
+	// Failure, if set, is told when the sandbox may be why the command has failed.
+	Failure func(plan.Failure)
+}
+
+func (j Judges) report(failure *plan.Failure) {
+	if failure != nil && j.Failure != nil {
+		j.Failure(*failure)
+	}
 }
 
 // Run runs one command on this process's streams and returns its exit status,

@@ -73,8 +73,10 @@ func (f *foreground) explain(p *plan.Plan, exitCode int) {
 	switch {
 	case f.errors != nil && failed:
 		note = p.ExplainToPerson(tail)
+		f.judges.report(p.Failure(exitCode, tail))
 	case failed && term.IsTerminal(syscall.Stderr):
 		note = p.DescribeLimits()
+		f.judges.report(p.UnseenFailure())
 	}
 	if note != "" {
 		f.tell(note)

@@ -187,6 +187,7 @@ func (s *session) conclude(j *sessionJob) {
 	default:
 		last.Exit = &result.exitCode
 		last.Note = j.plan.Noted(j.plan.Explain(result.exitCode, output.tail, result.setAside))
+		last.Failure = j.plan.Failure(result.exitCode, output.tail)
 	}
 	j.input.Close()
 	delete(s.jobs, j.id)

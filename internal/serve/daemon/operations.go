@@ -69,6 +69,8 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return with(params, c.handOff)
 	case "connect":
 		return with(params, c.connect)
+	case "failed":
+		return with(params, func(failed guard.Failed) (done, error) { return done{}, s.RecordFailure(failed) })
 	case "typed":
 		return with(params, c.typed)
 	case "place":

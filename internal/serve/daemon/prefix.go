@@ -8,11 +8,12 @@ import (
 	"picket/internal/agent/hook"
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/place"
+	"picket/internal/confine/plan"
 	"picket/internal/guard"
 )
 
 // PrefixParams are those of the operation prefix, by which an agent's shell prefix asks about
-// a command. With none of HandOff, Connection and Output, the command is about to start.
+// a command. With none of HandOff, Connection, Failure and Output, the command is about to start.
 type PrefixParams struct {
 	Agent   string      `json:"agent"`
 	Caller  hook.Caller `json:"caller"`
@@ -22,6 +23,7 @@ type PrefixParams struct {
 	Call       string            `json:"call,omitempty"`
 	HandOff    *place.HandOff    `json:"handoff,omitzero"`
 	Connection *hosts.Connection `json:"connection,omitzero"`
+	Failure    *plan.Failure     `json:"failure,omitzero"`
 	Approved   []string          `json:"approved,omitempty"`
 	Held       int               `json:"held,omitzero"`   // how many of its connections were held so far
 	Output     *string           `json:"output,omitzero"` // of an unseen command that has ended
@@ -56,6 +58,9 @@ func (c *connection) answerPrefix(params PrefixParams) (PrefixAnswer, error) {
 	switch {
 	case params.HandOff != nil || params.Connection != nil:
 		return decideInMidCommand(x.GuardSession(), params)
+	case params.Failure != nil:
+		failed := guard.Failed{Call: params.Call, Command: params.Command, Failure: *params.Failure}
+		return PrefixAnswer{}, x.GuardSession().RecordFailure(failed)
 	case params.Output != nil:
 		use.Response = *params.Output
 		return endUnseen(x, use)

@@ -17,6 +17,7 @@ import (
 	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/place"
+	"picket/internal/confine/plan"
 	"picket/internal/confine/runner"
 	"picket/internal/core/rule"
 	"picket/internal/guard"
@@ -130,7 +131,7 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 		Profile: *confinement.Profile,
 	}
 	c.protectOutput(&confined.Profile)
-	judges := runner.Judges{HandOff: c.judgeHandOff, Connection: c.judgeConnection}
+	judges := runner.Judges{HandOff: c.judgeHandOff, Connection: c.judgeConnection, Failure: c.recordFailure}
 	exit, err := keeper.Run(ctx, confined, judges, c.input, c.output)
 	if exit.Note != "" {
 		fmt.Fprintf(c.output, "\n%s\n", exit.Note)
@@ -154,6 +155,10 @@ func (c *command) judgeHandOff(_ context.Context, question handoff.Question) err
 func (c *command) judgeConnection(_ context.Context, to hosts.Connection) (hosts.Grant, error) {
 	decision, err := c.judge(daemon.PrefixParams{Connection: &to})
 	return hosts.Grant{Reach: decision.Reach}, err
+}
+
+func (c *command) recordFailure(failure plan.Failure) {
+	_, _ = c.ask(daemon.PrefixParams{Failure: &failure}) // the command's note says the same
 }
 
 // judge returns an error unless the outcome is to run.

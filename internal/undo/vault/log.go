@@ -27,6 +27,7 @@ type Step struct {
 	Cause   Cause     `json:"cause"`
 	Agent   string    `json:"agent,omitempty"`
 	Session string    `json:"session,omitempty"`
+	Call    string    `json:"call,omitempty"` // the agent's id for it
 	Summary string    `json:"summary,omitempty"`
 	// Ended says that a call reported its end, or that an undo got to its own.
 	Ended bool `json:"ended"`

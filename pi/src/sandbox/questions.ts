@@ -59,6 +59,13 @@ export class Questions {
     }
   }
 
+  /** Never throws, since the command's note says the same as the journal would. */
+  async recordFailure(failure: object): Promise<void> {
+    const { call, input } = this.#call;
+    const { command } = input as { command?: string };
+    await this.#session.request("failed", { call, command, failure }).catch(() => {});
+  }
+
   async #decide(subject: Subject, answer: Answer | undefined): Promise<Decision> {
     const { call, input } = this.#call;
     const params = { call, ...subject, approved: [...this.#approved], canAsk: this.#session.ctx.hasUI, answer };

@@ -29,6 +29,7 @@ interface Event {
   data?: string;
   exit?: number;
   note?: string;
+  failure?: object;
   error?: string;
   /** Numbers a hand-off or a connection that waits for a verdict. With neither, it waits no longer. */
   question?: number;
@@ -89,13 +90,14 @@ export class Supervisor {
     this.#commands.delete(id - MAX_REMEMBERED);
     signal?.addEventListener("abort", kill);
     this.#send({ id, run });
-    const { exit, note, error } = await last.promise;
+    const { exit, note, failure, error } = await last.promise;
     countdown.cancel();
     signal?.removeEventListener("abort", kill);
     this.#listeners.delete(id);
     this.#keepPiAlive(this.#listeners.size > 0);
 
     if (note) onData(Buffer.from(`\n${note}\n`));
+    if (failure) await questions.recordFailure(failure);
     if (signal?.aborted) throw new Error("aborted");
     if (timedOut) throw new Error(`timeout:${timeout}`);
     if (exit === undefined)

@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"picket/internal/base/display"
+	"picket/internal/cli/why"
+	"picket/internal/store"
+)
+
+// recentEntries fit on one screen.
+const recentEntries = 20
+
+// recentLog is the journal as a person at a terminal reads it.
+type recentLog struct {
+	filter logFilter
+	limit  int // 0 for none
+
+	entries  []store.Entry // the latest first
+	hasOlder bool
+}
+
+// isRoutine is true of what every session and every model request leaves behind.
+func isRoutine(entry store.Entry) bool {
+	return entry.Kind == store.KindSession || entry.Outcome == "signed" || entry.Outcome == "forwarded"
+}
+
+func (l *recentLog) keeps(entry store.Entry) bool {
+	return l.filter.keeps(entry) && (l.filter.kind != "" || !isRoutine(entry))
+}
+
+// read leaves out a question whose answer follows, since that says the same and more.
+func (l *recentLog) read(db *store.Store) error {
+	answered := map[string]bool{}
+	return db.Newest(l.filter.search(), func(entry store.Entry) bool {
+		if !l.keeps(entry) {
+			return true
+		}
+		fate := why.FateOf(entry)
+		call := why.CallOf(entry)
+		if fate.Open && answered[call] {
+			delete(answered, call)
+			return true
+		}
+		if fate.Asked && !fate.Open {
+			answered[call] = true
+		}
+		l.hasOlder = l.limit > 0 && len(l.entries) == l.limit
+		if !l.hasOlder {
+			l.entries = append(l.entries, entry)
+		}
+		return !l.hasOlder
+	})
+}
+
+func (l *recentLog) print(db *store.Store, follow bool) error {
+	var head int64
+	err := db.Newest(store.Search{}, func(entry store.Entry) bool {
+		head = entry.Seq
+		return false
+	})
+	if err != nil {
+		return err
+	}
+	l.filter.before = head + 1
+	if err := l.read(db); err != nil {
+		return err
+	}
+	for _, entry := range slices.Backward(l.entries) {
+		l.printLine(entry)
+	}
+	if !follow {
+		l.printFooter()
+		return nil
+	}
+	fmt.Println(paint(dim, "Waiting for new entries "+l.scope()+"."))
+	return followLog(db, head, l.keeps, func(entry store.Entry) error {
+		l.printLine(entry)
+		return nil
+	})
+}
+
+func (l *recentLog) scope() string {
+	if l.filter.project == nil {
+		return "in any project"
+	}
+	return "in " + l.filter.project.Name
+}
+
+func (l *recentLog) printFooter() {
+	matching := ""
+	if l.filter.isNarrowed() {
+		matching = " matching"
+	}
+	var text string
+	switch {
+	case len(l.entries) == 0:
+		text = fmt.Sprintf("There are no%s entries %s.", matching, l.scope())
+	case l.hasOlder:
+		text = fmt.Sprintf("These are the last %d%s entries %s; -n N shows more.", len(l.entries), matching, l.scope())
+	default:
+		text = fmt.Sprintf("These are all%s entries %s.", matching, l.scope())
+	}
+	if l.filter.project != nil {
+		text += " --all shows every project."
+	}
+	if len(l.entries) == 0 {
+		say("%s", text)
+		return
+	}
+	fmt.Printf("\n%s\n", paint(dim, text))
+	fmt.Println(paint(dim, "`picket why ID` explains a stop, and `picket undo ID` goes back to before a call."))
+}
+
+func (l *recentLog) printLine(entry store.Entry) {
+	start := fmt.Sprintf("%-7s %s", why.ID(entry), entry.Time.Local().Format("Jan _2 15:04:05"))
+	if l.filter.project == nil {
+		start += fmt.Sprintf(" %-12s", fit(strings.TrimPrefix(filepath.Base("/"+entry.Project), "/"), 12))
+	}
+	word, shade := wordFor(entry)
+	start = display.Line(start)
+	const wordWidth = 9
+	room := terminalWidth() - len([]rune(start)) - wordWidth - 2
+	what := display.Line(describeEntry(entry))
+	ending := display.Line(endingOf(entry))
+	// What was done counts for more than the ending, which `picket why` repeats.
+	what = fit(what, max(room-len([]rune(ending)), room*2/3))
+	ending = fit(ending, room-len([]rune(what)))
+	fmt.Println(paint(dim, start), paint(shade, fmt.Sprintf("%-*s", wordWidth, word)), what+paint(dim, ending))
+}
+
+func terminalWidth() int {
+	const narrowest = 70
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil || width == 0 {
+		return math.MaxInt32
+	}
+	return max(width, narrowest)
+}
+
+func fit(text string, width int) string {
+	const shortest = 4
+	runes := []rune(text)
+	switch {
+	case len(runes) <= width:
+		return text
+	case width < shortest:
+		return ""
+	}
+	return string(runes[:width-1]) + "…"
+}
+
+func wordFor(entry store.Entry) (string, colour) {
+	fate := why.FateOf(entry)
+	switch {
+	case entry.Outcome == store.Failed || entry.Outcome == store.FailedUnseen:
+		return "failed", red
+	case entry.Held:
+		return "held", yellow
+	case fate.Stopped:
+		return "stopped", red
+	case fate.Open:
+		return "asked", yellow
+	case fate.Asked:
+		return "approved", yellow
+	case entry.Kind == store.KindCall, entry.Kind == store.KindSandbox:
+		return "allowed", green
+	case entry.Kind == store.KindAdmission:
+		return "redacted", plain
+	}
+	return entry.Kind, plain
+}
+
+// describeEntry leaves out the shell's name, which a command speaks for.
+func describeEntry(entry store.Entry) string {
+	subject := why.Subject(entry)
+	isCall := entry.Kind == store.KindCall || entry.Kind == store.KindAnswer
+	if entry.Tool == "" || !isCall && subject != "" || entry.Tool == "bash" && subject != "" {
+		return subject
+	}
+	return strings.TrimSpace(entry.Tool + " " + subject)
+}
+
+func endingOf(entry store.Entry) string {
+	var parts []string
+	if entry.Sandbox == "outside" && !why.FateOf(entry).Stopped {
+		parts = append(parts, "outside the sandbox")
+	}
+	if why.Interrupts(entry) {
+		for _, ref := range entry.Rules {
+			parts = append(parts, ref.ID)
+		}
+	}
+	if entry.By != "" {
+		parts = append(parts, why.FateOf(entry).Words)
+	}
+	if parts == nil {
+		return ""
+	}
+	return "  (" + strings.Join(slices.Compact(parts), "; ") + ")"
+}

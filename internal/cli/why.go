@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"picket/internal/base/hint"
+	"picket/internal/cli/why"
+	"picket/internal/guard"
+	"picket/internal/guard/state"
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+func whyCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "why [ID]",
+		Short: "Explain the latest stop in this project, and how to allow it",
+		Long: `Explains the latest call, connection or hand-off that Picket stopped or asked about in this project, or the
+latest command that failed on the sandbox: what it was, why, what became of it, and the narrowest way
+to allow it. With an ID from picket log, it explains that entry, in whichever project. It changes nothing.`,
+		Example: `  picket why
+  picket why e412
+  picket why --json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			// Reasons can hold the words of a file that the person has not trusted.
+			if isModelsCommand() {
+				return hint.Errorf("why works only for a person").With("run it yourself, outside the agent")
+			}
+			where, err := here()
+			if err != nil {
+				return err
+			}
+			return readJournal(func(db *store.Store) error {
+				found, err := explainAsked(db, where, args)
+				switch {
+				case err != nil:
+					return err
+				case asJSON:
+					return printJSON(found)
+				}
+				found.print()
+				return nil
+			})
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	return command
+}
+
+// readJournal is [withStore] with a plain word for a command in the sandbox.
+func readJournal(use func(*store.Store) error) error {
+	err := withStore(use)
+	_, isOfFile := errors.AsType[*os.PathError](err)
+	if isOfFile && errors.Is(err, syscall.EROFS) {
+		return hint.Errorf("the journal cannot be opened here: %w", err).
+			With("the sandbox hides it from commands, so run this in a terminal of your own")
+	}
+	return err
+}
+
+// explanation is all that `picket why` says. With a Message, there was nothing to explain.
+type explanation struct {
+	Message string `json:"message,omitempty"`
+
+	ID      string       `json:"id,omitempty"`
+	What    string       `json:"what,omitempty"`
+	Within  string       `json:"within,omitempty"` // the command that it was part of
+	Causes  []namedCause `json:"causes,omitempty"`
+	Since   *mention     `json:"since,omitzero"`
+	Fate    why.Fate     `json:"fate,omitzero"`
+	Waiting bool         `json:"waiting,omitzero"` // for `picket approve`
+	Way     why.Way      `json:"way,omitzero"`
+	Beside  []mention    `json:"beside,omitempty"`
+	Entry   *store.Entry `json:"entry,omitzero"`
+}
+
+type namedCause struct {
+	Name        string `json:"name"`
+	store.Cause `json:",inline"`
+}
+
+// mention points to another entry.
+type mention struct {
+	ID   string `json:"id"`
+	What string `json:"what"`
+}
+
+func mentionOf(entry store.Entry) mention { return mention{why.ID(entry), why.Subject(entry)} }
+
+func explainAsked(db *store.Store, where policy.Where, args []string) (explanation, error) {
+	if len(args) > 0 {
+		entry, err := why.Find(db, args[0])
+		if err != nil {
+			return explanation{}, err
+		}
+		return explainEntry(db, where, entry)
+	}
+	project := why.ProjectAt(where)
+	entry, found, err := project.Latest(db)
+	if err != nil || !found {
+		const format = "Picket has stopped nothing in %s. `picket log --all` shows every project."
+		return explanation{Message: fmt.Sprintf(format, project.Name)}, err
+	}
+	if entry.Outcome == store.FailedUnseen { // a refusal in the same command says more
+		story, err := why.Follow(db, entry)
+		if err != nil {
+			return explanation{}, err
+		}
+		if story.Beside != nil {
+			entry = story.Beside[0]
+		}
+	}
+	return explainEntry(db, where, entry)
+}
+
+func explainEntry(db *store.Store, where policy.Where, entry store.Entry) (explanation, error) {
+	found := explanation{ID: why.ID(entry), What: why.Subject(entry), Entry: &entry}
+	if !why.NeedsExplaining(entry) {
+		found.Message = fmt.Sprintf("%s was no stop: %s", found.ID, describeEntry(entry))
+		return found, nil
+	}
+	story, err := why.Follow(db, entry)
+	if err != nil {
+		return found, err
+	}
+	explainer := why.New(where)
+	for _, cause := range explainer.Causes(entry) {
+		found.Causes = append(found.Causes, namedCause{explainer.Name(entry, cause), cause})
+	}
+	found.Within = story.Within()
+	found.Fate = why.FateOf(story.Last)
+	found.Way = explainer.Way(entry)
+	if story.Lowered != nil {
+		found.Since = new(mentionOf(*story.Lowered))
+	}
+	for _, other := range story.Beside {
+		found.Beside = append(found.Beside, mentionOf(other))
+	}
+	if !found.Fate.Open || found.Way.Allowed {
+		return found, nil
+	}
+	waiting, err := guard.New(guard.Config{Dirs: where.Dirs, Store: db}).Held.Waiting()
+	found.Waiting = slices.ContainsFunc(waiting, func(held state.Held) bool {
+		return held.Session == entry.Session && held.Asked.Digest == entry.Digest
+	})
+	return found, err
+}

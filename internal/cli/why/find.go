@@ -1,0 +1,106 @@
+package why
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/policy"
+	"picket/internal/store"
+)
+
+// IDPrefix keeps an entry's id apart from a checkpoint's number, since `picket undo` takes both.
+const IDPrefix = "e"
+
+// ID is what a person calls an entry.
+func ID(entry store.Entry) string { return fmt.Sprint(IDPrefix, entry.Seq) }
+
+// Find takes an id as a person types it, with or without its prefix.
+func Find(db *store.Store, id string) (store.Entry, error) {
+	const repair = "`picket log` at a terminal starts each line with one, such as e12"
+	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(id)), IDPrefix)
+	seq, err := strconv.ParseUint(digits, 10, 62)
+	if err != nil || seq == 0 {
+		return store.Entry{}, hint.Errorf("%q is not the id of an entry", id).With(repair)
+	}
+	search := store.Search{After: int64(seq) - 1, Before: int64(seq) + 1}
+	entry, found, err := newest(db, search, func(store.Entry) bool { return true })
+	if err == nil && !found {
+		err = hint.Errorf("the journal has no entry %s%d", IDPrefix, seq).With(repair)
+	}
+	return entry, err
+}
+
+func newest(db *store.Store, search store.Search, keeps func(store.Entry) bool) (store.Entry, bool, error) {
+	var kept store.Entry
+	found := false
+	err := db.Newest(search, func(entry store.Entry) bool {
+		found = keeps(entry)
+		if found {
+			kept = entry
+		}
+		return !found
+	})
+	return kept, found, err
+}
+
+// Project is a project with its worktrees and subfolders.
+type Project struct {
+	Name    string
+	trees   []string
+	parents []string
+}
+
+// ProjectAt is the project of the person's folder.
+func ProjectAt(where policy.Where) Project {
+	p := Project{Name: where.ProjectName(), trees: append(home.Worktrees(where.Project), where.Project)}
+	if _, err := os.Lstat(filepath.Join(where.Project, ".git")); err == nil {
+		return p
+	}
+	// With no repository, a session's project is the folder in which it started, and that may lie above.
+	user, _ := filepath.EvalSymlinks(where.Dirs.User)
+	for folder := filepath.Dir(where.Project); folder != "/" && folder != user; folder = filepath.Dir(folder) {
+		p.parents = append(p.parents, folder)
+	}
+	return p
+}
+
+// Has reports whether an entry was made in the project.
+func (p Project) Has(entry store.Entry) bool {
+	holds := func(tree string) bool { return home.Within(entry.Project, tree) }
+	return entry.Project != "" && (slices.ContainsFunc(p.trees, holds) || slices.Contains(p.parents, entry.Project))
+}
+
+// Clues lets the store pass over most entries of other projects. It gives few, as each costs a look at every entry.
+func (p Project) Clues() (clues []store.Clue) {
+	starts := slices.Sorted(slices.Values(slices.Concat(p.trees, p.parents)))
+	last := ""
+	for _, start := range starts {
+		if slices.Contains(p.parents, start) {
+			clues = append(clues, store.FieldIs("project", start))
+		} else if last == "" || !strings.HasPrefix(start, last) {
+			clues = append(clues, store.FieldStarts("project", start))
+			last = start
+		}
+	}
+	return clues
+}
+
+// Latest returns the project's latest entry that there is something to explain about.
+func (p Project) Latest(db *store.Store) (store.Entry, bool, error) {
+	interruptions := []store.Clue{
+		store.FieldStarts("by", ""),
+		store.FieldIs("outcome", "ask"),
+		store.FieldIs("outcome", "block"),
+		store.FieldIs("outcome", "deny"),
+		store.FieldIs("outcome", "refused"),
+		store.FieldStarts("outcome", store.Failed),
+	}
+	search := store.Search{Clues: [][]store.Clue{p.Clues(), interruptions}}
+	return newest(db, search, func(entry store.Entry) bool { return p.Has(entry) && NeedsExplaining(entry) })
+}
