@@ -39,6 +39,9 @@ func launch(adapter agent.Launchable, args []string) error {
 	if err != nil {
 		return err
 	}
+	if args, err = withWire(adapter, where, args); err != nil {
+		return err
+	}
 	if args, err = adapter.Launch(where, args); err != nil {
 		return err
 	}

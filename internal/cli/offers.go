@@ -43,7 +43,7 @@ func planSandboxes(plan *setup.Plan, where policy.Where, adapters []agent.Adapte
 }
 
 func checkOfferNames(accepted []string) error {
-	names := []string{agent.OfferLimits, agent.OfferSwap}
+	names := []string{agent.OfferLimits, agent.OfferSwap, agent.OfferWire}
 	for _, name := range accepted {
 		if !slices.Contains(names, name) {
 			return hint.Errorf("no offer is named %q", name).With("%s", hint.Choose(name, names))
@@ -119,7 +119,7 @@ func hiddenPaths(glob action.Glob, where policy.Where) []string {
 	path := strings.TrimSuffix(filepath.Join(append([]string{glob.Base}, glob.Rest...)...), "/**")
 	switch {
 	case path == where.Dirs.State:
-		return []string{path + "/key", path + "/picket.db", path + "/picket.db-wal"}
+		return []string{path + "/key", path + "/picket.db", path + "/picket.db-wal", path + "/" + home.Wire}
 	case glob.Base == "/" || strings.Contains(path, "**"): // the agent would search the disk for each command
 		return nil
 	}

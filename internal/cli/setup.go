@@ -13,6 +13,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/policy"
+	"picket/internal/policy/wire"
 	"picket/internal/serve/daemon"
 )
 
@@ -50,6 +51,11 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			wireOffers, err := planWires(plan, where, adapters, project)
+			if err != nil {
+				return err
+			}
+			offers = append(offers, wireOffers...)
 			view := planView{home: where.Dirs.User, inFull: diff}
 			view.show(plan)
 			if len(plan.Steps) > 0 && !yes && !view.confirm(plan, "Make these changes?") {
@@ -61,6 +67,7 @@ func initCommand() *cobra.Command {
 			if err := settleOffers(where.Dirs, view, offers, accepted, !yes && isTerminal(os.Stdin)); err != nil {
 				return err
 			}
+			startWires(where)
 			fmt.Println()
 			for _, note := range plan.Notes {
 				sayWrapped(0, note)
@@ -73,7 +80,7 @@ func initCommand() *cobra.Command {
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	command.Flags().BoolVar(&diff, "diff", false, "show each change in full")
 	command.Flags().StringSliceVar(&accepted, "accept", nil,
-		"take an offer about an agent's own sandbox: limits or swap")
+		"take an offer: limits or swap for an agent's sandbox, wire for a subscription")
 	return command
 }
 
@@ -129,6 +136,9 @@ func uninstallCommand() *cobra.Command {
 				say("A plain pi no longer takes the egress, so give it your provider's key again.")
 			}
 			if _, err := daemon.Stop(where.Dirs); err != nil {
+				return err
+			}
+			if err := wire.Remove(where.Dirs); err != nil {
 				return err
 			}
 			sayWrapped(0, "Next, restart any agent that is running. `picket init` connects them again.")

@@ -124,7 +124,11 @@ func (h *Handler) forward(w http.ResponseWriter, r *http.Request, to outbound, b
 			out.Header = to.header
 			out.Trailer = nil
 			out.TransferEncoding = nil
-			out.Body = once
+			if length > 0 {
+				out.Body = once
+			} else {
+				out.Body = nil
+			}
 			out.ContentLength = length
 		},
 		ModifyResponse: func(reply *http.Response) error {
@@ -211,9 +215,13 @@ func fail(w http.ResponseWriter, err error, key string) error {
 	if errors.Is(err, receipt.UpstreamRedirect) {
 		return Refuse(w, err)
 	}
+	cause := err.Error()
+	if key != "" {
+		cause = strings.ReplaceAll(cause, key, "*")
+	}
 	body, _ := strictjson.Marshal(map[string]any{"type": "error", "error": map[string]any{ // plain values
 		"type": "api_error", "code": http.StatusBadGateway, "status": "UNAVAILABLE",
-		"message": "Picket's egress cannot reach the provider: " + strings.ReplaceAll(err.Error(), key, "*"),
+		"message": "Picket's egress cannot reach the provider: " + cause,
 	}})
 	answer(w, http.StatusBadGateway, body)
 	return errUnreachable

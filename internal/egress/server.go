@@ -34,13 +34,17 @@ type Server struct {
 // NewServer listens on nothing until [Server.Follow] is called.
 func NewServer(receipts *Receipts) *Server {
 	handler := NewHandler(receipts)
-	return &Server{handler: handler, http: &http.Server{
+	return &Server{handler: handler, http: newHTTPServer(handler)}
+}
+
+func newHTTPServer(handler http.Handler) *http.Server {
+	return &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          silent(),
-	}}
+	}
 }
 
 // Run follows edits to the policy until ctx ends, and then ends every stream.

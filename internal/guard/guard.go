@@ -37,6 +37,7 @@ type Guard struct {
 	History   *history.Log
 	Held      HeldCalls
 	Retention Retention
+	Wire      Wire
 
 	digestKey []byte
 	recorded  atomic.Int64
@@ -74,6 +75,7 @@ func New(config Config) *Guard {
 	}
 	g.watchers.shared = map[policy.Where]weak.Pointer[policy.Watcher]{}
 	g.Held.guard = g
+	g.Wire.guard = g
 	g.Retention = Retention{store: g.Store, policy: g.anyPolicy, now: g.Now}
 	g.History = &history.Log{
 		Store:    g.Store,

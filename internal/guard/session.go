@@ -38,6 +38,7 @@ type Session struct {
 	placer    *place.Placer
 	plugins   []Plugin
 
+	onWire      atomic.Bool                  // see [Session.IsOnWire]
 	moveUntold  atomic.Bool                  // see [Session.takeOver]
 	checkpoints atomic.Pointer[undo.Session] // nil until it makes one
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"picket/internal/core/receipt"
+	"picket/internal/policy/wire"
 )
 
 const (
@@ -44,6 +45,9 @@ type Provider struct {
 	KeyHeader  string   // empty for the one that is usual in the request's format
 	Headers    []string // forwarded besides the usual ones
 }
+
+// Wire is the address of the user's wire as it stands now.
+func (p *Policy) Wire() wire.Address { return wire.Load(p.where.Dirs) }
 
 // Listen is the address that the egress binds.
 func (e *Egress) Listen() string { return cmp.Or(e.listen, defaultListen) }
@@ -116,6 +120,16 @@ func (e *Egress) Resolve(requestURI string) (*Provider, *url.URL, error) {
 		return &e.Providers[i], target, nil
 	}
 	return nil, nil, receipt.ProviderUnknown
+}
+
+// KeyFor returns the provider whose key is meant for a base URL, or nil.
+func (e *Egress) KeyFor(baseURL string) *Provider {
+	root := func(address string) string { return strings.TrimSuffix(strings.TrimRight(address, "/"), "/v1") }
+	i := slices.IndexFunc(e.Providers, func(p Provider) bool { return root(p.Upstream) == root(baseURL) })
+	if i < 0 || e.Signer != nil {
+		return nil
+	}
+	return &e.Providers[i]
 }
 
 func isCredential(parameter string) bool {

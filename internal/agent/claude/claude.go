@@ -116,6 +116,9 @@ func (a Adapter) settingsFiles(where policy.Where) []string {
 
 // Disconnect implements [agent.Adapter].
 func (a Adapter) Disconnect(plan *setup.Plan, path string) error {
+	if err := a.planWire(plan, path, agent.Detour{}); err != nil {
+		return err
+	}
 	if err := a.disconnectPrefix(plan, path); err != nil {
 		return err
 	}

@@ -118,6 +118,9 @@ func (a Adapter) Disconnect(plan *setup.Plan, path string) error {
 		if err := disconnectSandbox(plan, filepath.Dir(path)); err != nil {
 			return err
 		}
+		if err := disconnectWire(plan, filepath.Join(filepath.Dir(path), "config.toml")); err != nil {
+			return err
+		}
 	}
 	return a.Hooks().Disconnect(plan, path)
 }

@@ -62,6 +62,8 @@ func (a Adapter) AdmitResult(x hook.Exchange) (*hook.Reply, error) {
 		return a.Withhold(x.ToolUse, result.Withheld), nil
 	case !result.Changed:
 		return nil, nil
+	case strings.HasPrefix(x.ID, "exec-") && x.WireWillRedact(result): // a block would end the script
+		return nil, nil
 	}
 	if text, ok := result.Response.(string); ok {
 		return a.Withhold(x.ToolUse, text), nil

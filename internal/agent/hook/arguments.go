@@ -12,21 +12,26 @@ import (
 // Arguments is the agent's command line, where the system shows it.
 func (x Exchange) Arguments() []string { return agentArguments(x.parent) }
 
-// agentArguments finds what no event says: the agent is the hook's nearest ancestor that is no shell.
 func agentArguments(parent int) []string {
+	_, argv := findAgent(parent)
+	return argv
+}
+
+// findAgent finds what no event says: the agent is the hook's nearest ancestor that is no shell.
+func findAgent(parent int) (pid int, argv []string) {
 	const mostShells = 3
 	for range mostShells {
 		text, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", parent))
 		if err != nil {
-			return nil
+			return 0, nil
 		}
 		argv := strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00")
 		if !slices.Contains([]string{"sh", "bash", "dash", "zsh", "fish"}, filepath.Base(argv[0])) {
-			return argv
+			return parent, argv
 		}
 		parent = parentOf(parent)
 	}
-	return nil
+	return 0, nil
 }
 
 func parentOf(pid int) int {

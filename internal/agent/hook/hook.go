@@ -110,6 +110,9 @@ func (x Exchange) answer(binary string) (*Reply, error) {
 		return nil, err
 	}
 	x.dropReleased()
+	if err := x.checkWire(); err != nil {
+		return nil, err
+	}
 	if refusal := x.halt(); refusal != nil {
 		return refusal, nil
 	}

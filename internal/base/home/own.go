@@ -23,6 +23,7 @@ var stateNames = []string{
 	"picket.sock",
 	ShellPrefix,
 	"prefix",
+	Wire,
 	"uses-postgresql",
 }
 
@@ -31,6 +32,9 @@ const LastGood = "last-good"
 
 // ShellPrefix names the link through which Claude Code starts its commands.
 const ShellPrefix = "picket-shell"
+
+// Wire names the folder with the address of the proxy for model requests.
+const Wire = "wire"
 
 // SandboxIndexes is the folder in which the sandbox remembers what it found in each project.
 func (d Dirs) SandboxIndexes() string { return filepath.Join(d.State, sandboxIndexes) }

@@ -41,6 +41,7 @@ func (r *Report) checkAgents(trial agent.Trial) {
 	for _, adapter := range all.Adapters() {
 		checks := adapter.Probe(trial)
 		r.Checks = append(r.Checks, checks...)
+		r.Checks = append(r.Checks, checkWire(adapter, trial, checks)...)
 
 		abilities := adapter.Abilities()
 		promises := r.promisesOf(abilities, trial.Policy.FailsToLoad())

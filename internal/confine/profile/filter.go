@@ -33,6 +33,9 @@ func newFilter(current *policy.Policy, env action.Env) *Filter {
 	if len(current.Egress.Providers) > 0 { // without any, the port is free for the project's own servers
 		barred = append(barred, portOf(current.Egress.Listen())...)
 	}
+	if address := current.Wire(); address.Exists() {
+		barred = append(barred, address.Port)
+	}
 	return &Filter{Barred: barred, Judged: slices.DeleteFunc(judged, isAllowed)}
 }
 

@@ -68,11 +68,8 @@ func (i *Inspector) Inspect(
 		i.noteStart(scanner, session, body, seen)
 		return nil, nil, nil
 	}
-	from := w.edits[0].start
-	if n := len(seen.ends); n > 0 && w.edits[len(w.edits)-1].start >= seen.ends[n-1] {
-		from = 0 // the system prompt and the tools come first for the model, wherever they stand in the body
-	}
-	if redacted, err = withoutSignedReasoning(w.edited(body), from); err != nil {
+	redacted, err = withoutReasoning(w.edited(body), seen.changedFrom(w.edits), isSignedReasoning)
+	if err != nil {
 		return nil, nil, Uninspectable
 	}
 	return w.found, redacted, nil
@@ -94,18 +91,22 @@ func (i *Inspector) members(w *walk, body []byte) (seen outline, err error) {
 		if err != nil {
 			return err
 		}
-		key := part{scanner, path, sha256.Sum256(raw)}
-		if i.knows(key) {
+		key := part{scanner, w.history.scope() + path, sha256.Sum256(raw)}
+		w.offset = int(decoder.InputOffset()) - len(raw)
+		if i.knows(key) || w.repeatEdits(key) {
 			return nil
 		}
 		before := len(w.edits)
-		w.offset = int(decoder.InputOffset()) - len(raw)
 		w.depth = decoder.StackDepth()
 		if err := w.value(reread(raw), path, member); err != nil {
 			return err
 		}
-		if len(w.edits) == before && path != elsewhere {
+		switch {
+		case path == elsewhere:
+		case len(w.edits) == before:
 			i.remember(key)
+		default:
+			w.keepEdits(key, w.edits[before:])
 		}
 		return nil
 	}

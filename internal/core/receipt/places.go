@@ -36,6 +36,7 @@ func isOpaque(path, text string) bool {
 	case "/messages/reasoning_details/data", "/messages/reasoning_details/signature", "/messages/reasoning_opaque",
 		"/messages/tool_calls/extra_content/google/thought_signature",
 		"/input/encrypted_content", "/input/signature",
+		"/input/content/encrypted_content", "/input/output/encrypted_content",
 		"/messages/content/signature", "/messages/content/data",
 		"/messages/content/encrypted_content", "/messages/content/content/encrypted_content",
 		"/contents/parts/thoughtSignature", "/contents/parts/thought_signature":

@@ -23,11 +23,11 @@ var blockLists = map[string]string{
 	"reasoning_details": "",
 }
 
-// withoutSignedReasoning leaves out the reasoning that an edit at the offset from
+// withoutReasoning leaves out the blocks that an edit at the offset from
 // has spoilt. A signature covers its text, and Claude's all that came before, so
 // it goes from the edited message and every later one. The APIs take a request
 // without it. What they require stays: OpenAI's items, and Gemini's signed calls.
-func withoutSignedReasoning(body []byte, from int) ([]byte, error) {
+func withoutReasoning(body []byte, from int, isSpoilt func(jsontext.Value) bool) ([]byte, error) {
 	var request struct {
 		Model string `json:"model"`
 	}
@@ -50,7 +50,7 @@ func withoutSignedReasoning(body []byte, from int) ([]byte, error) {
 			}
 			out = append(out, body[done:end-len(message)]...)
 			done = end
-			out, err = appendUnsigned(out, message)
+			out, err = appendUnsigned(out, message, isSpoilt)
 			return err
 		})
 	})
@@ -58,7 +58,7 @@ func withoutSignedReasoning(body []byte, from int) ([]byte, error) {
 }
 
 // appendUnsigned appends a message without its signed reasoning.
-func appendUnsigned(out, message []byte) ([]byte, error) {
+func appendUnsigned(out, message []byte, isSpoilt func(jsontext.Value) bool) ([]byte, error) {
 	decoder := reread(message)
 	done := 0
 	err := eachMember(decoder, func(member string) error {
@@ -69,7 +69,7 @@ func appendUnsigned(out, message []byte) ([]byte, error) {
 			return err
 		}
 		var kept []string
-		for _, block := range slices.DeleteFunc(slices.Clone(blocks), isSignedReasoning) {
+		for _, block := range slices.DeleteFunc(slices.Clone(blocks), isSpoilt) {
 			kept = append(kept, string(block))
 		}
 		if len(kept) == len(blocks) {

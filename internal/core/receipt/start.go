@@ -39,6 +39,14 @@ func isConversation(member string) bool {
 	return member == "messages" || member == "input" || member == "contents"
 }
 
+// changedFrom returns the offset from which the edits change what the model reads.
+func (o outline) changedFrom(edits []edit) int {
+	if n := len(o.ends); n > 0 && edits[len(edits)-1].start >= o.ends[n-1] {
+		return 0 // the system prompt and the tools come first for the model, wherever they stand in the body
+	}
+	return edits[0].start
+}
+
 func (o outline) stub() []byte {
 	stub := []byte("{")
 	for i, name := range o.names {

@@ -30,6 +30,8 @@ type walk struct {
 	escapedOnly   bool
 	offset, depth int // of the value being read, in the whole text
 
+	history *history // nil but in a [Redactor]
+
 	found []Found
 	edits []edit
 }
@@ -37,6 +39,7 @@ type walk struct {
 type edit struct {
 	start, end int
 	text       string
+	found      []Found
 }
 
 // reread reads JSON in which duplicate keys are either ruled out or harmless,
@@ -104,13 +107,14 @@ func (w *walk) scalar(decoder *jsontext.Decoder, path, name string) (string, err
 	default:
 		return "", nil
 	}
+	before := len(w.found)
 	clean := w.text(text, path, name)
 	if w.allowance.refusal != nil {
 		return "", w.allowance.refusal
 	}
 	if clean != text {
 		end := w.offset + int(decoder.InputOffset())
-		w.edits = append(w.edits, edit{end - len(raw), end, clean})
+		w.edits = append(w.edits, edit{end - len(raw), end, clean, w.found[before:]})
 	}
 	return text, nil
 }
@@ -140,6 +144,7 @@ func (w *walk) text(text, path, name string) string {
 		w.found = append(w.found, Found{tooDense, withheld})
 		return withheld
 	}
+	w.history.reconcile(text, &admitted)
 	for _, finding := range admitted.Findings {
 		w.found = append(w.found, Found{finding.Detector, finding.Placeholder})
 	}
@@ -166,6 +171,7 @@ func (w *walk) inside(text string, escapedOnly bool) (clean string, isJSON bool)
 	}
 	data := jsontext.Value(text)
 	inner := &walk{scanner: w.scanner, allowance: w.allowance, layer: w.layer + 1, escapedOnly: escapedOnly}
+	inner.history = w.history
 	if !data.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
 		return text, false
 	}

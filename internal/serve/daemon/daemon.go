@@ -40,6 +40,7 @@ type server struct {
 	guard    *guard.Guard
 	receipts *egress.Receipts
 	egress   *egress.Server
+	wire     *egress.WireServer
 	binary   binary
 	stop     context.CancelFunc
 
@@ -85,6 +86,9 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	s.egress = egress.NewServer(s.receipts)
 	defer s.egress.Close()
 	_ = s.egress.Follow() // Run reports a failure
+	s.wire = s.egress.NewWire(wireClient)
+	defer s.wire.Close()
+	_ = s.wire.Follow() // the hooks report a failure
 	listener, err := listen(config.Dirs)
 	if err != nil {
 		return err
@@ -106,6 +110,7 @@ func Serve(ctx context.Context, config Config) (failure error) {
 	handlers.Go(func() { s.followPolicy(ctx) })
 	handlers.Go(func() { s.sweepForDeadRunners(ctx) })
 	handlers.Go(func() { s.egress.Run(ctx, config.Warn) })
+	handlers.Go(func() { s.wire.Run(ctx) })
 	if config.Ready != nil {
 		config.Ready()
 	}
@@ -146,9 +151,9 @@ func (s *server) count(change int) {
 	}
 }
 
-// stopIdle lets the pruning of the journal finish first.
+// stopIdle lets the pruning of the journal finish first, and keeps the port of a wire that is in use.
 func (s *server) stopIdle() {
-	if s.guard.Store.Maintaining() {
+	if s.guard.Store.Maintaining() || s.wire.IsInUse() {
 		s.count(0)
 		return
 	}

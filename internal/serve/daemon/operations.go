@@ -34,6 +34,8 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 		return nil, hint.Errorf("%q came before hello", op).With("send hello first")
 	case op == "keys":
 		return with(params, c.server.checkKeys)
+	case op == "wire":
+		return done{}, c.server.wire.Follow()
 	case op == "open":
 		return with(params, c.open)
 	case op == "relay":

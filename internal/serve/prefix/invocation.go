@@ -7,6 +7,7 @@ import (
 	"picket/internal/agent/claude"
 	"picket/internal/agent/codex"
 	"picket/internal/confine/handoff/shim"
+	"picket/internal/policy/wire"
 )
 
 // invocation is what differs between the agents' ways to start a command.
@@ -32,7 +33,10 @@ func (h *host) invocationOf(args []string, env map[string]string) invocation {
 			failed:     func(status int) shim.Reply { return shim.Reply{Status: status} },
 		}
 	}
-	delete(env, "CLAUDE_CODE_MESSAGING_TOKEN") // its socket is hidden, so the model need not hear that it was withheld
+	delete(env, "CLAUDE_CODE_MESSAGING_TOKEN")                      // its socket is hidden, so the model need not hear that it was withheld
+	if link, _, ok := wire.Parse(env[claude.BaseURLVariable]); ok { // the wire is out of the sandbox's reach
+		env[claude.BaseURLVariable] = link.Upstream
+	}
 	script := claude.ReadScript(args[0])
 	shell := Shell(env["SHELL"])
 	return invocation{

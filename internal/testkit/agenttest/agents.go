@@ -62,6 +62,7 @@ func (w *World) addAgent(program, path string) {
 	}
 	w.must(os.Symlink(path, filepath.Join(w.Bin, program)))
 	w.Env["SHELL"] = "/bin/bash"
+	w.Env["PICKET_WIRE"] = "off" // or it would hide what the hooks let through
 }
 
 // AddClaudeCode puts the real claude on PATH, talking to the scripted model.

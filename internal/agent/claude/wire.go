@@ -1,0 +1,203 @@
+package claude
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"picket/internal/agent"
+	"picket/internal/agent/hook"
+	"picket/internal/agent/setup"
+	"picket/internal/base/strictjson"
+	"picket/internal/policy/wire"
+)
+
+const (
+	// BaseURLVariable says where Claude Code sends its model requests.
+	BaseURLVariable = "ANTHROPIC_BASE_URL"
+	defaultBaseURL  = "https://api.anthropic.com"
+	keyHelper       = "apiKeyHelper"
+)
+
+// otherProviders each send the requests elsewhere than to the base URL, or sign them.
+var otherProviders = []string{
+	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_MANTLE",
+	"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_GATEWAY",
+	"ANTHROPIC_UNIX_SOCKET",
+}
+
+var (
+	_ agent.Wired = Adapter{}
+	_ hook.Wired  = Adapter{}
+)
+
+// WireClient implements [agent.Wired].
+func (Adapter) WireClient() wire.Client {
+	return wire.Client{
+		SessionHeader: "X-Claude-Code-Session-Id",
+		ThreadHeader:  "X-Claude-Code-Agent-Id",
+		RefusalStatus: http.StatusForbidden,
+		IsLogin: func(header http.Header) bool {
+			return strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), "oauth-")
+		},
+	}
+}
+
+// modelSettings is what Claude Code's settings say of its way to the model.
+type modelSettings struct {
+	env    map[string]string
+	helper string
+}
+
+func (m *modelSettings) add(settings map[string]any) {
+	for name, value := range member(settings, "env") {
+		text, isText := value.(string)
+		if !isText {
+			encoded, _ := strictjson.Marshal(value) // it came from JSON
+			text = string(encoded)
+		}
+		m.env[name] = text
+	}
+	if helper, ok := settings[keyHelper].(string); ok {
+		m.helper = helper
+	}
+}
+
+func readModelSettings(paths ...string) modelSettings {
+	settings := modelSettings{env: map[string]string{}}
+	for _, path := range paths {
+		settings.add(readObject(path))
+	}
+	return settings
+}
+
+func folderOf(start agent.Start) string {
+	folder := cmp.Or(start.Env["CLAUDE_CONFIG_DIR"], filepath.Join(start.Where.Dirs.User, ".claude"))
+	return setup.Absolute(start.Where.Cwd, folder)
+}
+
+func userSettings(start agent.Start) string { return filepath.Join(folderOf(start), "settings.json") }
+
+func passCommand(passFile string) string { return "cat " + setup.Quote(passFile) }
+
+func isPassCommand(command string) bool {
+	return strings.HasPrefix(command, "cat ") && strings.HasSuffix(strings.TrimSuffix(command, "'"), "/wire/pass")
+}
+
+// Wiring implements [agent.Wired].
+func (a Adapter) Wiring(start agent.Start) agent.Wiring {
+	settings := readModelSettings(userSettings(start))
+	if given, _, err := takeSettings(start.Args); err == nil { // a launch reports the error
+		settings.add(given)
+	}
+	wiring := agent.Wiring{BaseURL: settings.env[BaseURLVariable], UsesPass: isPassCommand(settings.helper)}
+	_, wiring.Written = settings.env[BaseURLVariable]
+	if link, _, isLink := wire.Parse(wiring.BaseURL); isLink && !link.Written {
+		wiring.Written = false
+		delete(settings.env, BaseURLVariable)
+	}
+	managed := readModelSettings(managedSettings...)
+	env := map[string]string{}
+	for _, source := range []map[string]string{start.Env, settings.env, managed.env} {
+		maps.Copy(env, source)
+	}
+	wiring.Upstream = cmp.Or(wire.Unwrap(env[BaseURLVariable]), defaultBaseURL)
+	hasHelper := managed.helper != "" || settings.helper != "" && !wiring.UsesPass
+	wiring.Credential, wiring.Key = credentialOf(start, env, hasHelper)
+	wiring.Obstacle = obstacleIn(env)
+	if _, isManaged := managed.env[BaseURLVariable]; isManaged {
+		wiring.Obstacle = "managed settings set its base URL"
+	}
+	wiring.Override = overrideIn(start)
+	return wiring
+}
+
+func obstacleIn(env map[string]string) string {
+	if name := agent.FirstSet(env, otherProviders...); name != "" {
+		return name + " is set, and the wire does not serve that provider"
+	}
+	return agent.NetworkObstacle(env, "NODE_EXTRA_CA_CERTS", "CLAUDE_CODE_CLIENT_CERT")
+}
+
+// overrideIn names a setting of the project that would beat the user's.
+func overrideIn(start agent.Start) string {
+	for _, folder := range []string{start.Where.Project, start.Where.Cwd} {
+		for _, name := range []string{"settings.json", "settings.local.json"} {
+			path := filepath.Join(folder, ".claude", name)
+			if path == userSettings(start) {
+				continue
+			}
+			env := readModelSettings(path).env
+			variable := agent.FirstSet(env, slices.Concat(otherProviders, agent.ProxyVariables)...)
+			if _, sets := env[BaseURLVariable]; sets {
+				variable = BaseURLVariable
+			}
+			if variable != "" {
+				return path + " sets " + variable
+			}
+		}
+	}
+	return ""
+}
+
+// RunningWiring implements [hook.Wired]. A hook gets the variables as all the settings have left them.
+func (a Adapter) RunningWiring(x hook.Exchange) agent.Wiring {
+	inForce := x.Env[BaseURLVariable]
+	link, _, isLink := wire.Parse(inForce)
+	if !isLink || agent.FirstSet(x.Env, otherProviders...) != "" {
+		return agent.Wiring{}
+	}
+	wiring := a.Wiring(x.Start())
+	wiring.BaseURL = inForce
+	wiring.Obstacle = agent.NetworkObstacle(x.Env) // certificates may be meant for other hosts
+	wiring.Upstream = link.Upstream
+	if started, known := x.StartedWith(BaseURLVariable); known && !link.Written {
+		wiring.Upstream = cmp.Or(wire.Unwrap(started), defaultBaseURL)
+	}
+	return wiring
+}
+
+// ConnectWire implements [agent.Wired].
+func (a Adapter) ConnectWire(plan *setup.Plan, start agent.Start, detour agent.Detour) error {
+	return a.planWire(plan, userSettings(start), detour)
+}
+
+func (a Adapter) planWire(plan *setup.Plan, file string, detour agent.Detour) error {
+	present := readModelSettings(file)
+	link, _, isLink := wire.Parse(present.env[BaseURLVariable])
+	baseURL := setup.Change{Pointer: "/env/" + BaseURLVariable, Own: isLink, Value: detour.BaseURL}
+	if link.Written {
+		baseURL.Before = link.Upstream
+	}
+	helper := setup.Change{Pointer: "/" + keyHelper, Own: isPassCommand(present.helper)}
+	if detour.PassFile != "" {
+		helper.Value = passCommand(detour.PassFile)
+	}
+	if detour.BaseURL == "" && !baseURL.Own && !helper.Own {
+		return nil
+	}
+	return a.Hooks().Set(plan, file, detour.Does(), baseURL, helper)
+}
+
+// LaunchWire implements [agent.Wired]. [Adapter.Launch] then moves the settings off the command line.
+func (Adapter) LaunchWire(start agent.Start, detour agent.Detour) ([]string, error) {
+	settings, args, err := takeSettings(start.Args)
+	if err != nil {
+		return nil, err
+	}
+	env := member(settings, "env")
+	for _, name := range slices.Concat(otherProviders, agent.ProxyVariables) {
+		env[name] = ""
+	}
+	env[BaseURLVariable] = detour.BaseURL
+	if detour.PassFile != "" {
+		settings[keyHelper] = passCommand(detour.PassFile)
+	} else if isPassCommand(readModelSettings(userSettings(start)).helper) && settings[keyHelper] == nil {
+		settings[keyHelper] = ""
+	}
+	text, err := strictjson.Marshal(settings)
+	return append([]string{"--settings", string(text)}, args...), err
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"picket/internal/agent"
+	"picket/internal/agent/all"
+	"picket/internal/agent/setup"
+	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/policy"
+	"picket/internal/policy/wire"
+	"picket/internal/serve/daemon"
+)
+
+// planWires adds to a plan what redacts the agents' model requests, and returns what the person has to decide.
+func planWires(plan *setup.Plan, where policy.Where, adapters []agent.Adapter, project bool) (
+	offers []agent.Offer, err error,
+) {
+	for _, adapter := range adapters {
+		wired, ok := adapter.(agent.Wired)
+		if !ok {
+			continue
+		}
+		info := adapter.Info()
+		start := agent.Start{Where: where, Env: environment()}
+		wiring := wired.Wiring(start)
+		if project {
+			if _, _, isSetUp := wire.Parse(wiring.BaseURL); !isSetUp {
+				plan.Note("--project does not redact the requests of " + info.Name + ". `" + info.Launcher + "` does.")
+			}
+			continue
+		}
+		connect := func(plan *setup.Plan) error {
+			address, err := wireAddress(where.Dirs)
+			if err != nil {
+				return err
+			}
+			return wired.ConnectWire(plan, start, wiring.Detour(info.ID, start, address))
+		}
+		hindrance := wiring.Hindrance(start, policy.Load(where))
+		switch {
+		case hindrance != "":
+		case wiring.AwaitsRequest():
+			offers = append(offers, offerWire(info, connect))
+		default:
+			err := connect(plan)
+			if err == nil {
+				noteHeldKey(plan, info, wiring)
+				continue
+			}
+			hindrance = hint.Text(err)
+		}
+		if hindrance != "" && start.Env[wire.Switch] != "off" {
+			plan.Note("The model requests of " + info.Name + " are not redacted: " + hindrance + ".")
+		}
+		if err := wired.ConnectWire(plan, start, agent.Detour{}); err != nil {
+			return nil, err
+		}
+	}
+	return offers, nil
+}
+
+func offerWire(info agent.Info, connect func(*setup.Plan) error) agent.Offer {
+	text := info.Name + " has a subscription login. Picket can redact its model requests too, " +
+		"but that has not been tried with the real provider."
+	return agent.Offer{Name: agent.OfferWire, Text: text, Plan: connect}
+}
+
+func noteHeldKey(plan *setup.Plan, info agent.Info, wiring agent.Wiring) {
+	if wiring.Credential == agent.NoCredential {
+		plan.Note(info.Name + " will use the key of your [[provider]] for " + wiring.Upstream + ", and never see it.")
+	}
+}
+
+func wireAddress(dirs home.Dirs) (wire.Address, error) {
+	return wire.Ensure(dirs, func() bool { return daemon.HoldWire(dirs) == nil })
+}
+
+// startWires has the daemon take the port at once, since an agent may send a request before it runs a hook.
+func startWires(where policy.Where) {
+	start := agent.Start{Where: where, Env: environment()}
+	for _, wired := range all.OfKind[agent.Wired]() {
+		if _, _, isSetUp := wire.Parse(wired.Wiring(start).BaseURL); isSetUp {
+			if err := daemon.HoldWire(where.Dirs); err != nil {
+				warn("%s", hint.Text(err))
+			}
+			return
+		}
+	}
+}
+
+// withWire returns the arguments with which one launch takes the wire, if init would set that up.
+func withWire(adapter agent.Adapter, where policy.Where, args []string) ([]string, error) {
+	wired, ok := adapter.(agent.Wired)
+	if !ok {
+		return args, nil
+	}
+	withoutProviderKeys() // the agent will not have them
+	start := agent.Start{Where: where, Env: environment(), Args: args}
+	wiring := wired.Wiring(start)
+	if wiring.Hindrance(start, policy.Load(where)) != "" || wiring.AwaitsRequest() {
+		return args, nil
+	}
+	address, err := wireAddress(where.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	if err := daemon.HoldWire(where.Dirs); err != nil {
+		return nil, err
+	}
+	if wiring.Override != "" {
+		warn("%s, which this launch ignores. Its requests go to %s.", wiring.Override, wiring.Upstream)
+	}
+	return wired.LaunchWire(start, wiring.Detour(adapter.Info().ID, start, address))
+}
