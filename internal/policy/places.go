@@ -51,5 +51,6 @@ func (p *Policy) findPlaces() map[string][]string {
 		own = append(own, home.OwnPaths(dir, w.Project, w.Dirs.User)...)
 	}
 	keys := append(p.Egress.keyFiles(), filepath.Join(w.Dirs.State, "key"), filepath.Join(w.Dirs.State, home.LastGood))
+	keys = append(keys, w.Dirs.Report()) // it holds the commands of every project
 	return map[string][]string{ownFiles: own, ownKeys: keys}
 }

@@ -82,7 +82,12 @@ func (s *Shelf) spawn(work func()) (started bool) {
 	return true
 }
 
-func (s *Shelf) folder() string { return filepath.Join(s.config.Dirs.State, "undo") }
+func (s *Shelf) folder() string { return folderIn(s.config.Dirs) }
+
+func folderIn(dirs home.Dirs) string { return filepath.Join(dirs.State, "undo") }
+
+// HasCheckpoints reports whether any project was ever saved.
+func HasCheckpoints(dirs home.Dirs) bool { return disk.Exists(folderIn(dirs)) }
 
 const vaultSuffix = ".db"
 

@@ -2,99 +2,115 @@ package report
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"picket/internal/base/display"
-	"picket/internal/core/rule"
-	"picket/internal/store"
+	"picket/internal/cli/why"
 )
 
-const maxInterruptions = 10
+// maxRemedies is how many ways to quiet one rule are shown.
+const maxRemedies = 3
 
-// Interruption is a rule that asked or stopped, with a way to quiet it.
-type Interruption struct {
-	ID, Place string
-	Counts
-	Approved int
-	Share    int    // of the most interrupting rule's calls, in percent
-	Advice   string // where the lines go, or why there are none
-	Lines    string // of policy
-
-	tools      map[string]int
-	exceptions map[string]int
+// An interruption is a rule that asked or stopped.
+type interruption struct {
+	name, reason string // as of its latest call
+	counts
+	times    int
+	remedies []*remedy // the one for most calls first
 }
 
-func (r *Report) countInterruption(entry store.Entry, counts Counts) {
-	for _, ref := range entry.Rules {
-		in := r.rules[ref]
-		if in == nil {
-			in = &Interruption{
-				ID:         ref.ID,
-				Place:      ref.Place,
-				tools:      map[string]int{},
-				exceptions: map[string]int{},
+// A remedy is one way to allow some of a rule's calls.
+type remedy struct {
+	why.Way
+	key     string
+	example string // the latest of its calls
+	project string // of that call
+	times   int
+}
+
+// interruptions returns the rule that interrupted most first.
+func (r *Report) interruptions(rows []*row) (all []*interruption) {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(one *row) bool { return !one.interrupted() })
+	slices.SortStableFunc(rows, func(a, b *row) int { return b.time.Compare(a.time) })
+	byRule := map[string]*interruption{}
+	for _, one := range rows {
+		counted := map[string]bool{}
+		for _, cause := range r.explainer.Causes(one.stop) {
+			key := why.RuleOf(cause)
+			if counted[key] {
+				continue
 			}
-			r.rules[ref] = in
-		}
-		in.add(counts)
-		if entry.Outcome == "run" {
-			in.Approved++
-		}
-		in.tools[entry.Tool]++
-		if entry.Exception != "" {
-			in.exceptions[entry.Exception]++
+			counted[key] = true
+			if byRule[key] == nil {
+				byRule[key] = &interruption{name: r.ruleName(one.stop, cause), reason: cause.Reason}
+				all = append(all, byRule[key])
+			}
+			byRule[key].count(one, r.explainer.Way(one.stop))
 		}
 	}
-}
-
-func (r *Report) rankInterruptions() {
-	r.Rules = slices.SortedFunc(maps.Values(r.rules), func(a, b *Interruption) int {
-		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Place, b.Place))
-	})
-	r.Rules = r.Rules[:min(len(r.Rules), maxInterruptions)]
-	for _, in := range r.Rules {
-		in.Share = 100 * in.Calls / r.Rules[0].Calls
-		advice, lines := r.quiet(in)
-		in.ID = display.Line(in.ID)
-		in.Advice = display.Line(advice)
-		in.Lines = display.Block(strings.TrimSpace(lines), "")
+	slices.SortStableFunc(all, func(a, b *interruption) int { return cmp.Compare(b.times, a.times) })
+	edited := map[string]bool{}
+	for _, in := range all {
+		in.chooseRemedies(edited)
 	}
+	return all
 }
 
-// quiet proposes the narrowest change that it knows of.
-func (r *Report) quiet(in *Interruption) (advice, lines string) {
-	isIt := func(built *rule.Rule) bool { return built.ID == in.ID && built.Place == in.Place }
-	isBuiltIn := slices.ContainsFunc(r.policy.BuiltIn.Rules(), isIt)
-	switch {
-	case len(in.exceptions) > 0 && !isBuiltIn:
-		lines = commonest(in.exceptions)
-		return fmt.Sprintf("In your picket.toml, this covers %d of them:", in.exceptions[lines]), lines
-	case len(in.exceptions) > 0:
-		lines = commonest(in.exceptions)
-		const format = "In your picket.toml, this covers %d of them; disable = [%q] covers all:"
-		return fmt.Sprintf(format, in.exceptions[lines], in.ID), lines
-	case isBuiltIn:
-		advice = "At the top of your picket.toml, if you can do without this protection:"
-		return advice, fmt.Sprintf("disable = [%q]", in.ID)
-	case strings.HasPrefix(in.ID, "default.") && in.Place == "":
-		tool := commonest(in.tools)
-		advice = fmt.Sprintf("In your picket.toml, this covers %d of them:", in.tools[tool])
-		return advice, fmt.Sprintf("[[rule]]\nverdict = \"allow\"\ntool = %q", tool)
-	case strings.HasPrefix(in.Place, "pack "):
-		return "A Pi package registers it (" + in.Place + "), so only that package can quiet it.", ""
-	case in.Place == "":
-		return "No line of policy quiets this; `picket doctor` and the reason given to the model say more.", ""
-	case in.Asked > 0:
-		return "In the rule at " + in.Place + ", so that an approval lasts:", `window = "1h"`
-	default:
-		return "In the rule at " + in.Place + ", to be asked instead:", `verdict = "ask"`
+func (in *interruption) count(one *row, way why.Way) {
+	in.add(one)
+	in.times++
+	key := keyOf(way)
+	i := slices.IndexFunc(in.remedies, func(known *remedy) bool { return known.key == key })
+	if i < 0 {
+		i = len(in.remedies)
+		example := strings.TrimSpace(one.entry.Tool + " " + why.Subject(one.entry))
+		in.remedies = append(in.remedies, &remedy{Way: way, key: key, example: example, project: one.entry.Project})
 	}
+	in.remedies[i].times++
 }
 
-func commonest(counts map[string]int) string {
-	byCount := func(a, b string) int { return cmp.Compare(counts[a], counts[b]) }
-	return slices.MaxFunc(slices.Sorted(maps.Keys(counts)), byCount)
+// keyOf is the same for ways that come to the same, though their commands name different entries.
+func keyOf(way why.Way) string {
+	var parts []string
+	for _, step := range way.Steps {
+		parts = append(parts, step.Text, cmp.Or(step.Adds, step.Command), step.Lines)
+	}
+	return strings.Join(parts, "\x00")
+}
+
+// chooseRemedies keeps one edit by hand for each rule on the whole page, since a second would clash with the first.
+func (in *interruption) chooseRemedies(edited map[string]bool) {
+	slices.SortStableFunc(in.remedies, func(a, b *remedy) int { return cmp.Compare(b.times, a.times) })
+	var chosen []*remedy
+	for _, candidate := range in.remedies {
+		edits := editsByHand(candidate.Way)
+		clashes := slices.ContainsFunc(edits, func(edit string) bool { return edited[edit] })
+		if clashes || len(chosen) == maxRemedies {
+			continue
+		}
+		for _, edit := range edits {
+			edited[edit] = true
+		}
+		chosen = append(chosen, candidate)
+	}
+	in.remedies = chosen
+}
+
+// editsByHand returns the words of each step that edits a rule. They name the rule.
+func editsByHand(way why.Way) (edits []string) {
+	for _, step := range way.Steps {
+		if step.Lines != "" {
+			edits = append(edits, step.Text)
+		}
+	}
+	return edits
+}
+
+// uncovered is how many of the calls no remedy on the page is for.
+func (in *interruption) uncovered() int {
+	rest := in.times
+	for _, shown := range in.remedies {
+		rest -= shown.times
+	}
+	return rest
 }

@@ -4,13 +4,16 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
+	"fmt"
 	"io"
-	"slices"
 	"strconv"
+	"strings"
 
 	// html/template would keep every exported method of every package in the binary.
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
+
+	"picket/internal/base/display"
 )
 
 var (
@@ -20,22 +23,24 @@ var (
 	pageJS string
 )
 
-// Write renders the page. Call it once.
+const dateAndTime = "2 Jan 2006, 15:04"
+
+// Write renders the page.
 func (r *Report) Write(w io.Writer) error {
-	r.rankInterruptions()
-	for _, session := range r.Sessions {
-		slices.Reverse(session.Rows)
-		for i := 1; i < len(session.Rows); i++ {
-			if session.Rows[i].Label == "" {
-				session.Rows[i].Label = session.Rows[i-1].Label
-			}
-		}
+	sessions := r.sessions()
+	r.addWork(sessions)
+	var rows []*row
+	for _, s := range sessions {
+		rows = append(rows, s.all()...)
 	}
 	body := h.Body(
 		r.header(),
-		r.totals(),
-		g.If(len(r.Rules) > 0, rulesTable(r.Rules)),
-		timelines(r.Sessions),
+		h.Main(
+			r.notices(),
+			totals(sessions, rows),
+			r.rulesSection(r.interruptions(rows)),
+			r.sessionsSection(sessions),
+		),
 		h.Script(g.Raw(pageJS)),
 	)
 	return h.Doctype(h.HTML(h.Lang("en"), head(), body)).Render(w)
@@ -62,27 +67,51 @@ func hashSource(text string) string {
 }
 
 func (r *Report) header() g.Node {
-	facts := h.P(h.Class("quiet"),
-		g.Text(r.Made.Format("2 Jan 2006, 15:04 MST")+" · "),
-		h.Span(g.If(r.Tampered, h.Class("alarm")), g.Text(r.Journal)),
-		g.If(r.Cut, g.Text(" · Only the newest entries fit; narrow it with --since or --session.")),
-	)
+	facts := "Made on " + r.Made.Format(dateAndTime+" MST") + "."
+	if !r.Tampered {
+		facts += " " + r.Journal + "."
+	}
 	return h.Header(
-		h.Div(h.H1(g.Text("Picket report")), facts),
-		h.Button(h.ID("theme"), h.Type("button"), g.Text("Light or dark")),
+		h.Div(h.H1(g.Text("Picket report")), quiet(facts)),
+		button(h.ID("theme"), g.Text("Light or dark")),
 	)
 }
 
-func (r *Report) totals() g.Node {
-	total := func(class string, count int, what string) g.Node {
-		return h.Li(g.If(class != "", h.Class(class)), h.B(g.Text(strconv.Itoa(count))), g.Text(" "+what))
+// notices say why the page may not tell everything.
+func (r *Report) notices() g.Node {
+	notice := func(words string) g.Node { return h.P(h.Class("notice"), prose(words)) }
+	var nodes g.Group
+	if r.Tampered {
+		nodes = append(nodes, h.P(h.Class("alarm"), text(r.Journal)))
 	}
-	return h.Ul(h.Class("totals"),
-		total("", len(r.Sessions), plural(len(r.Sessions), "session")),
-		total("", r.Calls, plural(r.Calls, "call")),
-		total("asked", r.Asked, "asked"),
-		total("stopped", r.Stopped, "stopped"),
-		total("redacted", r.Redacted, "redacted"),
+	if r.Narrowed != "" {
+		nodes = append(nodes, notice("This is only a part of the journal: the page was made with `"+r.Narrowed+"`."))
+	}
+	if r.cut {
+		const format = "Only the newest %d entries fit, so all before %s is left out, also from the counts. " +
+			"`picket report --session TEXT` reaches an older session."
+		oldest := r.entries[len(r.entries)-1].Time.Local()
+		nodes = append(nodes, notice(fmt.Sprintf(format, maxEntries, oldest.Format(dateAndTime))))
+	}
+	return append(nodes, h.NoScript(notice("The sessions show only with JavaScript. `picket log` prints them too.")))
+}
+
+func totals(sessions []*session, rows []*row) g.Node {
+	var sum counts
+	sum.add(rows...)
+	ids := map[string]bool{}
+	for _, s := range sessions {
+		ids[s.id] = true
+	}
+	delete(ids, "")
+	total := func(filter, class string, count int, what string) g.Node {
+		return button(h.Class("total "+class), h.Value(filter), h.B(g.Text(strconv.Itoa(count))), g.Text(" "+what))
+	}
+	return h.Div(h.Class("totals"),
+		total("all", "all", sum.calls, plural(sum.calls, "call")+" in "+display.Count(len(ids), "session")),
+		total(asked, asked, sum.asked, "asked"),
+		total(stopped, stopped, sum.stopped, "stopped"),
+		total("secrets", redacted, sum.secrets, plural(sum.secrets, "secret")+" found"),
 	)
 }
 
@@ -93,30 +122,43 @@ func plural(count int, noun string) string {
 	return noun + "s"
 }
 
-func rulesTable(rules []*Interruption) g.Node {
-	heading := func(text string) g.Node { return h.Th(g.Text(text)) }
-	return g.Group{
-		h.H2(g.Text("Rules that interrupt most")),
-		h.Table(h.Class("rules"),
-			h.THead(h.Tr(heading("Rule"), heading("Calls"), heading("To quiet it"))),
-			h.TBody(g.Map(rules, ruleRow)),
-		),
+// text is how words from the journal get onto the page: escaped, and with hidden characters spelt out.
+func text(words string) g.Node { return g.Text(display.Line(words)) }
+
+// block is [text] that keeps its line breaks.
+func block(words string) g.Node { return g.Text(display.Block(words, "")) }
+
+// prose is [text] with what stands in backquotes set as code.
+func prose(words string) g.Node {
+	parts := strings.Split(words, "`")
+	if len(parts)%2 == 0 {
+		return text(words)
 	}
+	var nodes g.Group
+	for i, part := range parts {
+		if i%2 == 0 {
+			nodes = append(nodes, text(part))
+		} else {
+			nodes = append(nodes, h.Code(text(part)))
+		}
+	}
+	return nodes
 }
 
-func ruleRow(in *Interruption) g.Node {
-	return h.Tr(
-		h.Td(ruleButton(in.ID)),
-		h.Td(
-			h.Meter(h.Max("100"), h.Value(strconv.Itoa(in.Share))),
-			g.Textf(" %d", in.Calls),
-			h.Br(),
-			quiet(g.Textf("%d asked, %d approved, %d stopped", in.Asked, in.Approved, in.Stopped)),
-		),
-		h.Td(quiet(g.Text(in.Advice)), g.If(in.Lines != "", h.Pre(g.Text(in.Lines)))),
-	)
+func quiet(words string) g.Node { return h.P(h.Class("quiet"), prose(words)) }
+
+func button(children ...g.Node) g.Node { return h.Button(h.Type("button"), g.Group(children)) }
+
+// term is a name that a click searches for.
+func term(name string) g.Node { return spaced(button(h.Class("term"), text(name))) }
+
+// copyable shows nothing to copy if the page cannot show it as it is.
+func copyable(lines string) g.Node {
+	if display.Block(lines, "") != lines {
+		return quiet("The line for this holds hidden characters, so it is not shown.")
+	}
+	return h.Div(h.Class("copyable"), h.Pre(g.Text(lines)), button(h.Class("copy"), h.Aria("label", "Copy")))
 }
 
-func ruleButton(id string) g.Node { return h.Button(h.Class("rule"), h.Type("button"), g.Text(id)) }
-
-func quiet(text g.Node) g.Node { return h.Span(h.Class("quiet"), text) }
+// spaced keeps the words of neighbouring elements apart, for the eye and for the search.
+func spaced(node g.Node) g.Node { return g.Group{g.Text(" "), node} }

@@ -161,3 +161,9 @@ func NeedsExplaining(entry store.Entry) bool { return Interrupts(entry) || isFai
 func isFailure(entry store.Entry) bool {
 	return entry.Outcome == store.Failed || entry.Outcome == store.FailedUnseen
 }
+
+// IsConnection reports whether an entry is of a connection that a running command made.
+func IsConnection(entry store.Entry) bool { return entry.Sandbox == connection }
+
+// IsMidCommand reports whether an entry is of a connection or a hand-off, and so no call of the model's.
+func IsMidCommand(entry store.Entry) bool { return IsConnection(entry) || entry.Sandbox == handOff }

@@ -21,6 +21,7 @@ type Browser struct {
 	answers  *bufio.Reader
 	page     string
 	lastID   int
+	visits   int // how often the page has been replaced
 }
 
 // Browse opens a file, and waits until it has loaded.
@@ -57,10 +58,32 @@ func (w *World) Browse(path string) *Browser {
 	target := b.Do("Target.createTarget", Object{"url": "about:blank"}).Text("targetId")
 	b.page = b.Do("Target.attachToTarget", Object{"targetId": target, "flatten": true}).Text("sessionId")
 	b.Do("Network.enable", Object{})
+	b.Do("Page.enable", Object{})
 	b.Do("Page.navigate", Object{"url": "file://" + w.Path(path)})
 	loaded := func() bool { return b.Eval(`location.protocol + document.readyState`) == "file:complete" }
 	w.WaitFor("the page to load", loaded)
 	return b
+}
+
+// Visit is [Browser.Do] for a command that replaces the page. It waits until the next one has loaded.
+func (b *Browser) Visit(method string, params Object) {
+	b.w.t.Helper()
+	before := b.visits
+	b.Do(method, params)
+	b.w.WaitFor("the next page", func() bool {
+		b.Do("Browser.getVersion", Object{}) // reads the events; a script could be cut off with its page
+		return b.visits > before && b.Eval(`document.readyState`) == "complete"
+	})
+}
+
+// Back does what the browser's button does.
+func (b *Browser) Back() {
+	b.w.t.Helper()
+	history := b.Do("Page.getNavigationHistory", Object{})
+	entries, _ := history.Get("entries").([]any)
+	current, _ := history.Get("currentIndex").(float64)
+	previous, _ := entries[int(current)-1].(Object)
+	b.Visit("Page.navigateToHistoryEntry", Object{"entryId": previous["id"]})
 }
 
 // Do sends a command of the DevTools protocol, and returns its result.
@@ -80,6 +103,9 @@ func (b *Browser) Do(method string, params Object) Event {
 		b.w.must(json.Unmarshal(text[:len(text)-1], &answer.Fields))
 		if answer.Text("method") == "Network.requestWillBeSent" {
 			b.Requests = append(b.Requests, answer.Text("params", "request", "url"))
+		}
+		if answer.Text("method") == "Page.frameNavigated" {
+			b.visits++
 		}
 		if answer.Get("id") != float64(b.lastID) {
 			continue
