@@ -5,7 +5,7 @@ GOLANGCI_LINT ?= golangci-lint
 export CGO_ENABLED := 0
 
 PI_VERSIONS := pi-1.4.0 pi-1.11.0
-AGENTS := $(PI_VERSIONS) claude-code codex
+AGENTS := $(PI_VERSIONS) claude-code codex gemini-cli
 LINTERS := PATH="$(CURDIR)/.tools/bin:$(CURDIR)/.tools/lint/node_modules/.bin:$$PATH"
 
 .PHONY: build bundle install release tools test race lint lint-go lint-ts format cross bench demo

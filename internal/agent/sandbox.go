@@ -30,6 +30,7 @@ type Offer struct {
 // The names of the offers.
 const (
 	OfferLimits = "limits" // write Picket's limits into the agent's own sandbox
+	OfferDotenv = "dotenv" // have the agent skip a project's .env, which hides Picket's variable
 	OfferSwap   = "swap"   // put Picket's sandbox in the place of the agent's own
 )
 

@@ -53,6 +53,7 @@ func (a *auditor) readFile(path string) error {
 		if err != nil {
 			return errors.Join(r.finish(), err)
 		}
+		entry.Path = path
 		if err := r.add(entry); err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func planSandboxes(plan *setup.Plan, where policy.Where, adapters []agent.Adapte
 }
 
 func checkOfferNames(accepted []string) error {
-	names := []string{agent.OfferLimits, agent.OfferSwap, agent.OfferWire}
+	names := []string{agent.OfferLimits, agent.OfferSwap, agent.OfferWire, agent.OfferDotenv}
 	for _, name := range accepted {
 		if !slices.Contains(names, name) {
 			return hint.Errorf("no offer is named %q", name).With("%s", hint.Choose(name, names))

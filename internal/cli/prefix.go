@@ -15,12 +15,14 @@ import (
 	"picket/internal/serve/prefix/client"
 )
 
-// runPrefix does what package client has left of Claude Code's shell prefix. It returns the
+// runPrefix does what package client has left of an agent's shell prefix. It returns the
 // arguments of the command that is to run instead, which are args if this is no prefix.
 func runPrefix(args []string) []string {
 	switch {
 	case client.HookArgs != nil:
 		return client.HookArgs
+	case client.Unserved != nil:
+		prefix.Start(client.Unserved...)
 	case client.Script == "":
 	case client.InAgentsSandbox():
 		client.Finish(inAgentsSandbox(client.Script))
@@ -46,17 +48,17 @@ func inAgentsSandbox(script string) shim.Reply {
 	case decision.Verdict == rule.Never:
 		return shim.Reply{Status: shim.Refused, Message: strings.TrimSpace(decision.Reason)}
 	}
-	return shim.Reply{Data: []string{prefix.Shell(os.Getenv("SHELL")), "-c", script}}
+	return shim.Reply{Data: []string{claude.Shell(os.Getenv("SHELL")), "-c", script}}
 }
 
 // prefixHostCommand is started by the shell prefix.
 func prefixHostCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    "prefix-host PID SOCKET",
+		Use:    "prefix-host AGENT PID SOCKET",
 		Hidden: true,
-		Args:   cobra.ExactArgs(2),
+		Args:   cobra.ExactArgs(3),
 		RunE: func(_ *cobra.Command, args []string) error {
-			agent, err := strconv.Atoi(args[0])
+			agent, err := strconv.Atoi(args[1])
 			if err != nil {
 				return err
 			}
@@ -64,7 +66,7 @@ func prefixHostCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return prefix.Host(dirs, agent, args[1])
+			return prefix.Host(dirs, args[0], agent, args[2])
 		},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"picket/internal/agent"
 	"picket/internal/agent/claude"
 	"picket/internal/agent/codex"
+	"picket/internal/agent/gemini"
 	"picket/internal/agent/pi"
 	"picket/internal/base/hint"
 	"picket/internal/policy"
@@ -17,6 +18,7 @@ func Adapters() []agent.Adapter {
 		pi.Adapter{},
 		claude.Adapter{},
 		codex.Adapter{},
+		gemini.Adapter{},
 	}
 }
 

@@ -44,7 +44,7 @@ func (s subject) must(err error) {
 }
 
 func forEachAgent(t *testing.T, userPolicy string, test func(s subject)) {
-	for _, variable := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME"} {
+	for _, variable := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"} {
 		t.Setenv(variable, "")
 	}
 	for _, adapter := range all.Adapters() {

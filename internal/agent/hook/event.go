@@ -42,7 +42,12 @@ type Event struct {
 	Error      string    `json:"error"` // the result of a call that failed
 	Batch      []ToolUse `json:"tool_calls"`
 	Remote     bool      `json:"tool_target_is_remote"` // another program starts the agent's commands
+	Original   string    `json:"original_request_name"` // the tool whose result this call stands in for
 	FromPrefix bool      `json:"-"`                     // see [Join]
+
+	// A [Translator] sets these.
+	CallFolder string   `json:"-"` // where the call runs, if not in Cwd
+	Folders    []string `json:"-"` // those that the person added to the project
 }
 
 // Entries yields what can be read of the session's file.

@@ -4,6 +4,7 @@
 package hook
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -72,7 +73,7 @@ func Answer(dialect Dialect, g *guard.Guard, request agent.HookRequest) (any, er
 }
 
 func open(dialect Dialect, g *guard.Guard, request agent.HookRequest) (Exchange, error) {
-	event, err := readEvent(request.Event)
+	event, err := eventOf(dialect, request)
 	if err != nil {
 		return Exchange{}, err
 	}
@@ -91,7 +92,7 @@ func open(dialect Dialect, g *guard.Guard, request agent.HookRequest) (Exchange,
 		Cwd:     event.Cwd,
 		PiAgent: g.Dirs.PiAgent(func(name string) string { return env[name] }),
 		Env:     env,
-		Folders: OptionValues(agentArguments(request.Parent), "--add-dir"),
+		Folders: append(OptionValues(agentArguments(request.Parent), "--add-dir"), event.Folders...),
 		Forked:  event.Name == SessionStart && event.Source == "fork",
 	}
 	restarted := event.Name == SessionStart && event.Source == "resume"
@@ -147,7 +148,7 @@ func (x Exchange) answer(binary string) (*Reply, error) {
 
 func (x Exchange) request(use ToolUse) guard.Request {
 	sent := call.Use{ID: use.ID, Tool: call.Tool{Name: use.Tool}, Input: use.Input}
-	return guard.Request{Use: sent, Cwd: x.Cwd, Env: x.Env}
+	return guard.Request{Use: sent, Cwd: cmp.Or(x.CallFolder, x.Cwd), Env: x.Env}
 }
 
 func (x Exchange) decide() (*Reply, error) {
@@ -184,7 +185,7 @@ func (x Exchange) decide() (*Reply, error) {
 
 // Refuse is [agent.Hooked.Refuse] for a dialect.
 func Refuse(dialect Dialect, text string, cause error) any {
-	event, err := readEvent(text)
+	event, err := eventOf(dialect, agent.HookRequest{Event: text})
 	if err != nil {
 		return nil
 	}

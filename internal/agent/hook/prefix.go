@@ -12,6 +12,7 @@ import (
 // Prefixed is a dialect whose agent starts each command through Picket.
 type Prefixed interface {
 	Dialect
+	Invoker
 	// Obstacle says why a command would not run in Picket's sandbox. It is empty if it would.
 	Obstacle(x Exchange) string
 	// Command returns the command that a call runs, if it runs one.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ func Handler() setup.Handler { return setup.Handler{Type: "command", Timeout: 60
 type Probe struct {
 	Adapter agent.Adapter
 	Hooks   setup.Hooks
+	// Spelling holds the fields in which a [Translator]'s event for a command differs.
+	Spelling map[string]any
 	// Runs looks for a reason for the agent to skip the hooks in a file.
 	Runs func(where policy.Where, path string, hooks []setup.Registration, project bool) error
 }
@@ -81,17 +84,19 @@ func (p Probe) try(where policy.Where, path string, hooks []setup.Registration, 
 	if err := p.Runs(where, path, hooks, project); err != nil {
 		return err
 	}
-	if err := refusesForbiddenCall(where, command); err != nil {
+	if err := p.refusesForbiddenCall(where, command); err != nil {
 		return hint.Errorf("%w", err).With("%s", repair)
 	}
 	return nil
 }
 
-func refusesForbiddenCall(where policy.Where, command string) error {
-	event, err := strictjson.Marshal(map[string]any{
+func (p Probe) refusesForbiddenCall(where policy.Where, command string) error {
+	fields := map[string]any{
 		"hook_event_name": BeforeCall, "session_id": agent.ProbeSession + rand.Text(), "cwd": where.Cwd,
 		"tool_name": "Bash", "tool_input": map[string]any{"command": "picket trust"},
-	})
+	}
+	maps.Copy(fields, p.Spelling)
+	event, err := strictjson.Marshal(fields)
 	if err != nil {
 		return err
 	}
@@ -102,7 +107,7 @@ func refusesForbiddenCall(where policy.Where, command string) error {
 	probe.WaitDelay = time.Second
 	output, _ := probe.CombinedOutput() // only the answer counts
 	said := strings.TrimSpace(string(output))
-	if !strings.Contains(said, `"permissionDecision":"deny"`) || !strings.Contains(said, "Picket blocked") {
+	if !strings.Contains(said, `":"deny"`) || !strings.Contains(said, "Picket blocked") {
 		return fmt.Errorf("%s did not refuse `picket trust` by a rule: %q", command, display.Clip(said, 500, 5))
 	}
 	return nil

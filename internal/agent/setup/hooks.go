@@ -23,6 +23,10 @@ type Hooks struct {
 	Handler Handler
 	// RejectsByteOrderMark says that the agent cannot read a file that starts with one.
 	RejectsByteOrderMark bool
+	// AllowsComments says that the agent reads JSON with comments.
+	AllowsComments bool
+	// Fallback follows the command, for an agent that goes on if a hook fails.
+	Fallback string
 	// ShowsStatus adds Picket's status line to a file that has none.
 	ShowsStatus bool
 }
@@ -63,7 +67,7 @@ func (h Hooks) Command() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return Quote(self) + h.arguments(), nil
+	return Quote(self) + h.arguments() + h.Fallback, nil
 }
 
 // OwnHandler is the handler that init registers for each event.
@@ -75,7 +79,7 @@ func (h Hooks) OwnHandler() (Handler, error) {
 // isOwn also knows the command of a Picket that was installed elsewhere.
 func (h Hooks) isOwn(command string) bool {
 	own, _ := h.Command()
-	program, ok := strings.CutSuffix(command, h.arguments())
+	program, ok := strings.CutSuffix(command, h.arguments()+h.Fallback)
 	return ok && (command == own || strings.HasPrefix(filepath.Base(program), "picket"))
 }
 
@@ -100,7 +104,7 @@ func (h Hooks) registrationsIn(s *settings) (found []Registration) {
 				break
 			}
 			var g group
-			_ = strictjson.Unmarshal(value.Pack(), &g) // one in another form is not Picket's
+			_ = strictjson.Unmarshal(withoutComments(*value), &g) // one in another form is not Picket's
 			for k, handler := range g.Hooks {
 				if h.isOwn(handler.Command) {
 					intact := g.Matcher == "" && reflect.DeepEqual(handler, h.handlerFor(handler.Command))

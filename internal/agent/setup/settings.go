@@ -35,7 +35,7 @@ func (h Hooks) parse(path string, content []byte) (*settings, error) {
 	if len(bytes.TrimSpace(content)) == 0 {
 		content = []byte("{}\n")
 	}
-	root, err := parseObject(content)
+	root, err := h.parseObject(content)
 	if err != nil {
 		return nil, unmendable(path, err)
 	}
@@ -49,7 +49,7 @@ func (h Hooks) parse(path string, content []byte) (*settings, error) {
 	return s, nil
 }
 
-func parseObject(content []byte) (hujson.Value, error) {
+func (h Hooks) parseObject(content []byte) (hujson.Value, error) {
 	root, err := hujson.Parse(content)
 	switch {
 	case bytes.Contains(content, []byte{0}):
@@ -57,13 +57,21 @@ func parseObject(content []byte) (hujson.Value, error) {
 	case err != nil: // its message can quote a value
 		position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
 		return root, errors.New("it is not valid JSON at " + position)
-	case !root.IsStandard():
+	case !root.IsStandard() && !h.AllowsComments:
 		return root, errors.New("it has a comment or a trailing comma, which JSON does not allow")
 	case root.Value.Kind() != '{':
 		return root, errors.New("it does not hold a JSON object")
 	}
-	return root, strictjson.Unmarshal(content, new(any))
+	return root, strictjson.Unmarshal(withoutComments(root), new(any))
 }
+
+func withoutComments(value hujson.Value) []byte {
+	plain := value.Clone()
+	plain.Standardize()
+	return plain.Pack()
+}
+
+func isBlank(extra hujson.Extra) bool { return len(bytes.TrimSpace(extra)) == 0 }
 
 // indentOf goes by an object's first member.
 func indentOf(object hujson.Value) string {
@@ -77,7 +85,8 @@ func indentOf(object hujson.Value) string {
 	if lineEnd < 0 {
 		return usual
 	}
-	return space[lineEnd+1:]
+	line := space[lineEnd+1:]
+	return line[:len(line)-len(strings.TrimLeft(line, " \t"))] // a comment may follow
 }
 
 func (s *settings) content() []byte { return append([]byte(s.mark), s.root.Pack()...) }
@@ -100,7 +109,7 @@ func (s *settings) add(pointer, name string, text jsontext.Value) error {
 	}
 	if list, ok := s.root.Find(pointer).Value.(*hujson.Array); ok && name == "" {
 		value.BeforeExtra = s.lineAt(depth)
-		if len(list.Elements) == 0 {
+		if len(list.Elements) == 0 && isBlank(list.AfterExtra) {
 			list.AfterExtra = s.lineAt(depth - 1)
 		}
 		list.Elements = append(list.Elements, value)
@@ -108,7 +117,7 @@ func (s *settings) add(pointer, name string, text jsontext.Value) error {
 	}
 	if object, ok := s.root.Find(pointer).Value.(*hujson.Object); ok && name != "" {
 		value.BeforeExtra = hujson.Extra(" ")
-		if len(object.Members) == 0 {
+		if len(object.Members) == 0 && isBlank(object.AfterExtra) {
 			object.AfterExtra = s.lineAt(depth - 1)
 		}
 		key := hujson.Value{BeforeExtra: s.lineAt(depth), Value: hujson.String(name)}
@@ -129,7 +138,7 @@ func drop(value *hujson.Value, chosen func(name string, value *hujson.Value) boo
 		had := len(v.Elements)
 		v.Elements = slices.DeleteFunc(v.Elements, func(element hujson.Value) bool { return chosen("", &element) })
 		emptied = had > 0 && len(v.Elements) == 0
-		if emptied {
+		if emptied && isBlank(v.AfterExtra) {
 			v.AfterExtra = nil
 		}
 	case *hujson.Object:
@@ -138,7 +147,7 @@ func drop(value *hujson.Value, chosen func(name string, value *hujson.Value) boo
 			return chosen(m.Name.Value.(hujson.Literal).String(), &m.Value)
 		})
 		emptied = had > 0 && len(v.Members) == 0
-		if emptied {
+		if emptied && isBlank(v.AfterExtra) {
 			v.AfterExtra = nil
 		}
 	}

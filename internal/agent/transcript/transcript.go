@@ -77,6 +77,7 @@ func Unpack(path string, stored io.Reader) (io.Reader, error) {
 
 // An Entry is one line of a session file.
 type Entry struct {
+	Path    string // of the file, if the reader has set it
 	Line    int
 	Damaged bool // it is no JSON object, as when the agent was stopped while writing it
 	Fields  map[string]any

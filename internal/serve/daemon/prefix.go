@@ -54,10 +54,10 @@ func (c *connection) answerPrefix(params PrefixParams) (PrefixAnswer, error) {
 	if err != nil {
 		return PrefixAnswer{}, err
 	}
-	use := hook.ToolUse{ID: params.Call, Tool: "Bash", Input: map[string]any{"command": params.Command}}
+	use := hook.ToolUse{ID: params.Call, Tool: adapter.ShellTool(), Input: map[string]any{"command": params.Command}}
 	switch {
 	case params.HandOff != nil || params.Connection != nil:
-		return decideInMidCommand(x.GuardSession(), params)
+		return decideInMidCommand(x.GuardSession(), use.Tool, params)
 	case params.Failure != nil:
 		failed := guard.Failed{Call: params.Call, Command: params.Command, Failure: *params.Failure}
 		return PrefixAnswer{}, x.GuardSession().RecordFailure(failed)
@@ -75,7 +75,7 @@ func (c *connection) answerPrefix(params PrefixParams) (PrefixAnswer, error) {
 }
 
 // decideInMidCommand holds what asks, since the agent can show no dialog while a command runs.
-func decideInMidCommand(session *guard.Session, params PrefixParams) (PrefixAnswer, error) {
+func decideInMidCommand(session *guard.Session, tool string, params PrefixParams) (PrefixAnswer, error) {
 	var request guard.Request
 	var err error
 	if params.HandOff != nil {
@@ -87,7 +87,7 @@ func decideInMidCommand(session *guard.Session, params PrefixParams) (PrefixAnsw
 	if err != nil {
 		return PrefixAnswer{}, err
 	}
-	request.Tool.Name = "Bash" // as the agents' codecs know it
+	request.Tool.Name = tool // as the agent's codec knows it
 	request.Asking = guard.AskHeld
 	decision, err := session.Decide(request)
 	return PrefixAnswer{Decision: decision}, err

@@ -26,7 +26,7 @@ import (
 
 // command is one that the agent has started.
 type command struct {
-	invocation
+	hook.Invocation
 	host   *host
 	caller hook.Caller
 	input  *os.File
@@ -71,9 +71,9 @@ func (h *host) newCommand(request shim.Request, files []*os.File) *command {
 		name, value, _ := strings.Cut(pair, "=")
 		c.env[name] = value
 	}
-	c.invocation = h.invocationOf(request.Args, c.env)
-	c.caller = hook.Caller{Session: c.session, Cwd: request.Dir, Env: request.Env, Agent: h.agent}
-	if c.readsInput {
+	c.Invocation = h.adapter.Invocation(hook.Started{Args: request.Args, Env: c.env, Agent: h.agent, Dirs: h.dirs})
+	c.caller = hook.Caller{Session: c.Session, Cwd: request.Dir, Env: request.Env, Agent: h.agent}
+	if c.ReadsInput {
 		c.input = files[syscall.Stdin]
 	}
 	return c
@@ -100,15 +100,15 @@ func (c *command) run(ctx context.Context, client net.Conn) (shim.Reply, error) 
 	switch {
 	case err != nil:
 		return shim.Reply{}, err
-	case exit.Status != 0:
-		return c.failed(exit.Status), nil
+	case exit.Status != 0 && c.AfterFailure != nil:
+		return shim.Reply{Data: c.AfterFailure(exit.Status, c.host.binary)}, nil
 	}
-	return shim.Reply{}, nil
+	return shim.Reply{Status: exit.Status}, nil
 }
 
 // leaveToClient has a command run as it would without a prefix. It waits only for one whose output no hook will see.
 func (c *command) leaveToClient(ctx context.Context, client net.Conn, isUnseen bool) (shim.Reply, error) {
-	reply := shim.Reply{Data: c.plain, Inside: isUnseen}
+	reply := shim.Reply{Data: c.Plain, Inside: isUnseen}
 	if !isUnseen {
 		return reply, nil
 	}
@@ -125,7 +125,7 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 		return runner.Exit{}, err
 	}
 	confined := &runner.Command{
-		Argv:    c.confined,
+		Argv:    c.Confined,
 		Dir:     c.caller.Cwd,
 		Env:     c.env,
 		Profile: *confinement.Profile,
@@ -141,8 +141,8 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 
 func (c *command) ask(params daemon.PrefixParams) (daemon.PrefixAnswer, error) {
 	params.Caller = c.caller
-	params.Agent = c.host.agentID
-	params.Command = c.command
+	params.Agent = c.host.adapter.Info().ID
+	params.Command = c.Command
 	params.Call = c.call
 	return c.host.ask(params)
 }

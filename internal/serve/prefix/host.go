@@ -8,7 +8,8 @@ import (
 	"syscall"
 	"time"
 
-	"picket/internal/agent/claude"
+	"picket/internal/agent/all"
+	"picket/internal/agent/hook"
 	"picket/internal/base/home"
 	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
@@ -21,7 +22,7 @@ const lookEvery = 500 * time.Millisecond
 
 type host struct {
 	dirs    home.Dirs
-	agentID string
+	adapter hook.Prefixed
 	agent   int // its process id
 	binary  string
 
@@ -34,13 +35,17 @@ type host struct {
 }
 
 func newHost(dirs home.Dirs, agentID string, agent int) (*host, error) {
+	adapter, err := all.Find[hook.Prefixed](agentID)
+	if err != nil {
+		return nil, err
+	}
 	binary, err := os.Executable()
 	keepers := map[profile.Backend]*runner.Keeper{}
-	return &host{dirs: dirs, agentID: agentID, agent: agent, binary: binary, keepers: keepers}, err
+	return &host{dirs: dirs, adapter: adapter, agent: agent, binary: binary, keepers: keepers}, err
 }
 
-// Host serves the commands of one process of Claude Code, and ends with it, as does all that they have started.
-func Host(dirs home.Dirs, agent int, socket string) error {
+// Host serves the commands of one process of an agent, and ends with it, as does all that they have started.
+func Host(dirs home.Dirs, agentID string, agent int, socket string) error {
 	defer os.Remove(socket)
 	inherited := os.NewFile(listenerFD, "socket")
 	listener, err := net.FileListener(inherited)
@@ -49,7 +54,7 @@ func Host(dirs home.Dirs, agent int, socket string) error {
 		return err
 	}
 	defer listener.Close()
-	h, err := newHost(dirs, claude.ID, agent)
+	h, err := newHost(dirs, agentID, agent)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,7 @@
-// Package prefix runs the commands of Claude Code and Codex where the guard has placed them. Package
+// Package prefix runs the commands of an agent with hooks where the guard has placed them. Package
 // client is the process that the agent starts for each. A host lives as long as the agent does, and holds
-// the sandbox, so that background processes live on. Claude Code's is [Host], which [Start] starts;
-// Codex's is [Execute].
+// the sandbox, so that background processes live on. That is [Host], which [Start] starts, or for
+// Codex [Execute].
 package prefix
 
 import (
@@ -25,10 +25,10 @@ import (
 const listenerFD = 3
 
 // Start hands a command to a host that it starts for it. It does not return.
-func Start(script string) {
+func Start(args ...string) {
 	err := startHost()
 	if err == nil {
-		err = client.Hand(client.Socket(), script)
+		err = client.Hand(client.Socket(), args...)
 	}
 	client.Finish(refusal(err))
 }
@@ -71,7 +71,7 @@ func startHost() error {
 	return spawnHost(listener, path)
 }
 
-// spawnHost goes through a shell that ends at once, since Claude Code kills a command with all its descendants.
+// spawnHost goes through a shell that ends at once, since an agent kills a command with all its descendants.
 func spawnHost(listener *net.UnixListener, path string) error {
 	socket, err := listener.File()
 	if err != nil {
@@ -82,7 +82,7 @@ func spawnHost(listener *net.UnixListener, path string) error {
 	if err != nil {
 		return err
 	}
-	command := exec.Command("/bin/sh", "-c", `"$@" &`, "sh", self, "prefix-host", client.Agent(), path)
+	command := exec.Command("/bin/sh", "-c", `"$@" &`, "sh", self, "prefix-host", client.AgentID, client.Agent(), path)
 	command.Dir = "/"
 	command.ExtraFiles = []*os.File{socket}
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -2,6 +2,7 @@ package agenttest
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -94,4 +95,30 @@ analytics.enabled = false
 features = { plugins = false, apps = false }
 model_providers.scripted = { name = "scripted", base_url = %q, wire_api = "responses", env_key = "SCRIPTED_KEY" }
 `, w.Model.URL))
+}
+
+// AddGemini puts the real gemini on PATH, talking to the scripted model, in a project that the person trusts.
+func (w *World) AddGemini() {
+	w.t.Helper()
+	w.addAgent("gemini", w.Tool("gemini-cli", "@google/gemini-cli/bundle/gemini.js"))
+	w.Env["GOOGLE_GEMINI_BASE_URL"] = w.Model.URL
+	w.Env["GEMINI_API_KEY"] = "no-key"
+	w.Env["GEMINI_MODEL"] = "gemini-2.5-flash" // or another model is asked first which to use
+	w.Env["GEMINI_CLI_NO_RELAUNCH"] = "true"
+	w.WriteFile(filepath.Join(w.Home, ".gemini", "trustedFolders.json"), JSON(Object{w.Project: "TRUST_FOLDER"}))
+	w.ConfigureGemini(Object{})
+}
+
+// ConfigureGemini writes the user's settings: those that keep Gemini CLI offline, and more.
+func (w *World) ConfigureGemini(more Object) (path string) {
+	w.t.Helper()
+	settings := Object{
+		"security":  Object{"auth": Object{"selectedType": "gemini-api-key"}},
+		"privacy":   Object{"usageStatisticsEnabled": false},
+		"telemetry": Object{"enabled": false},
+		"general":   Object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+		"model":     Object{"disableLoopDetection": true},
+	}
+	maps.Copy(settings, more)
+	return w.WriteFile(filepath.Join(w.Home, ".gemini", "settings.json"), "// for the tests\n"+JSON(settings)+"\n")
 }

@@ -1,9 +1,9 @@
 // Package client is the start of Claude Code's shell prefix, which is the picket binary under the
 // name picket-shell. It hands a command, with its streams, to the host of its session, and lets a hook
-// or an MCP server run as it would without a prefix. Codex's commands reach their host through it too.
+// or an MCP server run as it would without a prefix. Other agents' commands reach their host through it too.
 //
 // The usual cases end in init. As in package early, nothing but syscall may be imported from
-// outside. What is left stands in [Script] or [HookArgs].
+// outside. What is left stands in [Script], [Unserved] or [HookArgs].
 package client
 
 import (
@@ -16,6 +16,7 @@ import (
 // What init leaves for the rest of the program.
 var (
 	Script   string   // a command that found no host, or that is in Claude Code's own sandbox
+	Unserved []string // a command that was given with [Diverted], and found no host
 	HookArgs []string // those of Picket's own hook, if package early could not answer it
 )
 
@@ -23,7 +24,14 @@ var (
 // The host's socket and the command follow.
 const Executed = "--executed"
 
-const agentID = "claude-code"
+// Diverted is the first argument with which an agent's shell becomes Picket, in order to run a
+// command through it. The agent's id and the command line follow.
+const Diverted = "--diverted"
+
+const prefixedAgent = "claude-code"
+
+// AgentID names the agent whose command this is.
+var AgentID = prefixedAgent
 
 func init() {
 	argv := early.Arguments()
@@ -31,14 +39,19 @@ func init() {
 		err := Hand(argv[2], argv[3:]...)
 		Finish(shim.Reply{Status: shim.Refused, Message: "Picket could not run this command: " + err.Error()})
 	}
+	if len(argv) > 3 && argv[1] == Diverted {
+		AgentID = argv[2]
+		_ = Hand(Socket(), argv[3:]...) // the rest of the program starts a host
+		Unserved = argv[3:]
+	}
 	if len(argv) != 2 || !hasSuffix(argv[0], "/picket-shell") {
 		return
 	}
 	script := argv[1]
 	switch {
 	case isOwnHook(script): // which spares each event a second start
-		early.Answer(agentID)
-		HookArgs = []string{"picket", "hook", agentID}
+		early.Answer(AgentID)
+		HookArgs = []string{"picket", "hook", AgentID}
 	case !isCommand(script):
 		Finish(shim.Reply{Data: []string{"/bin/sh", "-c", script}})
 	case InAgentsSandbox():
@@ -50,7 +63,7 @@ func init() {
 }
 
 func isOwnHook(script string) bool {
-	const arguments = " hook " + agentID
+	const arguments = " hook " + prefixedAgent
 	if !hasSuffix(script, arguments) {
 		return false
 	}
@@ -76,10 +89,10 @@ func InAgentsSandbox() bool {
 	return mark != ""
 }
 
-// Agent is the id of Claude Code's process.
+// Agent is the id of the agent's process.
 func Agent() string {
 	pid, _ := syscall.Getenv("CLAUDE_PID")
-	if pid != "" {
+	if pid != "" && AgentID == prefixedAgent {
 		return pid
 	}
 	return early.Number(syscall.Getppid())

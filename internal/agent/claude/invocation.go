@@ -1,0 +1,39 @@
+package claude
+
+import (
+	"path/filepath"
+	"strings"
+
+	"picket/internal/agent/hook"
+	"picket/internal/policy/wire"
+)
+
+// ShellTool implements [hook.Invoker].
+func (Adapter) ShellTool() string { return "Bash" }
+
+// Invocation implements [hook.Invoker].
+func (Adapter) Invocation(started hook.Started) hook.Invocation {
+	// Its socket is hidden, so the model need not hear that it was withheld.
+	delete(started.Env, "CLAUDE_CODE_MESSAGING_TOKEN")
+	if link, _, ok := wire.Parse(started.Env[BaseURLVariable]); ok { // the wire is out of the sandbox's reach
+		started.Env[BaseURLVariable] = link.Upstream
+	}
+	script := ReadScript(started.Args[0])
+	shell := Shell(started.Env["SHELL"])
+	return hook.Invocation{
+		Session:      started.Env["CLAUDE_CODE_SESSION_ID"],
+		Command:      script.Command,
+		Plain:        []string{shell, "-c", script.Text},
+		Confined:     []string{shell, "-c", script.Confined()},
+		AfterFailure: AfterFailure,
+	}
+}
+
+// Shell is the one that Claude Code wrote a script for, given the value of SHELL.
+func Shell(chosen string) string {
+	name := filepath.Base(chosen)
+	if strings.Contains(name, "bash") || strings.Contains(name, "zsh") {
+		return chosen
+	}
+	return "/bin/bash"
+}

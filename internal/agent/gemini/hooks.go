@@ -1,0 +1,116 @@
+package gemini
+
+import (
+	"path/filepath"
+	"slices"
+
+	"picket/internal/agent"
+	"picket/internal/agent/hook"
+	"picket/internal/base/disk"
+	"picket/internal/guard"
+	"picket/internal/policy"
+)
+
+// Answer implements [agent.Hooked].
+func (a Adapter) Answer(g *guard.Guard, request agent.HookRequest) (any, error) {
+	if leavesToLaunch(variablesOf(request.Env)) {
+		return nil, nil
+	}
+	event, err := hook.ReadEvent(request.Event)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case readsCleanCopy(event):
+		return nil, finishWithCopy(event)
+	case event.Name == beforeTool && wouldGuessFile(event):
+		const advice = "Picket: there is no such file in the working folder. Give its absolute path."
+		return reply{Decision: "deny", Reason: advice}, nil
+	case event.Name == sessionStart, event.Name == beforeTool && event.Tool == shellTool:
+		if err := noteSession(g.Dirs, hook.ProcessOf(request.Parent).ID, event.Session); err != nil {
+			return nil, err
+		}
+	}
+	answer, err := hook.Answer(a, g, request)
+	if err == nil && event.Name == sessionStart {
+		return warnOfHiddenStartup(g, event, request), nil
+	}
+	return translate(answer), err
+}
+
+// wouldGuessFile reports whether Gemini CLI would search for the file of an edit, and
+// so change another than the one that is judged.
+func wouldGuessFile(event hook.Event) bool {
+	name := text(event.Input, "file_path")
+	changesFile := event.Tool == editTool && text(event.Input, "old_string") != ""
+	return changesFile && !filepath.IsAbs(name) && !disk.Exists(within(event.Cwd, name))
+}
+
+// warnOfHiddenStartup speaks up where a project's .env has undone what init set up.
+func warnOfHiddenStartup(g *guard.Guard, event hook.Event, request agent.HookRequest) any {
+	running := runningIn(event.Cwd, variablesOf(request.Env), hook.Process{})
+	session := g.Live(event.Session)
+	if session == nil || session.Policy().Sandbox.Mode == policy.SandboxOff {
+		return nil
+	}
+	if running.startsThroughPicket(g.Dirs) || !setsStartup(running.homeDotenv()) {
+		return nil
+	}
+	return reply{Message: "Picket: commands are not confined in this session. " +
+		"Start it with `picket gemini`, or run `picket doctor` for the cause."}
+}
+
+// Refuse implements [agent.Hooked].
+func (a Adapter) Refuse(event string, cause error) any {
+	return translate(hook.Refuse(a, event, cause))
+}
+
+// Start implements [hook.Dialect].
+func (Adapter) Start(x hook.Exchange, _ string) error {
+	forgetEndedSessions(x.GuardSession().Guard().Dirs)
+	return nil
+}
+
+// Origins implements [hook.Dialect].
+func (Adapter) Origins(hook.Event) []string { return nil }
+
+// Attachments implements [hook.Dialect].
+func (Adapter) Attachments(x hook.Exchange) []hook.Attachment {
+	attached, _ := x.Response.(string)
+	if attached == "" {
+		return nil
+	}
+	return []hook.Attachment{{Name: "a file", Text: attached}}
+}
+
+// Notes implements [hook.Dialect].
+func (Adapter) Notes(x hook.Exchange) []string {
+	notes := []string{filepath.Join(runningOf(x).userFolder(), "GEMINI.md")}
+	if folder := projectFolderOf(x.Transcript); folder != "" {
+		notes = append(notes, filepath.Join(folder, "memory"), filepath.Join(folder, x.Session, "plans"))
+	}
+	return notes
+}
+
+// DropPrompt implements [hook.Dialect].
+func (Adapter) DropPrompt(reason string) *hook.Reply { return hook.Block(reason) }
+
+// dialogMode is the mode of an event for which Gemini CLI can show its dialog.
+const dialogMode = "dialog"
+
+// dialogTools are those for which a hook's ask always opens the dialog. It does not for
+// a tool of a trusted MCP server, nor for one that the person has allowed there before.
+var dialogTools = []string{shellTool, readTool, writeTool, editTool, grepTool, fetchTool, "glob", "list_directory"}
+
+// Asking implements [hook.Dialect].
+func (Adapter) Asking(event hook.Event) guard.Asking {
+	if event.Mode == dialogMode && slices.Contains(dialogTools, event.Tool) {
+		return guard.AskDelegated
+	}
+	return guard.AskHeld
+}
+
+// Rewrite implements [hook.Dialect].
+func (Adapter) Rewrite(input any) *hook.Reply {
+	return &hook.Reply{Specific: &hook.Specific{Input: input}}
+}

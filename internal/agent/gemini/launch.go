@@ -1,0 +1,81 @@
+package gemini
+
+import (
+	"os"
+	"runtime"
+	"slices"
+
+	"picket/internal/agent"
+	"picket/internal/agent/setup"
+	"picket/internal/base/disk"
+	"picket/internal/policy"
+)
+
+// Gemini CLI takes no settings from its command line, and skips a system file that root does not own.
+// So a launch brings its hooks in an extension, which does nothing unless this variable is set.
+const (
+	launchVariable = "PICKET_GEMINI"
+	launched       = "launch"
+)
+
+var _ agent.Launchable = Adapter{}
+
+// Launch implements [agent.Launchable]. Nothing of the user's beats a project's settings, so
+// it refuses to start where those would switch the hooks off.
+func (a Adapter) Launch(where policy.Where, args []string) ([]string, error) {
+	r := runningHere(where, args)
+	own := extension{r.userFolder(), launchName}
+	if err := r.checkRuns(launchName); err != nil {
+		return nil, err
+	}
+	if err := r.checkEnabled(own); err != nil {
+		return nil, err
+	}
+	command, err := a.Hooks().Command()
+	if err != nil {
+		return nil, err
+	}
+	handler := handlerNamed(launchName)
+	handler.Command = `[ "$` + launchVariable + `" = ` + launched + " ] || exit 0; unset " + launchVariable + "; " + command
+
+	plan := setup.NewPlan(where.Dirs)
+	if err := a.planExtension(plan, own, handler); err != nil {
+		return nil, err
+	}
+	if err := divertCommands(plan, where); err != nil {
+		return nil, err
+	}
+	if err := plan.Apply(); err != nil {
+		return nil, err
+	}
+	if r.hasFlag("--extensions", "e") {
+		options := agent.Options(args)
+		args = slices.Concat(options, []string{"--extensions=" + launchName}, args[len(options):])
+	}
+	return args, os.Setenv(launchVariable, launched)
+}
+
+// divertCommands sets the variable in this process, where no .env file can replace it.
+func divertCommands(plan *setup.Plan, where policy.Where) error {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	path := startupPath(where.Dirs)
+	if own := os.Getenv(startupVariable); own != "" && own != path {
+		if err := os.Setenv(ownStartupVariable, own); err != nil {
+			return err
+		}
+	}
+	if err := os.Setenv(startupVariable, path); err != nil {
+		return err
+	}
+	return planStartupFile(plan, where)
+}
+
+// leavesToLaunch reports whether this is a hook of init's during a launch, whose own hook judges the event.
+func leavesToLaunch(env variables) bool {
+	if env[launchVariable] != launched {
+		return false
+	}
+	return disk.Exists(extension{running{env: env}.userFolder(), launchName}.hooks())
+}

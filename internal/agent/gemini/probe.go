@@ -1,0 +1,164 @@
+package gemini
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"picket/internal/agent"
+	"picket/internal/agent/hook"
+	"picket/internal/agent/setup"
+	"picket/internal/agent/transcript"
+	"picket/internal/base/hint"
+	"picket/internal/policy"
+)
+
+// Probe implements [agent.Adapter].
+func (a Adapter) Probe(trial agent.Trial) []agent.Check {
+	spelling := map[string]any{"hook_event_name": beforeTool, "tool_name": shellTool}
+	checks := hook.Probe{Adapter: a, Hooks: a.Hooks(), Spelling: spelling, Runs: a.runsHooks}.Checks(trial.Where)
+	return trial.WithSandbox(checks, checkSandbox)
+}
+
+// Gaps implements [agent.Adapter].
+func (Adapter) Gaps() []string {
+	return []string{
+		"A project whose settings switch hooks off, unless you start with `picket gemini`: no hook runs.",
+		"Admission: the model's own text, GEMINI.md and the output of a command typed with ! are not scanned.",
+		"Admission: the log of a background command keeps its output, and the session file a value that was put back.",
+	}
+}
+
+func (a Adapter) runsHooks(where policy.Where, _ string, _ []setup.Registration, project bool) error {
+	r := runningHere(where, nil)
+	if err := r.checkRuns(initName); err != nil {
+		return err
+	}
+	if project {
+		if where.Cwd != where.Project {
+			return hint.Errorf("Gemini CLI reads a project's hooks only in its top folder").With("start it there")
+		}
+		return nil
+	}
+	own := extension{r.userFolder(), initName}
+	found, err := a.Hooks().Registrations(own.hooks())
+	if err != nil || len(found) < len(a.Hooks().Events) {
+		return hint.Errorf("%s is missing or was edited, so no hook runs in a folder that you do not trust", own.hooks()).
+			With("run `picket init %s`", ID)
+	}
+	return r.checkEnabled(own)
+}
+
+// checkRuns looks for what keeps the hooks with this name from running, or leads them to another policy.
+func (r running) checkRuns(name string) error {
+	for _, file := range r.files() {
+		if err := leavesHooksOn(file, name); err != nil {
+			return err
+		}
+	}
+	if r.movesIntoSandbox() {
+		return hint.Errorf("Gemini CLI would run inside a sandbox of its own, from which its hooks cannot reach Picket").
+			With("leave out --sandbox, GEMINI_SANDBOX and tools.sandbox; security.toolSandboxing works with Picket")
+	}
+	return r.checkDotenv()
+}
+
+func leavesHooksOn(file, name string) error {
+	const repair = "take that out, or set GEMINI_RESTRICTED_MODE=true to ignore a project's settings"
+	read, err := parseSettings(hook.ReadSettings(file))
+	if err != nil {
+		return hint.Errorf("%s may switch hooks off, and is not valid JSON", file).With("mend it")
+	}
+	for _, key := range []string{"hooks", "hooksConfig"} {
+		value, isSet := read[key]
+		if _, isObject := value.(map[string]any); isSet && !isObject {
+			return hint.Errorf("%s sets %s to what is no object, which switches hooks off", file, key).With(repair)
+		}
+	}
+	config, _ := read["hooksConfig"].(map[string]any)
+	if enabled, isSet := config["enabled"]; isSet && enabled != true {
+		return hint.Errorf("%s switches hooks off with hooksConfig.enabled", file).With(repair)
+	}
+	// Gemini CLI fills variables in, and takes a text in place of a list.
+	disabled := append(read.list("hooksConfig.disabled"), text(config, "disabled"))
+	mayBeOwn := func(entry string) bool { return strings.Contains(entry, name) || strings.Contains(entry, "$") }
+	if slices.ContainsFunc(disabled, mayBeOwn) {
+		return hint.Errorf("%s switches Picket's hooks off with hooksConfig.disabled", file).With(repair)
+	}
+	return nil
+}
+
+// movesIntoSandbox reports whether all of Gemini CLI would start again, as in a container.
+func (r running) movesIntoSandbox() bool {
+	if chosen := r.env["GEMINI_SANDBOX"]; chosen != "" {
+		return chosen != "0" && chosen != "false"
+	}
+	value, _ := r.setting("tools.sandbox")
+	if details, ok := value.(map[string]any); ok {
+		value = details["enabled"]
+	}
+	return isOn(value) || r.hasFlag("--sandbox", "s")
+}
+
+// steeringVariables decide whether a hook runs, and which policy it uses.
+var steeringVariables = []string{
+	"PICKET_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "SHELLOPTS", "POSIXLY_CORRECT", "GEMINI_SANDBOX", "SANDBOX",
+	homeVariable, launchVariable, ownStartupVariable,
+}
+
+// checkDotenv counts only variables that are unset, since the file replaces none.
+func (r running) checkDotenv() error {
+	if r.isRestricted() {
+		return nil
+	}
+	file := r.loadedDotenv()
+	for _, name := range assignedIn(hook.ReadSettings(file)) {
+		if _, isSet := r.env[name]; !isSet && slices.Contains(steeringVariables, name) {
+			return hint.Errorf("%s sets %s, which can keep Gemini CLI's hooks from your policy", file, name).
+				With("take that line out")
+		}
+	}
+	return nil
+}
+
+func (r running) checkEnabled(e extension) error {
+	if allowed, file := r.setting("security.allowedExtensions"); allowed != nil {
+		if list, isList := allowed.([]any); !isList || len(list) > 0 {
+			return hint.Errorf("%s sets security.allowedExtensions, so Picket's extension does not load", file).
+				With("take that key out")
+		}
+	}
+	choices := readSettings(filepath.Join(e.userFolder, "extensions", "extension-enablement.json"))
+	for _, choice := range transcript.Member[[]any](choices[e.name], "overrides") {
+		folder, _ := choice.(string)
+		if strings.HasPrefix(folder, "!") {
+			return hint.Errorf("the extension %s is disabled in %s", e.name, folder[1:]).
+				With("run `gemini extensions enable %s`", e.name)
+		}
+	}
+	return nil
+}
+
+// checkSandbox says whose sandbox holds the commands of a plain `gemini` in this folder.
+func checkSandbox(trial agent.Trial) agent.Check {
+	const launch = "start it with `picket gemini`"
+	r := runningHere(trial.Where, nil)
+	path := startupPath(trial.Where.Dirs)
+	inherited, isInherited := r.env[startupVariable]
+	wanted, _ := startupText() // without a binary, it matches no file
+	switch {
+	case runtime.GOOS != "linux":
+		return trial.Unconfined(ID, "Picket has no sandbox on this system", "set security.toolSandboxing for its own")
+	case r.ownSandboxIsOn():
+		return trial.Unconfined(ID, ownSandboxIsOn, "to use Picket's, take security.toolSandboxing out")
+	case isInherited && inherited != path:
+		return trial.Unconfined(ID, startupVariable+" is set already", launch)
+	case !setsStartup(r.homeDotenv()) || hook.ReadSettings(path) != wanted:
+		return trial.Unconfined(ID, "its bash does not start through this Picket", "run `picket init gemini`, or "+launch)
+	case r.loadedDotenv() != r.homeDotenv():
+		cause := "it loads " + r.loadedDotenv() + " in place of " + r.homeDotenv()
+		return trial.Unconfined(ID, cause, launch+", or see what `picket init gemini` offers here")
+	}
+	return agent.Confined(ID)
+}
