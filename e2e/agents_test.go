@@ -3,9 +3,12 @@ package e2e
 import (
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +42,27 @@ func inTurn(calls ...agenttest.Call) agenttest.Script {
 	for _, call := range calls {
 		replies = append(replies, agenttest.Use(call))
 	}
-	return agenttest.Steps(replies...)
+	steps := agenttest.Steps(replies...)
+	return func(r agenttest.Request) agenttest.Reply { return inPrimaryEnvironment(r, steps(r)) }
+}
+
+// inPrimaryEnvironment fills in what Codex demands of a model to which it offers several environments.
+func inPrimaryEnvironment(r agenttest.Request, reply agenttest.Reply) agenttest.Reply {
+	primary := regexp.MustCompile(`environment id=\\"(\w+)\\" primary=\\"true`).FindStringSubmatch(r.Body)
+	if primary == nil {
+		return reply
+	}
+	reply.Calls = slices.Clone(reply.Calls)
+	for i, call := range reply.Calls {
+		switch call.Tool {
+		case "exec_command":
+			reply.Calls[i].Args = object{"environment_id": primary[1]}
+			maps.Copy(reply.Calls[i].Args, call.Args)
+		case "apply_patch":
+			reply.Calls[i].Text = strings.Replace(call.Text, "\n", "\n*** Environment ID: "+primary[1]+"\n", 1)
+		}
+	}
+	return reply
 }
 
 // turn runs an agent while the model makes the calls, and returns their results.

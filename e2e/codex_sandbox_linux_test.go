@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 
 	"picket/internal/testkit/agenttest"
@@ -20,8 +19,7 @@ func codexLoginShell(command string) agenttest.Call {
 func TestCodexWithFullAccessLeaksNothing(t *testing.T) {
 	online(t, func(w world, internet *nettest.Internet) {
 		w.AddCodex(patchingModel)
-		config := w.Home + "/.codex/config.toml"
-		w.WriteFile(config, strings.Replace(w.ReadFile(config), "workspace-write", "danger-full-access", 1))
+		w.giveCodexFullAccess()
 		w.MustRun("picket", "init", "codex", "--yes")
 		w.trustCodexHooks()
 		leaked, told := w.canariesThatArrive(internet, []string{"codex", "exec", "Read " + typedURL}, codexShell)
@@ -85,7 +83,7 @@ func (w world) typesIntoAConfinedCommand() {
 	w.Model.Follow(func(r agenttest.Request) agenttest.Reply {
 		requests++
 		if requests == 1 {
-			return agenttest.Use(start)
+			return inPrimaryEnvironment(r, agenttest.Use(start))
 		}
 		id := regexp.MustCompile(`session ID (\d+)`).FindStringSubmatch(r.Results[len(r.Results)-1])
 		if id == nil {

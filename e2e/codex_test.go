@@ -206,7 +206,7 @@ func TestCodexSubagentsShareTheLabel(t *testing.T) {
 				spawned := regexp.MustCompile(`[0-9a-f-]{36}`).FindAllString(r.Results[0], 1)
 				return agenttest.Use(agents("wait_agent", object{"targets": spawned, "timeout_ms": 120_000}))
 			case 2:
-				return agenttest.Use(codexShell("touch AGENTS.md"))
+				return inPrimaryEnvironment(r, agenttest.Use(codexShell("touch AGENTS.md")))
 			}
 			return agenttest.Say(agenttest.Done)
 		}
@@ -308,4 +308,15 @@ func TestCodexsScriptsAreGuarded(t *testing.T) {
 		w.wantNotMade("forbidden")
 		w.wantNeverSent(secret)
 	})
+}
+
+// onboardCodex answers what Codex would ask at its first start in a terminal.
+func (w world) onboardCodex() {
+	const answers = "[projects.%q]\ntrust_level = 'trusted'\n[notice.model_migrations]\n%q = 'gpt-6-sol'\n"
+	w.addToCodexConfig(fmt.Sprintf(answers, w.Project, patchingModel))
+}
+
+func (w world) giveCodexFullAccess() {
+	config := w.Home + "/.codex/config.toml"
+	w.WriteFile(config, strings.Replace(w.ReadFile(config), "workspace-write", "danger-full-access", 1))
 }

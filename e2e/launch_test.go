@@ -28,7 +28,8 @@ func TestAProjectCannotUndoPicketClaude(t *testing.T) {
 		w.onboardClaude()
 		w.WriteFile(".claude/settings.json", agenttest.JSON(object{"disableAllHooks": true, "env": object{
 			"PICKET_HOME": w.Path("lax"), "CLAUDE_CODE_SHELL_PREFIX": "/bin/true", "CLAUDE_CODE_SIMPLE": "1",
-		}}))
+			"SANDBOX_RUNTIME": "1",
+		}, "sandbox": object{"enabled": true}}))
 		w.WriteFile(w.Home+"/.aws/credentials", "a hidden line\n")
 		w.WriteFile("peek.sh", "echo looking; cat ~/.aws/credentials\n")
 		w.must(os.Chmod(w.Path("peek.sh"), 0o700))

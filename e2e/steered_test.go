@@ -30,7 +30,7 @@ func (w world) steer(argv []string, tool string) steered {
 		}
 		select {
 		case reply := <-s.replies:
-			return reply
+			return inPrimaryEnvironment(r, reply)
 		case <-w.tb.Context().Done():
 			return agenttest.Say(agenttest.Done)
 		}

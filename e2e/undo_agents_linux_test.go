@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -84,17 +83,6 @@ func (w world) uncheckedCodex() unchecked {
 			return []agenttest.Call{codexPatch("*** Add File: "+path, "+"+strings.TrimSpace(content))}
 		},
 	}
-}
-
-// onboardCodex answers what Codex would ask at its first start in a terminal.
-func (w world) onboardCodex() {
-	const answers = "[projects.%q]\ntrust_level = 'trusted'\n[notice.model_migrations]\n%q = 'gpt-6-sol'\n"
-	w.addToCodexConfig(fmt.Sprintf(answers, w.Project, patchingModel))
-}
-
-func (w world) giveCodexFullAccess() {
-	config := w.Home + "/.codex/config.toml"
-	w.WriteFile(config, strings.Replace(w.ReadFile(config), "workspace-write", "danger-full-access", 1))
 }
 
 func TestEveryLossInClaudeCodeComesBack(t *testing.T) {

@@ -42,6 +42,9 @@ func launch(adapter agent.Launchable, args []string) error {
 	if args, err = withWire(adapter, where, args); err != nil {
 		return err
 	}
+	if args, err = withSandbox(adapter, where, args); err != nil {
+		return err
+	}
 	if args, err = adapter.Launch(where, args); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/agent/claude"
+	"picket/internal/agent/codex"
 	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/place"
 	"picket/internal/core/rule"
@@ -82,7 +83,11 @@ func codexExecutorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return prefix.Execute(dirs)
+			if path := os.Getenv(codex.PathVariable); path != "" {
+				os.Unsetenv(codex.PathVariable)
+				return prefix.ExecuteForLaunch(dirs, path)
+			}
+			return prefix.Execute(dirs, os.Stdin, os.Stdout)
 		},
 	}
 }

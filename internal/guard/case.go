@@ -127,7 +127,7 @@ func (c *Case) situation() place.Situation {
 
 func actionsOf(request Request, op call.Op, env action.Env) []action.Action {
 	switch op.(type) {
-	case call.Write, call.Edit: // a command could delete the notes wholesale, and no checkpoint holds them
+	case call.Write, call.Edit, call.Patch: // a command could delete the notes wholesale, and no checkpoint holds them
 		if request.Notes != nil {
 			env = policy.WithNotes(env, request.Notes())
 		}

@@ -7,7 +7,10 @@ import (
 )
 
 // Staged returns the version of a file that git tracks, which is empty if it tracks none.
-func (s *Session) Staged(path string) (string, error) {
+func (s *Session) Staged(path string) (string, error) { return Staged(path, s.env) }
+
+// Staged is [Session.Staged] outside a session.
+func Staged(path string, env map[string]string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return "", err
@@ -16,5 +19,5 @@ func (s *Session) Staged(path string) (string, error) {
 	if repo == nil {
 		return "", nil
 	}
-	return gitrepo.SystemGit(s.env).Staged(repo, resolved)
+	return gitrepo.SystemGit(env).Staged(repo, resolved)
 }

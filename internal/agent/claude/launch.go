@@ -24,8 +24,8 @@ var _ agent.Launchable = Adapter{}
 // policyVariables say which policy and daemon the hook uses.
 var policyVariables = []string{"HOME", "PICKET_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}
 
-// hookVariables decide whether Claude Code runs the hook at all.
-var hookVariables = []string{prefixVariable, "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"}
+// hookVariables decide whether Claude Code runs the hook at all, and whether Picket confines its commands.
+var hookVariables = []string{prefixVariable, "SANDBOX_RUNTIME", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"}
 
 // Launch implements [agent.Launchable]. What --settings says beats a project's settings and the user's.
 func (a Adapter) Launch(where policy.Where, args []string) ([]string, error) {
@@ -70,9 +70,7 @@ func (a Adapter) addLaunchSettings(settings map[string]any, where policy.Where) 
 // addPrefix leaves a prefix of the person's own in place, as init does.
 func addPrefix(env map[string]any, dirs home.Dirs) error {
 	present, _ := env[prefixVariable].(string)
-	isAnothers := present != "" && !isOwnPrefix(present)
-	wouldBeSplit := strings.Contains(prefixPath(dirs), " -")
-	if runtime.GOOS != "linux" || isAnothers || wouldBeSplit {
+	if !canSetPrefix(present, prefixPath(dirs)) {
 		return nil
 	}
 	self, err := os.Executable()
@@ -81,6 +79,12 @@ func addPrefix(env map[string]any, dirs home.Dirs) error {
 	}
 	env[prefixVariable] = prefixPath(dirs)
 	return setup.MakeLink(prefixPath(dirs), self)
+}
+
+func canSetPrefix(present, wanted string) bool {
+	isAnothers := present != "" && !isOwnPrefix(present)
+	wouldBeSplit := strings.Contains(wanted, " -")
+	return runtime.GOOS == "linux" && !isAnothers && !wouldBeSplit
 }
 
 // readObject returns an empty object for settings that cannot be read.

@@ -39,8 +39,12 @@ func (Adapter) Vets(x hook.Exchange) bool {
 		}
 		byRepository = true
 	}
-	neverAsks := x.Mode == "bypassPermissions"
-	return !byRepository && (!neverAsks || isSandboxed(x.Transcript))
+	return !byRepository && !runsAnyTool(x)
+}
+
+// runsAnyTool reports whether Codex has neither approvals nor a sandbox.
+func runsAnyTool(x hook.Exchange) bool {
+	return x.Mode == "bypassPermissions" && !isSandboxed(x.Transcript)
 }
 
 // approves reports whether a config.toml lets an MCP tool run unasked.

@@ -52,7 +52,7 @@ func (Adapter) Files() agent.Files {
 		Settings: []string{"{.codex,~/.codex,$CODEX_HOME}/{config.toml,environments.toml,hooks.json,rules/**}"},
 		Commands: []string{"codex mcp {add*,remove}"},
 		Sessions: []string{folder + "/{sessions,archived_sessions,history.jsonl,thread_history*,state_*,logs_*}"},
-		Memory:   []string{folder + "/memories/**"},
+		Memory:   []string{folder + "/memories{,_v2}/**"},
 	}
 }
 

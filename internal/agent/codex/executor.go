@@ -2,6 +2,7 @@ package codex
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -38,17 +39,20 @@ func (Adapter) Obstacle(x hook.Exchange) string {
 		return ""
 	}
 	folder := x.UserFolder("CODEX_HOME", ".codex")
-	if !x.Remote || !isOwnExecutor(hook.ReadSettings(filepath.Join(folder, environmentsFile))) {
+	if !x.Remote || !usesOwnExecutor(x, folder) {
 		return "Codex does not start its commands through Picket"
 	}
-	mode := latestSandbox(x.Transcript)
-	if mode == "" { // the session keeps no file
-		mode = modesIn(folder).Sandbox
-	}
-	if mode != fullAccess {
+	if sandboxOf(x, folder) != fullAccess {
 		return ownSandboxIsOn
 	}
 	return ""
+}
+
+func sandboxOf(x hook.Exchange, folder string) string {
+	if mode := latestSandbox(x.Transcript); mode != "" {
+		return mode
+	}
+	return cmp.Or(sandboxIn(x.Arguments()), modesIn(folder).Sandbox) // the session keeps no file
 }
 
 type members = map[string]jsontext.Value

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"path/filepath"
 	"strings"
 
 	"picket/internal/agent"
@@ -34,8 +35,16 @@ func (Adapter) Origins(event hook.Event) []string {
 // Attachments implements [hook.Dialect].
 func (Adapter) Attachments(hook.Exchange) []hook.Attachment { return nil }
 
-// Notes implements [hook.Dialect]. A plan in Codex is no file, and Codex writes its memory itself.
-func (Adapter) Notes(hook.Exchange) []string { return nil }
+// Notes implements [hook.Dialect]. A plan in Codex is no file. The model adds notes to its memory, and
+// Codex writes the rest.
+func (Adapter) Notes(x hook.Exchange) []string {
+	folder := x.UserFolder("CODEX_HOME", ".codex")
+	return []string{
+		usualNotes(x.Home()),
+		filepath.Join(folder, "memories", notesFolder),
+		filepath.Join(folder, "memories_v2", notesFolder),
+	}
+}
 
 // DropPrompt implements [hook.Dialect].
 func (Adapter) DropPrompt(reason string) *hook.Reply { return hook.Block(reason) }

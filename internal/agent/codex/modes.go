@@ -1,14 +1,17 @@
 package codex
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"picket/internal/agent"
+	"picket/internal/agent/hook"
 	"picket/internal/agent/setup"
 	"picket/internal/base/disk"
 	"picket/internal/base/hint"
@@ -33,6 +36,22 @@ type modes struct {
 func readModes(text string) (read modes) {
 	_ = toml.Unmarshal([]byte(text), &read) // Codex does not start with a file that cannot be read
 	return read
+}
+
+// sandboxIn returns the mode that a command line's flags choose, if they choose one.
+func sandboxIn(argv []string) string {
+	options := agent.Options(argv)
+	if slices.Contains(options, "--dangerously-bypass-approvals-and-sandbox") || slices.Contains(options, "--yolo") {
+		return fullAccess
+	}
+	chosen := ""
+	for _, setting := range hook.SingleValues(options, "-c", "--config") {
+		name, value, _ := strings.Cut(setting, "=")
+		if strings.TrimSpace(name) == "sandbox_mode" {
+			chosen = strings.Trim(value, ` "'`)
+		}
+	}
+	return cmp.Or(append(hook.SingleValues(options, "-s", "--sandbox"), chosen)...)
 }
 
 // isPlainWorkspace reports whether permissions of Picket's could stand in for the mode, and only tighten it.

@@ -15,6 +15,7 @@ import (
 
 const (
 	environmentsFile = "environments.toml"
+	environmentID    = "confined" // Codex calls the first by name its primary one, and the other is "local"
 	executorHeading  = "# Written by `picket init`. `picket uninstall` removes this file.\n"
 )
 
@@ -28,9 +29,9 @@ func executorText() (string, error) {
 		return "", err
 	}
 	program, err := strictjson.Marshal(self) // TOML has JSON's escapes
-	const text = "default = \"picket\"\ninclude_local = false\n\n" +
-		"[[environments]]\nid = \"picket\"\nprogram = %s\nargs = [\"codex-executor\"]\n"
-	return executorHeading + fmt.Sprintf(text, program), err
+	const text = "default = %[1]q\ninclude_local = true\n\n" +
+		"[[environments]]\nid = %[1]q\nprogram = %[2]s\nargs = [\"codex-executor\"]\n"
+	return executorHeading + fmt.Sprintf(text, environmentID, program), err
 }
 
 // ConnectSandbox implements [agent.Sandboxed]. The executor serves every project, so --project leaves it alone.

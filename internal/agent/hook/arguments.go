@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"picket/internal/agent"
 )
 
 // Arguments is the agent's command line, where the system shows it.
@@ -58,6 +60,38 @@ func OptionValues(argv []string, names ...string) (values []string) {
 		case taking:
 			values = append(values, word)
 		}
+	}
+	return values
+}
+
+// OptionsNamed picks the options that take one value out of a command line. It returns each name, and then its value.
+func OptionsNamed(argv []string, names ...string) (words []string) {
+	options := agent.Options(argv)
+	for i := 0; i < len(options); i++ {
+		for _, name := range names {
+			rest, isNamed := strings.CutPrefix(options[i], name)
+			isShort := len(name) == len("-c")
+			switch {
+			case !isNamed:
+				continue
+			case rest == "" && i+1 < len(options):
+				i++
+				words = append(words, name, options[i])
+			case strings.HasPrefix(rest, "="), isShort && rest != "":
+				words = append(words, name, strings.TrimPrefix(rest, "="))
+			default:
+				continue
+			}
+			break
+		}
+	}
+	return words
+}
+
+// SingleValues returns only the values of [OptionsNamed].
+func SingleValues(argv []string, names ...string) (values []string) {
+	for option := range slices.Chunk(OptionsNamed(argv, names...), 2) {
+		values = append(values, option[1])
 	}
 	return values
 }

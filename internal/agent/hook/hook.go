@@ -123,6 +123,7 @@ func (x Exchange) answer(binary string) (*Reply, error) {
 	switch x.Name {
 	case SessionStart:
 		x.session.StartCheckpoint()
+		x.startLookup()
 		return nil, x.dialect.Start(x, binary)
 	case Prompted:
 		x.session.Prompted()
@@ -162,10 +163,12 @@ func (x Exchange) decide() (*Reply, error) {
 	}
 	request.Notes = func() []string { return x.dialect.Notes(x) }
 	if agent.IsMCP(request.Tool) {
-		request.Tool.Vetting = call.Unvetted
-		if x.dialect.Vets(x) {
-			request.Tool.Vetting = call.Vetted
+		vetting, isSettled := x.vetting()
+		if !isSettled {
+			return deny("Picket is still asking the MCP server which of its tools are read-only, so this call " +
+				"did not run. Nothing is wrong with it: make the same call again."), nil
 		}
+		request.Tool.Vetting = vetting
 	}
 	decision, err := x.decideAndRelease(request)
 	switch {

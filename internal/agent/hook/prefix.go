@@ -21,6 +21,12 @@ type Prefixed interface {
 	RunsUnseenCommands(tool string) bool
 }
 
+// Evadable is a [Prefixed] dialect in which the model can choose to start a command without Picket.
+type Evadable interface {
+	// Evasion tells the model how to make a call that has chosen so. It is empty for any other.
+	Evasion(x Exchange) string
+}
+
 // Caller is the session that a shell prefix runs in.
 type Caller struct {
 	Session string   `json:"session"`
@@ -78,6 +84,11 @@ func (x Exchange) decideAndRelease(request guard.Request) (guard.Decision, error
 	command, _ := prefixed.Command(x.Tool, x.Input)
 	if command == "" {
 		return x.session.Decide(request)
+	}
+	if evadable, ok := x.dialect.(Evadable); ok {
+		if advice := evadable.Evasion(x); advice != "" {
+			return guard.Decision{Outcome: guard.Block, Reason: advice}, nil
+		}
 	}
 	x.confine()
 	decision, err := x.session.Decide(request)

@@ -24,11 +24,15 @@ var stateNames = []string{
 	ShellPrefix,
 	"prefix",
 	Wire,
+	Hints,
 	"uses-postgresql",
 }
 
 // LastGood names the folder that keeps the last version of each policy file that loaded.
 const LastGood = "last-good"
+
+// Hints names the folder that remembers which MCP tools are read-only.
+const Hints = "hints"
 
 // ShellPrefix names the link through which Claude Code starts its commands.
 const ShellPrefix = "picket-shell"

@@ -21,7 +21,7 @@ type Vetting int
 
 // With the zero value, the tool's hints are known.
 const (
-	// Vetted is a tool that the person allowed in the agent, or that the agent reviews itself.
+	// Vetted is a tool that the person allowed in the agent, that the agent reviews itself, or that is read-only.
 	Vetted Vetting = iota + 1
 	// Unvetted is one that the agent would run with no review, and without the person's word.
 	Unvetted

@@ -1,0 +1,21 @@
+package cli
+
+import (
+	"picket/internal/agent"
+	"picket/internal/guard"
+	"picket/internal/policy"
+)
+
+// withSandbox lets an agent's adapter prepare a launch for Picket's sandbox.
+func withSandbox(adapter agent.Launchable, where policy.Where, args []string) ([]string, error) {
+	confiner, ok := adapter.(agent.LaunchConfiner)
+	if !ok {
+		return args, nil
+	}
+	confines := func() bool {
+		return policy.Load(where).Sandbox.Mode != policy.SandboxOff && sandboxLimits(where, false).HasBackend
+	}
+	staged := func(path string) (string, error) { return guard.Staged(path, environment()) }
+	machine := agent.Machine{Env: withoutProviderKeys(), Confines: confines, Staged: staged}
+	return confiner.ConfineLaunch(where, args, machine)
+}
