@@ -16,6 +16,7 @@ import (
 	"picket/internal/base/home"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/table"
+	"picket/internal/serve/run/client"
 )
 
 // Version is the release that this source belongs to.
@@ -37,20 +38,28 @@ const (
 func Main(args []string) int {
 	handoff.RunShim(table.Programs)
 	args = runPrefix(args)
+	if begun := client.Begun; begun != nil { // which is spared the making of every other command
+		return statusOf(runConfined(begun.Request.Name, begun.Request.Args))
+	}
 	root := Command()
 	if filepath.Base(args[0]) == "appa" {
 		args = slices.Insert(slices.Clone(args), 1, "appa")
 	}
 	root.SetArgs(args[1:])
 	command, err := root.ExecuteC()
+	if _, isStatus := errors.AsType[exitStatus](err); err != nil && !isStatus && !command.SilenceUsage {
+		err = usageError(command, err)
+	}
+	return statusOf(err)
+}
+
+// statusOf prints an error that has yet to be told.
+func statusOf(err error) int {
 	if err == nil {
 		return 0
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
-	}
-	if !command.SilenceUsage {
-		err = usageError(command, err)
 	}
 	printError(err)
 	return int(errCouldNotRun)
@@ -90,7 +99,7 @@ Exit status: 0 fine; 1 a verdict other than allow, a finding, or a failed check;
 	section("For other programs", appaCommand(), extensionCommand(), hookCommand(), keeperCommand(), relayCommand())
 	root.SetHelpCommandGroupID("Looking closer")
 	root.SetCompletionCommandGroupID("Setting up")
-	root.AddCommand(prefixHostCommand(), codexExecutorCommand())
+	root.AddCommand(prefixHostCommand(), runHostCommand(), codexExecutorCommand())
 	return root
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"picket/internal/egress"
 	"picket/internal/serve/daemon"
+	"picket/internal/serve/run"
 	"picket/internal/serve/server"
 )
 
@@ -86,7 +87,8 @@ func stopCommand() *cobra.Command {
 		Use:   "stop",
 		Short: "Stop the daemon",
 		Long: "Stops the daemon, by force if it is stuck. Sessions stay guarded: their next call starts it again.\n" +
-			"With PostgreSQL they are blocked instead, until `picket serve` runs again.",
+			"With PostgreSQL they are blocked instead, until `picket serve` runs again.\n" +
+			"It also ends the processes that wait for the next `picket run`.",
 		Example: "  picket stop",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -94,6 +96,7 @@ func stopCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			run.StopHosts(dirs)
 			stopped, err := daemon.Stop(dirs)
 			switch {
 			case stopped:

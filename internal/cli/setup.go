@@ -15,6 +15,7 @@ import (
 	"picket/internal/policy"
 	"picket/internal/policy/wire"
 	"picket/internal/serve/daemon"
+	"picket/internal/serve/run"
 )
 
 func initCommand() *cobra.Command {
@@ -135,6 +136,7 @@ func uninstallCommand() *cobra.Command {
 			if len(policy.Load(where).Egress.Providers) > 0 {
 				say("A plain pi no longer takes the egress, so give it your provider's key again.")
 			}
+			run.StopHosts(where.Dirs)
 			if _, err := daemon.Stop(where.Dirs); err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 
 // BenchmarkRun compares starting a command through picket run with bare
 // bubblewrap in the same namespaces. The two take turns; the ratio is of medians.
+// The project's first run, which starts its host, is reported apart.
 func BenchmarkRun(b *testing.B) {
 	for _, size := range projecttest.Sizes {
 		b.Run(size.String(), func(b *testing.B) {
@@ -30,7 +31,9 @@ func BenchmarkRun(b *testing.B) {
 				},
 				{r.picket, "run", "--profile", "offline", "true"},
 			}
+			began := time.Now()
 			r.succeeds(commands[1]...)
+			first := time.Since(began)
 			var times [2][]time.Duration
 			for b.Loop() {
 				for i, argv := range commands {
@@ -43,6 +46,7 @@ func BenchmarkRun(b *testing.B) {
 			median := func(times []time.Duration) float64 {
 				return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() * 1000
 			}
+			b.ReportMetric(first.Seconds()*1000, "first-ms")
 			b.ReportMetric(median(times[0]), "bare-ms")
 			b.ReportMetric(median(times[1]), "run-ms")
 			b.ReportMetric(median(times[1])/median(times[0]), "x-bare")

@@ -22,15 +22,24 @@ const (
 var errNoInput = errors.New("the command's input did not arrive")
 
 func newInputs() (sending, receiving *os.File, err error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_DGRAM, 0)
+	one, other, err := SocketPair(syscall.SOCK_DGRAM)
 	if err != nil {
 		return nil, nil, err
 	}
+	return os.NewFile(uintptr(one), "inputs"), os.NewFile(uintptr(other), "inputs"), nil
+}
+
+// SocketPair returns two connected sockets that no child inherits.
+func SocketPair(kind int) (one, other int, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, kind, 0)
+	if err != nil {
+		return 0, 0, err
+	}
 	syscall.CloseOnExec(ends[0])
 	syscall.CloseOnExec(ends[1])
-	return os.NewFile(uintptr(ends[0]), "inputs"), os.NewFile(uintptr(ends[1]), "inputs"), nil
+	return ends[0], ends[1], nil
 }
 
 // inheritedInputs is nil if this process was given no such socket.

@@ -78,6 +78,7 @@ func newRig(t testing.TB, uid int, b backend.Backend) *rig {
 	r.home, err = os.MkdirTemp("", "home-")
 	r.must(err)
 	t.Cleanup(func() { _ = exec.Command("sh", "-c", `chmod -R u+rwX "$0"; rm -rf "$0"`, r.home).Run() })
+	t.Cleanup(func() { _ = r.command(r.picket, "stop").Run() })
 	r.project = filepath.Join(r.home, "project")
 	r.dir = r.project
 	r.env = map[string]string{

@@ -1,15 +1,10 @@
 package runner
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/signal"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/backend"
@@ -43,45 +38,15 @@ func (j Judges) report(failure *plan.Failure) {
 	}
 }
 
-// Run runs one command on this process's streams and returns its exit status,
-// once all that it started has ended. It passes signals on, and tells the person
-// what they must know. It takes over the process's children, so call it once.
-//
-// A chosen back end is the only one that is used. If none is chosen, Run takes
-// the best that works, and probes only once the best of all has failed.
-func Run(c *Command, chosen profile.Backend, judges Judges, tell func(string)) (int, error) {
-	if _, err := c.LookUp(); err != nil {
-		tell(err.Error())
-		if errors.Is(err, fs.ErrPermission) {
-			return notExecutable, nil
-		}
-		return notFound, nil
-	}
-	f := &foreground{command: c, judges: judges, tell: tell, files: callersFiles(), signals: forwardSignals()}
-	f.errors = tapErrors(f.files)
-	var code int
-	var err error
-	if chosen == "" {
-		code, err = f.runWithBest()
-	} else {
-		code, err = f.runWithNamed(chosen)
-	}
-	f.errors.drain()
-	_ = os.RemoveAll(f.scratch)
-	f.signals.endLikeTheCommand(code)
-	return code, err
-}
-
-// foreground runs a command in place of this process.
+// foreground runs a command in place of its caller.
 type foreground struct {
-	runner
-	command *Command
-	judges  Judges
-	tell    func(string)
-	files   []*os.File
-	errors  *errorTap // nil if they go straight to the caller
-	signals *forwarder
-	support *profile.Support // nil until it is needed
+	Caller
+	*station // of the back end that is being tried
+	series   *Series
+	command  *Command
+	judges   Judges
+	errors   *errorTap        // nil if they go straight to the caller
+	support  *profile.Support // nil until it is needed
 }
 
 func (f *foreground) probe() profile.Support {
@@ -104,70 +69,66 @@ func (f *foreground) runWithBest() (int, error) {
 	if support.Backend == "" {
 		return 0, unavailable(support.Reason, support.Repair)
 	}
-	return f.runWithNamed(support.Backend)
-}
-
-func (f *foreground) runWithNamed(name profile.Backend) (int, error) {
-	b, err := backendNamed(name)
+	b, err := backendNamed(support.Backend)
 	if err != nil {
 		return 0, err
 	}
 	return f.runWith(b)
 }
 
-func (f *foreground) runWith(b backend.Backend) (int, error) {
-	f.backend = b
-	if err := adoptOrphans(); err != nil {
+func (f *foreground) runWith(b backend.Backend) (status int, err error) {
+	if f.station, err = f.series.stationFor(b, f.command); err != nil {
 		return 0, err
 	}
-	supervisor, err := filter.New(b)
+	endedInOrder := false
+	defer func() { f.forget(endedInOrder) }()
+	filtered, connections, err := f.filter.Admit(f.withPossibleNetwork(), f.judges.Connection)
 	if err != nil {
 		return 0, err
 	}
-	defer supervisor.Close()
-	f.inbox = supervisor.Inbox()
-	filtered, connections, err := supervisor.Admit(f.withPossibleNetwork(), f.judges.Connection)
+	admitted, ticket, err := f.handOffs.admit(filtered, f.judges.HandOff)
 	if err != nil {
 		return 0, err
 	}
-	handOffs, err := listenForHandOffs(runner{backend: b, inbox: f.inbox}, f.command)
-	if err != nil {
+	if status, err = f.attend(admitted); err != nil {
 		return 0, err
 	}
-	defer handOffs.close()
-	admitted, ticket, err := handOffs.admit(filtered, f.judges.HandOff)
-	if err != nil {
-		return 0, err
-	}
+	endedInOrder = status < handoff.Signalled
+	return f.conclude(ticket, connections, status), nil
+}
+
+// attend stays with the command over all its attempts, and returns its exit status.
+func (f *foreground) attend(admitted *Command) (int, error) {
 	f.startStandby(f.command.Profile.IndexDir)
 	j := &job{command: admitted}
 	j.connect = func(start func([]*os.File) error) error {
+		if err := f.Ready(); err != nil {
+			return err
+		}
 		f.announce(j)
-		return start(f.files)
+		return start(f.Files)
 	}
 	if err := f.start(j); err != nil {
 		return 0, err
 	}
 	for {
-		status := f.signals.waitFor(j.process, handOffs.reapUntil)
+		status := f.waitFor(j.process)
 		// Taking a namespace down is slow, so it is waited for only while something still runs in it.
 		if j.process.MayHaveSurvivors() {
-			handOffs.Pause(endDescendants)
+			f.endSurvivors()
 		}
 		result, err := f.finish(j, status)
 		if result.ran {
 			f.explain(j.plan, result.exitCode)
 		}
 		for _, note := range result.setAside {
-			f.tell(note)
+			f.Tell(note)
 		}
 		switch {
-		case err != nil:
-			return 0, err
-		case result.ran:
-			return f.conclude(ticket, connections, result.exitCode), nil
+		case err != nil || result.ran:
+			return result.exitCode, err
 		case !result.retried:
-			return 0, hint.Errorf("%s %w, so nothing ran", b.Traits().Title, errNotStarted).
+			return 0, hint.Errorf("%s %w, so nothing ran", f.backend.Traits().Title, errNotStarted).
 				With("its own message above names the cause")
 		}
 	}
@@ -182,7 +143,7 @@ func (f *foreground) withPossibleNetwork() *Command {
 	if how != "" {
 		return f.command
 	}
-	f.tell(fmt.Sprintf("the network is open, since it cannot be filtered by host here: %v.", obstacle))
+	f.Tell(fmt.Sprintf("the network is open, since it cannot be filtered by host here: %v.", obstacle))
 	open := *f.command
 	open.Profile.Filter = nil
 	return &open
@@ -190,11 +151,11 @@ func (f *foreground) withPossibleNetwork() *Command {
 
 // conclude may ask the person, whom a signal then spares the answer.
 func (f *foreground) conclude(ticket *handoff.Ticket, connections *filter.Ticket, status int) int {
-	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+	ctx, stop := f.untilInterrupted()
 	defer stop()
 	status, refusals := ticket.Conclude(ctx, status)
 	for _, refusal := range append(connections.Conclude(ctx), refusals...) {
-		f.tell(refusal)
+		f.Tell(refusal)
 	}
 	return status
 }
@@ -202,10 +163,10 @@ func (f *foreground) conclude(ticket *handoff.Ticket, connections *filter.Ticket
 // announce tells the person what is unusual about an attempt, before it starts.
 func (f *foreground) announce(j *job) {
 	if j.attempts > 1 {
-		f.tell("a path went away as the sandbox was set up; starting again")
+		f.Tell("a path went away as the sandbox was set up; starting again")
 	}
 	if j.plan.Untold() {
-		f.tell(withhold.Notice(j.plan.Withheld))
+		f.Tell(withhold.Notice(j.plan.Withheld))
 	}
 	traits := f.backend.Traits()
 	if !traits.Partial {
@@ -217,7 +178,7 @@ func (f *foreground) announce(j *job) {
 	}
 	text += f.listUnenforced(j.plan, profile.Hidden, "hidden")
 	text += f.listUnenforced(j.plan, profile.ReadOnly, "read-only")
-	f.tell(text + " `picket doctor` lists all that it leaves open.")
+	f.Tell(text + " `picket doctor` lists all that it leaves open.")
 }
 
 // listUnenforced names the very paths that the back end cannot hold to an access.
@@ -236,21 +197,4 @@ func (f *foreground) listUnenforced(p *plan.Plan, access profile.Access, adjecti
 		paths = append(paths[:maxNamed], fmt.Sprintf("and %d more", len(paths)-maxNamed))
 	}
 	return fmt.Sprintf(" Not %s: %s.", adjective, strings.Join(paths, ", "))
-}
-
-// callersFiles returns the standard streams and what else the caller's shell has
-// opened with 3< to 9<, each at its own number.
-func callersFiles() []*os.File {
-	files := []*os.File{os.Stdin, os.Stdout, os.Stderr}
-	for fd := len(files); fd < 10; fd++ {
-		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
-		if err != nil || flags&unix.FD_CLOEXEC != 0 {
-			continue
-		}
-		for len(files) < fd {
-			files = append(files, nil)
-		}
-		files = append(files, os.NewFile(uintptr(fd), "inherited"))
-	}
-	return files
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"os"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,24 +19,25 @@ type errorTap struct {
 	passed chan struct{}
 }
 
-// tapErrors replaces standard error among the files, and standard output if it leads to the same place.
-// It leaves a terminal or another device alone, since a command behaves differently without one, and returns nil.
-func tapErrors(files []*os.File) *errorTap {
-	errorsInfo, err := files[syscall.Stderr].Stat()
+// tapErrors returns the files with standard error replaced, and standard output if it leads to the same place.
+// It leaves a terminal or another device alone, since a command behaves differently without one, and makes no tap.
+func tapErrors(callers []*os.File) ([]*os.File, *errorTap) {
+	errorsInfo, err := callers[syscall.Stderr].Stat()
 	if err != nil || errorsInfo.Mode()&os.ModeDevice != 0 {
-		return nil
+		return callers, nil
 	}
 	// A broken pipe at the number 2 would end this process, before it has swept.
-	number, err := unix.FcntlInt(uintptr(syscall.Stderr), unix.F_DUPFD_CLOEXEC, 10)
+	number, err := unix.FcntlInt(callers[syscall.Stderr].Fd(), unix.F_DUPFD_CLOEXEC, 10)
 	if err != nil {
-		return nil
+		return callers, nil
 	}
 	output := os.NewFile(uintptr(number), "errors")
 	pipe, input, err := os.Pipe()
 	if err != nil {
 		output.Close()
-		return nil
+		return callers, nil
 	}
+	files := slices.Clone(callers)
 	outputInfo, err := files[syscall.Stdout].Stat()
 	if err == nil && os.SameFile(outputInfo, errorsInfo) {
 		files[syscall.Stdout] = input // so that the two keep their order
@@ -45,13 +47,21 @@ func tapErrors(files []*os.File) *errorTap {
 	tap := &errorTap{relay: newRelay(pipe), input: input, passed: make(chan struct{})}
 	go func() {
 		defer close(tap.passed)
+		defer output.Close()
 		tap.passOn(func(data []byte) {
 			if _, err := output.Write(data); err != nil {
 				pipe.Close() // the command then meets the broken pipe itself
 			}
 		})
 	}()
-	return tap
+	return files, tap
+}
+
+func (t *errorTap) close() {
+	if t != nil {
+		t.drain()
+		t.pipe.Close()
+	}
 }
 
 // drain returns the end of the errors, once all have been passed on.
@@ -74,11 +84,11 @@ func (f *foreground) explain(p *plan.Plan, exitCode int) {
 	case f.errors != nil && failed:
 		note = p.ExplainToPerson(tail)
 		f.judges.report(p.Failure(exitCode, tail))
-	case failed && term.IsTerminal(syscall.Stderr):
+	case failed && term.IsTerminal(int(f.Files[syscall.Stderr].Fd())):
 		note = p.DescribeLimits()
 		f.judges.report(p.UnseenFailure())
 	}
 	if note != "" {
-		f.tell(note)
+		f.Tell(note)
 	}
 }

@@ -1,9 +1,9 @@
 // Package runner runs commands in the sandbox, with whichever back end this
-// machine has. Start with [Run] for one command, [Supervise] for the commands of
+// machine has. Start with [Series] for lone commands, [Supervise] for those of
 // a session, and [Probe] for what this machine can do.
 //
 // A command runs confined or not at all. Its view of the files is brought up to
-// date each time, and no process that it starts outlives Run or Supervise.
+// date each time, and no process that it starts outlives [Series.Run] or Supervise.
 package runner
 
 import (

@@ -151,9 +151,16 @@ func TestAKilledRunnerLeavesNothingPlanted(t *testing.T) {
 		s.end()
 		r.awaitSetAside()
 		run, _ := r.start(r.confined("workspace", plant)...)
-		kill(run.Process.Pid)
+		kill(r.onlyHost(), run.Process.Pid)
 		_ = run.Wait()
 		r.awaitSetAside()
+
+		// A host sweeps for its caller.
+		run, _ = r.start(r.confined("workspace", plant)...)
+		kill(r.standbyOf(r.onlyHost()), run.Process.Pid)
+		_ = run.Wait()
+		r.awaitSetAside()
+		r.awaitHosts(0)
 
 		// If that is killed too, the next command sweeps.
 		supervisor, serving, s = planting()
@@ -167,7 +174,7 @@ func TestAKilledRunnerLeavesNothingPlanted(t *testing.T) {
 		r.succeeds(r.picket, "serve", "--detach")
 		defer r.succeeds(r.picket, "stop")
 		run, _ = r.start(r.confined("workspace", plant)...)
-		kill(r.standbyOf(run.Process.Pid), run.Process.Pid)
+		kill(r.standbyOf(r.onlyHost()), r.onlyHost(), run.Process.Pid)
 		_ = run.Wait()
 		r.awaitSetAside()
 	})

@@ -14,6 +14,8 @@ func backends() []backend.Backend { return nil }
 
 const ownProgram = ""
 
-func adoptOrphans() error        { return errors.ErrUnsupported }
-func endDescendants()            {}
-func raise(syscall.Signal) error { return errors.ErrUnsupported }
+func adoptOrphans() error { return errors.ErrUnsupported }
+func endDescendants()     {}
+
+// Raise is of no use without a command.
+func Raise(syscall.Signal) error { return errors.ErrUnsupported }
