@@ -78,7 +78,7 @@ func landlockGaps(abi int) []string {
 		"Hidden folders can be listed, other processes and their arguments can be seen, " +
 			"and the mode, owner and times of files outside can be changed.",
 		"A closed network closes loopback too, so a local test server does not work there.",
-		"What picket run started survives if picket itself is killed with SIGKILL.",
+		"What picket run started survives if the picket process that runs it is killed with SIGKILL.",
 	}
 	if abi < abiSockets {
 		gaps = append(gaps, "This kernel cannot tell Unix sockets apart, so a confined command can use none. "+

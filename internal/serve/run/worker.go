@@ -75,7 +75,8 @@ func (w *worker) run(c *caller) (int, error) {
 		Env:     c.env,
 	}
 	defer s.close()
-	placed, err := s.place(daemon.PlaceParams{Direct: place.Direct{Always: true, Profile: c.profile}, Command: s.command})
+	direct := place.Direct{Always: true, Profile: c.profile}
+	placed, err := s.place(daemon.PlaceParams{Direct: direct, Command: s.command})
 	if err != nil {
 		return 0, err
 	}
