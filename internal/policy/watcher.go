@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"picket/internal/base/disk"
 )
 
 // Watcher gives the policy as its files stand at this moment. It asks the file
@@ -30,10 +32,6 @@ type stamp struct {
 	changed int64
 }
 
-// clockTick covers the coarseness of file times: a second edit within it can
-// leave the stamp as it was.
-const clockTick = 20 * time.Millisecond
-
 // retryAfter is for a file that could not be read or copied: the cause can pass and leave its stamp as it was.
 const retryAfter = time.Second
 
@@ -53,7 +51,7 @@ func (w *Watcher) Current() *Policy {
 	before := slices.Clone(w.stamps)
 	w.load()
 	for loads := 1; (!w.settled || w.emptiedSince(before)) && loads < maxLoads; loads++ {
-		time.Sleep(clockTick)
+		time.Sleep(disk.ClockTick)
 		w.load()
 	}
 	w.retry = time.Time{}
@@ -88,9 +86,8 @@ func (w *Watcher) load() {
 	for _, file := range w.policy.Files {
 		w.stamps = append(w.stamps, stampOf(file.Path))
 	}
-	from := started.Add(-clockTick).UnixNano()
-	to := time.Now().Add(clockTick).UnixNano()
-	w.settled = !slices.ContainsFunc(w.stamps, func(s stamp) bool { return s.changed > from && s.changed < to })
+	isFresh := func(s stamp) bool { return disk.IsFresh(s.changed, started) }
+	w.settled = !slices.ContainsFunc(w.stamps, isFresh)
 }
 
 func stampOf(path string) stamp {

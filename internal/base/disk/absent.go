@@ -41,7 +41,7 @@ func (f Files) Lacks(folder string) func(name string) bool {
 
 func absencesIn(folder string) *absences {
 	var stat unix.Stat_t
-	if err := unix.Stat(folder, &stat); err != nil || !hasSettled(stat.Ctim) {
+	if err := unix.Stat(folder, &stat); err != nil || !Settled(stat.Ctim.Nano(), time.Now()) {
 		return &absences{}
 	}
 	stamp := folderStamp{folder, stat.Ino, stat.Ctim.Nano()}
@@ -51,13 +51,4 @@ func absencesIn(folder string) *absences {
 		latest.absences = &absences{folder: stamp}
 	}
 	return latest.absences
-}
-
-// hasSettled reports whether a further change would get a later time. File times are coarse.
-func hasSettled(changed unix.Timespec) bool {
-	tick := 20 * time.Millisecond
-	if changed.Nsec == 0 {
-		tick = 2 * time.Second // this file system keeps whole seconds
-	}
-	return time.Since(time.Unix(changed.Unix())) > tick
 }

@@ -49,6 +49,20 @@ type Backend interface {
 	EnterSession() error
 }
 
+// Keeping is a back end that is quicker for many commands if it can keep things between them.
+type Keeping interface {
+	Apart() Apart
+}
+
+// Apart is a back end for many commands that must not reach each other.
+type Apart interface {
+	Backend
+	// Prepare makes a sandbox ahead, for the next command that is like a recent one.
+	Prepare()
+	// Close ends what was kept.
+	Close()
+}
+
 // SealedNetwork leads nowhere. The UDP sockets of filtered commands come from it.
 type SealedNetwork interface {
 	// NameServer returns the socket that gets what is sent to port 53 of any IPv4 address, and learns which.

@@ -21,6 +21,7 @@ func (c *Call) SessionFolder() string { return c.Ticket.server.sessionFolder() }
 func (s *Server) sessionFolder() string { return filepath.Join(s.folder, s.name) }
 
 // SessionMemory is like [Ticket.Memory], for all the commands of a session.
+// An [io.Closer] in it is closed when the session ends.
 func (c *Call) SessionMemory() *sync.Map { return &c.Ticket.server.memory }
 
 // callFor makes a call with no arguments and no files.

@@ -43,7 +43,13 @@ type Call struct {
 	signals <-chan syscall.Signal
 	started func() // tells the shim to pass signals on
 	view    *plan.Plan
+
+	afterReply  []func()
+	usedSandbox bool
 }
+
+// AfterReply puts clearing up off until the command has its answer. It is for [Program.Serve] alone.
+func (c *Call) AfterReply(f func()) { c.afterReply = append(c.afterReply, f) }
 
 // Argv returns the program's name and the arguments.
 func (c *Call) Argv() []string { return append([]string{c.Program.Name}, c.Args...) }

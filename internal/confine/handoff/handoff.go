@@ -113,7 +113,10 @@ type Sandbox interface {
 	// Plan lays a command's profile over the files as they stand.
 	Plan(*plan.Command) (*plan.Plan, error)
 	// Start starts a command with files at their numbers.
-	Start(*plan.Command, []*os.File) (Process, error)
+	// It plans first, and goes on only once allowed has returned nil.
+	Start(command *plan.Command, files []*os.File, allowed func() error) (Process, error)
+	// Prepare makes the next start quicker. It is called when nobody waits.
+	Prepare()
 }
 
 // Process is a started program.

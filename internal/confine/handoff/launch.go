@@ -27,8 +27,10 @@ type Launch struct {
 	Network   bool // opens the network even if the command's is closed
 	// Unfiltered also leaves its connections unjudged. It is for a program whose own settings choose its hosts.
 	Unfiltered bool
-	// ChecksFolder says that the program itself makes sure that it has started in Dir, which saves a start of Picket.
-	ChecksFolder bool
+	// Allowed, if set, waits for the verdict on the call. The sandbox is planned meanwhile.
+	Allowed func() error
+	// Final holds variables that are set last of all, and have no say in what the sandbox shows.
+	Final map[string]string
 }
 
 // Run runs a program in a second sandbox, and returns its exit status. It gets the
@@ -39,19 +41,21 @@ func (c *Call) Run(launch Launch) (int, error) {
 		return 0, err
 	}
 	dir := cmp.Or(launch.Dir, c.Dir)
-	entry := filepath.Join(c.Ticket.shims.handBack, shim.Entry)
 	second := plan.Command{
-		Argv:    slices.Concat([]string{entry, dir, path}, launch.Argv),
-		Dir:     dir,
-		Env:     c.TrustedEnv(),
-		Profile: c.Command.Profile,
+		Argv:      append([]string{path}, launch.Argv[1:]...),
+		DirIsReal: true,
+		Final:     launch.Final,
+		Dir:       dir,
+		Env:       c.TrustedEnv(),
+		Profile:   c.Command.Profile,
 	}
 	maps.Copy(second.Env, launch.Env)
 	second.Env["PWD"] = dir
 	second.Profile.Closed = second.Profile.Closed && !launch.Network
 	second.Filtering = c.Command.Filtering
-	if launch.ChecksFolder {
-		second.Argv = append([]string{path}, launch.Argv[1:]...)
+	if c.Ticket.server.sandbox.Partial() {
+		entry := filepath.Join(c.Ticket.shims.handBack, shim.Entry)
+		second.Argv = slices.Concat([]string{entry, dir, path}, launch.Argv)
 	}
 	if launch.Unfiltered {
 		second.Profile.Filter = nil
@@ -69,7 +73,8 @@ func (c *Call) Run(launch Launch) (int, error) {
 	for _, path := range launch.Uncovered.Write {
 		second.Shown = append(second.Shown, plan.Shown{Path: path, Writable: true})
 	}
-	return c.run(c.Ticket.equip(second, c.Ticket.shims.handBack, c.Ticket.handBackToken), launch.Files)
+	equipped := c.Ticket.equip(second, c.Ticket.shims.handBack, c.Ticket.handBackToken)
+	return c.run(equipped, launch.Files, launch.Allowed)
 }
 
 // RunConfined runs any program as the command itself could: in the call's folder, with the command's
@@ -78,25 +83,39 @@ func (c *Call) RunConfined(argv []string, env map[string]string, files []*os.Fil
 	confined := *c.Command
 	confined.Argv = argv
 	confined.Dir = c.Dir
+	confined.DirIsReal = true
 	confined.Env = maps.Clone(c.Env)
 	maps.Copy(confined.Env, env)
-	return c.run(c.Ticket.equip(confined, c.Ticket.shims.all, c.Ticket.token), files)
+	return c.run(c.Ticket.equip(confined, c.Ticket.shims.all, c.Ticket.token), files, nil)
 }
 
-func (c *Call) run(command *plan.Command, files []*os.File) (int, error) {
-	return c.attend(func() (Process, error) { return c.Ticket.server.sandbox.Start(command, files) })
-}
-
-// attend starts a program, and stays with it until it ends.
-func (c *Call) attend(start func() (Process, error)) (int, error) {
-	if err := c.Context.Err(); err != nil {
-		return 0, err
-	}
-	c.started()
-	process, err := start()
+func (c *Call) run(command *plan.Command, files []*os.File, allowed func() error) (int, error) {
+	c.usedSandbox = true
+	process, err := c.Ticket.server.sandbox.Start(command, files, func() error {
+		if allowed != nil {
+			if err := allowed(); err != nil {
+				return err
+			}
+		}
+		return c.begin()
+	})
 	if err != nil {
 		return 0, err
 	}
+	return c.attend(process)
+}
+
+// begin is the last step before a program starts.
+func (c *Call) begin() error {
+	if err := c.Context.Err(); err != nil {
+		return err
+	}
+	c.started()
+	return nil
+}
+
+// attend stays with a program until it ends.
+func (c *Call) attend(process Process) (int, error) {
 	ended := make(chan struct{})
 	defer close(ended)
 	go c.passSignals(process, ended)

@@ -81,7 +81,13 @@ func (c *Call) runUnsandboxed(concerns ...Concern) (Reply, error) {
 	command.Stderr = c.Files[syscall.Stderr]
 	command.ExtraFiles = c.Files[syscall.Stderr+1:]
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	status, err := c.attend(func() (Process, error) { return unconfined{command}, command.Start() })
+	if err := c.begin(); err != nil {
+		return Reply{}, err
+	}
+	if err := command.Start(); err != nil {
+		return Reply{}, err
+	}
+	status, err := c.attend(unconfined{command})
 	return Reply{Status: status}, err
 }
 

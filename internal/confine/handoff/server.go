@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -82,6 +83,11 @@ func (s *Server) Close() {
 	s.sockets = nil
 	s.mutex.Unlock()
 	s.calls.Wait()
+	for _, kept := range s.memory.Range {
+		if closer, ok := kept.(io.Closer); ok {
+			closer.Close()
+		}
+	}
 	_ = os.RemoveAll(s.sessionFolder())
 }
 
@@ -186,6 +192,13 @@ func (s *Server) serve(conn *net.UnixConn, from *socket) {
 		call.Ticket.note(reply.Message)
 	}
 	_, _ = conn.Write(reply.Encode())
+	cancel()
+	for _, clearUp := range call.afterReply {
+		clearUp()
+	}
+	if call.usedSandbox {
+		s.sandbox.Prepare()
+	}
 }
 
 func (s *Server) answer(call *Call, request shim.Request, from *socket) (reply Reply, err error) {

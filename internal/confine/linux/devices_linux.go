@@ -3,6 +3,7 @@ package linux
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -13,16 +14,23 @@ import (
 
 // gpus lists the devices through which programs compute on a GPU, and none that drives a screen.
 func gpus(dev string) []string {
-	var paths []string
-	for _, pattern := range []string{"nvidia*", "nvidia-caps/*", "dri/renderD*", "kfd", "dxg", "accel/*"} {
-		for _, path := range plan.Expand(dev, strings.Split(pattern, "/")...) {
-			info, err := os.Lstat(path)
-			if err == nil && info.Mode()&os.ModeCharDevice != 0 {
-				paths = append(paths, path)
-			}
+	var candidates []string
+	for _, entry := range plan.List(dev) {
+		path := dev + "/" + entry.Name()
+		switch name := entry.Name(); {
+		case name == "dri":
+			candidates = append(candidates, plan.Expand(path, "renderD*")...)
+		case name == "nvidia-caps" || name == "accel":
+			candidates = append(candidates, plan.Expand(path, "*")...)
+		case name == "kfd" || name == "dxg" || strings.HasPrefix(name, "nvidia"):
+			candidates = append(candidates, path)
 		}
 	}
-	return paths
+	slices.Sort(candidates)
+	return slices.DeleteFunc(candidates, func(path string) bool {
+		info, err := os.Lstat(path)
+		return err != nil || info.Mode()&os.ModeCharDevice == 0
+	})
 }
 
 // terminal is zero for none.

@@ -105,14 +105,17 @@ func deniedConnections(how profile.Filtering) landlock.AccessNetSet {
 	return 0
 }
 
-// loadReportingFilter sends the filter's listener to the supervisor.
-func (s *script) loadReportingFilter(f seccompFilter, p *plan.Plan, supervisor *os.File) {
+// applyFilter returns the listener to which the filter reports connections, if it does.
+func (s *script) applyFilter(c confinement) (listener register) {
+	if !c.reports {
+		s.loadFilter(c.filter)
+		return 0
+	}
 	s.purpose = "have connections reported"
-	listener := s.add(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, listenerFlags, address(s, f.program()))
-	s.send(supervisor, p.Command.Filtering.Ticket, listener)
+	return s.add(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, listenerFlags, address(s, c.filter.program()))
 }
 
-// loadReporting does the same for the calling thread.
+// loadReporting filters the calling thread, and sends the listener to the supervisor.
 func (f seccompFilter) loadReporting(p *plan.Plan, supervisor *os.File) error {
 	listener, err := trap.Listen(f.program(), listenerFlags)
 	if err != nil {
@@ -147,11 +150,14 @@ func (s *script) bindSocket(socket register, at netip.AddrPort) {
 
 // send passes the descriptors that earlier calls returned over a Unix socket.
 func (s *script) send(to *os.File, text string, files ...register) {
+	s.sendFrom(to.Fd(), &unix.Iovec{Base: unsafe.StringData(text), Len: uint64(len(text))}, files...)
+}
+
+func (s *script) sendFrom(to uintptr, data *unix.Iovec, files ...register) {
 	rights := unix.UnixRights(make([]int, len(files))...)
 	for i, file := range files {
 		s.storeResult(file, (*int32)(unsafe.Pointer(&rights[unix.CmsgLen(4*i)])))
 	}
-	data := &unix.Iovec{Base: unsafe.StringData(text), Len: uint64(len(text))}
 	message := &unix.Msghdr{Iov: data, Iovlen: 1, Control: &rights[0], Controllen: uint64(len(rights))}
-	s.add(unix.SYS_SENDMSG, to.Fd(), address(s, message), unix.MSG_NOSIGNAL)
+	s.add(unix.SYS_SENDMSG, to, address(s, message), unix.MSG_NOSIGNAL)
 }

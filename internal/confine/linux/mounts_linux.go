@@ -145,12 +145,12 @@ func (m *mounter) begin(p *plan.Plan) {
 }
 
 func (m *mounter) makeStage() {
-	m.add(unix.SYS_MOUNT, "tmpfs", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755")
+	m.mountNewTmpfs(stage)
 	m.makeFolder(emptyFolder)
 	m.write(noteFile, plan.HiddenNote)
 	m.purpose = "mount a /proc for the sandbox"
 	m.makeFolder(procFolder)
-	m.add(unix.SYS_MOUNT, "proc", procFolder, "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC)
+	m.mountNewProc(procFolder)
 }
 
 func (m *mounter) mount(mount plan.Mount) {
@@ -193,23 +193,54 @@ func (m *mounter) makeMountPoint(mount plan.Mount) {
 
 func (m *mounter) mountProc() {
 	m.bind(procFolder, "/proc", writable)
-	if os.Geteuid() != 0 {
-		return
+	for _, path := range kernelSettings() {
+		m.bind(stage+path, path, readOnly)
 	}
-	// Root needs no capability to change the kernel's settings.
+}
+
+// kernelSettings lists what to keep read-only in /proc. Root needs no capability to change those.
+func kernelSettings() (paths []string) {
+	if os.Geteuid() != 0 {
+		return nil
+	}
 	for _, path := range []string{"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"} {
 		if _, err := os.Lstat(path); err == nil {
-			m.bind(stage+path, path, readOnly)
+			paths = append(paths, path)
 		}
 	}
+	return paths
+}
+
+// mountOwn covers what a copy of a view would share with the other copies.
+func (s *script) mountOwn() {
+	m := newMounter(s)
+	m.purpose = "mount a /proc for the sandbox"
+	m.mountNewProc("/proc")
+	for _, path := range kernelSettings() {
+		m.attach(path, m.open(unix.AT_FDCWD, path), readOnly)
+	}
+	m.purpose = "mount a /dev for the sandbox"
+	m.mountNewTmpfs("/dev/shm")
+	m.mountNewTerminals("/dev/pts")
+}
+
+func (m *mounter) mountNewTmpfs(path string) {
+	m.add(unix.SYS_MOUNT, "tmpfs", path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755")
+}
+
+func (m *mounter) mountNewProc(path string) {
+	m.add(unix.SYS_MOUNT, "proc", path, "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC)
+}
+
+func (m *mounter) mountNewTerminals(path string) {
+	m.add(unix.SYS_MOUNT, "devpts", path, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620")
 }
 
 func (m *mounter) mountDev(sc scene) {
 	m.purpose = "mount a /dev for the sandbox"
 	m.makeFolder(devFolder + "/shm")
 	m.makeFolder(devFolder + "/pts")
-	m.add(unix.SYS_MOUNT, "devpts", devFolder+"/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC,
-		"newinstance,ptmxmode=0666,mode=620")
+	m.mountNewTerminals(devFolder + "/pts")
 	for name, text := range devLinks {
 		m.add(unix.SYS_SYMLINKAT, text, unix.AT_FDCWD, devFolder+"/"+name)
 	}

@@ -82,28 +82,30 @@ type launch struct {
 	renewed    bool // an earlier one may have, so it gets a new IPC namespace and a new closed network
 }
 
-// start makes the command a child of this process, in a session of its own, so
-// that it cannot type into the user's terminal.
+// confinement is what holds a command, beside its namespaces.
+type confinement struct {
+	how     profile.Filtering
+	filter  seccompFilter
+	reports bool // the filter reports connections
+	// boundary keeps it from borrowing the view or the memory of another: a Landlock
+	// ruleset, or else a user namespace of its own. A lone command can do without.
+	boundary *os.File
+}
+
+// start makes the command a child of this process.
 func (n *namespaces) start(l launch) (pid int, err error) {
 	command := l.plan.Command
 	program, err := command.LookUp()
 	if err != nil {
 		return 0, err
 	}
-	how, err := filteringOf(l.plan)
+	c, err := n.confinementOf(l)
 	if err != nil {
 		return 0, err
 	}
-	var network steps
-	if how == profile.FilterConnections {
-		network = connectionRules(notify())
-	}
-	filter, err := callFilter(network, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
-	if err != nil {
-		return 0, err
-	}
+	defer c.boundary.Close()
 	s := n.script()
-	if err := n.enterNetwork(s, l, how); err != nil {
+	if err := n.enterNetwork(s, l, c.how); err != nil {
 		return 0, err
 	}
 	if l.renewed {
@@ -111,23 +113,56 @@ func (n *namespaces) start(l launch) (pid int, err error) {
 	}
 	s.add(unix.SYS_SETNS, l.view.Fd(), unix.CLONE_NEWNS)
 	s.fork(0)
+	n.restrict(s, c, c.boundary.Fd())
+	listener := s.applyFilter(c)
+	if c.reports {
+		s.send(l.supervisor, command.Filtering.Ticket, listener)
+	}
+	if command.DirIsReal {
+		s.enterRealFolder(command.Dir, command.Dir)
+	} else {
+		s.purpose = "enter " + command.Dir
+		s.add(unix.SYS_CHDIR, command.Dir)
+	}
+	return s.execute(program, command.Argv, environment(l.plan), l.files)
+}
+
+func environment(p *plan.Plan) []string {
+	env := slices.DeleteFunc(p.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "PWD=") })
+	return append(env, "PWD="+p.Command.Dir)
+}
+
+// confinementOf returns a boundary that must stay open until the script has started.
+func (n *namespaces) confinementOf(l launch) (c confinement, err error) {
+	if c.how, err = filteringOf(l.plan); err != nil {
+		return c, err
+	}
+	c.reports = c.how == profile.FilterConnections
+	var network steps
+	if c.reports {
+		network = connectionRules(notify())
+	}
+	if c.filter, err = callFilter(network, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK); err != nil {
+		return c, err
+	}
+	if c.boundary, err = n.newBoundary(l.alone, deniedConnections(c.how)); err != nil {
+		return c, fmt.Errorf("cannot keep the command from others: %w", err)
+	}
+	return c, nil
+}
+
+// restrict does all but load the filter. In a session of its own, the command cannot type into the user's terminal.
+func (n *namespaces) restrict(s *script, c confinement, boundary uintptr) {
+	s.purpose = "keep the command from others"
 	s.add(unix.SYS_SETSID)
 	s.add(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NOFILE, address(s, &n.fileLimit))
-	boundary, err := n.setApart(s, l.alone, deniedConnections(how))
-	if err != nil {
-		return 0, fmt.Errorf("cannot keep the command from others: %w", err)
+	switch {
+	case landlockABI() >= abiRenames:
+		s.add(unix.SYS_LANDLOCK_RESTRICT_SELF, boundary, 0)
+	case c.boundary != nil:
+		s.add(unix.SYS_SETNS, boundary, unix.CLONE_NEWUSER)
 	}
-	defer boundary.Close()
 	s.dropCapabilities()
-	if how == profile.FilterConnections {
-		s.loadReportingFilter(filter, l.plan, l.supervisor)
-	} else {
-		s.loadFilter(filter)
-	}
-	s.purpose = "enter " + command.Dir
-	s.add(unix.SYS_CHDIR, command.Dir)
-	env := slices.DeleteFunc(l.plan.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "PWD=") })
-	return s.execute(program, command.Argv, append(env, "PWD="+command.Dir), l.files)
 }
 
 // enterNetwork leaves the script in the machine's network, unless the command's is closed or has only a proxy.
@@ -156,17 +191,12 @@ func (n *namespaces) enterNetwork(s *script, l launch, how profile.Filtering) (e
 	return nil
 }
 
-// setApart keeps a command from borrowing the view or the memory of another. A
-// Landlock domain does that; without Landlock it takes a user namespace of the
-// command's own. The file, which may be nil, must stay open until the script has started.
-func (n *namespaces) setApart(s *script, alone bool, denied landlock.AccessNetSet) (*os.File, error) {
-	s.purpose = "keep the command from others"
+func (n *namespaces) newBoundary(alone bool, denied landlock.AccessNetSet) (*os.File, error) {
 	if landlockABI() >= abiRenames {
 		ruleset, err := newDomain(alone, denied) // a session is in a scope as a whole
 		if err != nil {
 			return nil, err
 		}
-		s.add(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0)
 		return os.NewFile(uintptr(ruleset), "ruleset"), nil
 	}
 	if denied != 0 {
@@ -179,6 +209,5 @@ func (n *namespaces) setApart(s *script, alone bool, denied landlock.AccessNetSe
 	if err != nil {
 		return nil, err
 	}
-	s.add(unix.SYS_SETNS, own.user.Fd(), unix.CLONE_NEWUSER)
 	return own.user, nil
 }

@@ -26,18 +26,27 @@ func (s *script) hold() (*holder, error) {
 		return nil, err
 	}
 	defer held.Close()
-	s.purpose = "keep the sandbox's namespaces"
-	s.setHandler(unix.SIGCHLD, ignoreSignal) // the kernel then reaps the orphans that come to it
-	s.add(unix.SYS_DUP3, held.Fd(), 0, 0)
+	s.prepareToStay(int(held.Fd()))
 	s.add(callReady)
-	s.add(unix.SYS_CLOSE_RANGE, 1, -1, 0)
-	s.add(unix.SYS_READ, 0, address(s, new(byte)), 1)
+	s.stay()
 	pid, err := s.start()
 	if err != nil {
 		lifeline.Close()
 		return nil, err
 	}
 	return &holder{pid, lifeline}, nil
+}
+
+func (s *script) prepareToStay(lifeline int) {
+	s.purpose = "keep the sandbox's namespaces"
+	s.setHandler(unix.SIGCHLD, ignoreSignal) // the kernel then reaps the orphans that come to it
+	s.add(unix.SYS_DUP3, lifeline, 0, 0)
+}
+
+// stay keeps the script's process until its lifeline ends. It can report nothing more.
+func (s *script) stay() {
+	s.add(unix.SYS_CLOSE_RANGE, 1, -1, 0)
+	s.add(unix.SYS_READ, 0, address(s, new(byte)), 1)
 }
 
 func (h *holder) open(name string) (*os.File, error) { return openInProc(h.pid, name) }
@@ -72,13 +81,31 @@ func (h *holder) end() {
 func (s *script) execute(program string, argv, env []string, files []*os.File) (pid int, err error) {
 	s.purpose = "start " + program
 	s.passFiles(files)
-	s.resetSignals()
-	environment := s.strings(env)
-	s.add(callReady)
-	s.add(unix.SYS_EXECVE, program, s.strings(argv), environment)
-	s.tolerate(unix.ENOEXEC, nil)
-	s.add(unix.SYS_EXECVE, "/bin/sh", s.strings(append([]string{"sh", program}, argv[1:]...)), environment)
+	s.resetHandlers()
+	s.become(program, s.strings(argv), s.strings(forShell(program, argv)), s.strings(env))
 	return s.start()
+}
+
+// become takes the program's path, or its address.
+func (s *script) become(program any, argv, shellArgv, env uintptr) {
+	s.add(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, address(s, new(uint64)), 0, signalSetSize)
+	s.add(callReady)
+	s.add(unix.SYS_EXECVE, program, argv, env)
+	s.tolerate(unix.ENOEXEC, nil)
+	s.add(unix.SYS_EXECVE, "/bin/sh", shellArgv, env)
+}
+
+func forShell(program string, argv []string) []string {
+	return append([]string{"sh", program}, argv[1:]...)
+}
+
+// enterRealFolder fails if a link has taken the place of the folder, or of one above it.
+func (s *script) enterRealFolder(path any, name string) {
+	s.purpose = "enter " + name + ", which may have been moved"
+	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	folder := s.add(unix.SYS_OPENAT2, unix.AT_FDCWD, path, address(s, how), unix.SizeofOpenHow)
+	s.add(unix.SYS_FCHDIR, folder)
+	s.add(unix.SYS_CLOSE, folder)
 }
 
 func (s *script) strings(list []string) uintptr {
@@ -118,11 +145,10 @@ func (s *script) setHandler(sig syscall.Signal, handler uintptr) {
 	s.add(unix.SYS_RT_SIGACTION, int(sig), address(s, &[4]uintptr{handler}), 0, signalSetSize)
 }
 
-func (s *script) resetSignals() {
+func (s *script) resetHandlers() {
 	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
 		if sig != unix.SIGKILL && sig != unix.SIGSTOP && !signal.Ignored(sig) {
 			s.setHandler(sig, defaultAction)
 		}
 	}
-	s.add(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, address(s, new(uint64)), 0, signalSetSize)
 }

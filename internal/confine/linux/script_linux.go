@@ -39,7 +39,9 @@ type call struct {
 	// If the call fails with the tolerated error, the script goes on, and leaves out skip calls.
 	tolerated syscall.Errno
 	skip      int
-	purpose   string
+	// If next is set, the script goes on with the call of that index. After a fork, only the parent does.
+	next    int
+	purpose string
 }
 
 // add takes numbers, registers, strings, and what [address] returns.
@@ -90,6 +92,22 @@ func (s *script) fork(namespaces int) {
 	s.add(unix.SYS_CLONE, namespaces|unix.CLONE_PARENT|int(unix.SIGCHLD))
 }
 
+// branch has a new child of the caller make the calls that its part adds, and end. The script goes on after those.
+func (s *script) branch(namespaces int, its func()) {
+	s.fork(namespaces)
+	at := len(s.calls) - 1
+	its()
+	s.add(unix.SYS_EXIT_GROUP, 1)
+	s.calls[at].next = len(s.calls)
+}
+
+// repeat makes the calls that the body adds again and again, until one fails. They must not be the script's first.
+func (s *script) repeat(body func()) {
+	first := len(s.calls)
+	body()
+	s.calls[len(s.calls)-1].next = first
+}
+
 // report is what a script tells its caller.
 type report struct {
 	Kind, Call, Value uint32
@@ -99,10 +117,14 @@ const (
 	reportFailed = iota // with the error
 	reportForked        // with the new process's id
 	reportReady
+	reportWaiting
 )
 
-// callReady is no system call. It has the script say that all went well so far.
-const callReady = ^uintptr(0)
+// These are no system calls. They have the script say that all went well so far.
+const (
+	callReady   = ^uintptr(0)
+	callWaiting = ^uintptr(1) // for an order
+)
 
 // scriptPatience bounds a script that a hung file system, or a confined command's signal, has stopped.
 const scriptPatience = time.Minute
@@ -132,12 +154,20 @@ func (s *script) start() (pid int, err error) {
 	}
 	_ = reports.SetReadDeadline(time.Now().Add(scriptPatience))
 	pid, err = s.follow(pid, reports)
+	return pid, endIfFailed(pid, err)
+}
+
+func endIfFailed(pid int, err error) error {
 	if err != nil {
-		_ = unix.Kill(pid, unix.SIGKILL)
-		waitFor(pid)
-		return 0, err
+		kill(pid)
 	}
-	return pid, nil
+	return err
+}
+
+// kill takes a child that has not been waited for.
+func kill(pid int) {
+	_ = unix.Kill(pid, unix.SIGKILL)
+	waitFor(pid)
 }
 
 // follow reads the reports, whose order is not sure once there are two processes.
@@ -159,9 +189,13 @@ func (s *script) follow(pid int, reports io.Reader) (_ int, failure error) {
 		case r.Kind == reportReady:
 			ready = true
 		default:
-			failure = fmt.Errorf("cannot %s: %w", s.calls[r.Call].purpose, syscall.Errno(r.Value))
+			failure = s.failure(r)
 		}
 	}
+}
+
+func (s *script) failure(r report) error {
+	return fmt.Errorf("cannot %s: %w", s.calls[r.Call].purpose, syscall.Errno(r.Value))
 }
 
 // forkWithoutSignals keeps Go's signal handlers from running in the child.
@@ -198,6 +232,10 @@ func forkAndRun(calls []call, registers []uintptr, reports uintptr) (uintptr, sy
 			tell(reports, report{Kind: reportReady})
 			continue
 		}
+		if c.number == callWaiting {
+			tell(reports, report{Kind: reportWaiting})
+			continue
+		}
 		args := c.args
 		for n, from := range &c.from {
 			if from != 0 {
@@ -209,9 +247,18 @@ func forkAndRun(calls []call, registers []uintptr, reports uintptr) (uintptr, sy
 			tell(reports, report{reportFailed, uint32(i), uint32(errno)})
 			break
 		}
-		if c.number == unix.SYS_CLONE && result != 0 {
+		isFork := c.number == unix.SYS_CLONE
+		if isFork && result == 0 {
+			continue
+		}
+		if isFork {
 			tell(reports, report{Kind: reportForked, Value: uint32(result)})
+		}
+		if isFork && c.next == 0 {
 			break
+		}
+		if c.next != 0 {
+			i = c.next - 1
 		}
 		if errno != 0 {
 			i += c.skip

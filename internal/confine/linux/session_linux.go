@@ -26,6 +26,11 @@ type view struct {
 	table     *watch.Mounts
 	// covered is a copy that hides the sockets too. They come and go often, and a copy is far cheaper than a new view.
 	covered *view
+
+	// These serve the commands that run apart. Either may be nil.
+	template *template
+	spare    *spare
+	wasUsed  bool
 }
 
 // session is the namespaces that commands share, and the views that they have used.
@@ -50,18 +55,25 @@ func newSession(bwrap string) (*session, error) {
 }
 
 func (s *session) start(p *plan.Plan, files []*os.File, supervisor *os.File) (backend.Process, error) {
-	v, err := s.findView(newScene(p))
+	v, err := s.viewFor(p)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.cover(v, p); err != nil {
-		return nil, err
-	}
-	pid, err := s.namespaces.start(launch{plan: p, files: files, view: v.covered.namespace, supervisor: supervisor})
+	pid, err := s.namespaces.start(launch{plan: p, files: files, view: v.namespace, supervisor: supervisor})
 	if err != nil {
 		return nil, err
 	}
 	return child(pid), nil
+}
+
+// viewFor returns a view that is complete, with its sockets covered.
+func (s *session) viewFor(p *plan.Plan) (*view, error) {
+	v, err := s.findView(newScene(p))
+	if err != nil {
+		return nil, err
+	}
+	err = s.cover(v, p)
+	return v.covered, err
 }
 
 func (s *session) end() {
@@ -162,6 +174,7 @@ func (s *session) keepView(steps *script, sc scene) (*view, error) {
 
 // close does not wait for the mounts to be taken down. What still runs in the view keeps them.
 func (v *view) close() {
+	v.dropTemplate()
 	if v.covered != nil {
 		v.covered.close()
 	}

@@ -28,6 +28,11 @@ type Command struct {
 	LoginsAreAdded bool `json:"loginsAreAdded,omitzero"`
 	// Emptied names hidden files of logins that read as empty, since their client fails if it cannot open them.
 	Emptied []string `json:"emptied,omitempty"`
+
+	// DirIsReal has the start fail if a link lies on the way to Dir. A partial back end does not look.
+	DirIsReal bool `json:"-"`
+	// Final holds variables that are set last of all, and have no say in the plan.
+	Final map[string]string `json:"-"`
 }
 
 // LookUp finds the command's program as a shell would. The error wraps

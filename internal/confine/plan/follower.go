@@ -2,6 +2,7 @@ package plan
 
 import (
 	"os"
+	"slices"
 
 	"picket/internal/base/home"
 	"picket/internal/base/watch"
@@ -14,7 +15,7 @@ type follower struct {
 	mounts  *watch.Mounts
 	trusted map[string]bool // the searched folders that are watched, and as they were listed
 	layout  *layout
-	polled  resolver // what the latest layout rests on, and the kernel does not tell of
+	polled  polled // for the latest layout
 }
 
 // Follow makes the index fit for many commands, where the kernel can help.
@@ -54,7 +55,7 @@ func (f *follower) catchUp(x *Index) {
 		}
 	})
 	mountsChanged := f.mounts.Changed()
-	if !complete || mountsChanged || f.polledChanged() {
+	if !complete || mountsChanged || f.polled.changed() {
 		f.trustNothing()
 	}
 	f.doubtAllBelow(doubted)
@@ -73,16 +74,6 @@ func (f *follower) doubtAllBelow(doubted map[string]bool) {
 			}
 		}
 	}
-}
-
-// polledChanged also notices that a folder above the watched ones was replaced.
-func (f *follower) polledChanged() bool {
-	for path, status := range f.polled {
-		if statusOf(path) != status {
-			return true
-		}
-	}
-	return false
 }
 
 func (f *follower) trustNothing() {
@@ -130,7 +121,7 @@ func (f *follower) keep(l *layout, project string) {
 	if f == nil {
 		return
 	}
-	f.polled = resolver{}
+	f.polled = newPolled()
 	watched := map[string]bool{}
 	for path, status := range l.paths {
 		folder := parentOf(path)
@@ -141,10 +132,37 @@ func (f *follower) keep(l *layout, project string) {
 			watched[folder] = home.Within(folder, project) && f.watcher.Add(folder, watch.Entries)
 		}
 		if !watched[folder] || statusOf(path) != status {
-			f.polled[path] = status
+			f.polled.add(path, status)
 		}
 	}
 	if !l.volatile {
 		f.layout = l
+		l.unvouched = slices.DeleteFunc(slices.Clone(l.watches), l.restsOn)
 	}
+}
+
+// restsOn reports whether a change at a watched path would outdate the layout. It
+// looks once more, since the path was first looked at before its folder was followed.
+func (l *layout) restsOn(w Watch) bool {
+	if w.Link != "" {
+		return false
+	}
+	for path := w.Path; path != "/"; path = parentOf(path) {
+		if status, asked := l.paths[path]; asked {
+			return isMissing(status.err) && isMissing(statusOf(path).err)
+		}
+	}
+	return false
+}
+
+// toSweep returns those of a layout's watches at which something may have appeared since it was made.
+func (f *follower) toSweep(x *Index, l *layout) []Watch {
+	if f.lastLayout() != l || len(l.watches)-len(l.unvouched) <= f.polled.cost() {
+		return l.watches
+	}
+	f.catchUp(x)
+	if f.layout != l {
+		return l.watches
+	}
+	return l.unvouched
 }

@@ -24,6 +24,9 @@ type Index struct {
 	file     string
 	changed  bool
 	follower *follower // nil unless [Index.Follow] was called
+
+	installed    map[string]bool // by the name of a toolchain's program
+	installedKey string
 }
 
 // stored is the part of an index that its file holds.

@@ -21,6 +21,8 @@ type layout struct {
 	pins       []string
 	frozen     []*Frozen
 	watches    []Watch
+	unvouched  []Watch      // those that the follower would not hear of
+	record     []byte       // of the watches, once it is needed
 	identities []fileStatus // of mounts and pins
 	excluded   []byte       // the hidden files, as git's patterns
 
@@ -57,6 +59,7 @@ func (c *Command) forLayout() Command {
 	common.Argv = nil
 	common.Env = nil
 	common.Provided = nil
+	common.Final = nil
 	common.Dir = ""
 	if c.Filtering != nil {
 		common.Filtering = &Filtering{How: c.Filtering.How} // each has a ticket of its own

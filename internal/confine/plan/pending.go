@@ -20,6 +20,7 @@ import (
 type PendingSweep struct {
 	watches []Watch
 	file    *os.File // nil if there is nothing to watch
+	plan    *Plan    // nil in one that was abandoned
 }
 
 // PendingFolder holds a file for each pending sweep.
@@ -27,11 +28,14 @@ func PendingFolder(indexDir string) string { return filepath.Join(indexDir, "pen
 
 // RecordSweep must succeed before the plan's command starts.
 func (p *Plan) RecordSweep() (*PendingSweep, error) {
-	pending := &PendingSweep{watches: p.Watches}
+	pending := &PendingSweep{watches: p.Watches, plan: p}
 	if len(p.Watches) == 0 {
 		return pending, nil
 	}
-	if err := pending.write(PendingFolder(p.IndexDir)); err != nil {
+	if p.layout.record == nil {
+		p.layout.record = encodeWatches(p.Watches)
+	}
+	if err := pending.write(PendingFolder(p.IndexDir), p.layout.record); err != nil {
 		pending.Drop()
 		return nil, hint.Errorf("cannot record which paths to check after the command: %w", err).
 			With("make room in %s", p.IndexDir)
@@ -39,7 +43,7 @@ func (p *Plan) RecordSweep() (*PendingSweep, error) {
 	return pending, nil
 }
 
-func (s *PendingSweep) write(folder string) (err error) {
+func (s *PendingSweep) write(folder string, record []byte) (err error) {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
@@ -49,13 +53,16 @@ func (s *PendingSweep) write(folder string) (err error) {
 	if err := unix.Flock(int(s.file.Fd()), unix.LOCK_EX); err != nil {
 		return err
 	}
-	// No path holds a zero byte, and any other byte must come back as it was.
-	var record strings.Builder
-	for _, w := range s.watches {
-		record.WriteString(w.Path + "\x00" + w.Link + "\x00" + w.Git + "\x00")
-	}
-	_, err = s.file.WriteString(record.String())
+	_, err = s.file.Write(record)
 	return err
+}
+
+// encodeWatches rests on this: no path holds a zero byte. Any other byte must come back as it was.
+func encodeWatches(watches []Watch) (record []byte) {
+	for _, w := range watches {
+		record = append(record, w.Path+"\x00"+w.Link+"\x00"+w.Git+"\x00"...)
+	}
+	return record
 }
 
 func readWatches(file io.Reader) (watches []Watch) {
@@ -71,6 +78,9 @@ func readWatches(file io.Reader) (watches []Watch) {
 // Finish is [Sweep], for a command that has ended.
 func (s *PendingSweep) Finish() (notes []string) {
 	defer s.Drop()
+	if p := s.plan; p != nil && s.file != nil {
+		return Sweep(p.index.follower.toSweep(p.index, p.layout))
+	}
 	return Sweep(s.watches)
 }
 
@@ -92,7 +102,7 @@ func FinishAbandoned(indexDir string) (notes []string) {
 			continue
 		}
 		if watches := claim(file); watches != nil {
-			notes = append(notes, (&PendingSweep{watches, file}).Finish()...)
+			notes = append(notes, (&PendingSweep{watches: watches, file: file}).Finish()...)
 		} else {
 			file.Close()
 		}

@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -86,6 +87,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 			With("work in another folder, or narrow the rule that names it")
 	}
 	p.placeCopies()
+	maps.Copy(p.Env, c.Final)
 	return p, index.save()
 }
 

@@ -14,7 +14,7 @@ func (p *Plan) prepare() {
 	if !p.Writes(p.Project) {
 		return
 	}
-	installed := map[string]bool{}
+	installed := p.knownInstalled()
 	for _, place := range p.Prepared {
 		if _, known := installed[place.Program]; !known {
 			installed[place.Program] = p.isInstalled(place.Program)
@@ -32,6 +32,24 @@ func (p *Plan) prepare() {
 	for _, place := range p.Granted {
 		p.create(place)
 	}
+}
+
+// knownInstalled returns what earlier plans have found, for as long as no folder on PATH has changed.
+func (p *Plan) knownInstalled() map[string]bool {
+	var folders []string
+	for _, folder := range filepath.SplitList(p.Env["PATH"]) {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(p.Project, folder)
+		}
+		folders = append(folders, folder)
+	}
+	x := p.index
+	key := stampsKey(folders...)
+	if key == "" || key != x.installedKey {
+		x.installed = map[string]bool{}
+		x.installedKey = key
+	}
+	return x.installed
 }
 
 func (p *Plan) isInstalled(program string) bool {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"picket/internal/base/disk"
 )
 
 // The stamps that stand for no one state of a file.
@@ -30,11 +32,7 @@ func stampAt(folder int, name string, now time.Time) int64 {
 	if err != nil {
 		return stampMissing
 	}
-	tick := 20 * time.Millisecond
-	if stat.Ctim.Nsec == 0 {
-		tick = 2 * time.Second
-	}
-	if now.UnixNano()-stat.Ctim.Nano() < int64(tick) {
+	if !disk.Settled(stat.Ctim.Nano(), now) {
 		return stampUnsure
 	}
 	return stat.Ctim.Nano() + int64(stat.Ino>>1)

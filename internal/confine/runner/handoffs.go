@@ -1,13 +1,16 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 
+	"picket/internal/confine/backend"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/table"
 	"picket/internal/confine/plan"
@@ -22,6 +25,10 @@ type handOffs struct {
 // listenForHandOffs needs a back end that has entered no session, so that each program gets namespaces of its own.
 func listenForHandOffs(starter runner, first *Command) (*handOffs, error) {
 	sandbox := &secondSandbox{runner: starter}
+	if keeping, ok := starter.backend.(backend.Keeping); ok && starter.follows {
+		sandbox.kept = keeping.Apart()
+		sandbox.runner.backend = sandbox.kept
+	}
 	server, err := handoff.Listen(filepath.Join(first.Profile.IndexDir, "handoff"), table.Programs(), sandbox)
 	if err != nil {
 		return nil, err
@@ -39,6 +46,9 @@ func (h *handOffs) admit(c *Command, judge handoff.Judge) (*Command, *handoff.Ti
 
 func (h *handOffs) close() {
 	h.Close()
+	if h.sandbox.kept != nil {
+		h.sandbox.kept.Close()
+	}
 	_ = os.RemoveAll(h.sandbox.runner.scratch)
 }
 
@@ -73,6 +83,15 @@ func reap(chosen, wanted int) (status syscall.WaitStatus, found bool) {
 type secondSandbox struct {
 	mutex  sync.Mutex // guards the runner and its jobs
 	runner runner
+	kept   backend.Apart // the runner's back end, if it keeps things between programs
+}
+
+func (s *secondSandbox) Prepare() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.kept != nil {
+		s.kept.Prepare()
+	}
 }
 
 func (s *secondSandbox) Plan(c *Command) (*plan.Plan, error) {
@@ -83,12 +102,43 @@ func (s *secondSandbox) Plan(c *Command) (*plan.Plan, error) {
 
 func (s *secondSandbox) Partial() bool { return s.runner.backend.Traits().Partial }
 
-func (s *secondSandbox) Start(c *Command, files []*os.File) (handoff.Process, error) {
+// planLife is how long a plan may wait for its verdict. A longer wait means that the person was asked.
+const planLife = 10 * time.Millisecond
+
+var errPlanExpired = errors.New("the plan has waited too long")
+
+func (s *secondSandbox) Start(c *Command, files []*os.File, allowed func() error) (handoff.Process, error) {
 	p := &secondProcess{sandbox: s, job: job{command: c}}
-	p.job.connect = func(start func([]*os.File) error) error { return start(files) }
+	isAllowed := false
+	p.job.connect = func(start func([]*os.File) error) error {
+		if !isAllowed {
+			if err := s.await(allowed); err != nil {
+				return err
+			}
+			isAllowed = true
+		}
+		return start(files)
+	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return p, s.runner.start(&p.job)
+	err := s.runner.start(&p.job)
+	if errors.Is(err, errPlanExpired) {
+		isAllowed = true
+		err = s.runner.start(&p.job)
+	}
+	return p, err
+}
+
+// await lets other programs start and end meanwhile.
+func (s *secondSandbox) await(allowed func() error) error {
+	planned := time.Now()
+	s.mutex.Unlock()
+	err := allowed()
+	s.mutex.Lock()
+	if err == nil && time.Since(planned) > planLife {
+		return errPlanExpired
+	}
+	return err
 }
 
 type secondProcess struct {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"picket/internal/base/disk"
 	"picket/internal/base/watch"
 
 	"golang.org/x/sys/unix"
@@ -39,9 +40,6 @@ type stamp struct {
 	inode         uint64
 	size, changed int64
 }
-
-// clockTick covers the coarseness of file times: a second change within it can leave the stamp as it was.
-const clockTick = 20 * time.Millisecond
 
 func stampOf(path string) stamp {
 	var stat unix.Stat_t
@@ -147,7 +145,7 @@ func (t *Tree) look(path string) (cost int) {
 		t.polled[path] = n
 	}
 	n.stamp = stampOf(path)
-	if time.Since(time.Unix(0, n.stamp.changed)).Abs() < clockTick {
+	if disk.IsFresh(n.stamp.changed, time.Now()) {
 		n.stamp = stamp{}
 	}
 	if n.kind == dotenvFile {

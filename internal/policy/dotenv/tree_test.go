@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"picket/internal/base/disk"
 )
 
 // A site is a project with a tree over it.
@@ -84,7 +86,7 @@ func watchedAndNot(t *testing.T, test func(site)) {
 func TestChangesCountAtOnce(t *testing.T) {
 	watchedAndNot(t, func(s site) {
 		s.want("a file that was there", s.write("a/b/.env"))
-		time.Sleep(2 * clockTick)
+		time.Sleep(2 * disk.ClockTick)
 		s.knows("")
 		s.want("a change", s.write("a/b/.env"))
 		s.want("a new file", s.write("a/b/.dev.vars"))

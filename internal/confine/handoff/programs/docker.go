@@ -114,7 +114,7 @@ func runDocker(c *handoff.Call, p *private, gate string, plugins []string) (hand
 	}
 	shown := p.uncovered()
 	shown.Read = append(shown.Read, plugins...)
-	return p.runWith(c, handoff.Launch{Uncovered: shown}, commandsVariables(c, env))
+	return runWith(c, handoff.Launch{Uncovered: shown}, commandsVariables(c, env))
 }
 
 // readDockerSettings goes on without a file that it cannot read, as docker does.

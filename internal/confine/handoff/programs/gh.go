@@ -36,18 +36,16 @@ func serveGh(c *handoff.Call) (handoff.Reply, error) {
 	if err := checkGh(c.Args); err != nil {
 		return handoff.Reply{}, err
 	}
-	if err := judgeLeaving(c); err != nil {
-		return handoff.Reply{}, err
-	}
+	// Nothing can reach the gate before gh starts, so all is made ready while the guard decides.
+	allowed := judgeMeanwhile(c)
 	settings, hosts, err := readGhSettings(c)
 	if err != nil {
 		return handoff.Reply{}, err
 	}
-	p, err := newPrivate(c)
+	p, err := borrowPrivate(c)
 	if err != nil {
 		return handoff.Reply{}, err
 	}
-	defer p.close()
 	gate := &ghGate{call: c, hosts: append(slices.Collect(maps.Keys(hosts)), gitHub, c.Command.Env["GH_HOST"])}
 	settings["version"] = "1" // or gh would migrate them
 	settings["http_unix_socket"], err = p.serveSocket(gate)
@@ -57,7 +55,7 @@ func serveGh(c *handoff.Call) (handoff.Reply, error) {
 	if err := errors.Join(p.writeYAML("config.yml", settings), p.writeYAML("hosts.yml", hosts)); err != nil {
 		return handoff.Reply{}, err
 	}
-	return p.runWith(c, handoff.Launch{Uncovered: p.uncovered()}, ghVariables(c, p))
+	return runWith(c, handoff.Launch{Uncovered: p.uncovered(), Allowed: allowed}, ghVariables(c, p))
 }
 
 // checkGh only explains what would otherwise fail obscurely. No secret rests on it.
@@ -137,5 +135,5 @@ func (p *private) writeYAML(name string, settings any) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(p.path(name), data, 0o600)
+	return p.write(name, data)
 }

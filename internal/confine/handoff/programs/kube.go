@@ -51,7 +51,7 @@ func serveKube(c *handoff.Call) (handoff.Reply, error) {
 	// The whole folder would show the proxies' sockets too.
 	shown := handoff.Uncovered{Read: []string{p.path("kubeconfig")}, Write: []string{p.scratch()}}
 	env := map[string]string{"KUBECONFIG": p.path("kubeconfig"), "KUBECACHEDIR": p.scratch()}
-	return p.runWith(c, handoff.Launch{Uncovered: shown, Network: true}, commandsVariables(c, env))
+	return runWith(c, handoff.Launch{Uncovered: shown, Network: true}, commandsVariables(c, env))
 }
 
 // bringsItsOwnKubeconfig reports whether the settings are a confined command's choice. Those can name programs to run.

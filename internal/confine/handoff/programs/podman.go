@@ -33,6 +33,6 @@ func servePodman(c *handoff.Call) (handoff.Reply, error) {
 		if err := p.writeSettings("config.json", struct{}{}); err != nil {
 			return handoff.Reply{}, err
 		}
-		return p.runWith(c, handoff.Launch{Uncovered: p.uncovered()}, commandsVariables(c, env))
+		return runWith(c, handoff.Launch{Uncovered: p.uncovered()}, commandsVariables(c, env))
 	})
 }

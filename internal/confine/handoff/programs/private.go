@@ -11,29 +11,30 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/handoff"
-	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/plan"
 )
 
 // private is a folder for one call. It lies in Picket's state, so only a sandbox that is shown it can see it.
 type private struct {
-	folder string
-	gates  []*http.Server
+	folder  string
+	gates   []io.Closer
+	written map[string]string // the text of its files, by name
 }
 
-func newPrivate(c *handoff.Call) (*private, error) {
-	folder, err := os.MkdirTemp(c.Command.Profile.IndexDir, "call-")
+func newPrivate(c *handoff.Call) (*private, error) { return makePrivate(c, "call-") }
+
+func makePrivate(c *handoff.Call, prefix string) (*private, error) {
+	folder, err := os.MkdirTemp(c.Command.Profile.IndexDir, prefix)
 	if err != nil {
 		return nil, err
 	}
-	p := &private{folder: folder}
+	p := &private{folder: folder, written: map[string]string{}}
 	return p, os.Mkdir(p.scratch(), 0o700)
 }
 
@@ -52,7 +53,19 @@ func (p *private) writeSettings(name string, settings any) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(p.path(name), data, 0o600)
+	return p.write(name, data)
+}
+
+func (p *private) write(name string, data []byte) error {
+	if p.written[name] == string(data) {
+		return nil
+	}
+	delete(p.written, name)
+	if err := os.WriteFile(p.path(name), data, 0o600); err != nil {
+		return err
+	}
+	p.written[name] = string(data)
+	return nil
 }
 
 // serveSocket opens a gate on a Unix socket, and returns its path.
@@ -70,14 +83,19 @@ var quiet = log.New(io.Discard, "", 0)
 
 func (p *private) serve(listener net.Listener, gate http.Handler) {
 	server := &http.Server{Handler: gate, ErrorLog: quiet}
-	p.gates = append(p.gates, server)
-	go func() { _ = server.Serve(listener) }() // it ends when it is closed
+	p.gates = append(p.gates, server, listener) // the server may not have taken the listener yet
+	go func() { _ = server.Serve(listener) }()  // it ends when it is closed
 }
 
-func (p *private) close() {
+func (p *private) closeGates() {
 	for _, gate := range p.gates {
 		gate.Close()
 	}
+	p.gates = nil
+}
+
+func (p *private) close() {
+	p.closeGates()
 	os.RemoveAll(p.folder)
 }
 
@@ -112,33 +130,12 @@ func commandsVariables(c *handoff.Call, own map[string]string) map[string]string
 	return env
 }
 
-// runWith runs a client with variables that are set only once it is in its sandbox, so that they have no say in that.
-func (p *private) runWith(c *handoff.Call, launch handoff.Launch, env map[string]string) (handoff.Reply, error) {
-	var script bytes.Buffer
-	fmt.Fprintf(&script, folderCheck, quoted(c.Dir), shim.Refused)
-	for name, value := range env {
-		fmt.Fprintf(&script, "export %s=%s\n", name, quoted(value))
-	}
-	program, err := c.Find(c.Program.Name)
-	if err != nil {
-		return handoff.Reply{}, err
-	}
-	file := p.path("variables")
-	if err := os.WriteFile(file, script.Bytes(), 0o600); err != nil {
-		return handoff.Reply{}, err
-	}
-	launch.Argv = append([]string{"sh", "-c", `. "$0" && exec "$@"`, file, program}, c.Args...)
-	launch.ChecksFolder = true
-	if !slices.Contains(launch.Uncovered.Read, p.folder) {
-		launch.Uncovered.Read = append(launch.Uncovered.Read, file)
-	}
+// runWith runs a client with variables that have no say in what its sandbox shows.
+func runWith(c *handoff.Call, launch handoff.Launch, env map[string]string) (handoff.Reply, error) {
+	launch.Argv = c.Argv()
+	launch.Final = env
 	return run(c, launch)
 }
-
-// folderCheck makes sure that no link has taken the folder's place since it was judged.
-const folderCheck = `cd -P . && [ "$PWD" = %s ] || { echo "picket: the working folder was moved" >&2; exit %d; }` + "\n"
-
-func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // askOutside returns what one of the user's programs prints, under the user's own settings.
 func askOutside(c *handoff.Call, input, name string, args ...string) ([]byte, error) {

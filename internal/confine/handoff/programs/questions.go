@@ -20,6 +20,13 @@ func judgeLeaving(c *handoff.Call, concerns ...handoff.Concern) error {
 	return judge(c, handoff.Question{Argv: c.Argv(), Leaves: true, Network: true}, concerns)
 }
 
+// judgeMeanwhile is [judgeLeaving], and returns a function that waits for the verdict.
+func judgeMeanwhile(c *handoff.Call) (allowed func() error) {
+	verdict := make(chan error, 1)
+	go func() { verdict <- judgeLeaving(c) }()
+	return sync.OnceValue(func() error { return <-verdict })
+}
+
 // judgeFurther asks about what a program that is running has turned out to do. Its approvals
 // are kept until the command ends, since a container is judged when it is made and when it starts.
 func judgeFurther(c *handoff.Call, concerns []handoff.Concern) error {
