@@ -143,7 +143,16 @@ func TestAProgramDoesNotShowAShortValue(t *testing.T) {
 			}
 		}
 	}
-	const ordinary = "storefront\npostgres\n100\nzq1 of 3 passed\nzq7passed\n"
+	for _, output := range []string{
+		"postgres\n", "cannot reach app:postgres@db", "{'user': 'app', 'password': 'postgres'}", "host=db password=postgres",
+		"mysql -ppostgres", "login --password storefront", `wrong password "storefront"`,
+	} {
+		if got := r.resultOf(s, "pytest", output); strings.Contains(got, "postgres") || strings.Contains(got, "storefront") {
+			t.Errorf("a common password is shown in %q", got)
+		}
+	}
+	const ordinary = "storefront\npostgres\n100\nzq1 of 3 passed\nzq7passed\n" +
+		"password authentication failed for user \"postgres\"\nimage: postgres:16\npostgres@db:~$\n"
 	if got := r.resultOf(s, "pytest", ordinary); got != ordinary {
 		t.Errorf("ordinary output became %q", got)
 	}

@@ -20,6 +20,7 @@ const (
 type password struct {
 	value    string
 	anywhere bool // as a word of any line
+	isCommon bool // it is an everyday word too, and is found only where it stands as a password
 }
 
 var namesPassword = sync.OnceValue(func() *regexp.Regexp {
@@ -29,22 +30,19 @@ var namesPassword = sync.OnceValue(func() *regexp.Regexp {
 // stockPasswords are the defaults of local services, and everyday words in their output.
 var stockPasswords = []string{
 	"password", "secret", "postgres", "root", "admin", "test", "testing", "example", "changeme", "guest", "user",
-	"redis", "mysql", "null", "none", "default", "local", "dev", "development",
+	"redis", "mysql", "default", "local", "dev", "development",
 }
 
 // NewPrintedSource returns a source for the output of a program that may read dotenv files.
-// It finds their lines, and their passwords alone, but for those that isOrdinary excuses.
+// It finds their lines, and their passwords alone. isOrdinary names further ones that are everyday words.
 func NewPrintedSource(texts []string, isOrdinary func(value string) bool) *Source {
 	source := NewDotenvSource(texts, nil)
-	seen := map[string]bool{}
+	seen := map[password]bool{}
 	for _, text := range texts {
-		for _, value := range passwordsIn(text) {
-			if seen[value] {
-				continue
-			}
-			seen[value] = true
-			if !isOrdinary(value) {
-				found := password{value: value, anywhere: len(value) >= shortestInLine}
+		for _, found := range passwordsIn(text) {
+			if !seen[found] {
+				seen[found] = true
+				found.isCommon = found.isCommon || isOrdinary(found.value)
 				source.dotenv.passwords = append(source.dotenv.passwords, found)
 			}
 		}
@@ -52,8 +50,8 @@ func NewPrintedSource(texts []string, isOrdinary func(value string) bool) *Sourc
 	return source
 }
 
-// passwordsIn leaves out a password that is also the name of the user or the database.
-func passwordsIn(text string) []string {
+// passwordsIn takes a password for common if it is also the name of the user or the database.
+func passwordsIn(text string) (found []password) {
 	var passwords, names []string
 	for _, line := range parseDotenv(text) {
 		value, _, _ := strings.Cut(line.value.of(line.text), " #")
@@ -70,11 +68,16 @@ func passwordsIn(text string) []string {
 			names = append(names, value)
 		}
 	}
-	return slices.DeleteFunc(passwords, func(value string) bool {
-		isCommon := slices.Contains(stockPasswords, strings.ToLower(value)) || slices.Contains(names, value)
+	for _, value := range passwords {
 		standsForAnother := isPath(value) || isReference(value) || isFiller(value)
-		return len(value) < shortestOnOwnLine || isCommon || standsForAnother
-	})
+		isUnset := strings.EqualFold(value, "null") || strings.EqualFold(value, "none")
+		if len(value) < shortestOnOwnLine || standsForAnother || isUnset {
+			continue
+		}
+		isCommon := slices.Contains(stockPasswords, strings.ToLower(value)) || slices.Contains(names, value)
+		found = append(found, password{value: value, anywhere: len(value) >= shortestInLine, isCommon: isCommon})
+	}
+	return found
 }
 
 // matchPasswords adds those that the text shows without their names.
@@ -83,11 +86,40 @@ func (r *search) matchPasswords(passwords []password, by *identity) {
 	for _, p := range passwords {
 		for at := range occurrences(text, p.value) {
 			found := span{at, at + len(p.value)}
-			if fillsLine(text, found) || p.anywhere && isWordOf(text, found) {
+			if p.isShownAt(text, found) {
 				r.add(found, by)
 			}
 		}
 	}
+}
+
+func (p password) isShownAt(text string, part span) bool {
+	if p.isCommon {
+		return standsAsPassword(text, part)
+	}
+	return fillsLine(text, part) || p.anywhere && isWordOf(text, part)
+}
+
+// leadsToPassword matches the end of what comes before one: its name, or an option for it.
+var leadsToPassword = sync.OnceValue(func() *regexp.Regexp {
+	const name = `(?i:password|passwd|passphrase|secret|(\b|_)(pass|pwd?))`
+	return regexp.MustCompile(`(` + name + `\\?["']?(\s*(=>?|:)\s*|\s+\\?["'])|--` + name + ` | -p)\\?["']?$`)
+})
+
+// standsAsPassword is true in a login, after a password's name, and of a word that is all the text.
+func standsAsPassword(text string, part span) bool {
+	const lookBack = 32
+	before := text[max(0, part.start-lookBack):part.start]
+	after := byteAt(text, part.end)
+	switch {
+	case isAlnum(after) || after == '_':
+		return false
+	case after == '@' && strings.HasSuffix(before, ":"):
+		return true
+	case len(text) < len(part.of(text))+lookBack && strings.TrimSpace(text) == part.of(text):
+		return true
+	}
+	return leadsToPassword().MatchString(before[strings.LastIndexByte(before, '\n')+1:])
 }
 
 func fillsLine(text string, part span) bool {

@@ -1,11 +1,13 @@
 package scan
 
-import "slices"
-
 // ShortPasswords returns the secrets in a named value that are too short for [KnownValues].
-func ShortPasswords(name, value string) []string {
-	isLong := func(password string) bool { return len(password) >= minNeedle }
-	return slices.DeleteFunc(passwordsIn(name+"="+value), isLong)
+func ShortPasswords(name, value string) (short []string) {
+	for _, found := range passwordsIn(name + "=" + value) {
+		if !found.isCommon && len(found.value) < minNeedle {
+			short = append(short, found.value)
+		}
+	}
+	return short
 }
 
 // NewPasswordSource returns a source that finds values from [ShortPasswords] where they fill a
