@@ -165,6 +165,9 @@ func (f *front) conclude(ctx context.Context, last event) event {
 	held := f.tickets[last.ID]
 	delete(f.tickets, last.ID)
 	f.mutex.Unlock()
+	if last.Exit != nil {
+		held.connections.Ended(*last.Exit)
+	}
 	notes := held.connections.Conclude(ctx)
 	if held.handOffs != nil {
 		var refusals []string

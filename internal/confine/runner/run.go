@@ -153,6 +153,7 @@ func (f *foreground) withPossibleNetwork() *Command {
 func (f *foreground) conclude(ticket *handoff.Ticket, connections *filter.Ticket, status int) int {
 	ctx, stop := f.untilInterrupted()
 	defer stop()
+	connections.Ended(status)
 	status, refusals := ticket.Conclude(ctx, status)
 	for _, refusal := range append(connections.Conclude(ctx), refusals...) {
 		f.Tell(refusal)

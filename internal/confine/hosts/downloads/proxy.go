@@ -40,6 +40,7 @@ type Proxy struct {
 	indexes    []known.Index             // nil when they must be looked up again
 	detours    map[*url.URL]*hosts.Route // by a client's own proxy
 	understood map[hosts.Connection]bool
+	hangUps    map[hosts.Connection]*hangUp // nil once asked about
 	transports map[transportKey]http.RoundTripper
 	notes      []string
 }
@@ -67,6 +68,7 @@ func newProxy(c *plan.Command, route *hosts.Route, learnt *known.Hosts, trusted 
 		opened:       map[string]bool{},
 		detours:      map[*url.URL]*hosts.Route{},
 		understood:   map[hosts.Connection]bool{},
+		hangUps:      map[hosts.Connection]*hangUp{},
 		transports:   map[transportKey]http.RoundTripper{},
 	}
 }

@@ -98,22 +98,12 @@ func (v visit) serveTLS(client net.Conn) {
 		},
 	})
 	v.scheme = "https"
+	began := time.Now()
 	err := secure.HandshakeContext(v.ctx)
 	if err == nil {
 		serveHTTP(secure, v)
 	}
-	// Some clients, such as Node's, refuse a certificate by hanging up without a word.
-	hasObjected := err != nil && strings.Contains(err.Error(), "remote error")
-	if v.ctx.Err() == nil && (hasObjected || !v.isUnderstood()) {
-		v.askForOwnTLS()
-	}
-}
-
-func (v visit) askForOwnTLS() {
-	if v.askUpload(v.ctx, v.to, v.judge, ownTLS) == nil {
-		v.note("A program did not trust the certificate with which the sandbox checks downloads from " + v.to.Host +
-			". The user has now allowed it to connect directly, so run the command again if it failed.")
-	}
+	v.afterTLS(began, err)
 }
 
 // isUnderstood reports whether this program has sent the host a request in this command.

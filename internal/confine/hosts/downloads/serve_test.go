@@ -79,6 +79,23 @@ func TestAConnectionThatBringsNoRequestAsks(t *testing.T) {
 	wantQuestion(otherProtocol)
 	conn.Close()
 
+	// A client that hangs up without a word is asked about only if its command fails, or it tries again.
+	hangUp := func(host string) {
+		conn, err := r.dial(t.Context(), "tcp", host+":443")
+		r.must(err)
+		_, err = conn.Write([]byte{tlsHandshake})
+		r.must(err)
+		conn.Close()
+	}
+	hangUp("r.test")
+	wantQuestion("")
+	r.proxy.AfterFailure(t.Context())
+	wantQuestion(ownTLS)
+	hangUp("other.test")
+	wantQuestion("")
+	hangUp("other.test")
+	wantQuestion(ownTLS)
+
 	r.allows = true
 	conn, err = r.dial(t.Context(), "tcp", "r.test:443")
 	r.must(err)

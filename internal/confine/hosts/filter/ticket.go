@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
+	"picket/internal/confine/handoff"
 	"picket/internal/confine/hosts"
 	"picket/internal/confine/hosts/downloads"
 	"picket/internal/confine/plan"
@@ -40,6 +42,7 @@ type Ticket struct {
 
 	relays          tally
 	uploadQuestions tally
+	hasFailed       atomic.Bool
 
 	mutex     sync.Mutex
 	rulings   map[string]*ruling // by host and port
@@ -84,6 +87,22 @@ func (t *Ticket) makeProxy() (*plan.Command, error) {
 	return equipped, nil
 }
 
+// Ended tells the command's exit status, before [Ticket.Conclude].
+func (t *Ticket) Ended(status int) {
+	if t != nil {
+		t.hasFailed.Store(status != 0 && status <= handoff.Signalled)
+	}
+}
+
+func (t *Ticket) askAfterFailure(ctx context.Context) {
+	t.mutex.Lock()
+	proxy := t.downloads
+	t.mutex.Unlock()
+	if proxy != nil && t.hasFailed.Load() {
+		proxy.AfterFailure(ctx)
+	}
+}
+
 // Conclude is called when the command has ended. It returns a sentence for each refusal, which a script
 // may have silenced or a client misreported. A nil ticket has none.
 func (t *Ticket) Conclude(ctx context.Context) []string {
@@ -91,6 +110,7 @@ func (t *Ticket) Conclude(ctx context.Context) []string {
 		return nil
 	}
 	t.settle(ctx)
+	t.askAfterFailure(ctx)
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.concluded = true
