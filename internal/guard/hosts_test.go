@@ -247,6 +247,22 @@ func TestOneDialogDoesForAHostAndItsHandOff(t *testing.T) {
 	}
 }
 
+func TestOneDialogDoesForACopierAndItsSSH(t *testing.T) {
+	f := newFiltered(t, "")
+	for command, destination := range map[string]string{
+		"scp -rP 2222 dist me@build.test:/srv":         "me@build.test -p2222",
+		"rsync -ave 'ssh -p 2222' dist build.test:srv": "build.test -p2222",
+		"sftp me@build.test":                           "me@build.test",
+	} {
+		question := &place.HandOff{Argv: []string{"ssh", "build.test"}, Dir: f.Project, Profile: "workspace"}
+		question.Leaves = true
+		question.Concerns = []handoff.Concern{{Reason: "ssh connects to " + destination + " with your keys."}}
+		request, err := guard.HandOffRequest("call", question, f.start(command, guard.Once).approved)
+		f.Must(err)
+		f.Expect(f.s, request, guard.Run)
+	}
+}
+
 func TestAControlPortAsksByItsNumber(t *testing.T) {
 	f := newFiltered(t, "")
 	run := f.start("sh job.sh", "")

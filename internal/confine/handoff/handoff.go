@@ -37,6 +37,8 @@ type Program struct {
 	// Foresee, if set, returns the concerns that Serve will have about some arguments, so that
 	// they can be asked about before the command runs.
 	Foresee func(args []string) []Concern
+	// Starts, if set, returns the other programs, with their arguments, that it is likely to hand off.
+	Starts func(args []string) [][]string
 	// Serve answers a request in the supervisor. It must call [Call.Judge] before it does
 	// anything that the command could not. An error is a refusal, and the command is told its cause and hint.
 	Serve func(*Call) (Reply, error)

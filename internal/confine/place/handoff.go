@@ -115,8 +115,16 @@ func foresee(at Situation, run *action.Action, profileName string) (objections [
 		return nil
 	}
 	for _, handedOff := range table.Programs() {
-		if handedOff.Name != run.Words()[0] || handedOff.Foresee == nil {
+		if handedOff.Name != run.Words()[0] {
 			continue // one that is started by its path is not handed off
+		}
+		if handedOff.Starts != nil {
+			for _, argv := range handedOff.Starts(run.Words()[1:]) {
+				objections = append(objections, foresee(at, runOf(argv), profileName)...)
+			}
+		}
+		if handedOff.Foresee == nil {
+			continue
 		}
 		if !at.Policy.Sandbox.Lists(run) {
 			objections = append(objections, programObjection(handedOff.Name, profileName))
@@ -126,6 +134,16 @@ func foresee(at Situation, run *action.Action, profileName string) (objections [
 		}
 	}
 	return objections
+}
+
+func runOf(argv []string) *action.Action {
+	var words []program.Word
+	for _, arg := range argv {
+		words = append(words, program.Word{Text: arg})
+	}
+	run := &action.Action{Kind: action.Run, Argv: argv, Command: program.Parse(argv[0], words[1:])}
+	run.Command.Typed = argv[0]
+	return run
 }
 
 func concernObjection(name, profileName string, concern handoff.Concern) rule.Objection {

@@ -48,7 +48,7 @@ func TestSSHRunsAsItWasUnderstood(t *testing.T) {
 	if err != nil || strings.Join(request.args(), " ") != "-t -p22 -lme -- box ls -l" {
 		t.Fatalf("got %v, %v", request, err)
 	}
-	if concerns, _ := request.concerns(nil); !strings.Contains(concerns[0].Reason, "box -p22 -lme") {
+	if concerns, _ := request.concerns(nil); !strings.Contains(concerns[0].Reason, "me@box -p22") {
 		t.Errorf("the question leaves out where the connection goes: %v", concerns)
 	}
 	for _, line := range []string{"", "-p", "-Z box", "-f box", "`id`", "a;id@box", "-- -oProxyCommand=id"} {

@@ -92,6 +92,9 @@ func behindGate(
 		Ask:    func(concerns []handoff.Concern) error { return judgeFurther(c, concerns) },
 		Login:  login,
 		Reach: func(registry string, pushes bool) error {
+			if c.Program.Name == podmanName && !pushes && slices.Contains(podmansRegistries(c), registry) {
+				return nil
+			}
 			return c.Judge(handoff.Question{Argv: c.Argv(), Further: true, Hosts: []string{registry}, Uploads: pushes})
 		},
 		Fail: gateFailed,

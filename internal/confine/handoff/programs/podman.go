@@ -9,8 +9,10 @@ import (
 	"picket/internal/confine/handoff"
 )
 
+const podmanName = "podman"
+
 // podman cannot make containers from within a sandbox, so it runs as a client of the user's podman service.
-var podman = handoff.Program{Name: "podman", Direct: []string{"--version", "-v"}, Serve: servePodman}
+var podman = handoff.Program{Name: podmanName, Direct: []string{"--version", "-v"}, Serve: servePodman}
 
 func servePodman(c *handoff.Call) (handoff.Reply, error) {
 	usual := "unix://" + cmp.Or(c.Command.Env["XDG_RUNTIME_DIR"], "/run") + "/podman/podman.sock"

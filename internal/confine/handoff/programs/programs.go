@@ -24,7 +24,7 @@ const runOutside = "run it yourself, or begin the command with the line `" + pro
 func All() []handoff.Program {
 	return []handoff.Program{
 		gh,
-		ssh, overSSH("scp"), overSSH("sftp"),
+		ssh, overSSH("scp", sshOfCopier), overSSH("sftp", sshOfSFTP), rsync,
 		engineClient("docker"), engineClient("docker-compose"), podman,
 		kubeClient("kubectl", "kustomize", "completion"),
 		kubeClient("oc", "kustomize", "completion"),

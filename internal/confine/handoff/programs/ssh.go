@@ -26,15 +26,21 @@ func foreseeSSH(args []string) []handoff.Concern {
 }
 
 // overSSH is a program that stays confined, but would start ssh by its full path, past the shim.
-func overSSH(name string) handoff.Program {
+func overSSH(name string, starts func([]string) [][]string) handoff.Program {
 	return handoff.Program{
-		Name:  name,
-		Serve: func(*handoff.Call) (handoff.Reply, error) { return stayConfined, nil },
+		Name:   name,
+		Starts: starts,
+		Serve:  serveConfined,
 		Inside: func(s *shim.Shim) (handoff.Reply, error) {
 			return handoff.Reply{}, syscall.Exec(s.Real, append([]string{name, "-S", "ssh"}, s.Args...), os.Environ())
 		},
 	}
 }
+
+// rsync finds the shim of ssh by itself.
+var rsync = handoff.Program{Name: "rsync", NoShim: true, Starts: sshOfRsync, Serve: serveConfined}
+
+func serveConfined(*handoff.Call) (handoff.Reply, error) { return stayConfined, nil }
 
 // sshLimits go first, since the first value of a setting holds. An escape in the input could add
 // forwardings, and a master's socket would let any confined command use the connection.

@@ -107,26 +107,41 @@ var (
 		`|(Forward(Agent|X11)|PermitLocalCommand)[ =]no|(RemoteCommand|ControlPath)[ =]none` +
 		`|UserKnownHostsFile[ =]/dev/null|SendEnv[ =]GIT_PROTOCOL)$`)
 	// sshRoute matches what says where the connection goes, and as whom.
-	sshRoute = lazy.NewRegexp(`^-([plJ]|o(?i:Port|User|HostName)[ =])\w[\w.@:-]*$`)
+	sshRoute       = lazy.NewRegexp(`^-([plJ]|o(?i:Port|User|HostName)[ =])\w[\w.@:-]*$`)
+	sshPortSetting = lazy.NewRegexp(`^-o(?i:Port)[ =]`)
+	sshUser        = lazy.NewRegexp(`^-(l|o(?i:User)[ =])`)
 	// sshTunnel matches a forwarding between TCP ports. That of a Unix socket has a path in it.
 	sshTunnel = lazy.NewRegexp(`^-[LDW][\w.:\[\]-]+$`)
 )
 
+// withUser returns the destination as user@host if -l alone names the user, as it does from scp and rsync.
+func (r *sshRequest) withUser() string {
+	isOther := func(o sshOption) bool { return !sshUser.MatchString(o.String()) }
+	users := slices.DeleteFunc(slices.Clone(r.options), isOther)
+	isPlain := len(users) == 1 && users[0].letter == 'l' && sshRoute.MatchString(users[0].String())
+	if !isPlain || strings.ContainsAny(r.destination, "@/") {
+		return r.destination
+	}
+	return users[0].value + "@" + r.destination
+}
+
 // concerns gives the reasons to ask. reachesLocally says that an option may
 // name a program, a file or a socket that the caller chose.
 func (r *sshRequest) concerns(mayBePlanted func(string) bool) (concerns []handoff.Concern, reachesLocally bool) {
-	route := r.destination
+	destination := r.withUser()
+	route := destination
 	for _, option := range r.options {
 		text := option.String()
 		switch {
 		case harmlessSSHFlag.MatchString(text), harmlessSSHSetting.MatchString(text):
+		case option.letter == 'l' && destination != r.destination:
 		case sshRoute.MatchString(text):
-			route += " " + text
+			route += " " + sshPortSetting.Compiled().ReplaceAllString(text, "-p")
 		case sshTunnel.MatchString(text):
-			reason := fmt.Sprintf("ssh opens the tunnel %s through %s.", text, r.destination)
+			reason := fmt.Sprintf("ssh opens the tunnel %s through %s.", text, destination)
 			concerns = append(concerns, handoff.Concern{Reason: reason})
 		case option.letter == 'i':
-			reason := fmt.Sprintf("ssh logs in to %s with the key %q.", r.destination, option.value)
+			reason := fmt.Sprintf("ssh logs in to %s with the key %q.", destination, option.value)
 			concerns = append(concerns, handoff.Concern{Reason: reason})
 			reachesLocally = reachesLocally || mayBePlanted(option.value)
 		default:
