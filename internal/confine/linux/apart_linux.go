@@ -39,14 +39,16 @@ func (a *apart) Start(p *plan.Plan, files []*os.File, supervisor *os.File) (back
 	if err != nil {
 		return nil, err
 	}
-	process, err := v.template.start(taken, files)
+	if err := v.template.start(taken, files); err != nil {
+		return nil, err
+	}
 	if v.wasUsed {
 		a.taken = append(a.taken, v)
 	} else {
 		v.dropTemplate() // a view that shows a call's own folder is never used again
 	}
 	v.wasUsed = true
-	return process, err
+	return newLoneProcess(taken.pid, taken.first, p), nil
 }
 
 // suitsKeptView leaves out the commands that need a network or a /dev of their own.

@@ -147,7 +147,7 @@ func startAlone(bwrap string, p *plan.Plan, files []*os.File, supervisor *os.Fil
 		own.first.end()
 		return nil, err
 	}
-	return loneProcess{child(pid), own.first}, nil
+	return newLoneProcess(pid, own.first, p), nil
 }
 
 func (*bubblewrap) StartSession(session *exec.Cmd) error { return startInScope(session, forMounts) }
@@ -160,12 +160,18 @@ func (b *bubblewrap) EnterSession() error {
 // loneProcess is a command whose namespaces end with it.
 type loneProcess struct {
 	child
-	first *holder
+	first       *holder
+	stopMending func()
+}
+
+func newLoneProcess(pid int, first *holder, p *plan.Plan) loneProcess {
+	return loneProcess{child(pid), first, mendLone(first, p)}
 }
 
 func (p loneProcess) MayHaveSurvivors() bool { return p.first.hasChildren() }
 
 func (p loneProcess) Release(syscall.WaitStatus) bool {
+	p.stopMending()
 	p.first.end()
 	return true
 }

@@ -26,6 +26,7 @@ type view struct {
 	table     *watch.Mounts
 	// covered is a copy that hides the sockets too. They come and go often, and a copy is far cheaper than a new view.
 	covered *view
+	retire  func() // says that no further command enters a covered copy; nil in another view
 
 	// These serve the commands that run apart. Either may be nil.
 	template *template
@@ -126,7 +127,7 @@ func (s *session) buildView(sc scene) (*view, error) {
 	steps := s.script()
 	steps.fork(unix.CLONE_NEWNS)
 	steps.mountScene(sc)
-	return s.keepView(steps, sc)
+	return s.keepView(steps, sc, false)
 }
 
 // cover brings a view's covered copy up to date.
@@ -136,17 +137,18 @@ func (s *session) cover(v *view, p *plan.Plan) (err error) {
 			return nil
 		}
 		old.close()
+		v.covered = nil
 	}
 	steps := s.script()
 	steps.add(unix.SYS_SETNS, v.namespace.Fd(), unix.CLONE_NEWNS)
 	steps.fork(unix.CLONE_NEWNS)
 	steps.coverSockets(p)
-	v.covered, err = s.keepView(steps, scene{plan: p})
+	v.covered, err = s.keepView(steps, scene{plan: p}, true)
 	return err
 }
 
 // keepView runs a script, and keeps the mount namespace that it ends in.
-func (s *session) keepView(steps *script, sc scene) (*view, error) {
+func (s *session) keepView(steps *script, sc scene, isEntered bool) (*view, error) {
 	builder, err := steps.hold()
 	if err != nil {
 		return nil, err
@@ -169,12 +171,23 @@ func (s *session) keepView(steps *script, sc scene) (*view, error) {
 		namespace.Close()
 		return nil, err
 	}
-	return &view{scene: sc, namespace: namespace, table: table}, nil
+	v := &view{scene: sc, namespace: namespace, table: table}
+	if !isEntered {
+		return v, nil
+	}
+	if v.retire, err = mendView(builder, sc.plan); err != nil {
+		v.close()
+		return nil, err
+	}
+	return v, nil
 }
 
 // close does not wait for the mounts to be taken down. What still runs in the view keeps them.
 func (v *view) close() {
 	v.dropTemplate()
+	if v.retire != nil {
+		v.retire()
+	}
 	if v.covered != nil {
 		v.covered.close()
 	}

@@ -169,17 +169,17 @@ func (t *template) follow(made *spare) (failure error) {
 }
 
 // start sends the template's order. The spare's process has then become the program, or has ended.
-func (t *template) start(taken *spare, files []*os.File) (loneProcess, error) {
+func (t *template) start(taken *spare, files []*os.File) error {
 	err := taken.orders.send(t.order.bytes(), files...)
 	if err == nil {
 		_, err = t.script.follow(taken.pid, taken.orders)
 	}
 	if err != nil {
 		taken.end()
-		return loneProcess{}, err
+		return err
 	}
 	taken.orders.Close()
-	return loneProcess{child(taken.pid), taken.first}, nil
+	return nil
 }
 
 func (s *spare) isWhole() bool { return s.first.isAlive() && s.orders.isQuiet() }

@@ -141,6 +141,29 @@ func TestSweepLosesNothing(t *testing.T) {
 		test -d link.set-aside; test "$(readlink link)" = real`)
 }
 
+func TestASweepThatTrustsTheKernelMissesNothing(t *testing.T) {
+	s := newSite(t, "for n in $(seq 200); do mkdir -p $n/nested; done",
+		limit(profile.ReadOnly, ".", "**", "nested", "hooks", "run"))
+	index := OpenIndex(&s.Profile)
+	index.Follow()
+	for script, want := range map[string]int{
+		"touch 1/other": 0,
+		"mkdir 2/nested/hooks; touch 2/nested/hooks/run":              1,
+		"mkdir -p new/hooks; touch new/hooks/run; mv -T new 3/nested": 1,
+		"mv 4 old; mkdir -p 4/nested/hooks; touch 4/nested/hooks/run": 1,
+		"mkdir led; touch led/run; ln -s ../../led 5/nested/hooks":    1,
+	} {
+		p, err := New(&s.Command, index, Options{})
+		s.must(err)
+		pending, err := p.RecordSweep()
+		s.must(err)
+		s.shell(script)
+		if notes := pending.Finish(); len(notes) != want || len(p.Watches) < 200 {
+			t.Errorf("%s: got %q, with %d watches", script, notes, len(p.Watches))
+		}
+	}
+}
+
 func TestOnlyWhatThePlanLimitsIsExplained(t *testing.T) {
 	p := newSite(t, "touch secret.txt open.txt", limit(profile.Hidden, "secret.txt")).plan()
 	for output, want := range map[string]string{

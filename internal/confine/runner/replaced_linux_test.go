@@ -38,3 +38,31 @@ func TestARunningCommandSeesNoCredentialThatIsWrittenMeanwhile(t *testing.T) {
 		s.want(true, "workspace", "grep replaced ~/notes; test -e ~/added")
 	})
 }
+
+func TestALimitIsPutBackOnAFileThatIsReplaced(t *testing.T) {
+	each(t, fullBackends, func(r *rig) {
+		r.policy("[sandbox]\nhide = ['secret', 'vault/**']")
+		const (
+			before = `rm -rf go done vault; mkfifo go done; mkdir vault; echo old > secret; chmod 644 secret`
+			// One editor renames the new file over the old one, and another moves the old one away first.
+			meanwhile = `echo token > new; mv new secret; git config user.name Other
+				mv vault aside; mkdir vault; echo token > vault/key; rmdir aside; echo > go`
+			script = `read < go
+				isOpen() { grep -qs token secret vault/key || test -w .git/config; }
+				for try in $(seq 1000); do isOpen || break; sleep .02; done
+				isOpen && echo open > done || echo covered > done`
+		)
+		r.outside(before)
+		run, _ := r.start(r.confined("workspace", "echo ready; "+script)...)
+		r.wantIn(r.outside(meanwhile+"; cat done"), "covered")
+		r.must(run.Wait())
+
+		// A background process stays in its view after the session has gone on to others.
+		r.outside(before)
+		s := r.session()
+		s.want(true, "workspace", "("+script+") &")
+		r.outside("git config user.name First")
+		s.want(true, "workspace", "true")
+		r.wantIn(r.outside(meanwhile+"; cat done"), "covered")
+	})
+}
