@@ -117,6 +117,7 @@ func TestTheWireRedactsWhatClaudeCodeAttaches(t *testing.T) {
 		w.turn(claude("--continue"), w.claudeFile("Read", "CLAUDE.md"),
 			w.claudeFile("Write", "CLAUDE.md", "content", line+"\nMore.\n"))
 		w.wantFile("CLAUDE.md", "Deploy with "+inMemory+" today.\nMore.\n")
+		w.turn(claude("--continue")) // from a session file that holds what Write put back
 		for _, request := range w.Model.Requests()[first:] {
 			isClean := !strings.Contains(request.Body, inMemory) && !strings.Contains(request.Body, inNote)
 			if line == "" || !isClean || !strings.Contains(request.Body, line) {
@@ -199,9 +200,10 @@ func TestPicketClaudeHoldsTheKeyWhateverAProjectSays(t *testing.T) {
 		w.must(os.Remove(w.Path(".claude/settings.json")))
 		address := w.wireURL(w.Home + "/.claude/settings.json")
 		w.WriteFile("try.sh", fmt.Sprintf("echo base $ANTHROPIC_BASE_URL.; cat %s/wire/pass\n"+
-			"exec 3<>/dev/tcp/127.0.0.1/%s && echo reached\n", w.PicketHome, address.Port()))
+			"(: </dev/tcp/%s) && echo open; (: </dev/tcp/127.0.0.1/%s) && echo reached\n",
+			w.PicketHome, strings.NewReplacer("http://", "", ":", "/").Replace(w.Model.URL), address.Port()))
 		told := w.turn(claude(), claudeBash("bash try.sh"))
-		w.wantIn(told[0], "base "+w.Model.URL+".")
+		w.wantIn(told[0], "base "+w.Model.URL+".", "\nopen")
 		w.wantNotIn(told[0], "picket-wire-", "[SECRET:", "\nreached")
 		w.wantIn(w.lastHeader("X-Api-Key"), key)
 		w.wantNeverSent(secret)

@@ -30,6 +30,8 @@ type Start struct {
 	Where policy.Where
 	Env   map[string]string
 	Args  []string
+	// IsOwn, set for a launch, reports whether a file of the project is the person's and not the repository's.
+	IsOwn func(path string) bool
 }
 
 // Credential is what an agent logs in with.

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"path/filepath"
+
 	"picket/internal/agent"
 	"picket/internal/agent/all"
 	"picket/internal/agent/setup"
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
+	"picket/internal/confine/gitrepo"
 	"picket/internal/policy"
 	"picket/internal/policy/wire"
 	"picket/internal/serve/daemon"
@@ -88,6 +91,20 @@ func startWires(where policy.Where) {
 	}
 }
 
+// isUntracked is false where git cannot say.
+func isUntracked(path string) bool {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil || resolved != path { // a link that git tracks may lead anywhere
+		return false
+	}
+	repo := gitrepo.Around(filepath.Dir(path))
+	if repo == nil {
+		return true
+	}
+	staged, err := gitrepo.SystemGit(environment()).Staged(repo, path)
+	return err == nil && staged == ""
+}
+
 // withWire returns the arguments with which one launch takes the wire, if init would set that up.
 func withWire(adapter agent.Adapter, where policy.Where, args []string) ([]string, error) {
 	wired, ok := adapter.(agent.Wired)
@@ -95,7 +112,7 @@ func withWire(adapter agent.Adapter, where policy.Where, args []string) ([]strin
 		return args, nil
 	}
 	withoutProviderKeys() // the agent will not have them
-	start := agent.Start{Where: where, Env: environment(), Args: args}
+	start := agent.Start{Where: where, Env: environment(), Args: args, IsOwn: isUntracked}
 	wiring := wired.Wiring(start)
 	if wiring.Hindrance(start, policy.Load(where)) != "" || wiring.AwaitsRequest() {
 		return args, nil

@@ -21,11 +21,13 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"picket/internal/agent/codex"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/receipt"
 	"picket/internal/egress"
 	"picket/internal/guard"
 	"picket/internal/serve/daemon"
+	"picket/internal/testkit/scantest"
 )
 
 // conversation is 400 KB of Go's own source, in messages of 2 KB. It ends before
@@ -73,11 +75,13 @@ func plainProxy(r *rig) string {
 
 // BenchmarkReceipt reports what signing over the daemon's socket and verifying
 // add to a plain reverse proxy, in units of hashing and strictly parsing the body
-// twice. The target is 3 at most.
+// twice. The target is 3 at most. It compares that with what the wire adds, to a clean
+// conversation and to one with a token in its first message. The target is 1 at most.
 func BenchmarkReceipt(b *testing.B) {
 	r := newRig(b, func(_ http.ResponseWriter, request *http.Request) { _, _ = io.Copy(io.Discard, request.Body) })
 	opening, pieces := conversation(r)
 	r.stop()
+	link := r.wireLink()
 	ctx, stop := context.WithCancel(b.Context())
 	ready, ended := make(chan struct{}), make(chan error)
 	go func() { ended <- daemon.Serve(ctx, daemon.Config{Dirs: r.guard.Dirs, Ready: func() { close(ready) }}) }()
@@ -90,19 +94,21 @@ func BenchmarkReceipt(b *testing.B) {
 	client, err := daemon.Connect(r.guard.Dirs)
 	r.must(err)
 	defer client.Close()
-	r.must(client.Do("open", guard.Opening{Session: "s", Cwd: b.TempDir()}, nil))
+	r.must(client.Do("open", guard.Opening{Agent: codex.ID, Session: "s", Cwd: b.TempDir()}, nil))
 
-	post := func(base string, body []byte, token string) {
-		request, err := http.NewRequestWithContext(ctx, http.MethodPost, base+"/p/responses", bytes.NewReader(body))
+	post := func(url string, body []byte, token string) {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, url+"/responses", bytes.NewReader(body))
 		r.must(err)
-		request.Header = http.Header{"Content-Type": {"application/json"}, receipt.Header: {token}}
+		request.Header = http.Header{"Content-Type": {"application/json"}, receipt.Header: {token}, "Session-Id": {"s"}}
 		reply, err := http.DefaultClient.Do(request)
 		r.must(err)
 		if reply.Body.Close(); reply.StatusCode != http.StatusOK {
-			b.Fatalf("got %s from %s", reply.Status, base)
+			b.Fatalf("got %s from %s", reply.Status, url)
 		}
 	}
 	plain, own, keep := plainProxy(r), "http://"+r.address, 0
+	var withToken []byte
+	firstMessage := []byte(`[{"content":"` + scantest.Token("github-token") + `"},`)
 	steps := []func(body []byte){
 		func(body []byte) {
 			for range 2 {
@@ -117,12 +123,17 @@ func BenchmarkReceipt(b *testing.B) {
 			request := egress.ModelRequest{Method: http.MethodPost, URL: own + "/p/responses"}
 			r.must(client.Do("sign", daemon.SignParams{ModelRequest: request, Keep: keep, Add: body[keep:]}, &signed))
 			keep = len(opening) - 4096 // as the extension does, in whole blocks
-			post(own, body, signed.Receipt)
+			post(own+"/p", body, signed.Receipt)
 		},
+		func(body []byte) { post(link, body, "") },
+		func([]byte) { post(link, withToken, "") },
 	}
 	times := make([][]time.Duration, len(steps))
 	for i := 1000; b.Loop(); i++ {
 		body := []byte(opening + message(pieces, i) + "]}")
+		withToken = bytes.Replace(body, []byte("["), firstMessage, 1)
+		// Its last message is new to the wire too.
+		withToken = bytes.Replace(withToken, fmt.Appendf(nil, `"%d\n`, i), fmt.Appendf(nil, `"-%d\n`, i), 1)
 		for n, step := range steps {
 			start := time.Now()
 			step(body)
@@ -137,6 +148,8 @@ func BenchmarkReceipt(b *testing.B) {
 	b.ReportMetric(median(1), "plain-ms")
 	b.ReportMetric(median(2), "picket-ms")
 	b.ReportMetric((median(2)-median(1))/median(0), "added/floor")
+	b.ReportMetric((median(3)-median(1))/(median(2)-median(1)), "wire/receipt")
+	b.ReportMetric((median(4)-median(1))/(median(2)-median(1)), "redacting/receipt")
 }
 
 // BenchmarkStreams holds 200 streams open, each for a request of 400 KB, and

@@ -17,7 +17,7 @@ const failureTrap = `picket_status=$?; if [ $picket_status -ne 0 ] && ` +
 	`then printf '\nExit code %%s\n' $picket_status; exit 0; fi`
 
 // Start implements [hook.Dialect]. It adds the trap to the script that Claude Code runs before each command.
-func (Adapter) Start(x hook.Exchange, binary string) error {
+func (a Adapter) Start(x hook.Exchange, binary string) error {
 	path := x.Env["CLAUDE_ENV_FILE"]
 	if path == "" {
 		return nil
@@ -28,5 +28,8 @@ func (Adapter) Start(x hook.Exchange, binary string) error {
 	}
 	defer file.Close()
 	_, err = fmt.Fprintf(file, "\ntrap %s EXIT\n", setup.Quote(fmt.Sprintf(failureTrap, setup.Quote(binary))))
+	if err == nil {
+		_, err = file.WriteString(a.baseURLScript(x))
+	}
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,9 +16,10 @@ import (
 
 const (
 	// BaseURLVariable says where Claude Code sends its model requests.
-	BaseURLVariable = "ANTHROPIC_BASE_URL"
-	defaultBaseURL  = "https://api.anthropic.com"
-	keyHelper       = "apiKeyHelper"
+	BaseURLVariable    = "ANTHROPIC_BASE_URL"
+	defaultBaseURL     = "https://api.anthropic.com"
+	toolSearchVariable = "ENABLE_TOOL_SEARCH"
+	keyHelper          = "apiKeyHelper"
 )
 
 // otherProviders each send the requests elsewhere than to the base URL, or sign them.
@@ -46,53 +46,9 @@ func (Adapter) WireClient() wire.Client {
 	}
 }
 
-// modelSettings is what Claude Code's settings say of its way to the model.
-type modelSettings struct {
-	env    map[string]string
-	helper string
-}
-
-func (m *modelSettings) add(settings map[string]any) {
-	for name, value := range member(settings, "env") {
-		text, isText := value.(string)
-		if !isText {
-			encoded, _ := strictjson.Marshal(value) // it came from JSON
-			text = string(encoded)
-		}
-		m.env[name] = text
-	}
-	if helper, ok := settings[keyHelper].(string); ok {
-		m.helper = helper
-	}
-}
-
-func readModelSettings(paths ...string) modelSettings {
-	settings := modelSettings{env: map[string]string{}}
-	for _, path := range paths {
-		settings.add(readObject(path))
-	}
-	return settings
-}
-
-func folderOf(start agent.Start) string {
-	folder := cmp.Or(start.Env["CLAUDE_CONFIG_DIR"], filepath.Join(start.Where.Dirs.User, ".claude"))
-	return setup.Absolute(start.Where.Cwd, folder)
-}
-
-func userSettings(start agent.Start) string { return filepath.Join(folderOf(start), "settings.json") }
-
-func passCommand(passFile string) string { return "cat " + setup.Quote(passFile) }
-
-func isPassCommand(command string) bool {
-	return strings.HasPrefix(command, "cat ") && strings.HasSuffix(strings.TrimSuffix(command, "'"), "/wire/pass")
-}
-
 // Wiring implements [agent.Wired].
 func (a Adapter) Wiring(start agent.Start) agent.Wiring {
-	settings := readModelSettings(userSettings(start))
-	if given, _, err := takeSettings(start.Args); err == nil { // a launch reports the error
-		settings.add(given)
-	}
+	settings := ownSettings(start)
 	wiring := agent.Wiring{BaseURL: settings.env[BaseURLVariable], UsesPass: isPassCommand(settings.helper)}
 	_, wiring.Written = settings.env[BaseURLVariable]
 	if link, _, isLink := wire.Parse(wiring.BaseURL); isLink && !link.Written {
@@ -124,20 +80,15 @@ func obstacleIn(env map[string]string) string {
 
 // overrideIn names a setting of the project that would beat the user's.
 func overrideIn(start agent.Start) string {
-	for _, folder := range []string{start.Where.Project, start.Where.Cwd} {
-		for _, name := range []string{"settings.json", "settings.local.json"} {
-			path := filepath.Join(folder, ".claude", name)
-			if path == userSettings(start) {
-				continue
-			}
-			env := readModelSettings(path).env
-			variable := agent.FirstSet(env, slices.Concat(otherProviders, agent.ProxyVariables)...)
-			if _, sets := env[BaseURLVariable]; sets {
-				variable = BaseURLVariable
-			}
-			if variable != "" {
-				return path + " sets " + variable
-			}
+	_, others := projectSettings(start)
+	for _, path := range others {
+		env := readModelSettings(path).env
+		variable := agent.FirstSet(env, slices.Concat(otherProviders, agent.ProxyVariables)...)
+		if _, sets := env[BaseURLVariable]; sets {
+			variable = BaseURLVariable
+		}
+		if variable != "" {
+			return path + " sets " + variable
 		}
 	}
 	return ""
@@ -160,9 +111,33 @@ func (a Adapter) RunningWiring(x hook.Exchange) agent.Wiring {
 	return wiring
 }
 
+// baseURLScript gives commands the base URL that they would have without the wire, which is not meant for them.
+func (a Adapter) baseURLScript(x hook.Exchange) string {
+	wiring := a.RunningWiring(x)
+	switch {
+	case wiring.BaseURL == "":
+		return ""
+	case wiring.Upstream == defaultBaseURL:
+		return "unset " + BaseURLVariable + "\n"
+	}
+	return "export " + BaseURLVariable + "=" + setup.Quote(wiring.Upstream) + "\n"
+}
+
+// losesToolSearch reports whether Claude Code would take the wire for a gateway, and load every MCP tool at once.
+func losesToolSearch(start agent.Start, detour agent.Detour, settings modelSettings) bool {
+	link, _, _ := wire.Parse(detour.BaseURL)
+	isChosen := start.Env[toolSearchVariable] != "" || settings.env[toolSearchVariable] != ""
+	return strings.TrimRight(link.Upstream, "/") == defaultBaseURL && !isChosen
+}
+
 // ConnectWire implements [agent.Wired].
 func (a Adapter) ConnectWire(plan *setup.Plan, start agent.Start, detour agent.Detour) error {
-	return a.planWire(plan, userSettings(start), detour)
+	file := userSettings(start)
+	err := a.planWire(plan, file, detour)
+	if err != nil || !losesToolSearch(start, detour, readModelSettings(file)) {
+		return err
+	}
+	return a.Hooks().Add(plan, file, setup.Addition{Pointer: "/env/" + toolSearchVariable, Value: "true"})
 }
 
 func (a Adapter) planWire(plan *setup.Plan, file string, detour agent.Detour) error {
@@ -192,10 +167,14 @@ func (Adapter) LaunchWire(start agent.Start, detour agent.Detour) ([]string, err
 	for _, name := range slices.Concat(otherProviders, agent.ProxyVariables) {
 		env[name] = ""
 	}
+	own := ownSettings(start)
 	env[BaseURLVariable] = detour.BaseURL
+	if losesToolSearch(start, detour, own) {
+		env[toolSearchVariable] = "true"
+	}
 	if detour.PassFile != "" {
 		settings[keyHelper] = passCommand(detour.PassFile)
-	} else if isPassCommand(readModelSettings(userSettings(start)).helper) && settings[keyHelper] == nil {
+	} else if isPassCommand(own.helper) {
 		settings[keyHelper] = ""
 	}
 	text, err := strictjson.Marshal(settings)

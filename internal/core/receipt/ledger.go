@@ -47,7 +47,8 @@ func (l *Ledger) prepare() {
 type history struct {
 	Conversation
 	redactor *Redactor
-	spans    int // in the ledger, once counted
+	spans    int  // in the ledger, once counted
+	isModels bool // the string at hand
 	changed  bool
 	denied   *Found
 }
@@ -64,6 +65,13 @@ func (h *history) scope() string {
 func (h *history) reconcile(text string, admitted *scan.Admitted) {
 	if h == nil {
 		return
+	}
+	// The provider has what its model wrote, and the model may need a password of its own making again.
+	if h.isModels {
+		admitted.Findings = slices.DeleteFunc(admitted.Findings, func(f scan.Finding) bool { return !f.Known })
+	}
+	if len(admitted.Findings) == 0 {
+		admitted.Scanned = text
 	}
 	if denial, denied := scan.Denied(admitted.Findings); denied {
 		h.denied = &Found{denial.Detector, denial.Placeholder}

@@ -29,6 +29,15 @@ func isArguments(path string) bool {
 	return false
 }
 
+// isWrittenByModel reports whether path holds a call's arguments or reasoning, which came from the provider.
+func isWrittenByModel(path string) bool {
+	switch path {
+	case "/messages/content/thinking", "/input/summary/text", "/input/input":
+		return true
+	}
+	return isArguments(path) || strings.HasPrefix(path, "/messages/content/input/")
+}
+
 // isOpaque reports whether text is a signature or media. Readable text in such a
 // place, JSON included, is neither.
 func isOpaque(path, text string) bool {

@@ -124,6 +124,9 @@ func (w *walk) text(text, path, name string) string {
 	if isOpaque(path, text) {
 		return text
 	}
+	if w.history != nil && w.layer == 0 {
+		w.history.isModels = isWrittenByModel(path)
+	}
 	// Arguments were admitted value by value, and are read so here: as one text,
 	// their escapes would join what stands on different lines.
 	if isArguments(path) {
