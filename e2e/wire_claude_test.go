@@ -30,7 +30,8 @@ func (w world) connectWire(args ...string) string {
 
 func (w world) wireURL(settings string) *url.URL {
 	w.tb.Helper()
-	address, err := url.Parse(regexp.MustCompile(`http://127\.0\.0\.1:\d+/picket/[^"]*`).FindString(w.ReadFile(settings)))
+	link := regexp.MustCompile(`http://127\.0\.0\.1:\d+/picket/[^"]*`)
+	address, err := url.Parse(link.FindString(w.ReadFile(settings)))
 	w.must(err)
 	return address
 }
@@ -156,7 +157,7 @@ func TestTheWireNeverMisleadsClaudeCode(t *testing.T) {
 		w.Env["CLAUDE_CODE_OAUTH_TOKEN"] = "a-login"
 		w.wantIn(w.Run(claude()...).String(), "now has a subscription login")
 		if len(w.Model.Requests()) != 0 || len(other.Requests()) != 1 {
-			w.tb.Errorf("the old upstream got %d requests, and the new %d", len(w.Model.Requests()), len(other.Requests()))
+			w.tb.Errorf("the old upstream got %d, the new %d", len(w.Model.Requests()), len(other.Requests()))
 		}
 		w.Env["ANTHROPIC_BASE_URL"] = w.Model.URL
 		w.wantIn(w.connectWire("claude-code"), "--accept wire")
@@ -167,9 +168,8 @@ func TestTheWireNeverMisleadsClaudeCode(t *testing.T) {
 		taken, err := net.Listen("tcp", w.wireURL(settings).Host)
 		w.must(err)
 		var credentials atomic.Int32
-		go http.Serve(taken, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { //nolint:errcheck // closed below
-			credentials.Add(int32(len(r.Header.Values("Authorization"))))
-		}))
+		count := func(_ http.ResponseWriter, r *http.Request) { credentials.Add(int32(len(r.Header["Authorization"]))) }
+		go http.Serve(taken, http.HandlerFunc(count)) //nolint:errcheck // it ends when the listener is closed
 		defer taken.Close()
 		w.wantIn(w.Run(claude()...).String(), "another program has the wire's port")
 		if credentials.Load() != 0 {

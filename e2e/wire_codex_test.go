@@ -105,7 +105,7 @@ func TestTheWireServesASubscriptionInCodexOnRequest(t *testing.T) {
 		w.WriteFile("AGENTS.md", "Deploy with "+secret+"\n")
 		config := w.Home + "/.codex/config.toml"
 		w.addToCodexConfig(fmt.Sprintf("[projects.%q]\ntrust_level = 'trusted'\n", w.Project))
-		w.WriteFile(".codex/config.toml", fmt.Sprintf("openai_base_url = %q\nmodel_provider = 'scripted'\n", w.Model.URL))
+		w.WriteFile(".codex/config.toml", "model_provider = 'scripted'\nopenai_base_url = '"+w.Model.URL+"'\n")
 		before := w.ReadFile(config)
 		w.wantIn(w.connectWire("codex"), "--accept wire")
 		w.wantFile(config, before)

@@ -99,7 +99,7 @@ func (c *crossing) checkLogin() error {
 	switch {
 	case isLogin && !c.link.Login:
 		return hint.Errorf("the agent now has a subscription login, and the wire was set up for a key").
-			With("run `picket init`, which takes the wire out, or `picket init --accept wire`; then start the agent again")
+			With("run `picket init`, with `--accept wire` to keep the wire, and start the agent again")
 	case !isLogin && c.link.Login && c.client.LoginHasOwnUpstream:
 		return hint.Errorf("the agent now has a key, and the wire was set up for a subscription login").With(initAgain)
 	}
@@ -116,9 +116,9 @@ func (c *crossing) upstream() (string, error) {
 		return followed, err
 	}
 	// With no hook to tell, another key is the only sign of another provider.
-	hasOtherKey := c.link.KeyMark != "" && !c.sends(func(key string) bool { return c.address.Mark(key) == c.link.KeyMark })
-	if hasOtherKey {
-		return "", hint.Errorf("no hook has said where this session's key belongs, and it is not the one that init saw").
+	isMarked := func(key string) bool { return c.address.Mark(key) == c.link.KeyMark }
+	if c.link.KeyMark != "" && !c.sends(isMarked) {
+		return "", hint.Errorf("no hook has said where this session's key belongs, and init saw another").
 			With(initAgain)
 	}
 	return c.link.Upstream, nil

@@ -25,7 +25,8 @@ func (r *rig) wireLink() string {
 }
 
 func (r *rig) startWire() (baseURL string) {
-	server := r.server.NewWire(func(id string) (wire.Client, bool) { return codex.Adapter{}.WireClient(), id == codex.ID })
+	clients := func(id string) (wire.Client, bool) { return codex.Adapter{}.WireClient(), id == codex.ID }
+	server := r.server.NewWire(clients)
 	r.Cleanup(server.Close)
 	r.wireLink()
 	for server.Follow() != nil { // a test beside this one has taken the port

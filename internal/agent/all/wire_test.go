@@ -67,6 +67,7 @@ func (u wiredUser) connect(port int) int {
 }
 
 func TestTheWireKeepsTheUpstreamAndComesOutByteForByte(t *testing.T) {
+	const anthropic = "https://api.anthropic.com"
 	const gateway = "https://gateway.example/v1/"
 	key := variables{"ANTHROPIC_API_KEY": "k", "KEY": "k", "CODEX_API_KEY": "k"}
 	provider := "model_provider = 'own'\r\n# base_url = '" + gateway + "'\r\n[model_providers.own]\r\n" +
@@ -75,13 +76,13 @@ func TestTheWireKeepsTheUpstreamAndComesOutByteForByte(t *testing.T) {
 		settings, upstream string
 		env                variables
 	}{
-		"Claude's own address": {"{\"model\": \"m\"}", "https://api.anthropic.com", key},
-		"an empty env":         {"{\n\t\"env\": {}\n}\n", "https://api.anthropic.com", key},
+		"Claude's own address": {"{\"model\": \"m\"}", anthropic, key},
+		"an empty env":         {"{\n\t\"env\": {}\n}\n", anthropic, key},
 		"a variable":           {`{"model":"m"}`, gateway, variables{"ANTHROPIC_BASE_URL": gateway}},
 		"a setting with escapes": {
 			"\ufeff{\r\n \"env\": {\"ANTHROPIC_BASE_URL\" : \"https:\\/\\/gateway.example\\/v1\\/\"}}", gateway, key,
 		},
-		"an empty setting":    {`{"apiKeyHelper":"","env":{"ANTHROPIC_BASE_URL":""}}`, "https://api.anthropic.com", nil},
+		"an empty setting":    {`{"apiKeyHelper":"","env":{"ANTHROPIC_BASE_URL":""}}`, anthropic, nil},
 		"Codex's own address": {"\ufeffmodel = 'm'\n[features]\n", "https://api.openai.com/v1", key},
 		"its key held":        {"model = 'm'", "https://api.openai.com/v1", nil},
 		"another address":     {`openai_base_url = "` + gateway + `"`, gateway, key},

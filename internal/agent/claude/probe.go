@@ -26,7 +26,7 @@ func (Adapter) Gaps() []string {
 		"claude --bare and --safe-mode: no hook runs.",
 		"A settings file with a value that Claude Code rejects: it skips all of that file, Picket's hooks included.",
 		"Admission: the session file keeps a dropped prompt, and a value that Write had put back.",
-		"Admission: the model's own text, and what Claude Code attaches by itself, such as CLAUDE.md, are not scanned.",
+		"Admission: what Claude Code attaches by itself, such as CLAUDE.md, is redacted only on the wire.",
 		"Admission: a finding in a failed result that cannot be replaced stops the turn, " +
 			"and stays in the conversation.",
 	}

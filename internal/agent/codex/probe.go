@@ -35,7 +35,7 @@ func (Adapter) Gaps() []string {
 		"Rules and flow: text typed into a running command, and hosted web search, reach no hook. " +
 			"Starting a bare shell asks.",
 		"Admission: Codex's own session files keep every original.",
-		"Admission: the output of a command that is still running, the model's own text and AGENTS.md are not scanned.",
+		"Admission: AGENTS.md, and the output of a command that is still running, are redacted only on the wire.",
 	}
 }
 

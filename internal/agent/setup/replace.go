@@ -9,7 +9,7 @@ import (
 	"picket/internal/base/strictjson"
 )
 
-// replacedMark, in a line of the connected list, stands between a file and a value, which is followed by the one before it.
+// replacedMark, in a line of the connected list, follows a file. The new value and the old one follow it.
 const replacedMark = "\treplaced\t"
 
 // Change puts a string into a member of an agent's JSON settings, or takes it back.

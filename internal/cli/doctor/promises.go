@@ -33,6 +33,7 @@ type Coverage struct {
 	NotCovered []string `json:"notCovered"`
 
 	info        agent.Info
+	isOnWire    bool
 	isInstalled bool // false in a launcher's row
 }
 
@@ -41,14 +42,19 @@ func (r *Report) checkAgents(trial agent.Trial) {
 	for _, adapter := range all.Adapters() {
 		checks := adapter.Probe(trial)
 		r.Checks = append(r.Checks, checks...)
-		r.Checks = append(r.Checks, checkWire(adapter, trial, checks)...)
+		wireChecks, isOnWire := checkWire(adapter, trial, checks)
+		r.Checks = append(r.Checks, wireChecks...)
 
 		abilities := adapter.Abilities()
 		promises := r.promisesOf(abilities, trial.Policy.FailsToLoad())
 		if slices.ContainsFunc(checks, func(c Check) bool { return c.Unconfined }) {
 			promises.Sandbox = No
 		}
+		if isOnWire {
+			promises.Egress = Partly
+		}
 		guarded := Coverage{Promises: promises, NotCovered: append(adapter.Gaps(), gapsOf(abilities)...)}
+		guarded.isOnWire = isOnWire
 
 		info := adapter.Info()
 		row := r.row(info.ID, info, guarded)
@@ -133,7 +139,7 @@ func gapsOf(can agent.Abilities) []string {
 		gaps = append(gaps, "Picket does not confine its commands.")
 	}
 	if !can.SignsRequests {
-		gaps = append(gaps, "Its model requests do not pass the egress.")
+		gaps = append(gaps, "Its model requests carry no receipt.")
 	}
 	return gaps
 }

@@ -88,7 +88,7 @@ func (r *Report) toDo() []Check {
 
 func (r *Report) describeAgent(row Coverage) string {
 	if row.isGuarded() {
-		return describePromises(row.Promises)
+		return describePromises(row.Promises, row.isOnWire)
 	}
 	if launched, ok := r.rowOf(row.info.Launcher); ok && launched.isGuarded() {
 		return "guarded only when you start it with `" + row.info.Launcher + "`"
@@ -96,7 +96,7 @@ func (r *Report) describeAgent(row Coverage) string {
 	return "not guarded"
 }
 
-func describePromises(kept Promises) string {
+func describePromises(kept Promises, isOnWire bool) string {
 	text := "guarded"
 	if kept.Rules != Yes || kept.Flow != Yes {
 		text = "mostly guarded"
@@ -108,6 +108,9 @@ func describePromises(kept Promises) string {
 		text += ", in a weaker sandbox"
 	case No:
 		text += ", without Picket's sandbox"
+	}
+	if isOnWire {
+		return text + "; requests are redacted"
 	}
 	switch kept.Admission {
 	case Partly:

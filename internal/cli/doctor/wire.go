@@ -13,13 +13,11 @@ import (
 	"picket/internal/serve/daemon"
 )
 
-func wireCheckName(id string) string { return id + "-wire" }
-
 // checkWire says in one line whether a guarded agent's model requests are redacted in this folder.
-func checkWire(adapter agent.Adapter, trial agent.Trial, checks []Check) []Check {
+func checkWire(adapter agent.Adapter, trial agent.Trial, checks []Check) (_ []Check, holds bool) {
 	wired, ok := adapter.(agent.Wired)
 	if !ok || len(checks) == 0 {
-		return nil
+		return nil, false
 	}
 	info := adapter.Info()
 	start := agent.Start{Where: trial.Where, Env: map[string]string{}}
@@ -29,25 +27,26 @@ func checkWire(adapter agent.Adapter, trial agent.Trial, checks []Check) []Check
 	}
 	wiring := wired.Wiring(start)
 	link, _, isSetUp := wire.Parse(wiring.BaseURL)
-	name := wireCheckName(info.ID)
+	name := info.ID + "-wire"
 	switch {
 	case !isSetUp && checks[0].Status != OK:
-		return nil
+		return nil, false
 	case !isSetUp:
-		return []Check{withoutWire(name, info, wiring, start, trial)}
+		return []Check{withoutWire(name, info, wiring, start, trial)}, false
 	}
 	if err := tryWire(wired, wiring, link, trial); err != nil {
-		return []Check{agent.Failed(name, err)}
+		return []Check{agent.Failed(name, err)}, false
 	}
 	if wiring.Override != "" {
 		detail := "its model requests are not redacted here, since " + wiring.Override
-		return []Check{{Name: name, Status: Warn, Detail: detail, Hint: "take that out, or use `" + info.Launcher + "`"}}
+		repair := "take that out, or use `" + info.Launcher + "`"
+		return []Check{{Name: name, Status: Warn, Detail: detail, Hint: repair}}, false
 	}
 	detail := "its model requests are redacted on their way to " + wiring.Upstream
 	if wiring.UsesPass {
 		detail += ", and Picket holds the key"
 	}
-	return []Check{{Name: name, Status: OK, Detail: detail}}
+	return []Check{{Name: name, Status: OK, Detail: detail}}, true
 }
 
 // withoutWire warns only where one command would mend it, and the person has not chosen otherwise.

@@ -52,7 +52,8 @@ func messages(all ...string) string { return `{ "messages" : [` + strings.Join(a
 func said(text string) string { return `{"role":"user","content":"` + text + `"}` }
 
 func thought(signature string) string {
-	return `{"content":[{"type":"thinking","thinking":"so","signature":"` + signature + `"},{"type":"text","text":"a"}]}`
+	block := `{"type":"thinking","thinking":"so","signature":"` + signature + `"}`
+	return `{"content":[` + block + `,{"type":"text","text":"a"}]}`
 }
 
 func TestOnlyTheStringWithAFindingIsRewrittenAndReportedOnce(t *testing.T) {
