@@ -118,7 +118,6 @@ func TestTheWireRedactsWhatClaudeCodeAttaches(t *testing.T) {
 		w.turn(claude("--continue"), w.claudeFile("Read", "CLAUDE.md"),
 			w.claudeFile("Write", "CLAUDE.md", "content", line+"\nMore.\n"))
 		w.wantFile("CLAUDE.md", "Deploy with "+inMemory+" today.\nMore.\n")
-		w.turn(claude("--continue")) // from a session file that holds what Write put back
 		for _, request := range w.Model.Requests()[first:] {
 			isClean := !strings.Contains(request.Body, inMemory) && !strings.Contains(request.Body, inNote)
 			if line == "" || !isClean || !strings.Contains(request.Body, line) {
@@ -131,6 +130,8 @@ func TestTheWireRedactsWhatClaudeCodeAttaches(t *testing.T) {
 		if log := w.MustRun("picket", "log"); strings.Count(log, "model request") != 2 {
 			w.tb.Errorf("want each token once in %s", log)
 		}
+		w.turn(claude("--continue")) // from a session file that holds what Write put back
+		w.wantNotIn(w.sentSince(first), inMemory)
 
 		w.must(os.Remove(w.Path("CLAUDE.md")))
 		w.wantUnchanged(w.wireURL(w.Home+"/.claude/settings.json"), func(baseURL string) {
