@@ -81,6 +81,20 @@ func TestAHostFollowsEveryChangeBetweenRuns(t *testing.T) {
 	}
 }
 
+func TestAHostIsKeptUnderAPartialBackendUntilItsProjectGoes(t *testing.T) {
+	t.Parallel()
+	each(t, partialBackends, func(r *rig) {
+		parent := func() string { return r.inside("workspace", "echo $PPID") }
+		parent() // which may tell of more
+		if first, second := parent(), parent(); first != second {
+			r.Errorf("got\n%sand then\n%s", first, second)
+		}
+		r.dir = r.home
+		r.outside("rm -rf project")
+		r.awaitHosts(0)
+	})
+}
+
 func TestARunFindsNothingOfAnother(t *testing.T) {
 	t.Parallel()
 	each(t, fullBackends, func(r *rig) {

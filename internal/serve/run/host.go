@@ -53,6 +53,7 @@ func Host(socket string) error {
 		// All is in place before the caller hears of the end: its next command may follow at once.
 		var place *waitingPlace
 		if v.gone.Err() == nil && stopped.Err() == nil {
+			client.OfferProof()
 			place = takePlace(socket, home.Project(v.request.Dir))
 		}
 		if place == nil {

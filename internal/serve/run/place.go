@@ -38,12 +38,14 @@ type waitingPlace struct {
 	path     string
 	file     os.FileInfo
 	project  string
+	folder   os.FileInfo // the project's; the host's mounts would keep a disk in use that was unmounted
 	leaving  sync.Once
 }
 
-// takePlace returns nil if another host waits there, or the state folder has gone.
+// takePlace returns nil if another host waits there, or the project or the state folder has gone.
 func takePlace(path, project string) *waitingPlace {
-	if !disk.Exists(filepath.Dir(path)) {
+	folder, err := os.Lstat(project)
+	if err != nil || !disk.Exists(filepath.Dir(path)) {
 		return nil
 	}
 	listener, err := handoff.ListenAt(path)
@@ -60,7 +62,7 @@ func takePlace(path, project string) *waitingPlace {
 		return nil
 	}
 	dismissOldest(filepath.Dir(path))
-	return &waitingPlace{listener: listener, path: path, file: file, project: project}
+	return &waitingPlace{listener: listener, path: path, file: file, project: project, folder: folder}
 }
 
 // dismissOldest removes the sockets of the hosts that have waited longest, if too many wait.
@@ -94,7 +96,7 @@ func (p *waitingPlace) await(stopped context.Context, admit func(*net.UnixConn) 
 			}
 			continue
 		}
-		isWanted := p.isHeld() && disk.Exists(p.project)
+		isWanted := isStill(p.path, p.file) && isStill(p.project, p.folder)
 		if !isWanted || !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
@@ -102,14 +104,14 @@ func (p *waitingPlace) await(stopped context.Context, admit func(*net.UnixConn) 
 	return nil
 }
 
-func (p *waitingPlace) isHeld() bool {
-	file, err := os.Lstat(p.path)
-	return err == nil && os.SameFile(file, p.file)
+func isStill(path string, was os.FileInfo) bool {
+	now, err := os.Lstat(path)
+	return err == nil && os.SameFile(now, was)
 }
 
 func (p *waitingPlace) leave() {
 	p.leaving.Do(func() {
-		if p.isHeld() {
+		if isStill(p.path, p.file) {
 			_ = os.Remove(p.path)
 		}
 		p.listener.Close()

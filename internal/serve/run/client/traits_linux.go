@@ -134,6 +134,10 @@ func Peer(conn int) (pid int, ok bool) {
 	return int(peer.Pid), peer.Pid > 0 && int(peer.Uid) == syscall.Geteuid()
 }
 
+// OfferProof lets callers open this process's [ProofFile] again, which a start under Landlock
+// has ruled out. No command of this process may still run.
+func OfferProof() { _, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 1, 0) }
+
 // buffer is kept off the stack, which would have to grow. Only one goroutine of a process asks for traits.
 var buffer [4096]byte
 
