@@ -110,24 +110,22 @@ func sourceFiles(folder string) map[string]string {
 // compareDownloads takes turns, and empties the caches before each run.
 func (w world) compareDownloads(b *testing.B, prepare, command string, caches ...string) {
 	w.MustRun(strings.Fields(prepare)...)
-	timeOf := func(command string) (wall, cpu float64) {
+	timeOf := func(command string) float64 {
 		for _, cache := range caches {
 			w.must(os.RemoveAll(cache))
 		}
 		run := w.Command(b.Context(), strings.Fields(command)...)
 		start := time.Now()
 		w.must(run.Run())
-		return time.Since(start).Seconds(), (run.ProcessState.UserTime() + run.ProcessState.SystemTime()).Seconds()
+		return time.Since(start).Seconds()
 	}
-	var plain, ratios, cpuRatios []float64
+	var plain, ratios []float64
 	for range downloadPairs {
-		plainWall, plainCPU := timeOf(command)
-		wall, cpu := timeOf("picket run -- " + command)
+		plainWall := timeOf(command)
+		wall := timeOf("picket run -- " + command)
 		plain = append(plain, plainWall)
 		ratios = append(ratios, wall/plainWall)
-		cpuRatios = append(cpuRatios, cpu/plainCPU)
 	}
 	b.ReportMetric(median(plain)*1000, "plain-ms")
 	b.ReportMetric(median(ratios), "x-plain")
-	b.ReportMetric(median(cpuRatios), "x-plain-cpu")
 }

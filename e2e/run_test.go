@@ -9,6 +9,9 @@ import (
 	"picket/internal/testkit/agenttest"
 )
 
+// noHost keeps picket run in its own process, from which it asks the daemon.
+const noHost = "ulimit -t 999; "
+
 func TestRunIsJournalledWithItsCommandAndProfile(t *testing.T) {
 	w := newWorld(t, agenttest.Config{})
 	w.needBubblewrap()
@@ -19,7 +22,7 @@ func TestRunIsJournalledWithItsCommandAndProfile(t *testing.T) {
 	w.wantMade("made")
 	w.wantIn(w.MustRun("sh", "-c", "picket stop 2>&1"), "not running")
 	w.MustRun("picket", "serve", "--detach")
-	w.wantIn(w.MustRun("picket", "run", "--profile", "offline", "--", "echo", secret), secret)
+	w.wantIn(w.MustRun("sh", "-c", noHost+`picket run --profile offline -- echo "$0"`, secret), secret)
 
 	var got []string
 	for _, entry := range w.journal() {
@@ -49,13 +52,15 @@ func TestRunGoesByItsOwnFoldersAndNotTheDaemons(t *testing.T) {
 	} {
 		file := w.WriteFile(c.folder+"/"+c.file, content)
 		setting := c.variable + "=" + w.Path(c.folder)
-		got := w.MustRun("env", setting, "picket", "run", "--", "sh", "-c", `cat "$0"; echo ran`, file)
-		if !strings.Contains(got, "ran") || strings.Contains(got, content) {
-			t.Errorf("with %s, the command printed %q", c.variable, got)
+		for _, before := range []string{"", noHost} {
+			got := w.MustRun("env", setting, "sh", "-c", before+`picket run -- sh -c 'cat "$0"; echo ran' "$0"`, file)
+			if !strings.Contains(got, "ran") || strings.Contains(got, content) {
+				t.Errorf("with %s%s, the command printed %q", before, c.variable, got)
+			}
 		}
 	}
-	if got := strings.Count(w.MustRun("picket", "log"), "[sandbox: workspace]"); got != 2 {
-		t.Errorf("the journal has %d commands, want 2", got)
+	if got := strings.Count(w.MustRun("picket", "log"), "[sandbox: workspace]"); got != 4 {
+		t.Errorf("the journal has %d commands, want 4", got)
 	}
 	w.MustRun("picket", "log", "verify")
 }

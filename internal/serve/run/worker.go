@@ -75,8 +75,13 @@ func (w *worker) run(c *caller) (int, error) {
 		Env:     c.env,
 	}
 	defer s.close()
+	decide := s.place
+	// A host is quicker than the daemon, but cannot open a store in PostgreSQL.
+	if w.series.Keeps && s.open() == nil {
+		decide = s.placeHere
+	}
 	direct := place.Direct{Always: true, Profile: c.profile}
-	placed, err := s.place(daemon.PlaceParams{Direct: direct, Command: s.command})
+	placed, err := decide(daemon.PlaceParams{Direct: direct, Command: s.command})
 	if err != nil {
 		return 0, err
 	}
