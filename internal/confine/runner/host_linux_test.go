@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"picket/internal/confine/plan"
+	runclient "picket/internal/serve/run/client"
 )
 
 // hosts lists the processes that serve the rig's picket run. Their forks, which hold namespaces, are left out.
@@ -21,12 +21,10 @@ func (r *rig) hosts() (pids []int) {
 	for _, folder := range plan.Expand("/proc", "[0-9]*") {
 		line, _ := os.ReadFile(folder + "/cmdline")
 		namespace, _ := os.Readlink(folder + "/ns/pid")
-		stat, _ := os.ReadFile(folder + "/stat")
-		name := filepath.Base(folder)
-		leadsGroup := slices.Index(strings.Fields(string(stat))[min(1, len(stat)):], name) >= 0
+		pid, _ := strconv.Atoi(filepath.Base(folder))
+		group, _ := syscall.Getpgid(pid)
 		isHost := strings.HasPrefix(string(line), "picket\x00run-host\x00"+r.home+"/")
-		if isHost && namespace == own && leadsGroup {
-			pid, _ := strconv.Atoi(name)
+		if isHost && namespace == own && group == pid {
 			pids = append(pids, pid)
 		}
 	}
@@ -35,6 +33,9 @@ func (r *rig) hosts() (pids []int) {
 
 func (r *rig) awaitHosts(count int) []int {
 	r.Helper()
+	if _, ok := runclient.Rights("/proc/self"); !ok {
+		r.lacks("a process that is traced or filtered gets no host")
+	}
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
 		hosts := r.hosts()
 		if len(hosts) == count {
