@@ -29,7 +29,7 @@ func explain(command string, decision guard.Decision) {
 		say("sandbox: %s", decision.Sandbox)
 	}
 	for _, source := range decision.Ruling.Sources {
-		say("  rule %s %s", source.Rule.Name(), source.Rule.Contract)
+		say("  rule %s: after this call, the session %s", source.Rule.Name(), source.Rule.Contract.Delta.Plain())
 	}
 	if len(decision.Actions) > 0 {
 		say("actions")
@@ -59,6 +59,9 @@ func explainObjection(command string, objection rule.Objection, colour colour) {
 	}
 	if objection.Reason != "" {
 		say("    %s", objection.Reason)
+	}
+	if objection.Unmet != "" && !objection.Rule.BuiltIn {
+		say("    %s", objection.Unmet)
 	}
 	for _, cause := range objection.Actions[:min(len(objection.Actions), maxCauses)] {
 		before, part, after := excerpt(command, cause.Span)

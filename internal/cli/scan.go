@@ -34,7 +34,7 @@ func scanCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "scan [FILE...]",
 		Short: "Find the secrets in files or standard input",
-		Long: `Lists what admission would find in each file, or in standard input: one finding per line, never its
+		Long: `Lists the secrets that Picket finds in each file, or in standard input: one finding per line, never its
 value. It uses the detectors and known values of a session in this folder, and needs no daemon. A
 finding makes the exit status 1. With --redact it prints the admitted text instead, and a finding does not
 count as a failure.`,
@@ -64,7 +64,7 @@ count as a failure.`,
 			return nil
 		},
 	}
-	command.Flags().BoolVar(&run.redact, "redact", false, "print the admitted text")
+	command.Flags().BoolVar(&run.redact, "redact", false, "print the text with placeholders for its secrets")
 	command.Flags().BoolVar(&run.asJSON, "json", false, "print JSON lines")
 	return command
 }

@@ -23,10 +23,12 @@ type Brief struct {
 // Warn adds a warning.
 func (b *Brief) Warn(text string) { b.Warnings = append(b.Warnings, display.Line(text)) }
 
-// ShowLabel adds a label to the footer, clipped if it is long.
+// ShowLabel adds a label to the footer, clipped if it is long. A clean one is empty, and adds nothing.
 func (b *Brief) ShowLabel(text string) {
-	const maxChars = 40
-	b.show(display.Clip(text, maxChars, 1))
+	const maxChars = 80
+	if text != "" {
+		b.show(display.Clip(text, maxChars, 1))
+	}
 }
 
 func (b *Brief) show(text string) { b.Footer += " · " + display.Line(text) }
@@ -38,10 +40,10 @@ func (s *Session) Brief() Brief {
 	brief.Notices = s.PolicyNotices()
 	now, err := s.Label()
 	if err != nil {
-		brief.ShowLabel("label unreadable")
+		brief.ShowLabel("cannot tell what was read")
 		return brief
 	}
-	brief.ShowLabel(label.DefaultChain().Describe(now))
+	brief.ShowLabel(now.Plain())
 	s.briefOnUndo(&brief)
 	for _, plugin := range s.plugins {
 		plugin.Brief(&brief)
@@ -97,7 +99,7 @@ func (s *Session) Footer() (string, error) {
 		return brief.Footer, err
 	}
 	now, err := s.Label()
-	brief.ShowLabel(label.DefaultChain().Describe(now))
+	brief.ShowLabel(now.Plain())
 	for _, plugin := range s.plugins {
 		plugin.Brief(&brief)
 	}
@@ -171,7 +173,7 @@ func (s *Session) Status(tools []call.Tool, rules bool) (_ string, err error) {
 	if report.Approvals, err = s.approvals(); err != nil {
 		return "", err
 	}
-	if report.Gates, err = s.gateStatus(); err != nil {
+	if report.Gates, err = s.gateStatus(rules); err != nil {
 		return "", err
 	}
 	packs := s.packs.Load()
@@ -181,18 +183,25 @@ func (s *Session) Status(tools []call.Tool, rules bool) (_ string, err error) {
 	return report.String(), nil
 }
 
-// gateStatus describes the label, the plugins and the sandbox.
-func (s *Session) gateStatus() ([]string, error) {
+// gateStatus describes the label, the plugins and the sandbox. Those who list the rules get the label's
+// own names, which the rules use.
+func (s *Session) gateStatus(withNames bool) ([]string, error) {
 	now, err := s.Label()
 	if err != nil {
 		return nil, err
 	}
-	stored, _, err := state.Labels.Get(s.guard.Store, s.id)
+	lines, err := s.describeRead(now)
 	if err != nil {
 		return nil, err
 	}
 	current := s.Policy()
-	lines := DescribeLabel(label.DefaultChain().Describe(now), stored.Lowered, "now asks", ruledOut(current, now))
+	if withNames {
+		stored, _, err := state.Labels.Get(s.guard.Store, s.id)
+		if err != nil {
+			return nil, err
+		}
+		lines = DescribeLabel(label.DefaultChain().Describe(now), stored.Lowered, "now asks", ruledOut(current, now))
+	}
 	for _, plugin := range s.plugins {
 		lines = append(lines, plugin.Status()...)
 	}

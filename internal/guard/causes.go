@@ -63,10 +63,7 @@ func sourceOf(r *rule.Rule) string {
 }
 
 func (c *Case) reasonOf(objection rule.Objection) string {
-	reason := objection.Reason
-	if reason == "" && objection.Unmet != "" {
-		reason = "The session does not meet what the rule requires: " + objection.Unmet + "."
-	}
+	reason := whyOf(objection)
 	switch {
 	case objection.Failure == "":
 	case objection.Untrusted(): // the failure can quote the rule

@@ -39,7 +39,7 @@ func (c *Case) describeObjections() (lines []string) {
 			lines = append(lines, "  All hosts: "+display.Line(strings.Join(names, ", "))) // a yes covers each
 		}
 	}
-	lines = append(lines, c.describeStakes()...)
+	lines = slices.Concat(lines, c.describeOrigins(), c.describeStakes())
 	for _, file := range c.Policy.Files {
 		if file.FailsToLoad() { // the problem can quote an untrusted file, and some agents show this text to the model
 			lines = append(lines, "To mend: "+display.Line(file.Place()))
@@ -50,11 +50,8 @@ func (c *Case) describeObjections() (lines []string) {
 
 func (c *Case) describeObjection(objection rule.Objection) string {
 	text := "Rule " + objection.Name()
-	if objection.Reason != "" {
-		text += ": " + objection.Reason
-	}
-	if objection.Unmet != "" {
-		text += " (" + objection.Unmet + ")"
+	if why := whyOf(objection); why != "" {
+		text += ": " + why
 	}
 	switch {
 	case objection.Failure == "":
@@ -64,6 +61,31 @@ func (c *Case) describeObjection(objection rule.Objection) string {
 		text += " (it could not be evaluated: " + display.Clip(c.arguments.Hide(objection.Failure), 200, 1) + ")"
 	}
 	return display.Line(text)
+}
+
+// whyOf is an objection's reason. That of a built-in rule says itself what the session has read.
+func whyOf(objection rule.Objection) string {
+	if objection.Unmet == "" || objection.Rule.BuiltIn {
+		return objection.Reason
+	}
+	return strings.TrimSpace(objection.Reason + " " + objection.Unmet)
+}
+
+// describeOrigins says where the session got what it has read, if a rule asks because of that.
+func (c *Case) describeOrigins() []string {
+	asksForLabel := func(objection rule.Objection) bool { return objection.Unmet != "" }
+	if !slices.ContainsFunc(c.Ruling.Objections, asksForLabel) {
+		return nil
+	}
+	lines, _ := c.session.describeOrigins() // the question stands without them
+	after, _ := c.labelAfter()
+	if c.Label.Plain() == "" && after.Plain() != "" {
+		lines = append(lines, "  The "+strings.Join(after.Contents(), " and ")+" comes from this very call")
+	}
+	for i, line := range lines {
+		lines[i] = display.Line(line)
+	}
+	return lines
 }
 
 // describeAction names an action, and the part of the command that causes it.

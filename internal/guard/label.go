@@ -107,13 +107,11 @@ func (tx *transaction) stageLowering(to label.Label, cause store.Entry, handsDow
 		if lowered {
 			step := Lowering{
 				Cause:    cause,
-				Whose:    "the label",
-				From:     label.DefaultChain().Describe(before.Label),
 				To:       label.DefaultChain().Describe(after.Label),
 				RuledOut: ruledOut(s.Policy(), after.Label),
 			}
 			after.Lowered = step.AppendTo(before.Lowered)
-			entry := step.Entry()
+			entry := step.plainEntry()
 			entry.Session = id
 			entry.Label = step.To
 			tx.add(entry)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"picket/internal/base/display"
+	"picket/internal/core/label"
 	"picket/internal/guard/state"
 	"picket/internal/store"
 )
@@ -12,7 +13,7 @@ import (
 // Lowering is one step by which a label became stricter, in words for a person.
 type Lowering struct {
 	Cause    store.Entry // the call
-	Whose    string      // such as "the label"
+	Whose    string      // such as "the appa label"
 	From, To string
 	RuledOut []string // the rules that no longer pass
 }
@@ -33,12 +34,32 @@ func (l Lowering) AppendTo(history []state.Lowering) []state.Lowering {
 	return append(kept, state.Lowering{Call: by, To: display.Clip(l.To, maxTargetChars, 1)})
 }
 
+// callOf is the call of a stored step, without the id and the rules that [Lowering.AppendTo] adds.
+func callOf(step state.Lowering) string {
+	call, _, _ := strings.Cut(step.Call, ", call ")
+	call, _, _ = strings.Cut(call, ", by ")
+	return call
+}
+
+// plainEntry is [Lowering.Entry] for Picket's own label, in a person's words.
+func (l Lowering) plainEntry() store.Entry {
+	summary := l.Cause.Summary + " → the session " + label.Plain(l.To)
+	if len(l.RuledOut) > 0 {
+		summary += "; rules that now ask: " + listSome(l.RuledOut)
+	}
+	return l.entry(summary)
+}
+
 // Entry is the step's line in the journal.
 func (l Lowering) Entry() store.Entry {
 	summary := fmt.Sprintf("%s lowered %s: %s → %s", l.Cause.Summary, l.Whose, l.From, l.To)
 	if len(l.RuledOut) > 0 {
 		summary += "; that rules out " + listSome(l.RuledOut)
 	}
+	return l.entry(summary)
+}
+
+func (l Lowering) entry(summary string) store.Entry {
 	return store.Entry{
 		Kind:    store.KindLabel,
 		Agent:   l.Cause.Agent,

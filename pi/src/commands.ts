@@ -4,29 +4,13 @@ import type { Providers } from "./egress/providers.ts";
 import { explain } from "./failure.ts";
 import type { ExtensionAPI, ExtensionContext } from "./pi.ts";
 import type { Session } from "./session/session.ts";
+import { fullStatus, outputOf, shortStatus } from "./status.ts";
 import { undo } from "./undo.ts";
 
 const CONFIRM_TIMEOUT_MS = 60_000;
+const LOG_ENTRIES = "15";
 
 type Action = (session: Session, ctx: ExtensionContext) => Promise<string>;
-
-const status =
-  (providers: Providers, rules: boolean): Action =>
-  async (session) => {
-    const details = await session
-      .request<string>("status", { tools: session.tools(), rules })
-      .catch((error) => `Nothing can be judged: ${explain(error)}`);
-    const state = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
-    const gaps = session.host.notCovered.map((route) => `\n  In this Pi: ${route}.`).join("");
-    const egress = await providers.describe(session);
-    const lines = [
-      `${state} ${session.versionNote}.`,
-      `Egress: ${egress}`,
-      `Subagents: ${session.subagents.state}`,
-      `${details}${gaps}`,
-    ];
-    return lines.join("\n");
-  };
 
 const revoke: Action = async (session) => {
   const count = (await session.request<number | undefined>("revoke")) ?? 0;
@@ -83,13 +67,19 @@ export function registerCommands(
     });
   };
   register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
-  register("picket", "Show what Picket enforces; or on, off, revoke, undo", {
-    "": status(providers, false),
+  register("picket", "Show Picket's state; or why, log, all, undo, revoke, off", {
+    "": (session) => shortStatus(session, providers),
+    why: (_session, ctx) => outputOf(["why"], ctx.cwd),
+    log: (_session, ctx) => outputOf(["log", "--here", "--last", LOG_ENTRIES], ctx.cwd),
+    all: (session) => fullStatus(session, providers, false),
     on,
     off,
     revoke,
     undo: (session, ctx) => undo(session, ctx, false),
     "undo-session": (session, ctx) => undo(session, ctx, true),
   });
-  register("governor", "List the rules, packs and approvals; or revoke", { "": status(providers, true), revoke });
+  register("governor", "List the rules, packs and approvals; or revoke", {
+    "": (session) => fullStatus(session, providers, true),
+    revoke,
+  });
 }

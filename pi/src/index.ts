@@ -52,7 +52,7 @@ export default async function picket(pi: ExtensionAPI): Promise<void> {
     if (gates?.session.id === ctx.sessionManager.getSessionId()) return gates;
     closeGates();
     leaveRegistry ??= host();
-    const gaps = wrappersFire ? notCovered() : ["admission of anything but typed prompts"];
+    const gaps = wrappersFire ? notCovered() : ["secrets in anything but typed prompts"];
     const entry = fileURLToPath(import.meta.url);
     const session = new Session(
       { pi, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps, shellObstacle: watchShell(ctx) },

@@ -25,9 +25,9 @@ func (Adapter) Gaps() []string {
 		"A project whose settings set disableAllHooks, unless you start with `picket claude`: no hook runs.",
 		"claude --bare and --safe-mode: no hook runs.",
 		"A settings file with a value that Claude Code rejects: it skips all of that file, Picket's hooks included.",
-		"Admission: the session file keeps a dropped prompt, and a value that Write had put back.",
-		"Admission: what Claude Code attaches by itself, such as CLAUDE.md, is redacted only on the wire.",
-		"Admission: a finding in a failed result that cannot be replaced stops the turn, " +
+		"Secrets: the session file keeps a dropped prompt, and a value that Write had put back.",
+		"Secrets: what Claude Code attaches by itself, such as CLAUDE.md, is redacted only on the wire.",
+		"Secrets: a secret in a failed result that cannot be replaced stops the turn, " +
 			"and stays in the conversation.",
 	}
 }

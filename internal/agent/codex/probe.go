@@ -34,8 +34,8 @@ func (Adapter) Gaps() []string {
 		"An untrusted hook, and a project or a flag that switches hooks off: Codex skips them with no warning.",
 		"Rules and flow: text typed into a running command, and hosted web search, reach no hook. " +
 			"Starting a bare shell asks.",
-		"Admission: Codex's own session files keep every original.",
-		"Admission: AGENTS.md, and the output of a command that is still running, are redacted only on the wire.",
+		"Secrets: Codex's own session files keep every original.",
+		"Secrets: AGENTS.md, and the output of a command that is still running, are redacted only on the wire.",
 	}
 }
 

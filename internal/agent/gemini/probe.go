@@ -25,8 +25,8 @@ func (a Adapter) Probe(trial agent.Trial) []agent.Check {
 func (Adapter) Gaps() []string {
 	return []string{
 		"A project whose settings switch hooks off, unless you start with `picket gemini`: no hook runs.",
-		"Admission: the model's own text, GEMINI.md and the output of a command typed with ! are not scanned.",
-		"Admission: the log of a background command keeps its output, and the session file a value that was put back.",
+		"Secrets: the model's own text, GEMINI.md and the output of a command typed with ! are not scanned.",
+		"Secrets: the log of a background command keeps its output, and the session file a value that was put back.",
 	}
 }
 

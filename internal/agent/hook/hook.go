@@ -198,7 +198,7 @@ func Refuse(dialect Dialect, text string, cause error) any {
 		return deny(fmt.Sprintf("Picket could not judge this call, so it did not run: %s. "+
 			"Tell the user, who can run `picket doctor`, or `picket uninstall` to switch Picket off.", why))
 	case AfterCall:
-		notice := fmt.Sprintf("[Picket withheld this result, since it could not be admitted: %s. "+
+		notice := fmt.Sprintf("[Picket withheld this result, since it could not be scanned: %s. "+
 			"The tool has run.]", why)
 		return dialect.Withhold(event.ToolUse, notice)
 	case Prompted:

@@ -36,7 +36,7 @@ func (p *Placer) Brief(at Situation) (footer, warning string) {
 	if warnings == nil {
 		return footer, ""
 	}
-	return footer, strings.Join(warnings, " ") + " /picket lists what that leaves open."
+	return footer, strings.Join(warnings, " ") + " /picket all lists what that leaves open."
 }
 
 // Withheld names to the person the variables that confined commands do not get. It is empty if there are none.
@@ -56,6 +56,25 @@ func (p *Placer) Withheld(at Situation) string {
 	}
 	slices.Sort(names)
 	return withhold.Notice(slices.Compact(names))
+}
+
+// Summary is [Placer.Status] in one line, without what always stays open.
+func (p *Placer) Summary(at Situation) string {
+	d := p.demandAt(at)
+	isConfined := p.shell.Load().Confines && d.profiles != nil && d.obstacle == ""
+	if !isConfined {
+		return p.Status(at)[0]
+	}
+	text := "Sandbox: on, with the profile " + policy.ProfileName(d.profiles) + "."
+	if d.support.Partial {
+		text += fmt.Sprintf(" It is weaker than usual: %s stands in, since %s.", d.support.Title, d.support.Reason)
+	}
+	network, isHeld := DescribeNetwork(at.Policy, d.profiles, d.support)
+	if isHeld {
+		network, _, _ = strings.Cut(strings.TrimSuffix(network, "."), ":") // the rest only explains
+		network += "."
+	}
+	return text + " " + network
 }
 
 // Status says in lines what confines the session's commands, and what stays open.

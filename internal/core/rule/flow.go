@@ -27,17 +27,17 @@ func (c *Contract) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// Unmet says why label meets none of the alternatives, or is empty if it meets one.
+// Unmet tells a person why a label meets none of the alternatives. It is empty if the label meets one.
 func (c *Contract) Unmet(current label.Label) string {
-	var causes []string
+	var gaps []label.Gap
 	for _, requires := range c.Requires {
-		unmet := requires.Unmet(label.DefaultChain(), current)
+		unmet := requires.GapsByName(current)
 		if len(unmet) == 0 {
 			return ""
 		}
-		causes = append(causes, unmet...)
+		gaps = append(gaps, unmet...)
 	}
-	return strings.Join(causes, ", and ")
+	return current.ExplainPlainly(gaps)
 }
 
 // applyContracts takes the matches of rules with contracts out of matches, and

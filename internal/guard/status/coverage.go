@@ -12,9 +12,10 @@ func NotCovered(current *policy.Policy, known *policy.Known) []string {
 		"Code that already runs with your rights: other extensions, MCP servers, " +
 			"and whatever an unconfined command starts.",
 		"PowerShell, which is not parsed: no rule on actions can see into it, so every such call asks.",
-		"Rules do not judge the commands that you type yourself with !. Their text and output are admitted.",
+		"Rules do not judge the commands that you type yourself with !. " +
+			"Their text and output are scanned for secrets.",
 		"Outside text that no call is seen to fetch: what an unconfined script downloads, or another session saved, " +
-			"does not lower the label.",
+			"does not count as read.",
 		"A secret in a format that no detector knows, or re-encoded in an unforeseen way.",
 		"Pi writes a long result of MCP, codemode or another extension's bash to a temp file before Picket can " +
 			"clean it, and binary MCP resources stay as they came.",
@@ -31,11 +32,17 @@ func NotCovered(current *policy.Policy, known *policy.Known) []string {
 	} else if current.FailsToLoad() {
 		gaps = append(gaps, "What was added to the policy file that does not load, since its last good version.")
 	}
+	return append(gaps, currentGaps(current, known, "")...)
+}
+
+// currentGaps are those that this policy or project opens, and that no warning names. Each starts with lead.
+func currentGaps(current *policy.Policy, known *policy.Known, lead string) (gaps []string) {
 	if !current.FreezeArguments {
-		gaps = append(gaps, "Edits that a later extension makes to a call, since governor.json switches freezing off.")
+		gaps = append(gaps,
+			lead+"Edits that a later extension makes to a call, since governor.json switches freezing off.")
 	}
 	for _, err := range known.Unread() {
-		gaps = append(gaps, fmt.Sprintf("The values in a dotenv file that cannot be read (%v), "+
+		gaps = append(gaps, lead+fmt.Sprintf("The values in a dotenv file that cannot be read (%v), "+
 			"unless a detector finds them.", err))
 	}
 	return gaps

@@ -42,6 +42,12 @@ func (p *page) add(format string, args ...any) {
 	*p = append(*p, display.Line(fmt.Sprintf(format, args...)))
 }
 
+func (p *page) addAll(lines []string) {
+	for _, line := range lines {
+		p.add("%s", line)
+	}
+}
+
 func (p *page) addIndented(lines []string) {
 	for _, line := range lines {
 		p.add("  %s", line)
@@ -65,6 +71,10 @@ func (s Session) String() string {
 	}
 	s.addRules(&p)
 	s.addApprovals(&p)
+	if allowed := alwaysAllowed(s.Policy); len(allowed) > 0 {
+		p.add("Always allowed here: %d", len(allowed))
+		p.addIndented(allowed)
+	}
 	p.add("Not covered:")
 	p.addIndented(NotCovered(s.Policy, s.Known))
 	return strings.Join(p, "\n")

@@ -78,7 +78,12 @@ func (c *connection) dispatch(op string, params jsontext.Value) (any, error) {
 	case "place":
 		return with(params, c.place)
 	case "status":
-		return with(params, func(p statusParams) (string, error) { return s.Status(p.Tools, p.Rules) })
+		return with(params, func(p statusParams) (string, error) {
+			if p.Short {
+				return s.Summary()
+			}
+			return s.Status(p.Tools, p.Rules)
+		})
 	case "revoke":
 		return s.Revoke()
 	case "switch":
@@ -94,6 +99,7 @@ type packsParams struct {
 type statusParams struct {
 	Tools []call.Tool `json:"tools"`
 	Rules bool        `json:"rules"`
+	Short bool        `json:"short"`
 }
 
 type switchParams struct {

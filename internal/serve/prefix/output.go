@@ -44,7 +44,7 @@ func (c *command) admitOutput() error {
 	}
 	switch {
 	case err != nil:
-		return errors.Join(fmt.Errorf("its output could not be admitted: %w", err), c.output.Truncate(0))
+		return errors.Join(fmt.Errorf("its output could not be scanned: %w", err), c.output.Truncate(0))
 	case answer.Output != nil:
 		return os.WriteFile(path, []byte(*answer.Output), 0o600)
 	}

@@ -137,7 +137,7 @@ export class Admitter {
     const text = (text: string, key: string) => {
       const id = idOf(text, key);
       const admitted = answers.get(id) ?? this.#remembered.get(id);
-      if (!admitted) throw new Failure("it changed while it was being admitted", "try again", "input");
+      if (!admitted) throw new Failure("it changed while it was being scanned", "try again", "input");
       if (!transient && answers.has(id)) this.#remember(id, admitted);
       if (!transient && admitted.text !== undefined) this.#remember(idOf(admitted.text, key), {});
       withheld ??= admitted.withheld;

@@ -92,7 +92,7 @@ export class Providers {
     const halted = session.on && this.#source === "none";
     if (halted && problem) return notWorking(problem);
     if (!model || !route) {
-      return `not in use for ${provider}, whose requests need no receipt${problem ? `; ${problem}` : ""}`;
+      return `not in use, so requests go straight to ${provider}${problem ? `; ${problem}` : ""}`;
     }
     const obstacle = problem ?? route.obstacle(model, await this.loginFor(session, route));
     return obstacle ? notWorking(obstacle) : route.describe();

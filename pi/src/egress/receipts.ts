@@ -91,7 +91,7 @@ export class Receipts {
         const changed = await this.#admission.readmit();
         if (changed) {
           session.tell(
-            `Picket: the history held a finding (${detectors}), so it was admitted again. ${STAYS}`,
+            `Picket: the history held a secret (${detectors}), so it was scanned again. ${STAYS}`,
             "warning",
           );
           return refusal("request_not_clean", `${READMITTED}. Send the request again.`);
