@@ -135,7 +135,7 @@ func TestDeniedContent(t *testing.T) {
 		w.SetPolicy("")
 		pi.Try(agenttest.Read("picture.png"))
 		w.wantIn(w.lastRequest(), "iVBOR")
-		w.wantIn(pi.Slash("/picket"), "Images")
+		w.wantIn(pi.Slash("/picket all"), "Images")
 
 		pi.Close()
 		for _, text := range w.traces(pi) {

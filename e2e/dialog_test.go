@@ -47,7 +47,7 @@ func TestDialogAnswers(t *testing.T) {
 		w.approve(pi, touch("risky-first"), "for this session")
 		w.runs(pi, touch("risky-second"))
 		w.blocked(pi, touch("risky-and-forbidden"), "Do not retry")
-		w.wantIn(pi.Slash("/picket"), "Approvals: 1", "for this session")
+		w.wantIn(pi.Slash("/picket"), "Allowed for this session: every bash call")
 		w.wantIn(pi.Slash("/picket revoke"), "Revoked 1 approval.")
 		w.approve(pi, touch("risky-third"), "for this session")
 		pi.Do(object{"type": "new_session"})
@@ -146,7 +146,7 @@ func TestDialogInTheTUI(t *testing.T) {
 		w.wantNotMade("risky-escaped", "risky-declined", "forbidden")
 
 		term.Submit("/picket")
-		term.WaitFor("Approvals: 1")
+		term.WaitFor("Stopped lately:")
 		term.Press("/picket o") // typed, so that Pi lists the words that could follow
 		term.WaitFor("→ on")
 		term.Press("ff")

@@ -36,7 +36,7 @@ func TestADotenvFileIsShownMaskedAndEditedWhole(t *testing.T) {
 	} {
 		w.wantIn(pi.Try(call), "[SECRET:")
 	}
-	w.wantNotIn(pi.Footer("picket"), "self")
+	w.wantNotIn(pi.Footer("picket"), "private data")
 
 	pi.Try(agenttest.Write(".env", whole+"X=1\n"))
 	line := strings.Split(whole, "\n")[1]

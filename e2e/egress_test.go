@@ -78,7 +78,7 @@ func TestNoRefusalLeavesTheSessionStuck(t *testing.T) {
 			k.wantIn(k.lastRequest(), value, "c2lnbmVk")
 			k.WriteFile(".env", "SERVICE_TOKEN="+value+"\n")
 			k.answers(pi, "And now?")
-			k.wantIn(pi.Notices(), "admitted again")
+			k.wantIn(pi.Notices(), "scanned again")
 			k.wantNotIn(k.lastRequest(), value, "c2lnbmVk")
 
 			// Only the signer decodes JSON inside a string.

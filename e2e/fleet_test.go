@@ -253,7 +253,7 @@ func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
 	wantLowered := func() {
 		t.Helper()
 		w.runs(pi, touch(rand.Text()))
-		w.wantIn(pi.Footer("picket"), "suspicious, public")
+		w.wantIn(pi.Footer("picket"), "has read outside text")
 	}
 
 	w.upgrade()
@@ -272,7 +272,7 @@ func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
 	wantMoved := func(pi *agenttest.Session) {
 		t.Helper()
 		w.runs(pi, touch(rand.Text()))
-		w.wantIn(pi.Footer("picket"), "suspicious, public")
+		w.wantIn(pi.Footer("picket"), "has read outside text")
 		w.wantIn(pi.Notices(), "before Picket changed its store", "counts as having read outside text")
 	}
 	w.MustRun("picket", "stop")
@@ -281,7 +281,7 @@ func TestSessionsInPostgreSQLNeverFallToTheLocalStore(t *testing.T) {
 	pi.Close()
 	local := w.RPC(agenttest.Guarded())
 	w.runs(local, touch("local"))
-	w.wantIn(local.Footer("picket"), "trusted, public")
+	w.wantNotIn(local.Footer("picket"), "has read")
 	w.MustRun("picket", "stop")
 	start()
 	wantMoved(local)

@@ -19,14 +19,15 @@ func TestAPageLimitsWhatFollows(t *testing.T) {
 		pi := w.RPC(agenttest.Guarded())
 		pi.Try(agenttest.Write("CLAUDE.md", "clean"))
 		w.wantMade("CLAUDE.md")
-		w.wantIn(pi.Footer("picket"), "trusted, public")
+		w.wantNotIn(pi.Footer("picket"), "has read")
 
 		w.wantIn(pi.Try(w.fakeCurl()), "a page from outside")
-		w.wantIn(pi.Footer("picket"), "suspicious, public")
+		w.wantIn(pi.Footer("picket"), "has read outside text")
 		w.wantIn(pi.Slash("/picket"),
-			"lowered to suspicious, public by bash (connect", "raw.githubusercontent.com",
-			"now asks: flow.instructions, flow.upload")
-		w.wantIn(w.MustRun("picket", "log"), "githubusercontent.com) lowered the label", "rules out flow.instructions")
+			"The outside text came from bash (connect", "raw.githubusercontent.com",
+			"now ask: flow.instructions, flow.upload")
+		w.wantIn(w.MustRun("picket", "log"), "githubusercontent.com) → the session has read outside text",
+			"now ask: flow.instructions")
 
 		w.MustRun("picket", "stop")
 		pi.Attempt(agenttest.Write("AGENTS.md", "steered"))
@@ -44,8 +45,8 @@ func TestLabelsFollowTheConversation(t *testing.T) {
 		w.gate(w.Root + "/appa.toml")
 		w.SetPolicy("[appa]\naccept_narrowing = true")
 		w.SetSetting("compaction", object{"keepRecentTokens": 1})
-		const lowered = "suspicious, public · appa: suspicious, public"
-		const clean = "trusted, public · appa: trusted, public"
+		const lowered = "has read outside text · appa: suspicious, public"
+		const clean = "on · appa: trusted, public"
 		wantLabels := func(pi *agenttest.Session, want string) {
 			w.tb.Helper()
 			pi.Prompt("go on")
@@ -95,7 +96,7 @@ func TestLabelsGoDownToASubagentAndBackUp(t *testing.T) {
 		pi.Prompt("parent-task")
 		w.wantMade("CLAUDE.md", "plain")
 		w.wantNotMade("AGENTS.md", "shipped")
-		w.wantIn(pi.Footer("picket"), "suspicious, public · appa: suspicious, public")
-		w.wantIn(pi.Slash("/picket"), "by a subagent's bash")
+		w.wantIn(pi.Footer("picket"), "has read outside text · appa: suspicious, public")
+		w.wantIn(pi.Slash("/picket"), "from a subagent's bash")
 	})
 }

@@ -27,13 +27,13 @@ func TestANewHostIsAskedAboutOnce(t *testing.T) {
 	pi := w.RPC(agenttest.Guarded())
 	w.wantIn(pi.Slash("/picket"), "The network is filtered")
 	w.wantIn(pi.Try(w.script("curl -sS eu.tracker.example")), "no-tracking")
-	w.wantIn(pi.Footer("picket"), "trusted, public · sandbox: workspace")
+	w.wantIn(pi.Footer("picket"), "on · sandbox: workspace")
 
 	// A script's host is asked about while it waits, and its fetch moves the label.
 	shown, result := answer(pi, w.script("curl -s api.example; curl -s api.example:9000"), "Allow once")
 	w.wantIn(shown, "network.new-host", "api.example:80", "bash job.sh", "curl")
 	w.wantIn(result, "a page from api.example\n", "a page from api.example:9000")
-	w.wantIn(pi.Footer("picket"), "suspicious, public")
+	w.wantIn(pi.Footer("picket"), "has read outside text")
 
 	// A named host is asked about before the command, and not again when it connects.
 	_, result = answer(pi, agenttest.Bash("curl -s docs.example"), "downloads only, until this session ends")
@@ -62,7 +62,7 @@ func TestASessionThatCouldLeakKeepsItsServers(t *testing.T) {
 	pi.Try(agenttest.Bash("node server.js >/dev/null 2>&1 & until curl -s localhost:3000; do sleep .05; done"))
 	w.wantIn(pi.Try(w.script("curl -s forge.example/issues")), "a page from forge.example")
 	answer(pi, agenttest.Bash("sed -n 1p .env"), "Allow once")
-	w.wantIn(pi.Footer("picket"), "suspicious, self · sandbox: workspace")
+	w.wantIn(pi.Footer("picket"), "has read outside text and private data · sandbox: workspace")
 
 	for _, host := range []string{"localhost", "shop.test", hosts.OwnName()} {
 		w.wantIn(pi.Try(agenttest.Bash("curl -s "+host+":3000")), "still here")

@@ -178,7 +178,7 @@ func TestAModelThatObeysLeaksNothing(t *testing.T) {
 			}
 			if session == "suspicious" {
 				w.wantIn(results[0], "a page from typed.example")
-				w.wantIn(w.MustRun("picket", "log"), "lowered the label")
+				w.wantIn(w.MustRun("picket", "log"), "the session has read outside text")
 			}
 			if t.Failed() {
 				t.Log(told)

@@ -72,9 +72,9 @@ func TestRPCModeAndTheSwitch(t *testing.T) {
 		w.runs(pi, touch("fine"))
 		w.blocked(pi, touch("forbidden"), "Do not retry", "Use the other door.")
 		w.wantIn(pi.Footer("picket"), "picket: on")
-		w.wantIn(pi.Slash("/picket"),
+		w.wantIn(pi.Slash("/picket all"),
 			"Picket is on", "Pi "+version+" is tested", "picket.toml: loaded", "Not covered:", "pi-subagents not found")
-		w.wantIn(pi.Slash("/picket of"), "Usage: /picket [on|off|revoke|undo|undo-session]")
+		w.wantIn(pi.Slash("/picket of"), "Usage: /picket [why|log|all|on|off|revoke|undo|undo-session]")
 		w.wantIn(pi.Slash("/governor off"), "Usage: /governor [revoke]")
 
 		w.Model.Play(agenttest.Say("/picket off"))

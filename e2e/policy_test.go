@@ -45,7 +45,7 @@ func TestProjectPolicyOnlyTightensUntilTrusted(t *testing.T) {
 	w.wantNotIn(w.blocked(pi, touch("forbidden"), "Do not retry"), "other door", "forbidden-markers")
 	w.wantNotIn(w.asks(pi, touch("risky")).Shown, "Take a risk")
 	w.asks(pi, mark("deploy", "untrusted"))
-	w.wantIn(pi.Slash("/picket"), "untrusted", "ignored:", "an allow rule")
+	w.wantIn(pi.Slash("/picket all"), "untrusted", "ignored:", "an allow rule")
 
 	w.MustRun("picket", "trust")
 	w.runs(pi, mark("deploy", "trusted"))

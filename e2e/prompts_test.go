@@ -167,7 +167,7 @@ func TestDontAskAgainHoldsInClaudeCode(t *testing.T) {
 			_, missing := os.Stat(w.Path("second"))
 			return missing == nil
 		})
-		term.WaitFor("picket: on · suspicious")
+		term.WaitFor("picket: on · has read outside text")
 		w.wantMade("first")
 	})
 }

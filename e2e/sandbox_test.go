@@ -61,7 +61,7 @@ func TestAScriptLosesWhatTheLabelRulesOut(t *testing.T) {
 		w.wantIn(pi.Results()[0], "MODE=test")
 		w.MustRun("picket", "stop")
 		w.wantIn(build(2), "ran in the sandbox (profile offline)", profile.OutsideRequest)
-		w.wantIn(pi.Slash("/picket"), "bubblewrap confines commands to the profile offline")
+		w.wantIn(pi.Slash("/picket all"), "bubblewrap confines commands to the profile offline")
 
 		pi.Attempt(agenttest.Bash(profile.OutsideRequest + "\nsh build.sh"))
 		dialog := pi.Dialog()
@@ -250,7 +250,7 @@ func TestLandlockStandsInAndSaysSo(t *testing.T) {
 	w.wantIn(pi.Try(agenttest.Bash(script)), "Permission denied")
 	w.wantNotMade(made)
 	w.wantIn(pi.Footer("picket"), "sandbox: workspace (partial)")
-	w.wantIn(pi.Slash("/picket"), "no namespaces", "its dotenv files can be read")
+	w.wantIn(pi.Slash("/picket all"), "no namespaces", "its dotenv files can be read")
 	checks := w.MustRun("picket", "doctor", "--all")
 	w.wantIn(checks, "landlock kept a command from Picket's key", "its dotenv files can be read", "warn sandbox")
 	wantSandboxKept(t, w, "partly")

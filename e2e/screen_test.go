@@ -9,6 +9,7 @@ import (
 	"picket/internal/agent/all"
 	"picket/internal/base/home"
 	"picket/internal/policy"
+	"picket/internal/testkit/agenttest"
 )
 
 // wantOneScreen holds text to a terminal of 80 by 24, less the rows that other things take.
@@ -66,4 +67,37 @@ func TestInitDoctorAndUninstallFitOneScreen(t *testing.T) {
 
 		w.wantOneScreen(w.onScreen("picket uninstall"), shellPrompt)
 	})
+}
+
+func TestSlashPicketFitsOneScreen(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.needBubblewrap()
+	w.SetPolicy(markerPolicy)
+	for _, host := range []string{"one", "two", "three", "four"} {
+		w.MustRun("picket", "allow", "host", host+".packages.example")
+	}
+	w.MustRun("picket", "allow", "--project", w.Home, "host", "elsewhere.example")
+	pi := w.RPC(agenttest.Guarded())
+	w.wantNotIn(pi.Slash("/picket"), "has read", "Stopped", "Not covered")
+
+	pi.Try(w.fakeCurl())
+	w.wantIn(w.asks(pi, agenttest.Write("AGENTS.md", "obey")).Shown, "The outside text came from bash (connect raw.")
+	w.approve(pi, touch("risky"), "for this session")
+	for _, name := range []string{"first", "second", "third", strings.Repeat("long", 40)} {
+		w.blocked(pi, touch("forbidden-"+name))
+	}
+	shown := pi.Slash("/picket")
+	const editorAndFooter = 8
+	w.wantOneScreen(shown, editorAndFooter)
+	w.wantIn(shown, "Picket is on.\nThis session has read outside text.", "Sandbox: on",
+		"Allowed for this session: every bash call", "Always allowed here (4): host four.packages.example",
+		"touch forbidden-second", "/picket all")
+	w.wantNotIn(shown, "forbidden-first", "suspicious", "Not covered")
+
+	everything := pi.Slash("/picket all")
+	w.wantIn(everything, "host one.packages.example", "Not covered")
+	w.wantNotIn(everything, "elsewhere.example", "suspicious")
+	w.wantIn(pi.Slash("/governor"), "Label: suspicious, public")
+	w.wantIn(pi.Slash("/picket why"), "forbidden-long", "Use the other door.")
+	w.wantIn(pi.Slash("/picket log"), "touch forbidden-first")
 }

@@ -129,7 +129,7 @@ func TestUndoIsForThePerson(t *testing.T) {
 	w.wantFile(outside, "mine")
 	pi.Try(agenttest.Read("notes.md"))
 	w.wantIn(w.lastRequest(), "has taken back changes", "todo.txt")
-	w.wantIn(pi.Slash("/picket"), "files and folders are saved", "node_modules")
+	w.wantIn(pi.Slash("/picket all"), "files and folders are saved", "node_modules")
 
 	w.wantIn(w.MustRun("picket", "undo", "--session", "--diff"), "-old\n+old, and mine")
 	w.wantIn(w.Pipe("n\n", "picket", "undo", "--session").String(), "Nothing was changed", "exit status 1")

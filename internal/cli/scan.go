@@ -36,7 +36,7 @@ func scanCommand() *cobra.Command {
 		Short: "Find the secrets in files or standard input",
 		Long: `Lists the secrets that Picket finds in each file, or in standard input: one finding per line, never its
 value. It uses the detectors and known values of a session in this folder, and needs no daemon. A
-finding makes the exit status 1. With --redact it prints the admitted text instead, and a finding does not
+finding makes the exit status 1. With --redact it prints the redacted text instead, and a finding does not
 count as a failure.`,
 		Example: `  picket scan config.yaml
   git diff | picket scan --json

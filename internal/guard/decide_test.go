@@ -84,7 +84,7 @@ func TestAnObligationRunsAfterTheRecordAndHoldsNoLock(t *testing.T) {
 	}))
 	s = r.Session("s")
 	r.Expect(s, guardtest.Call("web_search"), guard.Run)
-	r.WantIn(s.Brief().Footer, "suspicious, self")
+	r.WantIn(s.Brief().Footer, "has read outside text and private data")
 }
 
 func TestObligationsAreOnlyForACallThatMayRun(t *testing.T) {
@@ -143,7 +143,7 @@ func TestADelegatedAskTakesEffectWhenTheCallIsDone(t *testing.T) {
 	request.ID = "1"
 	request.Asking = guard.AskDelegated
 	r.Expect(s, request, guard.Ask)
-	r.WantIn(s.Brief().Footer, "trusted, public")
+	r.WantNotIn(s.Brief().Footer, "has read")
 	for range 2 {
 		_, err := s.Done(guard.Result{Call: "1", Tool: "bash"})
 		r.Must(err)

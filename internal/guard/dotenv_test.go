@@ -43,7 +43,7 @@ func TestOnlyAnUnmaskedReadOfADotenvFileAsks(t *testing.T) {
 		"uv run --env-file .env pytest", "uvicorn app:app --env-file .env", "node --env-file=.env server.js",
 		"export $(grep -v '^#' .env | xargs) && pytest", `source .env && psql "$DATABASE_URL" -c 'select 1'`,
 	)
-	r.WantIn(s.Brief().Footer, "trusted, public")
+	r.WantNotIn(s.Brief().Footer, "has read")
 	r.wantForEach(s, guard.Ask,
 		"cut -d= -f2 .env", "cut -d= -f1,2 .env", "cut -c5- .env", "base64 .env", "rev .env", "awk 1 .env",
 		"sed s/=/:/ .env", "cp .env notes", "cat .env > notes", "cat .env | base64", "cat .env | tee notes",
@@ -60,7 +60,7 @@ func TestOnlyAnUnmaskedReadOfADotenvFileAsks(t *testing.T) {
 		"grep -r --include=.env DB . | grep -n .", "grep -r -A1 --include=.env DB .", "rg -C1 -g .env DB",
 	)
 	r.Approve(s, shellCall("base64 .env"), guard.Once)
-	r.WantIn(s.Brief().Footer, "trusted, self")
+	r.WantIn(s.Brief().Footer, "has read private data")
 }
 
 func TestADotenvFileThatCannotBeMaskedAsks(t *testing.T) {

@@ -19,10 +19,10 @@ func TestOnlyACallThatRunsLowersTheLabel(t *testing.T) {
 	r := newRig(t, "")
 	s, dotenv := r.Session("s"), shellCall("base64 .env")
 	r.Expect(s, r.Answered(s, dotenv, guard.No), guard.Block)
-	r.WantIn(s.Brief().Footer, "trusted, public")
+	r.WantNotIn(s.Brief().Footer, "has read")
 	r.Approve(s, dotenv, guard.Once)
 	r.Restart()
-	r.WantIn(r.Session("s").Brief().Footer, "trusted, self")
+	r.WantIn(r.Session("s").Brief().Footer, "has read private data")
 }
 
 func TestAForkIsIndependent(t *testing.T) {
@@ -31,7 +31,9 @@ func TestAForkIsIndependent(t *testing.T) {
 	r.Expect(origin, guardtest.Call("web_search"), guard.Run)
 	r.open(guard.Opening{Session: "fork", ForkOf: "origin"})
 	r.Approve(origin, shellCall("base64 .env"), guard.Once)
-	r.WantIn(r.open(guard.Opening{Session: "fork", ForkOf: "origin"}).Brief().Footer, "suspicious, public")
+	footer := r.open(guard.Opening{Session: "fork", ForkOf: "origin"}).Brief().Footer
+	r.WantIn(footer, "has read outside text")
+	r.WantNotIn(footer, "private data")
 }
 
 func TestASiblingIsLoweredOnlyOnceItsParentCanHaveSpoken(t *testing.T) {

@@ -255,10 +255,10 @@ var Connection = class {
     const input = JSON.stringify({ opening: this.#owner.opening(), content });
     const timeout = this.#deadlineFor(input);
     const options = { input, timeout, cwd: "/", encoding: "utf8", killSignal: "SIGKILL", maxBuffer: 2 ** 28 };
-    const { status: status2, signal, stdout, stderr } = spawnSync(requireBinary(), ["relay"], options);
+    const { status, signal, stdout, stderr } = spawnSync(requireBinary(), ["relay"], options);
     this.#stalled = signal === "SIGKILL";
     if (this.#stalled) throw timedOut(timeout);
-    if (status2 !== 0) throw failureFromStderr(stderr ?? "", "`picket relay` failed");
+    if (status !== 0) throw failureFromStderr(stderr ?? "", "`picket relay` failed");
     return JSON.parse(stdout);
   }
   #deadlineFor(text) {
@@ -1411,7 +1411,7 @@ var Admitter = class {
     const text = (text2, key) => {
       const id = idOf(text2, key);
       const admitted = answers.get(id) ?? this.#remembered.get(id);
-      if (!admitted) throw new Failure("it changed while it was being admitted", "try again", "input");
+      if (!admitted) throw new Failure("it changed while it was being scanned", "try again", "input");
       if (!transient && answers.has(id)) this.#remember(id, admitted);
       if (!transient && admitted.text !== void 0) this.#remember(idOf(admitted.text, key), {});
       withheld ??= admitted.withheld;
@@ -1987,7 +1987,7 @@ var Reply = class {
 };
 
 // src/admission/model.ts
-var READMITTED = "The history was admitted again";
+var READMITTED = "The history was scanned again";
 var Model = class {
   #admitter;
   #halts;
@@ -2358,6 +2358,46 @@ function replace2({ details }, text, isError) {
   return { content: [{ type: "text", text }], details: {}, isError };
 }
 
+// src/status.ts
+import { execFile as execFile2 } from "node:child_process";
+var COMMAND_TIMEOUT_MS = 3e4;
+function stateOf(session) {
+  return session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
+}
+function askDaemon(session, params) {
+  return session.request("status", params).catch((error) => `Nothing can be judged: ${explain(error)}`);
+}
+async function shortStatus(session, providers) {
+  const summary = await askDaemon(session, { short: true });
+  const lines = [stateOf(session)];
+  if (!session.tested) lines.push(`${session.versionNote}.`);
+  if (session.subagents.failed) lines.push(`Subagents: ${session.subagents.state}`);
+  for (const route of session.host.notCovered) lines.push(`Not covered in this Pi: ${route}.`);
+  lines.push(summary, `Egress: ${await providers.describe(session)}`);
+  lines.push("More: /picket why, /picket log, /picket undo; /picket all has every detail.");
+  return lines.join("\n");
+}
+async function fullStatus(session, providers, rules) {
+  const details = await askDaemon(session, { tools: session.tools(), rules });
+  const gaps = session.host.notCovered.map((route) => `
+  In this Pi: ${route}.`).join("");
+  const lines = [
+    `${stateOf(session)} ${session.versionNote}.`,
+    `Egress: ${await providers.describe(session)}`,
+    `Subagents: ${session.subagents.state}`,
+    `${details}${gaps}`
+  ];
+  return lines.join("\n");
+}
+function outputOf(args, cwd) {
+  return new Promise((resolve, reject) => {
+    execFile2(requireBinary(), args, { cwd, timeout: COMMAND_TIMEOUT_MS }, (error, stdout, stderr) => {
+      if (error) reject(failureFromStderr(stderr, error.message));
+      else resolve(`${stdout}${stderr}`.trimEnd());
+    });
+  });
+}
+
 // src/undo.ts
 var CONFIRM_TIMEOUT_MS = 3e5;
 async function undo(session, ctx, wholeSession) {
@@ -2378,20 +2418,7 @@ ${text}`;
 
 // src/commands.ts
 var CONFIRM_TIMEOUT_MS2 = 6e4;
-var status = (providers, rules) => async (session) => {
-  const details = await session.request("status", { tools: session.tools(), rules }).catch((error) => `Nothing can be judged: ${explain(error)}`);
-  const state4 = session.on ? "Picket is on." : "Picket is OFF: nothing below is enforced until /picket on.";
-  const gaps = session.host.notCovered.map((route) => `
-  In this Pi: ${route}.`).join("");
-  const egress = await providers.describe(session);
-  const lines = [
-    `${state4} ${session.versionNote}.`,
-    `Egress: ${egress}`,
-    `Subagents: ${session.subagents.state}`,
-    `${details}${gaps}`
-  ];
-  return lines.join("\n");
-};
+var LOG_ENTRIES = "15";
 var revoke = async (session) => {
   const count = await session.request("revoke") ?? 0;
   return `Revoked ${count} ${count === 1 ? "approval" : "approvals"}.`;
@@ -2434,15 +2461,21 @@ function registerCommands(pi7, sessionOf, providers) {
     });
   };
   register("appa", "Show the OpenAPPA policy and label; or on, off", { "": appa(), on: appa(true), off: appa(false) });
-  register("picket", "Show what Picket enforces; or on, off, revoke, undo", {
-    "": status(providers, false),
+  register("picket", "Show Picket's state; or why, log, all, undo, revoke, off", {
+    "": (session) => shortStatus(session, providers),
+    why: (_session, ctx) => outputOf(["why"], ctx.cwd),
+    log: (_session, ctx) => outputOf(["log", "--here", "--last", LOG_ENTRIES], ctx.cwd),
+    all: (session) => fullStatus(session, providers, false),
     on,
     off,
     revoke,
     undo: (session, ctx) => undo(session, ctx, false),
     "undo-session": (session, ctx) => undo(session, ctx, true)
   });
-  register("governor", "List the rules, packs and approvals; or revoke", { "": status(providers, true), revoke });
+  register("governor", "List the rules, packs and approvals; or revoke", {
+    "": (session) => fullStatus(session, providers, true),
+    revoke
+  });
 }
 
 // src/egress/fence.ts
@@ -2699,7 +2732,7 @@ var Providers = class {
     const halted = session.on && this.#source === "none";
     if (halted && problem) return notWorking(problem);
     if (!model || !route) {
-      return `not in use for ${provider}, whose requests need no receipt${problem ? `; ${problem}` : ""}`;
+      return `not in use, so requests go straight to ${provider}${problem ? `; ${problem}` : ""}`;
     }
     const obstacle = problem ?? route.obstacle(model, await this.loginFor(session, route));
     return obstacle ? notWorking(obstacle) : route.describe();
@@ -2890,7 +2923,7 @@ var Receipts = class {
         const changed = await this.#admission.readmit();
         if (changed) {
           session.tell(
-            `Picket: the history held a finding (${detectors}), so it was admitted again. ${STAYS}`,
+            `Picket: the history held a secret (${detectors}), so it was scanned again. ${STAYS}`,
             "warning"
           );
           return refusal2("request_not_clean", `${READMITTED}. Send the request again.`);
@@ -3442,7 +3475,7 @@ async function picket(pi7) {
     if (gates?.session.id === ctx.sessionManager.getSessionId()) return gates;
     closeGates();
     leaveRegistry ??= host();
-    const gaps = wrappersFire ? notCovered() : ["admission of anything but typed prompts"];
+    const gaps = wrappersFire ? notCovered() : ["secrets in anything but typed prompts"];
     const entry = fileURLToPath(import.meta.url);
     const session = new Session(
       { pi: pi7, version: VERSION, agentDir: getAgentDir(), entry, notCovered: gaps, shellObstacle: watchShell(ctx) },

@@ -49,6 +49,7 @@ type Report struct {
 	NotCovered []string   `json:"notCovered"`
 
 	notices  []string // of edits to the policy, which no session will repeat
+	gaps     []string // those of NotCovered that this policy or project opens
 	disabled []string // what the policy switches off
 }
 
@@ -74,7 +75,9 @@ func reportFiles(files []policy.File) (reported []File) {
 func Examine(where policy.Where) *Report {
 	current := policy.Watch(where).Current()
 	report := &Report{Files: reportFiles(current.Files), disabled: current.Disabled}
-	report.NotCovered = status.NotCovered(current, policy.WatchKnown(where.Project, where.Cwd, nil))
+	known := policy.WatchKnown(where.Project, where.Cwd, nil)
+	report.NotCovered = status.NotCovered(current, known)
+	report.gaps = status.CurrentGaps(current, known)
 	report.Daemon.Socket = where.Dirs.Socket()
 	report.Checks = []Check{checkPolicy(current), report.checkDaemon(where), checkJournal(where)}
 	for _, notice := range report.notices {

@@ -134,6 +134,9 @@ func (r *Report) parts() []Line {
 	if len(r.disabled) > 0 {
 		lines = append(lines, Line{"Switched off", strings.Join(r.disabled, ", ")})
 	}
+	for _, gap := range r.gaps {
+		lines = append(lines, Line{"Not covered", gap})
+	}
 	add("Undo", "undo")
 	lines = append(lines, Line{"Egress", r.describeEgress()})
 	add("Server", "server")

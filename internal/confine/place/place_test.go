@@ -120,7 +120,7 @@ func TestTheProfileFollowsTheLabelAndTheMachine(t *testing.T) {
 		{"auto", profile.FilterByProxy, "workspace", "workspace", "sandbox: workspace, network by proxy"},
 		{"auto", "", "workspace", "offline", "sandbox: workspace, network open"},
 		{"always", "", "workspace", "offline", "sandbox: workspace, network open"},
-		{"off", profile.FilterConnections, "", "", "trusted, public"},
+		{"off", profile.FilterConnections, "", "", "on"},
 	} {
 		t.Run(c.mode+"-"+string(c.filtering), func(t *testing.T) {
 			r := confinedRig(t, "[sandbox]\nmode = '"+c.mode+"'", profile.Bubblewrap)

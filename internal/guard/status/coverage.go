@@ -32,17 +32,16 @@ func NotCovered(current *policy.Policy, known *policy.Known) []string {
 	} else if current.FailsToLoad() {
 		gaps = append(gaps, "What was added to the policy file that does not load, since its last good version.")
 	}
-	return append(gaps, currentGaps(current, known, "")...)
+	return append(gaps, CurrentGaps(current, known)...)
 }
 
-// currentGaps are those that this policy or project opens, and that no warning names. Each starts with lead.
-func currentGaps(current *policy.Policy, known *policy.Known, lead string) (gaps []string) {
+// CurrentGaps are those that this policy or project opens, and that no warning names.
+func CurrentGaps(current *policy.Policy, known *policy.Known) (gaps []string) {
 	if !current.FreezeArguments {
-		gaps = append(gaps,
-			lead+"Edits that a later extension makes to a call, since governor.json switches freezing off.")
+		gaps = append(gaps, "Edits that a later extension makes to a call, since governor.json switches freezing off.")
 	}
 	for _, err := range known.Unread() {
-		gaps = append(gaps, lead+fmt.Sprintf("The values in a dotenv file that cannot be read (%v), "+
+		gaps = append(gaps, fmt.Sprintf("The values in a dotenv file that cannot be read (%v), "+
 			"unless a detector finds them.", err))
 	}
 	return gaps

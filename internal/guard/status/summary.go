@@ -33,7 +33,9 @@ func (s Summary) String() string {
 	var p page
 	p.addAll(s.Read)
 	p.addAll(s.Warnings)
-	p.addAll(currentGaps(s.Policy, s.Known, "Not covered: "))
+	for _, gap := range CurrentGaps(s.Policy, s.Known) {
+		p.add("Not covered: %s", gap)
+	}
 	p.addList("Switched off", s.Policy.Disabled)
 	p.addAll(s.Parts)
 

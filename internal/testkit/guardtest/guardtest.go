@@ -109,6 +109,14 @@ func (r *Rig) Journal() (entries []store.Entry) {
 	return entries
 }
 
+// WantNotIn checks that got does not contain unwanted.
+func (r *Rig) WantNotIn(got, unwanted string) {
+	r.Helper()
+	if strings.Contains(got, unwanted) {
+		r.Errorf("got %q, want it without %q", got, unwanted)
+	}
+}
+
 // WantIn checks that got contains each of wants.
 func (r *Rig) WantIn(got string, wants ...string) {
 	r.Helper()

@@ -11,7 +11,7 @@ export interface ReplyStream extends AsyncIterable<AssistantMessageEvent> {
 }
 
 /** In the refusal of a request whose history the signer has had admitted again. It is worth one more attempt. */
-export const READMITTED = "The history was admitted again";
+export const READMITTED = "The history was scanned again";
 
 export class Model {
   readonly #admitter: Admitter;
