@@ -86,9 +86,9 @@ func (c *Case) coversCalls() string {
 	case worded >= 0:
 		text = fmt.Sprintf("%s, stopped in the same way by %s", objections[worded].Covers, c.ruleNames())
 	case !specific:
-		text = fmt.Sprintf("this very %s call, stopped only by %s", c.Tool.Name, c.ruleNames())
+		text = fmt.Sprintf("this very %s call", c.Tool.Name)
 	case targets != nil:
-		text = fmt.Sprintf("calls that %s, stopped only by %s", strings.Join(targets, " and "), c.ruleNames())
+		text = "calls that " + strings.Join(targets, " and ")
 	default:
 		text = fmt.Sprintf("every %s call stopped only by %s, whatever its arguments", c.Tool.Name, c.ruleNames())
 	}

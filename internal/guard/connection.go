@@ -25,13 +25,15 @@ type Connection struct {
 	Asked   int    // how many dialogs the command's connections have opened
 }
 
+const addressArgument = "connects to"
+
 // ConnectionRequest makes a connection a call of its own, under the id of its command's call.
 // approved is as for [HandOffRequest].
 func ConnectionRequest(id string, connection Connection, approved []string) (Request, error) {
 	if connection.Host == "" || !filepath.IsAbs(connection.Dir) {
 		return Request{}, errors.New("the connection lacks its host or its folder")
 	}
-	input := map[string]any{"command": connection.Command, "connects to": connection.Address()}
+	input := map[string]any{"command": connection.Command, addressArgument: connection.Address()}
 	if connection.Program != "" {
 		input["program"] = connection.Program
 	}

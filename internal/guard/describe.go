@@ -33,7 +33,9 @@ func (c *Case) describeObjections() (lines []string) {
 				lines = append(lines, fmt.Sprintf("  … and %d more", len(objection.Actions)-i))
 				break
 			}
-			lines = append(lines, c.describeAction(a))
+			if a.String() != "run "+c.text() { // the command has been shown
+				lines = append(lines, c.describeAction(a))
+			}
 		}
 		if names := newHosts(objection); names != nil && len(objection.Actions) > maxTargets {
 			lines = append(lines, "  All hosts: "+display.Line(strings.Join(names, ", "))) // a yes covers each

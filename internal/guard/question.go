@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -44,24 +45,7 @@ func (c *Case) questionID() string {
 }
 
 func (c *Case) question() *Question {
-	lines := []string{"Tool: " + display.Line(c.Tool.Name)}
-	if c.Request.HandOff != nil {
-		folder := display.Line(c.arguments.Hide(c.Request.Cwd))
-		lines = []string{"A command that is running has started this in " + folder}
-	}
-	if c.Request.Connection != nil {
-		lines = []string{"A command that is running waits to connect."}
-	}
-	if c.Request.Parent != "" {
-		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))
-	}
-	arguments := describeArguments(c.arguments.Value(), c.preview())
-	if handOff := c.Request.HandOff; handOff != nil && handOff.Subject != "" {
-		lines = []string{"A command that has ended would change:"}
-		files := c.arguments.Hide(strings.Join(handOff.Argv[1:], "\n"))
-		arguments = describeArguments(map[string]any{"files": files}, "")
-	}
-	lines = slices.Concat(lines, arguments, []string{""}, c.describeObjections())
+	lines := slices.Concat(c.describeCall(), []string{""}, c.describeObjections())
 	if c.delegatedApprovals() != nil {
 		lines = append(lines, "A yes also allows "+coversHosts(c.newHosts(), hosts.Downloads)+" for this session.")
 	}
@@ -80,14 +64,54 @@ func (c *Case) question() *Question {
 	}
 }
 
+// describeCall says what is asked about, and repeats nothing that the title says.
+func (c *Case) describeCall() (lines []string) {
+	arguments := c.arguments.Value()
+	preview := c.preview()
+	hasRulesWords := c.ruleTitle() != "" || preview != ""
+	switch handOff := c.Request.HandOff; {
+	case handOff != nil && handOff.Subject != "":
+		files := c.arguments.Hide(strings.Join(handOff.Argv[1:], "\n"))
+		lines = []string{"A command that has ended would change:"}
+		return append(lines, describeArguments(map[string]any{"files": files}, "")...)
+	case handOff != nil:
+		lines = []string{"A running command wants to start this, in " + display.Line(c.arguments.Hide(c.Request.Cwd))}
+	case c.Request.Connection != nil:
+		arguments = withoutAddress(arguments)
+	case hasRulesWords:
+		lines = []string{"Tool: " + display.Line(c.Tool.Name)}
+	}
+	if c.Request.Parent != "" {
+		lines = append(lines, "Called by: "+display.Line(c.Request.Parent))
+	}
+	return append(lines, describeArguments(arguments, preview)...)
+}
+
+func withoutAddress(arguments any) any {
+	named, ok := arguments.(map[string]any)
+	if !ok {
+		return arguments
+	}
+	named = maps.Clone(named)
+	delete(named, addressArgument)
+	return named
+}
+
 func (c *Case) title() string {
-	tool := c.subject()
+	if title := c.ruleTitle(); title != "" {
+		return fmt.Sprintf("%s (%s)", display.Line(title), c.subject())
+	}
+	return "Picket: allow " + c.subject() + "?"
+}
+
+// ruleTitle is the first title that a rule gives, if any does.
+func (c *Case) ruleTitle() string {
 	for _, objection := range c.Ruling.Objections {
 		if objection.Rule != nil && objection.Rule.Title != "" {
-			return fmt.Sprintf("%s (%s)", display.Line(objection.Rule.Title), tool)
+			return objection.Rule.Title
 		}
 	}
-	return "Picket: allow " + tool + "?"
+	return ""
 }
 
 // preview is the first rule's own account of the arguments, if any rule has one.

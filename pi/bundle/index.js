@@ -483,6 +483,9 @@ function paginate(text, title, options, { rows, columns }) {
   }
   return [...pages, left.join("\n")];
 }
+function lastWord(row) {
+  return /(?<=\S )[!-~]{1,12}$/.exec(row)?.[0] ?? "";
+}
 function wrap(line, width) {
   const rows = [];
   let row = "";
@@ -490,9 +493,10 @@ function wrap(line, width) {
   for (const character of line) {
     const cells = character < "\u1100" ? 1 : 2;
     if (used + cells > width) {
-      rows.push(row);
-      row = MARGIN;
-      used = MARGIN.length;
+      const carried = lastWord(row);
+      rows.push(row.slice(0, row.length - carried.length));
+      row = MARGIN + carried;
+      used = row.length;
     }
     row += character;
     used += cells;

@@ -148,7 +148,7 @@ func runOf(argv []string) *action.Action {
 
 func concernObjection(name, profileName string, concern handoff.Concern) rule.Objection {
 	objection := ask(concernRule, profileName, name+"\x00"+concern.Reason, concern.Reason)
-	objection.Covers = "hand-offs of " + name + " that are asked about for this very reason"
+	objection.Covers = name + ", whenever it is asked about for this reason"
 	objection.OnceOnly = concern.Once
 	objection.Apart = true
 	return objection
@@ -162,7 +162,7 @@ func programObjection(name, profileName string) rule.Objection {
 	objection.Program = name
 	objection.General = true
 	objection.Apart = true
-	objection.Covers = "hand-offs of " + name
+	objection.Covers = name + " with your credentials"
 	objection.QuietedBy = []rule.Allowance{rule.AllowProgram(name)}
 	return objection
 }

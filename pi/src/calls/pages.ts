@@ -30,6 +30,11 @@ export function paginate(text: string, title: string, options: string[], { rows,
   return [...pages, left.join("\n")];
 }
 
+/** The start of a word that would be cut in two, if it is short and each character takes one cell. */
+function lastWord(row: string): string {
+  return /(?<=\S )[!-~]{1,12}$/.exec(row)?.[0] ?? "";
+}
+
 function wrap(line: string, width: number): string[] {
   const rows: string[] = [];
   let row = "";
@@ -37,9 +42,10 @@ function wrap(line: string, width: number): string[] {
   for (const character of line) {
     const cells = character < "\u1100" ? 1 : 2; // counting too many only makes a row shorter
     if (used + cells > width) {
-      rows.push(row);
-      row = MARGIN;
-      used = MARGIN.length;
+      const carried = lastWord(row);
+      rows.push(row.slice(0, row.length - carried.length));
+      row = MARGIN + carried;
+      used = row.length;
     }
     row += character;
     used += cells;
