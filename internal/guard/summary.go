@@ -80,7 +80,8 @@ func (s *Session) describeOrigins() (lines []string, err error) {
 		added := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return slices.Contains(seen, kind) })
 		seen = kinds
 		if len(added) > 0 {
-			lines = append(lines, "  The "+strings.Join(added, " and ")+" came from "+callOf(step))
+			call := strings.Replace(callOf(step), " "+s.project+"/", " ", 1)
+			lines = append(lines, "  The "+strings.Join(added, " and ")+" came from "+call)
 		}
 	}
 	return lines, err

@@ -507,6 +507,10 @@ function wrap(line, width) {
 // src/calls/dialog.ts
 var GRACE_MS = 2e3;
 var TIMER_SLACK_MS = 50;
+function withEnding(text, ctx) {
+  return ctx.mode === "tui" ? `${text}
+No answer is a no.` : text;
+}
 async function ask(question, ctx, withdrawn) {
   const dismiss = new AbortController();
   const answer = (choice, note) => ({ question: question.id, choice, note });
@@ -521,10 +525,9 @@ async function ask(question, ctx, withdrawn) {
   const converse = async () => {
     const labels = question.options.map((option) => option.label);
     const pages = ctx.mode === "tui" ? paginate(question.text, question.title, labels, process.stdout) : [question.text];
-    const ending = ctx.mode === "tui" ? "\nNo answer is a no." : "";
-    const select = (page, options) => ctx.ui.select(`${question.title}
+    const select = (page, options) => ctx.ui.select(withEnding(`${question.title}
 
-${page}${ending}`, options, left());
+${page}`, ctx), options, left());
     const refusal3 = () => answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
     for (const [i, page] of pages.slice(0, -1).entries()) {
       const readOn = `Read on (page ${i + 1} of ${pages.length})`;
@@ -537,7 +540,7 @@ ${page}${ending}`, options, left());
       if (!option) return refusal3();
       if (option.withNote) return answer(option.choice, await ctx.ui.input("A word to the model", "", left()));
       if (!option.confirm) return answer(option.choice);
-      const confirmed = await ctx.ui.confirm(option.label, option.confirm, left());
+      const confirmed = await ctx.ui.confirm(option.label, withEnding(option.confirm, ctx), left());
       if (confirmed === true) return answer(option.choice);
     }
     return answer("timeout");
@@ -1625,6 +1628,7 @@ function spillOf({ details, content, isError }) {
 }
 
 // src/admission/history.ts
+var SECRET_REPLACED = "your prompt held a secret. The model gets a placeholder in its place.";
 var History = class {
   #session;
   #admitter;
@@ -1651,6 +1655,8 @@ var History = class {
     }
     if (source !== "extension") await this.#noteTyped(admitted.text);
     if (admitted === prompt) return { action: "continue" };
+    const isTyped = source !== "extension" && this.#session.ctx.hasUI;
+    if (isTyped && admitted.text !== text) this.#session.warnOnce(SECRET_REPLACED);
     const kept = admitted.images?.filter((image) => image.type === "image");
     const notice = kept?.length === images?.length ? "" : `
 
@@ -2410,7 +2416,7 @@ async function undo(session, ctx, wholeSession) {
   const selection = { session: wholeSession };
   const { plan, text = "" } = await session.request("undo", { ...selection, do: "plan" });
   if (!plan?.items?.length) return text;
-  const confirmed = await ctx.ui.confirm("Take this back?", text, { timeout: CONFIRM_TIMEOUT_MS });
+  const confirmed = await ctx.ui.confirm("Take this back?", withEnding(text, ctx), { timeout: CONFIRM_TIMEOUT_MS });
   if (confirmed !== true) return "Nothing was changed.";
   const { id } = await session.request("undo", { ...selection, do: "restore", token: plan.token });
   const content = `The user has taken back changes that you made, with Picket's undo. This is what they agreed to, and it is done. Read a file again before you rely on it, and do not repeat the calls unasked.
@@ -2422,7 +2428,7 @@ ${text}`;
 
 // src/commands.ts
 var CONFIRM_TIMEOUT_MS2 = 6e4;
-var LOG_ENTRIES = "15";
+var LOG_ENTRIES = "8";
 var revoke = async (session) => {
   const count = await session.request("revoke") ?? 0;
   return `Revoked ${count} ${count === 1 ? "approval" : "approvals"}.`;

@@ -8,7 +8,7 @@ import { fullStatus, outputOf, shortStatus } from "./status.ts";
 import { undo } from "./undo.ts";
 
 const CONFIRM_TIMEOUT_MS = 60_000;
-const LOG_ENTRIES = "15";
+const LOG_ENTRIES = "8";
 
 type Action = (session: Session, ctx: ExtensionContext) => Promise<string>;
 

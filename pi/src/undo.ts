@@ -1,5 +1,6 @@
 // /picket undo: shows what the daemon would take back, asks, and tells the model afterwards.
 
+import { withEnding } from "./calls/dialog.ts";
 import type { ExtensionContext } from "./pi.ts";
 import type { Session } from "./session/session.ts";
 
@@ -19,7 +20,7 @@ export async function undo(session: Session, ctx: ExtensionContext, wholeSession
   const selection = { session: wholeSession };
   const { plan, text = "" } = await session.request<UndoResult>("undo", { ...selection, do: "plan" });
   if (!plan?.items?.length) return text;
-  const confirmed = await ctx.ui.confirm("Take this back?", text, { timeout: CONFIRM_TIMEOUT_MS });
+  const confirmed = await ctx.ui.confirm("Take this back?", withEnding(text, ctx), { timeout: CONFIRM_TIMEOUT_MS });
   if (confirmed !== true) return "Nothing was changed.";
   const { id } = await session.request<UndoResult>("undo", { ...selection, do: "restore", token: plan.token });
   const content =

@@ -156,7 +156,7 @@ func concernObjection(name, profileName string, concern handoff.Concern) rule.Ob
 
 // programObjection asks whether a program may be handed off at all.
 func programObjection(name, profileName string) rule.Objection {
-	const text = "%s would run with its own credentials, which the sandbox keeps from the rest of the command. " +
+	const text = "%s would run with your credentials, which the sandbox hides from the rest of the command. " +
 		"A yes holds at least until the command ends."
 	objection := ask(outsideRule, profileName, name, fmt.Sprintf(text, name))
 	objection.Program = name

@@ -8,6 +8,8 @@ import { isBound, isReply, unsigned } from "./reasoning.ts";
 import { noticeResult } from "./results.ts";
 import { IMAGE_REFUSED, overwrite } from "./walk.ts";
 
+const SECRET_REPLACED = "your prompt held a secret. The model gets a placeholder in its place.";
+
 export interface Message {
   role: string;
   content?: unknown;
@@ -49,6 +51,8 @@ export class History {
     }
     if (source !== "extension") await this.#noteTyped(admitted.text);
     if (admitted === prompt) return { action: "continue" };
+    const isTyped = source !== "extension" && this.#session.ctx.hasUI;
+    if (isTyped && admitted.text !== text) this.#session.warnOnce(SECRET_REPLACED);
     // A refused image has become a notice, which belongs in the text.
     const kept = admitted.images?.filter((image) => image.type === "image");
     const notice = kept?.length === images?.length ? "" : `\n\n${IMAGE_REFUSED}`;

@@ -8,6 +8,11 @@ import { paginate } from "./pages.ts";
 const GRACE_MS = 2000;
 const TIMER_SLACK_MS = 50;
 
+/** The TUI puts its countdown after the last line, where it would read as part of the text. */
+export function withEnding(text: string, ctx: ExtensionContext): string {
+  return ctx.mode === "tui" ? `${text}\nNo answer is a no.` : text;
+}
+
 /** The dialog is taken down when the turn is aborted, or the question withdrawn. */
 export async function ask(question: Question, ctx: ExtensionContext, withdrawn?: AbortSignal): Promise<Answer> {
   const dismiss = new AbortController();
@@ -25,10 +30,8 @@ export async function ask(question: Question, ctx: ExtensionContext, withdrawn?:
     const labels = question.options.map((option) => option.label);
     const pages =
       ctx.mode === "tui" ? paginate(question.text, question.title, labels, process.stdout) : [question.text];
-    // The TUI puts its countdown after the last line, where it would read as part of the call.
-    const ending = ctx.mode === "tui" ? "\nNo answer is a no." : "";
     const select = (page: string | undefined, options: string[]) =>
-      ctx.ui.select(`${question.title}\n\n${page}${ending}`, options, left());
+      ctx.ui.select(withEnding(`${question.title}\n\n${page}`, ctx), options, left());
     // Pi answers alike for Escape and for a timeout.
     const refusal = () => answer(left().timeout <= TIMER_SLACK_MS ? "timeout" : "no");
     // Nothing can be allowed before all of it has been on the screen.
@@ -43,7 +46,7 @@ export async function ask(question: Question, ctx: ExtensionContext, withdrawn?:
       if (!option) return refusal();
       if (option.withNote) return answer(option.choice, await ctx.ui.input("A word to the model", "", left()));
       if (!option.confirm) return answer(option.choice);
-      const confirmed = await ctx.ui.confirm(option.label, option.confirm, left());
+      const confirmed = await ctx.ui.confirm(option.label, withEnding(option.confirm, ctx), left());
       if (confirmed === true) return answer(option.choice);
     }
     return answer("timeout");
