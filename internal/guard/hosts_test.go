@@ -149,9 +149,9 @@ func TestKnownHostsAreForDownloads(t *testing.T) {
 	run.reaches(run.connection(hosts.Connection{Host: "github.com", Program: "git-remote-https"}), hosts.Downloads)
 	installing := f.start("cd web && npm ci | tail", "")
 	installing.reaches(installing.to("github.com"), hosts.Downloads)
-	f.WantIn(f.s.Brief().Footer, "trusted")
+	f.WantNotIn(f.s.Brief().Footer, "has read")
 	run.reaches(run.to("api.github.com"), hosts.Downloads)
-	f.WantIn(f.s.Brief().Footer, "suspicious")
+	f.WantIn(f.s.Brief().Footer, "has read outside text")
 
 	f.Expect(f.s, run.uploadTo("mirror.test"), guard.Ask)
 	f.Expect(f.s, run.connection(hosts.Connection{Host: "mirror.test", Port: 9000}), guard.Ask)
