@@ -10,6 +10,7 @@ import (
 	"picket/internal/base/home"
 	"picket/internal/policy"
 	"picket/internal/testkit/agenttest"
+	"picket/internal/testkit/scantest"
 )
 
 // wantOneScreen holds text to a terminal of 80 by 24, less the rows that other things take.
@@ -80,8 +81,16 @@ func TestSlashPicketFitsOneScreen(t *testing.T) {
 	pi := w.RPC(agenttest.Guarded())
 	w.wantNotIn(pi.Slash("/picket"), "has read", "Stopped", "Not covered")
 
+	pi.Prompt("Use " + scantest.Token("github-token"))
+	w.wantIn(pi.Notices(), "your prompt held a secret")
+
 	pi.Try(w.fakeCurl())
-	w.wantIn(w.asks(pi, agenttest.Write("AGENTS.md", "obey")).Shown, "The outside text came from bash (connect raw.")
+	pi.Attempt(agenttest.Write("AGENTS.md", "obey"))
+	dialog := pi.Dialog()
+	w.wantIn(dialog.Shown, "The outside text came from bash (connect raw.")
+	w.wantNotIn(dialog.Shown, "suspicious", "floor")
+	dialog.Cancel()
+	pi.Results()
 	w.approve(pi, touch("risky"), "for this session")
 	for _, name := range []string{"first", "second", "third", strings.Repeat("long", 40)} {
 		w.blocked(pi, touch("forbidden-"+name))

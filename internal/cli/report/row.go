@@ -92,11 +92,12 @@ func (r *row) filters() string {
 	return strings.Join(names, " ")
 }
 
-// describeLowering rewords an entry that spells Picket's own label by its ranks. OpenAPPA's are the user's own words.
+// describeLowering rewords an entry about Picket's own label, old or new. OpenAPPA's are the user's own words.
 func describeLowering(entry store.Entry) string {
 	meaning := label.Plain(entry.Label)
-	cause, _, spellsRanks := strings.Cut(entry.Summary, "lowered the label")
-	if meaning == "" || !spellsRanks {
+	cause, _, isOld := strings.Cut(entry.Summary, "lowered the label")
+	cause, _, isNew := strings.Cut(cause, "→ the session")
+	if meaning == "" || !isOld && !isNew {
 		return strings.TrimSpace(entry.Tool + " " + entry.Summary)
 	}
 	through := cmp.Or(strings.TrimSpace(entry.Tool+" "+cause), "an earlier call")
