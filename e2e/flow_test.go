@@ -32,7 +32,7 @@ func TestAPageLimitsWhatFollows(t *testing.T) {
 		w.MustRun("picket", "stop")
 		pi.Attempt(agenttest.Write("AGENTS.md", "steered"))
 		dialog := pi.Dialog()
-		w.wantIn(dialog.Shown, "flow.instructions", "trust is suspicious")
+		w.wantIn(dialog.Shown, "flow.instructions", "has read outside text")
 		w.wantNotMade("AGENTS.md")
 		dialog.Choose("once")
 		pi.Results()

@@ -70,7 +70,10 @@ func (p *page) addList(heading string, items []string) {
 // alwaysAllowed lists the user's lasting approvals that hold in this project, the latest first.
 func alwaysAllowed(current *policy.Policy) (items []string) {
 	for _, entry := range slices.Backward(current.EntriesHere()) {
-		items = append(items, entry.Kind()+" "+entry.Value)
+		item := entry.Kind() + " " + entry.Value
+		if !slices.Contains(items, item) { // one approval can be an exception to several rules
+			items = append(items, item)
+		}
 	}
 	return items
 }
