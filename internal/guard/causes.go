@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"picket/internal/base/display"
+	"picket/internal/core/action"
 	"picket/internal/core/label"
 	"picket/internal/core/rule"
 	"picket/internal/store"
@@ -82,7 +83,7 @@ func (c *Case) locate(objection rule.Objection, cause *store.Cause) {
 	}
 	named := actions[:min(len(actions), maxTargets)]
 	for _, a := range named {
-		cause.Actions = append(cause.Actions, display.Clip(c.arguments.HideQuoted(a.String()), maxTargetChars, 1))
+		cause.Actions = append(cause.Actions, c.actionForJournal(a))
 	}
 	cause.Actions = slices.Compact(cause.Actions)
 	cause.More = len(actions) - len(named)
@@ -98,6 +99,18 @@ func (c *Case) locate(objection rule.Objection, cause *store.Cause) {
 	default:
 		cause.Actions = c.matchedArguments(objection.Rule)
 	}
+}
+
+// actionForJournal gives a run as it was written, since its arguments may hold the values of variables.
+func (c *Case) actionForJournal(a *action.Action) string {
+	text := a.String()
+	if a.Kind == action.Run && a.Note == "" && len(a.Argv) > 0 {
+		text = "run " + a.Argv[0]
+		if excerpt := c.excerptAt(a.Span); excerpt != nil {
+			return "run " + excerpt.Part
+		}
+	}
+	return display.Clip(c.arguments.HideQuoted(text), maxTargetChars, 1)
 }
 
 func (c *Case) matchedArguments(r *rule.Rule) (matched []string) {

@@ -98,6 +98,17 @@ func TestNoCauseHoldsAPieceOfASecret(t *testing.T) {
 	}
 }
 
+func TestNoCauseHoldsTheValueOfAVariable(t *testing.T) {
+	r := newRig(t, "[[rule]]\nverdict = 'never'\nrun = ['deploy']")
+	request := bash("deploy --pin $PIN")
+	request.Env = map[string]string{"PIN": "open-sesame"}
+	text, err := strictjson.Marshal(r.decide(request, guard.Block))
+	r.Must(err)
+	if strings.Contains(string(text), "sesame") {
+		t.Errorf("got %s", text)
+	}
+}
+
 func TestAnAllowedCallHasNoCauses(t *testing.T) {
 	r := newRig(t, "")
 	entry := r.decide(bash("ls"), guard.Run)

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,10 +39,11 @@ type front struct {
 	waiting      map[int]chan<- verdict
 }
 
-// tickets are what is held for one command. Either may be nil.
+// tickets are what is held for one command. Any may be nil.
 type tickets struct {
 	handOffs    *handoff.Ticket
 	connections *filter.Ticket
+	refusals    *refusals
 }
 
 func newFront(b backend.Backend) (*front, error) {
@@ -112,8 +114,8 @@ func (f *front) admit(r *request) (err error) {
 	if err != nil {
 		return err
 	}
-	judges := f.judgesOf(r.ID)
-	var held tickets
+	held := tickets{refusals: &refusals{profile: r.Run.Profile.Name}}
+	judges := held.refusals.watch(f.judgesOf(r.ID))
 	if r.Run, held.connections, err = f.filter.Admit(r.Run, judges.Connection); err != nil {
 		return err
 	}
@@ -175,6 +177,9 @@ func (f *front) conclude(ctx context.Context, last event) event {
 			*last.Exit, refusals = held.handOffs.Conclude(ctx, *last.Exit)
 		}
 		notes = slices.Concat(notes, held.handOffs.Notes(), refusals)
+	}
+	if len(notes) > 0 && last.Exit != nil {
+		last.Failure = cmp.Or(last.Failure, held.refusals.failure(*last.Exit, notes))
 	}
 	if len(notes) > 0 {
 		last.Note = strings.TrimSpace("[Picket: " + strings.Join(notes, " ") + "]\n" + last.Note)
