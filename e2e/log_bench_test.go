@@ -10,7 +10,7 @@ import (
 )
 
 // BenchmarkLongJournal reads a journal of a million entries: in a project with recent entries, in one with
-// none, for which all must be looked at, and as a whole.
+// none, and as a whole.
 func BenchmarkLongJournal(b *testing.B) {
 	w := benchWorld(b)
 	w.MustRun("picket", "log")
@@ -24,7 +24,7 @@ func BenchmarkLongJournal(b *testing.B) {
 	whole := seconds("picket log --kind undo; echo read", "read")
 	recent := seconds("picket log --here", "These are the last 20")
 	latest := seconds("picket why", "git push --force")
-	none := seconds("cd ../unused && picket log --here", "There are no entries")
+	none := seconds("cd ../unused && picket log --here", "-n N looks further back")
 	b.ReportMetric(1000*recent, "ms/log")
 	b.ReportMetric(1000*latest, "ms/why")
 	b.ReportMetric(1000*none, "ms/log-none")

@@ -33,6 +33,8 @@ func TestWhyExplainsPisStopsAndFailures(t *testing.T) {
 	w.WriteFile("report.sh", "mkdir -p ~/$1 && touch ~/$1/made")
 	w.WriteFile("deploy.sh", `: "${DEPLOY_TOKEN:?}"; touch deployed; test -z "$OTHER_TOKEN" && touch withheld`)
 	w.WriteFile("login.sh", "cat ~/.aws/credentials")
+	w.WriteFile("token.sh", "gh auth logout")
+	w.install("gh", "echo gh has run")
 	pi := w.RPC(agenttest.Guarded())
 
 	pi.Try(agenttest.Bash("sh report.sh reports " + secret))
@@ -50,6 +52,9 @@ func TestWhyExplainsPisStopsAndFailures(t *testing.T) {
 
 	pi.Try(agenttest.Bash("sh login.sh"))
 	w.wantIn(w.MustRun("picket", "why"), "/.aws/credentials", "is hidden", "No line of `picket allow` lifts this")
+
+	pi.Try(agenttest.Bash("sh token.sh"))
+	w.wantIn(w.MustRun("picket", "why"), "sh token.sh", "would show or change gh's login")
 
 	heredoc := "cat > long.txt <<'END'\n" + strings.Repeat("twenty-five characters ..\n", 20_000) + "END\n"
 	const push = "git push --force origin one; touch pushed"

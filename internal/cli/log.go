@@ -79,6 +79,7 @@ func (o logOptions) run(hasLast bool) error {
 	recent := &recentLog{filter: o.filter, limit: max(o.last, 0)}
 	if !hasLast && o.since == "" {
 		recent.limit = recentEntries
+		recent.isQuick = true
 	}
 	return readJournal(func(db *store.Store) error { return recent.print(db, o.follow) })
 }

@@ -18,7 +18,6 @@ type logFilter struct {
 	verdicts                  []string
 	since                     time.Time
 	project                   *why.Project // nil for all
-	before                    int64
 }
 
 func (f logFilter) keeps(entry store.Entry) bool {
@@ -46,7 +45,7 @@ func (f logFilter) isNarrowed() bool {
 
 // search selects at least what the filter keeps.
 func (f logFilter) search() store.Search {
-	search := store.Search{Before: f.before, Since: f.since}
+	search := store.Search{Since: f.since}
 	add := func(clues ...store.Clue) { search.Clues = append(search.Clues, clues) }
 	if f.project != nil {
 		add(f.project.Clues()...)

@@ -22,7 +22,10 @@ const recentEntries = 20
 type recentLog struct {
 	filter logFilter
 	limit  int // 0 for none
+	// isQuick looks only at the newest part of a long journal.
+	isQuick bool
 
+	part     why.Recent
 	entries  []store.Entry // the latest first
 	hasOlder bool
 }
@@ -39,7 +42,10 @@ func (l *recentLog) keeps(entry store.Entry) bool {
 // read leaves out a question whose answer follows, since that says the same and more.
 func (l *recentLog) read(db *store.Store) error {
 	answered := map[string]bool{}
-	return db.Newest(l.filter.search(), func(entry store.Entry) bool {
+	search := l.filter.search()
+	search.After = l.part.After
+	search.Before = l.part.Head + 1
+	return db.Newest(search, func(entry store.Entry) bool {
 		if !l.keeps(entry) {
 			return true
 		}
@@ -61,15 +67,14 @@ func (l *recentLog) read(db *store.Store) error {
 }
 
 func (l *recentLog) print(db *store.Store, follow bool) error {
-	var head int64
-	err := db.Newest(store.Search{}, func(entry store.Entry) bool {
-		head = entry.Seq
-		return false
-	})
+	part, err := why.FindRecent(db)
 	if err != nil {
 		return err
 	}
-	l.filter.before = head + 1
+	l.part = why.Recent{Head: part.Head}
+	if l.isQuick {
+		l.part = part
+	}
 	if err := l.read(db); err != nil {
 		return err
 	}
@@ -81,7 +86,7 @@ func (l *recentLog) print(db *store.Store, follow bool) error {
 		return nil
 	}
 	fmt.Println(paint(dim, "Waiting for new entries "+l.scope()+"."))
-	return followLog(db, head, l.keeps, func(entry store.Entry) error {
+	return followLog(db, part.Head, l.keeps, func(entry store.Entry) error {
 		l.printLine(entry)
 		return nil
 	})
@@ -102,11 +107,14 @@ func (l *recentLog) printFooter() {
 	var text string
 	switch {
 	case len(l.entries) == 0:
-		text = fmt.Sprintf("There are no%s entries %s.", matching, l.scope())
+		text = fmt.Sprintf("There are no%s entries %s.", matching, l.scope()+l.part.Limit())
 	case l.hasOlder:
 		text = fmt.Sprintf("These are the last %d%s entries %s; -n N shows more.", len(l.entries), matching, l.scope())
 	default:
-		text = fmt.Sprintf("These are all%s entries %s.", matching, l.scope())
+		text = fmt.Sprintf("These are all%s entries %s.", matching, l.scope()+l.part.Limit())
+	}
+	if !l.hasOlder && l.part.After > 0 {
+		text += " -n N looks further back."
 	}
 	if l.filter.project != nil {
 		text += " --all shows every project."

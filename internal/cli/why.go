@@ -104,10 +104,18 @@ func explainAsked(db *store.Store, where policy.Where, args []string) (explanati
 		return explainEntry(db, where, entry)
 	}
 	project := why.ProjectAt(where)
-	entry, found, err := project.Latest(db)
+	recent, err := why.FindRecent(db)
+	if err != nil {
+		return explanation{}, err
+	}
+	entry, found, err := project.Latest(db, recent)
 	if err != nil || !found {
-		const format = "Picket has stopped nothing in %s. `picket log --all` shows every project."
-		return explanation{Message: fmt.Sprintf(format, project.Name)}, err
+		further := "`picket log --all` shows every project."
+		if recent.After > 0 {
+			further = "`picket log --verdict ask,never -n 20` looks further back."
+		}
+		message := "Picket has stopped nothing in " + project.Name + recent.Limit() + ". " + further
+		return explanation{Message: message}, err
 	}
 	if entry.Outcome == store.FailedUnseen { // a refusal in the same command says more
 		story, err := why.Follow(db, entry)

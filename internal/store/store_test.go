@@ -58,6 +58,7 @@ func suite(t *testing.T, e engine) {
 		"VerifyFindsTampering":              testVerifyFindsTampering,
 		"LaterWorkDoesNotHideTampering":     testLaterWorkDoesNotHideTampering,
 		"WalkingCrossesPages":               testWalkingCrossesPages,
+		"NewestGoesByClues":                 testNewestGoesByClues,
 		"Retention":                         testRetention,
 		"StateOutlivesTheProcess":           testStateOutlivesTheProcess,
 		"FailedCommitLeavesNothing":         testFailedCommitLeavesNothing,

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
@@ -47,6 +48,36 @@ func newest(db *store.Store, search store.Search, keeps func(store.Entry) bool) 
 		return !found
 	})
 	return kept, found, err
+}
+
+// recentEntries is how far a look back goes unless the person asks for more. No index finds a project's
+// entries, since it would slow every call down, and a million take seconds to read.
+const recentEntries = 50_000
+
+// Recent is the newest part of the journal.
+type Recent struct {
+	Head  int64     // the newest seq
+	After int64     // the newest seq that is left out, or 0 if there is none
+	Since time.Time // of that entry
+}
+
+// FindRecent takes all of a journal that is short.
+func FindRecent(db *store.Store) (Recent, error) {
+	always := func(store.Entry) bool { return true }
+	head, _, err := newest(db, store.Search{}, always)
+	if err != nil || head.Seq <= recentEntries {
+		return Recent{Head: head.Seq}, err
+	}
+	leftOut, _, err := newest(db, store.Search{Before: head.Seq - recentEntries + 1}, always)
+	return Recent{Head: head.Seq, After: leftOut.Seq, Since: leftOut.Time}, err
+}
+
+// Limit is empty for the whole journal, and else a phrase that starts with a space.
+func (r Recent) Limit() string {
+	if r.After == 0 {
+		return ""
+	}
+	return " since " + r.Since.Local().Format("Jan 2 15:04")
 }
 
 // Project is a project with its worktrees and subfolders.
@@ -92,7 +123,7 @@ func (p Project) Clues() (clues []store.Clue) {
 }
 
 // Latest returns the project's latest entry that there is something to explain about.
-func (p Project) Latest(db *store.Store) (store.Entry, bool, error) {
+func (p Project) Latest(db *store.Store, recent Recent) (store.Entry, bool, error) {
 	interruptions := []store.Clue{
 		store.FieldStarts("by", ""),
 		store.FieldIs("outcome", "ask"),
@@ -101,6 +132,6 @@ func (p Project) Latest(db *store.Store) (store.Entry, bool, error) {
 		store.FieldIs("outcome", "refused"),
 		store.FieldStarts("outcome", store.Failed),
 	}
-	search := store.Search{Clues: [][]store.Clue{p.Clues(), interruptions}}
+	search := store.Search{Clues: [][]store.Clue{p.Clues(), interruptions}, After: recent.After}
 	return newest(db, search, func(entry store.Entry) bool { return p.Has(entry) && NeedsExplaining(entry) })
 }

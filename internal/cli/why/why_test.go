@@ -220,3 +220,24 @@ func TestSubject(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheNewestPartOfALongJournalIsLookedAt(t *testing.T) {
+	r := newRig(t, "")
+	stop := r.decide(bash("git push --force"), guard.Block)
+	where := r.UserFiles()
+	where.Project = stop.Project
+	latest := func() (limit string, found bool) {
+		recent, err := why.FindRecent(r.Store)
+		r.Must(err)
+		_, found, err = why.ProjectAt(where).Latest(r.Store, recent)
+		r.Must(err)
+		return recent.Limit(), found
+	}
+	if limit, found := latest(); limit != "" || !found {
+		t.Errorf("in a short journal: got %q and %t", limit, found)
+	}
+	r.Must(r.Record(store.Change{Entries: make([]store.Entry, 50_000)}))
+	if limit, found := latest(); limit == "" || found {
+		t.Errorf("in a long journal: got %q and %t", limit, found)
+	}
+}
