@@ -72,7 +72,7 @@ func TestWhyExplainsPisStopsAndFailures(t *testing.T) {
 	w.wantIn(w.MustRun("picket", "why"), "You allowed it once", "asks about this each time")
 	w.wantIn(pi.Try(agenttest.Bash("picket why; picket log")), "only for a person", "the sandbox hides it")
 
-	screen := w.Terminal("picket", "log").WaitFor("picket why ID")
+	screen := w.Terminal("picket", "log", "-n", "50").WaitFor("picket why ID")
 	w.wantIn(screen, "failed    sh deploy.sh", "These are all entries in")
 	found := regexp.MustCompile(`(e\d+) .* approved +touch outside`).FindStringSubmatch(screen)
 	if found == nil {

@@ -31,8 +31,8 @@ func logCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "log",
 		Short: "Read the journal",
-		Long: `At a terminal this shows the last 20 entries of this project, with the ids that picket why and picket undo
-take. Into a pipe or a file, and with --json, it prints every entry of every project.`,
+		Long: `At a terminal this shows the last 20 entries of this project, with the ids that picket why and
+picket undo take. Into a pipe or a file, and with --json, it prints every entry of every project.`,
 		Example: `  picket log
   picket log --all -n 50
   picket log --verdict ask,never --since 1d

@@ -53,7 +53,8 @@ func (f logFilter) search() store.Search {
 	if f.session != "" {
 		add(store.Holds(f.session))
 	}
-	if start, _, _ := strings.Cut(f.tool, "*"); start != "" {
+	start, _, _ := strings.Cut(f.tool, "*")
+	if start != "" {
 		add(store.FieldStarts("tool", start))
 	}
 	if f.rule != "" {

@@ -190,7 +190,8 @@ func wordFor(entry store.Entry) (string, colour) {
 func describeEntry(entry store.Entry) string {
 	subject := why.Subject(entry)
 	isCall := entry.Kind == store.KindCall || entry.Kind == store.KindAnswer
-	if entry.Tool == "" || !isCall && subject != "" || entry.Tool == "bash" && subject != "" {
+	needsNoTool := !isCall || entry.Tool == "bash"
+	if needsNoTool && subject != "" {
 		return subject
 	}
 	return strings.TrimSpace(entry.Tool + " " + subject)

@@ -22,9 +22,9 @@ func whyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "why [ID]",
 		Short: "Explain the latest stop in this project, and how to allow it",
-		Long: `Explains the latest call, connection or hand-off that Picket stopped or asked about in this project, or the
-latest command that failed on the sandbox: what it was, why, what became of it, and the narrowest way
-to allow it. With an ID from picket log, it explains that entry, in whichever project. It changes nothing.`,
+		Long: `Explains the latest call, connection or hand-off that Picket stopped or asked about in this
+project, or the latest command that failed on the sandbox: what it was, why, what became of it, and the
+narrowest way to allow it. With an ID from picket log, it explains that entry. It changes nothing.`,
 		Example: `  picket why
   picket why e412
   picket why --json`,
