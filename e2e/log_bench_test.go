@@ -15,7 +15,7 @@ func BenchmarkLongJournal(b *testing.B) {
 	w := benchWorld(b)
 	w.MustRun("picket", "log")
 	w.WriteFile("../unused/.git/HEAD", "")
-	w.fillJournal(1_000_000)
+	w.fillTenProjects(1_000_000)
 	seconds := func(script, want string) float64 {
 		began := time.Now()
 		w.wantIn(w.MustRun("sh", "-c", script), want)
@@ -32,8 +32,8 @@ func BenchmarkLongJournal(b *testing.B) {
 	b.ReportMetric(none/whole, "log-none/whole")
 }
 
-// fillJournal spreads entries over ten projects, and stops one call in a thousand.
-func (w world) fillJournal(count int) {
+// fillTenProjects spreads entries over ten projects, and stops one call in a thousand.
+func (w world) fillTenProjects(count int) {
 	db, err := store.Open(w.Env["PICKET_HOME"])
 	w.must(err)
 	defer db.Close()

@@ -14,11 +14,13 @@ import (
 func (w world) applyWhy() string {
 	w.tb.Helper()
 	explanation := w.MustRun("picket", "why")
-	line := regexp.MustCompile(`(?m)^ +picket allow .*`).FindString(explanation)
-	if line == "" {
+	lines := regexp.MustCompile(`(?m)^ +(picket allow|mkdir -p .* && touch) .*`).FindAllString(explanation, -1)
+	if lines == nil {
 		w.tb.Fatalf("nothing is suggested:\n%s", explanation)
 	}
-	w.MustRun("sh", "-c", "cd / && echo y | "+line)
+	for _, line := range lines {
+		w.MustRun("sh", "-c", "cd / && echo y | "+line)
+	}
 	return explanation
 }
 
@@ -55,6 +57,15 @@ func TestWhyExplainsPisStopsAndFailures(t *testing.T) {
 
 	pi.Try(agenttest.Bash("sh token.sh"))
 	w.wantIn(w.MustRun("picket", "why"), "sh token.sh", "would show or change gh's login")
+
+	note := agenttest.Bash("echo note >> ~/.config/app/a.conf")
+	pi.Attempt(note)
+	pi.Dialog().Cancel()
+	pi.Settle()
+	w.applyWhy()
+	pi.Try(note)
+	w.wantIn(w.ReadFile(w.Home+"/.config/app/a.conf"), "note")
+	w.asks(pi, agenttest.Bash("echo note >> ~/.config/app/b.conf"))
 
 	heredoc := "cat > long.txt <<'END'\n" + strings.Repeat("twenty-five characters ..\n", 20_000) + "END\n"
 	const push = "git push --force origin one; touch pushed"

@@ -202,6 +202,9 @@ func endingOf(entry store.Entry) string {
 	if entry.Sandbox == "outside" && !why.FateOf(entry).Stopped {
 		parts = append(parts, "outside the sandbox")
 	}
+	if why.IsMidCommand(entry) && !why.IsConnection(entry) {
+		parts = append(parts, "handed off")
+	}
 	if why.Interrupts(entry) {
 		for _, ref := range entry.Rules {
 			parts = append(parts, ref.ID)

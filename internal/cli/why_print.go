@@ -1,15 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"picket/internal/base/display"
 	"picket/internal/cli/why"
-	"picket/internal/core/label"
 	"picket/internal/store"
 )
 
@@ -82,10 +81,10 @@ func expandTabs(line string) string { return strings.ReplaceAll(line, "\t", "   
 
 func (e explanation) printCauses() {
 	for i, cause := range e.Causes {
-		if i > 0 {
-			fmt.Println()
-		}
 		printProse(cause.Reason + " [" + cause.Name + "]")
+		if i+1 < len(e.Causes) && hasSamePlace(cause.Cause, e.Causes[i+1].Cause) {
+			continue // it is shown once, after the last
+		}
 		printExcerpt(cause.Excerpt)
 		for _, action := range cause.Actions {
 			if cause.Excerpt == nil || action != "run "+cause.Excerpt.Part {
@@ -100,15 +99,12 @@ func (e explanation) printCauses() {
 		printFindings(e.Entry.Findings)
 	}
 	if e.Since != nil {
-		printProse(fmt.Sprintf("The session %s, since %s: %s", e.whatWasRead(), e.Since.ID, e.Since.What))
+		printProse("Since " + e.Since.ID + ", " + e.Since.What + ".")
 	}
 }
 
-func (e explanation) whatWasRead() (words string) {
-	for _, cause := range e.Causes {
-		words = cmp.Or(words, label.Plain(cause.Label))
-	}
-	return words
+func hasSamePlace(a, b store.Cause) bool {
+	return reflect.DeepEqual(a.Excerpt, b.Excerpt) && slices.Equal(a.Actions, b.Actions)
 }
 
 func printFindings(findings []store.Finding) {

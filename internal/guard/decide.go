@@ -68,7 +68,7 @@ func (tx *transaction) stage(c *Case, resolved resolution) error {
 	if runsAsUsual || addsNothing {
 		return nil // nothing was decided
 	}
-	entry := c.entry(resolved)
+	entry := c.withQuestion(c.entry(resolved), resolved)
 	position := len(tx.Entries)
 	for _, opinion := range c.opinions {
 		if opinion.Stage == nil {

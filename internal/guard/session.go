@@ -3,6 +3,7 @@ package guard
 import (
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"picket/internal/confine/place"
@@ -42,7 +43,8 @@ type Session struct {
 	moveUntold  atomic.Bool                  // see [Session.takeOver]
 	checkpoints atomic.Pointer[undo.Session] // nil until it makes one
 
-	sandboxBrief atomic.Pointer[sandboxBrief]
+	sandboxBrief  atomic.Pointer[sandboxBrief]
+	openQuestions sync.Map // see [Case.withQuestion]
 }
 
 // Guard is the one that opened the session.

@@ -154,3 +154,16 @@ func TestUndoCanBeSwitchedOff(t *testing.T) {
 		t.Error("it saved something")
 	}
 }
+
+func TestTheEntryOfANoSaysWhatCouldNotBeSaved(t *testing.T) {
+	r := newUndoRig(t, "[undo]\nmax_file = '1KB'")
+	r.sh("head -c 5000 /dev/zero > large")
+	request := guardtest.Call("bash", "command", "ls; rm large")
+	request.Answer = &guard.Answer{Question: r.decide("ls; rm large").Question.ID, Choice: guard.No}
+	r.Expect(r.session, request, guard.Block)
+	entries := r.Journal()
+	causes := entries[len(entries)-1].Causes
+	if len(causes) != 1 || causes[0].Rule != "undo.too-large" || causes[0].Excerpt.Part != "large" {
+		t.Errorf("got %+v", causes)
+	}
+}

@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"picket/internal/base/strictjson"
+	"picket/internal/core/label"
 	"picket/internal/store"
 )
 
-// The sandbox field of an entry that belongs to a running command.
+// Values of an entry's sandbox field.
 const (
+	outside    = "outside"
 	connection = "connection"
 	handOff    = "hand-off"
 )
@@ -34,12 +36,40 @@ func Command(entry store.Entry) string {
 
 // Subject says in one line what an entry is about. For a command, that is its first line that is no comment.
 func Subject(entry store.Entry) string {
+	if read := label.Plain(entry.Label); read != "" {
+		return describeLowering(entry, read)
+	}
 	command := Command(entry)
 	isPatch := strings.HasPrefix(command, "*** Begin Patch")
+	target := targetOf(entry)
+	if command == "" && target != "" {
+		return shorten(target, longest)
+	}
 	if command == "" || isPatch || entry.Sandbox == connection {
 		return cmp.Or(entry.Summary, shorten(string(entry.Args), longest))
 	}
 	return firstLine(command)
+}
+
+// targetOf is the path or the URL of a stop, whose summary a gate may have replaced with its reason.
+func targetOf(entry store.Entry) string {
+	var args struct {
+		Path string `json:"path"`
+		URL  string `json:"url"`
+	}
+	if entry.Causes == nil || strictjson.Unmarshal(entry.Args, &args) != nil {
+		return ""
+	}
+	return cmp.Or(args.Path, args.URL)
+}
+
+// describeLowering keeps the action from the start of the summary, where it stands in brackets.
+func describeLowering(entry store.Entry, read string) string {
+	end := max(strings.LastIndex(entry.Summary, ") lowered "), strings.LastIndex(entry.Summary, ") → the session "))
+	if end < 0 {
+		return "the session " + read
+	}
+	return "the session " + read + " " + entry.Summary[:end+1]
 }
 
 func firstLine(command string) string {

@@ -1,9 +1,11 @@
 package why
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"picket/internal/base/disk"
 	"picket/internal/core/action"
 	"picket/internal/core/program"
 	"picket/internal/core/rule"
@@ -15,6 +17,7 @@ import (
 type plan struct {
 	isReadable bool         // the recorded lines still load
 	edit       *policy.Edit // nil if nothing is left to add
+	files      []string     // those that the recorded lines open in the sandbox
 	words      []string     // the kind and the value that make the same edit, if there are such
 }
 
@@ -47,8 +50,13 @@ func makePlan(current *policy.Policy, lines string, downloads []string) plan {
 	if err != nil {
 		return plan{}
 	}
+	planned := plan{isReadable: true}
 	var missing []rule.Allowance
 	for _, a := range recorded {
+		opensPath := a.Rule == "" && a.Key == rule.KeyWrite
+		if opensPath && !strings.HasSuffix(a.Value, "/**") {
+			planned.files = append(planned.files, a.Value)
+		}
 		if isAboutNewHost(current, a) && slices.Contains(downloads, a.Value) {
 			a = rule.Allowance{Key: rule.KeyDownload, Value: a.Value}
 		}
@@ -56,10 +64,11 @@ func makePlan(current *policy.Policy, lines string, downloads []string) plan {
 			missing = append(missing, a)
 		}
 	}
-	if missing == nil {
-		return plan{isReadable: true}
+	if missing != nil {
+		planned.edit = current.EditFor(missing)
+		planned.words = wordsFor(current, missing)
 	}
-	return plan{isReadable: true, edit: current.EditFor(missing), words: wordsFor(current, missing)}
+	return planned
 }
 
 func isAboutNewHost(current *policy.Policy, a rule.Allowance) bool {
@@ -99,6 +108,29 @@ func (p plan) steps(entry store.Entry) []Step {
 		step.Command = "picket allow " + quoteValue(p.words[0], p.words[1]) + " --project " + quotePath(p.edit.Project)
 	}
 	return []Step{step}
+}
+
+// stepsForNewFiles makes the files that a run outside the sandbox would have made.
+func (x *Explainer) stepsForNewFiles(entry store.Entry, planned plan) (steps []Step) {
+	if entry.Sandbox != outside {
+		return nil
+	}
+	for _, file := range planned.files {
+		path := file
+		if rest, ok := strings.CutPrefix(file, "~/"); ok {
+			path = filepath.Join(x.user.Dirs.User, rest)
+		}
+		if disk.Exists(path) {
+			continue
+		}
+		command := "touch " + quotePath(file)
+		if !disk.Exists(filepath.Dir(path)) {
+			command = "mkdir -p " + quotePath(filepath.Dir(file)) + " && " + command
+		}
+		const text = "Make the file, since the sandbox opens only one that exists."
+		steps = append(steps, Step{Text: text, Command: command})
+	}
+	return steps
 }
 
 func quoteValue(kind, value string) string {

@@ -62,13 +62,11 @@ func (s *Story) findLast(db *store.Store) error {
 	})
 }
 
-func isMidCommand(entry store.Entry) bool {
-	return entry.Sandbox == connection || entry.Sandbox == handOff || isFailure(entry)
-}
+func followsCommand(entry store.Entry) bool { return IsMidCommand(entry) || isFailure(entry) }
 
 func (s *Story) findCommand(db *store.Store) error {
 	const most = 5
-	if !isMidCommand(s.Entry) {
+	if !followsCommand(s.Entry) {
 		return nil
 	}
 	search := store.Search{
@@ -82,7 +80,7 @@ func (s *Story) findCommand(db *store.Store) error {
 		if !isDecision || earlier.Session != s.Entry.Session || earlier.Call != s.Entry.Call {
 			return true
 		}
-		if !isMidCommand(earlier) {
+		if !followsCommand(earlier) {
 			s.Command = &earlier
 			return false
 		}

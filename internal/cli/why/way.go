@@ -41,6 +41,7 @@ func (x *Explainer) Way(entry store.Entry) Way {
 	}
 	planned := x.planFor(entry)
 	add(planned.steps(entry)...)
+	add(x.stepsForNewFiles(entry, planned)...)
 	for _, cause := range causes {
 		isPlanned := planned.isReadable && (entry.Exception != "" || cause.Exception != "")
 		if !isPlanned {
@@ -49,6 +50,12 @@ func (x *Explainer) Way(entry store.Entry) Way {
 	}
 	if way.Steps == nil {
 		return Way{Allowed: true, Steps: []Step{{Text: "Your policy allows this now."}}}
+	}
+	// To loosen one rule is of no use while another objection stays.
+	canBeApplied := func(step Step) bool { return step.Command != "" || step.Lines != "" }
+	obstacles := slices.DeleteFunc(slices.Clone(way.Steps), canBeApplied)
+	if len(obstacles) > 0 {
+		way.Steps = obstacles
 	}
 	return way
 }
@@ -81,6 +88,10 @@ func (x *Explainer) stepsByHand(entry store.Entry, cause store.Cause) []Step {
 		text = "An extension registers this rule (" + cause.Place + "), so only its settings can change it."
 	case isNever && cause.Source == store.SourceBuiltIn:
 		text = "Picket never lets a model do this, and no approval lifts that. " + doItYourself
+	case wasOffered(entry):
+		text = "The model was offered a way past this. Tell it to take the offer, or do it yourself."
+	case isNever && cause.Place != "":
+		text = "No approval lifts this. The rule is at " + cause.Place + ". " + doItYourself
 	case isNever || entry.Verdict == "":
 		text = "No approval lifts this. Do what the reason says, or make the change yourself, outside the agent."
 	case cause.OnceOnly:
@@ -89,6 +100,11 @@ func (x *Explainer) stepsByHand(entry store.Entry, cause store.Cause) []Step {
 		text = "No line of policy would allow this and nothing more. " + howToAnswer(entry)
 	}
 	return []Step{{Text: text}}
+}
+
+// wasOffered is true of OpenAPPA's stops that come with offers. Any other ask says what settled it.
+func wasOffered(entry store.Entry) bool {
+	return entry.Verdict == rule.Ask.String() && entry.Outcome == "block" && entry.By == ""
 }
 
 const doItYourself = "If you want it done, do it yourself, outside the agent."

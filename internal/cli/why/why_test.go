@@ -181,6 +181,15 @@ func TestAnOwnRuleIsNarrowedByItsExceptKey(t *testing.T) {
 	r.decide(bash("deploy production"), guard.Block)
 }
 
+func TestNothingIsOfferedThatWouldNotDo(t *testing.T) {
+	r := newRig(t, "")
+	entry := r.decide(bash("git push --force; $(cat program)"), guard.Block)
+	way := r.wayOf(entry)
+	if strings.Contains(way, "picket allow") || !strings.Contains(way, "No line of policy") {
+		t.Errorf("got %s", way)
+	}
+}
+
 func TestANeverRuleGetsNothingToApply(t *testing.T) {
 	r := newRig(t, "[[rule]]\nverdict = 'never'\nrun = ['deploy']\n")
 	for _, command := range []string{"deploy", "cat ~/.ssh/id_ed25519", "picket trust"} {
