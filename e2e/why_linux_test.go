@@ -126,6 +126,10 @@ func TestWhyExplainsAFailedRun(t *testing.T) {
 	w.wantIn(w.applyWhy(), "picket allow write ~/'my reports/'")
 	w.MustRun("picket", "run", "--", "touch", folder+"/made")
 
+	w.install("gh", "echo gh has run")
+	w.Run("picket", "run", "--", "gh", "auth", "logout")
+	w.wantIn(w.MustRun("picket", "why"), "would show or change gh's login")
+
 	w.Terminal("picket", "run", "--", "mkdir", w.Home+"/others").WaitFor("in case it matters")
 	w.wantIn(w.MustRun("picket", "why"), "/others", "The sandbox may be the cause", "2>&1 | cat")
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"picket/internal/base/hint"
@@ -45,6 +46,7 @@ type foreground struct {
 	series   *Series
 	command  *Command
 	judges   Judges
+	refusals *refusals
 	errors   *errorTap        // nil if they go straight to the caller
 	support  *profile.Support // nil until it is needed
 }
@@ -155,7 +157,13 @@ func (f *foreground) conclude(ticket *handoff.Ticket, connections *filter.Ticket
 	defer stop()
 	connections.Ended(status)
 	status, refusals := ticket.Conclude(ctx, status)
-	for _, refusal := range append(connections.Conclude(ctx), refusals...) {
+	refusals = append(connections.Conclude(ctx), refusals...)
+	notes := refusals
+	if ticket != nil {
+		notes = slices.Concat(refusals, ticket.Notes())
+	}
+	f.judges.report(f.refusals.failure(status, notes))
+	for _, refusal := range refusals {
 		f.Tell(refusal)
 	}
 	return status

@@ -49,7 +49,8 @@ func (s *Series) Run(c *Command, caller Caller, judges Judges) (int, error) {
 	if err := adoptOrphans(); err != nil && len(backends()) > 0 {
 		return 0, err
 	}
-	f := &foreground{Caller: caller, series: s, command: c, judges: judges}
+	refused := &refusals{profile: c.Profile.Name}
+	f := &foreground{Caller: caller, series: s, command: c, judges: refused.watch(judges), refusals: refused}
 	f.Files, f.errors = tapErrors(caller.Files)
 	defer f.errors.close()
 	return f.runWithBest()
