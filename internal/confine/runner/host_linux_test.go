@@ -14,6 +14,9 @@ import (
 	runclient "picket/internal/serve/run/client"
 )
 
+// canHaveHosts is found before any test has filtered a thread of this process.
+var _, canHaveHosts = runclient.Rights("/proc/self")
+
 // hosts lists the processes that serve the rig's picket run. Their forks, which hold namespaces, are left out.
 func (r *rig) hosts() (pids []int) {
 	own, err := os.Readlink("/proc/self/ns/pid")
@@ -33,7 +36,7 @@ func (r *rig) hosts() (pids []int) {
 
 func (r *rig) awaitHosts(count int) []int {
 	r.Helper()
-	if _, ok := runclient.Rights("/proc/self"); !ok {
+	if !canHaveHosts {
 		r.lacks("a process that is traced or filtered gets no host")
 	}
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {

@@ -22,7 +22,7 @@ type Order struct {
 // NoConn says that no host has got an order.
 const NoConn = -1
 
-// Folder, in the state folder, holds the hosts' sockets.
+// Folder holds the hosts' sockets, in the state folder.
 const Folder = "sandbox/hosts"
 
 // Begun is nil unless init has made an order.
@@ -96,7 +96,7 @@ func (o *Order) sendToWaitingHost() {
 	}
 }
 
-// ProofFile, in a process's folder in /proc, opens only for those who are at least as free as that process.
+// ProofFile is in a process's folder in /proc. It opens only for those who are at least as free as that process.
 // Nothing else shows whether Landlock holds a process.
 const ProofFile = "maps"
 
