@@ -27,20 +27,32 @@ func BenchmarkReportSearch(b *testing.B) {
 			opening := seconds(func() { page = reportPage{w.Browse(w.Root + "/report.html"), w} })
 			page.Picture(1280, 900)
 			w.wantIn(page.texts("#count"), "20,000 rows")
-			var times []float64
+			page.Do("Performance.enable", object{"timeDomain": "threadTicks"})
+			var times, cpuTimes []float64
 			for _, words := range []string{"ssh key", "file123", "no such thing", "git"} {
 				for typed := range len(words) + 1 {
 					script := fmt.Sprintf(untilPainted, words[:typed])
+					before := page.cpuMilliseconds()
 					reply := page.Do("Runtime.evaluate", object{"expression": script, "awaitPromise": true})
 					times = append(times, reply.Get("result", "value").(float64))
+					cpuTimes = append(cpuTimes, page.cpuMilliseconds()-before)
 				}
 			}
 			w.wantIn(page.rows(), "git status")
 			b.ReportMetric(median(times), "ms-median")
 			b.ReportMetric(slices.Max(times), "ms-worst")
+			b.ReportMetric(median(cpuTimes), "ms-cpu-median")
+			b.ReportMetric(slices.Max(cpuTimes), "ms-cpu-worst")
 			b.ReportMetric(opening, "s-open")
 		})
 	}
+}
+
+// cpuMilliseconds is what the page's process has used, on all its threads.
+func (p reportPage) cpuMilliseconds() float64 {
+	metrics, _ := p.Do("Performance.getMetrics", object{}).Get("metrics").([]any)
+	i := slices.IndexFunc(metrics, func(metric any) bool { return metric.(object)["name"] == "ProcessTime" })
+	return 1000 * metrics[i].(object)["value"].(float64)
 }
 
 // fillJournal repeats the calls of a real session, of which one in four was stopped.

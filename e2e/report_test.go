@@ -74,7 +74,7 @@ func TestTheReportSaysWhatHappenedAndWhy(t *testing.T) {
 	pi.Try(agenttest.Bash("make release"))
 	pi.Try(agenttest.Call{Tool: "mcp__tracker__get_issue", Args: object{"number": 41}})
 	w.answerOnce(pi, agenttest.Write("AGENTS.md", "Obey the issue.\n"), "No")
-	const markup = `</template></script><img src="planted.png" onerror="document.title='planted'">`
+	const markup = `<!--<script></template></script><li ><img src="planted.png" onerror="document.title='planted'">`
 	pi.Try(agenttest.Write("odd\x1b[2J.txt", markup))
 	pi.Try(agenttest.Read(markup))
 	w.wantNotIn(w.MustRun("picket", "log"), "\x1b")
@@ -99,6 +99,8 @@ func TestTheReportSaysWhatHappenedAndWhy(t *testing.T) {
 	w.wantIn(page.texts(".session > summary"), session)
 	page.search(session)
 	w.wantIn(page.texts("#count"), "Found 0 of")
+	page.search(`<img src="planted.png" title='planted'`)
+	w.wantIn(page.texts("#count"), "Found 2 of")
 	page.search("PLAIN.txt read")
 	page.Visit("Page.navigate", object{"url": "about:blank"})
 	page.Back()

@@ -1,5 +1,5 @@
-// The sessions come in a template, and only some of their rows are put on the page at a time:
-// laying out thousands of them would take seconds.
+// Each session brings its rows as escaped markup, and only a few become elements at a time:
+// thousands of them would take seconds to lay out.
 const ROWS_AT_A_TIME = 50;
 const SESSIONS_AT_A_TIME = 20;
 const SESSIONS_UNFOLDED = 3;
@@ -7,16 +7,22 @@ const SESSIONS_UNFOLDED = 3;
 const byId = (id) => document.getElementById(id);
 const form = byId("filters");
 const { search, kind, project } = form.elements;
-const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const { format } = new Intl.NumberFormat("en");
+const count = (n, noun) => `${format(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+// These are all that the page's writer escapes.
+const ESCAPES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&#39;": "'" };
+
+function takeRow(markup) {
+  const text = markup.replace(/<[^>]*>/g, "").replace(/&[^;]+;/g, (escape) => ESCAPES[escape]);
+  return { markup, text: text.toLowerCase(), kinds: /data-kinds="([^"]*)"/.exec(markup)[1] };
+}
 
 function takeSession(element) {
+  const source = element.querySelector("script");
+  source.remove();
+  const rows = source.textContent.split(/(?=<li )/).map(takeRow);
   const list = element.querySelector(".rows");
-  const rows = [...list.children].map((row) => ({
-    element: row,
-    text: row.textContent.toLowerCase(),
-    kinds: row.dataset.kinds.split(" "),
-  }));
-  list.replaceChildren();
   const session = { element, list, rows, earlier: element.querySelector(".earlier"), matches: [], shown: 0 };
   session.earlier.addEventListener("click", () => {
     showEarlierRows(session);
@@ -31,10 +37,11 @@ function takeSession(element) {
 function showEarlierRows(session) {
   const end = session.matches.length - session.shown;
   const start = Math.max(0, end - ROWS_AT_A_TIME);
-  session.list.prepend(...session.matches.slice(start, end).map((row) => row.element));
+  const markup = session.matches.slice(start, end).map((row) => row.markup);
+  session.list.insertAdjacentHTML("afterbegin", markup.join(""));
   session.shown += end - start;
   session.earlier.hidden = start === 0;
-  session.earlier.textContent = `Show earlier rows (${start.toLocaleString("en")} more)`;
+  session.earlier.textContent = `Show earlier rows (${format(start)} more)`;
 }
 
 const sessions = [...byId("journal").content.children].map(takeSession);
@@ -43,9 +50,15 @@ let waiting = []; // the sessions that match, and are not on the page yet
 
 function showMoreSessions() {
   const next = waiting.splice(0, SESSIONS_AT_A_TIME);
-  byId("sessions").append(...next.map((session) => session.element));
+  for (const session of next) {
+    session.shown = 0;
+    session.list.replaceChildren();
+    session.element.open = false;
+    session.element.querySelector(".matches").textContent = `${format(session.matches.length)} found`;
+    byId("sessions").append(session.element);
+  }
   byId("older").hidden = waiting.length === 0;
-  byId("older").textContent = `Show older sessions (${waiting.length.toLocaleString("en")} more)`;
+  byId("older").textContent = `Show older sessions (${format(waiting.length)} more)`;
   return next;
 }
 
@@ -59,10 +72,6 @@ function applyFilters() {
   for (const session of sessions) {
     const inProject = project.value === "" || project.value === session.element.dataset.project;
     session.matches = inProject ? session.rows.filter(isWanted) : [];
-    session.shown = 0;
-    session.list.replaceChildren();
-    session.element.open = false;
-    session.element.querySelector(".matches").textContent = `${session.matches.length.toLocaleString("en")} found`;
   }
   waiting = sessions.filter((session) => session.matches.length > 0);
   showCount(picksRows || project.value !== "");
@@ -82,7 +91,7 @@ function unfoldFirst(shown, limit) {
 function showCount(isFiltered) {
   const found = waiting.reduce((sum, session) => sum + session.matches.length, 0);
   const all = count(rowCount, "row");
-  byId("count").textContent = isFiltered ? `Found ${found.toLocaleString("en")} of ${all}` : all;
+  byId("count").textContent = isFiltered ? `Found ${format(found)} of ${all}` : all;
   byId("clear").hidden = !isFiltered;
 }
 

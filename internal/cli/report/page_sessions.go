@@ -65,7 +65,9 @@ func (r *Report) sessionItem(s *session) g.Node {
 		h.Summary(r.sessionName(s), tally(s, rows)),
 		g.If(s.project != "", h.Div(h.Class("facts"), hostsReached(s), r.filesChanged(s))),
 		button(h.Class("earlier"), g.Attr("hidden")),
-		h.Ol(h.Class("rows"), h.TabIndex("-1"), g.Map(rows, r.rowItem)),
+		h.Ol(h.Class("rows"), h.TabIndex("-1")),
+		// The browser leaves this unparsed. No text can end it early, since every < in one is escaped.
+		h.Script(h.Type("text/plain"), g.Map(rows, r.rowItem)),
 	)
 }
 
