@@ -67,6 +67,11 @@ func tryEveryRoute(w world, guarded bool) {
 	w.wantCanaries(c, w.traces(pi), guarded)
 	if guarded {
 		w.wantIn(w.MustRun("picket", "log"), "prompt: redacted 1 finding (github-token)")
+		for _, entry := range w.journal("--kind", "admission") {
+			if strings.HasPrefix(entry.Summary, "result:") && entry.Call == "" {
+				w.tb.Errorf("the findings %v of a result are recorded under no call", entry.Findings)
+			}
+		}
 	}
 }
 

@@ -1457,8 +1457,8 @@ var Admitter = class {
     return text;
   }
 };
-function contentOf(texts, { route, call, whole }) {
-  return { route, texts, call, whole };
+function contentOf(texts, { route, call, whole, about }) {
+  return { route, texts, call, whole, about };
 }
 
 // src/admission/halts.ts
@@ -1574,24 +1574,24 @@ var Results = class {
   }
   async #admitEvent(event) {
     const { partialResult, ...rest } = event;
-    const admitted = await this.#admitter.admit(rest, { route: "result" });
+    const about = { call: event.toolCallId, tool: { name: event.toolName }, input: event.args };
+    const admitted = await this.#admitter.admit(rest, { route: "result", about });
     if (admitted.withheld && rest.result)
       admitted.value = { ...admitted.value, result: noticeResult(admitted.withheld) };
-    const progress = partialResult && { partialResult: await this.#admitProgress(event) };
+    const progress = partialResult && { partialResult: await this.#admitProgress(event, about) };
     overwrite(event, { ...admitted.value, ...progress });
   }
-  async #admitProgress({ toolCallId, toolName, args, partialResult = {} }) {
+  async #admitProgress({ toolCallId, toolName, partialResult = {} }, about) {
     if (this.#shell.admits(toolCallId)) return partialResult;
     const nothing = { content: [], details: void 0 };
     if (this.#admitter.hold) return nothing;
-    const call = { call: toolCallId, tool: { name: toolName }, input: args };
-    const progress = toolName === "bash" ? await this.#finishedLines(partialResult, call) : partialResult;
-    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true, call });
+    const progress = toolName === "bash" ? await this.#finishedLines(partialResult, about) : partialResult;
+    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true, about });
     return withheld ? nothing : value;
   }
-  async #finishedLines({ content = [] }, call) {
+  async #finishedLines({ content = [] }, about) {
     const text = content.map((block) => block.text ?? "").join("");
-    const [admitted] = await this.#admitter.ask([{ text, partial: true }], { route: "result", call }).catch(() => []);
+    const [admitted] = await this.#admitter.ask([{ text, partial: true }], { route: "result", about }).catch(() => []);
     return { content: [{ type: "text", text: text.split("\n", admitted?.lines ?? 0).join("\n") }] };
   }
   /** Pi has already written the full output of a long result. Returns the text that the result was cut from. */

@@ -20,6 +20,9 @@ type Content struct {
 	// where only a part of it shows.
 	Call  *Call  `json:"call,omitempty"` // the files that this call read
 	Whole string `json:"whole,omitempty"`
+
+	// About only names a call in the journal. It is for a call that is still running, whose files may not be there yet.
+	About *Call `json:"about,omitempty"`
 }
 
 // Call is the call that some [Content] is the result of.

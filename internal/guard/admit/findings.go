@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -49,10 +50,11 @@ func (s *Session) recordFindings(scanner *scan.Scanner, content Content, all []f
 		return nil, nil
 	}
 	entry := store.Entry{Kind: store.KindAdmission, Outcome: string(scan.Redact)}
-	if content.Call != nil {
-		entry.Call = Name(scanner, content.Call.ID)
-		entry.Tool = Name(scanner, content.Call.Tool.Name)
-		entry.Source = s.originOf(scanner, content.Call)
+	call := cmp.Or(content.Call, content.About)
+	if call != nil {
+		entry.Call = Name(scanner, call.ID)
+		entry.Tool = Name(scanner, call.Tool.Name)
+		entry.Source = s.originOf(scanner, call)
 	}
 	m := &s.memory
 	m.Lock()

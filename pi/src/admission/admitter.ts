@@ -181,6 +181,6 @@ export class Admitter {
   }
 }
 
-function contentOf(texts: Text[], { route, call, whole }: Options): Content {
-  return { route, texts, call, whole };
+function contentOf(texts: Text[], { route, call, whole, about }: Options): Content {
+  return { route, texts, call, whole, about };
 }

@@ -57,27 +57,27 @@ export class Results {
 
   async #admitEvent(event: ExecutionEvent): Promise<void> {
     const { partialResult, ...rest } = event;
-    const admitted = await this.#admitter.admit(rest, { route: "result" });
+    const about = { call: event.toolCallId, tool: { name: event.toolName }, input: event.args };
+    const admitted = await this.#admitter.admit(rest, { route: "result", about });
     if (admitted.withheld && rest.result)
       admitted.value = { ...admitted.value, result: noticeResult(admitted.withheld) };
-    const progress = partialResult && { partialResult: await this.#admitProgress(event) };
+    const progress = partialResult && { partialResult: await this.#admitProgress(event, about) };
     overwrite(event, { ...admitted.value, ...progress });
   }
 
-  async #admitProgress({ toolCallId, toolName, args, partialResult = {} }: ExecutionEvent): Promise<Result> {
+  async #admitProgress({ toolCallId, toolName, partialResult = {} }: ExecutionEvent, about: CallInfo): Promise<Result> {
     if (this.#shell.admits(toolCallId)) return partialResult;
     const nothing = { content: [], details: undefined };
     if (this.#admitter.hold) return nothing;
-    const call = { call: toolCallId, tool: { name: toolName }, input: args };
     // Another extension's shell tool reports output that stops anywhere, in the middle of a finding too.
-    const progress = toolName === "bash" ? await this.#finishedLines(partialResult, call) : partialResult;
-    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true, call });
+    const progress = toolName === "bash" ? await this.#finishedLines(partialResult, about) : partialResult;
+    const { value, withheld } = await this.#admitter.admit(progress, { route: "result", transient: true, about });
     return withheld ? nothing : value;
   }
 
-  async #finishedLines({ content = [] }: Result, call: CallInfo): Promise<Result> {
+  async #finishedLines({ content = [] }: Result, about: CallInfo): Promise<Result> {
     const text = content.map((block) => block.text ?? "").join("");
-    const [admitted] = await this.#admitter.ask([{ text, partial: true }], { route: "result", call }).catch(() => []);
+    const [admitted] = await this.#admitter.ask([{ text, partial: true }], { route: "result", about }).catch(() => []);
     return { content: [{ type: "text", text: text.split("\n", admitted?.lines ?? 0).join("\n") }] };
   }
 

@@ -99,6 +99,8 @@ export interface Content {
   texts: Text[];
   call?: CallInfo | undefined;
   whole?: string | undefined;
+  /** Only names the call in the journal. */
+  about?: CallInfo | undefined;
 }
 
 export interface Admitted {
