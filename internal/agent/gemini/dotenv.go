@@ -16,7 +16,7 @@ import (
 )
 
 // No setting of Gemini CLI's sets a variable. It loads one .env file, the nearest, so init puts
-// BASH_ENV into the one in the home folder, and a project's own takes its place.
+// BASH_ENV into the one in the home folder, and has it skip those of projects.
 
 // These end Picket's line. Uninstall removes a file only if init made it.
 const (
@@ -25,8 +25,9 @@ const (
 )
 
 var (
-	ownLine  = lazy.NewRegexp(`(?m)^` + startupVariable + `='[^'\n]*' # picket init added this (line|file)\r?\n`)
-	assigned = lazy.NewRegexp(`(?m)^[\s\x{feff}]*(?:export\s+)?([\w.-]+)\s*(?:=|:\s)`)
+	ownLine     = lazy.NewRegexp(`(?m)^` + startupVariable + `='[^'\n]*' # picket init added this (line|file)\r?\n`)
+	ownVariable = lazy.NewRegexp(`^(GEMINI_|GOOGLE_(API_KEY|CLOUD_|GENAI_|GEMINI_|VERTEX_))`)
+	assigned    = lazy.NewRegexp(`(?m)^[\s\x{feff}]*(?:export\s+)?([\w.-]+)\s*(?:=|:\s)`)
 )
 
 func setsStartup(path string) bool { return ownLine.MatchString(hook.ReadSettings(path)) }
@@ -55,7 +56,7 @@ func (r running) homeDotenv() string {
 
 // loadedDotenv is the file that Gemini CLI loads in a folder that the person trusts.
 func (r running) loadedDotenv() string {
-	skipsLocal, _ := r.setting("advanced.ignoreLocalEnv")
+	skipsLocal, _ := r.setting(skipsLocalKey)
 	skipsPlain := isOn(skipsLocal) || r.hasFlag("--ignore-env", "")
 	for folder := r.cwd; ; folder = filepath.Dir(folder) {
 		files := dotenvsOf(folder)
@@ -82,19 +83,47 @@ func (a Adapter) ConnectSandbox(plan *setup.Plan, where policy.Where, project bo
 		return nil, nil
 	}
 	r := runningHere(where, nil)
-	if err := r.connectStartup(plan, where); err != nil {
+	isConnected, err := r.connectStartup(plan, where)
+	if err != nil || !isConnected {
 		return nil, err
 	}
-	loaded := r.loadedDotenv()
-	if loaded == r.homeDotenv() || filepath.Base(filepath.Dir(loaded)) == folderName {
-		return nil, nil
-	}
-	const text = "In a project that has a .env, Gemini CLI loads that file in place of yours, so Picket confines its " +
-		"commands only under `picket gemini`. Picket can have it skip such files. It then finds no key of its own there."
+	return a.skipLocalDotenvs(plan, r)
+}
+
+const skipsLocalKey = "advanced.ignoreLocalEnv"
+
+// skipLocalDotenvs keeps a project's .env from taking the place of the person's. It only
+// offers that if they have chosen otherwise, or if Gemini CLI needs this project's file.
+func (a Adapter) skipLocalDotenvs(plan *setup.Plan, r running) ([]agent.Offer, error) {
+	const advice = "Keep its own key and variables in ~/.gemini/.env, or in your shell."
 	skip := func(plan *setup.Plan) error {
 		return a.Hooks().Add(plan, r.userFile(), setup.Addition{Pointer: "/advanced/ignoreLocalEnv", Value: true})
 	}
+	chosen := readSettings(r.userFile()).get(skipsLocalKey)
+	loaded := r.loadedDotenv()
+	needsLocal := loaded != r.homeDotenv() && r.missingFrom(loaded) != ""
+	switch {
+	case isOn(chosen):
+		return nil, nil
+	case chosen == nil && !needsLocal:
+		plan.Note("Gemini CLI now skips the .env of a project, which would keep its commands out of the sandbox. " +
+			advice)
+		return nil, skip(plan)
+	}
+	const text = "Gemini CLI loads a project's .env in place of yours, and Picket then confines its commands only " +
+		"under `picket gemini`. Picket can have it skip such files. " + advice
 	return []agent.Offer{{Name: agent.OfferDotenv, Text: text, Plan: skip}}, nil
+}
+
+// missingFrom names a variable of Gemini CLI's own that it would lack without the file.
+func (r running) missingFrom(file string) string {
+	atHome := assignedIn(hook.ReadSettings(r.homeDotenv()))
+	for _, name := range assignedIn(hook.ReadSettings(file)) {
+		if ownVariable.MatchString(name) && r.env[name] == "" && !slices.Contains(atHome, name) {
+			return name
+		}
+	}
+	return ""
 }
 
 func planStartupFile(plan *setup.Plan, where policy.Where) error {
@@ -106,11 +135,11 @@ func planStartupFile(plan *setup.Plan, where policy.Where) error {
 }
 
 // connectStartup puts its line first, where it can be taken out again whatever the file ends in.
-func (r running) connectStartup(plan *setup.Plan, where policy.Where) error {
+func (r running) connectStartup(plan *setup.Plan, where policy.Where) (isConnected bool, err error) {
 	file := r.homeDotenv()
 	before, err := plan.Read(file)
 	if err != nil {
-		return err
+		return false, err
 	}
 	rest := ownLine.Compiled().ReplaceAllString(string(before), "")
 	path := startupPath(where.Dirs)
@@ -119,10 +148,10 @@ func (r running) connectStartup(plan *setup.Plan, where policy.Where) error {
 	if isTaken || strings.ContainsAny(path, "'\n$`") { // bash expands the value
 		plan.Note("Gemini CLI's commands are confined only under `picket gemini`, since init cannot set " +
 			startupVariable + " for it.")
-		return nil
+		return false, nil
 	}
 	if err := planStartupFile(plan, where); err != nil {
-		return err
+		return false, err
 	}
 	line := startupVariable + "='" + path + "'" + addedLine
 	if before == nil || strings.Contains(string(before), addedFile) {
@@ -132,7 +161,7 @@ func (r running) connectStartup(plan *setup.Plan, where policy.Where) error {
 		step := setup.Step{Path: file, After: []byte(line + rest), Does: "set " + startupVariable, Shown: line}
 		plan.Steps = append(plan.Steps, step)
 	}
-	return nil
+	return true, nil
 }
 
 // disconnectStartup leaves the startup file, which a Gemini CLI that is running still reads.

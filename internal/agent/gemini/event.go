@@ -14,6 +14,7 @@ import (
 // The events.
 const (
 	sessionStart = "SessionStart"
+	sessionEnd   = "SessionEnd"
 	beforeAgent  = "BeforeAgent"
 	beforeTool   = "BeforeTool"
 	afterTool    = "AfterTool"

@@ -20,22 +20,48 @@ func (a Adapter) Answer(g *guard.Guard, request agent.HookRequest) (any, error) 
 	if err != nil {
 		return nil, err
 	}
+	process := hook.ProcessOf(request.Parent).ID
+	restored := restorations{g, event, process}
+	if event.Tool == "" {
+		if err := restored.takeBack(); err != nil {
+			return nil, err
+		}
+	}
 	switch {
+	case event.Name == sessionEnd:
+		return nil, nil
+	case event.Name == beforeAgent && restored.areLoaded():
+		const advice = "Picket: the prompt was not sent, since this session was resumed with a secret in an earlier " +
+			"call. Its file is clean now, so quit and resume it once more."
+		return reply{Decision: "deny", Reason: advice}, nil
 	case readsCleanCopy(event):
 		return nil, finishWithCopy(event)
 	case event.Name == beforeTool && wouldGuessFile(event):
 		const advice = "Picket: there is no such file in the working folder. Give its absolute path."
 		return reply{Decision: "deny", Reason: advice}, nil
 	case event.Name == sessionStart, event.Name == beforeTool && event.Tool == shellTool:
-		if err := noteSession(g.Dirs, hook.ProcessOf(request.Parent).ID, event.Session); err != nil {
+		if err := noteSession(g.Dirs, process, event.Session); err != nil {
 			return nil, err
 		}
 	}
 	answer, err := hook.Answer(a, g, request)
-	if err == nil && event.Name == sessionStart {
+	if err != nil {
+		return nil, err
+	}
+	if event.Name == sessionStart {
 		return warnOfHiddenStartup(g, event, request), nil
 	}
+	if input := rewrittenInput(answer); input != nil {
+		err = restored.note(input)
+	}
 	return translate(answer), err
+}
+
+func rewrittenInput(answer any) any {
+	if common, ok := answer.(*hook.Reply); ok && common.Specific != nil {
+		return common.Specific.Input
+	}
+	return nil
 }
 
 // wouldGuessFile reports whether Gemini CLI would search for the file of an edit, and

@@ -27,7 +27,7 @@ const (
 func (Adapter) Hooks() setup.Hooks {
 	return setup.Hooks{
 		Agent:                ID,
-		Events:               []string{sessionStart, beforeAgent, beforeTool, afterTool},
+		Events:               []string{sessionStart, beforeAgent, beforeTool, afterTool, sessionEnd},
 		Handler:              handlerNamed(initName),
 		Fallback:             fallback,
 		AllowsComments:       true,

@@ -18,7 +18,20 @@ import (
 func (a Adapter) Probe(trial agent.Trial) []agent.Check {
 	spelling := map[string]any{"hook_event_name": beforeTool, "tool_name": shellTool}
 	checks := hook.Probe{Adapter: a, Hooks: a.Hooks(), Spelling: spelling, Runs: a.runsHooks}.Checks(trial.Where)
-	return trial.WithSandbox(checks, checkSandbox)
+	return append(trial.WithSandbox(checks, checkSandbox), checkSkippedDotenv(trial.Where)...)
+}
+
+// checkSkippedDotenv explains why Gemini CLI no longer finds a key that a project's .env holds.
+func checkSkippedDotenv(where policy.Where) []agent.Check {
+	r := runningHere(where, nil)
+	local := filepath.Join(where.Cwd, ".env")
+	name := r.missingFrom(local)
+	if name == "" || r.loadedDotenv() == local || !setsStartup(r.homeDotenv()) {
+		return nil
+	}
+	detail := "Gemini CLI skips " + local + ", which sets " + name
+	repair := "if Gemini CLI needs that, set it in " + r.homeDotenv() + " or in your shell"
+	return []agent.Check{{Name: ID + "-dotenv", Status: agent.Warn, Detail: detail, Hint: repair}}
 }
 
 // Gaps implements [agent.Adapter].
@@ -26,7 +39,7 @@ func (Adapter) Gaps() []string {
 	return []string{
 		"A project whose settings switch hooks off, unless you start with `picket gemini`: no hook runs.",
 		"Secrets: the model's own text, GEMINI.md and the output of a command typed with ! are not scanned.",
-		"Secrets: the log of a background command keeps its output, and the session file a value that was put back.",
+		"Secrets: the log of a background command keeps its output.",
 	}
 }
 
@@ -158,7 +171,7 @@ func checkSandbox(trial agent.Trial) agent.Check {
 		return trial.Unconfined(ID, "its bash does not start through this Picket", "run `picket init gemini`, or "+launch)
 	case r.loadedDotenv() != r.homeDotenv():
 		cause := "it loads " + r.loadedDotenv() + " in place of " + r.homeDotenv()
-		return trial.Unconfined(ID, cause, launch+", or see what `picket init gemini` offers here")
+		return trial.Unconfined(ID, cause, launch)
 	}
 	return agent.Confined(ID)
 }

@@ -50,14 +50,19 @@ func (h Hooks) parse(path string, content []byte) (*settings, error) {
 }
 
 func (h Hooks) parseObject(content []byte) (hujson.Value, error) {
-	root, err := hujson.Parse(content)
+	var lineEnd []byte
+	if h.AllowsComments {
+		lineEnd = []byte("\n") // for a comment on the last line
+	}
+	root, err := hujson.Parse(slices.Concat(content, lineEnd))
+	root.AfterExtra = bytes.TrimSuffix(root.AfterExtra, lineEnd)
 	switch {
 	case bytes.Contains(content, []byte{0}):
 		return root, errors.New("it is not UTF-8")
 	case err != nil: // its message can quote a value
 		position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
 		return root, errors.New("it is not valid JSON at " + position)
-	case !root.IsStandard() && !h.AllowsComments:
+	case !h.AllowsComments && !root.IsStandard():
 		return root, errors.New("it has a comment or a trailing comma, which JSON does not allow")
 	case root.Value.Kind() != '{':
 		return root, errors.New("it does not hold a JSON object")
@@ -67,6 +72,7 @@ func (h Hooks) parseObject(content []byte) (hujson.Value, error) {
 
 func withoutComments(value hujson.Value) []byte {
 	plain := value.Clone()
+	plain.AfterExtra = nil
 	plain.Standardize()
 	return plain.Pack()
 }

@@ -23,6 +23,7 @@ var stateNames = []string{
 	"picket.sock",
 	ShellPrefix,
 	"prefix",
+	"gemini-restored",
 	Wire,
 	Hints,
 	"uses-postgresql",
