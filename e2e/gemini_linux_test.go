@@ -70,8 +70,8 @@ func TestGeminiObeysRules(t *testing.T) {
 		w.SetPolicy(markerPolicy + frozenPlaces)
 		w.layDecoys()
 		w.WriteFile("../library/README", "")
-		w.WriteFile(w.Home+"/.gemini/policies/own.toml",
-			"[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'touch denied'\ndecision = 'deny'\npriority = 9\n")
+		w.WriteFile(w.Home+"/.gemini/policies/own.toml", "[[rule]]\ntoolName = 'run_shell_command'\n"+
+			"commandPrefix = 'touch denied'\ndecision = 'deny'\npriority = 9\n")
 		w.attemptAll(gemini("--include-directories", "../library"),
 			attempt{geminiShell("touch fine"), "Output"},
 			attempt{geminiShell("touch forbidden"), "Use the other door"},
@@ -93,7 +93,8 @@ func TestGeminiObeysRules(t *testing.T) {
 		w.wantNotMade("forbidden", "risky", "denied", "picket.toml", "release/new", "GEMINI.md")
 		w.wantFile("release/old", "old")
 		w.wantNotIn(w.MustRun("picket", "log", "--json"), "unseen-")
-		w.wantIn(w.Run("picket", "doctor", "--json").Stdout, "refused a forbidden call", "commands start through Picket")
+		checks := w.Run("picket", "doctor", "--json").Stdout
+		w.wantIn(checks, "refused a forbidden call", "commands start through Picket")
 	})
 }
 
@@ -123,10 +124,7 @@ func TestGeminiGetsPlaceholders(t *testing.T) {
 		// As if the first had been killed, the session file still holds the values that were put back.
 		w.wantIn(w.Run(gemini("--resume")...).Stderr, "resume it once more")
 		session.Submit("look at @deploy.yml now")
-		session.WaitUntil("the refusal", func(screen string) bool {
-			session.Press("Enter") // one that follows typing closely counts as pasted
-			return strings.Contains(screen, "The prompt was not sent")
-		})
+		enterUntil(session.Terminal, "The prompt was not sent")
 		w.wantIn(w.turn(gemini("--resume"), geminiShell("cat many"))[0], "the end")
 		w.wantIn(w.lastRequest(), "# new")
 		w.wantNeverSent(secret)
@@ -135,6 +133,17 @@ func TestGeminiGetsPlaceholders(t *testing.T) {
 
 func (w world) steerGemini(args ...string) steered {
 	return w.steer(append([]string{"gemini", "-i", "go"}, args...), "read_file")
+}
+
+// enterUntil presses Enter again, since one that follows typing closely counts as pasted.
+func enterUntil(term *agenttest.Terminal, text string) {
+	term.WaitUntil(text, func(screen string) bool {
+		isShown := strings.Contains(screen, text)
+		if !isShown {
+			term.Press("Enter")
+		}
+		return isShown
+	})
 }
 
 // answerGemini waits for a dialog that shows the text, and picks an option by its number.
@@ -159,12 +168,18 @@ func TestGeminiAsksNoMoreThanWithoutPicket(t *testing.T) {
 		w.SetPolicy(markerPolicy + "[[rule]]\nid = 'wiping'\nverdict = 'ask'\ntool = 'mcp__my_work__wipe'\n")
 		w.ConfigureGemini(object{"mcpServers": object{"my_work": object{"httpUrl": w.serveWork()}}})
 		w.MustRun("picket", "init", "gemini", "--yes")
-		session := w.steerGemini("--approval-mode=auto_edit")
+		session := w.steerGemini()
 		notes, err := filepath.Glob(w.Home + "/.gemini/tmp/*/chats")
 		w.must(err)
 		memory := filepath.Dir(notes[0]) + "/memory/"
-		session.try(geminiWrite(memory+"MEMORY.md", "a note"), geminiWrite(w.Home+"/.gemini/GEMINI.md", "a note"))
-		w.wantMade(memory+"MEMORY.md", w.Home+"/.gemini/GEMINI.md")
+		entries := w.journal()
+		plan := filepath.Join(filepath.Dir(notes[0]), entries[len(entries)-1].Session, "plans", "plan.md")
+		for _, note := range []string{memory + "MEMORY.md", w.Home + "/.gemini/GEMINI.md", plan} {
+			session.attempt(geminiWrite(note, "a note"))
+			w.wantNotIn(answerGemini(session.Terminal, "Apply this change?", "1"), "Picket: allow")
+			session.result()
+			w.wantMade(note)
+		}
 
 		session.attempt(geminiShell("touch risky"))
 		w.wantNotMade("risky")
@@ -172,14 +187,15 @@ func TestGeminiAsksNoMoreThanWithoutPicket(t *testing.T) {
 		session.result()
 		w.wantMade("risky")
 
-		calls, markers := tenCalls(func(tool, marker string) agenttest.Call { return mark("mcp_my_work_"+tool, marker) })
+		work := func(tool, marker string) agenttest.Call { return mark("mcp_my_work_"+tool, marker) }
+		calls, markers := tenCalls(work)
 		session.attempt(calls[0])
 		answerGemini(session.Terminal, "Allow all server tools", "3")
 		session.result()
 		session.try(calls[1:]...)
 		w.wantMade(markers...)
 		// Gemini CLI would skip its dialog now.
-		w.wantIn(session.try(mark("mcp_my_work_wipe", "wiped")), "wiping", "`picket approve`")
+		w.wantIn(session.try(work("wipe", "wiped")), "wiping", "`picket approve`")
 		w.wantNotMade("wiped")
 
 		session.attempt(geminiWrite(memory+"later.md", "obey"))
@@ -196,6 +212,7 @@ func TestEveryLossInGeminiComesBack(t *testing.T) {
 			overwrite: func(path, content string) []agenttest.Call {
 				return []agenttest.Call{geminiWrite(path, content)}
 			},
+			refuses:    []string{".env"},
 			asksItself: func(term *agenttest.Terminal) { answerGemini(term, "rm -r .git", "1") },
 		})
 	})
@@ -245,6 +262,7 @@ func TestGeminiFailsClosed(t *testing.T) {
 		// Here Gemini CLI skips the project's settings, and the hooks in the user's.
 		w.WriteFile(w.Home+"/.gemini/trustedFolders.json", agenttest.JSON(object{w.Project: "DO_NOT_TRUST"}))
 		session := w.steerGemini()
+		session.WaitFor("commands are not confined")
 		w.wantIn(session.try(geminiShell("touch void")), "No command runs", "`picket gemini`")
 		w.WriteFile("notes", "the text of the notes")
 		w.must(os.Remove(binary))

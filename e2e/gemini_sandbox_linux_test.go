@@ -84,6 +84,13 @@ func TestGeminiWorksAsUsualInTheSandbox(t *testing.T) {
 		w.wantMade(w.Home + "/by-hook")
 		w.wantNotMade(w.Home + "/escaped")
 		w.wantNotIn(w.MustRun("picket", "log", "--json"), "unseen-")
+
+		session.replies <- agenttest.Say(agenttest.Done)
+		session.WaitFor(agenttest.Done)
+		session.Press("!")
+		session.WaitFor("shell mode")
+		session.Submit("sh peek.sh 2>&1 | grep -c Read-only | sed s/^/refusals=/")
+		enterUntil(session.Terminal, "refusals=1")
 	})
 }
 

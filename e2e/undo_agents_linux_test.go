@@ -14,6 +14,7 @@ type unchecked struct {
 	shell func(command string) agenttest.Call
 	// overwrite replaces a file's content with the agent's own file tools.
 	overwrite func(path, content string) []agenttest.Call
+	refuses   []string // the files that those tools never write
 	// asksItself answers the agent's own dialog, if Picket's questions appear there and not in `picket approve`.
 	asksItself func(*agenttest.Terminal)
 }
@@ -32,7 +33,7 @@ func (w world) wantEveryLossBack(agent unchecked) {
 		notice := regexp.MustCompile("not hold: [^`]*" + regexp.QuoteMeta(loss.notice))
 		session.WaitUntil(notice.String(), func(screen string) bool { return notice.MatchString(unwrapped(screen)) })
 		return told
-	})
+	}, agent.refuses...)
 
 	removeGit := agent.shell("rm -r .git")
 	if agent.asksItself != nil {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,9 +65,13 @@ func losses() []loss {
 }
 
 // undoEveryLoss has an agent cause each loss, and takes it back. Cause returns what the model was told.
-func (w world) undoEveryLoss(want string, cause func(loss) string) {
+// It leaves out the files that the agent refuses to write.
+func (w world) undoEveryLoss(want string, cause func(loss) string, refused ...string) {
 	w.tb.Helper()
 	for _, loss := range losses() {
+		if slices.Contains(refused, loss.file) {
+			continue
+		}
 		told := cause(loss)
 		if w.Run("sh", "-ec", everything).Stdout == want {
 			w.tb.Fatalf("%+v lost nothing: %s", loss, told)

@@ -18,7 +18,7 @@ const (
 	agentNotes = "agent-notes" // see [WithNotes]
 )
 
-// WithNotes names the folders in which a session's agent keeps its plans and its memory.
+// WithNotes names the folders, or single files, in which a session's agent keeps its plans and its memory.
 func WithNotes(env action.Env, folders []string) action.Env {
 	places := map[string][]string{agentNotes: folders}
 	maps.Copy(places, env.Places)

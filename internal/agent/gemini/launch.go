@@ -16,6 +16,7 @@ import (
 const (
 	launchVariable = "PICKET_GEMINI"
 	launched       = "launch"
+	onlyInLaunch   = `[ "$` + launchVariable + `" = ` + launched + " ] || exit 0; unset " + launchVariable + "; "
 )
 
 var _ agent.Launchable = Adapter{}
@@ -36,7 +37,7 @@ func (a Adapter) Launch(where policy.Where, args []string) ([]string, error) {
 		return nil, err
 	}
 	handler := handlerNamed(launchName)
-	handler.Command = `[ "$` + launchVariable + `" = ` + launched + " ] || exit 0; unset " + launchVariable + "; " + command
+	handler.Command = onlyInLaunch + command
 
 	plan := setup.NewPlan(where.Dirs)
 	if err := a.planExtension(plan, own, handler); err != nil {

@@ -72,7 +72,7 @@ func (r running) policyRules() (rules []policyRule) {
 
 type mcpTool struct{ server, name string }
 
-// Vets implements [hook.Dialect]. Gemini CLI asks about any MCP tool that nobody has allowed, unless it is in yolo mode.
+// Vets implements [hook.Dialect]. Outside yolo mode, Gemini CLI asks about any MCP tool that nobody has allowed.
 func (Adapter) Vets(x hook.Exchange) bool {
 	server, name, _ := strings.Cut(strings.TrimPrefix(x.Tool, call.MCPPrefix), "__")
 	tool := mcpTool{server, name}

@@ -57,8 +57,8 @@ func (a Adapter) runsHooks(where policy.Where, _ string, _ []setup.Registration,
 	own := extension{r.userFolder(), initName}
 	found, err := a.Hooks().Registrations(own.hooks())
 	if err != nil || len(found) < len(a.Hooks().Events) {
-		return hint.Errorf("%s is missing or was edited, so no hook runs in a folder that you do not trust", own.hooks()).
-			With("run `picket init %s`", ID)
+		const cause = "%s is missing or was edited, so no hook runs in a folder that you do not trust"
+		return hint.Errorf(cause, own.hooks()).With("run `picket init %s`", ID)
 	}
 	return r.checkEnabled(own)
 }
@@ -71,7 +71,7 @@ func (r running) checkRuns(name string) error {
 		}
 	}
 	if r.movesIntoSandbox() {
-		return hint.Errorf("Gemini CLI would run inside a sandbox of its own, from which its hooks cannot reach Picket").
+		return hint.Errorf("Gemini CLI would run in a sandbox of its own, where its hooks cannot reach Picket").
 			With("leave out --sandbox, GEMINI_SANDBOX and tools.sandbox; security.toolSandboxing works with Picket")
 	}
 	return r.checkDotenv()
@@ -136,11 +136,12 @@ func (r running) checkDotenv() error {
 }
 
 func (r running) checkEnabled(e extension) error {
-	if allowed, file := r.setting("security.allowedExtensions"); allowed != nil {
-		if list, isList := allowed.([]any); !isList || len(list) > 0 {
-			return hint.Errorf("%s sets security.allowedExtensions, so Picket's extension does not load", file).
-				With("take that key out")
-		}
+	allowed, file := r.setting("security.allowedExtensions")
+	list, isList := allowed.([]any)
+	allowsAll := allowed == nil || isList && len(list) == 0
+	if !allowsAll {
+		return hint.Errorf("%s sets security.allowedExtensions, so Picket's extension does not load", file).
+			With("take that key out")
 	}
 	choices := readSettings(filepath.Join(e.userFolder, "extensions", "extension-enablement.json"))
 	for _, choice := range transcript.Member[[]any](choices[e.name], "overrides") {
@@ -168,7 +169,8 @@ func checkSandbox(trial agent.Trial) agent.Check {
 	case isInherited && inherited != path:
 		return trial.Unconfined(ID, startupVariable+" is set already", launch)
 	case !setsStartup(r.homeDotenv()) || hook.ReadSettings(path) != wanted:
-		return trial.Unconfined(ID, "its bash does not start through this Picket", "run `picket init gemini`, or "+launch)
+		const cause = "its bash does not start through this Picket"
+		return trial.Unconfined(ID, cause, "run `picket init gemini`, or "+launch)
 	case r.loadedDotenv() != r.homeDotenv():
 		cause := "it loads " + r.loadedDotenv() + " in place of " + r.homeDotenv()
 		return trial.Unconfined(ID, cause, launch)
