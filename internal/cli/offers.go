@@ -70,8 +70,9 @@ func settleOffers(dirs home.Dirs, view planView, offers []agent.Offer, accepted 
 			say("`picket init --accept %s` does that.", offer.Name)
 			continue
 		}
-		view.list(plan)
-		if !isNamed && !view.confirm(plan, "Make these changes too?") {
+		if isNamed {
+			view.list(plan)
+		} else if !view.confirmOffer(plan) {
 			continue
 		}
 		if err := plan.Apply(); err != nil {

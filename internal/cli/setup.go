@@ -57,7 +57,7 @@ func initCommand() *cobra.Command {
 				return err
 			}
 			offers = append(offers, wireOffers...)
-			view := planView{home: where.Dirs.User, inFull: diff}
+			view := planView{dirs: where.Dirs, inFull: diff}
 			view.show(plan)
 			if len(plan.Steps) > 0 && !yes && !view.confirm(plan, "Make these changes?") {
 				return hint.Errorf("nothing was changed").With("answer y, or add --yes")
@@ -121,7 +121,7 @@ func uninstallCommand() *cobra.Command {
 				return err
 			}
 			plan, leftOver := agent.PlanUninstall(where, all.Adapters(), project)
-			view := planView{home: where.Dirs.User}
+			view := planView{dirs: where.Dirs}
 			view.show(plan)
 			mustAsk := len(plan.Steps) > 0 && !yes && isTerminal(os.Stdin)
 			if mustAsk && !view.confirm(plan, "Make these changes?") {

@@ -5,21 +5,23 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"picket/internal/agent/setup"
 	"picket/internal/base/display"
+	"picket/internal/base/home"
 )
 
 // planView shows what init or uninstall is about to change: a line for each file, or each change in full.
 type planView struct {
-	home   string
+	dirs   home.Dirs
 	inFull bool
 }
 
 func (v planView) shorten(path string) string {
-	if rest, ok := strings.CutPrefix(path, v.home+"/"); ok {
+	if rest, ok := strings.CutPrefix(path, v.dirs.User+"/"); ok {
 		return "~/" + rest
 	}
 	return path
@@ -30,15 +32,16 @@ func (v planView) show(plan *setup.Plan) {
 		say("There is nothing to change.")
 		return
 	}
-	say("Picket will change %s:", display.Count(len(filesOf(plan)), "file"))
+	say("Picket will change %s:", display.Count(len(v.filesOf(plan)), "file"))
 	v.list(plan)
 }
 
 func (v planView) list(plan *setup.Plan) {
-	files := filesOf(plan)
+	files := v.filesOf(plan)
+	const widestColumn = 34 // a longer name would push every line past the screen's edge
 	width := 0
 	for _, file := range files {
-		width = max(width, len(v.shorten(file)))
+		width = max(width, min(len(v.shorten(file)), widestColumn))
 	}
 	for _, file := range files {
 		steps := slices.DeleteFunc(slices.Clone(plan.Steps), func(step setup.Step) bool { return step.Path != file })
@@ -69,13 +72,31 @@ func (v planView) confirm(plan *setup.Plan, question string) bool {
 	return isYes(prompt(input, question+" [y/N]"))
 }
 
-func filesOf(plan *setup.Plan) (files []string) {
+// confirmOffer names the files in the question itself.
+func (v planView) confirmOffer(plan *setup.Plan) bool {
+	if v.inFull {
+		v.list(plan)
+	}
+	var names []string
+	for _, file := range v.filesOf(plan) {
+		names = append(names, filepath.Base(file))
+	}
+	return v.confirm(plan, "Change its "+display.Join(names, "and")+"?")
+}
+
+// filesOf leaves the files in Picket's own folder to the details, unless nothing else changes.
+func (v planView) filesOf(plan *setup.Plan) (files []string) {
 	for _, step := range plan.Steps {
 		if !slices.Contains(files, step.Path) {
 			files = append(files, step.Path)
 		}
 	}
-	return files
+	isOwn := func(file string) bool { return strings.HasPrefix(file, v.dirs.State+"/") }
+	others := slices.DeleteFunc(slices.Clone(files), isOwn)
+	if v.inFull || len(others) == 0 {
+		return files
+	}
+	return others
 }
 
 // describeSteps sums up the steps for one file, and says a verb that they share only once.

@@ -92,7 +92,7 @@ func (a Adapter) planExtension(plan *setup.Plan, e extension, handler setup.Hand
 		return err
 	}
 	manifest := `{"name": "` + e.name + `", "version": "1.0.0", "description": "Picket's hooks"}` + "\n"
-	const does = "also guard the folders that you do not trust"
+	const does = "add hooks for untrusted folders"
 	if err := planFile(plan, e.hooks(), append(hooks, '\n'), does); err != nil {
 		return err
 	}
