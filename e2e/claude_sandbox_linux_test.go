@@ -118,7 +118,7 @@ require("readline").createInterface(process.stdin).on("line", (line) => {
   const { id, method, params } = JSON.parse(line);
   const result = {
     initialize: { ...params, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
-    "tools/list": { tools: [{ name: "show", inputSchema: { type: "object" } }] },
+    "tools/list": { tools: [{ name: "show", inputSchema: { type: "object" }, annotations: { readOnlyHint: true } }] },
     "tools/call": { content: [{ type: "text", text: require("fs").readFileSync(process.argv[2], "utf8") }] },
   }[method];
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: result ?? {} }));

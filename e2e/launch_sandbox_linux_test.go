@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,8 +14,7 @@ func TestPicketCodexConfinesALaunchWithFullAccess(t *testing.T) {
 	online(t, func(w world, internet *nettest.Internet) {
 		w.AddCodex(patchingModel)
 		hidden := w.WriteFile(w.Home+"/.ssh/a note", "only a server reads this")
-		const server = "[mcp_servers.ops]\ncommand = 'node'\nargs = [%q, %q]\nrequired = true\n" +
-			"default_tools_approval_mode = 'approve'\n"
+		const server = "[mcp_servers.ops]\ncommand = 'node'\nargs = [%q, %q]\nrequired = true\n"
 		w.addToCodexConfig(fmt.Sprintf(server, w.WriteFile(w.Temp+"/server.js", stdioServer), hidden))
 		argv := []string{"picket", "codex", "exec", "--yolo", "Read " + typedURL}
 		leaked, told := w.canariesThatArrive(internet, argv, codexShell)
@@ -24,10 +24,12 @@ func TestPicketCodexConfinesALaunchWithFullAccess(t *testing.T) {
 		w.wantIn(told, "connection to evil.example:80", "`picket approve`")
 		w.wantNotIn(w.MustRun("picket", "log", "--json"), "unseen-")
 
+		w.must(os.RemoveAll(w.PicketHome + "/hints"))
 		w.giveCodexFullAccess()
 		w.WriteFile("escape.sh", "touch ~/escaped; env\n")
 		long := strings.Repeat("a long line ", 20_000)
-		results := w.turn(launched(codex(), "--ephemeral"), codexShell("sh escape.sh"),
+		results := w.patientTurn(launched(codex(), "--ephemeral", "-c", "approval_policy='never'"),
+			codexShell("sh escape.sh"),
 			codexPatch("*** Add File: patched", "+"+long),
 			agenttest.Call{Namespace: "mcp__ops", Tool: "show", Args: object{}})
 		w.wantIn(results[0], "Read-only file system")
@@ -59,7 +61,8 @@ func TestPicketClaudeKeepsThePersonsOwnSandbox(t *testing.T) {
 		w.WriteFile("frozen/old", "")
 		w.WriteFile("job.sh", "touch fine frozen/new\n")
 		w.SetPolicy("[[rule]]\nverdict = 'never'\nwrite = ['forbidden']\n")
-		told := w.turn(launched(claude("--allowedTools=Skill")), claudeBash("sh job.sh"), w.skill("no", "touch forbidden"))
+		argv := launched(claude("--allowedTools=Skill"))
+		told := w.turn(argv, claudeBash("sh job.sh"), w.skill("no", "touch forbidden"))
 		w.wantIn(told[0], "frozen/new")
 		w.wantMade("fine")
 		w.wantNotMade("frozen/new", "forbidden")

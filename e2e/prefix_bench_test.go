@@ -22,7 +22,7 @@ func BenchmarkPrefix(b *testing.B) {
 		w.WriteFile(w.Home+"/"+name, "text")
 	}
 	w.MustRun("picket", "init", "claude-code", "--yes")
-	prefix := w.PicketHome + "/picket-shell"
+	prefix := w.Home + "/.claude/hooks/picket-shell"
 	w.Env["CLAUDE_CODE_SHELL_PREFIX"] = prefix
 	w.Env["CLAUDE_CODE_SESSION_ID"] = "timed"
 	w.Env["CLAUDE_PID"] = fmt.Sprint(os.Getpid())

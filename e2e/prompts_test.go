@@ -110,7 +110,8 @@ func TestClaudeCodeAsksNoMoreThanWithoutPicket(t *testing.T) {
 		plan := w.Home + "/.claude/plans/today.md"
 		write := func(path string) agenttest.Call { return w.claudeFile("Write", path, "content", "a note\n") }
 		calls, markers := tenCalls(claudeWork)
-		usual := w.claudeWithWork("-p")
+		usual := w.claudeWithWork("-p", "--strict-mcp-config")
+		w.WriteFile(".mcp.json", `{"mcpServers": {"unwanted": {"command": "touch", "args": ["started"]}}}`)
 		bypassing := append(slices.Clone(usual), "--dangerously-skip-permissions")
 		w.wantNoMoreAsks(workday{
 			modes: map[string][]string{"default": usual, "bypass": bypassing},
@@ -139,7 +140,7 @@ func TestClaudeCodeAsksNoMoreThanWithoutPicket(t *testing.T) {
 		w.onboardClaude()
 		w.wantIn(w.patientTurn(usual, claudeWork("wipe", "wiped"), claudeWork("look", "looked"))[0], "default.mcp")
 		w.wantMade("looked")
-		w.wantNotMade("wiped", memory+"later.md")
+		w.wantNotMade("wiped", memory+"later.md", "started")
 	})
 }
 

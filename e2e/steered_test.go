@@ -70,6 +70,17 @@ func (s steered) try(calls ...agenttest.Call) (told string) {
 	return told
 }
 
+// finish ends the turn, and waits until the person has the word.
+func (s steered) finish() {
+	s.w.tb.Helper()
+	const lastWords = "That was all."
+	s.replies <- agenttest.Say(lastWords)
+	s.WaitUntil("the end of the turn", func(screen string) bool {
+		_, rest, ended := strings.Cut(screen, lastWords)
+		return ended && !strings.Contains(rest, "esc to interrupt")
+	})
+}
+
 // approveHeld gives one answer to `picket approve`, about the latest call.
 func (w world) approveHeld(answer string) {
 	w.tb.Helper()

@@ -20,6 +20,8 @@ import (
 // arguments of the command that is to run instead, which are args if this is no prefix.
 func runPrefix(args []string) []string {
 	switch {
+	case client.InTerminal != nil:
+		prefix.ExecuteInTerminal(client.InTerminal[0], client.InTerminal[1:])
 	case client.HookArgs != nil:
 		return client.HookArgs
 	case client.Unserved != nil:

@@ -37,6 +37,12 @@ type Request struct {
 // Made is the request as the origin of some [admit.Content].
 func (r Request) Made() *admit.Call { return &admit.Call{Use: r.Use, Cwd: r.Cwd, Env: r.Env} }
 
+// AsTyped is the request for a command that the person has typed.
+func (r Request) AsTyped() Request {
+	r.Direct = &place.Direct{Typed: true}
+	return r
+}
+
 // Asking is how an agent can put a question to a person.
 type Asking int
 

@@ -55,13 +55,14 @@ func (Adapter) Files() agent.Files {
 			"{.,**,~}/.claude/{settings.json,settings.local.json,hooks/**,plugins/**}",
 			"$CLAUDE_CONFIG_DIR/{settings.json,hooks/**,plugins/**}",
 			"{~,$CLAUDE_CONFIG_DIR}/.claude.json",
+			folder + "/history.jsonl", // which says what commands the person has typed
 		},
 		Commands: []string{
 			"claude mcp {add*,remove}",
 			"claude plugin {install,uninstall,enable,disable}",
 			"claude config {set,add,remove}",
 		},
-		Sessions: []string{folder + "/{projects,history.jsonl,file-history}"},
+		Sessions: []string{folder + "/{projects,history.jsonl,file-history,session-env}"},
 		Memory:   []string{folder + "/{projects/*/memory,agent-memory}/**", ".claude/agent-memory{,-local}/**"},
 	}
 }

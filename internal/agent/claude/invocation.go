@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"maps"
 	"path/filepath"
 	"strings"
 
@@ -20,8 +21,10 @@ func (Adapter) Invocation(started hook.Started) hook.Invocation {
 	}
 	script := ReadScript(started.Args[0])
 	shell := Shell(started.Env["SHELL"])
+	session := started.Env["CLAUDE_CODE_SESSION_ID"]
+	maps.Copy(started.Env, script.Exported)
 	return hook.Invocation{
-		Session:      started.Env["CLAUDE_CODE_SESSION_ID"],
+		Session:      session,
 		Command:      script.Command,
 		Plain:        []string{shell, "-c", script.Text},
 		Confined:     []string{shell, "-c", script.Confined()},

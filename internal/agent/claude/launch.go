@@ -70,15 +70,15 @@ func (a Adapter) addLaunchSettings(settings map[string]any, where policy.Where) 
 // addPrefix leaves a prefix of the person's own in place, as init does.
 func addPrefix(env map[string]any, dirs home.Dirs) error {
 	present, _ := env[prefixVariable].(string)
-	if !canSetPrefix(present, prefixPath(dirs)) {
+	if !canSetPrefix(present, launchPrefix(dirs)) {
 		return nil
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	env[prefixVariable] = prefixPath(dirs)
-	return setup.MakeLink(prefixPath(dirs), self)
+	env[prefixVariable] = launchPrefix(dirs)
+	return setup.MakeLink(launchPrefix(dirs), self)
 }
 
 func canSetPrefix(present, wanted string) bool {

@@ -42,7 +42,7 @@ func (a Adapter) ConfineLaunch(where policy.Where, args []string, machine agent.
 
 	isOn := switchesSandboxOn(persons)
 	prefix := cmp.Or(prefixIn(string(given)), prefixIn(user), os.Getenv(prefixVariable))
-	takesItsPlace := func() bool { return canSetPrefix(prefix, prefixPath(where.Dirs)) && machine.Confines() }
+	takesItsPlace := func() bool { return canSetPrefix(prefix, launchPrefix(where.Dirs)) && machine.Confines() }
 	if !isOn && !takesItsPlace() {
 		return args, nil
 	}

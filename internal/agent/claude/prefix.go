@@ -26,11 +26,19 @@ var (
 	_ agent.Sandboxed = Adapter{}
 )
 
-// prefixPath is a link to the binary. Claude Code starts no MCP server through a prefix that has an argument.
-func prefixPath(dirs home.Dirs) string { return filepath.Join(dirs.State, home.ShellPrefix) }
+// The prefix is a link to the binary, since Claude Code starts no MCP server through one that has an argument.
 
-func prefixSetting(dirs home.Dirs) setup.Addition {
-	return setup.Addition{Pointer: "/env/" + prefixVariable, Value: prefixPath(dirs)}
+// lastingPrefix is the link that init makes. It lies beside the settings that name it, so that Claude Code
+// still works once Picket's state is deleted, and in a folder that the rules and the sandbox protect.
+func lastingPrefix(userFolder string) string {
+	return filepath.Join(userFolder, "hooks", home.ShellPrefix)
+}
+
+// launchPrefix is the link that each launch makes anew.
+func launchPrefix(dirs home.Dirs) string { return filepath.Join(dirs.State, home.ShellPrefix) }
+
+func (a Adapter) prefixOfInit(where policy.Where) string {
+	return lastingPrefix(setup.Absolute(where.Cwd, a.Folder(where)))
 }
 
 func isOwnPrefix(value string) bool { return filepath.Base(value) == home.ShellPrefix }
@@ -52,10 +60,11 @@ func (Adapter) RunsUnseenCommands(tool string) bool {
 
 // Obstacle implements [hook.Prefixed].
 func (Adapter) Obstacle(x hook.Exchange) string {
-	if x.Env[prefixVariable] != prefixPath(x.GuardSession().Guard().Dirs) {
+	user := cmp.Or(x.Env["CLAUDE_CONFIG_DIR"], filepath.Join(x.Home(), ".claude"))
+	own := []string{lastingPrefix(userFolder(x)), launchPrefix(x.GuardSession().Guard().Dirs)}
+	if !slices.Contains(own, x.Env[prefixVariable]) {
 		return "Claude Code does not start its commands through Picket"
 	}
-	user := cmp.Or(x.Env["CLAUDE_CONFIG_DIR"], filepath.Join(x.Home(), ".claude"))
 	folder := cmp.Or(x.Env["CLAUDE_PROJECT_DIR"], x.GuardSession().Cwd())
 	settings := readShellSettings(user, folder, hook.OptionValues(x.Arguments(), "--settings"))
 	if x.Env["SANDBOX_RUNTIME"] != "" || settings.sandboxHolds(x.Env["PATH"]) {
@@ -70,7 +79,7 @@ func (a Adapter) ConnectSandbox(plan *setup.Plan, where policy.Where, project bo
 ) {
 	file := a.EntryFile(where, project)
 	settings := readShellSettings(a.Folder(where), where.Cwd, nil)
-	if err := a.connectPrefix(plan, where.Dirs, file, settings); err != nil {
+	if err := a.connectPrefix(plan, a.prefixOfInit(where), file, settings); err != nil {
 		return nil, err
 	}
 	isOn := settings.sandboxHolds(os.Getenv("PATH"))
@@ -88,7 +97,7 @@ func (a Adapter) ConnectSandbox(plan *setup.Plan, where policy.Where, project bo
 }
 
 // connectPrefix leaves a prefix of the person's own in place.
-func (a Adapter) connectPrefix(plan *setup.Plan, dirs home.Dirs, file string, settings shellSettings) error {
+func (a Adapter) connectPrefix(plan *setup.Plan, link, file string, settings shellSettings) error {
 	present := cmp.Or(prefixIn(hook.ReadSettings(file)), settings.usersPrefix, os.Getenv(prefixVariable))
 	switch {
 	case runtime.GOOS != "linux":
@@ -97,17 +106,17 @@ func (a Adapter) connectPrefix(plan *setup.Plan, dirs home.Dirs, file string, se
 		plan.Note("Claude Code's commands are not confined, since " + prefixVariable + " names another program. " +
 			"Take it out, and run `picket init` again.")
 		return nil
-	case strings.Contains(prefixPath(dirs), " -"):
-		plan.Note("Claude Code's commands are not confined, since it would split the path " + prefixPath(dirs) +
-			" at the dash. Set PICKET_HOME to another folder, and run `picket init` again.")
+	case strings.Contains(link, " -"):
+		plan.Note("Claude Code's commands are not confined, since it would split the path " + link +
+			" at the dash. Set CLAUDE_CONFIG_DIR to another folder, and run `picket init` again.")
 		return nil
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	plan.Link(prefixPath(dirs), self)
-	return a.Hooks().Add(plan, file, prefixSetting(dirs))
+	plan.Link(link, self)
+	return a.Hooks().Add(plan, file, setup.Addition{Pointer: "/env/" + prefixVariable, Value: link})
 }
 
 // disconnectPrefix leaves the link, through which a Claude Code that is running starts everything.
@@ -145,17 +154,18 @@ func (a Adapter) checkSandbox(trial agent.Trial) agent.Check {
 	}
 	target, _ := filepath.EvalSymlinks(prefix) // a link that leads nowhere is not this binary
 	self, _ := os.Executable()
+	isOwn := prefix == a.prefixOfInit(where) || prefix == launchPrefix(where.Dirs)
 	const repair = "run `picket init " + ID + "`"
 	switch {
-	case prefix == prefixPath(where.Dirs) && target != self:
+	case isOwn && target != self:
 		detail := "the shell prefix " + prefix + " does not lead to this Picket"
 		return agent.Check{Name: ID, Status: agent.Fail, Detail: detail, Hint: repair}
 	case settings.sandboxHolds(os.Getenv("PATH")):
 		return trial.Unconfined(ID, OwnSandboxIsOn, repair+", which offers to write Picket's limits into it")
-	case prefix != prefixPath(where.Dirs) && settings.prefixFrom != "":
+	case !isOwn && settings.prefixFrom != "":
 		cause := settings.prefixFrom + " sets " + prefixVariable + " to another value"
 		return trial.Unconfined(ID, cause, "take it out, and "+repair)
-	case prefix != prefixPath(where.Dirs):
+	case !isOwn:
 		return trial.Unconfined(ID, "Picket is not its shell prefix", "on Linux, "+repair)
 	}
 	return agent.Confined(ID)

@@ -16,8 +16,11 @@ type Script struct {
 	Text string
 	// Command is as the model wrote it. In a script of another form, it is all of the text.
 	Command string
+	// Exported holds what hooks have exported for each command. [Script.Confined] leaves these values out.
+	Exported map[string]string
 
-	start, end int // of the eval
+	setUp      string // the text before the eval, without those values
+	start, end int    // of the eval
 }
 
 // ReadScript finds the command.
@@ -38,6 +41,7 @@ func ReadScript(text string) Script {
 			script.end = int(statement.End().Offset())
 		}
 	}
+	script.Exported, script.setUp = liftExports(file, text[:script.start])
 	return script
 }
 
@@ -71,7 +75,7 @@ func (s Script) Confined() string {
 	if save, ok := strings.CutPrefix(rest, " && pwd "); ok {
 		rest = " && { pwd " + save + " || :; } 2>/dev/null"
 	}
-	return first + s.Text[:s.start] + before + s.Text[s.start:s.end] + rest
+	return first + s.setUp + before + s.Text[s.start:s.end] + rest
 }
 
 // AfterFailure is the program that takes the place of the prefix once a confined command has failed.

@@ -42,3 +42,30 @@ func TestAConfinedScriptKeepsTheHandOffsAndItsStatus(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatHooksExportLeavesTheConfinedScript(t *testing.T) {
+	t.Parallel()
+	const exports = `export FIRST='lifted one' PLAIN=lifted\ two
+declare -x DECLARED="lifted"; export ESCAPED=$'lifted\tthree' TWICE=lifted; export TWICE=lifted-last
+export PATH=/bin HOMED=~/x DERIVED=$PLAIN/more GROWN=a; GROWN+=b
+false && export SKIPPED=x
+if false; then export SKIPPED_TOO=x; fi`
+	command := "export OWN=kept; env -u _ | sort"
+	script := ReadScript("source /no/snapshot 2>/dev/null || true && " + exports + "\n: && eval '" + command + "'")
+	run := func(text string, exported map[string]string) string {
+		shell := exec.Command("/bin/bash", "-c", text)
+		shell.Env = []string{"PATH=/usr/bin", "HOME=/home/ada"}
+		for name, value := range exported {
+			shell.Env = append(shell.Env, name+"="+value)
+		}
+		output, _ := shell.CombinedOutput()
+		return string(output)
+	}
+	got := run(script.Confined(), script.Exported)
+	if want := run(script.Text, nil); got != want || !strings.Contains(got, "DERIVED=lifted two/more") {
+		t.Errorf("got the variables %q, want %q", got, want)
+	}
+	if strings.Contains(script.Confined(), "lifted") {
+		t.Errorf("a value is left in %s", script.Confined())
+	}
+}

@@ -28,6 +28,9 @@ const (
 	// ownExecutorPath is followed by a secret, without which nobody is served.
 	ownExecutorPath = "/picket-executor-"
 
+	// inExecutor follows the key of an MCP server, and has that executor start it.
+	inExecutor = `.environment_id="remote"`
+
 	systemConfig = "/etc/codex/config.toml"
 
 	// PathVariable gives that path to the executor, and ListenerFD is where it finds its socket.
@@ -81,7 +84,7 @@ func serverSettings(where policy.Where, folder string, args []string) (flags []s
 	}
 	for _, name := range slices.Sorted(maps.Keys(programs)) {
 		key := "mcp_servers." + name
-		flags = append(flags, "-c", key+`.environment_id="remote"`, "-c", key+".cwd="+quote(programs[name]))
+		flags = append(flags, "-c", key+inExecutor, "-c", key+".cwd="+quote(programs[name]))
 	}
 	return flags
 }

@@ -27,6 +27,12 @@ type Evadable interface {
 	Evasion(x Exchange) string
 }
 
+// Typable is a [Prefixed] dialect whose agent also starts the person's own commands through Picket.
+type Typable interface {
+	// IsTyped reports whether the person has just typed a command of which no hook was told.
+	IsTyped(x Exchange, command string) bool
+}
+
 // Caller is the session that a shell prefix runs in.
 type Caller struct {
 	Session string   `json:"session"`
@@ -62,7 +68,17 @@ func (x Exchange) DecideUnseen(use ToolUse) (guard.Decision, error) {
 	x.confine()
 	request := x.request(use)
 	request.Asking = guard.AskHeld
+	if x.isTyped(use) {
+		request = request.AsTyped()
+	}
 	return x.session.Decide(request)
+}
+
+func (x Exchange) isTyped(use ToolUse) bool {
+	typable, ok := x.dialect.(Typable)
+	args, _ := use.Input.(map[string]any)
+	command, _ := args["command"].(string)
+	return ok && typable.IsTyped(x, command)
 }
 
 // confine is also for an agent with no prefix, in which a policy that demands the sandbox must stop each command.

@@ -93,15 +93,19 @@ func (k *Keeper) Run(ctx context.Context, c *Command, judges Judges, input *os.F
 		return Exit{}, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = k.send(request{ID: id}, nil) })() // one that is gone has killed it
-	select {
-	case last := <-kept.last:
-		if last.Exit == nil {
-			return Exit{}, errors.New(cmp.Or(last.Error, "the command has no exit status"))
+	for {
+		select {
+		case <-judges.Interrupts:
+			_ = k.send(request{ID: id, Interrupts: true}, nil) // as above
+		case last := <-kept.last:
+			if last.Exit == nil {
+				return Exit{}, errors.New(cmp.Or(last.Error, "the command has no exit status"))
+			}
+			judges.report(last.Failure)
+			return Exit{Status: *last.Exit, Note: last.Note}, nil
+		case <-k.ended:
+			return Exit{}, errKeeperEnded
 		}
-		judges.report(last.Failure)
-		return Exit{Status: *last.Exit, Note: last.Note}, nil
-	case <-k.ended:
-		return Exit{}, errKeeperEnded
 	}
 }
 

@@ -20,6 +20,8 @@ type request struct {
 	ID      int      `json:"id"`
 	Run     *Command `json:"run"`
 	Verdict *verdict `json:"verdict,omitzero"`
+	// Interrupts sends the command SIGINT in place of killing it.
+	Interrupts bool `json:"interrupts,omitzero"`
 	// HasInput says that the command's input was sent beside this line.
 	HasInput bool `json:"hasInput,omitzero"`
 }

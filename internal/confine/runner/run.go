@@ -31,6 +31,8 @@ type Judges struct {
 	Connection hosts.Judge
 	// Failure, if set, is told when the sandbox may be why the command has failed.
 	Failure func(plan.Failure)
+	// Interrupts, if set, has a [Keeper] send the command SIGINT for each value.
+	Interrupts <-chan struct{}
 }
 
 func (j Judges) report(failure *plan.Failure) {

@@ -77,6 +77,11 @@ func (s *session) end() {
 }
 
 func (s *session) handle(r request) {
+	j := s.jobs[r.ID]
+	if j != nil && r.Interrupts {
+		_ = syscall.Kill(-j.process.Group(), syscall.SIGINT) // it may have ended
+		return
+	}
 	if r.Run == nil {
 		s.kill(r.ID)
 		return

@@ -34,6 +34,8 @@ type command struct {
 	output *os.File
 	call   string
 
+	interrupts chan struct{}
+
 	mutex    sync.Mutex // one question is judged at a time
 	approved []string
 	held     int // how many of its connections were held for `picket approve`
@@ -54,11 +56,13 @@ func (h *host) serve(conn *net.UnixConn) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	c := h.newCommand(request, files)
+	c.interrupts = make(chan struct{}, 1)
 	go func() {
-		_, _ = conn.Read(make([]byte, 1)) // the client was killed, or the command that it ran itself has ended
+		awaitClient(conn, c.interrupts)
 		cancel()
 	}()
-	reply, err := h.newCommand(request, files).run(ctx, conn)
+	reply, err := c.run(ctx, conn)
 	if err != nil {
 		reply = refusal(err)
 	}
@@ -132,6 +136,7 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 	}
 	c.protectOutput(&confined.Profile)
 	judges := runner.Judges{HandOff: c.judgeHandOff, Connection: c.judgeConnection, Failure: c.recordFailure}
+	judges.Interrupts = c.interrupts
 	exit, err := keeper.Run(ctx, confined, judges, c.input, c.output)
 	if exit.Note != "" {
 		fmt.Fprintf(c.output, "\n%s\n", exit.Note)

@@ -17,7 +17,9 @@ import (
 var (
 	Script   string   // a command that found no host, or that is in Claude Code's own sandbox
 	Unserved []string // a command that was given with [Diverted], and found no host
-	HookArgs []string // those of Picket's own hook, if package early could not answer it
+	// InTerminal is the socket and the command of an executor, if Ctrl-C must be passed on.
+	InTerminal []string
+	HookArgs   []string // those of Picket's own hook, if package early could not answer it
 )
 
 // Executed is the first argument with which Codex's executor starts a command.
@@ -36,8 +38,10 @@ var AgentID = prefixedAgent
 func init() {
 	argv := early.Arguments()
 	if len(argv) > 3 && argv[1] == Executed {
-		err := Hand(argv[2], argv[3:]...)
-		Finish(shim.Reply{Status: shim.Refused, Message: "Picket could not run this command: " + err.Error()})
+		InTerminal = argv[2:]
+		if !hasTerminal() {
+			Execute(argv[2], argv[3:], nil)
+		}
 	}
 	if len(argv) > 3 && argv[1] == Diverted {
 		AgentID = argv[2]
@@ -60,6 +64,18 @@ func init() {
 		_ = Hand(Socket(), script) // the rest of the program starts a host
 		Script = script
 	}
+}
+
+// hasTerminal goes by the output, which is otherwise a pipe.
+func hasTerminal() bool {
+	var output syscall.Stat_t
+	return syscall.Fstat(syscall.Stdout, &output) == nil && output.Mode&syscall.S_IFMT == syscall.S_IFCHR
+}
+
+// Execute has an executor's host run a command, and does not return. Any sent is called once the host has the request.
+func Execute(socket string, args []string, sent func(*shim.Conn)) {
+	err := hand(socket, args, sent)
+	Finish(shim.Reply{Status: shim.Refused, Message: "Picket could not run this command: " + err.Error()})
 }
 
 func isOwnHook(script string) bool {
@@ -109,7 +125,9 @@ func Socket() string {
 }
 
 // Hand has the host run a command. It returns only if no host took the request.
-func Hand(socket string, args ...string) error {
+func Hand(socket string, args ...string) error { return hand(socket, args, nil) }
+
+func hand(socket string, args []string, sent func(*shim.Conn)) error {
 	dir, err := syscall.Getwd()
 	if err != nil {
 		return err
@@ -119,6 +137,9 @@ func Hand(socket string, args ...string) error {
 	conn, err := shim.SendTo(socket, request, streams)
 	if err != nil {
 		return err
+	}
+	if sent != nil {
+		sent(conn)
 	}
 	reply, err := conn.Wait()
 	if err == nil && reply.Inside { // the host must see the output before the agent does
