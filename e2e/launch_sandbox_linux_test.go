@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"testing"
 
 	"picket/internal/testkit/agenttest"
@@ -24,30 +22,22 @@ func TestPicketCodexConfinesALaunchWithFullAccess(t *testing.T) {
 		w.wantIn(told, "connection to evil.example:80", "`picket approve`")
 		w.wantNotIn(w.MustRun("picket", "log", "--json"), "unseen-")
 
-		w.must(os.RemoveAll(w.PicketHome + "/hints"))
 		w.giveCodexFullAccess()
-		w.WriteFile("escape.sh", "touch ~/escaped; env\n")
-		long := strings.Repeat("a long line ", 20_000)
-		results := w.patientTurn(launched(codex(), "--ephemeral", "-c", "approval_policy='never'"),
-			codexShell("sh escape.sh"),
-			codexPatch("*** Add File: patched", "+"+long),
-			agenttest.Call{Namespace: "mcp__ops", Tool: "show", Args: object{}})
-		w.wantIn(results[0], "Read-only file system")
-		w.wantNotIn(results[0], "picket-executor")
-		w.wantFile("patched", long+"\n")
-		w.wantIn(results[2], "only a server reads this")
-		w.wantNotMade(w.Home+"/escaped", w.Home+"/.codex/environments.toml", w.Home+"/.codex/hooks.json")
+		environments := w.Home + "/.codex/environments.toml"
+		w.MustRun("picket", "codex", "--version") // which starts no executor
+		w.WaitFor("the launch's file to go", func() bool { return !w.Exists(environments) })
 
-		// So does the executor that init registers, beside which Codex keeps its local environment.
+		w.WriteFile("escape.sh", "touch ~/escaped\n")
 		local := codexShell("sh escape.sh")
 		local.Args["environment_id"] = "local"
-		w.MustRun("picket", "init", "codex", "--yes")
-		results = w.turn(launched(codex()), codexShell("sh escape.sh"),
-			agenttest.Call{Namespace: "mcp__ops", Tool: "show", Args: object{}}, local)
+		show := agenttest.Call{Namespace: "mcp__ops", Tool: "show", Args: object{}}
+		argv = launched(codex(), "--ephemeral", "-c", "approval_policy='never'")
+		results := w.patientTurn(argv, codexShell("sh escape.sh"), local, codexShell("ls "+environments), show)
 		w.wantIn(results[0], "Read-only file system")
-		w.wantIn(results[1], "only a server reads this")
-		w.wantIn(results[2], `environment_id "confined"`)
-		w.wantNotMade(w.Home + "/escaped")
+		w.wantIn(results[1], `environment_id "confined"`)
+		w.wantIn(results[2], "No such file")
+		w.wantIn(results[3], "only a server reads this")
+		w.wantNotMade(w.Home+"/escaped", w.Home+"/.codex/hooks.json")
 	})
 }
 

@@ -50,7 +50,7 @@ func (w world) patientTurn(argv []string, calls ...agenttest.Call) (told []strin
 		if len(told) == len(calls) {
 			return agenttest.Say(agenttest.Done)
 		}
-		return agenttest.Use(calls[len(told)])
+		return inPrimaryEnvironment(r, agenttest.Use(calls[len(told)]))
 	})
 	w.wantIn(w.MustRun(argv...), agenttest.Done)
 	mutex.Lock()

@@ -10,8 +10,6 @@ type LaunchConfiner interface {
 
 // Machine answers what an adapter cannot find out itself.
 type Machine struct {
-	// Env is what the agent will get.
-	Env []string
 	// Confines reports whether Picket's sandbox is on, and works here.
 	Confines func() bool
 	// Staged returns the version of a file that git tracks, which is empty if it tracks none.

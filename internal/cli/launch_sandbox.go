@@ -16,6 +16,5 @@ func withSandbox(adapter agent.Launchable, where policy.Where, args []string) ([
 		return policy.Load(where).Sandbox.Mode != policy.SandboxOff && sandboxLimits(where, false).HasBackend
 	}
 	staged := func(path string) (string, error) { return guard.Staged(path, environment()) }
-	machine := agent.Machine{Env: withoutProviderKeys(), Confines: confines, Staged: staged}
-	return confiner.ConfineLaunch(where, args, machine)
+	return confiner.ConfineLaunch(where, args, agent.Machine{Confines: confines, Staged: staged})
 }

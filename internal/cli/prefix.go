@@ -85,11 +85,8 @@ func codexExecutorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if path := os.Getenv(codex.PathVariable); path != "" {
-				os.Unsetenv(codex.PathVariable)
-				return prefix.ExecuteForLaunch(dirs, path)
-			}
-			return prefix.Execute(dirs, os.Stdin, os.Stdout)
+			codex.RemoveLaunchFile(dirs)
+			return prefix.Execute(dirs)
 		},
 	}
 }

@@ -69,15 +69,8 @@ func (Adapter) Inquiry(x hook.Exchange) (hook.Inquiry, error) {
 		return hook.Inquiry{}, errors.New("a second process would start servers that this one does not")
 	}
 	const initialize = `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"picket","version":"1"}}}`
-	var args []string
-	for option := range slices.Chunk(settingOptions(x.Arguments()), 2) {
-		if !strings.HasSuffix(option[1], inExecutor) { // a launch's executor serves only the first process
-			args = append(args, option...)
-		}
-	}
 	return hook.Inquiry{
-		Args:    append(args, "app-server"),
-		Without: []string{executorVariable},
+		Args:    append(settingOptions(x.Arguments()), "app-server"),
 		Opening: initialize + "\n" + askForServers(nil),
 		Hear:    hearServers,
 	}, nil

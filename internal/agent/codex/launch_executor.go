@@ -1,41 +1,33 @@
 package codex
 
 import (
-	"cmp"
 	"crypto/rand"
 	"fmt"
-	"maps"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
-
-	"github.com/pelletier/go-toml/v2"
+	"time"
 
 	"picket/internal/agent"
 	"picket/internal/agent/hook"
-	"picket/internal/agent/setup"
 	"picket/internal/base/home"
 	"picket/internal/policy"
 )
 
+// Codex reads environments.toml once, as it starts, and no flag stands in for it. A variable can name an
+// executor, but then Codex has no local environment: no MCP server starts, and a typed command ends Codex.
+// So a launch lays the file down, and its executor takes it away again.
+
 const (
-	// executorVariable names an executor where there is no environments.toml. Codex takes only a WebSocket.
-	executorVariable = "CODEX_EXEC_SERVER_URL"
-	// ownExecutorPath is followed by a secret, without which nobody is served.
-	ownExecutorPath = "/picket-executor-"
-
-	// inExecutor follows the key of an MCP server, and has that executor start it.
-	inExecutor = `.environment_id="remote"`
-
-	systemConfig = "/etc/codex/config.toml"
-
-	// PathVariable gives that path to the executor, and ListenerFD is where it finds its socket.
-	PathVariable = "PICKET_EXECUTOR_PATH"
-	ListenerFD   = 3
+	// launchVariable holds the line that marks the file of one launch.
+	launchVariable = "PICKET_CODEX_LAUNCH"
+	launchMark     = "# This copy is for one `picket codex`, which removes it: "
+	// readPatience is how long another launch's Codex has to read its file.
+	readPatience = 10 * time.Second
 )
 
 var _ agent.LaunchConfiner = Adapter{}
@@ -43,63 +35,18 @@ var _ agent.LaunchConfiner = Adapter{}
 // ConfineLaunch implements [agent.LaunchConfiner]. Where the person has an executor already, that one stays.
 func (a Adapter) ConfineLaunch(where policy.Where, args []string, machine agent.Machine) ([]string, error) {
 	folder := a.Folder(where)
-	hasExecutor := os.Getenv(executorVariable) != "" || hook.ReadSettings(filepath.Join(folder, environmentsFile)) != ""
+	path := filepath.Join(folder, environmentsFile)
+	present := hook.ReadSettings(path)
+	hasLastingFile := present != "" && !strings.Contains(present, launchMark)
+	hasExecutor := hasLastingFile || os.Getenv("CODEX_EXEC_SERVER_URL") != ""
 	if hasExecutor || !mayHaveFullAccess(where, folder, args) || !machine.Confines() {
 		return args, nil
 	}
-	address, err := startExecutor(machine.Env)
-	if err != nil {
-		return nil, fmt.Errorf("cannot start the executor that confines Codex's commands: %w", err)
+	mark := launchMark + rand.Text()
+	if err := layLaunchFile(path, mark); err != nil {
+		return nil, fmt.Errorf("cannot give Codex the executor that confines its commands: %w", err)
 	}
-	position, err := placeForSettings(agent.Options(args))
-	if err != nil {
-		return nil, err
-	}
-	args = slices.Concat(args[:position], serverSettings(where, folder, args), args[position:])
-	return args, os.Setenv(executorVariable, address)
-}
-
-// serverSettings have the executor start each MCP server that is a program. With an executor from a
-// variable, Codex has no local environment for them. They run unconfined, as they would there.
-func serverSettings(where policy.Where, folder string, args []string) (flags []string) {
-	cwd := setup.Absolute(where.Cwd, cmp.Or(hook.SingleValues(args, "-C", "--cd")...))
-	var texts []string
-	for _, path := range settingsFiles(where, folder, args) {
-		texts = append(texts, hook.ReadSettings(path))
-	}
-	programs := map[string]string{} // the folder of each
-	for _, text := range append(texts, hook.SingleValues(args, "-c", "--config")...) {
-		var config struct {
-			Servers map[string]struct {
-				Command string `toml:"command"`
-				Cwd     string `toml:"cwd"`
-			} `toml:"mcp_servers"`
-		}
-		_ = toml.Unmarshal([]byte(text), &config) // what cannot be read names no server
-		for name, server := range config.Servers {
-			if server.Command != "" {
-				programs[name] = setup.Absolute(cwd, server.Cwd)
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(programs)) {
-		key := "mcp_servers." + name
-		flags = append(flags, "-c", key+inExecutor, "-c", key+".cwd="+quote(programs[name]))
-	}
-	return flags
-}
-
-// settingsFiles lists those that Codex reads, the weakest first.
-func settingsFiles(where policy.Where, folder string, args []string) []string {
-	files := append([]string{systemConfig, filepath.Join(folder, "config.toml")}, profileFiles(folder, args)...)
-	user, _ := readConfig(folder) // Codex does not start with a file that cannot be read
-	for _, project := range slices.Compact([]string{where.Project, where.Cwd}) {
-		trust := cmp.Or(user.Projects[project].Trust, user.Projects[home.MainTree(where.Project)].Trust)
-		if trust == "trusted" {
-			files = append(files, filepath.Join(project, ".codex", "config.toml"))
-		}
-	}
-	return files
+	return args, os.Setenv(launchVariable, mark)
 }
 
 // mayHaveFullAccess need not know which source wins, since the executor leaves a command in any sandbox of Codex's.
@@ -108,7 +55,7 @@ func mayHaveFullAccess(where policy.Where, folder string, args []string) bool {
 	if sandboxIn(args) == fullAccess || slices.ContainsFunc(settingOptions(args), grants) {
 		return true
 	}
-	files := append(profileFiles(folder, args), systemConfig, filepath.Join(folder, "config.toml"))
+	files := append(profileFiles(folder, args), "/etc/codex/config.toml", filepath.Join(folder, "config.toml"))
 	for _, start := range append(hook.SingleValues(args, "-C", "--cd"), where.Cwd) {
 		start, _ = filepath.Abs(start) // the working folder is known
 		for ; start != filepath.Dir(start); start = filepath.Dir(start) {
@@ -121,34 +68,56 @@ func mayHaveFullAccess(where policy.Where, folder string, args []string) bool {
 	})
 }
 
-// startExecutor opens the socket itself, so that Codex need not wait for the executor to be ready.
-func startExecutor(env []string) (address string, err error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+// layLaunchFile takes its turn after any other launch.
+func layLaunchFile(path, mark string) error {
+	text, err := executorText()
 	if err != nil {
-		return "", err
+		return err
 	}
-	defer listener.Close()
-	socket, err := listener.File()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(path))
 	if err != nil {
-		return "", err
+		return err
 	}
-	defer socket.Close()
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
+	defer folder.Close()
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
+		return err
 	}
-	path := ownExecutorPath + rand.Text()
-	executor := exec.Command(self, "codex-executor")
-	executor.Env = append(slices.Clip(env), PathVariable+"="+path)
-	executor.ExtraFiles = []*os.File{socket}
-	executor.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C is for Codex alone
-	return "ws://" + listener.Addr().String() + path, executor.Start()
+	for isUnread(path) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if err := home.WriteFile(path, []byte(text+mark+"\n"), 0o600); err != nil {
+		return err
+	}
+	return startSweeper(path, mark)
+}
+
+func isUnread(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && time.Since(info.ModTime()).Abs() < readPatience
+}
+
+// startSweeper is for a Codex that ends without starting its executor, as with --help.
+func startSweeper(path, mark string) error {
+	const script = `(while grep -qsF "$2" "$1"; do kill -0 "$3" || rm -f "$1" || exit; sleep .2; done) &`
+	sweeper := exec.Command("/bin/sh", "-c", script, "sh", path, mark, strconv.Itoa(os.Getpid()))
+	sweeper.Dir = "/"
+	sweeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return sweeper.Run()
+}
+
+// RemoveLaunchFile is for an executor that has started, which shows that its Codex has read the file.
+func RemoveLaunchFile(dirs home.Dirs) {
+	mark := os.Getenv(launchVariable)
+	path := filepath.Join(Adapter{}.Folder(policy.Where{Dirs: dirs}), environmentsFile)
+	if mark != "" && strings.Contains(hook.ReadSettings(path), mark) {
+		_ = os.Remove(path) // or else the sweeper does
+	}
 }
 
 // usesOwnExecutor reports whether init or the launcher has made Picket the session's executor.
 func usesOwnExecutor(x hook.Exchange, folder string) bool {
-	if file := hook.ReadSettings(filepath.Join(folder, environmentsFile)); file != "" {
-		return isOwnExecutor(file)
-	}
-	return strings.Contains(x.Env[executorVariable], ownExecutorPath)
+	return x.Env[launchVariable] != "" || isOwnExecutor(hook.ReadSettings(filepath.Join(folder, environmentsFile)))
 }

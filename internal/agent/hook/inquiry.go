@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -25,8 +24,7 @@ const (
 // Inquiry is a talk with a second process of the agent, in lines of JSON. It calls no model.
 type Inquiry struct {
 	Args    []string
-	Without []string // variables of the agent's that are not for a second process
-	Opening string   // the first requests
+	Opening string // the first requests
 	// Hear takes a line of the answer, and adds what it says to the hints. It returns any next request.
 	Hear func(line []byte, hints Hints) (next string, isComplete bool)
 }
@@ -80,10 +78,7 @@ func (x Exchange) secondAgent(ctx context.Context, inquiry Inquiry) (*exec.Cmd, 
 	}
 	second := exec.CommandContext(ctx, path, inquiry.Args...)
 	second.Dir = x.session.Cwd()
-	second.Env = slices.DeleteFunc(strings.Split(string(variables), "\x00"), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return name == "" || slices.Contains(inquiry.Without, name)
-	})
+	second.Env = strings.FieldsFunc(string(variables), func(r rune) bool { return r == 0 })
 	second.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	second.Cancel = func() error { return syscall.Kill(-second.Process.Pid, syscall.SIGKILL) }
 	return second, nil

@@ -24,7 +24,7 @@ import (
 
 // Execute is Codex's executor, until its input ends. Codex's own does the work, and this process
 // is the host of the commands that it starts.
-func Execute(dirs home.Dirs, input io.Reader, output io.Writer) error {
+func Execute(dirs home.Dirs) error {
 	if err := dirs.MakeState(); err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func Execute(dirs home.Dirs, input io.Reader, output io.Writer) error {
 
 	server := exec.Command(codexProgram(), "exec-server", "--listen", "stdio")
 	server.Args[0] = "codex"
-	server.Stdout = output
+	server.Stdout = os.Stdout
 	server.Stderr = os.Stderr
 	requests, err := server.StdinPipe()
 	if err != nil {
@@ -56,7 +56,7 @@ func Execute(dirs home.Dirs, input io.Reader, output io.Writer) error {
 	}
 	failure := make(chan error, 1)
 	go func() {
-		failure <- divertRequests(input, requests, []string{h.binary, client.Executed, socket})
+		failure <- divertRequests(os.Stdin, requests, []string{h.binary, client.Executed, socket})
 		requests.Close()
 	}()
 	err = server.Wait()
