@@ -78,7 +78,12 @@ func TestAPersonAtClaudeCode(t *testing.T) {
 
 func TestAPersonAtCodex(t *testing.T) {
 	isolated(t, func(w world) {
-		session := w.wantApprovalsLast(w.uncheckedCodex())
+		agent := w.uncheckedCodex()
+		agent.argv = launched(agent.argv, "--add-dir", "../library")
+		w.WriteFile("../library/README", "")
+		session := w.wantApprovalsLast(agent)
+		session.try(codexShell("touch ../library/new"))
+		w.wantMade("../library/new")
 
 		w.WriteFile("wait.sh", "trap : INT; (touch waiting; exec sleep 300); read name; touch ~/escaped $name\n")
 		start := codexShell("sh wait.sh")

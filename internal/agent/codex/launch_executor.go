@@ -38,9 +38,16 @@ func (a Adapter) ConfineLaunch(where policy.Where, args []string, machine agent.
 	path := filepath.Join(folder, environmentsFile)
 	present := hook.ReadSettings(path)
 	hasLastingFile := present != "" && !strings.Contains(present, launchMark)
+	if hasLastingFile && isOwnExecutor(present) {
+		return withoutAddDir(where.Cwd, args)
+	}
 	hasExecutor := hasLastingFile || os.Getenv("CODEX_EXEC_SERVER_URL") != ""
 	if hasExecutor || !mayHaveFullAccess(where, folder, args) || !machine.Confines() {
 		return args, nil
+	}
+	args, err := withoutAddDir(where.Cwd, args)
+	if err != nil {
+		return nil, err
 	}
 	mark := launchMark + rand.Text()
 	if err := layLaunchFile(path, mark); err != nil {

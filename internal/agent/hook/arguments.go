@@ -44,6 +44,18 @@ func parentOf(pid int) int {
 	return parent
 }
 
+// FolderNamer is a dialect whose command line names added folders in a way of its own.
+type FolderNamer interface {
+	AddedFolders(argv []string) []string
+}
+
+func addedFolders(dialect Dialect, argv []string) []string {
+	if namer, ok := dialect.(FolderNamer); ok {
+		return namer.AddedFolders(argv)
+	}
+	return OptionValues(argv, "--add-dir")
+}
+
 // OptionValues takes every word up to the next option, as Claude Code does.
 func OptionValues(argv []string, names ...string) (values []string) {
 	taking := false

@@ -92,7 +92,7 @@ func open(dialect Dialect, g *guard.Guard, request agent.HookRequest) (Exchange,
 		Cwd:     event.Cwd,
 		PiAgent: g.Dirs.PiAgent(func(name string) string { return env[name] }),
 		Env:     env,
-		Folders: append(OptionValues(agentArguments(request.Parent), "--add-dir"), event.Folders...),
+		Folders: append(addedFolders(dialect, agentArguments(request.Parent)), event.Folders...),
 		Forked:  event.Name == SessionStart && event.Source == "fork",
 	}
 	restarted := event.Name == SessionStart && event.Source == "resume"
