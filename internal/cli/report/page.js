@@ -14,7 +14,7 @@ const count = (n, noun) => `${format(n)} ${noun}${n === 1 ? "" : "s"}`;
 const ESCAPES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&#39;": "'" };
 
 function takeRow(markup) {
-  const text = markup.replace(/<[^>]*>/g, "").replace(/&[^;]+;/g, (escape) => ESCAPES[escape]);
+  const text = markup.replace(/<[^>]*>/g, "").replace(/&[^;]+;/g, (entity) => ESCAPES[entity]);
   return { markup, text: text.toLowerCase(), kinds: /data-kinds="([^"]*)"/.exec(markup)[1] };
 }
 
