@@ -144,10 +144,11 @@ func TestAProgramDoesNotShowAShortValue(t *testing.T) {
 		}
 	}
 	for _, output := range []string{
-		"postgres\n", "cannot reach app:postgres@db", "{'user': 'app', 'password': 'postgres'}", "host=db password=postgres",
-		"mysql -ppostgres", "login --password storefront", `wrong password "storefront"`,
+		"postgres\n", "cannot reach app:postgres@db", "{'user': 'app', 'password': 'postgres'}",
+		"host=db password=postgres", "mysql -ppostgres", "login --password storefront", `wrong password "storefront"`,
 	} {
-		if got := r.resultOf(s, "pytest", output); strings.Contains(got, "postgres") || strings.Contains(got, "storefront") {
+		got := r.resultOf(s, "pytest", output)
+		if strings.Contains(got, "postgres") || strings.Contains(got, "storefront") {
 			t.Errorf("a common password is shown in %q", got)
 		}
 	}

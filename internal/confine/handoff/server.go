@@ -197,6 +197,8 @@ func (s *Server) serve(conn *net.UnixConn, from *socket) {
 		clearUp()
 	}
 	if call.usedSandbox {
+		s.busy.RLock()
+		defer s.busy.RUnlock()
 		s.sandbox.Prepare()
 	}
 }

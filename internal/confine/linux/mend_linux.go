@@ -102,7 +102,8 @@ func (m *mended) begin(p *plan.Plan) {
 	mender.Lock()
 	defer mender.Unlock()
 	if mender.watcher == nil {
-		if mender.watcher = watch.New(); mender.watcher == nil {
+		mender.watcher = watch.New()
+		if mender.watcher == nil {
 			return
 		}
 		go mendForEver(mender.watcher)

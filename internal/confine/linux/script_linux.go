@@ -164,8 +164,11 @@ func endIfFailed(pid int, err error) error {
 	return err
 }
 
-// kill takes a child that has not been waited for.
+// kill passes over a child that has been waited for elsewhere, whose id may be another process's by now.
 func kill(pid int) {
+	if unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != nil {
+		return
+	}
 	_ = unix.Kill(pid, unix.SIGKILL)
 	waitFor(pid)
 }

@@ -17,10 +17,7 @@ func grant(at Situation, c Call, text string, limits *profile.Profile) []rule.Ob
 	if !limits.Writes(at.Env.Project) {
 		return nil
 	}
-	for _, tree := range newTrees(c.Actions) {
-		limits.Writable = append(limits.Writable, tree)
-		limits.Granted = append(limits.Granted, toolchain.Place{Path: tree})
-	}
+	grantTrees(c.Actions, limits)
 	var opened []string
 	for _, place := range installPlaces(at.Env, c.Actions) {
 		limits.Granted = append(limits.Granted, place)
@@ -44,14 +41,27 @@ func grant(at Situation, c Call, text string, limits *profile.Profile) []rule.Ob
 	return []rule.Objection{objection}
 }
 
-// grantTyped opens its folders to an install that a person has typed. The text is one program and its arguments.
+// grantTyped opens its folders to an install or a new worktree that a person has typed.
+// The text is one program and its arguments.
 func grantTyped(env action.Env, text string, limits *profile.Profile) {
 	words := strings.Fields(text)
-	if len(words) == 0 || !toolchain.MayInstall(words[0]) || !limits.Writes(env.Project) {
+	if len(words) == 0 || !limits.Writes(env.Project) {
+		return
+	}
+	mayAddTree := words[0] == "git" && slices.Contains(words, "worktree")
+	if !mayAddTree && !toolchain.MayInstall(words[0]) {
 		return // which spares most commands their analysis
 	}
 	actions := shell.Analyze(call.Shell{Command: text}, env)
+	grantTrees(actions, limits)
 	limits.Granted = append(limits.Granted, installPlaces(env, actions)...)
+}
+
+func grantTrees(actions []action.Action, limits *profile.Profile) {
+	for _, tree := range newTrees(actions) {
+		limits.Writable = append(limits.Writable, tree)
+		limits.Granted = append(limits.Granted, toolchain.Place{Path: tree})
+	}
 }
 
 func newTrees(actions []action.Action) []string {

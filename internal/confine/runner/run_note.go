@@ -77,7 +77,7 @@ func (t *errorTap) drain() []byte {
 
 // explain waits for the command's last errors, and tells the person if the sandbox may be why the command failed.
 func (f *foreground) explain(p *plan.Plan, exitCode int) {
-	failed := exitCode != 0 && exitCode < handoff.Signalled
+	failed := exitCode != 0 && exitCode <= handoff.Signalled // git fails with that very status
 	tail := f.errors.drain()
 	note := ""
 	switch {

@@ -13,6 +13,7 @@ func TestPicketRunSaysWhyACommandFailed(t *testing.T) {
 	r.inside("workspace", "true") // the person hears of the variable once
 	for script, want := range map[string]string{
 		"mkdir ~/data":         "`picket allow write " + r.home + "/data/` allows it.",
+		"git init ~/other":     "`picket allow write " + r.home + "/other/` allows it.",
 		": ${SERVICE_TOKEN:?}": "`picket allow env SERVICE_TOKEN` allows it.",
 	} {
 		output, _ := r.run(r.confined("workspace", script)...)
@@ -27,6 +28,12 @@ func TestPicketRunSaysWhyACommandFailed(t *testing.T) {
 	atTerminal := r.succeeds("python3", "-c", "import pty, sys; pty.spawn(sys.argv[1:])",
 		r.picket, "run", "sh", "-c", "test -t 2 && exit 3")
 	r.wantIn(atTerminal, "profile workspace", "does not get SERVICE_TOKEN")
+}
+
+func TestPicketRunAddsAWorktreeBesideTheProject(t *testing.T) {
+	r := newRig(t, os.Geteuid(), best())
+	r.succeeds(r.picket, "run", "git", "worktree", "add", "../fix")
+	r.outside("test -e ../fix/README")
 }
 
 func TestPicketRunOpensItsFoldersToAnInstall(t *testing.T) {
