@@ -18,9 +18,9 @@ func readBy(t *testing.T, entries ...string) label.Audience {
 func TestPlainWordsAreTheSameFromTheJournalsText(t *testing.T) {
 	team := label.Label{Audience: readBy(t, "@team", "ann")}
 	for want, l := range map[string]label.Label{
-		"":                                        {},
-		"has read outside text":                   {Trust: 1},
-		"has read private data":                   {Audience: readBy(t, "self")},
+		"":                      {},
+		"has read outside text": {Trust: 1},
+		"has read private data": {Audience: readBy(t, "self")},
 		"has read outside text and internal data": {Trust: 1, Audience: readBy(t, "internal")},
 		"has read data meant for nobody":          {Audience: label.Nobody()},
 		"has read data meant for @team, ann only": team,
