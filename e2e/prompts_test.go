@@ -127,7 +127,7 @@ func TestClaudeCodeAsksNoMoreThanWithoutPicket(t *testing.T) {
 			}
 			return agenttest.Use(write(planFile.FindString(r.Body)))
 		})
-		w.MustRun("claude", "-p", "go", "--permission-mode=plan")
+		w.MustRun("claude", "-p", "go", "--permission-mode=plan", "--strict-mcp-config")
 		if plans := w.filesHolding(w.Home+"/.claude/plans", "a note"); len(plans) != 1 {
 			w.tb.Errorf("got the plans %q", plans)
 		}
