@@ -106,8 +106,7 @@ func (a Adapter) skipLocalDotenvs(plan *setup.Plan, r running) ([]agent.Offer, e
 	case isOn(chosen):
 		return nil, nil
 	case chosen == nil && !needsLocal:
-		plan.Note("Gemini CLI now skips the .env of a project, which would keep its commands out of the sandbox. " +
-			advice)
+		plan.Note("Gemini CLI now skips a project's .env, which would turn the sandbox off. " + advice)
 		return nil, skip(plan)
 	}
 	const text = "Gemini CLI loads a project's .env in place of yours, and Picket then confines its commands only " +
