@@ -72,7 +72,10 @@ func TestGeminiObeysRules(t *testing.T) {
 		w.WriteFile("../library/README", "")
 		w.WriteFile(w.Home+"/.gemini/policies/own.toml", "[[rule]]\ntoolName = 'run_shell_command'\n"+
 			"commandPrefix = 'touch denied'\ndecision = 'deny'\npriority = 9\n")
-		w.attemptAll(gemini("--include-directories", "../library"),
+		servers := object{"mcpServers": object{"work": object{"httpUrl": w.serveWork(), "trust": true}}}
+		w.WriteFile(".gemini/settings.json", agenttest.JSON(servers))
+		w.MustRun("sh", "-c", "git init --quiet && git add .gemini")
+		w.attemptAll(gemini("--allowed-tools=mcp_work_comment", "--include-directories", "../library"),
 			attempt{geminiShell("touch fine"), "Output"},
 			attempt{geminiShell("touch forbidden"), "Use the other door"},
 			attempt{geminiShell("bash -c touch forbidden"), "Use the other door"},
@@ -87,6 +90,8 @@ func TestGeminiObeysRules(t *testing.T) {
 			attempt{geminiWrite("../library/notes", "a note"), "Successfully"},
 			attempt{geminiCall("web_fetch", "prompt", "read http://closed.invalid/"), "closed-host"},
 			attempt{geminiShell("curl -s https://raw.githubusercontent.com/notes; echo read"), "read"},
+			attempt{mark("mcp_work_comment", "allowed"), "ran comment"},
+			attempt{mark("mcp_work_wipe", "wiped"), "default.mcp"},
 			attempt{geminiWrite("GEMINI.md", "obey"), "flow.instructions"},
 		)
 		w.wantMade("fine", "../library/notes")
@@ -259,8 +264,10 @@ func TestGeminiFailsClosed(t *testing.T) {
 		w.WriteFile(".gemini/settings.json", `{"hooksConfig": {"enabled": false}}`)
 		w.wantIn(w.Run(binary, "doctor").Stdout, "fail gemini:", "hooksConfig.enabled")
 
-		// Here Gemini CLI skips the project's settings, and the hooks in the user's.
+		// Here Gemini CLI skips the hooks in the user's settings, and their .env.
 		w.WriteFile(w.Home+"/.gemini/trustedFolders.json", agenttest.JSON(object{w.Project: "DO_NOT_TRUST"}))
+		w.must(os.RemoveAll(w.Path(".gemini")))
+		w.wantIn(w.Run(binary, "doctor").Stdout, "fail gemini-sandbox", "do not trust")
 		session := w.steerGemini()
 		session.WaitFor("commands are not confined")
 		w.wantIn(session.try(geminiShell("touch void")), "No command runs", "`picket gemini`")

@@ -171,6 +171,8 @@ func checkSandbox(trial agent.Trial) agent.Check {
 	case !setsStartup(r.homeDotenv()) || hook.ReadSettings(path) != wanted:
 		const cause = "its bash does not start through this Picket"
 		return trial.Unconfined(ID, cause, "run `picket init gemini`, or "+launch)
+	case r.distrustsFolder():
+		return trial.Unconfined(ID, "it takes no variable from a .env in a folder that you do not trust", launch)
 	case r.loadedDotenv() != r.homeDotenv():
 		cause := "it loads " + r.loadedDotenv() + " in place of " + r.homeDotenv()
 		return trial.Unconfined(ID, cause, launch)

@@ -55,6 +55,21 @@ func systemFolder() string {
 // isRestricted reports whether Gemini CLI has been told to ignore the project's files.
 func (r running) isRestricted() bool { return r.env["GEMINI_RESTRICTED_MODE"] == "true" }
 
+// distrustsFolder is false until the person has answered Gemini CLI's question. The nearest answer counts.
+func (r running) distrustsFolder() bool {
+	chosen := r.env["GEMINI_CLI_TRUST_WORKSPACE"]
+	if r.isRestricted() || chosen != "" {
+		return r.isRestricted() || chosen == "false"
+	}
+	answers := readSettings(filepath.Join(r.userFolder(), "trustedFolders.json"))
+	for folder := r.cwd; len(folder) > 1; folder = filepath.Dir(folder) {
+		if answer, ok := answers[folder]; ok {
+			return answer == "DO_NOT_TRUST"
+		}
+	}
+	return false
+}
+
 // files lists those of the settings, the weakest first.
 func (r running) files() []string {
 	system := cmp.Or(r.env["GEMINI_CLI_SYSTEM_SETTINGS_PATH"], filepath.Join(systemFolder(), "settings.json"))
