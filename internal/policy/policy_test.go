@@ -157,10 +157,11 @@ func TestDocsMatchTheProduct(t *testing.T) {
 		w.must(err)
 		return string(text)
 	}
-	reference, defaults := read("policy.md"), read("default-policy.md")
+	reference := read("patterns.md")
+	defaults := read("default-policy.md")
 	for _, trait := range action.TraitNames() {
 		if !strings.Contains(reference, "`"+trait+"`") {
-			t.Errorf("policy.md lacks the trait %s", trait)
+			t.Errorf("patterns.md lacks the trait %s", trait)
 		}
 	}
 	for _, r := range w.userPolicy("").BuiltIn.Rules() {

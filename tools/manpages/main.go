@@ -31,14 +31,27 @@ func main() {
 }
 
 func writePages(folder string) error {
-	reference, err := os.ReadFile("docs/reference/policy.md")
+	reference, err := readReference()
 	if err != nil {
 		return err
 	}
 	return errors.Join(
 		write(filepath.Join(folder, "man1", "picket.1"), commandPage(cli.Command())),
-		write(filepath.Join(folder, "man5", "picket.toml.5"), policyPage(string(reference))),
+		write(filepath.Join(folder, "man5", "picket.toml.5"), policyPage(reference)),
 	)
+}
+
+// readReference joins the pages on the policy. The title of each later page becomes a section.
+func readReference() (string, error) {
+	var pages []string
+	for _, name := range []string{"policy.md", "patterns.md", "approvals.md"} {
+		page, err := os.ReadFile(filepath.Join("docs", "reference", name))
+		if err != nil {
+			return "", err
+		}
+		pages = append(pages, string(page))
+	}
+	return strings.Join(pages, "\n#"), nil
 }
 
 func write(path, markdown string) error {
