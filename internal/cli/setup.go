@@ -81,7 +81,7 @@ func initCommand() *cobra.Command {
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	command.Flags().BoolVar(&diff, "diff", false, "show each change in full")
 	command.Flags().StringSliceVar(&accepted, "accept", nil,
-		"take an offer: limits or swap for an agent's sandbox, wire for a subscription")
+		"take an offer that init makes: limits, swap, wire or dotenv")
 	return command
 }
 

@@ -32,10 +32,10 @@ const (
 )
 
 // openDotenv opens the project's dotenv files to a command, if that needs no question.
-// Whoever names a profile that is offline or read-only means them to be hidden.
-func openDotenv(at Situation, limits *profile.Profile) (settled bool) {
-	isNamedOffline := limits.Closed && !isSuspicious(at.Label)
-	if isNamedOffline || !limits.Writes(at.Env.Project) {
+// Whoever chooses a profile that is offline or read-only means them to be hidden.
+func openDotenv(at Situation, chosen []string, limits *profile.Profile) (settled bool) {
+	isOffline := networkOf(at.Policy, chosen, profile.Support{}) == closed
+	if isOffline || !limits.Writes(at.Env.Project) {
 		return true
 	}
 	if isSuspicious(at.Label) && at.Policy.Allowed(rule.KeyDotenv) == nil {
@@ -45,10 +45,19 @@ func openDotenv(at Situation, limits *profile.Profile) (settled bool) {
 	return true
 }
 
+// chosenProfiles are those that hold a session from its start, whatever it has read since.
+func chosenProfiles(at Situation) []string {
+	names := at.Policy.Sandbox.Profiles(false)
+	for _, pack := range at.Packs {
+		names = append(names, pack.Profile)
+	}
+	return names
+}
+
 // settleDotenv opens them, or asks to, or leaves them hidden and says so. Only the
 // question stands in the command's way: a no lets it run.
 func settleDotenv(at Situation, c Call, text string, limits *profile.Profile) []rule.Objection {
-	if openDotenv(at, limits) || at.Consent == nil {
+	if openDotenv(at, chosenProfiles(at), limits) || at.Consent == nil {
 		return nil
 	}
 	if onlyHandlesFiles(at, c, text, limits) {

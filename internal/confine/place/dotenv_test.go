@@ -56,3 +56,13 @@ func TestAUsersOwnRuleHidesDotenvFilesFromACleanSession(t *testing.T) {
 	r := confinedRig(t, policy, profile.Bubblewrap)
 	r.wantDotenv(r.confining("s", ""), command("make"), false)
 }
+
+func TestAChosenOfflineProfileHidesDotenvFilesWhateverTheSessionReads(t *testing.T) {
+	r := confinedRig(t, "[sandbox]\nprofile = 'offline'\n[[allow]]\ndotenv = ['read']", profile.Bubblewrap)
+	s := r.confining("s", "")
+	r.wantDotenv(s, command("make"), false)
+	r.wantDotenv(s, r.Answered(s, command("curl https://github.com/acme/shop"), guard.Once), false)
+	r.WantIn(s.Brief().Footer, "has read outside text")
+	r.wantDotenv(s, command("make"), false)
+	r.wantDotenv(s, command("cat .env"), false)
+}

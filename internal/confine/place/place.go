@@ -171,7 +171,7 @@ func confineAlways(at Situation, command Direct) (Placement, error) {
 	if err != nil {
 		return Placement{}, err
 	}
-	openDotenv(at, filled)
+	openDotenv(at, names, filled)
 	grantTyped(at.Env, command.Text, filled)
 	return Placement{Name: filled.Name, Confinement: &Confinement{Profile: filled}}, nil
 }

@@ -12,7 +12,7 @@ func NotCovered(current *policy.Policy, known *policy.Known) []string {
 		"Code that already runs with your rights: other extensions, MCP servers, " +
 			"and whatever an unconfined command starts.",
 		"PowerShell, which is not parsed: no rule on actions can see into it, so every such call asks.",
-		"Rules do not judge the commands that you type yourself with !. " +
+		"In Pi, rules do not judge the commands that you type yourself with !. " +
 			"Their text and output are scanned for secrets.",
 		"Outside text that no call is seen to fetch: what an unconfined script downloads, or another session saved, " +
 			"does not count as read.",
