@@ -3,6 +3,8 @@ PREFIX ?= /usr/local
 override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 GOLANGCI_LINT ?= golangci-lint
 export CGO_ENABLED := 0
+# This leaves out pgx's code for types that the store does not use. The tests run with it too.
+export GOFLAGS += -tags=nopgxregisterdefaulttypes
 
 PI_VERSIONS := pi-1.4.0 pi-1.11.0
 AGENTS := $(PI_VERSIONS) claude-code codex gemini-cli

@@ -29,7 +29,8 @@ archives=
 for system; do
 	name=picket-$version-${system%/*}-${system#*/}
 	go run ./tools/manpages "$stage/$name/share/man"
-	go_for_system build -trimpath -ldflags="-s -funcalign=16" -o "$stage/$name/bin/picket" ./cmd/picket
+	go_for_system build -trimpath -tags=nopgxregisterdefaulttypes -ldflags="-s -funcalign=16" \
+		-o "$stage/$name/bin/picket" ./cmd/picket
 	mkdir -p "$stage/$name/share/doc/picket"
 	cp -R README.md CHANGELOG.md LICENSE docs "$stage/$name/share/doc/picket"
 	copy_licences "$stage/$name/share/doc/picket/licences"

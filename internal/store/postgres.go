@@ -113,6 +113,7 @@ func newPostgres(address string) (*postgres, error) {
 	}
 	each := config.ConnConfig
 	each.DefaultQueryExecMode = pgx.QueryExecModeExec // prepares nothing
+	config.AfterConnect = registerArgumentTypes
 	if each.ConnectTimeout == 0 {
 		each.ConnectTimeout = patience
 		if len(hostsOf(each)) > 1 {

@@ -26,6 +26,19 @@ func exchange() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), patience)
 }
 
+// registerArgumentTypes names the types, besides string, that statements take. Picket is built
+// without pgx's own list (the tag nopgxregisterdefaulttypes), which would link code for every type.
+func registerArgumentTypes(_ context.Context, c *pgx.Conn) error {
+	types := c.TypeMap()
+	types.RegisterDefaultPgType(0, "int8")
+	types.RegisterDefaultPgType(int64(0), "int8")
+	types.RegisterDefaultPgType([]byte{}, "bytea")
+	types.RegisterDefaultPgType([]int64{}, "_int8")
+	types.RegisterDefaultPgType([]string{}, "_text")
+	types.RegisterDefaultPgType([][]byte{}, "_bytea")
+	return nil
+}
+
 // numbered turns each ? into $1, $2 and so on.
 func numbered(query string) string {
 	for n := 1; strings.Contains(query, "?"); n++ {
