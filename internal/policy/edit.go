@@ -103,7 +103,8 @@ func (e *Edit) Apply(announce func(text []byte) error) (changed bool, err error)
 
 func (e *Edit) apply(announce func(text []byte) error) (bool, error) {
 	path := realPath(e.Path()) // a link into a dotfiles repository stays a link
-	folder, err := lockFolder(filepath.Dir(path))
+	// The lock keeps the daemon and a terminal from losing each other's lines.
+	folder, err := home.LockFolder(filepath.Dir(path))
 	if err != nil {
 		return false, err
 	}
@@ -124,21 +125,6 @@ func (e *Edit) apply(announce func(text []byte) error) (bool, error) {
 		return false, err
 	}
 	return true, save(text)
-}
-
-// lockFolder keeps the daemon and a terminal from losing each other's lines.
-func lockFolder(path string) (*os.File, error) {
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return nil, err
-	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX); err != nil {
-		return nil, errors.Join(err, folder.Close())
-	}
-	return folder, nil
 }
 
 // saverOf returns a way to write the file that keeps its mode and its other names.

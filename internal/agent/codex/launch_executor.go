@@ -81,17 +81,11 @@ func layLaunchFile(path, mark string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(path))
+	folder, err := home.LockFolder(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
-		return err
-	}
 	for isUnread(path) {
 		time.Sleep(20 * time.Millisecond)
 	}

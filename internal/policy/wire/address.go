@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"syscall"
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
@@ -74,7 +73,7 @@ func Ensure(dirs home.Dirs, isOwn func() bool) (Address, error) {
 	if err := dirs.MakeState(); err != nil {
 		return Address{}, err
 	}
-	lock, err := lockFolder(Folder(dirs))
+	lock, err := home.LockFolder(Folder(dirs))
 	if err != nil {
 		return Address{}, err
 	}
@@ -91,21 +90,6 @@ func Ensure(dirs home.Dirs, isOwn func() bool) (Address, error) {
 	}
 	text, _ := strictjson.Marshal(address) // plain values
 	return address, home.WriteFile(addressFile(dirs), text, 0o600)
-}
-
-func lockFolder(path string) (*os.File, error) {
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return nil, err
-	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
-		folder.Close()
-		return nil, err
-	}
-	return folder, nil
 }
 
 func choose() (Address, error) {

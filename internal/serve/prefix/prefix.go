@@ -48,17 +48,11 @@ func startHost() error {
 		return err
 	}
 	path := client.Socket()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(path))
+	folder, err := home.LockFolder(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
-		return err
-	}
 	if handoff.Knock(path) == nil { // a command beside this one came first
 		return nil
 	}
