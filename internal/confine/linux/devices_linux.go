@@ -53,3 +53,41 @@ func terminalAmong(files []*os.File) terminal {
 	}
 	return terminal{}
 }
+
+func (m *mounter) mountDev(sc scene) {
+	m.purpose = "mount a /dev for the sandbox"
+	m.makeFolder(devFolder + "/shm")
+	m.makeFolder(devFolder + "/pts")
+	m.mountNewTerminals(devFolder + "/pts")
+	for name, text := range devLinks {
+		m.add(unix.SYS_SYMLINKAT, text, unix.AT_FDCWD, devFolder+"/"+name)
+	}
+	// Later commands share this /dev, so none may change its links.
+	m.bind(devFolder, "/dev", readOnly)
+	m.bind(devFolder+"/shm", "/dev/shm", 0)
+	m.bind(devFolder+"/pts", "/dev/pts", 0)
+	m.hiddenFolders["/dev"] = devFolder
+	for _, device := range slices.Concat(plainDevices, sc.gpus) {
+		m.mountDevice(device, device)
+	}
+	if sc.terminal.path != "" {
+		m.mountDevice(sc.terminal.path, "/dev/console") // so that the terminal has a name
+	}
+}
+
+var (
+	plainDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+	devLinks = map[string]string{
+		"fd":     "/proc/self/fd",
+		"stdin":  "/proc/self/fd/0",
+		"stdout": "/proc/self/fd/1",
+		"stderr": "/proc/self/fd/2",
+		"ptmx":   "pts/ptmx",
+	}
+)
+
+func (m *mounter) mountDevice(device, path string) {
+	m.makeMountPoint(plan.Mount{Path: path})
+	m.bind(device, path, usableAsDevice)
+}
