@@ -156,7 +156,7 @@ func TestAnEditKeepsTheRestOfTheFile(t *testing.T) {
 		w.write(".dotfiles/picket.toml", own)
 		w.must(os.MkdirAll(w.Dirs.Config, 0o700))
 		w.must(link(w.path(".dotfiles/picket.toml"), w.Dirs.Policy()))
-		token := []rule.Allowance{rule.AllowEnv("TOKEN")}
+		token := []rule.Allowance{allowEnv("TOKEN")}
 		add := &policy.Edit{Where: w.Where, Add: token}
 		if !w.apply(add) || w.apply(add) {
 			t.Errorf("%s: want a change the first time only", name)
@@ -183,7 +183,7 @@ func TestRemovingKeepsCommentsAndOtherValues(t *testing.T) {
 		{"[[allow]]\nproject = '/p'\nenv = ['A']\n", "[[allow]]\nproject = '/p'\nenv = ['A']\n"},
 	} {
 		w.userPolicy(test[0])
-		w.apply(&policy.Edit{Where: w.Where, Remove: []rule.Allowance{rule.AllowEnv("A")}})
+		w.apply(&policy.Edit{Where: w.Where, Remove: []rule.Allowance{allowEnv("A")}})
 		if got := w.userText(); got != test[1] {
 			t.Errorf("%q: got %q, want %q", test[0], got, test[1])
 		}
@@ -195,15 +195,15 @@ func TestAnEditThatCannotBeMadeLeavesTheFile(t *testing.T) {
 	const inline = "allow = [{ env = ['A'] }]\n"
 	w.userPolicy(inline)
 	for _, edit := range []policy.Edit{
-		{Where: w.Where, Add: []rule.Allowance{rule.AllowEnv("B")}},
-		{Where: w.Where, Remove: []rule.Allowance{rule.AllowEnv("A")}},
+		{Where: w.Where, Add: []rule.Allowance{allowEnv("B")}},
+		{Where: w.Where, Remove: []rule.Allowance{allowEnv("A")}},
 	} {
 		if _, err := edit.Apply(func([]byte) error { return nil }); err == nil || w.userText() != inline {
 			t.Errorf("got %v and %q", err, w.userText())
 		}
 	}
 	w.userPolicy("")
-	unrecorded := policy.Edit{Where: w.Where, Add: []rule.Allowance{rule.AllowEnv("B")}}
+	unrecorded := policy.Edit{Where: w.Where, Add: []rule.Allowance{allowEnv("B")}}
 	if _, err := unrecorded.Apply(func([]byte) error { return os.ErrClosed }); err == nil || w.userText() != "" {
 		t.Errorf("got %v and %q", err, w.userText())
 	}
@@ -214,7 +214,7 @@ func TestEditsAtOnceLoseNoLine(t *testing.T) {
 	const count = 8
 	var edits sync.WaitGroup
 	for i := range count {
-		edit := policy.Edit{Where: w.Where, Add: []rule.Allowance{rule.AllowEnv(fmt.Sprint("V", i))}}
+		edit := policy.Edit{Where: w.Where, Add: []rule.Allowance{allowEnv(fmt.Sprint("V", i))}}
 		edits.Go(func() {
 			if _, err := edit.Apply(func([]byte) error { return nil }); err != nil {
 				t.Error(err)
@@ -226,3 +226,5 @@ func TestEditsAtOnceLoseNoLine(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func allowEnv(name string) rule.Allowance { return rule.Allowance{Key: rule.KeyEnv, Value: name} }

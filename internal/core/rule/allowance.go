@@ -37,9 +37,6 @@ func AllowFile(path string) Allowance { return Allowance{Key: KeyWrite, Value: p
 // AllowFolder lets commands write in a folder, given by its real path. The sandbox makes it if it is missing.
 func AllowFolder(path string) Allowance { return Allowance{Key: KeyWrite, Value: path + "/**"} }
 
-// AllowEnv keeps a variable in the sandbox.
-func AllowEnv(name string) Allowance { return Allowance{Key: KeyEnv, Value: name} }
-
 // AllowProgram lets a program leave the sandbox unasked.
 func AllowProgram(name string) Allowance { return Allowance{Key: KeyProgram, Value: name} }
 

@@ -20,7 +20,7 @@ func (r *rig) allow(allowance rule.Allowance) {
 func TestWhatAPersonAllowsIsJournalledButNotToldAsALoss(t *testing.T) {
 	r := newRig(t, neverWipe)
 	s := r.Session("s")
-	r.allow(rule.AllowEnv("TOKEN"))
+	r.allow(rule.Allowance{Key: rule.KeyEnv, Value: "TOKEN"})
 	r.allow(rule.AllowProgram("docker"))
 	r.wantNotices(s)
 	r.wantPolicyEntries("loaded", "loaded", "loaded")
@@ -29,6 +29,6 @@ func TestWhatAPersonAllowsIsJournalledButNotToldAsALoss(t *testing.T) {
 
 	// An edit by hand is not hidden behind the next allowance.
 	r.SetPolicy("[[allow]]\nproject = '~/elsewhere'\nenv = ['KEY']\n")
-	r.allow(rule.AllowEnv("TOKEN"))
+	r.allow(rule.Allowance{Key: rule.KeyEnv, Value: "TOKEN"})
 	r.wantNotices(s, "drops the never rule no-wipe; loosens the sandbox (env under [[allow]] has a new entry)")
 }

@@ -27,7 +27,6 @@ const (
 
 type host struct {
 	worker
-	socket string
 	rights string // its own, which a caller must have too
 	token  string // of the first caller, from whom it has inherited what that describes
 }
@@ -41,7 +40,7 @@ func Host(socket string) error {
 	if err != nil {
 		return err
 	}
-	h := &host{socket: socket}
+	h := &host{}
 	h.rights, _ = client.Rights("/proc/self") // if it fails, no caller matches
 	h.series.Keeps = true
 	dotenv.FollowWhole()

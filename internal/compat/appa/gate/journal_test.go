@@ -19,7 +19,8 @@ func TestAStopIsExplainedWithItsCallAndItsReason(t *testing.T) {
 	}))
 	explainer := why.New(s.Guard().UserFiles())
 	causes := explainer.Causes(stop)
-	if why.Subject(stop) != "main.go" || len(causes) != 1 || !strings.Contains(causes[0].Reason, "match no registered") {
+	namesCause := len(causes) == 1 && strings.Contains(causes[0].Reason, "match no registered")
+	if why.Subject(stop) != "main.go" || !namesCause {
 		t.Errorf("got %q and %+v", why.Subject(stop), causes)
 	}
 	if way := explainer.Way(stop); way.Allowed || !strings.Contains(way.Steps[0].Text, "No approval lifts this") {
