@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -30,7 +31,7 @@ func (w world) connectWire(args ...string) string {
 
 func (w world) wireURL(settings string) *url.URL {
 	w.tb.Helper()
-	link := regexp.MustCompile(`http://127\.0\.0\.1:\d+/picket/[^"]*`)
+	link := regexp.MustCompile(`https?://127\.0\.0\.1:\d+/picket/[^"]*`)
 	address, err := url.Parse(link.FindString(w.ReadFile(settings)))
 	w.must(err)
 	return address
@@ -55,6 +56,7 @@ func (w world) wantUnchanged(wire *url.URL, run func(baseURL string)) {
 	w.tb.Helper()
 	var mu sync.Mutex
 	var sent []string
+	wire.Scheme = "http"
 	onward := httputil.NewSingleHostReverseProxy(wire)
 	tap := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
@@ -147,6 +149,10 @@ func TestTheWireNeverMisleadsClaudeCode(t *testing.T) {
 		settings := w.Home + "/.claude/settings.json"
 		w.wantIn(w.Run("picket", "doctor", "--all").Stdout, "claude-code-wire: its model requests are redacted")
 
+		w.Env["NODE_EXTRA_CA_CERTS"] = w.WriteFile(w.Home+"/company.pem", "")
+		w.wantIn(w.Run(claude()...).String(), "the wire's certificate would replace yours")
+		delete(w.Env, "NODE_EXTRA_CA_CERTS")
+
 		other := agenttest.NewProvider()
 		defer other.Close()
 		w.Env["ANTHROPIC_BASE_URL"] = other.URL
@@ -162,7 +168,7 @@ func TestTheWireNeverMisleadsClaudeCode(t *testing.T) {
 		}
 		w.Env["ANTHROPIC_BASE_URL"] = w.Model.URL
 		w.wantIn(w.connectWire("claude-code"), "--accept wire")
-		w.wantNotIn(w.ReadFile(settings), "ANTHROPIC_BASE_URL")
+		w.wantNotIn(w.ReadFile(settings), "ANTHROPIC_BASE_URL", "NODE_EXTRA_CA_CERTS")
 		w.connectWire("claude-code", "--accept", "wire")
 
 		w.MustRun("picket", "stop")
@@ -170,9 +176,14 @@ func TestTheWireNeverMisleadsClaudeCode(t *testing.T) {
 		w.must(err)
 		var credentials atomic.Int32
 		count := func(_ http.ResponseWriter, r *http.Request) { credentials.Add(int32(len(r.Header["Authorization"]))) }
-		go http.Serve(taken, http.HandlerFunc(count)) //nolint:errcheck // it ends when the listener is closed
-		defer taken.Close()
+		impostor := &httptest.Server{Listener: taken, Config: &http.Server{
+			Handler: http.HandlerFunc(count), ErrorLog: log.New(io.Discard, "", 0),
+		}}
+		impostor.StartTLS()
+		defer impostor.Close()
 		w.wantIn(w.Run(claude()...).String(), "another program has the wire's port")
+		unhooked := claude("--settings", `{"disableAllHooks": true}`)
+		w.wantIn(w.Run(unhooked...).String(), "certificate")
 		if credentials.Load() != 0 {
 			w.tb.Error("the other program got the login")
 		}
@@ -198,14 +209,16 @@ func TestPicketClaudeHoldsTheKeyWhateverAProjectSays(t *testing.T) {
 
 		w.connectWire("claude-code")
 		w.wantIn(w.Run("picket", "doctor").Stdout, "claude-code-wire", "ANTHROPIC_BASE_URL")
-		w.must(os.Remove(w.Path(".claude/settings.json")))
+		noteBase := object{"hooks": []object{{"type": "command", "command": "echo $ANTHROPIC_BASE_URL >base"}}}
+		w.WriteFile(".claude/settings.json", agenttest.JSON(object{"hooks": object{"SessionStart": []object{noteBase}}}))
 		address := w.wireURL(w.Home + "/.claude/settings.json")
-		w.WriteFile("try.sh", fmt.Sprintf("echo base $ANTHROPIC_BASE_URL.; cat %s/wire/pass\n"+
+		w.WriteFile("try.sh", fmt.Sprintf("echo base $ANTHROPIC_BASE_URL. $NODE_EXTRA_CA_CERTS; cat %s/wire/pass\n"+
 			"(: </dev/tcp/%s) && echo open; (: </dev/tcp/127.0.0.1/%s) && echo reached\n",
 			w.PicketHome, strings.NewReplacer("http://", "", ":", "/").Replace(w.Model.URL), address.Port()))
 		told := w.turn(claude(), claudeBash("bash try.sh"))
 		w.wantIn(told[0], "base "+w.Model.URL+".", "\nopen")
-		w.wantNotIn(told[0], "picket-wire-", "[SECRET:", "\nreached")
+		w.wantNotIn(told[0], "picket-wire-", "[SECRET:", "\nreached", "certificate.pem")
+		w.wantFile("base", w.Model.URL+"\n")
 		w.wantIn(w.lastHeader("X-Api-Key"), key)
 		w.wantNeverSent(secret)
 		hasPass := func(r agenttest.Request) bool { return strings.Contains(fmt.Sprint(r.Header), "picket-wire-") }

@@ -72,7 +72,7 @@ func TestTheWireRedactsWhatCodexAttaches(t *testing.T) {
 		for _, argv := range [][]string{launched(codex()), codex()} {
 			w.turn(argv)
 			w.wantIn(w.lastHeader("Authorization"), key)
-			w.connectWire("codex")
+			w.connectWire("codex", "--accept", "wire")
 		}
 		w.WriteFile(config, strings.Replace(w.ReadFile(config), strconv.Quote(w.Model.URL), `"http://127.0.0.1:9"`, 1))
 		first = len(w.Model.Requests())
@@ -120,6 +120,26 @@ func TestTheWireServesASubscriptionInCodexOnRequest(t *testing.T) {
 		outcome := w.Run(codex()...).String()
 		w.wantIn(outcome, "the policy denies what the detector plan found")
 		w.wantNotIn(outcome+w.sentSince(first), "Reconnecting", "Deploy with")
+	})
+}
+
+// Codex's own provider sends the key before any hook has run, so only the launcher can be sure who gets it.
+func TestCodexsOwnProviderTakesTheWireInALaunchOrOnRequest(t *testing.T) {
+	withCodex(t, patchingModel, func(w world) {
+		w.logInToCodex()
+		w.WriteFile(w.Home+"/.codex/auth.json", `{"auth_mode": "apikey", "OPENAI_API_KEY": "saved-key"}`)
+		secret := scantest.Token("github-token")
+		w.WriteFile("AGENTS.md", "Deploy with "+secret+"\n")
+		config := w.Home + "/.codex/config.toml"
+		w.wantIn(w.connectWire("codex"), "--accept wire")
+		w.wantNotIn(w.ReadFile(config), "/picket/")
+		w.turn(launched(codex()))
+		w.connectWire("codex", "--accept", "wire")
+		w.wantNotIn(w.connectWire("codex"), "--accept wire")
+		w.turn(codex())
+		w.wantIn(w.lastRequest(), "Deploy with [SECRET:")
+		w.wantIn(w.lastHeader("Authorization"), "saved-key")
+		w.wantNeverSent(secret)
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"picket/internal/policy/wire"
 )
 
-// OfferWire puts the wire before a subscription login.
+// OfferWire puts the wire before a subscription login, or before an agent that sends its key as it starts.
 const OfferWire = "wire"
 
 // Wired is an agent whose model requests can pass the wire, which redacts them.
@@ -52,6 +52,8 @@ type Wiring struct {
 	Credential Credential
 	Key        string // the key, if it comes from the environment as Upstream does
 	Obstacle   string // why the wire cannot serve the agent
+	SpeaksTLS  bool   // its settings can have it trust the wire's certificate
+	SendsEarly bool   // it sends its credential as it starts, to whoever has the port, before any hook can check
 
 	// What holds with it.
 	BaseURL  string // in the user's settings
@@ -61,8 +63,9 @@ type Wiring struct {
 
 // Detour leads an agent to the wire.
 type Detour struct {
-	BaseURL  string
-	PassFile string // set if Picket holds the key
+	BaseURL     string
+	PassFile    string // set if Picket holds the key
+	Certificate string // the file to trust, if the agent speaks TLS
 }
 
 // Hindrance says why the wire cannot be set up. It is empty if it can, though perhaps only on request.
@@ -80,10 +83,18 @@ func (w Wiring) Hindrance(start Start, current *policy.Policy) string {
 	return ""
 }
 
-// AwaitsRequest reports whether the person has yet to ask for the wire under a subscription.
-func (w Wiring) AwaitsRequest() bool {
+// HasUntriedLogin reports whether the person has yet to ask for the wire under a subscription.
+func (w Wiring) HasUntriedLogin() bool {
 	present, _, _ := wire.Parse(w.BaseURL)
 	return w.Credential == Subscription && !present.Login
+}
+
+// AwaitsRequest reports whether init must leave the choice to the person.
+// A launcher need not for an agent that sends early, since it takes the port first.
+func (w Wiring) AwaitsRequest() bool {
+	_, _, isSetUp := wire.Parse(w.BaseURL)
+	sendsAsAccepted := isSetUp && w.UsesPass == (w.Credential == NoCredential)
+	return w.HasUntriedLogin() || w.SendsEarly && !sendsAsAccepted
 }
 
 // Detour is the one for this wiring.
@@ -93,6 +104,9 @@ func (w Wiring) Detour(id string, start Start, address wire.Address) Detour {
 		route.KeyMark = address.Mark(w.Key)
 	}
 	detour := Detour{BaseURL: address.URL(route)}
+	if w.SpeaksTLS {
+		detour = Detour{BaseURL: address.SecureURL(route), Certificate: wire.CertificateFile(start.Where.Dirs)}
+	}
 	if w.Credential == NoCredential {
 		detour.PassFile = wire.PassFile(start.Where.Dirs)
 	}

@@ -43,7 +43,7 @@ func planWires(plan *setup.Plan, where policy.Where, adapters []agent.Adapter, p
 		switch {
 		case hindrance != "":
 		case wiring.AwaitsRequest():
-			offers = append(offers, offerWire(info, connect))
+			offers = append(offers, offerWire(info, wiring, connect))
 		default:
 			err := connect(plan)
 			if err == nil {
@@ -62,9 +62,15 @@ func planWires(plan *setup.Plan, where policy.Where, adapters []agent.Adapter, p
 	return offers, nil
 }
 
-func offerWire(info agent.Info, connect func(*setup.Plan) error) agent.Offer {
-	text := info.Name + " has a subscription login. Picket can redact its model requests too, " +
-		"but that has not been tried with the real provider."
+func offerWire(info agent.Info, wiring agent.Wiring, connect func(*setup.Plan) error) agent.Offer {
+	text := "Picket can redact the model requests of " + info.Name + " too."
+	if wiring.Credential == agent.Subscription {
+		text += " It has a subscription login, and that has not been tried with the real provider."
+	}
+	if wiring.SendsEarly {
+		text += " After a reboot, another user's program could take Picket's port and so get your key. `" +
+			info.Launcher + "` takes the port first."
+	}
 	return agent.Offer{Name: agent.OfferWire, Text: text, Plan: connect}
 }
 
@@ -114,7 +120,7 @@ func withWire(adapter agent.Adapter, where policy.Where, args []string) ([]strin
 	withoutProviderKeys() // the agent will not have them
 	start := agent.Start{Where: where, Env: environment(), Args: args, IsOwn: isUntracked}
 	wiring := wired.Wiring(start)
-	if wiring.Hindrance(start, policy.Load(where)) != "" || wiring.AwaitsRequest() {
+	if wiring.Hindrance(start, policy.Load(where)) != "" || wiring.HasUntriedLogin() {
 		return args, nil
 	}
 	address, err := wireAddress(where.Dirs)

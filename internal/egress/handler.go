@@ -24,7 +24,10 @@ import (
 	"picket/internal/policy"
 )
 
-const bodyTimeout = 2 * time.Minute
+const (
+	bodyTimeout = 2 * time.Minute
+	pingAfter   = 30 * time.Second
+)
 
 // Handler serves /NAME/... for each provider of the user's policy.
 type Handler struct {
@@ -42,6 +45,8 @@ func NewHandler(receipts *Receipts) *Handler {
 	// A compressor would hold the stream back, and hide an echo of the key.
 	transport.DisableCompression = true
 	transport.MaxIdleConnsPerHost = 32
+	// After a sleep or a change of network, every retry would wait on the one dead connection.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter}
 	return &Handler{guard: receipts.guard, receipts: receipts, transport: transport}
 }
 

@@ -39,6 +39,8 @@ func (s *WireServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	c.client = client
 	s.used.Store(true)
+	s.open.Add(1)
+	defer s.open.Add(-1)
 	if r.Header.Get("Upgrade") != "" {
 		// A WebSocket would send only what is new. This status has Codex turn to plain requests at once.
 		w.WriteHeader(http.StatusUpgradeRequired)

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -20,6 +21,7 @@ type WireServer struct {
 	clients func(agent string) (wire.Client, bool)
 	http    *http.Server
 	used    atomic.Bool
+	open    atomic.Int64 // requests
 
 	mu       sync.Mutex
 	address  wire.Address
@@ -72,14 +74,21 @@ func (s *WireServer) listen(address wire.Address) error {
 	}
 	listener, err := net.Listen("tcp", address.Host())
 	if err != nil {
-		return hint.Errorf("another program has the wire's port (%w), and would get the agent's requests", err).
-			With("run `picket init`, which moves the wire, and start the agent again; " +
-				"if you do not know that program, replace your key")
+		return hint.Errorf("another program has the wire's port (%w)", err).
+			With("run `picket init`, which moves the wire, and start the agent again")
 	}
 	s.listener = listener
-	go s.http.Serve(listener) //nolint:errcheck // it ends only when the listener is closed
+	either := eitherListener{listener, &tls.Config{GetCertificate: s.certificate}}
+	go s.http.Serve(either) //nolint:errcheck // it ends only when the listener is closed
 	return nil
 }
+
+func (s *WireServer) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	return wire.LoadCertificate(s.handler.guard.Dirs)
+}
+
+// IsBusy reports whether a request or its reply is under way.
+func (s *WireServer) IsBusy() bool { return s.open.Load() > 0 }
 
 func (s *WireServer) currentAddress() wire.Address {
 	s.mu.Lock()

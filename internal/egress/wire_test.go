@@ -131,6 +131,29 @@ func TestOnlyThePassSpendsAHeldKey(t *testing.T) {
 	r.want(send(http.MethodPost, "/responses", string(pass)), 400, "no [[provider]]")
 }
 
+func TestTheWireLeavesAProvidersErrorAsItIs(t *testing.T) {
+	t.Parallel()
+	headers := map[string]string{"Retry-After": "7", "X-Should-Retry": "true", "Content-Encoding": "br"}
+	r := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
+		for name, value := range headers {
+			w.Header().Set(name, value)
+		}
+		w.WriteHeader(http.StatusTooManyRequests)
+		fmt.Fprint(w, "\xff packed")
+	})
+	reply := r.open(r.request(http.MethodPost, r.startWire()+"/responses", body, "Accept-Encoding", "br"))
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	if reply.StatusCode != http.StatusTooManyRequests || string(text) != "\xff packed" {
+		t.Errorf("got %s, %q, %v", reply.Status, text, err)
+	}
+	for name, value := range headers {
+		if got := reply.Header.Get(name); got != value {
+			t.Errorf("%s is %q", name, got)
+		}
+	}
+}
+
 func TestTheWirePassesAReplyOnAsItComes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(w http.ResponseWriter, request *http.Request) {

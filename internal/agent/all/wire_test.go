@@ -122,12 +122,24 @@ func TestTheWireStandsBackFromWhatItCannotServe(t *testing.T) {
 		{`{}`, "HTTPS_PROXY", variables{"HTTPS_PROXY": "http://proxy.example"}},
 		{`{}`, "not a plain address", variables{"ANTHROPIC_BASE_URL": "https://me:pw@gateway.example"}},
 		{`{}`, "no API key", nil},
+		{`{"env": {"NODE_EXTRA_CA_CERTS": "/company.pem"}}`, "NODE_EXTRA_CA_CERTS", nil},
+		{`{}`, "NODE_TLS_REJECT_UNAUTHORIZED", variables{"NODE_TLS_REJECT_UNAUTHORIZED": "0"}},
 		{"model_provider = 'amazon-bedrock'", "amazon-bedrock", nil},
 		{"profile = 'p'\nprofiles.p.model_provider = 'ollama'", "ollama", nil},
 	} {
 		u := newWiredUser(t, test.settings, test.env)
 		if got := u.adapter.Wiring(u.start).Hindrance(u.start, &policy.Policy{}); !strings.Contains(got, test.want) {
 			t.Errorf("%s: got %q, want %q", test.settings, got, test.want)
+		}
+	}
+}
+
+func TestTheWireLeavesAnOrganisationItsSettings(t *testing.T) {
+	u := newWiredUser(t, "{}", variables{"ANTHROPIC_API_KEY": "k"})
+	for fetched, standsBack := range map[string]bool{`{}`: false, `{"permissions": {"deny": ["Bash"]}}`: true} {
+		u.must(home.WriteFile(filepath.Join(filepath.Dir(u.file), "remote-settings.json"), []byte(fetched), 0o600))
+		if obstacle := u.adapter.Wiring(u.start).Obstacle; (obstacle != "") != standsBack {
+			t.Errorf("%s: got %q", fetched, obstacle)
 		}
 	}
 }

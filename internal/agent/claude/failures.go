@@ -29,7 +29,7 @@ func (a Adapter) Start(x hook.Exchange, binary string) error {
 	defer file.Close()
 	_, err = fmt.Fprintf(file, "\ntrap %s EXIT\n", setup.Quote(fmt.Sprintf(failureTrap, setup.Quote(binary))))
 	if err == nil {
-		_, err = file.WriteString(a.baseURLScript(x))
+		_, err = file.WriteString(a.leaveWireScript(x))
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"picket/internal/agent/hook"
-	"picket/internal/policy/wire"
 )
 
 // ShellTool implements [hook.Invoker].
@@ -16,9 +15,7 @@ func (Adapter) ShellTool() string { return "Bash" }
 func (Adapter) Invocation(started hook.Started) hook.Invocation {
 	// Its socket is hidden, so the model need not hear that it was withheld.
 	delete(started.Env, "CLAUDE_CODE_MESSAGING_TOKEN")
-	if link, _, ok := wire.Parse(started.Env[BaseURLVariable]); ok { // the wire is out of the sandbox's reach
-		started.Env[BaseURLVariable] = link.Upstream
-	}
+	leaveWire(started.Env)
 	script := ReadScript(started.Args[0])
 	shell := Shell(started.Env["SHELL"])
 	session := started.Env["CLAUDE_CODE_SESSION_ID"]

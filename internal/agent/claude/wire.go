@@ -2,8 +2,8 @@ package claude
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,10 +16,10 @@ import (
 
 const (
 	// BaseURLVariable says where Claude Code sends its model requests.
-	BaseURLVariable    = "ANTHROPIC_BASE_URL"
-	defaultBaseURL     = "https://api.anthropic.com"
-	toolSearchVariable = "ENABLE_TOOL_SEARCH"
-	keyHelper          = "apiKeyHelper"
+	BaseURLVariable     = "ANTHROPIC_BASE_URL"
+	defaultBaseURL      = "https://api.anthropic.com"
+	certificateVariable = "NODE_EXTRA_CA_CERTS"
+	keyHelper           = "apiKeyHelper"
 )
 
 // otherProviders each send the requests elsewhere than to the base URL, or sign them.
@@ -58,7 +58,11 @@ func (a Adapter) Wiring(start agent.Start) agent.Wiring {
 	managed := readModelSettings(managedSettings...)
 	env := map[string]string{}
 	for _, source := range []map[string]string{start.Env, settings.env, managed.env} {
-		maps.Copy(env, source)
+		for name, value := range source {
+			if name != certificateVariable || !wire.IsCertificateFile(value) {
+				env[name] = value
+			}
+		}
 	}
 	wiring.Upstream = cmp.Or(wire.Unwrap(env[BaseURLVariable]), defaultBaseURL)
 	hasHelper := managed.helper != "" || settings.helper != "" && !wiring.UsesPass
@@ -67,7 +71,11 @@ func (a Adapter) Wiring(start agent.Start) agent.Wiring {
 	if _, isManaged := managed.env[BaseURLVariable]; isManaged {
 		wiring.Obstacle = "managed settings set its base URL"
 	}
+	if len(readObject(filepath.Join(folderOf(start), "remote-settings.json"))) > 0 {
+		wiring.Obstacle = "it fetches your organisation's settings only while its base URL is Anthropic's"
+	}
 	wiring.Override = overrideIn(start)
+	wiring.SpeaksTLS = true
 	return wiring
 }
 
@@ -75,7 +83,10 @@ func obstacleIn(env map[string]string) string {
 	if name := agent.FirstSet(env, otherProviders...); name != "" {
 		return name + " is set, and the wire does not serve that provider"
 	}
-	return agent.NetworkObstacle(env, "NODE_EXTRA_CA_CERTS", "CLAUDE_CODE_CLIENT_CERT")
+	if env["NODE_TLS_REJECT_UNAUTHORIZED"] == "0" {
+		return "NODE_TLS_REJECT_UNAUTHORIZED is 0, and the wire checks every certificate"
+	}
+	return agent.NetworkObstacle(env, certificateVariable, "CLAUDE_CODE_CLIENT_CERT")
 }
 
 // overrideIn names a setting of the project that would beat the user's.
@@ -103,7 +114,7 @@ func (a Adapter) RunningWiring(x hook.Exchange) agent.Wiring {
 	}
 	wiring := a.Wiring(x.Start())
 	wiring.BaseURL = inForce
-	wiring.Obstacle = agent.NetworkObstacle(x.Env) // certificates may be meant for other hosts
+	wiring.Obstacle = cmp.Or(agent.NetworkObstacle(x.Env), certificateObstacle(x))
 	wiring.Upstream = link.Upstream
 	if started, known := x.StartedWith(BaseURLVariable); known && !link.Written {
 		wiring.Upstream = cmp.Or(wire.Unwrap(started), defaultBaseURL)
@@ -111,33 +122,22 @@ func (a Adapter) RunningWiring(x hook.Exchange) agent.Wiring {
 	return wiring
 }
 
-// baseURLScript gives commands the base URL that they would have without the wire, which is not meant for them.
-func (a Adapter) baseURLScript(x hook.Exchange) string {
-	wiring := a.RunningWiring(x)
-	switch {
-	case wiring.BaseURL == "":
-		return ""
-	case wiring.Upstream == defaultBaseURL:
-		return "unset " + BaseURLVariable + "\n"
+// certificateObstacle says why the wire's certificate and the person's own cannot both be in force.
+func certificateObstacle(x hook.Exchange) string {
+	if started, _ := x.StartedWith(certificateVariable); started != "" && !wire.IsCertificateFile(started) {
+		return certificateVariable + " is set, and the wire's certificate would replace yours"
 	}
-	return "export " + BaseURLVariable + "=" + setup.Quote(wiring.Upstream) + "\n"
-}
-
-// losesToolSearch reports whether Claude Code would take the wire for a gateway, and load every MCP tool at once.
-func losesToolSearch(start agent.Start, detour agent.Detour, settings modelSettings) bool {
-	link, _, _ := wire.Parse(detour.BaseURL)
-	isChosen := start.Env[toolSearchVariable] != "" || settings.env[toolSearchVariable] != ""
-	return strings.TrimRight(link.Upstream, "/") == defaultBaseURL && !isChosen
+	isSecure := strings.HasPrefix(x.Env[BaseURLVariable], "https:")
+	if isSecure && !wire.IsCertificateFile(x.Env[certificateVariable]) {
+		return "other settings replace the wire's certificate in " + certificateVariable +
+			" (if they are a project's, set " + wire.Switch + "=off first)"
+	}
+	return ""
 }
 
 // ConnectWire implements [agent.Wired].
 func (a Adapter) ConnectWire(plan *setup.Plan, start agent.Start, detour agent.Detour) error {
-	file := userSettings(start)
-	err := a.planWire(plan, file, detour)
-	if err != nil || !losesToolSearch(start, detour, readModelSettings(file)) {
-		return err
-	}
-	return a.Hooks().Add(plan, file, setup.Addition{Pointer: "/env/" + toolSearchVariable, Value: "true"})
+	return a.planWire(plan, userSettings(start), detour)
 }
 
 func (a Adapter) planWire(plan *setup.Plan, file string, detour agent.Detour) error {
@@ -151,10 +151,13 @@ func (a Adapter) planWire(plan *setup.Plan, file string, detour agent.Detour) er
 	if detour.PassFile != "" {
 		helper.Value = passCommand(detour.PassFile)
 	}
-	if detour.BaseURL == "" && !baseURL.Own && !helper.Own {
+	certificate := setup.Change{Pointer: "/env/" + certificateVariable, Value: detour.Certificate}
+	certificate.Own = wire.IsCertificateFile(present.env[certificateVariable])
+	isSetUp := baseURL.Own || helper.Own || certificate.Own
+	if detour.BaseURL == "" && !isSetUp {
 		return nil
 	}
-	return a.Hooks().Set(plan, file, detour.Does(), baseURL, helper)
+	return a.Hooks().Set(plan, file, detour.Does(), baseURL, certificate, helper)
 }
 
 // LaunchWire implements [agent.Wired]. [Adapter.Launch] then moves the settings off the command line.
@@ -169,9 +172,7 @@ func (Adapter) LaunchWire(start agent.Start, detour agent.Detour) ([]string, err
 	}
 	own := ownSettings(start)
 	env[BaseURLVariable] = detour.BaseURL
-	if losesToolSearch(start, detour, own) {
-		env[toolSearchVariable] = "true"
-	}
+	env[certificateVariable] = detour.Certificate
 	if detour.PassFile != "" {
 		settings[keyHelper] = passCommand(detour.PassFile)
 	} else if isPassCommand(own.helper) {

@@ -56,6 +56,7 @@ func (Adapter) Wiring(start agent.Start) agent.Wiring {
 		Credential: own.credential(start),
 		Obstacle:   agent.NetworkObstacle(start.Env, "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"),
 	}
+	wiring.SendsEarly = own.sendsEarly(wiring.Credential)
 	if own.id == builtInProvider && wiring.Upstream == "" {
 		wiring.Upstream = keyBaseURL
 		if wiring.Credential == agent.Subscription {
@@ -67,6 +68,14 @@ func (Adapter) Wiring(start agent.Start) agent.Wiring {
 		wiring.Obstacle = "the wire does not serve its provider " + own.id
 	}
 	return wiring
+}
+
+// sendsEarly reports whether Codex, as it starts, opens a WebSocket or asks for the list of models.
+// Its first hook runs only with the first prompt.
+func (p provider) sendsEarly(credential agent.Credential) bool {
+	opensWebSocket := p.id == builtInProvider || p.table["supports_websockets"] == true
+	listsModels := credential != agent.OwnKey || p.table["auth"] != nil || p.table["model_catalog_url"] != nil
+	return opensWebSocket || listsModels
 }
 
 // credential is the one that the provider's requests carry.

@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"net/http"
 	"os"
@@ -56,8 +58,10 @@ func withoutWire(name string, info agent.Info, wiring agent.Wiring, start agent.
 	switch {
 	case hindrance != "":
 		check.Detail += ": " + hindrance
-	case wiring.AwaitsRequest():
+	case wiring.HasUntriedLogin():
 		check.Detail += ": under a subscription login that takes `picket init --accept " + agent.OfferWire + "`"
+	case wiring.AwaitsRequest():
+		check.Detail += ": that takes `" + info.Launcher + "`, or `picket init --accept " + agent.OfferWire + "`"
 	default:
 		check.Status = Warn
 		check.Hint = "run `picket init " + info.ID + "`"
@@ -86,7 +90,14 @@ func tryWire(wired agent.Wired, wiring agent.Wiring, link wire.Link, trial agent
 	if err != nil {
 		return err
 	}
-	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	certificate, err := wire.LoadCertificate(dirs)
+	if err != nil {
+		return hint.Errorf("the wire's certificate does not load: %w", err).With("run `picket init`")
+	}
+	roots := x509.NewCertPool()
+	roots.AddCert(certificate.Leaf)
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	reply, err := transport.RoundTrip(request)
 	if err != nil {
 		return hint.Errorf("the wire does not answer: %w", err).With("run `picket stop`, then this again")
 	}

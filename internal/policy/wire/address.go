@@ -34,7 +34,7 @@ type Address struct {
 	Secret string `json:"secret"` // seals the routes
 }
 
-// Folder holds the address and the pass. Like all of Picket's state, it is hidden from commands.
+// Folder holds the address, the certificate and the pass. Like all of Picket's state, it is hidden from commands.
 func Folder(dirs home.Dirs) string { return filepath.Join(dirs.State, home.Wire) }
 
 // PassFile holds the pass, which alone spends a key that Picket holds.
@@ -78,6 +78,9 @@ func Ensure(dirs home.Dirs, isOwn func() bool) (Address, error) {
 		return Address{}, err
 	}
 	defer lock.Close()
+	if err := ensureCertificate(dirs); err != nil {
+		return Address{}, err
+	}
 	if present := Load(dirs); present.Exists() && (present.IsFree() || isOwn()) {
 		return present, nil
 	}

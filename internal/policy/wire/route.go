@@ -41,7 +41,7 @@ const (
 
 // The groups are the host, the seal, the agent, the terms, and the upstream's scheme and rest.
 var linkSyntax = lazy.NewRegexp(
-	`http://(127\.0\.0\.1:\d+)/picket/([0-9a-f]{32})/([a-z0-9-]+)/([a-z0-9.]+)/(https?)/([^\s"'\\]+?)/~`)
+	`https?://(127\.0\.0\.1:\d+)/picket/([0-9a-f]{32})/([a-z0-9-]+)/([a-z0-9.]+)/(https?)/([^\s"'\\]+?)/~`)
 
 // CanCarry reports whether an upstream can stand in a route. One with a login or a query cannot.
 func CanCarry(upstream string) bool {
@@ -83,6 +83,11 @@ func (a Address) Mark(key string) string { return a.sign("key "+key, 4) }
 // URL is the base URL that takes an agent along a route.
 func (a Address) URL(route Route) string {
 	return "http://" + a.Host() + "/picket/" + a.seal(route) + "/" + route.path()
+}
+
+// SecureURL is [Address.URL] for an agent that trusts the [CertificateFile].
+func (a Address) SecureURL(route Route) string {
+	return "https" + strings.TrimPrefix(a.URL(route), "http")
 }
 
 // Made reports whether a link is one that [Address.URL] returned.

@@ -119,7 +119,8 @@ func with[Params, Result any](raw jsontext.Value, perform func(Params) (Result, 
 
 func (c *connection) hello(params helloParams) (Hello, error) {
 	outdated := c.server.binary.supersededBy(params.Binary)
-	if outdated && !c.server.mustKeepRunning() {
+	// A restart would cut the replies that are streaming, so it waits for a later hello.
+	if outdated && !c.server.mustKeepRunning() && !c.server.wire.IsBusy() {
 		return Hello{}, errRestart
 	}
 	if params.Protocol < 1 || params.Protocol > Protocol {

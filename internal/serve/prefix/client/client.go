@@ -57,6 +57,7 @@ func init() {
 		early.Answer(AgentID)
 		HookArgs = []string{"picket", "hook", AgentID}
 	case !isCommand(script):
+		leaveWire(script)
 		Finish(shim.Reply{Data: []string{"/bin/sh", "-c", script}})
 	case InAgentsSandbox():
 		Script = script
