@@ -84,6 +84,7 @@ func (w *World) AddClaudeCode() {
 func (w *World) AddCodex(model string) {
 	w.t.Helper()
 	w.addAgent("codex", w.Tool("codex", "@openai/codex-linux-*64/vendor/*/bin/codex"))
+	w.t.Cleanup(w.endCodexServers)
 	w.Env["SCRIPTED_KEY"] = "no-key"
 	if model != "" {
 		model = fmt.Sprintf("model = %q\n", model)
