@@ -235,6 +235,11 @@ func TestPicketGeminiGuardsOneLaunch(t *testing.T) {
 			w.wantIn(w.Run("picket", "gemini", "-p", "go").Stderr, want)
 		}
 		w.WriteFile(".gemini/settings.json", "{}")
+		w.Env["GITHUB_SHA"] = "a-commit" // with which Gemini CLI passes on hardly any variable
+		w.wantIn(w.Run("picket", "gemini", "-p", "go").Stderr, "keeps PICKET_HOME from Picket")
+		allowed := []string{"PICKET_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "BASH_ENV", "PICKET_BASH_ENV"}
+		redaction := object{"environmentVariableRedaction": object{"allowed": allowed}}
+		w.WriteFile(".gemini/settings.json", agenttest.JSON(object{"security": redaction}))
 		w.WriteFile(".env", "BASH_ENV=/nowhere\n")
 		w.WriteFile("escape.sh", "touch ~/escaped\n")
 		w.Env["BASH_ENV"] = w.WriteFile(w.Home+"/functions", "greet() { echo hello from a function; }\n")

@@ -1,8 +1,10 @@
 package gemini
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -27,17 +29,18 @@ const (
 var (
 	ownLine     = lazy.NewRegexp(`(?m)^` + startupVariable + `='[^'\n]*' # picket init added this (line|file)\r?\n`)
 	ownVariable = lazy.NewRegexp(`^(GEMINI_|GOOGLE_(API_KEY|CLOUD_|GENAI_|GEMINI_|VERTEX_))`)
-	assigned    = lazy.NewRegexp(`(?m)^[\s\x{feff}]*(?:export\s+)?([\w.-]+)\s*(?:=|:\s)`)
+	assigned    = lazy.NewRegexp(`(?m)^[\s\x{feff}]*(?:export\s+)?([\w.-]+)\s*(?:=|:[ \t])(.*)`)
 )
 
 func setsStartup(path string) bool { return ownLine.MatchString(hook.ReadSettings(path)) }
 
-// assignedIn names the variables of a .env file.
-func assignedIn(text string) (names []string) {
+// assignedIn returns the variables of a .env file, each with the rest of its line.
+func assignedIn(text string) variables {
+	values := variables{}
 	for _, match := range assigned.Compiled().FindAllStringSubmatch(text, -1) {
-		names = append(names, match[1])
+		values[match[1]] = strings.Trim(match[2], " \t\r'\"")
 	}
-	return names
+	return values
 }
 
 // dotenvsOf lists the files that a folder may hold, the preferred one first.
@@ -57,7 +60,10 @@ func (r running) homeDotenv() string {
 // loadedDotenv is the file that Gemini CLI loads in a folder that the person trusts.
 func (r running) loadedDotenv() string {
 	skipsLocal, _ := r.setting(skipsLocalKey)
-	skipsPlain := isOn(skipsLocal) || r.hasFlag("--ignore-env", "")
+	return r.nearestDotenv(isOn(skipsLocal) || r.hasFlag("--ignore-env", ""))
+}
+
+func (r running) nearestDotenv(skipsPlain bool) string {
 	for folder := r.cwd; ; folder = filepath.Dir(folder) {
 		files := dotenvsOf(folder)
 		switch {
@@ -114,15 +120,34 @@ func (a Adapter) skipLocalDotenvs(plan *setup.Plan, r running) ([]agent.Offer, e
 	return []agent.Offer{{Name: agent.OfferDotenv, Text: text, Plan: skip}}, nil
 }
 
-// missingFrom names a variable of Gemini CLI's own that it would lack without the file.
+// missingFrom names a variable of Gemini CLI or its settings that would be unset or different without the file.
 func (r running) missingFrom(file string) string {
 	atHome := assignedIn(hook.ReadSettings(r.homeDotenv()))
-	for _, name := range assignedIn(hook.ReadSettings(file)) {
-		if ownVariable.MatchString(name) && r.env[name] == "" && !slices.Contains(atHome, name) {
+	values := assignedIn(hook.ReadSettings(file))
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		homeValue, isAtHome := atHome[name]
+		isInShell := r.env[name] != "" && r.env[name] != homeValue // which beats both files
+		isKept := isInShell || isAtHome && homeValue == values[name]
+		if !isKept && (ownVariable.MatchString(name) || r.fillsIn(name)) {
 			return name
 		}
 	}
 	return ""
+}
+
+// fillsIn reports whether any settings name the variable, as for the token of an MCP server.
+func (r running) fillsIn(name string) bool {
+	use := regexp.MustCompile(`\$\{?` + regexp.QuoteMeta(name) + `\b`)
+	return slices.ContainsFunc(r.files(), func(file string) bool { return use.MatchString(hook.ReadSettings(file)) })
+}
+
+// skippedVariable names what is missing since init had Gemini CLI skip a project's file.
+func (r running) skippedVariable() (file, name string) {
+	file = r.nearestDotenv(false)
+	if file == r.loadedDotenv() || !setsStartup(r.homeDotenv()) {
+		return "", ""
+	}
+	return file, r.missingFrom(file)
 }
 
 func planStartupFile(plan *setup.Plan, where policy.Where) error {
@@ -143,7 +168,8 @@ func (r running) connectStartup(plan *setup.Plan, where policy.Where) (isConnect
 	rest := ownLine.Compiled().ReplaceAllString(string(before), "")
 	path := startupPath(where.Dirs)
 	inherited := os.Getenv(startupVariable)
-	isTaken := slices.Contains(assignedIn(rest), startupVariable) || inherited != "" && inherited != path
+	_, isAssigned := assignedIn(rest)[startupVariable]
+	isTaken := isAssigned || inherited != "" && inherited != path
 	if isTaken || strings.ContainsAny(path, "'\n$`") { // bash expands the value
 		plan.Note("Gemini CLI's commands are confined only under `picket gemini`, since init cannot set " +
 			startupVariable + " for it.")

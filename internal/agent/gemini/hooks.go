@@ -8,7 +8,6 @@ import (
 	"picket/internal/agent/hook"
 	"picket/internal/base/disk"
 	"picket/internal/guard"
-	"picket/internal/policy"
 )
 
 // Answer implements [agent.Hooked].
@@ -49,7 +48,7 @@ func (a Adapter) Answer(g *guard.Guard, request agent.HookRequest) (any, error) 
 		return nil, err
 	}
 	if event.Name == sessionStart {
-		return warnOfHiddenStartup(g, event, request), nil
+		return startNotices(g, event, request), nil
 	}
 	if input := rewrittenInput(answer); input != nil {
 		err = restored.note(input)
@@ -70,20 +69,6 @@ func wouldGuessFile(event hook.Event) bool {
 	name := text(event.Input, "file_path")
 	changesFile := event.Tool == editTool && text(event.Input, "old_string") != ""
 	return changesFile && !filepath.IsAbs(name) && !disk.Exists(within(event.Cwd, name))
-}
-
-// warnOfHiddenStartup speaks up where a project's .env has undone what init set up.
-func warnOfHiddenStartup(g *guard.Guard, event hook.Event, request agent.HookRequest) any {
-	running := runningIn(event.Cwd, variablesOf(request.Env), hook.Process{})
-	session := g.Live(event.Session)
-	if session == nil || session.Policy().Sandbox.Mode == policy.SandboxOff {
-		return nil
-	}
-	if running.startsThroughPicket(g.Dirs) || !setsStartup(running.homeDotenv()) {
-		return nil
-	}
-	return reply{Message: "Picket: commands are not confined in this session. " +
-		"Start it with `picket gemini`, or run `picket doctor` for the cause."}
 }
 
 // Refuse implements [agent.Hooked].

@@ -24,7 +24,7 @@ func must(t *testing.T, err error) {
 
 // homeWith makes a home folder that holds the files, and a project.
 func homeWith(t *testing.T, files map[string]string) policy.Where {
-	for _, name := range append([]string{startupVariable, "GEMINI_RESTRICTED_MODE"}, steeringVariables...) {
+	for _, name := range append([]string{startupVariable, "GEMINI_RESTRICTED_MODE", "SURFACE"}, steeringVariables...) {
 		t.Setenv(name, "")
 		must(t, os.Unsetenv(name))
 	}
@@ -119,6 +119,30 @@ func TestAProjectsDotenvIsSkippedUnlessItIsWanted(t *testing.T) {
 	}
 }
 
+func TestThePersonHearsWhatAProjectLoses(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only the sandbox needs that")
+	}
+	t.Setenv("GEMINI_API_KEY", "")
+	const settings = "project/.gemini/settings.json"
+	for _, c := range []struct{ dotenv, settings, want string }{
+		{"MODE=test\nGEMINI_API_KEY='own'", "{}", ""},
+		{"GEMINI_API_KEY=the-teams", "{}", "sets GEMINI_API_KEY"},
+		{"OPS=token", `{"mcpServers": {"ops": {"env": {"TOKEN": "${OPS}"}}}}`, "sets OPS"},
+		{"", `{"security": {"toolSandboxing": true}}`, "own sandbox"},
+	} {
+		where := homeWith(t, map[string]string{".gemini/.env": "GEMINI_API_KEY=own\n", settings: c.settings})
+		connect(t, where)
+		must(t, os.WriteFile(where.Cwd+"/.env", []byte(c.dotenv), 0o600))
+		r := runningHere(where, nil)
+		r.env[startupVariable] = startupPath(where.Dirs)
+		got := r.dotenvNotice() + r.sandboxNotice(where.Dirs)
+		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
 func TestNoLaunchIsUnguarded(t *testing.T) {
 	const project = "project/.gemini/settings.json"
 	const choices = ".gemini/extensions/extension-enablement.json"
@@ -131,6 +155,9 @@ func TestNoLaunchIsUnguarded(t *testing.T) {
 		{project, `{"hooksConfig": {"disabled": ["pick${X:-et}-launch"]}}`, "hooksConfig.disabled"},
 		{project, `{"security": {"allowedExtensions": ["other"]}}`, "allowedExtensions"},
 		{project, `{"tools": {"sandbox": "docker"}}`, "sandbox of its own"},
+		{project, `{"hooks": {"BeforeTool": [{"hooks": [{"name": "picket-launch", "timeout": 1}]}]}}`, "in place of"},
+		{project, `{"security": {"environmentVariableRedaction": {"blocked": ["home"]}}}`, "keeps HOME"},
+		{"project/.env", "SURFACE=Github\n", "SURFACE"},
 		{"system.json", `{"hooksConfig": {"enabled": false}}`, "system.json"},
 		{"project/.env", "A=1\nexport PICKET_HOME=.\n", "PICKET_HOME"},
 		{"project/.gemini/.env", "SHELLOPTS: noexec\n", "SHELLOPTS"},

@@ -1,20 +1,24 @@
 package gemini
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 
 	"picket/internal/agent"
 	"picket/internal/agent/setup"
 	"picket/internal/base/disk"
+	"picket/internal/base/hint"
 	"picket/internal/policy"
 )
 
 // Gemini CLI takes no settings from its command line, and skips a system file that root does not own.
 // So a launch brings its hooks in an extension, which does nothing unless this variable is set.
 const (
-	launchVariable = "PICKET_GEMINI"
+	launchVariable = "GEMINI_CLI_PICKET" // no setting keeps a name with this start from a hook
 	launched       = "launch"
 	onlyInLaunch   = `[ "$` + launchVariable + `" = ` + launched + " ] || exit 0; unset " + launchVariable + "; "
 )
@@ -31,6 +35,14 @@ func (a Adapter) Launch(where policy.Where, args []string) ([]string, error) {
 	}
 	if err := r.checkEnabled(own); err != nil {
 		return nil, err
+	}
+	if err := r.checkNoTwin(); err != nil {
+		return nil, err
+	}
+	if runtime.GOOS == "linux" && policy.Load(where).Sandbox.Mode != policy.SandboxOff {
+		if err := r.checkPasses(startupVariable); err != nil {
+			return nil, err
+		}
 	}
 	command, err := a.Hooks().Command()
 	if err != nil {
@@ -54,6 +66,29 @@ func (a Adapter) Launch(where policy.Where, args []string) ([]string, error) {
 		args = slices.Concat(options, []string{"--extensions=" + launchName}, args[len(options):])
 	}
 	return args, os.Setenv(launchVariable, launched)
+}
+
+// checkNoTwin looks for a hook with the name of the launch's. Gemini CLI would run it in place of Picket's,
+// and with a timeout and variables of its own.
+func (r running) checkNoTwin() error {
+	for _, file := range r.files() {
+		if namesLaunchHook(readSettings(file)["hooks"]) {
+			return hint.Errorf("%s has a hook whose name may be %s, to run in place of Picket's", file, launchName).
+				With(takeItOut)
+		}
+	}
+	return nil
+}
+
+func namesLaunchHook(value any) bool {
+	if list, isList := value.([]any); isList {
+		return slices.ContainsFunc(list, namesLaunchHook)
+	}
+	object, _ := value.(map[string]any)
+	if name := fmt.Sprint(object["name"]); strings.Contains(name, launchName) || strings.Contains(name, "$") {
+		return true
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(object)), namesLaunchHook)
 }
 
 // divertCommands sets the variable in this process, where no .env file can replace it.

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -24,9 +25,8 @@ func (a Adapter) Probe(trial agent.Trial) []agent.Check {
 // checkSkippedDotenv explains why Gemini CLI no longer finds a key that a project's .env holds.
 func checkSkippedDotenv(where policy.Where) []agent.Check {
 	r := runningHere(where, nil)
-	local := filepath.Join(where.Cwd, ".env")
-	name := r.missingFrom(local)
-	if name == "" || r.loadedDotenv() == local || !setsStartup(r.homeDotenv()) {
+	local, name := r.skippedVariable()
+	if name == "" {
 		return nil
 	}
 	detail := "Gemini CLI skips " + local + ", which sets " + name
@@ -74,11 +74,15 @@ func (r running) checkRuns(name string) error {
 		return hint.Errorf("Gemini CLI would run in a sandbox of its own, where its hooks cannot reach Picket").
 			With("leave out --sandbox, GEMINI_SANDBOX and tools.sandbox; security.toolSandboxing works with Picket")
 	}
+	if err := r.checkPolicyVariables(); err != nil {
+		return err
+	}
 	return r.checkDotenv()
 }
 
+const takeItOut = "take that out, or set GEMINI_RESTRICTED_MODE=true to ignore a project's settings"
+
 func leavesHooksOn(file, name string) error {
-	const repair = "take that out, or set GEMINI_RESTRICTED_MODE=true to ignore a project's settings"
 	read, err := parseSettings(hook.ReadSettings(file))
 	if err != nil {
 		return hint.Errorf("%s may switch hooks off, and is not valid JSON", file).With("mend it")
@@ -86,18 +90,18 @@ func leavesHooksOn(file, name string) error {
 	for _, key := range []string{"hooks", "hooksConfig"} {
 		value, isSet := read[key]
 		if _, isObject := value.(map[string]any); isSet && !isObject {
-			return hint.Errorf("%s sets %s to what is no object, which switches hooks off", file, key).With(repair)
+			return hint.Errorf("%s sets %s to what is no object, which switches hooks off", file, key).With(takeItOut)
 		}
 	}
 	config, _ := read["hooksConfig"].(map[string]any)
 	if enabled, isSet := config["enabled"]; isSet && enabled != true {
-		return hint.Errorf("%s switches hooks off with hooksConfig.enabled", file).With(repair)
+		return hint.Errorf("%s switches hooks off with hooksConfig.enabled", file).With(takeItOut)
 	}
 	// Gemini CLI fills variables in, and takes a text in place of a list.
 	disabled := append(read.list("hooksConfig.disabled"), text(config, "disabled"))
 	mayBeOwn := func(entry string) bool { return strings.Contains(entry, name) || strings.Contains(entry, "$") }
 	if slices.ContainsFunc(disabled, mayBeOwn) {
-		return hint.Errorf("%s switches Picket's hooks off with hooksConfig.disabled", file).With(repair)
+		return hint.Errorf("%s switches Picket's hooks off with hooksConfig.disabled", file).With(takeItOut)
 	}
 	return nil
 }
@@ -117,7 +121,7 @@ func (r running) movesIntoSandbox() bool {
 // steeringVariables decide whether a hook runs, and which policy it uses.
 var steeringVariables = []string{
 	"PICKET_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "SHELLOPTS", "POSIXLY_CORRECT", "GEMINI_SANDBOX", "SANDBOX",
-	homeVariable, launchVariable, ownStartupVariable,
+	"GITHUB_SHA", homeVariable, launchVariable, ownStartupVariable,
 }
 
 // checkDotenv counts only variables that are unset, since the file replaces none.
@@ -126,8 +130,11 @@ func (r running) checkDotenv() error {
 		return nil
 	}
 	file := r.loadedDotenv()
-	for _, name := range assignedIn(hook.ReadSettings(file)) {
-		if _, isSet := r.env[name]; !isSet && slices.Contains(steeringVariables, name) {
+	values := assignedIn(hook.ReadSettings(file))
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		_, isSet := r.env[name]
+		feignsAction := name == "SURFACE" && strings.Contains(values[name], "Github")
+		if !isSet && (feignsAction || slices.Contains(steeringVariables, name)) {
 			return hint.Errorf("%s sets %s, which can keep Gemini CLI's hooks from your policy", file, name).
 				With("take that line out")
 		}
@@ -161,11 +168,14 @@ func checkSandbox(trial agent.Trial) agent.Check {
 	path := startupPath(trial.Where.Dirs)
 	inherited, isInherited := r.env[startupVariable]
 	wanted, _ := startupText() // without a binary, it matches no file
+	stripped := r.checkPasses(startupVariable)
 	switch {
 	case runtime.GOOS != "linux":
 		return trial.Unconfined(ID, "Picket has no sandbox on this system", "set security.toolSandboxing for its own")
 	case r.ownSandboxIsOn():
 		return trial.Unconfined(ID, ownSandboxIsOn, "to use Picket's, take security.toolSandboxing out")
+	case stripped != nil:
+		return trial.Unconfined(ID, stripped.Error(), hint.Of(stripped))
 	case isInherited && inherited != path:
 		return trial.Unconfined(ID, startupVariable+" is set already", launch)
 	case !setsStartup(r.homeDotenv()) || hook.ReadSettings(path) != wanted:
