@@ -49,6 +49,7 @@ func (a Adapter) ConnectSandbox(plan *setup.Plan, where policy.Where, project bo
 		plan.Note("Picket does not confine Codex's commands, since you have an " + environmentsFile + " of your own.")
 	case !limits.HasBackend:
 	case chosen.Sandbox == fullAccess || present != "":
+		plan.Note("To use --add-dir, start Codex with `picket codex`.")
 		err = planExecutor(plan, folder)
 	case chosen.Permissions == "":
 		offers = append(offers, offerSwap(folder))
