@@ -52,17 +52,15 @@ type attempt struct {
 	want string
 }
 
-func (w world) attemptAll(argv []string, attempts ...attempt) []string {
+func (w world) attemptAll(argv []string, attempts ...attempt) {
 	w.tb.Helper()
 	var calls []agenttest.Call
 	for _, a := range attempts {
 		calls = append(calls, a.call)
 	}
-	results := w.turn(argv, calls...)
-	for i, told := range results {
+	for i, told := range w.turn(argv, calls...) {
 		w.wantIn(told, attempts[i].want)
 	}
-	return results
 }
 
 func TestGeminiObeysRules(t *testing.T) {

@@ -210,7 +210,8 @@ func TestPicketClaudeHoldsTheKeyWhateverAProjectSays(t *testing.T) {
 		w.connectWire("claude-code")
 		w.wantIn(w.Run("picket", "doctor").Stdout, "claude-code-wire", "ANTHROPIC_BASE_URL")
 		noteBase := object{"hooks": []object{{"type": "command", "command": "echo $ANTHROPIC_BASE_URL >base"}}}
-		w.WriteFile(".claude/settings.json", agenttest.JSON(object{"hooks": object{"SessionStart": []object{noteBase}}}))
+		hooks := object{"SessionStart": []object{noteBase}}
+		w.WriteFile(".claude/settings.json", agenttest.JSON(object{"hooks": hooks}))
 		address := w.wireURL(w.Home + "/.claude/settings.json")
 		w.WriteFile("try.sh", fmt.Sprintf("echo base $ANTHROPIC_BASE_URL. $NODE_EXTRA_CA_CERTS; cat %s/wire/pass\n"+
 			"(: </dev/tcp/%s) && echo open; (: </dev/tcp/127.0.0.1/%s) && echo reached\n",

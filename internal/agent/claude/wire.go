@@ -124,7 +124,8 @@ func (a Adapter) RunningWiring(x hook.Exchange) agent.Wiring {
 
 // certificateObstacle says why the wire's certificate and the person's own cannot both be in force.
 func certificateObstacle(x hook.Exchange) string {
-	if started, _ := x.StartedWith(certificateVariable); started != "" && !wire.IsCertificateFile(started) {
+	started, _ := x.StartedWith(certificateVariable)
+	if started != "" && !wire.IsCertificateFile(started) {
 		return certificateVariable + " is set, and the wire's certificate would replace yours"
 	}
 	isSecure := strings.HasPrefix(x.Env[BaseURLVariable], "https:")
