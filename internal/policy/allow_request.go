@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/net/publicsuffix"
 
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
@@ -86,7 +87,7 @@ func requestHost(kind, host string) ([]rule.Allowance, error) {
 	}, nil
 }
 
-// namesAnyonesHosts is true of every host, every address, and a whole top-level domain that is not for private use.
+// namesAnyonesHosts is true of every host, every address, and all names below a public suffix such as co.uk.
 func namesAnyonesHosts(pattern string) bool {
 	if prefix, err := netip.ParsePrefix(pattern); err == nil {
 		const widest = 7 // that of IPv6's private range
@@ -94,8 +95,10 @@ func namesAnyonesHosts(pattern string) bool {
 	}
 	domain, below := strings.CutPrefix(strings.TrimSuffix(pattern, "."), "*.")
 	isPrivate := slices.Contains([]string{"internal", "local", "lan", "home", "corp", "test"}, domain)
-	isTopLevel := below && !strings.Contains(domain, ".")
-	return pattern == "*" || isTopLevel && !isPrivate
+	// The suffix of a name below it, since the list also has entries such as *.compute.amazonaws.com.
+	suffix, _ := publicsuffix.PublicSuffix("name." + strings.ToLower(domain))
+	isOpenToAll := below && len(suffix) >= len(domain)
+	return pattern == "*" || isOpenToAll && !isPrivate
 }
 
 func namesManyPrograms(pattern string) bool {
