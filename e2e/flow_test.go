@@ -26,7 +26,7 @@ func TestAPageLimitsWhatFollows(t *testing.T) {
 		w.wantIn(pi.Slash("/picket"),
 			"The outside text came from bash (connect", "raw.githubusercontent.com",
 			"now ask: flow.instructions, flow.upload")
-		w.wantIn(w.MustRun("picket", "log"), "githubusercontent.com) → the session has read outside text",
+		w.wantIn(w.MustRun("picket", "log"), "the session has read outside text, through bash (connect",
 			"now ask: flow.instructions")
 
 		w.MustRun("picket", "stop")

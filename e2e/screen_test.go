@@ -50,6 +50,8 @@ func TestInitDoctorAndUninstallFitOneScreen(t *testing.T) {
 	isolated(t, func(w world) {
 		w.needBubblewrap()
 		w.AddCodex("")
+		w.AddClaudeCode()
+		delete(w.Env, "PICKET_WIRE")
 		where := policy.Where{Dirs: home.Dirs{User: w.Home}, PiAgent: w.AgentDir}
 		for _, adapter := range all.Adapters() {
 			w.must(os.MkdirAll(adapter.Folder(where), 0o700))
@@ -64,7 +66,8 @@ func TestInitDoctorAndUninstallFitOneScreen(t *testing.T) {
 		examined := w.onScreen("picket doctor")
 		w.wantOneScreen(examined, shellPrompt)
 		w.wantIn(examined, "Picket guards Pi, Claude Code", "without Picket's sandbox", "picket doctor --all")
-		w.wantNotIn(examined, "but not")
+		w.wantIn(examined, "requests are redacted")
+		w.wantNotIn(examined, "but not", "-wire")
 
 		w.wantOneScreen(w.onScreen("picket uninstall"), shellPrompt)
 	})

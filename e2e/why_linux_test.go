@@ -68,6 +68,7 @@ func TestWhyExplainsPisStopsAndFailures(t *testing.T) {
 	w.asks(pi, agenttest.Bash("echo note >> ~/.config/app/b.conf"))
 
 	heredoc := "cat > long.txt <<'END'\n" + strings.Repeat("twenty-five characters ..\n", 20_000) + "END\n"
+	w.wantIn(pi.Try(agenttest.Bash(heredoc)), "too long for the system to start", "the write tool")
 	const push = "git push --force origin one; touch pushed"
 	pi.Attempt(agenttest.Bash(heredoc + push))
 	pi.Dialog().Cancel()

@@ -159,5 +159,5 @@ func (d Detour) Does() string {
 	if d.BaseURL == "" {
 		return "take the wire out"
 	}
-	return "redact its model requests"
+	return "add redaction"
 }

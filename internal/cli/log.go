@@ -145,6 +145,9 @@ func printEntry(entry store.Entry) error {
 	}
 	word := entry.Kind
 	parts := []string{entry.Tool, entry.Summary}
+	if why.IsPlainLowering(entry) { // which names the tool itself
+		parts = []string{entry.Summary}
+	}
 	if entry.Verdict != "" {
 		word = entry.Verdict
 	}

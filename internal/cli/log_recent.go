@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"picket/internal/base/display"
+	"picket/internal/cli/doctor"
 	"picket/internal/cli/why"
 	"picket/internal/store"
 )
@@ -30,9 +31,10 @@ type recentLog struct {
 	hasOlder bool
 }
 
-// isRoutine is true of what every session and every model request leaves behind.
+// isRoutine is true of what every session, every model request and `picket doctor` leave behind.
 func isRoutine(entry store.Entry) bool {
-	return entry.Kind == store.KindSession || entry.Outcome == "signed" || entry.Outcome == "forwarded"
+	isRequest := entry.Outcome == "signed" || entry.Outcome == "forwarded"
+	return entry.Kind == store.KindSession || isRequest || doctor.IsProbe(entry)
 }
 
 func (l *recentLog) keeps(entry store.Entry) bool {
@@ -123,12 +125,13 @@ func (l *recentLog) printFooter() {
 		say("%s", text)
 		return
 	}
-	fmt.Printf("\n%s\n", paint(dim, text))
-	fmt.Println(paint(dim, "`picket why ID` explains a stop, and `picket undo ID` goes back to before a call."))
+	fmt.Println()
+	printWrapped(0, 0, text)
+	say("`picket why ID` explains a stop. `picket undo ID` goes back to before a call.")
 }
 
 func (l *recentLog) printLine(entry store.Entry) {
-	start := fmt.Sprintf("%-7s %s", why.ID(entry), entry.Time.Local().Format("Jan _2 15:04:05"))
+	start := fmt.Sprintf("%-6s %s", why.ID(entry), entry.Time.Local().Format("Jan _2 15:04"))
 	if l.filter.project == nil {
 		start += fmt.Sprintf(" %-12s", fit(strings.TrimPrefix(filepath.Base("/"+entry.Project), "/"), 12))
 	}
@@ -139,7 +142,7 @@ func (l *recentLog) printLine(entry store.Entry) {
 	what := display.Line(describeEntry(entry))
 	ending := display.Line(endingOf(entry))
 	// What was done counts for more than the ending, which `picket why` repeats.
-	what = fit(what, max(room-len([]rune(ending)), room*2/3))
+	what = fit(what, room)
 	ending = fit(ending, room-len([]rune(what)))
 	fmt.Println(paint(dim, start), paint(shade, fmt.Sprintf("%-*s", wordWidth, word)), what+paint(dim, ending))
 }
@@ -188,6 +191,9 @@ func wordFor(entry store.Entry) (string, colour) {
 
 // describeEntry leaves out the shell's name, which a command speaks for.
 func describeEntry(entry store.Entry) string {
+	if entry.Outcome == "redact" && entry.Source != "" {
+		return display.Count(len(entry.Findings)+entry.MoreFindings, "value") + " from " + sourceOf(entry)
+	}
 	subject := why.Subject(entry)
 	isCall := entry.Kind == store.KindCall || entry.Kind == store.KindAnswer
 	needsNoTool := !isCall || entry.Tool == "bash"
@@ -195,6 +201,14 @@ func describeEntry(entry store.Entry) string {
 		return subject
 	}
 	return strings.TrimSpace(entry.Tool + " " + subject)
+}
+
+// sourceOf names a file in the project from the project's root.
+func sourceOf(entry store.Entry) string {
+	if entry.Project == "" {
+		return entry.Source
+	}
+	return strings.TrimPrefix(entry.Source, entry.Project+"/")
 }
 
 func endingOf(entry store.Entry) string {

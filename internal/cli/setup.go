@@ -132,7 +132,7 @@ func uninstallCommand() *cobra.Command {
 			}
 			fmt.Println()
 			sayWrapped(0, fmt.Sprintf("Your policy stays in %s, and the journal and checkpoints in %s.",
-				view.shorten(where.Dirs.Config), view.shorten(where.Dirs.State)))
+				view.dirs.Shorten(where.Dirs.Config), view.dirs.Shorten(where.Dirs.State)))
 			if len(policy.Load(where).Egress.Providers) > 0 {
 				say("A plain pi no longer takes the egress, so give it your provider's key again.")
 			}

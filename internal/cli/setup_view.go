@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"picket/internal/agent/setup"
 	"picket/internal/base/display"
@@ -18,13 +19,6 @@ import (
 type planView struct {
 	dirs   home.Dirs
 	inFull bool
-}
-
-func (v planView) shorten(path string) string {
-	if rest, ok := strings.CutPrefix(path, v.dirs.User+"/"); ok {
-		return "~/" + rest
-	}
-	return path
 }
 
 func (v planView) show(plan *setup.Plan) {
@@ -38,14 +32,16 @@ func (v planView) show(plan *setup.Plan) {
 
 func (v planView) list(plan *setup.Plan) {
 	files := v.filesOf(plan)
-	const widestColumn = 34 // a longer name would push every line past the screen's edge
+	const widestColumn = 28 // a longer name would push every line past the screen's edge
 	width := 0
 	for _, file := range files {
-		width = max(width, min(len(v.shorten(file)), widestColumn))
+		width = max(width, min(len(v.dirs.Shorten(file)), widestColumn))
 	}
 	for _, file := range files {
 		steps := slices.DeleteFunc(slices.Clone(plan.Steps), func(step setup.Step) bool { return step.Path != file })
-		say("  %-*s  %s", width, v.shorten(file), describeSteps(steps))
+		name := display.Line(fmt.Sprintf("  %-*s  ", width, v.dirs.Shorten(file)))
+		fmt.Print(name)
+		sayWrapped(utf8.RuneCountInString(name), describeSteps(steps))
 		if !v.inFull {
 			continue
 		}

@@ -42,6 +42,12 @@ func say(format string, args ...any) { fmt.Println(display.Line(fmt.Sprintf(form
 // sayWrapped is [say] for prose that starts at a column. On a terminal it breaks
 // between words, and indents the lines after the first.
 func sayWrapped(column int, text string) {
+	const hangingIndent = 2
+	printWrapped(column, hangingIndent, text)
+}
+
+// printWrapped starts each further line at the text's first word, plus hang.
+func printWrapped(column, hang int, text string) {
 	width, _, err := term.GetSize(int(os.Stdout.Fd()))
 	if err != nil || width == 0 {
 		width = math.MaxInt
@@ -50,12 +56,17 @@ func sayWrapped(column int, text string) {
 	words := strings.TrimLeft(text, " ")
 	fmt.Print(strings.TrimSuffix(text, words))
 	column += len(text) - len(words)
-	margin := column + 2
-	for i, word := range strings.SplitAfter(words, " ") {
+	margin := column + hang
+	for i, word := range strings.Split(words, " ") {
 		size := utf8.RuneCountInString(word)
-		if i > 0 && column+size > width {
+		switch {
+		case i == 0:
+		case column+1+size > width:
 			fmt.Print("\n", strings.Repeat(" ", margin))
 			column = margin
+		default:
+			fmt.Print(" ")
+			column++
 		}
 		fmt.Print(word)
 		column += size

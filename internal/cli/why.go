@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
+	"picket/internal/cli/doctor"
 	"picket/internal/cli/why"
 	"picket/internal/guard"
 	"picket/internal/guard/state"
@@ -80,6 +82,8 @@ type explanation struct {
 	Way     why.Way      `json:"way,omitzero"`
 	Beside  []mention    `json:"beside,omitempty"`
 	Entry   *store.Entry `json:"entry,omitzero"`
+
+	dirs home.Dirs
 }
 
 type namedCause struct {
@@ -108,7 +112,7 @@ func explainAsked(db *store.Store, where policy.Where, args []string) (explanati
 	if err != nil {
 		return explanation{}, err
 	}
-	entry, found, err := project.Latest(db, recent)
+	entry, found, err := project.Latest(db, recent, doctor.IsProbe)
 	if err != nil || !found {
 		further := "`picket log --all` shows every project."
 		if recent.After > 0 {
@@ -117,20 +121,32 @@ func explainAsked(db *store.Store, where policy.Where, args []string) (explanati
 		message := "Picket has stopped nothing in " + project.Name + recent.Limit() + ". " + further
 		return explanation{Message: message}, err
 	}
-	if entry.Outcome == store.FailedUnseen { // a refusal in the same command says more
-		story, err := why.Follow(db, entry)
-		if err != nil {
-			return explanation{}, err
-		}
-		if story.Beside != nil {
-			entry = story.Beside[0]
-		}
+	return explainLatest(db, where, entry)
+}
+
+// explainLatest passes over a failure that no line would lift, if a refusal in the same command says more.
+func explainLatest(db *store.Store, where policy.Where, entry store.Entry) (explanation, error) {
+	canBeLifted := slices.ContainsFunc(entry.Causes, func(cause store.Cause) bool { return cause.Exception != "" })
+	isDeadEnd := entry.Outcome == store.Failed && !canBeLifted
+	if !isDeadEnd && entry.Outcome != store.FailedUnseen {
+		return explainEntry(db, where, entry)
 	}
-	return explainEntry(db, where, entry)
+	story, err := why.Follow(db, entry)
+	if err != nil {
+		return explanation{}, err
+	}
+	if story.Beside == nil {
+		return explainEntry(db, where, entry)
+	}
+	found, err := explainEntry(db, where, story.Beside[0])
+	if isDeadEnd {
+		found.Beside = append(found.Beside, mention{why.ID(entry), "something else, on a limit of the sandbox"})
+	}
+	return found, err
 }
 
 func explainEntry(db *store.Store, where policy.Where, entry store.Entry) (explanation, error) {
-	found := explanation{ID: why.ID(entry), What: why.Subject(entry), Entry: &entry}
+	found := explanation{ID: why.ID(entry), What: why.Subject(entry), Entry: &entry, dirs: where.Dirs}
 	if !why.NeedsExplaining(entry) {
 		found.Message = fmt.Sprintf("%s was no stop: %s", found.ID, describeEntry(entry))
 		return found, nil

@@ -44,13 +44,15 @@ func (e explanation) print() {
 }
 
 func (e explanation) origin() string {
-	parts := []string{e.ID, e.Entry.Time.Local().Format(time.DateTime), e.Entry.Agent, e.Entry.Project}
+	project := e.dirs.Shorten(e.Entry.Project)
+	parts := []string{e.ID, e.Entry.Time.Local().Format(time.DateTime), e.Entry.Agent, project}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "  ")
 }
 
 func printHeading(text string) { fmt.Printf("\n%s\n", paint(bold, text)) }
 
-func printProse(text string) { sayWrapped(0, indent+text) }
+// printProse keeps its lines flush, so that only what is to be typed stands further in.
+func printProse(text string) { printWrapped(0, 0, indent+text) }
 
 func (e explanation) printCall() {
 	const (
@@ -72,7 +74,7 @@ func (e explanation) printCall() {
 	if len(lines) > mostLines {
 		say(indent+"%s…", lead)
 	}
-	if e.Within != "" {
+	if e.Within != "" && e.Within != e.What {
 		say(indent+"in the command: %s", e.Within)
 	}
 }

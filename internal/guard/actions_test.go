@@ -34,13 +34,13 @@ func TestAlwaysWritesWhatItShowed(t *testing.T) {
 	r := newRig(t, "")
 	s, call := r.Session("s"), shellCall("make; echo x > ../notes/a.md")
 	question := r.Expect(s, call, guard.Ask).Question
-	r.WantIn(question.Text, "write "+filepath.Join(filepath.Dir(r.Project), "notes/a.md"), "(from ../notes/a.md)")
+	r.WantIn(question.Text, "write ~/notes/a.md", "(from ../notes/a.md)", "outside the project.\n")
 	always := slices.IndexFunc(question.Options, func(o guard.Option) bool { return o.Choice == guard.Always })
 	r.Approve(s, call, guard.Always)
 	written, err := os.ReadFile(r.Dirs.Policy())
 	r.Must(err)
 	r.WantIn(string(written), `write = ["~/notes/a.md"]`, `project = "~/project"`)
-	r.WantIn(question.Options[always].Confirm, string(written), r.Dirs.Policy())
+	r.WantIn(question.Options[always].Confirm, string(written), "~/config/picket.toml")
 	r.Expect(r.Session("another"), shellCall("touch ~/notes/a.md"), guard.Run)
 	r.Expect(s, shellCall("touch ~/notes/b.md"), guard.Ask)
 

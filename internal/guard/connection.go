@@ -164,7 +164,7 @@ func (tx *transaction) stageRefusal(c *Case) error {
 	if !c.triesNewHost() || c.Request.Answer.Question != c.questionID() {
 		return nil
 	}
-	covers := display.Line("nothing: " + display.Clip(c.Actions[0].Host, maxTargetChars, 1) + " stays refused")
+	covers := display.Line(state.CoversNothing + display.Clip(c.Actions[0].Host, maxTargetChars, 1) + " stays refused")
 	return tx.keep(state.Approval{Scope: c.refusedScope(), Covers: covers, Granted: tx.session.guard.Now()})
 }
 

@@ -65,12 +65,26 @@ func (c *Case) describeObjection(objection rule.Objection) string {
 	return display.Line(text)
 }
 
-// whyOf is an objection's reason. That of a built-in rule says itself what the session has read.
+// whyOf is an objection's reason for a person. That of a built-in rule says itself what the session has read.
 func whyOf(objection rule.Objection) string {
-	if objection.Unmet == "" || objection.Rule.BuiltIn {
-		return objection.Reason
+	if objection.Rule != nil && objection.Rule.BuiltIn {
+		why, _ := objection.Rule.SplitReason()
+		return why
 	}
 	return strings.TrimSpace(objection.Reason + " " + objection.Unmet)
+}
+
+// describeAdvice is for an agent's own dialog, whose text goes to the model where nobody can be asked.
+func (c *Case) describeAdvice() []string {
+	for _, objection := range c.Ruling.Objections {
+		if objection.Rule == nil {
+			continue
+		}
+		if _, advice := objection.Rule.SplitReason(); advice != "" {
+			return []string{"Advice to the model: " + advice}
+		}
+	}
+	return nil
 }
 
 // describeOrigins says where the session got what it has read, if a rule asks because of that.
@@ -92,7 +106,9 @@ func (c *Case) describeOrigins() []string {
 
 // describeAction names an action, and the part of the command that causes it.
 func (c *Case) describeAction(a *action.Action) string {
-	line := "  → " + display.Clip(a.String(), maxTargetChars, 1)
+	shown := *a
+	shown.Path = c.session.guard.Dirs.Shorten(a.Path)
+	line := "  → " + display.Clip(shown.String(), maxTargetChars, 1)
 	whole := c.text()
 	start := min(a.Span.Start, len(whole))
 	end := min(a.Span.End, len(whole))

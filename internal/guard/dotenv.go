@@ -115,7 +115,7 @@ func (d *dotenvConsent) Reply(objection rule.Objection) place.Reply {
 		return place.Granted
 	case d.Declined() && answer.Question == alone.questionID() && answer.Choice != aborted:
 		d.Request.Answer = nil // the no is to the files, not to the command
-		const covers = "nothing: the project's dotenv files stay hidden"
+		const covers = state.CoversNothing + "the project's dotenv files stay hidden"
 		d.refusal = &state.Approval{Scope: refusedScope, Covers: covers, Granted: d.session.guard.Now()}
 		return place.Refused
 	case refusedBefore || d.Request.Asking != AskInDialog:

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -43,7 +44,8 @@ func callOf(step state.Lowering) string {
 
 // plainEntry is [Lowering.Entry] for Picket's own label, in a person's words.
 func (l Lowering) plainEntry() store.Entry {
-	summary := l.Cause.Summary + " → the session " + label.Plain(l.To)
+	through := cmp.Or(strings.TrimSpace(l.Cause.Tool+" "+l.Cause.Summary), "an earlier call")
+	summary := "the session " + label.Plain(l.To) + ", through " + through
 	if len(l.RuledOut) > 0 {
 		summary += "; rules that now ask: " + listSome(l.RuledOut)
 	}

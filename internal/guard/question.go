@@ -46,6 +46,9 @@ func (c *Case) questionID() string {
 
 func (c *Case) question() *Question {
 	lines := slices.Concat(c.describeCall(), []string{""}, c.describeObjections())
+	if c.Request.Asking == AskDelegated {
+		lines = append(lines, c.describeAdvice()...)
+	}
 	if c.delegatedApprovals() != nil {
 		lines = append(lines, "A yes also allows "+coversHosts(c.newHosts(), hosts.Downloads)+" for this session.")
 	}
@@ -149,7 +152,8 @@ func alwaysOption(choice Choice, label string, edit *policy.Edit) Option {
 }
 
 func describeEdit(edit *policy.Edit) string {
-	return display.Block(fmt.Sprintf("These lines will be added to %s:\n\n%s", edit.Path(), edit.Lines()), "")
+	path := edit.Where.Dirs.Shorten(edit.Path())
+	return display.Block(fmt.Sprintf("These lines will be added to %s:\n\n%s", path, edit.Lines()), "")
 }
 
 // proposal is the edit that "always" makes, or nil. It never holds what a detector finds.

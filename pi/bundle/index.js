@@ -707,8 +707,7 @@ ${note}
     if (failure) await questions.recordFailure(failure);
     if (signal?.aborted) throw new Error("aborted");
     if (timedOut2) throw new Error(`timeout:${timeout}`);
-    if (exit === void 0)
-      throw new Error(`Picket's sandbox failed: ${error}. Tell the user to run \`picket doctor\`.`);
+    if (exit === void 0) throw new Error(whyNotStarted(error));
     return { exitCode: exit };
   }
   close() {
@@ -757,6 +756,12 @@ ${note}
     }
   }
 };
+function whyNotStarted(error = "") {
+  if (error.includes("argument list too long")) {
+    return "This command did not run: it is too long for the system to start. Write large text with the write tool.";
+  }
+  return `Picket's sandbox failed: ${error}. Tell the user to run \`picket doctor\`.`;
+}
 
 // src/sandbox/sandbox.ts
 var Sandbox = class {

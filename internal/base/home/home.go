@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"picket/internal/base/hint"
@@ -124,4 +125,12 @@ func WriteFile(path string, data []byte, mode os.FileMode) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return os.Rename(temp.Name(), path)
+}
+
+// Shorten writes a path below the user's home folder with ~/, for a person to read.
+func (d Dirs) Shorten(path string) string {
+	if rest, ok := strings.CutPrefix(path, d.User+"/"); ok && d.User != "" {
+		return "~/" + rest
+	}
+	return path
 }

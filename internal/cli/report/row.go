@@ -94,10 +94,12 @@ func (r *row) filters() string {
 
 // describeLowering rewords an entry about Picket's own label, old or new. OpenAPPA's are the user's own words.
 func describeLowering(entry store.Entry) string {
+	if why.IsPlainLowering(entry) {
+		return "From here on " + why.Subject(entry) + "."
+	}
 	meaning := label.Plain(entry.Label)
 	cause, _, isOld := strings.Cut(entry.Summary, "lowered the label")
-	cause, _, isNew := strings.Cut(cause, "→ the session")
-	if meaning == "" || !isOld && !isNew {
+	if meaning == "" || !isOld {
 		return strings.TrimSpace(entry.Tool + " " + entry.Summary)
 	}
 	through := cmp.Or(strings.TrimSpace(entry.Tool+" "+cause), "an earlier call")

@@ -63,9 +63,18 @@ func targetOf(entry store.Entry) string {
 	return cmp.Or(args.Path, args.URL)
 }
 
-// describeLowering keeps the action from the start of the summary, where it stands in brackets.
+// IsPlainLowering reports whether an entry's summary is a whole sentence on what the session has read.
+func IsPlainLowering(entry store.Entry) bool {
+	return entry.Label != "" && strings.HasPrefix(entry.Summary, "the session ")
+}
+
+// describeLowering leaves out the rules. Any other summary starts with the action, in brackets.
 func describeLowering(entry store.Entry, read string) string {
-	end := max(strings.LastIndex(entry.Summary, ") lowered "), strings.LastIndex(entry.Summary, ") → the session "))
+	if IsPlainLowering(entry) {
+		sentence, _, _ := strings.Cut(entry.Summary, "; rules that now ask")
+		return sentence
+	}
+	end := strings.LastIndex(entry.Summary, ") lowered ")
 	if end < 0 {
 		return "the session " + read
 	}

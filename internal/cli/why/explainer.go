@@ -56,7 +56,7 @@ func (x *Explainer) reconstruct(entry store.Entry) (causes []store.Cause) {
 			cause.Source = store.SourcePack
 		}
 		if r := x.ruleNow(entry.Project, cause); r != nil {
-			cause.Reason = r.Reason
+			cause.Reason, _ = r.SplitReason()
 			cause.Source = sourceOf(r)
 		}
 		causes = append(causes, cause)

@@ -21,13 +21,16 @@ const IDPrefix = "e"
 // ID is what a person calls an entry.
 func ID(entry store.Entry) string { return fmt.Sprint(IDPrefix, entry.Seq) }
 
-// Find takes an id as a person types it, with or without its prefix.
+// Find takes an id as a person types it. It refuses a bare number, which is a checkpoint's.
 func Find(db *store.Store, id string) (store.Entry, error) {
 	const repair = "`picket log` at a terminal starts each line with one, such as e12"
-	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(id)), IDPrefix)
+	digits, hasPrefix := strings.CutPrefix(strings.ToLower(strings.TrimSpace(id)), IDPrefix)
 	seq, err := strconv.ParseUint(digits, 10, 62)
 	if err != nil || seq == 0 {
 		return store.Entry{}, hint.Errorf("%q is not the id of an entry", id).With(repair)
+	}
+	if !hasPrefix {
+		return store.Entry{}, hint.Errorf("%d is a number for `picket undo`, not the id of an entry", seq).With(repair)
 	}
 	search := store.Search{After: int64(seq) - 1, Before: int64(seq) + 1}
 	entry, found, err := newest(db, search, func(store.Entry) bool { return true })
@@ -122,8 +125,8 @@ func (p Project) Clues() (clues []store.Clue) {
 	return clues
 }
 
-// Latest returns the project's latest entry that there is something to explain about.
-func (p Project) Latest(db *store.Store, recent Recent) (store.Entry, bool, error) {
+// Latest returns the project's latest entry that there is something to explain about, and that is no probe.
+func (p Project) Latest(db *store.Store, recent Recent, isProbe func(store.Entry) bool) (store.Entry, bool, error) {
 	interruptions := []store.Clue{
 		store.FieldStarts("by", ""),
 		store.FieldIs("outcome", "ask"),
@@ -133,5 +136,7 @@ func (p Project) Latest(db *store.Store, recent Recent) (store.Entry, bool, erro
 		store.FieldStarts("outcome", store.Failed),
 	}
 	search := store.Search{Clues: [][]store.Clue{p.Clues(), interruptions}, After: recent.After}
-	return newest(db, search, func(entry store.Entry) bool { return p.Has(entry) && NeedsExplaining(entry) })
+	return newest(db, search, func(entry store.Entry) bool {
+		return p.Has(entry) && NeedsExplaining(entry) && !isProbe(entry)
+	})
 }

@@ -107,6 +107,10 @@ func (p plan) steps(entry store.Entry) []Step {
 		step.Text = "Run this. It holds in this project only."
 		step.Command = "picket allow " + quoteValue(p.words[0], p.words[1]) + " --project " + quotePath(p.edit.Project)
 	}
+	// Of a connection that was never made, nobody knows what it would have carried.
+	if IsConnection(entry) && p.words != nil && p.words[0] == rule.KeyDownload {
+		step.Text += " It allows downloads: if the program must also send, put `host` in place of `download`."
+	}
 	return []Step{step}
 }
 

@@ -238,7 +238,7 @@ func TestOnlyTheNewestPartOfALongJournalIsLookedAt(t *testing.T) {
 	latest := func() (limit string, found bool) {
 		recent, err := why.FindRecent(r.Store)
 		r.Must(err)
-		_, found, err = why.ProjectAt(where).Latest(r.Store, recent)
+		_, found, err = why.ProjectAt(where).Latest(r.Store, recent, func(store.Entry) bool { return false })
 		r.Must(err)
 		return recent.Limit(), found
 	}

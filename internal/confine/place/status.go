@@ -39,6 +39,11 @@ func (p *Placer) Brief(at Situation) (footer, warning string) {
 	return footer, strings.Join(warnings, " ") + " /picket all lists what that leaves open."
 }
 
+// modelKeys are nearly always set for the agent itself, so a warning about them would greet every session.
+var modelKeys = []string{
+	"ANTHROPIC_API_KEY", "ANTHROPIC_OAUTH_TOKEN", "GEMINI_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY",
+}
+
 // Withheld names to the person the variables that confined commands do not get. It is empty if there are none.
 func (p *Placer) Withheld(at Situation) string {
 	d := p.demandAt(at)
@@ -51,7 +56,8 @@ func (p *Placer) Withheld(at Situation) string {
 			names = append(names, withhold.Names(at.Env.Vars, settings.KeepEnv, settings.HideEnv)...)
 		}
 	}
-	if names == nil {
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(modelKeys, name) })
+	if len(names) == 0 {
 		return ""
 	}
 	slices.Sort(names)

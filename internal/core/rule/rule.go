@@ -5,6 +5,7 @@ package rule
 
 import (
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -213,4 +214,14 @@ func (s *Set) naming(tool call.Tool) []*Rule {
 		}
 	}
 	return rules
+}
+
+// SplitReason parts what a person needs to know from what the model should do instead.
+// In a built-in rule, the first is the reason's first sentence. Any other reason is its author's, and stays whole.
+func (r *Rule) SplitReason() (why, advice string) {
+	why, advice, hasAdvice := strings.Cut(r.Reason, ". ")
+	if !r.BuiltIn || !hasAdvice {
+		return r.Reason, ""
+	}
+	return why + ".", advice
 }

@@ -177,3 +177,6 @@ type Clock struct {
 	Believed time.Time `json:"believed"`
 	Leap     time.Time `json:"leap,omitzero"` // when a time too far past Believed was first seen
 }
+
+// CoversNothing starts what an [Approval] covers if it records a no.
+const CoversNothing = "nothing: "

@@ -39,11 +39,16 @@ func (s Summary) String() string {
 	p.addList("Switched off", s.Policy.Disabled)
 	p.addAll(s.Parts)
 
-	var approved []string
+	var approved, refused []string
 	for _, approval := range s.Approvals {
-		approved = append(approved, approval.Covers)
+		if what, isRefusal := strings.CutPrefix(approval.Covers, state.CoversNothing); isRefusal {
+			refused = append(refused, what)
+		} else {
+			approved = append(approved, approval.Covers)
+		}
 	}
 	p.addList("Allowed for this session", approved)
+	p.addList("Declined for this session", refused)
 	p.addList("Always allowed here", alwaysAllowed(s.Policy))
 
 	if len(s.Stops) > 0 {

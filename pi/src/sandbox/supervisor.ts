@@ -100,8 +100,7 @@ export class Supervisor {
     if (failure) await questions.recordFailure(failure);
     if (signal?.aborted) throw new Error("aborted");
     if (timedOut) throw new Error(`timeout:${timeout}`);
-    if (exit === undefined)
-      throw new Error(`Picket's sandbox failed: ${error}. Tell the user to run \`picket doctor\`.`);
+    if (exit === undefined) throw new Error(whyNotStarted(error));
     return { exitCode: exit };
   }
 
@@ -154,4 +153,11 @@ export class Supervisor {
       else handle.unref();
     }
   }
+}
+
+function whyNotStarted(error = ""): string {
+  if (error.includes("argument list too long")) {
+    return "This command did not run: it is too long for the system to start. Write large text with the write tool.";
+  }
+  return `Picket's sandbox failed: ${error}. Tell the user to run \`picket doctor\`.`;
 }
