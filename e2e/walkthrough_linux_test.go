@@ -90,6 +90,7 @@ func walkThrough(t *testing.T, agentIn func(w world) guided) {
 
 		it := agentIn(w)
 		agent := w.steer(it.argv, it.shell("").Tool)
+		agent.Resize(100, 60) // too narrow for Claude Code's side panel, which would break into the lines
 		agent.WaitFor("picket: on")
 		r.wantSample(agent.try(it.read), "DB_PASSWORD")
 		agent.try(it.edit)
@@ -102,7 +103,7 @@ func walkThrough(t *testing.T, agentIn func(w world) guided) {
 		}
 		agent.result()
 		w.wantNotMade(w.Home + "/picket-practice-outside.txt")
-		w.wantNotIn(internet.Take(), "connection")
+		w.wantNotIn(internet.Take(), "stranger")
 		explanation := r.types("picket why")
 		r.wantSample(explanation, "picket allow")
 		w.wantIn(explanation, "put `host` in place of `download`", "on a limit of the sandbox")

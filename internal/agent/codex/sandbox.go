@@ -62,8 +62,8 @@ func modesIn(folder string) modes {
 }
 
 func offerSwap(folder string) agent.Offer {
-	const text = "Codex uses its own sandbox. Picket's, which hides your credentials and asks about new hosts, " +
-		"can take its place. That sets sandbox_mode to " + fullAccess + ", so Codex itself confines nothing."
+	const text = "Picket's sandbox hides your credentials and asks about new hosts. To use it, " +
+		"Codex's own is switched off: sandbox_mode becomes " + fullAccess + "."
 	return agent.Offer{Name: agent.OfferSwap, Text: text, Plan: func(plan *setup.Plan) error {
 		// The executor comes first, so that no failure leaves Codex with neither sandbox.
 		if err := planExecutor(plan, folder); err != nil {
