@@ -27,6 +27,12 @@ var stateNames = []string{
 	Wire,
 	Hints,
 	"uses-postgresql",
+	"daemon.lock",
+	"undo",
+	"connected",
+	"launch",
+	"subagents",
+	"pi",
 }
 
 // LastGood names the folder that keeps the last version of each policy file that loaded.
