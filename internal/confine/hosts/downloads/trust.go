@@ -60,8 +60,13 @@ func (s *Session) trustFor(command *plan.Command, learnt *known.Hosts) (*trust, 
 	}
 	env := command.Env
 	roots := learnt.Settings().Roots
-	sources := slices.Concat(roots, systemBundles, []string{env["NODE_EXTRA_CA_CERTS"], env["SSL_CERT_DIR"]})
-	key := fmt.Sprint(versionsOf(sources), env["JAVA_HOME"], env["MAVEN_OPTS"])
+	nodeRoots := env["NODE_EXTRA_CA_CERTS"]
+	if nodeRoots != "" && !filepath.IsAbs(nodeRoots) {
+		nodeRoots = filepath.Join(command.Dir, nodeRoots)
+	}
+	javaRoots := learnt.JavaRoots()
+	folders := filepath.SplitList(env["SSL_CERT_DIR"])
+	key := fmt.Sprint(versionsOf(slices.Concat(roots, systemBundles, folders, []string{nodeRoots, javaRoots})))
 	if made := s.trusts[key]; made != nil {
 		return made, nil
 	}
@@ -70,16 +75,15 @@ func (s *Session) trustFor(command *plan.Command, learnt *known.Hosts) (*trust, 
 	}
 	own := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.authority.der}))
 	prefix := filepath.Join(s.folder.Name(), fmt.Sprint(len(s.trusts)))
-	javaRoots := learnt.JavaRoots()
 	made := &trust{
 		authority: s.authority,
 		bundle:    prefix + "-roots.pem",
 		nodeExtra: prefix + "-node.pem",
-		upstream:  sync.OnceValue(func() *x509.CertPool { return poolOf(roots, env["SSL_CERT_DIR"], javaRoots) }),
+		upstream:  sync.OnceValue(func() *x509.CertPool { return poolOf(roots, folders, javaRoots) }),
 	}
 	files := map[string][]byte{
 		made.bundle:    appendCertificates([]byte(own), roots...),
-		made.nodeExtra: appendCertificates([]byte(own), env["NODE_EXTRA_CA_CERTS"]),
+		made.nodeExtra: appendCertificates([]byte(own), nodeRoots),
 	}
 	if javaRoots != "" {
 		made.keyStore = prefix + "-roots.jks"
@@ -117,8 +121,8 @@ func decodePEM(bundle []byte) (certificates [][]byte) {
 	return certificates
 }
 
-func poolOf(files []string, folders, javaRoots string) *x509.CertPool {
-	for _, folder := range filepath.SplitList(folders) {
+func poolOf(files, folders []string, javaRoots string) *x509.CertPool {
+	for _, folder := range folders {
 		byHash, _ := filepath.Glob(filepath.Join(folder, "*.[0-9]")) // the names that OpenSSL looks for
 		files = append(slices.Clip(files), byHash...)
 	}
