@@ -151,9 +151,10 @@ path, = glob.glob(os.environ["HOME"] + "/.local/state/picket/sandbox/hosts/*")
 os.chdir(os.path.dirname(path))
 conn = socket.socket(socket.AF_UNIX)
 conn.connect(os.path.basename(path))
-proof = "/proc/%s/maps" % sys.argv[1]
+proof = "/proc/%s/fdinfo/0" % sys.argv[1]
+how = os.O_RDONLY
 exec(sys.argv[2])
-socket.send_fds(conn, [open(os.environ["HOME"] + "/order", "rb").read()], [0, 1, 2, os.open(proof, 0)])
+socket.send_fds(conn, [open(os.environ["HOME"] + "/order", "rb").read()], [0, 1, 2, os.open(proof, how)])
 print(conn.recv(1).decode())`
 
 // asHost takes the waiting host's place for one order, and saves that.
@@ -187,7 +188,8 @@ func TestAHostServesOnlyItsEquals(t *testing.T) {
 	for _, step := range []struct{ change, want string }{
 		{"libc.prctl(38, 1, 0, 0, 0)", "\n"}, // no new privileges
 		{"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))", "\n"},
-		{"proof = '/proc/self/maps'", "\n"},
+		{"proof = '/proc/self/fdinfo/0'", "\n"},
+		{"how = os.O_PATH", "\n"},
 		{"", "a\n"},
 	} {
 		if got := r.succeeds("python3", "-c", asCaller, host, step.change); got != step.want {
@@ -200,6 +202,61 @@ func TestAHostServesOnlyItsEquals(t *testing.T) {
 
 	r.outside("setpriv --no-new-privs " + r.picket + " run touch made; test -e made")
 	r.awaitHosts(0)
+}
+
+// underLandlock runs its arguments where no folder can be made. Root needs to give up no privileges for that.
+const underLandlock = `import ctypes, os, sys
+libc = ctypes.CDLL(None)
+create_ruleset, restrict_self, make_folder = 444, 446, ctypes.c_uint64(1 << 7)
+assert libc.syscall(restrict_self, libc.syscall(create_ruleset, ctypes.byref(make_folder), 8, 0), 0) == 0
+os.execv(sys.argv[1], sys.argv[1:])`
+
+func TestAHostFreesNoCallerFromLandlock(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, os.Geteuid(), best())
+	if landlockABI() < 1 {
+		r.lacks("the kernel has no Landlock")
+	}
+	if _, status := r.run("python3", "-c", underLandlock, "/bin/true"); status != 0 {
+		t.Skip("without CAP_SYS_ADMIN, a process under Landlock shows that it has given up privileges")
+	}
+	r.succeeds(r.picket, "run", "mkdir", "free")
+	host := r.onlyHost()
+	output, status := r.run("python3", "-c", underLandlock, r.picket, "run", "mkdir", "held")
+	if status == 0 || r.exists("held") {
+		t.Errorf("exit status %d\n%s", status, output)
+	}
+	r.succeeds(r.picket, "run", "mkdir", "free again")
+	if now := r.onlyHost(); now != host {
+		t.Errorf("the host %d gave way to %d", host, now)
+	}
+}
+
+func TestNoHostOutlastsAStopOrItsBinary(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, os.Geteuid(), best())
+	busy, _ := r.start(r.confined("workspace", "echo ready; until [ -e stopped ]; do sleep .02; done")...)
+	r.onlyHost()
+	r.outside(r.picket + " stop; touch stopped")
+	r.must(busy.Wait())
+	r.awaitHosts(0)
+
+	r.outside("ln " + r.picket + " ~/picket; ~/picket run true")
+	r.onlyHost()
+	r.outside("touch ~/newer; mv ~/newer ~/picket")
+	r.awaitHosts(0)
+}
+
+func TestAStoppedHostHoldsUpNoPipeline(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, os.Geteuid(), best())
+	r.outside(r.picket + " run true")
+	host := r.onlyHost()
+	r.must(syscall.Kill(host, syscall.SIGSTOP))
+	defer syscall.Kill(host, syscall.SIGCONT) //nolint:errcheck // it has ended, unless the test fails
+	r.outside(r.picket + " run sh -c 'echo ran >> count' | timeout 60 cat")
+	r.onlyHost()
+	r.outside(`test "$(cat count)" = ran`)
 }
 
 func TestARunFailsWithItsHost(t *testing.T) {
@@ -236,19 +293,25 @@ func TestAWaitingHostHoldsNothingOfItsCallers(t *testing.T) {
 }
 
 // atTerminal runs its arguments twice, each time at a new terminal, where it stops and continues them.
+// In between it sets a mode of its own, as a shell does.
 const atTerminal = `import fcntl, os, pty, signal, struct, sys, termios
 for _ in range(2):
   pid, terminal = pty.fork()
   if pid == 0: os.execv(sys.argv[1], sys.argv[1:])
   lines = os.fdopen(terminal, "rb", 0)
   def expect(text):
-    while text not in lines.readline(): pass
+    while text not in (line := lines.readline()): pass
+    return line
   expect(b"ready")
   fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 33, 77, 0, 0))
   expect(b"33 77")
   os.write(terminal, b"\x1a")
   assert os.WIFSTOPPED(os.waitpid(pid, os.WUNTRACED)[1])
+  mode = termios.tcgetattr(terminal)
+  mode[3] |= termios.ECHO
+  termios.tcsetattr(terminal, termios.TCSANOW, mode)
   os.kill(pid, signal.SIGCONT)
+  assert b" -echo " in expect(b"drawn again")
   os.write(terminal, b"typed\n")
   expect(b"got typed")
   assert os.waitpid(pid, 0)[1] == 0
@@ -261,7 +324,9 @@ func TestACommandHasItsCallersTerminal(t *testing.T) {
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH])
 print("ready", flush=True)
 signal.sigwait([signal.SIGWINCH])
-os.system("stty size")
+os.system("stty -echo; stty size")
+signal.sigwait([signal.SIGWINCH])
+os.system("echo drawn again: $(stty -a)")
 line = input()
 print("got", line, file=open(os.ttyname(0), "w"), flush=True)`
 	r.succeeds("python3", "-c", atTerminal, r.picket, "run", "python3", "-c", program)

@@ -50,6 +50,8 @@ func TestASandboxThatIsMadeAheadIsAsGoodAsANewOne(t *testing.T) {
 		r.write("new.key", "a key\n")
 		want(s.allowing("never", "cd sub; "+visits+"; cd ..; "+visits),
 			strings.Repeat("visited sub\n", 4)+strings.Repeat("visited project\n", 4))
+		r.write("~/.config/gh/hosts.yml", "github.com: {user: other}\n")
+		want(s.allowing("never", `gh 'grep -o "user: .*" $GH_CONFIG_DIR/hosts.yml'`), "user: other\n")
 		want(s.allowing("ran", `gh 'touch ran' 2>/dev/null || echo $?; gh 'exit 7' || echo $?; ls ran 2>/dev/null`),
 			"126\n7\n")
 		want(s.allowing("never", `gh 'echo $#; cat $2' <(echo piped); gh 'echo $#' $(seq 2000)`), "2\npiped\n2001\n")

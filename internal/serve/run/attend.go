@@ -19,6 +19,8 @@ import (
 // acceptTime is how long a host that has nothing else to do may take to accept an order.
 const acceptTime = 2 * time.Second
 
+const ownProgram = "/proc/self/exe"
+
 // hostLink leads to a host that has accepted this process's order.
 type hostLink struct{ link }
 
@@ -44,12 +46,17 @@ func awaitWaitingHost(order *client.Order) *hostLink {
 		_ = syscall.SetsockoptTimeval(order.Conn, syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, limit) // it is a socket
 	}
 	setLimit(&limit)
+	pid, isSeen := client.Peer(order.Conn)
 	started := time.Now()
 	host := awaitAcceptance(os.NewFile(uintptr(order.Conn), "host"))
 	if host != nil {
 		setLimit(&syscall.Timeval{})
 	} else if time.Since(started) >= acceptTime {
 		_ = os.Remove(order.Socket) // it is stuck, and would keep the next one waiting too
+		if isSeen {
+			// The order that it has not read holds this process's streams open, so no pipeline would end.
+			_ = syscall.Kill(pid, syscall.SIGCONT)
+		}
 	}
 	return host
 }
@@ -88,7 +95,7 @@ func startHost(order *client.Order) error {
 	files := make([]*os.File, max(firstCallerFD, inherited[len(inherited)-1])+1) // nil is closed
 	copy(files, []*os.File{nothing, nothing, nothing, os.NewFile(uintptr(hosts), "caller")})
 	env, _ := client.HostVariables() // or there would be no order
-	process, err := os.StartProcess("/proc/self/exe", []string{"picket", HostCommand, order.Socket},
+	process, err := os.StartProcess(ownProgram, []string{"picket", HostCommand, order.Socket},
 		&os.ProcAttr{Dir: "/", Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
 	files[firstCallerFD].Close()
 	if err == nil {

@@ -32,7 +32,7 @@ type host struct {
 }
 
 // Host serves the caller that has started it, and then those who come to the socket. It ends when none has
-// come for a while, when its socket or project is removed, and when another host has taken its place.
+// come for a while, when its socket, project or binary is removed, and when another host has taken its place.
 func Host(socket string) error {
 	inherited := os.NewFile(firstCallerFD, "caller")
 	conn, err := net.FileConn(inherited)
@@ -106,10 +106,15 @@ func peerOf(conn *net.UnixConn) (pid int, ok bool) {
 	return pid, ok && err == nil
 }
 
+// isProof reads the file too, since anybody may open it as a mere path.
 func isProof(file *os.File) bool {
 	given, givenErr := file.Stat()
 	own, ownErr := os.Stat("/proc/self/" + client.ProofFile)
-	return errors.Join(givenErr, ownErr) == nil && os.SameFile(given, own)
+	if errors.Join(givenErr, ownErr) != nil || !os.SameFile(given, own) {
+		return false
+	}
+	_, err := file.Read(make([]byte, 1))
+	return err == nil
 }
 
 func (h *host) serve(v *visit) (int, error) {

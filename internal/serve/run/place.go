@@ -42,7 +42,7 @@ type waitingPlace struct {
 	leaving  sync.Once
 }
 
-// takePlace returns nil if another host waits there, or the project or the state folder has gone.
+// takePlace returns nil if another host waits there, or the project or the sockets' folder has gone.
 func takePlace(path, project string) *waitingPlace {
 	folder, err := os.Lstat(project)
 	if err != nil || !disk.Exists(filepath.Dir(path)) {
@@ -96,7 +96,7 @@ func (p *waitingPlace) await(stopped context.Context, admit func(*net.UnixConn) 
 			}
 			continue
 		}
-		isWanted := isStill(p.path, p.file) && isStill(p.project, p.folder)
+		isWanted := isStill(p.path, p.file) && isStill(p.project, p.folder) && isInstalled()
 		if !isWanted || !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
@@ -109,6 +109,12 @@ func isStill(path string, was os.FileInfo) bool {
 	return err == nil && os.SameFile(now, was)
 }
 
+// isInstalled is false once this binary has been replaced or removed. No caller is then like this host.
+func isInstalled() bool {
+	path, err := os.Executable()
+	return err == nil && isSameFile(path, ownProgram)
+}
+
 func (p *waitingPlace) leave() {
 	p.leaving.Do(func() {
 		if isStill(p.path, p.file) {
@@ -119,8 +125,11 @@ func (p *waitingPlace) leave() {
 }
 
 // StopHosts ends the hosts that wait for a run, and returns once they have let go of the journal.
+// One that is busy ends with its command, since it finds no folder to wait in.
 func StopHosts(dirs home.Dirs) {
-	for _, path := range plan.Expand(filepath.Join(dirs.State, client.Folder), "*") {
+	folder := filepath.Join(dirs.State, client.Folder)
+	defer os.RemoveAll(folder)
+	for _, path := range plan.Expand(folder, "*") {
 		conn, err := shim.Connect(path)
 		_ = os.Remove(path) // which alone ends one that cannot be signalled from here
 		if err != nil {

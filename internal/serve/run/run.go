@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"picket/internal/base/hint"
 	"picket/internal/serve/run/client"
 )
 
@@ -36,7 +37,7 @@ func runHere(profile string, argv []string, signals *forwarder) (int, error) {
 	debug.SetGCPercent(800)
 	dir, err := os.Getwd()
 	if err != nil {
-		return 0, err
+		return 0, hint.Errorf("cannot find the working folder: %w", err).With("change to a folder that exists")
 	}
 	forwarded := make(chan syscall.Signal)
 	signals.start(func(sig syscall.Signal) { forwarded <- sig })

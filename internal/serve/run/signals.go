@@ -26,9 +26,17 @@ func (f *forwarder) start(forward func(syscall.Signal)) {
 		}
 	}
 	go func() {
+		var mode terminalMode
 		for sig := range received {
-			if sig == syscall.SIGINT {
+			switch sig {
+			case syscall.SIGINT:
 				f.interrupted.Store(true)
+			case syscall.SIGTSTP:
+				mode.save()
+			case syscall.SIGCONT:
+				if mode.restore() {
+					forward(syscall.SIGWINCH) // so that it draws its screen again
+				}
 			}
 			forward(sig.(syscall.Signal))
 		}

@@ -97,8 +97,8 @@ func (o *Order) sendToWaitingHost() {
 }
 
 // ProofFile is in a process's folder in /proc. It opens only for those who are at least as free as that process.
-// Nothing else shows whether Landlock holds a process.
-const ProofFile = "maps"
+// Nothing else shows whether Landlock holds a process. Files such as maps will not do: root may always open them.
+const ProofFile = "fdinfo/0"
 
 // Send gives the order to the host with that id, and the proof as its last file.
 func (o *Order) Send(conn, host int) error {
