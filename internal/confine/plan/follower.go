@@ -2,7 +2,6 @@ package plan
 
 import (
 	"os"
-	"slices"
 
 	"picket/internal/base/home"
 	"picket/internal/base/watch"
@@ -45,6 +44,9 @@ func (f *follower) catchUp(x *Index) {
 		}
 		if f.layout != nil && f.layout.paths.wasAsked(path) {
 			f.layout = nil
+		}
+		if f.layout != nil {
+			f.layout.doubt(folder)
 		}
 		if f.trusted[path] {
 			doubted[path] = true
@@ -137,22 +139,39 @@ func (f *follower) keep(l *layout, project string) {
 	}
 	if !l.volatile {
 		f.layout = l
-		l.unvouched = slices.DeleteFunc(slices.Clone(l.watches), l.restsOn)
+		l.sortWatches()
 	}
 }
 
-// restsOn reports whether a change at a watched path would outdate the layout. It
+func (l *layout) sortWatches() {
+	l.vouched = map[string][]Watch{}
+	for _, w := range l.watches {
+		if folder, ok := l.restsOn(w); ok {
+			l.vouched[folder] = append(l.vouched[folder], w)
+		} else {
+			l.unvouched = append(l.unvouched, w)
+		}
+	}
+}
+
+// doubt is for a folder whose entries have changed. If it ignores case, a protected name has many spellings.
+func (l *layout) doubt(folder string) {
+	l.unvouched = append(l.unvouched, l.vouched[folder]...)
+	delete(l.vouched, folder)
+}
+
+// restsOn returns the folder that must change before anything can be at a watched path. It
 // looks once more, since the path was first looked at before its folder was followed.
-func (l *layout) restsOn(w Watch) bool {
+func (l *layout) restsOn(w Watch) (folder string, ok bool) {
 	if w.Link != "" {
-		return false
+		return "", false
 	}
 	for path := w.Path; path != "/"; path = parentOf(path) {
 		if status, asked := l.paths[path]; asked {
-			return isMissing(status.err) && isMissing(statusOf(path).err)
+			return parentOf(path), isMissing(status.err) && isMissing(statusOf(path).err)
 		}
 	}
-	return false
+	return "", false
 }
 
 // toSweep returns those of a layout's watches at which something may have appeared since it was made.

@@ -26,6 +26,8 @@ type layout struct {
 	identities []fileStatus // of mounts and pins
 	excluded   []byte       // the hidden files, as git's patterns
 
+	vouched map[string][]Watch // the other watches, by the folder that would have to change
+
 	keptFromGit []string // files that are not hidden, but excluded too
 
 	paths    resolver           // every path that was asked about
