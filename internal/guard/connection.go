@@ -185,7 +185,10 @@ func (c *Case) connectionRefusal(by Choice) string {
 	default:
 		cause = "the user was asked, and gave no answer"
 	}
-	text := fmt.Sprintf("The sandbox refused the %s: %s. %s.", c.subject(), cause, doNotRetry)
+	text := fmt.Sprintf("The sandbox refused the %s: %s.", c.subject(), cause)
+	if !c.Request.ForPerson {
+		text += " " + doNotRetry + "."
+	}
 	if by == No {
 		text += c.Request.Answer.NoteForModel()
 	}

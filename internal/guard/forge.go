@@ -181,7 +181,7 @@ func (c *Case) repositoryRepair() string {
 	for _, objection := range c.Ruling.Objections {
 		for _, allowance := range objection.QuietedBy {
 			if allowance.Key == rule.KeyRepository && plainRepository.MatchString(allowance.Value) {
-				return " The user can allow it with `picket allow repository " + allowance.Value + "`."
+				return c.userCan() + " allow it with `picket allow repository " + allowance.Value + "`."
 			}
 		}
 	}

@@ -48,7 +48,7 @@ func (c *Case) handOffRepair() string {
 	if i < 0 {
 		return ""
 	}
-	return " The user can allow it with `picket allow program " + display.Line(c.Ruling.Objections[i].Program) + "`."
+	return c.userCan() + " allow it with `picket allow program " + display.Line(c.Ruling.Objections[i].Program) + "`."
 }
 
 // isFurther reports whether the call is a hand-off whose arguments the rules have allowed already.

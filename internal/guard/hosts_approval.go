@@ -175,7 +175,7 @@ func (c *Case) hostRepair() string {
 		return ""
 	}
 	host := display.Line(program.Quote([]string{display.Clip(names[0], maxTargetChars, 1)}))
-	text := " The user can allow it with `picket allow host " + host + "`"
+	text := c.userCan() + " allow it with `picket allow host " + host + "`"
 	if c.onlyDownloads() {
 		text += ", or only downloads with `picket allow download " + host + "`"
 	}

@@ -19,6 +19,9 @@ func (c *Case) refusal(by Choice) string {
 	if c.Request.Connection != nil {
 		return c.connectionRefusal(by)
 	}
+	if c.Request.ForPerson && (by == No || by == noDialog) {
+		return c.refusalForPerson(by)
+	}
 	tool := c.subject()
 	switch by {
 	case No:
@@ -37,10 +40,30 @@ func (c *Case) refusal(by Choice) string {
 			"Tell the user: another extension may be editing calls.", tool)
 	case noDialog:
 		return fmt.Sprintf("This %s call needs the user's approval (%s), and this session cannot show a dialog. "+
-			"It did not run. %s; ask the user.%s", tool, c.rulesForModel(), doNotRetry,
-			c.reasonForModel()+c.furtherReasons()+c.handOffRepair()+c.hostRepair()+c.repositoryRepair()) + seeWhy
+			"It did not run. %s; ask the user.%s", tool, c.rulesForModel(), doNotRetry, c.reasonsAndRepairs()) + seeWhy
 	}
 	return c.refusalByVerdict()
+}
+
+// refusalForPerson is for a hand-off of a command that the person has started.
+func (c *Case) refusalForPerson(by Choice) string {
+	if by == noDialog {
+		return fmt.Sprintf("This %s call needs your approval (%s), and there is no terminal to ask at. "+
+			"It did not run.%s", c.subject(), c.rulesForModel(), c.reasonsAndRepairs())
+	}
+	return fmt.Sprintf("You declined this %s call, so it did not run.", c.subject())
+}
+
+func (c *Case) reasonsAndRepairs() string {
+	return c.reasonForModel() + c.furtherReasons() + c.handOffRepair() + c.hostRepair() + c.repositoryRepair()
+}
+
+// userCan begins a sentence, after a space.
+func (c *Case) userCan() string {
+	if c.Request.ForPerson {
+		return " You can"
+	}
+	return " The user can"
 }
 
 func (c *Case) refusalByVerdict() string {
@@ -54,7 +77,7 @@ func (c *Case) refusalByVerdict() string {
 	}
 	text := fmt.Sprintf("Picket blocked this %s call (%s).", c.subject(), c.rulesForModel())
 	forbidsTheEnd := func(o rule.Objection) bool { return !o.NamesAnotherWay }
-	if slices.ContainsFunc(c.Ruling.Objections, forbidsTheEnd) {
+	if !c.Request.ForPerson && slices.ContainsFunc(c.Ruling.Objections, forbidsTheEnd) {
 		return text + " " + doNotRetry + "." + c.reasonForModel() + seeWhy
 	}
 	return text + c.reasonForModel()

@@ -32,6 +32,8 @@ type Request struct {
 	HandOff    *place.HandOff `json:"-"`
 	Connection *Connection    `json:"-"`
 	Approved   []string       `json:"-"`
+	// ForPerson says that a person reads the refusal, and no model.
+	ForPerson bool `json:"-"`
 }
 
 // Made is the request as the origin of some [admit.Content].

@@ -95,9 +95,12 @@ func TestRunAsksAboutAHandOffAtTheTerminal(t *testing.T) {
 	r.write("~/bin/gh", "#!/bin/sh\necho ran $2\n")
 	argv := r.confined("offline", "gh run list")
 	output, _ := r.run(append([]string{"setsid", "--wait"}, argv...)...)
-	r.wantIn(output, "sandbox.network", "cannot show a dialog")
+	r.wantIn(output, "sandbox.network", "needs your approval", "no terminal")
+	if strings.Contains(output, "retry") {
+		t.Errorf("the person is told what a model would be:\n%s", output)
+	}
 
-	for typed, want := range map[string]string{"1\n": "ran list", "\n": "declined"} {
+	for typed, want := range map[string]string{"1\n": "ran list", "\n": "You declined"} {
 		r.wantIn(r.atTerminal(typed, argv), "gh needs the network", "1. Allow once", want)
 	}
 }

@@ -254,6 +254,7 @@ func TestAStoppedHostHoldsUpNoPipeline(t *testing.T) {
 	host := r.onlyHost()
 	r.must(syscall.Kill(host, syscall.SIGSTOP))
 	defer syscall.Kill(host, syscall.SIGCONT) //nolint:errcheck // it has ended, unless the test fails
+	r.outside(fmt.Sprintf("until grep -q 'State:.T' /proc/%d/status; do sleep .01; done", host))
 	r.outside(r.picket + " run sh -c 'echo ran >> count' | timeout 60 cat")
 	r.onlyHost()
 	r.outside(`test "$(cat count)" = ran`)

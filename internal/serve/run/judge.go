@@ -92,6 +92,7 @@ func (s *session) decide(ctx context.Context, request guard.Request) (guard.Deci
 	if err := s.open(); err != nil {
 		return guard.Decision{}, err
 	}
+	request.ForPerson = true
 	if s.caller.terminal.exists() {
 		request.Asking = guard.AskInDialog
 	}
