@@ -83,7 +83,8 @@ func listeners() map[string]string {
 	for line := range strings.Lines(string(table)) {
 		head, path, hasPath := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
 		fields := strings.Fields(head)
-		if !hasPath || len(fields) != columns {
+		isUnnamed := !hasPath || strings.HasPrefix(path, "proc/self/fd/") // such a name meant something only to its maker
+		if isUnnamed || len(fields) != columns {
 			continue
 		}
 		if fields[stateColumn] != connected || fields[typeColumn] == datagram {

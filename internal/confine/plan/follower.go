@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"os"
 
 	"picket/internal/base/home"
@@ -112,6 +113,14 @@ func (f *follower) lastLayout() *layout {
 	return f.layout
 }
 
+// vouchedPaths spares a plan its first looks, right after [follower.catchUp] has found them unchanged.
+func (f *follower) vouchedPaths() resolver {
+	if last := f.lastLayout(); last != nil {
+		return maps.Clone(last.firstPaths)
+	}
+	return resolver{}
+}
+
 func (f *follower) forgetLayout() {
 	if f != nil {
 		f.layout = nil
@@ -134,11 +143,13 @@ func (f *follower) keep(l *layout, project string) {
 			watched[folder] = home.Within(folder, project) && f.watcher.Add(folder, watch.Entries)
 		}
 		if !watched[folder] || statusOf(path) != status {
-			f.polled.add(path, status)
+			f.polled.add(path, l.paths)
 		}
 	}
 	if !l.volatile {
 		f.layout = l
+		// They were looked at before their folders were followed.
+		maps.DeleteFunc(l.firstPaths, func(path string, status fileStatus) bool { return statusOf(path) != status })
 		l.sortWatches()
 	}
 }

@@ -85,7 +85,7 @@ func (p *Plan) gitSettings() (gitrepo.Settings, error) {
 }
 
 func (p *Plan) settingsKey() string {
-	stamps := stampsKey(p.index.Settings.Files...)
+	stamps := StampsKey(p.index.Settings.Files...)
 	if stamps == "" {
 		return ""
 	}

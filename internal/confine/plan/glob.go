@@ -11,18 +11,20 @@ import (
 
 // Expand lists the paths below dir that the components name, none of which is
 // **. A plain name is listed whether or not it exists.
-func Expand(dir string, parts ...string) []string {
+func Expand(dir string, parts ...string) []string { return expandWith(os.ReadDir, dir, parts) }
+
+func expandWith(list func(string) ([]os.DirEntry, error), dir string, parts []string) []string {
 	if len(parts) == 0 {
 		return []string{dir}
 	}
 	if !hasWildcard(parts[0]) {
-		return Expand(filepath.Join(dir, parts[0]), parts[1:]...)
+		return expandWith(list, filepath.Join(dir, parts[0]), parts[1:])
 	}
 	var paths []string
-	entries, _ := os.ReadDir(dir) // what cannot be listed holds nothing to name
+	entries, _ := list(dir) // what cannot be listed holds nothing to name
 	for _, entry := range entries {
 		if matchesName(parts[0], entry.Name()) {
-			paths = append(paths, Expand(filepath.Join(dir, entry.Name()), parts[1:]...)...)
+			paths = append(paths, expandWith(list, filepath.Join(dir, entry.Name()), parts[1:])...)
 		}
 	}
 	return paths

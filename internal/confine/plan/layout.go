@@ -30,14 +30,16 @@ type layout struct {
 
 	keptFromGit []string // files that are not hidden, but excluded too
 
-	paths    resolver           // every path that was asked about
-	listings []listing          // every glob that was expanded
-	listed   map[string]*Frozen // the folders around hidden paths; nil for one that cannot be frozen
-	found    []string           // by the search
-	hidden   []string           // what git was asked about
-	tracked  map[string]string
-	notInGit []string
-	volatile bool // it rests on more than that, so it serves once
+	paths      resolver           // every path that was asked about
+	firstPaths resolver           // those of them that were asked about before the layout began
+	listings   []listing          // every glob that was expanded
+	stamps     folderStamps       // of the folders that were listed for them
+	listed     map[string]*Frozen // the folders around hidden paths; nil for one that cannot be frozen
+	found      []string           // by the search
+	hidden     []string           // what git was asked about
+	tracked    map[string]string
+	notInGit   []string
+	volatile   bool // it rests on more than that, so it serves once
 }
 
 // inputs is what a plan holds before it is laid out.
@@ -83,7 +85,7 @@ func (p *Plan) layOut() error {
 		return nil
 	}
 	f.forgetLayout()
-	p.layout = &layout{inputs: in, listed: map[string]*Frozen{}}
+	p.layout = &layout{inputs: in, firstPaths: maps.Clone(p.paths), stamps: folderStamps{}, listed: map[string]*Frozen{}}
 	if err := p.findExtents(); err != nil {
 		return err
 	}
@@ -124,10 +126,8 @@ func (p *Plan) completeLayout() {
 
 // stillHolds checks what the follower cannot vouch for.
 func (p *Plan) stillHolds(l *layout) bool {
-	for _, listed := range l.listings {
-		if !slices.Equal(Expand(listed.dir, listed.parts...), listed.paths) {
-			return false
-		}
+	if !l.listingsHold() {
+		return false
 	}
 	for _, folder := range l.frozen {
 		if !folder.stillHolds() {
@@ -145,9 +145,20 @@ func (p *Plan) stillHolds(l *layout) bool {
 	return maps.Equal(x.Tracked, l.tracked) && slices.Equal(x.NotInGit, l.notInGit)
 }
 
+// listingsHold expands the globs again only if one of their folders has changed.
+func (l *layout) listingsHold() bool {
+	if !l.stamps.changed() {
+		return true
+	}
+	l.stamps = folderStamps{}
+	return !slices.ContainsFunc(l.listings, func(listed listing) bool {
+		return !slices.Equal(expandWith(l.stamps.list, listed.dir, listed.parts), listed.paths)
+	})
+}
+
 // expand is [Expand] for a layout, which must know of every folder that was listed for it.
 func (p *Plan) expand(dir string, parts ...string) []string {
-	paths := Expand(dir, parts...)
+	paths := expandWith(p.layout.stamps.list, dir, parts)
 	if slices.ContainsFunc(parts, hasWildcard) {
 		p.layout.listings = append(p.layout.listings, listing{dir, parts, paths})
 	}

@@ -62,7 +62,7 @@ func New(c *Command, index *Index, options Options) (*Plan, error) {
 		Repo:    gitrepo.Find(c.Profile.Project),
 		trees:   c.Profile.AllTrees(),
 		git:     gitrepo.Git{Env: c.Env},
-		paths:   resolver{},
+		paths:   index.follower.vouchedPaths(),
 		index:   index,
 		isDir:   map[string]bool{},
 	}

@@ -2,39 +2,45 @@ package plan
 
 import "time"
 
-// polled is what a layout rests on, and the kernel does not tell of. Most of it
-// is credential stores that are missing, which one look at their folder settles.
+// polled is what a layout rests on, and the kernel does not tell of. One look at a folder
+// settles most of it: no entry can come, go or be replaced without changing the folder's stamp.
 type polled struct {
-	present resolver
-	absent  map[string]*absences // by folder
+	folders map[string]*polledFolder
+	// denied holds the paths that could not be looked at, and their folders, whose owners then count.
+	denied resolver
 }
 
-type absences struct {
-	stamp int64 // of the folder, from before they were last looked for
+type polledFolder struct {
+	stamp int64 // from before its paths were last looked at
 	paths resolver
 }
 
-func newPolled() polled { return polled{present: resolver{}, absent: map[string]*absences{}} }
+func newPolled() polled { return polled{folders: map[string]*polledFolder{}, denied: resolver{}} }
 
-func (p polled) add(path string, status fileStatus) {
-	if !isMissing(status.err) {
-		p.present[path] = status
+// add takes one of the paths that have been seen.
+func (p polled) add(path string, seen resolver) {
+	status := seen[path]
+	folder := parentOf(path)
+	if status.err != nil && !isMissing(status.err) {
+		p.denied[path] = status
+		if seen.wasAsked(folder) {
+			p.denied[folder] = seen[folder]
+		}
 		return
 	}
-	folder := parentOf(path)
-	if p.absent[folder] == nil {
-		p.absent[folder] = &absences{stamp: stampUnsure, paths: resolver{}}
+	if p.folders[folder] == nil {
+		p.folders[folder] = &polledFolder{stamp: stampUnsure, paths: resolver{}}
 	}
-	p.absent[folder].paths[path] = status
+	p.folders[folder].paths[path] = status
 }
 
 // cost is the number of looks that it usually takes to find no change.
-func (p polled) cost() int { return len(p.present) + len(p.absent) }
+func (p polled) cost() int { return len(p.folders) + len(p.denied) }
 
 // changed also notices that a folder above the watched ones was replaced.
 func (p polled) changed() bool {
 	now := time.Now()
-	for folder, known := range p.absent {
+	for folder, known := range p.folders {
 		current := stamp(folder, now)
 		if current == known.stamp && current != stampUnsure {
 			continue
@@ -44,7 +50,7 @@ func (p polled) changed() bool {
 		}
 		known.stamp = current
 	}
-	return p.present.changed()
+	return p.denied.changed()
 }
 
 func (r resolver) changed() bool {

@@ -44,7 +44,7 @@ func (p *Plan) knownInstalled() map[string]bool {
 		folders = append(folders, folder)
 	}
 	x := p.index
-	key := stampsKey(folders...)
+	key := StampsKey(folders...)
 	if key == "" || key != x.installedKey {
 		x.installed = map[string]bool{}
 		x.installedKey = key

@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -38,8 +39,32 @@ func stampAt(folder int, name string, now time.Time) int64 {
 	return stat.Ctim.Nano() + int64(stat.Ino>>1)
 }
 
-// stampsKey is empty if the stamp of any of the files is unsure.
-func stampsKey(files ...string) string {
+// folderStamps holds the stamp of each folder from before it was first listed.
+type folderStamps map[string]int64
+
+func (s folderStamps) list(folder string) ([]os.DirEntry, error) {
+	if _, isKnown := s[folder]; !isKnown {
+		s[folder] = stamp(folder, time.Now())
+	}
+	entries, err := os.ReadDir(folder)
+	if err == nil && s[folder] == stampMissing { // it has only just appeared
+		s[folder] = stampUnsure
+	}
+	return entries, err
+}
+
+func (s folderStamps) changed() bool {
+	now := time.Now()
+	for folder, known := range s {
+		if known == stampUnsure || stamp(folder, now) != known {
+			return true
+		}
+	}
+	return false
+}
+
+// StampsKey changes whenever one of the files does. It is empty if the stamp of any is unsure.
+func StampsKey(files ...string) string {
 	var key []byte
 	for _, file := range files {
 		s := stamp(file, time.Now())

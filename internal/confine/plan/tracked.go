@@ -99,7 +99,7 @@ func (p *Plan) stampIndexes() string {
 	if indexes == nil {
 		return "no repository"
 	}
-	return stampsKey(indexes...)
+	return StampsKey(indexes...)
 }
 
 func (p *Plan) contentID(file string) string {
