@@ -45,6 +45,9 @@ type Program struct {
 	// Inside takes the place of the shim's own request. It runs confined, so nothing may rest on it. It costs
 	// the whole start of the picket binary, which a Serve that replies Inside does not.
 	Inside func(*shim.Shim) (Reply, error)
+	// AsksFirst lists first arguments with which the shim makes its own request all the same, before that start.
+	// Inside then runs only if Serve replies Inside. If the reply has variables, the real program starts meanwhile.
+	AsksFirst []string
 
 	// Before is called as each command is admitted, and returns the copies that it is to see. It must be quick.
 	Before func(*Call) []plan.FolderCopy

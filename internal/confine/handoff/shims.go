@@ -57,7 +57,12 @@ func (s *Server) findShims(command *plan.Command) (*shims, error) {
 			path, shadowed = command.Profile.Program(program.Name, searchPath(command))
 		}
 		if !program.NoShim && !shadowed {
-			all[program.Name] = shim.Description{Real: path, HasInside: program.Inside != nil, Direct: program.Direct}
+			all[program.Name] = shim.Description{
+				Real:      path,
+				HasInside: program.Inside != nil,
+				AsksFirst: program.AsksFirst,
+				Direct:    program.Direct,
+			}
 		}
 	}
 	git, _ := command.Profile.Program(handedBack.Name, searchPath(command))

@@ -14,7 +14,7 @@ import (
 	"picket/internal/confine/plan"
 )
 
-// The first argument of a request says what it is for.
+// The first argument of a request says what it is for, unless it is one of [remoteCommands].
 const (
 	forStart  = "start"  // git's arguments
 	forRoute  = "route"  // a URL
@@ -63,10 +63,11 @@ var errMalformed = errors.New("this is no request that git makes")
 // Programs returns git, and the helpers that it finds in place of its own.
 func Programs() []handoff.Program {
 	programs := []handoff.Program{{
-		Name:   "git",
-		Direct: localCommands,
-		Inside: runGit,
-		Serve:  serve,
+		Name:      "git",
+		Direct:    localCommands,
+		Inside:    runGit,
+		AsksFirst: remoteCommands,
+		Serve:     serve,
 		Before: func(c *handoff.Call) []plan.FolderCopy {
 			r := &request{Call: c}
 			r.findRepository()
@@ -76,7 +77,12 @@ func Programs() []handoff.Program {
 		After: func(c *handoff.Call) error { return (&request{Call: c}).installHooks() },
 	}}
 	for name, inside := range helpers() {
-		programs = append(programs, handoff.Program{Name: name, NoShim: true, Inside: inside, Serve: serve})
+		helper := handoff.Program{Name: name, NoShim: true, Inside: inside, Serve: serve}
+		if name == sshHelper {
+			helper.Needs = "git"
+			helper.Serve = serveSSHHelper
+		}
+		programs = append(programs, helper)
 	}
 	return programs
 }
@@ -94,10 +100,13 @@ func helpers() map[string]func(*shim.Shim) (handoff.Reply, error) {
 }
 
 func serve(c *handoff.Call) (handoff.Reply, error) {
+	r := &request{Call: c}
+	if len(c.Args) > 0 && reachesRemote(c.Args[0]) {
+		return r.grantStart()
+	}
 	if len(c.Args) < 2 {
 		return handoff.Reply{}, errMalformed
 	}
-	r := &request{Call: c}
 	args := c.Args[1:]
 	switch c.Args[0] {
 	case forStart:

@@ -16,15 +16,12 @@ import (
 	"picket/internal/confine/handoff/shim"
 )
 
-// What the git shim tells the helpers that git starts.
-const (
-	pushesVariable   = "PICKET_GIT_PUSHES"
-	givenSSHVariable = "PICKET_GIT_GIVEN_SSH"
-)
-
 // runGit runs the real git, with this binary in the place of its transport and signing programs.
 func runGit(s *shim.Shim) (handoff.Reply, error) {
 	name := subcommand(s.Args)
+	if len(s.Granted) > 0 {
+		return runWatched(s, s.Granted)
+	}
 	if name == "add" && s.Args[0] == name {
 		return runAdd(s)
 	}
@@ -42,16 +39,21 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 		return reply, err
 	}
 	folder := reply.Data[0]
-	env := gitVariables(folder, name, s.Real)
 	if name == "diff-index" || name == "diff-files" {
 		refreshIndex(s, name)
 	}
+	return runWatched(s, gitVariables(os.Environ(), folder, name, mayPush(folder, name, s.Real)))
+}
+
+// runWatched runs git with further variables, and hands its changes to protected config files off.
+func runWatched(s *shim.Shim, env []string) (handoff.Reply, error) {
 	wasRefused := false
 	program := renames.Program{
 		Path:     s.Real,
 		Argv:     append([]string{s.Name}, s.Args...),
 		Env:      (&exec.Cmd{Env: append(os.Environ(), env...)}).Environ(),
-		Lingerer: filepath.Join(folder, lingerer),
+		Lingerer: filepath.Join(valueIn(env, "GIT_EXEC_PATH"), lingerer),
+		Started:  s.Child,
 	}
 	status, err := renames.Run(program, func(from, to string) (bool, error) {
 		tookOver, err := replaceConfig(from, to)
@@ -67,8 +69,8 @@ func runGit(s *shim.Shim) (handoff.Reply, error) {
 	if wasRefused { // git passes over some failures to write its config
 		status = max(status, 1)
 	}
-	reply = handoff.Reply{Status: status}
-	changesUsersSettings := name == "config" && slices.Contains(s.Args, "--global")
+	reply := handoff.Reply{Status: status}
+	changesUsersSettings := subcommand(s.Args) == "config" && slices.Contains(s.Args, "--global")
 	if changesUsersSettings && status == lockFailure {
 		reply.Message = "the user's own git settings are read-only in the sandbox. " +
 			"Leave --global out to set this for the project alone; or, " + runOutside
@@ -108,22 +110,6 @@ func refreshIndex(s *shim.Shim, subcommand string) {
 	_ = exec.Command(s.Real, slices.Concat(options, []string{"update-index", "-q", "--refresh"})...).Run()
 }
 
-func gitVariables(folder, subcommand, git string) []string {
-	ssh := quote(filepath.Join(folder, sshHelper))
-	env := []string{"GIT_EXEC_PATH=" + folder, "GIT_SSH_COMMAND=" + ssh, "GIT_SSH_VARIANT=ssh"}
-	if given := os.Getenv("GIT_SSH_COMMAND"); given != ssh {
-		env = append(env, givenSSHVariable+"="+given)
-	}
-	if mayPush(folder, subcommand, git) {
-		env = append(env, pushesVariable+"=1")
-	}
-	if subcommand != "config" { // which would show them as the user's own
-		signer := filepath.Join(folder, signHelper)
-		env = append(env, withSettings(setting{"gpg.program", signer}, setting{"gpg.ssh.program", signer}))
-	}
-	return env
-}
-
 func mayPush(folder, subcommand, git string) bool {
 	if exists(folder, "git-"+subcommand) {
 		return subcommand == "push"
@@ -132,11 +118,8 @@ func mayPush(folder, subcommand, git string) bool {
 	return subcommand == "push" || strings.Contains(string(alias), "push")
 }
 
-// withSettings returns the variable that gives git further settings.
-func withSettings(added ...setting) string {
-	const name = "GIT_CONFIG_PARAMETERS"
-	return name + "=" + strings.TrimSpace(os.Getenv(name)+" "+settings(added).parameters())
-}
+// withSettings returns the variable that gives this process's gits further settings.
+func withSettings(added ...setting) string { return settings(added).addedTo(os.Environ()) }
 
 // replaceConfig takes over the last step of git's change to a config file that is mounted read-only.
 func replaceConfig(from, to string) (tookOver bool, err error) {

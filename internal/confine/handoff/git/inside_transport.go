@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -22,25 +21,17 @@ import (
 	"picket/internal/confine/handoff/shim"
 )
 
-// runSSH is called as ssh [-o SendEnv=GIT_PROTOCOL] [-4|-6] [-p PORT] HOST "SERVICE 'PATH'".
+// runSSH is left with what [serveSSHHelper] has passed back.
 func runSSH(s *shim.Shim) (handoff.Reply, error) {
-	if len(s.Args) < 2 {
+	args, isGits := sshRequest(s.Args, os.Environ())
+	if args == nil {
 		return handoff.Reply{}, errMalformed
 	}
-	options := s.Args[:len(s.Args)-2]
-	host := s.Args[len(s.Args)-2]
-	service, quoted, _ := strings.Cut(s.Args[len(s.Args)-1], " ")
-	path, isQuoted := unquote(quoted)
-	if !isQuoted || !slices.Contains(sshServices, service) {
+	if !isGits {
 		const text = "over ssh only git's own fetch and push get the user's keys, and %.40s does not (%s)"
-		return handoff.Reply{Status: shim.Refused, Message: fmt.Sprintf(text, service, runOutside)}, nil
+		return handoff.Reply{Status: shim.Refused, Message: fmt.Sprintf(text, args[0], runOutside)}, nil
 	}
-	port := ""
-	if i := slices.Index(options, "-p"); i >= 0 && i+1 < len(options) {
-		port = options[i+1]
-	}
-	return sendWithWitness(nil, forSSH,
-		service, host, port, path, os.Getenv("GIT_PROTOCOL"), os.Getenv(givenSSHVariable))
+	return sendWithWitness(nil, forSSH, args...)
 }
 
 // runReceivePack is called for a push to a folder.

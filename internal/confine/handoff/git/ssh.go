@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
@@ -26,6 +27,33 @@ func sshDestination(address sshAddress, pushes bool) destination {
 		parsed, ok := parseSSH(other)
 		return ok && parsed == address
 	}}
+}
+
+// sshRequest turns ssh [-o SendEnv=GIT_PROTOCOL] [-4|-6] [-p PORT] HOST "SERVICE 'PATH'"
+// into the arguments of a request, and reports whether the service is one of git's own.
+func sshRequest(words, env []string) (args []string, isGits bool) {
+	if len(words) < 2 {
+		return nil, false
+	}
+	options := words[:len(words)-2]
+	host := words[len(words)-2]
+	service, quoted, _ := strings.Cut(words[len(words)-1], " ")
+	path, isQuoted := unquote(quoted)
+	port := ""
+	if i := slices.Index(options, "-p"); i >= 0 && i+1 < len(options) {
+		port = options[i+1]
+	}
+	args = []string{service, host, port, path, valueIn(env, "GIT_PROTOCOL"), valueIn(env, givenSSHVariable)}
+	return args, isQuoted && slices.Contains(sshServices, service)
+}
+
+// serveSSHHelper spares a fetch the whole start of this binary. A push needs it, for its witness.
+func serveSSHHelper(c *handoff.Call) (handoff.Reply, error) {
+	args, isGits := sshRequest(c.Args, c.Claimed)
+	if !isGits || args[0] == receivePack {
+		return handoff.Reply{Inside: true}, nil
+	}
+	return (&request{Call: c}).serveSSH(args)
 }
 
 func (r *request) serveSSH(args []string) (handoff.Reply, error) {

@@ -16,7 +16,7 @@ import (
 
 var (
 	fetchingCommands = []string{"fetch", "pull", "ls-remote"}
-	otherRemoteUses  = []string{"clone", "send-pack"}
+	remoteCommands   = []string{"fetch", "pull", "ls-remote", "push", "clone", "send-pack"}
 	// valuedOptions are git's own that take the next argument.
 	valuedOptions = []string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source"}
 )
@@ -33,8 +33,16 @@ func subcommand(args []string) string {
 	return ""
 }
 
-func reachesRemote(name string) bool {
-	return name == "push" || slices.Contains(fetchingCommands, name) || slices.Contains(otherRemoteUses, name)
+func reachesRemote(name string) bool { return slices.Contains(remoteCommands, name) }
+
+// grantStart is [request.start] for a shim that asks first, and so sends git's arguments as they are.
+func (r *request) grantStart() (handoff.Reply, error) {
+	reply, err := r.start(r.Args)
+	if err != nil {
+		return handoff.Reply{}, err
+	}
+	name := r.Args[0]
+	return handoff.Reply{Inside: true, Env: gitVariables(r.Claimed, reply.Data[0], name, name == "push")}, nil
 }
 
 // start judges the arguments of a git that can reach a remote, and replies with its folder of helpers.
@@ -102,6 +110,9 @@ func (r *request) isInScratchFolder() bool {
 	})
 }
 
+// helpersVersion rises when the folder of helpers is to hold something else.
+const helpersVersion = 8
+
 // helperFolder stands in for git's own folder of programs, which git puts first on PATH. It
 // links to all of them but those that this binary replaces, and is made once for each git.
 func (r *request) helperFolder() (string, error) {
@@ -116,7 +127,7 @@ func (r *request) helperFolder() (string, error) {
 	}
 	resolved, _ := filepath.EvalSymlinks(git)
 	lfs, _ := r.Find(lfsHelper)
-	identity := fmt.Sprintln(binary, resolved, info.ModTime().UnixNano(), len(helpers()), r.Env["GIT_EXEC_PATH"], lfs)
+	identity := fmt.Sprintln(binary, resolved, info.ModTime().UnixNano(), helpersVersion, r.Env["GIT_EXEC_PATH"], lfs)
 	digest := sha256.Sum256([]byte(identity))
 	folder := filepath.Join(r.Folder(), fmt.Sprintf("%sgit-%x", shim.FolderPrefix, digest[:8]))
 	if _, err := os.Stat(folder); err == nil {
@@ -161,6 +172,9 @@ func (r *request) linkHelpers(folder, binary, lfs string) error {
 			continue
 		}
 		description := shim.Description{Real: targets[name], HasInside: true}
+		if name == sshHelper {
+			description.AsksFirst = []string{shim.Any}
+		}
 		failures = append(failures, os.WriteFile(filepath.Join(folder, "."+name), description.Encode(), 0o600))
 		targets[name] = binary
 	}

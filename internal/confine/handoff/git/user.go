@@ -24,16 +24,9 @@ func (r *request) loadSettings() error {
 	if r.settings != nil {
 		return nil
 	}
-	command, err := r.outside("git", "config", "--list", "--show-origin", "-z")
+	list, err := r.listSettings()
 	if err != nil {
 		return err
-	}
-	if repo := r.memory().repo; repo != nil && !r.memory().isNew {
-		command.Env = append(command.Env, "GIT_DIR="+repo.Dir, "GIT_COMMON_DIR="+repo.Common)
-	}
-	list, err := output(command)
-	if err != nil {
-		return hint.Errorf("cannot read git's configuration: %w", err).With("mend it")
 	}
 	all := settings{}
 	trusts := map[string]bool{}

@@ -4,7 +4,7 @@
 // The usual cases end in init, before the rest of the program is initialised.
 // What is left stands in [Active], for handoff.RunShim. Go initialises the first
 // ready package in the order of import paths, so importing anything but syscall
-// would let nearly all the others go first.
+// and runtime would let nearly all the others go first.
 package shim
 
 import "syscall"
@@ -23,12 +23,25 @@ const (
 type Description struct {
 	Real      string   // the installed program's path; empty if the shim stands for none
 	HasInside bool     // the program has code of its own to run in the shim
+	AsksFirst []string // first arguments, or [Any], with which that code runs only if the supervisor replies Inside
 	Direct    []string // first arguments with which the real program runs at once
 }
 
+// Any stands for all first arguments.
+const Any = "*"
+
 // Encode returns the file's content.
 func (d Description) Encode() []byte {
-	return join(append([]string{d.Real, flag(d.HasInside)}, d.Direct...))
+	inside := flag(d.HasInside)
+	for _, word := range d.AsksFirst {
+		inside += " " + word
+	}
+	return join(append([]string{d.Real, inside}, d.Direct...))
+}
+
+func parseDescription(fields []string) Description {
+	inside := splitAt(fields[1]+" ", ' ')
+	return Description{Real: fields[0], HasInside: inside[0] != "", AsksFirst: inside[1:], Direct: fields[2:]}
 }
 
 // Shim is one start of a shim.
@@ -38,6 +51,16 @@ type Shim struct {
 	Args []string // without the name
 	// Pending is the hand-off that init began, if its program is still running.
 	Pending *Conn
+	// Granted holds the variables with which the supervisor has let the real program start, when it was asked first.
+	Granted []string
+	// Child is the real program, if init has started it with those.
+	Child *Child
+}
+
+// Child runs while the rest of this binary is initialised. Its renames wait until then.
+type Child struct {
+	PID     int
+	Renames int // see [Subscribe]
 }
 
 // Active is nil unless this process is a shim.
@@ -72,8 +95,7 @@ func find(argv []string) *Shim {
 			continue
 		}
 		if fields := split(readFile(folder + "/." + name)); len(fields) >= 2 {
-			described := Description{Real: fields[0], HasInside: fields[1] != "", Direct: fields[2:]}
-			return &Shim{Description: described, Name: name, Args: argv[1:]}
+			return &Shim{Description: parseDescription(fields), Name: name, Args: argv[1:]}
 		}
 	}
 	return nil
@@ -81,11 +103,10 @@ func find(argv []string) *Shim {
 
 // begin returns only if there is more to do than this package can.
 func (s *Shim) begin() {
-	isDirect := len(s.Args) > 0 && contains(s.Direct, s.Args[0])
-	if s.Real != "" && (isDirect || Ticket() == "") {
+	if s.Real != "" && (s.beginsWith(s.Direct) || Ticket() == "") {
 		s.Finish(Reply{Inside: true}, nil) // without a ticket, a build has kept the shim's path and now runs outside
 	}
-	if s.HasInside {
+	if s.HasInside && !s.beginsWith(s.AsksFirst) {
 		return
 	}
 	conn, err := Send(s.Name, s.Args, s.files())
@@ -96,10 +117,20 @@ func (s *Shim) begin() {
 	if err == nil && !ended && conn.repliesSoon() {
 		reply, ended, err = conn.Next()
 	}
+	if reply.Inside && s.HasInside {
+		conn.Close()
+		s.Granted = reply.Env
+		s.startChild()
+		return
+	}
 	if err != nil || ended {
 		s.Finish(reply, err)
 	}
 	s.Pending = conn
+}
+
+func (s *Shim) beginsWith(words []string) bool {
+	return contains(words, Any) || len(s.Args) > 0 && contains(words, s.Args[0])
 }
 
 // files lists the streams, and the files that a shell's <(...) has put among the arguments.

@@ -5,6 +5,8 @@
 // None of this protects anything: the mount does. All but the [Relay] runs inside the sandbox.
 package renames
 
+import "picket/internal/confine/handoff/shim"
+
 // Handler sees a rename, in absolute paths, before it happens. If it takes the rename over,
 // the program is told that it succeeded, or on an error that it was not permitted.
 type Handler func(from, to string) (tookOver bool, err error)
@@ -15,4 +17,6 @@ type Program struct {
 	Argv, Env []string
 	// Lingerer is the path of a program that calls [Linger].
 	Lingerer string
+	// Started is set if it runs already.
+	Started *shim.Child
 }

@@ -139,15 +139,6 @@ func (r *Relay) nearestAbove(thread int) *subscriber {
 // subscription is the socket of a confined process that has subscribed.
 type subscription int
 
-func subscribe() (source, error) {
-	rename, _, _ := trap.Rename()
-	fd, _, errno := unix.Syscall6(uintptr(rename), 0, 0, 0, 0, 0, 0)
-	if errno != 0 {
-		return nil, errno
-	}
-	return subscription(fd), nil
-}
-
 func (s subscription) serve(handle Handler, stop int) {
 	defer unix.Close(int(s))
 	message := make([]byte, 4*unix.PathMax+1) // each path may follow the working folder's

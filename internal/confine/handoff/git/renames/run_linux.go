@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/trap"
 )
 
@@ -72,22 +73,21 @@ type child struct {
 	status int
 }
 
-func (c *child) start(program Program) (err error) {
-	c.source, err = subscribe()
+func (c *child) start(program Program) error {
+	if ahead := program.Started; ahead != nil {
+		c.source = subscription(ahead.Renames)
+		c.pid = ahead.PID
+		return nil
+	}
+	socket, err := shim.Subscribe()
+	c.source = subscription(socket)
 	if err != nil {
 		c.source, err = listen()
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
 	}
-	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		return err
-	}
-	c.pid, err = syscall.ForkExec(program.Path, program.Argv, &syscall.ProcAttr{
-		Env:   program.Env,
-		Files: []uintptr{0, 1, 2},
-		Sys:   &syscall.SysProcAttr{Pdeathsig: unix.SIGTERM},
-	})
+	c.pid, err = shim.Spawn(program.Path, program.Argv, program.Env)
 	return err
 }
 
