@@ -83,7 +83,7 @@ func listeners() map[string]string {
 	for line := range strings.Lines(string(table)) {
 		head, path, hasPath := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
 		fields := strings.Fields(head)
-		isUnnamed := !hasPath || strings.HasPrefix(path, "proc/self/fd/") // such a name meant something only to its maker
+		isUnnamed := !hasPath || strings.HasPrefix(path, "proc/self/fd/") // only its maker can follow that
 		if isUnnamed || len(fields) != columns {
 			continue
 		}

@@ -148,8 +148,10 @@ func (f *follower) keep(l *layout, project string) {
 	}
 	if !l.volatile {
 		f.layout = l
-		// They were looked at before their folders were followed.
-		maps.DeleteFunc(l.firstPaths, func(path string, status fileStatus) bool { return statusOf(path) != status })
+		// Only polling vouches for these, since a watch may tell of a name in another spelling.
+		maps.DeleteFunc(l.firstPaths, func(path string, _ fileStatus) bool {
+			return f.trusted[parentOf(path)] || watched[parentOf(path)]
+		})
 		l.sortWatches()
 	}
 }

@@ -31,7 +31,7 @@ type layout struct {
 	keptFromGit []string // files that are not hidden, but excluded too
 
 	paths      resolver           // every path that was asked about
-	firstPaths resolver           // those of them that were asked about before the layout began
+	firstPaths resolver           // the polled ones that were asked about before the layout began
 	listings   []listing          // every glob that was expanded
 	stamps     folderStamps       // of the folders that were listed for them
 	listed     map[string]*Frozen // the folders around hidden paths; nil for one that cannot be frozen
@@ -85,7 +85,8 @@ func (p *Plan) layOut() error {
 		return nil
 	}
 	f.forgetLayout()
-	p.layout = &layout{inputs: in, firstPaths: maps.Clone(p.paths), stamps: folderStamps{}, listed: map[string]*Frozen{}}
+	p.layout = &layout{inputs: in, stamps: folderStamps{}, listed: map[string]*Frozen{}}
+	p.layout.firstPaths = maps.Clone(p.paths)
 	if err := p.findExtents(); err != nil {
 		return err
 	}
