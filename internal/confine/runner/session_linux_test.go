@@ -226,6 +226,7 @@ func TestAPathThatGoesAwayDoesNotStopACommand(t *testing.T) {
 		if output := r.inside("readonly", "echo ran"); output != "ran\n" {
 			r.Error(output)
 		}
+		r.succeeds(r.picket, "stop") // only a new host starts bubblewrap between the plan and the mounts
 		r.write(".env", "A=1")
 		r.wantIn(r.inside("offline", "echo ran"), "starting again", "ran")
 		r.write(".env", "A=1")
