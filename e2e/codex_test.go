@@ -144,7 +144,7 @@ func TestCodexHoldsAnAskForApproval(t *testing.T) {
 		term.WaitFor("Allow?")
 		term.Submit("n")
 		term.WaitFor("Declined")
-		w.wantIn(w.MustRun("picket", "report"), "<b>1</b> stopped", "<i>declined</i>", "<i>approved once</i>")
+		w.wantIn(w.MustRun("picket", "report"), "<b>3</b> stopped", "you declined it", "you approved it")
 	})
 }
 
@@ -251,7 +251,7 @@ func TestDoctorKnowsWhetherCodexRunsTheHook(t *testing.T) {
 		w.must(os.Remove(filepath.Join(w.Bin, "pi")))
 		agree := func(guarded bool, says string) {
 			w.tb.Helper()
-			w.wantIn(w.Run("picket", "doctor").Stdout, says)
+			w.wantIn(w.Run("picket", "doctor", "--all").Stdout, says)
 			w.turn(codex(), codexShell("touch forbidden"))
 			if ran := os.Remove(w.Path("forbidden")) == nil; ran == guarded {
 				w.tb.Errorf("doctor says %q, and the forbidden call ran: %v", says, ran)
@@ -268,7 +268,7 @@ func TestDoctorKnowsWhetherCodexRunsTheHook(t *testing.T) {
 		w.wantNotMade(".codex/hooks.json")
 		agree(false, "hook is untrusted")
 		w.trustCodexHooks()
-		agree(true, "codex        partly  partly     partly  no       no")
+		agree(true, "codex        partly  partly   partly  no       no")
 
 		path := w.Home + "/.codex/hooks.json"
 		written := w.ReadFile(path)
