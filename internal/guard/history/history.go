@@ -55,6 +55,8 @@ func (l *Log) view(current func() *policy.Policy) (*View, error) {
 		if file.State != policy.Absent {
 			basis += history.Version
 		}
+		// The safeguards are as large as the policy, and the next update reads them from the store.
+		history.Safeguards = policy.Safeguards{}
 		view.histories[file.Path] = history
 		if file.FailsToLoad() {
 			view.Faults += fmt.Sprintf("%q %d ", file.Path, history.Changes)
