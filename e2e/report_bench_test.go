@@ -26,6 +26,7 @@ func BenchmarkReportSearch(b *testing.B) {
 			var page reportPage
 			opening := seconds(func() { page = reportPage{w.Browse(w.Root + "/report.html"), w} })
 			page.Picture(1280, 900)
+			page.Do("Runtime.evaluate", object{"expression": "timelines.scrollIntoView()"})
 			w.wantIn(page.texts("#count"), "20,000 rows")
 			page.Do("Performance.enable", object{"timeDomain": "threadTicks"})
 			var times, cpuTimes []float64

@@ -1,7 +1,7 @@
 // Each session brings its rows as escaped markup, and only a few become elements at a time:
 // thousands of them would take seconds to lay out.
-const ROWS_AT_A_TIME = 50;
-const SESSIONS_AT_A_TIME = 20;
+const ROWS_AT_A_TIME = 25;
+const SESSIONS_AT_A_TIME = 10;
 const SESSIONS_UNFOLDED = 3;
 
 const byId = (id) => document.getElementById(id);
