@@ -174,6 +174,12 @@ func TestKubernetesClientsWorkWithoutEverHoldingTheLogin(t *testing.T) {
 	r.wantIn(logins, token, second)
 	r.wantNotIn(strangersLogins, "Bearer")
 	r.wantNotIn(output+requests, token, second)
+
+	r.outside("mv ~/.kube/config cluster.json")
+	r.env["KUBECONFIG"] = "cluster.json"
+	output = r.answering(1, 1, "kubectl get pods -o name; cat cluster.json")
+	r.wantIn(output, "KUBECONFIG names", "pod/web")
+	r.wantNotIn(output, token)
 }
 
 func TestAwsWorksOnCopiesOfItsFiles(t *testing.T) {

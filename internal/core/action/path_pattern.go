@@ -94,11 +94,26 @@ func (e *Env) anchorsOf(g *pathGlob) []string {
 	case g.anchor[0] != '$':
 		return []string{g.anchor}
 	}
-	value := e.Vars[g.anchor[1:]]
-	if value == "" {
-		return nil
+	return e.pathsIn(e.Vars[g.anchor[1:]])
+}
+
+// pathsIn returns what a variable's value names. A program takes a relative path
+// from its own working folder, which is the session's or else, most often, the project's.
+func (e *Env) pathsIn(value string) (paths []string) {
+	for entry := range strings.SplitSeq(value, ":") {
+		switch {
+		case entry == "":
+		case path.IsAbs(entry):
+			paths = append(paths, entry)
+		case strings.HasPrefix(entry, "~/"): // many programs expand what the shell has not
+			paths = append(paths, path.Join(e.Home, entry[1:]))
+		case e.Cwd == e.Project:
+			paths = append(paths, path.Join(e.Cwd, entry))
+		default:
+			paths = append(paths, path.Join(e.Cwd, entry), path.Join(e.Project, entry))
+		}
 	}
-	return strings.Split(value, ":")
+	return paths
 }
 
 // basesOf returns the folders or files at which a glob's fixed part ends, as named and after symlinks.

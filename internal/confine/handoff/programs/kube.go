@@ -20,6 +20,7 @@ import (
 	"picket/internal/base/hint"
 	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
+	"picket/internal/confine/profile"
 )
 
 // kubectl and helm never hold a cluster's login. They get a kubeconfig with the user's contexts, which all
@@ -35,7 +36,11 @@ func serveKube(c *handoff.Call) (handoff.Reply, error) {
 	if bringsItsOwnKubeconfig(c) {
 		return stayConfined, nil
 	}
-	if err := judgeLeaving(c, kubeConcerns(ownArgs(c.Args))...); err != nil {
+	concerns, canServe := adoptKubeconfigs(c)
+	if !canServe {
+		return stayConfined, nil
+	}
+	if err := judgeLeaving(c, append(concerns, kubeConcerns(ownArgs(c.Args))...)...); err != nil {
 		return handoff.Reply{}, err
 	}
 	p, err := newPrivate(c)
@@ -59,7 +64,42 @@ func bringsItsOwnKubeconfig(c *handoff.Call) bool {
 	users := userPath(c, "KUBECONFIG", ".kube/config")
 	setsVariable := setsItself(c, "KUBECONFIG") && !slices.Contains(c.Claimed, "KUBECONFIG="+users)
 	setsOption := slices.ContainsFunc(ownArgs(c.Args), choosesCluster.MatchString)
-	return setsVariable || setsOption || slices.ContainsFunc(filepath.SplitList(users), c.MayBePlanted)
+	return setsVariable || setsOption
+}
+
+// adoptKubeconfigs names the user's files to the client outside, which starts in another folder. One in a
+// writable folder takes a question if it is hidden. If it is not, the confined client can read it by itself.
+func adoptKubeconfigs(c *handoff.Call) (concerns []handoff.Concern, canServe bool) {
+	var files []string
+	for _, file := range filepath.SplitList(userPath(c, "KUBECONFIG", ".kube/config")) {
+		if file == "" {
+			continue
+		}
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(c.Command.Dir, file)
+		}
+		if c.MayBePlanted(file) {
+			file, _ = filepath.EvalSymlinks(file)
+			if !isHiddenFile(c, file) {
+				return nil, false
+			}
+			concerns = append(concerns, handoff.Concern{Reason: "KUBECONFIG names " + file + ", which a confined " +
+				"command could have created. It can name programs, which would run outside the sandbox."})
+		}
+		files = append(files, file)
+	}
+	if c.Env["KUBECONFIG"] != "" {
+		c.Env["KUBECONFIG"] = strings.Join(files, ":")
+	}
+	return concerns, true
+}
+
+func isHiddenFile(c *handoff.Call, path string) bool {
+	if path == "" || !c.ProtectsProject() {
+		return false
+	}
+	view, err := c.View()
+	return err == nil && view.Access(path) == profile.Hidden
 }
 
 var choosesCluster = lazy.NewRegexp(`^(-s|--(kubeconfig|server|kube-apiserver)(=|$))`)
