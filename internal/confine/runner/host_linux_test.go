@@ -334,3 +334,28 @@ print("got", line, file=open(os.ttyname(0), "w"), flush=True)`
 	r.inside("workspace", "test ! -e /dev/console")
 	r.onlyHost()
 }
+
+// asBackgroundJob plays a shell that starts its arguments with &, reads a line itself, and then does fg.
+const asBackgroundJob = `import os, pty, subprocess, sys
+pid, terminal = pty.fork()
+if pid == 0:
+  job = subprocess.Popen(sys.argv[1:], preexec_fn=os.setpgrp, stdout=subprocess.PIPE)
+  job.stdout.readline()
+  print("prompt", flush=True)
+  own = input()
+  os.tcsetpgrp(0, job.pid)
+  print("fg", flush=True)
+  os._exit(0 if (own, job.stdout.read()) == ("for the shell", b"got for the job") else 1)
+lines = os.fdopen(terminal, "rb", 0)
+while b"prompt" not in lines.readline(): pass
+os.write(terminal, b"for the shell\n")
+while b"fg" not in lines.readline(): pass
+os.write(terminal, b"for the job\n\x04")
+assert os.waitpid(pid, 0)[1] == 0`
+
+func TestABackgroundJobGetsOnlyWhatIsTypedAfterFg(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, os.Geteuid(), best())
+	const script = `echo ready; test ! -t 0; printf 'got %s' "$(cat)"`
+	r.succeeds("python3", "-c", asBackgroundJob, r.picket, "run", "sh", "-ec", script)
+}

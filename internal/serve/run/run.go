@@ -19,6 +19,11 @@ import (
 // Command runs a command in the sandbox as if it were this process's child, and returns its exit status.
 func Command(profile string, argv []string) (status int, err error) {
 	order := client.Begun
+	if order == nil && client.IsInBackground(syscall.Stdin) {
+		if err := holdInputBack(); err != nil {
+			return 0, hint.Errorf("cannot keep a background job from the terminal: %w", err).With("add </dev/null")
+		}
+	}
 	if order == nil {
 		order = client.Begin(profile, argv)
 	}

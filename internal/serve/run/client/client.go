@@ -33,7 +33,7 @@ func init() {
 	if len(argv) < 3 || argv[1] != "run" || !isPicket(argv[0]) {
 		return
 	}
-	if profile, command, ok := parse(argv[2:]); ok {
+	if profile, command, ok := parse(argv[2:]); ok && !IsInBackground(syscall.Stdin) {
 		Begun = Begin(profile, command)
 	}
 }
