@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"io"
 	"os"
 	"sync/atomic"
@@ -30,19 +31,40 @@ func newRelay(pipe *os.File) *relay { return &relay{pipe: pipe, ended: make(chan
 // passOn returns once the command has ended and its output has fallen quiet.
 func (r *relay) passOn(send func(data []byte)) {
 	buffer := make([]byte, 32<<10)
+	pass := func(data []byte) {
+		send(data)
+		r.tail = r.tail[max(0, len(r.tail)-tailBytes):]
+		r.tail = append(r.tail, data...)
+	}
 	for {
 		if r.hasEnded() && !r.stopped.Load() {
 			r.waitForQuiet()
 		}
 		n, err := r.pipe.Read(buffer)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			r.passWaiting(buffer, pass)
+		}
 		if err != nil {
 			break
 		}
-		send(buffer[:n])
-		r.tail = r.tail[max(0, len(r.tail)-tailBytes):]
-		r.tail = append(r.tail, buffer[:n]...)
+		pass(buffer[:n])
 	}
 	<-r.ended
+}
+
+// passWaiting takes what the pipe holds. Go heeds a deadline before it reads, so a stall would lose that.
+func (r *relay) passWaiting(buffer []byte, pass func(data []byte)) {
+	const largestPipe = 1 << 20
+	raw, err := r.pipe.SyscallConn()
+	for left := largestPipe; err == nil && left > 0; {
+		n := 0
+		err = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), buffer) }) // it does not block
+		if n <= 0 {
+			return
+		}
+		pass(buffer[:n])
+		left -= n
+	}
 }
 
 // commandEnded heeds only its first call, since a later process may get the same id.
