@@ -11,6 +11,8 @@ import (
 type Settings struct {
 	Files []string // every file that it is read from, or would be if it existed
 	Hooks string   // the folder that core.hooksPath names, if it does
+	// Conditions holds the further files that decide which of them are read.
+	Conditions []string
 }
 
 // Settings reads the configuration that holds in the repository.
@@ -34,6 +36,9 @@ func (g Git) Settings(repo *Repo) (Settings, error) {
 		case strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path"):
 			s.Files = append(s.Files, g.includedFile(file, value))
 		}
+		if strings.HasPrefix(key, "includeif.onbranch:") {
+			s.Conditions = []string{filepath.Join(repo.Dir, "HEAD"), filepath.Join(repo.Dir, "reftable")}
+		}
 	}
 	if namesHooks {
 		s.Hooks, err = g.hooksPath(repo)
@@ -49,6 +54,7 @@ func (g Git) usualConfigFiles(repo *Repo) []string {
 		filepath.Join(repo.Dir, "config.worktree"),
 		cmp.Or(g.Env["GIT_CONFIG_GLOBAL"], filepath.Join(home, ".gitconfig")),
 		filepath.Join(configHome, "git", "config"),
+		cmp.Or(g.Env["GIT_CONFIG_SYSTEM"], "/etc/gitconfig"),
 	}
 }
 
@@ -78,18 +84,4 @@ func (g Git) HasConfirmedRemotes(repo *Repo) bool {
 	keys, _ := g.run(repo, "config", "--file", filepath.Join(repo.Common, "config"), "--list", "--name-only", "-z")
 	isRemote := func(key string) bool { return strings.HasPrefix(key, "remote.") }
 	return slices.ContainsFunc(keys, isRemote) && !slices.Contains(keys, Unconfirmed)
-}
-
-// RunsNothing reports whether the repository's own config file holds only
-// settings that are [Inert].
-func (g Git) RunsNothing(repo *Repo) bool {
-	entries, err := g.run(repo, "config", "--file", filepath.Join(repo.Common, "config"), "--list", "-z")
-	return err == nil && !slices.ContainsFunc(entries, func(entry string) bool {
-		key, value, _ := strings.Cut(entry, "\n")
-		isOwnTree := key == "core.worktree" && absolute(repo.Common, value) == repo.Tree // as in every submodule
-		namesRemote := func(other string) bool { return strings.HasPrefix(other, "remote."+value+".url\n") }
-		isRemote := value == "." || IsNetworkAddress(value) || slices.ContainsFunc(entries, namesRemote)
-		choosesFolder := ChoosesRemote(key) && !isRemote
-		return choosesFolder || !Inert(key, value) && !isOwnTree
-	})
 }

@@ -54,7 +54,8 @@ func FuzzSettingsAgreeWithGit(f *testing.F) {
 		"", "[core]\nhooksPath = .husky/_", "[core]\nhooksPath = ~/hooks", "[core]\nhooksPath = a\nhooksPath =",
 		"[core]\r\nHOOKSPATH = \"a\\nb\"\r\n", "[core]\nhooksPath = ~", "[core]\nhooksPath = ~root/hooks",
 		"[core]\nhooksPath = %(prefix)/hooks", "[core \"x\"]\nhooksPath = a", "[core",
-		"[user]\nname = a\n[include]\npath = b",
+		"[user]\nname = a\n[include]\npath = b", "bare\n[core]\nbare",
+		`[branch "a\"b.c"]` + "\n" + `description = " x\"\n[core]\npager = y # \\"`,
 	} {
 		f.Add(config)
 	}
@@ -72,8 +73,13 @@ func FuzzSettingsAgreeWithGit(f *testing.F) {
 		if err != nil || filepath.Clean(settings.Hooks) != filepath.Clean(hooks) {
 			t.Errorf("got %+v, %v; git has the hooks in %q", settings, err, hooks)
 		}
-		if hooks != "" && r.RunsNothing(r.repo) {
+		kept, dropped, _ := r.Sift([]byte(config), gitrepo.Sieve{Repo: r.repo})
+		if hooks != "" && dropped == nil {
 			t.Error("it is said to run nothing")
+		}
+		again, dropped, err := r.Sift(kept, gitrepo.Sieve{Repo: r.repo})
+		if string(again) != string(kept) || err != nil {
+			t.Errorf("what was kept, %q, reads as %q without %q: %v", kept, again, dropped, err)
 		}
 	})
 }
@@ -128,4 +134,19 @@ func FuzzPointerLeadsOnlyToARepository(f *testing.F) {
 			t.Errorf("got %+v", repo)
 		}
 	})
+}
+
+func TestOnlyTheHookOfGitLFSPassesForIt(t *testing.T) {
+	for message, want := range map[string]bool{
+		`echo >&2 "\nInstall 'git-lfs', or delete '.git/hooks/pre-push'.\n"`: true,
+		`printf >&2 "\n%s\n\n" "Install it (see 'core.hookspath')."`:         true,
+		`echo >&2 "$(./run)"`:     false,
+		`echo >&2 "a"; ./run "b"`: false,
+	} {
+		hook := "#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 || { " + message + "; exit 2; }\n" +
+			"git lfs pre-push \"$@\"\n"
+		if gitrepo.IsLFSHook(hook) != want || gitrepo.IsLFSHook(hook+"./run\n") {
+			t.Errorf("%s: want %v", message, want)
+		}
+	}
 }

@@ -92,13 +92,16 @@ func createEmpty(path string) error {
 	return file.Close()
 }
 
+// maxPlainFile is how much of a file [readPlainFile] returns.
+const maxPlainFile = 1 << 20
+
 func readPlainFile(path string) ([]byte, error) {
 	file, err := OpenPlainFile(path, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, 1<<20))
+	return io.ReadAll(io.LimitReader(file, maxPlainFile))
 }
 
 // OpenPlainFile follows no symlink and waits on no pipe, whatever a running

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -97,6 +98,7 @@ func (p *Plan) addDeepGlobs(globs []deepGlob) error {
 		roots = append(roots, deep.glob.Base)
 		names = append(names, deep.tail[0])
 	}
+	p.layout.unfollowed = maps.Clone(p.paths)
 	found, err := p.index.search(sortedSet(roots), sortedSet(names))
 	if err != nil {
 		return err
@@ -113,6 +115,9 @@ func (p *Plan) addDeepGlobs(globs []deepGlob) error {
 					p.keepFromGit(path)
 				default:
 					p.addPath(deep.extent, path, deep.glob.Deep())
+					if deep.protectsNestedConfigs() {
+						p.protectNested(deep.extent, start)
+					}
 				}
 			}
 		}

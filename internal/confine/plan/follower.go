@@ -37,6 +37,17 @@ func (f *follower) catchUp(x *Index) {
 	if f == nil {
 		return
 	}
+	f.drain(x)
+	if f.mounts.Changed() || f.polled.changed() {
+		f.trustNothing()
+	}
+}
+
+// drain is the part of [follower.catchUp] that covers what a confined command can do to the searched folders.
+func (f *follower) drain(x *Index) {
+	if f == nil {
+		return
+	}
 	doubted := map[string]bool{}
 	complete := f.watcher.Drain(func(folder, entry string, isDir bool) {
 		path := folder
@@ -57,8 +68,7 @@ func (f *follower) catchUp(x *Index) {
 			delete(f.trusted, folder)
 		}
 	})
-	mountsChanged := f.mounts.Changed()
-	if !complete || mountsChanged || f.polled.changed() {
+	if !complete {
 		f.trustNothing()
 	}
 	f.doubtAllBelow(doubted)
@@ -137,6 +147,9 @@ func (f *follower) keep(l *layout, project string) {
 	for path, status := range l.paths {
 		folder := parentOf(path)
 		if f.trusted[folder] {
+			if l.unfollowed.wasAsked(path) && statusOf(path) != status {
+				l.volatile = true // the kernel will never tell of that change
+			}
 			continue
 		}
 		if _, tried := watched[folder]; !tried {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/gitrepo"
@@ -71,21 +72,23 @@ func (p *Plan) gitSettings() (gitrepo.Settings, error) {
 		return gitrepo.Settings{}, nil
 	}
 	x := p.index
-	if x.SettingsKey != "" && x.SettingsKey == p.settingsKey() {
+	if x.SettingsKey != "" && x.SettingsKey == p.settingsKey(time.Now()) {
 		return x.Settings, nil
 	}
+	asked := time.Now()
 	settings, err := p.git.Settings(p.Repo)
 	if err != nil {
 		return settings, hint.Errorf("cannot tell where git's hooks are: %w", err).With("mend git's configuration")
 	}
 	x.Settings = settings
-	x.SettingsKey = p.settingsKey()
+	x.SettingsKey = p.settingsKey(asked)
 	x.changed = true
 	return settings, nil
 }
 
-func (p *Plan) settingsKey() string {
-	stamps := StampsKey(p.index.Settings.Files...)
+// settingsKey is empty if a file has changed since git was asked, which may have read it before.
+func (p *Plan) settingsKey(asked time.Time) string {
+	stamps := stampsKeyAt(asked, slices.Concat(p.index.Settings.Files, p.index.Settings.Conditions))
 	if stamps == "" {
 		return ""
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // indexVersion rises when what an index holds is worked out differently.
-const indexVersion = "3"
+const indexVersion = "4"
 
 // Index is what is remembered about a project between commands. It is never
 // trusted blindly: before every command each folder's stamp is checked, unless the

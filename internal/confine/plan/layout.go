@@ -28,10 +28,12 @@ type layout struct {
 
 	vouched map[string][]Watch // the other watches, by the folder that would have to change
 
-	keptFromGit []string // files that are not hidden, but excluded too
+	pointers    []pointer // of the nested repositories
+	keptFromGit []string  // files that are not hidden, but excluded too
 
 	paths      resolver           // every path that was asked about
 	firstPaths resolver           // the polled ones that were asked about before the layout began
+	unfollowed resolver           // those that were asked about before the search had their folders followed
 	listings   []listing          // every glob that was expanded
 	stamps     folderStamps       // of the folders that were listed for them
 	listed     map[string]*Frozen // the folders around hidden paths; nil for one that cannot be frozen

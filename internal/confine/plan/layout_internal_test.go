@@ -53,3 +53,32 @@ func TestAKeptLayoutSeesEachChangeOutsideTheProject(t *testing.T) {
 		s.expect(plan(), c.want, c.path)
 	}
 }
+
+func TestNoLayoutIsKeptThatChangedBeforeItsFolderWasFollowed(t *testing.T) {
+	s := newSite(t, "", limit(profile.Hidden, "secret"), limit(profile.Hidden, ".", "**", ".env"))
+	index := OpenIndex(&s.Profile)
+	index.Follow()
+	p := &Plan{Profile: s.Profile, Command: &s.Command, paths: resolver{}, index: index, isDir: map[string]bool{}}
+	p.paths.lstat(s.path("secret"))
+	s.shell("touch secret")
+	s.must(p.layOut())
+	if index.follower.lastLayout() != nil {
+		t.Error("later commands would take the file for missing")
+	}
+}
+
+func TestKeptGitSettingsSeeEachChange(t *testing.T) {
+	s := newSite(t, `git init -q; git config includeIf.onbranch:release.path ../../release.ini
+		git config --file ../release.ini core.hooksPath release-hooks`)
+	s.Env["GIT_CONFIG_SYSTEM"] = s.path("../system.ini")
+	delete(s.Env, "GIT_CONFIG_NOSYSTEM")
+	for _, c := range []struct{ change, hooks string }{
+		{"git config --system core.hooksPath system-hooks", "system-hooks"},
+		{"git checkout -qb release", "release-hooks"},
+	} {
+		time.Sleep(2 * disk.ClockTick)
+		s.expect(s.plan(), profile.Writable, c.hooks)
+		s.shell(c.change)
+		s.expect(s.plan(), profile.ReadOnly, c.hooks)
+	}
+}

@@ -64,10 +64,12 @@ func (s folderStamps) changed() bool {
 }
 
 // StampsKey changes whenever one of the files does. It is empty if the stamp of any is unsure.
-func StampsKey(files ...string) string {
+func StampsKey(files ...string) string { return stampsKeyAt(time.Now(), files) }
+
+func stampsKeyAt(moment time.Time, files []string) string {
 	var key []byte
 	for _, file := range files {
-		s := stamp(file, time.Now())
+		s := stamp(file, moment)
 		if s == stampUnsure {
 			return ""
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -27,29 +26,32 @@ type Watch struct {
 // Sweep sets aside what a command put at watched paths, and says what it did.
 // Nothing is deleted.
 func Sweep(watches []Watch) (notes []string) {
+	for _, w := range watches {
+		switch {
+		case w.isUnchanged():
+		case w.isNewRepository():
+			notes = append(notes, sweepNewProject(gitrepo.Git{Program: w.Git}, w.Path)...)
+		default:
+			notes = append(notes, w.sweep()...)
+		}
+	}
+	return notes
+}
+
+// sweep returns no note if nothing is there.
+func (w Watch) sweep() []string {
 	const (
 		failed = "%s is protected, but it changed and could not be set aside (%v). Look at it before you go on."
 		done   = "%s is protected, so what appeared there during the command was renamed to %s."
 	)
-	queue := slices.Clip(watches)
-	for len(queue) > 0 {
-		w := queue[0]
-		queue = queue[1:]
-		if w.isUnchanged() {
-			continue
-		}
-		if w.isNewRepository() {
-			queue = append(queue, w.inNewRepository()...)
-			continue
-		}
-		moved, err := w.setAside()
-		if err != nil {
-			notes = append(notes, fmt.Sprintf(failed, w.Path, err))
-		} else if moved != "" {
-			notes = append(notes, fmt.Sprintf(done, w.Path, moved))
-		}
+	moved, err := w.setAside()
+	switch {
+	case err != nil:
+		return []string{fmt.Sprintf(failed, w.Path, err)}
+	case moved != "":
+		return []string{fmt.Sprintf(done, w.Path, moved)}
 	}
-	return notes
+	return nil
 }
 
 func (w Watch) isUnchanged() bool {
@@ -69,42 +71,6 @@ func (w Watch) isNewRepository() bool {
 	}
 	info, err := os.Lstat(w.Path)
 	return err == nil && info.IsDir()
-}
-
-// inNewRepository lets git init through, but no code with it.
-func (w Watch) inNewRepository() []Watch {
-	watches := []Watch{{Path: filepath.Join(w.Path, "commondir")}}
-	git := gitrepo.Git{Program: w.Git}
-	repo := gitrepo.Find(filepath.Dir(w.Path))
-	if repo == nil || !git.RunsNothing(repo) || markRemotes(git, repo) != nil {
-		watches = append(watches, Watch{Path: filepath.Join(w.Path, "config")})
-	}
-	hooks := filepath.Join(w.Path, "hooks")
-	entries, err := os.ReadDir(hooks)
-	linkText, _ := os.Readlink(hooks)
-	if err != nil || linkText != "" {
-		return append(watches, Watch{Path: hooks})
-	}
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), ".sample") {
-			watches = append(watches, Watch{Path: filepath.Join(hooks, entry.Name())})
-		}
-	}
-	return watches
-}
-
-// markRemotes keeps a command from choosing where the user's login goes unasked.
-func markRemotes(git gitrepo.Git, repo *gitrepo.Repo) error {
-	if !git.HasConfirmedRemotes(repo) {
-		return nil
-	}
-	file, err := OpenPlainFile(filepath.Join(repo.Common, "config"), os.O_WRONLY|os.O_APPEND)
-	if err != nil {
-		return err
-	}
-	// The blank line ends a value that the last line would continue.
-	_, err = file.WriteString("\n\n[picket]\n\tunconfirmedRemotes = true\n")
-	return errors.Join(err, file.Close())
 }
 
 // setAside runs with the user's full rights, so it follows no symlink: one on

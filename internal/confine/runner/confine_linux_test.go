@@ -58,6 +58,20 @@ func TestCredentialsAreHidden(t *testing.T) {
 	})
 }
 
+func TestAStoreThatAVariableNamesByARelativePathIsHidden(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, os.Geteuid(), best())
+	for _, name := range []string{"api/cluster", "shared", "~/keys/aws", "~/docker/config.json"} {
+		r.write(name, "text")
+	}
+	r.dir = r.path("api")
+	r.env["KUBECONFIG"] = "./cluster::shared"
+	r.env["AWS_SHARED_CREDENTIALS_FILE"] = "~/keys/aws"
+	r.env["DOCKER_CONFIG"] = "../../docker"
+	r.stops("workspace", "grep text cluster", "grep text ../shared", "cat ~/keys/aws", "cat ~/docker/config.json")
+	r.inside("workspace", "grep text ../README")
+}
+
 func TestAgentsHistoryIsHidden(t *testing.T) {
 	each(t, everyBackend, func(r *rig) {
 		r.env["CODEX_HOME"] = r.path("~/other-codex")
@@ -189,7 +203,8 @@ func TestGitInitBringsNoCode(t *testing.T) {
 		}
 		r.outside("git remote get-url origin; rm -rf .git")
 		r.inside("workspace", "git init -q; touch .git/hooks/pre-commit; git config core.pager less")
-		r.outside("test ! -e .git/hooks/pre-commit; test ! -e .git/config")
+		r.outside(`test ! -e .git/hooks/pre-commit; test -z "$(git config core.pager)"`)
+		r.outside("grep pager .git/config.set-aside")
 	})
 }
 

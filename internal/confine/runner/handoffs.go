@@ -108,7 +108,7 @@ const planLife = 10 * time.Millisecond
 var errPlanExpired = errors.New("the plan has waited too long")
 
 func (s *secondSandbox) Start(c *Command, files []*os.File, allowed func() error) (handoff.Process, error) {
-	p := &secondProcess{sandbox: s, job: job{command: c}}
+	p := &secondProcess{sandbox: s, job: job{command: c, isHandedOff: true}}
 	isAllowed := false
 	p.job.connect = func(start func([]*os.File) error) error {
 		if !isAllowed {

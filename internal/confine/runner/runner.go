@@ -40,6 +40,8 @@ type job struct {
 	command *Command
 	// connect is called once an attempt is planned. It calls start with the command's files.
 	connect func(start func(files []*os.File) error) error
+	// isHandedOff leaves new repositories to the command that it runs for.
+	isHandedOff bool
 
 	attempts  int
 	cancelled bool
@@ -99,6 +101,9 @@ func (r *runner) finish(j *job, status syscall.WaitStatus) (outcome, error) {
 		ran:      j.process.Release(status),
 		exitCode: handoff.ExitCode(status),
 		setAside: append(j.notes, j.sweep.Finish()...),
+	}
+	if result.ran && !j.isHandedOff {
+		result.setAside = append(result.setAside, j.plan.SweepNested()...)
 	}
 	mayRetry := !result.ran && !j.cancelled && j.attempts < maxAttempts
 	if !mayRetry || !j.plan.Outdated() {
