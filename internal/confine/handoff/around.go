@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"picket/internal/base/display"
-	"picket/internal/base/hint"
 	"picket/internal/confine/plan"
 )
 
@@ -50,7 +49,7 @@ func (t *Ticket) Conclude(ctx context.Context, status int) (int, []string) {
 			continue
 		}
 		if err := program.After(t.callFor(ctx, program)); err != nil {
-			refusals = append(refusals, display.Line(hint.Text(err)))
+			refusals = append(refusals, display.Line(t.Describe(err)))
 			status = max(status, 1)
 		}
 	}

@@ -27,7 +27,11 @@ func RunShim(programs func() []Program) {
 	if i < 0 {
 		s.Finish(Reply{}, errors.New("picket has been replaced by another version, so start a new session"))
 	}
-	s.Finish(all[i].Inside(s))
+	reply, err := all[i].Inside(s)
+	if reply.Message != "" {
+		reply.Message = forReader(shim.Ticket(), reply.Message)
+	}
+	s.Finish(reply, err)
 }
 
 // Request makes a hand-off from a program's Inside, and passes signals on until it ends. The files

@@ -129,7 +129,7 @@ func (c *Call) refuseHiddenPaths() error {
 		target := route[len(route)-1]
 		if home.Within(target, "/proc") || view.Access(target) == profile.Hidden {
 			return hint.Errorf("%s did not run, since it names the hidden path %s", c.Program.Name, path).
-				With("to request one run outside, begin the command with the line `%s`", profile.OutsideRequest)
+				With(profile.RunOutside)
 		}
 	}
 	return nil

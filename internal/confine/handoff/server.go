@@ -123,8 +123,8 @@ func (s *Server) Admit(command *plan.Command, judge Judge) (*plan.Command, *Tick
 		return nil, nil, hint.Errorf("cannot listen for hand-offs: %w", err).With("make %s writable", s.socketsFolder())
 	}
 	t := &Ticket{server: s, socket: socket, command: command, judge: judge, shims: found}
-	t.token = rand.Text()
-	t.handBackToken = rand.Text()
+	t.token = newToken(command)
+	t.handBackToken = newToken(command)
 	admitted := t.equip(*command, found.all, t.token)
 	admitted.Copies = t.prepare()
 	s.mutex.Lock()
@@ -187,6 +187,7 @@ func (s *Server) serve(conn *net.UnixConn, from *socket) {
 	closeAll(files)
 	if err != nil {
 		reply = refusal(err)
+		reply.Message = forReader(request.Token, reply.Message)
 	}
 	if err != nil && call.Program != nil && ctx.Err() == nil {
 		call.Ticket.note(reply.Message)

@@ -29,6 +29,8 @@ type Command struct {
 	// Emptied names hidden files of logins that read as empty, since their client fails if it cannot open them.
 	Emptied []string `json:"emptied,omitempty"`
 
+	// ByPerson says that a person has started it with picket run, and reads what it is told.
+	ByPerson bool `json:"-"`
 	// DirIsReal has the start fail if a link lies on the way to Dir. A partial back end does not look.
 	DirIsReal bool `json:"-"`
 	// Final holds variables that are set last of all, and have no say in the plan.

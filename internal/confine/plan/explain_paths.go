@@ -79,7 +79,7 @@ func (p *Plan) narrowestToAllow(t target, line string) string {
 	if t.exists && !t.dir {
 		return t.path
 	}
-	folder := t.path
+	folder := strings.TrimSuffix(t.path, "/.git") // git needs the work tree too
 	saysFile := says(line, "regular file", "temporary file", "open ", "touch")
 	isFile := saysFile || strings.Contains(filepath.Base(folder)[1:], ".")
 	if !t.exists && !says(line, "mkdir", "create directory") && isFile {

@@ -51,6 +51,9 @@ type Profile struct {
 // outside the sandbox. To the shell it is a comment.
 const OutsideRequest = "# picket: outside"
 
+// RunOutside is the repair for what no sandbox allows, as a model is told it.
+const RunOutside = "to run it outside the sandbox, make `" + OutsideRequest + "` the command's first line"
+
 // Writes reports whether a path lies in a writable folder, limits aside. A home
 // inside a temp folder is still a home.
 func (p *Profile) Writes(path string) bool {

@@ -181,6 +181,8 @@ func (f *front) conclude(ctx context.Context, last event) event {
 	if len(notes) > 0 && last.Exit != nil {
 		last.Failure = cmp.Or(last.Failure, held.refusals.failure(*last.Exit, notes))
 	}
+	notes = slices.DeleteFunc(notes, func(note string) bool { return slices.Contains(last.Said, note) })
+	last.Said = nil
 	if len(notes) > 0 {
 		last.Note = strings.TrimSpace("[Picket: " + strings.Join(notes, " ") + "]\n" + last.Note)
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -113,8 +114,28 @@ func TestSparseCheckoutWorksUnaskedAndOpensNoConfig(t *testing.T) {
 func TestGitSaysHowToChangeTheUsersOwnSettings(t *testing.T) {
 	r := clientRig(t)
 	output, _ := r.run(r.confined("workspace", "git config --global user.name Other")...)
-	r.wantIn(output, "Leave --global out", "# picket: outside")
+	r.wantIn(output, "Leave --global out", "leave `picket run` out")
 	r.wantNotIn(output, "picket allow")
+	r.wantIn(r.session().want(false, "workspace", "git config --global user.name Other"), "# picket: outside")
+}
+
+func TestARefusalIsSaidOnceAndSuitsItsReader(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, os.Geteuid(), best())
+	r.withGh()
+	r.refuses("gh auth token", "leave `picket run` out")
+	s := r.session()
+	for _, script := range []string{
+		"gh auth token",
+		"gh auth token 2>/dev/null",
+		"gh auth token || seq 30000; false", // a long result loses its start
+	} {
+		output := s.want(false, "workspace", script)
+		end := output[max(0, len(output)-10_000):]
+		if strings.Count(end, "gh auth token would show") != 1 || !strings.Contains(end, "# picket: outside") {
+			t.Errorf("%s: got %.1000s", script, end)
+		}
+	}
 }
 
 func TestGitAddPassesOverADotenvFileThatTheCommandHasMade(t *testing.T) {

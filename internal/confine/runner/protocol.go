@@ -43,6 +43,9 @@ type event struct {
 	Note  string `json:"note,omitempty"` // for the model, with Exit
 	Error string `json:"error,omitempty"`
 
+	// Said holds Picket's own lines near the end of the output, with Exit. It goes no further than the [front].
+	Said []string `json:"said,omitempty"`
+
 	Failure *plan.Failure `json:"failure,omitzero"` // for the journal, with Exit
 
 	// Question numbers a hand-off or a connection that waits for a verdict; without either, it waits no longer.

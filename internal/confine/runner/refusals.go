@@ -46,3 +46,15 @@ func (r *refusals) failure(status int, notes []string) *plan.Failure {
 	}
 	return &plan.Failure{Profile: r.profile, What: strings.TrimSuffix(strings.Join(notes, " "), ".")}
 }
+
+// ownLines returns what shims have said in the last lines of a command's output, which no agent cuts off.
+func ownLines(tail []byte) (said []string) {
+	const lastLines = 50
+	lines := strings.Split(string(tail), "\n")
+	for _, line := range lines[max(0, len(lines)-lastLines):] {
+		if text, isOwn := strings.CutPrefix(line, "picket: "); isOwn {
+			said = append(said, text)
+		}
+	}
+	return said
+}

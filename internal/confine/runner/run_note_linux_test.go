@@ -34,6 +34,13 @@ func TestPicketRunAddsAWorktreeBesideTheProject(t *testing.T) {
 	r := newRig(t, os.Geteuid(), best())
 	r.succeeds(r.picket, "run", "git", "worktree", "add", "../fix")
 	r.outside("test -e ../fix/README")
+
+	const script = "git worktree add -b next ../next; touch ../next/built"
+	allow := "picket allow write " + r.home + "/next/"
+	r.refuses(script, "a command of its own", "`"+allow+"`")
+	r.refuses("/usr/bin/git worktree add --detach ../next", "`"+allow+"`")
+	r.outside(r.picket + strings.TrimPrefix(allow, "picket"))
+	r.inside("workspace", script)
 }
 
 func TestPicketRunOpensItsFoldersToAnInstall(t *testing.T) {

@@ -72,6 +72,7 @@ func (s *session) end() {
 	endDescendants()
 	for _, j := range s.jobs {
 		j.sweep.Finish()
+		j.plan.SweepNested()
 	}
 	_ = os.RemoveAll(s.scratch)
 }
@@ -192,6 +193,7 @@ func (s *session) conclude(j *sessionJob) {
 	default:
 		last.Exit = &result.exitCode
 		last.Note = j.plan.Noted(j.plan.Explain(result.exitCode, output.tail, result.setAside))
+		last.Said = ownLines(output.tail)
 		last.Failure = j.plan.Failure(result.exitCode, output.tail)
 	}
 	j.input.Close()

@@ -90,6 +90,7 @@ func (w *worker) run(c *caller) (int, error) {
 			With("restart `picket serve` from this binary")
 	}
 	confined := &runner.Command{Argv: c.argv, Dir: c.dir, Env: c.env, Profile: *placed.Confinement.Profile}
+	confined.ByPerson = true
 	judges := runner.Judges{HandOff: s.judgeHandOff, Connection: s.judgeConnection, Failure: s.recordFailure}
 	return w.series.Run(confined, c.Caller, judges)
 }

@@ -28,6 +28,7 @@ const (
 	forSSHKey = "sshkey" // a key's path and, if it can be read, its text; the commit or tag is its input
 
 	forWorktree = "worktree" // the path of a worktree to remove
+	forNewTree  = "tree"     // the path of a worktree that the command cannot make
 	forPrune    = "prune"    // git's verb
 )
 
@@ -123,6 +124,8 @@ func serve(c *handoff.Call) (handoff.Reply, error) {
 		return handoff.Reply{}, r.writeConfig(args[0])
 	case forWorktree:
 		return handoff.Reply{}, r.removeWorktree(args[0])
+	case forNewTree:
+		return handoff.Reply{}, r.explainNewWorktree(args[0])
 	case forPrune:
 		return handoff.Reply{}, r.pruneWorktrees()
 	case forLFS:

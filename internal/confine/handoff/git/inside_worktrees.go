@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"picket/internal/base/lazy"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/plan"
@@ -25,11 +26,20 @@ type worktreeCall struct {
 	isPlain  bool // it has no other option that matters
 }
 
+// takesValue matches the options of git worktree add that take the next argument.
+var takesValue = lazy.NewRegexp(`^(-[fdq]*[bB]|--reason)$`)
+
 func parseWorktreeCall(s *shim.Shim) worktreeCall {
 	at := slices.Index(s.Args, "worktree")
 	w := worktreeCall{git: s.Real, global: s.Args[:at], isPlain: true}
+	isValue := false
 	for _, arg := range s.Args[at+1:] {
 		switch {
+		case isValue:
+			isValue = false
+		case takesValue.MatchString(arg):
+			isValue = true
+			w.isPlain = false
 		case arg == "-f" || arg == "--force":
 			w.forces++
 		case arg == "-ff":
@@ -49,6 +59,9 @@ func parseWorktreeCall(s *shim.Shim) worktreeCall {
 // handOffWorktrees has the supervisor remove what git would stop half way at. Git itself then does or refuses the rest.
 func handOffWorktrees(s *shim.Shim) (reply handoff.Reply, isDone bool, err error) {
 	w := parseWorktreeCall(s)
+	if w.verb == "add" && len(w.operands) > 0 {
+		return checkPlace(w.resolve(w.operands[0]))
+	}
 	removes := w.verb == "remove" && len(w.operands) == 1
 	if !w.isPlain || !removes && w.verb != "prune" {
 		return reply, false, nil
@@ -67,6 +80,19 @@ func handOffWorktrees(s *shim.Shim) (reply handoff.Reply, isDone bool, err error
 	}
 	reply, err = send(nil, forPrune, w.verb)
 	return reply, removes || reply.Status != 0, err
+}
+
+// checkPlace comes before git, which would fail only once it has made the branch, and so fail again at the next try.
+func checkPlace(tree string) (reply handoff.Reply, isDone bool, err error) {
+	around := tree
+	for around != "/" && !exists(around, ".") {
+		around = filepath.Dir(around)
+	}
+	if !isReadOnly(around) {
+		return reply, false, nil
+	}
+	reply, err = send(nil, forNewTree, tree)
+	return reply, reply.Status != 0, err
 }
 
 func (w worktreeCall) remove(tree string) (reply handoff.Reply, isDone bool, err error) {

@@ -16,7 +16,7 @@ import (
 	"picket/internal/confine/profile"
 )
 
-const runOutside = "to run git outside the sandbox, make `" + profile.OutsideRequest + "` the command's first line"
+const runOutside = profile.RunOutside
 
 // loadSettings reads the user's configuration and the project's. It is read once, and
 // programs get that copy, so a file that appears meanwhile changes nothing.

@@ -14,7 +14,20 @@ import (
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/plan"
 	"picket/internal/confine/profile"
+	"picket/internal/core/program"
 )
+
+// explainNewWorktree returns nil where no folder could be allowed, so that git fails in its own words.
+func (r *request) explainNewWorktree(tree string) error {
+	p := &r.Command.Profile
+	if !p.Writes(p.Project) || !p.CanOpen(tree) {
+		return nil
+	}
+	const cause = "the worktree %s was not made, since the sandbox opens a new folder only as a command starts"
+	return hint.Errorf(cause, tree).
+		With("run `git worktree add` as a command of its own, with the path written out; or, for a script, "+
+			"the user can run `picket allow write %s`", program.Quote([]string{tree + "/"}))
+}
 
 // A worktree and git's record of it hold protected files, so no confined git can remove them.
 

@@ -64,7 +64,7 @@ func checkGh(args []string) error {
 		return nil
 	}
 	return hint.Errorf("gh auth %.40s would show or change gh's login, which stays outside the sandbox", args[1]).
-		With("use `gh api` for a request that needs the token; otherwise %s", runOutside)
+		With("use `gh api` for a request that needs the token; or, %s", runOutside)
 }
 
 func ghVariables(c *handoff.Call, p *private) map[string]string {

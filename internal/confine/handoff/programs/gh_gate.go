@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httputil"
@@ -29,7 +30,7 @@ type ghGate struct {
 func (g *ghGate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := g.admit(r); err != nil {
 		_, _ = io.Copy(io.Discard, r.Body) // or gh reports a broken pipe, and not the cause
-		gateFailed(w, r, err)
+		gateFailed(w, r, errors.New(g.call.Ticket.Describe(err)))
 		return
 	}
 	proxy := httputil.ReverseProxy{ErrorHandler: gateFailed, ErrorLog: quiet, ModifyResponse: g.noteRedirect}

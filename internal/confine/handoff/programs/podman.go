@@ -22,7 +22,7 @@ func servePodman(c *handoff.Call) (handoff.Reply, error) {
 	}
 	if _, err := os.Stat(socket); err != nil {
 		return handoff.Reply{}, hint.Errorf("podman works from the sandbox only through its service, at %s", socket).
-			With("start that with `systemctl --user enable --now podman.socket`; otherwise %s", runOutside)
+			With("start that with `systemctl --user enable --now podman.socket`; or, %s", runOutside)
 	}
 	noLogin := func(string) string { return "" }
 	return behindGate(c, socket, noLogin, func(p *private, gate string) (handoff.Reply, error) {

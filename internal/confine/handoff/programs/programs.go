@@ -18,7 +18,7 @@ import (
 )
 
 // runOutside is the repair for what a hand-off does not cover.
-const runOutside = "run it yourself, or begin the command with the line `" + profile.OutsideRequest + "`"
+const runOutside = profile.RunOutside
 
 // All returns the programs.
 func All() []handoff.Program {

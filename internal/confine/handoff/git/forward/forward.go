@@ -16,6 +16,7 @@ import (
 
 	"picket/internal/base/hint"
 	"picket/internal/confine/handoff/git/wire"
+	"picket/internal/confine/profile"
 )
 
 // KeyHeader carries [Forwarder.Key].
@@ -157,8 +158,7 @@ func (f *Forwarder) post(r *http.Request, service string) (*http.Response, error
 
 // Unreadable is the refusal of a push that [wire.ReadPush] could not read.
 func Unreadable(err error) error {
-	return hint.Errorf("this push cannot be judged: %w", err).
-		With("to run it outside the sandbox, make `# picket: outside` the command's first line")
+	return hint.Errorf("this push cannot be judged: %w", err).With(profile.RunOutside)
 }
 
 func isRedirect(response *http.Response) bool {
