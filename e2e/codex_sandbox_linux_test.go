@@ -2,13 +2,16 @@ package e2e
 
 import (
 	"crypto/rand"
+	"fmt"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 
 	"picket/internal/testkit/agenttest"
 	"picket/internal/testkit/nettest"
+	"picket/internal/testkit/scantest"
 )
 
 // codexLoginShell is a command as Codex runs it by default.
@@ -96,6 +99,45 @@ func (w world) typesIntoAConfinedCommand() {
 	w.MustRun(codex()...)
 	w.wantIn(w.lastRequest(), "hello Ada", "Read-only file system")
 	w.wantNotMade(w.Home + "/escaped")
+}
+
+func TestInTheSandboxARedactionDoesNotEndAScript(t *testing.T) {
+	withCodex(t, "", func(w world) {
+		w.MustRun("picket", "init", "codex", "--yes", "--accept", "swap")
+		w.SetPolicy("[[exception]]\nrule = 'secrets.print'\nrun = ['pass']\n")
+		token := scantest.Token("npm-token")
+		short := "k7-" + rand.Text()[:6]
+		managed := "k7" + rand.Text()
+		w.WriteFile(".env", "NPM_TOKEN="+token+"\nDB_PASS="+short+"\nSEED="+rand.Text()+"\nPORT=3000\n")
+		w.WriteFile("job.sh", "cat deploy.yml; exit 3\n")
+		w.WriteFile("deploy.yml", "npm: "+token+"\n")
+		w.install("pass", "echo "+managed)
+		w.WriteFile("stop.sh", "touch started; until [ -e stopped ]; do sleep .05; done; cat deploy.yml\n")
+		go func() { // the daemon restarts between a call and its result
+			w.WaitFor("the last command", func() bool { return w.Exists("started") })
+			w.Run("picket", "stop")
+			w.WriteFile("stopped", "")
+		}()
+		script := func(command string) agenttest.Call {
+			const text = `const r = await tools.exec_command({cmd: %q, login: false, environment_id: "confined"});
+				text(r.output); text([...r.output].reverse().join("")); text("went on after " + r.exit_code);`
+			return agenttest.Call{Tool: "exec", Text: fmt.Sprintf(text, command)}
+		}
+		told := w.turn(codex(), script("cat .env"), script("sh job.sh"), script("pass show db"), script("sh stop.sh"))
+		w.wantIn(told[0], "NPM_TOKEN=[SECRET:", "DB_PASS=[SECRET:", "PORT=3000", "went on after 0")
+		w.wantIn(told[1], "npm: [SECRET:", "went on after 3")
+		w.wantIn(told[2], "[SECRET:known-value:", "went on after 0")
+		w.wantIn(told[3], "npm: [SECRET:", "went on after 0")
+		for _, secret := range []string{token, short, managed} {
+			backwards := []byte(secret)
+			slices.Reverse(backwards)
+			w.wantNeverSent(secret)
+			w.wantNeverSent(string(backwards))
+			if kept := w.filesHolding(w.Home+"/.codex/sessions", secret); kept != nil {
+				w.tb.Errorf("%q keep a secret", kept)
+			}
+		}
+	})
 }
 
 func TestCodexsOwnSandboxGetsTheHiddenPaths(t *testing.T) {

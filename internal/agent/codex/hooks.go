@@ -71,7 +71,7 @@ func (a Adapter) AdmitResult(x hook.Exchange) (*hook.Reply, error) {
 		return a.Withhold(x.ToolUse, result.Withheld), nil
 	case !result.Changed:
 		return nil, nil
-	case strings.HasPrefix(x.ID, "exec-") && x.WireWillRedact(result): // a block would end the script
+	case isFromScript(x.ID) && x.WireWillRedact(result): // a block would end the script
 		return nil, nil
 	}
 	if text, ok := result.Response.(string); ok {
@@ -81,6 +81,9 @@ func (a Adapter) AdmitResult(x hook.Exchange) (*hook.Reply, error) {
 	return a.Withhold(x.ToolUse, string(text)), err
 }
 
+// isFromScript reports whether a script made a call, in code mode.
+func isFromScript(callID string) bool { return strings.HasPrefix(callID, "exec-") }
+
 // scriptAdvice follows a result that Codex throws at a script.
 const scriptAdvice = "\n[Picket changed this result, and Codex throws a changed result as an error. " +
 	"The call has run, so do not repeat it. To let a script go on past such a call, add .catch(String) to it.]"
@@ -88,7 +91,7 @@ const scriptAdvice = "\n[Picket changed this result, and Codex throws a changed 
 // Withhold implements [hook.Dialect]. Only a block keeps the original from a script in code mode:
 // "continue": false hands it over, even beside a block, and Codex rejects every field that would replace it.
 func (Adapter) Withhold(use hook.ToolUse, notice string) *hook.Reply {
-	if strings.HasPrefix(use.ID, "exec-") { // a script made the call
+	if isFromScript(use.ID) {
 		notice += scriptAdvice
 	}
 	return hook.Block(notice)

@@ -14,5 +14,7 @@ func (Adapter) Invocation(started hook.Started) hook.Invocation {
 		Plain:      append([]string{"/usr/bin/env", "--"}, args...), // which looks the program up
 		Confined:   Confined(args),
 		ReadsInput: true,
+
+		NeedsMaskedOutput: isFromScript,
 	}
 }

@@ -26,6 +26,8 @@ type Invocation struct {
 	Confined []string // runs it in the sandbox
 	// ReadsInput says that the agent can type into the command.
 	ReadsInput bool
+	// NeedsMaskedOutput, if set, reports whether a call would fail if a hook had to take secrets out of its result.
+	NeedsMaskedOutput func(callID string) bool
 	// AfterFailure, if set, is the program that takes the prefix's place once the confined command has failed.
 	AfterFailure func(status int, binary string) []string
 }

@@ -79,6 +79,16 @@ func (x Exchange) Admit(use ToolUse, whole string) (Admitted, error) {
 	return x.admit(use, admit.Content{Route: "result", Whole: whole})
 }
 
+// HoldsSecret looks at the output of a command that is still running. It records nothing.
+func (x Exchange) HoldsSecret(text string) (bool, error) {
+	scanner, err := x.session.Admission().Scanner()
+	if err != nil {
+		return false, err
+	}
+	_, findings, err := scanner.Redact(text)
+	return len(findings) > 0, err
+}
+
 func (x Exchange) admit(use ToolUse, content admit.Content) (Admitted, error) {
 	content.Call = x.request(use).Made()
 	strictjson.MapStringsExcept(use.Response, isMedia, func(key, text string) string {

@@ -13,7 +13,7 @@ import (
 )
 
 // PrefixParams are those of the operation prefix, by which an agent's shell prefix asks about
-// a command. With none of HandOff, Connection, Failure and Output, the command is about to start.
+// a command. With none of the optional pointers set, the command is about to start.
 type PrefixParams struct {
 	Agent   string      `json:"agent"`
 	Caller  hook.Caller `json:"caller"`
@@ -25,8 +25,10 @@ type PrefixParams struct {
 	Connection *hosts.Connection `json:"connection,omitzero"`
 	Failure    *plan.Failure     `json:"failure,omitzero"`
 	Approved   []string          `json:"approved,omitempty"`
-	Held       int               `json:"held,omitzero"`   // how many of its connections were held so far
-	Output     *string           `json:"output,omitzero"` // of an unseen command that has ended
+	Held       int               `json:"held,omitzero"`    // how many of its connections were held so far
+	Output     *string           `json:"output,omitzero"`  // of an unseen command that has ended
+	Printed    *string           `json:"printed,omitzero"` // by a command that is still running
+	Result     *string           `json:"result,omitzero"`  // of a command that has ended, before a hook is told
 }
 
 // PrefixAnswer answers prefix.
@@ -35,6 +37,8 @@ type PrefixAnswer struct {
 	Call     string         `json:"call,omitempty"`
 	Unseen   bool           `json:"unseen,omitzero"` // no hook was told of the command
 	Output   *string        `json:"output,omitzero"` // to stand in for the command's
+
+	HoldsSecret bool `json:"holdsSecret,omitzero"` // answers Printed
 }
 
 func (c *connection) prefix(params PrefixParams) (PrefixAnswer, error) {
@@ -64,6 +68,12 @@ func (c *connection) answerPrefix(params PrefixParams) (PrefixAnswer, error) {
 	case params.Output != nil:
 		use.Response = *params.Output
 		return endUnseen(x, use)
+	case params.Printed != nil:
+		holdsSecret, err := x.HoldsSecret(*params.Printed)
+		return PrefixAnswer{HoldsSecret: holdsSecret}, err
+	case params.Result != nil:
+		use.Response = *params.Result
+		return maskResult(x, use)
 	}
 	released, found, err := x.GuardSession().Claim(params.Command)
 	if found || err != nil {
@@ -91,6 +101,15 @@ func decideInMidCommand(session *guard.Session, tool string, params PrefixParams
 	request.Asking = guard.AskHeld
 	decision, err := session.Decide(request)
 	return PrefixAnswer{Decision: decision}, err
+}
+
+// maskResult leaves a result that must be withheld to the hook.
+func maskResult(x hook.Exchange, use hook.ToolUse) (PrefixAnswer, error) {
+	result, err := x.Admit(use, "")
+	if err != nil || result.Withheld != "" || !result.Changed {
+		return PrefixAnswer{}, err
+	}
+	return PrefixAnswer{Output: new(fmt.Sprint(result.Response))}, nil
 }
 
 func endUnseen(x hook.Exchange, use hook.ToolUse) (PrefixAnswer, error) {

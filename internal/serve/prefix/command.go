@@ -137,7 +137,9 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 	c.protectOutput(&confined.Profile)
 	judges := runner.Judges{HandOff: c.judgeHandOff, Connection: c.judgeConnection, Failure: c.recordFailure}
 	judges.Interrupts = c.interrupts
-	exit, err := keeper.Run(ctx, confined, judges, c.input, c.output)
+	output, finish := c.openOutput()
+	exit, err := keeper.Run(ctx, confined, judges, c.input, output)
+	finish()
 	if exit.Note != "" {
 		fmt.Fprintf(c.output, "\n%s\n", exit.Note)
 	}

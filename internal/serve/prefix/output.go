@@ -3,9 +3,12 @@ package prefix
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"picket/internal/base/disk"
 	"picket/internal/base/strictjson"
@@ -24,6 +27,37 @@ func (c *command) protectOutput(limits *profile.Profile) {
 		shared := slices.Clip(limits.Limits) // with other commands
 		limits.Limits = slices.Concat(shared, []profile.Limit{{Access: profile.ReadOnly, Paths: whole}})
 	}
+}
+
+// openOutput returns where a confined command writes, and what to call once it has ended.
+func (c *command) openOutput() (_ io.Writer, finish func()) {
+	if c.NeedsMaskedOutput == nil || !c.NeedsMaskedOutput(c.call) || c.hasTerminal() {
+		return c.output, func() {}
+	}
+	masked := &maskedOutput{to: c.output, holdsSecret: c.holdsSecret, mask: c.mask, after: runAfter}
+	return masked, masked.finish
+}
+
+func (c *command) hasTerminal() bool {
+	info, err := c.output.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+func (c *command) holdsSecret(text string) bool {
+	answer, err := c.ask(daemon.PrefixParams{Printed: new(strings.ToValidUTF8(text, " "))})
+	return err == nil && answer.HoldsSecret
+}
+
+// mask returns the text itself if the daemon cannot be asked, or the socket cannot carry it.
+func (c *command) mask(text string) string {
+	if !utf8.ValidString(text) {
+		return text
+	}
+	answer, err := c.ask(daemon.PrefixParams{Result: &text})
+	if err != nil || answer.Output == nil {
+		return text
+	}
+	return *answer.Output
 }
 
 func (c *command) outputPath() string { return fmt.Sprintf("/proc/self/fd/%d", c.output.Fd()) }
