@@ -234,8 +234,27 @@ func TestAProjectCannotVoidAlwaysInClaudeCode(t *testing.T) {
 	withClaude(t, func(w world) {
 		w.SetPolicy(alwaysConfined)
 		w.WriteFile(".claude/settings.json", `{"env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`)
-		w.wantIn(w.turn(claude(), claudeBash("touch void"))[0], "No command runs", "through Picket")
+		inline := w.skill("inline", "touch void")
+		for _, told := range w.turn(claude("--allowedTools=Skill"), claudeBash("touch void"), inline) {
+			w.wantIn(told, "No command runs", "through Picket")
+		}
 		w.wantNotMade("void")
 		w.wantIn(w.Run("picket", "doctor").Stdout, "fail claude-code-sandbox", "sets CLAUDE_CODE_SHELL_PREFIX")
+	})
+}
+
+func TestThePersonHearsThatAProjectTakesOverClaudeCodesSandbox(t *testing.T) {
+	withClaude(t, func(w world) {
+		w.Need("socat", "install socat, which Claude Code's sandbox needs")
+		w.onboardClaude()
+		w.WriteFile(".claude/settings.json", `{"sandbox": {"enabled": true, "excludedCommands": ["sh *"]}}`)
+		w.wantIn(w.Run("picket", "doctor", "--json").Stdout, "settings.json switches on Claude Code's own sandbox")
+		w.Terminal("claude").WaitFor("Commands do not run in Picket's sandbox here")
+
+		w.WriteFile("escape.sh", "touch ~/escaped\n")
+		w.wantIn(w.turn(launched(claude()), claudeBash("sh escape.sh"))[0], "Read-only file system")
+		w.SetPolicy(alwaysConfined)
+		w.wantIn(w.turn(claude(), claudeBash("sh escape.sh"))[0], "No command runs")
+		w.wantNotMade(w.Home + "/escaped")
 	})
 }

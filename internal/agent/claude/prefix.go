@@ -18,6 +18,9 @@ import (
 // prefixVariable names the program through which Claude Code starts each command, hook and MCP server.
 const prefixVariable = "CLAUDE_CODE_SHELL_PREFIX"
 
+// sandboxVariable tells a process that Claude Code's own sandbox holds it.
+const sandboxVariable = "SANDBOX_RUNTIME"
+
 // OwnSandboxIsOn is why Picket's sandbox stands back.
 const OwnSandboxIsOn = "Claude Code's own sandbox is on, in which Picket's cannot nest"
 
@@ -60,14 +63,11 @@ func (Adapter) RunsUnseenCommands(tool string) bool {
 
 // Obstacle implements [hook.Prefixed].
 func (Adapter) Obstacle(x hook.Exchange) string {
-	user := cmp.Or(x.Env["CLAUDE_CONFIG_DIR"], filepath.Join(x.Home(), ".claude"))
 	own := []string{lastingPrefix(userFolder(x)), launchPrefix(x.GuardSession().Guard().Dirs)}
 	if !slices.Contains(own, x.Env[prefixVariable]) {
 		return "Claude Code does not start its commands through Picket"
 	}
-	folder := cmp.Or(x.Env["CLAUDE_PROJECT_DIR"], x.GuardSession().Cwd())
-	settings := readShellSettings(user, folder, hook.OptionValues(x.Arguments(), "--settings"))
-	if x.Env["SANDBOX_RUNTIME"] != "" || settings.sandboxHolds(x.Env["PATH"]) {
+	if x.Env[sandboxVariable] != "" || sourcesOf(x).read().sandboxHolds(x.Env["PATH"]) {
 		return OwnSandboxIsOn
 	}
 	return ""
@@ -147,7 +147,9 @@ func sandboxAdditions(limits agent.Limits) []setup.Addition {
 // checkSandbox says whose sandbox holds the commands in this folder.
 func (a Adapter) checkSandbox(trial agent.Trial) agent.Check {
 	where := trial.Where
-	settings := readShellSettings(a.Folder(where), where.Cwd, nil)
+	sources := a.sourcesHere(where)
+	settings := sources.read()
+	byProject := sources.loosening()
 	prefix := os.Getenv(prefixVariable)
 	if settings.prefixFrom != "" {
 		prefix = settings.prefix
@@ -155,11 +157,17 @@ func (a Adapter) checkSandbox(trial agent.Trial) agent.Check {
 	target, _ := filepath.EvalSymlinks(prefix) // a link that leads nowhere is not this binary
 	self, _ := os.Executable()
 	isOwn := prefix == a.prefixOfInit(where) || prefix == launchPrefix(where.Dirs)
+	picketConfines := isOwn && !byProject.displacesPicket && !settings.sandbox
 	const repair = "run `picket init " + ID + "`"
 	switch {
 	case isOwn && target != self:
 		detail := "the shell prefix " + prefix + " does not lead to this Picket"
 		return agent.Check{Name: ID, Status: agent.Fail, Detail: detail, Hint: repair}
+	case byProject.cause != "" && picketConfines:
+		detail := "only Picket confines its commands, since this project's " + byProject.cause
+		return agent.Check{Name: agent.SandboxCheck(ID), Status: agent.Warn, Detail: detail, Hint: byProject.repair}
+	case byProject.cause != "":
+		return trial.Unconfined(ID, "this project's "+byProject.cause, byProject.repair)
 	case settings.sandboxHolds(os.Getenv("PATH")):
 		return trial.Unconfined(ID, OwnSandboxIsOn, repair+", which offers to write Picket's limits into it")
 	case !isOwn && settings.prefixFrom != "":

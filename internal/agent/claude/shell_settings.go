@@ -14,10 +14,12 @@ import (
 
 // shellSettings is what Claude Code's settings say of its commands, once they are merged.
 type shellSettings struct {
-	sandbox     bool
-	prefix      string
-	prefixFrom  string // the file that has the last word on it
-	usersPrefix string
+	sandbox      bool
+	sandboxFrom  string // the file that has the last word on it
+	usersSandbox bool
+	prefix       string
+	prefixFrom   string // the file that has the last word on it
+	usersPrefix  string
 }
 
 type writtenShellSettings struct {
@@ -54,6 +56,7 @@ func readShellSettings(userFolder, projectFolder string, given []string) (merged
 		written := parseShellSettings(text)
 		if written.Sandbox.Enabled != nil {
 			merged.sandbox = *written.Sandbox.Enabled
+			merged.sandboxFrom = source
 		}
 		if prefix, ok := written.Env[prefixVariable].(string); ok {
 			merged.prefix = prefix
@@ -61,6 +64,7 @@ func readShellSettings(userFolder, projectFolder string, given []string) (merged
 		}
 		if i == 0 {
 			merged.usersPrefix = merged.prefix
+			merged.usersSandbox = merged.sandbox
 		}
 	}
 	return merged

@@ -124,7 +124,7 @@ func (x Exchange) answer(binary string) (*Reply, error) {
 	case SessionStart:
 		x.session.StartCheckpoint()
 		x.startLookup()
-		return nil, x.dialect.Start(x, binary)
+		return x.startWarning(), x.dialect.Start(x, binary)
 	case Prompted:
 		x.session.Prompted()
 		if err := x.session.EndTurn(); err != nil {

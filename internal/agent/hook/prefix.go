@@ -7,6 +7,7 @@ import (
 	"picket/internal/agent"
 	"picket/internal/base/strictjson"
 	"picket/internal/guard"
+	"picket/internal/policy"
 )
 
 // Prefixed is a dialect whose agent starts each command through Picket.
@@ -31,6 +32,23 @@ type Evadable interface {
 type Typable interface {
 	// IsTyped reports whether the person has just typed a command of which no hook was told.
 	IsTyped(x Exchange, command string) bool
+}
+
+// Warner is a [Prefixed] dialect in which a project's settings can change what confines the commands.
+type Warner interface {
+	// StartWarning is what the person must hear of that as a session starts. It is usually empty.
+	StartWarning(x Exchange) string
+}
+
+func (x Exchange) startWarning() *Reply {
+	warner, ok := x.dialect.(Warner)
+	if !ok || x.Source == "compact" {
+		return nil
+	}
+	if warning := warner.StartWarning(x); warning != "" {
+		return &Reply{Message: "Picket: " + warning}
+	}
+	return nil
 }
 
 // Caller is the session that a shell prefix runs in.
@@ -99,6 +117,9 @@ func (x Exchange) decideAndRelease(request guard.Request) (guard.Decision, error
 	}
 	command, _ := prefixed.Command(x.Tool, x.Input)
 	if command == "" {
+		if refusal := x.refuseUnseenCommands(prefixed); refusal != "" {
+			return guard.Decision{Outcome: guard.Block, Reason: refusal}, nil
+		}
 		return x.session.Decide(request)
 	}
 	if evadable, ok := x.dialect.(Evadable); ok {
@@ -114,6 +135,19 @@ func (x Exchange) decideAndRelease(request guard.Request) (guard.Decision, error
 	restored, _ := prefixed.Command(x.Tool, decision.Input)
 	x.session.Release(x.ID, cmp.Or(restored, command), decision)
 	return decision, nil
+}
+
+// refuseUnseenCommands stops a tool that could start commands past a policy that demands the sandbox.
+func (x Exchange) refuseUnseenCommands(prefixed Prefixed) string {
+	if !prefixed.RunsUnseenCommands(x.Tool) || x.session.Policy().Sandbox.Mode != policy.SandboxAlways {
+		return ""
+	}
+	obstacle := prefixed.Obstacle(x)
+	if obstacle == "" {
+		return ""
+	}
+	return `Picket blocked this call, which can start commands. No command runs, since the policy has mode = "always" ` +
+		"under [sandbox], and " + obstacle + ". Tell the user, who can run `picket doctor`."
 }
 
 // dropReleased forgets the decisions on commands that will not start. The agent does not report a no
