@@ -198,7 +198,7 @@ func TestClaudeCodesOwnSandboxIsNeverWeakened(t *testing.T) {
 	withClaude(t, func(w world) {
 		w.Need("socat", "install socat, which Claude Code's sandbox needs")
 		w.wantIn(w.Run("picket", "doctor", "--json").Stdout, "its commands start through Picket", `"sandbox":"yes"`)
-		w.MustRun("picket", "uninstall")
+		w.wantIn(w.MustRun("picket", "uninstall"), "hooks/picket-shell")
 		own := agenttest.JSON(object{"sandbox": object{
 			"enabled": true, "filesystem": object{"denyWrite": []string{w.Path("frozen")}},
 		}})

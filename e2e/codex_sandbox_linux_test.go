@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"picket/internal/testkit/agenttest"
@@ -39,7 +40,8 @@ func TestCodexSwapsItsSandboxOnlyOnRequest(t *testing.T) {
 	withCodex(t, patchingModel, func(w world) {
 		config := w.Home + "/.codex/config.toml"
 		before := w.ReadFile(config)
-		w.wantIn(w.MustRun("picket", "init", "codex", "--yes"), "picket init --accept swap")
+		offered := strings.Join(strings.Fields(w.MustRun("picket", "init", "codex", "--yes")), " ")
+		w.wantIn(offered, "picket init --accept swap", "Use `picket codex --add-dir DIR`")
 		w.wantFile(config, before)
 		w.wantIn(w.Run("picket", "doctor").Stdout, "warn codex-sandbox", "own sandbox is on")
 		w.SetPolicy(alwaysConfined)

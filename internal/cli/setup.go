@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"picket/internal/agent"
@@ -142,6 +143,9 @@ func uninstallCommand() *cobra.Command {
 			}
 			if err := wire.Remove(where.Dirs); err != nil {
 				return err
+			}
+			for _, note := range slices.Compact(plan.Notes) {
+				sayWrapped(0, note)
 			}
 			sayWrapped(0, "Next, restart any agent that is running. `picket init` connects them again.")
 			return nil

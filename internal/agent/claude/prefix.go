@@ -120,10 +120,12 @@ func (a Adapter) connectPrefix(plan *setup.Plan, link, file string, settings she
 }
 
 // disconnectPrefix leaves the link, through which a Claude Code that is running starts everything.
+// It keeps the variable when its settings change, so without the link each of its commands would fail.
 func (a Adapter) disconnectPrefix(plan *setup.Plan, file string) error {
 	var known []setup.Addition
 	if present := prefixIn(hook.ReadSettings(file)); isOwnPrefix(present) {
 		known = append(known, setup.Addition{Pointer: "/env/" + prefixVariable, Value: present})
+		plan.Note("The link " + present + " stays, since a running Claude Code needs it. Delete it once none runs.")
 	}
 	return a.Hooks().Subtract(plan, file, known...)
 }

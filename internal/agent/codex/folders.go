@@ -10,7 +10,7 @@ import (
 	"picket/internal/base/strictjson"
 )
 
-// With two environments, Codex's terminal does not start with --add-dir. This setting names such folders too.
+// With an executor, Codex's terminal does not start with --add-dir. This setting names such folders too.
 const addedFoldersSetting = "sandbox_workspace_write.writable_roots="
 
 var _ hook.FolderNamer = Adapter{}

@@ -19,6 +19,10 @@ const (
 	executorHeading  = "# Written by `picket init`. `picket uninstall` removes this file.\n"
 )
 
+// addDirAdvice goes with the executor. Codex's terminal takes the flag only while it has no environment but its own.
+const addDirAdvice = "With Picket's sandbox, Codex refuses to start as `codex --add-dir DIR`. " +
+	"Use `picket codex --add-dir DIR` instead."
+
 var _ agent.Sandboxed = Adapter{}
 
 func isOwnExecutor(text string) bool { return strings.HasPrefix(text, executorHeading) }
@@ -49,7 +53,7 @@ func (a Adapter) ConnectSandbox(plan *setup.Plan, where policy.Where, project bo
 		plan.Note("Picket does not confine Codex's commands, since you have an " + environmentsFile + " of your own.")
 	case !limits.HasBackend:
 	case chosen.Sandbox == fullAccess || present != "":
-		plan.Note("To use --add-dir, start Codex with `picket codex`.")
+		plan.Note(addDirAdvice)
 		err = planExecutor(plan, folder)
 	case chosen.Permissions == "":
 		offers = append(offers, offerSwap(folder))
@@ -63,7 +67,7 @@ func modesIn(folder string) modes {
 
 func offerSwap(folder string) agent.Offer {
 	const text = "Picket's sandbox hides your credentials and asks about new hosts. To use it, " +
-		"Codex's own is switched off: sandbox_mode becomes " + fullAccess + "."
+		"Codex's own is switched off: sandbox_mode becomes " + fullAccess + ". " + addDirAdvice
 	return agent.Offer{Name: agent.OfferSwap, Text: text, Plan: func(plan *setup.Plan) error {
 		// The executor comes first, so that no failure leaves Codex with neither sandbox.
 		if err := planExecutor(plan, folder); err != nil {
