@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"picket/internal/agent/claude"
+	"picket/internal/agent/claude/claudeshell"
 	"picket/internal/agent/codex"
 	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/place"
@@ -27,7 +28,7 @@ func runPrefix(args []string) []string {
 	case client.Unserved != nil:
 		prefix.Start(client.Unserved...)
 	case client.Script == "":
-	case client.InAgentsSandbox():
+	case claudeshell.InOwnSandbox():
 		client.Finish(inAgentsSandbox(client.Script))
 	default:
 		prefix.Start(client.Script)
@@ -86,7 +87,7 @@ func codexExecutorCommand() *cobra.Command {
 				return err
 			}
 			codex.RemoveLaunchFile(dirs)
-			return prefix.Execute(dirs)
+			return prefix.Execute(dirs, codex.Adapter{})
 		},
 	}
 }

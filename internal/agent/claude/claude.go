@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"picket/internal/agent"
+	"picket/internal/agent/claude/claudeshell"
 	"picket/internal/agent/hook"
 	"picket/internal/agent/setup"
 	"picket/internal/core/call"
@@ -16,7 +17,7 @@ import (
 )
 
 // ID names Claude Code in commands and in the journal.
-const ID = "claude-code"
+const ID = claudeshell.ID
 
 // Adapter is Claude Code.
 type Adapter struct{}

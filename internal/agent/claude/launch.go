@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"picket/internal/agent"
+	"picket/internal/agent/claude/claudeshell"
 	"picket/internal/agent/hook"
 	"picket/internal/agent/setup"
 	"picket/internal/base/hint"
@@ -25,7 +26,9 @@ var _ agent.Launchable = Adapter{}
 var policyVariables = []string{"HOME", "PICKET_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}
 
 // hookVariables decide whether Claude Code runs the hook at all, and whether Picket confines its commands.
-var hookVariables = []string{prefixVariable, sandboxVariable, "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"}
+var hookVariables = []string{
+	prefixVariable, claudeshell.SandboxVariable, "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE",
+}
 
 // Launch implements [agent.Launchable]. What --settings says beats a project's settings and the user's.
 func (a Adapter) Launch(where policy.Where, args []string) ([]string, error) {

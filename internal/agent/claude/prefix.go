@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"picket/internal/agent"
+	"picket/internal/agent/claude/claudeshell"
 	"picket/internal/agent/hook"
 	"picket/internal/agent/setup"
 	"picket/internal/base/home"
@@ -17,9 +18,6 @@ import (
 
 // prefixVariable names the program through which Claude Code starts each command, hook and MCP server.
 const prefixVariable = "CLAUDE_CODE_SHELL_PREFIX"
-
-// sandboxVariable tells a process that Claude Code's own sandbox holds it.
-const sandboxVariable = "SANDBOX_RUNTIME"
 
 // OwnSandboxIsOn is why Picket's sandbox stands back.
 const OwnSandboxIsOn = "Claude Code's own sandbox is on, in which Picket's cannot nest"
@@ -67,7 +65,7 @@ func (Adapter) Obstacle(x hook.Exchange) string {
 	if !slices.Contains(own, x.Env[prefixVariable]) {
 		return "Claude Code does not start its commands through Picket"
 	}
-	if x.Env[sandboxVariable] != "" || sourcesOf(x).read().sandboxHolds(x.Env["PATH"]) {
+	if x.Env[claudeshell.SandboxVariable] != "" || sourcesOf(x).read().sandboxHolds(x.Env["PATH"]) {
 		return OwnSandboxIsOn
 	}
 	return ""

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,7 +21,7 @@ import (
 
 const ownSandboxIsOn = "Codex's own sandbox is on, in which Picket's cannot nest"
 
-var _ hook.Prefixed = Adapter{}
+var _ hook.Executing = Adapter{}
 
 // Command implements [hook.Prefixed].
 func (Adapter) Command(tool string, input any) (command string, inBackground bool) {
@@ -57,9 +60,25 @@ func sandboxOf(x hook.Exchange, folder string) string {
 
 type members = map[string]jsontext.Value
 
-// Divert takes a line from Codex to its executor. If that starts a command which nothing confines, it puts
-// the prefix before the program. Codex has applied its own rules by then. Any other line stays as it is.
-func Divert(line []byte, prefix []string) ([]byte, error) {
+// OwnExecutor implements [hook.Executing].
+func (Adapter) OwnExecutor() *exec.Cmd {
+	server := exec.Command(codexProgram(), "exec-server", "--listen", "stdio")
+	server.Args[0] = "codex"
+	return server
+}
+
+// codexProgram is the very Codex that started this process, since the two must speak one protocol.
+func codexProgram() string {
+	parent := fmt.Sprintf("/proc/%d/exe", os.Getppid())
+	path, err := os.Readlink(parent)
+	if err != nil || !strings.HasPrefix(filepath.Base(path), "codex") {
+		return "codex"
+	}
+	return parent
+}
+
+// Divert implements [hook.Executing]. Codex has applied its own rules by then.
+func (Adapter) Divert(line []byte, prefix []string) ([]byte, error) {
 	if !bytes.Contains(line, []byte(`"process/start"`)) {
 		return line, nil
 	}

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"cmp"
+	"os/exec"
 	"slices"
 
 	"picket/internal/agent"
@@ -20,6 +21,16 @@ type Prefixed interface {
 	Command(tool string, input any) (command string, inBackground bool)
 	// RunsUnseenCommands reports whether a tool can start commands of which no hook is told.
 	RunsUnseenCommands(tool string) bool
+}
+
+// Executing is a [Prefixed] dialect whose agent sends lines of requests to an executor, which starts its commands.
+type Executing interface {
+	Prefixed
+	// OwnExecutor is the program that does the work behind Picket.
+	OwnExecutor() *exec.Cmd
+	// Divert takes a line on its way there. If that starts a command which nothing confines, it puts
+	// the prefix before the program. Any other line stays as it is.
+	Divert(line []byte, prefix []string) ([]byte, error)
 }
 
 // Evadable is a [Prefixed] dialect in which the model can choose to start a command without Picket.

@@ -5,16 +5,13 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
-	"picket/internal/agent/codex"
+	"picket/internal/agent/hook"
 	"picket/internal/base/hint"
 	"picket/internal/base/home"
 	"picket/internal/confine/handoff"
@@ -22,29 +19,29 @@ import (
 	"picket/internal/serve/prefix/client"
 )
 
-// Execute is Codex's executor, until its input ends. Codex's own does the work, and this process
+// Execute is an agent's executor, until its input ends. The agent's own does the work, and this process
 // is the host of the commands that it starts.
-func Execute(dirs home.Dirs) error {
+func Execute(dirs home.Dirs, adapter hook.Executing) error {
+	info := adapter.Info()
 	if err := dirs.MakeState(); err != nil {
 		return err
 	}
-	h, err := newHost(dirs, codex.ID, os.Getppid())
+	h, err := newHost(dirs, info.ID, os.Getppid())
 	if err != nil {
 		return err
 	}
 	defer h.closeKeepers()
 	folder := filepath.Join(dirs.State, "prefix")
-	socket := filepath.Join(folder, "codex-"+rand.Text())
+	socket := filepath.Join(folder, info.ID+"-"+rand.Text())
 	listener, err := handoff.ListenAt(socket)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(socket)
 	go h.accept(listener)
-	go removeDeadSockets(folder)
+	go removeDeadSockets(folder, info.ID)
 
-	server := exec.Command(codexProgram(), "exec-server", "--listen", "stdio")
-	server.Args[0] = "codex"
+	server := adapter.OwnExecutor()
 	server.Stdout = os.Stdout
 	server.Stderr = os.Stderr
 	requests, err := server.StdinPipe()
@@ -52,11 +49,11 @@ func Execute(dirs home.Dirs) error {
 		return err
 	}
 	if err := server.Start(); err != nil {
-		return hint.Errorf("cannot start Codex's executor: %w", err).With("put codex on PATH")
+		return hint.Errorf("cannot start %s's executor: %w", info.Name, err).With("put %s on PATH", info.Program)
 	}
 	failure := make(chan error, 1)
 	go func() {
-		failure <- divertRequests(os.Stdin, requests, []string{h.binary, client.Executed, socket})
+		failure <- divertRequests(adapter, os.Stdin, requests, []string{h.binary, client.Executed, socket})
 		requests.Close()
 	}()
 	err = server.Wait()
@@ -68,18 +65,8 @@ func Execute(dirs home.Dirs) error {
 	}
 }
 
-// codexProgram is the very Codex that started this process, since the two must speak one protocol.
-func codexProgram() string {
-	parent := fmt.Sprintf("/proc/%d/exe", os.Getppid())
-	path, err := os.Readlink(parent)
-	if err != nil || !strings.HasPrefix(filepath.Base(path), "codex") {
-		return "codex"
-	}
-	return parent
-}
-
 // divertRequests ends at a request that it cannot read, which might start a command.
-func divertRequests(from io.Reader, to io.Writer, prefix []string) error {
+func divertRequests(adapter hook.Executing, from io.Reader, to io.Writer, prefix []string) error {
 	lines := bufio.NewReader(from)
 	for {
 		line, err := lines.ReadBytes('\n')
@@ -87,7 +74,7 @@ func divertRequests(from io.Reader, to io.Writer, prefix []string) error {
 			return nil
 		}
 		if err == nil {
-			line, err = codex.Divert(bytes.TrimSuffix(line, []byte("\n")), prefix)
+			line, err = adapter.Divert(bytes.TrimSuffix(line, []byte("\n")), prefix)
 		}
 		if err == nil {
 			_, err = to.Write(append(line, '\n'))
@@ -98,9 +85,9 @@ func divertRequests(from io.Reader, to io.Writer, prefix []string) error {
 	}
 }
 
-// removeDeadSockets clears up after executors, which Codex kills as it ends.
-func removeDeadSockets(folder string) {
-	for _, path := range plan.Expand(folder, "codex-*") {
+// removeDeadSockets clears up after executors, which the agent kills as it ends.
+func removeDeadSockets(folder, agentID string) {
+	for _, path := range plan.Expand(folder, agentID+"-*") {
 		info, err := os.Lstat(path)
 		isSettled := err == nil && time.Since(info.ModTime()) > time.Minute // a new one may not be listening yet
 		if isSettled && errors.Is(handoff.Knock(path), syscall.ECONNREFUSED) {

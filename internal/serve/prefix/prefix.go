@@ -1,7 +1,7 @@
 // Package prefix runs the commands of an agent with hooks where the guard has placed them. Package
 // client is the process that the agent starts for each. A host lives as long as the agent does, and holds
 // the sandbox, so that background processes live on. That is [Host], which [Start] starts, or for
-// Codex [Execute].
+// an agent with an executor [Execute].
 package prefix
 
 import (

@@ -9,6 +9,7 @@ package client
 import (
 	"syscall"
 
+	"picket/internal/agent/claude/claudeshell"
 	"picket/internal/agent/early"
 	"picket/internal/confine/handoff/shim"
 )
@@ -22,7 +23,7 @@ var (
 	HookArgs   []string // those of Picket's own hook, if package early could not answer it
 )
 
-// Executed is the first argument with which Codex's executor starts a command.
+// Executed is the first argument with which an agent's executor starts a command.
 // The host's socket and the command follow.
 const Executed = "--executed"
 
@@ -30,10 +31,8 @@ const Executed = "--executed"
 // command through it. The agent's id and the command line follow.
 const Diverted = "--diverted"
 
-const prefixedAgent = "claude-code"
-
 // AgentID names the agent whose command this is.
-var AgentID = prefixedAgent
+var AgentID = claudeshell.ID
 
 func init() {
 	argv := early.Arguments()
@@ -48,18 +47,18 @@ func init() {
 		_ = Hand(Socket(), argv[3:]...) // the rest of the program starts a host
 		Unserved = argv[3:]
 	}
-	if len(argv) != 2 || !hasSuffix(argv[0], "/picket-shell") {
+	if !claudeshell.IsPrefix(argv) {
 		return
 	}
 	script := argv[1]
 	switch {
-	case isOwnHook(script): // which spares each event a second start
+	case claudeshell.IsHookOf(script, early.Executable): // which spares each event a second start
 		early.Answer(AgentID)
 		HookArgs = []string{"picket", "hook", AgentID}
-	case !isCommand(script):
-		leaveWire(script)
+	case !claudeshell.IsCommand(script):
+		claudeshell.LeaveWire(script)
 		Finish(shim.Reply{Data: []string{"/bin/sh", "-c", script}})
-	case InAgentsSandbox():
+	case claudeshell.InOwnSandbox():
 		Script = script
 	default:
 		_ = Hand(Socket(), script) // the rest of the program starts a host
@@ -79,37 +78,10 @@ func Execute(socket string, args []string, sent func(*shim.Conn)) {
 	Finish(shim.Reply{Status: shim.Refused, Message: "Picket could not run this command: " + err.Error()})
 }
 
-func isOwnHook(script string) bool {
-	const arguments = " hook " + prefixedAgent
-	if !hasSuffix(script, arguments) {
-		return false
-	}
-	self := early.Executable()
-	return script == self+arguments || script == "'"+self+"'"+arguments
-}
-
-// isCommand takes all for a command that is not plainly a hook or a server. Only those are told the project.
-func isCommand(script string) bool {
-	const savesFolder = "&& pwd -P >| "
-	for end := range len(script) {
-		if hasSuffix(script[:end], savesFolder) {
-			return true
-		}
-	}
-	project, _ := syscall.Getenv("CLAUDE_PROJECT_DIR")
-	return project == ""
-}
-
-// InAgentsSandbox reports whether Claude Code's own sandbox holds this process.
-func InAgentsSandbox() bool {
-	mark, _ := syscall.Getenv("SANDBOX_RUNTIME")
-	return mark != ""
-}
-
 // Agent is the id of the agent's process.
 func Agent() string {
-	pid, _ := syscall.Getenv("CLAUDE_PID")
-	if pid != "" && AgentID == prefixedAgent {
+	pid := claudeshell.Process()
+	if pid != "" && AgentID == claudeshell.ID {
 		return pid
 	}
 	return early.Number(syscall.Getppid())
@@ -183,8 +155,4 @@ func Finish(reply shim.Reply) {
 		_, _ = syscall.Write(syscall.Stderr, []byte(reply.Message+"\n"))
 	}
 	syscall.Exit(reply.Status)
-}
-
-func hasSuffix(text, suffix string) bool {
-	return len(text) >= len(suffix) && text[len(text)-len(suffix):] == suffix
 }

@@ -1,14 +1,14 @@
-package client
+package claudeshell
 
 import "syscall"
 
-// leaveWire gives a hook or an MCP server the provider's own address, since it may not trust the
+// LeaveWire gives a hook or an MCP server the provider's own address, since it may not trust the
 // wire's certificate. Picket's hook keeps the wire's, which it checks.
-func leaveWire(script string) {
+func LeaveWire(script string) {
 	const variable = "ANTHROPIC_BASE_URL"
 	link, _ := syscall.Getenv(variable)
 	upstream := upstreamOf(link)
-	if upstream != "" && !hasSuffix(script, " hook "+prefixedAgent) {
+	if upstream != "" && !hasSuffix(script, hookArguments) {
 		_ = syscall.Setenv(variable, upstream) // the name is valid
 	}
 }
