@@ -191,8 +191,7 @@ func (a Adapter) StartWarning(x hook.Exchange) string {
 		return warning
 	}
 	if obstacle := a.Obstacle(x); obstacle != "" {
-		refusal := `No command runs, since your policy has mode = "always" under [sandbox], and ` + obstacle + "."
-		return strings.TrimSpace(refusal + " " + warning)
+		return strings.TrimSpace(hook.NoCommandRuns(obstacle) + " " + warning)
 	}
 	return warning
 }

@@ -157,8 +157,13 @@ func (x Exchange) refuseUnseenCommands(prefixed Prefixed) string {
 	if obstacle == "" {
 		return ""
 	}
-	return `Picket blocked this call, which can start commands. No command runs, since the policy has mode = "always" ` +
-		"under [sandbox], and " + obstacle + ". Tell the user, who can run `picket doctor`."
+	return "Picket blocked this call, which can start commands. " + NoCommandRuns(obstacle) +
+		" Tell the user, who can run `picket doctor`."
+}
+
+// NoCommandRuns is the sentence for an obstacle to a policy that demands the sandbox.
+func NoCommandRuns(obstacle string) string {
+	return `No command runs, since the policy has mode = "always" under [sandbox], and ` + obstacle + "."
 }
 
 // dropReleased forgets the decisions on commands that will not start. The agent does not report a no
