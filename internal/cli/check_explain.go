@@ -15,7 +15,7 @@ const (
 	maxCauses      = 5
 	maxActions     = 40
 	maxActionChars = 200
-	excerptBytes   = 60
+	excerptChars   = 60
 )
 
 // explain prints the verdict, each rule behind it with the part of the command that it names, and the actions.
@@ -74,17 +74,11 @@ func explainObjection(command string, objection rule.Objection, colour colour) {
 
 // excerpt returns the span's first line, with a little of what stands on either side.
 func excerpt(command string, span program.Span) (before, part, after string) {
-	shorten := func(text string, n int) string {
-		if len(text) > n {
-			text = strings.ToValidUTF8(text[:n], "") + "…"
-		}
-		return display.Line(text)
-	}
-	before = command[strings.LastIndexByte(command[:span.Start], '\n')+1 : span.Start]
-	if len(before) > excerptBytes {
-		before = "…" + strings.ToValidUTF8(before[len(before)-excerptBytes:], "")
-	}
+	lineStart := strings.LastIndexByte(command[:span.Start], '\n') + 1
 	line, _, _ := strings.Cut(command[span.Start:], "\n")
 	end := min(len(line), span.End-span.Start)
-	return display.Line(before), shorten(line[:end], 2*excerptBytes), shorten(line[end:], excerptBytes)
+	before = display.ShortenStart(command[lineStart:span.Start], excerptChars)
+	part = display.Shorten(line[:end], 2*excerptChars)
+	after = display.Shorten(line[end:], excerptChars)
+	return display.Line(before), display.Line(part), display.Line(after)
 }

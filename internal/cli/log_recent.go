@@ -133,7 +133,8 @@ func (l *recentLog) printFooter() {
 func (l *recentLog) printLine(entry store.Entry) {
 	start := fmt.Sprintf("%-6s %s", why.ID(entry), entry.Time.Local().Format("Jan _2 15:04"))
 	if l.filter.project == nil {
-		start += fmt.Sprintf(" %-12s", fit(strings.TrimPrefix(filepath.Base("/"+entry.Project), "/"), 12))
+		project := strings.TrimPrefix(filepath.Base("/"+entry.Project), "/")
+		start += fmt.Sprintf(" %-12s", display.Shorten(project, 12))
 	}
 	word, shade := wordFor(entry)
 	start = display.Line(start)
@@ -142,8 +143,11 @@ func (l *recentLog) printLine(entry store.Entry) {
 	what := display.Line(describeEntry(entry))
 	ending := display.Line(endingOf(entry))
 	// What was done counts for more than the ending, which `picket why` repeats.
-	what = fit(what, room)
-	ending = fit(ending, room-len([]rune(what)))
+	what = display.Shorten(what, room)
+	ending = display.Shorten(ending, room-len([]rune(what)))
+	if !strings.HasPrefix(ending, endingStart) { // nothing of it is left
+		ending = ""
+	}
 	fmt.Println(paint(dim, start), paint(shade, fmt.Sprintf("%-*s", wordWidth, word)), what+paint(dim, ending))
 }
 
@@ -154,18 +158,6 @@ func terminalWidth() int {
 		return math.MaxInt32
 	}
 	return max(width, narrowest)
-}
-
-func fit(text string, width int) string {
-	const shortest = 4
-	runes := []rune(text)
-	switch {
-	case len(runes) <= width:
-		return text
-	case width < shortest:
-		return ""
-	}
-	return string(runes[:width-1]) + "…"
 }
 
 func wordFor(entry store.Entry) (string, colour) {
@@ -211,6 +203,8 @@ func sourceOf(entry store.Entry) string {
 	return strings.TrimPrefix(entry.Source, entry.Project+"/")
 }
 
+const endingStart = "  ("
+
 func endingOf(entry store.Entry) string {
 	var parts []string
 	if entry.Sandbox == "outside" && !why.FateOf(entry).Stopped {
@@ -230,5 +224,5 @@ func endingOf(entry store.Entry) string {
 	if parts == nil {
 		return ""
 	}
-	return "  (" + strings.Join(slices.Compact(parts), "; ") + ")"
+	return endingStart + strings.Join(slices.Compact(parts), "; ") + ")"
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"unicode/utf8"
 
+	"picket/internal/base/display"
 	"picket/internal/core/program"
 	"picket/internal/core/rule"
 	"picket/internal/store"
@@ -15,8 +15,8 @@ import (
 // An excerpt is always cut from a text that was admitted whole, so no cut can lay a piece of a secret bare.
 
 const (
-	maxPartBytes    = 300
-	maxContextBytes = 80
+	maxPartChars    = 300
+	maxContextChars = 80
 )
 
 // shownText is [Case.text], admitted.
@@ -113,9 +113,9 @@ func excerptOf(text string, start, end int) *store.Excerpt {
 	part, _, spansLines := strings.Cut(text[start:end], "\n")
 	after, _, _ := strings.Cut(text[end:], "\n")
 	excerpt := &store.Excerpt{
-		Before: lastBytes(text[lineStart:start], maxContextBytes),
-		Part:   firstBytes(part, maxPartBytes),
-		After:  firstBytes(after, maxContextBytes),
+		Before: display.ShortenStart(text[lineStart:start], maxContextChars),
+		Part:   display.Shorten(part, maxPartChars),
+		After:  display.Shorten(after, maxContextChars),
 	}
 	if spansLines {
 		excerpt.After = " …"
@@ -124,25 +124,4 @@ func excerptOf(text string, start, end int) *store.Excerpt {
 		excerpt.Line = strings.Count(text[:start], "\n") + 1
 	}
 	return excerpt
-}
-
-func firstBytes(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	for most > 0 && !utf8.RuneStart(text[most]) {
-		most--
-	}
-	return text[:most] + "…"
-}
-
-func lastBytes(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	start := len(text) - most
-	for start < len(text) && !utf8.RuneStart(text[start]) {
-		start++
-	}
-	return "…" + text[start:]
 }

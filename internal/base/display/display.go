@@ -65,6 +65,38 @@ func Clip(text string, maxChars, maxLines int) string {
 	return text
 }
 
+// Shorten keeps the start of a text. With its ellipsis, the result has at most maxChars characters.
+func Shorten(text string, maxChars int) string {
+	if utf8.RuneCountInString(text) <= maxChars {
+		return text
+	}
+	if maxChars < 1 {
+		return ""
+	}
+	end := 0
+	for range maxChars - 1 {
+		_, size := utf8.DecodeRuneInString(text[end:])
+		end += size
+	}
+	return text[:end] + "…"
+}
+
+// ShortenStart is [Shorten] for a text whose end matters.
+func ShortenStart(text string, maxChars int) string {
+	if utf8.RuneCountInString(text) <= maxChars {
+		return text
+	}
+	if maxChars < 1 {
+		return ""
+	}
+	start := len(text)
+	for range maxChars - 1 {
+		_, size := utf8.DecodeLastRuneInString(text[:start])
+		start -= size
+	}
+	return "…" + text[start:]
+}
+
 // Duration prints 15m, not 15m0s.
 func Duration(d time.Duration) string {
 	if d >= time.Second {

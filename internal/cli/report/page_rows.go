@@ -32,7 +32,10 @@ func (r *Report) headline(shown *row) g.Node {
 		source := spaced(h.Code(block(r.short(entry.Source))))
 		return h.P(text(describeAdmission(entry)), g.If(entry.Source != "", source))
 	case store.KindLabel:
-		return h.P(text(describeLowering(entry)))
+		if sentence := why.DescribeLowering(entry); sentence != "" {
+			return h.P(text("From here on " + sentence + "."))
+		}
+		return h.P(text(strings.TrimSpace(entry.Tool + " " + entry.Summary)))
 	}
 	tool := g.If(entry.Tool != "", g.Group{h.B(text(entry.Tool)), g.Text(" ")})
 	if len(entry.Args) == 0 {

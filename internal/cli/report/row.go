@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"picket/internal/cli/why"
-	"picket/internal/core/label"
 	"picket/internal/store"
 )
 
@@ -90,18 +89,4 @@ func (r *row) filters() string {
 		names = append(names, "secrets")
 	}
 	return strings.Join(names, " ")
-}
-
-// describeLowering rewords an entry about Picket's own label, old or new. OpenAPPA's are the user's own words.
-func describeLowering(entry store.Entry) string {
-	if why.IsPlainLowering(entry) {
-		return "From here on " + why.Subject(entry) + "."
-	}
-	meaning := label.Plain(entry.Label)
-	cause, _, isOld := strings.Cut(entry.Summary, "lowered the label")
-	if meaning == "" || !isOld {
-		return strings.TrimSpace(entry.Tool + " " + entry.Summary)
-	}
-	through := cmp.Or(strings.TrimSpace(entry.Tool+" "+cause), "an earlier call")
-	return "From here on the session " + meaning + ", through " + through + "."
 }

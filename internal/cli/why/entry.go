@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"strings"
 
+	"picket/internal/base/display"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/label"
 	"picket/internal/store"
@@ -36,17 +37,17 @@ func Command(entry store.Entry) string {
 
 // Subject says in one line what an entry is about. For a command, that is its first line that is no comment.
 func Subject(entry store.Entry) string {
-	if read := label.Plain(entry.Label); read != "" {
-		return describeLowering(entry, read)
+	if sentence := DescribeLowering(entry); sentence != "" {
+		return sentence
 	}
 	command := Command(entry)
 	isPatch := strings.HasPrefix(command, "*** Begin Patch")
 	target := targetOf(entry)
 	if command == "" && target != "" {
-		return shorten(target, longest)
+		return display.Shorten(target, longest)
 	}
 	if command == "" || isPatch || entry.Sandbox == connection {
-		return cmp.Or(entry.Summary, shorten(string(entry.Args), longest))
+		return cmp.Or(entry.Summary, display.Shorten(string(entry.Args), longest))
 	}
 	return firstLine(command)
 }
@@ -68,17 +69,20 @@ func IsPlainLowering(entry store.Entry) bool {
 	return entry.Label != "" && strings.HasPrefix(entry.Summary, "the session ")
 }
 
-// describeLowering leaves out the rules. Any other summary starts with the action, in brackets.
-func describeLowering(entry store.Entry, read string) string {
+// DescribeLowering says what a session has read, and through which call, for an entry of any release.
+// It is empty for other entries. Those of an appa.toml's label are in the user's own words already.
+func DescribeLowering(entry store.Entry) string {
 	if IsPlainLowering(entry) {
 		sentence, _, _ := strings.Cut(entry.Summary, "; rules that now ask")
 		return sentence
 	}
-	end := strings.LastIndex(entry.Summary, ") lowered ")
-	if end < 0 {
-		return "the session " + read
+	read := label.Plain(entry.Label)
+	if read == "" {
+		return ""
 	}
-	return "the session " + read + " " + entry.Summary[:end+1]
+	cause, _, _ := strings.Cut(entry.Summary, "lowered the label")
+	through := cmp.Or(strings.TrimSpace(entry.Tool+" "+cause), "an earlier call")
+	return "the session " + read + ", through " + through
 }
 
 func firstLine(command string) string {
@@ -91,14 +95,7 @@ func firstLine(command string) string {
 	if hasMore {
 		first = strings.TrimSpace(first) + " …"
 	}
-	return shorten(first, longest)
-}
-
-func shorten(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return text
+	return display.Shorten(first, longest)
 }
 
 // CallOf is the same for a question, its answer and the call's run, and differs for any other call.

@@ -69,7 +69,7 @@ func (p *page) addList(heading string, items []string) {
 	if len(items) > 1 && len(row) > rowWidth {
 		row = fmt.Sprintf("%s (%d): %s", heading, len(items), strings.Join(items, "; "))
 	}
-	p.add("%s", shorten(row, rowWidth))
+	p.add("%s", display.Shorten(display.Line(row), rowWidth))
 }
 
 // alwaysAllowed lists the user's lasting approvals that hold in this project, the latest first.
@@ -94,15 +94,8 @@ func describeStop(stop store.Entry) string {
 	}
 	cause := ""
 	if len(stop.Rules) > 0 {
-		cause = " (" + shorten(cmp.Or(stop.Rules[0].ID, "a rule of yours"), rowWidth/2) + ")"
+		name := display.Line(cmp.Or(stop.Rules[0].ID, "a rule of yours"))
+		cause = " (" + display.Shorten(name, rowWidth/2) + ")"
 	}
-	return shorten("  "+subject, rowWidth-utf8.RuneCountInString(cause)) + cause
-}
-
-func shorten(text string, most int) string {
-	runes := []rune(display.Line(text))
-	if len(runes) <= most {
-		return string(runes)
-	}
-	return string(runes[:most-1]) + "…"
+	return display.Shorten("  "+display.Line(subject), rowWidth-utf8.RuneCountInString(cause)) + cause
 }
