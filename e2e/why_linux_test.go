@@ -38,6 +38,9 @@ func TestWhyExplainsPisStopsAndFailures(t *testing.T) {
 	w.WriteFile("token.sh", "gh auth logout")
 	w.install("gh", "echo gh has run")
 	pi := w.RPC(agenttest.Guarded())
+	const withheld = "withholds DEPLOY_TOKEN, OTHER_TOKEN from"
+	w.wantIn(pi.Slash("/picket"), withheld)
+	w.wantIn(w.MustRun("picket", "doctor"), withheld)
 
 	pi.Try(agenttest.Bash("sh report.sh reports " + secret))
 	explanation := w.applyWhy()

@@ -155,7 +155,7 @@ func (a *allower) add(kind, value string) (err error) {
 		return hint.Errorf("%s is one of the agent's own tools, whose calls are judged by what they do", value).
 			With("allow a path or a program, or write a [[rule]]")
 	}
-	a.edit.Add, err = a.policy.Request(kind, value, environment())
+	a.edit.Add, err = a.policy.Request(kind, value, home.Environment())
 	if err != nil {
 		return err
 	}

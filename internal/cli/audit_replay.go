@@ -117,7 +117,7 @@ func (r *replay) start() (err error) {
 	r.scanner = r.scanners[r.cwd]
 	if r.agent != nil {
 		opening := guard.Opening{
-			Agent: "audit", Session: rand.Text(), Cwd: r.cwd, PiAgent: where.PiAgent, Env: environment(),
+			Agent: "audit", Session: rand.Text(), Cwd: r.cwd, PiAgent: where.PiAgent, Env: home.Environment(),
 		}
 		r.session, err = r.guard.Open(opening, agent.ForGuard(r.agent))
 		if err != nil {

@@ -64,7 +64,7 @@ func newChecker(cwd, policyFile string) (*checker, error) {
 		Agent:   "check",
 		Cwd:     where.Cwd,
 		PiAgent: where.PiAgent,
-		Env:     environment(),
+		Env:     home.Environment(),
 		Shell:   place.Shell{Confines: true},
 	}
 	if err := gate.OfferHere(&opening); err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"picket/internal/agent"
+	"picket/internal/base/home"
 	"picket/internal/guard"
 	"picket/internal/policy"
 )
@@ -15,6 +16,6 @@ func withSandbox(adapter agent.Launchable, where policy.Where, args []string) ([
 	confines := func() bool {
 		return policy.Load(where).Sandbox.Mode != policy.SandboxOff && sandboxLimits(where, false).HasBackend
 	}
-	staged := func(path string) (string, error) { return guard.Staged(path, environment()) }
+	staged := func(path string) (string, error) { return guard.Staged(path, home.Environment()) }
 	return confiner.ConfineLaunch(where, args, agent.Machine{Confines: confines, Staged: staged})
 }

@@ -86,7 +86,7 @@ func settleOffers(dirs home.Dirs, view planView, offers []agent.Offer, accepted 
 func sandboxLimits(where policy.Where, project bool) *agent.Limits {
 	current := policy.Load(where)
 	path := os.Getenv("PATH")
-	widest := profile.Widest(current, current.Env(where.Cwd, where.Project, environment()))
+	widest := profile.Widest(current, current.Env(where.Cwd, where.Project, home.Environment()))
 	limits := &agent.Limits{HasBackend: runner.Probe(widest, path).Backend != ""}
 	for _, limit := range widest.Limits {
 		if limit.Access != profile.Hidden || limit.SparesTracked || limit.HoldsSettings {

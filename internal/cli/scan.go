@@ -15,6 +15,7 @@ import (
 	"picket/internal/base/bulk"
 	"picket/internal/base/display"
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/scan"
 	"picket/internal/policy"
@@ -101,7 +102,7 @@ func scannerFor(where policy.Where, key []byte) (*scan.Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	known := policy.WatchKnown(where.Project, where.Cwd, environment())
+	known := policy.WatchKnown(where.Project, where.Cwd, home.Environment())
 	scanner := known.Scanner(base)
 	for _, err := range known.Unread() {
 		warn("some values may not be known: %v", err)

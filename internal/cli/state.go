@@ -2,7 +2,6 @@ package cli
 
 import (
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -52,13 +51,4 @@ func here() (policy.Where, error) {
 	}
 	cwd, err := os.Getwd()
 	return policy.Where{Dirs: dirs, PiAgent: dirs.PiAgent(os.Getenv), Cwd: cwd, Project: home.Project(cwd)}, err
-}
-
-func environment() map[string]string {
-	env := map[string]string{}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
-	return env
 }

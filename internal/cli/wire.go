@@ -24,7 +24,7 @@ func planWires(plan *setup.Plan, where policy.Where, adapters []agent.Adapter, p
 			continue
 		}
 		info := adapter.Info()
-		start := agent.Start{Where: where, Env: environment()}
+		start := agent.Start{Where: where, Env: home.Environment()}
 		wiring := wired.Wiring(start)
 		if project {
 			if _, _, isSetUp := wire.Parse(wiring.BaseURL); !isSetUp {
@@ -86,7 +86,7 @@ func wireAddress(dirs home.Dirs) (wire.Address, error) {
 
 // startWires has the daemon take the port at once, since an agent may send a request before it runs a hook.
 func startWires(where policy.Where) {
-	start := agent.Start{Where: where, Env: environment()}
+	start := agent.Start{Where: where, Env: home.Environment()}
 	for _, wired := range all.OfKind[agent.Wired]() {
 		if _, _, isSetUp := wire.Parse(wired.Wiring(start).BaseURL); isSetUp {
 			if err := daemon.HoldWire(where.Dirs); err != nil {
@@ -107,7 +107,7 @@ func isUntracked(path string) bool {
 	if repo == nil {
 		return true
 	}
-	staged, err := gitrepo.SystemGit(environment()).Staged(repo, path)
+	staged, err := gitrepo.SystemGit(home.Environment()).Staged(repo, path)
 	return err == nil && staged == ""
 }
 
@@ -118,7 +118,7 @@ func withWire(adapter agent.Adapter, where policy.Where, args []string) ([]strin
 		return args, nil
 	}
 	withoutProviderKeys() // the agent will not have them
-	start := agent.Start{Where: where, Env: environment(), Args: args, IsOwn: isUntracked}
+	start := agent.Start{Where: where, Env: home.Environment(), Args: args, IsOwn: isUntracked}
 	wiring := wired.Wiring(start)
 	if wiring.Hindrance(start, policy.Load(where)) != "" || wiring.HasUntriedLogin() {
 		return args, nil

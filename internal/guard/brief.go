@@ -52,10 +52,11 @@ func (s *Session) Brief() Brief {
 	if sandbox.footer != "" {
 		brief.show(sandbox.footer)
 	}
-	for _, warning := range sandbox.warnings {
-		if warning != "" {
-			brief.Warn(warning)
-		}
+	if sandbox.warning != "" {
+		brief.Warn(sandbox.warning)
+	}
+	if notice := s.noticeOfWithheld(sandbox.withheld); notice != "" {
+		brief.Notices = append(brief.Notices, notice)
 	}
 	return brief
 }
@@ -68,7 +69,8 @@ type sandboxBrief struct {
 	expires time.Time // a back end may be installed meanwhile
 
 	footer   string
-	warnings []string
+	warning  string
+	withheld []string
 }
 
 func (s *Session) briefOnSandbox(current *policy.Policy, now label.Label) *sandboxBrief {
@@ -86,7 +88,8 @@ func (s *Session) briefOnSandbox(current *policy.Policy, now label.Label) *sandb
 		label:    now,
 		expires:  s.guard.Now().Add(time.Second),
 		footer:   footer,
-		warnings: []string{warning, s.placer.Withheld(at)},
+		warning:  warning,
+		withheld: s.placer.Withheld(at),
 	}
 	s.sandboxBrief.Store(kept)
 	return kept

@@ -43,8 +43,9 @@ type Session struct {
 	moveUntold  atomic.Bool                  // see [Session.takeOver]
 	checkpoints atomic.Pointer[undo.Session] // nil until it makes one
 
-	sandboxBrief  atomic.Pointer[sandboxBrief]
-	openQuestions sync.Map // see [Case.withQuestion]
+	sandboxBrief   atomic.Pointer[sandboxBrief]
+	namedVariables sync.Map // see [Session.noticeOfWithheld]
+	openQuestions  sync.Map // see [Case.withQuestion]
 }
 
 // Guard is the one that opened the session.

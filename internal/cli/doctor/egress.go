@@ -15,6 +15,7 @@ import (
 	"picket/internal/agent"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/receipt"
 	"picket/internal/policy"
@@ -115,11 +116,7 @@ func readKeys(where policy.Where) (holders []string, err error) {
 	}
 	defer client.Close()
 	client.Timeout = keysTimeout
-	params := daemon.KeysParams{Env: map[string]string{}}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		params.Env[name] = value
-	}
+	params := daemon.KeysParams{Env: home.Environment()}
 	err = client.Do("keys", params, &holders)
 	return holders, err
 }

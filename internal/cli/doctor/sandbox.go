@@ -14,9 +14,11 @@ import (
 	"picket/internal/agent"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/confine/place"
 	"picket/internal/confine/profile"
 	"picket/internal/confine/runner"
+	"picket/internal/confine/withhold"
 	"picket/internal/policy"
 )
 
@@ -52,7 +54,19 @@ func checkSandbox(where policy.Where, current *policy.Policy) []Check {
 		detail := support.Title + " holds only a part of each profile, and is used since " + support.Reason
 		checks = append(checks, Check{Name: name, Status: Warn, Detail: detail, Hint: support.Repair})
 	}
-	return append(checks, checkNetwork(current, support))
+	checks = append(checks, checkNetwork(current, support))
+	return append(checks, checkVariables(current)...)
+}
+
+const variablesCheck = "variables"
+
+// checkVariables goes by this process's variables, which an agent that starts from the same shell has too.
+func checkVariables(current *policy.Policy) []Check {
+	names := place.WithheldBy(current, current.Sandbox.Profiles(false), home.Environment())
+	if len(names) == 0 {
+		return nil
+	}
+	return []Check{{Name: variablesCheck, Status: OK, Detail: withhold.Notice(names)}}
 }
 
 func checkNetwork(current *policy.Policy, support profile.Support) Check {

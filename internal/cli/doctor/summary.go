@@ -137,6 +137,7 @@ func (r *Report) parts() []Line {
 	for _, gap := range r.gaps {
 		lines = append(lines, Line{"Not covered", gap})
 	}
+	add("Variables", variablesCheck)
 	add("Undo", "undo")
 	lines = append(lines, Line{"Egress", r.describeEgress()})
 	add("Server", "server")

@@ -6,11 +6,11 @@ import (
 	"crypto/x509"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 
 	"picket/internal/agent"
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/policy/wire"
 	"picket/internal/serve/daemon"
 )
@@ -22,11 +22,7 @@ func checkWire(adapter agent.Adapter, trial agent.Trial, checks []Check) (_ []Ch
 		return nil, false
 	}
 	info := adapter.Info()
-	start := agent.Start{Where: trial.Where, Env: map[string]string{}}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		start.Env[name] = value
-	}
+	start := agent.Start{Where: trial.Where, Env: home.Environment()}
 	wiring := wired.Wiring(start)
 	link, _, isSetUp := wire.Parse(wiring.BaseURL)
 	name := info.ID + "-wire"

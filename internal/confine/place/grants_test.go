@@ -3,7 +3,6 @@ package place_test
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"picket/internal/confine/place"
@@ -68,17 +67,6 @@ func TestAlwaysCoversThatVeryInstall(t *testing.T) {
 	s = r.confining("later", "")
 	r.Expect(s, command("go install . && sh job.sh"), guard.Run)
 	r.Expect(s, command("go install . && sh other.sh"), guard.Ask)
-}
-
-func TestThePersonHearsOfWithheldVariables(t *testing.T) {
-	r := confinedRig(t, "", profile.Bubblewrap)
-	names := func(warning string) bool { return strings.Contains(warning, "withholds API_TOKEN") }
-	if slices.ContainsFunc(r.Session("unconfined").Brief().Warnings, names) {
-		t.Error("a session that is not confined is warned")
-	}
-	if warnings := r.confining("clean", "").Brief().Warnings; !slices.ContainsFunc(warnings, names) {
-		t.Errorf("got %q", warnings)
-	}
 }
 
 func (r *rig) withPath(path string) *guard.Session {

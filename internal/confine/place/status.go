@@ -39,29 +39,24 @@ func (p *Placer) Brief(at Situation) (footer, warning string) {
 	return footer, strings.Join(warnings, " ") + " /picket all lists what that leaves open."
 }
 
-// modelKeys are nearly always set for the agent itself, so a warning about them would greet every session.
-var modelKeys = []string{
-	"ANTHROPIC_API_KEY", "ANTHROPIC_OAUTH_TOKEN", "GEMINI_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY",
+// Withheld lists the variables that the session's commands do not get.
+func (p *Placer) Withheld(at Situation) []string {
+	d := p.demandAt(at)
+	if d.obstacle != "" {
+		return nil
+	}
+	return WithheldBy(at.Policy, d.profiles, at.Env.Vars)
 }
 
-// Withheld names to the person the variables that confined commands do not get. It is empty if there are none.
-func (p *Placer) Withheld(at Situation) string {
-	d := p.demandAt(at)
-	if d.profiles == nil || d.obstacle != "" {
-		return ""
-	}
-	var names []string
-	for _, name := range d.profiles {
-		if settings, err := at.Policy.Sandbox.Settings(name); err == nil {
-			names = append(names, withhold.Names(at.Env.Vars, settings.KeepEnv, settings.HideEnv)...)
+// WithheldBy lists the variables that any of the profiles withholds, in order.
+func WithheldBy(current *policy.Policy, profiles []string, vars map[string]string) (names []string) {
+	for _, name := range profiles {
+		if settings, err := current.Sandbox.Settings(name); err == nil {
+			names = append(names, withhold.Names(vars, settings.KeepEnv, settings.HideEnv)...)
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(modelKeys, name) })
-	if len(names) == 0 {
-		return ""
-	}
 	slices.Sort(names)
-	return withhold.Notice(slices.Compact(names))
+	return slices.Compact(names)
 }
 
 // Summary is [Placer.Status] in one line, without what always stays open.

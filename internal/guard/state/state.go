@@ -55,6 +55,8 @@ var (
 	PolicyFiles = Table[PolicyFile]{prefix: "policy/"}
 	// AddedRemotes lists the remotes that agents gave a repository unasked, under the folder of its config.
 	AddedRemotes = Table[[]forge.Remote]{prefix: "remotes/"}
+	// NamedVariables lists the withheld variables that the person has heard of, under the empty id.
+	NamedVariables = Table[[]string]{prefix: "named-variables"}
 	// Clocks has one value, under the empty id.
 	Clocks = Table[Clock]{prefix: "clock"}
 	// AppaFamilies and AppaPolicies are encrypted, and belong to the gate for appa.toml.
