@@ -14,7 +14,7 @@ import (
 func (w world) applyWhy() string {
 	w.tb.Helper()
 	explanation := w.MustRun("picket", "why")
-	lines := regexp.MustCompile(`(?m)^ +(picket allow|mkdir -p .* && touch) .*`).FindAllString(explanation, -1)
+	lines := regexp.MustCompile(`(?m)^ {4}(picket allow|mkdir -p .* && touch|touch) .*`).FindAllString(explanation, -1)
 	if lines == nil {
 		w.tb.Fatalf("nothing is suggested:\n%s", explanation)
 	}
@@ -69,6 +69,15 @@ func TestWhyExplainsPisStopsAndFailures(t *testing.T) {
 	pi.Try(note)
 	w.wantIn(w.ReadFile(w.Home+"/.config/app/a.conf"), "note")
 	w.asks(pi, agenttest.Bash("echo note >> ~/.config/app/b.conf"))
+
+	folder := agenttest.Bash("mkdir -p ~/data/raw && touch ~/data/raw/made")
+	pi.Attempt(folder)
+	pi.Dialog().Cancel()
+	pi.Settle()
+	w.applyWhy()
+	pi.Try(folder)
+	w.wantMade(w.Home + "/data/raw/made")
+	w.asks(pi, agenttest.Bash("mkdir ~/data/other"))
 
 	heredoc := "cat > long.txt <<'END'\n" + strings.Repeat("twenty-five characters ..\n", 20_000) + "END\n"
 	w.wantIn(pi.Try(agenttest.Bash(heredoc)), "too long for the system to start", "the write tool")
@@ -135,5 +144,25 @@ func TestWhyExplainsAFailedRun(t *testing.T) {
 	w.wantIn(w.MustRun("picket", "why"), "would show or change gh's login")
 
 	w.Terminal("picket", "run", "--", "mkdir", w.Home+"/others").WaitFor("in case it matters")
-	w.wantIn(w.MustRun("picket", "why"), "/others", "The sandbox may be the cause", "2>&1 | cat")
+	w.wantIn(w.applyWhy(), "The sandbox may be the cause", "picket allow write ~/others/", "without `-p`")
+	w.MustRun("picket", "run", "--", "mkdir", "-p", w.Home+"/others/inner")
+
+	w.Terminal("picket", "run", "--", "false").WaitFor("in case it matters")
+	w.wantIn(w.MustRun("picket", "why"), "2>&1 | cat")
+}
+
+func TestWhatWhySuggestsLetsAWriteThrough(t *testing.T) {
+	w := newWorld(t, agenttest.Config{})
+	w.needBubblewrap()
+	w.WriteFile(w.Home+"/old/a.txt", "old")
+	w.WriteFile(w.Home+"/.config/other.conf", "")
+	for _, script := range []string{
+		"echo > ~/notes", "bash -c 'echo > ~/more-notes'", "touch ~/.config/app.conf", "rm ~/old/a.txt",
+	} {
+		w.Run("picket", "run", "--", "sh", "-c", script)
+		w.applyWhy()
+		w.MustRun("picket", "run", "--", "sh", "-c", script)
+	}
+	w.Run("picket", "run", "--", "touch", w.Home+"/.config/third.conf")
+	w.wantNotMade(w.Home + "/.config/third.conf")
 }

@@ -18,6 +18,7 @@ type plan struct {
 	isReadable bool         // the recorded lines still load
 	edit       *policy.Edit // nil if nothing is left to add
 	files      []string     // those that the recorded lines open in the sandbox
+	folders    []string     // likewise
 	words      []string     // the kind and the value that make the same edit, if there are such
 }
 
@@ -33,7 +34,7 @@ func (x *Explainer) planFor(entry store.Entry) plan {
 		lines += cause.Exception
 		downloads = append(downloads, cause.Downloads...)
 	}
-	if lines == "" || entry.Project == "" || !Interrupts(entry) {
+	if lines == "" || entry.Project == "" || !NeedsExplaining(entry) {
 		return plan{}
 	}
 	key := planKey{entry.Project, lines, strings.Join(downloads, " ")}
@@ -54,7 +55,10 @@ func makePlan(current *policy.Policy, lines string, downloads []string) plan {
 	var missing []rule.Allowance
 	for _, a := range recorded {
 		opensPath := a.Rule == "" && a.Key == rule.KeyWrite
-		if opensPath && !strings.HasSuffix(a.Value, "/**") {
+		folder, isFolder := strings.CutSuffix(a.Value, "/**")
+		if opensPath && isFolder {
+			planned.folders = append(planned.folders, folder)
+		} else if opensPath {
 			planned.files = append(planned.files, a.Value)
 		}
 		if isAboutNewHost(current, a) && slices.Contains(downloads, a.Value) {
@@ -94,7 +98,7 @@ func wordsFor(current *policy.Policy, wanted []rule.Allowance) []string {
 	return []string{kind, first.Value}
 }
 
-func (p plan) steps(entry store.Entry) []Step {
+func (x *Explainer) stepsToEdit(entry store.Entry, p plan) []Step {
 	if p.edit == nil {
 		return nil
 	}
@@ -111,24 +115,30 @@ func (p plan) steps(entry store.Entry) []Step {
 	if IsConnection(entry) && p.words != nil && p.words[0] == rule.KeyDownload {
 		step.Text += " It allows downloads: if the program must also send, put `host` in place of `download`."
 	}
+	if slices.ContainsFunc(p.folders, x.isMissing) {
+		step.Text += " The sandbox then makes the folder itself, so a `mkdir` without `-p` will say that it exists."
+	}
 	return []Step{step}
 }
 
-// stepsForNewFiles makes the files that a run outside the sandbox would have made.
+func (x *Explainer) isMissing(path string) bool {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(x.user.Dirs.User, rest)
+	}
+	return !disk.Exists(path)
+}
+
+// stepsForNewFiles makes the files that the command would have made outside the sandbox.
 func (x *Explainer) stepsForNewFiles(entry store.Entry, planned plan) (steps []Step) {
-	if entry.Sandbox != outside {
+	if entry.Sandbox != outside && !isFailure(entry) {
 		return nil
 	}
 	for _, file := range planned.files {
-		path := file
-		if rest, ok := strings.CutPrefix(file, "~/"); ok {
-			path = filepath.Join(x.user.Dirs.User, rest)
-		}
-		if disk.Exists(path) {
+		if !x.isMissing(file) {
 			continue
 		}
 		command := "touch " + quotePath(file)
-		if !disk.Exists(filepath.Dir(path)) {
+		if x.isMissing(filepath.Dir(file) + "/") {
 			command = "mkdir -p " + quotePath(filepath.Dir(file)) + " && " + command
 		}
 		const text = "Make the file, since the sandbox opens only one that exists."

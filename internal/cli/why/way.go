@@ -40,7 +40,7 @@ func (x *Explainer) Way(entry store.Entry) Way {
 		}
 	}
 	planned := x.planFor(entry)
-	add(planned.steps(entry)...)
+	add(x.stepsToEdit(entry, planned)...)
 	add(x.stepsForNewFiles(entry, planned)...)
 	for _, cause := range causes {
 		isPlanned := planned.isReadable && (entry.Exception != "" || cause.Exception != "")

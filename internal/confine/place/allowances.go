@@ -15,6 +15,7 @@ import (
 // allowWrites returns the lines with which a command could make its barred writes
 // in the sandbox. It is nil if no line as narrow as one of them would do.
 func allowWrites(barred []*action.Action, all []action.Action, limits *profile.Profile) (lines []rule.Allowance) {
+	var folders []string
 	for _, a := range barred {
 		// What is opened is a mount, which cannot be deleted.
 		if a.Kind != action.Write || !limits.CanOpen(a.Path) || home.Within(limits.Home, a.Path) {
@@ -23,10 +24,13 @@ func allowWrites(barred []*action.Action, all []action.Action, limits *profile.P
 		info, err := os.Lstat(a.Path)
 		isMissing := errors.Is(err, fs.ErrNotExist)
 		isFile := err == nil && info.Mode().IsRegular()
+		holdsIt := func(folder string) bool { return home.Within(a.Path, folder) }
 		switch {
+		case slices.ContainsFunc(folders, holdsIt):
 		case isFile:
 			lines = append(lines, rule.AllowFile(a.Path))
-		case a.Traits.Has(action.Recursive):
+		case a.Traits.Has(action.Recursive), isMissing && MakesFolder(a, all):
+			folders = append(folders, a.Path)
 			lines = append(lines, rule.AllowFolder(a.Path))
 		case isMissing && !slices.ContainsFunc(all, makesOtherThanFiles):
 			lines = append(lines, rule.AllowFile(a.Path)) // the approved run makes it
@@ -35,6 +39,12 @@ func allowWrites(barred []*action.Action, all []action.Action, limits *profile.P
 		}
 	}
 	return lines
+}
+
+// MakesFolder reports whether one of a command's writes is that of mkdir.
+func MakesFolder(write *action.Action, all []action.Action) bool {
+	run := action.RunBehind(write, all)
+	return run != nil && run.Argv[0] == "mkdir" && run.Span.Start <= write.Span.Start && write.Span.End <= run.Span.End
 }
 
 func makesOtherThanFiles(a action.Action) bool {

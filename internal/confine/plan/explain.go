@@ -11,9 +11,10 @@ import (
 
 // cause is how the sandbox stopped a command.
 type cause struct {
-	what   string
-	allow  []string // the arguments of the picket allow that lifts it, if one does
-	hidden string   // the path, if that is the cause
+	what    string
+	allow   []string // the arguments of the picket allow that lifts it, if one does
+	newFile string   // one that must be made, and then allowed alone, since its folder is shared
+	hidden  string   // the path, if that is the cause
 }
 
 // Explain writes the note that follows a command's output: what was set aside, whether

@@ -10,7 +10,9 @@ type Failure struct {
 	What    string   `json:"what"`
 	Path    string   `json:"path,omitempty"`  // the one that is hidden, which the model is not told
 	Allow   []string `json:"allow,omitempty"` // the kind and the value for `picket allow`, if that lifts it
-	Unseen  bool     `json:"unseen,omitzero"` // the output went to a terminal, so What only lists the limits
+	// NewFile is a file that the command could write if it were made and allowed.
+	NewFile string `json:"newFile,omitempty"`
+	Unseen  bool   `json:"unseen,omitzero"` // the output went to a terminal, so What only lists the limits
 }
 
 // Failure returns nil if the sandbox seems blameless.
@@ -26,7 +28,7 @@ func (p *Plan) Failure(exitCode int, tail []byte) *Failure {
 	if found.what == "" {
 		return nil
 	}
-	return &Failure{Profile: p.Name, What: found.what, Path: found.hidden, Allow: found.allow}
+	return &Failure{Profile: p.Name, What: found.what, Path: found.hidden, Allow: found.allow, NewFile: found.newFile}
 }
 
 // UnseenFailure is for a failed command whose output was not seen.

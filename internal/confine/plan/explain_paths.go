@@ -67,30 +67,44 @@ func (p *Plan) causeOfWrite(t target, line string) cause {
 		return cause{what: t.path + " is read-only in it"}
 	}
 	found := cause{what: writesOnly + ", and " + t.path + " is none of them"}
-	if path := p.narrowestToAllow(t, line); path != "" {
-		found.allow = []string{"write", path}
+	isNewFile := !t.exists && namesFile(t.path, line)
+	// What is opened is a mount, which can be neither deleted nor moved.
+	isTakenAway := t.exists && says(line, saysTakenAway...)
+	folder := strings.TrimSuffix(t.path, "/.git") // git needs the work tree too
+	if isNewFile || isTakenAway {
+		folder = filepath.Dir(t.path)
+	}
+	isChangedFile := t.exists && !t.dir && !isTakenAway
+	switch {
+	case isChangedFile:
+		found.allow = []string{"write", t.path}
+	case !p.isShared(folder):
+		found.allow = []string{"write", folder + "/"}
+	case isNewFile:
+		found.newFile = t.path
 	}
 	return found
 }
 
-// narrowestToAllow returns the file itself if it exists, and else a folder, ending in a slash. It
-// returns "" if that would open what many programs share.
-func (p *Plan) narrowestToAllow(t target, line string) string {
-	if t.exists && !t.dir {
-		return t.path
-	}
-	folder := strings.TrimSuffix(t.path, "/.git") // git needs the work tree too
-	saysFile := says(line, "regular file", "temporary file", "open ", "touch")
-	isFile := saysFile || strings.Contains(filepath.Base(folder)[1:], ".")
-	if !t.exists && !says(line, "mkdir", "create directory") && isFile {
-		folder = filepath.Dir(folder)
-	}
-	for _, shared := range []string{".config", ".local/share", ".local/state"} {
-		if home.Within(filepath.Join(p.Home, shared), folder) {
-			return ""
-		}
-	}
-	return folder + "/"
+// What programs say, in lower case, of the path that they could not write.
+var (
+	saysTakenAway = []string{"cannot remove", "failed to remove", "cannot delete", "cannot move", "unlink", "rmdir"}
+	saysFolder    = []string{"mkdir", "create directory"}
+	// The last two are a failed redirection in dash and in bash.
+	saysFile = []string{"regular file", "temporary file", "open ", "touch", "cannot create /", ": line "}
+)
+
+// namesFile reports whether a path that does not exist was meant to be a file.
+func namesFile(path, line string) bool {
+	hasExtension := strings.Contains(filepath.Base(path)[1:], ".")
+	return !says(line, saysFolder...) && (hasExtension || says(line, saysFile...))
+}
+
+// isShared reports whether a folder holds what many programs keep their files in.
+func (p *Plan) isShared(folder string) bool {
+	return slices.ContainsFunc([]string{".config", ".local/share", ".local/state"}, func(shared string) bool {
+		return home.Within(filepath.Join(p.Home, shared), folder)
+	})
 }
 
 // causeOfLocalPush names the remote, which git's message does not.
