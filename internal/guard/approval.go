@@ -99,7 +99,7 @@ func (c *Case) coversCalls() string {
 func (c *Case) targets() (targets []string, specific bool) {
 	for _, objection := range c.Ruling.Objections {
 		for _, a := range objection.Actions {
-			target := display.Clip(a.String(), maxTargetChars, 1)
+			target := c.nameAction(a)
 			switch {
 			case c.isKnownDownload(objection, a):
 				target = "download from known hosts"

@@ -26,8 +26,10 @@ const (
 )
 
 func (c *Case) describeObjections() (lines []string) {
-	for _, objection := range c.Ruling.Objections {
-		lines = append(lines, c.describeObjection(objection))
+	for _, group := range groupObjections(c.Ruling.Objections) {
+		// Of rules that mind the same connection, the one that minds the most of what was read says the most.
+		objection := slices.MaxFunc(group, func(a, b rule.Objection) int { return len(a.Unmet) - len(b.Unmet) })
+		lines = append(lines, c.describeObjection(objection, group))
 		for i, a := range objection.Actions {
 			if i == maxTargets {
 				lines = append(lines, fmt.Sprintf("  … and %d more", len(objection.Actions)-i))
@@ -37,7 +39,7 @@ func (c *Case) describeObjections() (lines []string) {
 				lines = append(lines, c.describeAction(a))
 			}
 		}
-		if names := newHosts(objection); names != nil && len(objection.Actions) > maxTargets {
+		if names := newHostsOf(group); names != nil && len(objection.Actions) > maxTargets {
 			lines = append(lines, "  All hosts: "+display.Line(strings.Join(names, ", "))) // a yes covers each
 		}
 	}
@@ -50,8 +52,48 @@ func (c *Case) describeObjections() (lines []string) {
 	return lines
 }
 
-func (c *Case) describeObjection(objection rule.Objection) string {
-	text := "Rule " + objection.Name()
+// groupObjections puts those together that say of the same connections that they could carry data out.
+func groupObjections(objections []rule.Objection) (groups [][]rule.Objection) {
+	for _, objection := range objections {
+		isAlike := func(group []rule.Objection) bool {
+			return fearsLeak(objection) && fearsLeak(group[0]) && slices.Equal(objection.Actions, group[0].Actions)
+		}
+		if i := slices.IndexFunc(groups, isAlike); i >= 0 {
+			groups[i] = append(groups[i], objection)
+		} else {
+			groups = append(groups, []rule.Objection{objection})
+		}
+	}
+	return groups
+}
+
+// fearsLeak is true of a built-in rule that asks about connections for their hosts, or for what the session has read.
+func fearsLeak(objection rule.Objection) bool {
+	if objection.Rule == nil || !objection.Rule.BuiltIn || objection.Failure != "" {
+		return false
+	}
+	isNoConnection := func(a *action.Action) bool { return a.Kind != action.Connect }
+	onlyConnects := len(objection.Actions) > 0 && !slices.ContainsFunc(objection.Actions, isNoConnection)
+	return onlyConnects && (objection.Unmet != "" || objection.IsAboutHosts())
+}
+
+func newHostsOf(group []rule.Objection) (names []string) {
+	for _, objection := range group {
+		names = append(names, newHosts(objection)...)
+	}
+	return names
+}
+
+// describeObjection gives the reason of one objection under the names of its whole group.
+func (c *Case) describeObjection(objection rule.Objection, group []rule.Objection) string {
+	var names []string
+	for _, member := range group {
+		names = append(names, member.Name())
+	}
+	text := "Rule " + names[0]
+	if len(names) > 1 {
+		text = "Rules " + strings.Join(names, ", ")
+	}
 	if why := whyOf(objection); why != "" {
 		text += ": " + why
 	}
@@ -104,11 +146,16 @@ func (c *Case) describeOrigins() []string {
 	return lines
 }
 
-// describeAction names an action, and the part of the command that causes it.
-func (c *Case) describeAction(a *action.Action) string {
+// nameAction spells a path in the home folder with a tilde.
+func (c *Case) nameAction(a *action.Action) string {
 	shown := *a
 	shown.Path = c.session.guard.Dirs.Shorten(a.Path)
-	line := "  → " + display.Clip(shown.String(), maxTargetChars, 1)
+	return display.Clip(shown.String(), maxTargetChars, 1)
+}
+
+// describeAction names an action, and the part of the command that causes it.
+func (c *Case) describeAction(a *action.Action) string {
+	line := "  → " + c.nameAction(a)
 	whole := c.text()
 	start := min(a.Span.Start, len(whole))
 	end := min(a.Span.End, len(whole))

@@ -475,6 +475,7 @@ function paginate(text, title, options, { rows, columns }) {
   const lastRoom = room(rowsOf(options).length);
   const left = rowsOf(text.split("\n"));
   if (left.length <= lastRoom) return [text];
+  if (left.filter((row) => row !== "").length <= lastRoom) return [text.replaceAll("\n\n", "\n")];
   const pages = [];
   while (left.length > lastRoom) {
     const height = Math.min(room(2), left.length - 1);

@@ -21,6 +21,8 @@ export function paginate(text: string, title: string, options: string[], { rows,
   const lastRoom = room(rowsOf(options).length);
   const left = rowsOf(text.split("\n"));
   if (left.length <= lastRoom) return [text];
+  // An argument's own lines start with a margin, so an empty one is only spacing.
+  if (left.filter((row) => row !== "").length <= lastRoom) return [text.replaceAll("\n\n", "\n")];
   const pages: string[] = [];
   while (left.length > lastRoom) {
     const height = Math.min(room(2), left.length - 1);
