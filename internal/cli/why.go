@@ -116,7 +116,8 @@ func explainAsked(db *store.Store, where policy.Where, args []string) (explanati
 	if err != nil || !found {
 		further := "`picket log --all` shows every project."
 		if recent.After > 0 {
-			further = "`picket log --verdict ask,never -n 20` looks further back."
+			further = "Only the journal's newest 50,000 entries were searched. " +
+				"`picket log -n 50` looks further back, and `picket why ID` explains an entry of any age."
 		}
 		message := "Picket has stopped nothing in " + project.Name + recent.Limit() + ". " + further
 		return explanation{Message: message}, err

@@ -16,7 +16,7 @@ const indent = "  "
 
 func (e explanation) print() {
 	if e.Message != "" {
-		say("%s", e.Message)
+		sayWrapped(0, e.Message)
 		return
 	}
 	fmt.Println(paint(dim, e.origin()))
