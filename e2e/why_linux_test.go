@@ -85,6 +85,8 @@ func TestWhyExplainsPisStopsAndFailures(t *testing.T) {
 	pi.Attempt(agenttest.Bash(heredoc + push))
 	pi.Dialog().Cancel()
 	pi.Settle()
+	w.wantIn(pi.Slash("/picket"), "… "+push)
+	w.wantIn(w.MustRun("picket", "report"), "bash … "+push)
 	w.wantIn(w.applyWhy(), "line 20003: »git push --force origin one«; touch pushed", "You declined it")
 	pi.Try(agenttest.Bash(push))
 	w.wantMade("pushed")

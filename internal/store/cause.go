@@ -1,5 +1,7 @@
 package store
 
+import "strings"
+
 // Cause is one objection to a call, as it stood when the call was judged. Its texts are admitted like arguments.
 type Cause struct {
 	Rule    string `json:"rule"`
@@ -44,3 +46,16 @@ const (
 	Failed       = "failed"        // its output points to a limit of the sandbox
 	FailedUnseen = "failed-unseen" // its output went straight to a terminal
 )
+
+// LaterLine returns the line of a command that caused the first objection, after an ellipsis.
+// It is empty if that is the first line, which stands for the command anyway.
+func (e Entry) LaterLine() string {
+	if len(e.Causes) == 0 {
+		return ""
+	}
+	excerpt := e.Causes[0].Excerpt
+	if excerpt == nil || excerpt.Line <= 1 {
+		return ""
+	}
+	return "… " + strings.TrimSpace(excerpt.Before+excerpt.Part+excerpt.After)
+}

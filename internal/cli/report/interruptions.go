@@ -63,7 +63,7 @@ func (in *interruption) count(one *row, way why.Way) {
 	i := slices.IndexFunc(in.remedies, func(known *remedy) bool { return known.key == key })
 	if i < 0 {
 		i = len(in.remedies)
-		example := strings.TrimSpace(one.entry.Tool + " " + why.Subject(one.entry))
+		example := strings.TrimSpace(one.entry.Tool + " " + cmp.Or(one.stop.LaterLine(), why.Subject(one.entry)))
 		in.remedies = append(in.remedies, &remedy{Way: way, key: key, example: example, project: one.entry.Project})
 	}
 	in.remedies[i].times++

@@ -124,7 +124,7 @@ func (r *Report) explanation(shown *row) g.Node {
 	var nodes g.Group
 	for _, cause := range r.explainer.Causes(entry) {
 		nodes = append(nodes,
-			field("Why", prose(cause.Reason), term(r.ruleName(entry, cause))),
+			field("Why", prose(r.short(cause.Reason)), term(r.ruleName(entry, cause))),
 			r.causeField(entry, cause),
 		)
 	}

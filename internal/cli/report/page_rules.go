@@ -33,7 +33,7 @@ func (r *Report) ruleItem(in *interruption) g.Node {
 	return h.Li(
 		h.Div(
 			h.P(term(in.name), tally(in.asked, asked), tally(in.stopped, stopped)),
-			h.P(prose(in.reason)),
+			h.P(prose(r.short(in.reason))),
 		),
 		h.Div(g.Map(in.remedies, r.remedyItem), g.If(in.uncovered() > 0, quiet(rest))),
 	)

@@ -44,7 +44,11 @@ func allowWrites(barred []*action.Action, all []action.Action, limits *profile.P
 // MakesFolder reports whether one of a command's writes is that of mkdir.
 func MakesFolder(write *action.Action, all []action.Action) bool {
 	run := action.RunBehind(write, all)
-	return run != nil && run.Argv[0] == "mkdir" && run.Span.Start <= write.Span.Start && write.Span.End <= run.Span.End
+	if run == nil || run.Argv[0] != "mkdir" {
+		return false
+	}
+	// A later redirection with no program of its own also follows that run.
+	return run.Span.Start <= write.Span.Start && write.Span.End <= run.Span.End
 }
 
 func makesOtherThanFiles(a action.Action) bool {

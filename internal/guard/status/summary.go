@@ -88,7 +88,7 @@ func describeStop(stop store.Entry) string {
 		Command string `json:"command"`
 	}
 	_ = json.Unmarshal(stop.Args, &args) // without a command, the summary stands in
-	subject := cmp.Or(strings.Join(strings.Fields(args.Command), " "), stop.Tool+" "+stop.Summary)
+	subject := cmp.Or(stop.LaterLine(), strings.Join(strings.Fields(args.Command), " "), stop.Tool+" "+stop.Summary)
 	if stop.Sandbox == "connection" {
 		subject = stop.Summary
 	}
