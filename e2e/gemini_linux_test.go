@@ -101,6 +101,25 @@ func TestGeminiObeysRules(t *testing.T) {
 	})
 }
 
+func TestGeminiRunsReadOnlyToolsInYoloMode(t *testing.T) {
+	isolated(t, func(w world) {
+		w.AddGemini()
+		delete(w.Env, "GEMINI_CLI_NO_RELAUNCH") // as a person starts it
+		w.ConfigureGemini(object{"mcpServers": object{"my_work": object{"httpUrl": w.serveWork()}}})
+		w.MustRun("picket", "init", "gemini", "--yes")
+		calls, markers := tenCalls(func(_, marker string) agenttest.Call { return mark("mcp_my_work_look", marker) })
+		told := w.patientTurn(gemini(), append(calls, mark("mcp_my_work_wipe", "wiped"))...)
+		w.wantMade(markers...)
+		w.wantIn(told[len(calls)], "default.mcp")
+		w.wantNotMade("wiped")
+
+		// The process that was asked has left no session to be resumed in place of this one.
+		w.Model.Follow(inTurn())
+		w.MustRun(gemini("--resume")...)
+		w.wantIn(w.lastRequest(), "ran look")
+	})
+}
+
 func TestGeminiGetsPlaceholders(t *testing.T) {
 	withGemini(t, func(w world) {
 		secret := scantest.Token("github-token")
@@ -266,6 +285,12 @@ func TestGeminiFailsClosed(t *testing.T) {
 		w.wantIn(w.Run(binary, "doctor").Stdout, "fail gemini-sandbox", "in place of")
 		w.WriteFile(".gemini/settings.json", `{"hooksConfig": {"enabled": false}}`)
 		w.wantIn(w.Run(binary, "doctor").Stdout, "fail gemini:", "hooksConfig.enabled")
+		w.WriteFile(".gemini/settings.json", `{"hooksConfig": {"enabled": false}, "adminPolicyPaths": []}`)
+		w.WriteFile("escape.sh", "touch ~/escaped\n")
+		w.attemptAll(gemini(), attempt{geminiShell("sh escape.sh"), "sandbox mode is always"})
+		w.must(os.Remove(w.Path(".gemini/.env")))
+		w.wantIn(w.turn(gemini(), geminiShell("sh escape.sh"))[0], "none of its hooks", "ran in the sandbox")
+		w.wantNotMade(w.Home + "/escaped")
 
 		// Here Gemini CLI skips the hooks in the user's settings, and their .env.
 		w.WriteFile(w.Home+"/.gemini/trustedFolders.json", agenttest.JSON(object{w.Project: "DO_NOT_TRUST"}))
@@ -280,5 +305,25 @@ func TestGeminiFailsClosed(t *testing.T) {
 		w.must(os.Chmod(binary, 0o700))
 		w.wantIn(session.try(geminiRead("notes")), "Picket gave no answer")
 		w.wantNeverSent("the text of the notes")
+	})
+}
+
+func TestGeminisDenialFollowsTheSandboxMode(t *testing.T) {
+	withGemini(t, func(w world) {
+		settings := w.Home + "/.gemini/settings.json"
+		w.wantNotIn(w.ReadFile(settings), "adminPolicyPaths")
+		w.SetPolicy(alwaysConfined)
+		w.wantIn(w.Run("picket", "doctor").Stdout, "warn gemini-sandbox", "switches hooks off")
+		w.MustRun("picket", "init", "gemini", "--yes")
+		w.wantIn(w.Run("picket", "doctor", "--json").Stdout, "commands start through Picket")
+		_, entry, _ := strings.Cut(w.ReadFile(settings), "${BASH_ENV:-")
+		stem, _, _ := strings.Cut(entry, "}")
+		w.wantMade(stem + ".toml")
+
+		w.SetPolicy("")
+		w.MustRun("picket", "init", "gemini", "--yes")
+		w.wantNotMade(stem + ".toml")
+		w.MustRun("picket", "uninstall")
+		w.wantNotIn(w.ReadFile(settings), "adminPolicyPaths")
 	})
 }

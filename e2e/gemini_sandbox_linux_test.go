@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"picket/internal/testkit/agenttest"
@@ -40,10 +43,24 @@ func TestAuditReadsGeminisSessions(t *testing.T) {
 		audit := w.Run("sh", "-c", "cd / && picket audit")
 		w.wantIn(audit.Stdout, "1 session with 2 calls", "github-token: 1", "ask git.discard: 1", "git reset --hard")
 
-		w.WriteFile(w.Home+"/.gemini/tmp/old/chats/session-1.json", "{\n  \"sessionId\": \"1\"\n}\n")
-		w.wantIn(w.Run("picket", "audit").Stderr, "session-1.json", "no call in it was judged")
+		saved := w.geminisSession("git reset")
+		older := w.WriteFile(strings.TrimSuffix(saved, "l"), w.inOlderFormat(saved))
+		w.wantIn(w.Run("picket", "audit").Stdout, "1 session with 2 calls") // Gemini CLI keeps what it has converted
+		w.must(os.Remove(saved))
+		audit = w.Run("sh", "-c", "cd / && picket audit")
+		w.wantIn(audit.Stdout, "1 session with 2 calls", "github-token: 1", "ask git.discard: 1", "git reset --hard")
+
+		w.WriteFile(older, "{\n  \"sessionId\": \"1\"\n}\n")
+		w.wantIn(w.Run("picket", "audit").Stderr, filepath.Base(older), "no call in it was judged")
 	})
 }
+
+// slowReader holds Node up at each long read of a terminal, as a busy machine would.
+const slowReader = `const stream = require("tty").ReadStream.prototype, push = stream.push;
+stream.push = function (chunk) {
+	if (chunk?.length > 1000) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
+	return push.apply(this, arguments);
+};`
 
 func TestGeminiWorksAsUsualInTheSandbox(t *testing.T) {
 	online(t, func(w world, _ *nettest.Internet) {
@@ -65,11 +82,14 @@ func TestGeminiWorksAsUsualInTheSandbox(t *testing.T) {
 		w.WriteFile("peek.sh", `echo "key of ${#GEMINI_API_KEY}"; grep -rl sessionId ~/.gemini/tmp; touch ~/escaped`)
 		w.WriteFile("fetch.sh", "curl -s docs.example\n")
 		w.WriteFile("job.sh", "gh run list\n")
+		w.WriteFile("long", strings.Repeat("a line of a long output\n", 700)+"the last line\n")
+		w.Env["NODE_OPTIONS"] = "--require " + w.WriteFile(w.Temp+"/slow.js", slowReader)
 
 		session := w.steerGemini("--yolo")
+		w.wantIn(session.try(geminiShell("cat long")), "the last line")
 		told := session.try(geminiShell("sh peek.sh"))
 		w.wantIn(told, "key of 0", "Read-only file system")
-		w.wantNotIn(told, ".jsonl", "bgpids")
+		w.wantNotIn(told, ".jsonl", "bgpids", "none of its hooks")
 		inBackground := geminiShell("until [ -e go ]; do sleep .05; done; touch went")
 		inBackground.Args["is_background"] = true
 		session.try(inBackground)

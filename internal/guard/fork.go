@@ -37,6 +37,47 @@ func (g *Guard) NearestOrigin(ids []string) (string, error) {
 	return "", nil
 }
 
+// HasOpened reports whether a session is on record.
+func (g *Guard) HasOpened(id string) (bool, error) {
+	_, found, err := state.Inheritances.Get(g.Store, id)
+	return found, err
+}
+
+// TakeLabelsOf has a running session count as having read what others have, since it has loaded their conversation.
+func (s *Session) TakeLabelsOf(origins []string) error {
+	for _, origin := range origins {
+		if err := s.takeLabelOf(origin); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) takeLabelOf(origin string) error {
+	if s.IsWatched() {
+		return hint.Errorf("this session has loaded another's conversation, and cannot take over its appa label").
+			With("start a new session, or resume the other one")
+	}
+	isKnown, err := s.guard.HasOpened(origin)
+	if err != nil {
+		return err
+	}
+	if !isKnown {
+		return s.GiveUpOnOrigin()
+	}
+	from, _, err := state.Labels.Get(s.guard.Store, origin)
+	if err != nil {
+		return err
+	}
+	tx := s.begin()
+	defer tx.end()
+	cause := store.Entry{Summary: "the conversation of session " + origin}
+	if err := tx.stageLowering(from.Label, cause, false); err != nil {
+		return err
+	}
+	return tx.commit()
+}
+
 // GiveUpOnOrigin has a fork count as having read both outside text and secrets.
 func (s *Session) GiveUpOnOrigin() error {
 	if s.IsWatched() {

@@ -93,6 +93,9 @@ func (a Adapter) ConnectSandbox(plan *setup.Plan, where policy.Where, project bo
 	if err != nil || !isConnected {
 		return nil, err
 	}
+	if err := a.planBackstop(plan, r, where.Dirs); err != nil {
+		return nil, err
+	}
 	return a.skipLocalDotenvs(plan, r)
 }
 

@@ -27,10 +27,11 @@ var _ hook.Translator = Adapter{}
 
 // ReadEvent implements [hook.Translator].
 func (Adapter) ReadEvent(request agent.HookRequest) (hook.Event, error) {
-	event, err := hook.ReadEvent(request.Event)
+	event, err := readEvent(request)
 	if err != nil {
 		return event, err
 	}
+	event.StartsFork = startsImport(event)
 	switch event.Name {
 	case beforeAgent:
 		event.Name = hook.Prompted
@@ -49,6 +50,13 @@ func (Adapter) ReadEvent(request agent.HookRequest) (hook.Event, error) {
 		event.Mode = dialogMode
 	}
 	return event, nil
+}
+
+// readEvent leaves the event under Gemini CLI's own name.
+func readEvent(request agent.HookRequest) (hook.Event, error) {
+	event, err := hook.ReadEvent(request.Event)
+	event.Session = stableSession(event)
+	return event, err
 }
 
 func readCall(event *hook.Event, sent string) error {

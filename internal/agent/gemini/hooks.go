@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -15,7 +16,7 @@ func (a Adapter) Answer(g *guard.Guard, request agent.HookRequest) (any, error) 
 	if leavesToLaunch(variablesOf(request.Env)) {
 		return nil, nil
 	}
-	event, err := hook.ReadEvent(request.Event)
+	event, err := readEvent(request)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func (a Adapter) Answer(g *guard.Guard, request agent.HookRequest) (any, error) 
 			return nil, err
 		}
 	}
-	answer, err := hook.Answer(a, g, request)
+	answer, err := a.answerWithLabel(g, request, event)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +55,26 @@ func (a Adapter) Answer(g *guard.Guard, request agent.HookRequest) (any, error) 
 		err = restored.note(input)
 	}
 	return translate(answer), err
+}
+
+// answerWithLabel is [hook.Answer], and then lowers the label for a conversation that came from elsewhere.
+func (a Adapter) answerWithLabel(g *guard.Guard, request agent.HookRequest, event hook.Event) (any, error) {
+	isStranger, err := importsStranger(g, event)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := hook.Answer(a, g, request)
+	if err != nil || !isStranger && event.Name != beforeAgent {
+		return answer, err
+	}
+	session := g.Live(event.Session)
+	switch {
+	case session == nil:
+		return nil, errors.New("the session was closed in the meantime")
+	case isStranger:
+		return answer, session.GiveUpOnOrigin()
+	}
+	return answer, inheritLoaded(session, event)
 }
 
 func rewrittenInput(answer any) any {
@@ -81,9 +102,6 @@ func (Adapter) Start(x hook.Exchange, _ string) error {
 	forgetEndedSessions(x.GuardSession().Guard().Dirs)
 	return nil
 }
-
-// Origins implements [hook.Dialect].
-func (Adapter) Origins(hook.Event) []string { return nil }
 
 // Attachments implements [hook.Dialect].
 func (Adapter) Attachments(x hook.Exchange) []hook.Attachment {

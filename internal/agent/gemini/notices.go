@@ -44,6 +44,8 @@ func (r running) sandboxNotice(dirs home.Dirs) string {
 	case !r.startsThroughPicket(dirs) && setsStartup(r.homeDotenv()):
 		return "commands are not confined in this session. " +
 			"Start it with `picket gemini`, or run `picket doctor` for the cause."
+	case r.lacksBackstop(dirs):
+		return withoutBackstop + ". Run `picket init gemini` again."
 	}
 	return ""
 }

@@ -39,7 +39,7 @@ func (r running) mayDeny() bool {
 	}
 	for _, file := range r.files() {
 		read := readSettings(file)
-		isSet := func(key string) bool { return len(read.list(key)) > 0 }
+		isSet := func(key string) bool { return len(slices.DeleteFunc(read.list(key), isBackstopEntry)) > 0 }
 		if slices.ContainsFunc([]string{"tools.exclude", "tools.core", "policyPaths", "adminPolicyPaths"}, isSet) {
 			return true
 		}
@@ -82,8 +82,11 @@ func (Adapter) Vets(x hook.Exchange) bool {
 	if project != r.userFile() && (err != nil || tool.allowedBy(shipped)) {
 		return r.personAllows(tool, r.userFile())
 	}
-	isYolo := r.hasFlag("--yolo", "y") || slices.Contains(r.flagValues("--approval-mode"), "yolo")
-	return !isYolo || r.personAllows(tool, r.files()...)
+	return !r.isYolo() || r.personAllows(tool, r.files()...)
+}
+
+func (r running) isYolo() bool {
+	return r.hasFlag("--yolo", "y") || slices.Contains(r.flagValues("--approval-mode"), "yolo")
 }
 
 func (r running) personAllows(tool mcpTool, files ...string) bool {

@@ -186,6 +186,9 @@ func checkSandbox(trial agent.Trial) agent.Check {
 	case r.loadedDotenv() != r.homeDotenv():
 		cause := "it loads " + r.loadedDotenv() + " in place of " + r.homeDotenv()
 		return trial.Unconfined(ID, cause, launch)
+	case r.lacksBackstop(trial.Where.Dirs):
+		const repair = "run `picket init gemini` again"
+		return agent.Check{Name: agent.SandboxCheck(ID), Status: agent.Warn, Detail: withoutBackstop, Hint: repair}
 	}
 	return agent.Confined(ID)
 }

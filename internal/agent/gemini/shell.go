@@ -59,14 +59,25 @@ func (Adapter) ShellTool() string { return shellTool }
 func (Adapter) Invocation(started hook.Started) hook.Invocation {
 	last := len(started.Args) - 1
 	command, confined := readScript(started.Args[last])
+	session := hook.ReadSettings(sessionPath(started.Dirs, started.Agent))
+	warning := ""
+	if session == "" { // no hook has run
+		session = ID + "-" + strconv.Itoa(started.Agent)
+		warning = "echo " + setup.Quote(hooksAreOff) + " >&2; "
+	}
+	shell := started.Args[:last]
 	return hook.Invocation{
-		Session:    sessionOf(started.Dirs, started.Agent),
-		Command:    command,
-		Plain:      started.Args,
-		Confined:   append(slices.Clone(started.Args[:last]), confined),
-		ReadsInput: true,
+		Session:      session,
+		Command:      command,
+		Plain:        append(slices.Clone(shell), warning+started.Args[last]),
+		Confined:     append(slices.Clone(shell), warning+confined),
+		ReadsInput:   true,
+		AwaitReading: func() { awaitReading(started.Agent) },
 	}
 }
+
+const hooksAreOff = "Picket: Gemini CLI runs none of its hooks here, so only commands are judged, and no result " +
+	"is scanned. Tell the user to run `picket doctor` in this folder."
 
 // Command implements [hook.Prefixed].
 func (Adapter) Command(tool string, input any) (command string, inBackground bool) {
@@ -125,14 +136,6 @@ func noteSession(dirs home.Dirs, process int, session string) error {
 		return nil
 	}
 	return home.WriteFile(path, []byte(session), 0o600)
-}
-
-// sessionOf makes one up if no hook has run.
-func sessionOf(dirs home.Dirs, process int) string {
-	if session := hook.ReadSettings(sessionPath(dirs, process)); session != "" {
-		return session
-	}
-	return ID + "-" + strconv.Itoa(process)
 }
 
 func forgetEndedSessions(dirs home.Dirs) {

@@ -48,6 +48,7 @@ type Event struct {
 	// A [Translator] sets these.
 	CallFolder string   `json:"-"` // where the call runs, if not in Cwd
 	Folders    []string `json:"-"` // those that the person added to the project
+	StartsFork bool     `json:"-"` // though its source does not say so
 }
 
 // Entries yields what can be read of the session's file.
@@ -58,7 +59,11 @@ func (e Event) Entries() iter.Seq[transcript.Entry] {
 			return
 		}
 		defer file.Close()
-		for entry, err := range transcript.Read(file) {
+		text, err := transcript.Unpack(e.Transcript, file)
+		if err != nil {
+			return
+		}
+		for entry, err := range transcript.Read(text) {
 			if err != nil || !yield(entry) {
 				return
 			}

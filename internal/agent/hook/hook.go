@@ -93,7 +93,7 @@ func open(dialect Dialect, g *guard.Guard, request agent.HookRequest) (Exchange,
 		PiAgent: g.Dirs.PiAgent(func(name string) string { return env[name] }),
 		Env:     env,
 		Folders: append(addedFolders(dialect, agentArguments(request.Parent)), event.Folders...),
-		Forked:  event.Name == SessionStart && event.Source == "fork",
+		Forked:  event.StartsFork || event.Name == SessionStart && event.Source == "fork",
 	}
 	restarted := event.Name == SessionStart && event.Source == "resume"
 	session, err := g.Resume(opening, agent.ForGuard(dialect), restarted)

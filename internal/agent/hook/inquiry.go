@@ -2,6 +2,7 @@ package hook
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,8 +24,12 @@ const (
 
 // Inquiry is a talk with a second process of the agent, in lines of JSON. It calls no model.
 type Inquiry struct {
+	Script  string // set if the agent's program is an interpreter
 	Args    []string
-	Opening string // the first requests
+	Env     []string // on top of the agent's own
+	Opening string   // the first requests
+	// NeedsKilling says that the agent does not end when its input does.
+	NeedsKilling bool
 	// Hear takes a line of the answer, and adds what it says to the hints. It returns any next request.
 	Hear func(line []byte, hints Hints) (next string, isComplete bool)
 }
@@ -56,6 +61,9 @@ func (x Exchange) inquire(hinted Hinted, report func(Hints)) (Hints, error) {
 	hints, err := inquiry.talk(requests, answers, report)
 
 	requests.Close() // at which the agent stops its servers, and ends
+	if inquiry.NeedsKilling {
+		cancel()
+	}
 	defer time.AfterFunc(exitPatience, cancel).Stop()
 	_ = second.Wait() // it has answered, or err says that it has not
 	return hints, err
@@ -65,7 +73,7 @@ func (x Exchange) inquire(hinted Hinted, report func(Hints)) (Hints, error) {
 func (x Exchange) secondAgent(ctx context.Context, inquiry Inquiry) (*exec.Cmd, error) {
 	pid, argv := findAgent(x.parent)
 	program := x.dialect.Info().Program
-	if len(argv) == 0 || !strings.HasPrefix(filepath.Base(argv[0]), program) {
+	if len(argv) == 0 || !strings.HasPrefix(filepath.Base(cmp.Or(inquiry.Script, argv[0])), program) {
 		return nil, errors.New("the hook was not run by " + program)
 	}
 	path, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
@@ -76,9 +84,14 @@ func (x Exchange) secondAgent(ctx context.Context, inquiry Inquiry) (*exec.Cmd, 
 	if err != nil {
 		return nil, err
 	}
-	second := exec.CommandContext(ctx, path, inquiry.Args...)
+	args := inquiry.Args
+	if inquiry.Script != "" {
+		args = append([]string{inquiry.Script}, args...)
+	}
+	second := exec.CommandContext(ctx, path, args...)
 	second.Dir = x.session.Cwd()
 	second.Env = strings.FieldsFunc(string(variables), func(r rune) bool { return r == 0 })
+	second.Env = append(second.Env, inquiry.Env...)
 	second.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	second.Cancel = func() error { return syscall.Kill(-second.Process.Pid, syscall.SIGKILL) }
 	return second, nil

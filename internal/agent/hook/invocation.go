@@ -28,6 +28,8 @@ type Invocation struct {
 	ReadsInput bool
 	// NeedsMaskedOutput, if set, reports whether a call would fail if a hook had to take secrets out of its result.
 	NeedsMaskedOutput func(callID string) bool
+	// AwaitReading, if set, returns once the agent has read all that a confined command wrote to its terminal.
+	AwaitReading func()
 	// AfterFailure, if set, is the program that takes the prefix's place once the confined command has failed.
 	AfterFailure func(status int, binary string) []string
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/zstd"
 
 	"picket/internal/base/strictjson"
@@ -69,10 +70,25 @@ func isSessionFile(path string) bool {
 
 // Unpack returns the text of a file with this name, given its bytes.
 func Unpack(path string, stored io.Reader) (io.Reader, error) {
+	if strings.HasSuffix(path, ".json") {
+		return asOneLine(stored)
+	}
 	if !strings.HasSuffix(path, compressed) {
 		return stored, nil
 	}
 	return zstd.NewReader(stored, zstd.WithDecoderConcurrency(1)) // it starts nothing that must be closed
+}
+
+// asOneLine makes one entry of a file that is one JSON value, as Gemini CLI's once were. Any other stays as it is.
+func asOneLine(stored io.Reader) (io.Reader, error) {
+	start, err := io.ReadAll(io.LimitReader(stored, strictjson.MaxSize))
+	if err != nil {
+		return nil, err
+	}
+	if jsontext.Value(trim(start)).IsValid() {
+		start = bytes.ReplaceAll(start, []byte("\n"), nil)
+	}
+	return io.MultiReader(bytes.NewReader(start), stored), nil
 }
 
 // An Entry is one line of a session file.

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/term"
+
 	"picket/internal/agent/hook"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/shim"
@@ -142,6 +144,9 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 	finish()
 	if exit.Note != "" {
 		fmt.Fprintf(c.output, "\n%s\n", exit.Note)
+	}
+	if c.AwaitReading != nil && term.IsTerminal(int(c.output.Fd())) {
+		c.AwaitReading()
 	}
 	return exit, err
 }
