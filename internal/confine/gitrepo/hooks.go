@@ -13,6 +13,11 @@ var lfsHook = lazy.NewRegexp(`^#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 \|\
 // IsLFSHook reports whether a hook does no more than start Git LFS.
 func IsLFSHook(text string) bool { return lfsHook.MatchString(text) }
 
+// lfsFilter matches what git lfs install --local sets.
+var lfsFilter = lazy.NewRegexp(`^filter\.lfs\.\w+=(true|git-lfs (clean|smudge|filter-process)( --skip)?( -- %f)?)$`)
+
+func isLFSFilter(key, value string) bool { return lfsFilter.MatchString(key + "=" + value) }
+
 // TemplateHooks returns the folder from which the user has git copy hooks into each new repository, or "".
 func (g Git) TemplateHooks() string {
 	nowhere := &Repo{Tree: "/", Dir: "/dev/null", Common: "/dev/null"}

@@ -58,7 +58,7 @@ func (s Sieve) keeps(key, value string, entries []string) bool {
 	case "remote.url", "remote.pushurl", "submodule.url":
 		return s.keepsAddress(value)
 	}
-	return Inert(key, value)
+	return Inert(key, value) || isLFSFilter(key, value)
 }
 
 // keepsRemote matters since git takes the name of a missing remote for a folder.

@@ -45,13 +45,15 @@ func TestANewNestedRepositoryBringsNoCode(t *testing.T) {
 func TestOrdinaryNestedRepositoriesAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, os.Geteuid(), best())
+	r.use("git-lfs")
 	r.write("~/template/hooks/pre-commit", "#!/bin/sh\necho my own check\n")
 	r.outside(`git config --global init.templateDir '~/template'; git config --global protocol.file.allow always
 		git clone -q . ~/library; git clone -q . ~/whole
 		cd ~/whole; git submodule -q add ~/library; git commit -qm sub`)
 	output := r.inside("workspace", `git init -q fresh; git clone -q --recurse-submodules ~/whole
 		git clone -q --sparse --depth 1 file://$HOME/library sparse; git -C whole worktree add -q ../second
-		git worktree add -q .worktrees/fix; mkdir cache; touch cache/.git`)
+		git worktree add -q .worktrees/fix; mkdir cache; touch cache/.git
+		cd fresh; git lfs install --local >/dev/null`)
 	if output != "" {
 		t.Error(output)
 	}
