@@ -258,3 +258,15 @@ func TestThePersonHearsThatAProjectTakesOverClaudeCodesSandbox(t *testing.T) {
 		w.wantNotMade(w.Home + "/escaped")
 	})
 }
+
+func TestClaudeCodeNamesAWithheldVariableOnce(t *testing.T) {
+	withClaude(t, func(w world) {
+		w.Env["SHOP_API_TOKEN"] = rand.Text()
+		session := func() string {
+			w.Model.Follow(withoutSideRequests(inTurn(claudeBash("true"), claudeBash("true"))))
+			return w.MustRun(claude("--output-format=stream-json", "--verbose")...)
+		}
+		w.wantIn(session(), "the sandbox withholds SHOP_API_TOKEN from commands")
+		w.wantNotIn(session(), "withholds")
+	})
+}

@@ -55,9 +55,7 @@ func (s *Session) Brief() Brief {
 	if sandbox.warning != "" {
 		brief.Warn(sandbox.warning)
 	}
-	if notice := s.noticeOfWithheld(sandbox.withheld); notice != "" {
-		brief.Notices = append(brief.Notices, notice)
-	}
+	brief.Notices = append(brief.Notices, s.noticesOfWithheld(sandbox.withheld)...)
 	return brief
 }
 

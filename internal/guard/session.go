@@ -44,7 +44,7 @@ type Session struct {
 	checkpoints atomic.Pointer[undo.Session] // nil until it makes one
 
 	sandboxBrief   atomic.Pointer[sandboxBrief]
-	namedVariables sync.Map // see [Session.noticeOfWithheld]
+	namedVariables sync.Map // see [Session.noticesOfWithheld]
 	openQuestions  sync.Map // see [Case.withQuestion]
 }
 

@@ -28,7 +28,7 @@ func (x Exchange) halt() *Reply {
 	return nil
 }
 
-// withNotices adds what the person has not yet heard about losses and the policy.
+// withNotices adds what the person has not yet heard about losses, the policy and withheld variables.
 func (x Exchange) withNotices(reply *Reply) *Reply {
 	isBefore := x.Name == Prompted || x.Name == BeforeCall
 	canTell := isBefore || x.Name == AfterCall || x.Name == AfterFailure
@@ -38,6 +38,9 @@ func (x Exchange) withNotices(reply *Reply) *Reply {
 	notices := x.session.UndoNotices()
 	if isBefore {
 		notices = slices.Concat(notices, x.session.PolicyNotices(), x.session.NewPolicyFaults())
+	}
+	if x.Name == BeforeCall {
+		notices = append(notices, x.session.WithheldNotices()...)
 	}
 	if len(notices) == 0 {
 		return reply
