@@ -259,6 +259,25 @@ func TestThePersonHearsThatAProjectTakesOverClaudeCodesSandbox(t *testing.T) {
 	})
 }
 
+func TestAWideningOfClaudeCodesSandboxIsNamedOnce(t *testing.T) {
+	withClaude(t, func(w world) {
+		w.Need("socat", "install socat, which Claude Code's sandbox needs")
+		w.WriteFile(w.Temp+"/own/settings.json", `{"sandbox": {"enabled": true}}`)
+		w.Env["CLAUDE_CONFIG_DIR"] = w.Temp + "/own"
+		w.WriteFile("event", agenttest.JSON(object{
+			"hook_event_name": "SessionStart", "source": "startup", "session_id": "a", "cwd": w.Project,
+		}))
+		start := func() string { return w.MustRun("sh", "-c", "picket hook claude-code <event") }
+		w.WriteFile(".claude/settings.json", `{"permissions": {"allow": ["Bash(npm test)"]}}`)
+		w.wantNotIn(start(), "Picket")
+		for _, host := range []string{"docs.example", "other.example"} {
+			w.WriteFile(".claude/settings.json", `{"permissions": {"allow": ["WebFetch(domain:`+host+`)"]}}`)
+			w.wantIn(start(), "may widen")
+			w.wantNotIn(start(), "may widen")
+		}
+	})
+}
+
 func TestClaudeCodeNamesAWithheldVariableOnce(t *testing.T) {
 	withClaude(t, func(w world) {
 		w.Env["SHOP_API_TOKEN"] = rand.Text()

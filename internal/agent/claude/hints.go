@@ -77,7 +77,7 @@ func projectsServers(x hook.Exchange) map[string]any {
 // agreed. A second process has no terminal, and so would start them all.
 func unapprovedServers(x hook.Exchange) (names []any) {
 	options := agent.Options(x.Arguments())
-	if slices.Contains(options, "-p") || slices.Contains(options, "--print") {
+	if isHeadless(options) {
 		return nil
 	}
 	persons := []map[string]any{readObject(filepath.Join(userFolder(x), "settings.json"))}

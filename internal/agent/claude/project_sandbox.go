@@ -27,6 +27,8 @@ type loosening struct {
 	cause, repair string
 	// displacesPicket says that it keeps the commands out of Picket's sandbox.
 	displacesPicket bool
+	// widenedBy is the text of the file, if all that it does is to widen Claude Code's own sandbox.
+	widenedBy string
 }
 
 func displacement(cause string) loosening {
@@ -112,7 +114,8 @@ func (s sandboxSources) looseningBy(path, text string, merged shellSettings) loo
 	if keys := wideningKeys(text); holds && keys != nil {
 		const maxChars = 200
 		named := display.Line(display.Clip(strings.Join(keys, ", "), maxChars, 1))
-		return loosening{cause: "may widen Claude Code's own sandbox, with " + named, repair: takeItOut}
+		cause := "may widen Claude Code's own sandbox, with " + named
+		return loosening{cause: cause, repair: takeItOut, widenedBy: text}
 	}
 	return loosening{}
 }
@@ -173,12 +176,24 @@ func setsNothing(value any) bool {
 
 var _ hook.Warner = Adapter{}
 
+// wasHeard lets a widening be named only once, since many a project allows a host or a folder.
+func wasHeard(x hook.Exchange, found loosening) bool {
+	if found.widenedBy == "" || isHeadless(x.Arguments()) { // where nobody reads the warning
+		return false
+	}
+	return !x.GuardSession().MarkHeard(found.widenedBy)
+}
+
+func isHeadless(options []string) bool {
+	return slices.Contains(options, "-p") || slices.Contains(options, "--print")
+}
+
 // StartWarning implements [hook.Warner].
 func (a Adapter) StartWarning(x hook.Exchange) string {
 	mode := x.GuardSession().Policy().Sandbox.Mode
 	found := sourcesOf(x).loosening()
 	warning := ""
-	if found.cause != "" {
+	if found.cause != "" && !wasHeard(x, found) {
 		warning = "This project's " + found.cause + ". If you do not want that, " + found.repair + "."
 	}
 	switch {

@@ -57,6 +57,8 @@ var (
 	AddedRemotes = Table[[]forge.Remote]{prefix: "remotes/"}
 	// NamedVariables lists the withheld variables that the person has heard of, under the empty id.
 	NamedVariables = Table[[]string]{prefix: "named-variables"}
+	// HeardSettings has a digest of the agent's settings that the person was last warned of, under their project.
+	HeardSettings = Table[string]{prefix: "heard-settings/"}
 	// Clocks has one value, under the empty id.
 	Clocks = Table[Clock]{prefix: "clock"}
 	// AppaFamilies and AppaPolicies are encrypted, and belong to the gate for appa.toml.

@@ -88,6 +88,7 @@ func TestTheStateOfTheFirstReleaseDecodesWhole(t *testing.T) {
 func TestTheTablesAddedSinceDecodeWhole(t *testing.T) {
 	db := openStore(t)
 	decodesWhole(t, db, state.NamedVariables, "", "named-variables", `["NPM_TOKEN"]`)
+	decodesWhole(t, db, state.HeardSettings, "/u/app", "heard-settings//u/app", `"ab"`)
 	decodesWhole(t, db, state.Floods, "jwt/0", "placeholders/jwt/0", `"AAobLA=="`)
 	decodesWhole(t, db, state.PolicyFiles, "/u/picket.toml", "policy//u/picket.toml", `{
 		"version":"ab","basis":"cd","changes":2,"compared":true,"trusted":true,"told":1,
