@@ -114,6 +114,10 @@ func TestGeminiRunsReadOnlyToolsInYoloMode(t *testing.T) {
 		w.wantNotMade("wiped")
 
 		// The process that was asked has left no session to be resumed in place of this one.
+		saved, err := filepath.Glob(w.Home + "/.gemini/tmp/*/chats/*")
+		if err != nil || len(saved) != 1 {
+			t.Errorf("got the sessions %q, %v", saved, err)
+		}
 		w.Model.Follow(inTurn())
 		w.MustRun(gemini("--resume")...)
 		w.wantIn(w.lastRequest(), "ran look")

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -95,15 +96,18 @@ func (Adapter) Inquiry(x hook.Exchange) (hook.Inquiry, error) {
 		os.RemoveAll(listing))
 	const opening = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}` + "\n" +
 		`{"jsonrpc":"2.0","id":2,"method":"session/new","params":{"cwd":%s,"mcpServers":[]}}`
+	first := rand.Text()
+	second := &secondProcess{listing: listing, sessions: []string{first}}
 	return hook.Inquiry{
 		Script: r.script(),
-		Args:   append(r.serverOptions(), "--acp", "--admin-policy="+policy),
+		Args:   append(r.serverOptions(), "--acp", "--admin-policy="+policy, "--session-id="+first),
 		Env: []string{
 			"GEMINI_SYSTEM_MD=" + prompt, "GEMINI_WRITE_SYSTEM_MD=" + listing,
 			"GEMINI_CLI_NO_RELAUNCH=true", "NODE_CHANNEL_FD=", "NO_BROWSER=true",
 		},
 		Opening:      fmt.Sprintf(opening, cwd),
-		Hear:         hearListing(listing),
+		Hear:         second.hear,
+		ClearUp:      func() { second.removeSessions(x.Event) },
 		NeedsKilling: true,
 	}, err
 }
@@ -122,17 +126,38 @@ func (r running) script() string {
 	return ""
 }
 
-func hearListing(path string) func(line []byte, hints hook.Hints) (next string, isComplete bool) {
-	return func(line []byte, hints hook.Hints) (string, bool) {
-		var answer struct {
-			ID int `json:"id"`
+// secondProcess is what the Gemini CLI that is asked writes.
+type secondProcess struct {
+	listing  string
+	sessions []string // the one that it starts with, and the one that it is asked to open
+}
+
+func (s *secondProcess) hear(line []byte, hints hook.Hints) (next string, isComplete bool) {
+	var answer struct {
+		ID     int `json:"id"`
+		Result struct {
+			Session string `json:"sessionId"`
+		} `json:"result"`
+	}
+	if strictjson.Unmarshal(line, &answer) != nil || answer.ID != 2 {
+		return "", false
+	}
+	if answer.Result.Session != "" {
+		s.sessions = append(s.sessions, answer.Result.Session)
+	}
+	addListed(hints, hook.ReadSettings(s.listing))
+	_ = os.Remove(s.listing) // a list that stays does no harm
+	return "", true
+}
+
+// removeSessions goes by the whole id, since a file's name has only the start of it.
+func (s *secondProcess) removeSessions(event hook.Event) {
+	for _, session := range s.sessions {
+		for _, path := range sessionFiles(event, "*-"+shortID(session)+".jsonl") {
+			if sessionIn(path) == session {
+				_ = os.Remove(path) // neither Gemini CLI nor the audit counts one that stays
+			}
 		}
-		if strictjson.Unmarshal(line, &answer) != nil || answer.ID != 2 {
-			return "", false
-		}
-		addListed(hints, hook.ReadSettings(path))
-		_ = os.Remove(path) // a list that stays does no harm
-		return "", true
 	}
 }
 

@@ -32,6 +32,8 @@ type Inquiry struct {
 	NeedsKilling bool
 	// Hear takes a line of the answer, and adds what it says to the hints. It returns any next request.
 	Hear func(line []byte, hints Hints) (next string, isComplete bool)
+	// ClearUp, if set, is called once the process has ended.
+	ClearUp func()
 }
 
 // inquire reports the hints each time that there may be more of them.
@@ -66,6 +68,9 @@ func (x Exchange) inquire(hinted Hinted, report func(Hints)) (Hints, error) {
 	}
 	defer time.AfterFunc(exitPatience, cancel).Stop()
 	_ = second.Wait() // it has answered, or err says that it has not
+	if inquiry.ClearUp != nil {
+		inquiry.ClearUp()
+	}
 	return hints, err
 }
 
