@@ -38,6 +38,19 @@ func tellGemini(session steered, line, text string) {
 	submitToGemini(session, line, func(screen string) bool { return strings.Count(screen, text) > before })
 }
 
+// resumeChat types again after a miss, since Enter may take a suggestion that is left from the last command.
+func resumeChat(session steered, tag, text string) {
+	const miss = "No saved checkpoint"
+	for isLoaded := false; !isLoaded; {
+		before := session.Screen()
+		submitToGemini(session, "/chat resume "+tag, func(screen string) bool {
+			isLoaded = strings.Count(screen, text) > strings.Count(before, text)
+			isMistyped := !strings.Contains(screen, miss+" found with tag: "+tag)
+			return isLoaded || isMistyped && strings.Count(screen, miss) > strings.Count(before, miss)
+		})
+	}
+}
+
 func promptGemini(session steered) {
 	submitToGemini(session, "go on", func(string) bool { return len(session.requests) > 0 })
 	session.nextRequest()
@@ -117,7 +130,7 @@ func TestALabelFollowsTheConversationInGemini(t *testing.T) {
 		promptGemini(session)
 		w.wantIn(session.try(geminiWrite("AGENTS.md", "a note")), "Successfully")
 		endGeminisTurn(session, "The second is over.")
-		tellGemini(session, "/chat resume first", "The first is over.")
+		resumeChat(session, "first", "The first is over.")
 		promptGemini(session)
 		w.wantIn(session.try(instruct), "flow.instructions")
 
