@@ -113,7 +113,8 @@ func TestInTheSandboxARedactionDoesNotEndAScript(t *testing.T) {
 		w.WriteFile(".env", "NPM_TOKEN="+token+"\nDB_PASS="+short+"\nSEED="+rand.Text()+"\nPORT=3000\n")
 		w.WriteFile("job.sh", "cat deploy.yml; exit 3\n")
 		w.WriteFile("deploy.yml", "npm: "+token+"\n")
-		w.install("pass", "echo "+managed)
+		w.install("pass", "echo "+managed+"; sleep .3") // after which output is looked at
+		w.WriteFile("serve.sh", "echo DB_PASS="+short+"; sleep .3\n")
 		w.WriteFile("stop.sh", "touch started; until [ -e stopped ]; do sleep .05; done; cat deploy.yml\n")
 		go func() { // the daemon restarts between a call and its result
 			w.WaitFor("the last command", func() bool { return w.Exists("started") })
@@ -125,11 +126,19 @@ func TestInTheSandboxARedactionDoesNotEndAScript(t *testing.T) {
 				text(r.output); text([...r.output].reverse().join("")); text("went on after " + r.exit_code);`
 			return agenttest.Call{Tool: "exec", Text: fmt.Sprintf(text, command)}
 		}
-		told := w.turn(codex(), script("cat .env"), script("sh job.sh"), script("pass show db"), script("sh stop.sh"))
+		told := w.turn(codex(), script("cat .env"), script("sh job.sh"), script("pass show db"), script("sh stop.sh"),
+			script("sh serve.sh"))
+		w.wantIn(told[4], "DB_PASS=[SECRET:", "went on after 0")
 		w.wantIn(told[0], "NPM_TOKEN=[SECRET:", "DB_PASS=[SECRET:", "PORT=3000", "went on after 0")
 		w.wantIn(told[1], "npm: [SECRET:", "went on after 3")
 		w.wantIn(told[2], "[SECRET:known-value:", "went on after 0")
 		w.wantIn(told[3], "npm: [SECRET:", "went on after 0")
+		w.WriteFile("dev.sh", "cat deploy.yml; exec sleep 300\n")
+		const watch = `let r = await tools.exec_command({cmd: "sh dev.sh", login: false,
+				yield_time_ms: 2000, environment_id: "confined"});
+			while (!r.output) r = await tools.write_stdin({session_id: r.session_id, chars: "", yield_time_ms: 250});
+			text(r.output);`
+		w.wantIn(w.turn(codex(), agenttest.Call{Tool: "exec", Text: watch})[0], "npm: [SECRET:")
 		for _, secret := range []string{token, short, managed} {
 			backwards := []byte(secret)
 			slices.Reverse(backwards)
@@ -139,7 +148,25 @@ func TestInTheSandboxARedactionDoesNotEndAScript(t *testing.T) {
 				w.tb.Errorf("%q keep a secret", kept)
 			}
 		}
+		w.wantValueKeptByScripts("deploy.yml")
 	})
+}
+
+// wantValueKeptByScripts has scripts write back a file of one line, which they have read with a placeholder.
+func (w world) wantValueKeptByScripts(file string) {
+	before := w.ReadFile(file)
+	writeBack := func(call string) agenttest.Call {
+		const text = `const file = %q, r = await tools.exec_command({cmd: "cat " + file, environment_id: "confined"});
+			text(await %s);`
+		return agenttest.Call{Tool: "exec", Text: fmt.Sprintf(text, file, call)}
+	}
+	told := w.turn(codex(),
+		writeBack(`tools.exec_command({cmd: "cat >" + file + " <<'END'\n" + r.output + "END",
+			environment_id: "confined"})`),
+		writeBack(`tools.apply_patch("*** Begin Patch\n*** Environment ID: confined\n" +
+			"*** Update File: " + file + "\n@@\n " + r.output + "+port: 2\n*** End Patch")`))
+	w.wantIn(told[0], "admission.placeholder")
+	w.wantFile(file, before+"port: 2\n")
 }
 
 func TestCodexsOwnSandboxGetsTheHiddenPaths(t *testing.T) {

@@ -90,6 +90,7 @@ func TestGeminiWorksAsUsualInTheSandbox(t *testing.T) {
 		told := session.try(geminiShell("sh peek.sh"))
 		w.wantIn(told, "key of 0", "Read-only file system")
 		w.wantNotIn(told, ".jsonl", "bgpids", "none of its hooks")
+		w.wantFailuresExplained(session)
 		inBackground := geminiShell("until [ -e go ]; do sleep .05; done; touch went")
 		inBackground.Args["is_background"] = true
 		session.try(inBackground)
@@ -112,6 +113,24 @@ func TestGeminiWorksAsUsualInTheSandbox(t *testing.T) {
 		session.Submit("sh peek.sh 2>&1 | grep -c Read-only | sed s/^/refusals=/")
 		enterUntil(session.Terminal, "refusals=1")
 	})
+}
+
+// wantFailuresExplained is about commands that write straight to Gemini CLI's terminal.
+func (w world) wantFailuresExplained(session steered) {
+	folder := w.Home + "/" + strings.Repeat("wider-than-a-terminal-", 8)
+	w.WriteFile(folder+"/kept", "")
+	w.WriteFile("build.sh", "mkdir "+folder+"/out\n")
+	allow := "picket allow write " + folder + "/out/"
+	w.wantIn(session.try(geminiShell("sh build.sh")), "ran in the sandbox", allow)
+	w.wantIn(w.MustRun("picket", "why"), "sh build.sh", "likely cause")
+	w.wantIn(session.try(geminiShell("sh build.sh 2>&1 | tail -1")), allow)
+
+	token := scantest.Token("github-token")
+	w.WriteFile("publish.sh", "mkdir "+folder+"/"+token+"\n")
+	w.wantIn(session.try(geminiShell("sh publish.sh")), "ran in the sandbox", "[SECRET:")
+	w.wantNeverSent(token)
+	w.wantNotIn(w.MustRun("picket", "log", "--json"), token)
+	w.wantNotIn(session.try(geminiShell("echo wrong; false")), "ran in the sandbox")
 }
 
 func TestGeminisOwnSandboxIsNeverWeakened(t *testing.T) {

@@ -39,12 +39,13 @@ type Guard struct {
 	Retention Retention
 	Wire      Wire
 
-	digestKey []byte
-	recorded  atomic.Int64
-	probes    *place.Probes
-	cache     sessionCache
-	released  releasedCommands
-	shelf     *undo.Shelf // nil unless it keeps checkpoints
+	digestKey  []byte
+	recorded   atomic.Int64
+	probes     *place.Probes
+	cache      sessionCache
+	released   releasedCommands
+	explainers explainers
+	shelf      *undo.Shelf // nil unless it keeps checkpoints
 
 	// Each of these is held from reading stored state until the commit. A plugin's
 	// own lock comes first, then a session's, then the others.

@@ -118,8 +118,9 @@ type reply struct {
 }
 
 type specific struct {
-	Input    any `json:"tool_input,omitzero"`
-	TailCall any `json:"tailToolCallRequest,omitzero"`
+	Context  string `json:"additionalContext,omitempty"`
+	Input    any    `json:"tool_input,omitzero"`
+	TailCall any    `json:"tailToolCallRequest,omitzero"`
 }
 
 // translate takes a [*hook.Reply] or nil.
@@ -141,8 +142,8 @@ func translate(answer any) any {
 	if detail.Permission == "ask" { // the dialog does not show the reason
 		own.Message = strings.TrimSpace(detail.Reason + "\n" + common.Message)
 	}
-	if detail.Input != nil || detail.Output != nil {
-		own.Specific = &specific{Input: detail.Input, TailCall: detail.Output}
+	if detail.Context != "" || detail.Input != nil || detail.Output != nil {
+		own.Specific = &specific{Context: detail.Context, Input: detail.Input, TailCall: detail.Output}
 	}
 	return own
 }

@@ -31,6 +31,10 @@ func (a Adapter) AdmitResult(x hook.Exchange) (*hook.Reply, error) {
 	original := resultOf(x.Response)
 	use := x.ToolUse
 	use.Response = original.text
+	note := x.GuardSession().Explain(x.ID, printedIn(original.text))
+	if note != "" { // which may quote the output
+		use.Response = original.text + "\n" + note
+	}
 	admitted, err := x.Admit(use, "")
 	if err != nil {
 		return nil, err
@@ -41,6 +45,8 @@ func (a Adapter) AdmitResult(x hook.Exchange) (*hook.Reply, error) {
 	switch {
 	case admitted.Withheld != "":
 		return a.Withhold(use, admitted.Withheld), nil
+	case !admitted.Changed && note != "":
+		return &hook.Reply{Specific: &hook.Specific{Context: note}}, nil
 	case !admitted.Changed:
 		return nil, nil
 	}
@@ -52,6 +58,16 @@ func (a Adapter) AdmitResult(x hook.Exchange) (*hook.Reply, error) {
 		return a.Withhold(use, clean), nil
 	}
 	return replaceWithCopy(x, clean), nil
+}
+
+// printedIn returns a command's result without the lines that Gemini CLI puts after its output.
+func printedIn(result string) string {
+	for _, label := range []string{"\nProcess Group PGID: ", "\nExit Code: "} {
+		if end := strings.LastIndex(result, label); end >= 0 {
+			result = result[:end]
+		}
+	}
+	return result
 }
 
 // Withhold implements [hook.Dialect].

@@ -73,6 +73,8 @@ func (Adapter) Invocation(started hook.Started) hook.Invocation {
 		Confined:     append(slices.Clone(shell), warning+confined),
 		ReadsInput:   true,
 		AwaitReading: func() { awaitReading(started.Agent) },
+
+		HookBringsOutput: true,
 	}
 }
 

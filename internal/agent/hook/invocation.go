@@ -30,6 +30,8 @@ type Invocation struct {
 	NeedsMaskedOutput func(callID string) bool
 	// AwaitReading, if set, returns once the agent has read all that a confined command wrote to its terminal.
 	AwaitReading func()
+	// HookBringsOutput says that the hook after a call has what a command wrote to its terminal explained.
+	HookBringsOutput bool
 	// AfterFailure, if set, is the program that takes the prefix's place once the confined command has failed.
 	AfterFailure func(status int, binary string) []string
 }

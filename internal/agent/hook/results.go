@@ -80,13 +80,8 @@ func (x Exchange) Admit(use ToolUse, whole string) (Admitted, error) {
 }
 
 // HoldsSecret looks at the output of a command that is still running. It records nothing.
-func (x Exchange) HoldsSecret(text string) (bool, error) {
-	scanner, err := x.session.Admission().Scanner()
-	if err != nil {
-		return false, err
-	}
-	_, findings, err := scanner.Redact(text)
-	return len(findings) > 0, err
+func (x Exchange) HoldsSecret(use ToolUse, text string) (bool, error) {
+	return x.session.Admission().WouldFind(x.request(use).Made(), text)
 }
 
 func (x Exchange) admit(use ToolUse, content admit.Content) (Admitted, error) {

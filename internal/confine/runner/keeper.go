@@ -44,6 +44,8 @@ type keptCommand struct {
 type Exit struct {
 	Status int
 	Note   string // for the model
+
+	id int // of its request
 }
 
 // StartKeeper starts `picket keeper`.
@@ -102,7 +104,7 @@ func (k *Keeper) Run(ctx context.Context, c *Command, judges Judges, input *os.F
 				return Exit{}, errors.New(cmp.Or(last.Error, "the command has no exit status"))
 			}
 			judges.report(last.Failure)
-			return Exit{Status: *last.Exit, Note: last.Note}, nil
+			return Exit{Status: *last.Exit, Note: last.Note, id: id}, nil
 		case <-k.ended:
 			return Exit{}, errKeeperEnded
 		}

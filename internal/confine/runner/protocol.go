@@ -24,6 +24,8 @@ type request struct {
 	Interrupts bool `json:"interrupts,omitzero"`
 	// HasInput says that the command's input was sent beside this line.
 	HasInput bool `json:"hasInput,omitzero"`
+	// Explain is answered with one event, like the last of a command.
+	Explain *lateOutput `json:"explain,omitzero"`
 }
 
 // verdict answers the event with the same question.

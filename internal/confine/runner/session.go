@@ -23,6 +23,8 @@ type session struct {
 	cleanups *gob.Encoder
 	inputs   *os.File         // nil if commands get none
 	quiet    chan *sessionJob // those that have ended, once their output is passed on
+
+	unexplained []unexplained // the latest last
 }
 
 type sessionJob struct {
@@ -31,6 +33,8 @@ type sessionJob struct {
 	input  *os.File // nil for none
 	output *relay   // of the latest attempt
 }
+
+func (j *sessionJob) hasTerminal() bool { return j.input != nil && term.IsTerminal(int(j.input.Fd())) }
 
 func serve(b backend.Backend) error {
 	syscall.CloseOnExec(cleanupFD)
@@ -81,6 +85,10 @@ func (s *session) handle(r request) {
 	j := s.jobs[r.ID]
 	if j != nil && r.Interrupts {
 		_ = syscall.Kill(-j.process.Group(), syscall.SIGINT) // it may have ended
+		return
+	}
+	if r.Explain != nil {
+		s.events.send(s.explainLate(r.ID, *r.Explain))
 		return
 	}
 	if r.Run == nil {
@@ -135,7 +143,7 @@ func (s *session) connect(j *sessionJob, start func([]*os.File) error) error {
 	}
 	defer pipeEnd.Close()
 	files := []*os.File{cmp.Or(j.input, nothing), pipeEnd, pipeEnd}
-	if j.input != nil && term.IsTerminal(int(j.input.Fd())) {
+	if j.hasTerminal() {
 		files = []*os.File{j.input, j.input, j.input}
 	}
 	if err := start(files); err != nil {
@@ -195,6 +203,7 @@ func (s *session) conclude(j *sessionJob) {
 		last.Note = j.plan.Noted(j.plan.Explain(result.exitCode, output.tail, result.setAside))
 		last.Said = ownLines(output.tail)
 		last.Failure = j.plan.Failure(result.exitCode, output.tail)
+		s.keepUnexplained(j, result.exitCode)
 	}
 	j.input.Close()
 	delete(s.jobs, j.id)

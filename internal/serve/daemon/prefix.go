@@ -19,6 +19,8 @@ type PrefixParams struct {
 	Caller  hook.Caller `json:"caller"`
 	Command string      `json:"command"`
 	Holds   string      `json:"holds,omitempty"` // as in [CallParams]
+	// ExplainedAt is the socket of the host, for a command whose output only the hook will see.
+	ExplainedAt string `json:"explainedAt,omitempty"`
 
 	Call       string            `json:"call,omitempty"`
 	HandOff    *place.HandOff    `json:"handoff,omitzero"`
@@ -28,7 +30,7 @@ type PrefixParams struct {
 	Held       int               `json:"held,omitzero"`    // how many of its connections were held so far
 	Output     *string           `json:"output,omitzero"`  // of an unseen command that has ended
 	Printed    *string           `json:"printed,omitzero"` // by a command that is still running
-	Result     *string           `json:"result,omitzero"`  // of a command that has ended, before a hook is told
+	Result     *string           `json:"result,omitzero"`  // all of its output so far, before a hook is told
 }
 
 // PrefixAnswer answers prefix.
@@ -69,13 +71,17 @@ func (c *connection) answerPrefix(params PrefixParams) (PrefixAnswer, error) {
 		use.Response = *params.Output
 		return endUnseen(x, use)
 	case params.Printed != nil:
-		holdsSecret, err := x.HoldsSecret(*params.Printed)
+		holdsSecret, err := x.HoldsSecret(use, *params.Printed)
 		return PrefixAnswer{HoldsSecret: holdsSecret}, err
 	case params.Result != nil:
 		use.Response = *params.Result
 		return maskResult(x, use)
 	}
 	released, found, err := x.GuardSession().Claim(params.Command)
+	isConfined := released.Decision.Confinement != nil
+	if isConfined && params.ExplainedAt != "" {
+		x.GuardSession().ExplainLater(released.Call, explainerAt(params.ExplainedAt, released.Call))
+	}
 	if found || err != nil {
 		return PrefixAnswer{Decision: released.Decision, Call: released.Call}, err
 	}
@@ -106,6 +112,7 @@ func decideInMidCommand(session *guard.Session, tool string, params PrefixParams
 // maskResult leaves a result that must be withheld to the hook.
 func maskResult(x hook.Exchange, use hook.ToolUse) (PrefixAnswer, error) {
 	result, err := x.Admit(use, "")
+	x.GuardSession().Admission().ForgetFiles(use.ID)
 	if err != nil || result.Withheld != "" || !result.Changed {
 		return PrefixAnswer{}, err
 	}

@@ -56,6 +56,10 @@ func (h *host) serve(conn *net.UnixConn) {
 		_, _ = conn.Write(refusal(err).Encode()) // the client takes no reply as a refusal
 		return
 	}
+	if request.Name == daemon.ExplainRequest {
+		_, _ = conn.Write(h.explain(request).Encode())
+		return
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	c := h.newCommand(request, files)
@@ -86,7 +90,11 @@ func (h *host) newCommand(request shim.Request, files []*os.File) *command {
 }
 
 func (c *command) run(ctx context.Context, client net.Conn) (shim.Reply, error) {
-	answer, err := c.ask(daemon.PrefixParams{})
+	var start daemon.PrefixParams
+	if c.isExplainedLater() {
+		start.ExplainedAt = c.host.socket
+	}
+	answer, err := c.ask(start)
 	if err != nil {
 		return shim.Reply{}, err
 	}
@@ -144,6 +152,10 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 	finish()
 	if exit.Note != "" {
 		fmt.Fprintf(c.output, "\n%s\n", exit.Note)
+	}
+	if err == nil && c.isExplainedLater() {
+		explain := func(output string) (string, error) { return keeper.Explain(exit, output, judges) }
+		c.host.keepUnexplained(unexplained{call: c.call, explain: explain})
 	}
 	if c.AwaitReading != nil && term.IsTerminal(int(c.output.Fd())) {
 		c.AwaitReading()

@@ -25,13 +25,15 @@ type host struct {
 	adapter hook.Prefixed
 	agent   int // its process id
 	binary  string
+	socket  string // empty for an executor's
 
 	asking sync.Mutex
 	daemon *daemon.Client
 	held   place.Confinement // the latest, whose profile the daemon need not send again
 
-	keeping sync.Mutex
-	keepers map[profile.Backend]*runner.Keeper
+	keeping     sync.Mutex
+	keepers     map[profile.Backend]*runner.Keeper
+	unexplained []unexplained // the latest last
 }
 
 func newHost(dirs home.Dirs, agentID string, agent int) (*host, error) {
@@ -58,6 +60,7 @@ func Host(dirs home.Dirs, agentID string, agent int, socket string) error {
 	if err != nil {
 		return err
 	}
+	h.socket = socket
 	process, err := os.FindProcess(agent)
 	if err != nil {
 		return err

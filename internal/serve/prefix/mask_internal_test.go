@@ -17,7 +17,12 @@ func TestOutputIsMaskedWholeOrNotAtAll(t *testing.T) {
 		{"a quick command", []string{"a sec", "ret", check}, "", "a [hidden]"},
 		{"clean output", []string{"one ", wait, "two ", wait, check, "secret"}, "one two ", "one two [hidden]"},
 		{"a secret waits for the end", []string{"secret", wait, " more", check}, "", "[hidden] more"},
-		{"but not for ever", []string{"secret", wait, wait, check, " secret"}, "secret", "secret secret"},
+		{"but not for ever", []string{"secret", wait, wait, check, " secret"}, "[hidden]", "[hidden] [hidden]"},
+		{"a server goes on", []string{"secret", wait, wait, " up", wait, wait, check}, "[hidden] up", "[hidden] up"},
+		{"a masked secret grows", []string{"secret", wait, wait, "+tail", wait, wait, check, "."},
+			"[hidden]longer]", "[hidden]longer]."},
+		{"too much after a secret", []string{"secret", wait, wait, " up", wait, wait, " secret", huge, check},
+			"[hidden] up [hidden]" + huge, "[hidden] up [hidden]" + huge},
 		{"a part has gone", []string{"sec", wait, check, "ret secret"}, "sec", "secret secret"},
 		{"too much", []string{"secret", huge, check}, "secret" + huge, "secret" + huge},
 	} {
@@ -26,7 +31,7 @@ func TestOutputIsMaskedWholeOrNotAtAll(t *testing.T) {
 		output := maskedOutput{
 			to:          &agent,
 			holdsSecret: func(text string) bool { return strings.Contains(text, "secret") },
-			mask:        func(text string) string { return strings.ReplaceAll(text, "secret", "[hidden]") },
+			mask:        strings.NewReplacer("secret+tail", "[longer]", "secret", "[hidden]").Replace,
 			after:       func(_ time.Duration, run func()) { due = run },
 		}
 		early := ""
