@@ -26,6 +26,9 @@ func TestGitLFSGetsTheLoginOnTheWay(t *testing.T) {
 			r.wantNotIn(r.outside("cat .git/config"), "lfs \"http")
 			r.refuses("git -c remote.other.url="+base+"/other.git lfs push --all other", notOwn)
 			f.WantNoLoginAt("/other.git")
+			r.outside("touch last.ini; git config -f extra.ini include.path last.ini")
+			r.outside("git config include.path ../extra.ini")
+			r.refuses("git lfs push --all origin", "include others", "leave `picket run` out")
 		})
 	}
 }

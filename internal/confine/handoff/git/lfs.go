@@ -12,7 +12,7 @@ import (
 
 // serveLFS is like serveHTTP, for all the remotes that one run of Git LFS uses.
 func (r *request) serveLFS(key string) (handoff.Reply, error) {
-	return handoff.Reply{}, r.serveUntilEnd(&forward.LFS{Key: key, Open: r.openLFS})
+	return handoff.Reply{}, r.serveUntilEnd(&forward.LFS{Key: key, Open: r.openLFS, Describe: r.Ticket.Describe})
 }
 
 func (r *request) openLFS(address string, uploads bool) (forward.Endpoint, error) {

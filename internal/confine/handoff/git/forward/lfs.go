@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	"picket/internal/base/hint"
 	"picket/internal/base/lazy"
 	"picket/internal/base/strictjson"
 )
@@ -44,6 +43,8 @@ type LFS struct {
 	Key string
 	// Open allows downloading from a repository, or uploading to it, and says where.
 	Open func(address string, uploads bool) (Endpoint, error)
+	// Describe words a failure for whoever reads the client's output.
+	Describe func(error) string
 
 	mutex     sync.Mutex
 	endpoints map[lfsUse]*lfsEndpoint
@@ -75,7 +76,7 @@ func (l *LFS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		w.Header().Set("Content-Type", lfsType)
 		w.WriteHeader(http.StatusForbidden)
-		_ = json.NewEncoder(w).Encode(map[string]string{"message": "picket: " + hint.Text(err)})
+		_ = json.NewEncoder(w).Encode(map[string]string{"message": "picket: " + l.Describe(err)})
 		return
 	}
 	defer response.Body.Close()
