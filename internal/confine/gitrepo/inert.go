@@ -13,6 +13,8 @@ var inertKeys = []string{
 	"core.commentchar", "core.whitespace",
 	"core.longpaths", "core.untrackedcache", "core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse",
 	"extensions.objectformat", "extensions.refstorage", "init.defaultbranch",
+	"extensions.relativeworktrees", "extensions.preciousobjects", "worktree.userelativepaths",
+	"core.compression", "http.postbuffer", "gc.autodetach", "maintenance.auto", "submodule.fetchjobs",
 	"user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email",
 	"remote.fetch", "remote.tagopt", "remote.prune", "remote.promisor", "remote.partialclonefilter",
 	"remote.gh-resolved",
