@@ -32,6 +32,7 @@ func TestADayOfGit(t *testing.T) {
 		d.useWorktrees()
 		forge.WantRefs("own.git", "fix=fix", "main=rewritten")
 		forge.WantRefs("other.git", "main=third")
+		d.useNestedRepositories()
 		d.asksOnce("forge", row{command: "ssh -F ~/.ssh/config forge echo reached", shows: "reached"})
 
 		d.pi.Close()
@@ -71,6 +72,19 @@ func (d *day) useHistory() {
 		shows:   "is the first bad commit",
 	})
 	d.works(row{command: "git gc", effect: "ls .git/objects/pack/*.pack"})
+}
+
+func (d *day) useNestedRepositories() {
+	d.works(row{command: "git clone -q . vendor/x", effect: "git -C vendor/x fetch"})
+	d.works(row{command: "rm -rf vendor/x && git clone -q . vendor/x", effect: "git -C vendor/x fetch"})
+	d.outside("git -C vendor/x config core.pager less")
+	d.works(row{command: "mv vendor/x vendor/y", effect: "git -C vendor/y config core.pager"})
+	d.works(row{command: "rm -rf vendor", effect: "test ! -e vendor"})
+	d.outside("picket undo --yes; git -C vendor/y config core.pager; git -C vendor/y fsck; rm -rf vendor")
+
+	d.outside("git -c protocol.file.allow=always submodule -q add ~/colleague lib")
+	d.asksOnce("sandbox.outside", row{command: "git mv lib moved", effect: "git -C moved status"})
+	d.outside("git rm -qf moved .gitmodules")
 }
 
 func (d *day) useWorktrees() {

@@ -1,6 +1,7 @@
 package outside
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -23,8 +24,24 @@ func (c *Command) gitNeed(a *action.Action) string {
 		return "to check out a change to a protected file"
 	case movesWorktree && c.hasLinkedWorktrees():
 		return "to move or remove a worktree's git settings"
+	case g.verb == "mv" && c.movesSubmodule(a.Dir, g.operands):
+		return "to change a submodule's git settings"
 	}
 	return ""
+}
+
+// movesSubmodule looks ahead, since git would fail only once it has moved the folder.
+func (c *Command) movesSubmodule(dir string, operands []string) bool {
+	if len(operands) < 2 || !c.Profile.Writes(c.Profile.Project) {
+		return false
+	}
+	return slices.ContainsFunc(operands[:len(operands)-1], func(source string) bool {
+		if !filepath.IsAbs(source) {
+			source = filepath.Join(dir, source)
+		}
+		info, err := os.Lstat(filepath.Join(source, ".git"))
+		return err == nil && info.Mode().IsRegular()
+	})
 }
 
 // checksOutProtected looks ahead, since inside the sandbox git would stop half way.

@@ -1,9 +1,11 @@
 package place
 
 import (
+	"os"
 	"slices"
 	"strings"
 
+	"picket/internal/base/home"
 	"picket/internal/confine/profile"
 	"picket/internal/core/action"
 	"picket/internal/core/call"
@@ -12,12 +14,13 @@ import (
 	"picket/internal/policy/toolchain"
 )
 
-// grant opens to one command the worktrees that it adds, and the folders that it installs tools in.
+// grant opens to one command the worktrees that it adds, and the folders that it removes or installs tools in.
 func grant(at Situation, c Call, text string, limits *profile.Profile) []rule.Objection {
 	if !limits.Writes(at.Env.Project) {
 		return nil
 	}
 	grantTrees(c.Actions, limits)
+	limits.Removed = removedFolders(c.Actions, limits.Project)
 	var opened []string
 	for _, place := range installPlaces(at.Env, c.Actions) {
 		limits.Granted = append(limits.Granted, place)
@@ -41,12 +44,15 @@ func grant(at Situation, c Call, text string, limits *profile.Profile) []rule.Ob
 	return []rule.Objection{objection}
 }
 
-// grantTyped opens its folders to an install or a new worktree that a person has typed.
+// grantTyped opens its folders to an install, a removal or a new worktree that a person has typed.
 // The text is one program and its arguments.
 func grantTyped(env action.Env, text string, limits *profile.Profile) {
 	words := strings.Fields(text)
 	if len(words) == 0 || !limits.Writes(env.Project) {
 		return
+	}
+	if slices.ContainsFunc(words, removesFolders) {
+		limits.Removed = removedFolders(shell.Analyze(call.Shell{Command: text}, env), limits.Project)
 	}
 	mayAddTree := words[0] == "git" && slices.Contains(words, "worktree")
 	if !mayAddTree && !toolchain.MayInstall(words[0]) {
@@ -55,6 +61,27 @@ func grantTyped(env action.Env, text string, limits *profile.Profile) {
 	actions := shell.Analyze(call.Shell{Command: text}, env)
 	grantTrees(actions, limits)
 	limits.Granted = append(limits.Granted, installPlaces(env, actions)...)
+}
+
+// removesFolders also takes the first word of a quoted script.
+func removesFolders(word string) bool {
+	name := strings.TrimLeft(word, `'"`)
+	return name == "rm" || name == "mv"
+}
+
+// removedFolders returns those in the project that the actions delete or move.
+func removedFolders(actions []action.Action, project string) (folders []string) {
+	const unsure = action.Remote | action.Unresolved | action.DryRun
+	for _, a := range actions {
+		isInside := a.Path != project && home.Within(a.Path, project)
+		if a.Kind != action.Delete || a.Traits&unsure != 0 || !isInside {
+			continue
+		}
+		if info, err := os.Lstat(a.Path); err == nil && info.IsDir() {
+			folders = append(folders, a.Path)
+		}
+	}
+	return folders
 }
 
 func grantTrees(actions []action.Action, limits *profile.Profile) {

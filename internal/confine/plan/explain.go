@@ -11,10 +11,11 @@ import (
 
 // cause is how the sandbox stopped a command.
 type cause struct {
-	what    string
-	allow   []string // the arguments of the picket allow that lifts it, if one does
-	newFile string   // one that must be made, and then allowed alone, since its folder is shared
-	hidden  string   // the path, if that is the cause
+	what     string
+	allow    []string // the arguments of the picket allow that lifts it, if one does
+	newFile  string   // one that must be made, and then allowed alone, since its folder is shared
+	isMended bool     // what names a way that needs nobody's consent
+	hidden   string   // the path, if that is the cause
 }
 
 // Explain writes the note that follows a command's output: what was set aside, whether
@@ -35,6 +36,7 @@ func (p *Plan) Explain(exitCode int, tail []byte, setAside []string) string {
 	case found.allow != nil:
 		command := "picket allow " + program.Quote(found.allow)
 		sentences = append(sentences, "Only the user can allow it, with `"+command+"`; ask them if the task needs it.")
+	case found.isMended && setAside == nil:
 	case sentences != nil:
 		sentences = append(sentences, outside)
 	case failed && output != "" && p.Withheld != nil:
@@ -55,7 +57,7 @@ func (p *Plan) findCause(output string, failed bool) cause {
 	var first cause
 	for _, line := range lines {
 		found := p.causeIn(line)
-		if found.allow != nil {
+		if found.allow != nil || found.isMended {
 			return found
 		}
 		if first.what == "" {
@@ -117,12 +119,15 @@ func (p *Plan) causeIn(line string) cause {
 			return cause{what: what, allow: []string{"program", known.program}}
 		}
 	}
+	if found := p.causeOfRemoval(line); found.what != "" {
+		return found
+	}
 	switch {
 	case says(line, saysReadOnly...):
 		return p.causeOfReadOnly(line)
 	case says(line, saysMountPoint...):
 		return cause{what: "protected files, such as git's config, and the folders that hold them " +
-			"cannot be replaced, renamed or removed"}
+			"cannot be replaced, renamed or removed" + p.wayForNested()}
 	case p.Closed && says(line, saysNoNetwork...):
 		return cause{what: "the network is closed, and with it servers that were started outside or before"}
 	case p.hasOnlyProxy() && says(line, saysNoNetwork...):

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"picket/internal/base/home"
 	"picket/internal/confine/profile"
+	"picket/internal/core/program"
 )
 
 const writesOnly = "it may write only to the project, temp folders and caches"
@@ -44,6 +46,47 @@ func (p *Plan) causeOfReadOnly(line string) cause {
 		}
 	}
 	return cause{what: writesOnly + ", and not to protected files"}
+}
+
+// causeOfRemoval is for a script that has tried to take a nested repository away.
+func (p *Plan) causeOfRemoval(line string) cause {
+	isRefused := says(line, saysReadOnly...) || says(line, saysMountPoint...)
+	if !isRefused || !says(line, saysTakenAway...) || p.layout == nil {
+		return cause{}
+	}
+	for _, t := range p.pathsIn(line) {
+		folder, _, _ := strings.Cut(t.path+"/", "/.git/")
+		folder = strings.TrimSuffix(folder, "/")
+		if !p.holdsRemovableRepository(folder) {
+			continue
+		}
+		command := "rm -rf " + program.Quote([]string{folder})
+		if says(line, "cannot move") {
+			command = "mv " + program.Quote([]string{folder}) + " NEW"
+		}
+		const what = "a nested repository can be removed or moved only by a command that names its folder, as in `%s`"
+		return cause{what: fmt.Sprintf(what, command), isMended: true}
+	}
+	return cause{}
+}
+
+// wayForNested is for an error that names no whole path, as Python's does.
+func (p *Plan) wayForNested() string {
+	isNested := func(path string) bool { return filepath.Base(path) == ".git" && parentOf(path) != p.Project }
+	if p.layout == nil || !slices.ContainsFunc(p.layout.found, isNested) {
+		return ""
+	}
+	return ", though a nested repository can be by a command that names its folder, as in `rm -rf FOLDER`"
+}
+
+func (p *Plan) holdsRemovableRepository(folder string) bool {
+	isInside := folder != p.Project && home.Within(folder, p.Project)
+	if !isInside || !p.Writes(folder) || p.removes(folder) {
+		return false
+	}
+	return slices.ContainsFunc(p.layout.found, func(path string) bool {
+		return home.Within(path, folder) && filepath.Base(path) == ".git" && p.Access(path) == profile.Writable
+	})
 }
 
 func (p *Plan) causeInPaths(line string) cause {

@@ -29,6 +29,9 @@ type layout struct {
 	vouched map[string][]Watch // the other watches, by the folder that would have to change
 
 	pointers    []pointer // of the nested repositories
+	dangling    []string  // each nested .git that leads nowhere
+	released    []released
+	untouched   originals // of those
 	keptFromGit []string  // files that are not hidden, but excluded too
 
 	paths      resolver           // every path that was asked about
@@ -67,6 +70,7 @@ func (c *Command) forLayout() Command {
 	common.Provided = nil
 	common.Final = nil
 	common.Dir = ""
+	common.Profile.Removed = nil
 	if c.Filtering != nil {
 		common.Filtering = &Filtering{How: c.Filtering.How} // each has a ticket of its own
 	}
@@ -76,6 +80,7 @@ func (c *Command) forLayout() Command {
 // layOut works out the mounts, pins and watches, unless the last command's still hold.
 func (p *Plan) layOut() error {
 	in := inputs{p.Command.forLayout(), p.Profile, p.Repo, p.git.Program, maps.Clone(p.isDir), slices.Clone(p.Watches)}
+	in.profile.Removed = nil
 	f := p.index.follower
 	if last := f.lastLayout(); last != nil && reflect.DeepEqual(last.inputs, in) && p.stillHolds(last) {
 		p.layout = last
@@ -95,6 +100,7 @@ func (p *Plan) layOut() error {
 	if err := p.fitToTracked(); err != nil {
 		return err
 	}
+	p.releaseRemoved()
 	p.findMounts()
 	p.findPins()
 	p.findFrozen()
@@ -129,7 +135,7 @@ func (p *Plan) completeLayout() {
 
 // stillHolds checks what the follower cannot vouch for.
 func (p *Plan) stillHolds(l *layout) bool {
-	if !l.listingsHold() {
+	if p.mayRelease(l.found) || !l.listingsHold() {
 		return false
 	}
 	for _, folder := range l.frozen {

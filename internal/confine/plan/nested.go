@@ -97,6 +97,7 @@ func (p *Plan) protectNested(e extent, dotGit string) {
 		route := followDotGit(p.paths, dotGit)
 		p.layout.pointers = append(p.layout.pointers, route.pointers...)
 		if route.repo == nil {
+			p.layout.dangling = append(p.layout.dangling, dotGit)
 			return
 		}
 		dir = route.repo.Dir
@@ -119,10 +120,11 @@ func (p *Plan) SweepNested() (notes []string) {
 	if !p.Writes(p.Project) || !slices.Contains(x.Names, ".git") {
 		return nil
 	}
+	notes = p.sweepReleased()
 	x.follower.drain(x)
 	found, err := x.search(x.Roots, x.Names)
 	if err != nil {
-		return []string{"New repositories could not be checked for hooks: " + hint.Text(err) + "."}
+		return append(notes, "New repositories could not be checked for hooks: "+hint.Text(err)+".")
 	}
 	for _, dotGit := range p.changedRepositories(found) {
 		x.follower.forgetLayout()
@@ -139,6 +141,11 @@ func (p *Plan) changedRepositories(found []string) (dotGits []string) {
 	for _, seen := range p.layout.pointers {
 		if seen.hasChanged() {
 			dotGits = append(dotGits, seen.dotGit)
+		}
+	}
+	for _, dotGit := range p.layout.dangling {
+		if followDotGit(resolver{}, dotGit).repo != nil {
+			dotGits = append(dotGits, dotGit)
 		}
 	}
 	if slices.Equal(found, p.layout.found) {
@@ -158,20 +165,25 @@ func (p *Plan) sweepNested(dotGit string) (notes []string) {
 	if statusOf(dotGit).kind == unix.S_IFDIR {
 		notes = Sweep([]Watch{{Path: dotGit + "/commondir"}})
 	}
-	paths := resolver{}
-	repo := followDotGit(paths, dotGit).repo
+	repo := followDotGit(resolver{}, dotGit).repo
 	if repo == nil {
 		if text, err := readPlainFile(dotGit); err == nil && len(text) == 0 {
 			return notes // as uv puts in its cache
 		}
 		return append(notes, Sweep([]Watch{{Path: dotGit}})...) // a later command could give it an end
 	}
+	return append(notes, p.sweepRepository(repo)...)
+}
+
+func (p *Plan) sweepRepository(repo *gitrepo.Repo) []string {
 	// A config.worktree that does not exist yet cannot be protected.
-	hasOwnConfig := paths.lstat(repo.Dir+"/config.worktree").err == nil
+	hasOwnConfig := statusOf(repo.Dir+"/config.worktree").err == nil
 	made := newRepository{
-		git:          p.git,
-		sieve:        gitrepo.Sieve{Repo: repo, KeepsFolders: true, KeepsWorktreeConfig: hasOwnConfig},
-		mayBePlanted: func(path string) bool { return p.Access(path) == profile.Writable },
+		git:   p.git,
+		sieve: gitrepo.Sieve{Repo: repo, KeepsFolders: true, KeepsWorktreeConfig: hasOwnConfig},
+		mayBePlanted: func(path string) bool {
+			return p.Access(path) == profile.Writable && !p.layout.untouched.holds(path)
+		},
 	}
-	return append(notes, made.sweep()...)
+	return made.sweep()
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,7 +34,7 @@ func (p *Plan) RecordSweep() (*PendingSweep, error) {
 		return pending, nil
 	}
 	if p.layout.record == nil {
-		p.layout.record = encodeWatches(p.Watches)
+		p.layout.record = encodeWatches(slices.Concat(p.Watches, p.releasedWatches()))
 	}
 	if err := pending.write(PendingFolder(p.IndexDir), p.layout.record); err != nil {
 		pending.Drop()

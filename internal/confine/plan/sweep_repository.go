@@ -67,15 +67,21 @@ func (r newRepository) sweepConfig(path string) []string {
 	if err != nil {
 		return whole.sweep()
 	}
-	if dropped == nil {
+	if dropped == nil && !hasSecondName(path) {
 		return nil
 	}
 	notes := whole.sweep()
-	if createWithText(path, kept) != nil {
+	if createWithText(path, kept) != nil || dropped == nil {
 		return notes
 	}
 	const sifted = "Its settings were kept, except those that may run code: %.300s."
 	return append(notes, fmt.Sprintf(sifted, listSome(dropped)))
+}
+
+// hasSecondName reports whether a later command could write to a file by a hard link, past its mount.
+func hasSecondName(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) != nil || stat.Nlink > 1
 }
 
 // createWithText follows no symlink, and replaces nothing.
@@ -106,18 +112,21 @@ func (r newRepository) sweepHooks(folder string) (notes []string) {
 	}
 	for _, entry := range entries {
 		hook := Watch{Path: filepath.Join(folder, entry.Name())}
-		neverRuns := strings.HasSuffix(hook.Path, ".sample") || strings.Contains(entry.Name(), setAsideSuffix)
-		if !neverRuns && !r.isUsualHook(hook.Path) {
+		if !neverRuns(entry.Name()) && r.mayBePlanted(hook.Path) && !r.isUsualHook(hook.Path) {
 			notes = append(notes, hook.sweep()...)
 		}
 	}
 	return notes
 }
 
+func neverRuns(hook string) bool {
+	return strings.HasSuffix(hook, ".sample") || strings.Contains(hook, setAsideSuffix)
+}
+
 // isUsualHook reports whether the user's own git would have put the same hook there.
 func (r newRepository) isUsualHook(path string) bool {
 	text, err := readPlainFile(path)
-	if err != nil {
+	if err != nil || hasSecondName(path) {
 		return false
 	}
 	if gitrepo.IsLFSHook(string(text)) {

@@ -29,6 +29,8 @@ type Limit struct {
 	SparesTracked bool `json:"sparesTracked,omitzero"`
 	// HoldsSettings says that the files are package clients', which get them without the logins.
 	HoldsSettings bool `json:"holdsSettings,omitzero"`
+	// YieldsToRemoval leaves out the nested repositories in [Profile.Removed].
+	YieldsToRemoval bool `json:"yieldsToRemoval,omitzero"`
 
 	ruleDigest string // of the rule that it comes from, if any
 	dotenv     bool   // that rule holds the project's dotenv files

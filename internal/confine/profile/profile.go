@@ -23,6 +23,8 @@ type Profile struct {
 	Prepared []toolchain.Place `json:"prepared,omitempty"`
 	// Granted holds what is created and made writable for this one command.
 	Granted []toolchain.Place `json:"granted,omitempty"`
+	// Removed holds the folders in the project that this one command visibly deletes or moves.
+	Removed []string `json:"removed,omitempty"`
 	// PnpmStore and PipxLibraries are folders that those clients must be told of.
 	PnpmStore     string `json:"pnpmStore,omitempty"`
 	PipxLibraries string `json:"pipxLibraries,omitempty"`

@@ -74,10 +74,11 @@ func limitsOf(r *rule.Rule, env action.Env) []Limit {
 	if changes := slices.Concat(named.Write, named.Delete); changes != nil {
 		paths := inOtherTrees(globsOf(changes, env), env)
 		limits = append(limits, Limit{
-			Access:     ReadOnly,
-			Paths:      paths,
-			Except:     globsOf(mayWrite, env),
-			ruleDigest: r.Digest,
+			Access:          ReadOnly,
+			Paths:           paths,
+			Except:          globsOf(mayWrite, env),
+			YieldsToRemoval: r.Verdict != rule.Never,
+			ruleDigest:      r.Digest,
 		})
 	}
 	return limits

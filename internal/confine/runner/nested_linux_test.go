@@ -2,6 +2,7 @@ package runner
 
 import (
 	"os"
+	"syscall"
 	"testing"
 )
 
@@ -59,4 +60,103 @@ func TestOrdinaryNestedRepositoriesAreLeftAlone(t *testing.T) {
 	}
 	r.inside("workspace", "cd whole; git pull -q; git submodule -q update; git worktree remove ../second")
 	r.stops("workspace", "echo >> whole/.git/modules/library/config", "echo >> sparse/.git/config.worktree")
+}
+
+// removing runs a script that visibly removes the folder x.
+func (r *rig) removing(script string) string {
+	r.Helper()
+	return r.inside("workspace", "true || rm -rf x; "+script)
+}
+
+func TestANestedRepositoryCanBeRemovedAndMoved(t *testing.T) {
+	t.Parallel()
+	each(t, fullBackends, func(r *rig) {
+		r.write("hook", "#!/bin/sh\necho my own check\n")
+		r.outside(`git init -q mine; git -C mine config core.pager less; cp hook mine/.git/hooks/pre-commit
+			ln -s ../../check mine/.git/hooks/pre-push; git clone -q . vendor/x; git clone -q --sparse . starter
+			git clone -q . linked; git clone -q . deep/scratch; echo 'rm -rf deep' > clean.sh`)
+		output := r.inside("workspace", `rm -rf vendor/x; git clone -q . vendor/x; rm -rf starter/.git
+			mv mine ours; rm -rf linked; ln -s ours linked`)
+		if output != "" {
+			r.Error(output)
+		}
+		r.outside(`git -C ours config core.pager; cmp hook ours/.git/hooks/pre-commit; test -L ours/.git/hooks/pre-push
+			git -C vendor/x fetch; test -L linked -a ! -e starter/.git`)
+		r.stops("workspace", "echo >> ours/.git/config", "rm -rf vendor/x; echo >> ours/.git/config")
+
+		output, _ = r.run(r.confined("workspace", ". ./clean.sh")...)
+		r.wantIn(output, "`rm -rf "+r.path("deep/scratch")+"`")
+		r.refuses("cd deep/scratch/.git; unlink config", "`rm -rf FOLDER`")
+		r.succeeds(r.picket, "run", "--", "rm", "-rf", "deep/scratch")
+	})
+}
+
+func TestARemovalPlantsNoCode(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, ordinaryUser(), best())
+	r.write("hook", "#!/bin/sh\ntouch ~/ran\n")
+	r.write("monitor", "[core]\nfsmonitor = \"touch ~/ran; false\"\n")
+	const plant = "cat monitor >> x/.git/config; cp hook x/.git/hooks/pre-commit"
+	const afresh = "rm -rf x y second; git clone -q . x; cp hook x/.git/hooks/post-commit; chmod -x x/.git/hooks/post-*"
+	for _, script := range []string{
+		plant,
+		"rm -rf x; git clone -q . x; " + plant,
+		plant + "; mv x y; ln -s y x",
+		plant + "; chmod 0 x",
+		"chmod +x x/.git/hooks/post-commit",
+		"git init -q --separate-git-dir second x; cat monitor >> second/config",
+	} {
+		r.outside(afresh)
+		r.wantIn(r.removing(script), ".set-aside")
+		r.outside("chmod 755 x")
+		r.wantNothingToRun("x")
+	}
+
+	r.outside(afresh)
+	r.removing("ln x/.git/config second")
+	r.inside("workspace", "cat monitor >> second")
+	r.wantNothingToRun("x")
+
+	r.write("own.sh", "echo >> .git/config")
+	r.outside("mv .git/objects objects")
+	r.stops("workspace", "true || mv .git old; . ./own.sh")
+	r.outside("mv objects .git/objects")
+
+	r.outside(afresh)
+	r.policy("[[rule]]\nid = \"mine\"\nverdict = \"never\"\nwrite = [\"**/.git/config\"]\n")
+	r.write("plant.sh", plant)
+	r.stops("workspace", "true || rm -rf x; bash -e plant.sh")
+}
+
+func TestARemovalIsSweptForAKilledRunner(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, os.Geteuid(), best())
+	r.outside("git clone -q . x")
+	run, _ := r.start(r.confined("workspace", "true || rm -rf x; git -C x"+setMonitor+"; echo ready; sleep 300")...)
+	host := r.onlyHost()
+	sweepers := []int{r.standbyOf(host), host, run.Process.Pid}
+	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+		for _, pid := range sweepers {
+			_ = syscall.Kill(pid, signal) // it may have ended with another
+		}
+	}
+	_ = run.Wait()
+	r.outside("for record in ~/.local/state/picket/*/pending/*; do flock $record true; done")
+	r.inside("workspace", "test -e x/.git/config.set-aside")
+	r.wantNothingToRun("x")
+}
+
+func ordinaryUser() int {
+	if os.Geteuid() == 0 {
+		return nobody
+	}
+	return os.Geteuid()
+}
+
+func TestAGitFileThatLedNowhereIsSweptOnceItLeadsSomewhere(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, os.Geteuid(), best())
+	r.write("stale/.git", "gitdir: ../store\n")
+	r.inside("workspace", "git init -q --bare store; cd store; git config core.bare false; git"+setMonitor)
+	r.wantNothingToRun("stale")
 }

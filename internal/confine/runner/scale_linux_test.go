@@ -17,9 +17,10 @@ func TestAThousandDotenvFilesAndRepositories(t *testing.T) {
 	r.must(projecttest.Size{Folders: 1000, Dotenvs: 1000, Repositories: 1000}.Fill(r.project))
 	const script = `test "$(cat src/*/*/.env | grep -c hides)" = 1000
 		for git in src/*/*/lib/.git; do test -w $git/HEAD -a ! -w $git/config -a ! -w $git/hooks; done
-		if mv src/9/99/lib moved; then exit 1; fi`
+		if mv "$(ls -d src/9/99/lib)" moved; then exit 1; fi`
 	r.inside("offline", script)
 	r.session().want(true, "offline", script)
+	r.inside("offline", "mv src/9/98/lib moved; if mv src/9/99 other; then exit 1; fi") // that one holds a hidden file
 }
 
 func TestAHiddenFileIsAPlainFile(t *testing.T) {
