@@ -41,13 +41,14 @@ func TestCodexSwapsItsSandboxOnlyOnRequest(t *testing.T) {
 		config := w.Home + "/.codex/config.toml"
 		before := w.ReadFile(config)
 		offered := strings.Join(strings.Fields(w.MustRun("picket", "init", "codex", "--yes")), " ")
-		w.wantIn(offered, "picket init --accept swap", "Use `picket codex --add-dir DIR`")
+		w.wantIn(offered, "picket init --accept swap")
 		w.wantFile(config, before)
 		w.wantIn(w.Run("picket", "doctor").Stdout, "warn codex-sandbox", "own sandbox is on")
 		w.SetPolicy(alwaysConfined)
 		w.wantIn(w.turn(codex(), codexShell("touch void"))[0], "No command runs")
 
-		w.MustRun("picket", "init", "codex", "--yes", "--accept", "swap")
+		swapped := w.MustRun("picket", "init", "codex", "--yes", "--accept", "swap")
+		w.wantIn(strings.Join(strings.Fields(swapped), " "), "Use `picket codex --add-dir DIR`")
 		w.wantIn(w.Run("picket", "doctor", "--all").Stdout, "codex-sandbox: its commands start through Picket")
 		w.WriteFile(w.Home+"/.config/gh/hosts.yml", "github.com: {user: gh's login}\n")
 		w.install("gh", `echo "gh with $(grep -o "gh's login" $GH_CONFIG_DIR/hosts.yml)"`)

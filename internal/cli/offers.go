@@ -78,6 +78,9 @@ func settleOffers(dirs home.Dirs, view planView, offers []agent.Offer, accepted 
 		if err := plan.Apply(); err != nil {
 			return err
 		}
+		for _, note := range plan.Notes {
+			sayWrapped(0, note)
+		}
 	}
 	return nil
 }

@@ -67,8 +67,9 @@ func modesIn(folder string) modes {
 
 func offerSwap(folder string) agent.Offer {
 	const text = "Picket's sandbox hides your credentials and asks about new hosts. To use it, " +
-		"Codex's own is switched off: sandbox_mode becomes " + fullAccess + ". " + addDirAdvice
+		"Codex's own is switched off: sandbox_mode becomes " + fullAccess + "."
 	return agent.Offer{Name: agent.OfferSwap, Text: text, Plan: func(plan *setup.Plan) error {
+		plan.Note(addDirAdvice)
 		// The executor comes first, so that no failure leaves Codex with neither sandbox.
 		if err := planExecutor(plan, folder); err != nil {
 			return err
