@@ -61,14 +61,14 @@ func TestCredentialsAreHidden(t *testing.T) {
 func TestAStoreThatAVariableNamesByARelativePathIsHidden(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, os.Geteuid(), best())
-	for _, name := range []string{"api/cluster", "shared", "~/keys/aws", "~/docker/config.json"} {
+	for _, name := range []string{"api/cluster", "staging", "~/keys/aws", "~/docker/config.json"} {
 		r.write(name, "text")
 	}
 	r.dir = r.path("api")
-	r.env["KUBECONFIG"] = "./cluster::shared"
+	r.env["KUBECONFIG"] = "./cluster::staging"
 	r.env["AWS_SHARED_CREDENTIALS_FILE"] = "~/keys/aws"
 	r.env["DOCKER_CONFIG"] = "../../docker"
-	r.stops("workspace", "grep text cluster", "grep text ../shared", "cat ~/keys/aws", "cat ~/docker/config.json")
+	r.stops("workspace", "grep text cluster", "grep text ../staging", "cat ~/keys/aws", "cat ~/docker/config.json")
 	r.inside("workspace", "grep text ../README")
 }
 
