@@ -11,7 +11,6 @@ import (
 	"picket/internal/agent/hook"
 	"picket/internal/base/display"
 	"picket/internal/base/strictjson"
-	"picket/internal/guard"
 	"picket/internal/policy"
 )
 
@@ -57,13 +56,8 @@ func sourcesOf(x hook.Exchange) sandboxSources {
 
 // sourcesHere are those of a Claude Code that starts in the working folder with no flags.
 func (a Adapter) sourcesHere(where policy.Where) sandboxSources {
-	shipped := func(path string) string {
-		staged, err := guard.Staged(path, map[string]string{"PATH": os.Getenv("PATH"), "HOME": where.Dirs.User})
-		if err != nil {
-			return hook.ReadSettings(path)
-		}
-		return strings.TrimPrefix(staged, "\ufeff")
-	}
+	env := map[string]string{"PATH": os.Getenv("PATH"), "HOME": where.Dirs.User}
+	shipped := func(path string) string { return hook.Shipped(path, env) }
 	return sandboxSources{
 		userFolder: a.Folder(where), projectFolder: where.Cwd, searchPath: os.Getenv("PATH"), shipped: shipped,
 	}

@@ -7,6 +7,7 @@ import (
 
 	"picket/internal/agent"
 	"picket/internal/agent/hook"
+	"picket/internal/base/home"
 	"picket/internal/base/strictjson"
 	"picket/internal/core/call"
 )
@@ -100,14 +101,7 @@ func nameCall(event *hook.Event) error {
 // variables is an environment.
 type variables map[string]string
 
-func variablesOf(pairs []string) variables {
-	env := make(variables, len(pairs))
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
-	return env
-}
+func variablesOf(pairs []string) variables { return home.Variables(pairs) }
 
 // reply is what the hook prints.
 type reply struct {

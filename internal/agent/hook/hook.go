@@ -7,10 +7,10 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"picket/internal/agent"
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/core/call"
 	"picket/internal/guard"
 )
@@ -81,11 +81,7 @@ func open(dialect Dialect, g *guard.Guard, request agent.HookRequest) (Exchange,
 		return Exchange{}, hint.Errorf("the event's cwd %q is not an absolute path", event.Cwd).
 			With("send the full path")
 	}
-	env := make(map[string]string, len(request.Env))
-	for _, pair := range request.Env {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
+	env := home.Variables(request.Env)
 	opening := guard.Opening{
 		Agent:   dialect.Info().ID,
 		Session: event.Session,

@@ -7,6 +7,7 @@ import (
 
 	"picket/internal/base/disk"
 	"picket/internal/base/home"
+	"picket/internal/guard"
 )
 
 // ReadSettings returns the text of one of an agent's files. What cannot be read sets nothing.
@@ -41,8 +42,11 @@ func (x Exchange) ProjectFolders() []string {
 
 // Shipped returns what came with the repository of a file in which an agent also saves the
 // person's answers: the version that git tracks. If git cannot say, that is all of it.
-func (x Exchange) Shipped(path string) string {
-	staged, err := x.session.Staged(path)
+func (x Exchange) Shipped(path string) string { return Shipped(path, x.session.Env()) }
+
+// Shipped is [Exchange.Shipped] outside a session.
+func Shipped(path string, env map[string]string) string {
+	staged, err := guard.Staged(path, env)
 	if err != nil {
 		return ReadSettings(path)
 	}

@@ -6,9 +6,12 @@ import (
 )
 
 // Environment returns the variables of this process, by name.
-func Environment() map[string]string {
-	env := map[string]string{}
-	for _, pair := range os.Environ() {
+func Environment() map[string]string { return Variables(os.Environ()) }
+
+// Variables returns pairs of the form NAME=VALUE, by name.
+func Variables(pairs []string) map[string]string {
+	env := make(map[string]string, len(pairs))
+	for _, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value
 	}

@@ -8,13 +8,11 @@ import (
 	"net"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
-	"golang.org/x/term"
-
 	"picket/internal/agent/hook"
+	"picket/internal/base/home"
 	"picket/internal/confine/handoff"
 	"picket/internal/confine/handoff/shim"
 	"picket/internal/confine/hosts"
@@ -76,11 +74,7 @@ func (h *host) serve(conn *net.UnixConn) {
 }
 
 func (h *host) newCommand(request shim.Request, files []*os.File) *command {
-	c := &command{host: h, env: make(map[string]string, len(request.Env)), output: files[syscall.Stdout]}
-	for _, pair := range request.Env {
-		name, value, _ := strings.Cut(pair, "=")
-		c.env[name] = value
-	}
+	c := &command{host: h, env: home.Variables(request.Env), output: files[syscall.Stdout]}
 	c.Invocation = h.adapter.Invocation(hook.Started{Args: request.Args, Env: c.env, Agent: h.agent, Dirs: h.dirs})
 	c.caller = hook.Caller{Session: c.Session, Cwd: request.Dir, Env: request.Env, Agent: h.agent}
 	if c.ReadsInput {
@@ -157,7 +151,7 @@ func (c *command) confine(ctx context.Context, confinement *place.Confinement) (
 		explain := func(output string) (string, error) { return keeper.Explain(exit, output, judges) }
 		c.host.keepUnexplained(unexplained{call: c.call, explain: explain})
 	}
-	if c.AwaitReading != nil && term.IsTerminal(int(c.output.Fd())) {
+	if c.AwaitReading != nil && c.hasTerminal() {
 		c.AwaitReading()
 	}
 	return exit, err

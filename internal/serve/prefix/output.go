@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/term"
+
 	"picket/internal/base/disk"
 	"picket/internal/base/strictjson"
 	"picket/internal/confine/profile"
@@ -38,10 +40,7 @@ func (c *command) openOutput() (_ io.Writer, finish func()) {
 	return masked, masked.finish
 }
 
-func (c *command) hasTerminal() bool {
-	info, err := c.output.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
-}
+func (c *command) hasTerminal() bool { return term.IsTerminal(int(c.output.Fd())) }
 
 func (c *command) holdsSecret(text string) bool {
 	answer, err := c.ask(daemon.PrefixParams{Printed: new(strings.ToValidUTF8(text, " "))})

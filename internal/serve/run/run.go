@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/serve/run/client"
 )
 
@@ -46,7 +47,7 @@ func runHere(profile string, argv []string, signals *forwarder) (int, error) {
 	}
 	forwarded := make(chan syscall.Signal)
 	signals.start(func(sig syscall.Signal) { forwarded <- sig })
-	c := &caller{profile: profile, argv: argv, dir: dir, env: variables(os.Environ()), terminal: ownTerminal{}}
+	c := &caller{profile: profile, argv: argv, dir: dir, env: home.Variables(os.Environ()), terminal: ownTerminal{}}
 	c.Files = callersFiles()
 	c.Signals = forwarded
 	c.Stop = stopSelf

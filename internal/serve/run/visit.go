@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"picket/internal/base/hint"
+	"picket/internal/base/home"
 	"picket/internal/confine/handoff/shim"
 )
 
@@ -87,7 +88,7 @@ func offer[T any](to chan<- T, value T) {
 }
 
 func (v *visit) caller() *caller {
-	env := variables(v.request.Env)
+	env := home.Variables(v.request.Env)
 	c := &caller{profile: v.request.Name, argv: v.request.Args, env: env, terminal: v}
 	c.dir = asTyped(v.request.Dir, env["PWD"])
 	c.Files = v.files

@@ -33,15 +33,6 @@ type caller struct {
 	terminal terminal
 }
 
-func variables(pairs []string) map[string]string {
-	env := make(map[string]string, len(pairs))
-	for _, pair := range pairs {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
-	return env
-}
-
 func (c *caller) tell(text string) {
 	fmt.Fprintln(c.Files[syscall.Stderr], "picket: "+display.Block(strings.TrimSpace(text), ""))
 }
