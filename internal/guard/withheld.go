@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"picket/internal/base/display"
-	"picket/internal/confine/plan"
 	"picket/internal/confine/withhold"
 	"picket/internal/guard/state"
 )
 
 // modelKeys are nearly always set for the agent itself, and nobody expects a command to get them.
 var modelKeys = []string{
-	"ANTHROPIC_*", "CLAUDE_CODE_*", "CODEX_*", "GEMINI_*", "OPENAI_API_KEY", "OPENROUTER_API_KEY",
+	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN", "CLAUDE_CODE_MESSAGING_TOKEN",
+	"CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "GEMINI_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY",
 }
 
 // WithheldNotices is that part of [Session.Brief], for an agent that takes no brief.
@@ -32,7 +32,7 @@ func (s *Session) noticesOfWithheld(withheld []string) []string {
 	var names []string
 	for _, name := range withheld {
 		_, isNamed := s.namedVariables.LoadOrStore(name, true)
-		if !isNamed && !plan.MatchesAny(modelKeys, name) {
+		if !isNamed && !slices.Contains(modelKeys, name) {
 			names = append(names, name)
 		}
 	}

@@ -36,4 +36,5 @@ func TestAWithheldVariableIsNamedOnce(t *testing.T) {
 	r.WantNotIn(toldAtStart(confines, "API_TOKEN"), "withholds")
 	r.WantIn(toldAtStart(confines, "API_TOKEN", "NPM_TOKEN"), "withholds NPM_TOKEN from")
 	r.WantNotIn(toldAtStart(confines, "NPM_TOKEN"), "withholds")
+	r.WantIn(toldAtStart(confines, "GEMINI_API_KEY", "GEMINI_API_SECRET"), "withholds GEMINI_API_SECRET from")
 }
