@@ -106,11 +106,13 @@ func walkThrough(t *testing.T, agentIn func(w world) guided) {
 		w.wantNotIn(internet.Take(), "stranger")
 		explanation := r.types("picket why")
 		r.wantSample(explanation, "picket allow")
+		w.wantIn(explanation, "on a limit of the sandbox")
 		connection := regexp.MustCompile(`(e\d+) +connection to stranger`).FindStringSubmatch(explanation)
 		if connection == nil {
 			t.Fatalf("the connection is not listed in:\n%s", explanation)
 		}
-		w.wantIn(w.MustRun("picket", "why", connection[1]), "picket allow download stranger.example")
+		refusal := strings.Join(strings.Fields(w.MustRun("picket", "why", connection[1])), " ")
+		w.wantIn(refusal, "picket allow download stranger.example", "put `host` in place of `download`")
 
 		agent.try(it.shell("rm notes.md"))
 		agent.WaitUntil("the page's notice", r.sample("git does not hold"))
