@@ -1,13 +1,13 @@
 package gemini
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 
 	"picket/internal/agent"
 	"picket/internal/agent/hook"
 	"picket/internal/base/disk"
+	"picket/internal/base/hint"
 	"picket/internal/guard"
 )
 
@@ -70,7 +70,7 @@ func (a Adapter) answerWithLabel(g *guard.Guard, request agent.HookRequest, even
 	session := g.Live(event.Session)
 	switch {
 	case session == nil:
-		return nil, errors.New("the session was closed in the meantime")
+		return nil, hint.Errorf("the session was closed in the meantime").With("send the prompt again")
 	case isStranger:
 		return answer, session.GiveUpOnOrigin()
 	}

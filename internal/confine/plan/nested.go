@@ -124,7 +124,9 @@ func (p *Plan) SweepNested() (notes []string) {
 	x.follower.drain(x)
 	found, err := x.search(x.Roots, x.Names)
 	if err != nil {
-		return append(notes, "New repositories could not be checked for hooks: "+hint.Text(err)+".")
+		const unchecked = "New repositories could not be checked for hooks: %s. " +
+			"The user should look at their settings and hooks before running git in this project."
+		return append(notes, fmt.Sprintf(unchecked, hint.Text(err)))
 	}
 	for _, dotGit := range p.changedRepositories(found) {
 		x.follower.forgetLayout()
