@@ -7,9 +7,6 @@ import (
 )
 
 // Staged returns the version of a file that git tracks, which is empty if it tracks none.
-func (s *Session) Staged(path string) (string, error) { return Staged(path, s.env) }
-
-// Staged is [Session.Staged] outside a session.
 func Staged(path string, env map[string]string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
